@@ -1,0 +1,65 @@
+# `make` builds build/agent and installs nothing. `make SANITIZE=1` builds the same under build/sanitize,
+# with ASan, UBSan and libFuzzer's coverage. Each file in mk/ adds one program or one group of targets.
+VERSION := 0.1.0
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# A folder includes headers only from itself and those before it. `make lint` checks that.
+LAYERS := base sys config lang hiera facts ruby catalog state types apply wire daemon cli listener messenger
+PROGRAM_LAYERS := cli listener messenger
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DAGENT_VERSION='"$(VERSION)"' -Iagent
+
+ifdef SANITIZE
+BUILD := build/sanitize
+override CC := clang
+FLAVOUR := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link \
+	-fno-sanitize-recover=all
+else
+BUILD := build
+CFLAGS ?= -O2 -g1
+FLAVOUR := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong -fstack-clash-protection \
+	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection)
+endif
+
+COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -fPIE -MMD -MP
+LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
+LIBS := -lyaml -lconfig -ljansson -lsqlite3 -lpcre2-8 -lseccomp -lsodium -lm
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard agent/$(layer)/*.c agent/$(layer)/*/*.c))))
+LIBRARY := $(BUILD)/libagent.a
+# Nothing refers to a resource type by name, so the linker would not take it from the archive.
+TYPE_OBJECTS := $(call objects,types)
+PROGRAMS := $(BUILD)/agent
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC   $<"
+	@$(COMPILE) -c $< -o $@
+
+$(LIBRARY): $(call objects,$(filter-out $(PROGRAM_LAYERS),$(LAYERS)))
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/agent: $(call objects,cli) $(TYPE_OBJECTS) $(LIBRARY)
+	@echo "  LINK $@"
+	@$(LINK) $^ $(LIBS) -o $@
+
+# The agent finds what it ships with beside its executable.
+$(BUILD)/manifests $(BUILD)/ruby:
+	@mkdir -p $(@D)
+	@ln -sfnr $(if $(filter ruby,$(@F)),agent/ruby/helper,manifests) $@
+
+include $(sort $(wildcard mk/*.mk))
+
+.PHONY: all clean
+all: $(PROGRAMS) $(BUILD)/manifests $(BUILD)/ruby
+
+clean:
+	rm -rf build
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

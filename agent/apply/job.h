@@ -1,0 +1,30 @@
+/* One run, from its inputs to its record: lock, compile, validate, apply, record, settle the alarm.
+ * A manual apply and the daemon's worker both come through here. */
+#pragma once
+
+#include "apply/outcome.h"
+#include "catalog/site.h"
+
+typedef struct Job {
+    const Config *config;
+    SiteOptions site;
+    /* With no manifest and no code, paths.entry_manifest is run if it is set, and finds them in Hiera. */
+    StrList classes;
+    const char *manifest;
+    const char *code;
+    const char *config_uuid; /* Or NULL. */
+    int64_t request;         /* The stored request that this run serves; 0 for a manual apply. */
+    StrList tags, skip_tags;
+    bool dry_run;    /* Changes no file, alarm or state. */
+    bool unrecorded; /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
+    bool show_diffs;
+    bool rollback_on_failure;
+    bool starlingx; /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
+} Job;
+
+/* Logs as it goes, errors too. Every failure, even one to start, is in the outcome.
+ * After SIGTERM or SIGINT the current step ends, the rest are skipped, and the run fails. */
+Outcome job_run(Run *run, const Job *job);
+
+/* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
+int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);

@@ -1,0 +1,43 @@
+/* What a run did, step by step and class by class. */
+#pragma once
+
+#include "catalog/compile.h"
+#include "types/type.h"
+
+typedef enum StepStatus {
+    STEP_UNCHANGED,
+    STEP_CHANGED,
+    STEP_WOULD_CHANGE, /* In a dry run, or with `noop`. */
+    STEP_FAILED,
+    STEP_SKIPPED,  /* After a failure of something that it needs, or an interruption. */
+    STEP_LEFT_OUT, /* By tags. */
+} StepStatus;
+
+typedef struct StepOutcome {
+    Step step;
+    StepStatus status;
+    bool refreshed;
+    const Error *error; /* Of a failed step; of a skipped one, the failure that held it back. */
+    int64_t duration_ms;
+} StepOutcome;
+
+typedef struct ClassOutcome {
+    Str name;
+    /* Each step of it, and of all that it includes, is now in place: none failed, skipped or left out. */
+    bool succeeded;
+    const Error *error; /* The first failure that it met; or NULL. */
+} ClassOutcome;
+
+typedef struct Outcome {
+    int64_t run; /* Its number in the history; 0 if it has none. */
+    /* The first failure; NULL if the run succeeded. */
+    const Error *error;
+    bool started; /* It compiled and validated, so steps were tried. */
+    VEC(StepOutcome) steps;
+    VEC(ClassOutcome) classes;
+    size_t counts[STEP_LEFT_OUT + 1]; /* Of steps, by status. */
+    int64_t duration_ms;
+} Outcome;
+
+/* "unchanged", "changed", "would_change", "failed", "skipped", "left_out". */
+const char *step_status_name(StepStatus status);

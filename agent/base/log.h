@@ -1,0 +1,45 @@
+/* The one way to write a message. Secrets are masked here, control characters are escaped, and a message's
+ * later lines are indented, so no text can pass for a log line. */
+#pragma once
+
+#include "base/run.h"
+
+typedef enum LogLevel { LOG_AT_DEBUG, LOG_AT_INFO, LOG_AT_NOTICE, LOG_AT_WARNING, LOG_AT_ERROR } LogLevel;
+
+typedef struct LogSink {
+    int fd; /* Not owned. */
+    LogLevel least, most;
+    bool colour;
+    bool timestamps; /* Lines start "YYYY-MM-DDTHH:MM:SS.mmm ", in UTC. */
+} LogSink;
+
+typedef struct Log {
+    VEC(LogSink) sinks;
+    bool live;             /* Progress lines go to a terminal on stderr. */
+    bool progress_showing; /* One is on the screen now. */
+    size_t warnings, errors;
+    Str (*filter)(Run *run, Str text); /* Further masking, or NULL. */
+} Log;
+
+/* Gives the run a log: warnings and errors on stderr, and the other levels from `least` up on stdout.
+ * A terminal gets colour and progress. */
+void log_open_console(Run *run, LogLevel least);
+void log_add_sink(Run *run, LogSink sink);
+
+PRINTF(3, 4) void log_write(Run *run, LogLevel level, const char *format, ...);
+#define log_debug(run, ...) log_write((run), LOG_AT_DEBUG, __VA_ARGS__)
+#define log_info(run, ...) log_write((run), LOG_AT_INFO, __VA_ARGS__)
+#define log_notice(run, ...) log_write((run), LOG_AT_NOTICE, __VA_ARGS__)
+#define log_warning(run, ...) log_write((run), LOG_AT_WARNING, __VA_ARGS__)
+/* The same for text that may hold NUL, such as a command's output. */
+void log_text(Run *run, LogLevel level, Str text);
+PRINTF(3, 4) void log_warning_at(Run *run, SourcePos pos, const char *format, ...);
+/* The whole error: place, causes, source line and notes. */
+void log_error(Run *run, const Error *error);
+
+/* Replaces the live line on a terminal, and does nothing elsewhere. Empty text removes it. */
+void log_progress(Run *run, Str text);
+bool log_is_live(const Run *run);
+
+/* Free text made safe for one line of any other output: masked, with control characters escaped. */
+Str log_clean(Run *run, Str text);

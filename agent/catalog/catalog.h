@@ -1,0 +1,72 @@
+/* The result of compiling: resources in declaration order, and what contains each. */
+#pragma once
+
+#include "catalog/schema.h"
+
+typedef struct Resource Resource;
+typedef VEC(Resource *) ResourceList;
+
+typedef struct Attribute {
+    Str name;
+    Value value; /* Never undef in a finished catalog. */
+    SourcePos pos;
+} Attribute;
+
+typedef enum ResourceKind {
+    RESOURCE_PLAIN,
+    RESOURCE_DEFINED,
+    RESOURCE_CLASS,
+    RESOURCE_STAGE,
+    RESOURCE_NODE
+} ResourceKind;
+
+/* A hieradata key that a class read, and where its value came from. */
+typedef struct DataRead {
+    Str key;
+    SourcePos pos;
+} DataRead;
+
+struct Resource {
+    Str type; /* As in a Reference. A class's title is capitalised too. */
+    Str title;
+    ResourceKind kind;
+    const TypeSchema *schema; /* Of a plain resource; else NULL. */
+    SourcePos pos;
+    /* Arrows end up here too, as `before` and `notify`. Those, `require` and `subscribe` hold references,
+     * strings such as "File[/a]", or arrays of them. */
+    VEC(Attribute) attributes;
+    StrList tags;
+    ResourceList containers; /* What it was declared in, then any class that called `contain`. */
+    ResourceList includes;   /* The classes that its body declared, included or inherited, first or not. */
+    VEC(DataRead) reads;     /* Of a class or defined resource. */
+    bool was_virtual;        /* Realized, perhaps by a class other than its container. */
+    bool from_yaml;          /* A step of a YAML class, or such a class. */
+    Str sandbox;             /* The profile that the step or its class names; or empty. */
+    size_t index;            /* Its position in the catalog. */
+    struct Declaration *declaration; /* The compiler's own state. */
+};
+
+typedef struct Catalog {
+    ResourceList resources;
+    StrList classes; /* In lower case, in the order of evaluation. */
+    StrList tags;
+    Map by_name; /* "Type[title]", also under each namevar and alias. */
+} Catalog;
+
+/* Appends the resource. Fails, naming both places, if its title, namevar or alias is taken. */
+int catalog_add(Run *run, Catalog *catalog, Resource *resource);
+/* By title, namevar or alias. `type` may be in any case. NULL if absent. */
+Resource *catalog_find(Run *run, const Catalog *catalog, Str type, Str title);
+/* What a reference, or a string such as "File[/a]", names. Fails if it is neither, or names nothing. */
+int catalog_resolve(Run *run, const Catalog *catalog, Value reference, SourcePos pos,
+                    Resource **ret_resource);
+
+/* NULL if not set. */
+const Attribute *resource_attribute(const Resource *resource, const char *name);
+/* Undef if not set. */
+Value resource_get(const Resource *resource, const char *name);
+void resource_set(Run *run, Resource *resource, Str name, Value value, SourcePos pos);
+/* "File[/etc/motd]". */
+const char *resource_label(Run *run, const Resource *resource);
+/* The nearest class around it, or itself if it is one. NULL only for a stage. */
+const Resource *resource_class(const Resource *resource);

@@ -1,0 +1,21 @@
+/* Turns classes and manifests into a catalog. It changes nothing, but a module's Ruby and generate() run. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "catalog/site.h"
+
+typedef VEC(const Error *) ErrorList;
+
+typedef struct CompileInput {
+    const char *manifest; /* A .pp file or a folder of them; or NULL. */
+    const char *code;     /* The text of -e; or NULL. */
+    StrList classes;      /* Included after those. */
+    /* Finds a resource type by its lower-case name: 1, 0 or -1. */
+    int (*find_type)(Run *run, Site *site, Str name, const TypeSchema **ret_schema);
+    /* For suggestions: the names of the built-in types. */
+    StrList type_names;
+    /* If set, a failed statement of a class is recorded here and the compile goes on, for `agent check`. */
+    ErrorList *errors;
+} CompileInput;
+
+int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **ret_catalog);

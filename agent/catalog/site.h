@@ -1,0 +1,33 @@
+/* All that a compile reads: data, facts and modules. Opening it reads no more than it must. */
+#pragma once
+
+#include "lang/value.h"
+
+typedef struct Config Config;
+typedef struct Facts Facts;
+typedef struct Hiera Hiera;
+typedef struct ModulePath ModulePath;
+typedef struct RubyHelper RubyHelper;
+
+/* Unset fields are NULL or empty. site_open fills them from agent.conf, then from puppet.conf. */
+typedef struct SiteOptions {
+    const char *hieradata;    /* A folder: with a hiera.yaml, or with StarlingX's levels. */
+    const char *hiera_config; /* A hiera.yaml. It wins over hieradata. */
+    const char *host;         /* The host's level, and its certname. */
+    const char *personality;
+    TextList module_path;
+    const char *facts_file; /* Replaces all gathering of facts. */
+    bool strict_variables;
+    const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
+} SiteOptions;
+
+typedef struct Site {
+    const Config *config;
+    SiteOptions options;
+    Hiera *hiera;
+    Facts *facts;
+    ModulePath *modules;
+    RubyHelper *ruby; /* Its process starts on first need, and ends with the run. */
+} Site;
+
+int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);

@@ -1,0 +1,18 @@
+/* The options by which commands name their config, data, modules and classes. */
+#pragma once
+
+#include "apply/job.h"
+#include "cli/command.h"
+
+/* --hieradata, --host, --personality, --modulepath, --hiera_config, --facts, --strict_variables, --debug. */
+extern const Option site_options[];
+/* --class and -e. A command with these takes a manifest as its operand. */
+extern const Option class_options[];
+
+/* Reads --config, or the default file. Without either, a user other than root gets their own folders. */
+int inputs_config(Run *run, const Args *args, const Config **ret_config);
+int inputs_site(Run *run, const Args *args, Site **ret_site);
+/* A job with its config, site, classes, manifest and code filled in. */
+int inputs_job(Run *run, const Args *args, Job *ret_job);
+/* Whether the arguments name a class, a manifest or code. */
+bool inputs_name_work(const Args *args);

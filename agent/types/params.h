@@ -1,0 +1,30 @@
+/* A resource's attributes as C values. The getters trust params_validate, and unwrap Sensitive values. */
+#pragma once
+
+#include "types/type.h"
+
+/* Checks each attribute against its ParamSpec: kind, choices, presence, and NUL in paths and commands. */
+int params_validate(Run *run, const Resource *resource);
+
+bool param_is_set(const Resource *resource, const char *name);
+bool param_is_sensitive(const Resource *resource, const char *name);
+/* Its place, or the resource's if it is not set. */
+SourcePos param_pos(const Resource *resource, const char *name);
+/* A scalar as text; of a list, its first item. An unset namevar is the title, and anything else empty. */
+Str param_str(Run *run, const Resource *resource, const char *name);
+/* The same as a C string, or `fallback` if unset. */
+const char *param_text(Run *run, const Resource *resource, const char *name, const char *fallback);
+bool param_is(Run *run, const Resource *resource, const char *name, const char *text);
+bool param_boolean(const Resource *resource, const char *name, bool fallback);
+int64_t param_integer(const Resource *resource, const char *name, int64_t fallback);
+double param_number(Run *run, const Resource *resource, const char *name, double fallback);
+/* Each scalar of a list, flattened, as text. */
+StrList param_list(Run *run, const Resource *resource, const char *name);
+
+/* Adds the relation if the catalog has such a resource, and says whether it has. */
+bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type,
+               Str title);
+/* Plans "<property> changed '<from>' to '<to>'", without the values if the attribute is Sensitive. */
+void step_plan_change(Run *run, Step *step, const char *property, Str from, Str to);
+/* Plans a change of `ensure`: "created", "removed". */
+void step_plan_ensure(Run *run, Step *step, const char *done);

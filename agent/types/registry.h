@@ -1,0 +1,12 @@
+/* Finds resource types: the built-in ones first, then those that modules define in Ruby. */
+#pragma once
+
+#include "catalog/compile.h"
+#include "types/type.h"
+
+typedef VEC(const ResourceType *) ResourceTypeList;
+
+/* Sorted by name. */
+ResourceTypeList types_built_in(Run *run);
+/* Fills in the input's find_type and type_names. */
+void types_offer(Run *run, CompileInput *input);

@@ -1,0 +1,82 @@
+/* A resource type: one file, which ends with REGISTER(types, its_type).
+ * Planning changes nothing and applying follows the plan, so a dry run is the real run stopped early.
+ * The applier puts the resource's place and name in front of any error. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "catalog/site.h"
+
+typedef struct Writer Writer;
+
+/* What the steps of one run share. */
+typedef struct Host {
+    Site *site;
+    Catalog *catalog;
+    Writer *writer;  /* NULL in a dry run and under `agent check`. */
+    bool starlingx;  /* Behave as StarlingX's patched Puppet does. */
+    bool show_diffs; /* Plans should carry diffs. */
+    Map caches;      /* For a type's own use, under its name. */
+    uint64_t epoch;  /* Grows with each applied change: a cache of host state from an earlier one is stale. */
+} Host;
+
+/* One difference between the host and the resource. */
+typedef struct Change {
+    const char *property; /* "content", "ensure", "returns". */
+    const char *planned;  /* "would change from '0644' to '0600'". */
+    const char *done;     /* Puppet's words: "mode changed '0644' to '0600'". */
+    const char *path;     /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
+    Str diff;             /* Unified, or empty. The applier hides one that holds a secret. */
+} Change;
+
+/* One resource on its way through a run. */
+typedef struct Step {
+    Host *host;
+    const Resource *resource;
+    bool noop;           /* Only `plan` will be called. */
+    const char *sandbox; /* The profile for the commands that it starts. */
+    const char *path;    /* "/Stage[main]/Ntp/Exec[restart]", which starts its log lines. */
+    VEC(Change) changes;
+    void *plan; /* The type's own, from `plan` to `apply` and `refresh`. */
+} Step;
+
+typedef enum RelationKind {
+    RELATION_REQUIRE,
+    RELATION_BEFORE,
+    RELATION_SUBSCRIBE,
+    RELATION_NOTIFY
+} RelationKind;
+
+typedef struct Relation {
+    RelationKind kind;
+    const Resource *other;
+} Relation;
+
+typedef VEC(Relation) RelationList;
+
+/* Any function may be NULL. */
+typedef struct ResourceType {
+    TypeSchema schema; /* First, so that a resource's schema leads to its type. */
+    /* Its changes all go through the writer and it sees the writer's staged ones, so they can be made
+     * durable in a group. Before any other step, the applier commits what is staged. */
+    bool stages_writes;
+    /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
+    int (*validate)(Run *run, Host *host, const Resource *resource);
+    /* For `agent check` alone: slower checks, such as shell syntax. Logs warnings; fails on an error. */
+    int (*lint)(Run *run, Host *host, const Resource *resource);
+    /* Before any change: add resources with catalog_add. They get this one's containers and relations. */
+    int (*generate)(Run *run, Host *host, Resource *resource);
+    /* Puppet's automatic relationships. One that an explicit relationship contradicts is dropped. */
+    int (*relate)(Run *run, Host *host, const Resource *resource, RelationList *relations);
+    /* Reads the host and pushes a Change for each difference. */
+    int (*plan)(Run *run, Step *step);
+    /* Called if the plan has changes. */
+    int (*apply)(Run *run, Step *step);
+    /* Called after those, once, if something that it subscribes to changed. Under step->noop it must
+     * change nothing. 1 if it acted or would act, 0 if there was no need. */
+    int (*refresh)(Run *run, Step *step);
+} ResourceType;
+
+static inline const ResourceType *resource_type(const Resource *resource)
+{
+    return (const ResourceType *)resource->schema;
+}
