@@ -1,0 +1,80 @@
+/* What modules ship as Ruby: ERB templates, functions and facts. They run in one helper process, which starts
+ * on first need and ends with the run. Every call here may be made from within a callback of another.
+ *
+ * An error names the module's file. One raised by a callback comes back unchanged, unless the Ruby code
+ * rescues it. A part of Puppet's API that the helper lacks gives error_unsupported, and cannot be rescued. */
+#pragma once
+
+#include "lang/value.h"
+
+typedef struct Config Config;
+typedef struct Facts Facts;
+typedef struct ModulePath ModulePath;
+typedef struct RubyHelper RubyHelper;
+
+/* Starts nothing and reads nothing. `config` says whose module files are trusted. */
+RubyHelper *ruby_create(Run *run, const Config *config, ModulePath *modules, Facts *facts);
+
+/* The lambda of a call. */
+typedef struct RubyBlock {
+    size_t parameters_min, parameters_max; /* SIZE_MAX with a splat. */
+    int (*call)(Run *run, void *context, const Array *arguments, Value *ret_value);
+    void *context;
+} RubyBlock;
+
+/* What surrounds a scope. */
+typedef struct RubyScopeInfo {
+    Reference resource; /* The class, defined resource or node whose body this is; Class[main] at the top. */
+    StrList tags;       /* Of that resource. */
+    StrList classes;    /* Evaluated so far, in lower case. */
+    StrList all_tags;   /* Of the catalog. */
+} RubyScopeInfo;
+
+/* How Ruby code reaches the evaluator. `scope` is one of RubyScope's two pointers. Type names come with each
+ * segment capitalised. */
+typedef struct RubyCallbacks {
+    /* As Variables.get: 1, 0 or -1, with no warning. Facts are variables too. */
+    int (*get_variable)(Run *run, void *scope, Str name, Value *ret_value);
+    /* The unqualified names that the scope sees. Facts may be left out. */
+    int (*list_variables)(Run *run, void *scope, StrList *ret_names);
+    int (*set_variable)(Run *run, void *scope, Str name, Value value);
+    /* Any function, found as a manifest's call would find it. `block` may be NULL. 0 if there is none. */
+    int (*call_function)(Run *run, void *scope, Str name, const Array *arguments, const RubyBlock *block,
+                         Value *ret_value);
+    /* Evaluates text such as "Optional[Stdlib::Port]" to a VALUE_TYPE. */
+    int (*parse_type)(Run *run, void *scope, Str text, Value *ret_type);
+    /* A resource declared so far, virtual or not, by title or alias: 1 with its own title and the attributes
+     * that are set (a hash by name), or 0. */
+    int (*find_resource)(Run *run, void *scope, Reference name, Str *ret_title, Value *ret_attributes);
+    /* The titles of one type's resources so far. */
+    int (*list_resources)(Run *run, void *scope, Str type, StrList *ret_titles);
+    /* The resource defaults that apply to a type here, as a hash by name. */
+    int (*get_defaults)(Run *run, void *scope, Str type, Value *ret_attributes);
+    int (*describe)(Run *run, void *scope, RubyScopeInfo *ret_info);
+} RubyCallbacks;
+
+/* Where a template or function is called from. It need only last for the call. */
+typedef struct RubyScope {
+    const RubyCallbacks *callbacks;
+    void *scope;
+    void *top_scope; /* Functions of the modern API call others from there, as in Puppet. */
+    SourcePos pos;   /* Of the call. */
+    bool strict_variables;
+} RubyScope;
+
+/* Renders the ERB file at `path`, which the caller has found. The result need not be UTF-8. */
+int ruby_render_file(Run *run, RubyHelper *ruby, const RubyScope *scope, const char *path, Str *ret_text);
+int ruby_render_text(Run *run, RubyHelper *ruby, const RubyScope *scope, Str template, Str *ret_text);
+
+/* Whether a module has a Ruby function of this name, in either API: 1, 0 or -1. It starts no Ruby.
+ * As in Puppet, a core function wins over a module's of the same name: look for that first. */
+int ruby_function_exists(Run *run, RubyHelper *ruby, Str name);
+/* `block` may be NULL. */
+int ruby_function_call(Run *run, RubyHelper *ruby, const RubyScope *scope, Str name, const Array *arguments,
+                       const RubyBlock *block, Value *ret_value);
+
+/* The custom fact of this top-level name: 1, 0 or -1. Only the files that may define it are loaded, and Ruby
+ * does not start if none may. The caller keeps the answer. */
+int ruby_fact_get(Run *run, RubyHelper *ruby, Str name, Value *ret_value);
+/* The names of all custom facts, some of which may have no value. This loads every fact file. */
+int ruby_fact_names(Run *run, RubyHelper *ruby, StrList *ret_names);
