@@ -1,0 +1,21 @@
+/* YAML classes: those under `class_definitions` in the hieradata, and the shipped library.
+ * Each is read into the syntax tree of a Puppet class, when it is first asked for. */
+#pragma once
+
+#include "catalog/compile.h"
+
+typedef struct Node Node;
+typedef struct YamlClasses YamlClasses;
+
+/* Reads nothing yet. Of `input` it uses find_type, type_names and errors. With input->errors, each fault of
+ * a class is recorded there, the class comes back without the faulty steps, and doubts are logged. */
+YamlClasses *yaml_classes_open(Run *run, Site *site, const CompileInput *input);
+
+/* A class of the site, from the highest level that defines it. These come before .pp classes.
+ * `name` is in lower case, with no leading "::". 1 with its definition, 0 if there is none, or -1. */
+int yaml_classes_find(Run *run, YamlClasses *classes, Str name, const Node **ret_class);
+/* The same in the shipped library, whose names all start with "agent::". These come after .pp classes. */
+int yaml_classes_find_shipped(Run *run, YamlClasses *classes, Str name, const Node **ret_class);
+
+/* Appends the names of the site's classes, then of the shipped ones. */
+int yaml_classes_list(Run *run, YamlClasses *classes, StrList *names);

@@ -1,0 +1,49 @@
+/* Facts about the host, under Facter 4's names. Each is resolved on first need, once, and none uses the
+ * network. The first to have a name wins: FACTER_* variables, facts.d, the core facts, modules' Ruby. */
+#pragma once
+
+#include "lang/value.h"
+
+typedef struct Facts Facts;
+typedef struct ModulePath ModulePath;
+typedef struct Trust Trust;
+
+/* Any field may be NULL. */
+typedef struct FactsOptions {
+    const char *file;     /* JSON or YAML. It replaces all gathering, modules' facts included. */
+    const char *certname; /* `clientcert`. By default the host's fully qualified name. */
+    ModulePath *modules;  /* For their facts.d folders. */
+    const Trust *trust;
+    bool noop; /* `clientnoop`. */
+} FactsOptions;
+
+/* The facts that modules define in Ruby. */
+typedef struct CustomFacts {
+    /* 1 with the value; 0 if no module defines the fact or it resolves to nil; or -1. It is called once a
+     * name, and may call facts_get for other names and facts_get_built_in for any. */
+    int (*get)(Run *run, void *context, Str name, Value *ret_value);
+    /* Appends the name of every custom fact. */
+    int (*list)(Run *run, void *context, StrList *names);
+    /* Whether a module may override this core fact, with a weight above 0. If so, `get` is asked first.
+     * It is called for each core fact that is read, so it must not start Ruby. It may be NULL. */
+    bool (*overrides)(Run *run, void *context, Str name);
+    void *context;
+} CustomFacts;
+
+/* Reads nothing but options->file. */
+int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts);
+void facts_set_custom(Facts *facts, CustomFacts custom);
+
+/* One top-level fact: "os", "osfamily". 1 with the value, 0 if there is no such fact, or -1. */
+int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
+/* The same, without asking modules' Ruby. */
+int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value);
+/* Every fact, as `$facts` holds them. It runs all that modules define, so prefer facts_get. */
+int facts_all(Run *run, Facts *facts, const Hash **ret_all);
+/* `$trusted`, as under `puppet apply`. */
+int facts_trusted(Run *run, Facts *facts, Value *ret_value);
+
+/* facts_get, for HieraOptions. */
+Variables facts_by_name(Facts *facts);
+/* A top scope with no manifest: each fact, `facts`, `trusted` and `environment`, with or without "::". */
+Variables facts_top_scope(Facts *facts);

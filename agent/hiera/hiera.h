@@ -1,0 +1,82 @@
+/* Hiera 5: the site's levels first, then the data of the module that a key belongs to.
+ * Each file is read on first need, once. */
+#pragma once
+
+#include "hiera/yaml.h"
+
+typedef struct Hiera Hiera;
+typedef struct ModulePath ModulePath;
+typedef struct Trust Trust;
+
+/* Any field may be NULL. With neither `config_path` nor `directory` the site has no levels. */
+typedef struct HieraOptions {
+    const char *config_path; /* A hiera.yaml, which must exist. It wins over `directory`. */
+    const char *directory;   /* A folder, which must exist: with a hiera.yaml, or with StarlingX's levels. */
+    const char *host;        /* These two name levels of StarlingX's. */
+    const char *personality;
+    const Hash *request_data; /* A level above all others. It is never interpolated. */
+    ModulePath *modules;
+    const Trust *trust;
+    /* Single facts, so that `%{facts.os.name}` does not gather them all. See facts_by_name. */
+    Variables facts;
+} HieraOptions;
+
+int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera);
+
+/* One place that a lookup tried. */
+typedef struct HieraCandidate {
+    const char *layer; /* "request", "site", or "module NAME". */
+    const char *level;
+    const char *path;
+    bool exists; /* The file does. */
+    bool found;  /* The key is in it, and the fields below are set. */
+    bool used;   /* It won, or was merged. */
+    bool secret;
+    SourcePos pos;
+    Value value; /* As written: not interpolated. */
+} HieraCandidate;
+
+typedef struct HieraExplanation {
+    VEC(HieraCandidate) candidates; /* Highest first, and also those below the winner. */
+    const char *strategy;
+    bool strategy_from_options; /* `lookup_options` chose it. */
+} HieraExplanation;
+
+typedef struct HieraQuery {
+    Str key;             /* It may be dotted: `a::b.c.0`. */
+    Variables variables; /* What `%{name}` sees. An undefined name is empty, as in Puppet 7. */
+    /* "first", "unique", "hash" or "deep", or a hash with `strategy` and the options of a deep merge.
+     * Undef leaves the choice to `lookup_options`. */
+    Value merge;
+    HieraExplanation *explanation; /* Filled in, if not NULL. */
+} HieraQuery;
+
+typedef struct HieraAnswer {
+    Value value;   /* It may be undef: a `null` is found, and hides the levels below. */
+    SourcePos pos; /* Of the key, in the highest level that has it. */
+} HieraAnswer;
+
+/* 1 with the answer, 0 if no level has the key, or -1. */
+int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer);
+
+/* Interpolates one string of a YAML step. An undefined name or key is an error, a lone `%{name}` keeps its
+ * type, and what is put in is not interpolated again. Text that a Sensitive went into is Sensitive. */
+int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, Str text, SourcePos pos, Value *ret_value);
+
+/* Reads the site's secure_*.yaml files, so that their strings are masked even if nothing looks them up.
+ * Call it before starting any command. */
+int hiera_load_secrets(Run *run, Hiera *hiera, Variables variables);
+
+/* A data file of the site. */
+typedef struct HieraFile {
+    const Source *source;
+    const char *data_directory; /* The `datadir` of its level. */
+    const YamlNode *root;       /* A map; NULL if the file is empty or unreadable. */
+    YamlDoubtList doubts;
+    const Error *error; /* Why it cannot be read; or NULL. */
+} HieraFile;
+
+typedef VEC(const HieraFile *) HieraFileList;
+
+/* The site's files that exist, highest first. One that cannot be read is listed, with its error. */
+int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
