@@ -1,0 +1,49 @@
+/* Reads and edits the text of an INI file. An edit keeps every byte that is not the setting's own, and new
+ * lines end as the file's do. The section "" is what comes before the first header. A section whose header
+ * is repeated counts as one. */
+#pragma once
+
+#include "base/run.h"
+
+/* The two libraries that modules edit INI files with. They put new lines in different places. */
+typedef enum IniDialect {
+    /* The inifile module: a setting has one value, a blank line comes before a new section, and a section
+     * goes with its last line. */
+    INI_PLAIN,
+    /* openstacklib: a repeated key is a list, and a new line goes at the very end of its section. */
+    INI_OPENSTACK,
+} IniDialect;
+
+typedef struct IniSyntax {
+    IniDialect dialect;
+    Str separator; /* As a new line gets it. When reading, blanks around it do not matter. */
+    Str section_prefix, section_suffix;
+    Str indent;           /* One unit of it. */
+    int64_t indent_width; /* Units before a new line; or -1, for as many as its section has. */
+} IniSyntax;
+
+typedef struct IniSetting {
+    Str section, key, value;
+} IniSetting;
+
+typedef VEC(IniSetting) IniSettingList;
+
+/* "key=value" under "[section]", indented like its neighbours. */
+IniSyntax ini_syntax(IniDialect dialect);
+
+/* In the file's order, with a repeated key once for each line. These are slices of `text`. */
+IniSettingList ini_settings(Run *run, const IniSyntax *syntax, Str text);
+/* The value on each line that sets the key; none if it is not set. For INI_PLAIN the last one counts. */
+StrList ini_get(Run *run, const IniSyntax *syntax, Str text, Str section, Str key);
+/* Each section once, starting with "". */
+StrList ini_sections(Run *run, const IniSyntax *syntax, Str text);
+
+/* Each of these gives the edited text. */
+
+/* Rewrites the setting where it stands, or adds it below its commented-out line, or else to its section. */
+Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, Str value);
+/* Leaves the key with a line for each value: those that it has stay, and the others go. */
+Str ini_set_list(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values);
+/* Removes the key's lines: all of them, or with `values` only those that hold one of these. */
+Str ini_remove(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values);
+Str ini_add_section(Run *run, const IniSyntax *syntax, Str text, Str section);

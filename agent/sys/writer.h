@@ -1,0 +1,128 @@
+/* The one way to change a file.
+ *
+ * A change is staged, and lands at the next commit: a new file, directory or link is complete, with its
+ * owner and mode, before one rename gives it its name. A commit makes all of its changes durable together.
+ * The writer commits by itself when a path that is asked for has a staged change, and when much is staged,
+ * so whoever reads through it cannot tell. Call writer_commit before anything else looks: a command, say.
+ *
+ * Paths are absolute, and are resolved one component at a time on descriptors. A link that an unprivileged
+ * user could have planted is followed only into a directory of that user's. Errors name the path. */
+#pragma once
+
+#include "sys/content.h"
+
+#include <sys/types.h>
+
+typedef struct Writer Writer;
+
+typedef enum FileKind {
+    FILE_ABSENT,
+    FILE_REGULAR,
+    FILE_DIRECTORY,
+    FILE_LINK,
+    FILE_FIFO,
+    FILE_SOCKET,
+    FILE_DEVICE,
+} FileKind;
+
+/* As a field of FileMeta: as the file has it, or for a new one as the system gives it (0644, 0755). */
+#define META_KEEP ((uint32_t)-1)
+
+typedef struct FileMeta {
+    uid_t uid;
+    gid_t gid;
+    mode_t mode;
+} FileMeta;
+
+#define FILE_META_KEEP ((FileMeta){META_KEEP, META_KEEP, META_KEEP})
+
+typedef struct FileState {
+    FileKind kind;
+    const char *path; /* With the links that were followed resolved. */
+    FileMeta meta;
+    uint64_t size;
+    const char *target; /* Of a link. */
+} FileState;
+
+typedef enum PathFlags {
+    PATH_FOLLOW = 1 << 0,      /* Follow a link in the last component too. */
+    PATH_TRUST_LINKS = 1 << 1, /* Follow anyone's links: for reading the site's own modules. */
+} PathFlags;
+
+/* Reading. `writer` may be NULL, as in a dry run. A path whose parent is missing is absent. */
+
+int writer_inspect(Run *run, Writer *writer, const char *path, unsigned flags, FileState *ret_state);
+/* Also opens a regular file for reading. The caller closes *ret_fd, which is -1 for any other kind. */
+int writer_open(Run *run, Writer *writer, const char *path, unsigned flags, FileState *ret_state,
+                int *ret_fd);
+/* The names in a directory, sorted. */
+int writer_list(Run *run, Writer *writer, const char *path, unsigned flags, StrList *ret_names);
+/* "absent", "file", "directory", "link", "fifo", "socket", "device". */
+const char *file_kind_name(FileKind kind);
+
+/* Changing. None of these follows a link in the last component: to do that, pass a FileState's path. */
+
+typedef struct NewFile {
+    Content content;
+    FileMeta meta;
+    /* Extended attributes and ACLs, from xattrs_read. If NULL, those of the file that it replaces. */
+    const Str *xattrs;
+    /* Or NULL. Sees the finished file under a temporary path, with all earlier changes committed. */
+    int (*validate)(Run *run, const char *temporary_path, void *context);
+    void *context;
+} NewFile;
+
+/* These two replace anything but a directory. */
+int writer_put_file(Run *run, Writer *writer, const char *path, const NewFile *file);
+int writer_put_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta);
+/* The path must be absent. `xattrs` is as in NewFile. */
+int writer_put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs);
+/* A new owner or group clears the set-id bits, unless the mode is given too. A link has no mode. */
+int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta);
+/* Removes anything but a directory that is not empty. An absent path is no error. */
+int writer_remove(Run *run, Writer *writer, const char *path);
+/* Removes all that is below it too. It follows no link, and refuses to enter another file system. */
+int writer_remove_tree(Run *run, Writer *writer, const char *path);
+
+/* Owners and commits. */
+
+/* An owner is whatever the caller stages changes for: a step. Either function may be NULL. */
+typedef struct WriterOwners {
+    /* A change of this owner's did not land or is not durable, and its later ones were dropped.
+     * Called once for an owner, from any call of the writer, before any later change lands. */
+    void (*lost)(Run *run, void *context, void *owner, const Error *error);
+    /* Once some owner was lost, asked before each change lands, and of the current owner after a commit.
+     * False for one that depends on a lost one: its changes are dropped, and `lost` is not called for it. */
+    bool (*may_land)(Run *run, void *context, void *owner);
+    void *context;
+} WriterOwners;
+
+/* A change that is about to land. */
+typedef struct FileChange {
+    void *owner;
+    FileState before, after;
+    /* The old content and attributes will be gone. If not, only the owner or mode changes. */
+    bool replaces;
+    Digest digest; /* Of the new content, where a regular file is put in place. */
+    int fd;        /* During `prepare`, the old regular file or directory, open for reading; else -1. */
+} FileChange;
+
+/* In each commit: `prepare` for each change, one `flush`, then `landed` for each that did.
+ * A change does not land if its `prepare`, or the `flush`, fails. */
+typedef struct WriterObserver {
+    int (*prepare)(Run *run, void *context, const FileChange *change);
+    int (*flush)(Run *run, void *context);
+    void (*landed)(Run *run, void *context, const FileChange *change);
+    void *context;
+} WriterObserver;
+
+/* `state_directory`, or NULL, is where it notes the places of its temporary files for litter_remove. It must
+ * exist, and the caller must hold the run lock. When the run is done, what is still staged is dropped. */
+Writer *writer_new(Run *run, const char *state_directory);
+void writer_set_owners(Writer *writer, WriterOwners owners);
+void writer_set_observer(Writer *writer, WriterObserver observer);
+/* Whose changes the next ones are. May be NULL. */
+void writer_set_owner(Writer *writer, void *owner);
+/* Lands all that is staged, and forgets the directories that it had open. With nothing staged it is cheap.
+ * It fails only if the current owner was lost or may not land; so does any other call that had to commit. */
+int writer_commit(Run *run, Writer *writer);
