@@ -46,7 +46,7 @@ typedef struct TypeSchema {
 /* The attributes that every type has: before, require, tag, noop and the rest. */
 extern const TypeSchema metaparameters;
 
-/* A parameter or metaparameter; NULL if the type has neither. */
+/* A parameter or metaparameter; NULL if the type has neither. As in Puppet, `name` stands for the namevar. */
 const ParamSpec *schema_param(const TypeSchema *schema, Str name);
 /* The first namevar; NULL if there is none. */
 const ParamSpec *schema_namevar(const TypeSchema *schema);

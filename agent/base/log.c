@@ -1,0 +1,195 @@
+#include "base/log.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/secrets.h"
+#include "base/utf8.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+#define PLAIN "\033[0m"
+
+static const struct {
+    const char *label, *colour;
+} levels[] = {
+    [LOG_AT_DEBUG] = {"Debug", "\033[36m"},   [LOG_AT_INFO] = {"Info", "\033[32m"},
+    [LOG_AT_NOTICE] = {"Notice", "\033[1m"},  [LOG_AT_WARNING] = {"Warning", "\033[1;33m"},
+    [LOG_AT_ERROR] = {"Error", "\033[1;31m"},
+};
+
+static bool is_capable_terminal(int fd)
+{
+    return isatty(fd) && !str_is(str_from(getenv("TERM")), "dumb");
+}
+
+static bool wants_colour(int fd)
+{
+    return is_capable_terminal(fd) && str_from(getenv("NO_COLOR")).len == 0;
+}
+
+void log_add_sink(Run *run, LogSink sink)
+{
+    if (!run->log)
+        run->log = NEW(run, Log);
+    vec_push(run, &run->log->sinks, sink);
+}
+
+void log_open_console(Run *run, LogLevel least)
+{
+    run->log = NULL;
+    log_add_sink(run, (LogSink){STDOUT_FILENO, least, LOG_AT_NOTICE, wants_colour(STDOUT_FILENO)});
+    log_add_sink(run, (LogSink){STDERR_FILENO, LOG_AT_WARNING, LOG_AT_ERROR, wants_colour(STDERR_FILENO)});
+    run->log->live = is_capable_terminal(STDERR_FILENO);
+}
+
+/* C0 and C1 controls, and Unicode's line and paragraph separators. */
+static bool is_control(uint32_t code)
+{
+    return (code < ' ' && code != '\t') || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029;
+}
+
+static void add_escaped(Buf *out, Str text)
+{
+    while (text.len) {
+        uint32_t code;
+        size_t size = utf8_decode(text, &code);
+        if (code == '\n')
+            buf_add_text(out, "\\n");
+        else if (code == '\r')
+            buf_add_text(out, "\\r");
+        else if (code == UTF8_INVALID || is_control(code))
+            for (size_t i = 0; i < size; i++)
+                buf_printf(out, "\\x%02x", (unsigned char)text.ptr[i]);
+        else
+            buf_add(out, str_slice(text, 0, size));
+        text = str_skip(text, size);
+    }
+}
+
+static Str mask(Run *run, Str text)
+{
+    text = secrets_mask(run, text);
+    return run->log && run->log->filter ? run->log->filter(run, text) : text;
+}
+
+Str log_clean(Run *run, Str text)
+{
+    Buf out = {.run = run};
+    add_escaped(&out, mask(run, text));
+    return buf_str(&out);
+}
+
+/* A log that cannot be written must not stop the work, nor replace its error. */
+static void send(int fd, Str text)
+{
+    AUTO_RUN Run scratch = {0};
+    io_write_all(&scratch, fd, text);
+}
+
+static void write_to_sink(Run *scratch, const LogSink *sink, LogLevel level, Str text)
+{
+    const char *stamp = "";
+    if (sink->timestamps) {
+        int64_t now = clock_wall_ms();
+        stamp = text_format(scratch, "%.19s.%03d ", clock_text(scratch, now), (int)(now % 1000));
+    }
+    Buf out = {.run = scratch};
+    buf_printf(&out, "%s%s%s:%s ", stamp, sink->colour ? levels[level].colour : "", levels[level].label,
+               sink->colour ? PLAIN : "");
+    for (Str line; str_next_line(&text, &line);) {
+        add_escaped(&out, line);
+        if (text.len)
+            buf_printf(&out, "\n%s    ", stamp);
+    }
+    buf_add_char(&out, '\n');
+    send(sink->fd, buf_str(&out));
+}
+
+static bool sink_takes(const LogSink *sink, LogLevel level)
+{
+    return level >= sink->least && level <= sink->most;
+}
+
+static Log *current_log(const Run *run)
+{
+    static LogSink plain_sinks[] = {{STDOUT_FILENO, LOG_AT_NOTICE, LOG_AT_NOTICE},
+                                    {STDERR_FILENO, LOG_AT_WARNING, LOG_AT_ERROR}};
+    static Log plain = {.sinks = {plain_sinks, COUNT_OF(plain_sinks)}};
+    return run->log ? run->log : &plain;
+}
+
+/* Messages are built apart from the run, so that a daemon's log does not grow it. */
+static Run scratch_for(const Run *run)
+{
+    return (Run){.log = run->log, .secrets = run->secrets};
+}
+
+void log_text(Run *run, LogLevel level, Str text)
+{
+    Log *log = current_log(run);
+    log->warnings += level == LOG_AT_WARNING;
+    log->errors += level == LOG_AT_ERROR;
+
+    AUTO_RUN Run scratch = scratch_for(run);
+    text = mask(&scratch, text);
+    FOR_EACH (sink, &log->sinks) {
+        if (sink_takes(sink, level)) {
+            log_progress(run, STR(""));
+            write_to_sink(&scratch, sink, level, text);
+        }
+    }
+}
+
+void log_write(Run *run, LogLevel level, const char *format, ...)
+{
+    bool wanted = level >= LOG_AT_WARNING;
+    FOR_EACH (sink, &current_log(run)->sinks)
+        wanted |= sink_takes(sink, level);
+    if (!wanted)
+        return;
+
+    AUTO_RUN Run scratch = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    log_text(run, level, str_vformat(&scratch, format, arguments));
+    va_end(arguments);
+}
+
+void log_warning_at(Run *run, SourcePos pos, const char *format, ...)
+{
+    AUTO_RUN Run scratch = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    Error warning = {.pos = pos, .message = str_vformat(&scratch, format, arguments).ptr};
+    va_end(arguments);
+    log_text(run, LOG_AT_WARNING, error_line(&scratch, &warning));
+}
+
+void log_error(Run *run, const Error *error)
+{
+    AUTO_RUN Run scratch = scratch_for(run);
+    log_text(run, LOG_AT_ERROR, error_render(&scratch, error));
+}
+
+void log_progress(Run *run, Str text)
+{
+    if (!log_is_live(run) || (text.len == 0 && !run->log->progress_showing))
+        return;
+    AUTO_RUN Run scratch = scratch_for(run);
+    text = log_clean(&scratch, text);
+
+    /* A line that wrapped could not be erased. */
+    struct winsize window;
+    size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
+    text = str_slice(text, 0, utf8_offset(text, width - 1));
+    send(STDERR_FILENO, str_concat(&scratch, STR(ERASE_LINE), text));
+    run->log->progress_showing = text.len > 0;
+}
+
+bool log_is_live(const Run *run)
+{
+    return run->log && run->log->live;
+}

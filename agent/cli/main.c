@@ -1,0 +1,79 @@
+#include "base/log.h"
+#include "base/suggest.h"
+#include "cli/usage.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+/* With a standard descriptor closed, the next file opened would receive our output. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+static const CliCommand *find_command(Run *run, const Args *args, const char *name)
+{
+    CommandList commands = usage_commands(run);
+    Suggestion nearest = {.typed = str_from(name)};
+    FOR_EACH (command, &commands) {
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+        suggest_consider(&nearest, str_from((*command)->name));
+    }
+    args_refuse(run, args, "unknown command '%s'%s", name, suggest_text(run, &nearest));
+    return NULL;
+}
+
+static LogLevel console_level(const Args *args)
+{
+    if (args_flag(args, "json"))
+        return LOG_AT_WARNING;
+    if (args_flag(args, "debug"))
+        return LOG_AT_DEBUG;
+    return args_flag(args, "verbose") ? LOG_AT_INFO : LOG_AT_NOTICE;
+}
+
+static int dispatch(Run *run, char **argv)
+{
+    Args args = {.argv = argv};
+    if (!argv[0] || !argv[1])
+        return args_refuse(run, &args, "no command given");
+    Str first = str_from(argv[1]);
+    if (str_is(first, "--version"))
+        return cli_print(run, "agent %s\n", AGENT_VERSION);
+    bool help = str_is(first, "--help") || str_is(first, "-h") || str_is(first, "help");
+    if (help && !argv[2])
+        return usage_print_overview(run);
+
+    args.command = find_command(run, &args, argv[help ? 2 : 1]);
+    if (!args.command || (!help && usage_parse(run, &args, argv + 2) != EXIT_OK))
+        return EXIT_USAGE;
+    if (help || args_flag(&args, "help"))
+        return usage_print_command(run, args.command);
+    log_open_console(run, console_level(&args));
+    return args.command->main(run, &args);
+}
+
+int main(UNUSED int argc, char **argv)
+{
+    fill_standard_descriptors();
+    /* A reader that goes away, or a file size limit, must fail a write and not end a run halfway. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* A caller that ignores SIGCHLD would take the exit status of every step from us. */
+    signal(SIGCHLD, SIG_DFL);
+
+    AUTO_RUN Run run = {0};
+    int status = dispatch(&run, argv);
+    if (status >= 0)
+        return status;
+    log_error(&run, run.error);
+    return EXIT_FAILED;
+}

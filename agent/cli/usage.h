@@ -1,0 +1,18 @@
+/* The commands and their options: finding, parsing and describing them. */
+#pragma once
+
+#include "cli/command.h"
+
+typedef VEC(const CliCommand *) CommandList;
+typedef VEC(const Option *) OptionList;
+
+/* Sorted by name. */
+CommandList usage_commands(Run *run);
+/* Its own, then those that every command takes. */
+OptionList usage_options(Run *run, const CliCommand *command);
+/* Fills in the options and operands from the words after the command's name. EXIT_OK or EXIT_USAGE. */
+int usage_parse(Run *run, Args *args, char **words);
+/* "-e, --execute CODE". */
+const char *usage_option_text(Run *run, const Option *option);
+int usage_print_overview(Run *run);
+int usage_print_command(Run *run, const CliCommand *command);

@@ -1,0 +1,212 @@
+#include "lang/value.h"
+#include "base/secrets.h"
+#include "lang/datatype.h"
+
+#include <inttypes.h>
+
+/* Up to this many entries, a search is faster than an index. */
+#define HASH_UNINDEXED_MAX 8
+
+Value value_reference(Run *run, Str type, Str title)
+{
+    Reference *reference = NEW(run, Reference);
+    *reference = (Reference){type, title};
+    return (Value){.kind = VALUE_REFERENCE, .reference = reference};
+}
+
+static void add_secrets(Run *run, Value value)
+{
+    if (value.kind == VALUE_STRING || value.kind == VALUE_BINARY)
+        secrets_add(run, value.string);
+    else if (value.kind == VALUE_INTEGER)
+        secrets_add(run, str_format(run, "%" PRId64, value.integer));
+    else if (value.kind == VALUE_ARRAY)
+        FOR_EACH (item, value.array)
+            add_secrets(run, *item);
+    else if (value.kind == VALUE_HASH)
+        FOR_EACH (entry, value.hash)
+            add_secrets(run, entry->value);
+}
+
+Value value_sensitive(Run *run, Value inner)
+{
+    add_secrets(run, inner);
+    Value *held = NEW(run, Value);
+    *held = inner;
+    return (Value){.kind = VALUE_SENSITIVE, .sensitive = held};
+}
+
+Value value_unwrap(Value value)
+{
+    while (value.kind == VALUE_SENSITIVE)
+        value = *value.sensitive;
+    return value;
+}
+
+bool value_holds_sensitive(Value value)
+{
+    if (value.kind == VALUE_ARRAY)
+        FOR_EACH (item, value.array)
+            if (value_holds_sensitive(*item))
+                return true;
+    if (value.kind == VALUE_HASH)
+        FOR_EACH (entry, value.hash)
+            if (value_holds_sensitive(entry->key) || value_holds_sensitive(entry->value))
+                return true;
+    return value.kind == VALUE_SENSITIVE;
+}
+
+bool value_is_true(Value value)
+{
+    return value.kind == VALUE_BOOLEAN ? value.boolean : value.kind != VALUE_UNDEF;
+}
+
+static bool arrays_identical(const Array *a, const Array *b)
+{
+    if (a->count != b->count)
+        return false;
+    for (size_t i = 0; i < a->count; i++)
+        if (!value_identical(a->items[i], b->items[i]))
+            return false;
+    return true;
+}
+
+static bool hashes_identical(const Hash *a, const Hash *b)
+{
+    FOR_EACH (entry, a) {
+        const Value *other = hash_get(b, entry->key);
+        if (!other || !value_identical(entry->value, *other))
+            return false;
+    }
+    return a->count == b->count;
+}
+
+bool value_identical(Value a, Value b)
+{
+    if (a.kind != b.kind)
+        return false;
+    switch (a.kind) {
+    case VALUE_UNDEF:
+    case VALUE_DEFAULT:
+        return true;
+    case VALUE_BOOLEAN:
+        return a.boolean == b.boolean;
+    case VALUE_INTEGER:
+    case VALUE_TIMESTAMP:
+    case VALUE_TIMESPAN:
+        return a.integer == b.integer;
+    case VALUE_FLOAT:
+        return a.real == b.real;
+    case VALUE_STRING:
+    case VALUE_BINARY:
+    case VALUE_REGEXP:
+        return str_equal(a.string, b.string);
+    case VALUE_ARRAY:
+        return arrays_identical(a.array, b.array);
+    case VALUE_HASH:
+        return hashes_identical(a.hash, b.hash);
+    case VALUE_SENSITIVE:
+        return value_identical(*a.sensitive, *b.sensitive);
+    case VALUE_TYPE:
+        return datatype_equal(a.type, b.type);
+    case VALUE_REFERENCE:
+        return str_equal(a.reference->type, b.reference->type) &&
+               str_equal(a.reference->title, b.reference->title);
+    }
+    return false;
+}
+
+const char *value_kind_name(Value value)
+{
+    static const char *const names[] = {
+        [VALUE_UNDEF] = "Undef",        [VALUE_DEFAULT] = "Default",     [VALUE_BOOLEAN] = "Boolean",
+        [VALUE_INTEGER] = "Integer",    [VALUE_FLOAT] = "Float",         [VALUE_STRING] = "String",
+        [VALUE_BINARY] = "Binary",      [VALUE_REGEXP] = "Regexp",       [VALUE_ARRAY] = "Array",
+        [VALUE_HASH] = "Hash",          [VALUE_SENSITIVE] = "Sensitive", [VALUE_TYPE] = "Type",
+        [VALUE_REFERENCE] = "Resource", [VALUE_TIMESTAMP] = "Timestamp", [VALUE_TIMESPAN] = "Timespan",
+    };
+    return names[value.kind];
+}
+
+static void add_flattened(Run *run, Array *flat, Value value)
+{
+    if (value.kind != VALUE_ARRAY) {
+        vec_push(run, flat, value);
+        return;
+    }
+    FOR_EACH (item, value.array)
+        add_flattened(run, flat, *item);
+}
+
+const Array *value_flatten(Run *run, Value value)
+{
+    Array *flat = NEW(run, Array);
+    if (value.kind != VALUE_UNDEF)
+        add_flattened(run, flat, value);
+    return flat;
+}
+
+/* Identical keys hash alike. Keys of the rarer kinds are told apart by comparison alone. */
+static uint64_t key_hash(Value key)
+{
+    uint64_t hash = key.kind;
+    if (key.kind == VALUE_STRING)
+        return str_hash(key.string);
+    if (key.kind == VALUE_INTEGER)
+        return (uint64_t)key.integer;
+    if (key.kind == VALUE_REFERENCE)
+        return str_hash(key.reference->title);
+    if (key.kind == VALUE_ARRAY)
+        FOR_EACH (item, key.array)
+            hash = hash * 31 + key_hash(*item);
+    if (key.kind == VALUE_HASH)
+        FOR_EACH (entry, key.hash)
+            hash += key_hash(entry->key) * 31 ^ key_hash(entry->value);
+    return hash;
+}
+
+const Value *hash_get(const Hash *hash, Value key)
+{
+    if (hash->index.count != hash->count) {
+        FOR_EACH (entry, hash)
+            if (value_identical(entry->key, key))
+                return &entry->value;
+        return NULL;
+    }
+    uint64_t wanted = key_hash(key);
+    for (size_t cursor = 0, position; hash_index_next(&hash->index, wanted, &cursor, &position);)
+        if (value_identical(hash->items[position].key, key))
+            return &hash->items[position].value;
+    return NULL;
+}
+
+const Value *hash_get_text(const Hash *hash, const char *key)
+{
+    return hash_get(hash, value_text(key));
+}
+
+void hash_set(Run *run, Hash *hash, Value key, Value value)
+{
+    Value *present = (Value *)hash_get(hash, key);
+    if (present) {
+        *present = value;
+        return;
+    }
+    vec_push(run, hash, (HashEntry){key, value});
+    if (hash->count > HASH_UNINDEXED_MAX)
+        for (size_t i = hash->index.count; i < hash->count; i++)
+            hash_index_add(run, &hash->index, key_hash(hash->items[i].key), i);
+}
+
+void hash_set_text(Run *run, Hash *hash, const char *key, Value value)
+{
+    hash_set(run, hash, value_text(key), value);
+}
+
+Hash *hash_copy(Run *run, const Hash *hash)
+{
+    Hash *copy = NEW(run, Hash);
+    FOR_EACH (entry, hash)
+        hash_set(run, copy, entry->key, entry->value);
+    return copy;
+}
