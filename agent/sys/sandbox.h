@@ -1,0 +1,30 @@
+/* Seccomp profiles for commands. A refused system call fails with EPERM. */
+#pragma once
+
+#include "base/run.h"
+
+#define SANDBOX_STANDARD "standard"     /* The default for YAML steps. */
+#define SANDBOX_UNCONFINED "unconfined" /* The default for .pp resources: daemons inherit a filter. */
+
+/* A site's own profile. In agent.conf:
+ *   sandboxes = ( { name = "no-mounts"; base = "standard"; deny = ["@mount", "chroot"]; allow = ["reboot"]; }
+ * ); Entries are system calls, or groups of them whose names start with '@'. */
+typedef struct SandboxProfile {
+    const char *name;
+    const char *base; /* A built-in profile; NULL for "standard". */
+    TextList deny;    /* Refused beside what the base refuses. */
+    TextList allow;   /* Taken out of what the base and `deny` refuse. */
+} SandboxProfile;
+
+typedef VEC(SandboxProfile) SandboxProfileList;
+
+/* A profile, compiled. It lives in the run's arena. */
+typedef struct Sandbox Sandbox;
+
+/* For the reader of agent.conf: refuses a built-in name, an unknown base, and an unknown call or group. */
+int sandbox_check_profile(Run *run, const SandboxProfile *profile);
+/* Fails, suggesting the nearest, unless the name is built in or in `site`, which may be NULL. It is cheap. */
+int sandbox_check_name(Run *run, const SandboxProfileList *site, const char *name);
+/* Compiles the profile, which takes a moment: keep the result. "unconfined" gives NULL. */
+int sandbox_find(Run *run, const SandboxProfileList *site, const char *name, const Sandbox **ret_sandbox);
+const char *sandbox_name(const Sandbox *sandbox);

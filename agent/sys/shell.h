@@ -1,0 +1,29 @@
+/* The shell provider: turns the text of a command into the process that runs it. */
+#pragma once
+
+#include "sys/spawn.h"
+
+/* Zeroed is Puppet's way: /bin/sh, with no options. */
+typedef struct Shell {
+    const char *program; /* NULL for /bin/sh. */
+    bool errexit;        /* -e, and -o pipefail in the shells that have it. */
+    bool always;         /* Even for a plain command. */
+} Shell;
+
+/* Sets the command's argv and label. Set its environment and cwd first, since they decide what is found.
+ * A plain command, which has no shell syntax and names an installed program, is started directly: otherwise
+ * `pgrep -f x` would find its own shell. Fails if the text holds a NUL. */
+int shell_prepare(Run *run, Shell shell, Str text, Command *command);
+
+/* Whether the exit code is a shell's "not executable" or "not found". That is never a command's answer. */
+bool shell_could_not_run(const CommandResult *result);
+
+/* One word that a shell reads back as exactly this text. */
+Str shell_quote(Run *run, Str text);
+/* A command line that a shell reads back as exactly these arguments. */
+Str shell_join(Run *run, const TextList *argv);
+
+/* Has the shell parse the text, and runs none of it. Fails with the shell's own complaint. */
+int shell_check_syntax(Run *run, Shell shell, Str text);
+/* The programs that the text starts by a literal name, as far as can be told without running it. */
+StrList shell_programs(Run *run, Str text);
