@@ -51,6 +51,7 @@ typedef struct Catalog {
     StrList classes; /* In lower case, in the order of evaluation. */
     StrList tags;
     Map by_name; /* "Type[title]", also under each namevar and alias. */
+    Map schemas; /* Of the plain resources in it, by type. */
 } Catalog;
 
 /* Appends the resource. Fails, naming both places, if its title, namevar or alias is taken. */
@@ -61,11 +62,18 @@ Resource *catalog_find(Run *run, const Catalog *catalog, Str type, Str title);
 int catalog_resolve(Run *run, const Catalog *catalog, Value reference, SourcePos pos,
                     Resource **ret_resource);
 
+/* "ntp::server" as "Ntp::Server", without a leading "::". */
+Str catalog_type_name(Run *run, Str name);
+/* Splits a string such as "File[/a]". False if it has another form. */
+bool catalog_split_reference(Str text, Str *ret_type, Str *ret_title);
+
 /* NULL if not set. */
 const Attribute *resource_attribute(const Resource *resource, const char *name);
 /* Undef if not set. */
 Value resource_get(const Resource *resource, const char *name);
 void resource_set(Run *run, Resource *resource, Str name, Value value, SourcePos pos);
+/* Adds the tag in lower case, and each part of one that holds "::". False if it is not a valid tag. */
+bool tags_add(Run *run, StrList *tags, Str tag);
 /* "File[/etc/motd]". */
 const char *resource_label(Run *run, const Resource *resource);
 /* The nearest class around it, or itself if it is one. NULL only for a stage. */

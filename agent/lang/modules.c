@@ -1,0 +1,148 @@
+#include "lang/modules.h"
+
+#include "base/io.h"
+#include "base/map.h"
+#include "base/path.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+
+struct ModulePath {
+    TextList folders;
+    Map by_name; /* A module that was looked for in vain is kept as NULL. */
+    ModuleList all;
+    bool listed;
+};
+
+ModulePath *modules_open(Run *run, const TextList *folders)
+{
+    ModulePath *modules = NEW(run, ModulePath);
+
+    FOR_EACH (folder, folders) {
+        bool absolute = path_is_absolute(str_from(*folder));
+        if (**folder)
+            vec_push(run, &modules->folders,
+                     absolute ? str_c(run, path_normalize(run, str_from(*folder)))
+                              : path_absolute(run, *folder));
+    }
+    return modules;
+}
+
+const TextList *modules_folders(const ModulePath *modules)
+{
+    return &modules->folders;
+}
+
+static bool is_module_name(Str name)
+{
+    if (name.len == 0 || !islower((unsigned char)name.ptr[0]))
+        return false;
+    for (size_t i = 1; i < name.len; i++) {
+        unsigned char c = (unsigned char)name.ptr[i];
+        if (!islower(c) && !isdigit(c) && c != '_')
+            return false;
+    }
+    return true;
+}
+
+const Module *modules_find(Run *run, ModulePath *modules, Str name)
+{
+    if (!is_module_name(name))
+        return NULL;
+    if (map_has(&modules->by_name, name))
+        return map_get(&modules->by_name, name);
+
+    Module *module = NULL;
+    name = str_copy(run, name);
+    FOR_EACH (folder, &modules->folders) {
+        const char *path = path_join(run, *folder, name.ptr);
+        if (io_is_directory(path)) {
+            module = NEW(run, Module);
+            *module = (Module){.name = name.ptr, .path = path};
+            break;
+        }
+    }
+    map_set(run, &modules->by_name, name, module);
+    return module;
+}
+
+int modules_list(Run *run, ModulePath *modules, ModuleList *ret_modules)
+{
+    if (!modules->listed) {
+        ModuleList all = {0};
+        Map seen = {0};
+
+        FOR_EACH (folder, &modules->folders) {
+            StrList names = {0};
+            TRY(io_list_directory(run, AT_FDCWD, *folder, &names));
+            FOR_EACH (name, &names) {
+                const Module *module = modules_find(run, modules, *name);
+                if (!module || map_has(&seen, *name))
+                    continue;
+                map_set(run, &seen, *name, module);
+                vec_push(run, &all, module);
+            }
+        }
+        modules->all = all;
+        modules->listed = true;
+    }
+    *ret_modules = modules->all;
+    return 0;
+}
+
+const char *module_file(Run *run, const Module *module, const char *relative)
+{
+    const char *path = text_format(run, "%s/%s", module->path, relative);
+    return io_exists(path) ? path : NULL;
+}
+
+int modules_search(Run *run, ModulePath *modules, const char *relative, const char **ret_path)
+{
+    ModuleList all;
+
+    TRY(modules_list(run, modules, &all));
+    FOR_EACH (module, &all) {
+        const char *path = module_file(run, *module, relative);
+        if (path) {
+            *ret_path = path;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+const char *modules_resolve(Run *run, ModulePath *modules, const char *folder, Str reference)
+{
+    Str name, rest;
+
+    if (str_has_nul(reference))
+        return NULL;
+    if (path_is_absolute(reference)) {
+        const char *path = str_c(run, reference);
+        return io_exists(path) ? path : NULL;
+    }
+    if (!str_cut(reference, STR("/"), &name, &rest))
+        return NULL;
+    const Module *module = modules_find(run, modules, name);
+    return module ? module_file(run, module, text_format(run, "%s/%.*s", folder, STR_ARG(rest))) : NULL;
+}
+
+int modules_resolve_url(Run *run, ModulePath *modules, Str url, const char **ret_path)
+{
+    Str prefix = STR("puppet:///modules/"), name, rest;
+
+    if (!str_starts_with(url, prefix))
+        return error_unsupported(run, NO_POS, "'%.*s' is not supported: of puppet: URLs, only %s... is",
+                                 STR_ARG(url), prefix.ptr);
+    str_cut(str_skip(url, prefix.len), STR("/"), &name, &rest);
+    const Module *module = modules_find(run, modules, name);
+    if (!module)
+        return 0;
+
+    Str files = str_format(run, "%s/files", module->path);
+    Str path = path_normalize(run, str_format(run, "%s/%.*s", files.ptr, STR_ARG(rest)));
+    if (str_has_nul(url) || !path_is_within(path, files))
+        return error_set(run, NO_POS, "'%.*s' leaves the files of module '%s'", STR_ARG(url), module->name);
+    *ret_path = str_c(run, path);
+    return 1;
+}

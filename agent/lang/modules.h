@@ -1,0 +1,33 @@
+/* The module path: which modules there are, and where their files lie. The first folder that holds a module
+ * of a name hides the later ones. */
+#pragma once
+
+#include "base/run.h"
+
+typedef struct Module {
+    const char *name;
+    const char *path; /* Its folder, with links left as they are. */
+} Module;
+
+typedef VEC(const Module *) ModuleList;
+typedef struct ModulePath ModulePath;
+
+/* Reads nothing yet. Folders that do not exist hold no modules. */
+ModulePath *modules_open(Run *run, const TextList *folders);
+/* Its folders, made absolute. */
+const TextList *modules_folders(const ModulePath *modules);
+/* NULL if there is no such module. */
+const Module *modules_find(Run *run, ModulePath *modules, Str name);
+/* Folder by folder, and by name within each. */
+int modules_list(Run *run, ModulePath *modules, ModuleList *ret_modules);
+
+/* The path of `relative` ("hiera.yaml", "manifests/init.pp") in the module; NULL if it does not exist. */
+const char *module_file(Run *run, const Module *module, const char *relative);
+/* The first module that holds `relative`, such as "lib/puppet/type/ini_setting.rb": 1, 0 or -1. */
+int modules_search(Run *run, ModulePath *modules, const char *relative, const char **ret_path);
+/* What "module/rest" names under that module's `folder` ("files", "templates"). An absolute reference names
+ * itself. NULL if no such file exists. */
+const char *modules_resolve(Run *run, ModulePath *modules, const char *folder, Str reference);
+/* The local path of "puppet:///modules/NAME/rest", which need not exist. 0 if there is no such module.
+ * Fails for another mount point, a named server, or a path that leaves the module's files. */
+int modules_resolve_url(Run *run, ModulePath *modules, Str url, const char **ret_path);
