@@ -1,0 +1,22 @@
+/* The lock that lets one run at a time change the host. It lives under paths.state.
+ * It belongs to the process: no child inherits it, and it ends with the process, however that dies. */
+#pragma once
+
+#include "config/config.h"
+
+#include <sys/types.h>
+
+#define LOCK_RUN "run.lock"
+
+/* Takes the run lock, and holds it until *ret_fd is closed. If it has to wait, it logs for whom. A signal
+ * whose handler lacks SA_RESTART ends the wait with an error. A process that has the lock gets it at once. */
+int lock_take_run(Run *run, const Config *config, int *ret_fd);
+
+/* Any lock by its file's name. Without `wait`: 1, or 0 if another process has it. */
+int lock_take(Run *run, const Config *config, const char *name, bool wait, int *ret_fd);
+
+/* The process that has the lock, or 0. One that has it must not ask: it would lose the lock. */
+pid_t lock_holder(Run *run, const Config *config, const char *name);
+
+/* Makes a folder of the agent's own, such as paths.state, and sees that nobody else can enter it. */
+int lock_make_private_folder(Run *run, const char *path);

@@ -1,0 +1,85 @@
+/* The state database, under paths.state, and a small way to query it. */
+#pragma once
+
+#include "config/config.h"
+
+/* Of all tables, whoever declares them. A change to one that has been released raises it. */
+#define STATE_FORMAT_VERSION 1
+#define STATE_FILE_NAME "state.db"
+
+typedef struct State State;
+
+/* Opens the database, and creates it and its private folder if need be. A newer or damaged one is an error
+ * and is left as it is. The handle is closed with `run`; later calls may pass any run. */
+int state_open(Run *run, const Config *config, State **ret_state);
+/* The same, but creates nothing: 1, or 0 if there is no database. For reports and dry runs. */
+int state_open_existing(Run *run, const Config *config, State **ret_state);
+/* Reads every page, and fails if one is damaged. */
+int state_verify(Run *run, State *state);
+
+const Config *state_config(const State *state);
+/* After a reload. paths.state must be the same. */
+void state_set_config(State *state, const Config *config);
+
+/* SQLite's connections must not cross fork(). Call this, outside a transaction, before forking a process that
+ * will use the database. The next query connects again. */
+void state_disconnect(State *state);
+
+/* Declares the caller's own tables: a string constant of "CREATE ... IF NOT EXISTS" statements. Call it
+ * before they are used. It writes only if they are missing, and a repeated call is free. */
+int state_use_schema(Run *run, State *state, const char *schema);
+
+typedef enum Durability {
+    STATE_DURABLE, /* On disk when the commit returns: one fdatasync(). */
+    STATE_LAZY,    /* Survives kill -9. It survives a power cut once any later durable commit has. */
+} Durability;
+
+/* `AUTO_ROLLBACK Transaction transaction = {0};` is rolled back at the end of its scope unless committed.
+ * Transactions nest, and the outermost decides the durability. Keep them short: they hold up the daemon. */
+typedef struct Transaction {
+    State *state;
+} Transaction;
+
+int state_begin(Run *run, State *state, Durability durability, Transaction *transaction);
+int state_commit(Run *run, Transaction *transaction);
+void state_rollback(Transaction *transaction);
+#define AUTO_ROLLBACK CLEANUP(state_rollback)
+
+/* A value going in or coming out. Read as the other kind, an integer gives its digits and text gives 0. */
+typedef struct Cell {
+    enum { CELL_NULL, CELL_INTEGER, CELL_TEXT, CELL_BLOB } kind;
+    int64_t integer;
+    Str text; /* Coming out, it is terminated and in the run's arena; of NULL, `ptr` is NULL. */
+} Cell;
+
+#define SQL_INT(number) ((Cell){.kind = CELL_INTEGER, .integer = (number)})
+#define SQL_STR(s) ((Cell){.kind = CELL_TEXT, .text = (s)})
+#define SQL_BLOB(s) ((Cell){.kind = CELL_BLOB, .text = (s)})
+/* A C string; NULL gives SQL's NULL. */
+#define SQL_TEXT(text) state_text_cell(text)
+Cell state_text_cell(const char *text);
+
+/* Each row is an array of cells, one a column. */
+typedef VEC(const Cell *) Rows;
+
+/* `sql` is one statement, a string constant, compiled once. Its parameters follow it:
+ *     TRY(state_query(run, state, &rows, "SELECT path FROM journal WHERE run = ?", SQL_INT(number)));
+ * Outside a transaction, a change is durable. */
+#define state_query(run, state, ret_rows, sql, ...)                                                          \
+    state_run((run), (state), (sql), STATE_PARAMETERS(__VA_ARGS__), (ret_rows))
+/* The number of rows that it changed, or -1. */
+#define state_execute(run, state, sql, ...)                                                                  \
+    state_run((run), (state), (sql), STATE_PARAMETERS(__VA_ARGS__), NULL)
+/* 1 with the first row, or 0 if there is none. "INSERT ... RETURNING id" works too. */
+#define state_query_row(run, state, ret_row, sql, ...)                                                       \
+    state_run_row((run), (state), (sql), STATE_PARAMETERS(__VA_ARGS__), (ret_row))
+
+/* Small named values, such as the target. One that is not set is NULL. */
+int state_get(Run *run, State *state, const char *name, const char **ret_value);
+int state_set(Run *run, State *state, const char *name, const char *value);
+
+/* For the macros above. The first cell only keeps the array from being empty. */
+#define STATE_PARAMETERS(...) (const Cell[]){{0}, __VA_ARGS__} + 1, COUNT_OF(((Cell[]){{0}, __VA_ARGS__})) - 1
+int state_run(Run *run, State *state, const char *sql, const Cell *parameters, size_t count, Rows *ret_rows);
+int state_run_row(Run *run, State *state, const char *sql, const Cell *parameters, size_t count,
+                  const Cell **ret_row);
