@@ -15,6 +15,7 @@ struct Run {
     const Error *error;
     struct Log *log;         /* NULL writes plain lines to stdout and stderr. */
     struct Secrets *secrets; /* NULL until the first secret is known. */
+    struct LangCache *lang;  /* Compiled patterns and signatures; NULL until needed. */
     struct Deferred *deferred;
 };
 

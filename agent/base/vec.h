@@ -18,7 +18,7 @@
 
 /* `item` points at each element in turn. The loop's body must not grow the vector. */
 #define FOR_EACH(item, vec)                                                                                  \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 /* The items, moved if need be so that one more fits. */
 __attribute__((returns_nonnull)) void *vec_make_room(Run *run, void *items, size_t count, size_t *capacity,

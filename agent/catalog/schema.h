@@ -41,6 +41,8 @@ typedef struct TypeSchema {
     bool names_may_repeat; /* Only titles are unique, as for exec. */
     /* The form in which titles and names are compared, such as a path without its last slash. Or NULL. */
     Str (*canonical_name)(Run *run, Str name);
+    /* Sets the attributes that a title stands for. If NULL, the title is the first namevar. */
+    int (*parse_title)(Run *run, const struct TypeSchema *schema, Str title, Hash *ret_attributes);
 } TypeSchema;
 
 /* The attributes that every type has: before, require, tag, noop and the rest. */
