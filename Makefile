@@ -32,8 +32,9 @@ LIBS := -lyaml -lconfig -ljansson -lsqlite3 -lpcre2-8 -lseccomp -lsodium -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard agent/$(layer)/*.c agent/$(layer)/*/*.c))))
 LIBRARY := $(BUILD)/libagent.a
-# Nothing refers to a resource type by name, so the linker would not take it from the archive.
+# Nothing refers by name to what registers itself, so the linker would not take it from the archive.
 TYPE_OBJECTS := $(call objects,types)
+DAEMON_OBJECTS := $(call objects,daemon)
 PROGRAMS := $(BUILD)/agent
 
 $(BUILD)/obj/%.o: %.c
@@ -45,7 +46,7 @@ $(LIBRARY): $(call objects,$(filter-out $(PROGRAM_LAYERS),$(LAYERS)))
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
-$(BUILD)/agent: $(call objects,cli) $(TYPE_OBJECTS) $(LIBRARY)
+$(BUILD)/agent: $(call objects,cli) $(TYPE_OBJECTS) $(DAEMON_OBJECTS) $(LIBRARY)
 	@echo "  LINK $@"
 	@$(LINK) $^ $(LIBS) -o $@
 

@@ -8,5 +8,7 @@ typedef VEC(const ResourceType *) ResourceTypeList;
 
 /* Sorted by name. */
 ResourceTypeList types_built_in(Run *run);
+/* By its lower-case name: 1, 0 or -1. */
+int types_find(Run *run, Site *site, Str name, const ResourceType **ret_type);
 /* Fills in the input's find_type and type_names. */
 void types_offer(Run *run, CompileInput *input);

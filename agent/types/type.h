@@ -36,6 +36,7 @@ typedef struct Step {
     const char *sandbox; /* The profile for the commands that it starts. */
     const char *path;    /* "/Stage[main]/Ntp/Exec[restart]", which starts its log lines. */
     VEC(Change) changes;
+    VEC(struct Claim *) claims; /* What it holds of files, for drift and why. */
     void *plan; /* The type's own, from `plan` to `apply` and `refresh`. */
 } Step;
 
@@ -74,6 +75,8 @@ typedef struct ResourceType {
     /* Called after those, once, if something that it subscribes to changed. Under step->noop it must
      * change nothing. 1 if it acted or would act, 0 if there was no need. */
     int (*refresh)(Run *run, Step *step);
+    /* For `resources { purge }`: the titles of those that exist on the host. */
+    int (*list)(Run *run, Host *host, const struct ResourceType *type, StrList *ret_titles);
 } ResourceType;
 
 static inline const ResourceType *resource_type(const Resource *resource)

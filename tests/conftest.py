@@ -1,0 +1,87 @@
+"""Fixtures for every test. A test that uses `build`, `agent` or `site` runs once for each --flavour."""
+
+import collections
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.site import BUILDS, THROWAWAY_HOST, Site  # noqa: E402
+
+os.umask(0o022)
+os.environ["LANG"] = "C.UTF-8"
+# Apart from every status that the agent itself exits with.
+os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
+os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--flavour", action="append", choices=BUILDS, help="the build to test; release by default")
+
+
+def pytest_generate_tests(metafunc):
+    if "build" in metafunc.fixturenames:
+        flavours = metafunc.config.getoption("flavour") or ["release"]
+        if metafunc.definition.get_closest_marker("once"):
+            flavours = ["release"]
+        metafunc.parametrize("build", flavours, indirect=True)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        count = collections.Counter({name: len(reports) for name, reports in reporter.stats.items()})
+        skipped = f", {count['skipped']} skipped" if count["skipped"] else ""
+        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed{skipped}")
+
+
+@pytest.fixture
+def build(request):
+    """The folder of the build under test."""
+    return BUILDS[request.param]
+
+
+@pytest.fixture
+def agent(build):
+    return build / "agent"
+
+
+@pytest.fixture
+def folder():
+    """A temporary folder that other users can enter, with a path short enough for a socket."""
+    path = Path(tempfile.mkdtemp(prefix="agent-")).resolve()
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def site(folder, agent):
+    return Site(folder, agent)
+
+
+@pytest.fixture(scope="session")
+def throwaway_host():
+    """The command that makes a throwaway host. Skips the test where none can be made."""
+    if os.geteuid() != 0:
+        pytest.skip("a throwaway host needs root")
+    trial = subprocess.run([THROWAWAY_HOST, "true"], capture_output=True, text=True)
+    if trial.returncode != 0:
+        pytest.skip(f"cannot make a throwaway host here: {trial.stderr.strip()}")
+    return THROWAWAY_HOST
+
+
+@pytest.fixture
+def throwaway(site, throwaway_host):
+    """Site.throwaway of the `site` fixture."""
+    return site.throwaway

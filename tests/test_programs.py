@@ -1,0 +1,34 @@
+"""Runs the C test programs: each cmocka group, and each fuzz target for a short seeded while."""
+
+import os
+import re
+
+import pytest
+
+from support.site import BUILDS, ROOT, run
+
+FUZZ_SECONDS = os.environ.get("FUZZ_SECONDS")
+
+
+def programs(pattern):
+    return sorted(path.stem for path in (ROOT / "tests").glob(pattern))
+
+
+@pytest.mark.parametrize("name", programs("unit/test_*.c"))
+def test_unit(build, folder, name):
+    done = run(build / "tests" / name, cwd=folder, env={"SOURCE_ROOT": str(ROOT)})
+    assert re.search(r"PASSED +\] [1-9]", done.output), done.output
+
+
+@pytest.mark.parametrize("name", programs("fuzz/fuzz_*.c"))
+def test_fuzz(request, folder, name):
+    if "sanitize" not in (request.config.getoption("flavour") or []):
+        pytest.skip("fuzz targets are part of the sanitize flavour")
+    length = f"-max_total_time={FUZZ_SECONDS}" if FUZZ_SECONDS else "-runs=3000"
+    seeds = ROOT / "tests/fuzz/seeds" / name.removeprefix("fuzz_")
+    done = run(BUILDS["sanitize"] / "tests" / name, length, f"-seed={0 if FUZZ_SECONDS else 1}", "-timeout=60",
+               "-close_fd_mask=3", f"-artifact_prefix={BUILDS['sanitize']}/{name}-", folder, seeds,
+               cwd=folder, timeout=int(FUZZ_SECONDS or 0) + 300)
+    summary = re.search(r"Done [1-9]\d* runs.*", done.stderr)
+    assert summary, done.stderr
+    print(name, summary[0])
