@@ -4,6 +4,8 @@
 #include "lang/datatype.h"
 
 #define BLOCK_BROKE 1
+/* The parser wraps `@(END:json)` in a call of this core function, which no manifest can name. */
+#define FUNCTION_CHECK_HEREDOC "@heredoc"
 
 /* A lambda, as the evaluator hands it over. */
 typedef struct Block {
