@@ -86,18 +86,18 @@ typedef struct Lambda {
 } Lambda;
 
 /* `name => value`, `name +> value`, or `* => hash`. */
-typedef struct Attribute {
+typedef struct Operation {
     SourcePos pos;
     Str name; /* "*" where is_splat. */
     const Node *value;
     bool appends, is_splat;
-} Attribute;
-typedef VEC(Attribute) AttributeList;
+} Operation;
+typedef VEC(Operation) OperationList;
 
 typedef struct ResourceBody {
     SourcePos pos;
     const Node *title;
-    AttributeList attributes;
+    OperationList attributes;
 } ResourceBody;
 
 typedef enum ResourceForm { FORM_REGULAR, FORM_VIRTUAL, FORM_EXPORTED } ResourceForm;
@@ -171,14 +171,14 @@ struct Node {
         const ResourceDeclaration *resource;
         struct {
             const Node *target;
-            AttributeList attributes;
+            OperationList attributes;
         } amendment;
         /* The query is NULL, or OP_AND and OP_OR over OP_EQUAL and OP_NOT_EQUAL with a bare word on the left.
          */
         struct {
             const Node *type; /* A NODE_TYPE_NAME. */
             const Node *query;
-            AttributeList attributes;
+            OperationList attributes;
             bool exported; /* `<<| |>>` */
         } collector;
         const Definition *definition;

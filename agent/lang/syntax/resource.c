@@ -13,9 +13,9 @@ static bool at_attributes_end(const Parser *parser)
 }
 
 /* NAME ('=>' | '+>') expression | '*' '=>' expression */
-static int rule_attribute(Parser *parser, AttributeList *attributes)
+static int rule_attribute(Parser *parser, OperationList *attributes)
 {
-    Attribute attribute = {.pos = parser->token.pos, .name = parser->token.text};
+    Operation attribute = {.pos = parser->token.pos, .name = parser->token.text};
     Node *value;
     if (!at_attribute_name(parser))
         return parser_unexpected(parser, "an attribute's name");
@@ -31,7 +31,7 @@ static int rule_attribute(Parser *parser, AttributeList *attributes)
 }
 
 /* ','? (attribute (',' attribute)* ','?)? */
-static int rule_attributes(Parser *parser, AttributeList *attributes)
+static int rule_attributes(Parser *parser, OperationList *attributes)
 {
     TRY(parser_accept(parser, TOKEN_COMMA));
     while (!at_attributes_end(parser)) {
@@ -42,7 +42,7 @@ static int rule_attributes(Parser *parser, AttributeList *attributes)
     return 0;
 }
 
-static int refuse_appends(Run *run, const AttributeList *attributes)
+static int refuse_appends(Run *run, const OperationList *attributes)
 {
     FOR_EACH (attribute, attributes)
         if (attribute->appends)
@@ -85,7 +85,7 @@ static int rule_declaration(Parser *parser, ResourceForm form, Node **node)
 }
 
 /* `notice { a => 1 }` is a call with a hash. */
-static int make_call_with_hash(Run *run, const AttributeList *attributes, Node **node)
+static int make_call_with_hash(Run *run, const OperationList *attributes, Node **node)
 {
     if (!is_statement_function(*node))
         return error_set(run, (*node)->pos, "this resource has no title; write %.*s { 'title': ... }",
@@ -103,7 +103,7 @@ static int make_call_with_hash(Run *run, const AttributeList *attributes, Node *
 static int rule_amendment(Parser *parser, Node **node)
 {
     const Node *target = *node;
-    AttributeList attributes = {0};
+    OperationList attributes = {0};
     TRY(rule_attributes(parser, &attributes));
     TRY(parser_expect(parser, TOKEN_CLOSE_BRACE, "'}'"));
 
