@@ -28,3 +28,25 @@ int sandbox_check_name(Run *run, const SandboxProfileList *site, const char *nam
 /* Compiles the profile, which takes a moment: keep the result. "unconfined" gives NULL. */
 int sandbox_find(Run *run, const SandboxProfileList *site, const char *name, const Sandbox **ret_sandbox);
 const char *sandbox_name(const Sandbox *sandbox);
+
+/* The rest is for the spawner. */
+
+/* Differs between any two compiled profiles of one process. 0 for NULL. */
+uint64_t sandbox_serial(const Sandbox *sandbox);
+/* Whether it refuses any of these calls, whose names are separated by spaces. */
+bool sandbox_refuses_any(const Sandbox *sandbox, const char *calls);
+/* Confines this process and all that it starts. Safe after vfork. Gives -1 with errno on failure. */
+int sandbox_load(const Sandbox *sandbox);
+/* The same, but a refused call waits for sandbox_answer on *ret_listener, and fails with ENOSYS once that is
+ * closed. Where the kernel gives no listener, that is -1. */
+int sandbox_load_watched(const Sandbox *sandbox, int *ret_listener);
+
+typedef struct SandboxCall {
+    uint32_t architecture; /* 0 for no call. */
+    int number;
+} SandboxCall;
+
+/* Refuses the call that waits on a readable listener, and stores it in *call. */
+void sandbox_answer(int listener, SandboxCall *call);
+/* NULL for no call. */
+const char *sandbox_call_name(Run *run, SandboxCall call);

@@ -12,6 +12,8 @@
 #define SPAWN_DATA_MAX (64 * MIB)
 /* At a timeout, the time between SIGTERM and SIGKILL. */
 #define SPAWN_GRACE_MS 1000
+/* Where programs are looked for if there is no PATH. */
+#define SPAWN_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 typedef struct Sandbox Sandbox;
 

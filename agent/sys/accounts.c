@@ -1,0 +1,185 @@
+#include "sys/accounts.h"
+
+#include "base/map.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+
+/* A thousand files with one owner cost one question to the name service. Only answers that found something
+ * are kept, under the text that was asked for. */
+static struct {
+    Run memory;
+    Map users, groups;
+} cache;
+
+void accounts_forget(void)
+{
+    run_done(&cache.memory);
+    cache.users = cache.groups = (Map){0};
+}
+
+static const char *text_copy(Run *run, const char *text)
+{
+    return str_c(run, str_from(text));
+}
+
+static User user_copy(Run *run, User user)
+{
+    user.name = text_copy(run, user.name);
+    user.comment = text_copy(run, user.comment);
+    user.home = text_copy(run, user.home);
+    user.shell = text_copy(run, user.shell);
+    return user;
+}
+
+static User user_from_entry(Run *run, const struct passwd *entry)
+{
+    return user_copy(run, (User){entry->pw_name, entry->pw_uid, entry->pw_gid, entry->pw_gecos, entry->pw_dir,
+                                 entry->pw_shell});
+}
+
+static Group group_copy(Run *run, const Group *group)
+{
+    Group copy = {.name = text_copy(run, group->name), .gid = group->gid};
+    FOR_EACH (member, &group->members)
+        vec_push(run, &copy.members, text_copy(run, *member));
+    return copy;
+}
+
+static Group group_from_entry(Run *run, const struct group *entry)
+{
+    Group group = {entry->gr_name, entry->gr_gid, {.items = (const char **)entry->gr_mem}};
+    while (entry->gr_mem[group.members.count])
+        group.members.count++;
+    return group_copy(run, &group);
+}
+
+/* The all-ones id means "no change" to the kernel, so it is no account's. */
+static bool parse_id(const char *text, uint32_t *ret_id)
+{
+    int64_t number;
+    if (text[strspn(text, "0123456789")] || !str_to_int(str_from(text), 10, &number) || number >= UINT32_MAX)
+        return false;
+    *ret_id = (uint32_t)number;
+    return true;
+}
+
+/* getpwnam(3) lists these as the ways in which name services say "not found". */
+static int nothing_found(Run *run, const char *kind, const char *name)
+{
+    if (errno == 0 || errno == ENOENT || errno == ESRCH || errno == EBADF || errno == EPERM)
+        return 0;
+    return error_errno(run, errno, "cannot look up the %s '%s'", kind, name);
+}
+
+int accounts_find_user(Run *run, const char *name, User *ret_user)
+{
+    User *user = map_get(&cache.users, str_from(name));
+    if (!user) {
+        uint32_t id;
+        bool by_number = parse_id(name, &id);
+        errno = 0;
+        const struct passwd *entry = by_number ? getpwuid(id) : getpwnam(name);
+        if (!entry)
+            return nothing_found(run, "user", name);
+        user = NEW(&cache.memory, User);
+        *user = user_from_entry(&cache.memory, entry);
+        map_set(&cache.memory, &cache.users, str_copy(&cache.memory, str_from(name)), user);
+    }
+    *ret_user = user_copy(run, *user);
+    return 1;
+}
+
+int accounts_find_group(Run *run, const char *name, Group *ret_group)
+{
+    Group *group = map_get(&cache.groups, str_from(name));
+    if (!group) {
+        uint32_t id;
+        bool by_number = parse_id(name, &id);
+        errno = 0;
+        const struct group *entry = by_number ? getgrgid(id) : getgrnam(name);
+        if (!entry)
+            return nothing_found(run, "group", name);
+        group = NEW(&cache.memory, Group);
+        *group = group_from_entry(&cache.memory, entry);
+        map_set(&cache.memory, &cache.groups, str_copy(&cache.memory, str_from(name)), group);
+    }
+    *ret_group = group_copy(run, group);
+    return 1;
+}
+
+int accounts_uid(Run *run, const char *name, uid_t *ret_uid)
+{
+    if (parse_id(name, ret_uid))
+        return 0;
+    User user;
+    int found = accounts_find_user(run, name, &user);
+    if (found <= 0)
+        return found < 0 ? -1 : error_set(run, NO_POS, "there is no user '%s'", name);
+    *ret_uid = user.uid;
+    return 0;
+}
+
+int accounts_gid(Run *run, const char *name, gid_t *ret_gid)
+{
+    if (parse_id(name, ret_gid))
+        return 0;
+    Group group;
+    int found = accounts_find_group(run, name, &group);
+    if (found <= 0)
+        return found < 0 ? -1 : error_set(run, NO_POS, "there is no group '%s'", name);
+    *ret_gid = group.gid;
+    return 0;
+}
+
+const char *accounts_user_name(Run *run, uid_t uid)
+{
+    const Error *earlier = run->error;
+    const char *number = text_format(run, "%u", uid);
+    User user;
+    int found = accounts_find_user(run, number, &user);
+    run->error = earlier;
+    return found > 0 ? user.name : number;
+}
+
+const char *accounts_group_name(Run *run, gid_t gid)
+{
+    const Error *earlier = run->error;
+    const char *number = text_format(run, "%u", gid);
+    Group group;
+    int found = accounts_find_group(run, number, &group);
+    run->error = earlier;
+    return found > 0 ? group.name : number;
+}
+
+GidList accounts_groups_of(Run *run, const User *user)
+{
+    int count = 16;
+    gid_t *gids;
+    do /* A call that fails leaves the size that it needs in `count`. */
+        gids = NEW_ARRAY(run, gid_t, (size_t)count);
+    while (getgrouplist(user->name, user->gid, gids, &count) < 0);
+    return (GidList){gids, (size_t)count, (size_t)count};
+}
+
+UserList accounts_all_users(Run *run)
+{
+    UserList users = {0};
+    setpwent();
+    for (const struct passwd *entry; (entry = getpwent());)
+        vec_push(run, &users, user_from_entry(run, entry));
+    endpwent();
+    return users;
+}
+
+GroupList accounts_all_groups(Run *run)
+{
+    GroupList groups = {0};
+    setgrent();
+    for (const struct group *entry; (entry = getgrent());)
+        vec_push(run, &groups, group_from_entry(run, entry));
+    endgrent();
+    return groups;
+}
