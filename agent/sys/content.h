@@ -28,4 +28,5 @@ int content_copy(Run *run, Content content, int fd, Digest *ret_digest);
 /* Its first size_max bytes. */
 int content_head(Run *run, Content content, size_t size_max, Str *ret_text);
 
+Digest digest_of_text(Str text);
 bool digest_equal(const Digest *a, const Digest *b);

@@ -1,0 +1,48 @@
+/* For the writer: walks a path one component at a time, on descriptors, so that no link is followed unseen.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "sys/writer.h"
+
+#include <sys/stat.h>
+
+typedef struct Staged Staged;
+
+typedef struct Directory {
+    int fd;      /* O_PATH will do. */
+    int sync_fd; /* Open for reading once something is staged in it; else -1. */
+    const char *path;
+    struct stat status;
+    struct Directory *parent; /* The root is its own. */
+    Map children;             /* Those that were entered, and those that are staged to be made. */
+    Map *staged;              /* From names to Staged. A directory that is mounted twice has one. */
+    Staged *creation;         /* If it still has a temporary name. */
+} Directory;
+
+/* Zeroed is ready. It keeps the directories that it entered open. */
+typedef struct Resolver {
+    VEC(Directory *) open; /* The root first. */
+    Map staged_by_inode;
+} Resolver;
+
+/* Where a path leads. Valid until resolver_forget. */
+typedef struct Place {
+    Directory *directory; /* NULL if that is missing. */
+    const char *name;
+    const char *obstacle; /* Then: what is wrong, as "'/a' does not exist". */
+    FileState state;
+    struct stat status;
+} Place;
+
+/* 1 with the place; 0 if a staged change is in the way. */
+int resolver_find(Run *run, Resolver *resolver, const char *path, unsigned flags, Place *ret_place);
+/* Takes over `fd`, which is open on the directory that `name` in `parent` is or will be. */
+int resolver_adopt(Run *run, Resolver *resolver, Directory *parent, const char *name, int fd,
+                   Directory **ret_directory);
+void resolver_forget(Resolver *resolver);
+
+/* Opens what is at the place, and fails if that is no longer the file that was found there. */
+int place_open(Run *run, const Place *place, int flags);
+/* Whether a user other than root and ourselves can make names in it. */
+bool directory_is_shared(const Directory *directory);

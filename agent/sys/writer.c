@@ -1,0 +1,326 @@
+/* Staging: all that can be done of a change without anyone seeing it. writer_commit.c lands it. */
+#include "base/io.h"
+#include "base/path.h"
+#include "sys/mode.h"
+#include "sys/writer_private.h"
+#include "sys/xattrs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define NEW_FILE_MODE 0644
+#define NEW_DIRECTORY_MODE 0755
+
+static void writer_done(void *data)
+{
+    Writer *writer = data;
+    writer_reset(writer);
+    litter_done(&writer->litter, !writer->littered);
+}
+
+Writer *writer_new(Run *run, const char *state_directory)
+{
+    Writer *writer = NEW(run, Writer);
+    litter_init(run, &writer->litter, state_directory);
+    run_defer(run, writer_done, writer);
+    return writer;
+}
+
+void writer_set_owners(Writer *writer, WriterOwners owners)
+{
+    writer->owners = owners;
+}
+
+void writer_set_observer(Writer *writer, WriterObserver observer)
+{
+    writer->observer = observer;
+}
+
+void writer_set_owner(Writer *writer, void *owner)
+{
+    writer->owner = owner;
+}
+
+/* Finds the place of a change that leaves a file of this kind there. It is not staged yet. */
+static int begin_change(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged)
+{
+    const Error *loss = writer_loss(writer, writer->owner);
+    if (loss) {
+        run->error = loss;
+        return -1;
+    }
+    Staged *staged = NEW(run, Staged);
+    TRY(writer_find(run, writer, path, 0, &staged->place));
+    const FileState *before = &staged->place.state;
+    staged->fd = -1;
+    staged->change = (FileChange){.owner = writer->owner,
+                                  .before = *before,
+                                  .after = {.kind = kind, .path = before->path},
+                                  .replaces = true,
+                                  .fd = -1};
+    *ret_staged = staged;
+    return 0;
+}
+
+/* Before anything is written there: syncfs reports only the errors that came after its descriptor did. */
+static int open_for_sync(Run *run, Directory *directory)
+{
+    if (directory->sync_fd < 0)
+        directory->sync_fd = openat(directory->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return directory->sync_fd < 0 ? error_errno(run, errno, "cannot open '%s'", directory->path) : 0;
+}
+
+static int stage(Run *run, Writer *writer, Staged *staged)
+{
+    TRY(open_for_sync(run, staged->place.directory));
+    vec_push(run, &writer->staged, staged);
+    map_set(run, staged->place.directory->staged, str_from(staged->place.name), staged);
+    writer->staged_size += staged->change.replaces ? staged->change.after.size : 0;
+    return 0;
+}
+
+/* The same for a new file, directory or link, which gets a temporary name. */
+static int begin_put(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged)
+{
+    Staged *staged;
+    TRY(begin_change(run, writer, path, kind, &staged));
+    const Place *place = &staged->place;
+    if (!place->directory)
+        return error_set(run, NO_POS, "cannot create '%s': %s", path, place->obstacle);
+    if (place->state.kind == FILE_DIRECTORY)
+        return error_errno(run, EISDIR, "cannot replace '%s'", path);
+    if (kind == FILE_DIRECTORY && place->state.kind != FILE_ABSENT)
+        return error_errno(run, EEXIST, "cannot create the directory '%s'", path);
+    TRY(open_for_sync(run, place->directory));
+    TRY(litter_new_name(run, &writer->litter, place->directory->path, &staged->temporary));
+    *ret_staged = staged;
+    return 0;
+}
+
+static int abandon_put(Run *run, Writer *writer, Staged *staged)
+{
+    writer_release(writer, staged);
+    return error_wrap(run, NO_POS, "cannot %s '%s'",
+                      staged->change.before.kind == FILE_ABSENT ? "create" : "replace",
+                      staged->change.after.path);
+}
+
+/* Fills the fields of `wanted` that say META_KEEP. Set-id bits were granted for the old owner and group. */
+static FileMeta complete_meta(FileMeta wanted, FileMeta old, FileKind kind)
+{
+    FileMeta meta = {wanted.uid == META_KEEP ? old.uid : wanted.uid,
+                     wanted.gid == META_KEEP ? old.gid : wanted.gid,
+                     wanted.mode == META_KEEP ? old.mode : wanted.mode};
+    if (wanted.mode == META_KEEP && kind != FILE_DIRECTORY && (meta.uid != old.uid || meta.gid != old.gid))
+        meta.mode &= ~(mode_t)(S_ISUID | S_ISGID);
+    if (kind == FILE_LINK)
+        meta.mode = old.mode;
+    return meta;
+}
+
+/* Gives the new file its owner, then its attributes, then its mode: a new owner clears capabilities and
+ * set-id bits. What is not wanted otherwise comes from a file of the same kind that it replaces. */
+static int finish_temporary(Run *run, Staged *staged, FileMeta wanted, const Str *xattrs)
+{
+    FileState *after = &staged->change.after;
+    struct stat status;
+    if (fstat(staged->fd, &status) < 0)
+        return error_errno(run, errno, "cannot examine the new %s", file_kind_name(after->kind));
+    FileMeta old = {status.st_uid, status.st_gid, NEW_FILE_MODE};
+    if (after->kind == FILE_DIRECTORY)
+        old.mode = NEW_DIRECTORY_MODE | (status.st_mode & S_ISGID);
+    if (after->kind == FILE_LINK)
+        old.mode = status.st_mode & MODE_BITS;
+    if (after->kind == staged->change.before.kind)
+        old = staged->change.before.meta;
+    after->meta = complete_meta(wanted, old, after->kind);
+    after->size = (uint64_t)status.st_size;
+
+    if ((after->meta.uid != status.st_uid || after->meta.gid != status.st_gid) &&
+        fchownat(staged->fd, "", after->meta.uid, after->meta.gid, AT_EMPTY_PATH) < 0)
+        return error_errno(run, errno, "cannot set the owner and group");
+    if (xattrs)
+        TRY(xattrs_write(run, staged->fd, *xattrs, after->meta.mode));
+    if (after->kind != FILE_LINK && fchmod(staged->fd, after->meta.mode) < 0)
+        return error_errno(run, errno, "cannot set the mode");
+    return 0;
+}
+
+static int close_temporary(Run *run, Staged *staged)
+{
+    /* A network file system may report a failed write no sooner. */
+    return close(fd_take(&staged->fd)) < 0 ? error_errno(run, errno, "cannot write") : 0;
+}
+
+static int fill_file(Run *run, Staged *staged, const NewFile *file)
+{
+    const Str *xattrs = file->xattrs;
+    Str old_xattrs;
+    if (!xattrs && staged->place.state.kind == FILE_REGULAR) {
+        AUTO_CLOSE int old_fd = place_open(run, &staged->place, O_RDONLY);
+        TRY(old_fd);
+        TRY(xattrs_read(run, old_fd, &old_xattrs));
+        xattrs = &old_xattrs;
+    }
+    staged->fd =
+        openat(staged->place.directory->fd, staged->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (staged->fd < 0) {
+        staged->temporary = NULL;
+        return error_errno(run, errno, "cannot make a file in '%s'", staged->place.directory->path);
+    }
+    TRY(content_copy(run, file->content, staged->fd, &staged->change.digest));
+    return finish_temporary(run, staged, file->meta, xattrs);
+}
+
+/* The file is closed first, since the command may be to run it. */
+static int validate_file(Run *run, Staged *staged, const NewFile *file)
+{
+    if (fsync(staged->fd) < 0)
+        return error_errno(run, errno, "cannot flush");
+    TRY(close_temporary(run, staged));
+    return file->validate(run, path_join(run, staged->place.directory->path, staged->temporary),
+                          file->context);
+}
+
+int writer_put_file(Run *run, Writer *writer, const char *path, const NewFile *file)
+{
+    if (file->validate)
+        TRY(writer_commit(run, writer));
+    Staged *staged;
+    TRY(begin_put(run, writer, path, FILE_REGULAR, &staged));
+    if (fill_file(run, staged, file) < 0 || (file->validate && validate_file(run, staged, file) < 0) ||
+        (writer->staged.count >= SYNC_EACH_MAX && close_temporary(run, staged) < 0))
+        return abandon_put(run, writer, staged);
+    return stage(run, writer, staged);
+}
+
+static int fill_link(Run *run, Staged *staged, const char *target, FileMeta meta)
+{
+    int directory_fd = staged->place.directory->fd;
+    if (symlinkat(target, directory_fd, staged->temporary) < 0) {
+        staged->temporary = NULL;
+        return error_errno(run, errno, "cannot make a link in '%s'", staged->place.directory->path);
+    }
+    struct stat status;
+    staged->fd = openat(directory_fd, staged->temporary, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (staged->fd < 0 || fstat(staged->fd, &status) < 0)
+        return error_errno(run, errno, "cannot examine the new link");
+    /* Whoever owns the directory could have put a file of root's there, to be given to them. */
+    if (!S_ISLNK(status.st_mode))
+        return error_set(run, NO_POS, "something else replaced the new link");
+    staged->change.after.target = target;
+    TRY(finish_temporary(run, staged, meta, NULL));
+    fd_close(&staged->fd);
+    return 0;
+}
+
+int writer_put_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta)
+{
+    Staged *staged;
+    TRY(begin_put(run, writer, path, FILE_LINK, &staged));
+    if (fill_link(run, staged, target, meta) < 0)
+        return abandon_put(run, writer, staged);
+    return stage(run, writer, staged);
+}
+
+static int fill_directory(Run *run, Writer *writer, Staged *staged, FileMeta meta, const Str *xattrs)
+{
+    Directory *parent = staged->place.directory, *directory;
+    if (mkdirat(parent->fd, staged->temporary, 0700) < 0) {
+        staged->temporary = NULL;
+        return error_errno(run, errno, "cannot make a directory in '%s'", parent->path);
+    }
+    staged->fd = openat(parent->fd, staged->temporary, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (staged->fd < 0)
+        return error_errno(run, errno, "cannot open the new directory");
+    /* As for a link: it may have been swapped for one that has something in it to give away. */
+    StrList names = {0};
+    if (directory_is_shared(parent))
+        TRY(io_list_directory(run, staged->fd, ".", &names));
+    if (names.count > 0)
+        return error_set(run, NO_POS, "something else replaced the new directory");
+    TRY(finish_temporary(run, staged, meta, xattrs));
+
+    /* Later changes are staged inside it while it waits for its name. */
+    int fd = fcntl(staged->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return error_errno(run, errno, "cannot open the new directory");
+    TRY(resolver_adopt(run, &writer->resolver, parent, staged->place.name, fd, &directory));
+    directory->creation = staged;
+    if (writer->staged.count >= SYNC_EACH_MAX)
+        fd_close(&staged->fd);
+    return 0;
+}
+
+int writer_put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs)
+{
+    Staged *staged;
+    TRY(begin_put(run, writer, path, FILE_DIRECTORY, &staged));
+    if (fill_directory(run, writer, staged, meta, xattrs) < 0)
+        return abandon_put(run, writer, staged);
+    return stage(run, writer, staged);
+}
+
+/* Without this setting, any user can give a file of root's a second name in a directory of theirs. */
+static bool hard_links_are_protected(Run *run)
+{
+    Str setting;
+    if (io_read_file(run, "/proc/sys/fs/protected_hardlinks", KIB, &setting) == 0)
+        return !str_is(str_trim(setting), "0");
+    error_take(run);
+    return false;
+}
+
+int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta)
+{
+    Staged *staged;
+    TRY(begin_change(run, writer, path, FILE_ABSENT, &staged));
+    const Place *place = &staged->place;
+    if (place->state.kind == FILE_ABSENT)
+        return error_errno(run, ENOENT, "cannot set the owner or mode of '%s'", path);
+    if (place->state.kind != FILE_DIRECTORY && place->status.st_nlink > 1 &&
+        directory_is_shared(place->directory) && place->status.st_uid != place->directory->status.st_uid &&
+        !hard_links_are_protected(run))
+        return error_set(
+            run, NO_POS,
+            "will not set the owner or mode of '%s': it is a hard link that another user could have "
+            "made, since fs.protected_hardlinks is off",
+            path);
+    staged->change.replaces = false;
+    staged->change.after = place->state;
+    staged->change.after.meta = complete_meta(meta, place->state.meta, place->state.kind);
+    return stage(run, writer, staged);
+}
+
+int writer_remove(Run *run, Writer *writer, const char *path)
+{
+    Staged *staged;
+    TRY(begin_change(run, writer, path, FILE_ABSENT, &staged));
+    return staged->place.state.kind == FILE_ABSENT ? 0 : stage(run, writer, staged);
+}
+
+/* A bind mount has the device of its parent, and only statx tells it apart. */
+static bool is_mount_point(const Place *place)
+{
+    struct statx status;
+    return place->status.st_dev != place->directory->status.st_dev ||
+           (statx(place->directory->fd, place->name, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+            (status.stx_attributes & STATX_ATTR_MOUNT_ROOT));
+}
+
+int writer_remove_tree(Run *run, Writer *writer, const char *path)
+{
+    Place place;
+    TRY(run_check_stack(run, NO_POS));
+    TRY(writer_find(run, writer, path, 0, &place));
+    if (place.state.kind == FILE_DIRECTORY) {
+        if (str_is(str_from(place.state.path), "/") || is_mount_point(&place))
+            return error_set(run, NO_POS, "cannot remove '%s': it is a mount point", path);
+        StrList names;
+        TRY(writer_list(run, writer, path, 0, &names));
+        FOR_EACH (name, &names)
+            TRY(writer_remove_tree(run, writer, path_join(run, path, str_c(run, *name))));
+    }
+    return writer_remove(run, writer, path);
+}

@@ -1,0 +1,257 @@
+/* Landing what is staged: tell the observer, flush the new files, rename them in order, flush the names. */
+#include "base/io.h"
+#include "sys/writer_private.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+const Error *writer_loss(const Writer *writer, void *owner)
+{
+    return map_get(&writer->lost, (Str){(const char *)&owner, sizeof owner});
+}
+
+/* Drops the change for the run's current error. */
+static void lose(Run *run, Writer *writer, Staged *staged)
+{
+    void *owner = staged->change.owner;
+    const Error *error = error_take(run);
+    staged->dropped = true;
+    if (writer_loss(writer, owner))
+        return;
+    map_set(run, &writer->lost, str_copy(run, (Str){(const char *)&owner, sizeof owner}), error);
+    if (writer->owners.lost)
+        writer->owners.lost(run, writer->owners.context, owner, error);
+}
+
+static bool may_land(Run *run, const Writer *writer, void *owner)
+{
+    if (writer->lost.count == 0)
+        return true;
+    return !writer_loss(writer, owner) &&
+           (!writer->owners.may_land || writer->owners.may_land(run, writer->owners.context, owner));
+}
+
+/* Drops the change if an earlier loss rules it out. */
+static bool is_live(Run *run, Writer *writer, Staged *staged)
+{
+    const Directory *directory = staged->place.directory;
+    if (!staged->dropped && !may_land(run, writer, staged->change.owner))
+        staged->dropped = true;
+    if (!staged->dropped && directory->creation && directory->creation->dropped) {
+        error_set(run, NO_POS, "cannot create '%s': '%s' could not be made", staged->change.after.path,
+                  directory->path);
+        lose(run, writer, staged);
+    }
+    return !staged->dropped;
+}
+
+static int prepare_change(Run *run, const Writer *writer, Staged *staged)
+{
+    FileChange change = staged->change;
+    AUTO_CLOSE int fd = -1;
+    if (change.replaces && (change.before.kind == FILE_REGULAR || change.before.kind == FILE_DIRECTORY)) {
+        fd = place_open(run, &staged->place, O_RDONLY);
+        /* One may remove what one cannot read. */
+        if (fd < 0 && run->error->errnum != EACCES && run->error->errnum != ENOENT)
+            return -1;
+        error_take(run);
+    }
+    change.fd = fd;
+    return writer->observer.prepare(run, writer->observer.context, &change);
+}
+
+static void tell_observer(Run *run, Writer *writer)
+{
+    FOR_EACH (staged, &writer->staged)
+        if (is_live(run, writer, *staged) && prepare_change(run, writer, *staged) < 0)
+            lose(run, writer, *staged);
+    if (writer->observer.flush(run, writer->observer.context) == 0)
+        return;
+    const Error *error = error_take(run);
+    FOR_EACH (staged, &writer->staged) {
+        if (is_live(run, writer, *staged)) {
+            run->error = error;
+            lose(run, writer, *staged);
+        }
+    }
+}
+
+static bool is_large(const Writer *writer)
+{
+    return writer->staged.count > SYNC_EACH_MAX;
+}
+
+/* The answers of one round of flushing, by directory, or in a large commit by file system. */
+typedef struct Flushed {
+    uint64_t what;
+    int errnum;
+} Flushed;
+
+typedef VEC(Flushed) FlushedList;
+
+/* 0, or the number of the error. */
+static int flush_once(Run *run, const Writer *writer, FlushedList *flushed, const Directory *directory)
+{
+    uint64_t what = is_large(writer) ? directory->status.st_dev : (uint64_t)directory->sync_fd;
+    FOR_EACH (earlier, flushed)
+        if (earlier->what == what)
+            return earlier->errnum;
+    int result = is_large(writer) ? syncfs(directory->sync_fd) : fsync(directory->sync_fd);
+    /* Some file systems have no way to flush a directory, and say so with EINVAL. */
+    int errnum = result < 0 && errno != EINVAL ? errno : 0;
+    vec_push(run, flushed, (Flushed){what, errnum});
+    return errnum;
+}
+
+static void flush_new_files(Run *run, Writer *writer)
+{
+    FlushedList flushed = {0};
+    FOR_EACH (item, &writer->staged) {
+        Staged *staged = *item;
+        if (!staged->temporary || !is_live(run, writer, staged))
+            continue;
+        int errnum = 0;
+        if (is_large(writer))
+            errnum = flush_once(run, writer, &flushed, staged->place.directory);
+        else if (staged->fd >= 0 && fsync(staged->fd) < 0)
+            errnum = errno;
+        if (errnum == 0 && staged->fd >= 0 && close(fd_take(&staged->fd)) < 0)
+            errnum = errno;
+        if (errnum != 0) {
+            error_errno(run, errnum, "cannot flush the new '%s'", staged->change.after.path);
+            lose(run, writer, staged);
+        }
+    }
+}
+
+/* fchmod refuses an O_PATH descriptor. */
+static int set_mode(int fd, bool is_path_only, mode_t mode)
+{
+    char name[sizeof "/proc/self/fd/" + 3 * sizeof fd];
+    snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
+    return is_path_only ? chmod(name, mode) : fchmod(fd, mode);
+}
+
+mode_t writer_interim_mode(mode_t before, mode_t after)
+{
+    return before & after & ~(mode_t)(S_ISUID | S_ISGID);
+}
+
+static int land_meta(Run *run, const Writer *writer, const Staged *staged)
+{
+    const FileState *before = &staged->change.before, *after = &staged->change.after;
+    /* Opening a device has effects, and we may own a file that we cannot read. */
+    bool is_path_only = (before->kind != FILE_REGULAR && before->kind != FILE_DIRECTORY) ||
+                        (geteuid() != 0 && !(before->meta.mode & S_IRUSR));
+    AUTO_CLOSE int fd = place_open(run, &staged->place, is_path_only ? O_PATH : O_RDONLY);
+    TRY(fd);
+
+    bool has_mode = before->kind != FILE_LINK;
+    if (after->meta.uid != before->meta.uid || after->meta.gid != before->meta.gid) {
+        /* Neither owner gets, even for a moment, what only the other's mode gives. */
+        if (has_mode &&
+            set_mode(fd, is_path_only, writer_interim_mode(before->meta.mode, after->meta.mode)) < 0)
+            return error_errno(run, errno, "cannot set the owner and group of '%s'", after->path);
+        if (fchownat(fd, "", after->meta.uid, after->meta.gid, AT_EMPTY_PATH) < 0) {
+            int errnum = errno;
+            if (has_mode)
+                set_mode(fd, is_path_only, before->meta.mode);
+            return error_errno(run, errnum, "cannot set the owner and group of '%s'", after->path);
+        }
+    }
+    if (has_mode && set_mode(fd, is_path_only, after->meta.mode) < 0)
+        return error_errno(run, errno, "cannot set the mode of '%s'", after->path);
+    /* A mount point is not on the file system that a large commit flushes. */
+    bool flushed_later =
+        is_large(writer) && staged->place.status.st_dev == staged->place.directory->status.st_dev;
+    if (!is_path_only && !flushed_later && fsync(fd) < 0 && errno != EINVAL)
+        return error_errno(run, errno, "changed '%s' but cannot flush it", after->path);
+    return 0;
+}
+
+static int land(Run *run, const Writer *writer, const Staged *staged)
+{
+    const Place *place = &staged->place;
+    int fd = place->directory->fd;
+    if (!staged->change.replaces)
+        return land_meta(run, writer, staged);
+    if (staged->temporary) {
+        if (renameat(fd, staged->temporary, fd, place->name) < 0)
+            return error_errno(run, errno, "cannot %s '%s'",
+                               place->state.kind == FILE_ABSENT ? "create" : "replace", place->state.path);
+    } else if (unlinkat(fd, place->name, place->state.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0) < 0 &&
+               errno != ENOENT) {
+        return error_errno(run, errno, "cannot remove '%s'", place->state.path);
+    }
+    return 0;
+}
+
+static void land_in_order(Run *run, Writer *writer)
+{
+    FOR_EACH (item, &writer->staged) {
+        Staged *staged = *item;
+        if (!is_live(run, writer, staged))
+            continue;
+        staged->landed = land(run, writer, staged) == 0;
+        if (!staged->landed)
+            lose(run, writer, staged);
+        else if (writer->observer.landed)
+            writer->observer.landed(run, writer->observer.context, &staged->change);
+    }
+}
+
+/* A rename survives a power cut only once its directory is flushed. */
+static void flush_names(Run *run, Writer *writer)
+{
+    FlushedList flushed = {0};
+    FOR_EACH (item, &writer->staged) {
+        Staged *staged = *item;
+        if (!staged->landed || (!staged->change.replaces && !is_large(writer)))
+            continue;
+        int errnum = flush_once(run, writer, &flushed, staged->place.directory);
+        if (errnum != 0) {
+            error_errno(run, errnum, "changed '%s' but cannot flush its directory",
+                        staged->change.after.path);
+            lose(run, writer, staged);
+        }
+    }
+}
+
+void writer_release(Writer *writer, Staged *staged)
+{
+    fd_close(&staged->fd);
+    int flags = staged->change.after.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0;
+    if (staged->temporary && !staged->landed &&
+        unlinkat(staged->place.directory->fd, staged->temporary, flags) < 0)
+        writer->littered |= errno != ENOENT;
+}
+
+void writer_reset(Writer *writer)
+{
+    /* Backwards, so that a new directory is empty by its turn. */
+    while (writer->staged.count > 0)
+        writer_release(writer, writer->staged.items[--writer->staged.count]);
+    writer->staged_size = 0;
+    resolver_forget(&writer->resolver);
+}
+
+int writer_commit(Run *run, Writer *writer)
+{
+    size_t lost_before = writer->lost.count;
+    const Error *pending = error_take(run);
+    if (writer->staged.count > 0) {
+        if (writer->observer.prepare)
+            tell_observer(run, writer);
+        flush_new_files(run, writer);
+        land_in_order(run, writer);
+        flush_names(run, writer);
+    }
+    writer_reset(writer);
+    run->error = pending;
+    if (writer->lost.count == lost_before || may_land(run, writer, writer->owner))
+        return 0;
+    run->error = writer_loss(writer, writer->owner);
+    return run->error ? -1 : error_set(run, NO_POS, "a change that it depends on did not land");
+}

@@ -1,0 +1,92 @@
+/* Reading through the writer, which sees to it that staged changes cannot be told from landed ones. */
+#include "base/io.h"
+#include "sys/writer_private.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+/* Bounds on one commit: descriptors, and disk space that is taken twice. */
+#define OPEN_DIRECTORIES_MAX 192
+#define STAGED_COUNT_MAX 2048
+#define STAGED_SIZE_MAX (64 * MIB)
+/* How often a file that is being read may be replaced by another program. */
+#define OPEN_TRIES_MAX 5
+
+const char *file_kind_name(FileKind kind)
+{
+    static const char *const names[] = {"absent", "file", "directory", "link", "fifo", "socket", "device"};
+    return names[kind];
+}
+
+int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place)
+{
+    if (writer->resolver.open.count >= OPEN_DIRECTORIES_MAX || writer->staged.count >= STAGED_COUNT_MAX ||
+        writer->staged_size >= STAGED_SIZE_MAX)
+        TRY(writer_commit(run, writer));
+    for (;;) {
+        int found = resolver_find(run, &writer->resolver, path, flags, ret_place);
+        if (found != 0)
+            return found < 0 ? -1 : 0;
+        TRY(writer_commit(run, writer));
+    }
+}
+
+/* Stands in where the caller has no writer. Nothing is ever staged in it. */
+#define AUTO_RESET CLEANUP(writer_reset)
+
+int writer_inspect(Run *run, Writer *writer, const char *path, unsigned flags, FileState *ret_state)
+{
+    AUTO_RESET Writer reader = {0};
+    Place place;
+    TRY(writer_find(run, writer ? writer : &reader, path, flags, &place));
+    *ret_state = place.state;
+    return 0;
+}
+
+int writer_open(Run *run, Writer *writer, const char *path, unsigned flags, FileState *ret_state, int *ret_fd)
+{
+    AUTO_RESET Writer reader = {0};
+    for (int try = 1;; try++) {
+        Place place;
+        TRY(writer_find(run, writer ? writer : &reader, path, flags, &place));
+        int fd = place.state.kind == FILE_REGULAR ? place_open(run, &place, O_RDONLY) : -1;
+        if (fd >= 0 || place.state.kind != FILE_REGULAR) {
+            *ret_state = place.state;
+            *ret_fd = fd;
+            return 0;
+        }
+        if (try == OPEN_TRIES_MAX || (run->error->errnum != ESTALE && run->error->errnum != ENOENT))
+            return -1;
+        error_take(run);
+    }
+}
+
+static bool has_staged_entries(const Writer *writer, const Place *place)
+{
+    FOR_EACH (directory, &writer->resolver.open) {
+        const struct stat *status = &(*directory)->status;
+        if (status->st_ino == place->status.st_ino && status->st_dev == place->status.st_dev)
+            return (*directory)->staged->count > 0;
+    }
+    return false;
+}
+
+int writer_list(Run *run, Writer *writer, const char *path, unsigned flags, StrList *ret_names)
+{
+    AUTO_RESET Writer reader = {0};
+    if (!writer)
+        writer = &reader;
+    Place place;
+    TRY(writer_find(run, writer, path, flags, &place));
+    if (has_staged_entries(writer, &place)) {
+        TRY(writer_commit(run, writer));
+        TRY(writer_find(run, writer, path, flags, &place));
+    }
+    if (place.state.kind != FILE_DIRECTORY)
+        return error_errno(run, place.state.kind == FILE_ABSENT ? ENOENT : ENOTDIR, "cannot list '%s'", path);
+    AUTO_CLOSE int fd = place_open(run, &place, O_PATH);
+    TRY(fd);
+    if (io_list_directory(run, fd, ".", ret_names) < 0)
+        return error_errno(run, error_take(run)->errnum, "cannot list '%s'", path);
+    return 0;
+}

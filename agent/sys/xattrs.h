@@ -1,0 +1,11 @@
+/* A file's extended attributes, among them its ACLs and security label, packed into one string. */
+#pragma once
+
+#include "base/run.h"
+
+#include <sys/types.h>
+
+/* Empty where the file system has none. Errors do not name the file: wrap them. */
+int xattrs_read(Run *run, int fd, Str *ret_packed);
+/* Gives a new file these in place of any ACL that it inherited. Its ACL gets the permissions of `mode`. */
+int xattrs_write(Run *run, int fd, Str packed, mode_t mode);
