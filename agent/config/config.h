@@ -6,6 +6,7 @@
 #include "sys/sandbox.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/manifest-agent/agent.conf"
+#define CONFIG_DEFAULT_SOCKET "/run/manifest-agent/agent.sock"
 /* libconfig takes quadratic time. */
 #define CONFIG_SIZE_MAX (128 * KIB)
 
@@ -61,6 +62,7 @@ typedef struct DriftConfig {
 typedef struct ClassConfig {
     const char *name;
     const char *sandbox; /* A built-in profile, or one of the site's. */
+    SourcePos pos;
 } ClassConfig;
 
 typedef struct Config {
@@ -94,8 +96,16 @@ typedef enum ConfigScope {
  * `trust` section the policy of sys/trust.h. */
 int config_load(Run *run, const char *path, ConfigScope scope, const Config **ret_config);
 
-/* The same for text in memory, with no check of trust. `source->path` is absolute. */
+/* The same for text in memory, with no check of trust. `source->path` is absolute; no source gives the
+ * defaults. */
 int config_parse(Run *run, const Source *source, ConfigScope scope, const Config **ret_config);
 
 /* The profile that `classes` gives this class, or NULL. */
 const char *config_class_sandbox(const Config *config, Str class_name);
+
+/* Whether the text can name a host or a personality, which are parts of paths in the hierarchy. */
+bool config_is_plain_name(Str name);
+
+/* Fills in what `host` lacks, from the kernel and platform.conf. config_load does it once; this is for trying
+ * again on a host that is still being installed. */
+int config_fill_identity(Run *run, const char *platform_conf, HostConfig *host);

@@ -14,6 +14,7 @@ typedef enum KeyKind {
     KEY_STRINGS,  /* StrList. */
     KEY_SECTION,  /* A struct, which `keys` describes. */
     KEY_SECTIONS, /* A VEC of such structs, each of `size` bytes. */
+    KEY_PLACE,    /* SourcePos: not a key, but where its section stands, for a check that comes later. */
 } KeyKind;
 
 /* A table of these ends with {0}. */

@@ -59,10 +59,13 @@ typedef struct RunEnd {
  * If this fails the run must be reported as failed: the alarm has not cleared. */
 int history_finish(Run *run, State *state, int64_t number, const RunEnd *end);
 
-/* Records as failed the open runs whose process no longer has the run lock. `cause` is NULL if unknown. */
+/* Records as failed a run that is open while nobody else has the run lock. `cause` is NULL if unknown. */
 int history_recover(Run *run, State *state, bool caller_has_lock, const char *cause);
 
-typedef enum RunState { RUN_RUNNING, RUN_SUCCEEDED, RUN_FAILED } RunState;
+/* For owed.c: a waiver has a line in the history, of the kind "waiver". */
+int history_note_waiver(Run *run, State *state, Str class_name, Str reason);
+
+typedef enum RunState { RUN_RUNNING, RUN_SUCCEEDED, RUN_FAILED, RUN_WAIVED } RunState;
 
 typedef struct RunRecord {
     int64_t number;
@@ -85,5 +88,5 @@ int history_get(Run *run, State *state, int64_t number, RunRecord *ret_record);
 /* The latest `count` runs, newest first. */
 int history_list(Run *run, State *state, int64_t count, RunRecords *ret_records);
 int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps);
-/* "running", "applied" or "failed". */
+/* "running", "applied", "failed" or "waived". */
 const char *run_state_name(RunState state);

@@ -7,6 +7,8 @@
 #include <sys/types.h>
 
 #define LOCK_RUN "run.lock"
+/* A holder in another namespace of processes. */
+#define LOCK_HOLDER_UNKNOWN (-1)
 
 /* Takes the run lock, and holds it until *ret_fd is closed. If it has to wait, it logs for whom. A signal
  * whose handler lacks SA_RESTART ends the wait with an error. A process that has the lock gets it at once. */

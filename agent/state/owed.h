@@ -50,3 +50,5 @@ int owed_standing(Run *run, State *state, Standing *ret_standing);
 /* For history.c, as a run begins and ends. */
 int owed_run_begins(Run *run, State *state, const RunRecord *record);
 int owed_run_ends(Run *run, State *state, const RunRecord *record, const char *boot_id, const RunEnd *end);
+/* For queue.c: the request failed before its run could begin. */
+int owed_request_failed(Run *run, State *state, int64_t request, Str reason);

@@ -17,6 +17,9 @@ int state_open_existing(Run *run, const Config *config, State **ret_state);
 /* Reads every page, and fails if one is damaged. */
 int state_verify(Run *run, State *state);
 
+/* Moves the write-ahead log into the database file, unless that is in use. */
+void state_checkpoint(State *state);
+
 const Config *state_config(const State *state);
 /* After a reload. paths.state must be the same. */
 void state_set_config(State *state, const Config *config);

@@ -1,0 +1,135 @@
+#include "config/screen.h"
+#include "base/utf8.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Any number of so many digits fits libconfig's int. */
+#define NUMBER_DIGITS_MAX 9
+
+typedef struct Screen {
+    Run *run;
+    const Source *source;
+    char *text, *at;
+    char *comma;                  /* The last token, if that is a comma. */
+    char *open[CONFIG_DEPTH_MAX]; /* The brackets that are not closed yet. */
+    int depth;
+} Screen;
+
+static SourcePos position(const Screen *screen)
+{
+    SourcePos pos = {screen->source, 1, 1};
+    const char *line = screen->text;
+    for (const char *c = screen->text; c < screen->at; c++) {
+        if (*c == '\n') {
+            pos.line++;
+            line = c + 1;
+        }
+    }
+    pos.column += (uint32_t)utf8_length((Str){line, (size_t)(screen->at - line)});
+    return pos;
+}
+
+static int refuse(const Screen *screen, const char *why)
+{
+    return error_set(screen->run, position(screen), "%s", why);
+}
+
+static int skip_string(Screen *screen)
+{
+    char *c = screen->at + 1;
+    for (; *c != '"'; c++) {
+        if (*c == '\n')
+            return refuse(screen, "this string is not closed on its line");
+        if (strncmp(c, "\\x00", 4) == 0 || strncmp(c, "\\X00", 4) == 0)
+            return refuse(screen, "a string cannot hold a NUL byte");
+        if (*c == '\\' && c[1] != '\n')
+            c++;
+    }
+    screen->at = c + 1;
+    return 0;
+}
+
+static int skip_word(Screen *screen)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)screen->at[size]) || screen->at[size] == '_')
+        size++;
+    size_t digits = strspn(screen->at, "0123456789");
+    if (digits && digits < size)
+        return refuse(screen, "a number is written in decimal digits, and a size in quotes, such as \"64M\"");
+    if (digits > 1 && screen->at[0] == '0')
+        return refuse(screen, "a number cannot start with 0");
+    if (digits > NUMBER_DIGITS_MAX)
+        return refuse(screen, "this number is too large");
+    screen->at += size;
+    return 0;
+}
+
+static int skip_mark(Screen *screen, char *comma_before)
+{
+    char mark = *screen->at;
+    if (mark == '@')
+        return refuse(screen, "@include is not supported");
+    if (mark == '\'')
+        return refuse(screen, "a string is written in double quotes");
+    if (!isprint((unsigned char)mark))
+        return refuse(screen, "only plain ASCII may stand outside strings and comments; is this a "
+                              "typographic quote, or a no-break space?");
+    if (strchr("[({", mark)) {
+        if (screen->depth == CONFIG_DEPTH_MAX)
+            return refuse(screen, "brackets are nested too deeply");
+        screen->open[screen->depth++] = screen->at;
+    }
+    if (strchr("])}", mark) && screen->depth > 0)
+        screen->depth--;
+    if (comma_before && (mark == ']' || mark == ')'))
+        *comma_before = ' ';
+    if (mark == ',')
+        screen->comma = screen->at;
+    screen->at++;
+    return 0;
+}
+
+static int skip_token(Screen *screen)
+{
+    const char *at = screen->at;
+    if (strchr(" \t\n\f", *at)) {
+        screen->at++;
+        return 0;
+    }
+    if (*at == '#' || strncmp(at, "//", 2) == 0) {
+        screen->at += strcspn(at, "\n");
+        return 0;
+    }
+    if (strncmp(at, "/*", 2) == 0) {
+        char *end = strstr(screen->at + 2, "*/");
+        if (!end)
+            return refuse(screen, "this comment is never closed");
+        screen->at = end + 2;
+        return 0;
+    }
+    char *comma_before = screen->comma;
+    screen->comma = NULL;
+    if (*at == '"')
+        return skip_string(screen);
+    return isalnum((unsigned char)*at) ? skip_word(screen) : skip_mark(screen, comma_before);
+}
+
+int screen_config_text(Run *run, const Source *source, const char **ret_text)
+{
+    if (str_has_nul(source->text))
+        return error_set(run, (SourcePos){source}, "the file holds a NUL byte; save it as UTF-8, not UTF-16");
+    Str clean = str_replace(run, utf8_skip_bom(source->text), STR("\r\n"), STR("\n"));
+    clean = str_concat(run, str_replace(run, clean, STR("\r"), STR("\n")), STR("\n"));
+
+    Screen screen = {run, source, (char *)clean.ptr, (char *)clean.ptr};
+    while (*screen.at)
+        TRY(skip_token(&screen));
+    if (screen.depth > 0) {
+        screen.at = screen.open[screen.depth - 1];
+        return refuse(&screen, "this bracket is never closed");
+    }
+    *ret_text = screen.text;
+    return 0;
+}

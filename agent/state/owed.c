@@ -1,0 +1,284 @@
+#include "state/owed.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "state/alarm.h"
+#include "state/tables.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+#define NO_HIERADATA "(none)"
+/* Between the folder and the rest of what says which data a run reads. */
+#define VARIANT_MARK STR(" (with ")
+
+/* The values of demands.state. */
+#define OWED "0"
+#define SUCCEEDED "1"
+#define WAIVED "2"
+
+const char *owed_hieradata(Run *run, const Config *config, const SiteOptions *site)
+{
+    static const SiteOptions none;
+    site = site ? site : &none;
+    const char *path = site->hiera_config ? site->hiera_config
+                       : site->hieradata  ? site->hieradata
+                                          : config->paths.hieradata;
+    if (path && site->hiera_config && str_is(path_name(str_from(path)), "hiera.yaml"))
+        path = str_c(run, path_parent(str_from(path)));
+    if (path && path[0] != '/')
+        path = path_absolute(run, path);
+
+    StrList variants = {0};
+    if (site->host && strcmp(site->host, config->host.name) != 0)
+        vec_push(run, &variants, str_format(run, "host %s", site->host));
+    if (site->personality && config->host.personalities.count &&
+        !str_list_has(&config->host.personalities, str_from(site->personality)))
+        vec_push(run, &variants, str_format(run, "personality %s", site->personality));
+    if (site->facts_file)
+        vec_push(run, &variants, str_format(run, "the facts of %s", site->facts_file));
+
+    path = path ? path : NO_HIERADATA;
+    if (variants.count == 0)
+        return path;
+    return text_format(run, "%s%.*s%.*s)", path, STR_ARG(VARIANT_MARK),
+                       STR_ARG(str_join(run, &variants, STR(", "))));
+}
+
+/* Links are followed now and not when the request came, so `current -> release-7` may have moved on. */
+static bool is_same_hieradata(Run *run, const char *one, const char *other)
+{
+    if (strcmp(one, other) == 0)
+        return true;
+    Str paths[2], variants[2];
+    str_cut(str_from(one), VARIANT_MARK, &paths[0], &variants[0]);
+    str_cut(str_from(other), VARIANT_MARK, &paths[1], &variants[1]);
+    return path_is_absolute(paths[0]) && path_is_absolute(paths[1]) && str_equal(variants[0], variants[1]) &&
+           strcmp(path_absolute(run, str_c(run, paths[0])), path_absolute(run, str_c(run, paths[1]))) == 0;
+}
+
+int owed_boot_id(Run *run, const char **ret_boot_id)
+{
+    Str text;
+    TRY(io_read_file(run, BOOT_ID_PATH, KIB, &text));
+    *ret_boot_id = str_c(run, str_trim(text));
+    return 0;
+}
+
+Str owed_class_name(Run *run, Str name)
+{
+    return str_lower(run, str_starts_with(name, STR("::")) ? str_skip(name, 2) : name);
+}
+
+static StrList demanded_names(Run *run, const StrList *classes)
+{
+    StrList names = {0};
+    FOR_EACH (name, classes)
+        vec_push(run, &names, owed_class_name(run, *name));
+    if (names.count == 0)
+        vec_push(run, &names, STR(OWED_MAIN_CLASS));
+    return names;
+}
+
+int owed_standing(Run *run, State *state, Standing *ret_standing)
+{
+    Standing standing = {0};
+    Rows rows;
+    TRY(state_get(run, state, "config_target", &standing.config_target));
+    TRY(state_get(run, state, "config_applied", &standing.config_applied));
+    TRY(state_query(run, state, &rows,
+                    "SELECT class, request, since, reboot_from, reason FROM demands WHERE state = " OWED
+                    " ORDER BY reason IS NULL, since, class"));
+    const char *boot_id = NULL;
+    FOR_EACH (each, &rows) {
+        const Cell *row = *each;
+        if (row[3].text.ptr && !boot_id)
+            TRY(owed_boot_id(run, &boot_id));
+        bool needs_reboot = row[3].text.ptr && str_is(row[3].text, boot_id);
+        vec_push(run, &standing.owed,
+                 (OwedClass){row[0].text, row[1].integer, row[2].integer, needs_reboot, row[4].text.ptr});
+    }
+    *ret_standing = standing;
+    return 0;
+}
+
+/* Brings the alarm, and config_applied, into line with what is owed. */
+static int settle_alarm(Run *run, State *state)
+{
+    Rows rows;
+    const char *target;
+    TRY(state_query(run, state, &rows,
+                    "SELECT class, reason, reboot_from, (SELECT count(*) FROM demands WHERE state = " OWED ")"
+                    " FROM demands WHERE state = " OWED " ORDER BY reason IS NULL, since, class LIMIT ?",
+                    SQL_INT(OWED_NAMED_MAX)));
+    TRY(state_get(run, state, "config_target", &target));
+    if (rows.count == 0) {
+        TRY(state_set(run, state, "config_applied", target));
+        return alarm_clear(run, state, ALARM_OUT_OF_DATE);
+    }
+
+    Buf reason = {.run = run};
+    buf_printf(&reason, "%s configuration is out-of-date", state_config(state)->host.name);
+    if (target)
+        buf_printf(&reason, " (target %s)", target);
+    FOR_EACH (each, &rows) {
+        const Cell *row = *each;
+        const char *usual = row[2].text.ptr ? "must be applied after a reboot" : "not applied yet";
+        buf_printf(&reason, "%s%s: %s", each == rows.items ? ": " : "; ", row[0].text.ptr,
+                   row[1].text.ptr ? row[1].text.ptr : usual);
+    }
+    if (rows.items[0][3].integer > OWED_NAMED_MAX)
+        buf_printf(&reason, "; and %" PRId64 " more", rows.items[0][3].integer - OWED_NAMED_MAX);
+    return alarm_raise(run, state, ALARM_OUT_OF_DATE, "major", buf_str(&reason));
+}
+
+/* A newer demand replaces an older one for its class. An unmet wish for a reboot, and the last failure, stay.
+ */
+static int store_demand(Run *run, State *state, Str name, const Demand *demand)
+{
+    return state_execute(
+        run, state,
+        "INSERT INTO demands VALUES (?1, " OWED
+        ", ?2, ?3, (SELECT ifnull(max(number), 0) FROM runs), ?4, ?5, ?6)"
+        " ON CONFLICT DO UPDATE SET state = " OWED ", request = ?2, after_run = excluded.after_run,"
+        " hieradata = ?4, since = iif(state = " OWED ", since, ?3),"
+        " reboot_from = ifnull(?5, iif(state = " OWED ", reboot_from, NULL)),"
+        " reason = ifnull(?6, iif(state = " OWED ", reason, NULL))",
+        SQL_STR(name), SQL_INT(demand->request), SQL_INT(clock_wall_ms()), SQL_TEXT(demand->hieradata),
+        SQL_TEXT(demand->reboot_from), SQL_TEXT(tables_free_text(run, str_from(demand->reason))));
+}
+
+int owed_add(Run *run, State *state, const Demand *demand)
+{
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    StrList names = demanded_names(run, &demand->classes);
+    FOR_EACH (name, &names)
+        TRY(store_demand(run, state, *name, demand));
+    if (demand->config_uuid)
+        TRY(state_set(run, state, "config_target", demand->config_uuid));
+    TRY(settle_alarm(run, state));
+    return state_commit(run, &transaction);
+}
+
+int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user)
+{
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    Str name = owed_class_name(run, class_name);
+    int changed = state_execute(
+        run, state, "UPDATE demands SET state = " WAIVED " WHERE class = ? AND state = " OWED, SQL_STR(name));
+    TRY(changed);
+    if (!changed)
+        return error_set(run, NO_POS, "the class '%.*s' is not owed; 'agent status' lists those that are",
+                         STR_ARG(name));
+    TRY(history_note_waiver(run, state, name, str_format(run, "waived by %s: %.*s", user, STR_ARG(reason))));
+    TRY(settle_alarm(run, state));
+    return state_commit(run, &transaction);
+}
+
+int owed_all_succeeded(Run *run, State *state, const StrList *classes)
+{
+    StrList names = demanded_names(run, classes);
+    FOR_EACH (name, &names) {
+        const Cell *row;
+        int found = state_query_row(
+            run, state, &row, "SELECT 1 FROM demands WHERE class = ? AND state = " SUCCEEDED, SQL_STR(*name));
+        if (found <= 0)
+            return found;
+    }
+    return 1;
+}
+
+/* A manual run may have met the request while it waited. If its own run now fails, that must show. */
+int owed_run_begins(Run *run, State *state, const RunRecord *record)
+{
+    StrList names = demanded_names(run, &record->classes);
+    FOR_EACH (name, &names)
+        TRY(state_execute(run, state,
+                          "UPDATE demands SET state = " OWED ", hieradata = ?3,"
+                          " reboot_from = iif(state = " OWED
+                          ", reboot_from, NULL), reason = iif(state = " OWED
+                          ", reason, NULL) WHERE class = ?1 AND (request = ?2 OR state = " SUCCEEDED ")"
+                          " AND state != " WAIVED,
+                          SQL_STR(*name), SQL_INT(record->request), SQL_TEXT(record->hieradata)));
+    return settle_alarm(run, state);
+}
+
+/* What the run did for each class, by name. */
+static Map gather_results(Run *run, const RunRecord *record, const RunEnd *end)
+{
+    Map results = {0};
+    FOR_EACH (result, &end->classes)
+        map_set(run, &results, owed_class_name(run, result->name), result);
+
+    StrList asked = demanded_names(run, &record->classes);
+    bool failure_is_theirs = false;
+    FOR_EACH (name, &asked) {
+        const ClassResult *result = map_get(&results, *name);
+        failure_is_theirs |= result && !result->succeeded;
+    }
+    /* A failure outside the classes that were asked for, such as in the entry manifest, fails them all. */
+    bool all_fail = end->failure.len && !failure_is_theirs && (record->request || record->config_uuid);
+    FOR_EACH (name, &asked) {
+        ClassResult *result = NEW(run, ClassResult);
+        *result = (ClassResult){*name, record->classes.count == 0 && !end->failure.len, end->failure};
+        if (!result->succeeded && !result->failure.len)
+            result->failure = STR("the manifest did not include it");
+        if (all_fail || record->classes.count == 0 || !map_has(&results, *name))
+            map_set(run, &results, *name, result);
+    }
+    return results;
+}
+
+static int settle_demand(Run *run, State *state, const RunRecord *record, const Cell *demand,
+                         const ClassResult *result)
+{
+    if (!result->succeeded && !result->failure.len)
+        return 0;
+    if (!result->succeeded) {
+        Str reason =
+            str_format(run, "failed in run %" PRId64 ": %.*s", record->number, STR_ARG(result->failure));
+        return state_execute(run, state, "UPDATE demands SET reason = ? WHERE class = ?",
+                             SQL_TEXT(tables_free_text(run, reason)), demand[0]);
+    }
+    return state_execute(run, state, "UPDATE demands SET state = " SUCCEEDED " WHERE class = ?", demand[0]);
+}
+
+int owed_run_ends(Run *run, State *state, const RunRecord *record, const char *boot_id, const RunEnd *end)
+{
+    Rows demands;
+    TRY(state_query(
+        run, state, &demands,
+        "SELECT class, hieradata, reboot_from, after_run, request FROM demands WHERE state = " OWED));
+    if (demands.count == 0)
+        return 0;
+
+    Map results = gather_results(run, record, end);
+    FOR_EACH (each, &demands) {
+        const Cell *demand = *each;
+        const ClassResult *result = map_get(&results, demand[0].text);
+        if (!result || !is_same_hieradata(run, demand[1].text.ptr, record->hieradata))
+            continue;
+        /* A later request is still to run. Clearing the alarm now would only raise it again. */
+        bool overtaken = record->request && demand[4].integer > record->request;
+        bool counts = end->counts_for_alarm && record->number > demand[3].integer && !overtaken;
+        if (result->succeeded && !counts)
+            continue;
+        if (result->succeeded && str_is(demand[2].text, boot_id))
+            TRY(state_execute(run, state, "UPDATE demands SET reason = NULL WHERE class = ?", demand[0]));
+        else
+            TRY(settle_demand(run, state, record, demand, result));
+    }
+    return settle_alarm(run, state);
+}
+
+int owed_request_failed(Run *run, State *state, int64_t request, Str reason)
+{
+    TRY(state_execute(run, state, "UPDATE demands SET reason = ? WHERE request = ? AND state = " OWED,
+                      SQL_TEXT(tables_free_text(run, reason)), SQL_INT(request)));
+    return settle_alarm(run, state);
+}
