@@ -6,14 +6,12 @@
 
 typedef struct Facts Facts;
 typedef struct ModulePath ModulePath;
-typedef struct Trust Trust;
 
 /* Any field may be NULL. */
 typedef struct FactsOptions {
     const char *file;     /* JSON or YAML. It replaces all gathering, modules' facts included. */
     const char *certname; /* `clientcert`. By default the host's fully qualified name. */
     ModulePath *modules;  /* For their facts.d folders. */
-    const Trust *trust;
     bool noop; /* `clientnoop`. */
 } FactsOptions;
 

@@ -6,7 +6,6 @@
 
 typedef struct Hiera Hiera;
 typedef struct ModulePath ModulePath;
-typedef struct Trust Trust;
 
 /* Any field may be NULL. With neither `config_path` nor `directory` the site has no levels. */
 typedef struct HieraOptions {
@@ -14,9 +13,9 @@ typedef struct HieraOptions {
     const char *directory;   /* A folder, which must exist: with a hiera.yaml, or with StarlingX's levels. */
     const char *host;        /* These two name levels of StarlingX's. */
     const char *personality;
-    const Hash *request_data; /* A level above all others. It is never interpolated. */
+    const Hash *request_data;       /* A level above all others. It is never interpolated. */
+    const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
     ModulePath *modules;
-    const Trust *trust;
     /* Single facts, so that `%{facts.os.name}` does not gather them all. See facts_by_name. */
     Variables facts;
 } HieraOptions;
@@ -25,7 +24,7 @@ int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera);
 
 /* One place that a lookup tried. */
 typedef struct HieraCandidate {
-    const char *layer; /* "request", "site", or "module NAME". */
+    const char *layer; /* "request", "site", "environment" or "module NAME". */
     const char *level;
     const char *path;
     bool exists; /* The file does. */
@@ -69,7 +68,8 @@ int hiera_load_secrets(Run *run, Hiera *hiera, Variables variables);
 
 /* A data file of the site. */
 typedef struct HieraFile {
-    const Source *source;
+    const char *path;
+    bool secret;
     const char *data_directory; /* The `datadir` of its level. */
     const YamlNode *root;       /* A map; NULL if the file is empty or unreadable. */
     YamlDoubtList doubts;

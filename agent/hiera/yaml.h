@@ -7,8 +7,12 @@
 /* Of nested lists and maps, counting those that aliases bring in. */
 #define YAML_DEPTH_MAX 100
 /* With every alias written out, a document may hold this many nodes, and this many bytes of text. */
-#define YAML_EXPANDED_NODES_MAX 2000000
+#define YAML_EXPANDED_NODES_MAX 1000000
 #define YAML_EXPANDED_SIZE_MAX (64 * MIB)
+
+/* The top-level key under which classes are defined. They are not data: their attributes type their scalars,
+ * and a map's own keys win over those of `<<` wherever that stands. */
+#define YAML_CLASSES_KEY "class_definitions"
 
 typedef enum YamlKind { YAML_KIND_SCALAR, YAML_KIND_LIST, YAML_KIND_MAP } YamlKind;
 
@@ -23,7 +27,10 @@ struct YamlNode {
     YamlKind kind;
     bool plain;        /* A scalar with no quotes, `|`, `>` or tag: its type was guessed from its text. */
     bool interpolates; /* `%{` occurs in it or below it. */
+    uint8_t depth;     /* These three measure it with its aliases written out. */
+    uint32_t nodes, bytes;
     SourcePos pos;
+    const YamlNode *repeated_key; /* Of a map: a key that it has twice; or NULL. */
     Value value; /* As Puppet reads it. What Puppet cannot hold (a symbol, a date) is the text. */
     union {
         Str text;                    /* Of a scalar, with quotes and escapes resolved. */
@@ -41,10 +48,22 @@ typedef struct YamlDoubt {
 typedef VEC(YamlDoubt) YamlDoubtList;
 
 /* The first document of source->text. An empty one is a scalar whose value is undef.
- * `doubts` may be NULL. It gets the repeated keys, and a second document, which is not read. */
+ * `doubts` may be NULL. It gets repeated keys, what other YAML readers take differently, and a second
+ * document, which is not read. */
 int yaml_read(Run *run, const Source *source, YamlDoubtList *doubts, const YamlNode **ret_root);
 /* The same tree from JSON. */
 int yaml_read_json(Run *run, const Source *source, const YamlNode **ret_root);
+
+/* Reads a file by one of those two, if it is trusted. 1, 0 if there is no such
+ * file, or -1. */
+typedef struct YamlFile {
+    const char *path;
+    bool json;
+    bool secret; /* Errors show none of its text. */
+    YamlDoubtList *doubts;
+} YamlFile;
+
+int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root);
 
 /* NULL if the node is not a map or lacks the key. */
 const YamlPair *yaml_find(const YamlNode *map, Value key);
@@ -55,3 +74,5 @@ bool yaml_is_null(const YamlNode *node);
 const char *yaml_kind_name(const YamlNode *node);
 /* Fails, suggesting the nearest, unless the key is one of `known`, which ends with NULL. */
 int yaml_check_key(Run *run, const YamlNode *key, const char *const *known, const char *owner);
+/* Fails with "SUBJECT must be a list, not text" unless the node is of that kind, and is not null. */
+int yaml_expect(Run *run, const YamlNode *node, YamlKind kind, const char *subject);

@@ -1,0 +1,226 @@
+#include "hiera/data_files.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/secrets.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+void data_add_secrets(Run *run, Value value)
+{
+    if (value.kind == VALUE_STRING && value.string.len >= SECRET_DATA_SIZE_MIN)
+        secrets_add(run, value.string);
+    if (value.kind == VALUE_ARRAY)
+        FOR_EACH (item, value.array)
+            data_add_secrets(run, *item);
+    if (value.kind == VALUE_HASH)
+        FOR_EACH (entry, value.hash)
+            data_add_secrets(run, entry->value);
+}
+
+static int load(Run *run, DataFile *data)
+{
+    HieraFile *file = &data->file;
+    YamlFile yaml = {file->path, data->json, file->secret, &file->doubts};
+    const YamlNode *root;
+    int found = yaml_read_file(run, &yaml, &root);
+    if (found <= 0 || yaml_is_null(root))
+        return found;
+    /* Puppet warns and goes on, and the classes then run on their defaults. */
+    TRY(yaml_expect(run, root, YAML_KIND_MAP, "a data file"));
+    file->root = root;
+    if (file->secret)
+        FOR_EACH (pair, &root->pairs)
+            if (!value_identical(pair->key->value, value_text("lookup_options")))
+                data_add_secrets(run, pair->value->value);
+    return 1;
+}
+
+int data_file_read(Run *run, DataFile *file)
+{
+    if (file->state == DATA_FILE_UNREAD) {
+        int found = load(run, file);
+        file->state = found == 0 ? DATA_FILE_MISSING : DATA_FILE_READ;
+        file->file.error = found < 0 ? error_take(run) : NULL;
+    }
+    if (file->file.error) {
+        run->error = file->file.error;
+        return -1;
+    }
+    return file->state == DATA_FILE_READ;
+}
+
+static void add_matches(Run *run, const char *pattern, int flags, StrList *paths)
+{
+    glob_t matches;
+    if (glob(pattern, GLOB_BRACE | flags, NULL, &matches) == 0)
+        for (size_t i = 0; i < matches.gl_pathc; i++)
+            vec_push(run, paths, str_copy(run, str_from(matches.gl_pathv[i])));
+    globfree(&matches);
+}
+
+static Str escape_glob(Run *run, Str path)
+{
+    for (const char *special = "\\*?[{"; *special; special++)
+        path = str_replace(run, path, (Str){special, 1}, str_format(run, "\\%c", *special));
+    return path;
+}
+
+/* Folder by folder, as Ruby sorts the matches of `**`. */
+static int compare_paths(const void *left, const void *right)
+{
+    const char *a = ((const Str *)left)->ptr, *b = ((const Str *)right)->ptr;
+    for (; *a && *a == *b; a++, b++)
+        continue;
+    return (*a == '/' ? 1 : (unsigned char)*a) - (*b == '/' ? 1 : (unsigned char)*b);
+}
+
+/* glob() lacks Ruby's `**`, which stands for any number of folders and follows no link. */
+static void expand_glob(Run *run, Str pattern, StrList *paths)
+{
+    Str above, below;
+    if (!str_cut(pattern, STR("/**/"), &above, &below)) {
+        add_matches(run, str_c(run, pattern), 0, paths);
+        return;
+    }
+    size_t first = paths->count;
+    expand_glob(run, str_format(run, "%.*s/%.*s", STR_ARG(above), STR_ARG(below)), paths);
+    StrList folders = {0};
+    add_matches(run, text_format(run, "%.*s/*", STR_ARG(above)), GLOB_ONLYDIR, &folders);
+    FOR_EACH (folder, &folders) {
+        struct stat status;
+        if (lstat(folder->ptr, &status) == 0 && S_ISDIR(status.st_mode))
+            expand_glob(run,
+                        str_format(run, "%s/**/%.*s", str_c(run, escape_glob(run, *folder)), STR_ARG(below)),
+                        paths);
+    }
+    if (paths->count > first)
+        qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
+}
+
+static const StrList *glob_files(Run *run, DataFiles *files, const char *directory, Str pattern)
+{
+    Str whole =
+        str_from(path_join(run, str_c(run, escape_glob(run, str_from(directory))), str_c(run, pattern)));
+    StrList *paths = map_get(&files->globs, whole);
+    if (paths)
+        return paths;
+
+    StrList matches = {0};
+    expand_glob(run, whole, &matches);
+    paths = NEW(run, StrList);
+    FOR_EACH (match, &matches)
+        if (!io_is_directory(match->ptr))
+            vec_push(run, paths, *match);
+    map_set(run, &files->globs, whole, paths);
+    return paths;
+}
+
+/* One level's files, as they are found. */
+typedef struct Listing {
+    DataFiles *files;
+    const Level *level;
+    const char *directory;
+    DataFileList list;
+} Listing;
+
+static void add_file(Run *run, Listing *listing, const char *path)
+{
+    DataFile *file = map_get(&listing->files->by_path, str_from(path));
+    if (!file) {
+        file = NEW(run, DataFile);
+        file->json = listing->level->json;
+        file->file = (HieraFile){.path = path,
+                                 .data_directory = listing->directory,
+                                 .secret = str_starts_with(path_name(str_from(path)), STR("secure_"))};
+        map_set(run, &listing->files->by_path, str_from(path), file);
+    }
+    vec_push(run, &listing->list, file);
+}
+
+static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation, Str pattern)
+{
+    if (!listing->level->literal)
+        TRY(interpolate_path(run, interpolation, pattern, &pattern));
+    if (listing->level->kind != LEVEL_GLOBS) {
+        add_file(run, listing, path_join(run, listing->directory, str_c(run, pattern)));
+        return 0;
+    }
+    const StrList *paths = glob_files(run, listing->files, listing->directory, pattern);
+    FOR_EACH (path, paths)
+        add_file(run, listing, path->ptr);
+    return 0;
+}
+
+/* One more variable, in front of others. */
+typedef struct Binding {
+    Str name;
+    Value value;
+    Variables outer;
+} Binding;
+
+static int binding_get(Run *run, void *context, Str name, Value *ret_value)
+{
+    const Binding *binding = context;
+    if (!str_equal(name, binding->name))
+        return binding->outer.get ? binding->outer.get(run, binding->outer.context, name, ret_value) : 0;
+    *ret_value = binding->value;
+    return 1;
+}
+
+static int add_mapped_paths(Run *run, Listing *listing, Interpolation *interpolation)
+{
+    const Str *parts = listing->level->patterns.items;
+    Value mapped = UNDEF;
+    TRY(interpolation_variable(run, interpolation, parts[0], &mapped));
+    Binding binding = {.name = parts[1], .outer = interpolation->variables};
+    Interpolation inner = {.variables = {binding_get, &binding}, .facts = interpolation->facts};
+    const Array *items = mapped.kind == VALUE_ARRAY ? mapped.array : value_flatten(run, mapped);
+    FOR_EACH (item, items) {
+        binding.value = *item;
+        TRY(add_pattern(run, listing, &inner, parts[2]));
+    }
+    return 0;
+}
+
+static bool has_variables(const Level *level)
+{
+    bool found = level->kind == LEVEL_MAPPED_PATHS || str_contains(level->datadir, STR("%{"));
+    FOR_EACH (pattern, &level->patterns)
+        found |= str_contains(*pattern, STR("%{"));
+    return found && !level->literal;
+}
+
+static int list_level(Run *run, Listing *listing, Interpolation *interpolation)
+{
+    const Level *level = listing->level;
+    Str datadir;
+    TRY(interpolate_path(run, interpolation, level->datadir, &datadir));
+    bool is_root = datadir.len == 0 || str_is(datadir, ".");
+    listing->directory = is_root ? level->root : path_join(run, level->root, str_c(run, datadir));
+    if (level->kind == LEVEL_MAPPED_PATHS)
+        return add_mapped_paths(run, listing, interpolation);
+    FOR_EACH (pattern, &level->patterns)
+        TRY(add_pattern(run, listing, interpolation, *pattern));
+    return 0;
+}
+
+int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation *interpolation,
+                        DataFileList *ret_list)
+{
+    if (level->fixed_files) {
+        *ret_list = *level->fixed_files;
+        return 0;
+    }
+    Listing *listing = NEW(run, Listing);
+    *listing = (Listing){files, level};
+    if (list_level(run, listing, interpolation) < 0)
+        return error_place(run, level->pos);
+    if (!has_variables(level))
+        level->fixed_files = &listing->list;
+    *ret_list = listing->list;
+    return 0;
+}

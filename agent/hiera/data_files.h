@@ -1,0 +1,33 @@
+/* The files that a level stands for. Each is read once. */
+#pragma once
+
+#include "hiera/hiera.h"
+#include "hiera/hierarchy.h"
+#include "hiera/interpolate.h"
+
+typedef enum DataFileState { DATA_FILE_UNREAD, DATA_FILE_MISSING, DATA_FILE_READ } DataFileState;
+
+typedef struct DataFile {
+    HieraFile file;
+    bool json;
+    DataFileState state;
+} DataFile;
+
+typedef struct DataFileList {
+    DataFile **items;
+    size_t count, capacity;
+} DataFileList;
+
+/* Zeroed is empty. */
+typedef struct DataFiles {
+    Map by_path;
+    Map globs; /* From a pattern to the StrList of its matches. */
+} DataFiles;
+
+/* The level's files, highest first, read or not, existing or not. */
+int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation *interpolation,
+                        DataFileList *ret_list);
+/* 1 if it exists, 0 if not. A file that failed once fails again, with the same error. */
+int data_file_read(Run *run, DataFile *file);
+/* Makes the long strings in a value secrets of the run. */
+void data_add_secrets(Run *run, Value value);

@@ -1,0 +1,16 @@
+/* YAML and JSON from files. */
+#include "base/utf8.h"
+#include "hiera/yaml.h"
+#include "sys/trust.h"
+
+int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root)
+{
+    Source *source = NEW(run, Source);
+    *source = (Source){.path = file->path, .secret = file->secret};
+    int found = trust_read_file_if_exists(run, file->path, YAML_SIZE_MAX, &source->text);
+    if (found <= 0)
+        return found;
+    source->text = utf8_skip_bom(source->text);
+    TRY(file->json ? yaml_read_json(run, source, ret_root) : yaml_read(run, source, file->doubts, ret_root));
+    return 1;
+}
