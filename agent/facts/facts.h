@@ -4,15 +4,18 @@
 
 #include "lang/value.h"
 
+#define FACTS_PLATFORM_CONF "/etc/platform/platform.conf"
+
 typedef struct Facts Facts;
 typedef struct ModulePath ModulePath;
 
 /* Any field may be NULL. */
 typedef struct FactsOptions {
-    const char *file;     /* JSON or YAML. It replaces all gathering, modules' facts included. */
-    const char *certname; /* `clientcert`. By default the host's fully qualified name. */
-    ModulePath *modules;  /* For their facts.d folders. */
-    bool noop; /* `clientnoop`. */
+    const char *file;          /* JSON or YAML. It replaces all gathering, modules' facts included. */
+    const char *certname;      /* `clientcert`. By default the host's fully qualified name. */
+    ModulePath *modules;       /* For their facts.d folders. */
+    const char *platform_conf; /* StarlingX's, for `personality` and the subfunctions. It need not exist. */
+    bool noop;                 /* `clientnoop`. */
 } FactsOptions;
 
 /* The facts that modules define in Ruby. */

@@ -1,0 +1,236 @@
+#include "facts/core.h"
+
+#include "hiera/yaml.h"
+
+#include <fnmatch.h>
+
+typedef struct Group {
+    const char *names; /* Shell patterns, separated by spaces. */
+    void (*resolve)(const Gathering *gathering);
+} Group;
+
+static const Group groups[] = {
+    {"os osfamily operatingsystem* architecture hardwaremodel lsb*dist* selinux selinux_*", facts_resolve_os},
+    {"kernel kernelrelease kernelversion kernelmajversion fips_enabled filesystems", facts_resolve_kernel},
+    {"personality subfunction is_*_subfunction", facts_resolve_platform},
+    {"hostname domain fqdn", facts_resolve_host_name},
+    {"networking interfaces ipaddress* macaddress* netmask* network network6 network_* network6_* mtu_* "
+     "scope6*",
+     facts_resolve_networking},
+    {"processors processorcount physicalprocessorcount processor[0-9]* hardwareisa",
+     facts_resolve_processors},
+    {"memory memorysize* memoryfree* swapsize* swapfree*", facts_resolve_memory},
+    {"dmi bios_* board* chassis* manufacturer productname serialnumber uuid", facts_resolve_dmi},
+    {"virtual is_virtual", facts_resolve_virtual},
+    {"disks blockdevices blockdevice_*", facts_resolve_disks},
+    {"mountpoints", facts_resolve_mounts},
+    {"identity id gid path", facts_resolve_identity},
+    {"system_uptime uptime uptime_* load_averages timezone", facts_resolve_clock},
+    {"ssh ssh*key", facts_resolve_ssh},
+    {"puppetversion facterversion clientcert clientversion clientnoop", facts_resolve_agent},
+    {"ruby rubyversion rubyplatform rubysitedir", facts_resolve_ruby},
+    {"augeas augeasversion", facts_resolve_augeas},
+};
+
+struct Facts {
+    FactsOptions options;
+    CustomFacts custom;
+    const Hash *external; /* NULL until read. With options.file, all that there is. */
+    Hash core;
+    bool resolved[COUNT_OF(groups)];
+    Map answers; /* From a name to its Value, which is undef if there is no such fact. */
+    const Hash *all;
+};
+
+/* A map of facts, or one with them under `values`, as Puppet saves them. */
+static int read_facts_file(Run *run, const char *path, const Hash **ret_facts)
+{
+    const YamlNode *root;
+    int found = yaml_read_file(run, &(YamlFile){path, str_ends_with(str_from(path), STR(".json"))}, &root);
+    if (found == 0)
+        return error_set(run, NO_POS, "the facts file '%s' does not exist", path);
+    TRY(found);
+    TRY(yaml_expect(run, root, YAML_KIND_MAP, "a facts file"));
+    const YamlNode *values = yaml_get(root, "values");
+    *ret_facts =
+        (values && values->kind == YAML_KIND_MAP && yaml_get(root, "name") ? values : root)->value.hash;
+    return 0;
+}
+
+int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts)
+{
+    Facts *facts = NEW(run, Facts);
+    facts->options = *options;
+    if (options->file)
+        TRY(read_facts_file(run, options->file, &facts->external));
+    *ret_facts = facts;
+    return 0;
+}
+
+void facts_set_custom(Facts *facts, CustomFacts custom)
+{
+    if (!facts->options.file)
+        facts->custom = custom;
+}
+
+static int read_external(Run *run, Facts *facts)
+{
+    if (facts->external)
+        return 0;
+    Hash *external = NEW(run, Hash);
+    TRY(facts_read_external(run, &facts->options, external));
+    facts->external = external;
+    return 0;
+}
+
+static void resolve_group(Run *run, Facts *facts, size_t index)
+{
+    if (!facts->resolved[index] && !facts->options.file)
+        groups[index].resolve(&(Gathering){run, &facts->options, &facts->core});
+    facts->resolved[index] = true;
+}
+
+static const Value *core_fact(Run *run, Facts *facts, Str name)
+{
+    const char *text = str_c(run, name);
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        for (Str rest = str_from(groups[i].names), pattern;
+             !facts->resolved[i] && str_next_word(&rest, &pattern);)
+            if (pattern.ptr[0] == text[0] && fnmatch(str_c(run, pattern), text, 0) == 0)
+                resolve_group(run, facts, i);
+    return hash_get(&facts->core, value_string(name));
+}
+
+static int give(const Value *value, Value *ret_value)
+{
+    if (!value || value->kind == VALUE_UNDEF)
+        return 0;
+    *ret_value = *value;
+    return 1;
+}
+
+int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value)
+{
+    TRY(read_external(run, facts));
+    const Value *external = hash_get(facts->external, value_string(name));
+    return give(external ? external : core_fact(run, facts, name), ret_value);
+}
+
+static int resolve(Run *run, Facts *facts, Str name, Value *ret_value)
+{
+    const CustomFacts *custom = &facts->custom;
+    int found = facts_get_built_in(run, facts, name, ret_value);
+    if (found < 0 || !custom->get || hash_get(facts->external, value_string(name)))
+        return found;
+    if (found && !(custom->overrides && custom->overrides(run, custom->context, name)))
+        return found;
+    int custom_found = custom->get(run, custom->context, name, ret_value);
+    return custom_found != 0 ? custom_found : found;
+}
+
+int facts_get(Run *run, Facts *facts, Str name, Value *ret_value)
+{
+    Value *answer = map_get(&facts->answers, name);
+    if (!answer) {
+        answer = NEW(run, Value);
+        TRY(resolve(run, facts, name, answer));
+        map_set(run, &facts->answers, str_copy(run, name), answer);
+    }
+    return give(answer, ret_value);
+}
+
+static void add_names(Run *run, const Hash *hash, StrList *names)
+{
+    FOR_EACH (entry, hash)
+        if (entry->key.kind == VALUE_STRING)
+            vec_push(run, names, entry->key.string);
+}
+
+static int gather_all(Run *run, Facts *facts, const Hash **ret_all)
+{
+    StrList names = {0};
+    TRY(read_external(run, facts));
+    add_names(run, facts->external, &names);
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        resolve_group(run, facts, i);
+    add_names(run, &facts->core, &names);
+    if (facts->custom.list)
+        TRY(facts->custom.list(run, facts->custom.context, &names));
+    str_list_sort(&names);
+
+    Hash *all = NEW(run, Hash);
+    FOR_EACH (name, &names) {
+        Value value;
+        int found = facts_get(run, facts, *name, &value);
+        TRY(found);
+        if (found)
+            hash_set(run, all, value_string(*name), value);
+    }
+    *ret_all = all;
+    return 0;
+}
+
+int facts_all(Run *run, Facts *facts, const Hash **ret_all)
+{
+    if (!facts->all && facts->options.file)
+        facts->all = facts->external;
+    if (!facts->all)
+        TRY(gather_all(run, facts, &facts->all));
+    *ret_all = facts->all;
+    return 0;
+}
+
+int facts_trusted(Run *run, Facts *facts, Value *ret_value)
+{
+    Value certname = UNDEF;
+    if (facts->options.file)
+        TRY(facts_get_built_in(run, facts, STR("clientcert"), &certname));
+    if (certname.kind != VALUE_STRING)
+        certname = facts->options.certname ? value_text(facts->options.certname)
+                                           : value_string(str_lower(run, facts_host_name(run).fqdn));
+    Str host, domain;
+    str_cut(certname.string, STR("."), &host, &domain);
+
+    Hash *trusted = NEW(run, Hash);
+    hash_set_text(run, trusted, "authenticated", value_text("local"));
+    hash_set_text(run, trusted, "certname", certname);
+    hash_set_text(run, trusted, "extensions", value_hash(NEW(run, Hash)));
+    hash_set_text(run, trusted, "hostname", value_string(host));
+    hash_set_text(run, trusted, "domain", fact_text(domain));
+    hash_set_text(run, trusted, "external", value_hash(NEW(run, Hash)));
+    *ret_value = value_hash(trusted);
+    return 0;
+}
+
+static int get_by_name(Run *run, void *facts, Str name, Value *ret_value)
+{
+    return facts_get(run, facts, name, ret_value);
+}
+
+Variables facts_by_name(Facts *facts)
+{
+    return (Variables){get_by_name, facts};
+}
+
+static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
+{
+    if (str_starts_with(name, STR("::")))
+        name = str_skip(name, 2);
+    if (str_is(name, "facts")) {
+        const Hash *all;
+        TRY(facts_all(run, facts, &all));
+        *ret_value = value_hash(all);
+    } else if (str_is(name, "trusted")) {
+        TRY(facts_trusted(run, facts, ret_value));
+    } else if (str_is(name, "environment")) {
+        *ret_value = value_text("production");
+    } else {
+        return str_contains(name, STR("::")) ? 0 : facts_get(run, facts, name, ret_value);
+    }
+    return 1;
+}
+
+Variables facts_top_scope(Facts *facts)
+{
+    return (Variables){get_in_top_scope, facts};
+}

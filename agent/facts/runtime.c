@@ -1,0 +1,131 @@
+/* Who runs the agent, for how long the host has been up, its SSH keys, and the versions of its tools. */
+#include "facts/core.h"
+
+#include "sys/spawn.h"
+
+#include <dlfcn.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Modules choose their code by these, so they are the versions whose behaviour the agent has. */
+#define PUPPET_VERSION "7.23.0"
+#define FACTER_VERSION "4.3.0"
+
+#define SECONDS_PER_MINUTE 60
+#define MINUTES_PER_HOUR 60
+#define HOURS_PER_DAY 24
+#define RUBY_TIMEOUT_MS (60 * 1000L)
+#define AUGEAS_LIBRARY "libaugeas.so.0"
+#define AUGEAS_LOAD_NO_LENSES (1U << 6)
+
+void facts_resolve_identity(const Gathering *gathering)
+{
+    Run *run = gathering->run;
+    Hash *facts = gathering->facts;
+    const struct group *group = getgrgid(getegid());
+    fact_set(run, facts, "identity.gid", NULL, value_integer(getegid()));
+    fact_set(run, facts, "identity.group", "gid",
+             group ? value_string(str_copy(run, str_from(group->gr_name))) : UNDEF);
+    fact_set(run, facts, "identity.privileged", NULL, value_boolean(geteuid() == 0));
+    const struct passwd *user = getpwuid(geteuid());
+    fact_set(run, facts, "identity.uid", NULL, value_integer(geteuid()));
+    fact_set(run, facts, "identity.user", "id",
+             user ? value_string(str_copy(run, str_from(user->pw_name))) : UNDEF);
+    fact_set(run, facts, "path", NULL, fact_text(str_copy(run, str_from(getenv("PATH")))));
+}
+
+static void set_uptime(Run *run, Hash *facts)
+{
+    int64_t seconds = fact_number(fact_read(run, "/proc/uptime"));
+    int64_t minutes = seconds / SECONDS_PER_MINUTE, hours = minutes / MINUTES_PER_HOUR,
+            days = hours / HOURS_PER_DAY;
+    Str text = days > 0 ? str_format(run, "%d day%s", (int)days, days == 1 ? "" : "s")
+                        : str_format(run, "%d:%02d hours", (int)hours, (int)(minutes % MINUTES_PER_HOUR));
+    fact_set(run, facts, "system_uptime.days", "uptime_days", value_integer(days));
+    fact_set(run, facts, "system_uptime.hours", "uptime_hours", value_integer(hours));
+    fact_set(run, facts, "system_uptime.seconds", "uptime_seconds", value_integer(seconds));
+    fact_set(run, facts, "system_uptime.uptime", "uptime", value_string(text));
+}
+
+void facts_resolve_clock(const Gathering *gathering)
+{
+    static const char *const loads[] = {"load_averages.1m", "load_averages.5m", "load_averages.15m"};
+    Run *run = gathering->run;
+    set_uptime(run, gathering->facts);
+
+    Str rest = fact_read(run, "/proc/loadavg"), word;
+    for (size_t i = 0; i < COUNT_OF(loads) && str_next_word(&rest, &word); i++)
+        fact_set(run, gathering->facts, loads[i], NULL, value_float(strtod(str_c(run, word), NULL)));
+
+    struct tm local;
+    if (localtime_r(&(time_t){time(NULL)}, &local))
+        fact_set(run, gathering->facts, "timezone", NULL, fact_text(str_copy(run, str_from(local.tm_zone))));
+}
+
+void facts_resolve_ssh(const Gathering *gathering)
+{
+    static const char *const algorithms[] = {"dsa", "ecdsa", "ed25519", "rsa"};
+    Run *run = gathering->run;
+    for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
+        Str rest = fact_read(run, "/etc/ssh/ssh_host_%s_key.pub", algorithms[i]), type, key;
+        if (!str_next_word(&rest, &type) || !str_next_word(&rest, &key))
+            continue;
+        fact_set(run, gathering->facts, text_format(run, "ssh.%s.key", algorithms[i]),
+                 text_format(run, "ssh%skey", algorithms[i]), value_string(key));
+        fact_set(run, gathering->facts, text_format(run, "ssh.%s.type", algorithms[i]), NULL,
+                 value_string(type));
+    }
+}
+
+void facts_resolve_agent(const Gathering *gathering)
+{
+    Run *run = gathering->run;
+    Hash *facts = gathering->facts;
+    const char *certname = gathering->options->certname;
+    fact_set(run, facts, "puppetversion", "clientversion", value_text(PUPPET_VERSION));
+    fact_set(run, facts, "facterversion", NULL, value_text(FACTER_VERSION));
+    fact_set(run, facts, "clientcert", NULL,
+             value_string(certname ? str_from(certname) : str_lower(run, facts_host_name(run).fqdn)));
+    fact_set(run, facts, "clientnoop", NULL, value_boolean(gathering->options->noop));
+}
+
+void facts_resolve_ruby(const Gathering *gathering)
+{
+    static const char *const parts[] = {"platform", "sitedir", "version"};
+    Run *run = gathering->run;
+    Command command = {.argv = ARGV(run, "ruby", "--disable-all", "-rrbconfig", "-e",
+                                    "puts RUBY_PLATFORM, RbConfig::CONFIG['sitelibdir'], RUBY_VERSION"),
+                       .capture = CAPTURE_STDOUT,
+                       .timeout_ms = RUBY_TIMEOUT_MS};
+    CommandResult result;
+    if (spawn_check(run, &command, &result) < 0) {
+        error_take(run);
+        return;
+    }
+    Str line;
+    for (size_t i = 0; i < COUNT_OF(parts) && str_next_line(&result.data, &line); i++)
+        fact_set(run, gathering->facts, text_format(run, "ruby.%s", parts[i]),
+                 text_format(run, "ruby%s", parts[i]), fact_text(line));
+}
+
+/* The library is not linked, since it would slow every start. */
+void facts_resolve_augeas(const Gathering *gathering)
+{
+    void *library = dlopen(AUGEAS_LIBRARY, RTLD_LAZY | RTLD_NODELETE);
+    if (!library)
+        return;
+    void *(*open_tree)(const char *, const char *, unsigned) = dlsym(library, "aug_init");
+    int (*get)(const void *, const char *, const char **) = dlsym(library, "aug_get");
+    void (*close_tree)(void *) = dlsym(library, "aug_close");
+    void *tree = open_tree && get && close_tree ? open_tree("/", NULL, AUGEAS_LOAD_NO_LENSES) : NULL;
+    const char *version;
+    if (tree && get(tree, "/augeas/version", &version) == 1)
+        fact_set(gathering->run, gathering->facts, "augeas.version", "augeasversion",
+                 fact_text(str_copy(gathering->run, str_from(version))));
+    if (tree)
+        close_tree(tree);
+    dlclose(library);
+}

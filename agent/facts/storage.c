@@ -1,0 +1,105 @@
+/* Disks and mounted file systems. */
+#include "facts/core.h"
+
+#include "base/io.h"
+
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+
+#define BLOCK_FOLDER "/sys/block"
+#define SECTOR_SIZE 512
+
+static Value describe_disk(const Gathering *gathering, const char *name)
+{
+    Run *run = gathering->run;
+    Hash *disk = NEW(run, Hash);
+    int64_t size = fact_number(fact_read(run, BLOCK_FOLDER "/%s/size", name)) * SECTOR_SIZE;
+    Value model = fact_text(fact_read(run, BLOCK_FOLDER "/%s/device/model", name));
+    Value vendor = fact_text(fact_read(run, BLOCK_FOLDER "/%s/device/vendor", name));
+    bool is_solid = str_is(fact_read(run, BLOCK_FOLDER "/%s/queue/rotational", name), "0");
+    fact_set(run, disk, "model", NULL, model);
+    fact_set_size(run, disk, "size", NULL, size);
+    fact_set(run, disk, "type", NULL, value_text(is_solid ? "ssd" : "hdd"));
+    fact_set(run, disk, "vendor", NULL, vendor);
+    fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_model", name), model);
+    fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_size", name), value_integer(size));
+    fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_vendor", name), vendor);
+    return value_hash(disk);
+}
+
+void facts_resolve_disks(const Gathering *gathering)
+{
+    Run *run = gathering->run;
+    StrList entries = {0}, names = {0};
+    if (io_list_directory(run, AT_FDCWD, BLOCK_FOLDER, &entries) < 0)
+        error_take(run);
+    Hash *disks = NEW(run, Hash);
+    FOR_EACH (name, &entries) {
+        if (!io_exists(text_format(run, BLOCK_FOLDER "/%s/device", name->ptr)))
+            continue;
+        hash_set(run, disks, value_string(*name), describe_disk(gathering, name->ptr));
+        vec_push(run, &names, *name);
+    }
+    fact_set(run, gathering->facts, "disks", NULL, disks->count > 0 ? value_hash(disks) : UNDEF);
+    fact_set(run, gathering->facts, "blockdevices", NULL, fact_text(str_join(run, &names, STR(","))));
+}
+
+/* Asking these for their size would use the network, and hang while their server is away. */
+static bool is_remote(Str type)
+{
+    static const char *const prefixes[] = {"nfs", "cifs", "smb", "ceph", "fuse", "9p", "afs", "lustre"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (str_starts_with(type, str_from(prefixes[i])))
+            return true;
+    return false;
+}
+
+static void set_usage(Run *run, Hash *mount, const char *path)
+{
+    struct statvfs status;
+    if (statvfs(path, &status) < 0)
+        status = (struct statvfs){0};
+    int64_t available = (int64_t)(status.f_bavail * status.f_frsize);
+    int64_t used = (int64_t)((status.f_blocks - status.f_bfree) * status.f_frsize);
+    Str capacity = available == 0 ? STR("100%")
+                   : used == 0    ? STR("0%")
+                               : str_format(run, "%.2f%%", 100 * (double)used / (double)(used + available));
+    fact_set_size(run, mount, "available", NULL, available);
+    fact_set(run, mount, "capacity", NULL, value_string(capacity));
+    fact_set_size(run, mount, "size", NULL, (int64_t)(status.f_blocks * status.f_frsize));
+    fact_set_size(run, mount, "used", NULL, used);
+}
+
+static Value describe_mount(Run *run, const struct mntent *entry)
+{
+    Hash *mount = NEW(run, Hash);
+    Array *options = NEW(run, Array);
+    StrList words = str_split(run, str_copy(run, str_from(entry->mnt_opts)), STR(","));
+    FOR_EACH (word, &words)
+        vec_push(run, options, value_string(*word));
+    hash_set_text(run, mount, "device", value_string(str_copy(run, str_from(entry->mnt_fsname))));
+    hash_set_text(run, mount, "filesystem", value_string(str_copy(run, str_from(entry->mnt_type))));
+    hash_set_text(run, mount, "options", value_array(options));
+    if (!is_remote(str_from(entry->mnt_type)))
+        set_usage(run, mount, entry->mnt_dir);
+    return value_hash(mount);
+}
+
+void facts_resolve_mounts(const Gathering *gathering)
+{
+    Run *run = gathering->run;
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        return;
+    Hash *mounts = NEW(run, Hash);
+    for (const struct mntent *entry; (entry = getmntent(table));) {
+        Str path = str_from(entry->mnt_dir), type = str_from(entry->mnt_type);
+        bool is_kernels = str_starts_with(path, STR("/proc")) || str_starts_with(path, STR("/sys"));
+        if (!str_is(type, "autofs") && (!is_kernels || str_is(type, "tmpfs")))
+            hash_set(run, mounts, value_string(str_copy(run, path)), describe_mount(run, entry));
+    }
+    endmntent(table);
+    fact_set(run, gathering->facts, "mountpoints", NULL, value_hash(mounts));
+}
