@@ -20,6 +20,9 @@ typedef struct Job {
     bool show_diffs;
     bool rollback_on_failure;
     bool starlingx; /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
+    /* If not NULL, nothing is applied: the steps with these paths (Step.path) count as changed, and what
+     * subscribes to them is refreshed. For a rollback. */
+    const StrList *changed_steps;
 } Job;
 
 /* Logs as it goes, errors too. Every failure, even one to start, is in the outcome.
@@ -28,3 +31,8 @@ Outcome job_run(Run *run, const Job *job);
 
 /* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);
+
+/* The manifest that the job runs: its own or the entry manifest; or NULL. */
+const char *job_manifest(const Job *job);
+/* Its site's options, with the level of data in which a manifest finds the request. */
+SiteOptions job_site_options(Run *run, const Job *job);

@@ -33,6 +33,7 @@ typedef struct Outcome {
     /* The first failure; NULL if the run succeeded. */
     const Error *error;
     bool started; /* It compiled and validated, so steps were tried. */
+    bool by_puppet; /* The installed Puppet made the run. It has no steps, and its counts are 0 or 1. */
     VEC(StepOutcome) steps;
     VEC(ClassOutcome) classes;
     size_t counts[STEP_LEFT_OUT + 1]; /* Of steps, by status. */

@@ -7,17 +7,23 @@
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 #define PLAIN "\033[0m"
 
+#define INDENT "    "
+
 static const struct {
     const char *label, *colour;
+    int priority;
 } levels[] = {
-    [LOG_AT_DEBUG] = {"Debug", "\033[36m"},   [LOG_AT_INFO] = {"Info", "\033[32m"},
-    [LOG_AT_NOTICE] = {"Notice", "\033[1m"},  [LOG_AT_WARNING] = {"Warning", "\033[1;33m"},
-    [LOG_AT_ERROR] = {"Error", "\033[1;31m"},
+    [LOG_AT_DEBUG] = {"Debug", "\033[36m", LOG_DEBUG},
+    [LOG_AT_INFO] = {"Info", "\033[32m", LOG_INFO},
+    [LOG_AT_NOTICE] = {"Notice", "\033[1m", LOG_NOTICE},
+    [LOG_AT_WARNING] = {"Warning", "\033[1;33m", LOG_WARNING},
+    [LOG_AT_ERROR] = {"Error", "\033[1;31m", LOG_ERR},
 };
 
 static bool is_capable_terminal(int fd)
@@ -35,6 +41,15 @@ void log_add_sink(Run *run, LogSink sink)
     if (!run->log)
         run->log = NEW(run, Log);
     vec_push(run, &run->log->sinks, sink);
+}
+
+void log_remove_sink(Run *run, int fd)
+{
+    size_t kept = 0;
+    FOR_EACH (sink, &run->log->sinks)
+        if (sink->fd != fd)
+            run->log->sinks.items[kept++] = *sink;
+    run->log->sinks.count = kept;
 }
 
 void log_open_console(Run *run, LogLevel least)
@@ -69,7 +84,7 @@ static void add_escaped(Buf *out, Str text)
     }
 }
 
-static Str mask(Run *run, Str text)
+Str log_mask(Run *run, Str text)
 {
     text = secrets_mask(run, text);
     return run->log && run->log->filter ? run->log->filter(run, text) : text;
@@ -78,7 +93,7 @@ static Str mask(Run *run, Str text)
 Str log_clean(Run *run, Str text)
 {
     Buf out = {.run = run};
-    add_escaped(&out, mask(run, text));
+    add_escaped(&out, log_mask(run, text));
     return buf_str(&out);
 }
 
@@ -89,20 +104,46 @@ static void send(int fd, Str text)
     io_write_all(&scratch, fd, text);
 }
 
-static void write_to_sink(Run *scratch, const LogSink *sink, LogLevel level, Str text)
+/* The colour of a diff's line; NULL if its first character does not already set it apart from a log line. */
+static const char *diff_colour(Str line)
 {
-    const char *stamp = "";
+    switch (line.len ? line.ptr[0] : 0) {
+    case '+':
+        return "\033[32m";
+    case '-':
+        return "\033[31m";
+    case '@':
+    case '\\':
+        return "\033[36m";
+    case ' ':
+        return PLAIN;
+    default:
+        return NULL;
+    }
+}
+
+static void write_to_sink(Run *scratch, const LogSink *sink, LogLevel level, Str text, bool is_diff)
+{
+    Buf out = {.run = scratch};
+    if (sink->fd == LOG_TO_SYSLOG) {
+        add_escaped(&out, text);
+        syslog(LOG_DAEMON | levels[level].priority, "%s", buf_str(&out).ptr);
+        return;
+    }
+    const char *stamp = "", *plain = sink->colour ? PLAIN : "";
     if (sink->timestamps) {
         int64_t now = clock_wall_ms();
         stamp = text_format(scratch, "%.19s.%03d ", clock_text(scratch, now), (int)(now % 1000));
     }
-    Buf out = {.run = scratch};
-    buf_printf(&out, "%s%s%s:%s ", stamp, sink->colour ? levels[level].colour : "", levels[level].label,
-               sink->colour ? PLAIN : "");
-    for (Str line; str_next_line(&text, &line);) {
+    buf_printf(&out, "%s%s%s:%s ", stamp, sink->colour ? levels[level].colour : "", levels[level].label, plain);
+    Str line = {0};
+    str_next_line(&text, &line);
+    add_escaped(&out, line);
+    while (str_next_line(&text, &line)) {
+        const char *colour = is_diff ? diff_colour(line) : NULL;
+        buf_printf(&out, "\n%s%s", stamp, !colour ? INDENT : sink->colour ? colour : "");
         add_escaped(&out, line);
-        if (text.len)
-            buf_printf(&out, "\n%s    ", stamp);
+        buf_add_text(&out, colour ? plain : "");
     }
     buf_add_char(&out, '\n');
     send(sink->fd, buf_str(&out));
@@ -127,20 +168,32 @@ static Run scratch_for(const Run *run)
     return (Run){.log = run->log, .secrets = run->secrets};
 }
 
-void log_text(Run *run, LogLevel level, Str text)
+static void write_message(Run *run, LogLevel level, Str text, bool is_diff)
 {
     Log *log = current_log(run);
     log->warnings += level == LOG_AT_WARNING;
     log->errors += level == LOG_AT_ERROR;
 
     AUTO_RUN Run scratch = scratch_for(run);
-    text = mask(&scratch, text);
+    text = log_mask(&scratch, text);
     FOR_EACH (sink, &log->sinks) {
         if (sink_takes(sink, level)) {
             log_progress(run, STR(""));
-            write_to_sink(&scratch, sink, level, text);
+            write_to_sink(&scratch, sink, level, text, is_diff);
         }
     }
+}
+
+void log_text(Run *run, LogLevel level, Str text)
+{
+    write_message(run, level, text, false);
+}
+
+void log_diff(Run *run, Str heading, Str diff)
+{
+    AUTO_RUN Run scratch = scratch_for(run);
+    Str first_line = str_concat(&scratch, log_clean(&scratch, heading), STR("\n"));
+    write_message(run, LOG_AT_NOTICE, str_concat(&scratch, first_line, diff), true);
 }
 
 void log_write(Run *run, LogLevel level, const char *format, ...)

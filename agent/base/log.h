@@ -6,8 +6,10 @@
 
 typedef enum LogLevel { LOG_AT_DEBUG, LOG_AT_INFO, LOG_AT_NOTICE, LOG_AT_WARNING, LOG_AT_ERROR } LogLevel;
 
+#define LOG_TO_SYSLOG (-1)
+
 typedef struct LogSink {
-    int fd; /* Not owned. */
+    int fd; /* Not owned. LOG_TO_SYSLOG stands for the system log. */
     LogLevel least, most;
     bool colour;
     bool timestamps; /* Lines start "YYYY-MM-DDTHH:MM:SS.mmm ", in UTC. */
@@ -25,6 +27,7 @@ typedef struct Log {
  * A terminal gets colour and progress. */
 void log_open_console(Run *run, LogLevel least);
 void log_add_sink(Run *run, LogSink sink);
+void log_remove_sink(Run *run, int fd);
 
 PRINTF(3, 4) void log_write(Run *run, LogLevel level, const char *format, ...);
 #define log_debug(run, ...) log_write((run), LOG_AT_DEBUG, __VA_ARGS__)
@@ -33,6 +36,8 @@ PRINTF(3, 4) void log_write(Run *run, LogLevel level, const char *format, ...);
 #define log_warning(run, ...) log_write((run), LOG_AT_WARNING, __VA_ARGS__)
 /* The same for text that may hold NUL, such as a command's output. */
 void log_text(Run *run, LogLevel level, Str text);
+/* A notice, and below it a unified diff whose lines keep their margin. */
+void log_diff(Run *run, Str heading, Str diff);
 PRINTF(3, 4) void log_warning_at(Run *run, SourcePos pos, const char *format, ...);
 /* The whole error: place, causes, source line and notes. */
 void log_error(Run *run, const Error *error);
@@ -41,5 +46,7 @@ void log_error(Run *run, const Error *error);
 void log_progress(Run *run, Str text);
 bool log_is_live(const Run *run);
 
+/* Free text without secrets, and through the log's filter. */
+Str log_mask(Run *run, Str text);
 /* Free text made safe for one line of any other output: masked, with control characters escaped. */
 Str log_clean(Run *run, Str text);

@@ -1,10 +1,12 @@
-/* A resource's attributes as C values. The getters trust params_validate, and unwrap Sensitive values. */
+/* A resource's attributes as C values. The getters trust the checks, and unwrap Sensitive values. */
 #pragma once
 
 #include "types/type.h"
 
-/* Checks each attribute against its ParamSpec: kind, choices, presence, and NUL in paths and commands. */
-int params_validate(Run *run, const Resource *resource);
+/* Checks an attribute against its ParamSpec: kind, choices, and NUL in paths and commands. */
+int params_validate_attribute(Run *run, const Resource *resource, const Attribute *attribute);
+/* Checks that what is required is set, and that the title will do for a namevar that is not. */
+int params_validate_presence(Run *run, const Resource *resource);
 
 bool param_is_set(const Resource *resource, const char *name);
 bool param_is_sensitive(const Resource *resource, const char *name);

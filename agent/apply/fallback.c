@@ -1,0 +1,194 @@
+#include "apply/fallback.h"
+#include "base/buf.h"
+#include "base/io.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "config/config.h"
+#include "facts/facts.h"
+#include "hiera/hiera.h"
+#include "lang/value_json.h"
+#include "sys/spawn.h"
+#include "sys/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* The bits of `puppet apply --detailed-exitcodes`. */
+enum { PUPPET_CHANGED = 2, PUPPET_FAILED = 4 };
+
+static int put_json(Run *run, Writer *writer, const char *path, const json_t *json)
+{
+    NewFile file = {.content = content_from_str(json_to_str(run, json, 0)), .meta = {META_KEEP, META_KEEP, 0600}};
+    return writer_put_file(run, writer, path, &file);
+}
+
+static void add_level(json_t *levels, const char *path)
+{
+    const char *reader = str_ends_with(str_from(path), STR(".json")) ? "json_data" : "yaml_data";
+    json_array_append_new(levels, json_pack("{s:s, s:s, s:s}", "name", path, "path", path, "data_hash", reader));
+}
+
+/* Puppet knows neither StarlingX's default levels nor a request's, so it gets a hiera.yaml that lists them. */
+static int write_hierarchy(Run *run, const Site *site, Writer *writer, const char *folder, const char *path)
+{
+    json_auto_t *config = json_pack("{s:i, s:[]}", "version", 5, "hierarchy");
+    json_t *levels = json_object_get(config, "hierarchy");
+    if (site->options.request_data) {
+        const char *request_path = path_join(run, folder, "request.json");
+        json_auto_t *request = NULL;
+        TRY(value_to_json(run, value_hash(site->options.request_data), 0, &request));
+        TRY(put_json(run, writer, request_path, request));
+        add_level(levels, request_path);
+    }
+    HieraFileList files;
+    TRY(hiera_files(run, site->hiera, facts_top_scope(site->facts), &files));
+    FOR_EACH (file, &files)
+        add_level(levels, path_absolute(run, (*file)->source->path));
+    TRY(put_json(run, writer, path, config));
+    return writer_commit(run, writer);
+}
+
+static void add_option(Run *run, TextList *argv, const char *name, const char *value)
+{
+    if (value && *value)
+        vec_push(run, argv, text_format(run, "--%s=%s", name, value));
+}
+
+static int add_hiera(Run *run, const Job *job, Writer *writer, const char *folder, TextList *argv)
+{
+    SiteOptions options = job_site_options(run, job);
+    const char *directory = options.hieradata ? options.hieradata : job->config->paths.hieradata;
+    const char *path = options.hiera_config;
+    if (!path && directory)
+        path = path_join(run, directory, "hiera.yaml");
+    if (options.request_data || (path && !io_exists(path))) {
+        Site *site;
+        path = path_join(run, folder, "hiera.yaml");
+        TRY(site_open(run, job->config, &options, &site));
+        TRY(write_hierarchy(run, site, writer, folder, path));
+    }
+    add_option(run, argv, "hiera_config", path);
+    return 0;
+}
+
+/* What Puppet is to run. Class names become quoted strings, so none is read as code. */
+static void add_work(Run *run, const Job *job, TextList *argv)
+{
+    if (job_manifest(job)) {
+        vec_push(run, argv, path_absolute(run, job_manifest(job)));
+        return;
+    }
+    Buf code = {.run = run};
+    buf_add_text(&code, job->code ? job->code : "");
+    FOR_EACH (name, &job->classes) {
+        Str quoted = str_replace(run, str_replace(run, *name, STR("\\"), STR("\\\\")), STR("'"), STR("\\'"));
+        buf_printf(&code, "\ninclude('%s')", quoted.ptr);
+    }
+    vec_push(run, argv, "--execute");
+    vec_push(run, argv, buf_str(&code).ptr);
+}
+
+static void add_settings(Run *run, const Job *job, TextList *argv)
+{
+    const TextList *modules = job->site.module_path.count ? &job->site.module_path : &job->config->paths.modules;
+    Buf module_path = {.run = run};
+    FOR_EACH (directory, modules)
+        buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
+    add_option(run, argv, "modulepath", buf_str(&module_path).ptr);
+    add_option(run, argv, "certname", job->site.host);
+    add_option(run, argv, "tags", str_join(run, &job->tags, STR(",")).ptr);
+    add_option(run, argv, "skip_tags", str_join(run, &job->skip_tags, STR(",")).ptr);
+    if (job->dry_run)
+        vec_push(run, argv, "--noop");
+    if (job->site.strict_variables)
+        vec_push(run, argv, "--strict_variables");
+}
+
+/* Logs each line at the level that Puppet gave it. Returns the first error, or nothing. */
+static Str relay(Run *run, Str output)
+{
+    static const char *const labels[] = {
+        [LOG_AT_DEBUG] = "Debug",     [LOG_AT_INFO] = "Info",   [LOG_AT_NOTICE] = "Notice",
+        [LOG_AT_WARNING] = "Warning", [LOG_AT_ERROR] = "Error",
+    };
+    Str first_error = {0};
+    output = log_mask(run, output);
+    for (Str line, label, message; str_next_line(&output, &line);) {
+        LogLevel level = LOG_AT_NOTICE;
+        str_cut(line, STR(": "), &label, &message);
+        for (size_t i = 0; i < COUNT_OF(labels); i++) {
+            if (str_is(label, labels[i])) {
+                level = (LogLevel)i;
+                line = message;
+            }
+        }
+        log_text(run, level, line);
+        if (level == LOG_AT_ERROR && first_error.len == 0)
+            first_error = line;
+    }
+    return first_error;
+}
+
+/* Puppet lists the classes of its catalog in this file. One that is not there was not applied. */
+static int judge_classes(Run *run, const Job *job, const char *class_file, Outcome *outcome)
+{
+    Str listing;
+    TRY(io_read_file(run, class_file, 16 * MIB, &listing));
+    StrList applied = str_split(run, listing, STR("\n"));
+    FOR_EACH (given, &job->classes) {
+        Str name = str_lower(run, catalog_type_name(run, *given));
+        if (!str_list_has(&applied, name))
+            return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
+        bool whole = job->tags.count + job->skip_tags.count == 0 && !job->dry_run;
+        vec_push(run, &outcome->classes, (ClassOutcome){.name = name, .succeeded = whole});
+    }
+    return 0;
+}
+
+static int run_puppet(Run *run, const Job *job, Writer *writer, const char *folder, Outcome *outcome)
+{
+    const char *class_file = path_join(run, folder, "classes.txt");
+    Command command = {
+        .argv = ARGV(run, "puppet", "apply", "--detailed-exitcodes", "--color=false", "--write-catalog-summary"),
+        .capture = CAPTURE_MERGED,
+        .progress = "Puppet",
+        .label = "puppet apply",
+    };
+    add_option(run, &command.argv, "classfile", class_file);
+    add_option(run, &command.argv, "resourcefile", path_join(run, folder, "resources.txt"));
+    add_settings(run, job, &command.argv);
+    TRY(add_hiera(run, job, writer, folder, &command.argv));
+    add_work(run, job, &command.argv);
+
+    CommandResult result;
+    TRY(spawn_run(run, &command, &result));
+    Str error = relay(run, result.data);
+    int code = result.exit_code;
+    outcome->by_puppet = true;
+    outcome->started = code >= 0 && (code & ~(PUPPET_CHANGED | PUPPET_FAILED)) == 0;
+    outcome->counts[STEP_CHANGED] = outcome->started && code & PUPPET_CHANGED;
+    outcome->counts[STEP_FAILED] = outcome->started && code & PUPPET_FAILED;
+    outcome->counts[STEP_WOULD_CHANGE] = str_contains(result.data, STR(" (noop)"));
+    if (error.len)
+        return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
+    if (!outcome->started || code & PUPPET_FAILED)
+        return spawn_fail(run, &command, &result, NULL);
+    return job->classes.count ? judge_classes(run, job, class_file, outcome) : 0;
+}
+
+int fallback_run(Run *run, const Job *job, Outcome *outcome)
+{
+    log_warning(run, "handing this run to Puppet, because %s", error_line(run, error_take(run)).ptr);
+    char folder[] = "/tmp/manifest-agent-XXXXXX";
+    if (!mkdtemp(folder))
+        return error_errno(run, errno, "cannot create a folder for Puppet's settings");
+
+    Writer *writer = writer_new(run, NULL);
+    int result = run_puppet(run, job, writer, folder, outcome);
+    const Error *error = error_take(run);
+    if (writer_remove_tree(run, writer, folder) < 0 || writer_commit(run, writer) < 0)
+        log_warning(run, "%s", error_line(run, run->error).ptr);
+    run->error = error;
+    return result;
+}

@@ -1,0 +1,141 @@
+#include "apply/job.h"
+#include "apply/fallback.h"
+#include "apply/interrupt.h"
+#include "apply/narrate.h"
+#include "apply/order.h"
+#include "apply/record.h"
+#include "apply/verdict.h"
+#include "apply/walk.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "facts/facts.h"
+#include "hiera/hiera.h"
+#include "sys/writer.h"
+#include "types/registry.h"
+
+/* StarlingX's manifests write this value to /etc/platform/.config_applied. */
+#define CONFIG_UUID_KEY "platform::config::params::config_uuid"
+
+const char *job_manifest(const Job *job)
+{
+    return job->manifest || job->code ? job->manifest : job->config->paths.entry_manifest;
+}
+
+SiteOptions job_site_options(Run *run, const Job *job)
+{
+    SiteOptions options = job->site;
+    if (!job_manifest(job) || (job->classes.count == 0 && !job->config_uuid))
+        return options;
+
+    Hash *data = options.request_data ? hash_copy(run, options.request_data) : NEW(run, Hash);
+    Array *classes = NEW(run, Array);
+    FOR_EACH (name, &job->classes)
+        vec_push(run, classes, value_string(*name));
+    if (job->classes.count || !job->manifest)
+        hash_set_text(run, data, "classes", value_array(classes));
+    if (job->config_uuid)
+        hash_set_text(run, data, CONFIG_UUID_KEY, value_text(job->config_uuid));
+    options.request_data = data;
+    return options;
+}
+
+int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
+{
+    SiteOptions options = job_site_options(run, job);
+    Site *site;
+    TRY(site_open(run, job->config, &options, &site));
+    TRY(hiera_load_secrets(run, site->hiera, facts_top_scope(site->facts)));
+
+    /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
+    CompileInput input = {.manifest = job_manifest(job), .code = job->code, .classes = job->classes, .errors = errors};
+    types_offer(run, &input);
+    TRY(compile_catalog(run, site, &input, ret_catalog));
+    *ret_site = site;
+    return 0;
+}
+
+static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
+{
+    int64_t start = clock_monotonic_ms();
+    log_progress(run, STR("Compiling"));
+    TRY(job_compile(run, job, NULL, &host->site, &host->catalog));
+    host->starlingx = job->starlingx || io_exists(job->config->paths.platform_conf);
+    host->show_diffs = job->show_diffs;
+    TRY(order_catalog(run, host, NULL, ret_graph));
+    log_notice(run, "Compiled catalog for %s in environment production in %.2f seconds",
+               job->site.host ? job->site.host : job->config->host.name, (double)(clock_monotonic_ms() - start) / 1000);
+    return 0;
+}
+
+static int compile_and_apply(Run *run, const Job *job, State *state, Outcome *outcome)
+{
+    Host *host = NEW(run, Host);
+    Graph *graph;
+    if (prepare(run, job, host, &graph) < 0) {
+        if (run->error->unsupported && job->config->puppet_fallback && !job->changed_steps)
+            return fallback_run(run, job, outcome);
+        return -1;
+    }
+
+    Undo *undo = NULL;
+    if (!job->dry_run)
+        host->writer = writer_new(run, outcome->run ? job->config->paths.state : NULL);
+    if (outcome->run)
+        TRY(undo_begin(run, state, host, outcome->run, &undo));
+    int64_t start = clock_monotonic_ms();
+    TRY(walk_graph(run, job, host, graph, state, undo, outcome));
+    verdict_on_classes(run, host->catalog, graph, &job->classes, outcome);
+    if (undo)
+        TRY(undo_finish(run, undo, outcome));
+    narrate_summary(run, outcome, job->dry_run, clock_monotonic_ms() - start);
+    return 0;
+}
+
+/* Takes the run's error, which no one step or class answers for, and so all do. */
+static void fail_whole_run(Run *run, Outcome *outcome)
+{
+    const Error *error = error_take(run);
+    log_error(run, error);
+    if (!outcome->error)
+        outcome->error = error;
+    FOR_EACH (class, &outcome->classes) {
+        class->succeeded = false;
+        if (!class->error)
+            class->error = error;
+    }
+}
+
+static int run_recorded(Run *run, const Job *job, Outcome *outcome)
+{
+    AUTO_RECORD Record record = RECORD_NONE;
+    TRY(record_begin(run, job, &record));
+    outcome->run = record.number;
+    interrupt_catch();
+    if (compile_and_apply(run, job, record.state, outcome) < 0)
+        fail_whole_run(run, outcome);
+    return record_finish(run, job, &record, outcome);
+}
+
+static int run_unrecorded(Run *run, const Job *job, Outcome *outcome)
+{
+    /* A dry run shows the refreshes that earlier runs left owed. */
+    State *state = NULL;
+    if (job->dry_run && !job->unrecorded && state_open_existing(run, job->config, &state) < 0)
+        log_warning(run, "owed refreshes are not shown: %s", error_line(run, error_take(run)).ptr);
+    if (!job->dry_run)
+        interrupt_catch();
+    return compile_and_apply(run, job, state, outcome);
+}
+
+Outcome job_run(Run *run, const Job *job)
+{
+    Outcome outcome = {0};
+    int64_t start = clock_monotonic_ms();
+    bool recorded = !job->dry_run && !job->unrecorded;
+    if ((recorded ? run_recorded : run_unrecorded)(run, job, &outcome) < 0)
+        fail_whole_run(run, &outcome);
+    log_progress(run, STR(""));
+    outcome.duration_ms = clock_monotonic_ms() - start;
+    return outcome;
+}

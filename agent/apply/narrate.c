@@ -1,0 +1,82 @@
+#include "apply/narrate.h"
+#include "base/buf.h"
+#include "base/log.h"
+#include "base/secrets.h"
+#include "types/params.h"
+
+const char *step_status_name(StepStatus status)
+{
+    static const char *const names[] = {
+        [STEP_UNCHANGED] = "unchanged", [STEP_CHANGED] = "changed", [STEP_WOULD_CHANGE] = "would_change",
+        [STEP_FAILED] = "failed",       [STEP_SKIPPED] = "skipped", [STEP_LEFT_OUT] = "left_out",
+    };
+    return names[status];
+}
+
+const char *narrate_path(Run *run, const char **paths, const Resource *resource)
+{
+    if (paths[resource->index])
+        return paths[resource->index];
+    Buf path = {.run = run};
+    if (resource->containers.count)
+        buf_add_text(&path, narrate_path(run, paths, resource->containers.items[0]));
+    buf_add_char(&path, '/');
+    if (resource->kind == RESOURCE_CLASS)
+        buf_add(&path, catalog_type_name(run, resource->title));
+    else
+        buf_add_text(&path, resource_label(run, resource));
+    return paths[resource->index] = buf_str(&path).ptr;
+}
+
+static LogLevel level_of(Run *run, const Resource *resource)
+{
+    Str level = param_str(run, resource, "loglevel");
+    if (level.len == 0 || str_is(level, "notice"))
+        return LOG_AT_NOTICE;
+    if (str_is(level, "debug"))
+        return LOG_AT_DEBUG;
+    if (str_is(level, "info") || str_is(level, "verbose"))
+        return LOG_AT_INFO;
+    return str_is(level, "warning") ? LOG_AT_WARNING : LOG_AT_ERROR;
+}
+
+Str narrate_diff(const Run *run, const Change *change)
+{
+    return secrets_found_in(run, change->diff) ? STR("[diff redacted]\n") : change->diff;
+}
+
+void narrate_changes(Run *run, const StepOutcome *outcome)
+{
+    const Step *step = &outcome->step;
+    FOR_EACH (change, &step->changes) {
+        const char *subject = step->path;
+        if (change->path)
+            subject = text_format(run, "%s/File[%s]", subject, change->path);
+        if (change->diff.len && step->host->show_diffs)
+            log_diff(run, str_format(run, "%s/%s:", subject, change->property), narrate_diff(run, change));
+        log_write(run, level_of(run, step->resource), "%s/%s: %s%s", subject, change->property,
+                  step->noop ? change->planned : change->done, step->noop ? " (noop)" : "");
+    }
+}
+
+void narrate_refresh(Run *run, const Step *step, size_t events, bool really)
+{
+    log_notice(run, "%s: %s 'refresh' from %zu event%s", step->path, really ? "Triggered" : "Would have triggered",
+               events, events == 1 ? "" : "s");
+}
+
+void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms)
+{
+    Buf counts = {.run = run};
+    for (size_t status = 0; status < COUNT_OF(outcome->counts); status++) {
+        Str name = str_replace(run, str_from(step_status_name((StepStatus)status)), STR("_"), STR(" "));
+        if (outcome->counts[status])
+            buf_printf(&counts, "%s%zu %s", counts.len ? ", " : "", outcome->counts[status], name.ptr);
+    }
+    log_notice(run, "Steps: %s", counts.len ? buf_str(&counts).ptr : "none");
+    double seconds = (double)duration_ms / 1000;
+    if (dry_run)
+        log_notice(run, "Finished a dry run in %.2f seconds; nothing was changed", seconds);
+    else
+        log_notice(run, "Applied catalog in %.2f seconds%s", seconds, outcome->error ? ", with failures" : "");
+}

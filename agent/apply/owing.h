@@ -1,0 +1,22 @@
+/* Refreshes that outlive a run. One is recorded before the change that calls for it, so that neither a
+ * failure nor a kill can lose it, and is struck off when it is done or the change has not happened. */
+#pragma once
+
+#include "apply/graph.h"
+#include "apply/outcome.h"
+
+typedef struct State State;
+
+typedef struct Owing {
+    State *state; /* NULL remembers nothing. */
+    const char **paths;
+    Map earlier;  /* The paths of the steps that earlier runs left owed. */
+    bool *marked; /* By position: this run has recorded all that a change arriving there would refresh. */
+} Owing;
+
+int owing_load(Run *run, Owing *owing, State *state, const Graph *graph, const char **paths);
+bool owing_from_earlier(const Owing *owing, const Step *step);
+/* Before this vertex's step changes anything. */
+int owing_record(Run *run, Owing *owing, const Vertex *source);
+/* The step is owed nothing any more. */
+int owing_settle(Run *run, Owing *owing, const Vertex *vertex, const Step *step);

@@ -1,0 +1,75 @@
+#include "apply/record.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "state/alarm.h"
+#include "state/history.h"
+#include "state/lock.h"
+
+int record_begin(Run *run, const Job *job, Record *record)
+{
+    record->run = run;
+    TRY(lock_take_run(run, job->config, &record->lock_fd));
+    TRY(state_open(run, job->config, &record->state));
+    RunStart start = {
+        .classes = job->classes,
+        .manifest = job->code ? "-e" : job_manifest(job),
+        .site = &job->site,
+        .request = job->request,
+        .config_uuid = job->config_uuid,
+    };
+    TRY(history_begin(run, record->state, &start, &record->number, &record->log_fd));
+    log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
+    return 0;
+}
+
+static Str reason_of(Run *run, const Error *error)
+{
+    return error ? log_mask(run, error_line(run, error)) : STR("");
+}
+
+static RunEnd summarise(Run *run, const Outcome *outcome)
+{
+    const size_t *counts = outcome->counts;
+    RunEnd end = {
+        .failure = reason_of(run, outcome->error),
+        .counts_for_alarm = counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE] == 0,
+        .counts = {.unchanged = (int64_t)counts[STEP_UNCHANGED],
+                   .changed = (int64_t)counts[STEP_CHANGED],
+                   .failed = (int64_t)counts[STEP_FAILED],
+                   .skipped = (int64_t)(counts[STEP_SKIPPED] + counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE])},
+    };
+    FOR_EACH (class, &outcome->classes)
+        vec_push(run, &end.classes, (ClassResult){class->name, class->succeeded, reason_of(run, class->error)});
+
+    /* The list is bounded, and failures matter most. */
+    static const StepStatus listed[] = {STEP_FAILED, STEP_CHANGED};
+    for (size_t i = 0; i < COUNT_OF(listed); i++) {
+        FOR_EACH (step, &outcome->steps) {
+            if (step->status != listed[i] || end.steps.count == HISTORY_STEPS_MAX)
+                continue;
+            Str label = log_mask(run, str_from(resource_label(run, step->step.resource)));
+            vec_push(run, &end.steps, (StepResult){label, step->status == STEP_FAILED, reason_of(run, step->error)});
+        }
+    }
+    return end;
+}
+
+int record_finish(Run *run, const Job *job, Record *record, const Outcome *outcome)
+{
+    RunEnd end = summarise(run, outcome);
+    if (history_finish(run, record->state, record->number, &end) < 0)
+        return error_wrap(run, NO_POS, "cannot record the run");
+    fd_close(&record->lock_fd);
+    /* The daemon tells of what its own requests bring about. */
+    if (!job->request)
+        alarm_notify(run, record->state);
+    return 0;
+}
+
+void record_close(Record *record)
+{
+    if (record->log_fd >= 0)
+        log_remove_sink(record->run, record->log_fd);
+    fd_close(&record->log_fd);
+    fd_close(&record->lock_fd);
+}

@@ -1,0 +1,74 @@
+#include "cli/inputs.h"
+#include "base/path.h"
+#include "config/config.h"
+
+const Option site_options[] = {
+    {"hieradata", .value = "DIR", .help = "Read data from this folder."},
+    {"hiera_config", .value = "FILE", .help = "Read data as this hiera.yaml says."},
+    {"host", .value = "NAME", .help = "Use this host's data and name.", .alias = "certname"},
+    {"personality", .value = "NAME", .help = "Use this personality's data."},
+    {"modulepath", .value = "DIR:DIR", .help = "Look for Puppet modules in these folders."},
+    {"facts", .value = "FILE", .help = "Take all facts from this JSON or YAML file."},
+    {"strict_variables", .help = "Make an unknown variable an error."},
+    {"verbose", 'v', .help = "Log more."},
+    {"debug", 'd', .help = "Log everything."},
+    {0},
+};
+
+const Option class_options[] = {
+    {"class", .value = "NAME...", .help = "These classes."},
+    {"execute", 'e', .value = "CODE", .help = "This Puppet code."},
+    {0},
+};
+
+int inputs_config(Run *run, const Args *args, const Config **ret_config)
+{
+    return config_load(run, args_text(args, "config"), CONFIG_FOR_CALLER, ret_config);
+}
+
+static SiteOptions read_site_options(Run *run, const Args *args)
+{
+    SiteOptions options = {
+        .hieradata = args_text(args, "hieradata"),
+        .hiera_config = args_text(args, "hiera_config"),
+        .host = args_text(args, "host"),
+        .personality = args_text(args, "personality"),
+        .facts_file = args_text(args, "facts"),
+        .strict_variables = args_flag(args, "strict_variables"),
+    };
+    StrList directories = str_split(run, str_from(args_text(args, "modulepath")), STR(":"));
+    FOR_EACH (directory, &directories)
+        if (directory->len)
+            vec_push(run, &options.module_path, path_absolute(run, str_c(run, *directory)));
+    return options;
+}
+
+int inputs_site(Run *run, const Args *args, Site **ret_site)
+{
+    const Config *config;
+    TRY(inputs_config(run, args, &config));
+    SiteOptions options = read_site_options(run, args);
+    return site_open(run, config, &options, ret_site);
+}
+
+int inputs_job(Run *run, const Args *args, Job *ret_job)
+{
+    Job job = {
+        .site = read_site_options(run, args),
+        .classes = args_names(run, args, "class"),
+        .manifest = args->operands.count ? args->operands.items[0] : NULL,
+        .code = args_text(args, "execute"),
+    };
+    if (args_flag(args, "class") && job.classes.count == 0)
+        return error_set(run, NO_POS, "--class was given an empty name");
+    if (job.manifest && job.code)
+        return error_set(run, NO_POS, "give either a manifest or -e, not both");
+    TRY(inputs_config(run, args, &job.config));
+    *ret_job = job;
+    return 0;
+}
+
+bool inputs_name_work(const Args *args)
+{
+    return args_flag(args, "class") || args_flag(args, "execute") || args->operands.count;
+}
