@@ -19,17 +19,20 @@ enum { PUPPET_CHANGED = 2, PUPPET_FAILED = 4 };
 
 static int put_json(Run *run, Writer *writer, const char *path, const json_t *json)
 {
-    NewFile file = {.content = content_from_str(json_to_str(run, json, 0)), .meta = {META_KEEP, META_KEEP, 0600}};
+    NewFile file = {.content = content_of_text(json_to_str(run, json, 0)),
+                    .meta = {META_KEEP, META_KEEP, 0600}};
     return writer_put_file(run, writer, path, &file);
 }
 
 static void add_level(json_t *levels, const char *path)
 {
     const char *reader = str_ends_with(str_from(path), STR(".json")) ? "json_data" : "yaml_data";
-    json_array_append_new(levels, json_pack("{s:s, s:s, s:s}", "name", path, "path", path, "data_hash", reader));
+    json_array_append_new(levels,
+                          json_pack("{s:s, s:s, s:s}", "name", path, "path", path, "data_hash", reader));
 }
 
-/* Puppet knows neither StarlingX's default levels nor a request's, so it gets a hiera.yaml that lists them. */
+/* Puppet knows neither StarlingX's default levels nor a request's, so it gets a hiera.yaml that lists them.
+ */
 static int write_hierarchy(Run *run, const Site *site, Writer *writer, const char *folder, const char *path)
 {
     json_auto_t *config = json_pack("{s:i, s:[]}", "version", 5, "hierarchy");
@@ -37,14 +40,14 @@ static int write_hierarchy(Run *run, const Site *site, Writer *writer, const cha
     if (site->options.request_data) {
         const char *request_path = path_join(run, folder, "request.json");
         json_auto_t *request = NULL;
-        TRY(value_to_json(run, value_hash(site->options.request_data), 0, &request));
+        TRY(value_to_json(run, value_hash(site->options.request_data), JSON_STYLE_PLAIN, &request));
         TRY(put_json(run, writer, request_path, request));
         add_level(levels, request_path);
     }
     HieraFileList files;
     TRY(hiera_files(run, site->hiera, facts_top_scope(site->facts), &files));
     FOR_EACH (file, &files)
-        add_level(levels, path_absolute(run, (*file)->source->path));
+        add_level(levels, path_absolute(run, (*file)->path));
     TRY(put_json(run, writer, path, config));
     return writer_commit(run, writer);
 }
@@ -91,7 +94,8 @@ static void add_work(Run *run, const Job *job, TextList *argv)
 
 static void add_settings(Run *run, const Job *job, TextList *argv)
 {
-    const TextList *modules = job->site.module_path.count ? &job->site.module_path : &job->config->paths.modules;
+    const TextList *modules =
+        job->site.module_path.count ? &job->site.module_path : &job->config->paths.modules;
     Buf module_path = {.run = run};
     FOR_EACH (directory, modules)
         buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
@@ -150,7 +154,8 @@ static int run_puppet(Run *run, const Job *job, Writer *writer, const char *fold
 {
     const char *class_file = path_join(run, folder, "classes.txt");
     Command command = {
-        .argv = ARGV(run, "puppet", "apply", "--detailed-exitcodes", "--color=false", "--write-catalog-summary"),
+        .argv =
+            ARGV(run, "puppet", "apply", "--detailed-exitcodes", "--color=false", "--write-catalog-summary"),
         .capture = CAPTURE_MERGED,
         .progress = "Puppet",
         .label = "puppet apply",

@@ -158,8 +158,8 @@ static const Error *describe_cycle(Run *run, const size_t *component, const Vert
             pos = named->pos;
         vertex = next_on_cycle(component, vertex);
     } while (vertex && vertex != start);
-    error_set(run, pos, "dependency cycle: %s%s%s", buf_str(&names).ptr, count > CYCLE_NAMES_MAX ? "... => " : "",
-              resource_label(run, start->resource));
+    error_set(run, pos, "dependency cycle: %s%s%s", buf_str(&names).ptr,
+              count > CYCLE_NAMES_MAX ? "... => " : "", resource_label(run, start->resource));
     return error_take(run);
 }
 

@@ -48,7 +48,8 @@ int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Ca
     TRY(hiera_load_secrets(run, site->hiera, facts_top_scope(site->facts)));
 
     /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
-    CompileInput input = {.manifest = job_manifest(job), .code = job->code, .classes = job->classes, .errors = errors};
+    CompileInput input = {
+        .manifest = job_manifest(job), .code = job->code, .classes = job->classes, .errors = errors};
     types_offer(run, &input);
     TRY(compile_catalog(run, site, &input, ret_catalog));
     *ret_site = site;
@@ -64,7 +65,8 @@ static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
     host->show_diffs = job->show_diffs;
     TRY(order_catalog(run, host, NULL, ret_graph));
     log_notice(run, "Compiled catalog for %s in environment production in %.2f seconds",
-               job->site.host ? job->site.host : job->config->host.name, (double)(clock_monotonic_ms() - start) / 1000);
+               job->site.host ? job->site.host : job->config->host.name,
+               (double)(clock_monotonic_ms() - start) / 1000);
     return 0;
 }
 

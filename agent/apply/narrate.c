@@ -61,8 +61,8 @@ void narrate_changes(Run *run, const StepOutcome *outcome)
 
 void narrate_refresh(Run *run, const Step *step, size_t events, bool really)
 {
-    log_notice(run, "%s: %s 'refresh' from %zu event%s", step->path, really ? "Triggered" : "Would have triggered",
-               events, events == 1 ? "" : "s");
+    log_notice(run, "%s: %s 'refresh' from %zu event%s", step->path,
+               really ? "Triggered" : "Would have triggered", events, events == 1 ? "" : "s");
 }
 
 void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms)
@@ -78,5 +78,6 @@ void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t dur
     if (dry_run)
         log_notice(run, "Finished a dry run in %.2f seconds; nothing was changed", seconds);
     else
-        log_notice(run, "Applied catalog in %.2f seconds%s", seconds, outcome->error ? ", with failures" : "");
+        log_notice(run, "Applied catalog in %.2f seconds%s", seconds,
+                   outcome->error ? ", with failures" : "");
 }

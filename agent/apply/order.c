@@ -112,8 +112,10 @@ static void add_vertices(Ordering *ordering, const Resource *resource)
 {
     Member *member = member_of(ordering, resource);
     bool is_step = resource->kind == RESOURCE_PLAIN;
-    member->start = graph_add_vertex(ordering->run, ordering->graph, resource, is_step ? VERTEX_STEP : VERTEX_START);
-    member->end = is_step ? member->start : graph_add_vertex(ordering->run, ordering->graph, resource, VERTEX_END);
+    member->start =
+        graph_add_vertex(ordering->run, ordering->graph, resource, is_step ? VERTEX_STEP : VERTEX_START);
+    member->end =
+        is_step ? member->start : graph_add_vertex(ordering->run, ordering->graph, resource, VERTEX_END);
     FOR_EACH (generated, &member->generated)
         add_vertices(ordering, *generated);
 }
@@ -151,7 +153,8 @@ static int add_explicit_relations(Ordering *ordering, const Resource *resource, 
     FOR_EACH (reference, references) {
         Resource *other = NULL;
         if (reference->kind != VALUE_UNDEF)
-            TRY(judge(ordering, resource, catalog_resolve(run, ordering->host->catalog, *reference, attribute->pos, &other)));
+            TRY(judge(ordering, resource,
+                      catalog_resolve(run, ordering->host->catalog, *reference, attribute->pos, &other)));
         if (other) {
             Edge edge = edge_of(ordering, resource, (Relation){kind, other});
             graph_add_edge(run, edge.from, edge.to, edge.refreshes);
@@ -172,7 +175,8 @@ static void share_relations(Ordering *ordering, const Member *generator)
             if ((*edge)->refreshes && (*edge)->from->role != VERTEX_START && (*edge)->from != vertex)
                 graph_add_edge(run, (*edge)->from, vertex, true);
         FOR_EACH (edge, &out)
-            if ((*edge)->to->role != VERTEX_END && member_of(ordering, (*edge)->to->resource)->generator != origin->resource)
+            if ((*edge)->to->role != VERTEX_END &&
+                member_of(ordering, (*edge)->to->resource)->generator != origin->resource)
                 graph_add_edge(run, vertex, (*edge)->to, (*edge)->refreshes);
         if (!graph_has_edge(vertex, origin))
             graph_add_edge(run, origin, vertex, false);

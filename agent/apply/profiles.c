@@ -5,7 +5,8 @@
 static bool names_own_profile(const Resource *resource)
 {
     const Resource *class = resource_class(resource);
-    return resource->sandbox.len && (!class || class == resource || !str_equal(resource->sandbox, class->sandbox));
+    return resource->sandbox.len &&
+           (!class || class == resource || !str_equal(resource->sandbox, class->sandbox));
 }
 
 int profiles_check(Run *run, const Host *host, const Resource *resource)

@@ -36,10 +36,12 @@ static RunEnd summarise(Run *run, const Outcome *outcome)
         .counts = {.unchanged = (int64_t)counts[STEP_UNCHANGED],
                    .changed = (int64_t)counts[STEP_CHANGED],
                    .failed = (int64_t)counts[STEP_FAILED],
-                   .skipped = (int64_t)(counts[STEP_SKIPPED] + counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE])},
+                   .skipped =
+                       (int64_t)(counts[STEP_SKIPPED] + counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE])},
     };
     FOR_EACH (class, &outcome->classes)
-        vec_push(run, &end.classes, (ClassResult){class->name, class->succeeded, reason_of(run, class->error)});
+        vec_push(run, &end.classes,
+                 (ClassResult){class->name, class->succeeded, reason_of(run, class->error)});
 
     /* The list is bounded, and failures matter most. */
     static const StepStatus listed[] = {STEP_FAILED, STEP_CHANGED};
@@ -48,7 +50,8 @@ static RunEnd summarise(Run *run, const Outcome *outcome)
             if (step->status != listed[i] || end.steps.count == HISTORY_STEPS_MAX)
                 continue;
             Str label = log_mask(run, str_from(resource_label(run, step->step.resource)));
-            vec_push(run, &end.steps, (StepResult){label, step->status == STEP_FAILED, reason_of(run, step->error)});
+            vec_push(run, &end.steps,
+                     (StepResult){label, step->status == STEP_FAILED, reason_of(run, step->error)});
         }
     }
     return end;

@@ -17,7 +17,8 @@ typedef struct Verdict {
 
 static bool is_top_scope(const Resource *resource)
 {
-    return resource->kind == RESOURCE_NODE || (resource->kind == RESOURCE_CLASS && str_equal_fold(resource->title, STR("main")));
+    return resource->kind == RESOURCE_NODE ||
+           (resource->kind == RESOURCE_CLASS && str_equal_fold(resource->title, STR("main")));
 }
 
 static bool spoil_one(Standing *standing, const Error *error)
@@ -79,7 +80,8 @@ static void spoil_by_steps(Verdict *verdict, const Outcome *outcome, StepStatus 
     }
 }
 
-static void link_standings(Verdict *verdict, const Catalog *catalog, const Graph *graph, const StrList *requested)
+static void link_standings(Verdict *verdict, const Catalog *catalog, const Graph *graph,
+                           const StrList *requested)
 {
     Run *run = verdict->run;
     FOR_EACH (vertex, &graph->sorted)
@@ -97,9 +99,11 @@ static void link_standings(Verdict *verdict, const Catalog *catalog, const Graph
     }
 }
 
-void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, const StrList *requested, Outcome *outcome)
+void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, const StrList *requested,
+                        Outcome *outcome)
 {
-    Verdict verdict = {run, NEW_ARRAY(run, Standing, catalog->resources.count), NEW_ARRAY(run, bool, graph->sorted.count)};
+    Verdict verdict = {run, NEW_ARRAY(run, Standing, catalog->resources.count),
+                       NEW_ARRAY(run, bool, graph->sorted.count)};
     if (outcome->counts[STEP_UNCHANGED] + outcome->counts[STEP_CHANGED] < outcome->steps.count) {
         /* Failures first, so that a class is given the most telling reason. */
         static const StepStatus worst_first[] = {STEP_FAILED, STEP_SKIPPED, STEP_WOULD_CHANGE, STEP_LEFT_OUT};

@@ -6,4 +6,5 @@
 
 /* Fills in outcome->classes from its steps. A class answers for its own steps, for all that it includes,
  * and for what its changes had to refresh. The `requested` ones also answer for the manifest around them. */
-void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, const StrList *requested, Outcome *outcome);
+void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, const StrList *requested,
+                        Outcome *outcome);

@@ -49,7 +49,8 @@ static void gather(Walk *walk, Visit *visit)
     FOR_EACH (edge, &visit->vertex->in) {
         Visit *source = &walk->visits[(*edge)->from->position];
         if (!visit->blocker)
-            visit->blocker = source->outcome && source->outcome->status == STEP_FAILED ? source : source->blocker;
+            visit->blocker =
+                source->outcome && source->outcome->status == STEP_FAILED ? source : source->blocker;
         if ((*edge)->refreshes) {
             Events events = events_from(source);
             visit->received.real += events.real;
@@ -280,7 +281,8 @@ static void lay_out_steps(Walk *walk, const Graph *graph, const char **paths)
     walk->outcome->steps.count = count;
 }
 
-int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *state, Undo *undo, Outcome *outcome)
+int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *state, Undo *undo,
+               Outcome *outcome)
 {
     Walk walk = {run, job, host, undo, outcome, .visits = NEW_ARRAY(run, Visit, graph->sorted.count)};
     const char **paths = NEW_ARRAY(run, const char *, host->catalog->resources.count);

@@ -7,4 +7,5 @@
 
 /* Fills in the outcome's steps and counts, and its error if a step failed. `state` and `undo` may be NULL.
  * It fails only if it cannot begin. */
-int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *state, Undo *undo, Outcome *outcome);
+int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *state, Undo *undo,
+               Outcome *outcome);

@@ -135,7 +135,8 @@ static void write_to_sink(Run *scratch, const LogSink *sink, LogLevel level, Str
         int64_t now = clock_wall_ms();
         stamp = text_format(scratch, "%.19s.%03d ", clock_text(scratch, now), (int)(now % 1000));
     }
-    buf_printf(&out, "%s%s%s:%s ", stamp, sink->colour ? levels[level].colour : "", levels[level].label, plain);
+    buf_printf(&out, "%s%s%s:%s ", stamp, sink->colour ? levels[level].colour : "", levels[level].label,
+               plain);
     Str line = {0};
     str_next_line(&text, &line);
     add_escaped(&out, line);

@@ -30,7 +30,8 @@ static int add_destination(Run *run, Str destination, LogLevel least)
 {
     LogSink sink = {LOG_TO_SYSLOG, least, LOG_AT_ERROR, .timestamps = true};
     if (str_ends_with(destination, STR(".json")) || str_ends_with(destination, STR(".jsonl")))
-        return error_set(run, NO_POS, "--logdest %s: JSON logs are not supported; use --json", destination.ptr);
+        return error_set(run, NO_POS, "--logdest %s: JSON logs are not supported; use --json",
+                         destination.ptr);
     if (!str_is(destination, "syslog")) {
         /* It stays open until the process ends. */
         sink.fd = open(destination.ptr, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -50,7 +51,9 @@ static int direct_log(Run *run, const Args *args)
             sink->colour = str_is(str_from(colour), "true") || str_is(str_from(colour), "ansi");
 
     StrList destinations = args_names(run, args, "logdest");
-    LogLevel least = args_flag(args, "debug") ? LOG_AT_DEBUG : args_flag(args, "verbose") ? LOG_AT_INFO : LOG_AT_NOTICE;
+    LogLevel least = args_flag(args, "debug")     ? LOG_AT_DEBUG
+                     : args_flag(args, "verbose") ? LOG_AT_INFO
+                                                  : LOG_AT_NOTICE;
     if (destinations.count && !str_list_has(&destinations, STR("console")))
         log_remove_sink(run, STDOUT_FILENO);
     FOR_EACH (destination, &destinations)
@@ -65,7 +68,8 @@ static int exit_status(const Args *args, const Outcome *outcome)
     bool detailed = args_flag(args, "detailed-exitcodes");
     if (outcome->error && !(detailed && outcome->started))
         return EXIT_FAILED;
-    if (!outcome->error && args_flag(args, "fail-on-change") && counts[STEP_CHANGED] + counts[STEP_WOULD_CHANGE])
+    if (!outcome->error && args_flag(args, "fail-on-change") &&
+        counts[STEP_CHANGED] + counts[STEP_WOULD_CHANGE])
         return EXIT_DIFFERENT;
     if (!detailed)
         return EXIT_OK;

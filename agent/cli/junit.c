@@ -53,7 +53,8 @@ void junit_add_outcome(Run *run, JunitCases *cases, const Outcome *outcome, bool
         shown |= step->status == STEP_FAILED;
     }
     if (outcome->error && !shown)
-        vec_push(run, cases, (JunitCase){STR("agent"), STR("run"), .failure = error_render(run, outcome->error)});
+        vec_push(run, cases,
+                 (JunitCase){STR("agent"), STR("run"), .failure = error_render(run, outcome->error)});
 }
 
 /* XML 1.0 has no way to write most control characters. */
@@ -80,7 +81,8 @@ static void add_case(Buf *xml, const JunitCase *entry)
                escape(run, entry->name), (double)entry->duration_ms / 1000);
     Str rest = log_mask(run, entry->failure), summary;
     if (str_next_line(&rest, &summary))
-        buf_printf(xml, "      <failure message=\"%s\">%s</failure>\n", escape(run, summary), escape(run, entry->failure));
+        buf_printf(xml, "      <failure message=\"%s\">%s</failure>\n", escape(run, summary),
+                   escape(run, entry->failure));
     else if (entry->skipped.len)
         buf_printf(xml, "      <skipped message=\"%s\"/>\n", escape(run, entry->skipped));
     if (entry->output.len)
@@ -98,10 +100,12 @@ int junit_write(Run *run, const Args *args, const JunitCases *cases)
         failures += entry->failure.len > 0;
         skipped += entry->failure.len == 0 && entry->skipped.len > 0;
     }
-    const char *totals = text_format(run, "name=\"agent %s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\"",
-                                     args->command->name, cases->count, failures, skipped);
+    const char *totals =
+        text_format(run, "name=\"agent %s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\"",
+                    args->command->name, cases->count, failures, skipped);
     Buf xml = {.run = run};
-    buf_printf(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %s>\n", totals, totals);
+    buf_printf(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite %s>\n",
+               totals, totals);
     FOR_EACH (entry, cases)
         add_case(&xml, entry);
     buf_add_text(&xml, "  </testsuite>\n</testsuites>\n");

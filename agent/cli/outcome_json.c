@@ -24,8 +24,8 @@ json_t *json_from_error(Run *run, const Error *error)
 static json_t *json_from_change(Run *run, const Step *step, const Change *change)
 {
     Str message = str_from(step->noop ? change->planned : change->done);
-    json_t *object = json_pack("{s:o, s:o}", "property", json_from_str(run, str_from(change->property)), "message",
-                               json_from_free_text(run, message));
+    json_t *object = json_pack("{s:o, s:o}", "property", json_from_str(run, str_from(change->property)),
+                               "message", json_from_free_text(run, message));
     if (change->path)
         json_object_set_new(object, "path", json_from_free_text(run, str_from(change->path)));
     if (change->diff.len && step->host->show_diffs)
@@ -43,9 +43,10 @@ static json_t *json_from_step(Run *run, const StepOutcome *outcome)
 
     json_t *object = json_pack("{s:o, s:o, s:s, s:o, s:b, s:o, s:I}", "resource",
                                json_from_free_text(run, str_from(resource_label(run, resource))), "class",
-                               class ? json_from_str(run, str_lower(run, class->title)) : json_null(), "status",
-                               step_status_name(outcome->status), "changes", changes, "refreshed", outcome->refreshed,
-                               "error", json_from_error(run, outcome->error), "duration_ms", (json_int_t)outcome->duration_ms);
+                               class ? json_from_str(run, str_lower(run, class->title)) : json_null(),
+                               "status", step_status_name(outcome->status), "changes", changes, "refreshed",
+                               outcome->refreshed, "error", json_from_error(run, outcome->error),
+                               "duration_ms", (json_int_t)outcome->duration_ms);
     add_place(run, object, resource->pos);
     return object;
 }
@@ -54,15 +55,17 @@ json_t *json_from_outcome(Run *run, const Outcome *outcome, bool dry_run)
 {
     json_t *counts = json_object(), *classes = json_array(), *steps = json_array();
     for (size_t status = 0; status < COUNT_OF(outcome->counts); status++)
-        json_object_set_new(counts, step_status_name((StepStatus)status), json_integer((json_int_t)outcome->counts[status]));
+        json_object_set_new(counts, step_status_name((StepStatus)status),
+                            json_integer((json_int_t)outcome->counts[status]));
     FOR_EACH (class, &outcome->classes)
-        json_array_append_new(classes, json_pack("{s:o, s:b}", "name", json_from_str(run, class->name), "in_place", class->succeeded));
+        json_array_append_new(classes, json_pack("{s:o, s:b}", "name", json_from_str(run, class->name),
+                                                 "in_place", class->succeeded));
     FOR_EACH (step, &outcome->steps)
         json_array_append_new(steps, json_from_step(run, step));
 
     const char *state = outcome->error ? "failed" : dry_run ? "planned" : "applied";
     return json_pack("{s:s, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:I}", "state", state, "run",
                      outcome->run ? json_integer(outcome->run) : json_null(), "dry_run", dry_run, "by_puppet",
-                     outcome->by_puppet, "error", json_from_error(run, outcome->error), "counts", counts, "classes", classes,
-                     "steps", steps, "duration_ms", (json_int_t)outcome->duration_ms);
+                     outcome->by_puppet, "error", json_from_error(run, outcome->error), "counts", counts,
+                     "classes", classes, "steps", steps, "duration_ms", (json_int_t)outcome->duration_ms);
 }

@@ -49,7 +49,8 @@ static bool read_integer(Value value, int64_t *ret_number)
 {
     if (value.kind == VALUE_INTEGER)
         *ret_number = value.integer;
-    return value.kind == VALUE_INTEGER || (value.kind == VALUE_STRING && str_to_int(value.string, 10, ret_number));
+    return value.kind == VALUE_INTEGER ||
+           (value.kind == VALUE_STRING && str_to_int(value.string, 10, ret_number));
 }
 
 static bool read_number(Run *run, Value value, double *ret_number)
@@ -99,7 +100,8 @@ static const char *unmet_need(Run *run, const ParamSpec *spec, Value value)
     case PARAM_ENUM:
         if (is_scalar(value) && is_choice(spec, text_of(run, value)))
             return NULL;
-        return text_format(run, "one of %s", str_replace(run, str_from(spec->choices), STR("|"), STR(", ")).ptr);
+        return text_format(run, "one of %s",
+                           str_replace(run, str_from(spec->choices), STR("|"), STR(", ")).ptr);
     case PARAM_MODE:
         return value.kind == VALUE_STRING ? NULL : "a mode in quotes, such as '0640'";
     case PARAM_COMMAND:
@@ -126,7 +128,8 @@ static int validate_value(Run *run, const ParamSpec *spec, Value value, Value sh
         return error_set(run, NO_POS, "'%s' must be %s, not the number %s (unquoted, 0640 is read as 416)",
                          spec->name, need, format_for_message(run, shown));
     if (need)
-        return error_set(run, NO_POS, "'%s' must be %s, not %s", spec->name, need, format_for_message(run, shown));
+        return error_set(run, NO_POS, "'%s' must be %s, not %s", spec->name, need,
+                         format_for_message(run, shown));
     return spec->kind == PARAM_MODE ? mode_check(run, value.string) : 0;
 }
 
@@ -177,7 +180,8 @@ SourcePos param_pos(const Resource *resource, const char *name)
 static Value scalar_or_title(const Resource *resource, const char *name)
 {
     Value value = first_scalar(resource_get(resource, name));
-    const ParamSpec *namevar = value.kind == VALUE_UNDEF && resource->schema ? schema_namevar(resource->schema) : NULL;
+    const ParamSpec *namevar =
+        value.kind == VALUE_UNDEF && resource->schema ? schema_namevar(resource->schema) : NULL;
     return namevar && str_is(str_from(name), namevar->name) ? value_string(resource->title) : value;
 }
 
@@ -233,7 +237,8 @@ StrList param_list(Run *run, const Resource *resource, const char *name)
     return texts;
 }
 
-bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type, Str title)
+bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type,
+               Str title)
 {
     const Resource *other = catalog_find(run, host->catalog, str_from(type), title);
     if (other)
@@ -244,7 +249,8 @@ bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind
 void step_plan_change(Run *run, Step *step, const char *property, Str from, Str to)
 {
     bool hidden = param_is_sensitive(step->resource, property);
-    const char *values = hidden ? "[redacted] to [redacted]" : text_format(run, "'%.*s' to '%.*s'", STR_ARG(from), STR_ARG(to));
+    const char *values = hidden ? "[redacted] to [redacted]"
+                                : text_format(run, "'%.*s' to '%.*s'", STR_ARG(from), STR_ARG(to));
     vec_push(run, &step->changes,
              (Change){.property = property,
                       .planned = text_format(run, "would change from %s", values),

@@ -8,7 +8,8 @@ DECLARE_REGISTRY(types);
 
 static int compare_types(const void *a, const void *b)
 {
-    return strcmp((*(const ResourceType *const *)a)->schema.name, (*(const ResourceType *const *)b)->schema.name);
+    return strcmp((*(const ResourceType *const *)a)->schema.name,
+                  (*(const ResourceType *const *)b)->schema.name);
 }
 
 ResourceTypeList types_built_in(Run *run)

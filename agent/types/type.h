@@ -37,7 +37,7 @@ typedef struct Step {
     const char *path;    /* "/Stage[main]/Ntp/Exec[restart]", which starts its log lines. */
     VEC(Change) changes;
     VEC(struct Claim *) claims; /* What it holds of files, for drift and why. */
-    void *plan; /* The type's own, from `plan` to `apply` and `refresh`. */
+    void *plan;                 /* The type's own, from `plan` to `apply` and `refresh`. */
 } Step;
 
 typedef enum RelationKind {
