@@ -7,13 +7,12 @@
 
 #include "lang/value.h"
 
-typedef struct Config Config;
 typedef struct Facts Facts;
 typedef struct ModulePath ModulePath;
 typedef struct RubyHelper RubyHelper;
 
-/* Starts nothing and reads nothing. `config` says whose module files are trusted. */
-RubyHelper *ruby_create(Run *run, const Config *config, ModulePath *modules, Facts *facts);
+/* Starts nothing and reads nothing. From now on `facts` has the modules' custom facts too. */
+RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts);
 
 /* The lambda of a call. */
 typedef struct RubyBlock {
@@ -46,8 +45,8 @@ typedef struct RubyCallbacks {
     /* A resource declared so far, virtual or not, by title or alias: 1 with its own title and the attributes
      * that are set (a hash by name), or 0. */
     int (*find_resource)(Run *run, void *scope, Reference name, Str *ret_title, Value *ret_attributes);
-    /* The titles of one type's resources so far. */
-    int (*list_resources)(Run *run, void *scope, Str type, StrList *ret_titles);
+    /* Appends a reference to each resource declared so far. */
+    int (*list_resources)(Run *run, void *scope, Array *references);
     /* The resource defaults that apply to a type here, as a hash by name. */
     int (*get_defaults)(Run *run, void *scope, Str type, Value *ret_attributes);
     int (*describe)(Run *run, void *scope, RubyScopeInfo *ret_info);
@@ -59,7 +58,6 @@ typedef struct RubyScope {
     void *scope;
     void *top_scope; /* Functions of the modern API call others from there, as in Puppet. */
     SourcePos pos;   /* Of the call. */
-    bool strict_variables;
 } RubyScope;
 
 /* Renders the ERB file at `path`, which the caller has found. The result need not be UTF-8. */
@@ -72,9 +70,3 @@ int ruby_function_exists(Run *run, RubyHelper *ruby, Str name);
 /* `block` may be NULL. */
 int ruby_function_call(Run *run, RubyHelper *ruby, const RubyScope *scope, Str name, const Array *arguments,
                        const RubyBlock *block, Value *ret_value);
-
-/* The custom fact of this top-level name: 1, 0 or -1. Only the files that may define it are loaded, and Ruby
- * does not start if none may. The caller keeps the answer. */
-int ruby_fact_get(Run *run, RubyHelper *ruby, Str name, Value *ret_value);
-/* The names of all custom facts, some of which may have no value. This loads every fact file. */
-int ruby_fact_names(Run *run, RubyHelper *ruby, StrList *ret_names);

@@ -1,0 +1,21 @@
+/* Values as bytes, for the Ruby helper; helper/agent/wire.rb is the other side. Each value starts with a tag:
+ *
+ *   u d t f   undef, default, true, false
+ *   i m n T   an integer, a timestamp, a timespan, the number of a data type: 8 bytes
+ *   r         a float: 8 bytes
+ *   s b x     a string, binary data, a regular expression: a length of 4 bytes, then those bytes
+ *   a h       an array, a hash: a count of 4 bytes, then the items, or each key and its value
+ *   S R       Sensitive, then its value; a reference, then its type and title
+ *
+ * Numbers are little-endian. */
+#pragma once
+
+#include "base/buf.h"
+#include "lang/value.h"
+
+/* The data types that were sent. Ruby knows one by its position here. */
+typedef VEC(const DataType *) SentTypes;
+
+int codec_encode(Run *run, SentTypes *types, Value value, Buf *out);
+/* `bytes` must hold exactly one value, whose strings are copied. */
+int codec_decode(Run *run, const SentTypes *types, Str bytes, Value *ret_value);

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module Agent
+  # Runs modules' commands through the agent's spawner.
+  module Commands
+    Result = Struct.new(:output, :exitstatus, :signal, :timed_out)
+    # What makes Ruby, and so Puppet and Facter, hand a command line to the shell. Others run without one,
+    # which `pgrep -f` can tell.
+    SHELL_CHARACTERS = /[*?{}\[\]<>()~&|\\$;'`"\n#]|\A\s*\w+=/.freeze
+    SHELL_WORDS = %w[
+      ! . : alias bg break case cd command continue do done elif else esac eval exec exit export fc fg fi for
+      getopts hash if in jobs read readonly return set shift then times trap type ulimit umask unalias unset until
+      wait while
+    ].freeze
+
+    # Lets the spawner know when an enclosing Timeout ends, so that it can end the command.
+    module Deadline
+      def timeout(seconds, *, &block)
+        return super unless seconds&.positive?
+
+        Commands.within(seconds) { super }
+      end
+    end
+
+    @deadlines = []
+
+    class << self
+      def watch_timeouts
+        Timeout.singleton_class.prepend(Deadline)
+      end
+
+      def within(seconds)
+        @deadlines.push(now + seconds)
+        yield
+      ensure
+        @deadlines.pop
+      end
+
+      # `command` is a command line or an argument vector. The options are merge, user, group, cwd, input,
+      # sensitive and timeout. A nil in `environment` removes a variable.
+      def run(command, environment, options)
+        variables = ENV.to_h.merge(environment.transform_keys(&:to_s)).compact.map { |pair| pair.join('=') }
+        result = Result.new(*Agent.call('run', argument_vector(command), variables, File.umask,
+                                        File.expand_path(options[:cwd] || '.'), timeout_ms(options[:timeout]),
+                                        *options.values_at(:merge, :user, :group, :input, :sensitive)))
+        raise Timeout::Error, 'execution expired' if result.timed_out && @deadlines.any? { |time| time <= now }
+
+        publish_status(result)
+        result
+      end
+
+      def which(program, folders)
+        candidates = program.start_with?('/') ? [program] : folders.map { |folder| File.expand_path(program, folder) }
+        candidates.find { |path| File.file?(path) && File.executable?(path) }
+      end
+
+      def search_path
+        ENV.fetch('PATH', '').split(':')
+      end
+
+      def with_environment(values)
+        saved = ENV.to_h
+        values.each { |name, value| ENV[name.to_s] = value&.to_s }
+        yield
+      ensure
+        ENV.replace(saved)
+      end
+
+      private
+
+      def now
+        Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      end
+
+      def timeout_ms(seconds)
+        least = [seconds, *@deadlines.map { |time| time - now }].compact.min
+        least && [(least * 1000).ceil, 1].max
+      end
+
+      def argument_vector(command)
+        words = Array(command).flatten.map(&:to_s)
+        return words unless words.size == 1
+
+        line = words.first.b
+        SHELL_CHARACTERS.match?(line) || SHELL_WORDS.include?(line.split.first) ? ['/bin/sh', '-c', line] : line.split
+      end
+
+      # Modules read `$?` after a command. Only a child of this process can set it.
+      def publish_status(result)
+        last = Process.last_status
+        return if last && last.exitstatus == result.exitstatus && last.termsig == result.signal
+
+        system('/bin/sh', '-c', result.exitstatus ? "exit #{result.exitstatus}" : "kill -#{result.signal} $$")
+      end
+    end
+  end
+end

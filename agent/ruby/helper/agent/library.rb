@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+module Agent
+  # Modules use much of Ruby's library without a `require`, because Puppet has loaded it. Each part costs
+  # milliseconds, so here it loads when one of its names is first used.
+  module Library
+    CONSTANTS = {
+      Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', CSV: 'csv', Date: 'date', DateTime: 'date',
+      Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find', Forwardable: 'forwardable',
+      IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Monitor: 'monitor', Net: 'net/http', Open3: 'open3',
+      OpenSSL: 'openssl', OpenStruct: 'ostruct', Pathname: 'pathname', Psych: 'psych', RbConfig: 'rbconfig',
+      Resolv: 'resolv', SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords',
+      SimpleDelegator: 'delegate', Singleton: 'singleton', Socket: 'socket', SocketError: 'socket',
+      StringIO: 'stringio', StringScanner: 'strscan', TCPSocket: 'socket', Tempfile: 'tempfile',
+      Timeout: 'timeout', UDPSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'
+    }.freeze
+
+    # The methods that those parts add to Ruby's own classes.
+    METHODS = {
+      Object => { to_json: 'json', to_yaml: 'yaml', to_set: 'set', Pathname: 'pathname', URI: 'uri', JSON: 'json',
+                  pretty_inspect: 'pp', to_pson: "#{ROOT}/api/pson.rb" },
+      String => { shellescape: 'shellwords', shellsplit: 'shellwords' },
+      Array => { shelljoin: 'shellwords' },
+      Time => { iso8601: 'time', xmlschema: 'time', httpdate: 'time', rfc2822: 'time', to_date: 'date' },
+      Time.singleton_class => { parse: 'time', strptime: 'time', iso8601: 'time' },
+      Dir.singleton_class => { mktmpdir: 'tmpdir', tmpdir: 'tmpdir' }
+    }.freeze
+
+    def self.add_on_first_use(owner, name, feature)
+      owner.define_method(name) do |*arguments, &block|
+        owner.remove_method(name)
+        require feature
+        send(name, *arguments, &block)
+      end
+      owner.send(:ruby2_keywords, name)
+    end
+
+    # A stand-in would hide the real method, where the library puts that in a module further up.
+    def self.withdraw(feature)
+      METHODS.each do |owner, methods|
+        methods.each do |name, source|
+          next unless source == feature && owner.method_defined?(name, false)
+
+          owner.remove_method(name) if owner.instance_method(name).source_location&.first == __FILE__
+        end
+      end
+    end
+
+    CONSTANTS.each { |name, feature| Object.autoload(name, feature) unless Object.const_defined?(name) }
+    METHODS.each do |owner, methods|
+      methods.each { |name, feature| add_on_first_use(owner, name, feature) unless owner.method_defined?(name) }
+    end
+  end
+end
+
+alias $CHILD_STATUS $? # rubocop:disable Style/SpecialGlobalVars
+
+# Puppet's translation functions, which give the text as it is.
+module Kernel
+  private
+
+  def _(text)
+    text
+  end
+
+  def n_(singular, plural, count)
+    count == 1 ? singular : plural
+  end
+end

@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+module Agent
+  # Finds and loads modules' files. Puppet and Facter may be on Ruby's load path, and are never loaded.
+  module Loader
+    RESERVED = %r{\A(?:puppet(?:_x|_pal)?|facter|hiera|semantic_puppet)(?:/|\z)}.freeze
+    # The names under which modules ask for parts of the API that api/ has.
+    PROVIDED = %w[
+      facter facter/util/resolution facter/core/execution puppet puppet_x puppet/error puppet/coercion
+      puppet/file_system puppet/functions puppet/parser/functions puppet/parameter puppet/parameter/boolean
+      puppet/parameter/path puppet/property puppet/property/boolean puppet/property/ensure puppet/property/list
+      puppet/property/ordered_list puppet/provider puppet/provider/parsedfile puppet/resource puppet/type
+      puppet/type/package puppet/type/service puppet/util puppet/util/diff puppet/util/errors
+      puppet/util/execution puppet/util/feature puppet/util/filetype puppet/util/inifile puppet/util/json
+      puppet/util/logging puppet/util/package puppet/util/platform puppet/util/yaml puppet/version
+    ].freeze
+    # Modules' INI editors, in place of which the agent edits.
+    INI_EDITORS = %r{(?:\A|/)puppet/util/(?:ini_file|openstackconfig)\z}.freeze
+    SYSTEM_FOLDERS = $LOAD_PATH.map { |folder| "#{folder}/" }.freeze
+
+    class << self
+      # Module folders by name, and the files of modules that were loaded or rendered.
+      attr_reader :modules, :files
+
+      def start(modules)
+        @modules = modules
+        @files = []
+        @libraries = modules.values.map { |path| "#{path}/lib" }.select { |path| File.directory?(path) }
+        $LOAD_PATH.concat(@libraries)
+        # This sees a file between its parsing and its running, however it was asked for.
+        TracePoint.new(:script_compiled) { |event| admit(event.instruction_sequence.path) unless event.eval_script }
+                  .enable
+      end
+
+      # The first module's file at this path under lib/, or nil.
+      def find(relative)
+        @libraries.map { |folder| "#{folder}/#{relative}" }.find { |path| File.file?(path) }
+      end
+
+      # Every module's files in this folder under lib/. The first of a name hides the others.
+      def find_all(folder)
+        paths = @libraries.flat_map do |library|
+          Dir.glob('*.rb', base: "#{library}/#{folder}").sort.map { |name| "#{library}/#{folder}/#{name}" }
+        end
+        paths.uniq { |path| File.basename(path) }
+      end
+
+      # What to load for a `require`; nil if there is no need.
+      def resolve(feature)
+        name = File.path(feature).delete_suffix('.rb')
+        Library.withdraw(name)
+        return "#{ROOT}/api/ini_editors.rb" if INI_EDITORS.match?(name)
+        return feature unless RESERVED.match?(name)
+        return provide(name) if PROVIDED.include?(name)
+
+        find_reserved(name) || Agent.refuse("require '#{name}'")
+      end
+
+      # "path:line" of the innermost module code that the error passed through, or "".
+      def place_of(error)
+        line = error.backtrace&.find { |entry| @files&.any? { |path| entry.start_with?("#{path}:") } }
+        line.to_s[/\A.*?:\d+/].to_s
+      end
+
+      private
+
+      def provide(name)
+        "#{ROOT}/api/puppet.rb" if name == 'puppet_x'
+      end
+
+      def find_reserved(name)
+        folders = $LOAD_PATH.reject { |folder| SYSTEM_FOLDERS.include?("#{folder}/") }
+        folders.map { |folder| File.expand_path("#{name}.rb", folder) }.find { |path| File.file?(path) }
+      end
+
+      def admit(path)
+        return if path.start_with?("#{ROOT}/")
+
+        system = SYSTEM_FOLDERS.select { |folder| path.start_with?(folder) }.max_by(&:size)
+        if system
+          Agent.refuse("loading #{path}") if RESERVED.match?(path.delete_prefix(system).delete_suffix('.rb'))
+        else
+          Agent.call('trust', File.expand_path(path))
+          @files << path
+        end
+      end
+    end
+
+    # Comes before Kernel's own `require`.
+    module Require
+      def require(feature)
+        path = Loader.resolve(feature)
+        loaded = path ? super(path) : false
+        Commands.watch_timeouts if loaded && path == 'timeout'
+        loaded
+      end
+    end
+
+    Kernel.singleton_class.prepend(Require)
+    Object.include(Require.dup.tap { |copy| copy.send(:private, :require) })
+  end
+end

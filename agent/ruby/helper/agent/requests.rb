@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+# What the agent can ask of the helper.
+module Agent
+  # One method a request. A `frame` numbers the agent's call whose scope and lambda are meant.
+  module Requests
+    class << self
+      def start(modules, debug)
+        Agent.debug = debug
+        Loader.start(modules)
+        nil
+      end
+
+      def render(frame, path, source)
+        Scope.enter(frame) { |scope| Template.new(scope, path).render(source) }
+      end
+
+      def call_function(frame, name, path, arguments, block_arity)
+        Scope.enter(frame) do |scope|
+          block = block_arity && scope.agent_lambda(*block_arity)
+          Puppet::Functions.call_from_manifest(scope, name, path, arguments, block)
+        end
+      end
+
+      def call_block(number, arguments)
+        Scope.blocks.fetch(number).call(*arguments)
+      end
+
+      def load_facts(path)
+        Facts.load_file(path)
+      end
+
+      def resolve_fact(name)
+        Facts.resolve(name)
+      end
+
+      def fact_names
+        [Facts.names]
+      end
+
+      %i[describe_type parse_title unmanaged].each do |request|
+        define_method(request) { |*arguments| Types.public_send(request, *arguments) }
+      end
+
+      %i[validate generate relate plan apply refresh].each do |request|
+        define_method(request) do |type, title, options|
+          Puppet.settings.update(options)
+          Catalog.step(type, title).public_send(request)
+        end
+      end
+    end
+  end
+
+  class << self
+    attr_accessor :debug
+
+    def log(level, text)
+      call('log', level, text.to_s) if debug || level != :debug
+      nil
+    end
+  end
+end

@@ -1,0 +1,211 @@
+# frozen_string_literal: true
+
+module Agent
+  # The manifest's scope, as templates and functions see it. Functions of the legacy API run as its methods.
+  class Scope
+    include Gaps
+    include Puppet::Util::Logging
+
+    ALWAYS_DEFINED = /\A(?:::)?(?:facts|trusted|server_facts|\d+)\z/.freeze
+    FACTS = %w[facts ::facts].freeze
+    Source = Struct.new(:type, :name, :module_name)
+    SOURCE_TYPES = { 'Class' => :hostclass, 'Node' => :node }.freeze
+
+    @blocks = []
+
+    class << self
+      # The scope of the innermost call from a manifest, and the Ruby blocks that calls to the agent carry.
+      attr_reader :current, :blocks
+
+      def enter(frame)
+        outer = @current
+        yield(@current = new(frame, false))
+      ensure
+        @current = outer
+      end
+    end
+
+    # Set where the code is known to read no more of `$facts` than these keys.
+    attr_writer :needed_facts
+
+    def initialize(frame, top)
+      @frame = frame
+      @top = top
+    end
+
+    def ask(name, *arguments)
+      Agent.call('scope', @frame, @top, name, arguments)
+    end
+
+    # Those of the variables that are defined, by name.
+    def variables(names)
+      narrowed = @needed_facts ? names & FACTS : []
+      found = names == narrowed ? {} : ask('variables', names - narrowed)
+      narrowed.each { |name| found[name] = @needed_facts.to_h { |key| [key, Agent.call('fact', key)] }.compact }
+      found
+    end
+
+    def lookupvar(name, _options = nil)
+      raise Puppet::ParseError, "a variable's name must be a string, not #{name.inspect}" unless name.is_a?(String)
+
+      variables([name]).fetch(name) { undefined_variable(name) }
+    end
+    alias [] lookupvar
+
+    def exist?(name)
+      variables([name]).key?(name)
+    end
+
+    def include?(name)
+      !variables([name])[name].nil?
+    end
+
+    def setvar(name, value, _options = nil)
+      ask('set_variable', name, value)
+      value
+    end
+    alias []= setvar
+
+    def to_hash(recursive = true, include_undef = false) # rubocop:disable Style/OptionalBooleanParameter
+      Agent.refuse('scope.to_hash(false)') unless recursive
+      @needed_facts = nil
+      all = lookupvar('facts').merge(variables(ask('variable_names') | %w[facts trusted environment]))
+      include_undef ? all : all.compact
+    end
+
+    def call_function(name, arguments, &block)
+      Scope.blocks.push(block)
+      ask('call_function', name.to_s, arguments, block && [Scope.blocks.size - 1, *block_arity(block)])
+    ensure
+      Scope.blocks.pop
+    end
+
+    # The lambda of the manifest's call, as a block.
+    def agent_lambda(least, most)
+      block = proc { |*arguments| ask('call_block', arguments) }
+      block.define_singleton_method(:arity) { least == most ? least : -least - 1 }
+      block.define_singleton_method(:parameter_count) { most || (least + 1) }
+      block.define_singleton_method(:argument_counts) { least..most }
+      block
+    end
+
+    def findresource(type, title = nil)
+      type, title = Puppet::Resource.type_and_title(type, title)
+      title, attributes = ask('find_resource', type, title)
+      title && Puppet::Resource.new(type, title, parameters: attributes)
+    end
+
+    def lookupdefaults(type)
+      ask('defaults', Puppet::Resource.capitalize(type))
+        .to_h { |name, value| [name.to_sym, Struct.new(:name, :value).new(name.to_sym, value)] }
+    end
+
+    def resource
+      reference = ask('describe')['resource']
+      findresource(reference.type, reference.title) || reference
+    end
+
+    def source
+      type = SOURCE_TYPES.fetch(resource.type, :definition)
+      name = type == :definition ? resource.type : resource.title
+      Source.new(type, name.downcase.sub(/\Amain\z/, ''), variables(['module_name'])['module_name'])
+    end
+
+    def tags
+      ask('describe')['tags']
+    end
+
+    def find_global_scope
+      Scope.new(@frame, true)
+    end
+
+    def facts
+      lookupvar('facts')
+    end
+
+    def catalog
+      Compilation.new(self)
+    end
+    alias compiler catalog
+
+    def environment
+      catalog.environment
+    end
+
+    def to_s
+      "Scope(#{resource})"
+    end
+    alias log_source to_s
+
+    def inspect
+      '#<scope>'
+    end
+
+    # `function_NAME([arguments])` prefers a module's function of the legacy API, as in Puppet.
+    def method_missing(method, *arguments)
+      name = method[/\Afunction_(.+)/, 1] or return super
+      raise ArgumentError, "#{method} takes its arguments as one array" unless arguments.first.is_a?(Array)
+
+      function = Puppet::Parser::Functions.find(name)
+      function ? function.call(self, arguments.first) : call_function(name, arguments.first)
+    end
+
+    def respond_to_missing?(method, *)
+      method.start_with?('function_') && !Puppet::Parser::Functions.find(method[/_(.+)/, 1]).nil?
+    end
+
+    private
+
+    def block_arity(block)
+      return [block.arity, block.arity] unless block.arity.negative?
+
+      [-block.arity - 1, nil]
+    end
+
+    def undefined_variable(name)
+      return if ALWAYS_DEFINED.match?(name)
+
+      throw :undefined_variable
+    rescue UncaughtThrowError
+      Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'")
+    end
+
+    # The compiler and the catalog so far.
+    class Compilation
+      include Gaps
+
+      def initialize(scope)
+        @scope = scope
+      end
+
+      def resource(type, title = nil)
+        @scope.findresource(type, title)
+      end
+      alias findresource resource
+
+      def resources
+        @scope.ask('resources').map { |reference| resource(reference.type, reference.title) }
+      end
+
+      def classes
+        @scope.ask('describe')['classes']
+      end
+
+      def tags
+        @scope.ask('describe')['all_tags']
+      end
+
+      def catalog
+        self
+      end
+
+      def topscope
+        @scope.find_global_scope
+      end
+
+      def environment
+        Puppet::Environment.new(@scope.variables(['environment']).fetch('environment', 'production').to_sym)
+      end
+    end
+  end
+end

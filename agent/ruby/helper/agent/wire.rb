@@ -1,0 +1,119 @@
+# frozen_string_literal: true
+
+module Agent
+  # Values as bytes. The format is described in the agent's ruby/codec.h.
+  module Wire
+    INTEGERS = (-(2**63)..((2**63) - 1)).freeze
+    CONSTANT_TAGS = { nil => 'u', undef: 'u', default: 'd', true => 't', false => 'f' }.freeze
+
+    # Builds one message.
+    class Writer
+      attr_reader :bytes
+
+      def initialize
+        @bytes = ''.b
+      end
+
+      def write(value)
+        case value
+        when nil, true, false, :undef, :default then @bytes << CONSTANT_TAGS[value]
+        when String, Symbol then text('s', value.to_s)
+        when Integer then integer('i', value)
+        when Float then ['r', value].pack('aE', buffer: @bytes)
+        when Array then items('a', value.size, value)
+        when Hash then items('h', value.size, value.flatten)
+        else write_rich(value)
+        end
+      end
+
+      def text(tag, text)
+        [tag, text.bytesize, text].pack('aL<a*', buffer: @bytes)
+      end
+
+      def integer(tag, number)
+        raise RangeError, "the integer #{number} does not fit in 64 bits" unless INTEGERS.cover?(number)
+
+        [tag, number].pack('aq<', buffer: @bytes)
+      end
+
+      def tagged(tag, *values)
+        @bytes << tag
+        values.each { |value| write(value) }
+      end
+
+      private
+
+      def items(tag, count, values)
+        [tag, count].pack('aL<', buffer: @bytes)
+        values.each { |value| write(value) }
+      end
+
+      def write_rich(value)
+        return text('x', value.source) if value.is_a?(Regexp)
+        return value.write_to_agent(self) if value.respond_to?(:write_to_agent)
+
+        Agent.refuse("passing a #{value.class} to a manifest")
+      end
+    end
+
+    # Takes one message apart.
+    class Reader
+      CONSTANTS = { 'u' => nil, 'd' => :default, 't' => true, 'f' => false }.freeze
+
+      def initialize(bytes)
+        @bytes = bytes
+        @offset = 0
+      end
+
+      def read
+        case (tag = take(1))
+        when 's' then text
+        when 'i' then integer
+        when 'r' then take(8).unpack1('E')
+        when 'a' then Array.new(count) { read }
+        when 'h' then Array.new(count) { [read, read] }.to_h
+        else CONSTANTS.fetch(tag) { read_rich(tag) }
+        end
+      end
+
+      private
+
+      def read_rich(tag)
+        case tag
+        when 'x' then Regexp.new(text)
+        when 'R' then Puppet::Resource.new(read, read)
+        when 'S' then Puppet::Pops::Types::PSensitiveType::Sensitive.new(read)
+        when 'b' then Puppet::Pops::Types::PBinaryType::Binary.new(text)
+        when 'T' then Puppet::Pops::Types::PAnyType.new(integer)
+        when 'm' then Puppet::Pops::Time::Timestamp.new(integer)
+        when 'n' then Puppet::Pops::Time::Timespan.new(integer)
+        end
+      end
+
+      def take(size)
+        @offset += size
+        @bytes.byteslice(@offset - size, size)
+      end
+
+      def count
+        take(4).unpack1('L<')
+      end
+
+      def integer
+        take(8).unpack1('q<')
+      end
+
+      def text
+        take(count).force_encoding(Encoding::UTF_8)
+      end
+    end
+
+    def self.encode(value)
+      Writer.new.tap { |writer| writer.write(value) }.bytes
+    end
+
+    def self.decode(bytes)
+      Reader.new(bytes).read
+    end
+  end
+end

@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+# The API of custom facts.
+module Facter
+  extend Agent::Gaps
+
+  class << self
+    def add(name, options = {}, &block)
+      Agent::Facts.define(name).tap { |fact| fact.define_resolution(nil, options, &block) }
+    end
+
+    def define_fact(name, _options = {}, &block)
+      Agent::Facts.define(name).tap { |fact| fact.instance_eval(&block) if block }
+    end
+
+    def value(name)
+      Agent::Facts.value(name)
+    end
+
+    def fact(name)
+      found = value(name)
+      Agent::Facts.defined(name) || (Util::Fact.new(name) unless found.nil?)
+    end
+    alias [] fact
+
+    def version
+      value(:facterversion)
+    end
+
+    def debug(text)
+      Agent.log(:debug, "Facter: #{text}")
+    end
+    alias debugonce debug
+
+    def warn(text)
+      Agent.log(:warning, "Facter: #{text}")
+    end
+
+    def warnonce(text)
+      Puppet.warn_once('facter', text, "Facter: #{text}")
+    end
+
+    def log_exception(error, message = nil)
+      warn(message || error.message)
+    end
+
+    def debugging?
+      Agent.debug
+    end
+  end
+
+  # The namespace of Execution.
+  module Core
+    extend Agent::Gaps
+
+    # The commands of facts.
+    module Execution
+      extend Agent::Gaps
+
+      class ExecutionFailure < StandardError; end
+
+      TIMEOUT_SECONDS = 300
+      PROGRAM = /\A(?:"(.+?)"|'(.+?)'|([^ ]+))(.*)/m.freeze
+
+      class << self
+        def which(program)
+          Agent::Commands.which(program, search_paths)
+        end
+
+        def search_paths
+          Agent::Commands.search_path + %w[/sbin /usr/sbin]
+        end
+
+        def absolute_path?(path, _platform = nil)
+          path.start_with?('/')
+        end
+
+        def with_env(values, &block)
+          Agent::Commands.with_environment(values, &block)
+        end
+
+        # The command line with its program's full path; nil if there is no such program.
+        def expand_command(command)
+          match = PROGRAM.match(command)
+          path = match && which(match.captures.first(3).compact.first)
+          path && "#{path.match?(/\s/) ? "'#{path}'" : path}#{match[4]}"
+        end
+
+        def exec(command)
+          execute(command, on_fail: nil)
+        end
+
+        def execute(command, options = {})
+          line = options.fetch(:expand, true) ? expand_command(command) : command
+          return give_up(options, "cannot run '#{command}': command not found") unless line
+
+          seconds = options.values_at(:timeout, :time_limit, :limit).compact.first.to_i.nonzero? || TIMEOUT_SECONDS
+          result = Agent::Commands.run(line, { LC_ALL: 'C', LANG: 'C' }, timeout: seconds)
+          result.timed_out ? give_up(options, "'#{command}' ran for over #{seconds} s") : result.output.strip
+        end
+
+        private
+
+        def give_up(options, message)
+          options.fetch(:on_fail, :raise) == :raise ? raise(ExecutionFailure, message) : options[:on_fail]
+        end
+      end
+    end
+  end
+
+  # Modules put their own helpers here too.
+  module Util
+    extend Agent::Gaps
+    Agent.autoload_under self, 'api', Fact: 'facter_fact', Resolution: 'facter_fact'
+  end
+end

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+module Puppet
+  # `Puppet.features.NAME?`: whether the host has something, such as a Ruby library.
+  class Features
+    LIBRARIES = { libshadow: 'shadow', selinux: 'selinux', ldap: 'ldap', syslog: 'syslog', zlib: 'zlib' }.freeze
+
+    def initialize
+      @tests = { posix: -> { true }, root: -> { Process.euid.zero? } }
+      LIBRARIES.each { |name, library| add(name, libs: library) }
+    end
+
+    def add(name, options = {}, &test)
+      @tests[name.to_sym] = test || -> { Array(options[:libs]).each { |library| require library } }
+    end
+
+    def method_missing(method, *)
+      return super unless method.end_with?('?')
+
+      name = method.to_s.chop.to_sym
+      Agent::Loader.find("puppet/feature/#{name}.rb")&.then { |path| require path }
+      @tests[name]&.call ? true : false
+    rescue LoadError
+      false
+    end
+
+    def respond_to_missing?(method, *)
+      method.end_with?('?')
+    end
+  end
+end

@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+module Puppet
+  # The namespace of Functions.
+  module Parser
+    extend Agent::Gaps
+
+    Scope = Agent::Scope
+
+    # The legacy API of functions.
+    module Functions
+      extend Agent::Gaps
+
+      # Its body is a method of the scope, so that `return` works in it.
+      Function = Struct.new(:name, :arity, :rvalue) do
+        def call(scope, arguments)
+          least = arity.negative? ? -arity - 1 : arity
+          if arguments.size < least || (arguments.size > least && !arity.negative?)
+            raise ArgumentError, "#{name}() takes #{'at least ' if arity.negative?}#{least} argument(s), " \
+                                 "not #{arguments.size}"
+          end
+          result = scope.send("real_function_#{name}", arguments)
+          result if rvalue
+        end
+      end
+
+      # Functions load when they are called, so there is nothing to load ahead.
+      module Autoloader
+        def self.loadall(*); end
+
+        def self.load(name, *)
+          !Functions.find(name).nil?
+        end
+
+        def self.loaded?(name)
+          load(name)
+        end
+      end
+
+      @functions = {}
+
+      class << self
+        def newfunction(name, options = {}, &body)
+          Scope.define_method("real_function_#{name}", &body)
+          @functions[name.to_s] = Function.new(name, options[:arity] || -1, options[:type] == :rvalue)
+        end
+
+        # A module's function of this API, or nil.
+        def find(name)
+          @functions.fetch(name.to_s) do
+            path = Agent::Loader.find("puppet/parser/functions/#{name}.rb")
+            require path if path
+            @functions[name.to_s] ||= nil
+          end
+        end
+
+        # Modules call this to have a function loaded. It may be one of the agent's own.
+        def function(name, *)
+          "function_#{name}" if find(name) || Agent.call('is_core_function', name)
+        end
+
+        def autoloader
+          Autoloader
+        end
+
+        def call_from_manifest(scope, name, path, arguments, block)
+          raise ArgumentError, "'#{name}' does not expect a block" if block
+
+          function = find(name) or raise Error, "#{path} does not define the function '#{name}'"
+          function.call(scope, arguments.map { |argument| argument.nil? ? +'' : simplify(argument) })
+        end
+
+        private
+
+        # This API is older than most of the language's kinds of value, and gets them as text.
+        def simplify(value)
+          case value
+          when nil, true, false, String, Numeric then value
+          when Array then value.map { |item| simplify(item) }
+          when Hash then value.to_h { |key, item| [simplify(key), simplify(item)] }
+          when Regexp then value.inspect
+          when Pops::Types::PBinaryType::Binary, Pops::Time::TimeData then value.to_s
+          else value
+          end
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,94 @@
+# frozen_string_literal: true
+
+module Puppet
+  # A reference to a resource, perhaps with its attributes.
+  class Resource
+    include Agent::Gaps
+    extend Agent::Gaps
+
+    # `Puppet::Resource.indirection.find('Type/title')`: the resource as the host has it now.
+    module Indirection
+      extend Agent::Gaps
+
+      def self.find(key)
+        type_name, title = key.split('/', 2)
+        type = Type.type(type_name) or raise Error, "there is no resource type #{type_name}"
+        type.find_on_host(title)
+      end
+    end
+
+    class << self
+      def indirection
+        Indirection
+      end
+
+      def capitalize(name)
+        name.to_s.delete_prefix('::').split('::').map(&:capitalize).join('::')
+      end
+
+      # Takes a type and a title, or one reference such as "File[/a]".
+      def type_and_title(type, title)
+        if title.nil?
+          match = /\A([^\[\]]+)\[(.*)\]\z/m.match(type.to_s)
+          raise ArgumentError, "#{type.inspect} is not a reference to a resource" unless match
+
+          type, title = match.captures
+        end
+        type = capitalize(type.is_a?(Class) ? type.name : type)
+        [type, type == 'Class' ? capitalize(title) : title]
+      end
+    end
+
+    attr_reader :type, :title, :parameters
+    alias type_name type
+    alias name title
+    alias to_hash parameters
+
+    def initialize(type, title = nil, options = {})
+      @type, @title = Resource.type_and_title(type, title)
+      @parameters = options.fetch(:parameters, {}).transform_keys(&:to_sym)
+    end
+
+    def [](name)
+      @parameters[key(name)]
+    end
+
+    def []=(name, value)
+      @parameters[key(name)] = value
+    end
+
+    def include?(name)
+      @parameters.key?(key(name))
+    end
+    alias key? include?
+
+    def each(&block)
+      @parameters.each(&block)
+    end
+
+    def ref
+      "#{type}[#{title}]"
+    end
+    alias to_s ref
+    alias inspect ref
+
+    def ==(other)
+      other.is_a?(Resource) && ref == other.ref
+    end
+    alias eql? ==
+
+    def hash
+      ref.hash
+    end
+
+    def write_to_agent(writer)
+      writer.tagged('R', type, title.to_s)
+    end
+
+    private
+
+    def key(name)
+      name.to_s.downcase.to_sym
+    end
+  end
+end

@@ -1,0 +1,127 @@
+# frozen_string_literal: true
+
+module Puppet
+  # Small tools, which are also mixed into types and providers.
+  module Util
+    extend Agent::Gaps
+
+    Agent.autoload_under self, 'api/puppet',
+                         Execution: 'execution', Diff: 'execution', FileType: 'parsed_file', Package: 'package',
+                         Json: 'formats', Yaml: 'formats'
+
+    # Log methods, whose lines start with the object's `log_source`.
+    module Logging
+      LEVELS = { debug: :debug, info: :info, notice: :notice, warning: :warning, err: :error, alert: :error,
+                 emerg: :error, crit: :error }.freeze
+
+      def self.first_time?(key)
+        (@seen ||= {}).key?(key) ? false : @seen[key] = true
+      end
+
+      LEVELS.each_key do |level|
+        define_method(level) do |text = nil, &block|
+          send_log(level, block ? block.call : text) if level != :debug || Agent.debug
+        end
+      end
+
+      def send_log(level, text)
+        text = text.join(' ') if text.is_a?(Array)
+        Agent.log(LEVELS.fetch(level.to_sym), [log_source, text].compact.join(': '))
+      end
+
+      def warn_once(kind, key, text, *)
+        warning(text) if Logging.first_time?([kind, key])
+      end
+
+      def warnonce(text)
+        warn_once('warnings', text, text)
+      end
+
+      def deprecation_warning(text, key = nil)
+        warn_once('deprecations', key || text, text)
+      end
+
+      def log_exception(error, message = :default, _options = nil)
+        err(message == :default ? error.message : message)
+      end
+
+      def log_source; end
+    end
+
+    # `fail` raises a Puppet::Error, unless it is given a class.
+    module Errors
+      def fail(*arguments)
+        kind = arguments.first.is_a?(Class) ? arguments.shift : Puppet::Error
+        arguments.pop if arguments.size > 1 && arguments.last.is_a?(Exception)
+        raise kind, arguments.join(' ')
+      end
+
+      def devfail(message)
+        raise Puppet::DevError, message
+      end
+    end
+
+    # The agent runs on Linux alone.
+    module Platform
+      extend Agent::Gaps
+
+      %i[windows? solaris? jruby?].each { |name| define_singleton_method(name) { false } }
+    end
+
+    ABSOLUTE_PATHS = { posix: %r{\A/},
+                       windows: %r{\A(?:[A-Z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/]+)}i }.freeze
+
+    module_function
+
+    def which(program)
+      Agent::Commands.which(program.to_s, Agent::Commands.search_path | %w[/usr/sbin /sbin])
+    end
+
+    def absolute_path?(path, platform = nil)
+      ABSOLUTE_PATHS.fetch(platform || :posix).match?(path.is_a?(String) ? path : path.to_s)
+    end
+
+    def withenv(values, _mode = nil, &block)
+      Agent::Commands.with_environment(values, &block)
+    end
+
+    def withumask(mask)
+      saved = File.umask(mask)
+      yield
+    ensure
+      File.umask(saved)
+    end
+
+    def symbolizehash(hash)
+      hash.to_h { |key, value| [key.to_sym, value.is_a?(Hash) ? Util.symbolizehash(value) : value] }
+    end
+
+    def deterministic_rand_int(seed, limit)
+      Random.new(seed).rand(limit)
+    end
+
+    def deterministic_rand(seed, limit)
+      Util.deterministic_rand_int(seed, limit).to_s
+    end
+
+    def self.uid(user)
+      user.to_s.match?(/\A\d+\z/) ? Etc.getpwuid(user.to_i).uid : Etc.getpwnam(user).uid
+    rescue ArgumentError
+      nil
+    end
+
+    def self.gid(group)
+      group.to_s.match?(/\A\d+\z/) ? Etc.getgrgid(group.to_i).gid : Etc.getgrnam(group).gid
+    rescue ArgumentError
+      nil
+    end
+
+    # What types, providers and their attributes share, as classes and as objects.
+    module Plugin
+      include Agent::Gaps
+      include Util
+      include Errors
+      include Logging
+    end
+  end
+end

@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+# The agent's Ruby helper. It answers requests on descriptor 3 until the agent closes it.
+# agent/ serves the requests, and api/ is the plug-in API that modules are written against.
+# Both load piece by piece, on first use. The code runs on Ruby 2.7 and later.
+module Agent
+  ROOT = __dir__
+
+  # A part of Puppet's or Facter's API that the helper lacks. It is no StandardError, so that a module's
+  # `rescue` cannot turn a gap into a wrong value.
+  class Unsupported < Exception # rubocop:disable Lint/InheritException
+  end
+
+  class << self
+    # The refusal that the current request ran into, even if the module went on to rescue it.
+    attr_accessor :refusal
+
+    def refuse(what)
+      raise(self.refusal = Unsupported.new("#{what} is not supported in a module's Ruby"))
+    end
+
+    def autoload_under(namespace, folder, files)
+      files.each { |name, file| namespace.autoload(name, "#{ROOT}/#{folder}/#{file}.rb") }
+    end
+  end
+
+  autoload_under self, 'agent',
+                 Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
+                 NativeType: 'native_type', NativeResource: 'native_type', Scope: 'scope', Signature: 'signature',
+                 Step: 'step', Template: 'template', Types: 'types'
+  autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', Gem: 'gem'
+end
+
+require_relative 'agent/wire'
+require_relative 'agent/channel'
+require_relative 'agent/requests'
+require_relative 'agent/library'
+require_relative 'agent/loader'
+
+# The agent decides when a run stops: a step that has begun must be able to end.
+%w[INT TERM HUP].each { |signal| trap(signal) { nil } }
+$stdout.sync = true
+Agent::Channel.serve(IO.new(3, 'r+b'))
+# Ruby's own teardown takes milliseconds, and only temporary files need it.
+exit!(0) if Object.autoload?(:Tempfile)

@@ -1,0 +1,199 @@
+/* What templates and functions may ask of the scope that they were called from. */
+#include "lang/datatype.h"
+#include "ruby/request.h"
+
+/* The scope that a service was asked of, and the service's own arguments. */
+typedef struct Asked {
+    RubyHelper *ruby;
+    const RubyRequest *request;
+    const RubyCallbacks *callbacks;
+    void *scope;
+    const Value *arguments;
+} Asked;
+
+static int get_variables(Run *run, const Asked *asked, Value *ret_value)
+{
+    Hash *found = NEW(run, Hash);
+    FOR_EACH (name, asked->arguments[0].array) {
+        Value value;
+        int result = asked->callbacks->get_variable(run, asked->scope, name->string, &value);
+        TRY(result);
+        if (result > 0)
+            hash_set(run, found, *name, value);
+    }
+    *ret_value = value_hash(found);
+    return 0;
+}
+
+static int get_variable_names(Run *run, const Asked *asked, Value *ret_value)
+{
+    StrList names = {0};
+    TRY(asked->callbacks->list_variables(run, asked->scope, &names));
+    *ret_value = ruby_strings(run, &names);
+    return 0;
+}
+
+static int set_variable(Run *run, const Asked *asked, UNUSED Value *ret_value)
+{
+    return asked->callbacks->set_variable(run, asked->scope, asked->arguments[0].string, asked->arguments[1]);
+}
+
+static int call_ruby_block(Run *run, void *context, const Array *arguments, Value *ret_value)
+{
+    const Asked *asked = context;
+    RubyRequest request = {.name = "call_block",
+                           .arguments =
+                               TUPLE(run, asked->arguments[2].array->items[0], value_array(arguments)),
+                           .file = asked->request->file};
+    return ruby_request(run, asked->ruby, &request, ret_value);
+}
+
+/* A Ruby block comes as [its number, its least count of arguments, its greatest or undef]. */
+static int call_function(Run *run, const Asked *asked, Value *ret_value)
+{
+    Str name = asked->arguments[0].string;
+    RubyBlock block = {.call = call_ruby_block, .context = (void *)asked};
+    bool has_block = ruby_has_shape(asked->arguments[2], "iiI");
+    if (has_block) {
+        const Value *fields = asked->arguments[2].array->items;
+        block.parameters_min = (size_t)fields[1].integer;
+        block.parameters_max = fields[2].kind == VALUE_UNDEF ? SIZE_MAX : (size_t)fields[2].integer;
+    }
+    int result = asked->callbacks->call_function(run, asked->scope, name, asked->arguments[1].array,
+                                                 has_block ? &block : NULL, ret_value);
+    if (result == 0)
+        return error_set(run, NO_POS, "unknown function '%.*s' (in %s)", STR_ARG(name), asked->request->file);
+    return result;
+}
+
+static int call_block(Run *run, const Asked *asked, Value *ret_value)
+{
+    const RubyBlock *block = asked->request->block;
+    if (!block)
+        return error_set(run, NO_POS, "a lambda was used after its call (in %s)", asked->request->file);
+    return block->call(run, block->context, asked->arguments[0].array, ret_value);
+}
+
+/* The first argument is a type, or the text of one. */
+static int type_argument(Run *run, const Asked *asked, const DataType **ret_type)
+{
+    Value given = asked->arguments[0];
+    const DataType *type = given.kind == VALUE_STRING ? map_get(&asked->ruby->parsed_types, given.string)
+                                                      : datatype_from_value(run, given);
+    if (!type && given.kind == VALUE_STRING) {
+        Value parsed;
+        TRY(asked->callbacks->parse_type(run, asked->scope, given.string, &parsed));
+        type = datatype_from_value(run, parsed);
+        map_set(run, &asked->ruby->parsed_types, given.string, type);
+    }
+    if (!type)
+        return error_set(run, NO_POS, "expected a type, got %s (in %s)", value_kind_name(given),
+                         asked->request->file);
+    *ret_type = type;
+    return 0;
+}
+
+static int parse_type(Run *run, const Asked *asked, Value *ret_value)
+{
+    const DataType *type;
+    TRY(type_argument(run, asked, &type));
+    *ret_value = datatype_to_value(run, type);
+    return 0;
+}
+
+static int is_instance(Run *run, const Asked *asked, Value *ret_value)
+{
+    const DataType *type;
+    TRY(type_argument(run, asked, &type));
+    int result = datatype_is_instance(run, type, asked->arguments[1]);
+    TRY(result);
+    *ret_value = value_boolean(result > 0);
+    return 0;
+}
+
+static int describe_mismatch(Run *run, const Asked *asked, Value *ret_value)
+{
+    const DataType *type;
+    TRY(type_argument(run, asked, &type));
+    bool fits =
+        datatype_assert(run, type, asked->arguments[1], "%.*s", STR_ARG(asked->arguments[2].string)) >= 0;
+    *ret_value = value_string(fits ? STR("") : error_message(run, error_take(run)));
+    return 0;
+}
+
+static int find_resource(Run *run, const Asked *asked, Value *ret_value)
+{
+    Reference name = {asked->arguments[0].string, asked->arguments[1].string};
+    Str title;
+    Value attributes;
+    int result = asked->callbacks->find_resource(run, asked->scope, name, &title, &attributes);
+    if (result > 0)
+        *ret_value = TUPLE(run, value_string(title), attributes);
+    return result;
+}
+
+static int list_resources(Run *run, const Asked *asked, Value *ret_value)
+{
+    Array *references = NEW(run, Array);
+    TRY(asked->callbacks->list_resources(run, asked->scope, references));
+    *ret_value = value_array(references);
+    return 0;
+}
+
+static int get_defaults(Run *run, const Asked *asked, Value *ret_value)
+{
+    return asked->callbacks->get_defaults(run, asked->scope, asked->arguments[0].string, ret_value);
+}
+
+static int describe(Run *run, const Asked *asked, Value *ret_value)
+{
+    RubyScopeInfo info = {0};
+    TRY(asked->callbacks->describe(run, asked->scope, &info));
+    Hash *hash = NEW(run, Hash);
+    hash_set_text(run, hash, "resource", value_reference(run, info.resource.type, info.resource.title));
+    hash_set_text(run, hash, "tags", ruby_strings(run, &info.tags));
+    hash_set_text(run, hash, "classes", ruby_strings(run, &info.classes));
+    hash_set_text(run, hash, "all_tags", ruby_strings(run, &info.all_tags));
+    *ret_value = value_hash(hash);
+    return 0;
+}
+
+static int get_position(Run *run, const Asked *asked, Value *ret_value)
+{
+    SourcePos pos = asked->request->scope->pos;
+    *ret_value = TUPLE(run, value_text(pos.source ? pos.source->path : "unknown"), value_integer(pos.line));
+    return 0;
+}
+
+static const struct {
+    const char *name, *shape;
+    int (*answer)(Run *run, const Asked *asked, Value *ret_value);
+} questions[] = {
+    {"variables", "l", get_variables},      {"variable_names", "", get_variable_names},
+    {"set_variable", "s*", set_variable},   {"call_function", "saA", call_function},
+    {"call_block", "a", call_block},        {"parse_type", "s", parse_type},
+    {"is_instance", "**", is_instance},     {"mismatch", "**s", describe_mismatch},
+    {"find_resource", "ss", find_resource}, {"resources", "", list_resources},
+    {"defaults", "s", get_defaults},        {"describe", "", describe},
+    {"position", "", get_position},
+};
+
+int ruby_serve_scope(Run *run, RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                     Value *ret_value)
+{
+    size_t frame = (size_t)arguments[0].integer;
+    const RubyRequest *owner = frame < ruby->frames.count ? ruby->frames.items[frame] : NULL;
+    if (!owner || !owner->scope)
+        return error_set(run, NO_POS, "a scope was used after its call (in %s)", request->file);
+    Asked asked = {.ruby = ruby,
+                   .request = owner,
+                   .callbacks = owner->scope->callbacks,
+                   .scope = arguments[1].boolean ? owner->scope->top_scope : owner->scope->scope,
+                   .arguments = arguments[3].array->items};
+    for (size_t i = 0; i < COUNT_OF(questions); i++)
+        if (str_is(arguments[2].string, questions[i].name) &&
+            ruby_has_shape(arguments[3], questions[i].shape))
+            return questions[i].answer(run, &asked, ret_value);
+    return error_set(run, NO_POS, "the Ruby in '%s' passed a value of the wrong kind to its scope",
+                     request->file);
+}

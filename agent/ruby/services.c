@@ -1,0 +1,144 @@
+/* What any Ruby in the helper may ask of the agent. */
+#include "base/log.h"
+#include "facts/facts.h"
+#include "lang/datatype.h"
+#include "lang/function.h"
+#include "ruby/request.h"
+#include "sys/trust.h"
+
+#include <errno.h>
+
+static int serve_log(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                     const Value *arguments, UNUSED Value *ret_value)
+{
+    static const char *const names[] = {[LOG_AT_DEBUG] = "debug",
+                                        [LOG_AT_INFO] = "info",
+                                        [LOG_AT_NOTICE] = "notice",
+                                        [LOG_AT_WARNING] = "warning"};
+    size_t level = 0;
+    while (level < COUNT_OF(names) && !str_is(arguments[0].string, names[level]))
+        level++;
+    log_text(run, (LogLevel)level, arguments[1].string);
+    return 0;
+}
+
+static int serve_trust(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                       const Value *arguments, UNUSED Value *ret_value)
+{
+    return trust_check(run, str_c(run, arguments[0].string));
+}
+
+static int serve_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request, const Value *arguments,
+                      Value *ret_value)
+{
+    return facts_get(run, ruby->facts, arguments[0].string, ret_value);
+}
+
+static int serve_built_in_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
+                               const Value *arguments, Value *ret_value)
+{
+    return facts_get_built_in(run, ruby->facts, arguments[0].string, ret_value);
+}
+
+static int serve_is_core_function(UNUSED Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                                  const Value *arguments, Value *ret_value)
+{
+    *ret_value = value_boolean(function_find(arguments[0].string) != NULL);
+    return 0;
+}
+
+static int serve_infer_type(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                            const Value *arguments, Value *ret_value)
+{
+    const DataType *type;
+    TRY(datatype_infer(run, arguments[0], &type));
+    *ret_value = datatype_to_value(run, type);
+    return 0;
+}
+
+static int serve_type_text(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                           const Value *arguments, Value *ret_value)
+{
+    const DataType *type = datatype_from_value(run, arguments[0]);
+    if (type)
+        *ret_value = value_string(datatype_text(run, type));
+    return 0;
+}
+
+static int read_texts(Run *run, Value strings, TextList *ret_texts)
+{
+    TextList texts = {0};
+    FOR_EACH (item, strings.array) {
+        if (str_has_nul(item->string))
+            return error_set(run, NO_POS, "a command cannot hold a NUL byte");
+        vec_push(run, &texts, item->string.ptr);
+    }
+    *ret_texts = texts;
+    return 0;
+}
+
+enum {
+    RUN_ARGV,
+    RUN_ENVIRONMENT,
+    RUN_UMASK,
+    RUN_CWD,
+    RUN_TIMEOUT,
+    RUN_MERGE,
+    RUN_USER,
+    RUN_GROUP,
+    RUN_INPUT,
+    RUN_SENSITIVE
+};
+
+/* Gives [output, exit code, signal, timed out]. Strings from Ruby are terminated, and an undef one is NULL.
+ */
+static int serve_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                     Value *ret_value)
+{
+    Command command = {0};
+    if (request->new_command)
+        TRY(request->new_command(run, request->context, &command));
+    TRY(read_texts(run, arguments[RUN_ARGV], &command.argv));
+    TRY(read_texts(run, arguments[RUN_ENVIRONMENT], &command.environment));
+    if (command.argv.count == 0)
+        return error_set(run, NO_POS, "the Ruby in '%s' ran an empty command", request->file);
+    command.empty_environment = true;
+    command.has_umask = true;
+    command.umask = (mode_t)arguments[RUN_UMASK].integer;
+    command.cwd = arguments[RUN_CWD].string.ptr;
+    command.timeout_ms = arguments[RUN_TIMEOUT].integer;
+    command.capture = value_is_true(arguments[RUN_MERGE]) ? CAPTURE_MERGED : CAPTURE_STDOUT;
+    command.user = arguments[RUN_USER].string.ptr;
+    command.group = arguments[RUN_GROUP].string.ptr;
+    command.input = arguments[RUN_INPUT].string;
+    command.sensitive = value_is_true(arguments[RUN_SENSITIVE]);
+
+    CommandResult result;
+    if (spawn_run(run, &command, &result) < 0) {
+        if (run->error->errnum != ENOENT && run->error->errnum != EACCES)
+            return -1;
+        /* Modules expect what Puppet does: a program that cannot be started is one that failed. */
+        result = (CommandResult){.exit_code = 1, .data = error_message(run, error_take(run))};
+        if (command.capture != CAPTURE_MERGED)
+            result.data = STR("");
+    }
+    if (result.refused_call)
+        log_warning(run, "the sandbox refused %s to %s", result.refused_call, spawn_label(run, &command));
+    *ret_value =
+        TUPLE(run, value_string(result.data), result.exit_code < 0 ? UNDEF : value_integer(result.exit_code),
+              result.exit_code < 0 ? value_integer(result.signal) : UNDEF, value_boolean(result.timed_out));
+    return 0;
+}
+
+const RubyService ruby_common_services[] = {
+    {"scope", "ibsa", ruby_serve_scope},
+    {"log", "ss", serve_log},
+    {"trust", "s", serve_trust},
+    {"fact", "s", serve_fact},
+    {"built_in_fact", "s", serve_built_in_fact},
+    {"is_core_function", "s", serve_is_core_function},
+    {"infer_type", "*", serve_infer_type},
+    {"type_text", "*", serve_type_text},
+    {"run", "lliSI*SSS*", serve_run},
+    {0},
+};
