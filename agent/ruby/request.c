@@ -90,14 +90,20 @@ int ruby_expect_rows(Run *run, Value value, const char *shape)
     return 0;
 }
 
+static const RubyService *find_service_in(const RubyService *table, Str name)
+{
+    for (const RubyService *service = table; service->name; service++)
+        if (str_is(name, service->name))
+            return service;
+    return NULL;
+}
+
 static const RubyService *find_service(const RubyRequest *request, Str name)
 {
-    const RubyService *tables[] = {ruby_common_services, request->services};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const RubyService *service = tables[i]; service && service->name; service++)
-            if (str_is(name, service->name))
-                return service;
-    return NULL;
+    const RubyService *service = find_service_in(ruby_common_services, name);
+    for (const RubyService *const *table = request->services; !service && table && *table; table++)
+        service = find_service_in(*table, name);
+    return service;
 }
 
 static int serve(Run *run, RubyHelper *ruby, const RubyRequest *request, const Array *call, Value *ret_value)

@@ -34,8 +34,8 @@ struct RubyRequest {
     bool runs_provider;
     const RubyScope *scope;
     const RubyBlock *block;
-    const RubyService *services; /* Beside those that every request has. */
-    void *context;               /* For those. */
+    const RubyService *const *services; /* Tables beside the common one, up to a NULL. */
+    void *context;                      /* For those. */
     /* Makes a command with no argv yet, for the request's commands to start from. */
     int (*new_command)(Run *run, void *context, Command *ret_command);
 };

@@ -9,7 +9,3 @@ int module_type_find(Run *run, Site *site, Str name, const ResourceType **ret_ty
 
 /* Whether module_type_find made this type. */
 bool module_type_is(const ResourceType *type);
-
-/* For `resources { TYPE: purge => true }`: the titles of what the type's providers find on the host and the
- * catalog does not manage. Fails if the type cannot list its instances, or has no `ensure`. */
-int module_type_unmanaged(Run *run, Host *host, const ResourceType *type, StrList *ret_titles);

@@ -1,0 +1,143 @@
+# frozen_string_literal: true
+
+module Agent
+  # One resource on its way through a run. `plan` only reads the host, and `apply` does what it found.
+  class Step
+    # By provider class: nil, or the error that its prefetch raised.
+    @prefetched = {}
+
+    class << self
+      def prefetch(resource)
+        kind = resource.provider.class
+        return unless kind.respond_to?(:prefetch)
+
+        @prefetched[kind] = run_prefetch(resource.class, kind) unless @prefetched.key?(kind)
+        raise @prefetched[kind] if @prefetched[kind]
+      end
+
+      private
+
+      def run_prefetch(type, kind)
+        resources = Catalog.of_type(type)
+        resources.reject(&:provider).each { |one| one.provider = kind.name } if kind == type.defaultprovider
+        kind.prefetch(resources.select { |one| one.provider.instance_of?(kind) }.to_h { |one| [one.name, one] })
+        nil
+      rescue StandardError => e
+        Puppet::Error.new("cannot prefetch with the provider '#{kind.name}': #{e.message}")
+                     .tap { |error| error.set_backtrace(e.backtrace) }
+      end
+    end
+
+    def initialize(resource)
+      @resource = resource
+    end
+
+    # Gives the provider's file, if it is known by now.
+    def validate
+      provider = resource.provider&.class
+      Audit.check(resource.class, provider)
+      resource.finish
+      resource.pre_run_check
+      [provider && Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb")]
+    end
+
+    # Gives the type, title and attributes of each new resource.
+    def generate
+      return [] unless resource.respond_to?(:generate)
+
+      Audit.check(resource.class, resource.provider&.class)
+      [resource.generate].flatten.compact.reject { |made| Catalog.resource(made.ref) }.uniq(&:ref).map do |made|
+        Catalog.expect(made)
+        settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
+        given = made.original_parameters.reject { |_, value| value.is_a?(Puppet::Provider) }
+        [Puppet::Resource.capitalize(made.type), made.title, given.merge(settings).compact]
+      end
+    end
+
+    # Gives the kind of each automatic relationship, and the other resource's type and title.
+    def relate
+      resource.class.automatic_relations.flat_map do |(kind, type), block|
+        [resource.instance_eval(&block)].flatten.compact.map do |other|
+          other.respond_to?(:ref) ? [kind, other.type, other.title] : [kind, type, other.to_s]
+        end
+      end
+    end
+
+    # Gives the name of each property that is to change, and the words for that.
+    def plan
+      choose_provider
+      Step.prefetch(resource)
+      @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
+      @pending = out_of_sync
+      claim_setting
+      @pending.map { |property| [property.name, planned_text(property)] }
+    end
+
+    # Gives the words for each change. As in Puppet, a property that fails does not stop the others.
+    def apply
+      failures = []
+      done = @pending.filter_map do |property|
+        property.sync
+        done_text(property)
+      rescue StandardError => e
+        failures << e
+        nil
+      end
+      resource.flush if done.any?
+      raise failures.first if failures.any?
+
+      refresh if resource.class.self_refresh
+      [done]
+    end
+
+    def refresh
+      return false if @refreshed || !resource.respond_to?(:refresh)
+
+      resource.refresh unless Puppet[:noop]
+      @refreshed = true
+    end
+
+    private
+
+    attr_reader :resource
+
+    def choose_provider
+      type = resource.class
+      return unless type.paramclass(:provider)
+
+      resource.provider = type.defaultprovider.name if !resource.provider && type.defaultprovider
+      return if resource.provider&.class&.suitable?
+
+      candidates = resource.provider ? [resource.provider.class] : type.provider_hash.values
+      needs = candidates.map { |kind| "'#{kind.name}' needs #{kind.unmet_confines.join(' and ')}" }
+      raise Puppet::Error, "no provider of #{type.name} works on this host: #{needs.join('; ')}"
+    end
+
+    # A change of `ensure` stands for all the others.
+    def out_of_sync
+      differing = ->(property) { property.should && !property.safe_insync?(@current[property.name]) }
+      existence, others = resource.properties.partition { |property| property.name == :ensure }
+      return existence if existence.any?(&differing)
+
+      resource.present?(@current) ? others.select(&differing) : []
+    end
+
+    def planned_text(property)
+      return 'would change from [redacted] to [redacted]' if property.sensitive
+
+      "would change from #{property.is_to_s(@current[property.name])} to #{property.should_to_s(property.should)}"
+    end
+
+    def done_text(property)
+      property.sensitive ? 'changed [redacted] to [redacted]' : property.change_to_s(@current[property.name], property.should).to_s
+    end
+
+    def claim_setting
+      provider = resource.provider
+      return unless Agent.const_defined?(:IniEditor, false) && %i[section setting].all? { |m| provider.respond_to?(m) }
+
+      editor = provider.instance_variables.map { |name| provider.instance_variable_get(name) }.grep(IniEditor).first
+      editor&.claim(provider.section.to_s, provider.setting.to_s)
+    end
+  end
+end

@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+module Agent
+  # An INI file that the agent reads and edits. Edits wait here until `save`.
+  class IniEditor
+    include Gaps
+
+    attr_reader :path
+
+    # `syntax` is as in the agent's types/module/files.c.
+    def initialize(path, syntax)
+      @path = path.to_s
+      @syntax = syntax
+      @edits = []
+    end
+
+    def section_names
+      ask('ini_sections')
+    end
+
+    def section?(section)
+      section_names.include?(section)
+    end
+
+    def get_settings(section)
+      ask('ini_settings', section).group_by(&:first).transform_values { |pairs| one_value(pairs.map(&:last)) }
+    end
+
+    def get_value(section, key)
+      one_value(values(section, key)) if key
+    end
+
+    def remove_setting(section, key, values = nil)
+      edit('remove', section, key, values && Array(values)) if key
+    end
+
+    def save
+      ask('ini_save')
+      @edits.clear
+    end
+
+    # Tells the agent which setting the step holds, for `agent drift`.
+    def claim(section, key)
+      ask('ini_claim', section, key)
+    end
+
+    private
+
+    def ask(service, *arguments)
+      Agent.call(service, @path, @syntax, @edits, *arguments)
+    end
+
+    def values(section, key)
+      ask('ini_get', section.to_s, key.to_s)
+    end
+
+    def edit(action, section, key, values)
+      @edits << [action, section.to_s, key.to_s, values&.map(&:to_s)]
+    end
+  end
+end
+
+module Puppet
+  module Util
+    # Takes the place of the inifile module's editor.
+    class IniFile < Agent::IniEditor
+      # The options are the section's prefix and suffix, and the character and width of the indent.
+      def initialize(path, separator = ' = ', *options)
+        prefix, suffix, indent, width = options
+        super(path, [false, separator, prefix || '[', suffix || ']', indent || ' ', width&.to_i])
+      end
+
+      # A separator may come before the value. It is the one that the editor was made with.
+      def set_value(section, key = nil, *rest)
+        key ? edit('set', section, key, [rest.last]) : edit('add_section', section, '', [])
+      end
+
+      private
+
+      def one_value(values)
+        values.last
+      end
+    end
+
+    # Takes the place of openstacklib's editor, for which a repeated key is a list.
+    class OpenStackConfig < Agent::IniEditor
+      def initialize(path)
+        super(path, [true, '=', '[', ']', ' ', nil])
+      end
+
+      def set_value(section, key, value)
+        edit(value.is_a?(Array) || values(section, key).size > 1 ? 'set_list' : 'set', section, key, [value].flatten)
+      end
+
+      private
+
+      def one_value(values)
+        values.size > 1 ? values : values.first
+      end
+    end
+  end
+end

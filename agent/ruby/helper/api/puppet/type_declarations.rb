@@ -1,0 +1,152 @@
+# frozen_string_literal: true
+
+module Puppet
+  class Type
+    # What the block of `newtype` declares about attributes and relationships.
+    module Declarations
+      METAPARAMETERS = %i[noop schedule audit loglevel alias tag require subscribe before notify stage].freeze
+      RELATIONS = %i[require before subscribe notify].freeze
+
+      attr_accessor :name, :doc, :self_refresh
+      alias desc doc=
+
+      def newparam(name, options = {}, &block)
+        parent = options[:parent] || Parameter
+        define_method("#{name}?") { [true, :true].include?(self[name]) } if options[:boolean]
+        parameter_classes[name.to_sym] = parent.derive(name, options.merge(options[:attributes] || {}), &block)
+      end
+
+      def newproperty(name, options = {}, &block)
+        raise DevError, "#{self.name} already has a property '#{name}'" if validproperty?(name)
+
+        property = (options[:parent] || Property).derive(name, options.reject { |key, _| key == :namevar }, &block)
+        property.define_method(:retrieve) { provider.send(options[:retrieve]) } if options[:retrieve]
+        @property_classes = { ensure: property }.merge(property_classes) if property.name == :ensure
+        property_classes[property.name] = property
+      end
+
+      def ensurable(&block)
+        newproperty(:ensure, parent: Property::Ensure, &(block || proc { defaultvalues }))
+      end
+
+      def validate(&block)
+        define_method(:validate, &block)
+      end
+
+      RELATIONS.each do |kind|
+        define_method("auto#{kind}") { |type, &block| automatic_relations[[kind, type]] = block }
+      end
+
+      def automatic_relations
+        @automatic_relations ||= {}
+      end
+
+      def apply_to_host; end
+      alias apply_to_all apply_to_host
+
+      def isomorphic?
+        @isomorphic != false
+      end
+
+      def needs_ensure_retrieved
+        true
+      end
+
+      def properties
+        property_classes.values
+      end
+
+      def validproperties
+        property_classes.keys
+      end
+
+      def parameters
+        parameter_classes.keys
+      end
+
+      def metaparams
+        METAPARAMETERS
+      end
+
+      def metaparam?(name)
+        METAPARAMETERS.include?(name.to_sym)
+      end
+
+      def propertybyname(name)
+        property_classes[name.to_sym]
+      end
+      alias validproperty? propertybyname
+
+      def paramclass(name)
+        parameter_classes[name.to_sym]
+      end
+
+      def validparameter?(name)
+        !paramclass(name).nil? || metaparam?(name)
+      end
+
+      def attrclass(name)
+        propertybyname(name) || paramclass(name) || Declarations.metaparameter_class(name.to_sym)
+      end
+
+      def attrtype(name)
+        { property: propertybyname(name), param: paramclass(name), meta: metaparam?(name) }.find { |_, is| is }&.first
+      end
+
+      def validattr?(name)
+        name.to_sym == :name || !attrclass(name).nil?
+      end
+      alias valid_parameter? validattr?
+
+      def key_attribute_parameters
+        parameter_classes.values.select { |parameter| parameter.isnamevar? || parameter.name == :name }
+      end
+
+      def key_attributes
+        key_attribute_parameters.map(&:name)
+      end
+
+      # In the order in which a resource gets them.
+      def allattrs
+        key_attributes | (parameters & [:provider]) | validproperties | parameters | metaparams
+      end
+
+      def title_patterns
+        raise DevError, "#{name} has several namevars, and so needs title_patterns" if key_attributes.size > 1
+
+        [[/(.*)/m, [[key_attributes.first || :name]]]]
+      end
+
+      # The attributes that a title stands for.
+      def parse_title(title)
+        patterns = title_patterns or return { name: title }
+        pattern, fields = patterns.find { |regexp, _| regexp.match?(title) }
+        raise Error, "the title '#{title}' has none of the forms that #{name} takes" unless pattern
+
+        fields.zip(pattern.match(title).captures)
+              .to_h { |(attribute, convert), text| [attribute, convert ? convert.call(text) : text] }.compact
+      end
+
+      # The agent gives these their meaning. Here they are only kept.
+      def self.metaparameter_class(name)
+        @metaparameter_classes ||= METAPARAMETERS.to_h do |meta|
+          [meta, Parameter.derive(meta, {}) do
+            defaultto :notice if meta == :loglevel
+            munge { |references| [references].flatten } if RELATIONS.include?(meta)
+          end]
+        end
+        @metaparameter_classes[name]
+      end
+
+      private
+
+      def parameter_classes
+        @parameter_classes ||= {}
+      end
+
+      def property_classes
+        @property_classes ||= {}
+      end
+    end
+  end
+end

@@ -1,0 +1,154 @@
+/* The files that providers edit through the agent: INI files, and those of ParsedFile. */
+#include "base/path.h"
+#include "types/module/services.h"
+
+/* The arguments that each INI service starts with. */
+enum { INI_PATH, INI_SYNTAX, INI_EDITS, INI_SECTION, INI_KEY };
+/* [is openstacklib's, separator, section prefix, section suffix, indent, indent width] */
+#define SYNTAX_SHAPE "bssssI"
+/* [action, section, key, values] */
+#define EDIT_SHAPE "sssL"
+
+typedef struct IniView {
+    TextEdit *file;
+    IniSyntax syntax;
+    Str text; /* With the edits that are not saved yet. */
+} IniView;
+
+static int read_file(Run *run, TypeCall *call, Str path, TextEdit **ret_file)
+{
+    if (!path_is_absolute(path) || str_has_nul(path))
+        return error_set(run, NO_POS, "'%.*s' is not an absolute path", STR_ARG(path));
+    return text_edit_read(run, call->step, path.ptr, ret_file);
+}
+
+static int write_file(Run *run, TypeCall *call, TextEdit *file, Str text)
+{
+    if (!call->may_write)
+        return error_set(run, NO_POS, "a provider tried to write '%s' while the host is only read",
+                         file->path);
+    call->known = NULL;
+    file->after = text;
+    return text_edit_apply(run, call->step, file);
+}
+
+static Str apply_edit(Run *run, const IniView *view, const Value *edit)
+{
+    Str action = edit[0].string, section = edit[1].string, key = edit[2].string;
+    bool has_values = edit[3].kind == VALUE_ARRAY;
+    StrList values = has_values ? ruby_string_list(run, edit[3]) : (StrList){0};
+    if (str_is(action, "remove"))
+        return ini_remove(run, &view->syntax, view->text, section, key, has_values ? &values : NULL);
+    if (str_is(action, "add_section"))
+        return ini_add_section(run, &view->syntax, view->text, section);
+    if (str_is(action, "set") && values.count == 1)
+        return ini_set(run, &view->syntax, view->text, section, key, values.items[0]);
+    return ini_set_list(run, &view->syntax, view->text, section, key, &values);
+}
+
+static int open_ini(Run *run, const RubyRequest *request, const Value *arguments, IniView *ret_view)
+{
+    TypeCall *call = request->context;
+    Str path = arguments[INI_PATH].string;
+    if (!ruby_has_shape(arguments[INI_SYNTAX], SYNTAX_SHAPE))
+        return error_set(run, NO_POS, "the separator, brackets and indent of '%s' must be strings", path.ptr);
+    TRY(ruby_expect_rows(run, arguments[INI_EDITS], EDIT_SHAPE));
+    if (!call->known || !str_is(path, call->known->path))
+        TRY(read_file(run, call, path, &call->known));
+
+    const Value *syntax = arguments[INI_SYNTAX].array->items;
+    IniView view = {.file = call->known,
+                    .syntax = {.dialect = syntax[0].boolean ? INI_OPENSTACK : INI_PLAIN,
+                               .separator = syntax[1].string,
+                               .section_prefix = syntax[2].string,
+                               .section_suffix = syntax[3].string,
+                               .indent = syntax[4].string,
+                               .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1},
+                    .text = call->known->before};
+    FOR_EACH (edit, arguments[INI_EDITS].array)
+        view.text = apply_edit(run, &view, edit->array->items);
+    *ret_view = view;
+    return 0;
+}
+
+static int serve_ini_sections(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                              const Value *arguments, Value *ret_value)
+{
+    IniView view;
+    TRY(open_ini(run, request, arguments, &view));
+    StrList sections = ini_sections(run, &view.syntax, view.text);
+    *ret_value = ruby_strings(run, &sections);
+    return 0;
+}
+
+static int serve_ini_settings(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                              const Value *arguments, Value *ret_value)
+{
+    IniView view;
+    TRY(open_ini(run, request, arguments, &view));
+    IniSettingList settings = ini_settings(run, &view.syntax, view.text);
+    Array *pairs = NEW(run, Array);
+    FOR_EACH (setting, &settings)
+        if (str_equal(setting->section, arguments[INI_SECTION].string))
+            vec_push(run, pairs, TUPLE(run, value_string(setting->key), value_string(setting->value)));
+    *ret_value = value_array(pairs);
+    return 0;
+}
+
+static int serve_ini_get(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                         const Value *arguments, Value *ret_value)
+{
+    IniView view;
+    TRY(open_ini(run, request, arguments, &view));
+    StrList values =
+        ini_get(run, &view.syntax, view.text, arguments[INI_SECTION].string, arguments[INI_KEY].string);
+    *ret_value = ruby_strings(run, &values);
+    return 0;
+}
+
+static int serve_ini_claim(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                           const Value *arguments, UNUSED Value *ret_value)
+{
+    const TypeCall *call = request->context;
+    IniView view;
+    TRY(open_ini(run, request, arguments, &view));
+    text_edit_claim_setting(run, call->step, view.file, &view.syntax, arguments[INI_SECTION].string,
+                            arguments[INI_KEY].string);
+    return 0;
+}
+
+static int serve_ini_save(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                          const Value *arguments, UNUSED Value *ret_value)
+{
+    IniView view;
+    TRY(open_ini(run, request, arguments, &view));
+    return write_file(run, request->context, view.file, view.text);
+}
+
+static int serve_read_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                           const Value *arguments, Value *ret_value)
+{
+    TextEdit *file;
+    TRY(read_file(run, request->context, arguments[0].string, &file));
+    if (file->exists)
+        *ret_value = value_string(file->before);
+    return 0;
+}
+
+/* Takes a path, the text, and the mode for a new file. */
+static int serve_write_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                            const Value *arguments, UNUSED Value *ret_value)
+{
+    TextEdit *file;
+    TRY(read_file(run, request->context, arguments[0].string, &file));
+    if (arguments[2].kind == VALUE_INTEGER)
+        file->new_meta.mode = (mode_t)arguments[2].integer;
+    return write_file(run, request->context, file, arguments[1].string);
+}
+
+const RubyService module_file_services[] = {
+    {"ini_sections", "saa", serve_ini_sections}, {"ini_settings", "saas", serve_ini_settings},
+    {"ini_get", "saass", serve_ini_get},         {"ini_claim", "saass", serve_ini_claim},
+    {"ini_save", "saa", serve_ini_save},         {"read_file", "s", serve_read_file},
+    {"write_file", "ssI", serve_write_file},     {0},
+};

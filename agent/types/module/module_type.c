@@ -1,0 +1,243 @@
+#include "types/module/module_type.h"
+
+#include "lang/modules.h"
+#include "types/command.h"
+#include "types/module/services.h"
+#include "types/params.h"
+#include "types/registry.h"
+
+typedef struct ModuleType {
+    ResourceType type; /* First, so that a resource's schema leads here. */
+    RubyHelper *ruby;
+    const char *file; /* The type's, until validation has found its provider's. */
+} ModuleType;
+
+static const RubyService *const step_services[] = {module_catalog_services, module_file_services, NULL};
+
+static int new_command(Run *run, void *context, Command *ret_command)
+{
+    TypeCall *call = context;
+    /* The command may change the file. */
+    call->known = NULL;
+    return step_command(run, call->step, ret_command);
+}
+
+static int ask_type(Run *run, const ModuleType *type, TypeCall *call, RubyRequest request, Value *ret_answer)
+{
+    request.file = type->file;
+    request.services = step_services;
+    request.context = call;
+    request.new_command = new_command;
+    request.runs_provider = true;
+    return ruby_request(run, type->ruby, &request, ret_answer);
+}
+
+/* Calls a method of helper/agent/step.rb. */
+static int ask_step(Run *run, TypeCall *call, const char *method, const char *answer_shape, Value *ret_answer)
+{
+    const Resource *resource = call->step->resource;
+    Hash *settings = NEW(run, Hash);
+    hash_set_text(run, settings, "noop", value_boolean(call->step->noop));
+    hash_set_text(run, settings, "show_diff", value_boolean(call->step->host->show_diffs));
+    RubyRequest request = {
+        .name = method,
+        .arguments =
+            TUPLE(run, value_string(resource->type), value_string(resource->title), value_hash(settings)),
+        .answer_shape = answer_shape,
+    };
+    return ask_type(run, (const ModuleType *)resource->schema, call, request, ret_answer);
+}
+
+/* Stands in for a step while the catalog is prepared. */
+static TypeCall *call_before_changes(Run *run, Host *host, const Resource *resource)
+{
+    TypeCall *call = NEW(run, TypeCall);
+    call->step = NEW(run, Step);
+    *call->step = (Step){
+        .host = host, .resource = resource, .noop = !host->writer, .path = resource_label(run, resource)};
+    return call;
+}
+
+static int module_validate(Run *run, Host *host, const Resource *resource)
+{
+    Value answer;
+    TRY(ask_step(run, call_before_changes(run, host, resource), "validate", "S", &answer));
+    if (answer.array->items[0].kind == VALUE_STRING)
+        ((ModuleType *)resource->schema)->file = answer.array->items[0].string.ptr;
+    return 0;
+}
+
+static int add_generated(Run *run, Host *host, const Resource *parent, const Value *fields)
+{
+    Resource *resource = NEW(run, Resource);
+    *resource = (Resource){.type = fields[0].string, .title = fields[1].string, .pos = parent->pos};
+    CompileInput types = {0};
+    types_offer(run, &types);
+    int found = types.find_type(run, host->site, str_lower(run, resource->type), &resource->schema);
+    TRY(found);
+    if (found == 0)
+        return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(resource->type));
+    FOR_EACH (entry, fields[2].hash) {
+        if (entry->key.kind != VALUE_STRING || !schema_param(resource->schema, entry->key.string))
+            return error_set(run, NO_POS, "the generated %s has an unknown attribute",
+                             resource_label(run, resource));
+        resource_set(run, resource, entry->key.string, entry->value, parent->pos);
+    }
+    return catalog_add(run, host->catalog, resource);
+}
+
+static int module_generate(Run *run, Host *host, Resource *resource)
+{
+    Value answer;
+    TRY(ask_step(run, call_before_changes(run, host, resource), "generate", NULL, &answer));
+    TRY(ruby_expect_rows(run, answer, "ssh"));
+    FOR_EACH (row, answer.array)
+        TRY(add_generated(run, host, resource, row->array->items));
+    return 0;
+}
+
+static int module_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
+{
+    static const char *const kinds[] = {[RELATION_REQUIRE] = "require",
+                                        [RELATION_BEFORE] = "before",
+                                        [RELATION_SUBSCRIBE] = "subscribe",
+                                        [RELATION_NOTIFY] = "notify"};
+    Value answer;
+    TRY(ask_step(run, call_before_changes(run, host, resource), "relate", NULL, &answer));
+    TRY(ruby_expect_rows(run, answer, "sss"));
+    FOR_EACH (row, answer.array) {
+        const Value *fields = row->array->items;
+        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+            if (str_is(fields[0].string, kinds[kind]))
+                relate_to(run, host, relations, (RelationKind)kind, fields[1].string.ptr, fields[2].string);
+    }
+    return 0;
+}
+
+static int module_plan(Run *run, Step *step)
+{
+    Value answer;
+    TRY(ask_step(run, &(TypeCall){.step = step}, "plan", NULL, &answer));
+    TRY(ruby_expect_rows(run, answer, "ss"));
+    FOR_EACH (row, answer.array) {
+        const Value *fields = row->array->items;
+        vec_push(
+            run, &step->changes,
+            (Change){.property = fields[0].string.ptr, .planned = fields[1].string.ptr, .done = "changed"});
+    }
+    return 0;
+}
+
+/* A property knows the words for its change only afterwards. */
+static int module_apply(Run *run, Step *step)
+{
+    Value answer;
+    TRY(ask_step(run, &(TypeCall){.step = step, .may_write = true}, "apply", "l", &answer));
+    const Array *words = answer.array->items[0].array;
+    for (size_t i = 0; i < MIN_OF(words->count, step->changes.count); i++)
+        step->changes.items[i].done = words->items[i].string.ptr;
+    return 0;
+}
+
+static int module_refresh(Run *run, Step *step)
+{
+    Value acted;
+    TRY(ask_step(run, &(TypeCall){.step = step, .may_write = !step->noop}, "refresh", NULL, &acted));
+    return value_is_true(acted);
+}
+
+static int module_list(Run *run, Host *host, const ResourceType *type, StrList *ret_titles)
+{
+    Resource *purge = NEW(run, Resource);
+    *purge =
+        (Resource){.type = STR("Resources"), .title = str_from(type->schema.name), .schema = &type->schema};
+    RubyRequest request = {
+        .name = "unmanaged", .arguments = TUPLE(run, value_string(purge->title)), .answer_shape = "l"};
+    Value answer;
+    TRY(ask_type(run, (const ModuleType *)type, call_before_changes(run, host, purge), request, &answer));
+    *ret_titles = ruby_string_list(run, answer.array->items[0]);
+    return 0;
+}
+
+static int module_parse_title(Run *run, const TypeSchema *schema, Str title, Hash *ret_attributes)
+{
+    const ModuleType *type = (const ModuleType *)schema;
+    RubyRequest request = {.name = "parse_title",
+                           .arguments = TUPLE(run, value_text(schema->name), value_string(title)),
+                           .file = type->file,
+                           .answer_shape = "h"};
+    Value answer;
+    TRY(ruby_request(run, type->ruby, &request, &answer));
+    FOR_EACH (entry, answer.array->items[0].hash)
+        hash_set(run, ret_attributes, entry->key, entry->value);
+    return 0;
+}
+
+/* The fields are those of describe_type in helper/agent/types.rb. */
+static TypeSchema make_schema(Run *run, Str name, const Value *fields)
+{
+    const Array *attributes = fields[0].array;
+    StrList namevars = ruby_string_list(run, fields[1]);
+    ParamSpec *params = NEW_ARRAY(run, ParamSpec, attributes->count);
+    for (size_t i = 0; i < attributes->count; i++) {
+        Str attribute = attributes->items[i].string;
+        params[i] = (ParamSpec){.name = attribute.ptr,
+                                .kind = PARAM_ANY,
+                                .flags = str_list_has(&namevars, attribute) ? PARAM_NAMEVAR : 0,
+                                .help = ""};
+    }
+    return (TypeSchema){.name = str_c(run, name),
+                        .help = "",
+                        .params = params,
+                        .n_params = attributes->count,
+                        .names_may_repeat = fields[2].boolean,
+                        .parse_title = fields[3].boolean ? module_parse_title : NULL};
+}
+
+static int load_type(Run *run, Site *site, Str name, const char *file, ModuleType **ret_type)
+{
+    RubyRequest request = {.name = "describe_type",
+                           .arguments = TUPLE(run, value_string(name)),
+                           .file = file,
+                           .answer_shape = "llbb"};
+    Value answer;
+    TRY(ruby_request(run, site->ruby, &request, &answer));
+    ModuleType *type = NEW(run, ModuleType);
+    *type = (ModuleType){.type = {.schema = make_schema(run, name, answer.array->items),
+                                  .validate = module_validate,
+                                  .generate = module_generate,
+                                  .relate = module_relate,
+                                  .plan = module_plan,
+                                  .apply = module_apply,
+                                  .refresh = module_refresh,
+                                  .list = module_list},
+                         .ruby = site->ruby,
+                         .file = file};
+    *ret_type = type;
+    return 0;
+}
+
+int module_type_find(Run *run, Site *site, Str name, const ResourceType **ret_type)
+{
+    if (str_contains(name, STR(":")) || str_contains(name, STR("/")) || str_has_nul(name))
+        return 0;
+    Map *known = &site->ruby->resource_types;
+    ModuleType *type = map_get(known, name);
+    if (!map_has(known, name)) {
+        const char *file;
+        int found = modules_search(run, site->modules,
+                                   text_format(run, "lib/puppet/type/%.*s.rb", STR_ARG(name)), &file);
+        TRY(found);
+        if (found > 0)
+            TRY(load_type(run, site, name, file, &type));
+        map_set(run, known, str_copy(run, name), type);
+    }
+    if (type)
+        *ret_type = &type->type;
+    return type != NULL;
+}
+
+bool module_type_is(const ResourceType *type)
+{
+    return type->plan == module_plan;
+}
