@@ -8,7 +8,9 @@ module Agent
     # Lines that cannot fail here: comments, tests for an API's presence, and definitions.
     HARMLESS = /\A\s*(?:#|class |module )|defined\?|respond_to\?|Windows/.freeze
     # Puppet 7 lacks these too. Modules name them in branches for older releases.
-    RETIRED = %w[Puppet.warn Puppet::Util.execute Puppet::Util.execpipe Puppet::Util::SUIDManager.run_and_capture].freeze
+    RETIRED = %w[
+      Puppet.warn Puppet::Util.execute Puppet::Util.execpipe Puppet::Util::SUIDManager.run_and_capture
+    ].freeze
     DEFINITION = %r{/lib/(?:facter/|puppet/(?:type/|functions/|parser/))}.freeze
 
     @passed = {}
@@ -69,7 +71,9 @@ module Agent
         # Modules define errors of their own, in files that may not have loaded.
         return if names.first(2) == %w[Puppet Error]
 
-        owner = names.reduce(Object) { |outer, name| outer.const_defined?(name, false) ? outer.const_get(name) : outer.const_missing(name) }
+        owner = names.reduce(Object) do |outer, name|
+          outer.const_defined?(name, false) ? outer.const_get(name) : outer.const_missing(name)
+        end
         Agent.refuse("#{constant}.#{method}") if method && owner.is_a?(Gaps) && !owner.respond_to?(method, true)
       end
     end

@@ -63,8 +63,8 @@ module Agent
         return adopt(@expected[reference.ref], attributes) if @expected.key?(reference.ref)
 
         sensitive = attributes.select { |_, value| value.respond_to?(:unwrap) }.transform_values(&:unwrap)
-        Types.find(reference.type.downcase)
-             .new(attributes.merge(sensitive, title: reference.title, catalog: self, sensitive_parameters: sensitive.keys))
+        context = { title: reference.title, catalog: self, sensitive_parameters: sensitive.keys }
+        Types.find(reference.type.downcase).new(attributes.merge(sensitive, context))
       end
 
       def adopt(resource, attributes)

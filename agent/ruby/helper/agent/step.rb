@@ -19,7 +19,7 @@ module Agent
 
       def run_prefetch(type, kind)
         resources = Catalog.of_type(type)
-        resources.reject(&:provider).each { |one| one.provider = kind.name } if kind == type.defaultprovider
+        resources.each { |one| one.set_default(:provider) }
         kind.prefetch(resources.select { |one| one.provider.instance_of?(kind) }.to_h { |one| [one.name, one] })
         nil
       rescue StandardError => e
@@ -46,12 +46,8 @@ module Agent
       return [] unless resource.respond_to?(:generate)
 
       Audit.check(resource.class, resource.provider&.class)
-      [resource.generate].flatten.compact.reject { |made| Catalog.resource(made.ref) }.uniq(&:ref).map do |made|
-        Catalog.expect(made)
-        settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
-        given = made.original_parameters.reject { |_, value| value.is_a?(Puppet::Provider) }
-        [Puppet::Resource.capitalize(made.type), made.title, given.merge(settings).compact]
-      end
+      made = [resource.generate].flatten.compact.uniq(&:ref).reject { |one| Catalog.resource(one.ref) }
+      made.map { |one| [Puppet::Resource.capitalize(one.type), one.title, declared(Catalog.expect(one))] }
     end
 
     # Gives the kind of each automatic relationship, and the other resource's type and title.
@@ -101,14 +97,20 @@ module Agent
 
     attr_reader :resource
 
+    def declared(made)
+      settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
+      made.original_parameters.reject { |_, value| value.is_a?(Puppet::Provider) }.merge(settings).compact
+    end
+
     def choose_provider
       type = resource.class
       return unless type.paramclass(:provider)
 
-      resource.provider = type.defaultprovider.name if !resource.provider && type.defaultprovider
-      return if resource.provider&.class&.suitable?
+      resource.set_default(:provider)
+      chosen = resource.provider&.class
+      return if chosen&.suitable?
 
-      candidates = resource.provider ? [resource.provider.class] : type.provider_hash.values
+      candidates = chosen ? [chosen] : type.provider_hash.values
       needs = candidates.map { |kind| "'#{kind.name}' needs #{kind.unmet_confines.join(' and ')}" }
       raise Puppet::Error, "no provider of #{type.name} works on this host: #{needs.join('; ')}"
     end
@@ -129,7 +131,9 @@ module Agent
     end
 
     def done_text(property)
-      property.sensitive ? 'changed [redacted] to [redacted]' : property.change_to_s(@current[property.name], property.should).to_s
+      return 'changed [redacted] to [redacted]' if property.sensitive
+
+      property.change_to_s(@current[property.name], property.should).to_s
     end
 
     def claim_setting

@@ -10,7 +10,8 @@ module Agent
       def define(type, &block)
         @types[type.name.to_s] = type
         type.class_eval(&block) if block
-        type.ensurable if !type.validproperty?(:ensure) && %i[exists? create destroy].all? { |m| type.method_defined?(m) }
+        acts_itself = %i[exists? create destroy].all? { |method| type.method_defined?(method) }
+        type.ensurable if acts_itself && !type.validproperty?(:ensure)
         type.providify if type.provider_files.any?
         type
       rescue Exception # rubocop:disable Lint/RescueException

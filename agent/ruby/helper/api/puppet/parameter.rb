@@ -118,9 +118,10 @@ module Puppet
       end
 
       def format_value_for_display(value)
+        show = method(:format_value_for_display)
         case value
-        when Array then "[#{value.map { |item| format_value_for_display(item) }.join(', ')}]"
-        when Hash then "{#{value.map { |pair| pair.map { |item| format_value_for_display(item) }.join(' => ') }.join(', ')}}"
+        when Array then "[#{value.map(&show).join(', ')}]"
+        when Hash then "{#{value.map { |pair| pair.map(&show).join(' => ') }.join(', ')}}"
         when String, Symbol then "'#{value}'"
         else value.nil? ? 'undef' : value.to_s
         end

@@ -68,7 +68,11 @@ module Puppet
           return record[:line] if text?
           return to_line(record) if respond_to?(:to_line)
 
-          rts ? join(record).sub(rts == true ? /\s+$/ : rts, '') : join(record)
+          if rts
+            join(record).sub(rts == true ? /\s+$/ : rts, '')
+          else
+            join(record)
+          end
         end
 
         def join(record)

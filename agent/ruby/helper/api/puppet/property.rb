@@ -48,7 +48,7 @@ module Puppet
       needed = self.class.value_collection.match?(value)&.options&.fetch(:required_features, nil)
       return if needed.nil? || provider.nil? || provider.satisfies?(needed)
 
-      raise ArgumentError, "'#{value}' needs #{Array(needed).join(', ')}, which the provider #{provider.class.name} lacks"
+      raise ArgumentError, "'#{value}' needs #{Array(needed).join(', ')}, which #{provider.class.name} lacks"
     end
 
     def match_all?

@@ -59,7 +59,11 @@ module Puppet
       end
 
       def outcome_of(test)
-        (test.respond_to?(:call) ? test.call : test) ? :true : :false
+        if test.respond_to?(:call) ? test.call : test
+          :true
+        else
+          :false
+        end
       end
 
       def features_present?(names)

@@ -67,9 +67,12 @@ module Puppet
     def newattr(name)
       kind = name.is_a?(Class) ? name : self.class.attrclass(name)
       raise Error, "#{type} has no attribute '#{name}'" unless kind
-      return @parameters[kind.name] ||= kind.new(resource: self) if !provider || provider.class.supports_parameter?(kind)
 
-      debug("the provider #{provider.class.name} does not manage '#{kind.name}'")
+      if provider && !provider.class.supports_parameter?(kind)
+        debug("the provider #{provider.class.name} does not manage '#{kind.name}'")
+      else
+        @parameters[kind.name] ||= kind.new(resource: self)
+      end
     end
 
     def add_all_properties

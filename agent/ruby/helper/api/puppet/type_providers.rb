@@ -9,6 +9,7 @@ module Puppet
       def provide(name, options = {}, &block)
         parent = options[:parent] || Provider
         parent = provider(parent) or raise DevError, "#{name} has an unknown parent" unless parent.is_a?(Class)
+
         made = Class.new(parent)
         constant = "Provider#{name.to_s.gsub(/\W/, '_').capitalize}"
         const_set(constant, made) unless const_defined?(constant, false)
