@@ -7,8 +7,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 
 # A folder includes headers only from itself and those before it. `make lint` checks that.
-LAYERS := base sys config lang hiera facts ruby catalog state types apply wire daemon cli listener messenger
-PROGRAM_LAYERS := cli listener messenger
+LAYERS := base sys config lang hiera facts ruby catalog state types apply wire daemon cli listener messenger \
+	reference
+PROGRAM_LAYERS := cli listener messenger reference
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers
@@ -34,7 +35,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard a
 LIBRARY := $(BUILD)/libagent.a
 # Nothing refers by name to what registers itself, so the linker would not take it from the archive.
 TYPE_OBJECTS := $(call objects,types)
-DAEMON_OBJECTS := $(call objects,daemon)
+AGENT_OBJECTS := $(call objects,cli daemon) $(TYPE_OBJECTS)
 PROGRAMS := $(BUILD)/agent
 
 $(BUILD)/obj/%.o: %.c
@@ -46,7 +47,7 @@ $(LIBRARY): $(call objects,$(filter-out $(PROGRAM_LAYERS),$(LAYERS)))
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
-$(BUILD)/agent: $(call objects,cli) $(TYPE_OBJECTS) $(DAEMON_OBJECTS) $(LIBRARY)
+$(BUILD)/agent: $(AGENT_OBJECTS) $(LIBRARY)
 	@echo "  LINK $@"
 	@$(LINK) $^ $(LIBS) -o $@
 

@@ -8,7 +8,8 @@ typedef VEC(const Option *) OptionList;
 
 /* Sorted by name. */
 CommandList usage_commands(Run *run);
-/* Its own, then those that every command takes. */
+/* Its own, then the USAGE_UNIVERSAL_OPTIONS that every command takes. */
+#define USAGE_UNIVERSAL_OPTIONS 2
 OptionList usage_options(Run *run, const CliCommand *command);
 /* Fills in the options and operands from the words after the command's name. EXIT_OK or EXIT_USAGE. */
 int usage_parse(Run *run, Args *args, char **words);

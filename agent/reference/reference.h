@@ -1,0 +1,12 @@
+/* Documents that are made from the tables of commands and resource types, so that they cannot go stale. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Markdown. */
+void reference_commands(Buf *out);
+void reference_resources(Buf *out);
+/* A JSON Schema for hieradata files that define classes. */
+void reference_class_schema(Buf *out);
+void reference_bash_completion(Buf *out);
+void reference_zsh_completion(Buf *out);
