@@ -129,6 +129,9 @@ static int look_at(Run *run, Directory *directory, Str name, Place *place)
     place->state.kind = kind_of(status->st_mode);
     place->state.meta = (FileMeta){status->st_uid, status->st_gid, status->st_mode & MODE_BITS};
     place->state.size = (uint64_t)status->st_size;
+    place->state.accessed = status->st_atime;
+    place->state.modified = status->st_mtime;
+    place->state.changed = status->st_ctime;
     return place->state.kind == FILE_LINK ? read_link(run, place) : 0;
 }
 

@@ -9,9 +9,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define NEW_FILE_MODE 0644
-#define NEW_DIRECTORY_MODE 0755
-
 static void writer_done(void *data)
 {
     Writer *writer = data;

@@ -25,7 +25,11 @@ typedef enum FileKind {
     FILE_DEVICE,
 } FileKind;
 
-/* As a field of FileMeta: as the file has it, or for a new one as the system gives it (0644, 0755). */
+#define NEW_FILE_MODE 0644
+#define NEW_DIRECTORY_MODE 0755
+
+/* As a field of FileMeta: as the file has it. A new one gets the system's owner and group, and a mode above.
+ */
 #define META_KEEP ((uint32_t)-1)
 
 typedef struct FileMeta {
@@ -41,6 +45,7 @@ typedef struct FileState {
     const char *path; /* With the links that were followed resolved. */
     FileMeta meta;
     uint64_t size;
+    time_t accessed, modified, changed;
     const char *target; /* Of a link. */
 } FileState;
 

@@ -10,6 +10,7 @@
 #define TEXT_EDIT_SIZE_MAX (64 * MIB)
 
 typedef struct TextEdit {
+    const char *given_path;
     const char *path; /* With links resolved. */
     bool exists;
     Str before; /* Empty if it does not exist. In a dry run, as earlier steps would have left it. */
@@ -20,13 +21,16 @@ typedef struct TextEdit {
 /* Fails if something other than a regular file is there. */
 int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit);
 /* Sets the new text. Call it after pushing the step's changes: the last one gets the diff, if diffs are
- * wanted, the resource has no Sensitive attribute, and its `show_diff`, if it has one, is true. */
+ * wanted; see preview_diff. */
 void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after);
 /* Writes the new text, if it differs. Unless the step's type has stages_writes, it has landed on return. */
 int text_edit_apply(Run *run, Step *step, const TextEdit *edit);
+/* A type's whole `apply`, if step->plan is the TextEdit. */
+int text_edit_apply_plan(Run *run, Step *step);
 
 /* For `agent drift` and `agent why`: what the step holds of the file once it has succeeded. Call these in
- * `plan`, also when nothing changes. A line is without its line end. */
+ * `plan`, after text_edit_plan, and also when nothing changes. A line is without its line end. */
 void text_edit_claim_line(Run *run, Step *step, const TextEdit *edit, Str line);
+void text_edit_claim_no_line(Run *run, Step *step, const TextEdit *edit, Str line);
 void text_edit_claim_setting(Run *run, Step *step, const TextEdit *edit, const IniSyntax *syntax, Str section,
                              Str key);

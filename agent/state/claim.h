@@ -1,0 +1,40 @@
+/* What a step holds of one file once it has succeeded, and how to tell whether the file is still so. */
+#pragma once
+
+#include "sys/ini.h"
+#include "sys/writer.h"
+
+typedef enum ClaimAspect {
+    CLAIM_KIND = 1 << 0, /* Without it, anything but absence will do. */
+    CLAIM_OWNER = 1 << 1,
+    CLAIM_GROUP = 1 << 2,
+    CLAIM_MODE = 1 << 3,
+    /* At most one of these, which say what the digest is of. */
+    CLAIM_CONTENT = 1 << 4, /* All of a file, or the target of a link. */
+    CLAIM_LINE = 1 << 5,    /* Whether one line is there. */
+    CLAIM_SETTING = 1 << 6, /* The values of one INI key. */
+    CLAIM_DIGESTS = CLAIM_CONTENT | CLAIM_LINE | CLAIM_SETTING,
+    CLAIM_OPTIONAL = 1 << 7, /* It may be absent. */
+} ClaimAspect;
+
+/* It holds no content, only digests, so that no secret is stored. */
+typedef struct Claim {
+    const char *path;      /* As the step names it. */
+    const char *real_path; /* With links resolved. */
+    unsigned path_flags;
+    unsigned aspects;
+    FileKind kind;
+    FileMeta meta;
+    Str selector; /* Which line or setting; empty for a whole file. */
+    Digest digest;
+} Claim;
+
+/* These give a claim on a part of a file its aspects, selector and digest. `text` is the file as it should
+ * be. */
+void claim_select_line(Run *run, Claim *claim, Str line, bool present);
+void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str section, Str key, Str text);
+
+/* The same claim, with the values that the file has now. */
+int claim_observe(Run *run, const Claim *claim, Claim *ret_observed);
+/* In words, such as "mode is 0666, not 0644". None if the claim holds. */
+StrList claim_differences(Run *run, const Claim *claim, const Claim *observed);

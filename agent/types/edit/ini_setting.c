@@ -1,0 +1,164 @@
+/* The `ini_setting` type, as the inifile module has it. */
+#include "base/path.h"
+#include "types/params.h"
+#include "types/text_edit.h"
+
+#include <string.h>
+
+#define INDENT_WIDTH_MAX 1000
+#define HIDDEN_VALUE STR("[redacted sensitive information]")
+
+static const ParamSpec ini_setting_params[] = {
+    {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "Any name."},
+    {"ensure", PARAM_ENUM, .choices = "present|absent", .help = "Default present."},
+    {"path", PARAM_PATH, PARAM_REQUIRED, .help = "The file. It is created if need be."},
+    {"section", PARAM_STRING, .help = "Unset or empty, the part of the file before the first section."},
+    {"setting", PARAM_STRING, .help = "The key. Unset, only the section is made."},
+    {"value", PARAM_STRING,
+     .help = "Blanks around it are dropped. Unset, the key keeps any value that it has."},
+    {"key_val_separator", PARAM_STRING, .help = "Between key and value in a new line. Default ' = '."},
+    {"section_prefix", PARAM_STRING, .help = "Before the name in a section's header. Default '['."},
+    {"section_suffix", PARAM_STRING, .help = "After the name in a section's header. Default ']'."},
+    {"indent_char", PARAM_STRING, .help = "What a new line is indented with. Default a space."},
+    {"indent_width", PARAM_INTEGER,
+     .help = "How many of those. Unset, as many as the section's other settings have."},
+    {"force_new_section_creation", PARAM_BOOLEAN,
+     .help = "If false, nothing is done unless the section exists. Default true."},
+    {"refreshonly", PARAM_BOOLEAN, .help = "Make the change only when refreshed."},
+    {"show_diff", PARAM_ENUM, .choices = "true|false|md5",
+     .help = "Unless true, the default, neither values nor a diff are shown."},
+    {"provider", PARAM_ENUM, .choices = "ruby", .help = "Has no effect."},
+};
+
+typedef struct Setting {
+    IniSyntax syntax;
+    Str section, key, value;
+} Setting;
+
+static Setting declared_setting(Run *run, const Resource *resource)
+{
+    return (Setting){
+        .syntax = {.dialect = INI_PLAIN,
+                   .separator = str_from(param_text(run, resource, "key_val_separator", " = ")),
+                   .section_prefix = str_from(param_text(run, resource, "section_prefix", "[")),
+                   .section_suffix = str_from(param_text(run, resource, "section_suffix", "]")),
+                   .indent = str_from(param_text(run, resource, "indent_char", " ")),
+                   .indent_width = param_integer(resource, "indent_width", -1)},
+        .section = param_str(run, resource, "section"),
+        .key = str_trim(param_str(run, resource, "setting")),
+        .value = str_trim(param_str(run, resource, "value")),
+    };
+}
+
+static int ini_setting_validate(Run *run, UNUSED Host *host, const Resource *resource)
+{
+    Setting setting = declared_setting(run, resource);
+    if (setting.key.len == 0 && (param_is_set(resource, "setting") || param_is_set(resource, "value")))
+        return error_set(run, param_pos(resource, "setting"), "'setting' must name a key");
+    if (setting.key.len == 0 && param_is(run, resource, "ensure", "absent"))
+        return error_set(run, resource->pos, "with absent, 'setting' is required");
+    if (setting.syntax.indent_width > INDENT_WIDTH_MAX)
+        return error_set(run, param_pos(resource, "indent_width"), "indent_width is over %d",
+                         INDENT_WIDTH_MAX);
+    if (str_contains(setting.value, STR("\n")))
+        return error_unsupported(
+            run, param_pos(resource, "value"),
+            "a value of several lines is not supported: they would be read as other settings");
+    if (setting.key.len == 0)
+        return 0;
+    /* Otherwise every run would add the line again. */
+    Str sample = ini_set(run, &setting.syntax, (Str){0}, setting.section, setting.key, STR("value"));
+    if (ini_get(run, &setting.syntax, sample, setting.section, setting.key).count != 1)
+        return error_set(
+            run, resource->pos,
+            "the setting could not be read back: its section or key holds a newline or the separator, "
+            "or the key starts like a comment");
+    return 0;
+}
+
+static int ini_setting_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
+{
+    Str path = path_normalize(run, param_str(run, resource, "path"));
+    relate_to(run, host, relations, RELATION_REQUIRE, "file", path_parent(path));
+    return 0;
+}
+
+/* Pushes the change, if there is one, and gives the new text. */
+static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
+{
+    const Resource *resource = step->resource;
+    const IniSyntax *syntax = &setting->syntax;
+    StrList values = ini_get(run, syntax, text, setting->section, setting->key);
+    if (param_is(run, resource, "ensure", "absent")) {
+        if (values.count == 0)
+            return text;
+        step_plan_ensure(run, step, "removed");
+        return ini_remove(run, syntax, text, setting->section, setting->key, NULL);
+    }
+    if (values.count > 0) {
+        Str old = values.items[values.count - 1];
+        if (!param_is_set(resource, "value") || str_equal(old, setting->value))
+            return text;
+        bool shown =
+            step->host->show_diffs && strcmp(param_text(run, resource, "show_diff", "true"), "true") == 0;
+        step_plan_change(run, step, "value", shown ? old : HIDDEN_VALUE,
+                         shown ? setting->value : HIDDEN_VALUE);
+        return ini_set(run, syntax, text, setting->section, setting->key, setting->value);
+    }
+
+    StrList sections = ini_sections(run, syntax, text);
+    bool has_section = str_list_has(&sections, setting->section);
+    if (setting->key.len == 0 ? has_section
+                              : !has_section && !param_boolean(resource, "force_new_section_creation", true))
+        return text;
+    step_plan_ensure(run, step, "created");
+    return setting->key.len == 0 ? ini_add_section(run, syntax, text, setting->section)
+                                 : ini_set(run, syntax, text, setting->section, setting->key, setting->value);
+}
+
+static int plan_edit(Run *run, Step *step, const Setting *setting)
+{
+    TextEdit *edit;
+    TRY(text_edit_read(run, step, param_text(run, step->resource, "path", ""), &edit));
+    text_edit_plan(run, step, edit, plan_setting(run, step, setting, edit->before));
+    step->plan = edit;
+    return 0;
+}
+
+static int ini_setting_plan(Run *run, Step *step)
+{
+    if (param_boolean(step->resource, "refreshonly", false))
+        return 0;
+    Setting setting = declared_setting(run, step->resource);
+    TRY(plan_edit(run, step, &setting));
+    if (param_is_set(step->resource, "value") || param_is(run, step->resource, "ensure", "absent"))
+        text_edit_claim_setting(run, step, step->plan, &setting.syntax, setting.section, setting.key);
+    return 0;
+}
+
+static int ini_setting_refresh(Run *run, Step *step)
+{
+    if (!param_boolean(step->resource, "refreshonly", false))
+        return 0;
+    /* A refresh is reported as one, and lists no changes. */
+    Step quiet = *step;
+    Setting setting = declared_setting(run, step->resource);
+    TRY(plan_edit(run, &quiet, &setting));
+    if (!step->noop)
+        TRY(text_edit_apply_plan(run, &quiet));
+    return 1;
+}
+
+static const ResourceType ini_setting_type = {
+    .schema = {"ini_setting",
+               "One setting of an INI file whose other bytes are left as they are. A new one goes below its "
+               "commented-out line if there is one. It comes after the file resource of its directory.",
+               ini_setting_params, COUNT_OF(ini_setting_params)},
+    .stages_writes = true,
+    .validate = ini_setting_validate,
+    .relate = ini_setting_relate,
+    .plan = ini_setting_plan,
+    .apply = text_edit_apply_plan,
+    .refresh = ini_setting_refresh,
+};
+REGISTER(types, ini_setting_type);

@@ -1,0 +1,149 @@
+/* Carries out the plan of a `file`. */
+#include "base/buf.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "sys/xattrs.h"
+#include "types/command.h"
+#include "types/file/file.h"
+#include "types/params.h"
+
+#define DEFAULT_BACKUP_SUFFIX ".puppet-bak"
+/* No attribute sets this, and a validator that hangs must not hold up the host for ever. */
+#define VALIDATE_TIMEOUT_MS ((int64_t)300 * 1000)
+
+typedef enum Quoting { QUOTING_NONE, QUOTING_SINGLE, QUOTING_DOUBLE } Quoting;
+
+/* Puts the path where the mark is, so that the shell reads it as it is, inside quotes or not. */
+static Str substitute_path(Run *run, Str script, Str mark, const char *path)
+{
+    Str word = shell_quote(run, str_from(path));
+    if (str_is(word, path))
+        return str_replace(run, script, mark, word);
+
+    static const char *const quotes[] = {
+        [QUOTING_NONE] = "", [QUOTING_SINGLE] = "'", [QUOTING_DOUBLE] = "\""};
+    Buf out = {.run = run};
+    Quoting quoting = QUOTING_NONE;
+    while (script.len > 0) {
+        char c = script.ptr[0];
+        size_t taken = c == '\\' && quoting != QUOTING_SINGLE ? 2 : 1;
+        if (str_starts_with(script, mark)) {
+            buf_printf(&out, "%s%.*s%s", quotes[quoting], STR_ARG(word), quotes[quoting]);
+            taken = mark.len;
+        } else {
+            buf_add(&out, str_slice(script, 0, taken));
+            Quoting opened = c == '\'' ? QUOTING_SINGLE : c == '"' ? QUOTING_DOUBLE : QUOTING_NONE;
+            quoting = quoting == QUOTING_NONE ? opened : quoting == opened ? QUOTING_NONE : quoting;
+        }
+        script = str_skip(script, taken);
+    }
+    return buf_str(&out);
+}
+
+static int run_validate_command(Run *run, const char *temporary_path, void *context)
+{
+    const FilePlan *plan = context;
+    const Resource *resource = plan->step->resource;
+    Str mark = str_from(param_text(run, resource, "validate_replacement", "%"));
+    Value value = value_unwrap(resource_get(resource, "validate_cmd"));
+    if (value.kind == VALUE_ARRAY) {
+        StrList given = param_list(run, resource, "validate_cmd");
+        Array *words = NEW(run, Array);
+        FOR_EACH (word, &given)
+            vec_push(run, words, value_string(str_replace(run, *word, mark, str_from(temporary_path))));
+        value = value_array(words);
+    } else {
+        value = value_string(
+            substitute_path(run, param_str(run, resource, "validate_cmd"), mark, temporary_path));
+    }
+
+    Command command;
+    TRY(step_command(run, plan->step, &command));
+    TRY(command_from_value(run, command_shell(resource, false), value, &command));
+    command.timeout_ms = VALIDATE_TIMEOUT_MS;
+    /* A validator quotes the line that it dislikes. */
+    command.sensitive |= plan->sensitive || param_is_sensitive(resource, "validate_cmd");
+    if (spawn_check(run, &command, NULL) < 0)
+        return error_wrap(run, NO_POS, "validate_cmd rejected the new content");
+    return 0;
+}
+
+/* NULL for no backup beside the file. */
+static const char *backup_suffix(Run *run, const Resource *resource)
+{
+    if (param_is(run, resource, "backup", "true"))
+        return DEFAULT_BACKUP_SUFFIX;
+    const char *backup = param_text(run, resource, "backup", "");
+    return backup[0] == '.' ? backup : NULL;
+}
+
+/* As `cp -a`. */
+static int copy_tree(Run *run, Writer *writer, const char *from, const char *to)
+{
+    FileState state;
+    AUTO_CLOSE int fd = -1;
+    TRY(run_check_stack(run, NO_POS));
+    TRY(writer_open(run, writer, from, 0, &state, &fd));
+    if (state.kind == FILE_REGULAR) {
+        Str xattrs;
+        TRY(xattrs_read(run, fd, &xattrs));
+        return writer_put_file(run, writer, to, &(NewFile){content_of_file(fd), state.meta, &xattrs});
+    }
+    if (state.kind == FILE_LINK)
+        return writer_put_link(run, writer, to, state.target, state.meta);
+    if (state.kind != FILE_DIRECTORY)
+        return 0;
+    StrList names;
+    TRY(writer_list(run, writer, from, 0, &names));
+    TRY(writer_put_directory(run, writer, to, state.meta, NULL));
+    FOR_EACH (name, &names)
+        TRY(copy_tree(run, writer, path_join(run, from, name->ptr), path_join(run, to, name->ptr)));
+    return 0;
+}
+
+static int put_file(Run *run, FilePlan *plan, const Action *action)
+{
+    Host *host = plan->step->host;
+    NewFile file = {.content = content_of_text(action->wish.content), .meta = action->meta, .context = plan};
+    AUTO_CLOSE int source_fd = -1;
+    if (action->wish.source)
+        TRY(file_open_source(run, host, action->wish.source, &file.content, &source_fd));
+    if (action->wish.has_content && param_is_set(plan->step->resource, "validate_cmd"))
+        file.validate = run_validate_command;
+    return writer_put_file(run, host->writer, action->found.path, &file);
+}
+
+static int apply_action(Run *run, FilePlan *plan, const Action *action)
+{
+    Writer *writer = plan->step->host->writer;
+    const char *path = action->found.path;
+    if (action->deed == DEED_META)
+        return writer_set_meta(run, writer, path, action->meta);
+
+    const char *suffix = backup_suffix(run, plan->step->resource);
+    /* A purge would otherwise back up its own backups for ever. */
+    if (suffix && action->found.kind != FILE_ABSENT &&
+        !(action->wish.purged && str_ends_with(str_from(path), str_from(suffix))) &&
+        copy_tree(run, writer, path, text_format(run, "%s%s", path, suffix)) < 0)
+        return error_wrap(run, NO_POS, "cannot back up '%s'", path);
+
+    /* A rename puts a file or a link in the place of anything but a directory, and a directory nowhere. */
+    if (action->found.kind == FILE_DIRECTORY)
+        TRY(writer_remove_tree(run, writer, path));
+    else if (action->deed == DEED_REMOVE ||
+             (action->deed == DEED_DIRECTORY && action->found.kind != FILE_ABSENT))
+        TRY(writer_remove(run, writer, path));
+    if (action->deed == DEED_FILE)
+        return put_file(run, plan, action);
+    if (action->deed == DEED_LINK)
+        return writer_put_link(run, writer, path, action->wish.target, action->meta);
+    return action->deed == DEED_DIRECTORY ? writer_put_directory(run, writer, path, action->meta, NULL) : 0;
+}
+
+int file_apply(Run *run, Step *step)
+{
+    FilePlan *plan = step->plan;
+    FOR_EACH (action, &plan->actions)
+        TRY(apply_action(run, plan, action));
+    return 0;
+}

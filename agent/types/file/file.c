@@ -1,0 +1,270 @@
+/* The `file` type: its attributes, and what they ask for. */
+#include "types/file/file.h"
+
+#include "base/io.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "types/command.h"
+#include "types/params.h"
+
+static const ParamSpec file_params[] = {
+    {"path", PARAM_PATH, PARAM_NAMEVAR,
+     .help = "The file to manage. Its directory must exist or be managed too."},
+    {"ensure", PARAM_STRING,
+     .help =
+         "One of file, directory, link, absent and present (an empty file, unless something is there). Any "
+         "other value is the target of a link. Unset, it follows from content, source or target; without "
+         "those, only the owner and mode of what is there are managed."},
+    {"content", PARAM_STRING, .help = "The file's exact bytes."},
+    {"template", PARAM_STRING, PARAM_YAML_ONLY,
+     .help = "An EPP template, rendered in the class's scope, that gives the content."},
+    {"source", PARAM_STRING, PARAM_LIST,
+     .help = "What to copy: an absolute path, a file: URL or puppet:///modules/MODULE/PATH. Of several, the "
+             "first that exists."},
+    {"target", PARAM_STRING, .help = "Where the link points. It need not exist."},
+    {"owner", PARAM_STRING, PARAM_LIST,
+     .help = "A user's name or number. Of several, any will do, and the first is set."},
+    {"group", PARAM_STRING, PARAM_LIST,
+     .help = "A group's name or number. Of several, any will do, and the first is set."},
+    {"mode", PARAM_MODE,
+     .help = "Octal, as '0640', or symbolic, as 'u=rw,go-w'. An octal mode gives a directory a search bit "
+             "for each "
+             "read bit. Unset, a file keeps its mode, and a new one gets 0644 (a directory 0755)."},
+    {"replace", PARAM_BOOLEAN,
+     .help =
+         "If false, whatever is there keeps its kind and content, and only its owner and mode are managed. "
+         "Default true."},
+    {"force", PARAM_BOOLEAN,
+     .help =
+         "Allow a directory to be removed, with all that is in it: by absent, by purge, or to make way for a "
+         "file or link."},
+    {"recurse", PARAM_ENUM, .choices = "true|false|remote",
+     .help = "Manage what is below the directory too: copy the source, set owners and modes, and allow "
+             "purge. With "
+             "remote, only what the source has."},
+    {"recurselimit", PARAM_INTEGER, .help = "How many levels below the directory recurse goes."},
+    {"purge", PARAM_BOOLEAN,
+     .help = "With recurse, remove the files and links that no source or other resource accounts for. "
+             "Directories "
+             "go only with force."},
+    {"ignore", PARAM_STRING, PARAM_LIST,
+     .help = "Shell patterns for names that recurse neither copies, changes nor enters."},
+    {"max_files", PARAM_INTEGER,
+     .help = "Fail if recurse finds more entries than this. 0 and -1 mean no limit."},
+    {"links", PARAM_ENUM, .choices = "manage|follow",
+     .help = "With follow, a link in the source is copied as what it points at, and a link at the path "
+             "stands for "
+             "what it points at. Default manage."},
+    {"sourceselect", PARAM_ENUM, .choices = "first|all",
+     .help =
+         "With all, recurse merges all of the source directories, and an earlier one wins. Default first."},
+    {"source_permissions", PARAM_ENUM, .choices = "ignore|use|use_when_creating",
+     .help = "Whether an unset owner, group or mode comes from the source. Default ignore."},
+    {"validate_cmd", PARAM_COMMAND,
+     .help =
+         "Run on the new content before it is put in place, with % standing for a temporary path. Unless it "
+         "exits 0, the step fails and the old file stays."},
+    {"validate_replacement", PARAM_STRING,
+     .help = "What stands for the temporary path in validate_cmd. Default %."},
+    {"backup", PARAM_STRING,
+     .help =
+         "A suffix such as '.bak', or true for '.puppet-bak': the old file is copied to that name first. The "
+         "name of a filebucket makes no copy, since the journal keeps one."},
+    {"show_diff", PARAM_BOOLEAN, .help = "If false, no diff of this file is ever shown."},
+    {"checksum", PARAM_ENUM,
+     .choices = "sha256|sha256lite|md5|md5lite|sha1|sha1lite|sha512|sha384|sha224|mtime|ctime|none",
+     .help = "Has no effect: content is always compared byte for byte."},
+    {"provider", PARAM_ENUM, .choices = "posix", .help = "There is only one."},
+    SELINUX_PARAMS,
+    {"checksum_value", PARAM_STRING, PARAM_REFUSED, .help = "The checksum that the source must have."},
+    {"staging_location", PARAM_PATH, PARAM_REFUSED, .help = "Where the temporary file is made."},
+    {"type", PARAM_STRING, PARAM_REFUSED, .help = "Read-only in Puppet."},
+    {"ctime", PARAM_STRING, PARAM_REFUSED, .help = "Read-only in Puppet."},
+    {"mtime", PARAM_STRING, PARAM_REFUSED, .help = "Read-only in Puppet."},
+};
+
+static Str canonical_path(Run *run, Str path)
+{
+    return path_is_absolute(path) ? path_normalize(run, path) : path;
+}
+
+/* What the resource itself says, before any source is looked at. */
+static Wish declared_wish(Run *run, const Resource *resource)
+{
+    static const char *const names[] = {[ENSURE_ABSENT] = "absent",
+                                        [ENSURE_PRESENT] = "present",
+                                        [ENSURE_FILE] = "file",
+                                        [ENSURE_DIRECTORY] = "directory",
+                                        [ENSURE_LINK] = "link"};
+    Wish wish = {.has_content = param_is_set(resource, "content"),
+                 .content = param_str(run, resource, "content")};
+    if (!param_is(run, resource, "target", "notlink"))
+        wish.target = param_text(run, resource, "target", NULL);
+    if (!param_is_set(resource, "ensure")) {
+        wish.ensure = wish.target ? ENSURE_LINK : wish.has_content ? ENSURE_FILE : ENSURE_UNSET;
+        return wish;
+    }
+    Str ensure = param_str(run, resource, "ensure");
+    wish.ensure = str_is(ensure, "false") ? ENSURE_ABSENT : ENSURE_UNSET;
+    for (Ensure known = ENSURE_ABSENT; known <= ENSURE_LINK; known++)
+        if (str_is(ensure, names[known]))
+            wish.ensure = known;
+    if (wish.ensure == ENSURE_UNSET) {
+        wish.ensure = ENSURE_LINK;
+        wish.target = str_c(run, ensure);
+    }
+    return wish;
+}
+
+static int validate_ensure(Run *run, const Resource *resource, const Wish *wish)
+{
+    SourcePos pos = param_pos(resource, "ensure");
+    if (wish->has_content + (wish->target != NULL) + param_is_set(resource, "source") > 1)
+        return error_set(run, resource->pos, "only one of content, source and target can be set");
+    if (str_has_nul(param_str(run, resource, "ensure")) || str_has_nul(param_str(run, resource, "target")) ||
+        (wish->target && !wish->target[0]))
+        return error_set(run, pos, "the target of a link cannot be empty or hold a NUL");
+    if (!resource->from_yaml)
+        return 0;
+    /* Puppet would make a link to a mistyped word. A manifest may rely on that, and a step cannot. */
+    Str ensure = param_str(run, resource, "ensure");
+    if (wish->target && !param_is_set(resource, "target") && !str_contains(ensure, STR("/")))
+        return error_set(run, pos, "ensure is '%.*s'; expected file, directory, link, absent or present",
+                         STR_ARG(ensure));
+    if (wish->ensure == ENSURE_LINK && !wish->target && !param_is_set(resource, "source"))
+        return error_set(run, pos, "a link needs a target");
+    return 0;
+}
+
+static int refuse_selinux(Run *run, const Resource *resource)
+{
+    static const char *const names[] = {"seluser", "selrole", "seltype", "selrange"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (param_is_set(resource, names[i]) && io_exists("/sys/fs/selinux/enforce"))
+            return error_unsupported(run, param_pos(resource, names[i]),
+                                     "'%s' is not supported where SELinux is on", names[i]);
+    return 0;
+}
+
+static int file_validate(Run *run, UNUSED Host *host, const Resource *resource)
+{
+    Wish wish = declared_wish(run, resource);
+    TRY(validate_ensure(run, resource, &wish));
+    if (param_is(run, resource, "recurse", "remote") && !param_is_set(resource, "source"))
+        return error_set(run, param_pos(resource, "recurse"), "recurse => remote needs a source");
+    if (param_integer(resource, "recurselimit", 0) < 0)
+        return error_set(run, param_pos(resource, "recurselimit"), "recurselimit cannot be negative");
+    if (param_is(run, resource, "validate_replacement", ""))
+        return error_set(run, param_pos(resource, "validate_replacement"),
+                         "validate_replacement cannot be empty");
+    Str backup = param_str(run, resource, "backup");
+    if (str_starts_with(backup, STR(".")) && (str_contains(backup, STR("/")) || str_has_nul(backup)))
+        return error_set(run, param_pos(resource, "backup"), "the suffix of a backup cannot hold '/'");
+    TRY(refuse_selinux(run, resource));
+    return file_check_sources(run, resource);
+}
+
+static int file_lint(Run *run, Host *host, const Resource *resource)
+{
+    if (param_boolean(resource, "purge", false) && !param_is(run, resource, "recurse", "true"))
+        log_warning_at(run, param_pos(resource, "purge"), "%s: purge does nothing unless recurse is true",
+                       resource_label(run, resource));
+    if (!param_is_set(resource, "validate_cmd"))
+        return 0;
+    return command_lint(run, host, resource, "validate_cmd", resource_get(resource, "validate_cmd"),
+                        command_shell(resource, false), NULL);
+}
+
+static int file_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
+{
+    for (Str path = path_normalize(run, param_str(run, resource, "path")); !str_is(path, "/");) {
+        path = path_parent(path);
+        if (relate_to(run, host, relations, RELATION_REQUIRE, "file", path))
+            break;
+    }
+    const char *target = declared_wish(run, resource).target;
+    if (target)
+        relate_to(run, host, relations, RELATION_REQUIRE, "file", str_from(target));
+    if (param_is_set(resource, "owner"))
+        relate_to(run, host, relations, RELATION_REQUIRE, "user", param_str(run, resource, "owner"));
+    if (param_is_set(resource, "group"))
+        relate_to(run, host, relations, RELATION_REQUIRE, "group", param_str(run, resource, "group"));
+    return 0;
+}
+
+/* With recurse, a link to a directory stands for a tree of directories with a link to each file. */
+static int wish_link_tree(Run *run, const FilePlan *plan, Wish *wish, FileSourceList *sources)
+{
+    FileSource source = {.path = wish->target, .flags = plan->follow ? PATH_FOLLOW : 0};
+    if (!path_is_absolute(str_from(source.path)))
+        return error_set(run, NO_POS, "with recurse, the target must be an absolute path");
+    TRY(writer_inspect(run, plan->step->host->writer, source.path, source.flags, &source.state));
+    if (source.state.kind == FILE_DIRECTORY) {
+        wish->ensure = ENSURE_DIRECTORY;
+        vec_push(run, sources, source);
+    }
+    return 0;
+}
+
+/* Completes the wish from the host: from fragments, sources, or a link's target. */
+static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, FileSourceList *sources)
+{
+    Host *host = plan->step->host;
+    const Resource *resource = plan->step->resource;
+    if (wish->ensure == ENSURE_ABSENT)
+        return 0;
+    if (param_is_set(resource, "source")) {
+        bool all = recurse && param_is(run, resource, "sourceselect", "all");
+        TRY(file_find_sources(run, host, resource, plan->follow ? PATH_FOLLOW : 0, all, sources));
+        return file_wish_copy(run, &sources->items[0], wish);
+    }
+    if (recurse && wish->ensure == ENSURE_LINK && wish->target)
+        return wish_link_tree(run, plan, wish, sources);
+    int joined = concat_content(run, host, resource, &wish->content, &plan->sensitive);
+    wish->has_content |= joined > 0;
+    return joined;
+}
+
+static int file_plan(Run *run, Step *step)
+{
+    const Resource *resource = step->resource;
+    FilePlan *plan = step->plan = NEW(run, FilePlan);
+    *plan = (FilePlan){
+        .step = step,
+        .path = str_c(run, path_normalize(run, param_str(run, resource, "path"))),
+        .follow = param_is(run, resource, "links", "follow"),
+        .force = param_boolean(resource, "force", false),
+        .replace = param_boolean(resource, "replace", true),
+        .sensitive = param_is_sensitive(resource, "content") || param_is_sensitive(resource, "source"),
+        .owners = param_list(run, resource, "owner"),
+        .groups = param_list(run, resource, "group"),
+        .mode = param_str(run, resource, "mode"),
+    };
+    bool recurse = param_is_set(resource, "recurse") && !param_is(run, resource, "recurse", "false");
+    Wish wish = declared_wish(run, resource);
+    wish.path = plan->path;
+    FileSourceList sources = {0};
+    TRY(complete_wish(run, plan, recurse, &wish, &sources));
+
+    Action top;
+    TRY(file_plan_path(run, plan, &wish, &top));
+    return recurse && top.kind == FILE_DIRECTORY ? file_plan_tree(run, plan, &top, &sources) : 0;
+}
+
+const ResourceType file_type = {
+    .schema =
+        {.name = "file",
+         .help = "A file, directory or link. New content is put in place whole, with its owner and mode, and "
+                 "is durable. It comes after the nearest managed directory above it, the target of its link, "
+                 "its owner and its group.",
+         .params = file_params,
+         .n_params = COUNT_OF(file_params),
+         .canonical_name = canonical_path},
+    .stages_writes = true,
+    .validate = file_validate,
+    .lint = file_lint,
+    .relate = file_relate,
+    .plan = file_plan,
+    .apply = file_apply,
+};
+REGISTER(types, file_type);

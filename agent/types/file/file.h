@@ -1,0 +1,92 @@
+/* What the parts of the `file` type share. */
+#pragma once
+
+#include "sys/writer.h"
+#include "types/type.h"
+
+extern const ResourceType file_type;
+
+typedef enum Ensure {
+    ENSURE_UNSET, /* Only the owner and mode of what is there. */
+    ENSURE_ABSENT,
+    ENSURE_PRESENT,
+    ENSURE_FILE,
+    ENSURE_DIRECTORY,
+    ENSURE_LINK,
+} Ensure;
+
+/* A local file that is copied. */
+typedef struct FileSource {
+    const char *path;
+    unsigned flags; /* For the writer's reading calls. */
+    FileState state;
+} FileSource;
+
+typedef VEC(FileSource) FileSourceList;
+
+/* What is wanted at one path: the resource's own, or one below it. */
+typedef struct Wish {
+    const char *path;
+    Ensure ensure;
+    bool has_content;
+    Str content;
+    const FileSource *source; /* Or NULL. */
+    const char *target;
+    bool purged;     /* It is absent only because nothing manages it. */
+    bool new_parent; /* Its directory is yet to be made, so whatever the path leads to now is not it. */
+} Wish;
+
+typedef enum Deed { DEED_NONE, DEED_REMOVE, DEED_FILE, DEED_DIRECTORY, DEED_LINK, DEED_META } Deed;
+
+typedef struct Action {
+    Wish wish;
+    FileState found;
+    unsigned found_flags; /* PATH_FOLLOW if `found` is at the end of a link. */
+    Deed deed;
+    FileMeta meta;
+    FileKind kind; /* What will be there. */
+} Action;
+
+/* The plan of one resource. */
+typedef struct FilePlan {
+    Step *step;
+    const char *path;
+    bool follow, force, replace, sensitive;
+    StrList owners, groups;
+    Str mode;
+    VEC(Action) actions; /* In order, and none with DEED_NONE. */
+} FilePlan;
+
+/* path.c: plans one path, and gives what it decided. */
+int file_plan_path(Run *run, FilePlan *plan, const Wish *wish, Action *ret_action);
+
+/* tree.c: plans what is below a directory. `sources` are the directories that it is a copy of. */
+int file_plan_tree(Run *run, FilePlan *plan, const Action *top, const FileSourceList *sources);
+
+/* apply.c */
+int file_apply(Run *run, Step *step);
+
+/* source.c */
+int file_check_sources(Run *run, const Resource *resource);
+/* Those of the resource's sources that exist: the first, or `all`. It is an error if none does. */
+int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
+                      FileSourceList *ret_sources);
+/* Makes the wish a copy of the source. */
+int file_wish_copy(Run *run, const FileSource *source, Wish *wish);
+/* The caller closes *ret_fd, which is -1 if the content is in memory. */
+int file_open_source(Run *run, Host *host, const FileSource *source, Content *ret_content, int *ret_fd);
+
+/* concat.c: 1 with the joined fragments if a concat generated this resource, or 0. */
+int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content, bool *ret_sensitive);
+
+/* Accepted and without effect where SELinux is off, as in Puppet; refused where it is on. */
+#define SELINUX_PARAM(text)                                                                                  \
+    {                                                                                                        \
+        .name = (text), .kind = PARAM_STRING, .help = SELINUX_HELP                                           \
+    }
+#define SELINUX_HELP "Has no effect where SELinux is off, and is refused where it is on."
+#define SELINUX_PARAMS                                                                                       \
+    SELINUX_PARAM("seluser"), SELINUX_PARAM("selrole"), SELINUX_PARAM("seltype"), SELINUX_PARAM("selrange"), \
+    {                                                                                                        \
+        .name = "selinux_ignore_defaults", .kind = PARAM_BOOLEAN, .help = "Has no effect."                   \
+    }

@@ -1,0 +1,19 @@
+/* Sorts the fragments of a concat, and joins them. */
+#pragma once
+
+#include "base/run.h"
+
+typedef struct Fragment {
+    Str order, name, text;
+} Fragment;
+
+typedef VEC(Fragment) FragmentList;
+
+typedef struct Joining {
+    bool numeric; /* Orders and names of digits compare as numbers, and come before others. */
+    bool ensure_newline;
+    Str format; /* "plain", "json", "json-pretty", "json-array" or "json-array-pretty". */
+    bool force; /* Of two values for one key, the earlier stays. Without it they are an error. */
+} Joining;
+
+int fragments_join(Run *run, FragmentList *fragments, const Joining *joining, Str *ret_text);

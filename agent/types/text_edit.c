@@ -1,0 +1,83 @@
+#include "types/text_edit.h"
+
+#include "base/io.h"
+#include "state/claim.h"
+#include "types/preview.h"
+
+int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
+{
+    FileState state;
+    AUTO_CLOSE int fd = -1;
+    TRY(writer_open(run, step->host->writer, path, PATH_FOLLOW, &state, &fd));
+    TextEdit *edit = NEW(run, TextEdit);
+    *edit = (TextEdit){.given_path = path, .path = state.path, .exists = true, .new_meta = FILE_META_KEEP};
+    if (!preview_recall(step->host, state.path, &edit->before)) {
+        edit->exists = state.kind != FILE_ABSENT;
+        if (edit->exists && state.kind != FILE_REGULAR)
+            return error_set(run, NO_POS, "cannot edit '%s': it is a %s", path, file_kind_name(state.kind));
+        if (edit->exists && io_read_all(run, fd, TEXT_EDIT_SIZE_MAX, &edit->before) < 0)
+            return error_wrap(run, NO_POS, "cannot read '%s'", path);
+    }
+    edit->after = edit->before;
+    *ret_edit = edit;
+    return 0;
+}
+
+static bool has_sensitive_attribute(const Resource *resource)
+{
+    FOR_EACH (attribute, &resource->attributes)
+        if (value_holds_sensitive(attribute->value))
+            return true;
+    return false;
+}
+
+void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after)
+{
+    edit->after = after;
+    if (str_equal(edit->before, after))
+        return;
+    preview_remember(run, step->host, edit->path, after);
+    /* It cannot fail on text that is in memory. */
+    preview_diff(run, step, edit->given_path, edit->exists ? &content_of_text(edit->before) : NULL,
+                 content_of_text(after), has_sensitive_attribute(step->resource));
+}
+
+int text_edit_apply(Run *run, Step *step, const TextEdit *edit)
+{
+    if (str_equal(edit->before, edit->after))
+        return 0;
+    NewFile file = {.content = content_of_text(edit->after),
+                    .meta = edit->exists ? FILE_META_KEEP : edit->new_meta};
+    TRY(writer_put_file(run, step->host->writer, edit->path, &file));
+    return resource_type(step->resource)->stages_writes ? 0 : writer_commit(run, step->host->writer);
+}
+
+int text_edit_apply_plan(Run *run, Step *step)
+{
+    return text_edit_apply(run, step, step->plan);
+}
+
+static Claim *add_claim(Run *run, Step *step, const TextEdit *edit)
+{
+    Claim *claim = NEW(run, Claim);
+    *claim = (Claim){
+        .path = edit->given_path, .real_path = edit->path, .path_flags = PATH_FOLLOW, .kind = FILE_REGULAR};
+    vec_push(run, &step->claims, claim);
+    return claim;
+}
+
+void text_edit_claim_line(Run *run, Step *step, const TextEdit *edit, Str line)
+{
+    claim_select_line(run, add_claim(run, step, edit), line, true);
+}
+
+void text_edit_claim_no_line(Run *run, Step *step, const TextEdit *edit, Str line)
+{
+    claim_select_line(run, add_claim(run, step, edit), line, false);
+}
+
+void text_edit_claim_setting(Run *run, Step *step, const TextEdit *edit, const IniSyntax *syntax, Str section,
+                             Str key)
+{
+    claim_select_setting(run, add_claim(run, step, edit), syntax, section, key, edit->after);
+}
