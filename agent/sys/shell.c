@@ -17,8 +17,7 @@ static bool shell_is(Shell shell, const char *name)
     return str_is(path_name(str_from(program_of(shell))), name);
 }
 
-/* `shell` may name any program that takes -c, such as python3. */
-static bool takes_shell_options(Shell shell)
+bool shell_is_bourne(Shell shell)
 {
     return str_ends_with(str_from(program_of(shell)), STR("sh"));
 }
@@ -26,7 +25,7 @@ static bool takes_shell_options(Shell shell)
 static TextList shell_argv(Run *run, Shell shell)
 {
     const char *program = program_of(shell);
-    if (!shell.errexit || !takes_shell_options(shell))
+    if (!shell.errexit || !shell_is_bourne(shell))
         return ARGV(run, program);
     if (shell_is(shell, "bash") || shell_is(shell, "zsh") || shell_is(shell, "ksh"))
         return ARGV(run, program, "-e", "-o", "pipefail");
@@ -39,7 +38,7 @@ int shell_prepare(Run *run, Shell shell, Str text, Command *command)
         return error_set(run, NO_POS, "a command cannot hold a NUL byte");
     command->label = str_c(run, text);
 
-    if (!shell.always && takes_shell_options(shell) && shell_is_plain(text)) {
+    if (!shell.always && shell_is_bourne(shell) && shell_is_plain(text)) {
         command->argv = (TextList){0};
         for (Str word; str_next_word(&text, &word);)
             vec_push(run, &command->argv, str_c(run, word));
@@ -81,7 +80,7 @@ Str shell_join(Run *run, const TextList *argv)
 
 int shell_check_syntax(Run *run, Shell shell, Str text)
 {
-    if (shell_is_plain(text) || !takes_shell_options(shell))
+    if (shell_is_plain(text) || !shell_is_bourne(shell))
         return 0;
     Command command = {.argv = ARGV(run, program_of(shell), "-n"),
                        .environment = ARGV(run, "LC_ALL=C", "BASH_ENV", "ENV"),

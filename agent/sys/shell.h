@@ -10,6 +10,9 @@ typedef struct Shell {
     bool always;         /* Even for a plain command. */
 } Shell;
 
+/* Whether it speaks the language of sh. It may be any program that takes -c, such as python3. */
+bool shell_is_bourne(Shell shell);
+
 /* Sets the command's argv and label. Set its environment and cwd first, since they decide what is found.
  * A plain command, which has no shell syntax and names an installed program, is started directly: otherwise
  * `pgrep -f x` would find its own shell. Fails if the text holds a NUL. */
@@ -26,9 +29,9 @@ Str shell_join(Run *run, const TextList *argv);
 /* Has the shell parse the text, and runs none of it. Fails with the shell's own complaint. */
 int shell_check_syntax(Run *run, Shell shell, Str text);
 /* The programs that the text starts by a literal name, as far as can be told without running it. */
-StrList shell_programs(Run *run, Str text);
+StrList shell_programs(Run *run, Shell shell, Str text);
 /* The text's first word, if that is such a name; else empty. */
-Str shell_first_program(Run *run, Str text);
+Str shell_first_program(Str text);
 /* Whether the text is only words, the first of them not the shell's own: a keyword, a builtin that no program
  * can stand in for, or an assignment. */
 bool shell_is_plain(Str text);

@@ -106,7 +106,7 @@ static Str program_named(Str word, Str after)
     return word;
 }
 
-Str shell_first_program(UNUSED Run *run, Str text)
+Str shell_first_program(Str text)
 {
     text = str_trim(text);
     size_t end = word_end(text);
@@ -140,10 +140,10 @@ static bool scan_word(Run *run, Scan *scan)
     return true;
 }
 
-StrList shell_programs(Run *run, Str text)
+StrList shell_programs(Run *run, Shell shell, Str text)
 {
     Scan scan = {.rest = text, .at_command = true};
-    while ((scan.rest = skip_blanks(scan.rest)).len) {
+    while (shell_is_bourne(shell) && (scan.rest = skip_blanks(scan.rest)).len) {
         char c = scan.rest.ptr[0];
         if (str_starts_with(scan.rest, STR("<<")) || str_starts_with(scan.rest, STR("((")))
             break;

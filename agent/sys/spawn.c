@@ -22,10 +22,8 @@
 #include <unistd.h>
 
 #define PROGRESS_INTERVAL_MS 200
-/* How much of a command, and of its last output, an error shows. */
+/* How much of a command an error shows. */
 #define LABEL_SIZE_MAX 200
-#define NOTE_LINES_MAX 20
-#define NOTE_SIZE_MAX (4 * KIB)
 
 TextList spawn_argv(Run *run, const char *const *words)
 {
@@ -159,16 +157,20 @@ int spawn_check(Run *run, const Command *command, CommandResult *ret_result)
     return 0;
 }
 
+Str spawn_masked_argv(Run *run, const Command *command)
+{
+    TextList masked = {0};
+    FOR_EACH (word, &command->argv)
+        vec_push(run, &masked, str_c(run, secrets_mask(run, str_from(*word))));
+    return shell_join(run, &masked);
+}
+
 const char *spawn_label(Run *run, const Command *command)
 {
     if (command->sensitive)
         return "[command redacted]";
-    /* Secrets are masked before quoting or cutting can change them. */
-    TextList masked = {0};
-    FOR_EACH (word, &command->argv)
-        vec_push(run, &masked, str_c(run, secrets_mask(run, str_from(*word))));
-    Str whole =
-        str_trim(command->label ? secrets_mask(run, str_from(command->label)) : shell_join(run, &masked));
+    Str whole = str_trim(command->label ? secrets_mask(run, str_from(command->label))
+                                        : spawn_masked_argv(run, command));
     Str shown = str_slice(whole, 0, MIN_OF(str_find(whole, STR("\n")), LABEL_SIZE_MAX));
     return text_format(run, "'%.*s%s'", STR_ARG(shown), shown.len < whole.len ? " ..." : "");
 }
@@ -206,8 +208,8 @@ static Str last_lines(Run *run, Str output)
     while (str_ends_with(text, STR("\n")))
         text.len--;
     size_t start = text.len;
-    for (size_t lines = 0; start > 0 && text.len - start < NOTE_SIZE_MAX; start--)
-        if (text.ptr[start - 1] == '\n' && ++lines == NOTE_LINES_MAX)
+    for (size_t lines = 0; start > 0 && text.len - start < SPAWN_NOTE_SIZE_MAX; start--)
+        if (text.ptr[start - 1] == '\n' && ++lines == SPAWN_NOTE_LINES_MAX)
             break;
     return str_replace(run, str_skip(text, start), STR("\0"), STR("\\x00"));
 }

@@ -8,6 +8,9 @@
 
 /* How much of the end of a command's output is kept for messages. */
 #define SPAWN_OUTPUT_MAX (256 * KIB)
+/* How much of that an error shows. */
+#define SPAWN_NOTE_LINES_MAX 20
+#define SPAWN_NOTE_SIZE_MAX (4 * KIB)
 /* How much a command may print when all of it is wanted as data. More is an error. */
 #define SPAWN_DATA_MAX (64 * MIB)
 /* At a timeout, the time between SIGTERM and SIGKILL. */
@@ -71,6 +74,8 @@ int spawn_check(Run *run, const Command *command, CommandResult *ret_result);
 int spawn_fail(Run *run, const Command *command, const CommandResult *result, const char *expected);
 /* "'ls /x'", or "[command redacted]". */
 const char *spawn_label(Run *run, const Command *command);
+/* The argv as a command line. Secrets are masked before quoting can change them. */
+Str spawn_masked_argv(Run *run, const Command *command);
 /* The executable that the command would start, or NULL. */
 const char *spawn_find_program(Run *run, const Command *command);
 

@@ -1,0 +1,56 @@
+#include "types/account/edits.h"
+
+#include "types/params.h"
+
+void account_edit(Run *run, Step *step, AccountEdit edit)
+{
+    if (!step->plan)
+        step->plan = NEW(run, AccountEdits);
+    vec_push(run, (AccountEdits *)step->plan, edit);
+}
+
+int account_apply(Run *run, Step *step)
+{
+    FOR_EACH (edit, (const AccountEdits *)step->plan) {
+        Command command;
+        TRY(step_tool(run, step, edit->argv, &command));
+        command.capture = CAPTURE_TAIL;
+        command.input = edit->input;
+        TRY(spawn_check(run, &command, NULL));
+    }
+    return 0;
+}
+
+int account_validate(Run *run, const Resource *resource, const char *provider, const char *id_attribute)
+{
+    TRY(argument_check_name(run, resource, " \t:,"));
+    int64_t number;
+    if (str_to_int(param_str(run, resource, "name"), 10, &number))
+        return error_set(run, param_pos(resource, "name"), "its name cannot be a number");
+    TRY(provider_check(run, resource, provider));
+    number = param_integer(resource, id_attribute, 0);
+    if (number < 0 || number >= UINT32_MAX)
+        return error_set(run, param_pos(resource, id_attribute), "'%s' must be from 0 to %u", id_attribute,
+                         UINT32_MAX - 1);
+    /* Puppet too ignores it, unless libuser is there. */
+    if (param_boolean(resource, "forcelocal", false) && tool_is_installed(run, "luseradd"))
+        return error_unsupported(run, param_pos(resource, "forcelocal"),
+                                 "'forcelocal' with libuser is not supported");
+    return 0;
+}
+
+void account_add_flag(Run *run, const Resource *resource, const char *name, const char *flag, TextList *argv)
+{
+    if (param_boolean(resource, name, false))
+        vec_push(run, argv, flag);
+}
+
+Str account_join_names(Run *run, StrList names)
+{
+    str_list_sort(&names);
+    StrList unique = {0};
+    FOR_EACH (name, &names)
+        if (!unique.count || !str_equal(*name, unique.items[unique.count - 1]))
+            vec_push(run, &unique, *name);
+    return str_join(run, &unique, STR(","));
+}

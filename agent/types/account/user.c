@@ -1,0 +1,379 @@
+#include "base/secrets.h"
+#include "sys/accounts.h"
+#include "types/account/edits.h"
+#include "types/params.h"
+
+#include <errno.h>
+#include <shadow.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_PER_DAY 86400
+#define DATE_FORMAT "%Y-%m-%d"
+
+static const ParamSpec user_params[] = {
+    {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "The login name."},
+    {"ensure", PARAM_ENUM, .choices = "present|absent",
+     .help = "Whether the account should exist; `present` by default. As in Puppet, a manifest that gives no "
+             "field creates nothing."},
+    {"allowdupe", PARAM_BOOLEAN, .help = "Allow a `uid` that another user has."},
+    {"comment", PARAM_STRING, .help = "The full name, or other description."},
+    {"expiry", PARAM_STRING, .help = "The day on which the account expires, as `YYYY-MM-DD`, or `absent`."},
+    {"forcelocal", PARAM_BOOLEAN, .help = "Without effect, and refused where libuser is installed."},
+    {"gid", PARAM_STRING, PARAM_LIST,
+     .help =
+         "The primary group, by name or number. Of a list, any will do, and the first that exists is set."},
+    {"groups", PARAM_STRING, PARAM_LIST, .help = "Other groups that the user must be in, by name."},
+    {"home", PARAM_STRING, .help = "The home directory. Changing it moves no file."},
+    {"managehome", PARAM_BOOLEAN,
+     .help = "Create the home directory with the user, and remove it with them."},
+    {"membership", PARAM_ENUM, .choices = "inclusive|minimum",
+     .help =
+         "`inclusive` takes the user out of the groups that `groups` does not list; `minimum` by default."},
+    {"password", PARAM_STRING, .help = "The password's hash, as `/etc/shadow` holds it. It is never logged."},
+    {"password_max_age", PARAM_INTEGER, .help = "Days after which the password must change; -1 for never."},
+    {"password_min_age", PARAM_INTEGER,
+     .help = "Days before the password may change again; -1 for no limit."},
+    {"password_warn_days", PARAM_INTEGER, .help = "Days of warning before the password expires."},
+    {"provider", PARAM_STRING, .help = "`useradd`, the only one."},
+    {"purge_ssh_keys", PARAM_STRING, PARAM_LIST, .help = "Only `false` is supported."},
+    {"shell", PARAM_STRING, .help = "The login shell, which must exist."},
+    {"system", PARAM_BOOLEAN, .help = "Give a new user a number from the system's range."},
+    {"uid", PARAM_INTEGER, .help = "The user's number."},
+    {"attribute_membership", PARAM_STRING, PARAM_REFUSED, .help = "For AIX."},
+    {"attributes", PARAM_ANY, PARAM_REFUSED, .help = "For AIX."},
+    {"auth_membership", PARAM_STRING, PARAM_REFUSED, .help = "For Solaris."},
+    {"auths", PARAM_ANY, PARAM_REFUSED, .help = "For Solaris."},
+    {"ia_load_module", PARAM_STRING, PARAM_REFUSED, .help = "For AIX."},
+    {"iterations", PARAM_INTEGER, PARAM_REFUSED, .help = "For macOS."},
+    {"key_membership", PARAM_STRING, PARAM_REFUSED, .help = "For Solaris."},
+    {"keys", PARAM_ANY, PARAM_REFUSED, .help = "For Solaris."},
+    {"loginclass", PARAM_STRING, PARAM_REFUSED, .help = "For BSD."},
+    {"profile_membership", PARAM_STRING, PARAM_REFUSED, .help = "For Solaris."},
+    {"profiles", PARAM_ANY, PARAM_REFUSED, .help = "For Solaris."},
+    {"project", PARAM_STRING, PARAM_REFUSED, .help = "For Solaris."},
+    {"role_membership", PARAM_STRING, PARAM_REFUSED, .help = "For Solaris."},
+    {"roles", PARAM_ANY, PARAM_REFUSED, .help = "For Solaris."},
+    {"salt", PARAM_STRING, PARAM_REFUSED, .help = "For macOS."},
+};
+
+/* In the order in which Puppet changes them. */
+typedef enum Field {
+    HOME,
+    UID,
+    GID,
+    COMMENT,
+    SHELL,
+    PASSWORD,
+    MIN_AGE,
+    MAX_AGE,
+    WARN_DAYS,
+    GROUPS,
+    EXPIRY,
+    N_FIELDS
+} Field;
+
+static const struct {
+    const char *name, *program, *flag;
+} fields[N_FIELDS] = {
+    [HOME] = {"home", "usermod", "-d"},
+    [UID] = {"uid", "usermod", "-u"},
+    [GID] = {"gid", "usermod", "-g"},
+    [COMMENT] = {"comment", "usermod", "-c"},
+    [SHELL] = {"shell", "usermod", "-s"},
+    [PASSWORD] = {"password", "chpasswd", "-e"},
+    [MIN_AGE] = {"password_min_age", "chage", "-m"},
+    [MAX_AGE] = {"password_max_age", "chage", "-M"},
+    [WARN_DAYS] = {"password_warn_days", "chage", "-W"},
+    [GROUPS] = {"groups", "usermod", "-G"},
+    [EXPIRY] = {"expiry", "usermod", "-e"},
+};
+
+/* Each field as its tool takes it; NULL for one that is not managed. */
+typedef struct Account {
+    const char *fields[N_FIELDS];
+} Account;
+
+static const char *date_text(Run *run, time_t time)
+{
+    char text[32];
+    struct tm parts;
+    size_t size = gmtime_r(&time, &parts) ? strftime(text, sizeof text, DATE_FORMAT, &parts) : 0;
+    return str_c(run, (Str){text, size});
+}
+
+/* A day that does not exist would be stored as another, and so change in every run. */
+static bool is_date(Run *run, const char *text)
+{
+    struct tm parts = {0};
+    return strptime(text, DATE_FORMAT, &parts) && strcmp(date_text(run, timegm(&parts)), text) == 0;
+}
+
+static int user_validate(Run *run, UNUSED Host *host, const Resource *resource)
+{
+    if (param_str(run, resource, "password").len >= SECRET_DATA_SIZE_MIN)
+        secrets_add(run, param_str(run, resource, "password"));
+    TRY(account_validate(run, resource, "useradd", "uid"));
+    for (Field field = 0; field < N_FIELDS; field++)
+        TRY(argument_check(run, resource, fields[field].name, field == GROUPS ? ":, \t" : ":"));
+
+    StrList groups = param_list(run, resource, "groups");
+    int64_t number;
+    FOR_EACH (group, &groups)
+        if (!group->len || str_to_int(*group, 10, &number))
+            return error_set(run, param_pos(resource, "groups"), "'groups' takes names, not '%.*s'",
+                             STR_ARG(*group));
+    const char *expiry = param_text(run, resource, "expiry", "absent");
+    if (strcmp(expiry, "absent") != 0 && !is_date(run, expiry))
+        return error_set(run, param_pos(resource, "expiry"),
+                         "'expiry' must be a day as YYYY-MM-DD, or absent");
+    if (strcmp(param_text(run, resource, "purge_ssh_keys", "false"), "false") != 0)
+        return error_unsupported(run, param_pos(resource, "purge_ssh_keys"),
+                                 "purging SSH keys is not supported");
+    return 0;
+}
+
+static void relate_to_group_number(Run *run, const Host *host, int64_t gid, RelationList *relations)
+{
+    FOR_EACH (other, &host->catalog->resources)
+        if (str_is((*other)->type, "Group") && param_integer(*other, "gid", -1) == gid)
+            vec_push(run, relations, (Relation){RELATION_REQUIRE, *other});
+}
+
+static int user_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
+{
+    static const Field naming_groups[] = {GID, GROUPS};
+    for (size_t i = 0; i < COUNT_OF(naming_groups); i++) {
+        StrList groups = param_list(run, resource, fields[naming_groups[i]].name);
+        int64_t gid;
+        FOR_EACH (group, &groups) {
+            if (str_to_int(*group, 10, &gid))
+                relate_to_group_number(run, host, gid, relations);
+            else
+                relate_to(run, host, relations, RELATION_REQUIRE, "group", *group);
+        }
+    }
+    return 0;
+}
+
+static Account wanted_account(Run *run, const Resource *resource)
+{
+    Account wanted = {0};
+    for (Field field = 0; field < N_FIELDS; field++) {
+        const char *name = fields[field].name;
+        wanted.fields[field] = param_text(run, resource, name, NULL);
+        if (wanted.fields[field] && schema_param(resource->schema, str_from(name))->kind == PARAM_INTEGER)
+            wanted.fields[field] = text_format(run, "%lld", (long long)param_integer(resource, name, 0));
+    }
+    if (param_is_set(resource, "groups"))
+        wanted.fields[GROUPS] = str_c(run, account_join_names(run, param_list(run, resource, "groups")));
+    if (param_is(run, resource, "expiry", "absent"))
+        wanted.fields[EXPIRY] = "";
+    return wanted;
+}
+
+static int read_shadow(Run *run, const char *name, const Account *wanted, Account *current)
+{
+    if (!wanted->fields[PASSWORD] && !wanted->fields[MIN_AGE] && !wanted->fields[MAX_AGE] &&
+        !wanted->fields[WARN_DAYS] && !wanted->fields[EXPIRY])
+        return 0;
+    const struct spwd *entry = getspnam(name);
+    if (!entry && geteuid() != 0)
+        return error_errno(run, EACCES, "cannot read the password fields of '%s'", name);
+    struct spwd shadow =
+        entry ? *entry : (struct spwd){.sp_min = -1, .sp_max = -1, .sp_warn = -1, .sp_expire = -1};
+    current->fields[PASSWORD] = str_c(run, str_from(shadow.sp_pwdp));
+    current->fields[MIN_AGE] = text_format(run, "%ld", shadow.sp_min);
+    current->fields[MAX_AGE] = text_format(run, "%ld", shadow.sp_max);
+    current->fields[WARN_DAYS] = text_format(run, "%ld", shadow.sp_warn);
+    current->fields[EXPIRY] = shadow.sp_expire < 0 ? "" : date_text(run, shadow.sp_expire * SECONDS_PER_DAY);
+    return 0;
+}
+
+/* Also adds them to the wanted ones, unless the resource lists all. */
+static void read_groups(Run *run, const Resource *resource, const User *user, Account *wanted,
+                        Account *current)
+{
+    StrList names = {0}, all = param_list(run, resource, "groups");
+    /* By name, since two groups can share a number. */
+    GroupList groups = accounts_all_groups(run);
+    FOR_EACH (name, &all) {
+        Group unlisted; /* A directory service need not list its groups. */
+        if (accounts_find_group(run, str_c(run, *name), &unlisted) > 0)
+            vec_push(run, &groups, unlisted);
+    }
+    FOR_EACH (group, &groups) {
+        if (!text_list_has(&group->members, user->name))
+            continue;
+        vec_push(run, &names, str_from(group->name));
+        if (!param_is(run, resource, "membership", "inclusive"))
+            vec_push(run, &all, str_from(group->name));
+    }
+    current->fields[GROUPS] = str_c(run, account_join_names(run, names));
+    wanted->fields[GROUPS] = str_c(run, account_join_names(run, all));
+}
+
+/* The user's own group if it is among the choices, else the first that exists. If none does, the name stays:
+ * in a dry run an earlier step may be about to make it, and in a real one usermod says what is wrong. */
+static int choose_gid(Run *run, const Resource *resource, const User *user, Account *wanted)
+{
+    StrList choices = param_list(run, resource, "gid");
+    bool chosen = false;
+    FOR_EACH (choice, &choices) {
+        int64_t number;
+        Group group = {0};
+        int found = accounts_find_group(run, str_c(run, *choice), &group);
+        TRY(found);
+        if (!str_to_int(*choice, 10, &number))
+            number = found ? (int64_t)group.gid : -1;
+        if (number == user->gid || (found && !chosen)) {
+            wanted->fields[GID] = text_format(run, "%lld", (long long)number);
+            chosen = true;
+        }
+    }
+    return 0;
+}
+
+static void plan_password(Run *run, Step *step, const char *name, const char *hash)
+{
+    account_edit(run, step,
+                 (AccountEdit){ARGV(run, "chpasswd", "-e"), str_format(run, "%s:%s\n", name, hash)});
+}
+
+static int check_shell(Run *run, const Step *step, const char *shell)
+{
+    if (shell && *shell && !step->noop && access(shell, X_OK) < 0)
+        return error_errno(run, errno, "cannot use '%s' as a shell", shell);
+    return 0;
+}
+
+static int plan_field(Run *run, Step *step, const char *name, Field field, const char *from, const char *to)
+{
+    if (field == PASSWORD) {
+        vec_push(run, &step->changes,
+                 (Change){"password", "would change", "changed [redacted] to [redacted]"});
+        plan_password(run, step, name, to);
+        return 0;
+    }
+    if (field == SHELL)
+        TRY(check_shell(run, step, to));
+    step_plan_change(run, step, fields[field].name, str_from(from), str_from(to));
+    TextList argv = ARGV(run, fields[field].program, fields[field].flag, to);
+    if (field == UID)
+        account_add_flag(run, step->resource, "allowdupe", "-o", &argv);
+    vec_push(run, &argv, name);
+    account_edit(run, step, (AccountEdit){argv});
+    return 0;
+}
+
+static int plan_changes(Run *run, Step *step, const User *user, Account wanted)
+{
+    Account current = {{[HOME] = user->home,
+                        [UID] = text_format(run, "%u", user->uid),
+                        [GID] = text_format(run, "%u", user->gid),
+                        [COMMENT] = user->comment,
+                        [SHELL] = user->shell}};
+    TRY(read_shadow(run, user->name, &wanted, &current));
+    TRY(choose_gid(run, step->resource, user, &wanted));
+    if (wanted.fields[GROUPS])
+        read_groups(run, step->resource, user, &wanted, &current);
+    for (Field field = 0; field < N_FIELDS; field++) {
+        const char *from = current.fields[field], *to = wanted.fields[field];
+        if (from && to && strcmp(from, to) != 0)
+            TRY(plan_field(run, step, user->name, field, from, to));
+    }
+    return 0;
+}
+
+static void add_fields(Run *run, const Account *wanted, const Field *which, size_t count, TextList *argv)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *value = wanted->fields[which[i]];
+        if (value && *value) {
+            vec_push(run, argv, fields[which[i]].flag);
+            vec_push(run, argv, value);
+        }
+    }
+}
+
+static int plan_creation(Run *run, Step *step, const char *name, const Account *wanted)
+{
+    static const Field at_creation[] = {COMMENT, EXPIRY, GID, GROUPS, HOME, SHELL, UID};
+    static const Field ages[] = {MIN_AGE, MAX_AGE, WARN_DAYS};
+    const Resource *resource = step->resource;
+    TRY(check_shell(run, step, wanted->fields[SHELL]));
+    step_plan_ensure(run, step, "created");
+
+    /* useradd refuses to make the user's own group if one of that name exists. */
+    Group namesake;
+    int has_namesake = wanted->fields[GID] ? 0 : accounts_find_group(run, name, &namesake);
+    TRY(has_namesake);
+    TextList argv = has_namesake ? ARGV(run, "useradd", "-g", name) : ARGV(run, "useradd");
+    add_fields(run, wanted, at_creation, COUNT_OF(at_creation), &argv);
+    if (wanted->fields[UID])
+        account_add_flag(run, resource, "allowdupe", "-o", &argv);
+    vec_push(run, &argv, param_boolean(resource, "managehome", false) ? "-m" : "-M");
+    account_add_flag(run, resource, "system", "-r", &argv);
+    vec_push(run, &argv, name);
+    account_edit(run, step, (AccountEdit){argv});
+
+    argv = ARGV(run, "chage");
+    add_fields(run, wanted, ages, COUNT_OF(ages), &argv);
+    if (argv.count > 1) {
+        vec_push(run, &argv, name);
+        account_edit(run, step, (AccountEdit){argv});
+    }
+    if (wanted->fields[PASSWORD])
+        plan_password(run, step, name, wanted->fields[PASSWORD]);
+    return 0;
+}
+
+static int user_plan(Run *run, Step *step)
+{
+    const Resource *resource = step->resource;
+    const char *name = param_text(run, resource, "name", "");
+    User user;
+    int exists = accounts_find_user(run, name, &user);
+    TRY(exists);
+
+    if (param_is(run, resource, "ensure", "absent")) {
+        if (exists) {
+            TextList argv = ARGV(run, "userdel");
+            account_add_flag(run, resource, "managehome", "-r", &argv);
+            vec_push(run, &argv, name);
+            step_plan_ensure(run, step, "removed");
+            account_edit(run, step, (AccountEdit){argv});
+        }
+        return 0;
+    }
+    Account wanted = wanted_account(run, resource);
+    if (exists)
+        return plan_changes(run, step, &user, wanted);
+    bool is_managed = param_is_set(resource, "ensure") || resource->from_yaml;
+    for (Field field = 0; field < N_FIELDS; field++)
+        is_managed |= wanted.fields[field] != NULL;
+    return is_managed ? plan_creation(run, step, name, &wanted) : 0;
+}
+
+static int user_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
+{
+    UserList users = accounts_all_users(run);
+    *ret_titles = (StrList){0};
+    FOR_EACH (user, &users)
+        vec_push(run, ret_titles, str_from(user->name));
+    return 0;
+}
+
+static const ResourceType user_type = {
+    .schema = {.name = "user",
+               .help = "Manages an account, with useradd, usermod, chage, chpasswd and userdel.",
+               .params = user_params,
+               .n_params = COUNT_OF(user_params)},
+    .validate = user_validate,
+    .relate = user_relate,
+    .plan = user_plan,
+    .apply = account_apply,
+    .list = user_list,
+};
+REGISTER(types, user_type);

@@ -1,0 +1,293 @@
+#include "base/buf.h"
+#include "base/io.h"
+#include "sys/accounts.h"
+#include "sys/diff.h"
+#include "types/command.h"
+#include "types/cron/schedule.h"
+#include "types/params.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SPOOL_PATH "/var/spool/cron/crontabs"
+/* For purging, a job that no resource manages has the title "unmanaged:USER:" and its name, or else its line.
+ */
+#define UNMANAGED "unmanaged:"
+
+#define TIME_HELP                                                                                            \
+    " A number, a range, a step such as `*/5`, or a list of those; `absent` or `*` for every one."
+
+static const ParamSpec cron_params[] = {
+    {"name", PARAM_STRING, PARAM_NAMEVAR,
+     .help = "The name by which the job is found again, kept in a comment."},
+    {"ensure", PARAM_ENUM, .choices = "present|absent",
+     .help = "Whether the job should exist; `present` by default."},
+    {"command", PARAM_COMMAND,
+     .help = "One line for cron's shell, in which `%` must be written `\\%`. In YAML, a list is a program "
+             "and its "
+             "arguments, quoted for you."},
+    {"environment", PARAM_STRING, PARAM_LIST,
+     .help = "`NAME=value` lines before the job, or `absent`. cron applies them to all later jobs too."},
+    {"hour", PARAM_STRING, PARAM_LIST, .help = "From 0 to 23." TIME_HELP},
+    {"minute", PARAM_STRING, PARAM_LIST, .help = "From 0 to 59." TIME_HELP},
+    {"month", PARAM_STRING, PARAM_LIST, .help = "From 1 to 12, or a name." TIME_HELP},
+    {"monthday", PARAM_STRING, PARAM_LIST, .help = "From 1 to 31." TIME_HELP},
+    {"provider", PARAM_STRING, .help = "`crontab`, the only one."},
+    {"special", PARAM_ENUM, .choices = "reboot|yearly|annually|monthly|weekly|daily|midnight|hourly|absent",
+     .help = "A schedule in place of the five time fields."},
+    {"target", PARAM_STRING, .help = "Whose crontab holds the job; `user` by default."},
+    {"user", PARAM_STRING, .help = "Who runs the job; by default the user who runs the agent."},
+    {"weekday", PARAM_STRING, PARAM_LIST, .help = "From 0 (Sunday) to 7, or a name." TIME_HELP},
+};
+
+typedef struct Crontab {
+    const char *user;
+    Str before, after;
+} Crontab;
+
+/* Splits such a title. */
+static bool is_unmanaged(Str name, Str *ret_user, Str *ret_identity)
+{
+    return str_starts_with(name, STR(UNMANAGED)) &&
+           str_cut(str_skip(name, strlen(UNMANAGED)), STR(":"), ret_user, ret_identity);
+}
+
+static Str identity_of(Run *run, const CronJob *job)
+{
+    return job->name.len ? job->name : str_trim(crontab_format(run, job));
+}
+
+static const char *owner_of(Run *run, const Resource *resource)
+{
+    Str user, identity;
+    if (is_unmanaged(param_str(run, resource, "name"), &user, &identity))
+        return str_c(run, user);
+    const char *owner = param_text(run, resource, "target", param_text(run, resource, "user", NULL));
+    return owner ? owner : accounts_user_name(run, geteuid());
+}
+
+static int cron_validate(Run *run, UNUSED Host *host, const Resource *resource)
+{
+    static const char *const names[] = {"name", "environment", "user", "target"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        TRY(argument_check(run, resource, names[i], ""));
+    Str name = param_str(run, resource, "name");
+    if (!str_trim(name).len || str_contains(name, STR("\n")) || str_has_nul(name))
+        return error_set(run, param_pos(resource, "name"), "its name must be one line");
+    TRY(provider_check(run, resource, "crontab"));
+    return cron_describe(run, resource, &(CronJob){0});
+}
+
+static int cron_lint(Run *run, Host *host, const Resource *resource)
+{
+    if (!param_is_set(resource, "command") || param_is(run, resource, "ensure", "absent"))
+        return 0;
+    return command_lint(run, host, resource, "command", resource_get(resource, "command"), (Shell){0}, NULL);
+}
+
+static int cron_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
+{
+    if (param_is_set(resource, "user"))
+        relate_to(run, host, relations, RELATION_REQUIRE, "user", param_str(run, resource, "user"));
+    return 0;
+}
+
+/* Only root may name a user, even itself. */
+static int crontab_command(Run *run, const Step *step, const char *user, const char *operand,
+                           Command *ret_command)
+{
+    bool is_own = strcmp(user, accounts_user_name(run, geteuid())) == 0;
+    TextList argv = is_own ? ARGV(run, "crontab", operand) : ARGV(run, "crontab", "-u", user, operand);
+    return step_tool(run, step, argv, ret_command);
+}
+
+static int read_crontab(Run *run, const Step *step, const char *user, Str *ret_text)
+{
+    *ret_text = STR("");
+    User account;
+    int exists = accounts_find_user(run, user, &account);
+    if (exists <= 0)
+        return exists;
+    Command command;
+    CommandResult result;
+    TRY(crontab_command(run, step, user, "-l", &command));
+    TRY(command_ask(run, &command, &result));
+    if (result.exit_code != 0 && !str_contains(result.output, STR("no crontab for")))
+        return spawn_fail(run, &command, &result, NULL);
+    *ret_text = result.data;
+    return 0;
+}
+
+/* A job without a name is the resource's if it has its command, and each time that the resource gives. */
+static bool is_its_job(Run *run, const Resource *resource, const CronJob *job, bool by_name)
+{
+    Str name = str_trim(param_str(run, resource, "name")), user, identity;
+    if (is_unmanaged(name, &user, &identity))
+        return str_equal(identity, identity_of(run, job));
+    if (by_name || job->name.len)
+        return str_equal(job->name, name);
+    CronJob wanted = *job;
+    return param_is_set(resource, "command") && cron_describe(run, resource, &wanted) == 0 &&
+           str_equal(wanted.command, job->command) &&
+           str_equal(crontab_schedule(run, &wanted), crontab_schedule(run, job));
+}
+
+static void plan_property(Run *run, Step *step, const char *name, Str from, Str to, const char *unset)
+{
+    from = from.len ? from : str_from(unset);
+    to = to.len ? to : str_from(unset);
+    if (!str_equal(from, to))
+        step_plan_change(run, step, name, from, to);
+}
+
+static Str sorted_settings(Run *run, const CronJob *job)
+{
+    StrList settings = {0};
+    FOR_EACH (setting, &job->environment)
+        vec_push(run, &settings, *setting);
+    str_list_sort(&settings);
+    return str_join(run, &settings, STR(","));
+}
+
+/* Gives the text that takes the place of `job`, which is zeroed for a new one; or *text stays, if it is
+ * right. */
+static int plan_job(Run *run, Step *step, const CronJob *job, Str *text)
+{
+    CronJob wanted = *job;
+    wanted.name = str_trim(param_str(run, step->resource, "name"));
+    TRY(cron_describe(run, step->resource, &wanted));
+    if (!wanted.command.len)
+        return error_set(run, NO_POS, "a new job needs a 'command'");
+
+    size_t changes_before = step->changes.count;
+    if (job->command.len) {
+        plan_property(run, step, "command", job->command, wanted.command, "");
+        plan_property(run, step, "special", job->special, wanted.special, "absent");
+        for (size_t i = 0; i < CRON_TIME_FIELDS && !wanted.special.len; i++)
+            plan_property(run, step, cron_time_names[i], job->times[i], wanted.times[i], "*");
+        plan_property(run, step, "environment", sorted_settings(run, job), sorted_settings(run, &wanted),
+                      "absent");
+    } else {
+        step_plan_ensure(run, step, "created");
+    }
+    if (step->changes.count > changes_before)
+        *text = crontab_format(run, &wanted);
+    return 0;
+}
+
+static int edit_crontab(Run *run, Step *step, Crontab *crontab)
+{
+    const Resource *resource = step->resource;
+    CronJobList jobs = crontab_parse(run, crontab->before);
+    bool absent = param_is(run, resource, "ensure", "absent"), by_name = false, found = false;
+    FOR_EACH (job, &jobs)
+        by_name |= is_its_job(run, resource, job, true);
+
+    Buf out = {.run = run};
+    size_t copied = 0;
+    FOR_EACH (job, &jobs) {
+        if (!is_its_job(run, resource, job, by_name) || (found && !by_name))
+            continue;
+        found = true;
+        Str text = str_slice(crontab->before, job->start, job->end);
+        if (absent)
+            text = crontab_format(run, &(CronJob){.comments = job->comments});
+        else
+            TRY(plan_job(run, step, job, &text));
+        buf_add(&out, str_slice(crontab->before, copied, job->start));
+        buf_add(&out, text);
+        copied = job->end;
+    }
+    buf_add(&out, str_skip(crontab->before, copied));
+    if (out.len && out.data[out.len - 1] != '\n')
+        buf_add_char(&out, '\n');
+
+    Str added = STR("");
+    if (absent && found)
+        step_plan_ensure(run, step, "removed");
+    if (!absent && !found)
+        TRY(plan_job(run, step, &(CronJob){0}, &added));
+    buf_add(&out, added);
+    crontab->after = buf_str(&out);
+    return 0;
+}
+
+static int cron_plan(Run *run, Step *step)
+{
+    Crontab *crontab = step->plan = NEW(run, Crontab);
+    crontab->user = owner_of(run, step->resource);
+    TRY(read_crontab(run, step, crontab->user, &crontab->before));
+    TRY(edit_crontab(run, step, crontab));
+
+    bool sensitive =
+        param_is_sensitive(step->resource, "command") || param_is_sensitive(step->resource, "environment");
+    if (step->changes.count && step->host->show_diffs && !sensitive) {
+        const char *label = text_format(run, SPOOL_PATH "/%s", crontab->user);
+        step->changes.items[step->changes.count - 1].diff =
+            diff_unified(run, label, crontab->before, label, crontab->after);
+    }
+    return 0;
+}
+
+/* crontab(1) checks the text, puts it in place by a rename, and tells the daemon. */
+static int cron_apply(Run *run, Step *step)
+{
+    const Crontab *crontab = step->plan;
+    Command command;
+    TRY(crontab_command(run, step, crontab->user, "-", &command));
+    command.input = crontab->after;
+    return spawn_check(run, &command, NULL);
+}
+
+static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, StrList *titles)
+{
+    ResourceList managers = {0};
+    FOR_EACH (resource, &host->catalog->resources)
+        if (str_is((*resource)->type, "Cron") && strcmp(owner_of(run, *resource), user) == 0)
+            vec_push(run, &managers, *resource);
+
+    CronJobList jobs = crontab_parse(run, text);
+    FOR_EACH (job, &jobs) {
+        bool managed = false;
+        FOR_EACH (manager, &managers)
+            managed |= is_its_job(run, *manager, job, false);
+        Str title = str_format(run, UNMANAGED "%s:%.*s", user, STR_ARG(identity_of(run, job)));
+        if (!managed && !str_list_has(titles, title))
+            vec_push(run, titles, title);
+    }
+}
+
+static int cron_list(Run *run, Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
+{
+    StrList users = {0}, titles = {0};
+    if (geteuid() == 0)
+        TRY(io_list_directory(run, AT_FDCWD, SPOOL_PATH, &users));
+    else
+        vec_push(run, &users, str_from(accounts_user_name(run, geteuid())));
+
+    Step listing = {.host = host, .resource = &(Resource){.type = STR("Resources"), .title = STR("cron")}};
+    FOR_EACH (user, &users) {
+        Str text;
+        TRY(read_crontab(run, &listing, user->ptr, &text));
+        list_unmanaged(run, host, user->ptr, text, &titles);
+    }
+    *ret_titles = titles;
+    return 0;
+}
+
+static const ResourceType cron_type = {
+    .schema = {.name = "cron",
+               .help =
+                   "Manages a job in a user's crontab. A time that is not given is `*` in a new job, and is "
+                   "left as it is in an existing one.",
+               .params = cron_params,
+               .n_params = COUNT_OF(cron_params)},
+    .validate = cron_validate,
+    .lint = cron_lint,
+    .relate = cron_relate,
+    .plan = cron_plan,
+    .apply = cron_apply,
+    .list = cron_list,
+};
+REGISTER(types, cron_type);

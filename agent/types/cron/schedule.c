@@ -1,0 +1,106 @@
+#include "types/cron/schedule.h"
+
+#include "lang/regex.h"
+#include "sys/shell.h"
+#include "types/params.h"
+
+const char *const cron_time_names[CRON_TIME_FIELDS] = {"minute", "hour", "monthday", "month", "weekday"};
+
+static const struct {
+    int64_t least, most;
+    const char *names; /* From the least value up. */
+} time_ranges[CRON_TIME_FIELDS] = {
+    {0, 59, ""},
+    {0, 23, ""},
+    {1, 31, ""},
+    {1, 12, "january february march april may june july august september october november december"},
+    {0, 7, "sunday monday tuesday wednesday thursday friday saturday"},
+};
+
+#define SHORT_NAME_SIZE 3
+
+/* 1 with the value as the crontab has it, or 0 if it is none of this field's. */
+static int time_value(Run *run, size_t field, Str value, Str *ret_text)
+{
+    *ret_text = str_is(value, "absent") ? STR("*") : value;
+    int64_t number = time_ranges[field].least;
+    for (Str names = str_from(time_ranges[field].names), name; str_next_word(&names, &name); number++) {
+        if (str_equal_fold(value, name) || str_equal_fold(value, str_slice(name, 0, SHORT_NAME_SIZE))) {
+            *ret_text = str_format(run, "%d", (int)number);
+            return 1;
+        }
+    }
+    if (str_to_int(value, 10, &number) &&
+        (number < time_ranges[field].least || number > time_ranges[field].most))
+        return 0;
+    return regex_matches(run, STR("\\A(\\d+|(\\*|\\d+-\\d+)(/\\d+)?)\\z"), *ret_text, NULL);
+}
+
+static int describe_time(Run *run, const Resource *resource, size_t field, CronJob *job)
+{
+    const char *name = cron_time_names[field];
+    StrList values = param_list(run, resource, name);
+    FOR_EACH (value, &values) {
+        Str given = *value;
+        int valid = time_value(run, field, given, value);
+        if (valid <= 0)
+            return valid < 0 ? -1
+                             : error_set(run, param_pos(resource, name), "'%.*s' is not a valid %s",
+                                         STR_ARG(given), name);
+    }
+    if (!values.count)
+        return 0;
+    job->times[field] = str_join(run, &values, STR(","));
+    if (str_is(job->times[field], "*"))
+        return 0;
+    if (param_is_set(resource, "special") && !param_is(run, resource, "special", "absent"))
+        return error_set(run, param_pos(resource, name), "a job cannot have both 'special' and '%s'", name);
+    job->special = STR("");
+    return 0;
+}
+
+/* cron ends a command at a bare '%', and treats backslashes in ways that differ between its versions. */
+static int describe_command(Run *run, const Resource *resource, CronJob *job)
+{
+    Str command = str_trim(param_str(run, resource, "command"));
+    if (resource->from_yaml && value_unwrap(resource_get(resource, "command")).kind == VALUE_ARRAY) {
+        StrList words = param_list(run, resource, "command");
+        FOR_EACH (word, &words)
+            if (str_contains(*word, STR("\\")))
+                return error_set(run, param_pos(resource, "command"),
+                                 "cron cannot pass on a backslash in an argument");
+            else
+                *word = str_replace(run, shell_quote(run, *word), STR("%"), STR("\\%"));
+        command = str_join(run, &words, STR(" "));
+    }
+    if (!command.len || str_contains(command, STR("\n")) || str_contains(command, STR("\r")))
+        return error_set(run, param_pos(resource, "command"), "a cron job's 'command' must be one line");
+    job->command = command;
+    return 0;
+}
+
+static int describe_environment(Run *run, const Resource *resource, CronJob *job)
+{
+    StrList settings = param_list(run, resource, "environment");
+    job->environment = (StrList){0};
+    FOR_EACH (setting, &settings) {
+        if (crontab_is_setting(*setting))
+            vec_push(run, &job->environment, *setting);
+        else if (!str_is(*setting, "absent"))
+            return error_set(run, param_pos(resource, "environment"),
+                             "each setting in 'environment' must be NAME=value");
+    }
+    return 0;
+}
+
+int cron_describe(Run *run, const Resource *resource, CronJob *job)
+{
+    if (param_is_set(resource, "special"))
+        job->special =
+            param_is(run, resource, "special", "absent") ? STR("") : param_str(run, resource, "special");
+    for (size_t field = 0; field < CRON_TIME_FIELDS; field++)
+        TRY(describe_time(run, resource, field, job));
+    if (param_is_set(resource, "command"))
+        TRY(describe_command(run, resource, job));
+    return param_is_set(resource, "environment") ? describe_environment(run, resource, job) : 0;
+}

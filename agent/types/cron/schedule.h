@@ -1,0 +1,11 @@
+/* A cron resource's attributes as a job. */
+#pragma once
+
+#include "types/cron/crontab.h"
+#include "types/type.h"
+
+/* The attributes, in the order of a crontab's fields. */
+extern const char *const cron_time_names[CRON_TIME_FIELDS];
+
+/* Lays what the resource gives over *job, and leaves the rest. Fails on a value that cron would not take. */
+int cron_describe(Run *run, const Resource *resource, CronJob *job);

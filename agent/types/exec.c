@@ -1,0 +1,426 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/secrets.h"
+#include "types/command.h"
+#include "types/params.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TIMEOUT_DEFAULT_SECONDS 300
+/* A longer timeout or sleep is as good as for ever, and must not overflow. */
+#define SECONDS_MAX 1e9
+#define SLEEP_SLICE_MS 200
+
+static const ParamSpec exec_params[] = {
+    {"command", PARAM_COMMAND, PARAM_NAMEVAR,
+     .help =
+         "What to run: text for the shell, or a list of a program and its arguments. A YAML step must give "
+         "it; a manifest's resource runs its title by default."},
+    {"creates", PARAM_PATH, PARAM_LIST, .help = "Skip the command if any of these paths exists."},
+    {"cwd", PARAM_PATH, .help = "The directory in which the command and its guards run."},
+    {"environment", PARAM_STRING, PARAM_LIST,
+     .help =
+         "More variables for the command and its guards: `NAME=value` strings or, in YAML, a map. This is "
+         "how data reaches shell text."},
+    {"errexit", PARAM_BOOLEAN, PARAM_YAML_ONLY,
+     .help = "Whether a failing line or pipeline ends the command (`-e -o pipefail`). True by default."},
+    {"group", PARAM_STRING, .help = "The group to run as, by name or number. By default the user's own."},
+    {"logoutput", PARAM_ENUM, .choices = "true|false|on_failure",
+     .help =
+         "When to log what the command printed; `on_failure` by default. With `false`, errors do not show "
+         "it either."},
+    {"onlyif", PARAM_COMMAND, PARAM_LIST, .help = "Run the command only if each of these guards exits 0."},
+    {"path", PARAM_STRING, PARAM_LIST,
+     .help = "The `PATH` of the command and its guards: a list, or folders joined by `:`. By default the "
+             "agent's."},
+    {"provider", PARAM_ENUM, .choices = "posix|shell",
+     .help = "`shell` uses a shell even for a plain command, which `posix`, the default, starts directly."},
+    {"refresh", PARAM_COMMAND, .help = "What to run on a refresh, in place of the command."},
+    {"refreshonly", PARAM_BOOLEAN, .help = "Run only on a refresh. Guards still apply."},
+    {"returns", PARAM_INTEGER, PARAM_LIST,
+     .help = "The exit codes that mean success; 0 by default. 126 and 127 are always errors."},
+    {"shell", PARAM_STRING, PARAM_YAML_ONLY,
+     .help = "The shell that reads the command and its guards; `/bin/bash` by default."},
+    {"timeout", PARAM_NUMBER,
+     .help =
+         "Seconds after which a try or a guard fails and all its processes are ended; 300 by default, and 0 "
+         "for no limit."},
+    {"tries", PARAM_INTEGER, .help = "How often to try before failing; 1 by default."},
+    {"try_sleep", PARAM_NUMBER, .help = "Seconds to wait between tries; 0 by default."},
+    {"umask", PARAM_MODE,
+     .help = "The umask of the command and its guards, in octal. By default the agent's."},
+    {"unless", PARAM_COMMAND, PARAM_LIST, .help = "Skip the command if any of these guards exits 0."},
+    {"user", PARAM_STRING,
+     .help = "The user to run as, by name or number, with that user's groups, `HOME`, `USER` and `LOGNAME`."},
+};
+
+static const char *const command_attributes[] = {"command", "refresh", "onlyif", "unless"};
+
+static bool is_guard(const char *name)
+{
+    return strcmp(name, "onlyif") == 0 || strcmp(name, "unless") == 0;
+}
+
+/* The commands that an attribute holds. Only a guard can hold several. */
+static Array commands_of(Run *run, const Resource *resource, const char *name)
+{
+    Value value = resource_get(resource, name), inner = value_unwrap(value);
+    if (is_guard(name) && inner.kind == VALUE_ARRAY)
+        return *inner.array;
+    if (value.kind == VALUE_UNDEF && strcmp(name, "command") == 0)
+        value = value_string(resource->title);
+    Array commands = {0};
+    if (value.kind != VALUE_UNDEF)
+        vec_push(run, &commands, value);
+    return commands;
+}
+
+static Shell shell_of(Run *run, const Resource *resource, const char *name)
+{
+    Shell shell = command_shell(resource, is_guard(name));
+    shell.program = param_text(run, resource, "shell", shell.program);
+    shell.errexit &= param_boolean(resource, "errexit", true);
+    shell.always = param_is(run, resource, "provider", "shell");
+    return shell;
+}
+
+static int64_t milliseconds_of(Run *run, const Resource *resource, const char *name, double fallback)
+{
+    return (int64_t)ceil(1000 * fmin(fmax(param_number(run, resource, name, fallback), 0), SECONDS_MAX));
+}
+
+static bool read_umask(Run *run, const Resource *resource, mode_t *ret_umask)
+{
+    int64_t number;
+    if (!str_to_int(param_str(run, resource, "umask"), 8, &number) || number < 0 || number > 07777)
+        return false;
+    *ret_umask = (mode_t)number;
+    return true;
+}
+
+/* All that the command and its guards have in common. */
+static void add_settings(Run *run, const Resource *resource, Command *command)
+{
+    StrList path = param_list(run, resource, "path"), settings = param_list(run, resource, "environment");
+    if (path.count)
+        vec_push(run, &command->environment, text_format(run, "PATH=%s", str_join(run, &path, STR(":")).ptr));
+    FOR_EACH (setting, &settings)
+        vec_push(run, &command->environment, str_c(run, *setting));
+    command->cwd = param_text(run, resource, "cwd", NULL);
+    command->user = param_text(run, resource, "user", NULL);
+    command->group = param_text(run, resource, "group", NULL);
+    command->has_umask = read_umask(run, resource, &command->umask);
+    command->timeout_ms = milliseconds_of(run, resource, "timeout", TIMEOUT_DEFAULT_SECONDS);
+    for (size_t i = 0; i < COUNT_OF(command_attributes); i++)
+        command->sensitive |= param_is_sensitive(resource, command_attributes[i]);
+}
+
+/* The value within a Sensitive "NAME=value" is a secret by itself. */
+static int validate_environment(Run *run, const Resource *resource, Value value, bool sensitive)
+{
+    sensitive |= value.kind == VALUE_SENSITIVE;
+    value = value_unwrap(value);
+    if (value.kind == VALUE_ARRAY) {
+        FOR_EACH (item, value.array)
+            TRY(validate_environment(run, resource, *item, sensitive));
+        return 0;
+    }
+    if (value.kind == VALUE_UNDEF)
+        return 0;
+    Str name, content;
+    if (value.kind != VALUE_STRING || !str_cut(value.string, STR("="), &name, &content) || !name.len ||
+        str_has_nul(value.string))
+        return error_set(run, param_pos(resource, "environment"),
+                         "each setting in 'environment' must be NAME=value, with no NUL byte");
+    if (sensitive && content.len)
+        secrets_add(run, content);
+    return 0;
+}
+
+static int exec_validate(Run *run, UNUSED Host *host, const Resource *resource)
+{
+    mode_t mask;
+    if (param_is_set(resource, "umask") && !read_umask(run, resource, &mask))
+        return error_set(run, param_pos(resource, "umask"), "'umask' must be octal, such as '077'");
+    if (param_integer(resource, "tries", 1) < 1)
+        return error_set(run, param_pos(resource, "tries"), "'tries' must be 1 or more");
+    if (param_number(run, resource, "try_sleep", 0) < 0)
+        return error_set(run, param_pos(resource, "try_sleep"), "'try_sleep' cannot be negative");
+    if (!str_trim(param_str(run, resource, "command")).len ||
+        (param_is_set(resource, "command") && !param_list(run, resource, "command").count))
+        return error_set(run, param_pos(resource, "command"), "'command' is empty");
+    static const char *const words[] = {"user", "group", "path", "shell"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        TRY(argument_check(run, resource, words[i], ""));
+    return validate_environment(run, resource, resource_get(resource, "environment"), false);
+}
+
+static int exec_lint(Run *run, Host *host, const Resource *resource)
+{
+    Command context = {0};
+    add_settings(run, resource, &context);
+    for (size_t i = 0; i < COUNT_OF(command_attributes); i++) {
+        const char *name = command_attributes[i];
+        Array commands = commands_of(run, resource, name);
+        FOR_EACH (value, &commands)
+            TRY(command_lint(run, host, resource, name, *value, shell_of(run, resource, name), &context));
+    }
+    return 0;
+}
+
+/* As in Puppet, a command needs the file whose absolute path starts any of its lines. */
+static void relate_to_programs(Run *run, Host *host, Value command, RelationList *relations)
+{
+    command = value_unwrap(command);
+    if (command.kind == VALUE_ARRAY && command.array->count)
+        command = value_unwrap(command.array->items[0]);
+    Str rest = command.kind == VALUE_STRING ? command.string : STR("");
+    for (Str line, program; str_next_line(&rest, &line);) {
+        bool named = str_starts_with(line, STR("\"/"))
+                         ? str_cut(str_skip(line, 1), STR("\""), &program, &line)
+                         : path_is_absolute(line) && str_next_word(&line, &program);
+        if (named)
+            relate_to(run, host, relations, RELATION_REQUIRE, "file", program);
+    }
+}
+
+static int exec_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
+{
+    if (param_is_set(resource, "cwd"))
+        relate_to(run, host, relations, RELATION_REQUIRE, "file", param_str(run, resource, "cwd"));
+    if (param_is_set(resource, "user"))
+        relate_to(run, host, relations, RELATION_REQUIRE, "user", param_str(run, resource, "user"));
+    for (size_t i = 0; i < COUNT_OF(command_attributes); i++) {
+        Array commands = commands_of(run, resource, command_attributes[i]);
+        FOR_EACH (command, &commands)
+            if (strcmp(command_attributes[i], "refresh") != 0)
+                relate_to_programs(run, host, *command, relations);
+    }
+    return 0;
+}
+
+static int build_command(Run *run, const Step *step, const char *name, Value value, Command *ret_command)
+{
+    TRY(step_command(run, step, ret_command));
+    add_settings(run, step->resource, ret_command);
+    return command_from_value(run, shell_of(run, step->resource, name), value, ret_command);
+}
+
+/* Puppet looks for a command's first program before it runs anything. Without that, the guard
+ * `missing | grep x` would answer "no". */
+static int check_first_program(Run *run, const Resource *resource, Command command)
+{
+    if (resource->from_yaml || !command.label || param_is(run, resource, "provider", "shell"))
+        return 0;
+    Str program = shell_first_program(str_from(command.label));
+    command.argv = ARGV(run, str_c(run, program));
+    if (!program.len || spawn_find_program(run, &command))
+        return 0;
+    const char *shown = command.sensitive ? "[redacted]" : command.argv.items[0];
+    if (path_is_absolute(program) && access(command.argv.items[0], F_OK) == 0)
+        return error_set(run, NO_POS, "'%s' is not executable", shown);
+    return error_set(run, NO_POS, "Could not find command '%s'", shown);
+}
+
+static int fail_command(Run *run, const Resource *resource, const Command *command, CommandResult result,
+                        const char *expected)
+{
+    if (param_is(run, resource, "logoutput", "false"))
+        result.output = STR("");
+    return spawn_fail(run, command, &result, expected);
+}
+
+/* 1 if the guard exits 0, and 0 if it gives any other answer. */
+static int ask_guard(Run *run, const Step *step, const char *name, Value value)
+{
+    Command command;
+    CommandResult result;
+    TRY(build_command(run, step, name, value, &command));
+    TRY(check_first_program(run, step->resource, command));
+    TRY(spawn_run(run, &command, &result));
+    if (result.exit_code < 0 || shell_could_not_run(&result))
+        return fail_command(run, step->resource, &command, result, NULL);
+    log_debug(run, "%s/%s: %s returned %d", step->path, name, spawn_label(run, &command), result.exit_code);
+    return result.exit_code == 0;
+}
+
+/* 1 if each of these guards gives the wanted answer. */
+static int guards_answer(Run *run, const Step *step, const char *name, int wanted)
+{
+    Array guards = commands_of(run, step->resource, name);
+    FOR_EACH (guard, &guards) {
+        int answer = ask_guard(run, step, name, *guard);
+        if (answer < 0)
+            return error_wrap(run, NO_POS, "its guard '%s' gave no answer", name);
+        if (answer != wanted)
+            return 0;
+    }
+    return 1;
+}
+
+/* 1 if the command should run. Guards are asked in Puppet's order. */
+static int guards_allow(Run *run, const Step *step)
+{
+    StrList paths = param_list(run, step->resource, "creates");
+    FOR_EACH (path, &paths) {
+        if (access(str_c(run, *path), F_OK) == 0)
+            return 0;
+        if (errno != ENOENT && errno != ENOTDIR)
+            return error_errno(run, errno, "cannot tell whether '%.*s' exists", STR_ARG(*path));
+    }
+    int allowed = guards_answer(run, step, "unless", 0);
+    return allowed > 0 ? guards_answer(run, step, "onlyif", 1) : allowed;
+}
+
+static int build_action(Run *run, const Step *step, const char *name, Command *ret_command)
+{
+    return build_command(run, step, name, commands_of(run, step->resource, name).items[0], ret_command);
+}
+
+static const char *describe_action(Run *run, const Command *command)
+{
+    if (command->sensitive)
+        return "would run [command redacted]";
+    Str text = command->label ? str_trim(str_from(command->label)) : spawn_masked_argv(run, command);
+    return text_format(run, "would run:%s%.*s", str_contains(text, STR("\n")) ? "\n" : " ", STR_ARG(text));
+}
+
+static int exec_plan(Run *run, Step *step)
+{
+    if (param_boolean(step->resource, "refreshonly", false))
+        return 0;
+    int allowed = guards_allow(run, step);
+    if (allowed <= 0)
+        return allowed;
+    Command *command = step->plan = NEW(run, Command);
+    TRY(build_action(run, step, "command", command));
+    vec_push(run, &step->changes,
+             (Change){"returns", describe_action(run, command), "executed successfully"});
+    return 0;
+}
+
+static bool is_success(const StrList *accepted, const CommandResult *result)
+{
+    int64_t code;
+    FOR_EACH (text, accepted)
+        if (str_to_int(*text, 10, &code) && code == result->exit_code)
+            return code >= 0 && !shell_could_not_run(result);
+    return false;
+}
+
+static void sleep_between_tries(Run *run, const char *progress, int64_t duration_ms)
+{
+    int64_t end = clock_monotonic_ms() + duration_ms;
+    for (int64_t left = duration_ms; left > 0; left = end - clock_monotonic_ms()) {
+        AUTO_RUN Run scratch = {0};
+        log_progress(run, str_format(&scratch, "%s failed; next in %.1f s", progress, (double)left / 1000));
+        poll(NULL, 0, (int)MIN_OF(left, SLEEP_SLICE_MS));
+    }
+}
+
+static int try_command(Run *run, const Step *step, Command command, const StrList *accepted, int64_t tries,
+                       CommandResult *ret_result)
+{
+    const char *subject = command.progress;
+    for (int64_t try = 1;; try++) {
+        if (tries > 1)
+            command.progress =
+                text_format(run, "%s: try %lld of %lld", subject, (long long)try, (long long)tries);
+        log_debug(run, "%s: running %s", command.progress, spawn_label(run, &command));
+        TRY(spawn_run(run, &command, ret_result));
+        if (try == tries || is_success(accepted, ret_result) || ret_result->exit_code == 127)
+            return 0;
+        sleep_between_tries(run, command.progress, milliseconds_of(run, step->resource, "try_sleep", 0));
+    }
+}
+
+static bool error_shows_it_all(Str output)
+{
+    size_t lines = 0;
+    for (Str rest = output, line; str_next_line(&rest, &line);)
+        lines++;
+    return lines <= SPAWN_NOTE_LINES_MAX && output.len <= SPAWN_NOTE_SIZE_MAX;
+}
+
+static void log_output(Run *run, const Step *step, const Command *command, const CommandResult *result,
+                       bool failed)
+{
+    const Resource *resource = step->resource;
+    if (param_is(run, resource, "logoutput", "false") || !result->output.len)
+        return;
+    /* A manifest's log has the lines in any case, where Puppet's operators look for them. */
+    if (!param_is(run, resource, "logoutput", "true") &&
+        (!failed || (resource->from_yaml && error_shows_it_all(result->output))))
+        return;
+
+    LogLevel level = step_log_level(run, step);
+    Str rest = command->sensitive ? STR("[output redacted]") : secrets_mask(run, result->output);
+    if (result->output_cut && !command->sensitive)
+        log_write(run, level, "%s/returns: [earlier output was left out]", step->path);
+    Str prefix = str_format(run, "%s/returns: ", step->path);
+    for (Str line; str_next_line(&rest, &line);) {
+        AUTO_RUN Run scratch = {0};
+        log_text(run, level, str_concat(&scratch, prefix, line));
+    }
+}
+
+/* A separate `refresh` command is tried once, and may always exit 0. */
+static int run_action(Run *run, const Step *step, const Command *command, bool is_main)
+{
+    StrList accepted = param_list(run, step->resource, "returns");
+    if (!accepted.count || (!is_main && !str_list_has(&accepted, STR("0"))))
+        vec_push(run, &accepted, STR("0"));
+    int64_t tries = is_main ? param_integer(step->resource, "tries", 1) : 1;
+
+    CommandResult result;
+    TRY(check_first_program(run, step->resource, *command));
+    TRY(try_command(run, step, *command, &accepted, tries, &result));
+    bool failed = !is_success(&accepted, &result);
+    log_output(run, step, command, &result, failed);
+    if (!failed)
+        return 0;
+    return fail_command(run, step->resource, command, result,
+                        text_format(run, "one of [%s]", str_join(run, &accepted, STR(",")).ptr));
+}
+
+static int exec_apply(Run *run, Step *step)
+{
+    return run_action(run, step, step->plan, true);
+}
+
+static int exec_refresh(Run *run, Step *step)
+{
+    int allowed = guards_allow(run, step);
+    if (allowed <= 0)
+        return allowed < 0 ? -1 : refresh_was_needless(step);
+
+    bool is_main = !param_is_set(step->resource, "refresh");
+    Command command;
+    TRY(build_action(run, step, is_main ? "command" : "refresh", &command));
+    if (step->noop)
+        log_notice(run, "%s: on refresh, %s (noop)", step->path, describe_action(run, &command));
+    else
+        TRY(run_action(run, step, &command, is_main));
+    return 1;
+}
+
+static const ResourceType exec_type = {
+    .schema = {.name = "exec",
+               .help =
+                   "Runs a command, unless `creates`, a guard or `refreshonly` says that there is no need.",
+               .params = exec_params,
+               .n_params = COUNT_OF(exec_params),
+               .names_may_repeat = true},
+    .validate = exec_validate,
+    .lint = exec_lint,
+    .relate = exec_relate,
+    .plan = exec_plan,
+    .apply = exec_apply,
+    .refresh = exec_refresh,
+};
+REGISTER(types, exec_type);

@@ -1,0 +1,73 @@
+#include "types/mount/fstab.h"
+
+#include "base/buf.h"
+
+#include <ctype.h>
+
+#define ESCAPE_SIZE 4 /* "\040" */
+
+static Str unescape(Run *run, Str text)
+{
+    Buf out = {.run = run};
+    for (size_t i = 0; i < text.len; i++) {
+        int64_t code;
+        if (text.ptr[i] == '\\' && i + ESCAPE_SIZE <= text.len && isdigit((unsigned char)text.ptr[i + 1]) &&
+            str_to_int(str_slice(text, i + 1, i + ESCAPE_SIZE), 8, &code) && code <= UINT8_MAX) {
+            buf_add_char(&out, (char)code);
+            i += ESCAPE_SIZE - 1;
+        } else {
+            buf_add_char(&out, text.ptr[i]);
+        }
+    }
+    return buf_str(&out);
+}
+
+Str fstab_canonical_name(UNUSED Run *run, Str name)
+{
+    while (name.len > 1 && str_ends_with(name, STR("/")))
+        name.len--;
+    return name;
+}
+
+bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry)
+{
+    FstabEntry entry = {
+        {[FSTAB_OPTIONS] = STR("defaults"), [FSTAB_DUMP] = STR("0"), [FSTAB_PASS] = STR("0")}};
+    size_t count = 0;
+    for (Str word; count < FSTAB_FIELDS; count++) {
+        /* The first field and the optional numbers are the only places where mount(8) takes a comment. */
+        bool is_comment = str_starts_with(str_trim(line), STR("#")) && (count == 0 || count > FSTAB_OPTIONS);
+        if (is_comment || !str_next_word(&line, &word))
+            break;
+        entry.fields[count] = unescape(run, word);
+    }
+    if (count <= FSTAB_NAME)
+        return false;
+    entry.fields[FSTAB_NAME] = fstab_canonical_name(run, entry.fields[FSTAB_NAME]);
+    entry.rest = str_trim(line);
+    *ret_entry = entry;
+    return true;
+}
+
+Str fstab_format(Run *run, const FstabEntry *entry)
+{
+    Buf out = {.run = run};
+    for (size_t field = 0; field < FSTAB_FIELDS; field++) {
+        Str text = entry->fields[field].len ? entry->fields[field] : STR("auto");
+        if (field > 0)
+            buf_add_char(&out, '\t');
+        for (size_t i = 0; i < text.len; i++) {
+            unsigned char c = (unsigned char)text.ptr[i];
+            if (c <= ' ' || c == '\\' || (c == '#' && field == FSTAB_DEVICE && i == 0) ||
+                (c == '#' && field > FSTAB_OPTIONS))
+                buf_printf(&out, "\\%03o", c);
+            else
+                buf_add_char(&out, (char)c);
+        }
+    }
+    if (entry->rest.len) {
+        buf_add_char(&out, '\t');
+        buf_add(&out, entry->rest);
+    }
+    return buf_str(&out);
+}

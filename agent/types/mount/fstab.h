@@ -1,0 +1,26 @@
+/* The lines of fstab(5), and of the kernel's list of mounts. */
+#pragma once
+
+#include "base/run.h"
+
+typedef enum FstabField {
+    FSTAB_DEVICE,
+    FSTAB_NAME,
+    FSTAB_TYPE,
+    FSTAB_OPTIONS,
+    FSTAB_DUMP,
+    FSTAB_PASS,
+    FSTAB_FIELDS
+} FstabField;
+
+/* Fields are unescaped, and the name has no last slash. */
+typedef struct FstabEntry {
+    Str fields[FSTAB_FIELDS];
+    Str rest; /* What follows them, such as a comment. */
+} FstabEntry;
+
+/* False for a comment, or a line without both a device and a name. Missing fields get their defaults. */
+bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry);
+Str fstab_format(Run *run, const FstabEntry *entry);
+/* A mount point without its last slashes. */
+Str fstab_canonical_name(Run *run, Str name);
