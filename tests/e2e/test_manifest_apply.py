@@ -1,0 +1,138 @@
+"""The drop-in for puppet-manifest-apply.sh, on a throwaway host with a small site of StarlingX's shape."""
+
+import re
+
+import pytest
+
+from support.site import ROOT
+
+LEVELS = ["runtime", "host", "secure_system", "system", "secure_static", "static", "personality", "global"]
+PRELUDE = """
+rm -rf /etc/puppet /var/log/puppet /tmp/puppet
+cp -r etc /etc/puppet
+logs=/var/log/puppet
+script() { agent manifest-apply "$PWD/hieradata" controller-0 "$@"; }
+runtime() { script controller runtime "$PWD/runtime.yaml"; }
+"""
+
+
+@pytest.fixture
+def controller(site, throwaway):
+    site.write("etc/hiera.yaml", "version: 5\nhierarchy:\n- name: staged\n  datadir: /tmp/puppet/hieradata\n"
+               f"  data_hash: yaml_data\n  paths: {[level + '.yaml' for level in LEVELS]}\n")
+    for name in ["global", "controller", "worker"]:
+        site.write(f"etc/hieradata/{name}.yaml", f"---\nseen: [{name}]\n")
+    for name in ["controller-0", *LEVELS[2:6]]:
+        site.write(f"hieradata/{name}.yaml", f"seen: [{name}]\n", 0o600)
+    site.write("runtime.yaml", "seen: [runtime]\n")
+
+    def call(script, code="", manifest="runtime", **options):
+        site.write(f"etc/manifests/{manifest}.pp", "Exec { path => '/usr/bin:/bin' }\n" + code)
+        return throwaway(PRELUDE + script, **options)
+    return call
+
+
+SHOW_LEVELS = "file { '@OUT@/seen': content => lookup('seen', Array, 'unique').join(' ') }"
+
+
+def test_a_run_is_staged_logged_and_done(site, controller):
+    done = controller("""
+        runtime
+        [[ $(readlink $logs/latest) =~ ^$logs/[0-9]{4}(-[0-9]{2}){5}_runtime$ ]]
+        [[ $(stat -Lc %a $logs/latest{,/puppet.log} $logs/first_apply.tgz | xargs) == '700 600 600' ]]
+        [[ $(stat -c %a /tmp/puppet/hieradata{,/secure_system.yaml} | xargs) == '755 600' ]]
+        tar -xOf $logs/first_apply.tgz | cmp - $logs/latest/puppet.log
+        cp $logs/latest/puppet.log out/
+    """, SHOW_LEVELS + " exec { 'echo $(pwd) $OS_ENDPOINT_TYPE > @OUT@/setting': } warning('passes')")
+    assert done.stdout == "Applying puppet runtime manifest...\n[DONE]\n"
+    assert (site.out / "seen").read_text().split() == ["runtime", "controller-0", *LEVELS[2:6], "controller", "global"]
+    assert (site.out / "setting").read_text() == "/tmp/puppet internalURL\n"
+    for line in (site.out / "puppet.log").read_text().splitlines():
+        assert re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3} (Notice|Warning): ", line)
+
+
+@pytest.mark.parametrize("arguments, manifest, levels", [
+    ("controller,worker", "aio", "controller-0 secure_system system secure_static static controller global"),
+    ("worker", "worker", "controller-0 secure_system system secure_static static worker global"),
+    ("controller ansible_bootstrap", "ansible_bootstrap", "secure_static static controller global"),
+    ("controller upgrade '' ignored", "upgrade", "system secure_static static controller global"),
+    ("controller restore", "restore", "secure_system system secure_static static controller global"),
+])
+def test_the_arguments_choose_the_manifest_and_the_levels(site, controller, arguments, manifest, levels):
+    controller(f"script {arguments}", SHOW_LEVELS, manifest)
+    assert (site.out / "seen").read_text() == levels
+
+
+@pytest.mark.parametrize("code", ["exec { 'false': }", "include missing", "err('only logged')"])
+def test_an_error_is_a_warning_verdict(controller, code):
+    done = controller("runtime", code, status=1)
+    assert re.search(r"\n\[WARNING\]\nWarnings found\. See /var/log/puppet/\S+/puppet\.log for details\n$", done.stdout)
+
+
+def test_a_crash_is_never_done(controller):
+    done = controller("""
+        runtime & caller=$!
+        until [[ -e out/held ]]; do sleep 0.02; done
+        supervising=$(pgrep -of 'agent manifest-apply')
+        kill -9 $(pgrep -P $supervising)
+        wait $caller
+    """, "exec { 'touch @OUT@/held; sleep 100': }", status=1)
+    assert "[FAILED]" in done.stdout and "[DONE]" not in done.stdout
+
+
+@pytest.mark.parametrize("path", ["runtime.yaml", "/etc/puppet/hieradata/global.yaml", "/etc/puppet/hiera.yaml",
+                                  "/etc/puppet/manifests/runtime.pp"])
+def test_a_missing_input_is_never_done(controller, path):
+    done = controller(f"rm {path}; runtime || {{ cat $logs/latest/puppet.log; exit 1; }}", status=1)
+    assert "[DONE]" not in done.stdout and path in done.stdout
+
+
+def test_data_that_another_user_could_write_is_refused(controller):
+    done = controller("chown nobody hieradata/system.yaml; runtime", status=1)
+    assert done.stdout.startswith("[FAILED]\n") and "system.yaml" in done.stdout
+
+
+@pytest.mark.parametrize("plant", ["ln -s /srv/victim /tmp/puppet",
+                                   "mkdir /tmp/puppet; ln -s /srv/victim /tmp/puppet/hieradata"])
+def test_a_planted_staging_folder_is_replaced(controller, plant):
+    controller(f"""
+        mkdir /srv/victim; touch /srv/victim/precious
+        setpriv --reuid nobody sh -c '{plant}'
+        runtime
+        [[ $(ls /srv/victim) == precious && ! -L /tmp/puppet && $(stat -c %U /tmp/puppet) == root ]]
+    """)
+
+
+def test_fifty_log_folders_are_kept_and_each_run_has_its_own(controller):
+    controller("""
+        mkdir -p $logs/2020-01-01-00-00-{10..59}_runtime /var/cache/puppet/clientbucket/a
+        runtime; runtime; runtime
+        [[ $(ls -d $logs/[0-9]* | wc -l) == 50 && $(ls $logs | head -1) == 2020-01-01-00-00-13_runtime ]]
+        [[ -z $(ls /var/cache/puppet/clientbucket) ]]
+    """)
+
+
+def test_passwords_are_masked_before_they_reach_the_log(controller):
+    done = controller("runtime; cat $logs/latest/puppet.log", """
+        notice('manage --bootstrap-password "two words" --next')
+        notice('set_keystone_user_option.sh admin s3cret option')
+    """)
+    assert "--bootstrap-password xxxxxx --next" in done.stdout and "admin xxxxxx option" in done.stdout
+
+
+@pytest.mark.parametrize("lock", ["/var/lock/.puppet.applyscript.lock", "/var/run/puppet.lock"])
+def test_it_waits_for_each_lock_and_leaves_none_to_a_daemon(controller, lock):
+    controller(f"""
+        exec 9>{lock}; flock 9
+        runtime 9>&- & caller=$!
+        until grep -q -- '-> FLOCK' /proc/locks; do sleep 0.02; done
+        [[ ! -e out/ran ]]
+        flock --unlock 9; wait $caller
+        [[ -e out/ran ]]; flock --nonblock 9
+    """, "exec { 'touch @OUT@/ran; sleep 100 &': }")
+
+
+@pytest.mark.once
+def test_the_wrapper_passes_its_arguments_on(controller):
+    done = controller(f"{ROOT}/packaging/puppet-manifest-apply.sh $PWD/hieradata controller-0 controller runtime")
+    assert done.stdout.endswith("[DONE]\n")
