@@ -14,9 +14,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* The bits of `puppet apply --detailed-exitcodes`. */
-enum { PUPPET_CHANGED = 2, PUPPET_FAILED = 4 };
-
 static int put_json(Run *run, Writer *writer, const char *path, const json_t *json)
 {
     NewFile file = {.content = content_of_text(json_to_str(run, json, 0)),
@@ -171,13 +168,13 @@ static int run_puppet(Run *run, const Job *job, Writer *writer, const char *fold
     Str error = relay(run, result.data);
     int code = result.exit_code;
     outcome->by_puppet = true;
-    outcome->started = code >= 0 && (code & ~(PUPPET_CHANGED | PUPPET_FAILED)) == 0;
-    outcome->counts[STEP_CHANGED] = outcome->started && code & PUPPET_CHANGED;
-    outcome->counts[STEP_FAILED] = outcome->started && code & PUPPET_FAILED;
+    outcome->started = code >= 0 && (code & ~(OUTCOME_BIT_CHANGED | OUTCOME_BIT_FAILED)) == 0;
+    outcome->counts[STEP_CHANGED] = outcome->started && code & OUTCOME_BIT_CHANGED;
+    outcome->counts[STEP_FAILED] = outcome->started && code & OUTCOME_BIT_FAILED;
     outcome->counts[STEP_WOULD_CHANGE] = str_contains(result.data, STR(" (noop)"));
     if (error.len)
         return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
-    if (!outcome->started || code & PUPPET_FAILED)
+    if (!outcome->started || code & OUTCOME_BIT_FAILED)
         return spawn_fail(run, &command, &result, NULL);
     return job->classes.count ? judge_classes(run, job, class_file, outcome) : 0;
 }

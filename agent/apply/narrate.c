@@ -2,7 +2,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/secrets.h"
-#include "types/params.h"
+#include "types/command.h"
 
 const char *step_status_name(StepStatus status)
 {
@@ -28,18 +28,6 @@ const char *narrate_path(Run *run, const char **paths, const Resource *resource)
     return paths[resource->index] = buf_str(&path).ptr;
 }
 
-static LogLevel level_of(Run *run, const Resource *resource)
-{
-    Str level = param_str(run, resource, "loglevel");
-    if (level.len == 0 || str_is(level, "notice"))
-        return LOG_AT_NOTICE;
-    if (str_is(level, "debug"))
-        return LOG_AT_DEBUG;
-    if (str_is(level, "info") || str_is(level, "verbose"))
-        return LOG_AT_INFO;
-    return str_is(level, "warning") ? LOG_AT_WARNING : LOG_AT_ERROR;
-}
-
 Str narrate_diff(const Run *run, const Change *change)
 {
     return secrets_found_in(run, change->diff) ? STR("[diff redacted]\n") : change->diff;
@@ -54,7 +42,7 @@ void narrate_changes(Run *run, const StepOutcome *outcome)
             subject = text_format(run, "%s/File[%s]", subject, change->path);
         if (change->diff.len && step->host->show_diffs)
             log_diff(run, str_format(run, "%s/%s:", subject, change->property), narrate_diff(run, change));
-        log_write(run, level_of(run, step->resource), "%s/%s: %s%s", subject, change->property,
+        log_write(run, step_log_level(run, step), "%s/%s: %s%s", subject, change->property,
                   step->noop ? change->planned : change->done, step->noop ? " (noop)" : "");
     }
 }

@@ -40,5 +40,8 @@ typedef struct Outcome {
     int64_t duration_ms;
 } Outcome;
 
+/* The bits of an exit status under --detailed-exitcodes, ours and Puppet's. */
+enum { OUTCOME_BIT_CHANGED = 2, OUTCOME_BIT_FAILED = 4 };
+
 /* "unchanged", "changed", "would_change", "failed", "skipped", "left_out". */
 const char *step_status_name(StepStatus status);

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "cli/exit_status.h"
 #include "cli/inputs.h"
 #include "cli/junit.h"
 #include "cli/outcome_json.h"
@@ -7,9 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
-
-/* The bits of Puppet's --detailed-exitcodes. */
-enum { DETAIL_CHANGED = 2, DETAIL_FAILED = 4 };
 
 static const Option apply_options[] = {
     {"dry-run", .help = "Show diffs and commands, and change nothing. Guards run.", .alias = "noop"},
@@ -62,20 +60,6 @@ static int direct_log(Run *run, const Args *args)
     return 0;
 }
 
-static int exit_status(const Args *args, const Outcome *outcome)
-{
-    const size_t *counts = outcome->counts;
-    bool detailed = args_flag(args, "detailed-exitcodes");
-    if (outcome->error && !(detailed && outcome->started))
-        return EXIT_FAILED;
-    if (!outcome->error && args_flag(args, "fail-on-change") &&
-        counts[STEP_CHANGED] + counts[STEP_WOULD_CHANGE])
-        return EXIT_DIFFERENT;
-    if (!detailed)
-        return EXIT_OK;
-    return (counts[STEP_CHANGED] ? DETAIL_CHANGED : 0) | (outcome->error ? DETAIL_FAILED : 0);
-}
-
 static int report(Run *run, const Args *args, const Outcome *outcome)
 {
     if (args_flag(args, "json")) {
@@ -87,7 +71,7 @@ static int report(Run *run, const Args *args, const Outcome *outcome)
         junit_add_outcome(run, &cases, outcome, args_flag(args, "fail-on-change"));
         TRY(junit_write(run, args, &cases));
     }
-    return exit_status(args, outcome);
+    return apply_exit_status(args, outcome);
 }
 
 static int apply_main(Run *run, const Args *args)
