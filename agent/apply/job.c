@@ -84,12 +84,12 @@ static int compile_and_apply(Run *run, const Job *job, State *state, Outcome *ou
     if (!job->dry_run)
         host->writer = writer_new(run, outcome->run ? job->config->paths.state : NULL);
     if (outcome->run)
-        TRY(undo_begin(run, state, host, outcome->run, &undo));
+        TRY(undo_begin(run, job, state, host, outcome->run, &undo));
     int64_t start = clock_monotonic_ms();
     TRY(walk_graph(run, job, host, graph, state, undo, outcome));
     verdict_on_classes(run, host->catalog, graph, &job->classes, outcome);
     if (undo)
-        TRY(undo_finish(run, undo, outcome));
+        TRY(undo_finish(run, undo, graph, outcome));
     narrate_summary(run, outcome, job->dry_run, clock_monotonic_ms() - start);
     return 0;
 }
