@@ -1,0 +1,42 @@
+/* What an operator signs: a request, a standing request, or its withdrawal. It names classes and hosts,
+ * and has no room for code, data or a path. */
+#pragma once
+
+#include "base/map.h"
+#include "wire/target.h"
+
+#define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
+/* The broker keeps requests a little longer than this. */
+#define ORDER_LIFETIME_DAYS_MAX 30
+#define STANDING_NAME_SIZE_MAX 64
+
+typedef struct Order {
+    const char *id; /* The same in each wave of one rollout. */
+    int64_t issued_ms;
+    const char *config_uuid;
+    StrList classes;
+    Target target;
+    bool reboot_required;
+
+    /* Of an ordinary request only. */
+    bool dry_run;
+    int64_t expires_ms;
+    /* From the name of each host that it is for to that host's instance, so no later host can take it. */
+    const json_t *addressees;
+
+    /* Of a standing request only. Of those with one name, the last issued is the one that counts. */
+    const char *standing; /* Its name; NULL for an ordinary request. */
+    bool withdrawn;
+} Order;
+
+/* KIND_REQUEST or KIND_STANDING. */
+const char *order_kind(const Order *order);
+json_t *order_to_json(Run *run, const Order *order);
+/* The order points into the payload. A field that this version does not know is an error. */
+int order_from_json(Run *run, Str kind, json_t *payload, Order *ret_order);
+
+/* The same for every request for these classes under this uuid. */
+const char *order_work_digest(Run *run, const char *config_uuid, const StrList *classes);
+
+/* Puts a standing request or withdrawal into a map from names to Order, unless a later one is there. */
+void order_file_standing(Run *run, Map *by_name, const Order *order);

@@ -1,0 +1,57 @@
+/* What a machine signs: who it is, and how it stands. */
+#pragma once
+
+#include "base/json.h"
+#include "config/config.h"
+
+/* A longer plan is cut. Even if JSON has to escape every byte of it, the report fits its envelope. */
+#define REPORT_PLAN_SIZE_MAX (64 * KIB)
+
+/* A result's state is one of these, or that of a stored request: "queued", "applied", "failed". */
+#define RESULT_UNCHANGED "already applied"
+#define RESULT_PLANNED "planned"
+#define RESULT_IGNORED "ignored"
+#define RESULT_REFUSED "refused"
+
+typedef struct Identity {
+    HostConfig host;
+    /* Made with the host's state, which holds its memory of past requests: with new state it is a new host.
+     */
+    const char *instance;
+    int64_t serial;       /* Rises with each identity that the host sends. */
+    const char *next_key; /* The machine key that replaces the signer, or NULL. */
+} Identity;
+
+/* What became of a request on a host. */
+typedef struct Result {
+    const char *request; /* Its id; or, if the host could not believe that, the digest of its envelope. */
+    const char *state;
+    const char *reason, *plan; /* Each may be NULL. */
+    int64_t run;               /* Or 0. */
+} Result;
+
+typedef VEC(Result) Results;
+
+/* All text but the instance may be NULL. */
+typedef struct Report {
+    const char *instance;
+    int64_t sent_ms;
+    int64_t interval_seconds; /* The host reports at least this often. */
+    const char *config_target, *config_applied;
+    const char *alarm;   /* The reason of the out-of-date alarm. */
+    const char *work;    /* The order_work_digest of the last request that it applied. */
+    const char *trouble; /* What it waits for, or why it refused the last request. */
+    Results standing;    /* Of each standing request that it matches. */
+    Results results;     /* News, which the host sends once. */
+} Report;
+
+/* What is read points into the payload. Unknown fields are passed over, so newer hosts stay readable. */
+json_t *identity_to_json(Run *run, const Identity *identity);
+int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity);
+json_t *result_to_json(Run *run, const Result *result);
+Result result_from_json(const json_t *json);
+json_t *report_to_json(Run *run, const Report *report);
+Report report_from_json(Run *run, const json_t *payload);
+
+/* Or NULL. */
+const Result *results_find(const Results *results, const char *request);

@@ -1,0 +1,182 @@
+"""A real RabbitMQ for the tests, on loopback only, with TLS from a throwaway certificate authority."""
+import os
+import select
+import signal
+import socket
+import subprocess
+import threading
+import time
+
+import pika
+
+SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server"
+USER = "agent"
+PASSWORD = "broker-password-7f3a"
+START_SECONDS = 180
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def has_ipv6():
+    try:
+        with socket.socket(socket.AF_INET6) as probe:
+            probe.bind(("::1", 0))
+        return True
+    except OSError:
+        return False
+
+
+def make_certificate(folder, name, issuer=None, alternative_names=None):
+    """Writes NAME.pem and NAME.key. Without an issuer it is an authority."""
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+               "-days", "2", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
+    if issuer:
+        command += ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key", "-addext", "basicConstraints=CA:FALSE"]
+    if alternative_names:
+        command += ["-addext", f"subjectAltName={alternative_names}"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
+class Broker:
+    """Its certificate names `localhost` and `::1`, and not 127.0.0.1. TLS clients need a certificate too."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.port, self.tls_port, self.epmd_port, self.node_port = (free_port() for _ in range(4))
+        self.url = f"amqp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/"
+        self.server = None
+        make_certificate(folder, "authority")
+        make_certificate(folder, "other-authority")
+        make_certificate(folder, "server", "authority", "DNS:localhost,IP:::1")
+        make_certificate(folder, USER, "authority")
+        self._write_settings()
+        self.epmd = subprocess.Popen(["epmd", "-address", "127.0.0.1", "-port", str(self.epmd_port)])
+
+    def _write_settings(self):
+        settings = {
+            "listeners.tcp.1": f"127.0.0.1:{self.port}",
+            "listeners.ssl.1": f"127.0.0.1:{self.tls_port}",
+            "distribution.listener.interface": "127.0.0.1",
+            "ssl_options.cacertfile": self.folder / "authority.pem",
+            "ssl_options.certfile": self.folder / "server.pem",
+            "ssl_options.keyfile": self.folder / "server.key",
+            "ssl_options.verify": "verify_peer",
+            "ssl_options.fail_if_no_peer_cert": "true",
+            "auth_mechanisms.1": "PLAIN",
+            "auth_mechanisms.2": "AMQPLAIN",
+            "auth_mechanisms.3": "EXTERNAL",
+            "ssl_cert_login_from": "common_name",
+            "default_user": USER,
+            "default_pass": PASSWORD,
+        }
+        if has_ipv6():
+            settings["listeners.ssl.2"] = f"::1:{self.tls_port}"
+        (self.folder / "rabbitmq.conf").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
+        (self.folder / "plugins").write_text("[rabbitmq_auth_mechanism_ssl].\n")
+
+    def start(self):
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": self.folder,
+            "LANG": "C.UTF-8",
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+            "ERL_EPMD_PORT": self.epmd_port,
+            # Erlang's schedulers otherwise spin while idle, on cores that the agents need.
+            "ERL_AFLAGS": "-kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
+            "RABBITMQ_NODENAME": f"test{self.node_port}@localhost",
+            "RABBITMQ_DIST_PORT": self.node_port,
+            "RABBITMQ_CONF_ENV_FILE": self.folder / "absent",
+            "RABBITMQ_ADVANCED_CONFIG_FILE": self.folder / "absent",
+            "RABBITMQ_CONFIG_FILE": self.folder / "rabbitmq.conf",
+            "RABBITMQ_ENABLED_PLUGINS_FILE": self.folder / "plugins",
+            "RABBITMQ_MNESIA_BASE": self.folder / "data",
+            "RABBITMQ_LOG_BASE": self.folder / "log",
+            # With this the script becomes the server, and does not stay as its parent.
+            "RABBITMQ_ALLOW_INPUT": "1",
+            "RABBITMQ_SERVER_START_ARGS": "-noinput",
+        }
+        with open(self.folder / "output", "ab") as output:
+            self.server = subprocess.Popen([SERVER], env={k: str(v) for k, v in environment.items()},
+                                           cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output,
+                                           stderr=output)
+        deadline = time.monotonic() + START_SECONDS
+        while True:
+            try:
+                self.connect().close()
+                return
+            except pika.exceptions.AMQPError:
+                alive = self.server.poll() is None and time.monotonic() < deadline
+                assert alive, (self.folder / "output").read_text()
+                time.sleep(0.2)
+
+    def stop(self, how=signal.SIGTERM):
+        if self.server:
+            self.server.send_signal(how)
+            self.server.wait()
+            self.server = None
+
+    def close(self):
+        self.stop(signal.SIGKILL)
+        self.epmd.kill()
+        self.epmd.wait()
+
+    def connect(self):
+        return pika.BlockingConnection(pika.ConnectionParameters(
+            "127.0.0.1", self.port, credentials=pika.PlainCredentials(USER, PASSWORD), heartbeat=0))
+
+
+class Cable:
+    """A TCP path to the broker that a test can cut. A cut cable swallows bytes and tells neither end."""
+
+    def __init__(self, broker):
+        self.target = ("127.0.0.1", broker.port)
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"amqp://{USER}:{PASSWORD}@127.0.0.1:{self.listener.getsockname()[1]}/"
+        self.is_cut = False
+        self.connections = 0
+        self.closing = False
+        self.thread = threading.Thread(target=self._carry, daemon=True)
+        self.thread.start()
+
+    def _carry(self):
+        peers, severed = {}, set()
+        while not self.closing:
+            for ready in select.select([self.listener, *peers], [], [], 0.05)[0]:
+                if ready is self.listener:
+                    self._accept(peers)
+                elif ready in peers:
+                    self._pass_on(ready, peers, severed)
+        for end in [self.listener, *peers]:
+            end.close()
+
+    def _accept(self, peers):
+        near = self.listener.accept()[0]
+        if self.is_cut:
+            near.close()
+            return
+        far = socket.create_connection(self.target)
+        peers.update({near: far, far: near})
+        self.connections += 1
+
+    def _pass_on(self, end, peers, severed):
+        other = peers[end]
+        if self.is_cut:
+            severed.update((end, other))
+        try:
+            data = end.recv(65536)
+            if end not in severed:
+                other.sendall(data)
+        except OSError:
+            data = b""
+        if not data:
+            for closed in (end, other):
+                del peers[closed]
+                closed.close()
+
+    def close(self):
+        self.closing = True
+        self.thread.join()
