@@ -90,7 +90,8 @@ json_t *report_to_json(Run *run, const Report *report)
     json_object_set_new(json, "work", text_or_null(run, report->work));
     json_object_set_new(json, "trouble", text_or_null(run, report->trouble));
     json_object_set_new(json, "standing", results_to_json(run, &report->standing));
-    json_object_set_new(json, "results", results_to_json(run, &report->results));
+    if (str_from(report->result.request).len)
+        json_object_set_new(json, "result", result_to_json(run, &report->result));
     return json;
 }
 
@@ -106,7 +107,7 @@ Report report_from_json(Run *run, const json_t *payload)
         .work = field_text_or_null(payload, "work"),
         .trouble = field_text_or_null(payload, "trouble"),
         .standing = results_from_json(run, json_object_get(payload, "standing")),
-        .results = results_from_json(run, json_object_get(payload, "results")),
+        .result = result_from_json(json_object_get(payload, "result")),
     };
 }
 

@@ -42,7 +42,7 @@ typedef struct Report {
     const char *work;    /* The order_work_digest of the last request that it applied. */
     const char *trouble; /* What it waits for, or why it refused the last request. */
     Results standing;    /* Of each standing request that it matches. */
-    Results results;     /* News, which the host sends once. */
+    Result result;       /* News, which the host sends once; its `request` is empty if there is none. */
 } Report;
 
 /* What is read points into the payload. Unknown fields are passed over, so newer hosts stay readable. */

@@ -1,0 +1,60 @@
+/* This host as a member of its fleet. member.c keeps the connection, member_orders.c takes what operators
+ * send, and member_reports.c speaks for the host. */
+#pragma once
+
+#include "daemon/extension.h"
+#include "daemon/loop.h"
+#include "daemon/remote/streams.h"
+#include "wire/key.h"
+#include "wire/order.h"
+#include "wire/report.h"
+
+#define MEMBER_DIGEST_SIZE 33
+
+/* What lasts for one connection. */
+typedef struct Session {
+    Run run;
+    bool joining; /* The host has no place in the requests yet. Those that are there cannot be for it. */
+    bool holding; /* Requests are left unread, for want of any trusted key. */
+    bool requests_read, standing_read;
+    Map standing; /* From a name to the latest Order. */
+    bool unconfirmed; /* Something was published, and the broker has yet to confirm it. */
+    bool rotating;    /* That is an identity which names the next machine key. */
+    int64_t reported_ms;
+    char reported[MEMBER_DIGEST_SIZE]; /* Of how the host last said that it stands. */
+} Session;
+
+typedef struct Membership {
+    Supervisor *supervisor;
+    const Config *config; /* NULL while no broker is configured. */
+    State *state;
+    Link *link; /* NULL while the host has no identity. */
+    Event look;
+    Run identity_run;
+    const SecretKey *key;
+    const char *instance;
+    bool enrolled;   /* The fleet has been told who this is. */
+    bool submitting; /* A request that ends now has ended without a run. */
+    char trust[MEMBER_DIGEST_SIZE]; /* Of the trusted keys, when they were last looked at. */
+    Session session;
+} Membership;
+
+/* The keys as they are on disk now. *ret_lack says why there is none, and is NULL if there is. */
+Keyring member_trusted_keys(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack);
+
+int member_follow_orders(Run *run, Membership *member);
+int member_take_record(Run *run, Membership *member, const json_t *message);
+int member_caught_up(Run *run, Membership *member, const json_t *message);
+int member_request_ending(Run *run, Membership *member, const Request *request, Str plan);
+
+/* Loads the machine key and the instance, and makes them the first time. */
+int member_load_identity(Run *run, Membership *member);
+/* Puts a result in the outbox. */
+int member_tell(Run *run, Membership *member, const Result *result);
+/* Publishes the next thing that is due, if the broker has confirmed the last. */
+int member_speak(Run *run, Membership *member);
+int member_published(Run *run, Membership *member, int64_t id);
+
+/* Names in the state. */
+#define MEMBER_LAST_REFUSAL "fleet.refusal"
+#define MEMBER_LAST_WORK "fleet.work"

@@ -1,0 +1,185 @@
+#include "base/io.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "daemon/remote/sysinv.h"
+#include "state/outbox.h"
+#include "wire/field.h"
+#include "wire/link.h"
+#include "wire/sysinv.h"
+
+#include <string.h>
+
+/* Beside platform.conf. The manifests write both. */
+#define INITIAL_CONFIG_FILE ".initial_config_complete"
+#define APPLIED_FILE ".config_applied"
+#define APPLIED_FILE_SIZE_MAX (4 * KIB)
+#define UUID_SIZE_MAX 64
+
+/* Names in the state. */
+#define LAST_REPORTED "sysinv.reported"
+#define LAST_SEEN_IN_FILE "sysinv.applied_file"
+#define LAST_ANONYMOUS "sysinv.anonymous"
+
+bool sysinv_can_report(const Config *config, const char *transport)
+{
+    return config->host.uuid &&
+           (strcmp(transport, ROLE_SYSINV_AMQP) == 0 ? config->sysinv.amqp : config->sysinv.conductor);
+}
+
+static const char *platform_file(Run *run, const Config *config, const char *name)
+{
+    return path_join(run, str_c(run, path_parent(str_from(config->paths.platform_conf))), name);
+}
+
+/* The uuid that the last whole manifest left on disk, or NULL. */
+static const char *read_applied_file(Run *run, const Config *config)
+{
+    Str text = {0}, key, uuid;
+    if (io_read_file_if_exists(run, platform_file(run, config, APPLIED_FILE), APPLIED_FILE_SIZE_MAX, &text) < 0)
+        log_warning(run, "%s", error_message(run, error_take(run)).ptr);
+    str_cut(str_trim(text), STR("="), &key, &uuid);
+    return str_is(key, "CONFIG_UUID") && fleet_name_is_valid(uuid, UUID_SIZE_MAX) ? str_c(run, uuid) : NULL;
+}
+
+static void answer(Run *run, Conductor *conductor, const char *call_id, const char *failure)
+{
+    json_t *text = failure ? json_from_free_text(run, str_from(failure)) : NULL;
+    link_send(run, conductor->link, "answer", json_pack("{s:s, s:o?}", "id", call_id, "failure", text));
+}
+
+static const char *failure_text(Run *run, const Conductor *conductor, const char *reason)
+{
+    return text_format(run, "Failed to execute runtime manifest for host %s: %s",
+                       supervisor_config(conductor->supervisor)->host.name, reason ?: "unknown cause");
+}
+
+static int report_failure(Run *run, Conductor *conductor, const json_t *config_dict, json_t *cause,
+                          const char *failure)
+{
+    const Config *config = supervisor_config(conductor->supervisor);
+    if (!sysinv_can_report(config, conductor->transport))
+        return 0;
+    json_auto_t *call = sysinv_failure_call(run, config->host.uuid, config_dict, str_from(failure));
+    return call ? conductor_queue(run, conductor, call, cause) : 0;
+}
+
+static int report_success(Run *run, Conductor *conductor, const char *uuid, const json_t *config_dict,
+                          json_t *cause)
+{
+    const Config *config = supervisor_config(conductor->supervisor);
+    if (!sysinv_can_report(config, conductor->transport))
+        return 0;
+    json_auto_t *call = sysinv_success_call(run, config->host.uuid, uuid, config_dict);
+    TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_REPORTED, uuid));
+    return conductor_queue(run, conductor, call, cause);
+}
+
+int sysinv_request_ending(Run *run, Conductor *conductor, const Request *request)
+{
+    json_t *config_dict, *cause;
+    TRY(wire_parse_object(run, str_from(request->config_dict), &config_dict));
+    TRY(wire_parse_object(run, str_from(request->context), &cause));
+    /* The request's own outcome is what counts. Whatever its run left in the file is no news to the audit. */
+    TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_SEEN_IN_FILE,
+                  read_applied_file(run, supervisor_config(conductor->supervisor))));
+    if (request->state != REQUEST_APPLIED)
+        return report_failure(run, conductor, config_dict, cause, failure_text(run, conductor, request->reason));
+    return report_success(run, conductor, sysinv_runtime_uuid(run, request->config_uuid), config_dict, cause);
+}
+
+static void answer_outcome(Run *run, Conductor *conductor, const char *call_id, const Request *request)
+{
+    if (request->state == REQUEST_FAILED)
+        answer(run, conductor, call_id, failure_text(run, conductor, request->reason));
+    else if (request->state == REQUEST_APPLIED || request->state == REQUEST_IGNORED)
+        answer(run, conductor, call_id, NULL);
+}
+
+int sysinv_request_ended(Run *run, Conductor *conductor, const Request *request)
+{
+    TRY(conductor_send(run, conductor));
+    answer_outcome(run, conductor, request->delivery_id, request);
+    return 0;
+}
+
+/* A message with no id of its own is known by its content. The same content sent anew must run anew, so it
+ * counts as the last one again only if the broker says that it has delivered it before. */
+static int name_delivery(Run *run, State *state, const json_t *call, const char **ret_name)
+{
+    const char *id = field_text(call, "id"), *last;
+    *ret_name = id;
+    if (!field_flag(call, "anonymous"))
+        return 0;
+    TRY(state_get(run, state, LAST_ANONYMOUS, &last));
+    bool is_last = field_flag(call, "redelivered") && str_starts_with(str_from(last), str_from(id));
+    *ret_name = is_last ? last : text_format(run, "%s:%s", id, wire_random_id(run));
+    return state_set(run, state, LAST_ANONYMOUS, *ret_name);
+}
+
+/* A refusal comes back as a request that has failed. */
+static int store_call(Run *run, Conductor *conductor, const json_t *call, Request *ret_request)
+{
+    State *state = supervisor_state(conductor->supervisor);
+    json_t *context = json_object_get(call, "context");
+    json_auto_t *cause = json_pack("{s:s, s:o}", "call", field_text(call, "id"), "context",
+                                   json_is_object(context) ? sysinv_context_without_secrets(context)
+                                                           : sysinv_admin_context(run));
+    Submission submission = {json_object_get(call, "args"), conductor->transport,
+                             .context = json_to_str(run, cause, JSON_COMPACT).ptr};
+
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    TRY(name_delivery(run, state, call, &submission.delivery_id));
+    if (supervisor_submit(run, conductor->supervisor, &submission, ret_request) < 0) {
+        *ret_request = (Request){.state = REQUEST_FAILED, .reason = error_message(run, error_take(run)).ptr};
+        log_warning(run, "refused a request from sysinv: %s", ret_request->reason);
+        TRY(report_failure(run, conductor, json_object_get(submission.args, "config_dict"), cause,
+                           failure_text(run, conductor, ret_request->reason)));
+    }
+    return state_commit(run, &transaction);
+}
+
+int sysinv_take_call(Run *run, Conductor *conductor, const json_t *call)
+{
+    const json_t *config_dict = json_object_get(json_object_get(call, "args"), "config_dict");
+    const char *gate = platform_file(run, supervisor_config(conductor->supervisor), INITIAL_CONFIG_FILE);
+    Request request = {.state = REQUEST_IGNORED};
+    if (sysinv_is_true(json_object_get(config_dict, "force")) || io_exists(gate))
+        TRY(store_call(run, conductor, call, &request));
+    else
+        log_notice(run, "dropped a request from sysinv: it has no 'force', and '%s' does not exist yet", gate);
+
+    link_send(run, conductor->link, "stored", json_pack("{s:s}", "id", field_text(call, "id")));
+    TRY(conductor_send(run, conductor));
+    answer_outcome(run, conductor, field_text(call, "id"), &request);
+    return 0;
+}
+
+int sysinv_audit(Run *run, Conductor *conductor, bool at_start)
+{
+    State *state = supervisor_state(conductor->supervisor);
+    int64_t open_requests;
+    Letter letter;
+    TRY(queue_length(run, state, &open_requests));
+    int has_reports = outbox_next(run, state, conductor->transport, 0, &letter);
+    TRY(has_reports);
+    /* Either will give the conductor newer word. */
+    if (open_requests || has_reports)
+        return 0;
+
+    const char *seen, *uuid, *in_file = read_applied_file(run, supervisor_config(conductor->supervisor));
+    TRY(state_get(run, state, LAST_SEEN_IN_FILE, &seen));
+    TRY(state_get(run, state, LAST_REPORTED, &uuid));
+    if (in_file && !str_is(str_from(seen), in_file))
+        uuid = in_file;
+    else if (!at_start || !uuid)
+        return 0;
+
+    json_auto_t *cause = json_pack("{s:o}", "context", sysinv_admin_context(run));
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    TRY(state_set(run, state, LAST_SEEN_IN_FILE, in_file));
+    TRY(report_success(run, conductor, uuid, NULL, cause));
+    TRY(state_commit(run, &transaction));
+    return conductor_send(run, conductor);
+}
