@@ -5,13 +5,15 @@
 
 int orders_open(Run *run, State *state)
 {
-    return state_use_schema(
-        run, state,
-        "CREATE TABLE IF NOT EXISTS seen_orders (id TEXT PRIMARY KEY, expires INTEGER NOT NULL) WITHOUT ROWID;"
-        "CREATE INDEX IF NOT EXISTS seen_orders_by_expiry ON seen_orders (expires);"
-        "CREATE TABLE IF NOT EXISTS standing_orders (fleet TEXT NOT NULL, name TEXT NOT NULL, id TEXT NOT NULL,"
-        " issued INTEGER NOT NULL, matched INTEGER NOT NULL, rounds INTEGER NOT NULL, state TEXT, reason TEXT,"
-        " PRIMARY KEY (fleet, name)) WITHOUT ROWID;");
+    return state_use_schema(run, state,
+                            "CREATE TABLE IF NOT EXISTS seen_orders (id TEXT PRIMARY KEY, expires INTEGER "
+                            "NOT NULL) WITHOUT ROWID;"
+                            "CREATE INDEX IF NOT EXISTS seen_orders_by_expiry ON seen_orders (expires);"
+                            "CREATE TABLE IF NOT EXISTS standing_orders (fleet TEXT NOT NULL, name TEXT NOT "
+                            "NULL, id TEXT NOT NULL,"
+                            " issued INTEGER NOT NULL, matched INTEGER NOT NULL, rounds INTEGER NOT NULL, "
+                            "state TEXT, reason TEXT,"
+                            " PRIMARY KEY (fleet, name)) WITHOUT ROWID;");
 }
 
 int orders_note(Run *run, State *state, const char *id, int64_t expires_ms)
@@ -32,9 +34,9 @@ static StandingPart read_part(const Cell *row)
 int orders_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part)
 {
     const Cell *row;
-    int found = state_query_row(run, state, &row,
-                                "SELECT " STANDING_COLUMNS " FROM standing_orders WHERE fleet = ? AND name = ?",
-                                SQL_TEXT(fleet), SQL_TEXT(name));
+    int found = state_query_row(
+        run, state, &row, "SELECT " STANDING_COLUMNS " FROM standing_orders WHERE fleet = ? AND name = ?",
+        SQL_TEXT(fleet), SQL_TEXT(name));
     if (found > 0)
         *ret_part = read_part(row);
     return found;

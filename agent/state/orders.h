@@ -17,8 +17,8 @@ typedef struct StandingPart {
     const char *name;
     const char *id;
     int64_t issued_ms;
-    bool matched;   /* It is in force, and the host matched it when last it looked. */
-    int64_t rounds; /* How often the host has come to match it. */
+    bool matched;               /* It is in force, and the host matched it when last it looked. */
+    int64_t rounds;             /* How often the host has come to match it. */
     const char *state, *reason; /* Of the latest round; each may be NULL. */
 } StandingPart;
 

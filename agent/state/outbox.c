@@ -18,7 +18,8 @@ int outbox_next(Run *run, State *state, const char *transport, int64_t after, Le
 {
     const Cell *row;
     int found = state_query_row(
-        run, state, &row, "SELECT number, report FROM outbox WHERE number > ? AND transport = ? ORDER BY 1 LIMIT 1",
+        run, state, &row,
+        "SELECT number, report FROM outbox WHERE number > ? AND transport = ? ORDER BY 1 LIMIT 1",
         SQL_INT(after), SQL_TEXT(transport));
     if (found > 0)
         *ret_letter = (Letter){row[0].integer, row[1].text};

@@ -4,12 +4,12 @@
 
 #define ID_SIZE_MAX 64
 
-const char *order_kind(const Order *order)
+const char *order_kind(const FleetOrder *order)
 {
     return order->standing ? KIND_STANDING : KIND_REQUEST;
 }
 
-json_t *order_to_json(Run *run, const Order *order)
+json_t *order_to_json(Run *run, const FleetOrder *order)
 {
     json_t *json = json_pack("{s:s, s:I, s:s, s:o, s:o, s:b}", "id", order->id, "issued_ms",
                              (json_int_t)order->issued_ms, "config_uuid", order->config_uuid, "classes",
@@ -25,9 +25,9 @@ json_t *order_to_json(Run *run, const Order *order)
     return json;
 }
 
-int order_from_json(Run *run, Str kind, json_t *payload, Order *ret_order)
+int order_from_json(Run *run, Str kind, json_t *payload, FleetOrder *ret_order)
 {
-    Order order = {0};
+    FleetOrder order = {0};
     json_t *classes, *target, *addressees = NULL;
     json_int_t issued, expires = 0;
     int reboot_required, dry_run = 0, withdrawn = 0;
@@ -70,12 +70,12 @@ const char *order_work_digest(Run *run, const char *config_uuid, const StrList *
                        str_format(run, "%s %.*s", config_uuid, STR_ARG(str_join(run, &sorted, STR(" ")))));
 }
 
-void order_file_standing(Run *run, Map *by_name, const Order *order)
+void order_file_standing(Run *run, Map *by_name, const FleetOrder *order)
 {
-    const Order *known = map_get(by_name, str_from(order->standing));
+    const FleetOrder *known = map_get(by_name, str_from(order->standing));
     if (known && known->issued_ms >= order->issued_ms)
         return;
-    Order *copy = NEW(run, Order);
+    FleetOrder *copy = NEW(run, FleetOrder);
     *copy = *order;
     map_set(run, by_name, str_from(copy->standing), copy);
 }

@@ -10,7 +10,7 @@
 #define ORDER_LIFETIME_DAYS_MAX 30
 #define STANDING_NAME_SIZE_MAX 64
 
-typedef struct Order {
+typedef struct FleetOrder {
     const char *id; /* The same in each wave of one rollout. */
     int64_t issued_ms;
     const char *config_uuid;
@@ -27,16 +27,16 @@ typedef struct Order {
     /* Of a standing request only. Of those with one name, the last issued is the one that counts. */
     const char *standing; /* Its name; NULL for an ordinary request. */
     bool withdrawn;
-} Order;
+} FleetOrder;
 
 /* KIND_REQUEST or KIND_STANDING. */
-const char *order_kind(const Order *order);
-json_t *order_to_json(Run *run, const Order *order);
+const char *order_kind(const FleetOrder *order);
+json_t *order_to_json(Run *run, const FleetOrder *order);
 /* The order points into the payload. A field that this version does not know is an error. */
-int order_from_json(Run *run, Str kind, json_t *payload, Order *ret_order);
+int order_from_json(Run *run, Str kind, json_t *payload, FleetOrder *ret_order);
 
 /* The same for every request for these classes under this uuid. */
 const char *order_work_digest(Run *run, const char *config_uuid, const StrList *classes);
 
-/* Puts a standing request or withdrawal into a map from names to Order, unless a later one is there. */
-void order_file_standing(Run *run, Map *by_name, const Order *order);
+/* Puts a standing request or withdrawal into a map from names to FleetOrder, unless a later one is there. */
+void order_file_standing(Run *run, Map *by_name, const FleetOrder *order);

@@ -25,8 +25,8 @@ struct Link {
     Child *child;
     Event retry;
     json_int_t session;
-    size_t address; /* Which of the URLs is in use, or next. */
-    size_t failures; /* In a row. */
+    size_t address;   /* Which of the URLs is in use, or next. */
+    size_t failures;  /* In a row. */
     json_t *troubles; /* By address: how it last failed. */
     bool is_open, was_open;
     int64_t opened_ms, pause_ms;
@@ -129,8 +129,9 @@ static int connect_now(Run *run, void *data)
             return 0;
         }
     }
-    json_object_update_new(order, json_pack("{s:s, s:s, s:I, s:O*}", "type", "connect", "role", link->kind->role,
-                                            "session", ++link->session, "url", current_url(link)));
+    json_object_update_new(order,
+                           json_pack("{s:s, s:s, s:I, s:O*}", "type", "connect", "role", link->kind->role,
+                                     "session", ++link->session, "url", current_url(link)));
     child_send(run, link->child, order);
     return 0;
 }
@@ -195,7 +196,11 @@ int link_open(Run *run, const Config *config, const LinkKind *kind, json_t *sett
     Link *link = malloc(sizeof *link);
     if (!link)
         return error_errno(run, ENOMEM, "cannot start " MESSENGER_PROGRAM);
-    *link = (Link){kind, data, json_incref(settings), .retry = {connect_now, link}, .troubles = json_object(),
+    *link = (Link){kind,
+                   data,
+                   json_incref(settings),
+                   .retry = {connect_now, link},
+                   .troubles = json_object(),
                    .pause_ms = PAUSE_MS_MIN};
     if (child_start(run, config, &messenger, link, &link->child) < 0) {
         link_close(link);

@@ -17,7 +17,7 @@ typedef struct Session {
     bool joining; /* The host has no place in the requests yet. Those that are there cannot be for it. */
     bool holding; /* Requests are left unread, for want of any trusted key. */
     bool requests_read, standing_read;
-    Map standing; /* From a name to the latest Order. */
+    Map standing;     /* From a name to the latest FleetOrder. */
     bool unconfirmed; /* Something was published, and the broker has yet to confirm it. */
     bool rotating;    /* That is an identity which names the next machine key. */
     int64_t reported_ms;
@@ -33,8 +33,8 @@ typedef struct Membership {
     Run identity_run;
     const SecretKey *key;
     const char *instance;
-    bool enrolled;   /* The fleet has been told who this is. */
-    bool submitting; /* A request that ends now has ended without a run. */
+    bool enrolled;                  /* The fleet has been told who this is. */
+    bool submitting;                /* A request that ends now has ended without a run. */
     char trust[MEMBER_DIGEST_SIZE]; /* Of the trusted keys, when they were last looked at. */
     Session session;
 } Membership;

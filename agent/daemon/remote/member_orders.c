@@ -48,7 +48,8 @@ static int refuse(Run *run, Membership *member, const char *request)
 
 int member_request_ending(Run *run, Membership *member, const Request *request, Str plan)
 {
-    Result result = {request->context, request_state_name(request->state), request->reason, .run = request->run};
+    Result result = {request->context, request_state_name(request->state), request->reason,
+                     .run = request->run};
     if (request->dry_run && plan.len > REPORT_PLAN_SIZE_MAX)
         plan = str_concat(run, str_slice(plan, 0, REPORT_PLAN_SIZE_MAX), STR(PLAN_CUT_NOTE));
     if (request->dry_run)
@@ -65,14 +66,13 @@ int member_request_ending(Run *run, Membership *member, const Request *request, 
 }
 
 /* `round` keeps a standing request that applies anew from being taken for a repeat. */
-static int submit(Run *run, Membership *member, const Order *order, int64_t round)
+static int submit(Run *run, Membership *member, const FleetOrder *order, int64_t round)
 {
     StrList personalities = target_personalities(run, &order->target, &member->config->host);
-    json_auto_t *args =
-        json_pack("{s:s, s:{s:o, s:o, s:b, s:I}}", "config_uuid", order->config_uuid, "config_dict", "classes",
-                  json_from_str_list(run, &order->classes), "personalities",
-                  json_from_str_list(run, &personalities), "reboot_required", order->reboot_required, "round",
-                  (json_int_t)round);
+    json_auto_t *args = json_pack("{s:s, s:{s:o, s:o, s:b, s:I}}", "config_uuid", order->config_uuid,
+                                  "config_dict", "classes", json_from_str_list(run, &order->classes),
+                                  "personalities", json_from_str_list(run, &personalities), "reboot_required",
+                                  order->reboot_required, "round", (json_int_t)round);
     Submission submission = {args, ROLE_STREAMS, .context = order->id, .dry_run = order->dry_run};
     Request request;
     member->submitting = true;
@@ -87,7 +87,7 @@ static int submit(Run *run, Membership *member, const Order *order, int64_t roun
     return settle(run, member, &(Result){order->id, request_state_name(request.state), request.reason});
 }
 
-static int take_request(Run *run, Membership *member, const Order *order)
+static int take_request(Run *run, Membership *member, const FleetOrder *order)
 {
     int is_new = orders_note(run, member->state, order->id, order->expires_ms);
     TRY(is_new);
@@ -102,12 +102,13 @@ static int take_request(Run *run, Membership *member, const Order *order)
         return refuse(run, member, order->id);
     }
     if (!target_matches(&order->target, &member->config->host))
-        return settle(run, member, &(Result){order->id, RESULT_IGNORED, "the host no longer matches the target"});
+        return settle(run, member,
+                      &(Result){order->id, RESULT_IGNORED, "the host no longer matches the target"});
     return submit(run, member, order, 0);
 }
 
 /* 1 with an order for this host, 0 if there is nothing to do, or -1 if the record must be refused. */
-static int read_request(Run *run, Membership *member, const Keyring *keys, Str text, Order *ret_order)
+static int read_request(Run *run, Membership *member, const Keyring *keys, Str text, FleetOrder *ret_order)
 {
     const char *name = member->config->host.name;
     Envelope envelope;
@@ -130,7 +131,7 @@ static int take_request_record(Run *run, Membership *member, const Keyring *keys
 {
     Str text = json_str(json_object_get(message, "body"));
     const json_t *position = json_object_get(message, "position");
-    Order order;
+    FleetOrder order;
     if (!json_is_object(position))
         return error_set(run, NO_POS, "a record has no position");
     int found = read_request(run, member, keys, text, &order);
@@ -139,12 +140,13 @@ static int take_request_record(Run *run, Membership *member, const Keyring *keys
     TRY(state_begin(run, member->state, found > 0 ? STATE_DURABLE : STATE_LAZY, &transaction));
     if (found)
         TRY(found > 0 ? take_request(run, member, &order) : refuse(run, member, wire_digest(run, text)));
-    TRY(state_set(run, member->state, position_name(run, member), json_to_str(run, position, JSON_COMPACT).ptr));
+    TRY(state_set(run, member->state, position_name(run, member),
+                  json_to_str(run, position, JSON_COMPACT).ptr));
     return state_commit(run, &transaction);
 }
 
 /* The host applies a standing request each time that it comes to match it. */
-static int follow_standing(Run *run, Membership *member, const Order *order)
+static int follow_standing(Run *run, Membership *member, const FleetOrder *order)
 {
     const char *fleet = member->config->broker.fleet;
     StandingPart known = {.issued_ms = -1};
@@ -164,7 +166,7 @@ static int follow_standing(Run *run, Membership *member, const Order *order)
     return state_commit(run, &transaction);
 }
 
-static int read_standing(Run *run, Membership *member, const Keyring *keys, Str text, Order *ret_order)
+static int read_standing(Run *run, Membership *member, const Keyring *keys, Str text, FleetOrder *ret_order)
 {
     Envelope envelope;
     json_t *payload;
@@ -177,7 +179,7 @@ static int read_standing(Run *run, Membership *member, const Keyring *keys, Str 
 static int take_standing_record(Run *run, Membership *member, const Keyring *keys, Str text)
 {
     Session *session = &member->session;
-    Order order;
+    FleetOrder order;
     if (!text.len)
         return 0;
     if (read_standing(run, member, keys, text, &order) < 0) {
@@ -210,13 +212,14 @@ int member_take_record(Run *run, Membership *member, const json_t *message)
 
 static int compare_ages(const void *a, const void *b)
 {
-    int64_t first = (*(const Order *const *)a)->issued_ms, second = (*(const Order *const *)b)->issued_ms;
+    int64_t first = (*(const FleetOrder *const *)a)->issued_ms,
+            second = (*(const FleetOrder *const *)b)->issued_ms;
     return (first > second) - (first < second);
 }
 
 static int follow_all_standing(Run *run, Membership *member)
 {
-    VEC(const Order *) orders = {0};
+    VEC(const FleetOrder *) orders = {0};
     FOR_EACH (entry, &member->session.standing)
         vec_push(run, &orders, entry->value);
     if (orders.count)

@@ -65,7 +65,8 @@ static int publish(Run *run, Membership *member, FleetStream stream, const char 
                    json_t *payload)
 {
     Str envelope;
-    TRY(envelope_seal(run, kind, member->config->broker.fleet, member->key, wire_keep(run, payload), &envelope));
+    TRY(envelope_seal(run, kind, member->config->broker.fleet, member->key, wire_keep(run, payload),
+                      &envelope));
     stream_publish(run, member->link, stream, id, envelope);
     member->session.unconfirmed = true;
     return 0;
@@ -89,8 +90,8 @@ static int publish_identity(Run *run, Membership *member, const SecretKey *next)
     TRY(next_serial(run, member, &identity.serial));
     member->session.rotating = next != NULL;
     member->enrolled = false;
-    return publish(run, member, stream_of_hosts(run, member->config->broker.fleet), KIND_IDENTITY, ID_IDENTITY,
-                   identity_to_json(run, &identity));
+    return publish(run, member, stream_of_hosts(run, member->config->broker.fleet), KIND_IDENTITY,
+                   ID_IDENTITY, identity_to_json(run, &identity));
 }
 
 static int describe_alarm(Run *run, const Membership *member, const char **ret_reason)

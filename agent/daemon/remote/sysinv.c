@@ -5,6 +5,7 @@
 #include "wire/field.h"
 #include "wire/link.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define AUDIT_INTERVAL_MS 60000
@@ -59,7 +60,8 @@ static json_t *amqp_settings(Run *run, const Config *config)
     const HostConfig *host = &config->host;
     if (!sysinv->amqp)
         return NULL;
-    json_t *settings = link_broker_settings(run, &sysinv->access, text_format(run, "agent on %s", host->name));
+    json_t *settings =
+        link_broker_settings(run, &sysinv->access, text_format(run, "agent on %s", host->name));
     const char *queue_id = wire_digest(run, str_format(run, "%s %s", host->name, host->uuid ?: ""));
     json_object_update_new(settings, json_pack("{s:s, s:s, s:s}", "host", host->name, "queue_id", queue_id,
                                                "control_exchange", sysinv->control_exchange));
@@ -136,7 +138,7 @@ static int look_for_identity(Run *run, void *supervisor)
     if (config_fill_identity(run, config->paths.platform_conf, &host) < 0)
         supervisor_set_waiting(supervisor, IDENTITY_SUBJECT, error_message(run, error_take(run)).ptr);
     else if (!missing_identity(&config->sysinv, &host))
-        supervisor_request_reload(supervisor);
+        raise(SIGHUP);
     return 0;
 }
 

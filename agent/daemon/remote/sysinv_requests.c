@@ -35,7 +35,8 @@ static const char *platform_file(Run *run, const Config *config, const char *nam
 static const char *read_applied_file(Run *run, const Config *config)
 {
     Str text = {0}, key, uuid;
-    if (io_read_file_if_exists(run, platform_file(run, config, APPLIED_FILE), APPLIED_FILE_SIZE_MAX, &text) < 0)
+    if (io_read_file_if_exists(run, platform_file(run, config, APPLIED_FILE), APPLIED_FILE_SIZE_MAX, &text) <
+        0)
         log_warning(run, "%s", error_message(run, error_take(run)).ptr);
     str_cut(str_trim(text), STR("="), &key, &uuid);
     return str_is(key, "CONFIG_UUID") && fleet_name_is_valid(uuid, UUID_SIZE_MAX) ? str_c(run, uuid) : NULL;
@@ -83,7 +84,8 @@ int sysinv_request_ending(Run *run, Conductor *conductor, const Request *request
     TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_SEEN_IN_FILE,
                   read_applied_file(run, supervisor_config(conductor->supervisor))));
     if (request->state != REQUEST_APPLIED)
-        return report_failure(run, conductor, config_dict, cause, failure_text(run, conductor, request->reason));
+        return report_failure(run, conductor, config_dict, cause,
+                              failure_text(run, conductor, request->reason));
     return report_success(run, conductor, sysinv_runtime_uuid(run, request->config_uuid), config_dict, cause);
 }
 
@@ -147,7 +149,8 @@ int sysinv_take_call(Run *run, Conductor *conductor, const json_t *call)
     if (sysinv_is_true(json_object_get(config_dict, "force")) || io_exists(gate))
         TRY(store_call(run, conductor, call, &request));
     else
-        log_notice(run, "dropped a request from sysinv: it has no 'force', and '%s' does not exist yet", gate);
+        log_notice(run, "dropped a request from sysinv: it has no 'force', and '%s' does not exist yet",
+                   gate);
 
     link_send(run, conductor->link, "stored", json_pack("{s:s}", "id", field_text(call, "id")));
     TRY(conductor_send(run, conductor));
