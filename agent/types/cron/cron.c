@@ -4,6 +4,7 @@
 #include "sys/diff.h"
 #include "types/command.h"
 #include "types/cron/schedule.h"
+#include "types/instances.h"
 #include "types/params.h"
 
 #include <fcntl.h>
@@ -240,27 +241,30 @@ static int cron_apply(Run *run, Step *step)
     return spawn_check(run, &command, NULL);
 }
 
-static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, StrList *titles)
+static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, CronInstanceList *found)
 {
     ResourceList managers = {0};
     FOR_EACH (resource, &host->catalog->resources)
         if (str_is((*resource)->type, "Cron") && strcmp(owner_of(run, *resource), user) == 0)
             vec_push(run, &managers, *resource);
 
+    Map titles = {0};
     CronJobList jobs = crontab_parse(run, text);
     FOR_EACH (job, &jobs) {
         bool managed = false;
         FOR_EACH (manager, &managers)
             managed |= is_its_job(run, *manager, job, false);
         Str title = str_format(run, UNMANAGED "%s:%.*s", user, STR_ARG(identity_of(run, job)));
-        if (!managed && !str_list_has(titles, title))
-            vec_push(run, titles, title);
+        if (!managed && !map_has(&titles, title))
+            vec_push(run, found, (CronInstance){title, str_from(user)});
+        map_set(run, &titles, title, NULL);
     }
 }
 
-static int cron_list(Run *run, Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
+int cron_unmanaged(Run *run, Host *host, CronInstanceList *ret_jobs)
 {
-    StrList users = {0}, titles = {0};
+    StrList users = {0};
+    CronInstanceList jobs = {0};
     if (geteuid() == 0)
         TRY(io_list_directory(run, AT_FDCWD, SPOOL_PATH, &users));
     else
@@ -270,9 +274,9 @@ static int cron_list(Run *run, Host *host, UNUSED const ResourceType *type, StrL
     FOR_EACH (user, &users) {
         Str text;
         TRY(read_crontab(run, &listing, user->ptr, &text));
-        list_unmanaged(run, host, user->ptr, text, &titles);
+        list_unmanaged(run, host, user->ptr, text, &jobs);
     }
-    *ret_titles = titles;
+    *ret_jobs = jobs;
     return 0;
 }
 
@@ -288,6 +292,5 @@ static const ResourceType cron_type = {
     .relate = cron_relate,
     .plan = cron_plan,
     .apply = cron_apply,
-    .list = cron_list,
 };
 REGISTER(types, cron_type);
