@@ -6,7 +6,7 @@
 #include "sys/lines.h"
 #include "sys/mode.h"
 
-#include <string.h>
+#include <sodium.h>
 
 /* As much of a file as is searched for a line or a setting. */
 #define SEARCHED_SIZE_MAX (64 * MIB)
@@ -20,9 +20,22 @@ static Digest digest_of_presence(bool present)
     return (Digest){{present}};
 }
 
+/* Short and fast: each line of a file is hashed for each claim on it. */
+typedef struct LineHash {
+    unsigned char bytes[crypto_shorthash_BYTES];
+} LineHash;
+
+static LineHash hash_line(Str line)
+{
+    static const unsigned char key[crypto_shorthash_KEYBYTES];
+    LineHash hash;
+    crypto_shorthash(hash.bytes, (const unsigned char *)(line.ptr ? line.ptr : ""), line.len, key);
+    return hash;
+}
+
 void claim_select_line(Run *run, Claim *claim, Str line, bool present)
 {
-    Digest digest = digest_of_text(line);
+    LineHash digest = hash_line(line);
     claim->aspects = CLAIM_LINE;
     claim->selector = str_copy(run, (Str){(const char *)digest.bytes, sizeof digest.bytes});
     claim->digest = digest_of_presence(present);
@@ -32,7 +45,7 @@ static Digest observe_line(const Claim *claim, Str text)
 {
     text = utf8_skip_bom(text);
     for (Line line; lines_next(&text, &line);) {
-        Digest digest = digest_of_text(line.text);
+        LineHash digest = hash_line(line.text);
         if (str_equal(claim->selector, (Str){(const char *)digest.bytes, sizeof digest.bytes}))
             return digest_of_presence(true);
     }
@@ -148,4 +161,13 @@ StrList claim_differences(Run *run, const Claim *claim, const Claim *observed)
             run, &differences,
             str_format(run, "mode is %s, not %s", mode_text(run, is->mode), mode_text(run, should->mode)));
     return differences;
+}
+
+bool claim_holds(Run *run, const Claim *claim)
+{
+    Claim observed;
+    if (claim_observe(run, claim, &observed) == 0)
+        return claim_differences(run, claim, &observed).count == 0;
+    error_take(run);
+    return false;
 }

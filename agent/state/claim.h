@@ -36,5 +36,7 @@ void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str s
 
 /* The same claim, with the values that the file has now. */
 int claim_observe(Run *run, const Claim *claim, Claim *ret_observed);
+/* Whether the claim holds. A file that cannot be examined does not. */
+bool claim_holds(Run *run, const Claim *claim);
 /* In words, such as "mode is 0666, not 0644". None if the claim holds. */
 StrList claim_differences(Run *run, const Claim *claim, const Claim *observed);

@@ -20,7 +20,7 @@ typedef struct Reader {
 static void reader_start(Reader *reader, Content content)
 {
     reader->content = content;
-    reader->offset = 0;
+    reader->offset = content.start;
 }
 
 /* Only the last chunk is short, and there is always such a one. */
@@ -29,8 +29,9 @@ static int reader_next(Run *run, Reader *reader, Str *ret_chunk)
     Str chunk = {reader->buffer, 0};
     if (!reader->content.in_file)
         chunk = str_slice(reader->content.text, reader->offset, reader->offset + CHUNK_SIZE);
-    while (reader->content.in_file && chunk.len < CHUNK_SIZE) {
-        ssize_t count = pread(reader->content.fd, reader->buffer + chunk.len, CHUNK_SIZE - chunk.len,
+    size_t wanted = reader->content.in_file ? MIN_OF(CHUNK_SIZE, reader->content.end - reader->offset) : 0;
+    while (chunk.len < wanted) {
+        ssize_t count = pread(reader->content.fd, reader->buffer + chunk.len, wanted - chunk.len,
                               (off_t)(reader->offset + chunk.len));
         if (count == 0)
             break;

@@ -3,15 +3,16 @@
 
 #include "base/run.h"
 
-/* Bytes in memory, or all of an open regular file. */
+/* Bytes in memory, or in an open regular file. */
 typedef struct Content {
     Str text;
     bool in_file;
-    int fd; /* With in_file. Not owned, and its offset is not used. */
+    int fd;            /* With in_file. Not owned, and its offset is not used. */
+    size_t start, end; /* In the file. */
 } Content;
 
 #define content_of_text(s) ((Content){.text = (s)})
-#define content_of_file(descriptor) ((Content){.in_file = true, .fd = (descriptor)})
+#define content_of_file(descriptor) ((Content){.in_file = true, .fd = (descriptor), .end = SIZE_MAX})
 
 typedef struct Digest {
     unsigned char bytes[32];

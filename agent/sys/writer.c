@@ -1,6 +1,7 @@
 /* Staging: all that can be done of a change without anyone seeing it. writer_commit.c lands it. */
 #include "base/io.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "sys/mode.h"
 #include "sys/writer_private.h"
 #include "sys/xattrs.h"
@@ -9,11 +10,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static void writer_done(void *data)
+void writer_close(Writer *writer)
 {
-    Writer *writer = data;
     writer_reset(writer);
     litter_done(&writer->litter, !writer->littered);
+}
+
+static void writer_done(void *writer)
+{
+    writer_close(writer);
 }
 
 Writer *writer_new(Run *run, const char *state_directory)
@@ -167,6 +172,8 @@ static int fill_file(Run *run, Staged *staged, const NewFile *file)
         return error_errno(run, errno, "cannot make a file in '%s'", staged->place.directory->path);
     }
     TRY(content_copy(run, file->content, staged->fd, &staged->change.digest));
+    staged->change.may_be_secret =
+        file->content.in_file ? secrets_longest(run) > 0 : secrets_found_in(run, file->content.text);
     return finish_temporary(run, staged, file->meta, xattrs);
 }
 

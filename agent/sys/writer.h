@@ -110,8 +110,9 @@ typedef struct FileChange {
     FileState before, after;
     /* The old content and attributes will be gone. If not, only the owner or mode changes. */
     bool replaces;
-    Digest digest; /* Of the new content, where a regular file is put in place. */
-    int fd;        /* During `prepare`, the old regular file or directory, open for reading; else -1. */
+    Digest digest;      /* Of the new content, where a regular file is put in place. */
+    bool may_be_secret; /* That content holds one of the run's secrets, or was not searched for them. */
+    int fd;             /* During `prepare`, the old regular file or directory, open for reading; else -1. */
 } FileChange;
 
 /* In each commit: `prepare` for each change, one `flush`, then `landed` for each that did.
@@ -126,6 +127,8 @@ typedef struct WriterObserver {
 /* `state_directory`, or NULL, is where it notes the places of its temporary files for litter_remove. It must
  * exist, and the caller must hold the run lock. When the run is done, what is still staged is dropped. */
 Writer *writer_new(Run *run, const char *state_directory);
+/* Does that now, and removes those notes: call it before giving up the run lock. */
+void writer_close(Writer *writer);
 void writer_set_owners(Writer *writer, WriterOwners owners);
 void writer_set_observer(Writer *writer, WriterObserver observer);
 /* Whose changes the next ones are. May be NULL. */

@@ -178,11 +178,16 @@ static int land(Run *run, const Writer *writer, const Staged *staged)
     if (!staged->change.replaces)
         return land_meta(run, writer, staged);
     if (staged->temporary) {
-        if (renameat(fd, staged->temporary, fd, place->name) < 0)
-            return error_errno(run, errno, "cannot %s '%s'",
-                               place->state.kind == FILE_ABSENT ? "create" : "replace", place->state.path);
-    } else if (unlinkat(fd, place->name, place->state.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0) < 0 &&
-               errno != ENOENT) {
+        if (renameat(fd, staged->temporary, fd, place->name) == 0)
+            return 0;
+        if (errno == EBUSY)
+            return error_errno(run, errno, "cannot replace '%s' in one step, since it is a mount point",
+                               place->state.path);
+        return error_errno(run, errno, "cannot %s '%s'",
+                           place->state.kind == FILE_ABSENT ? "create" : "replace", place->state.path);
+    }
+    if (unlinkat(fd, place->name, place->state.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0) < 0 &&
+        errno != ENOENT) {
         return error_errno(run, errno, "cannot remove '%s'", place->state.path);
     }
     return 0;

@@ -7,11 +7,14 @@
 
 #define CACHE_NAME STR("preview")
 
+bool preview_is_refused(Run *run, const Resource *resource)
+{
+    return param_is(run, resource, "show_diff", "md5") || !param_boolean(resource, "show_diff", true);
+}
+
 int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after, bool sensitive)
 {
-    const Resource *resource = step->resource;
-    if (!step->host->show_diffs || step->changes.count == 0 || param_is(run, resource, "show_diff", "md5") ||
-        !param_boolean(resource, "show_diff", true))
+    if (!step->host->show_diffs || step->changes.count == 0 || preview_is_refused(run, step->resource))
         return 0;
 
     /* One byte more than a diff shows tells it that there is too much. */

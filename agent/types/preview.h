@@ -4,6 +4,9 @@
 #include "sys/content.h"
 #include "types/type.h"
 
+/* Whether the resource's `show_diff` forbids diffs. */
+bool preview_is_refused(Run *run, const Resource *resource);
+
 /* Gives the step's last change the diff, if diffs are wanted and the resource's `show_diff`, if it has one,
  * is true. `before` is NULL for a new file. Of a file that holds a secret, it says only that there is a diff.
  */

@@ -4,6 +4,18 @@
 #include "state/claim.h"
 #include "types/preview.h"
 
+/* A claim that holds the file to nothing, and only tells `agent why` of the step. Another takes its place. */
+static Claim *add_claim(Run *run, Step *step, const TextEdit *edit)
+{
+    Claim *claim = step->claims.count > 0 ? step->claims.items[step->claims.count - 1] : NULL;
+    if (claim && claim->aspects == CLAIM_OPTIONAL && claim->real_path == edit->path)
+        return claim;
+    claim = NEW(run, Claim);
+    *claim = (Claim){edit->given_path, edit->path, PATH_FOLLOW, CLAIM_OPTIONAL, FILE_REGULAR};
+    vec_push(run, &step->claims, claim);
+    return claim;
+}
+
 int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
 {
     FileState state;
@@ -19,6 +31,7 @@ int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
             return error_wrap(run, NO_POS, "cannot read '%s'", path);
     }
     edit->after = edit->before;
+    add_claim(run, step, edit);
     *ret_edit = edit;
     return 0;
 }
@@ -55,15 +68,6 @@ int text_edit_apply(Run *run, Step *step, const TextEdit *edit)
 int text_edit_apply_plan(Run *run, Step *step)
 {
     return text_edit_apply(run, step, step->plan);
-}
-
-static Claim *add_claim(Run *run, Step *step, const TextEdit *edit)
-{
-    Claim *claim = NEW(run, Claim);
-    *claim = (Claim){
-        .path = edit->given_path, .real_path = edit->path, .path_flags = PATH_FOLLOW, .kind = FILE_REGULAR};
-    vec_push(run, &step->claims, claim);
-    return claim;
 }
 
 void text_edit_claim_line(Run *run, Step *step, const TextEdit *edit, Str line)

@@ -104,7 +104,7 @@ int file_open_source(Run *run, Host *host, const FileSource *source, Content *re
         if (content.fd < 0)
             return error_errno(run, state.kind == FILE_DIRECTORY ? EISDIR : ENOENT,
                                "cannot read the source '%s'", source->path);
-        content.in_file = true;
+        content = content_of_file(content.fd);
     }
     *ret_content = content;
     *ret_fd = content.fd;

@@ -1,0 +1,199 @@
+#include "apply/undo/recipe.h"
+
+#include "base/path.h"
+#include "lang/value_json.h"
+#include "state/owed.h"
+
+const char *recipe_class_name(Run *run, const Resource *resource)
+{
+    const Resource *class = resource_class(resource);
+    return class ? str_c(run, owed_class_name(run, class->title)) : OWED_MAIN_CLASS;
+}
+
+/* From each class's name to a TextList of those that it, or a defined resource in it, declares. */
+static Map find_includes(Run *run, const Catalog *catalog)
+{
+    Map includes = {0};
+    FOR_EACH (resource, &catalog->resources) {
+        FOR_EACH (included, &(*resource)->includes) {
+            Str name = str_from(recipe_class_name(run, *resource));
+            if (!map_has(&includes, name))
+                map_set(run, &includes, name, NEW(run, TextList));
+            TextList *list = map_get(&includes, name);
+            vec_push(run, list, recipe_class_name(run, *included));
+        }
+    }
+    return includes;
+}
+
+static StrList *closure_of(Run *run, const Map *includes, Str name)
+{
+    StrList *names = NEW(run, StrList);
+    Map seen = {0};
+    map_set(run, &seen, name, names);
+    for (size_t i = 0; i < seen.count; i++) {
+        vec_push(run, names, seen.items[i].key);
+        const TextList *list = map_get(includes, seen.items[i].key);
+        for (size_t j = 0; list && j < list->count; j++)
+            map_set(run, &seen, str_from(list->items[j]), names);
+    }
+    return names;
+}
+
+static bool has_subscribers(const Catalog *catalog)
+{
+    FOR_EACH (resource, &catalog->resources) {
+        const ResourceType *type = (*resource)->schema ? resource_type(*resource) : NULL;
+        /* A type can subscribe by itself. */
+        if (resource_attribute(*resource, "notify") || resource_attribute(*resource, "subscribe") ||
+            (type && type->refresh && type->relate && !type->stages_writes &&
+             !str_is((*resource)->type, "Exec")))
+            return true;
+    }
+    return false;
+}
+
+Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog)
+{
+    Recipe recipe = {*job, owed_hieradata(run, job->config, &job->site), has_subscribers(catalog)};
+    Map includes = find_includes(run, catalog);
+    FOR_EACH (class, &job->classes) {
+        Str name = owed_class_name(run, *class);
+        map_set(run, &recipe.covers, name, closure_of(run, &includes, name));
+    }
+    return recipe;
+}
+
+StrList recipe_answerable(Run *run, const Recipe *recipe, const StrList *classes)
+{
+    StrList answerable = {0};
+    FOR_EACH (entry, &recipe->covers) {
+        bool covers = false;
+        FOR_EACH (class, classes)
+            covers |= str_list_has(entry->value, *class);
+        if (covers && !str_list_has(classes, entry->key))
+            vec_push(run, &answerable, entry->key);
+    }
+    FOR_EACH (class, classes)
+        vec_push(run, &answerable, *class);
+    return answerable;
+}
+
+/* The recipe is kept as rich JSON, in which a path may be any bytes. */
+
+typedef struct TextField {
+    const char *name;
+    size_t offset;
+    bool is_path; /* A rollback may be started in another directory. */
+} TextField;
+
+static const TextField text_fields[] = {
+    {"manifest", offsetof(Recipe, job.manifest), true},
+    {"code", offsetof(Recipe, job.code)},
+    {"config_uuid", offsetof(Recipe, job.config_uuid)},
+    {"hieradata", offsetof(Recipe, job.site.hieradata), true},
+    {"hiera_config", offsetof(Recipe, job.site.hiera_config), true},
+    {"host", offsetof(Recipe, job.site.host)},
+    {"personality", offsetof(Recipe, job.site.personality)},
+    {"facts_file", offsetof(Recipe, job.site.facts_file), true},
+    {"owed_hieradata", offsetof(Recipe, hieradata)},
+};
+
+static const char **text_field(Recipe *recipe, const TextField *field)
+{
+    return (const char **)((char *)recipe + field->offset);
+}
+
+static const char *anchored(Run *run, const char *path)
+{
+    return path[0] == '/' ? path : path_absolute(run, path);
+}
+
+static Value value_of_list(Run *run, const StrList *list)
+{
+    Array *array = NEW(run, Array);
+    FOR_EACH (item, list)
+        vec_push(run, array, value_string(*item));
+    return value_array(array);
+}
+
+int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
+{
+    Recipe copy = *recipe;
+    const Job *job = &recipe->job;
+    Hash *hash = NEW(run, Hash), *covers = NEW(run, Hash);
+    for (const TextField *field = text_fields; field < text_fields + COUNT_OF(text_fields); field++) {
+        const char *text = *text_field(&copy, field);
+        if (text)
+            hash_set_text(run, hash, field->name, value_text(field->is_path ? anchored(run, text) : text));
+    }
+    StrList modules = {0};
+    FOR_EACH (folder, &job->site.module_path)
+        vec_push(run, &modules, str_from(anchored(run, *folder)));
+    FOR_EACH (entry, &recipe->covers)
+        hash_set(run, covers, value_string(entry->key), value_of_list(run, entry->value));
+    hash_set_text(run, hash, "classes", value_of_list(run, &job->classes));
+    hash_set_text(run, hash, "modules", value_of_list(run, &modules));
+    hash_set_text(run, hash, "covers", value_hash(covers));
+    hash_set_text(run, hash, "strict_variables", value_boolean(job->site.strict_variables));
+    hash_set_text(run, hash, "starlingx", value_boolean(job->starlingx));
+    hash_set_text(run, hash, "has_subscribers", value_boolean(recipe->has_subscribers));
+    if (job->site.request_data)
+        hash_set_text(run, hash, "request_data", value_hash(job->site.request_data));
+
+    json_auto_t *json = NULL;
+    TRY(value_to_json(run, value_hash(hash), JSON_STYLE_RICH, &json));
+    *ret_text = json_to_str(run, json, JSON_COMPACT);
+    return 0;
+}
+
+static Value field_of(const Hash *hash, const char *name)
+{
+    const Value *value = hash_get_text(hash, name);
+    return value ? *value : UNDEF;
+}
+
+static bool is_text(Value value)
+{
+    return value.kind == VALUE_STRING || value.kind == VALUE_BINARY;
+}
+
+static StrList *list_of_value(Run *run, Value value)
+{
+    StrList *list = NEW(run, StrList);
+    const Array *items = value_flatten(run, value);
+    FOR_EACH (item, items)
+        if (is_text(*item))
+            vec_push(run, list, str_copy(run, item->string));
+    return list;
+}
+
+int recipe_from_text(Run *run, const Config *config, Str text, Recipe *ret_recipe)
+{
+    json_auto_t *json = json_loadb(str_c(run, text), text.len, 0, NULL);
+    Value value = UNDEF;
+    if (json)
+        TRY(value_from_rich_json(run, json, NULL, &value));
+    if (value.kind != VALUE_HASH)
+        return error_set(run, NO_POS, "it does not say how its run was asked for");
+
+    const Hash *hash = value.hash;
+    Recipe recipe = {.job = {.config = config, .classes = *list_of_value(run, field_of(hash, "classes"))}};
+    for (const TextField *field = text_fields; field < text_fields + COUNT_OF(text_fields); field++)
+        if (is_text(field_of(hash, field->name)))
+            *text_field(&recipe, field) = str_c(run, field_of(hash, field->name).string);
+    const StrList *modules = list_of_value(run, field_of(hash, "modules"));
+    FOR_EACH (folder, modules)
+        vec_push(run, &recipe.job.site.module_path, folder->ptr);
+    Value covers = field_of(hash, "covers"), request_data = field_of(hash, "request_data");
+    for (size_t i = 0; covers.kind == VALUE_HASH && i < covers.hash->count; i++)
+        if (is_text(covers.hash->items[i].key))
+            map_set(run, &recipe.covers, covers.hash->items[i].key.string,
+                    list_of_value(run, covers.hash->items[i].value));
+    recipe.job.site.request_data = request_data.kind == VALUE_HASH ? request_data.hash : NULL;
+    recipe.job.site.strict_variables = value_is_true(field_of(hash, "strict_variables"));
+    recipe.job.starlingx = value_is_true(field_of(hash, "starlingx"));
+    recipe.has_subscribers = value_is_true(field_of(hash, "has_subscribers"));
+    *ret_recipe = recipe;
+    return 0;
+}

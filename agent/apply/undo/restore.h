@@ -1,0 +1,42 @@
+/* Puts the files in a journal back as they were. Planning changes nothing. */
+#pragma once
+
+#include "state/tracker.h"
+
+typedef enum Hindrance {
+    HINDRANCE_NONE,
+    HINDRANCE_CHANGED,   /* Something else has changed it since. Force overcomes this one. */
+    HINDRANCE_LOST,      /* The journal cannot give it back. */
+    HINDRANCE_NOT_EMPTY, /* A directory that the run made holds files that it did not. */
+} Hindrance;
+
+/* A path that is not as it was before the run. */
+typedef struct Restoration {
+    const char *path;
+    const FileHistory *history;
+    const JournalChange *saved; /* The change that has the old content; NULL if none replaced it. */
+    Version now, wanted;
+    Hindrance hindrance;
+    const char *reason; /* For the hindrance, or for a failure. */
+    bool chosen;        /* It is to be restored. */
+    bool failed;
+} Restoration;
+
+typedef struct RestorePlan {
+    VEC(Restoration) files;      /* A directory comes before what is in it. */
+    VEC(JournalStep) not_undone; /* The steps that did what no journal can take back. */
+} RestorePlan;
+
+int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_plan);
+/* Restores the chosen ones, and marks those that fail. */
+void restore_apply(Run *run, RestorePlan *plan, const Config *config, Tracker *tracker);
+
+/* Of the chosen files, each once. */
+StrList restore_steps(Run *run, const RestorePlan *plan);
+StrList restore_classes(Run *run, const RestorePlan *plan);
+/* "content, mode", "removed", "created". */
+const char *restore_summary(Run *run, const Restoration *file);
+/* From the content now to the old one; empty if there is none to show. */
+int restore_diff(Run *run, const Restoration *file, Str *ret_diff);
+/* Logs what was restored or would be, what was left, and the steps that were not undone. */
+int restore_narrate(Run *run, const RestorePlan *plan, bool dry_run);

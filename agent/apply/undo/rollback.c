@@ -1,0 +1,189 @@
+#include "apply/undo/rollback.h"
+
+#include "apply/interrupt.h"
+#include "apply/record.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "state/alarm.h"
+#include "state/lock.h"
+#include "state/owed.h"
+#include "sys/litter.h"
+
+#include <string.h>
+
+#define RUN_KIND "rollback"
+
+int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback)
+{
+    StrList classes = restore_classes(run, &rollback->plan);
+    rollback->classes = recipe_answerable(run, recipe, &classes);
+    /* First, so that no kill can leave the files undone and the host called up to date. */
+    Demand demand = {
+        .classes = rollback->classes,
+        .hieradata = recipe->hieradata,
+        .reason = text_format(run, "undone by the rollback of run %lld", (long long)rollback->undone_run)};
+    if (demand.classes.count > 0)
+        TRY(owed_add(run, state, &demand));
+    restore_apply(run, &rollback->plan, state_config(state), tracker);
+    return restore_narrate(run, &rollback->plan, false);
+}
+
+static int find_latest(Run *run, State *state, int64_t *ret_number)
+{
+    RunNumbers numbers;
+    TRY(journal_list(run, state_config(state), &numbers));
+    for (size_t i = numbers.count; i-- > 0;) {
+        RunRecord record = {.kind = ""};
+        TRY(history_get(run, state, numbers.items[i], &record));
+        if (strcmp(record.kind, RUN_KIND) != 0) {
+            *ret_number = numbers.items[i];
+            return 0;
+        }
+    }
+    return error_set(run, NO_POS, "there is nothing to roll back: no run in the journal changed anything");
+}
+
+static int load(Run *run, State *state, int64_t number, Journal *ret_journal, Recipe *ret_recipe)
+{
+    const Config *config = state_config(state);
+    RunRecord record = {.state = RUN_FAILED};
+    int known = history_get(run, state, number, &record);
+    TRY(known);
+    int found = journal_read(run, config, number, ret_journal);
+    TRY(found);
+    if (!found)
+        return error_set(run, NO_POS,
+                         known ? "run %lld has no journal: it changed nothing, or its journal was dropped "
+                                 "for its size or age"
+                               : "there is no run %lld",
+                         (long long)number);
+    if (ret_journal->cut_short && record.state == RUN_SUCCEEDED)
+        return error_set(run, NO_POS, "the journal of run %lld is damaged", (long long)number);
+    *ret_recipe = (Recipe){.job.config = config};
+    if (ret_journal->files.count > 0 &&
+        recipe_from_text(run, config, ret_journal->description, ret_recipe) < 0)
+        return error_wrap(run, NO_POS, "the journal of run %lld is damaged", (long long)number);
+    return 0;
+}
+
+/* Half a rollback is worse than none, unless it is asked for. */
+static int refuse_if_hindered(Run *run, Rollback *rollback)
+{
+    size_t count = 0;
+    FOR_EACH (file, &rollback->plan.files) {
+        if (!file->chosen && file->hindrance != HINDRANCE_NOT_EMPTY) {
+            log_write(run, LOG_AT_ERROR, "%s: %s", file->path, file->reason);
+            count++;
+        }
+    }
+    if (count == 0)
+        return 0;
+    rollback->refused = true;
+    return error_set(run, NO_POS,
+                     "nothing was rolled back, because of the %s above; --force overwrites what has changed "
+                     "since run %lld, and passes over what cannot be restored",
+                     count == 1 ? "file" : "files", (long long)rollback->undone_run);
+}
+
+static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollback)
+{
+    StrList steps = restore_steps(run, &rollback->plan);
+    if (!recipe->has_subscribers || steps.count == 0)
+        return 0;
+    Job job = recipe->job;
+    job.changed_steps = &steps;
+    job.unrecorded = true;
+    job.dry_run = dry_run;
+    Outcome outcome = job_run(run, &job);
+    FOR_EACH (step, &outcome.steps)
+        if (step->refreshed)
+            vec_push(run, &rollback->refreshed, str_from(step->step.path));
+    if (!outcome.error)
+        return 0;
+    return error_set(run, NO_POS,
+                     "the files %s restored, but what subscribes to them could not be refreshed: %s",
+                     dry_run ? "would be" : "are", error_line(run, outcome.error).ptr);
+}
+
+static int restore_and_refresh(Run *run, State *state, const Journal *journal, const Recipe *recipe,
+                               Rollback *rollback)
+{
+    Tracker *tracker;
+    TRY(tracker_open(run, state, rollback->run, journal->description, &tracker));
+    TRY(rollback_restore(run, state, tracker, recipe, rollback));
+    TRY(tracker_finish(run, tracker));
+    /* A service is not restarted on a mixture of old and new files. */
+    FOR_EACH (file, &rollback->plan.files)
+        if (file->failed)
+            return error_set(run, NO_POS, "not all files were restored, and nothing was refreshed: %s",
+                             file->reason);
+    return refresh(run, recipe, false, rollback);
+}
+
+static int carry_out(Run *run, Record *record, const Journal *journal, const Recipe *recipe,
+                     Rollback *rollback)
+{
+    RunStart start = {.kind = RUN_KIND, .manifest = text_format(run, "run %lld", (long long)journal->number)};
+    TRY(history_begin(run, record->state, &start, &rollback->run, &record->log_fd));
+    log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
+    interrupt_catch();
+    const Error *error =
+        restore_and_refresh(run, record->state, journal, recipe, rollback) < 0 ? error_take(run) : NULL;
+
+    RunEnd end = {.failure = error ? error_line(run, error) : STR("")};
+    FOR_EACH (file, &rollback->plan.files) {
+        ++*(file->failed ? &end.counts.failed : file->chosen ? &end.counts.changed : &end.counts.skipped);
+        if (file->chosen && end.steps.count < HISTORY_STEPS_MAX)
+            vec_push(
+                run, &end.steps,
+                (StepResult){str_from(file->path), file->failed, str_from(file->failed ? file->reason : "")});
+    }
+    TRY(history_finish(run, record->state, rollback->run, &end));
+    fd_close(&record->lock_fd);
+    alarm_notify(run, record->state);
+    run->error = error;
+    return error ? -1 : 0;
+}
+
+static int open_state(Run *run, const RollbackRequest *request, Record *record)
+{
+    int found = state_open_existing(run, request->config, &record->state);
+    if (found == 0)
+        return error_set(run, NO_POS, "there is nothing to roll back: '%s' has no record of a run",
+                         request->config->paths.state);
+    if (found < 0 || request->dry_run)
+        return found;
+    TRY(lock_take_run(run, request->config, &record->lock_fd));
+    /* A killed run's temporary files would keep its directories from being removed. */
+    TRY(litter_remove(run, request->config->paths.state));
+    TRY(history_recover(run, record->state, true, NULL));
+    return journal_prune(run, request->config, INT64_MAX);
+}
+
+int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
+{
+    AUTO_RECORD Record record = RECORD_NONE;
+    record.run = run;
+    TRY(open_state(run, request, &record));
+    rollback->undone_run = request->run;
+    if (request->run == 0)
+        TRY(find_latest(run, record.state, &rollback->undone_run));
+    Journal journal;
+    Recipe recipe;
+    TRY(load(run, record.state, rollback->undone_run, &journal, &recipe));
+    TRY(restore_plan(run, &journal, request->force, &rollback->plan));
+    if (!request->force)
+        TRY(refuse_if_hindered(run, rollback));
+
+    StrList classes = restore_classes(run, &rollback->plan);
+    if (classes.count == 0)
+        log_notice(run, "Run %lld has no file to restore", (long long)journal.number);
+    else
+        log_notice(run, "%s run %lld", request->dry_run ? "Would roll back" : "Rolling back",
+                   (long long)journal.number);
+    if (classes.count > 0 && !request->dry_run)
+        return carry_out(run, &record, &journal, &recipe, rollback);
+    rollback->classes = recipe_answerable(run, &recipe, &classes);
+    TRY(restore_narrate(run, &rollback->plan, true));
+    return refresh(run, &recipe, true, rollback);
+}

@@ -1,0 +1,92 @@
+/* The journal of a run: what each file was before each change, written before the change is made.
+ * It is one private file, journal/RUN under paths.state. A record that a kill cut short is ignored. */
+#pragma once
+
+#include "base/map.h"
+#include "config/config.h"
+#include "sys/writer.h"
+
+/* Beside journal.max_size and journal.max_age_days. */
+#define JOURNAL_COUNT_MAX 200
+
+/* What was, or will be, at a path. */
+typedef struct Version {
+    FileKind kind;
+    FileMeta meta;
+    Digest digest;      /* Of a regular file, in a change that replaces. */
+    const char *target; /* Of a link. */
+} Version;
+
+typedef enum RecordFlags {
+    RECORD_REPLACES = 1 << 0, /* As in FileChange. */
+    RECORD_UNSAVED = 1 << 1,  /* The old content was too large to keep, or unreadable. */
+    RECORD_SECRET = 1 << 2,   /* Show no diff. */
+    RECORD_DRIFTED = 1 << 3,  /* The file had drifted in some way that the change was not meant to mend. */
+} RecordFlags;
+
+/* Who makes a change. */
+typedef struct Author {
+    const char *step; /* As Step.path. */
+    const char *class_name;
+    bool hides_diffs;
+} Author;
+
+typedef struct JournalChange {
+    const char *path;
+    Author author;
+    unsigned flags;
+    Version before, after;
+    Str xattrs;      /* The old ones. */
+    Content content; /* The old content. */
+} JournalChange;
+
+/* Writing. */
+
+typedef struct JournalWriter JournalWriter;
+
+/* Its file is made with the first record, and starts with `description`. It is closed with the run. */
+JournalWriter *journal_create(Run *run, const Config *config, int64_t number, Str description);
+int journal_add_change(Run *run, JournalWriter *journal, const FileChange *change, Author author,
+                       unsigned flags);
+/* A step that acts other than through the writer. `type` is as in Resource. */
+int journal_add_step(Run *run, JournalWriter *journal, Author author, const char *type);
+int journal_flush(Run *run, JournalWriter *journal);
+bool journal_is_empty(const JournalWriter *journal);
+
+/* Reading. */
+
+typedef struct JournalStep {
+    Author author;
+    const char *type;
+} JournalStep;
+
+/* The changes of one path, in order. */
+typedef VEC(JournalChange) FileHistory;
+
+typedef struct Journal {
+    int64_t number;
+    Str description;
+    Map files; /* From a path to its FileHistory. */
+    VEC(JournalStep) steps;
+    bool cut_short; /* Something follows the last whole record: the run was killed, or the file is damaged. */
+} Journal;
+
+typedef VEC(int64_t) RunNumbers;
+
+/* The runs that have a journal, oldest first. */
+int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers);
+/* 0 if the run has none. */
+uint64_t journal_size(Run *run, const Config *config, int64_t number);
+/* 1, or 0 if the run has none. The contents can be read for as long as `run` lasts. */
+int journal_read(Run *run, const Config *config, int64_t number, Journal *ret_journal);
+/* Drops the oldest until the rest are within their bounds. Those from `unborn` on go too: they are of a
+ * history that was deleted. */
+int journal_prune(Run *run, const Config *config, int64_t unborn);
+
+/* What is at the path now, without following a link there. */
+int version_observe(Run *run, const char *path, Version *ret_version, FileState *ret_state);
+/* Of the same kind, and with the same content or target. */
+bool version_same_content(const Version *a, const Version *b);
+bool version_same_meta(const Version *a, const Version *b);
+/* Whether one of the changes left the file so, or would have. With `or_before`, or found it so. */
+bool history_explains(const FileHistory *history, const Version *now, bool or_before);
