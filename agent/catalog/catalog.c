@@ -5,6 +5,13 @@
 
 #include <ctype.h>
 
+const RelationshipKind relationship_kinds[] = {
+    {"before", .comes_first = true},
+    {"notify", .comes_first = true, .refreshes = true},
+    {"require"},
+    {"subscribe", .refreshes = true},
+};
+
 Str catalog_type_name(Run *run, Str name)
 {
     Buf out = {.run = run};
@@ -42,19 +49,20 @@ static Str key_of(Run *run, Str type, Str title)
     return buf_str(&key);
 }
 
-/* What identifies the thing that a resource manages: its first namevar, then any others that are set.
- * Without a resource, what a bare title would identify. */
-static Str identity_of(Run *run, const TypeSchema *schema, const Resource *resource, Str title)
+/* What identifies the thing that a resource manages: its first namevar, then any others that are set. */
+static Str identity_of(Run *run, const Resource *resource)
 {
+    const TypeSchema *schema = resource->schema;
+    Str title = resource->title;
     const ParamSpec *first = schema_namevar(schema);
     Buf identity = {.run = run};
 
-    Value name = resource && first ? value_unwrap(resource_get(resource, first->name)) : UNDEF;
+    Value name = first ? value_unwrap(resource_get(resource, first->name)) : UNDEF;
     if (name.kind == VALUE_STRING)
         title = name.string;
     buf_add(&identity, schema->canonical_name ? schema->canonical_name(run, title) : title);
 
-    for (size_t i = 0; resource && i < schema->n_params; i++) {
+    for (size_t i = 0; i < schema->n_params; i++) {
         const ParamSpec *param = &schema->params[i];
         if (param == first || !(param->flags & PARAM_NAMEVAR))
             continue;
@@ -80,8 +88,7 @@ static StrList keys_of(Run *run, const Resource *resource)
 
     Value name = resource_get(resource, "name");
     if (resource->schema && !resource->schema->names_may_repeat)
-        vec_push(run, &keys,
-                 key_of(run, resource->type, identity_of(run, resource->schema, resource, resource->title)));
+        vec_push(run, &keys, key_of(run, resource->type, identity_of(run, resource)));
     else if (resource->kind == RESOURCE_DEFINED && name.kind == VALUE_STRING)
         vec_push(run, &keys, key_of(run, resource->type, name.string));
     return keys;
@@ -126,9 +133,15 @@ Resource *catalog_find(Run *run, const Catalog *catalog, Str type, Str title)
 
     Resource *resource = map_get(&catalog->by_name, key_of(run, type, title));
     const TypeSchema *schema = resource ? NULL : map_get(&catalog->schemas, type);
-    if (schema && schema->canonical_name)
-        return map_get(&catalog->by_name, key_of(run, type, identity_of(run, schema, NULL, title)));
-    return resource;
+    if (!schema || (!schema->canonical_name && !schema->parse_title))
+        return resource;
+
+    /* A title that the type cannot parse names nothing. */
+    Resource named = {.title = title, .schema = schema};
+    const Error *pending = run->error;
+    bool parsed = resource_parse_title(run, &named) == 0;
+    run->error = pending;
+    return parsed ? map_get(&catalog->by_name, key_of(run, type, identity_of(run, &named))) : NULL;
 }
 
 int catalog_resolve(Run *run, const Catalog *catalog, Value reference, SourcePos pos, Resource **ret_resource)
@@ -185,6 +198,29 @@ void resource_set(Run *run, Resource *resource, Str name, Value value, SourcePos
         }
     }
     vec_push(run, &resource->attributes, (Attribute){.name = name, .value = value, .pos = pos});
+}
+
+Str resource_name_attribute(const Resource *resource)
+{
+    size_t namevars = 0;
+
+    for (size_t i = 0; resource->schema && i < resource->schema->n_params; i++)
+        namevars += (resource->schema->params[i].flags & PARAM_NAMEVAR) != 0;
+    return str_from(namevars == 1 ? schema_namevar(resource->schema)->name : "name");
+}
+
+int resource_parse_title(Run *run, Resource *resource)
+{
+    Hash parts = {0};
+
+    if (!resource->schema || !resource->schema->parse_title)
+        return 0;
+    TRY(resource->schema->parse_title(run, resource->schema, resource->title, &parts));
+    FOR_EACH (part, &parts)
+        if (part->value.kind != VALUE_UNDEF &&
+            resource_get(resource, str_c(run, part->key.string)).kind == VALUE_UNDEF)
+            resource_set(run, resource, part->key.string, part->value, resource->pos);
+    return 0;
 }
 
 static bool tag_is_valid(Str tag)

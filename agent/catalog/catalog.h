@@ -37,12 +37,14 @@ struct Resource {
     VEC(Attribute) attributes;
     StrList tags;
     ResourceList containers; /* What it was declared in, then any class that called `contain`. */
-    ResourceList includes;   /* The classes that its body declared, included or inherited, first or not. */
-    VEC(DataRead) reads;     /* Of a class or defined resource. */
-    bool was_virtual;        /* Realized, perhaps by a class other than its container. */
-    bool from_yaml;          /* A step of a YAML class, or such a class. */
-    Str sandbox;             /* The profile that the step or its class names; or empty. */
-    size_t index;            /* Its position in the catalog. */
+    /* The classes that its body declared, included or inherited, first or not; and resources elsewhere that
+     * it counts on: those that it realized, found with defined(), or declared through a function. */
+    ResourceList includes;
+    VEC(DataRead) reads;             /* Of a class or defined resource. */
+    bool was_virtual;                /* Realized, perhaps by a class other than its container. */
+    bool from_yaml;                  /* A step of a YAML class, or such a class. */
+    Str sandbox;                     /* The profile that the step or its class names; or empty. */
+    size_t index;                    /* Its position in the catalog. */
     struct Declaration *declaration; /* The compiler's own state. */
 };
 
@@ -53,6 +55,14 @@ typedef struct Catalog {
     Map by_name; /* "Type[title]", also under each namevar and alias. */
     Map schemas; /* Of the plain resources in it, by type. */
 } Catalog;
+
+typedef struct RelationshipKind {
+    const char *attribute;
+    bool comes_first; /* The resource that has the attribute does. */
+    bool refreshes;
+} RelationshipKind;
+
+extern const RelationshipKind relationship_kinds[4];
 
 /* Appends the resource. Fails, naming both places, if its title, namevar or alias is taken. */
 int catalog_add(Run *run, Catalog *catalog, Resource *resource);
@@ -72,6 +82,10 @@ const Attribute *resource_attribute(const Resource *resource, const char *name);
 /* Undef if not set. */
 Value resource_get(const Resource *resource, const char *name);
 void resource_set(Run *run, Resource *resource, Str name, Value value, SourcePos pos);
+/* The attribute that `name` stands for: the namevar, where there is only one. */
+Str resource_name_attribute(const Resource *resource);
+/* Sets the attributes that the title stands for in its type, where they are not set. */
+int resource_parse_title(Run *run, Resource *resource);
 /* Adds the tag in lower case, and each part of one that holds "::". False if it is not a valid tag. */
 bool tags_add(Run *run, StrList *tags, Str tag);
 /* "File[/etc/motd]". */

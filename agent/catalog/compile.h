@@ -4,6 +4,9 @@
 #include "catalog/catalog.h"
 #include "catalog/site.h"
 
+/* What messages call the text of -e. */
+#define COMPILE_CODE_PATH "-e"
+
 typedef VEC(const Error *) ErrorList;
 
 typedef struct CompileInput {

@@ -28,6 +28,12 @@ typedef struct Site {
     Facts *facts;
     ModulePath *modules;
     RubyHelper *ruby; /* Its process starts on first need, and ends with the run. */
+    const Hash *puppet_settings;
 } Site;
 
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);
+
+/* The name that node definitions are matched against. */
+int site_certname(Run *run, Site *site, Str *ret_name);
+/* `$settings::NAME`. Fails, as unsupported, for one that means nothing here. */
+int site_setting(Run *run, Site *site, Str name, Value *ret_value);

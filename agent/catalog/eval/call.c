@@ -1,0 +1,198 @@
+#include "catalog/eval/call.h"
+
+#include "base/suggest.h"
+#include "catalog/eval/evaluate.h"
+#include "catalog/eval/loader.h"
+#include "catalog/eval/parameters.h"
+#include "catalog/eval/ruby_bridge.h"
+#include "catalog/functions/functions.h"
+
+/* With neither set, it is written in Ruby. */
+typedef struct Callee {
+    const Function *native;
+    const Definition *written;
+} Callee;
+
+typedef struct Closure {
+    Scope *scope;
+    const Lambda *lambda;
+} Closure;
+
+static const Function *const function_tables[] = {catalog_functions, control_functions, data_functions,
+                                                  file_functions, random_functions};
+
+int call_enter(Run *run, Scope *scope, Frame *frame, bool isolated, Locals *ret_saved)
+{
+    if (scope->compiler->call_depth == CALL_DEPTH_MAX)
+        return error_set(run, NO_POS, "runaway recursion: calls are nested more than %d deep",
+                         CALL_DEPTH_MAX);
+    scope->compiler->call_depth++;
+    *ret_saved = scope->locals;
+    if (isolated)
+        scope->locals = (Locals){0};
+    frame->outer = scope->locals.frame;
+    scope->locals.frame = frame;
+    return 0;
+}
+
+void call_leave(Scope *scope, Locals saved)
+{
+    scope->compiler->call_depth--;
+    scope->locals = saved;
+}
+
+static int run_body(Run *run, Scope *scope, const Lambda *code, bool is_function, Str name, Value *ret_value)
+{
+    const DataType *type;
+    Value value;
+
+    if (evaluate(run, scope, code->body, &value) < 0 &&
+        !compiler_catch(run, scope->compiler, JUMP_NEXT, &value) &&
+        !(is_function && compiler_catch(run, scope->compiler, JUMP_RETURN, &value)))
+        return -1;
+    if (code->return_type) {
+        TRY(evaluate_type(run, scope, code->return_type, &type));
+        TRY(datatype_assert(run, type, value, "the value returned from %.*s", STR_ARG(name)));
+    }
+    *ret_value = value;
+    return 0;
+}
+
+static int invoke(Run *run, Scope *scope, const Lambda *code, bool is_function, Str name,
+                  const Array *arguments, Value *ret_value)
+{
+    Locals saved;
+
+    TRY(call_enter(run, scope, NEW(run, Frame), is_function, &saved));
+    int result = parameters_bind_in_order(run, scope, &code->parameters, arguments, name);
+    if (result == 0)
+        result = run_body(run, scope, code, is_function, name, ret_value);
+    call_leave(scope, saved);
+    return result;
+}
+
+static int call_lambda(Run *run, const Block *block, const Array *arguments, bool may_break, Value *ret_value)
+{
+    const Closure *closure = block->context;
+    Value ignored;
+
+    if (invoke(run, closure->scope, closure->lambda, false, STR("the lambda"), arguments, ret_value) == 0)
+        return 0;
+    if (may_break && compiler_catch(run, closure->scope->compiler, JUMP_BREAK, &ignored))
+        return BLOCK_BROKE;
+    return error_place(run, closure->lambda->pos);
+}
+
+static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **ret_callee)
+{
+    Callee *callee = map_get(&compiler->functions, name);
+
+    if (!callee) {
+        callee = NEW(run, Callee);
+        for (size_t i = 0; i < COUNT_OF(function_tables) && !callee->native; i++)
+            callee->native = function_find_in(function_tables[i], name);
+        if (!callee->native)
+            callee->native = function_find(name);
+
+        int found = callee->native ? 1 : loader_find_function(run, compiler, name, &callee->written);
+        if (found == 0)
+            found = ruby_function_exists(run, compiler->site->ruby, name);
+        if (found <= 0)
+            return found;
+        map_set(run, &compiler->functions, str_copy(run, name), callee);
+    }
+    *ret_callee = callee;
+    return 1;
+}
+
+static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, const Call *call,
+                       Value *ret_value)
+{
+    const Definition *written = callee->written;
+
+    if (callee->native)
+        return function_call(run, callee->native, call, ret_value);
+    if (!written)
+        return ruby_bridge_call(run, scope, name, call, ret_value);
+    if (call->block)
+        return error_set(run, call->pos, "'%.*s' does not take a lambda", STR_ARG(name));
+
+    Lambda code = {written->pos, written->parameters, written->return_type, written->body};
+    Str label = str_format(run, "'%.*s'", STR_ARG(name));
+    return invoke(run, scope->compiler->top, &code, true, label, &call->arguments, ret_value);
+}
+
+int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, const Block *block, SourcePos pos,
+                  Value *ret_value)
+{
+    const Callee *callee;
+    Call call = {.pos = pos,
+                 .arguments = *arguments,
+                 .block = block,
+                 .resolver = &scope->compiler->resolver,
+                 .scope_name = scope->label,
+                 .context = scope};
+
+    int found = find_callee(run, scope->compiler, name, &callee);
+    if (found <= 0)
+        return found;
+    if (call_callee(run, scope, callee, name, &call, ret_value) == 0)
+        return 1;
+    return error_place(run, pos);
+}
+
+static int refuse_function(Run *run, Str name, SourcePos pos)
+{
+    Suggestion nearest = {.typed = name};
+    StrList names = {0};
+
+    function_list_names(run, &names);
+    FOR_EACH (known, &names)
+        suggest_consider(&nearest, *known);
+    for (size_t i = 0; i < COUNT_OF(function_tables); i++)
+        for (const Function *function = function_tables[i]; function->name; function++)
+            suggest_consider(&nearest, str_from(function->name));
+    return error_set(run, pos, "unknown function '%.*s'%s", STR_ARG(name), suggest_text(run, &nearest));
+}
+
+int call_by_name(Run *run, Scope *scope, Str name, const Array *arguments, const Block *block, SourcePos pos,
+                 Value *ret_value)
+{
+    int found = call_if_known(run, scope, name, arguments, block, pos, ret_value);
+    return found == 0 ? refuse_function(run, name, pos) : MIN_OF(found, 0);
+}
+
+/* The arguments of `$facts.dig('os', ...)` and its kin, with only the one fact gathered. */
+static int gather_for_one_fact(Run *run, Scope *scope, const Node *node, Array *arguments)
+{
+    const NodeList *nodes = &node->call.arguments;
+
+    vec_push(run, arguments, UNDEF);
+    TRY(evaluate_list(run, scope, &(NodeList){nodes->items + 1, nodes->count - 1}, arguments));
+
+    Value key = arguments->count > 1 ? arguments->items[1] : UNDEF;
+    if (key.kind == VALUE_STRING && str_is(node->call.name, "get"))
+        return functions_facts_along(run, scope, key.string, &arguments->items[0]);
+    if (key.kind == VALUE_STRING)
+        return scope_some_facts(run, scope, &(Array){&key, 1}, &arguments->items[0]);
+    return evaluate(run, scope, nodes->items[0], &arguments->items[0]);
+}
+
+int call_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
+{
+    const NodeList *nodes = &node->call.arguments;
+    const Lambda *lambda = node->call.lambda;
+    Str name = node->call.name;
+    Array arguments = {0};
+
+    if (nodes->count > 1 && node_is_facts(nodes->items[0]) &&
+        (str_is(name, "dig") || str_is(name, "get") || str_is(name, "has_key")))
+        TRY(gather_for_one_fact(run, scope, node, &arguments));
+    else
+        TRY(evaluate_list(run, scope, nodes, &arguments));
+
+    Closure closure = {scope, lambda};
+    Block block = {
+        .call = call_lambda, .parameters = lambda ? &lambda->parameters : NULL, .context = &closure};
+    return call_by_name(run, scope, name, &arguments, lambda ? &block : NULL, node->pos, ret_value);
+}

@@ -1,0 +1,22 @@
+/* Declares classes and nodes, and evaluates their bodies and those of defined resources. */
+#pragma once
+
+#include "catalog/eval/declare.h"
+
+/* As `include`: puts them all in the catalog, then evaluates each that has not been. Appends their
+ * resources to `included`. */
+int classes_include(Run *run, Scope *scope, const StrList *names, SourcePos pos, ResourceList *included);
+/* As `class { name: ... }`. */
+int classes_declare(Run *run, Scope *scope, const ResourceOrder *order, Str name);
+
+/* Makes the main stage, the main class and the top scope. */
+int classes_open_main(Run *run, Compiler *compiler);
+/* Evaluates the node definition for this host, if there are any, and gives its scope or else the top one. */
+int classes_evaluate_node(Run *run, Compiler *compiler, Scope **ret_scope);
+/* Evaluates a class, node or defined resource, unless that has begun. */
+int classes_evaluate(Run *run, Compiler *compiler, Resource *resource);
+
+/* Adds the containment edge, unless it is there. */
+void classes_contain(Run *run, Resource *container, Resource *resource);
+/* Looks a key up in the hieradata, and records the read. 1, 0 or -1. */
+int classes_look_up(Run *run, Scope *scope, Str key, Value merge, Value *ret_value, SourcePos *ret_pos);

@@ -1,0 +1,457 @@
+#include "catalog/eval/declare.h"
+
+#include "catalog/eval/classes.h"
+#include "catalog/eval/evaluate.h"
+#include "catalog/eval/loader.h"
+#include "catalog/eval/parameters.h"
+#include "lang/format.h"
+
+/* One body of a resource expression, evaluated. */
+typedef struct Body {
+    const Array *titles;
+    SettingList settings;
+    SourcePos pos;
+} Body;
+typedef VEC(Body) BodyList;
+
+int declare_tags(Run *run, Resource *resource, Value tags, SourcePos pos)
+{
+    const Array *flat = value_flatten(run, tags);
+
+    FOR_EACH (tag, flat) {
+        Str text;
+        if (tag->kind == VALUE_UNDEF)
+            continue;
+        TRY(format_text(run, *tag, &text));
+        if (!tags_add(run, &resource->tags, text))
+            return error_set(run, pos, "'%.*s' is not a valid tag", STR_ARG(text));
+    }
+    return 0;
+}
+
+void declare_inherit_tags(Run *run, StrList *tags, const StrList *from)
+{
+    StrList own = *tags;
+
+    FOR_EACH (tag, from)
+        if (!str_list_has(&own, *tag))
+            vec_push(run, tags, *tag);
+}
+
+void declare_take_scope_tags(Run *run, Resource *resource)
+{
+    Declaration *declaration = resource->declaration;
+
+    if (declaration->scope && !declaration->has_scope_tags)
+        declare_inherit_tags(run, &resource->tags, &declaration->scope->resource->tags);
+    declaration->has_scope_tags = true;
+}
+
+bool declare_has_tag(const Resource *resource, Str tag)
+{
+    while (!str_list_has(&resource->tags, tag)) {
+        if (!resource->declaration->scope)
+            return false;
+        resource = resource->declaration->scope->resource;
+    }
+    return true;
+}
+
+void declare_note_include(Run *run, Resource *includer, Resource *included)
+{
+    Str label = str_from(resource_label(run, included));
+
+    if (includer == included || map_has(&includer->declaration->included, label))
+        return;
+    map_set(run, &includer->declaration->included, label, included);
+    vec_push(run, &includer->includes, included);
+}
+
+const Resource *declare_consult(Run *run, Compiler *compiler, const Reference *reference)
+{
+    Resource *resource = catalog_find(run, &compiler->catalog, reference->type, reference->title);
+
+    if (resource && (resource->kind == RESOURCE_PLAIN || resource->kind == RESOURCE_DEFINED))
+        declare_note_include(run, compiler->current, resource);
+    return resource;
+}
+
+int declare_check_attribute(Run *run, const Resource *resource, Str name, SourcePos pos)
+{
+    const TypeSchema *schema = resource->declaration->type->schema;
+
+    if (!schema) {
+        const ParameterList *parameters = &resource->declaration->blueprint->definition->parameters;
+        if (parameters_find(parameters, name) || str_is(name, "name") || schema_param(&metaparameters, name))
+            return 0;
+        return parameters_refuse(run, parameters, name, str_from(resource_label(run, resource)), pos);
+    }
+
+    const ParamSpec *spec = schema_param(schema, name);
+    if (spec && (!(spec->flags & PARAM_YAML_ONLY) || resource->from_yaml))
+        return 0;
+    if (spec)
+        error_set(run, pos, "the attribute '%.*s' exists only in YAML classes", STR_ARG(name));
+    else
+        schema_refuse_param(run, schema, name, pos);
+    return error_wrap(run, pos, "%s", resource_label(run, resource));
+}
+
+static int apply_setting(Run *run, Resource *resource, const Setting *setting)
+{
+    Declaration *declaration = resource->declaration;
+
+    resource_set(run, resource, setting->name, setting->value, setting->pos);
+    if (setting->source != declaration->scope->source || map_has(&declaration->setters, setting->name))
+        map_set(run, &declaration->setters, setting->name, setting->source);
+    return str_is(setting->name, "tag") ? declare_tags(run, resource, setting->value, setting->pos) : 0;
+}
+
+static int fill_resource(Run *run, Scope *scope, const ResourceOrder *order, Resource *resource)
+{
+    FOR_EACH (setting, &order->settings)
+        TRY(apply_setting(run, resource, setting));
+    tags_add(run, &resource->tags, resource->type);
+    if (scope)
+        tags_add(run, &resource->tags, resource->title);
+
+    SettingList defaults = scope_defaults(run, scope, resource->type);
+    FOR_EACH (setting, &defaults)
+        if (!settings_find(&order->settings, setting->name))
+            TRY(apply_setting(run, resource, setting));
+
+    if (resource->kind != RESOURCE_CLASS && value_is_true(resource_get(resource, "stage")))
+        return error_set(run, resource->pos, "%s: only a class can set 'stage'",
+                         resource_label(run, resource));
+    size_t written = resource->attributes.count;
+    if (resource_parse_title(run, resource) < 0)
+        return error_wrap(run, resource->pos, "%s", resource_label(run, resource));
+    for (size_t i = written; i < resource->attributes.count; i++)
+        map_set(run, &resource->declaration->setters, resource->attributes.items[i].name, NULL);
+    return 0;
+}
+
+static void enlist(Run *run, Compiler *compiler, Scope *scope, Resource *resource)
+{
+    ResourceList *of_type = map_get(&compiler->by_type, resource->type);
+
+    if (!of_type) {
+        of_type = NEW(run, ResourceList);
+        map_set(run, &compiler->by_type, resource->type, of_type);
+    }
+    vec_push(run, of_type, resource);
+    if (resource->kind == RESOURCE_DEFINED)
+        vec_push(run, &compiler->unevaluated, resource);
+    if (resource->declaration->is_step)
+        vec_push(run, &scope->resource->declaration->steps, resource);
+    if (resource->kind == RESOURCE_CLASS || resource->kind == RESOURCE_STAGE)
+        return;
+    vec_push(run, &resource->containers, scope->resource);
+    if (scope->resource != compiler->current)
+        declare_note_include(run, compiler->current, resource);
+}
+
+int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Str title,
+                Resource **ret_resource)
+{
+    const DeclaredType *type = order->type;
+    Resource *resource = NEW(run, Resource);
+
+    if (compiler->catalog.resources.count == RESOURCES_MAX)
+        return error_set(run, order->pos, "runaway manifest: it declares more than %d resources",
+                         RESOURCES_MAX);
+    *resource = (Resource){.type = type->name,
+                           .title = title,
+                           .kind = type->kind,
+                           .schema = type->kind == RESOURCE_PLAIN ? type->schema : NULL,
+                           .pos = order->pos,
+                           .was_virtual = order->is_virtual,
+                           .from_yaml = order->is_step,
+                           .sandbox = order->sandbox,
+                           .declaration = NEW(run, Declaration)};
+    *resource->declaration = (Declaration){.type = type,
+                                           .blueprint = type->define,
+                                           .scope = scope,
+                                           .cause = compiler->current,
+                                           .line = order->line,
+                                           .is_virtual = order->is_virtual,
+                                           .is_step = order->is_step};
+    if (scope && resource->sandbox.len == 0 && type->kind != RESOURCE_CLASS)
+        resource->sandbox = scope->resource->sandbox;
+
+    TRY(fill_resource(run, scope, order, resource));
+    TRY(catalog_add(run, &compiler->catalog, resource));
+    if (scope)
+        enlist(run, compiler, scope, resource);
+    *ret_resource = resource;
+    return 0;
+}
+
+static int check_title(Run *run, Value title, SourcePos pos)
+{
+    if (title.kind == VALUE_UNDEF)
+        return error_set(run, pos, "the title is missing: it is undef");
+    if (title.kind != VALUE_STRING)
+        return error_set(run, pos, "a title must be a String, not %s", value_kind_name(title));
+    return title.string.len > 0 ? 0 : error_set(run, pos, "a title cannot be the empty string");
+}
+
+int declare_resource(Run *run, Scope *scope, const ResourceOrder *order, Value title, Value *ret_reference)
+{
+    Resource *resource;
+
+    TRY(check_title(run, title, order->pos));
+    if (order->type->kind == RESOURCE_CLASS) {
+        if (order->is_virtual)
+            return error_set(run, order->pos, "a class cannot be virtual");
+        TRY(classes_declare(run, scope, order, title.string));
+        title.string = loader_plain_name(run, title.string);
+    } else {
+        TRY(declare_add(run, scope->compiler, scope, order, title.string, &resource));
+    }
+    *ret_reference = value_reference(run, order->type->name, title.string);
+    return 0;
+}
+
+static int add_setting(Run *run, SettingList *settings, Setting setting)
+{
+    if (settings_find(settings, setting.name))
+        return error_set(run, setting.pos, "the attribute '%.*s' is set twice", STR_ARG(setting.name));
+
+    /* Arrows add to these two arrays in place, so each setting needs its own. */
+    if (setting.value.kind == VALUE_ARRAY &&
+        (str_is(setting.name, "before") || str_is(setting.name, "notify")))
+        setting.value = value_array(value_flatten(run, setting.value));
+    vec_push(run, settings, setting);
+    return 0;
+}
+
+int declare_settings_from_hash(Run *run, Scope *scope, Value hash, SourcePos pos, SettingList *settings)
+{
+    if (hash.kind != VALUE_HASH)
+        return error_set(run, pos, "expected a Hash of attributes, got %s", value_kind_name(hash));
+    FOR_EACH (entry, hash.hash) {
+        if (entry->key.kind != VALUE_STRING)
+            return error_set(run, pos, "an attribute's name must be a String, not %s",
+                             value_kind_name(entry->key));
+        TRY(add_setting(run, settings, (Setting){entry->key.string, entry->value, pos, scope->source}));
+    }
+    return 0;
+}
+
+int declare_settings(Run *run, Scope *scope, const OperationList *operations, SettingList *settings)
+{
+    FOR_EACH (operation, operations) {
+        Setting setting = {operation->name, UNDEF, operation->pos, scope->source, operation->appends};
+
+        TRY(evaluate(run, scope, operation->value, &setting.value));
+        TRY(operation->is_splat ? declare_settings_from_hash(run, scope, setting.value, setting.pos, settings)
+                                : add_setting(run, settings, setting));
+    }
+    return 0;
+}
+
+int declare_find_type(Run *run, Scope *scope, Str name, bool for_yaml, SourcePos pos,
+                      const DeclaredType **ret_type)
+{
+    if (!str_equal_fold(name, STR("class")))
+        return loader_need_type(run, scope->compiler, name, for_yaml, pos, ret_type);
+    *ret_type = &class_type;
+    return 0;
+}
+
+/* The type that `file`, `File` or `Resource[$name]` stands for. */
+static int evaluate_type_name(Run *run, Scope *scope, const Node *node, Str *ret_name)
+{
+    Value value;
+
+    TRY(evaluate(run, scope, node, &value));
+    if (node->kind == NODE_BARE_WORD) {
+        *ret_name = value.string;
+        return 0;
+    }
+    const Node *base = node->kind == NODE_ACCESS ? node->access.target : node;
+    if (base->kind == NODE_TYPE_NAME && value.kind == VALUE_TYPE &&
+        datatype_is_resource(value.type, ret_name) && ret_name->len > 0)
+        return 0;
+    return error_set(run, node->pos, "expected a resource type, got %s", format_for_message(run, value));
+}
+
+static int evaluate_body(Run *run, Scope *scope, const ResourceBody *written, Hash *seen, Body *body)
+{
+    Value titles;
+
+    TRY(evaluate(run, scope, written->title, &titles));
+    body->titles = evaluate_items(run, titles);
+    FOR_EACH (title, body->titles) {
+        if (title->kind != VALUE_DEFAULT)
+            TRY(check_title(run, *title, written->title->pos));
+        if (hash_get(seen, *title))
+            return error_set(run, written->title->pos,
+                             "the title %s is used twice in this resource expression",
+                             format_for_message(run, *title));
+        hash_set(run, seen, *title, UNDEF);
+    }
+    return declare_settings(run, scope, &written->attributes, &body->settings);
+}
+
+static SettingList default_body(const BodyList *bodies)
+{
+    FOR_EACH (body, bodies)
+        FOR_EACH (title, body->titles)
+            if (title->kind == VALUE_DEFAULT)
+                return body->settings;
+    return (SettingList){0};
+}
+
+static int declare_bodies(Run *run, Scope *scope, ResourceOrder order, const BodyList *bodies,
+                          Array *references)
+{
+    SettingList shared = default_body(bodies);
+
+    FOR_EACH (body, bodies) {
+        order.pos = body->pos;
+        order.settings = (SettingList){0};
+        FOR_EACH (setting, &shared)
+            vec_push(run, &order.settings, *setting);
+        FOR_EACH (setting, &body->settings)
+            settings_put(run, &order.settings, *setting);
+
+        FOR_EACH (title, body->titles) {
+            Value reference;
+            if (title->kind == VALUE_DEFAULT)
+                continue;
+            TRY(declare_resource(run, scope, &order, *title, &reference));
+            vec_push(run, references, reference);
+        }
+    }
+    return 0;
+}
+
+static int declare_all(Run *run, Scope *scope, const Node *node, Hash *titles, Array *references)
+{
+    const ResourceDeclaration *written = node->resource;
+    ResourceOrder order = {.line = MAX_OF(node->pos.line, 1),
+                           .is_virtual = written->form == FORM_VIRTUAL,
+                           .is_step = written->from_yaml,
+                           .sandbox = written->sandbox};
+    BodyList bodies = {0};
+    Str type_name;
+
+    if (written->form == FORM_EXPORTED)
+        return error_unsupported(run, node->pos, "exported resources (@@) are not supported");
+    TRY(evaluate_type_name(run, scope, written->type, &type_name));
+    FOR_EACH (item, &written->bodies) {
+        Body body = {.pos = written->bodies.count == 1 ? node->pos : item->pos};
+        TRY(evaluate_body(run, scope, item, titles, &body));
+        vec_push(run, &bodies, body);
+    }
+    TRY(declare_find_type(run, scope, type_name, written->from_yaml, written->type->pos, &order.type));
+    return declare_bodies(run, scope, order, &bodies, references);
+}
+
+int declare_expression(Run *run, Scope *scope, const Node *node, Value *ret_value)
+{
+    Array *references = NEW(run, Array);
+    Hash titles = {0};
+
+    if (declare_all(run, scope, node, &titles, references) < 0) {
+        FOR_EACH (title, &titles)
+            if (title->key.kind == VALUE_STRING)
+                compiler_lose(run, scope->compiler, title->key.string);
+        return -1;
+    }
+    *ret_value = value_array(references);
+    return 0;
+}
+
+int declare_defaults(Run *run, Scope *scope, const Node *node, Value *ret_value)
+{
+    SettingList settings = {0};
+    Str type;
+
+    TRY(evaluate_type_name(run, scope, node->amendment.target, &type));
+    if (str_is(type, "Class"))
+        return error_set(run, node->pos, "classes cannot have resource defaults");
+    TRY(declare_settings(run, scope, &node->amendment.attributes, &settings));
+    TRY(scope_add_defaults(run, scope, type, &settings));
+    *ret_value = datatype_to_value(run, datatype_resource(run, type));
+    return 0;
+}
+
+static bool may_override(const Blueprint *source, const Blueprint *original)
+{
+    for (; source; source = source->parent)
+        if (source->may_override || source->parent == original)
+            return true;
+    return false;
+}
+
+static int merge_setting(Run *run, Resource *resource, Setting setting)
+{
+    const Declaration *declaration = resource->declaration;
+    const Attribute *present = resource_attribute(resource, str_c(run, setting.name));
+    const Blueprint *setter = map_has(&declaration->setters, setting.name)
+                                  ? map_get(&declaration->setters, setting.name)
+                                  : declaration->scope->source;
+
+    /* What has no setter came from the title. */
+    if (!present || !setter)
+        return apply_setting(run, resource, &setting);
+    /* Puppet cannot tell such an override from the default itself, and so ignores it. */
+    if (scope_is_default(declaration->scope, resource->type, setting.name, setting.value))
+        return 0;
+    if (!may_override(setting.source, setter) &&
+        !(setting.source == setter &&
+          scope_is_default(declaration->scope, resource->type, setting.name, present->value)))
+        return error_set(run, setting.pos, "'%.*s' is already set on %s at %s; only a subclass can change it",
+                         STR_ARG(setting.name), resource_label(run, resource), pos_text(run, present->pos));
+
+    if (setting.appends) {
+        Value both[] = {present->value, setting.value};
+        Array pair = {both, COUNT_OF(both)};
+        setting.value = value_array(value_flatten(run, value_array(&pair)));
+    }
+    return apply_setting(run, resource, &setting);
+}
+
+int declare_merge(Run *run, Compiler *compiler, Resource *resource, const Override *override)
+{
+    const Scope *scope = resource->declaration->scope;
+
+    if (!scope || (override->source != scope->source && !may_override(override->source, scope->source)))
+        return error_set(run, override->pos, "only a subclass of the class that declares %s can override it",
+                         resource_label(run, resource));
+    if (resource->declaration->evaluated)
+        compiler_warn(run, compiler, override->pos, "%s has been evaluated already, without this override",
+                      resource_label(run, resource));
+    FOR_EACH (setting, &override->settings)
+        TRY(merge_setting(run, resource, *setting));
+    return 0;
+}
+
+int declare_override(Run *run, Scope *scope, const Node *node, Value *ret_value)
+{
+    Compiler *compiler = scope->compiler;
+    SettingList settings = {0};
+
+    TRY(evaluate(run, scope, node->amendment.target, ret_value));
+    TRY(declare_settings(run, scope, &node->amendment.attributes, &settings));
+
+    const Array *targets = evaluate_items(run, *ret_value);
+    FOR_EACH (target, targets) {
+        if (target->kind != VALUE_REFERENCE || str_is(target->reference->type, "Class"))
+            return error_set(run, node->pos, "only a resource can be overridden, not %s",
+                             format_for_message(run, *target));
+
+        Override *override = NEW(run, Override);
+        *override = (Override){*target->reference, settings, scope->source, node->pos};
+        Resource *resource =
+            catalog_find(run, &compiler->catalog, override->target.type, override->target.title);
+        if (resource)
+            TRY(declare_merge(run, compiler, resource, override));
+        else
+            vec_push(run, &compiler->overrides, override);
+    }
+    return 0;
+}

@@ -1,0 +1,150 @@
+#include "catalog/eval/ruby_bridge.h"
+
+#include "catalog/eval/call.h"
+#include "catalog/eval/declare.h"
+#include "catalog/eval/parameters.h"
+
+static int get_variable(Run *run, void *scope, Str name, Value *ret_value)
+{
+    return scope_find(run, scope, name, ret_value);
+}
+
+static int list_variables(Run *run, void *scope, StrList *ret_names)
+{
+    *ret_names = scope_names(run, scope);
+    return 0;
+}
+
+static int set_variable(Run *run, void *scope, Str name, Value value)
+{
+    return scope_bind(run, scope, (Binding){.name = str_copy(run, name), .value = value});
+}
+
+static int call_ruby_block(Run *run, const Block *block, const Array *arguments, UNUSED bool may_break,
+                           Value *ret_value)
+{
+    const RubyBlock *ruby = block->context;
+    return ruby->call(run, ruby->context, arguments, ret_value);
+}
+
+/* Iterating functions ask how many parameters a lambda has. */
+static ParameterList parameters_like(Run *run, const RubyBlock *block)
+{
+    static const Node optional = {.kind = NODE_LITERAL};
+    bool has_rest = block->parameters_max == SIZE_MAX;
+    ParameterList parameters = {0};
+
+    for (size_t i = 0; i < (has_rest ? block->parameters_min : block->parameters_max); i++)
+        vec_push(run, &parameters,
+                 (Parameter){.default_value = i < block->parameters_min ? NULL : &optional});
+    if (has_rest)
+        vec_push(run, &parameters, (Parameter){.captures_rest = true});
+    return parameters;
+}
+
+static int call_function(Run *run, void *context, Str name, const Array *arguments,
+                         const RubyBlock *ruby_block, Value *ret_value)
+{
+    Scope *scope = context;
+    ParameterList parameters = ruby_block ? parameters_like(run, ruby_block) : (ParameterList){0};
+    Block block = {.call = call_ruby_block, .parameters = &parameters, .context = (void *)ruby_block};
+
+    return call_if_known(run, scope, name, arguments, ruby_block ? &block : NULL,
+                         scope->compiler->ruby_caller, ret_value);
+}
+
+static int parse_type(Run *run, void *context, Str text, Value *ret_type)
+{
+    const Scope *scope = context;
+    const DataType *type;
+
+    TRY(datatype_parse(run, str_copy(run, text), &scope->compiler->resolver, &type));
+    *ret_type = datatype_to_value(run, type);
+    return 0;
+}
+
+static int find_resource(Run *run, void *context, Reference name, Str *ret_title, Value *ret_attributes)
+{
+    const Scope *scope = context;
+    const Resource *resource = declare_consult(run, scope->compiler, &name);
+    Hash *attributes = NEW(run, Hash);
+
+    if (!resource)
+        return 0;
+    FOR_EACH (attribute, &resource->attributes)
+        if (attribute->value.kind != VALUE_UNDEF)
+            hash_set(run, attributes, value_string(attribute->name), attribute->value);
+    *ret_title = resource->title;
+    *ret_attributes = value_hash(attributes);
+    return 1;
+}
+
+static int list_resources(Run *run, void *context, Array *references)
+{
+    const Scope *scope = context;
+
+    FOR_EACH (resource, &scope->compiler->catalog.resources)
+        vec_push(run, references, value_reference(run, (*resource)->type, (*resource)->title));
+    return 0;
+}
+
+static int get_defaults(Run *run, void *scope, Str type, Value *ret_attributes)
+{
+    SettingList defaults = scope_defaults(run, scope, type);
+    Hash *attributes = NEW(run, Hash);
+
+    FOR_EACH (setting, &defaults)
+        hash_set(run, attributes, value_string(setting->name), setting->value);
+    *ret_attributes = value_hash(attributes);
+    return 0;
+}
+
+static int describe(Run *run, void *context, RubyScopeInfo *ret_info)
+{
+    const Scope *scope = context;
+
+    *ret_info = (RubyScopeInfo){.resource = {scope->resource->type, scope->resource->title},
+                                .tags = scope->resource->tags,
+                                .classes = scope->compiler->catalog.classes};
+    ret_info->all_tags = compiler_catalog_tags(run, scope->compiler);
+    return 0;
+}
+
+RubyScope ruby_bridge_scope(Scope *scope, SourcePos pos)
+{
+    static const RubyCallbacks callbacks = {
+        .get_variable = get_variable,
+        .list_variables = list_variables,
+        .set_variable = set_variable,
+        .call_function = call_function,
+        .parse_type = parse_type,
+        .find_resource = find_resource,
+        .list_resources = list_resources,
+        .get_defaults = get_defaults,
+        .describe = describe,
+    };
+
+    scope->compiler->ruby_caller = pos;
+    return (RubyScope){
+        .callbacks = &callbacks, .scope = scope, .top_scope = scope->compiler->top, .pos = pos};
+}
+
+static int call_lambda(Run *run, void *context, const Array *arguments, Value *ret_value)
+{
+    const Block *block = context;
+    return block->call(run, block, arguments, false, ret_value);
+}
+
+int ruby_bridge_call(Run *run, Scope *scope, Str name, const Call *call, Value *ret_value)
+{
+    SourcePos outer = scope->compiler->ruby_caller;
+    RubyScope ruby = ruby_bridge_scope(scope, call->pos);
+    RubyBlock block = {.call = call_lambda, .context = (void *)call->block};
+
+    if (call->block)
+        parameters_count(call->block->parameters, &block.parameters_min, &block.parameters_max);
+    int result = ruby_function_call(run, scope->compiler->site->ruby, &ruby, name, &call->arguments,
+                                    call->block ? &block : NULL, ret_value);
+    scope->compiler->ruby_caller = outer;
+    return result;
+}

@@ -1,0 +1,182 @@
+/* Functions that read hieradata and variables. */
+#include "catalog/eval/call.h"
+#include "catalog/eval/classes.h"
+#include "catalog/functions/functions.h"
+#include "lang/format.h"
+#include "lang/regex.h"
+
+#define NAME "Variant[String, Array[String]]"
+#define MERGE "Optional[Variant[String[1], Hash[String, Scalar]]]"
+#define OPTIONS                                                                                              \
+    "value_type => Optional[Type], default_value => Optional[Any], override => Optional[Hash[String, "       \
+    "Any]], "                                                                                                \
+    "default_values_hash => Optional[Hash[String, Any]], merge => " MERGE
+
+typedef struct Lookup {
+    Value name; /* One key, or an array of keys to try in turn. */
+    Value type, merge;
+    const Value *fallback;
+    const Hash *overrides, *fallbacks;
+} Lookup;
+
+static const Value *first_listed(const Hash *hash, const Array *names)
+{
+    for (size_t i = 0; hash && i < names->count; i++)
+        if (hash_get(hash, names->items[i]))
+            return hash_get(hash, names->items[i]);
+    return NULL;
+}
+
+/* 1, 0 or -1. */
+static int find_value(Run *run, const Call *call, const Lookup *lookup, Value *ret_value)
+{
+    const Array *names = value_flatten(run, lookup->name);
+    const Value *given = NULL;
+
+    FOR_EACH (name, names) {
+        SourcePos pos;
+        if ((given = first_listed(lookup->overrides, &(Array){name, 1})))
+            break;
+        int found = classes_look_up(run, call->context, name->string, lookup->merge, ret_value, &pos);
+        if (found != 0)
+            return found;
+    }
+
+    if (!given && !(given = first_listed(lookup->fallbacks, names)) && call->block) {
+        Value name = lookup->name;
+        return call->block->call(run, call->block, &(Array){&name, 1}, false, ret_value) < 0 ? -1 : 1;
+    }
+    if (given || (given = lookup->fallback))
+        *ret_value = *given;
+    return given != NULL;
+}
+
+static int look_up(Run *run, const Call *call, const Lookup *lookup, Value *ret_value)
+{
+    int found = find_value(run, call, lookup, ret_value);
+
+    TRY(found);
+    if (!found)
+        return error_set(run, call->pos, "the hieradata has no value for %s",
+                         format_for_message(run, lookup->name));
+    const DataType *type = datatype_from_value(run, lookup->type);
+    return type ? datatype_assert(run, type, *ret_value, "the lookup of %s",
+                                  format_for_message(run, lookup->name))
+                : 0;
+}
+
+static int function_lookup(Run *run, const Call *call, Value *ret_value)
+{
+    Lookup lookup = {.name = call_argument(call, 0),
+                     .type = call_argument(call, 1),
+                     .merge = call_argument(call, 2),
+                     .fallback = call->arguments.count > 3 ? &call->arguments.items[3] : NULL};
+
+    return look_up(run, call, &lookup, ret_value);
+}
+
+static Value option(const Hash *options, const char *name)
+{
+    const Value *value = hash_get_text(options, name);
+    return value ? *value : UNDEF;
+}
+
+static int function_lookup_with_options(Run *run, const Call *call, Value *ret_value)
+{
+    const Hash *options = call_argument(call, call->arguments.count - 1).hash;
+    Value overrides = option(options, "override"), fallbacks = option(options, "default_values_hash");
+    Lookup lookup = {.name = call->arguments.count > 1 ? call_argument(call, 0) : option(options, "name"),
+                     .type = option(options, "value_type"),
+                     .merge = option(options, "merge"),
+                     .fallback = hash_get_text(options, "default_value"),
+                     .overrides = overrides.kind == VALUE_HASH ? overrides.hash : NULL,
+                     .fallbacks = fallbacks.kind == VALUE_HASH ? fallbacks.hash : NULL};
+
+    return look_up(run, call, &lookup, ret_value);
+}
+
+/* The functions from before lookup(): (key, default, level), the same in one array, or (key, level) and a
+ * lambda. */
+static int look_up_legacy(Run *run, const Call *call, const char *merge, Value *ret_value)
+{
+    Value first = call_argument(call, 0);
+    const Array *arguments = first.kind == VALUE_ARRAY ? first.array : &call->arguments;
+    size_t level = call->block ? 1 : 2;
+    Lookup lookup = {.name = arguments->items[0], .merge = value_text(merge)};
+
+    if (!call->block && arguments->count > 1)
+        lookup.fallback = &arguments->items[1];
+    if (arguments->count > level && value_flatten(run, arguments->items[level])->count > 0)
+        return error_unsupported(run, call->pos,
+                                 "an extra hierarchy level as an argument of hiera() is not supported");
+    return look_up(run, call, &lookup, ret_value);
+}
+
+static int function_hiera(Run *run, const Call *call, Value *ret_value)
+{
+    return look_up_legacy(run, call, "first", ret_value);
+}
+
+static int function_hiera_array(Run *run, const Call *call, Value *ret_value)
+{
+    return look_up_legacy(run, call, "unique", ret_value);
+}
+
+static int function_hiera_hash(Run *run, const Call *call, Value *ret_value)
+{
+    return look_up_legacy(run, call, "hash", ret_value);
+}
+
+static int function_hiera_include(Run *run, const Call *call, Value *ret_value)
+{
+    Value classes;
+
+    TRY(look_up_legacy(run, call, "unique", &classes));
+    return call_by_name(run, call->context, STR("include"), &(Array){&classes, 1}, NULL, call->pos,
+                        ret_value);
+}
+
+int functions_facts_along(Run *run, Scope *scope, Str path, Value *ret_facts)
+{
+    RegexMatch match;
+
+    int plain = regex_matches(run, STR("\\A(\\w+)(?:\\.|\\z)"), path, &match);
+    TRY(plain);
+    if (plain)
+        return scope_some_facts(run, scope, &(Array){&match.groups->items[1], 1}, ret_facts);
+    return scope_read(run, scope, STR("facts"), NO_POS, ret_facts);
+}
+
+static int function_getvar(Run *run, const Call *call, Value *ret_value)
+{
+    Value arguments[] = {UNDEF, value_string(STR("")), call_argument(call, 1)};
+    Str name;
+
+    str_cut(call_argument(call, 0).string, STR("."), &name, &arguments[1].string);
+    int valid = regex_matches(run, STR("\\A(?:::)?(?:[a-z]\\w*::)*[a-z_]\\w*\\z"), name, NULL);
+    TRY(valid);
+    if (!valid)
+        return error_set(run, call->pos, "getvar(): '%.*s' is not the name of a variable", STR_ARG(name));
+
+    TRY(scope_names_facts(name)
+            ? functions_facts_along(run, call->context, arguments[1].string, &arguments[0])
+            : scope_find(run, call->context, name, &arguments[0]));
+    return call_by_name(run, call->context, STR("get"), &(Array){arguments, COUNT_OF(arguments)}, call->block,
+                        call->pos, ret_value);
+}
+
+#define LEGACY "Variant[String, Tuple[String, Any, Any, 1, 3]] $key, $default = undef, $level = undef"
+
+const Function data_functions[] = {
+    {"getvar", "String $path, $default = undef", function_getvar, BLOCK_OPTIONAL},
+    {"hiera", LEGACY, function_hiera, BLOCK_OPTIONAL},
+    {"hiera_array", LEGACY, function_hiera_array, BLOCK_OPTIONAL},
+    {"hiera_hash", LEGACY, function_hiera_hash, BLOCK_OPTIONAL},
+    {"hiera_include", LEGACY, function_hiera_include, BLOCK_OPTIONAL},
+    {"lookup", NAME " $name, Type $type = undef, " MERGE " $merge = undef", function_lookup, BLOCK_OPTIONAL},
+    {"lookup", NAME " $name, Optional[Type] $type, " MERGE " $merge, $default", function_lookup},
+    {"lookup", "Struct[{name => " NAME ", " OPTIONS "}] $options", function_lookup_with_options,
+     BLOCK_OPTIONAL},
+    {"lookup", NAME " $name, Struct[{" OPTIONS "}] $options", function_lookup_with_options, BLOCK_OPTIONAL},
+    {0},
+};

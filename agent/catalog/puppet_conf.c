@@ -1,0 +1,126 @@
+#include "catalog/puppet_conf.h"
+
+#include "base/buf.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/utf8.h"
+#include "sys/ini.h"
+#include "sys/trust.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#define PUPPET_CONF_PATH "/etc/puppet/puppet.conf"
+#define PUPPET_CONF_SIZE_MAX MIB
+/* How deep settings may refer to each other. */
+#define REFERENCE_DEPTH_MAX 16
+
+static const struct {
+    const char *name, *value;
+} defaults[] = {
+    {"basemodulepath", "$codedir/modules:/usr/share/puppet/modules"},
+    {"codedir", "/etc/puppet/code"},
+    {"confdir", "/etc/puppet"},
+    {"config", PUPPET_CONF_PATH},
+    {"environment", "production"},
+    {"environmentpath", "$codedir/environments"},
+    {"libdir", "$vardir/lib"},
+    {"logdir", "/var/log/puppet"},
+    {"modulepath", ""},
+    {"rundir", "/run/puppet"},
+    {"server", "puppet"},
+    {"ssldir", "/var/lib/puppet/ssl"},
+    {"statedir", "$vardir/state"},
+    {"storeconfigs", "false"},
+    {"strict", "warning"},
+    {"strict_variables", "false"},
+    {"vardir", "/var/cache/puppet"},
+    {"vendormoduledir", "/usr/share/puppet/vendor_modules"},
+};
+
+/* Without its quotes, and without the owner and mode that may follow a path in braces. */
+static Str plain_value(Str value)
+{
+    if (str_ends_with(value, STR("}")) &&
+        str_contains(str_skip(value, str_find_last(value, STR("{"))), STR("=")))
+        value = str_trim(str_slice(value, 0, str_find_last(value, STR("{"))));
+    if (value.len >= 2 && (value.ptr[0] == '"' || value.ptr[0] == '\'') &&
+        value.ptr[value.len - 1] == value.ptr[0])
+        return str_slice(value, 1, value.len - 1);
+    return value;
+}
+
+static int read_file(Run *run, Hash *written)
+{
+    static const char *const sections[] = {"", "main", "user"};
+    IniSyntax syntax = ini_syntax(INI_PLAIN);
+    Str text = {0};
+
+    if (!io_exists(PUPPET_CONF_PATH))
+        return 0;
+    if (trust_read_file(run, PUPPET_CONF_PATH, PUPPET_CONF_SIZE_MAX, &text) < 0) {
+        if (run->error->errnum != EACCES)
+            return -1;
+        log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);
+    }
+
+    IniSettingList settings = ini_settings(run, &syntax, utf8_skip_bom(text));
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        FOR_EACH (setting, &settings)
+            if (str_is(setting->section, sections[i]))
+                hash_set(run, written, value_string(setting->key), value_string(plain_value(setting->value)));
+    return 0;
+}
+
+/* A reference to a setting that is not known here is left as it is. */
+static int expand(Run *run, const Hash *written, Str text, int depth, Buf *out)
+{
+    Str before, rest;
+
+    if (depth == REFERENCE_DEPTH_MAX)
+        return error_set(run, NO_POS, "%s: a setting refers to itself, in '%.*s'", PUPPET_CONF_PATH,
+                         STR_ARG(text));
+    while (str_cut(text, STR("$"), &before, &rest)) {
+        size_t start = str_starts_with(rest, STR("{")), end = start;
+        while (end < rest.len && (isalnum((unsigned char)rest.ptr[end]) || rest.ptr[end] == '_'))
+            end++;
+
+        const Value *other = hash_get(written, value_string(str_slice(rest, start, end)));
+        buf_add(out, before);
+        if (other)
+            TRY(expand(run, written, other->string, depth + 1, out));
+        else
+            buf_add_char(out, '$');
+        text = other ? str_skip(rest, end + start) : rest;
+    }
+    buf_add(out, text);
+    return 0;
+}
+
+int puppet_conf_load(Run *run, Hash **ret_settings)
+{
+    Hash written = {0}, *settings = NEW(run, Hash);
+
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        hash_set_text(run, &written, defaults[i].name, value_text(defaults[i].value));
+    TRY(read_file(run, &written));
+
+    FOR_EACH (entry, &written) {
+        Buf out = {.run = run};
+        TRY(expand(run, &written, entry->value.string, 0, &out));
+        Str text = buf_str(&out);
+        bool is_true = str_equal_fold(text, STR("true")),
+             is_boolean = is_true || str_equal_fold(text, STR("false"));
+        hash_set(run, settings, entry->key, is_boolean ? value_boolean(is_true) : value_string(text));
+    }
+    if (hash_get_text(settings, "strict_variables")->kind != VALUE_BOOLEAN)
+        return error_set(run, NO_POS, "%s: strict_variables must be true or false", PUPPET_CONF_PATH);
+    *ret_settings = settings;
+    return 0;
+}
+
+const char *puppet_conf_text(Run *run, const Hash *settings, const char *name)
+{
+    const Value *value = hash_get_text(settings, name);
+    return value && value->kind == VALUE_STRING && value->string.len > 0 ? str_c(run, value->string) : NULL;
+}

@@ -1,0 +1,145 @@
+#include "catalog/site.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "catalog/puppet_conf.h"
+#include "config/config.h"
+#include "facts/facts.h"
+#include "hiera/hiera.h"
+#include "lang/modules.h"
+#include "ruby/ruby.h"
+
+static void add_folders(Run *run, const Hash *settings, const char *name, TextList *folders)
+{
+    StrList parts = str_split(run, str_from(puppet_conf_text(run, settings, name)), STR(":"));
+
+    FOR_EACH (part, &parts)
+        vec_push(run, folders, str_c(run, *part));
+}
+
+/* A file or folder in the one that a setting names; NULL if it does not exist. */
+static const char *existing(Run *run, const Hash *settings, const char *setting, const char *name)
+{
+    const char *folder = puppet_conf_text(run, settings, setting);
+    const char *path = folder ? path_join(run, folder, name) : NULL;
+
+    return path && io_exists(path) ? path : NULL;
+}
+
+static const char *in_environment(Run *run, const Hash *settings, const char *name)
+{
+    const char *environment = puppet_conf_text(run, settings, "environment");
+    return environment ? existing(run, settings, "environmentpath", path_join(run, environment, name)) : NULL;
+}
+
+static TextList puppet_module_path(Run *run, const Hash *settings)
+{
+    TextList folders = {0};
+
+    add_folders(run, settings, "modulepath", &folders);
+    if (folders.count > 0)
+        return folders;
+    const char *own = in_environment(run, settings, "modules");
+    if (own)
+        vec_push(run, &folders, own);
+    add_folders(run, settings, "basemodulepath", &folders);
+    add_folders(run, settings, "vendormoduledir", &folders);
+    return folders;
+}
+
+static const char *puppet_hiera_config(Run *run, const Hash *settings)
+{
+    const char *path = puppet_conf_text(run, settings, "hiera_config");
+
+    if (!path)
+        path = existing(run, settings, "codedir", "hiera.yaml");
+    return path ? path : existing(run, settings, "confdir", "hiera.yaml");
+}
+
+static void fill_options(Run *run, const Config *config, const Hash *settings, SiteOptions *options)
+{
+    if (!options->hieradata && !options->hiera_config)
+        options->hieradata = config->paths.hieradata;
+    if (!options->hieradata && !options->hiera_config)
+        options->hiera_config = puppet_hiera_config(run, settings);
+    if (options->module_path.count == 0)
+        options->module_path = config->paths.modules;
+    if (options->module_path.count == 0)
+        options->module_path = puppet_module_path(run, settings);
+    if (!options->host)
+        options->host = config->host.name;
+    if (!options->personality && config->host.personalities.count > 0)
+        options->personality = str_c(run, config->host.personalities.items[0]);
+    options->strict_variables |= hash_get_text(settings, "strict_variables")->boolean;
+}
+
+static int open_facts(Run *run, Site *site, const char *certname)
+{
+    FactsOptions options = {.file = site->options.facts_file, .certname = certname, .modules = site->modules};
+
+    TRY(facts_open(run, &options, &site->facts));
+    site->ruby = ruby_create(run, site->modules, site->facts);
+    return 0;
+}
+
+static int open_hiera(Run *run, Site *site)
+{
+    const SiteOptions *given = &site->options;
+    HieraOptions options = {
+        .config_path = given->hiera_config,
+        .directory = given->hieradata,
+        .host = given->host,
+        .personality = given->personality,
+        .request_data = given->request_data,
+        /* A hieradata folder is all of the site's data. */
+        .environment_config =
+            given->hieradata ? NULL : in_environment(run, site->puppet_settings, "hiera.yaml"),
+        .modules = site->modules,
+        .facts = facts_by_name(site->facts),
+    };
+
+    return hiera_open(run, &options, &site->hiera);
+}
+
+int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site)
+{
+    Site *site = NEW(run, Site);
+    Hash *settings;
+
+    TRY(puppet_conf_load(run, &settings));
+    *site = (Site){.config = config, .options = *options, .puppet_settings = settings};
+    fill_options(run, config, settings, &site->options);
+    hash_set_text(run, settings, "strict_variables", value_boolean(site->options.strict_variables));
+    if (site->options.hiera_config)
+        hash_set_text(run, settings, "hiera_config", value_text(site->options.hiera_config));
+
+    site->modules = modules_open(run, &site->options.module_path);
+    TRY(open_facts(run, site, options->host ? options->host : puppet_conf_text(run, settings, "certname")));
+    TRY(open_hiera(run, site));
+    *ret_site = site;
+    return 0;
+}
+
+int site_certname(Run *run, Site *site, Str *ret_name)
+{
+    Value trusted;
+
+    TRY(facts_trusted(run, site->facts, &trusted));
+    const Value *name = trusted.kind == VALUE_HASH ? hash_get_text(trusted.hash, "certname") : NULL;
+    *ret_name = name && name->kind == VALUE_STRING ? name->string : str_from(site->options.host);
+    return 0;
+}
+
+int site_setting(Run *run, Site *site, Str name, Value *ret_value)
+{
+    const Value *setting = hash_get(site->puppet_settings, value_string(name));
+
+    if (str_is(name, "certname")) {
+        *ret_value = value_string(STR(""));
+        return site_certname(run, site, &ret_value->string);
+    }
+    if (!setting)
+        return error_unsupported(run, NO_POS, "the variable $settings::%.*s is not supported", STR_ARG(name));
+    *ret_value = *setting;
+    return 0;
+}
