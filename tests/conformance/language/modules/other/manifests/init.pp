@@ -1,0 +1,1 @@
+class other { include shop::deep::leaf shop::item { "other": } }

@@ -1,0 +1,1 @@
+function shop::double(Numeric $number) >> Numeric { $number * 2 }

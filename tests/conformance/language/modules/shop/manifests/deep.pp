@@ -1,0 +1,1 @@
+class shop::deep::beside { notify { 'found in the file above': } }

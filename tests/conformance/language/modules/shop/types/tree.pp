@@ -1,0 +1,1 @@
+type Shop::Tree = Array[Variant[Shop::Port, Shop::Tree]]

@@ -1,0 +1,85 @@
+"""The agent's catalogs against Puppet's: for written manifests, generated ones, and Debian's modules.
+
+CATALOG_SEEDS=N compares N generated manifests in place of the usual few.
+"""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support.catalogs import DEBIAN_MODULES, REMOVE_PUPPET, Compilers, Job, differences
+from support.manifest_generator import generate
+from support.site import run
+
+pytestmark = pytest.mark.xdist_group("catalogs")
+
+HERE = Path(__file__).parent
+LANGUAGE = Compilers([HERE / "language/modules"])
+MODULES = Compilers([DEBIAN_MODULES])
+SEEDS = range(int(os.environ.get("CATALOG_SEEDS", 100)))
+
+
+def read_cases(*paths):
+    """From each manifest's name to whether it must compile, and its code."""
+    return {name: (mark == ":", code) for path in paths
+            for mark, name, code in re.findall(r"^#([:!]) (.*?)\n(.*?)(?=^#[:!] |\Z)", path.read_text(), re.M | re.S)}
+
+
+WRITTEN = read_cases(*sorted(HERE.glob("language/*.pp")))
+OF_MODULES = read_cases(HERE / "debian_modules.pp")
+
+
+def write_jobs(folder, manifests):
+    jobs = {}
+    for index, (name, code) in enumerate({"nothing": "", **manifests}.items()):
+        jobs[name] = Job(name, folder / f"{index}.pp", HERE / "language/hiera.yaml")
+        jobs[name].manifest.write_text(code)
+    return jobs
+
+
+@pytest.fixture(scope="module")
+def language(tmp_path_factory, throwaway_host):
+    manifests = {name: code for name, (_, code) in WRITTEN.items()} | {f"seed {n}": generate(n) for n in SEEDS}
+    jobs = write_jobs(tmp_path_factory.mktemp("language"), manifests)
+    return jobs, LANGUAGE.puppet(jobs.values(), throwaway_host)
+
+
+@pytest.fixture(scope="module")
+def modules(tmp_path_factory, throwaway_host):
+    jobs = write_jobs(tmp_path_factory.mktemp("modules"), {name: code for name, (_, code) in OF_MODULES.items()})
+    return jobs, MODULES.puppet(jobs.values(), throwaway_host)
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_written_manifest(language, agent, name):
+    jobs, references = language
+    assert ("error" not in references[name]) == WRITTEN[name][0], references[name].get("error")
+    assert differences(references[name], LANGUAGE.agent(agent, jobs[name])) == []
+
+
+def test_generated_manifests(language, agent):
+    jobs, references = language
+    names = [f"seed {seed}" for seed in SEEDS]
+    for name in names:
+        found = differences(references[name], LANGUAGE.agent(agent, jobs[name]))
+        assert found == [], f"{name}:\n{jobs[name].manifest.read_text()}"
+    compiled = sum("error" not in references[name] for name in names)
+    assert len(names) / 3 < compiled < len(names), "the generator must give both catalogs and errors"
+
+
+@pytest.mark.parametrize("name", OF_MODULES)
+def test_debian_module(modules, agent, throwaway_host, name):
+    jobs, references = modules
+    assert "error" not in references[name], references[name]["error"]
+    assert differences(references[name], MODULES.agent(agent, jobs[name], [throwaway_host])) == []
+
+
+@pytest.mark.once
+def test_modules_compile_with_puppet_and_facter_removed(modules, agent, throwaway_host):
+    jobs, references = modules
+    done = run(throwaway_host, "sh", "-c", f'({REMOVE_PUPPET}) >&2 && exec "$@"', "-",
+               *MODULES.command(agent, jobs["postgresql"]))
+    assert differences(references["postgresql"], json.loads(done.stdout)) == []

@@ -1,0 +1,114 @@
+"""Compiles manifests with Puppet and with the agent, and says how the catalogs differ."""
+
+import dataclasses
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from support.site import ROOT, run
+
+DEBIAN_MODULES = Path("/usr/share/puppet/modules")
+FACTS = ROOT / "tests/conformance/starlingx/facts.json"
+CERTNAME = "controller-0"
+REMOVE_PUPPET = ("dpkg --purge --force-depends puppet puppet-agent facter hiera 2>&1 && "
+                 "! ruby -rpuppet -e 1 && ! ruby -rfacter -e 1")
+# As Timestamp() and Ruby's Time.now print it.
+CLOCK = re.compile(r"\d{4}-\d\d-\d\d[Tt _]\d\d:\d\d:\d\d(\.\d+)?( UTC| [-+]\d{4})?")
+
+
+@dataclasses.dataclass
+class Job:
+    """One manifest to compile."""
+
+    name: str
+    manifest: Path
+    hiera_config: Path
+
+
+@dataclasses.dataclass
+class Compilers:
+    """What all jobs of a comparison share. Each result is a catalog, or {"error": MESSAGE}."""
+
+    modulepath: list
+    strict_variables: bool = False
+    facts: Path = FACTS
+
+    def puppet(self, jobs, throwaway_host=None):
+        """The results by name. Without `throwaway_host`, the caller must be on one already."""
+        with tempfile.TemporaryDirectory() as folder:
+            results = {job.name: Path(folder, f"{index}.json") for index, job in enumerate(jobs)}
+            batch = Path(folder, "batch")
+            batch.write_text(json.dumps({
+                "modulepath": self.modulepath, "facts": self.facts, "certname": CERTNAME,
+                "strict_variables": self.strict_variables,
+                "jobs": [{**dataclasses.asdict(job), "result": results[job.name]} for job in jobs]}, default=str))
+            prefix = [throwaway_host, "--keep", folder] if throwaway_host else []
+            run(*prefix, "ruby", ROOT / "tests/support/puppet_compile.rb", batch, timeout=3600,
+                env={"STDLIB_LOG_DEPRECATIONS": "false"})
+            return {name: json.loads(path.read_text()) for name, path in results.items()}
+
+    def command(self, agent, job):
+        return [agent, "compile", job.manifest, "--modulepath", ":".join(map(str, self.modulepath)),
+                "--hiera_config", job.hiera_config, "--facts", self.facts, "--host", CERTNAME,
+                *(["--strict_variables"] if self.strict_variables else [])]
+
+    def agent(self, agent, job, prefix=()):
+        done = run(*prefix, *self.command(agent, job), status=None)
+        assert done.returncode in (0, 1), f"exit {done.returncode}: {done.stderr}"
+        return json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr.strip()}
+
+
+def comparable(catalog):
+    """The catalog without what differs from run to run: its identity, clock values and folders."""
+    catalog = json.loads(CLOCK.sub("CLOCK", json.dumps(catalog)))
+    for resource in catalog["resources"]:
+        if "file" in resource:
+            resource["file"] = os.path.basename(resource["file"])
+    return {key: value for key, value in catalog.items() if key not in ("version", "catalog_uuid")}
+
+
+def label(resource):
+    return f"{resource['type']}[{resource['title']}]"
+
+
+def compare_lists(what, expected, actual):
+    if expected != actual:
+        index = next((i for i, (a, b) in enumerate(zip(expected, actual)) if a != b), min(len(expected), len(actual)))
+        yield f"{what}, from item {index}: Puppet has {expected[index:index + 3]}, the agent {actual[index:index + 3]}"
+
+
+def compare_fields(what, expected, actual):
+    for key in {**expected, **actual}:
+        # As text, so that 1, 1.0 and true differ, and so do hashes in another order.
+        theirs, ours = (json.dumps(side[key]) if key in side else "nothing" for side in (expected, actual))
+        if key == "parameters":
+            yield from compare_fields(what, expected.get(key, {}), actual.get(key, {}))
+        elif theirs != ours:
+            start = max(0, len(os.path.commonprefix([theirs, ours])) - 100)
+            yield f"{what} {key}: Puppet has {theirs[start:start + 300]}, the agent {ours[start:start + 300]}"
+
+
+def differences(expected, actual):
+    """A line for each way in which the agent's result is not Puppet's. Two errors are alike."""
+    if "error" in expected or "error" in actual:
+        if "error" in expected and "error" in actual:
+            return []
+        return [f"only Puppet fails: {expected['error']}" if "error" in expected
+                else f"only the agent fails: {actual['error']}"]
+
+    expected, actual = comparable(expected), comparable(actual)
+    theirs, ours = ({label(resource): resource for resource in side.pop("resources")} for side in (expected, actual))
+    found = list(compare_lists("resources", list(theirs), list(ours)))
+    for name in theirs:
+        if name in ours:
+            found += compare_fields(name, theirs[name], ours[name])
+    for key in ("edges", "classes", "tags"):
+        found += compare_lists(key, expected.pop(key), actual.pop(key))
+    return found + list(compare_fields("catalog", expected, actual))
+
+
+def remove_puppet():
+    """Uninstalls Puppet and Facter, and leaves the modules. Call it only on a throwaway host."""
+    run("sh", "-c", REMOVE_PUPPET)
