@@ -13,3 +13,7 @@ conformance-inputs: all
 
 conformance-catalogs: conformance-inputs
 	@$(CONFORMANCE) tests/conformance/starlingx_catalogs.py $(BUILD)/agent $(STX) $(CLASSES)
+
+.PHONY: bench-compile
+bench-compile: conformance-inputs
+	@$(CONFORMANCE) tests/bench/starlingx_compile.py $(BUILD)/agent $(STX)

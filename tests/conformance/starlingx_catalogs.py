@@ -41,8 +41,6 @@ def main():
     parser.add_argument("checkout", type=Path, help="a clone of starlingx/stx-puppet")
     parser.add_argument("classes", nargs="*", help="only these")
     arguments = parser.parse_args()
-    if Path("/proc/1/cmdline").read_bytes().find(b"throwaway-host") < 0:
-        parser.error("this changes the host: run it under tests/support/throwaway-host")
 
     dress_host_for_compiling()
     work = []

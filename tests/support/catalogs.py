@@ -35,18 +35,21 @@ class Compilers:
     strict_variables: bool = False
     facts: Path = FACTS
 
+    def puppet_command(self, jobs, folder):
+        """The command that has Puppet compile the jobs, and by name the file that each result goes to."""
+        results = {job.name: Path(folder, f"{index}.json") for index, job in enumerate(jobs)}
+        batch = Path(folder, "batch")
+        batch.write_text(json.dumps({
+            "modulepath": self.modulepath, "facts": self.facts, "certname": CERTNAME,
+            "strict_variables": self.strict_variables,
+            "jobs": [{**dataclasses.asdict(job), "result": results[job.name]} for job in jobs]}, default=str))
+        return ["ruby", ROOT / "tests/support/puppet_compile.rb", batch], results
+
     def puppet(self, jobs, throwaway_host=None):
         """The results by name. Without `throwaway_host`, the caller must be on one already."""
         with tempfile.TemporaryDirectory() as folder:
-            results = {job.name: Path(folder, f"{index}.json") for index, job in enumerate(jobs)}
-            batch = Path(folder, "batch")
-            batch.write_text(json.dumps({
-                "modulepath": self.modulepath, "facts": self.facts, "certname": CERTNAME,
-                "strict_variables": self.strict_variables,
-                "jobs": [{**dataclasses.asdict(job), "result": results[job.name]} for job in jobs]}, default=str))
-            prefix = [throwaway_host, "--keep", folder] if throwaway_host else []
-            run(*prefix, "ruby", ROOT / "tests/support/puppet_compile.rb", batch, timeout=3600,
-                env={"STDLIB_LOG_DEPRECATIONS": "false"})
+            command, results = self.puppet_command(jobs, folder)
+            run(*([throwaway_host, "--keep", folder] if throwaway_host else []), *command, timeout=3600)
             return {name: json.loads(path.read_text()) for name, path in results.items()}
 
     def command(self, agent, job):
@@ -109,6 +112,12 @@ def differences(expected, actual):
     return found + list(compare_fields("catalog", expected, actual))
 
 
+def require_throwaway_host():
+    if b"throwaway-host" not in Path("/proc/1/cmdline").read_bytes():
+        raise SystemExit("this changes the host: run it under tests/support/throwaway-host")
+
+
 def remove_puppet():
-    """Uninstalls Puppet and Facter, and leaves the modules. Call it only on a throwaway host."""
+    """Uninstalls Puppet and Facter, and leaves the modules."""
+    require_throwaway_host()
     run("sh", "-c", REMOVE_PUPPET)

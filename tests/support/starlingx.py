@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.catalogs import DEBIAN_MODULES, Compilers, Job
+from support.catalogs import DEBIAN_MODULES, Compilers, Job, require_throwaway_host
 from support.site import ROOT
 
 DATA = ROOT / "tests/conformance/starlingx"
@@ -62,7 +62,8 @@ class Tree:
 
 
 def dress_host_for_compiling():
-    """Adds what some classes read or run while they compile. Call it only on a throwaway host."""
+    """Adds what some classes read or run while they compile."""
+    require_throwaway_host()
     Path("/etc/kubernetes").mkdir(exist_ok=True)
     Path("/etc/kubernetes/kubelet.conf").write_text(
         "clusters:\n- cluster:\n    server: https://192.168.206.1:6443\n  name: kubernetes\n")
