@@ -74,7 +74,9 @@ const char *path_absolute(Run *run, const char *path)
 const char *path_beside_program(Run *run, const char *name)
 {
     /* After an upgrade the link's text ends in " (deleted)", but its folder is still right. */
-    char program[PATH_MAX];
-    ssize_t len = readlink("/proc/self/exe", program, sizeof program);
+    static char program[PATH_MAX];
+    static ssize_t len;
+    if (len <= 0) /* Asked once: within a rehearsal's view the link no longer gives the path. */
+        len = readlink("/proc/self/exe", program, sizeof program);
     return path_join(run, str_c(run, path_parent((Str){program, len < 0 ? 0 : (size_t)len})), name);
 }

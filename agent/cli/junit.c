@@ -90,11 +90,8 @@ static void add_case(Buf *xml, const JunitCase *entry)
     buf_add_text(xml, "    </testcase>\n");
 }
 
-int junit_write(Run *run, const Args *args, const JunitCases *cases)
+Str junit_render(Run *run, const Args *args, const JunitCases *cases)
 {
-    const char *path = args_text(args, "junit");
-    if (!path)
-        return 0;
     size_t failures = 0, skipped = 0;
     FOR_EACH (entry, cases) {
         failures += entry->failure.len > 0;
@@ -109,11 +106,23 @@ int junit_write(Run *run, const Args *args, const JunitCases *cases)
     FOR_EACH (entry, cases)
         add_case(&xml, entry);
     buf_add_text(&xml, "  </testsuite>\n</testsuites>\n");
+    return buf_str(&xml);
+}
 
+int junit_save(Run *run, const Args *args, Str xml)
+{
+    const char *path = args_text(args, "junit");
+    if (!path)
+        return 0;
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_errno(run, errno, "cannot write the report '%s'", path);
-    if (io_write_all(run, fd, buf_str(&xml)) < 0)
+    if (io_write_all(run, fd, xml) < 0)
         return error_wrap(run, NO_POS, "cannot write the report '%s'", path);
     return 0;
+}
+
+int junit_write(Run *run, const Args *args, const JunitCases *cases)
+{
+    return args_flag(args, "junit") ? junit_save(run, args, junit_render(run, args, cases)) : 0;
 }

@@ -23,3 +23,6 @@ extern const Option junit_options[];
 void junit_add_outcome(Run *run, JunitCases *cases, const Outcome *outcome, bool fail_on_change);
 /* Writes the file that --junit names, if it was given. Text is masked here. */
 int junit_write(Run *run, const Args *args, const JunitCases *cases);
+/* Its two halves, for a report that is made in one process and written in another. */
+Str junit_render(Run *run, const Args *args, const JunitCases *cases);
+int junit_save(Run *run, const Args *args, Str xml);
