@@ -2,7 +2,6 @@
 #include "base/io.h"
 #include "sys/accounts.h"
 #include "types/generate.h"
-#include "types/instances.h"
 #include "types/params.h"
 #include "types/registry.h"
 
@@ -63,16 +62,12 @@ static int list_users(Run *run, const Resource *resource, StrList *titles)
     return 0;
 }
 
-/* `user` is that of a cron job, or empty. */
-static int add_removal(Run *run, Host *host, const Resource *generator, const ResourceType *type, Str title,
-                       Str user)
+static int add_removal(Run *run, Host *host, const Resource *generator, const ResourceType *type, Str title)
 {
     if (catalog_find(run, host->catalog, str_from(type->schema.name), title))
         return 0;
     Resource *removal = generate_resource(run, type, title, generator);
     resource_set(run, removal, STR("ensure"), value_text("absent"), generator->pos);
-    if (user.len > 0)
-        resource_set(run, removal, STR("user"), value_string(user), generator->pos);
     return catalog_add(run, host->catalog, removal);
 }
 
@@ -85,20 +80,15 @@ static int resources_generate(Run *run, Host *host, Resource *resource)
 
     Str name = str_from(type->schema.name);
     StrList titles = {0};
-    CronInstanceList jobs = {0};
     if (str_is(name, "user"))
         TRY(list_users(run, resource, &titles));
-    else if (str_is(name, "cron"))
-        TRY(cron_unmanaged(run, host, &jobs));
     else if (type->list)
         TRY(type->list(run, host, type, &titles));
     else
         return error_unsupported(run, resource->pos, "purging resources of the type '%s' is not supported",
                                  name.ptr);
     FOR_EACH (title, &titles)
-        TRY(add_removal(run, host, resource, type, *title, (Str){0}));
-    FOR_EACH (job, &jobs)
-        TRY(add_removal(run, host, resource, type, job->title, job->user));
+        TRY(add_removal(run, host, resource, type, *title));
     return 0;
 }
 
