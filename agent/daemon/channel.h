@@ -39,8 +39,12 @@ int channel_fill(Run *run, Channel *channel);
 int channel_next_line(Run *run, Channel *channel, size_t size_max, Str *ret_line);
 /* The same, parsed. The caller owns the object. */
 int channel_next(Run *run, Channel *channel, json_t **ret_message);
-/* What was read and has no newline yet. It lives until the next call on the channel. */
-Str channel_partial(const Channel *channel);
+/* Finds that line and leaves it in place, until channel_drop_line or the next read. */
+int channel_peek_line(Run *run, Channel *channel, size_t size_max, Str *ret_line);
+void channel_drop_line(Channel *channel);
+/* At the end of input: makes a line of what has no newline. */
+int channel_end_line(Run *run, Channel *channel);
+void channel_drop_input(Channel *channel);
 
 /* Sends what is queued and waits for a line: 1, or 0 if the other end has gone. A negative timeout is none.
  */

@@ -5,6 +5,8 @@
 #include "config/config.h"
 #include "daemon/channel.h"
 
+#define CHILD_DEFAULT_USER "manifest-agent"
+
 typedef struct Child Child;
 
 typedef struct ChildKind {
@@ -22,8 +24,15 @@ int child_start(Run *run, const Config *config, const ChildKind *kind, void *dat
 /* Kills it and frees `child`, which may be NULL. Not from within its own callbacks. */
 void child_stop(Child *child);
 
+/* Kills one that does not answer. It is lost, and started again, as if it had died. */
+void child_restart(Child *child);
+
 /* Between `started` and `lost`. */
 bool child_is_up(const Child *child);
 /* A message for a child that is down is dropped: `started` is the time to send again what is unanswered.
  * A child that lets CHANNEL_BACKLOG_SIZE_MAX pile up is killed. */
 void child_send(Run *run, Child *child, const json_t *message);
+void child_send_line(Run *run, Child *child, Str line);
+
+/* A wait status in words: "exited with status 1". */
+const char *child_status_text(Run *run, int status);

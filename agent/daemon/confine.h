@@ -5,6 +5,9 @@
 
 #include <seccomp.h>
 
+/* Where the program finds its end of the channel. */
+#define CONFINE_CHANNEL_FD 3
+
 /* Adds the program's own rules, with seccomp_rule_add(filter, SCMP_ACT_ALLOW, ...): 0, or a negative errno.
  */
 typedef int ConfineRules(scmp_filter_ctx filter);

@@ -34,6 +34,8 @@ typedef struct Extension {
 
 const Config *supervisor_config(const Supervisor *supervisor);
 State *supervisor_state(const Supervisor *supervisor);
+/* Reads agent.conf again, as SIGHUP does, once the current callback has returned. */
+void supervisor_request_reload(Supervisor *supervisor);
 /* Turns on run_started and run_ended. It costs an inotify instance. */
 int supervisor_watch_runs(Run *run, Supervisor *supervisor);
 /* Whether some process has the run lock at this moment. */
@@ -51,6 +53,7 @@ typedef struct Submission {
     const char *delivery_id; /* A second delivery with this transport and id never runs. Or NULL. */
     const char *context;     /* Comes back in the Request, also after a restart. Or NULL. */
     bool dry_run;
+    bool already_targeted; /* The transport has chosen this host, whatever the dict names. */
 } Submission;
 
 /* Checks the request, applies sysinv's targeting, honours `puppet_path` under paths.request_roots, and stores

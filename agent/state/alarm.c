@@ -77,7 +77,8 @@ int alarm_has_news(Run *run, State *state)
     const Cell *row;
     if (state_config(state)->alarms.command.count == 0)
         return 0;
-    return state_query_row(run, state, &row, "SELECT 1 FROM alarm_events LIMIT 1");
+    TRY(state_query_row(run, state, &row, "SELECT max(number) FROM alarm_events"));
+    return (int)MIN_OF(row->integer, INT32_MAX);
 }
 
 static int tell_command(Run *run, const AlarmsConfig *alarms, Str message)

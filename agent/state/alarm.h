@@ -16,7 +16,7 @@ int alarm_clear(Run *run, State *state, const char *id);
 /* A new array, as `agent alarms --json` prints it. */
 int alarm_list(Run *run, State *state, json_t **ret_alarms);
 
-/* 1 if alarms.command has yet to be told of something, or 0. */
+/* 0 if alarms.command has been told of everything; or else a number, which grows with each further change. */
 int alarm_has_news(Run *run, State *state);
 /* Runs alarms.command for each such change, in order, and waits for it. A failure is logged as a warning,
  * and gives false. Call it outside a transaction. The daemon does it by itself for changes made in it. */

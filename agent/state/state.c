@@ -252,7 +252,8 @@ int state_begin(Run *run, State *state, Durability durability, Transaction *tran
 {
     TRY(check_ready(run, state));
     TRY(set_lazy(run, state, durability == STATE_LAZY));
-    TRY(run_script(run, state, state->depth ? "SAVEPOINT inner" : "BEGIN IMMEDIATE"));
+    const char *begin = durability == STATE_READING ? "BEGIN" : "BEGIN IMMEDIATE";
+    TRY(run_script(run, state, state->depth ? "SAVEPOINT inner" : begin));
     state->depth++;
     transaction->state = state;
     return 0;

@@ -35,6 +35,7 @@ int state_use_schema(Run *run, State *state, const char *schema);
 typedef enum Durability {
     STATE_DURABLE, /* On disk when the commit returns: one fdatasync(). */
     STATE_LAZY,    /* Survives kill -9. It survives a power cut once any later durable commit has. */
+    STATE_READING, /* Changes nothing and waits for nobody: it only sees one moment. */
 } Durability;
 
 /* `AUTO_ROLLBACK Transaction transaction = {0};` is rolled back at the end of its scope unless committed.

@@ -26,7 +26,7 @@ const char state_core_schema[] =
     " reboot_from TEXT, reason TEXT) WITHOUT ROWID;"
 
     "CREATE TABLE alarms (id TEXT PRIMARY KEY, severity TEXT, reason TEXT, raised) WITHOUT ROWID;"
-    "CREATE TABLE alarm_events (number INTEGER PRIMARY KEY, alarm TEXT, message TEXT);"
+    "CREATE TABLE alarm_events (number INTEGER PRIMARY KEY AUTOINCREMENT, alarm TEXT, message TEXT);"
 
     "CREATE TABLE refreshes (label BLOB PRIMARY KEY) WITHOUT ROWID;";
 

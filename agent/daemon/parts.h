@@ -1,0 +1,122 @@
+/* The supervisor's parts, which only they see. Extensions use extension.h. */
+#pragma once
+
+#include "daemon/child.h"
+#include "daemon/extension.h"
+#include "daemon/protocol.h"
+#include "daemon/systemd.h"
+#include "daemon/task.h"
+#include "state/history.h"
+
+#define WAITS_MAX 16
+#define WAIT_DETAIL_SIZE 256
+
+/* The socket and its connections: clients.c. */
+typedef struct Clients {
+    int listening_fd;
+    char *socket_path; /* Ours to remove; NULL if systemd made it. */
+    Event arrivals;
+    struct Connection *connections; /* The longest unserved first. */
+    size_t admitted, refused;
+    Child *listener;
+    int listener_losses;
+    struct Connection *parsing; /* Whose line the listener has. */
+    Event listener_deadline;
+    int64_t last_complaint_ms;
+} Clients;
+
+/* In memory that the worker shares. */
+typedef struct WorkerReport {
+    bool finished;
+    char failure[HISTORY_REASON_SIZE_MAX + 1]; /* Masked; empty on success. */
+} WorkerReport;
+
+/* The queue's progress: runner.c. */
+typedef struct Runner {
+    Task worker;
+    int64_t request;  /* That the worker is for, until its end is dealt with; or 0. */
+    bool only_waits;  /* The worker waits for the run lock, and runs nothing. */
+    int wait_status;  /* Of the worker that has ended. */
+    int false_starts; /* Of this request: workers that were killed before they began. */
+    int64_t started_ms;
+    WorkerReport *report;
+    int plan_fd; /* A dry run's output, or -1. */
+    Event next_step;
+} Runner;
+
+/* Telling alarms.command: notifier.c. */
+typedef struct Notifier {
+    Task task;
+    int tried; /* What alarm_has_news said before the last try, if that failed. */
+    Event retry;
+} Notifier;
+
+typedef struct Wait {
+    const char *subject; /* NULL for a free slot. */
+    char detail[WAIT_DETAIL_SIZE];
+    int64_t since_ms;
+} Wait;
+
+/* Seeing runs start and end: run_watch.c. */
+typedef struct RunWatch {
+    int fd; /* Or -1. */
+    bool active;
+    Event event;
+} RunWatch;
+
+/* Requests that ended as they were submitted, perhaps within a transport's transaction: dispatch.c. */
+typedef struct Repeats {
+    Run memory;
+    VEC(int64_t) numbers;
+} Repeats;
+
+struct Supervisor {
+    const char *config_path; /* As it was given, or NULL. */
+    const Config *config;
+    State *state;
+    const char *boot_id;
+    int64_t started_ms;
+    bool reload_wanted, stopping;
+    Systemd systemd;
+    uint64_t status_line_hash;
+    Wait waits[WAITS_MAX];
+    Clients clients;
+    Repeats repeats;
+    Runner runner;
+    Notifier notifier;
+    RunWatch run_watch;
+};
+
+typedef VEC(const Extension *) ExtensionList;
+ExtensionList supervisor_extensions(Run *run);
+
+/* Starts the listener, or replaces it, as listener.user now says. */
+int clients_start_listener(Run *run, Supervisor *supervisor, const Config *config);
+/* Listens on socket.path, unless it does already or systemd has given a socket. */
+int clients_listen(Run *run, Supervisor *supervisor, const Config *config);
+/* Answers those that wait for this request. */
+void clients_request_ended(Run *run, Supervisor *supervisor, const Request *request);
+void clients_stop(Run *run, Supervisor *supervisor);
+
+/* Carries out a client's call: 1 with a new result, 0 if the answer must wait for *ret_request, or -1. */
+int methods_call(Run *run, Supervisor *supervisor, const Call *call, json_t **ret_result,
+                 int64_t *ret_request);
+/* Tells systemd the status line, if it has changed. */
+void status_announce(Run *run, Supervisor *supervisor);
+int status_report(Run *run, Supervisor *supervisor, json_t **ret_status);
+
+int runner_start(Run *run, Supervisor *supervisor);
+/* Has the runner look at the queue, from the loop. */
+void runner_wake(Supervisor *supervisor);
+void runner_stop(Supervisor *supervisor);
+/* Ends a stored request with the state that it now has, within the caller's transaction if there is one. */
+int dispatch_end_request(Run *run, Supervisor *supervisor, const Request *request, Str plan);
+/* Tells all who care, once that is committed. */
+void dispatch_announce_end(Run *run, Supervisor *supervisor, const Request *request);
+int dispatch_announce_repeats(Run *run, Supervisor *supervisor);
+
+/* Starts telling alarms.command, if there is news. */
+int notifier_check(Run *run, Supervisor *supervisor);
+void notifier_stop(Supervisor *supervisor);
+
+void run_watch_stop(Supervisor *supervisor);

@@ -1,0 +1,105 @@
+#include "daemon/report.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "state/alarm.h"
+#include "state/owed.h"
+
+/* A status lists so many owed classes; `owed_count` is always whole. */
+#define STATUS_OWED_MAX 500
+
+static json_t *text_or_null(Run *run, const char *text)
+{
+    return text ? json_from_str(run, str_from(text)) : json_null();
+}
+
+static json_t *number_or_null(int64_t number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
+json_t *report_request(Run *run, const Request *request)
+{
+    /* To a client, a request is queued until it has ended. */
+    RequestState state = request->state == REQUEST_RUNNING ? REQUEST_QUEUED : request->state;
+    return json_pack("{s:s, s:o, s:o, s:o*}", "state", request_state_name(state), "request",
+                     number_or_null(request->number), "run", number_or_null(request->run), "reason",
+                     request->reason ? text_or_null(run, request->reason) : NULL);
+}
+
+json_t *report_run(Run *run, const RunRecord *record)
+{
+    const RunCounts *counts = &record->counts;
+    json_t *report = json_object();
+    json_object_set_new(report, "run", json_integer(record->number));
+    json_object_set_new(report, "kind", text_or_null(run, record->kind));
+    json_object_set_new(report, "state", json_string(run_state_name(record->state)));
+    json_object_set_new(report, "started_at", json_string(clock_text(run, record->started_ms)));
+    json_object_set_new(report, "duration_ms",
+                        record->finished_ms
+                            ? json_integer(MAX_OF(record->finished_ms - record->started_ms, 0))
+                            : json_null());
+    json_object_set_new(report, "classes", json_from_str_list(run, &record->classes));
+    json_object_set_new(report, "manifest", text_or_null(run, record->manifest));
+    json_object_set_new(report, "hieradata", text_or_null(run, record->hieradata));
+    json_object_set_new(report, "request", number_or_null(record->request));
+    json_object_set_new(report, "config_uuid", text_or_null(run, record->config_uuid));
+    json_object_set_new(report, "reason", text_or_null(run, record->reason));
+    json_object_set_new(report, "counts",
+                        json_pack("{s:I, s:I, s:I, s:I}", "unchanged", (json_int_t)counts->unchanged,
+                                  "changed", (json_int_t)counts->changed, "failed",
+                                  (json_int_t)counts->failed, "skipped", (json_int_t)counts->skipped));
+    return report;
+}
+
+static json_t *report_owed(Run *run, const Standing *standing)
+{
+    json_t *list = json_array();
+    FOR_EACH (owed, &standing->owed)
+        if (json_array_size(list) < STATUS_OWED_MAX)
+            json_array_append_new(
+                list,
+                json_pack("{s:o, s:o, s:s, s:b, s:o}", "class", json_from_str(run, owed->name), "request",
+                          number_or_null(owed->request), "since", clock_text(run, owed->since_ms),
+                          "needs_reboot", owed->needs_reboot, "reason", text_or_null(run, owed->reason)));
+    return list;
+}
+
+void report_prepare(Run *run, State *state)
+{
+    /* A full disk must not hide the report. */
+    if (history_recover(run, state, false, NULL) < 0)
+        log_warning(run, "%.*s", STR_ARG(error_message(run, error_take(run))));
+}
+
+int report_status(Run *run, State *state, json_t **ret_status)
+{
+    AUTO_ROLLBACK Transaction transaction = {0};
+    json_auto_t *alarms = NULL;
+    Standing standing;
+    RunRecord last;
+    int64_t queued;
+    TRY(state_begin(run, state, STATE_READING, &transaction));
+    TRY(owed_standing(run, state, &standing));
+    TRY(alarm_list(run, state, &alarms));
+    TRY(queue_length(run, state, &queued));
+    int has_run = history_get(run, state, 0, &last);
+    TRY(has_run);
+    TRY(state_commit(run, &transaction));
+
+    const Config *config = state_config(state);
+    json_t *status = json_object();
+    json_object_set_new(status, "host", text_or_null(run, config->host.name));
+    json_object_set_new(status, "up_to_date", json_boolean(standing.owed.count == 0));
+    json_object_set_new(status, "config_target", text_or_null(run, standing.config_target));
+    json_object_set_new(status, "config_applied", text_or_null(run, standing.config_applied));
+    json_object_set_new(status, "owed", report_owed(run, &standing));
+    json_object_set_new(status, "owed_count", json_integer((json_int_t)standing.owed.count));
+    json_object_set(status, "alarms", alarms);
+    json_object_set_new(status, "queued", json_integer(queued));
+    json_object_set_new(status, "last_run", has_run ? report_run(run, &last) : json_null());
+    json_object_set_new(status, "daemon", json_null());
+    json_object_set_new(status, "waiting", json_array());
+    json_object_set_new(status, "state_directory", text_or_null(run, config->paths.state));
+    *ret_status = status;
+    return 0;
+}

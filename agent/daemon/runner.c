@@ -1,0 +1,221 @@
+/* Works through the queue, one forked worker at a time. What became of a request is read from the database,
+ * not from the worker, so the same steps deal with a run that ended well and with one that a crash left. */
+#include "apply/job.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "daemon/parts.h"
+#include "state/lock.h"
+#include "state/tables.h"
+#include "sys/litter.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* After a failure of the database, such as on a full disk. */
+#define RETRY_MS 1000
+#define FALSE_STARTS_MAX 5
+#define PLAN_SIZE_MAX (256 * KIB)
+
+typedef struct Assignment {
+    const Supervisor *supervisor;
+    const Request *request;
+} Assignment;
+
+static const Error *carry_out(Run *run, const Supervisor *supervisor, const Request *request)
+{
+    /* Taken here, so that SIGTERM during the wait leaves the request queued. */
+    AUTO_CLOSE int lock = -1;
+    if (!request->dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
+        return run->error;
+    if (supervisor->runner.only_waits)
+        return NULL;
+
+    /* The daemon's own log gets one line a request. The rest is in the run's. */
+    run->log = NEW(run, Log);
+    if (request->dry_run)
+        log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+    Job job = {
+        .config = supervisor->config,
+        .site = {.hieradata = request->hieradata, .personality = request->personality},
+        .classes = request->classes,
+        .config_uuid = request->config_uuid,
+        .request = request->number,
+        .dry_run = request->dry_run,
+        .show_diffs = request->dry_run,
+    };
+    return job_run(run, &job).error;
+}
+
+static int work(Run *run, void *data)
+{
+    const Assignment *assignment = data;
+    WorkerReport *report = assignment->supervisor->runner.report;
+    const Error *error = carry_out(run, assignment->supervisor, assignment->request);
+    if (error)
+        snprintf(report->failure, sizeof report->failure, "%s",
+                 tables_free_text(run, error_line(run, error)));
+    report->finished = true;
+    return error != NULL;
+}
+
+static int start_worker(Run *run, Supervisor *supervisor, const Request *request)
+{
+    Runner *runner = &supervisor->runner;
+    *runner->report = (WorkerReport){0};
+    runner->only_waits = request->state == REQUEST_RUNNING;
+    runner->started_ms = clock_wall_ms();
+    fd_close(&runner->plan_fd);
+    if (request->dry_run && (runner->plan_fd = memfd_create("plan", MFD_CLOEXEC)) < 0)
+        return error_errno(run, errno, "cannot hold a plan");
+    TRY(task_start(run, &runner->worker, supervisor->state, runner->plan_fd, work,
+                   &(Assignment){supervisor, request}));
+    runner->request = request->number;
+    return 0;
+}
+
+/* Why our worker for this request did not see it through; NULL if it was no worker of ours. */
+static const char *worker_failure(Run *run, const Runner *runner, const Request *request)
+{
+    if (runner->request != request->number || runner->only_waits)
+        return NULL;
+    if (!runner->report->finished)
+        return text_format(run, "its process %s", child_status_text(run, runner->wait_status));
+    return runner->report->failure[0] ? str_c(run, str_from(runner->report->failure)) : NULL;
+}
+
+/* Closes the record of a run that was killed, and removes what it left: 1, or 0 if a run is going on. */
+static int tidy(Run *run, const Supervisor *supervisor, const char *cause)
+{
+    AUTO_CLOSE int lock = -1;
+    int taken = lock_take(run, supervisor->config, LOCK_RUN, false, &lock);
+    if (taken <= 0)
+        return taken;
+    TRY(history_recover(run, supervisor->state, true, cause));
+    if (litter_remove(run, supervisor->config->paths.state) < 0)
+        log_warning(run, "%.*s", STR_ARG(error_message(run, error_take(run))));
+    return 1;
+}
+
+static Str read_plan(Run *run, int fd)
+{
+    if (fd < 0)
+        return STR("");
+    char *bytes = arena_alloc(run, PLAN_SIZE_MAX + 1, 1);
+    Str plan = {bytes, (size_t)pread(fd, bytes, PLAN_SIZE_MAX, 0)};
+    if (plan.len < PLAN_SIZE_MAX)
+        return plan;
+    plan.len = plan.len == PLAN_SIZE_MAX ? str_find_last(plan, STR("\n")) + 1 : 0;
+    return str_concat(run, plan, STR("Notice: the rest of the plan is left out\n"));
+}
+
+static int end_request(Run *run, Supervisor *supervisor, Request *request, const char *failure)
+{
+    Runner *runner = &supervisor->runner;
+    request->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
+    request->reason = failure;
+    TRY(dispatch_end_request(run, supervisor, request, read_plan(run, runner->plan_fd)));
+    fd_close(&runner->plan_fd);
+    runner->request = 0;
+    runner->false_starts = 0;
+
+    dispatch_announce_end(run, supervisor, request);
+    const char *where = request->run ? text_format(run, " in run %" PRId64, request->run) : "";
+    log_write(run, failure ? LOG_AT_WARNING : LOG_AT_NOTICE, "Request %" PRId64 " (%.*s) %s%s%s%s",
+              request->number, STR_ARG(str_join(run, &request->classes, STR(", "))),
+              request->dry_run && !failure ? "planned" : request_state_name(request->state), where,
+              failure ? ": " : "", failure ? failure : "");
+    runner_wake(supervisor);
+    return 0;
+}
+
+/* It is never run again, since a step may not be safe to run twice. */
+static int conclude_begun(Run *run, Supervisor *supervisor, Request *request)
+{
+    RunRecord record = {.state = RUN_FAILED};
+    TRY(history_get(run, supervisor->state, request->run, &record));
+    if (record.state == RUN_RUNNING) {
+        int tidied = tidy(run, supervisor, worker_failure(run, &supervisor->runner, request));
+        TRY(tidied);
+        /* The worker of a supervisor that was killed may still be ending its step. */
+        if (!tidied)
+            return supervisor->stopping ? 0 : start_worker(run, supervisor, request);
+        TRY(history_get(run, supervisor->state, request->run, &record));
+    }
+    const char *reason = record.reason ? record.reason : "its run is not in the history";
+    return end_request(run, supervisor, request, record.state == RUN_SUCCEEDED ? NULL : reason);
+}
+
+static int advance(Run *run, Supervisor *supervisor)
+{
+    Runner *runner = &supervisor->runner;
+    Request request;
+    int found = runner->worker.pid ? 0 : queue_first(run, supervisor->state, &request);
+    if (found <= 0)
+        return found;
+    if (request.state == REQUEST_RUNNING)
+        return conclude_begun(run, supervisor, &request);
+    if (supervisor->stopping)
+        return 0;
+    if (runner->request != request.number)
+        return start_worker(run, supervisor, &request);
+
+    /* Its worker has ended with no run begun, so nothing has changed, and after a kill it can start again. */
+    if (WIFSIGNALED(runner->wait_status) && ++runner->false_starts < FALSE_STARTS_MAX)
+        return start_worker(run, supervisor, &request);
+    const char *failure = worker_failure(run, runner, &request);
+    return end_request(run, supervisor, &request, failure || request.dry_run ? failure : "it left no record");
+}
+
+static int on_next_step(Run *run, void *data)
+{
+    Supervisor *supervisor = data;
+    if (advance(run, supervisor) == 0)
+        return 0;
+    loop_after(&supervisor->runner.next_step, RETRY_MS);
+    return error_wrap(run, NO_POS, "the queue is held up");
+}
+
+static int on_worker_ended(Run *run, void *data)
+{
+    Supervisor *supervisor = data;
+    supervisor->runner.wait_status = task_reap(&supervisor->runner.worker, 0);
+    return on_next_step(run, supervisor);
+}
+
+void runner_wake(Supervisor *supervisor)
+{
+    loop_after(&supervisor->runner.next_step, 0);
+}
+
+int runner_start(Run *run, Supervisor *supervisor)
+{
+    Runner *runner = &supervisor->runner;
+    void *shared =
+        mmap(NULL, sizeof *runner->report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return error_errno(run, errno, "cannot share memory with workers");
+    *runner = (Runner){.worker.ended = {on_worker_ended, supervisor},
+                       .report = shared,
+                       .plan_fd = -1,
+                       .next_step = {on_next_step, supervisor}};
+    runner_wake(supervisor);
+    if (tidy(run, supervisor, NULL) < 0)
+        log_error(run, error_take(run));
+    return 0;
+}
+
+void runner_stop(Supervisor *supervisor)
+{
+    Runner *runner = &supervisor->runner;
+    if (!runner->report)
+        return;
+    loop_cancel(&runner->next_step);
+    loop_cancel(&runner->worker.ended);
+    fd_close(&runner->plan_fd);
+    munmap(runner->report, sizeof *runner->report);
+}

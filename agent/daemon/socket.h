@@ -1,0 +1,17 @@
+/* The agent's Unix socket, from both ends. Anybody may connect; who may speak is decided by credentials. */
+#pragma once
+
+#include "base/json.h"
+#include "config/config.h"
+
+/* Makes the socket, in place of one that a dead agent left. It gives a descriptor that does not block, or -1.
+ */
+int socket_listen(Run *run, const char *path);
+
+/* Fails unless the kernel says that the peer is root, our own user, or one that `socket` in agent.conf
+ * allows. */
+int socket_check_peer(Run *run, const SocketConfig *config, int fd);
+
+/* Sends one message and waits for the reply, of which the caller owns the `result`. A refusal is an error,
+ * and so is no daemon, with the errnum ENOENT or ECONNREFUSED. A negative timeout is none. */
+int socket_call(Run *run, const char *path, const json_t *message, int timeout_ms, json_t **ret_result);

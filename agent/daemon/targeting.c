@@ -1,0 +1,80 @@
+#include "daemon/targeting.h"
+#include "base/io.h"
+#include "base/path.h"
+
+/* The last that matches: `worker` on an all-in-one host that is asked for as both. */
+static const char *choose_personality(Run *run, const HostConfig *host, const Order *order)
+{
+    const char *chosen = NULL;
+    FOR_EACH (personality, &host->personalities)
+        if (str_list_has(&order->personalities, *personality))
+            chosen = str_c(run, *personality);
+    return chosen;
+}
+
+/* NULL if the order is for this host. */
+static const char *why_not_ours(Run *run, const HostConfig *host, const Order *order)
+{
+    if (order->host_uuids.count) {
+        if (!host->uuid)
+            return "the request names hosts by uuid, and this host has none: set host.uuid in agent.conf";
+        FOR_EACH (uuid, &order->host_uuids)
+            if (str_equal_fold(*uuid, str_from(host->uuid)))
+                return NULL;
+        return text_format(run, "this host's uuid, %s, is not in the request's host_uuids", host->uuid);
+    }
+    if (!order->names_personalities || choose_personality(run, host, order))
+        return NULL;
+    if (host->personalities.count == 0)
+        return "the request names personalities, and this host has none: set host.personalities in "
+               "agent.conf";
+    return text_format(run, "this host is %.*s, which is not in the request's personalities",
+                       STR_ARG(str_join(run, &host->personalities, STR(" and "))));
+}
+
+static bool is_under(Run *run, const char *path, const char *root)
+{
+    return root && path_is_within(str_from(path), str_from(path_absolute(run, root)));
+}
+
+/* To use other data than was asked for, and call that a success, would be false. So it is refused. */
+static int find_hieradata(Run *run, const PathsConfig *paths, const char *puppet_path,
+                          const char **ret_folder)
+{
+    const char *folder = path_absolute(run, path_join(run, puppet_path, "hieradata"));
+    bool allowed = is_under(run, folder, paths->hieradata);
+    FOR_EACH (root, &paths->request_roots)
+        allowed |= is_under(run, folder, *root);
+    if (!allowed)
+        return error_set(run, NO_POS,
+                         "the puppet_path '%s' is not under any of paths.request_roots in agent.conf",
+                         puppet_path);
+    if (!io_is_directory(folder))
+        return error_set(run, NO_POS, "the puppet_path '%s' has no folder 'hieradata'", puppet_path);
+    *ret_folder = folder;
+    return 0;
+}
+
+int targeting_make_request(Run *run, const Config *config, const Order *order, bool already_targeted,
+                           Request *ret_request)
+{
+    Str dict = json_to_str(run, order->config_dict, JSON_COMPACT | JSON_SORT_KEYS);
+    if (dict.len > REQUEST_SIZE_MAX)
+        return error_set(run, NO_POS, "'config_dict' is larger than the limit of %zu KiB",
+                         REQUEST_SIZE_MAX / KIB);
+
+    Request request = {
+        .config_uuid = str_c(run, str_from(order->config_uuid)),
+        .config_dict = dict.ptr,
+        .classes = order->classes,
+        .personality = choose_personality(run, &config->host, order),
+        .reboot_required = order->reboot_required,
+        .reason = already_targeted ? NULL : why_not_ours(run, &config->host, order),
+    };
+    if (request.reason)
+        request.state = REQUEST_IGNORED;
+    else if (order->puppet_path)
+        TRY(find_hieradata(run, &config->paths, order->puppet_path, &request.hieradata));
+    *ret_request = request;
+    return 0;
+}
