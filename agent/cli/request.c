@@ -2,7 +2,7 @@
 #include "cli/asking.h"
 #include "daemon/protocol.h"
 #include "daemon/socket.h"
-#include "state/uuid.h"
+#include "state/names.h"
 
 static const Option request_options[] = {
     {"class", 0, "NAME...", "The classes to apply"},
@@ -30,7 +30,7 @@ static json_t *make_call(Run *run, const Args *args)
     if (args_flag(args, "reboot-required"))
         json_object_set_new(dict, "reboot_required", json_true());
     const char *uuid =
-        args_flag(args, "config-uuid") ? args_text(args, "config-uuid") : uuid_make_config(run);
+        args_flag(args, "config-uuid") ? args_text(args, "config-uuid") : name_make_config_uuid(run);
     return json_pack("{s:s, s:b, s:{s:o, s:o}}", "method", METHOD_APPLY_NAME, "wait", args_flag(args, "wait"),
                      "args", "config_uuid", json_from_str(run, str_from(uuid)), "config_dict", dict);
 }

@@ -14,7 +14,7 @@
 
 #define SYSTEM_STATE "/var/lib/manifest-agent"
 #define SYSTEM_LOG "/var/log/manifest-agent"
-#define NAME_SIZE_MAX 253
+#define PLAIN_NAME_SIZE_MAX 253
 #define KEPT_MAX 10000000
 
 static const Config defaults = {
@@ -31,7 +31,7 @@ bool config_is_plain_name(Str name)
         if (c <= ' ' || c == '/' || c == 0x7F)
             return false;
     }
-    return name.len > 0 && name.len <= NAME_SIZE_MAX && name.ptr[0] != '.';
+    return name.len > 0 && name.len <= PLAIN_NAME_SIZE_MAX && name.ptr[0] != '.';
 }
 
 static int check_name(Run *run, const char *text)

@@ -42,10 +42,10 @@ int dispatch_announce_repeats(Run *run, Supervisor *supervisor)
 
 int supervisor_submit(Run *run, Supervisor *supervisor, const Submission *submission, Request *ret_request)
 {
-    Order order;
+    ApplyArgs apply;
     Request request;
-    TRY(protocol_read_order(run, submission->args, &order));
-    TRY(targeting_make_request(run, supervisor->config, &order, submission->already_targeted, &request));
+    TRY(protocol_read_apply(run, submission->args, &apply));
+    TRY(targeting_make_request(run, supervisor->config, &apply, submission->already_targeted, &request));
     request.transport = submission->transport;
     request.delivery_id = submission->delivery_id;
     request.context = submission->context;

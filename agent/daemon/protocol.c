@@ -1,8 +1,8 @@
 #include "daemon/protocol.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
+#include "state/names.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* Of a client's text, a message repeats so much. */
@@ -37,18 +37,10 @@ static int read_flag(Run *run, const json_t *object, const char *name, bool *ret
     return 0;
 }
 
-static bool is_made_of(Str text, const char *marks)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if (!isalnum((unsigned char)text.ptr[i]) && (!text.ptr[i] || !strchr(marks, text.ptr[i])))
-            return false;
-    return text.len > 0 && text.len <= REQUEST_NAME_SIZE_MAX;
-}
-
 static int read_identifier(Run *run, const json_t *object, const char *name, const char **ret_text)
 {
     const json_t *value = member(object, name);
-    if (value && !is_made_of(json_str(value), "-_."))
+    if (value && !name_is_identifier(json_str(value)))
         return error_set(run, NO_POS, "'%s' must be text of letters, digits and hyphens, such as a UUID",
                          name);
     *ret_text = json_string_value(value);
@@ -74,17 +66,6 @@ static int read_names(Run *run, const json_t *dict, const char *name, StrList *r
     return 0;
 }
 
-static bool is_class_name(Str name)
-{
-    Str rest = str_starts_with(name, STR("::")) ? str_skip(name, 2) : name, part;
-    if (name.len > REQUEST_NAME_SIZE_MAX || rest.len == 0 || !isalpha((unsigned char)rest.ptr[0]))
-        return false;
-    while (str_cut(rest, STR("::"), &part, &rest))
-        if (!is_made_of(part, "_"))
-            return false;
-    return is_made_of(part, "_");
-}
-
 /* sysinv may leave `classes` out, but a request that misspells it must not succeed by doing nothing. */
 static int check_no_misspelling(Run *run, const json_t *args, const json_t *dict)
 {
@@ -102,16 +83,16 @@ static int check_no_misspelling(Run *run, const json_t *args, const json_t *dict
     return 0;
 }
 
-static int read_classes(Run *run, const json_t *args, Order *order)
+static int read_classes(Run *run, const json_t *args, ApplyArgs *apply)
 {
-    TRY(read_names(run, order->config_dict, "classes", &order->classes));
-    if (order->classes.count > REQUEST_CLASSES_MAX)
+    TRY(read_names(run, apply->config_dict, "classes", &apply->classes));
+    if (apply->classes.count > REQUEST_CLASSES_MAX)
         return error_set(run, NO_POS, "a request may name %d classes at most", REQUEST_CLASSES_MAX);
-    FOR_EACH (name, &order->classes)
-        if (!is_class_name(*name))
+    FOR_EACH (name, &apply->classes)
+        if (!name_is_class(*name))
             return error_set(run, NO_POS, "'config_dict.classes' has %s, which is not the name of a class",
                              quoted(run, *name));
-    return order->classes.count ? 0 : check_no_misspelling(run, args, order->config_dict);
+    return apply->classes.count ? 0 : check_no_misspelling(run, args, apply->config_dict);
 }
 
 static bool is_deeper_than(const json_t *value, int depth)
@@ -130,32 +111,32 @@ static bool is_deeper_than(const json_t *value, int depth)
     return false;
 }
 
-int protocol_read_order(Run *run, const json_t *args, Order *ret_order)
+int protocol_read_apply(Run *run, const json_t *args, ApplyArgs *ret_apply)
 {
-    Order order = {.config_dict = member(args, "config_dict")};
+    ApplyArgs apply = {.config_dict = member(args, "config_dict")};
     if (!json_is_object(args))
         return error_set(run, NO_POS, "'args' must be an object with 'config_uuid' and 'config_dict'");
     if (is_deeper_than(args, REQUEST_DEPTH_MAX))
         return error_set(run, NO_POS, "'args' is nested deeper than the limit of %d", REQUEST_DEPTH_MAX);
-    TRY(read_identifier(run, args, "config_uuid", &order.config_uuid));
-    if (!order.config_uuid)
+    TRY(read_identifier(run, args, "config_uuid", &apply.config_uuid));
+    if (!apply.config_uuid)
         return error_set(run, NO_POS, "'args' lacks 'config_uuid'");
-    if (!json_is_object(order.config_dict))
+    if (!json_is_object(apply.config_dict))
         return error_set(run, NO_POS, "'args' needs 'config_dict', an object");
 
     bool force;
-    TRY(read_classes(run, args, &order));
-    TRY(read_names(run, order.config_dict, "personalities", &order.personalities));
-    TRY(read_names(run, order.config_dict, "host_uuids", &order.host_uuids));
-    TRY(read_flag(run, order.config_dict, "force", &force));
-    TRY(read_flag(run, order.config_dict, "reboot_required", &order.reboot_required));
-    order.names_personalities = member(order.config_dict, "personalities") != NULL;
+    TRY(read_classes(run, args, &apply));
+    TRY(read_names(run, apply.config_dict, "personalities", &apply.personalities));
+    TRY(read_names(run, apply.config_dict, "host_uuids", &apply.host_uuids));
+    TRY(read_flag(run, apply.config_dict, "force", &force));
+    TRY(read_flag(run, apply.config_dict, "reboot_required", &apply.reboot_required));
+    apply.names_personalities = member(apply.config_dict, "personalities") != NULL;
 
-    const json_t *path = member(order.config_dict, "puppet_path");
+    const json_t *path = member(apply.config_dict, "puppet_path");
     if (path && (!str_starts_with(json_str(path), STR("/")) || str_has_nul(json_str(path))))
         return error_set(run, NO_POS, "'config_dict.puppet_path' must be an absolute path");
-    order.puppet_path = json_string_value(path);
-    *ret_order = order;
+    apply.puppet_path = json_string_value(path);
+    *ret_apply = apply;
     return 0;
 }
 
@@ -184,8 +165,8 @@ int protocol_read_call(Run *run, const json_t *message, Call *ret_call)
     TRY(read_flag(run, message, "wait", &call.wait));
     TRY(read_identifier(run, message, "_unique_id", &call.delivery_id));
     if (call.method == METHOD_APPLY) {
-        Order order;
-        TRY(protocol_read_order(run, args, &order));
+        ApplyArgs apply;
+        TRY(protocol_read_apply(run, args, &apply));
         call.args = args;
     }
     if (call.method == METHOD_REQUEST_STATUS) {

@@ -6,8 +6,6 @@
 #define REQUEST_SIZE_MAX (256 * KIB)
 #define REQUEST_DEPTH_MAX 32
 #define REQUEST_CLASSES_MAX 1000
-/* Of a class, a config uuid or a delivery's id. */
-#define REQUEST_NAME_SIZE_MAX 255
 
 #define METHOD_APPLY_NAME "config_apply_runtime_manifest"
 
@@ -23,7 +21,7 @@ typedef struct Call {
 } Call;
 
 /* The arguments of config_apply_runtime_manifest. */
-typedef struct Order {
+typedef struct ApplyArgs {
     const char *config_uuid;
     const json_t *config_dict;
     StrList classes;
@@ -31,11 +29,11 @@ typedef struct Order {
     StrList personalities, host_uuids;
     const char *puppet_path; /* Or NULL. */
     bool reboot_required;
-} Order;
+} ApplyArgs;
 
 /* The listener's work: a client's line becomes a new message for the supervisor. Its type is "call", with
  * only the members that a Call needs; "refusal", with a "message"; or "blank". */
 json_t *protocol_translate(Run *run, Str line);
 
 int protocol_read_call(Run *run, const json_t *message, Call *ret_call);
-int protocol_read_order(Run *run, const json_t *args, Order *ret_order);
+int protocol_read_apply(Run *run, const json_t *args, ApplyArgs *ret_apply);

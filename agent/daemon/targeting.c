@@ -3,27 +3,27 @@
 #include "base/path.h"
 
 /* The last that matches: `worker` on an all-in-one host that is asked for as both. */
-static const char *choose_personality(Run *run, const HostConfig *host, const Order *order)
+static const char *choose_personality(Run *run, const HostConfig *host, const ApplyArgs *apply)
 {
     const char *chosen = NULL;
     FOR_EACH (personality, &host->personalities)
-        if (str_list_has(&order->personalities, *personality))
+        if (str_list_has(&apply->personalities, *personality))
             chosen = str_c(run, *personality);
     return chosen;
 }
 
-/* NULL if the order is for this host. */
-static const char *why_not_ours(Run *run, const HostConfig *host, const Order *order)
+/* NULL if the request is for this host. */
+static const char *why_not_ours(Run *run, const HostConfig *host, const ApplyArgs *apply)
 {
-    if (order->host_uuids.count) {
+    if (apply->host_uuids.count) {
         if (!host->uuid)
             return "the request names hosts by uuid, and this host has none: set host.uuid in agent.conf";
-        FOR_EACH (uuid, &order->host_uuids)
+        FOR_EACH (uuid, &apply->host_uuids)
             if (str_equal_fold(*uuid, str_from(host->uuid)))
                 return NULL;
         return text_format(run, "this host's uuid, %s, is not in the request's host_uuids", host->uuid);
     }
-    if (!order->names_personalities || choose_personality(run, host, order))
+    if (!apply->names_personalities || choose_personality(run, host, apply))
         return NULL;
     if (host->personalities.count == 0)
         return "the request names personalities, and this host has none: set host.personalities in "
@@ -55,26 +55,26 @@ static int find_hieradata(Run *run, const PathsConfig *paths, const char *puppet
     return 0;
 }
 
-int targeting_make_request(Run *run, const Config *config, const Order *order, bool already_targeted,
+int targeting_make_request(Run *run, const Config *config, const ApplyArgs *apply, bool already_targeted,
                            Request *ret_request)
 {
-    Str dict = json_to_str(run, order->config_dict, JSON_COMPACT | JSON_SORT_KEYS);
+    Str dict = json_to_str(run, apply->config_dict, JSON_COMPACT | JSON_SORT_KEYS);
     if (dict.len > REQUEST_SIZE_MAX)
         return error_set(run, NO_POS, "'config_dict' is larger than the limit of %zu KiB",
                          REQUEST_SIZE_MAX / KIB);
 
     Request request = {
-        .config_uuid = str_c(run, str_from(order->config_uuid)),
+        .config_uuid = str_c(run, str_from(apply->config_uuid)),
         .config_dict = dict.ptr,
-        .classes = order->classes,
-        .personality = choose_personality(run, &config->host, order),
-        .reboot_required = order->reboot_required,
-        .reason = already_targeted ? NULL : why_not_ours(run, &config->host, order),
+        .classes = apply->classes,
+        .personality = choose_personality(run, &config->host, apply),
+        .reboot_required = apply->reboot_required,
+        .reason = already_targeted ? NULL : why_not_ours(run, &config->host, apply),
     };
     if (request.reason)
         request.state = REQUEST_IGNORED;
-    else if (order->puppet_path)
-        TRY(find_hieradata(run, &config->paths, order->puppet_path, &request.hieradata));
+    else if (apply->puppet_path)
+        TRY(find_hieradata(run, &config->paths, apply->puppet_path, &request.hieradata));
     *ret_request = request;
     return 0;
 }

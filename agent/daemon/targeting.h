@@ -1,10 +1,10 @@
-/* Whether an order is for this host, and on which data it runs. */
+/* Whether a request is for this host, and on which data it runs. */
 #pragma once
 
 #include "daemon/protocol.h"
 #include "state/queue.h"
 
-/* Makes a request of the order, by sysinv's rules: one to be queued, or one that is ignored, with the reason.
- * A `puppet_path` that cannot be honoured is an error. */
-int targeting_make_request(Run *run, const Config *config, const Order *order, bool already_targeted,
+/* Makes a request of the arguments, by sysinv's rules: one to be queued, or one that is ignored, with the
+ * reason. A `puppet_path` that cannot be honoured is an error. */
+int targeting_make_request(Run *run, const Config *config, const ApplyArgs *apply, bool already_targeted,
                            Request *ret_request);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "state/lock.h"
+#include "state/names.h"
 #include "state/owed.h"
 #include "state/queue.h"
 #include "state/tables.h"
@@ -186,6 +187,9 @@ static int claim_request(Run *run, State *state, const RunRecord *record)
 int history_begin(Run *run, State *state, const RunStart *start, int64_t *ret_number, int *ret_log_fd)
 {
     const char *boot_id = start->boot_id, *hieradata = owed_hieradata(run, state_config(state), start->site);
+    if (start->config_uuid && !name_is_identifier(str_from(start->config_uuid)))
+        return error_set(run, NO_POS, "'%s' is not a config uuid, which has only letters, digits and hyphens",
+                         start->config_uuid);
     if (!boot_id)
         TRY(owed_boot_id(run, &boot_id));
 

@@ -1,5 +1,5 @@
 /* Refreshes that are owed: a step's source has changed, and the step has not been refreshed yet.
- * They outlive a failed or killed run, and are keyed by the step's label, such as "Exec[reload api]". */
+ * They outlive a failed or killed run, and are keyed by the step's path, such as "/Stage[main]/A/Exec[x]". */
 #pragma once
 
 #include "state/state.h"
