@@ -2,7 +2,11 @@
  * Errors made here have no place: give them one with error_place. */
 #pragma once
 
+#include "base/buf.h"
 #include "lang/ast.h"
+
+/* How deep types may nest, other than through aliases. */
+#define TYPE_DEPTH_MAX 1000
 
 /* Finds the types that are not built in: aliases and resource types. */
 typedef struct TypeResolver {
@@ -55,6 +59,8 @@ bool datatype_equal(const DataType *a, const DataType *b);
 
 /* "Array[String, 1]". An alias gives its name. */
 Str datatype_text(Run *run, const DataType *type);
+/* As interpolation prints it: an alias gives "Name = Definition". */
+void datatype_append(Buf *out, const DataType *type);
 /* 0 if the value is an instance. Otherwise it fails with the subject, a space and the reason, as in
  * "parameter 'port' expects an Integer value, got String". The subject is formatted only on failure. */
 PRINTF(4, 5) int datatype_assert(Run *run, const DataType *type, Value value, const char *subject, ...);

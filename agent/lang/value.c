@@ -14,6 +14,15 @@ Value value_reference(Run *run, Str type, Str title)
     return (Value){.kind = VALUE_REFERENCE, .reference = reference};
 }
 
+Value value_pair(Run *run, Value first, Value second)
+{
+    Array *pair = NEW(run, Array);
+    *pair = (Array){NEW_ARRAY(run, Value, 2), 2, 2};
+    pair->items[0] = first;
+    pair->items[1] = second;
+    return value_array(pair);
+}
+
 static void add_secrets(Run *run, Value value)
 {
     if (value.kind == VALUE_STRING || value.kind == VALUE_BINARY)

@@ -79,6 +79,19 @@ Value value_sensitive(Run *run, Value inner);
 Value value_unwrap(Value value);
 bool value_holds_sensitive(Value value);
 
+static inline bool value_is_number(Value value)
+{
+    return value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT;
+}
+
+static inline bool value_is_time(Value value)
+{
+    return value.kind == VALUE_TIMESTAMP || value.kind == VALUE_TIMESPAN;
+}
+
+/* A new array of these two. */
+Value value_pair(Run *run, Value first, Value second);
+
 /* Only undef and false are false. */
 bool value_is_true(Value value);
 /* The equality of hash keys: case matters, and 1 is not 1.0. Puppet's `==` is looser. */
