@@ -52,7 +52,7 @@ int compare_folded(Str a, Str b)
     return compare_mapped(a, b, tolower);
 }
 
-static bool are_quantities(Value a, Value b)
+bool compare_are_quantities(Value a, Value b)
 {
     if (value_is_time(a) && value_is_time(b))
         return a.kind == b.kind;
@@ -61,7 +61,7 @@ static bool are_quantities(Value a, Value b)
 
 static int equal_inside(Run *run, Value a, Value b, bool exact)
 {
-    if (are_quantities(a, b))
+    if (compare_are_quantities(a, b))
         return !is_nan(a) && !is_nan(b) && compare_numbers(a, b) == 0;
     if (a.kind != b.kind)
         return 0;
@@ -81,7 +81,8 @@ static int equal_inside(Run *run, Value a, Value b, bool exact)
     for (size_t i = 0; equal > 0 && i < a.hash->count; i++) {
         /* To `==`, a missing key is the same as one with undef. */
         const Value *other = hash_get(b.hash, a.hash->items[i].key);
-        equal = other || !exact ? equal_inside(run, a.hash->items[i].value, other ? *other : UNDEF, exact) : 0;
+        equal =
+            other || !exact ? equal_inside(run, a.hash->items[i].value, other ? *other : UNDEF, exact) : 0;
     }
     return equal;
 }
@@ -124,11 +125,15 @@ int compare_order(Run *run, Operator op, Value a, Value b)
         return order_types(run, op, a, b);
     if (a.kind == VALUE_STRING && b.kind == VALUE_STRING)
         order = compare_folded(a.string, b.string);
-    else if (are_quantities(a, b) && !is_nan(a) && !is_nan(b))
+    else if (compare_are_quantities(a, b) && !is_nan(a) && !is_nan(b))
         order = compare_numbers(a, b);
     else if (a.kind != VALUE_DEFAULT || b.kind != VALUE_DEFAULT)
-        return error_set(run, NO_POS, "cannot compare %s %s %s", value_kind_name(a), operator_text(op), value_kind_name(b));
-    return op == OP_LESS ? order < 0 : op == OP_LESS_EQUAL ? order <= 0 : op == OP_GREATER ? order > 0 : order >= 0;
+        return error_set(run, NO_POS, "cannot compare %s %s %s", value_kind_name(a), operator_text(op),
+                         value_kind_name(b));
+    return op == OP_LESS         ? order < 0
+           : op == OP_LESS_EQUAL ? order <= 0
+           : op == OP_GREATER    ? order > 0
+                                 : order >= 0;
 }
 
 static int match_text(Run *run, Value value, Str pattern, const Array **ret_groups)
@@ -145,10 +150,12 @@ int compare_match(Run *run, Value value, Value pattern, const Array **ret_groups
     if (is_type(pattern))
         return datatype_is_instance(run, datatype_from_value(run, pattern), value);
     if (pattern.kind != VALUE_REGEXP && pattern.kind != VALUE_STRING)
-        return error_set(run, NO_POS, "the right side of a match must be a Regexp, a String or a type, got %s",
+        return error_set(run, NO_POS,
+                         "the right side of a match must be a Regexp, a String or a type, got %s",
                          value_kind_name(pattern));
     if (value.kind != VALUE_STRING)
-        return error_set(run, NO_POS, "the left side of a match must be a String, got %s", value_kind_name(value));
+        return error_set(run, NO_POS, "the left side of a match must be a String, got %s",
+                         value_kind_name(value));
     return match_text(run, value, pattern.string, ret_groups);
 }
 
@@ -198,7 +205,8 @@ int compare_in(Run *run, Value needle, Value haystack, const Array **ret_groups)
     case VALUE_BINARY:
         if (needle.kind == VALUE_INTEGER && needle.integer >= 0 && needle.integer <= UINT8_MAX)
             return str_contains(haystack.string, (Str){&(char){(char)needle.integer}, 1});
-        return (needle.kind == VALUE_STRING || needle.kind == VALUE_BINARY) && str_contains(haystack.string, needle.string);
+        return (needle.kind == VALUE_STRING || needle.kind == VALUE_BINARY) &&
+               str_contains(haystack.string, needle.string);
     case VALUE_ARRAY:
         for (size_t i = 0; !found && i < haystack.array->count; i++)
             found = is_sought(run, needle, haystack.array->items[i], ret_groups);
@@ -222,8 +230,8 @@ static Str take_version_segment(Str *rest)
 {
     size_t size = 1;
     bool numeric = isdigit((unsigned char)rest->ptr[0]);
-    while (!is_version_separator(rest->ptr[0]) && size < rest->len && !is_version_separator(rest->ptr[size]) &&
-           numeric == (bool)isdigit((unsigned char)rest->ptr[size]))
+    while (!is_version_separator(rest->ptr[0]) && size < rest->len &&
+           !is_version_separator(rest->ptr[size]) && numeric == (bool)isdigit((unsigned char)rest->ptr[size]))
         size++;
     Str segment = str_slice(*rest, 0, size);
     *rest = str_skip(*rest, size);
@@ -240,8 +248,10 @@ int compare_versions(Str a, Str b)
             if (left.ptr[0] == *separator || right.ptr[0] == *separator)
                 return left.ptr[0] == *separator ? -1 : 1;
         /* Digits with a leading zero are ordered as text. */
-        bool are_numbers = left.ptr[0] >= '1' && left.ptr[0] <= '9' && right.ptr[0] >= '1' && right.ptr[0] <= '9';
-        return are_numbers && left.len != right.len ? ORDER(left.len, right.len) : compare_mapped(left, right, toupper);
+        bool are_numbers =
+            left.ptr[0] >= '1' && left.ptr[0] <= '9' && right.ptr[0] >= '1' && right.ptr[0] <= '9';
+        return are_numbers && left.len != right.len ? ORDER(left.len, right.len)
+                                                    : compare_mapped(left, right, toupper);
     }
     int order = str_compare(a, b);
     return ORDER(order, 0);

@@ -20,7 +20,9 @@ int compare_in(Run *run, Value needle, Value haystack, const Array **ret_groups)
 
 /* Ruby's `==`, which `-` on arrays and the `index` function use: case matters, and 1 equals 1.0. */
 int compare_exact(Run *run, Value a, Value b);
-/* -1, 0 or 1, of two numbers, two times of one kind, or a time and a number of seconds. It cannot fail. */
+/* Are they two numbers, two times of one kind, or a time and a number of seconds? */
+bool compare_are_quantities(Value a, Value b);
+/* -1, 0 or 1, of two quantities. It cannot fail. */
 int compare_numbers(Value a, Value b);
 /* The same for strings, ignoring ASCII case. */
 int compare_folded(Str a, Str b);

@@ -182,7 +182,8 @@ static int add_value(Buf *out, Value value, Style style)
     case VALUE_HASH:
         return add_collection(out, value, style);
     case VALUE_SENSITIVE:
-        buf_add_text(out, style == STYLE_RUBY ? "#<Sensitive [value redacted]>" : "Sensitive [value redacted]");
+        buf_add_text(out,
+                     style == STYLE_RUBY ? "#<Sensitive [value redacted]>" : "Sensitive [value redacted]");
         break;
     case VALUE_TYPE:
     case VALUE_REFERENCE:
@@ -216,7 +217,9 @@ int format_ruby_inspect(Buf *out, Value value)
 int format_ruby_text(Buf *out, Value value)
 {
     if (value.kind != VALUE_REGEXP)
-        return add_value(out, value, value.kind == VALUE_ARRAY || value.kind == VALUE_HASH ? STYLE_RUBY : STYLE_INTERPOLATED);
+        return add_value(out, value,
+                         value.kind == VALUE_ARRAY || value.kind == VALUE_HASH ? STYLE_RUBY
+                                                                               : STYLE_INTERPOLATED);
     add_regexp(out, "(?-mix:", value.string, ")");
     return 0;
 }

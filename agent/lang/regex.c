@@ -62,8 +62,9 @@ static int compile_code(Run *run, Regex *regex, bool for_invalid)
     Str pattern = regex->translation.pattern;
     int code;
     PCRE2_SIZE offset;
-    regex->codes[for_invalid] = pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
-                                              regex->options | (for_invalid ? PCRE2_MATCH_INVALID_UTF : 0), &code, &offset, NULL);
+    regex->codes[for_invalid] =
+        pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
+                      regex->options | (for_invalid ? PCRE2_MATCH_INVALID_UTF : 0), &code, &offset, NULL);
     return regex->codes[for_invalid] ? 0 : fail_with_code(run, code);
 }
 
@@ -71,7 +72,8 @@ static int compile_new(Run *run, Regex *regex, unsigned flags)
 {
     TRY(regex_translate(run, regex->source, flags & REGEX_EXTENDED, &regex->translation));
     regex->options = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_DUPNAMES |
-                     (flags & REGEX_IGNORE_CASE ? PCRE2_CASELESS : 0) | (flags & REGEX_DOT_ALL ? PCRE2_DOTALL : 0) |
+                     (flags & REGEX_IGNORE_CASE ? PCRE2_CASELESS : 0) |
+                     (flags & REGEX_DOT_ALL ? PCRE2_DOTALL : 0) |
                      (regex->translation.has_names ? PCRE2_NO_AUTO_CAPTURE : 0);
     TRY(compile_code(run, regex, false));
     run_defer(run, free_regex, regex);
@@ -99,8 +101,12 @@ int regex_compile(Run *run, Str source, unsigned flags, const Regex **ret_regex)
 
 static Search search_start(Run *run, const Regex *regex, Str subject)
 {
-    return (Search){run, (Regex *)regex, subject.len ? subject : STR(""), utf8_is_valid(subject),
-                    pcre2_get_ovector_pointer(regex->match_data), pcre2_get_ovector_count(regex->match_data)};
+    return (Search){run,
+                    (Regex *)regex,
+                    subject.len ? subject : STR(""),
+                    utf8_is_valid(subject),
+                    pcre2_get_ovector_pointer(regex->match_data),
+                    pcre2_get_ovector_count(regex->match_data)};
 }
 
 static int search_from(Search *search, size_t start)
@@ -111,8 +117,8 @@ static int search_from(Search *search, size_t start)
         return 0;
     if (!regex->codes[invalid])
         TRY(compile_code(search->run, regex, invalid));
-    int result = pcre2_match(regex->codes[invalid], (PCRE2_SPTR)search->subject.ptr, search->subject.len, start,
-                             invalid ? 0 : PCRE2_NO_UTF_CHECK, regex->match_data, regex->context);
+    int result = pcre2_match(regex->codes[invalid], (PCRE2_SPTR)search->subject.ptr, search->subject.len,
+                             start, invalid ? 0 : PCRE2_NO_UTF_CHECK, regex->match_data, regex->context);
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return result >= 0;
     (void)fail_with_code(search->run, result);
@@ -123,14 +129,16 @@ static Value search_group(const Search *search, size_t group)
 {
     if (group >= search->group_count || search->offsets[2 * group] == PCRE2_UNSET)
         return UNDEF;
-    return value_string(str_slice(search->subject, search->offsets[2 * group], search->offsets[2 * group + 1]));
+    return value_string(
+        str_slice(search->subject, search->offsets[2 * group], search->offsets[2 * group + 1]));
 }
 
 /* The offset after the character at `offset`; past the end if there is none. */
 static size_t search_next_character(const Search *search, size_t offset)
 {
     uint32_t code;
-    return offset + (offset < search->subject.len ? utf8_decode(str_skip(search->subject, offset), &code) : 1);
+    return offset +
+           (offset < search->subject.len ? utf8_decode(str_skip(search->subject, offset), &code) : 1);
 }
 
 int regex_search(Run *run, const Regex *regex, Str subject, size_t start, RegexMatch *ret_match)
@@ -166,7 +174,8 @@ static int add_named_group(Buf *out, const Search *search, Str *rest)
     Str name;
     PCRE2_SPTR first, last;
     int entry_size = str_cut(str_skip(*rest, 1), STR(">"), &name, rest)
-                         ? pcre2_substring_nametable_scan(search->regex->codes[0], (PCRE2_SPTR)str_c(out->run, name), &first, &last)
+                         ? pcre2_substring_nametable_scan(search->regex->codes[0],
+                                                          (PCRE2_SPTR)str_c(out->run, name), &first, &last)
                          : -1;
     if (entry_size < 0)
         return error_set(out->run, NO_POS, "the regular expression has no group named '%.*s'", STR_ARG(name));
@@ -195,7 +204,8 @@ static int add_replacement(Buf *out, const Search *search, Str rest)
                 group--;
             add_group(out, search, group ? group : SIZE_MAX);
         } else if (mark == '`' || mark == '\'') {
-            buf_add(out, mark == '`' ? str_slice(search->subject, 0, search->offsets[0]) : str_skip(search->subject, search->offsets[1]));
+            buf_add(out, mark == '`' ? str_slice(search->subject, 0, search->offsets[0])
+                                     : str_skip(search->subject, search->offsets[1]));
         } else {
             buf_add(out, (Str){(char[]){'\\', mark}, mark == '\\' ? 1 : 2});
         }

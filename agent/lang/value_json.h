@@ -8,7 +8,8 @@ typedef enum JsonStyle {
     /* For people and other programs: what JSON lacks becomes its text, and a Sensitive a mask. */
     JSON_STYLE_PLAIN,
     /* Puppet's rich data, which loses nothing: {"__ptype": "Regexp", "__pvalue": "a+"}. A Sensitive is
-     * written with its content, and a string that is not UTF-8 as a Binary. */
+     * written with its content, a string that is not UTF-8 as a Binary, and a reference as a
+     * "Resource" with the value ["File", "/etc/motd"]. */
     JSON_STYLE_RICH,
     /* Rich data as a catalog has it: a reference is the string "File[/etc/motd]". */
     JSON_STYLE_CATALOG,

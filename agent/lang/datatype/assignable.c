@@ -25,7 +25,8 @@ static bool covers_sizes(const DataType *to, const DataType *from)
 
 static bool covers_literal(const DataType *to, const DataType *from)
 {
-    return to->literals.count == 0 || value_identical(value_array(&to->literals), value_array(&from->literals));
+    return to->literals.count == 0 ||
+           value_identical(value_array(&to->literals), value_array(&from->literals));
 }
 
 static int string_includes(Run *run, const DataType *to, const DataType *from)
@@ -56,7 +57,8 @@ static int sequence_includes(Question question, const DataType *to, const DataTy
             count = MIN_OF(count, (size_t)from->range.high.integer);
     }
     bool is_bare_tuple = from->kind == TYPE_TUPLE && count == 0;
-    int all = is_bare_tuple && to->kind == TYPE_ARRAY ? range_has(type_sizes(to), value_integer(0)) : covers_sizes(to, from);
+    int all = is_bare_tuple && to->kind == TYPE_ARRAY ? range_has(type_sizes(to), value_integer(0))
+                                                      : covers_sizes(to, from);
     for (size_t i = 0; all > 0 && i < count; i++)
         all = includes(question, type_part(to, i), type_part(from, i));
     return all;
@@ -140,7 +142,9 @@ static const DataType *element_type(Run *run, const DataType *type)
         return variant_of(run, type);
     case TYPE_HASH:
     case TYPE_STRUCT:
-        element = type_wrap(run, TYPE_TUPLE, type->kind == TYPE_HASH ? type_part(type, 0) : type_enum(run, &type->literals, false));
+        element =
+            type_wrap(run, TYPE_TUPLE,
+                      type->kind == TYPE_HASH ? type_part(type, 0) : type_enum(run, &type->literals, false));
         type_add_part(run, element, type->kind == TYPE_HASH ? type_part(type, 1) : variant_of(run, type));
         return element;
     case TYPE_TYPE: {
@@ -169,7 +173,8 @@ static int simple_includes(Run *run, const DataType *to, const DataType *from)
     TypeKind kind = from->kind;
     switch (to->kind) {
     case TYPE_SCALAR:
-        return (kind >= TYPE_SCALAR && kind <= TYPE_TIMESTAMP) || is_opaque(from, "SemVer") || is_opaque(from, "SemVerRange");
+        return (kind >= TYPE_SCALAR && kind <= TYPE_TIMESTAMP) || is_opaque(from, "SemVer") ||
+               is_opaque(from, "SemVerRange");
     case TYPE_SCALAR_DATA:
         return kind >= TYPE_SCALAR_DATA && kind <= TYPE_PATTERN;
     case TYPE_NUMERIC:

@@ -24,9 +24,10 @@ static bool has_next_type(const Builder *builder)
 
 static int refuse_next(Builder *builder, const char *expected)
 {
-    const char *found = builder->next < builder->end ? format_for_message(builder->run, *builder->next) : "nothing";
-    return error_set(builder->run, NO_POS, "%.*s[] expects %s, got %s", STR_ARG(type_name(builder->type)), expected,
-                     found);
+    const char *found =
+        builder->next < builder->end ? format_for_message(builder->run, *builder->next) : "nothing";
+    return error_set(builder->run, NO_POS, "%.*s[] expects %s, got %s", STR_ARG(type_name(builder->type)),
+                     expected, found);
 }
 
 static int take_part(Builder *builder)
@@ -154,13 +155,15 @@ static int take_pattern(Builder *builder)
     return 0;
 }
 
-/* A key is a string, Optional['key'] or NotUndef['key']. A plain one is optional if its value may be undef. */
+/* A key is a string, Optional['key'] or NotUndef['key']. A plain one is optional if its value may be undef.
+ */
 static int add_member(Builder *builder, const HashEntry *entry, bool *ret_optional)
 {
     Run *run = builder->run;
     const DataType *value_type = datatype_from_value(run, entry->value);
     if (!value_type)
-        return error_set(run, NO_POS, "a Struct's values must be types, got %s", format_for_message(run, entry->value));
+        return error_set(run, NO_POS, "a Struct's values must be types, got %s",
+                         format_for_message(run, entry->value));
 
     Value key = entry->key;
     int optional;
@@ -175,7 +178,8 @@ static int add_member(Builder *builder, const HashEntry *entry, bool *ret_option
         TRY(optional = type_accepts_undef(run, value_type));
     }
     if (key.kind != VALUE_STRING || key.string.len == 0)
-        return error_set(run, NO_POS, "a Struct's key must be a name, Optional['name'] or NotUndef['name'], got %s",
+        return error_set(run, NO_POS,
+                         "a Struct's key must be a name, Optional['name'] or NotUndef['name'], got %s",
                          format_for_message(run, entry->key));
     vec_push(run, &builder->type->literals, key);
     type_add_part(run, builder->type, value_type);
@@ -205,7 +209,8 @@ static int build_wrapper(Builder *builder)
         TRY(take_part(builder));
     if (type->kind == TYPE_SENSITIVE)
         type->parts.items[0] = type_generalize(run, type->parts.items[0]);
-    if ((type->kind == TYPE_SENSITIVE || type->kind == TYPE_NOT_UNDEF) && type_part(type, 0)->kind == TYPE_ANY)
+    if ((type->kind == TYPE_SENSITIVE || type->kind == TYPE_NOT_UNDEF) &&
+        type_part(type, 0)->kind == TYPE_ANY)
         type->parts.count = 0;
     return 0;
 }
@@ -284,7 +289,8 @@ int datatype_with_arguments(Run *run, const DataType *base, const Array *argumen
     type->name = base->name;
     if (base->kind == TYPE_OPAQUE) {
         if (str_is(base->name, "Object") || str_is(base->name, "TypeSet"))
-            return error_unsupported(run, NO_POS, "defining %.*s types is not supported", STR_ARG(base->name));
+            return error_unsupported(run, NO_POS, "defining %.*s types is not supported",
+                                     STR_ARG(base->name));
         FOR_EACH (argument, arguments)
             vec_push(run, &type->literals, *argument);
         *ret_type = type;
@@ -353,7 +359,8 @@ static int evaluate_constant(Run *run, const Node *node, const TypeResolver *res
         *ret_value = node->value;
     } else if (node->kind == NODE_BARE_WORD) {
         *ret_value = value_string(node->name);
-    } else if (node->kind == NODE_NEGATE && node->operand->kind == NODE_LITERAL && value_is_number(node->operand->value)) {
+    } else if (node->kind == NODE_NEGATE && node->operand->kind == NODE_LITERAL &&
+               value_is_number(node->operand->value)) {
         Value number = node->operand->value;
         *ret_value = number.kind == VALUE_FLOAT ? value_float(-number.real) : value_integer(-number.integer);
     } else {
@@ -364,14 +371,16 @@ static int evaluate_constant(Run *run, const Node *node, const TypeResolver *res
     return 0;
 }
 
-int datatype_evaluate(Run *run, const Node *expression, const TypeResolver *resolver, const DataType **ret_type)
+int datatype_evaluate(Run *run, const Node *expression, const TypeResolver *resolver,
+                      const DataType **ret_type)
 {
     const Node *name = expression->kind == NODE_ACCESS ? expression->access.target : expression;
     const DataType *type;
     Value arguments;
     TRY(run_check_stack(run, expression->pos));
     if (name->kind != NODE_TYPE_NAME)
-        return error_set(run, expression->pos, "this is not a type: only type names and literal values may stand here");
+        return error_set(run, expression->pos,
+                         "this is not a type: only type names and literal values may stand here");
     if (find_type(run, name->name, resolver, &type) < 0)
         return error_place(run, expression->pos);
     if (name != expression) {
@@ -386,8 +395,10 @@ int datatype_evaluate(Run *run, const Node *expression, const TypeResolver *reso
 int datatype_parse(Run *run, Str text, const TypeResolver *resolver, const DataType **ret_type)
 {
     const Node *expression;
-    if (parse_expression(run, text, NO_POS, &expression) < 0 || datatype_evaluate(run, expression, resolver, ret_type) < 0)
-        return error_wrap(run, NO_POS, "cannot read %s as a type", format_for_message(run, value_string(text)));
+    if (parse_expression(run, text, NO_POS, &expression) < 0 ||
+        datatype_evaluate(run, expression, resolver, ret_type) < 0)
+        return error_wrap(run, NO_POS, "cannot read %s as a type",
+                          format_for_message(run, value_string(text)));
     return 0;
 }
 
@@ -403,7 +414,8 @@ int datatype_alias_define(Run *run, DataType *alias, const Node *expression, con
     const DataType *type;
     TRY(datatype_evaluate(run, expression, resolver, &type));
     if (type_resolve(type) == alias)
-        return error_set(run, expression->pos, "the type alias '%.*s' stands only for itself", STR_ARG(alias->name));
+        return error_set(run, expression->pos, "the type alias '%.*s' stands only for itself",
+                         STR_ARG(alias->name));
     vec_push(run, &alias->parts, type);
     return 0;
 }

@@ -16,10 +16,10 @@ static const DataType *empty_container(Run *run, TypeKind kind)
 static const DataType *infer_simple(Run *run, Value value)
 {
     static const TypeKind kinds[] = {
-        [VALUE_UNDEF] = TYPE_UNDEF, [VALUE_DEFAULT] = TYPE_DEFAULT, [VALUE_BOOLEAN] = TYPE_BOOLEAN,
-        [VALUE_INTEGER] = TYPE_INTEGER, [VALUE_FLOAT] = TYPE_FLOAT, [VALUE_STRING] = TYPE_STRING,
-        [VALUE_BINARY] = TYPE_BINARY, [VALUE_REGEXP] = TYPE_REGEXP, [VALUE_ARRAY] = TYPE_ARRAY,
-        [VALUE_HASH] = TYPE_HASH, [VALUE_TYPE] = TYPE_TYPE, [VALUE_REFERENCE] = TYPE_TYPE,
+        [VALUE_UNDEF] = TYPE_UNDEF,         [VALUE_DEFAULT] = TYPE_DEFAULT,   [VALUE_BOOLEAN] = TYPE_BOOLEAN,
+        [VALUE_INTEGER] = TYPE_INTEGER,     [VALUE_FLOAT] = TYPE_FLOAT,       [VALUE_STRING] = TYPE_STRING,
+        [VALUE_BINARY] = TYPE_BINARY,       [VALUE_REGEXP] = TYPE_REGEXP,     [VALUE_ARRAY] = TYPE_ARRAY,
+        [VALUE_HASH] = TYPE_HASH,           [VALUE_TYPE] = TYPE_TYPE,         [VALUE_REFERENCE] = TYPE_TYPE,
         [VALUE_TIMESTAMP] = TYPE_TIMESTAMP, [VALUE_TIMESPAN] = TYPE_TIMESPAN,
     };
     TypeKind kind = kinds[value.kind];
@@ -51,7 +51,8 @@ static int common_of_kind(Run *run, const DataType *a, const DataType *b, const 
     DataType *type = type_new(run, a->kind);
     if (a->kind == TYPE_INTEGER || a->kind == TYPE_FLOAT) {
         type->range.low = range_covers((Range){a->range.low}, b->range) ? a->range.low : b->range.low;
-        type->range.high = range_covers((Range){.high = a->range.high}, b->range) ? a->range.high : b->range.high;
+        type->range.high =
+            range_covers((Range){.high = a->range.high}, b->range) ? a->range.high : b->range.high;
     }
     if (a->kind == TYPE_RESOURCE && str_equal(a->name, b->name))
         type->name = a->name;
@@ -92,7 +93,8 @@ static int common_type(Run *run, const DataType *a, const DataType *b, const Dat
     if (found)
         return found;
 
-    if ((a->kind == TYPE_STRING || a->kind == TYPE_ENUM) && (b->kind == TYPE_STRING || b->kind == TYPE_ENUM)) {
+    if ((a->kind == TYPE_STRING || a->kind == TYPE_ENUM) &&
+        (b->kind == TYPE_STRING || b->kind == TYPE_ENUM)) {
         *ret_type = common_strings(run, a, b);
         return 0;
     }
@@ -102,8 +104,13 @@ static int common_type(Run *run, const DataType *a, const DataType *b, const Dat
         if (a->kind == mergeable[i] && b->kind == mergeable[i])
             return common_of_kind(run, a, b, ret_type);
 
-    const DataType *wider[] = {type_bare(TYPE_NUMERIC), type_bare(TYPE_SCALAR_DATA), type_bare(TYPE_SCALAR),
-                               datatype_builtin(STR("Data")), datatype_builtin(STR("RichData")), type_bare(TYPE_ANY), NULL};
+    const DataType *wider[] = {type_bare(TYPE_NUMERIC),
+                               type_bare(TYPE_SCALAR_DATA),
+                               type_bare(TYPE_SCALAR),
+                               datatype_builtin(STR("Data")),
+                               datatype_builtin(STR("RichData")),
+                               type_bare(TYPE_ANY),
+                               NULL};
     return first_to_include(run, wider, a, b, ret_type);
 }
 

@@ -72,8 +72,9 @@ static int iterable_fits(Run *run, const DataType *type, Value value)
     }
     if (value.kind == VALUE_TYPE) {
         const DataType *given = type_resolve(value.type);
-        return given->kind == TYPE_ENUM || (given->kind == TYPE_INTEGER && given->range.low.kind != VALUE_UNDEF &&
-                                            given->range.high.kind != VALUE_UNDEF);
+        return given->kind == TYPE_ENUM ||
+               (given->kind == TYPE_INTEGER && given->range.low.kind != VALUE_UNDEF &&
+                given->range.high.kind != VALUE_UNDEF);
     }
     return value.kind == VALUE_ARRAY || value.kind == VALUE_HASH || value.kind == VALUE_STRING ||
            (value.kind == VALUE_INTEGER && value.integer >= 0);
@@ -126,7 +127,8 @@ static int simple_fits(Run *run, const DataType *type, Value value)
         return (value.kind == VALUE_ARRAY && fits_size(type, value.array->count)) ||
                (value.kind == VALUE_HASH && fits_size(type, value.hash->count));
     case TYPE_OPAQUE:
-        return str_is(type->name, "Init") ? error_unsupported(run, NO_POS, "the Init type is not supported") : 0;
+        return str_is(type->name, "Init") ? error_unsupported(run, NO_POS, "the Init type is not supported")
+                                          : 0;
     default:
         return 0;
     }

@@ -1,4 +1,5 @@
-/* Says why a value is not of a type: the path to the innermost fault, what was expected, and what was found. */
+/* Says why a value is not of a type: the path to the innermost fault, what was expected, and what was found.
+ */
 #include "base/utf8.h"
 #include "lang/datatype/model.h"
 #include "lang/format.h"
@@ -25,7 +26,9 @@ static void add_alternatives(Run *run, DataType *all, const DataType *type, cons
 /* Would the value fit if the type had no arguments? */
 static bool is_near(Run *run, const DataType *type, Value value)
 {
-    TypeKind kind = type->kind == TYPE_STRUCT ? TYPE_HASH : type->kind == TYPE_ENUM ? TYPE_STRING : type->kind;
+    TypeKind kind = type->kind == TYPE_STRUCT ? TYPE_HASH
+                    : type->kind == TYPE_ENUM ? TYPE_STRING
+                                              : type->kind;
     return datatype_is_instance(run, type_bare(kind), value) > 0;
 }
 
@@ -81,7 +84,8 @@ static int describe_collection(Buf *out, const DataType *type, Value value)
         describe_size(out, type_sizes(type), count);
     for (size_t i = 0; !found && i < count; i++) {
         if (value.kind == VALUE_ARRAY) {
-            found = describe_part(out, type_part(type, i), value.array->items[i], "index", value_integer((int64_t)i));
+            found = describe_part(out, type_part(type, i), value.array->items[i], "index",
+                                  value_integer((int64_t)i));
             continue;
         }
         const HashEntry *entry = &value.hash->items[i];
@@ -107,7 +111,8 @@ static void describe_expected(Buf *out, const DataType *expected, const DataType
     if (count < 2 || expected->kind == TYPE_ALIAS) {
         Buf name = {.run = out->run};
         write_expected(&name, expected, detailed);
-        buf_printf(out, "expects %s %s value", strchr("AEIOU", name.data[0]) ? "an" : "a", buf_str(&name).ptr);
+        buf_printf(out, "expects %s %s value", strchr("AEIOU", name.data[0]) ? "an" : "a",
+                   buf_str(&name).ptr);
         return;
     }
     buf_add_text(out, "expects a value of type ");

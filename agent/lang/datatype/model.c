@@ -6,34 +6,62 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define NAME(literal) {literal, sizeof(literal) - 1}
+#define NAME(literal)                                                                                        \
+    {                                                                                                        \
+        literal, sizeof(literal) - 1                                                                         \
+    }
 #define BARE(kind) [kind] = {kind}
 #define PARTS(...) .parts = {(const DataType *[]){__VA_ARGS__}, COUNT_OF(((const DataType *[]){__VA_ARGS__}))}
 #define TYPE(...) (&(const DataType){__VA_ARGS__})
-#define OPAQUE(literal) {TYPE_OPAQUE, .name = NAME(literal)}
+#define OPAQUE(literal)                                                                                      \
+    {                                                                                                        \
+        TYPE_OPAQUE, .name = NAME(literal)                                                                   \
+    }
 
 static const Str kind_names[TYPE_KIND_COUNT] = {
-    [TYPE_ANY] = NAME("Any"), [TYPE_UNIT] = NAME("Unit"), [TYPE_UNDEF] = NAME("Undef"),
-    [TYPE_DEFAULT] = NAME("Default"), [TYPE_SCALAR] = NAME("Scalar"), [TYPE_SCALAR_DATA] = NAME("ScalarData"),
-    [TYPE_NUMERIC] = NAME("Numeric"), [TYPE_INTEGER] = NAME("Integer"), [TYPE_FLOAT] = NAME("Float"),
-    [TYPE_BOOLEAN] = NAME("Boolean"), [TYPE_STRING] = NAME("String"), [TYPE_ENUM] = NAME("Enum"),
-    [TYPE_PATTERN] = NAME("Pattern"), [TYPE_REGEXP] = NAME("Regexp"), [TYPE_TIMESPAN] = NAME("Timespan"),
-    [TYPE_TIMESTAMP] = NAME("Timestamp"), [TYPE_BINARY] = NAME("Binary"), [TYPE_COLLECTION] = NAME("Collection"),
-    [TYPE_ARRAY] = NAME("Array"), [TYPE_HASH] = NAME("Hash"), [TYPE_TUPLE] = NAME("Tuple"),
-    [TYPE_STRUCT] = NAME("Struct"), [TYPE_VARIANT] = NAME("Variant"), [TYPE_OPTIONAL] = NAME("Optional"),
-    [TYPE_NOT_UNDEF] = NAME("NotUndef"), [TYPE_SENSITIVE] = NAME("Sensitive"), [TYPE_ITERABLE] = NAME("Iterable"),
-    [TYPE_TYPE] = NAME("Type"), [TYPE_CATALOG_ENTRY] = NAME("CatalogEntry"), [TYPE_CLASS] = NAME("Class"),
+    [TYPE_ANY] = NAME("Any"),
+    [TYPE_UNIT] = NAME("Unit"),
+    [TYPE_UNDEF] = NAME("Undef"),
+    [TYPE_DEFAULT] = NAME("Default"),
+    [TYPE_SCALAR] = NAME("Scalar"),
+    [TYPE_SCALAR_DATA] = NAME("ScalarData"),
+    [TYPE_NUMERIC] = NAME("Numeric"),
+    [TYPE_INTEGER] = NAME("Integer"),
+    [TYPE_FLOAT] = NAME("Float"),
+    [TYPE_BOOLEAN] = NAME("Boolean"),
+    [TYPE_STRING] = NAME("String"),
+    [TYPE_ENUM] = NAME("Enum"),
+    [TYPE_PATTERN] = NAME("Pattern"),
+    [TYPE_REGEXP] = NAME("Regexp"),
+    [TYPE_TIMESPAN] = NAME("Timespan"),
+    [TYPE_TIMESTAMP] = NAME("Timestamp"),
+    [TYPE_BINARY] = NAME("Binary"),
+    [TYPE_COLLECTION] = NAME("Collection"),
+    [TYPE_ARRAY] = NAME("Array"),
+    [TYPE_HASH] = NAME("Hash"),
+    [TYPE_TUPLE] = NAME("Tuple"),
+    [TYPE_STRUCT] = NAME("Struct"),
+    [TYPE_VARIANT] = NAME("Variant"),
+    [TYPE_OPTIONAL] = NAME("Optional"),
+    [TYPE_NOT_UNDEF] = NAME("NotUndef"),
+    [TYPE_SENSITIVE] = NAME("Sensitive"),
+    [TYPE_ITERABLE] = NAME("Iterable"),
+    [TYPE_TYPE] = NAME("Type"),
+    [TYPE_CATALOG_ENTRY] = NAME("CatalogEntry"),
+    [TYPE_CLASS] = NAME("Class"),
     [TYPE_RESOURCE] = NAME("Resource"),
 };
 
 static const DataType bare[TYPE_KIND_COUNT] = {
-    BARE(TYPE_ANY), BARE(TYPE_UNIT), BARE(TYPE_UNDEF), BARE(TYPE_DEFAULT), BARE(TYPE_SCALAR),
-    BARE(TYPE_SCALAR_DATA), BARE(TYPE_NUMERIC), BARE(TYPE_INTEGER), BARE(TYPE_FLOAT), BARE(TYPE_BOOLEAN),
-    BARE(TYPE_STRING), BARE(TYPE_ENUM), BARE(TYPE_PATTERN), BARE(TYPE_REGEXP), BARE(TYPE_TIMESPAN),
-    BARE(TYPE_TIMESTAMP), BARE(TYPE_BINARY), BARE(TYPE_COLLECTION), BARE(TYPE_ARRAY), BARE(TYPE_HASH),
-    BARE(TYPE_TUPLE), BARE(TYPE_STRUCT), BARE(TYPE_VARIANT), BARE(TYPE_OPTIONAL), BARE(TYPE_NOT_UNDEF),
-    BARE(TYPE_SENSITIVE), BARE(TYPE_ITERABLE), BARE(TYPE_TYPE), BARE(TYPE_CATALOG_ENTRY), BARE(TYPE_CLASS),
-    BARE(TYPE_RESOURCE), BARE(TYPE_ALIAS), BARE(TYPE_UNRESOLVED), BARE(TYPE_OPAQUE),
+    BARE(TYPE_ANY),           BARE(TYPE_UNIT),        BARE(TYPE_UNDEF),    BARE(TYPE_DEFAULT),
+    BARE(TYPE_SCALAR),        BARE(TYPE_SCALAR_DATA), BARE(TYPE_NUMERIC),  BARE(TYPE_INTEGER),
+    BARE(TYPE_FLOAT),         BARE(TYPE_BOOLEAN),     BARE(TYPE_STRING),   BARE(TYPE_ENUM),
+    BARE(TYPE_PATTERN),       BARE(TYPE_REGEXP),      BARE(TYPE_TIMESPAN), BARE(TYPE_TIMESTAMP),
+    BARE(TYPE_BINARY),        BARE(TYPE_COLLECTION),  BARE(TYPE_ARRAY),    BARE(TYPE_HASH),
+    BARE(TYPE_TUPLE),         BARE(TYPE_STRUCT),      BARE(TYPE_VARIANT),  BARE(TYPE_OPTIONAL),
+    BARE(TYPE_NOT_UNDEF),     BARE(TYPE_SENSITIVE),   BARE(TYPE_ITERABLE), BARE(TYPE_TYPE),
+    BARE(TYPE_CATALOG_ENTRY), BARE(TYPE_CLASS),       BARE(TYPE_RESOURCE), BARE(TYPE_ALIAS),
+    BARE(TYPE_UNRESOLVED),    BARE(TYPE_OPAQUE),
 };
 
 enum { DATA, RICH_DATA_KEY, RICH_DATA, SEMVER_RANGE, TYPE_SET, URI, OBJECT };
@@ -47,9 +75,10 @@ static const DataType named[16] = {
                        PARTS(TYPE(TYPE_VARIANT, PARTS(&bare[TYPE_STRING], &bare[TYPE_NUMERIC])))},
     [RICH_DATA] = {TYPE_ALIAS, .name = NAME("RichData"),
                    PARTS(TYPE(TYPE_VARIANT,
-                              PARTS(&bare[TYPE_SCALAR], &named[SEMVER_RANGE], &bare[TYPE_BINARY], &bare[TYPE_SENSITIVE],
-                                    &bare[TYPE_TYPE], &named[TYPE_SET], &named[URI], &named[OBJECT], &bare[TYPE_UNDEF],
-                                    &bare[TYPE_DEFAULT], TYPE(TYPE_HASH, PARTS(&named[RICH_DATA_KEY], &named[RICH_DATA])),
+                              PARTS(&bare[TYPE_SCALAR], &named[SEMVER_RANGE], &bare[TYPE_BINARY],
+                                    &bare[TYPE_SENSITIVE], &bare[TYPE_TYPE], &named[TYPE_SET], &named[URI],
+                                    &named[OBJECT], &bare[TYPE_UNDEF], &bare[TYPE_DEFAULT],
+                                    TYPE(TYPE_HASH, PARTS(&named[RICH_DATA_KEY], &named[RICH_DATA])),
                                     TYPE(TYPE_ARRAY, PARTS(&named[RICH_DATA])))))},
     [SEMVER_RANGE] = OPAQUE("SemVerRange"),
     [TYPE_SET] = OPAQUE("TypeSet"),
@@ -247,7 +276,8 @@ bool range_has(Range range, Value value)
 
 bool range_covers(Range outer, Range inner)
 {
-    if (outer.low.kind != VALUE_UNDEF && (inner.low.kind == VALUE_UNDEF || compare_numbers(outer.low, inner.low) > 0))
+    if (outer.low.kind != VALUE_UNDEF &&
+        (inner.low.kind == VALUE_UNDEF || compare_numbers(outer.low, inner.low) > 0))
         return false;
     return outer.high.kind == VALUE_UNDEF ||
            (inner.high.kind != VALUE_UNDEF && compare_numbers(outer.high, inner.high) >= 0);
@@ -290,7 +320,8 @@ bool datatype_equal(const DataType *a, const DataType *b)
     if (a->kind == TYPE_ALIAS || a->kind == TYPE_VARIANT)
         return a->kind == TYPE_ALIAS || has_every_part(a, b);
     for (size_t i = 0; i < a->parts.count; i++)
-        if (!datatype_equal(a->parts.items[i], b->parts.items[i]) || (a->optional && a->optional[i] != b->optional[i]))
+        if (!datatype_equal(a->parts.items[i], b->parts.items[i]) ||
+            (a->optional && a->optional[i] != b->optional[i]))
             return false;
     return value_identical(value_array(&a->literals), value_array(&b->literals));
 }

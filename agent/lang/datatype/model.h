@@ -12,13 +12,13 @@ typedef enum TypeKind {
     TYPE_SCALAR,
     TYPE_SCALAR_DATA,
     TYPE_NUMERIC,
-    TYPE_INTEGER, /* range */
-    TYPE_FLOAT,   /* range */
-    TYPE_BOOLEAN, /* One literal. */
-    TYPE_STRING,  /* range of sizes, or one literal. */
-    TYPE_ENUM,    /* literals, sorted; ignores_case */
-    TYPE_PATTERN, /* literals */
-    TYPE_REGEXP,  /* One literal. */
+    TYPE_INTEGER,   /* range */
+    TYPE_FLOAT,     /* range */
+    TYPE_BOOLEAN,   /* One literal. */
+    TYPE_STRING,    /* range of sizes, or one literal. */
+    TYPE_ENUM,      /* literals, sorted; ignores_case */
+    TYPE_PATTERN,   /* literals */
+    TYPE_REGEXP,    /* One literal. */
     TYPE_TIMESPAN,  /* range */
     TYPE_TIMESTAMP, /* range */
     TYPE_BINARY,

@@ -54,7 +54,8 @@ static void write_parts(Writer writer, const DataType *type, size_t *count)
     for (size_t i = 0; i < parts; i++) {
         const DataType *part = type_part(type, i);
         start_argument(writer.out, count);
-        if ((type->kind == TYPE_OPTIONAL || type->kind == TYPE_NOT_UNDEF) && part->kind == TYPE_STRING && part->literals.count)
+        if ((type->kind == TYPE_OPTIONAL || type->kind == TYPE_NOT_UNDEF) && part->kind == TYPE_STRING &&
+            part->literals.count)
             write_literal(writer.out, part->literals.items[0]);
         else
             write_type(writer, part);
@@ -80,7 +81,8 @@ static void write_arguments(Writer writer, const DataType *type)
         start_argument(out, &count);
         write_literal(out, range.low);
     }
-    if (range.high.kind != VALUE_UNDEF && !(value_is_time(range.high) && value_identical(range.low, range.high))) {
+    if (range.high.kind != VALUE_UNDEF &&
+        !(value_is_time(range.high) && value_identical(range.low, range.high))) {
         start_argument(out, &count);
         write_literal(out, range.high);
     }

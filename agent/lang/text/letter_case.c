@@ -13,10 +13,8 @@ static const struct {
     uint32_t code;
     const char *mapped[3];
 } expansions[] = {
-    {0x00DF, {"\u00DF", "SS", "Ss"}},
-    {0x0130, {"i\u0307", "\u0130", "\u0130"}},
-    {0xFB00, {"\uFB00", "FF", "Ff"}},
-    {0xFB01, {"\uFB01", "FI", "Fi"}},
+    {0x00DF, {"\u00DF", "SS", "Ss"}}, {0x0130, {"i\u0307", "\u0130", "\u0130"}},
+    {0xFB00, {"\uFB00", "FF", "Ff"}}, {0xFB01, {"\uFB01", "FI", "Fi"}},
     {0xFB02, {"\uFB02", "FL", "Fl"}},
 };
 

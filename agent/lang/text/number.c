@@ -146,7 +146,8 @@ Str convert_to_base64(Run *run, Str bytes)
 {
     size_t size = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL);
     char *text = NEW_ARRAY(run, char, size);
-    sodium_bin2base64(text, size, (const unsigned char *)(bytes.len ? bytes.ptr : ""), bytes.len, sodium_base64_VARIANT_ORIGINAL);
+    sodium_bin2base64(text, size, (const unsigned char *)(bytes.len ? bytes.ptr : ""), bytes.len,
+                      sodium_base64_VARIANT_ORIGINAL);
     return (Str){text, size - 1};
 }
 

@@ -37,7 +37,8 @@ static int fail(Translator *translator, const char *why)
 
 static bool sees(const Translator *translator, const char *text)
 {
-    return translator->rest.len && translator->rest.ptr[0] == text[0] && str_starts_with(translator->rest, str_from(text));
+    return translator->rest.len && translator->rest.ptr[0] == text[0] &&
+           str_starts_with(translator->rest, str_from(text));
 }
 
 static bool take(Translator *translator, const char *text)
@@ -121,7 +122,8 @@ static int read_numeric_escape(Translator *translator, Member *member)
         size_t before = translator->rest.len;
         valid = take_number(translator, 16, 4, &code) && before - translator->rest.len == 4;
     } else {
-        valid = take(translator, "x") ? take_number(translator, 16, 2, &code) : take_number(translator, 8, 3, &code);
+        valid = take(translator, "x") ? take_number(translator, 16, 2, &code)
+                                      : take_number(translator, 8, 3, &code);
         if (valid && code >= 0x80)
             return refuse(translator, "an escape for a byte above 127");
     }
@@ -190,7 +192,8 @@ static bool sees_nested_class(const Translator *translator)
 
 static int translate_class(Translator *translator, Buf *out);
 
-/* One member or range. What PCRE2's brackets can hold goes to `plain`, and the rest to `others`, after a `|`. */
+/* One member or range. What PCRE2's brackets can hold goes to `plain`, and the rest to `others`, after a `|`.
+ */
 static int translate_class_item(Translator *translator, Buf *plain, Buf *others)
 {
     Member member, last;
@@ -204,8 +207,8 @@ static int translate_class_item(Translator *translator, Buf *plain, Buf *others)
         return 0;
     }
     add_character(plain, member.code);
-    if (translator->rest.len < 2 || sees(translator, "-]") || sees(translator, "-&&") || sees(translator, "-[") ||
-        !take(translator, "-"))
+    if (translator->rest.len < 2 || sees(translator, "-]") || sees(translator, "-&&") ||
+        sees(translator, "-[") || !take(translator, "-"))
         return 0;
     TRY(read_class_member(translator, &last));
     if (last.set)
@@ -253,7 +256,8 @@ static int translate_class(Translator *translator, Buf *out)
     if (is_plain && conditions.len == 0)
         buf_printf(out, "[%s%s", negated ? "^" : "", buf_str(&set).ptr + 1);
     else
-        buf_printf(out, negated ? "(?:(?!%s%s)(?s:.))" : "(?:%s%s)", buf_str(&conditions).ptr, buf_str(&set).ptr);
+        buf_printf(out, negated ? "(?:(?!%s%s)(?s:.))" : "(?:%s%s)", buf_str(&conditions).ptr,
+                   buf_str(&set).ptr);
     return 0;
 }
 
@@ -266,11 +270,13 @@ static int translate_escape(Translator *translator, Buf *out)
     Str name;
     if (sees_one_of(translator, "AzZbBGKRX")) {
         buf_printf(out, "\\%c", (char)take_character(translator));
-    } else if (sees(translator, "k<") || sees(translator, "g<") || sees(translator, "k'") || sees(translator, "g'")) {
+    } else if (sees(translator, "k<") || sees(translator, "g<") || sees(translator, "k'") ||
+               sees(translator, "g'")) {
         bool is_call = take_character(translator) == 'g';
         TRY(take_until(translator, take_character(translator) == '<' ? ">" : "'", &name));
         buf_printf(out, is_call ? "\\g<%.*s>" : "\\g{%.*s}", STR_ARG(name));
-    } else if (!sees(translator, "0") && take_number(&ahead, 10, 4, &group) && (group < 10 || group <= translator->groups)) {
+    } else if (!sees(translator, "0") && take_number(&ahead, 10, 4, &group) &&
+               (group < 10 || group <= translator->groups)) {
         *translator = ahead;
         buf_printf(out, "\\g{%" PRId64 "}", group);
     } else {
@@ -299,7 +305,8 @@ static int translate_options(Translator *translator, bool *extended, Buf *out, b
             buf_add_char(out, (char)(option == 'm' ? 's' : option));
     }
     if (sees_one_of(translator, "adu~"))
-        return refuse(translator, text_format(translator->run, "the group option (?%c", translator->rest.ptr[0]));
+        return refuse(translator,
+                      text_format(translator->run, "the group option (?%c", translator->rest.ptr[0]));
     *ret_is_isolated = take(translator, ")");
     if (!*ret_is_isolated && !take(translator, ":"))
         return fail(translator, "a group has an unknown option");
@@ -356,7 +363,8 @@ static const char *take_quantifier(Translator *translator)
         return NULL;
     *translator = ahead;
     return text_format(run, "{%" PRId64 "%s%s}%s", low, has_comma ? "," : "",
-                       has_high ? text_format(run, "%" PRId64, high) : "", has_comma && take(translator, "?") ? "?" : "");
+                       has_high ? text_format(run, "%" PRId64, high) : "",
+                       has_comma && take(translator, "?") ? "?" : "");
 }
 
 static bool skip_ignored(Translator *translator, bool extended)
@@ -366,7 +374,8 @@ static bool skip_ignored(Translator *translator, bool extended)
         return take_character(translator);
     if (extended && sees(translator, "#"))
         return str_next_line(&translator->rest, &comment);
-    return sees(translator, "(?#") && str_contains(translator->rest, STR(")")) && take_until(translator, ")", &comment) == 0;
+    return sees(translator, "(?#") && str_contains(translator->rest, STR(")")) &&
+           take_until(translator, ")", &comment) == 0;
 }
 
 static void group_from(Buf *out, size_t start)
@@ -413,7 +422,8 @@ static int translate_sequence(Translator *translator, bool extended, Buf *out)
             atom = SIZE_MAX;
         } else {
             Str next = translator->rest;
-            is_anchor = sees_one_of(translator, "^$") || (next.len > 1 && next.ptr[0] == '\\' && memchr("AzZbBG", next.ptr[1], 6));
+            is_anchor = sees_one_of(translator, "^$") ||
+                        (next.len > 1 && next.ptr[0] == '\\' && memchr("AzZbBG", next.ptr[1], 6));
             atom = out->len;
             repeats = 0;
             TRY(translate_atom(translator, extended, out));

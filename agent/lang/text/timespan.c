@@ -45,7 +45,8 @@ static bool take_number_format(Str *rest, Segment *segment)
     size_t i = 0;
     if (rest->len && memchr("-_0", rest->ptr[0], 3))
         segment->pad = rest->ptr[i++];
-    for (; i < rest->len && isdigit((unsigned char)rest->ptr[i]) && segment->width < FORMAT_WIDTH_MAX / 10; i++)
+    for (; i < rest->len && isdigit((unsigned char)rest->ptr[i]) && segment->width < FORMAT_WIDTH_MAX / 10;
+         i++)
         segment->width = segment->width * 10 + rest->ptr[i] - '0';
     if (i == rest->len)
         return false;
@@ -64,8 +65,10 @@ static int read_format(Run *run, Str format, SegmentList *segments)
     for (Str rest = format; rest.len;) {
         Segment segment = {.pad = '0'};
         if (str_cut(rest, STR("%"), &segment.literal, &rest) && !take_number_format(&rest, &segment))
-            return error_set(run, NO_POS, "'%.*s' is not a format for a Timespan, which has %%D, %%H, %%M, %%S, %%L and %%N",
-                             STR_ARG(format));
+            return error_set(
+                run, NO_POS,
+                "'%.*s' is not a format for a Timespan, which has %%D, %%H, %%M, %%S, %%L and %%N",
+                STR_ARG(format));
         vec_push(run, segments, segment);
         if (segment.unit && (greatest == SIZE_MAX || segment.unit > segments->items[greatest].unit))
             greatest = segments->count - 1;
@@ -149,6 +152,7 @@ int timespan_parse(Run *run, Str text, Str format, Value *ret_time)
                                                        : (long double)segment->unit->nanoseconds;
         nanoseconds += (long double)number * scale;
     }
-    TRY(time_from_nanoseconds(run, VALUE_TIMESPAN, str_starts_with(text, STR("-")) ? -nanoseconds : nanoseconds, ret_time));
+    TRY(time_from_nanoseconds(run, VALUE_TIMESPAN,
+                              str_starts_with(text, STR("-")) ? -nanoseconds : nanoseconds, ret_time));
     return 1;
 }

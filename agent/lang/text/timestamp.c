@@ -29,12 +29,12 @@ static const struct {
     const char *name;
     int minutes;
 } zones[] = {
-    {"UTC", 0},    {"UT", 0},      {"GMT", 0},    {"Z", 0},      {"WET", 0},    {"WEST", 60},  {"BST", 60},
-    {"CET", 60},   {"CEST", 120},  {"MET", 60},   {"MEST", 120}, {"EET", 120},  {"EEST", 180}, {"MSK", 180},
-    {"IST", 330},  {"SGT", 480},   {"HKT", 480},  {"JST", 540},  {"KST", 540},  {"AEST", 600}, {"AEDT", 660},
-    {"NZST", 720}, {"NZDT", 780},  {"AST", -240}, {"ADT", -180}, {"EST", -300}, {"EDT", -240}, {"CST", -360},
-    {"CDT", -300}, {"MST", -420},  {"MDT", -360}, {"PST", -480}, {"PDT", -420}, {"AKST", -540}, {"AKDT", -480},
-    {"HST", -600},
+    {"UTC", 0},    {"UT", 0},     {"GMT", 0},    {"Z", 0},       {"WET", 0},     {"WEST", 60},
+    {"BST", 60},   {"CET", 60},   {"CEST", 120}, {"MET", 60},    {"MEST", 120},  {"EET", 120},
+    {"EEST", 180}, {"MSK", 180},  {"IST", 330},  {"SGT", 480},   {"HKT", 480},   {"JST", 540},
+    {"KST", 540},  {"AEST", 600}, {"AEDT", 660}, {"NZST", 720},  {"NZDT", 780},  {"AST", -240},
+    {"ADT", -180}, {"EST", -300}, {"EDT", -240}, {"CST", -360},  {"CDT", -300},  {"MST", -420},
+    {"MDT", -360}, {"PST", -480}, {"PDT", -420}, {"AKST", -540}, {"AKDT", -480}, {"HST", -600},
 };
 
 int time_from_nanoseconds(Run *run, ValueKind kind, long double nanoseconds, Value *ret_time)
@@ -65,7 +65,8 @@ static int zone_offset(Run *run, Str zone, int *ret_offset)
     bool has_prefix = str_starts_with(zone, STR("UTC")) || str_starts_with(zone, STR("GMT"));
     const char *end = strptime(str_c(run, str_skip(zone, has_prefix ? 3 : 0)), "%z", &fields);
     if (!end || *end)
-        return error_set(run, NO_POS, "unknown time zone '%.*s'; write it as an offset, such as +01:00", STR_ARG(zone));
+        return error_set(run, NO_POS, "unknown time zone '%.*s'; write it as an offset, such as +01:00",
+                         STR_ARG(zone));
     *ret_offset = (int)fields.tm_gmtoff;
     return 0;
 }
@@ -82,7 +83,8 @@ static Directive take_directive(Str *rest)
         if (flag != '^' && flag != '#' && directive.pad != '-')
             directive.pad = (char)(flag == '_' ? ' ' : flag);
     }
-    for (; i < rest->len && isdigit((unsigned char)rest->ptr[i]) && directive.width < FORMAT_WIDTH_MAX / 10; i++)
+    for (; i < rest->len && isdigit((unsigned char)rest->ptr[i]) && directive.width < FORMAT_WIDTH_MAX / 10;
+         i++)
         directive.width = directive.width * 10 + rest->ptr[i] - '0';
     for (; i < rest->len && rest->ptr[i] == ':'; i++)
         directive.colons++;
@@ -156,7 +158,8 @@ int format_strftime(Run *run, Value time, Str format, Str zone, Str *ret_text)
     if (time.kind == VALUE_TIMESPAN)
         return timespan_format(run, time, format, ret_text);
     Moment moment = {.seconds = time_whole_seconds(time), .has_zone = zone.len > 0};
-    moment.nanoseconds = (time.integer % NANOSECONDS_PER_SECOND + NANOSECONDS_PER_SECOND) % NANOSECONDS_PER_SECOND;
+    moment.nanoseconds =
+        (time.integer % NANOSECONDS_PER_SECOND + NANOSECONDS_PER_SECOND) % NANOSECONDS_PER_SECOND;
     if (moment.has_zone)
         TRY(zone_offset(run, zone, &moment.offset));
     gmtime_r(&(time_t){moment.seconds + moment.offset}, &moment.fields);
@@ -231,14 +234,18 @@ int timestamp_parse(Run *run, Str text, Str format, Str zone, Value *ret_time)
         next = strptime(next, buf_str(&pending).ptr, &moment.fields);
         pending.len = 0;
         if (next && more)
-            next = letter == 's' ? read_epoch(next, &moment)
-                   : is_one_of(letter, "LN") ? read_fraction(next, &moment) : read_zone(run, next, &moment);
+            next = letter == 's'             ? read_epoch(next, &moment)
+                   : is_one_of(letter, "LN") ? read_fraction(next, &moment)
+                                             : read_zone(run, next, &moment);
     }
-    if (next != end || (zone.len && moment.has_zone) || (moment.fields.tm_year == INT16_MIN && !moment.is_epoch))
+    if (next != end || (zone.len && moment.has_zone) ||
+        (moment.fields.tm_year == INT16_MIN && !moment.is_epoch))
         return 0;
     if (zone.len)
         TRY(zone_offset(run, zone, &moment.offset));
-    long double seconds = (long double)(moment.is_epoch ? moment.seconds : timegm(&moment.fields) - moment.offset);
-    TRY(time_from_nanoseconds(run, VALUE_TIMESTAMP, seconds * NANOSECONDS_PER_SECOND + (long double)moment.nanoseconds, ret_time));
+    long double seconds =
+        (long double)(moment.is_epoch ? moment.seconds : timegm(&moment.fields) - moment.offset);
+    TRY(time_from_nanoseconds(run, VALUE_TIMESTAMP,
+                              seconds * NANOSECONDS_PER_SECOND + (long double)moment.nanoseconds, ret_time));
     return 1;
 }

@@ -1,0 +1,2 @@
+# md5(), sha1() and sha256().
+LIBS += -lmd
