@@ -11,7 +11,7 @@ typedef enum NodeKind {
     NODE_TYPE_NAME,     /* name: `String`, `File`, `Stdlib::Port`; as written, less a leading `::`. */
     NODE_VARIABLE,      /* name: as written, less the `$`: "x", "::x", "a::x", "1". */
     NODE_INTERPOLATION, /* items: each printed as format_append does, and joined. */
-    NODE_HIERA_STRING,  /* name: text with `%{...}`. An undefined name fails; a lone one keeps its type. */
+    NODE_EMBEDDED,      /* embedded: a part of a YAML class, which its reader evaluates. */
     NODE_ARRAY,         /* items */
     NODE_HASH,          /* pairs */
     NODE_BLOCK,         /* items: statements. Its value is the last one's, or undef. It opens no scope. */
@@ -61,6 +61,7 @@ typedef enum Operator {
 } Operator;
 
 typedef struct Node Node;
+typedef struct Scope Scope;
 typedef VEC(const Node *) NodeList;
 
 typedef struct NodePair {
@@ -182,6 +183,10 @@ struct Node {
             bool exported; /* `<<| |>>` */
         } collector;
         const Definition *definition;
+        struct {
+            int (*evaluate)(Run *run, Scope *scope, const Node *node, Value *ret_value);
+            const void *data;
+        } embedded;
     };
 };
 
