@@ -1,0 +1,290 @@
+/* With drift.watch, the daemon watches the managed files and keeps the drift alarm in step with them.
+ * It watches directories, since editors and the agent itself replace a file by renaming another. */
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "daemon/extension.h"
+#include "daemon/loop.h"
+#include "state/alarm.h"
+#include "state/drift.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+/* Time for an editor to finish saving, so that a file is not judged while it is half written. */
+#define SETTLE_MS 100
+/* The supervisor has other work: it checks files for this long, and then lets that in. */
+#define SLICE_MS 20
+#define RETRY_MS 5000
+/* The alarm's reason names so many files, and counts the rest. */
+#define NAMED_MAX 10
+
+#define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
+
+typedef struct Watched {
+    bool due;
+    char *difference; /* On the heap; NULL if the claim holds. */
+} Watched;
+
+/* What an event for one name in one directory calls for. */
+typedef struct Interest {
+    VEC(Watched *) files;
+    bool on_the_way; /* Managed files lie below it, so the watches must be laid again. */
+} Interest;
+
+typedef struct Watcher {
+    Supervisor *supervisor;
+    bool enabled, stale;
+    bool waiting; /* The timer is set. */
+    int fd;
+    Event events, timer;
+    /* All below is in `memory`, which is dropped when the ledger is read again. */
+    Run memory;
+    Baseline baseline;
+    Watched *files;  /* One for each claim. */
+    Map interests;   /* From interest_key. */
+    Map directories; /* From a path and the events wanted there to its watch. */
+} Watcher;
+
+static Watcher watcher = {.fd = -1};
+
+static void forget_all(void)
+{
+    loop_cancel(&watcher.events);
+    fd_close(&watcher.fd);
+    for (size_t i = 0; watcher.files && i < watcher.baseline.claims.count; i++)
+        free(watcher.files[i].difference);
+    run_done(&watcher.memory);
+    watcher.baseline = (Baseline){0};
+    watcher.files = NULL;
+    watcher.interests = watcher.directories = (Map){0};
+}
+
+/* A stream of events does not put the check off. */
+static void schedule(int64_t delay_ms)
+{
+    if (!watcher.waiting)
+        loop_after(&watcher.timer, delay_ms);
+    watcher.waiting = true;
+}
+
+static Str interest_key(Run *run, int watch, Str name)
+{
+    return str_format(run, "%d/%.*s", watch, STR_ARG(name));
+}
+
+/* *ret_watch is -1 if there is no such directory. */
+static int watch_directory(Run *run, Str path, uint32_t events, int *ret_watch)
+{
+    Str key = str_format(run, "%x%.*s", events, STR_ARG(path));
+    int *watch = map_get(&watcher.directories, key);
+    if (!watch) {
+        watch = NEW(&watcher.memory, int);
+        *watch =
+            inotify_add_watch(watcher.fd, str_c(run, path), events | SELF_EVENTS | IN_ONLYDIR | IN_MASK_ADD);
+        if (*watch < 0 && errno == ENOSPC)
+            return error_set(run, NO_POS, "cannot watch '%.*s': raise fs.inotify.max_user_watches",
+                             STR_ARG(path));
+        if (*watch < 0 && errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
+            return error_errno(run, errno, "cannot watch '%.*s'", STR_ARG(path));
+        map_set(&watcher.memory, &watcher.directories, str_copy(&watcher.memory, key), watch);
+    }
+    *ret_watch = *watch;
+    return 0;
+}
+
+static Interest *interest_in(Run *run, int watch, Str name)
+{
+    Str key = interest_key(run, watch, name);
+    Interest *interest = map_get(&watcher.interests, key);
+    if (!interest) {
+        interest = NEW(&watcher.memory, Interest);
+        map_set(&watcher.memory, &watcher.interests, str_copy(&watcher.memory, key), interest);
+    }
+    return interest;
+}
+
+/* A directory on the way is watched only for its own removal, so that /tmp or /var/log does not keep waking
+ * the daemon. Its names matter too if the next one is missing, or may be a link. */
+static int watch_path(Run *run, const char *text, uint32_t events, bool has_links, Watched *file)
+{
+    Str path = str_from(text);
+    int watch;
+    TRY(watch_directory(run, path_parent(path), events, &watch));
+    if (watch >= 0) {
+        Interest *interest = interest_in(run, watch, path_name(path));
+        vec_push(&watcher.memory, &interest->files, file);
+        interest->on_the_way |= has_links;
+    }
+    for (path = path_parent(path); !str_is(path, "/"); path = path_parent(path)) {
+        bool by_name = has_links || watch < 0;
+        TRY(watch_directory(run, path_parent(path), by_name ? NAME_EVENTS : 0, &watch));
+        if (watch >= 0)
+            interest_in(run, watch, path_name(path))->on_the_way = true;
+    }
+    return 0;
+}
+
+static int watch_claim(Run *run, const Claim *claim, Watched *file)
+{
+    uint32_t events =
+        NAME_EVENTS | IN_ATTRIB | (claim->aspects & CLAIM_DIGESTS ? IN_MODIFY | IN_CLOSE_WRITE : 0);
+    file->due = true;
+    TRY(watch_path(run, claim->real_path, events, false, file));
+    return strcmp(claim->path, claim->real_path) == 0 ? 0
+                                                      : watch_path(run, claim->path, NAME_EVENTS, true, file);
+}
+
+/* Whatever a rename of a directory brought or took away, the watches are laid again before files are judged.
+ */
+static void note_event(Run *run, const struct inotify_event *event)
+{
+    const Interest *interest =
+        event->len ? map_get(&watcher.interests, interest_key(run, event->wd, str_from(event->name))) : NULL;
+    if ((event->mask & (SELF_EVENTS | IN_UNMOUNT | IN_Q_OVERFLOW)) ||
+        (interest && interest->on_the_way && (event->mask & NAME_EVENTS)))
+        watcher.stale = true;
+    if (interest)
+        FOR_EACH (file, &interest->files)
+            (*file)->due = true;
+    if (watcher.stale || (interest && interest->files.count > 0))
+        schedule(SETTLE_MS);
+}
+
+static int read_events(Run *run, UNUSED void *data)
+{
+    _Alignas(struct inotify_event) char buffer[16 * KIB];
+    ssize_t size = read(watcher.fd, buffer, sizeof buffer);
+    if (size < 0 && errno != EAGAIN && errno != EINTR)
+        return error_errno(run, errno, "cannot read the changes of managed files");
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *event = (const void *)(buffer + at);
+        note_event(run, event);
+        at += (ssize_t)(sizeof *event + event->len);
+    }
+    return 0;
+}
+
+static int lay_watches(Run *run)
+{
+    forget_all();
+    watcher.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (watcher.fd < 0)
+        return error_errno(run, errno, "cannot start watching");
+    if (drift_load(&watcher.memory, supervisor_state(watcher.supervisor), &watcher.baseline) < 0)
+        return error_set(run, NO_POS, "%s", error_message(run, watcher.memory.error).ptr);
+    const LedgerClaims *claims = &watcher.baseline.claims;
+    watcher.files = NEW_ARRAY(&watcher.memory, Watched, claims->count);
+    for (size_t i = 0; i < claims->count; i++) {
+        AUTO_RUN Run scratch = {0};
+        if (watch_claim(&scratch, &claims->items[i].claim, &watcher.files[i]) < 0)
+            return error_set(run, NO_POS, "%s", error_message(run, scratch.error).ptr);
+    }
+    watcher.events.callback = read_events;
+    loop_watch(&watcher.events, watcher.fd, POLLIN);
+    watcher.stale = false;
+    return 0;
+}
+
+/* False if the time ran out first. */
+static bool check_due_files(Run *run)
+{
+    DriftCheck check = {supervisor_config(watcher.supervisor), &watcher.baseline};
+    int64_t deadline = clock_monotonic_ms() + SLICE_MS;
+    for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
+        Watched *file = &watcher.files[i];
+        if (!file->due)
+            continue;
+        if (clock_monotonic_ms() > deadline)
+            return false;
+        StrList differences = drift_differences(run, &check, &watcher.baseline.claims.items[i].claim);
+        free(file->difference);
+        *file = (Watched){0};
+        if (differences.count > 0)
+            file->difference = strdup(str_c(run, str_join(run, &differences, STR(", "))));
+    }
+    return true;
+}
+
+static int update_alarm(Run *run)
+{
+    Buf reason = {.run = run};
+    const char *last = "";
+    size_t count = 0;
+    for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
+        const Claim *claim = &watcher.baseline.claims.items[i].claim;
+        if (!watcher.files[i].difference || strcmp(claim->real_path, last) == 0)
+            continue;
+        last = claim->real_path;
+        if (++count <= NAMED_MAX)
+            buf_printf(&reason, "%s%s: %s", count == 1 ? "Managed files have drifted: " : "; ", claim->path,
+                       watcher.files[i].difference);
+    }
+    if (count > NAMED_MAX)
+        buf_printf(&reason, "; and %zu more", count - NAMED_MAX);
+    State *state = supervisor_state(watcher.supervisor);
+    return count > 0 ? alarm_raise(run, state, ALARM_DRIFT, "minor", buf_str(&reason))
+                     : alarm_clear(run, state, ALARM_DRIFT);
+}
+
+static int take_turn(Run *run)
+{
+    if (watcher.stale)
+        TRY(lay_watches(run));
+    if (check_due_files(run))
+        return update_alarm(run);
+    schedule(0);
+    return 0;
+}
+
+static int on_timer(Run *run, UNUSED void *data)
+{
+    watcher.waiting = false;
+    bool failed = take_turn(run) < 0;
+    supervisor_set_waiting(watcher.supervisor, "the drift watch",
+                           failed ? error_message(run, run->error).ptr : NULL);
+    if (!failed)
+        return 0;
+    schedule(RETRY_MS);
+    return error_wrap(run, NO_POS, "cannot watch for drift");
+}
+
+static void stop(UNUSED Supervisor *supervisor)
+{
+    loop_cancel(&watcher.timer);
+    watcher.waiting = false;
+    forget_all();
+}
+
+static int start_over(UNUSED Run *run, UNUSED Supervisor *supervisor)
+{
+    watcher.stale = true;
+    if (watcher.enabled)
+        schedule(0);
+    return 0;
+}
+
+static int configure(Run *run, Supervisor *supervisor, const Config *config)
+{
+    watcher.supervisor = supervisor;
+    watcher.enabled = config->drift.watch;
+    watcher.timer.callback = on_timer;
+    if (watcher.enabled) {
+        TRY(supervisor_watch_runs(run, supervisor));
+        return start_over(run, supervisor);
+    }
+    /* Nothing would ever clear it. */
+    stop(supervisor);
+    supervisor_set_waiting(supervisor, "the drift watch", NULL);
+    return alarm_clear(run, supervisor_state(supervisor), ALARM_DRIFT);
+}
+
+static const Extension drift_extension = {
+    .name = "drift", .configure = configure, .stop = stop, .run_ended = start_over};
+REGISTER(extensions, drift_extension);
