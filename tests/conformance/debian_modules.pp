@@ -29,6 +29,7 @@ kmod::blacklist { 'pcspkr': }
 class { 'mysql::server': root_password => 'made-up password', override_options => { mysqld => { port => 3307 } } }
 mysql::db { 'shop': user => 'shop', password => 'another made-up one' }
 #: postgresql
+class { 'postgresql::globals': version => '13' }
 class { 'postgresql::server': listen_addresses => '*' }
 postgresql::server::db { 'shop': user => 'shop', password => postgresql::postgresql_password('shop', 'made-up') }
 postgresql::server::pg_hba_rule { 'lan': type => 'host', database => 'all', user => 'all', address => '192.0.2.0/24', auth_method => 'md5' }

@@ -8,6 +8,7 @@
 # `hiera_config` and `result`, the file that gets its catalog or {"error": MESSAGE}. Each job runs in a fork of a
 # process that has compiled the first one, so that one should load what the others share, and no more.
 require 'etc'
+require 'facter'
 require 'json'
 require 'puppet'
 require 'tmpdir'

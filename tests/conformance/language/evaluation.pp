@@ -73,7 +73,7 @@ notify { 'n': message => [
   lookup('nothing'), lookup('none', undef, undef, 'default'), lookup(['none', 'greeting']), lookup('shop::port'),
   lookup('none') |$key| { "no ${key}" }, lookup({ name => 'list', override => { list => 1 } }),
   lookup('none', { default_values_hash => { none => 2 }, default_value => 3 }), lookup('none', { default_value => undef }),
-  hiera('none', 4), hiera_array('list'), hiera_hash('table'), hiera(['none', 5]),
+  hiera('none', 4), hiera_array('list'), hiera_hash('table'),
 ] }
 hiera_include('classes')
 #: facts

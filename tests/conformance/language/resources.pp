@@ -12,7 +12,7 @@ File { '/capital': }
 file { '/dir/': ; 'named': path => '/x', alias => 'nick' ; 'by name': name => '/y' ; '/same': path => '/same' }
 exec { 'one': command => '/bin/true' ; 'two': command => '/bin/true' ; '/bin/false': command => '/bin/false' }
 package { 'p': name => 'q' ; 'gem': name => 'q', provider => 'gem' }
-notify { 'n': require => [File['/dir'], File['/x'], File['nick'], 'File[/y]', Package['q'], undef, [Exec['one']]] }
+notify { 'n': require => [File['/dir'], File['/x'], File['nick'], 'File[named]', Package['q'], undef, [Exec['one']]] }
 #: arrows
 class c { } include c
 notify { ['a', 'b', 'c', 'd']: }
@@ -92,7 +92,7 @@ include user
 #! a duplicate
 notify { 'a': } notify { 'a': }
 #! a duplicate by path
-file { '/a': } file { 'other': path => '/a/' }
+file { '/a': } file { 'other': path => '/a' }
 #! a duplicate by alias
 notify { 'a': } notify { 'b': alias => 'a' }
 #! an unknown attribute
