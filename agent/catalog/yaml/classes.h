@@ -7,7 +7,7 @@
 typedef struct Node Node;
 typedef struct YamlClasses YamlClasses;
 
-/* Reads nothing yet. Of `input` it uses find_type, type_names and errors. With input->errors, each fault of
+/* Reads nothing yet. With input->errors, each fault of
  * a class is recorded there, the class comes back without the faulty steps, and doubts are logged. */
 YamlClasses *yaml_classes_open(Run *run, Site *site, const CompileInput *input);
 
@@ -19,3 +19,5 @@ int yaml_classes_find_shipped(Run *run, YamlClasses *classes, Str name, const No
 
 /* Appends the names of the site's classes, then of the shipped ones. */
 int yaml_classes_list(Run *run, YamlClasses *classes, StrList *names);
+/* After that call: whether the site defines the class. */
+bool yaml_classes_in_site(const YamlClasses *classes, Str name);

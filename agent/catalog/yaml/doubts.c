@@ -1,0 +1,53 @@
+/* What `agent check` says of a command that seems to expect a parameter's value. */
+#include "catalog/yaml/reader.h"
+
+static bool is_parameter(const Scope *scope, Str name)
+{
+    FOR_EACH (parameter, &scope->source->definition->parameters)
+        if (str_equal(parameter->name, name))
+            return true;
+    return false;
+}
+
+/* `%{http_code}` and its like belong to curl or rpm. */
+static bool looks_like_interpolation(const Scope *scope, Str name, Str after)
+{
+    Str class_name = scope->source->name;
+    return is_parameter(scope, name) || str_is(name, "item") || str_is(name, "facts") ||
+           (str_starts_with(after, STR("::")) && (name.len == 0 || str_starts_with(class_name, name))) ||
+           (str_starts_with(after, STR("(")) && (str_is(name, "lookup") || str_is(name, "hiera") || str_is(name, "alias")));
+}
+
+static bool is_shell_variable(Run *run, Str name, Str command, const YamlNode *environment)
+{
+    Str assignment = str_concat(run, name, STR("="));
+    if (str_contains(command, assignment) || str_contains(command, str_concat(run, STR("for "), name)) ||
+        str_contains(command, STR("read ")))
+        return true;
+    if (environment && environment->kind == YAML_KIND_LIST)
+        FOR_EACH (entry, &environment->items)
+            if ((*entry)->kind == YAML_KIND_SCALAR && str_starts_with((*entry)->text, assignment))
+                return true;
+    return environment && (environment->kind == YAML_KIND_SCALAR || yaml_find(environment, value_string(name)));
+}
+
+void yaml_doubt_command(Run *run, Scope *scope, const YamlNode *command, const YamlNode *attributes)
+{
+    if (command->kind != YAML_KIND_SCALAR)
+        return;
+    for (Str rest = command->text, name; yaml_next_name(&rest, STR("%{"), &name);) {
+        Str tail;
+        str_cut(rest, STR("}"), &tail, &(Str){0});
+        if (looks_like_interpolation(scope, name, rest))
+            compiler_warn(run, scope->compiler, command->pos,
+                          "a command is never interpolated, so '%%{%.*s%.*s}' stays as it is; pass the value "
+                          "through 'environment', or write the command as a list",
+                          STR_ARG(name), STR_ARG(tail));
+    }
+    for (Str rest = command->text, name; yaml_next_name(&rest, STR("$"), &name);)
+        if (is_parameter(scope, name) && !is_shell_variable(run, name, command->text, yaml_get(attributes, "environment")))
+            compiler_warn(run, scope->compiler, command->pos,
+                          "in a command '$%.*s' is the shell's variable, not the parameter; pass the value through "
+                          "'environment'",
+                          STR_ARG(name));
+}

@@ -1,0 +1,61 @@
+/* A step's `template`. */
+#include "catalog/yaml/reader.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "catalog/eval/embedded.h"
+#include "hiera/hiera.h"
+#include "lang/modules.h"
+
+typedef struct TemplateUse {
+    const ClassText *class;
+    const YamlNode *name;
+} TemplateUse;
+
+static int find_template(Run *run, Site *site, const TemplateUse *use, Str name, const char **ret_path)
+{
+    SourcePos pos = use->name->pos;
+    if (str_ends_with(name, STR(".erb")))
+        return error_set(run, pos, "'template' takes an EPP template, and '%.*s' is ERB", STR_ARG(name));
+    if (name.len == 0 || str_has_nul(name))
+        return error_set(run, pos, "'template' must name a file");
+
+    StrList tried = {0};
+    const char *path = NULL;
+    for (size_t i = 0; i < use->class->template_folders.count && !path; i++) {
+        const char *candidate = path_join(run, use->class->template_folders.items[i], str_c(run, name));
+        path = io_exists(candidate) ? candidate : NULL;
+        vec_push(run, &tried, str_from(use->class->template_folders.items[i]));
+    }
+    if (!path)
+        path = modules_resolve(run, site->modules, "templates", name);
+    if (!path && path_is_absolute(name))
+        return error_set(run, pos, "the template '%.*s' does not exist", STR_ARG(name));
+    if (!path)
+        return error_set(run, pos, "cannot find the template '%.*s' in %s, or in a module", STR_ARG(name),
+                         str_c(run, str_join(run, &tried, STR(", "))));
+    *ret_path = path;
+    return 0;
+}
+
+static int render(Run *run, Scope *scope, const Node *node, Value *ret_value)
+{
+    const TemplateUse *use = node->embedded.data;
+    Site *site = scope->compiler->site;
+    Value name;
+    const char *path;
+    TRY(hiera_interpolate(run, site->hiera, scope_variables(scope), use->name->text, node->pos, &name));
+    TRY(find_template(run, site, use, name.kind == VALUE_STRING ? name.string : STR(""), &path));
+    return epp_render_in_scope(run, scope, path, node->pos, ret_value);
+}
+
+int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlNode *name, const Node **ret_node)
+{
+    TRY(yaml_expect(run, name, YAML_KIND_SCALAR, "'template'"));
+    TemplateUse *use = NEW(run, TemplateUse);
+    *use = (TemplateUse){class, name};
+    if (!name->interpolates)
+        TRY(find_template(run, site, use, name->text, &(const char *){0}));
+    *ret_node = yaml_embed(run, name->pos, render, use);
+    return 0;
+}
