@@ -130,7 +130,7 @@ static int refuse_attribute(Run *run, const StepReader *reader, const YamlNode *
         return schema_refuse_param(run, reader->schema, key->text, key->pos);
     for (size_t i = 0; i < reader->schema->n_params; i++)
         suggest_consider(&nearest, str_from(reader->schema->params[i].name));
-    return error_set(run, key->pos, "%s has no attribute '%.*s'%s", reader->schema->name, STR_ARG(key->text),
+    return error_set(run, key->pos, "unknown attribute '%.*s' for %s%s", STR_ARG(key->text), reader->schema->name,
                      suggest_text(run, &nearest));
 }
 
