@@ -1,0 +1,94 @@
+"""The shipped classes, other than the API server's. Each is applied twice, and the second run changes nothing."""
+
+import json
+
+import pytest
+
+from support.site import run
+
+
+def give(site, name, **parameters):
+    site.write("hieradata/system.yaml", json.dumps({f"{name}::{key}": value for key, value in parameters.items()}))
+
+
+def converge(site, name, **parameters):
+    give(site, name, **parameters)
+    site.apply(name, "--detailed-exitcodes", status=2)
+    site.apply(name, "--detailed-exitcodes", status=0)
+
+
+def settings(path):
+    return [line for line in path.read_text().splitlines() if not line.startswith("#")]
+
+
+def test_dns(site):
+    converge(site, "agent::dns", nameservers=["192.0.2.53", "::1", "fe80::1%eth0"], search=["a.example", "b.example"],
+             options=["timeout:2", "rotate"], path="@OUT@/resolv.conf")
+    assert settings(site.out / "resolv.conf") == [
+        "nameserver 192.0.2.53", "nameserver ::1", "nameserver fe80::1%eth0", "search a.example b.example",
+        "options timeout:2 rotate"]
+
+
+def test_banner(site):
+    text = "Café \\n $(id) <%= 1 %> 'x'\nsecond\n"
+    converge(site, "agent::banner", text=text, console_path="@OUT@/issue", remote_path="@OUT@/issue.net",
+             motd_path="@OUT@/motd")
+    assert (site.out / "issue.net").read_text() == text and not (site.out / "motd").exists()
+    assert (site.out / "issue").read_text() == text.replace("\\", "\\\\")
+
+
+@pytest.mark.parametrize("name", ["agent::ntp", "agent::ntp::ntpd"])
+def test_ntp_writes_its_servers_and_restarts_its_service(site, name):
+    converge(site, name, servers=["a.example", "2001:db8::1"], config="@OUT@/ntp.conf", service="clock")
+
+
+@pytest.mark.parametrize("name, parameters", [
+    ("agent::dns", {"nameservers": ["192.0.2.53\noptions debug"]}),
+    ("agent::dns", {"nameservers": ["192.0.2.256"]}),
+    ("agent::dns", {"nameservers": []}),
+    ("agent::ntp", {"servers": ["a.example\nallow all"]}),
+    ("agent::sysctl", {"settings": {"a.b": "1\nkernel.modprobe = /tmp/x"}}),
+    ("agent::sysctl", {"settings": {"net/../../../etc/passwd": "1"}}),
+    ("agent::trusted_cas", {"certificates": {"../a": "-----BEGIN CERTIFICATE-----\nAA\n-----END CERTIFICATE-----"}}),
+    ("agent::trusted_cas", {"certificates": {"a": "text"}}),
+    ("agent::kube_apiserver", {"extra_args": {"a\": \"": "b"}}),
+])
+def test_text_that_would_change_a_files_meaning_is_refused(site, name, parameters):
+    give(site, name, **parameters)
+    assert f"'{next(iter(parameters))}'" in site.run("check", "--class", name, status=1).stderr
+
+
+def test_sysctl_sets_the_running_kernel(site, throwaway):
+    # Network settings belong to the throwaway host's own namespace, and a fresh /proc can write them.
+    give(site, "agent::sysctl", settings={"net.ipv4.ip_forward": 1, "net.ipv4.ip_local_port_range": "40000 50000"})
+    site.write("refused/system.yaml", "agent::sysctl::settings: {net.ipv4.ip_forward: \"$(touch /owned)\"}")
+    throwaway("""
+        mount -t proc proc /proc
+        echo 0 >/proc/sys/net/ipv4/ip_forward
+        agent apply --class agent::sysctl
+        agent apply --class agent::sysctl --detailed-exitcodes
+        [[ $(cat /proc/sys/net/ipv4/ip_{forward,local_port_range} | xargs) == '1 40000 50000' ]]
+        grep -x 'net.ipv4.ip_forward = 1' /etc/sysctl.d/90-manifest-agent.conf
+        if agent apply --class agent::sysctl --hieradata refused; then exit 1; fi
+        [[ ! -e /owned ]]
+        """)
+
+
+@pytest.mark.once
+def test_trusted_cas_are_added_and_dropped(site, throwaway):
+    run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=Test CA", "-keyout", site.out / "key",
+        "-out", site.out / "ca.pem")
+    pem = (site.out / "ca.pem").read_text()
+    give(site, "agent::trusted_cas", certificates={"test": pem.replace("\n", "\r\n")})
+    site.write("none/system.yaml", "agent::trusted_cas::certificates: {}")
+    site.write("bad/system.yaml", json.dumps({"agent::trusted_cas::certificates": {"test": pem.replace("MI", "XX", 1)}}))
+    throwaway("""
+        : >/etc/ca-certificates.conf
+        rm -rf /etc/ssl/certs/* /etc/ca-certificates/update.d/*
+        agent apply --class agent::trusted_cas
+        agent apply --class agent::trusted_cas --detailed-exitcodes
+        if agent apply --class agent::trusted_cas --hieradata bad; then exit 1; fi
+        openssl verify -CAfile /etc/ssl/certs/ca-certificates.crt out/ca.pem
+        agent apply --class agent::trusted_cas --hieradata none
+        if openssl verify -CAfile /etc/ssl/certs/ca-certificates.crt out/ca.pem; then exit 1; fi
+        """)
