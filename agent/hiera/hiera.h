@@ -58,9 +58,18 @@ typedef struct HieraAnswer {
 /* 1 with the answer, 0 if no level has the key, or -1. */
 int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer);
 
+/* A key that was found, and where. */
+typedef struct HieraRead {
+    Str key;
+    SourcePos pos;
+} HieraRead;
+
+typedef VEC(HieraRead) HieraReadList;
+
 /* Interpolates one string of a YAML step. An undefined name or key is an error, a lone `%{name}` keeps its
- * type, and what is put in is not interpolated again. Text that a Sensitive went into is Sensitive. */
-int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, Str text, SourcePos pos, Value *ret_value);
+ * type, and what is put in is not interpolated again. Text that a Sensitive went into is Sensitive.
+ * `reads` gets each key that was looked up. */
+int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar, HieraReadList *reads, Value *ret_value);
 
 /* Reads the site's secure_*.yaml files, so that their strings are masked even if nothing looks them up.
  * Call it before starting any command. */

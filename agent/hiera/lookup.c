@@ -16,6 +16,12 @@ typedef struct LookupOptions {
     SourcePos pos;
 } LookupOptions;
 
+/* The context of an Interpolation. */
+typedef struct Session {
+    Hiera *hiera;
+    HieraReadList *reads; /* Or NULL. */
+} Session;
+
 /* One key on its way through the data. */
 typedef struct Search {
     Hiera *hiera;
@@ -252,7 +258,8 @@ static int find(Run *run, Interpolation *interpolation, const HieraQuery *query,
     TRY(dotted_key_parse(run, query->key, &key));
     if (str_is(key.root, OPTIONS_KEY))
         return 0;
-    Search search = {interpolation->context, interpolation, key.root};
+    const Session *session = interpolation->context;
+Search search = {session->hiera, interpolation, key.root};
     TRY(layer_of_key(run, search.hiera, key.root, &module));
 
     Value value;
@@ -267,7 +274,9 @@ static int find(Run *run, Interpolation *interpolation, const HieraQuery *query,
     if (options.convert_to.kind != VALUE_UNDEF && convert(run, options.convert_to, &value) < 0)
         return error_wrap(run, search.first_pos, "cannot convert '%.*s' as " OPTIONS_KEY " asks",
                           STR_ARG(key.text));
-    *ret_answer = (HieraAnswer){value, search.first_pos};
+    if (session->reads)
+vec_push(run, session->reads, (HieraRead){key.root, search.first_pos});
+*ret_answer = (HieraAnswer){value, search.first_pos};
     return 1;
 }
 
@@ -292,12 +301,12 @@ static int find_nested(Run *run, Interpolation *interpolation, Str key, Value *r
 
 int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer)
 {
-    Interpolation interpolation = {query->variables, hiera->options.facts, find_nested, hiera};
+    Interpolation interpolation = {query->variables, hiera->options.facts, find_nested, &(Session){hiera}};
     return find_guarded(run, &interpolation, query, ret_answer);
 }
 
-int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, Str text, SourcePos pos, Value *ret_value)
+int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar, HieraReadList *reads, Value *ret_value)
 {
-    Interpolation interpolation = {variables, hiera->options.facts, find_nested, hiera};
-    return interpolate_step(run, &interpolation, text, ret_value) < 0 ? error_place(run, pos) : 0;
+    Interpolation interpolation = {variables, hiera->options.facts, find_nested, &(Session){hiera, reads}};
+    return interpolate_step(run, &interpolation, scalar->text, ret_value) < 0 ? error_place(run, scalar->pos) : 0;
 }

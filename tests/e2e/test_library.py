@@ -38,8 +38,25 @@ def test_banner(site):
 
 
 @pytest.mark.parametrize("name", ["agent::ntp", "agent::ntp::ntpd"])
-def test_ntp_writes_its_servers_and_restarts_its_service(site, name):
-    converge(site, name, servers=["a.example", "2001:db8::1"], config="@OUT@/ntp.conf", service="clock")
+def test_ntp_writes_its_servers_and_restarts_its_service(site, throwaway, name):
+    site.write("clock", """
+        #!/bin/sh
+        ### BEGIN INIT INFO
+        # Provides: clock
+        # Default-Start: 2 3 4 5
+        # Default-Stop: 0 1 6
+        ### END INIT INFO
+        [ "$1" = status ] || echo "$1" >>@OUT@/calls
+        """, mode=0o755)
+    give(site, name, servers=["a.example", "2001:db8::1"], config="@OUT@/ntp.conf", service="clock")
+    throwaway(f"""
+        rm -rf /run/systemd /usr/sbin/policy-rc.d
+        cp clock /etc/init.d/
+        agent apply --class {name}
+        agent apply --class {name} --detailed-exitcodes
+        """)
+    assert settings(site.out / "ntp.conf")[:2] == ["server a.example iburst", "server 2001:db8::1 iburst"]
+    assert (site.out / "calls").read_text().split() in (["restart"], ["stop", "start"])
 
 
 @pytest.mark.parametrize("name, parameters", [
@@ -58,20 +75,31 @@ def test_text_that_would_change_a_files_meaning_is_refused(site, name, parameter
     assert f"'{next(iter(parameters))}'" in site.run("check", "--class", name, status=1).stderr
 
 
-def test_sysctl_sets_the_running_kernel(site, throwaway):
-    # Network settings belong to the throwaway host's own namespace, and a fresh /proc can write them.
-    give(site, "agent::sysctl", settings={"net.ipv4.ip_forward": 1, "net.ipv4.ip_local_port_range": "40000 50000"})
-    site.write("refused/system.yaml", "agent::sysctl::settings: {net.ipv4.ip_forward: \"$(touch /owned)\"}")
-    throwaway("""
-        mount -t proc proc /proc
-        echo 0 >/proc/sys/net/ipv4/ip_forward
+def test_sysctl_writes_its_file_and_sets_each_value(site):
+    program = site.write("sysctl", """
+        #!/bin/sh
+        cd @OUT@
+        if [ "$1" = -n ]; then tr ' ' '\\t' <"$2"; else printf '%s\\n' "${3#*=}" >"${3%%=*}"; fi
+        """, mode=0o755)
+    values = {"a.number": 1, "a.range": "40000 50000", "a.text": "|/bin/x $(touch owned) '; *"}
+    converge(site, "agent::sysctl", settings=values, program=str(program), path="@OUT@/sysctl.conf")
+    assert settings(site.out / "sysctl.conf") == [f"{name} = {value}" for name, value in values.items()]
+    assert {path.name: path.read_text() for path in site.out.iterdir() if path.name != "sysctl.conf"} == {
+        name: f"{value}\n" for name, value in values.items()}
+
+
+def test_sysctl_reads_the_real_kernel_and_fails_where_it_refuses(site, throwaway):
+    done = throwaway("""
+        range=$(xargs </proc/sys/net/ipv4/ip_local_port_range)
+        echo "agent::sysctl::settings: {net.ipv4.ip_local_port_range: $range}" >hieradata/system.yaml
         agent apply --class agent::sysctl
         agent apply --class agent::sysctl --detailed-exitcodes
-        [[ $(cat /proc/sys/net/ipv4/ip_{forward,local_port_range} | xargs) == '1 40000 50000' ]]
-        grep -x 'net.ipv4.ip_forward = 1' /etc/sysctl.d/90-manifest-agent.conf
-        if agent apply --class agent::sysctl --hieradata refused; then exit 1; fi
-        [[ ! -e /owned ]]
-        """)
+        # The throwaway host's /proc/sys is read-only.
+        echo "agent::sysctl::settings: {net.ipv4.ip_local_port_range: 40000 50000}" >hieradata/system.yaml
+        agent apply --class agent::sysctl
+        """, status=1)
+    assert "40000 50000" in (site.hieradata / "system.yaml").read_text()
+    assert "Exec[sysctl net.ipv4.ip_local_port_range]" in done.stderr
 
 
 @pytest.mark.once

@@ -1,6 +1,8 @@
 /* What the parts of the reader share. */
 #include "catalog/yaml/reader.h"
 
+#include "catalog/eval/embedded.h"
+#include "hiera/hiera.h"
 #include "lang/parser.h"
 
 #include <ctype.h>
@@ -29,6 +31,15 @@ const Node *yaml_embed(Run *run, SourcePos pos, Evaluate evaluate_node, const vo
     node->embedded.evaluate = evaluate_node;
     node->embedded.data = data;
     return node;
+}
+
+int yaml_interpolate(Run *run, Scope *scope, const YamlNode *scalar, Value *ret_value)
+{
+    HieraReadList reads = {0};
+    TRY(hiera_interpolate(run, scope->compiler->site->hiera, scope_variables(scope), scalar, &reads, ret_value));
+    FOR_EACH (read, &reads)
+        vec_push(run, &scope->resource->reads, (DataRead){read->key, read->pos});
+    return 0;
 }
 
 int yaml_parse_expression(Run *run, const YamlNode *scalar, const char *subject, const Node **ret_node)

@@ -35,6 +35,8 @@ int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlN
 /* A node that the evaluator hands back to `evaluate`, with `data`. */
 typedef int (*Evaluate)(Run *run, Scope *scope, const Node *node, Value *ret_value);
 const Node *yaml_embed(Run *run, SourcePos pos, Evaluate evaluate_node, const void *data);
+/* A scalar's text, interpolated in the scope. */
+int yaml_interpolate(Run *run, Scope *scope, const YamlNode *scalar, Value *ret_value);
 /* The Puppet expression that a scalar holds. */
 int yaml_parse_expression(Run *run, const YamlNode *scalar, const char *subject, const Node **ret_node);
 

@@ -145,10 +145,9 @@ static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pa
     const ParamSpec *spec = schema_param(reader->schema ? reader->schema : &metaparameters, operation.name);
     if (parameter)
         operation.value = yaml_parameter_node(run, operation.name, parameter->type, pair->value);
-    else if (spec)
-        operation.value = yaml_attribute_node(run, spec, pair->value);
-    else if (str_is(operation.name, "template") && has_attribute(reader, STR("content")))
-        TRY(read_template(run, reader, pair, &operation));
+    else if (str_is(operation.name, "template") && (!spec || spec->flags & PARAM_YAML_ONLY) && has_attribute(reader, STR("content")))
+ TRY(read_template(run, reader, pair, &operation));
+ else if (spec) operation.value = yaml_attribute_node(run, spec, pair->value);
     else if (reader->schema)
         return refuse_attribute(run, reader, pair->key);
     else

@@ -4,7 +4,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "catalog/eval/embedded.h"
-#include "hiera/hiera.h"
 #include "lang/modules.h"
 
 typedef struct TemplateUse {
@@ -44,7 +43,7 @@ static int render(Run *run, Scope *scope, const Node *node, Value *ret_value)
     Site *site = scope->compiler->site;
     Value name;
     const char *path;
-    TRY(hiera_interpolate(run, site->hiera, scope_variables(scope), use->name->text, node->pos, &name));
+    TRY(yaml_interpolate(run, scope, use->name, &name));
     TRY(find_template(run, site, use, name.kind == VALUE_STRING ? name.string : STR(""), &path));
     return epp_render_in_scope(run, scope, path, node->pos, ret_value);
 }

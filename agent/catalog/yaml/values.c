@@ -2,9 +2,7 @@
  * so that `mode: 0600` and `content: no` are text. */
 #include "catalog/yaml/reader.h"
 
-#include "catalog/eval/embedded.h"
 #include "catalog/eval/evaluate.h"
-#include "hiera/hiera.h"
 #include "lang/format.h"
 
 #include <string.h>
@@ -36,8 +34,7 @@ static const Node *embed_use(Run *run, Evaluate evaluate_node, Use use)
 static int read_scalar(Run *run, Scope *scope, const YamlNode *node, Typing typing, Value *ret_value)
 {
     if (node->interpolates)
-        return hiera_interpolate(run, scope->compiler->site->hiera, scope_variables(scope), node->text, node->pos,
-                                 ret_value);
+        return yaml_interpolate(run, scope, node, ret_value);
     Value value = node->value;
     bool keeps = value.kind == VALUE_UNDEF || typing == TYPING_DATA ||
                  (typing == TYPING_SWITCHES && value.kind == VALUE_BOOLEAN);
