@@ -14,7 +14,8 @@ static int refuse_name(Run *run, Facts *facts, const DottedKey *name)
         FOR_EACH (fact, all)
             if (fact->key.kind == VALUE_STRING)
                 suggest_consider(&nearest, fact->key.string);
-    return error_set(run, NO_POS, "there is no fact '%.*s'%s", STR_ARG(name->text), suggest_text(run, &nearest));
+    return error_set(run, NO_POS, "there is no fact '%.*s'%s", STR_ARG(name->text),
+                     suggest_text(run, &nearest));
 }
 
 static int get_fact(Run *run, Facts *facts, const char *text, Value *ret_value)
@@ -33,7 +34,8 @@ static int print_lines(Run *run, const Hash *facts)
     FOR_EACH (fact, facts) {
         const char *text;
         TRY(print_value_text(run, fact->value, &text));
-        TRY(cli_print(run, "%.*s => %s\n", STR_ARG(fact->key.kind == VALUE_STRING ? fact->key.string : STR("?")), text));
+        TRY(cli_print(run, "%.*s => %s\n",
+                      STR_ARG(fact->key.kind == VALUE_STRING ? fact->key.string : STR("?")), text));
     }
     return 0;
 }

@@ -29,7 +29,8 @@ static Value read_merge(Run *run, const Args *args)
         hash_set_text(run, merge, "merge_hash_arrays", value_boolean(true));
     if (merge->count == 0 && !args_text(args, "merge"))
         return UNDEF;
-    hash_set_text(run, merge, "strategy", value_text(args_text(args, "merge") ? args_text(args, "merge") : "deep"));
+    hash_set_text(run, merge, "strategy",
+                  value_text(args_text(args, "merge") ? args_text(args, "merge") : "deep"));
     return value_hash(merge);
 }
 

@@ -9,7 +9,8 @@ int print_value(Run *run, const Args *args, Value value)
 {
     if (value.kind == VALUE_STRING && !args_flag(args, "json")) {
         bool has_newline = str_ends_with(value.string, STR("\n"));
-        return io_write_all(run, STDOUT_FILENO, str_concat(run, value.string, has_newline ? STR("") : STR("\n")));
+        return io_write_all(run, STDOUT_FILENO,
+                            str_concat(run, value.string, has_newline ? STR("") : STR("\n")));
     }
     json_auto_t *json = NULL;
     TRY(value_to_json(run, value, JSON_STYLE_PLAIN, &json));

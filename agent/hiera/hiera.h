@@ -69,7 +69,8 @@ typedef VEC(HieraRead) HieraReadList;
 /* Interpolates one string of a YAML step. An undefined name or key is an error, a lone `%{name}` keeps its
  * type, and what is put in is not interpolated again. Text that a Sensitive went into is Sensitive.
  * `reads` gets each key that was looked up. */
-int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar, HieraReadList *reads, Value *ret_value);
+int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar,
+                      HieraReadList *reads, Value *ret_value);
 
 /* Reads the site's secure_*.yaml files, so that their strings are masked even if nothing looks them up.
  * Call it before starting any command. */

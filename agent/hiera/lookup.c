@@ -259,7 +259,7 @@ static int find(Run *run, Interpolation *interpolation, const HieraQuery *query,
     if (str_is(key.root, OPTIONS_KEY))
         return 0;
     const Session *session = interpolation->context;
-Search search = {session->hiera, interpolation, key.root};
+    Search search = {session->hiera, interpolation, key.root};
     TRY(layer_of_key(run, search.hiera, key.root, &module));
 
     Value value;
@@ -275,8 +275,8 @@ Search search = {session->hiera, interpolation, key.root};
         return error_wrap(run, search.first_pos, "cannot convert '%.*s' as " OPTIONS_KEY " asks",
                           STR_ARG(key.text));
     if (session->reads)
-vec_push(run, session->reads, (HieraRead){key.root, search.first_pos});
-*ret_answer = (HieraAnswer){value, search.first_pos};
+        vec_push(run, session->reads, (HieraRead){key.root, search.first_pos});
+    *ret_answer = (HieraAnswer){value, search.first_pos};
     return 1;
 }
 
@@ -305,8 +305,10 @@ int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *r
     return find_guarded(run, &interpolation, query, ret_answer);
 }
 
-int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar, HieraReadList *reads, Value *ret_value)
+int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar,
+                      HieraReadList *reads, Value *ret_value)
 {
     Interpolation interpolation = {variables, hiera->options.facts, find_nested, &(Session){hiera, reads}};
-    return interpolate_step(run, &interpolation, scalar->text, ret_value) < 0 ? error_place(run, scalar->pos) : 0;
+    return interpolate_step(run, &interpolation, scalar->text, ret_value) < 0 ? error_place(run, scalar->pos)
+                                                                              : 0;
 }

@@ -1,4 +1,5 @@
-/* Dotted keys, `%{...}` and merges. The input is a YAML map, whose keys are both the variables and the data. */
+/* Dotted keys, `%{...}` and merges. The input is a YAML map, whose keys are both the variables and the data.
+ */
 #include "hiera/interpolate.h"
 #include "hiera/key.h"
 #include "hiera/merge.h"
@@ -52,7 +53,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     Variables variables = {get_variable, (void *)root};
-    Interpolation interpolation = {variables, variables, look_up, (void *)root,
+    Interpolation interpolation = {variables,
+                                   variables,
+                                   look_up,
+                                   (void *)root,
                                    .values = INTERPOLATION_VALUES_MAX - VALUES_LEFT,
                                    .bytes = INTERPOLATION_SIZE_MAX - BYTES_LEFT};
     for (size_t i = 0; i < MIN_OF(root->pairs.count, KEYS_MAX); i++) {

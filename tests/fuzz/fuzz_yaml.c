@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Source source = {"fuzz", {(const char *)data, size}};
     const YamlNode *root;
     for (int json = 0; json < 2; json++) {
-        if ((json ? yaml_read_json(&run, &source, &root) : yaml_read(&run, &source, &(YamlDoubtList){0}, &root)) < 0)
+        if ((json ? yaml_read_json(&run, &source, &root)
+                  : yaml_read(&run, &source, &(YamlDoubtList){0}, &root)) < 0)
             error_render(&run, error_take(&run));
         else
             check_tree(root, 0);

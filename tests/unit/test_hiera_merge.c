@@ -77,7 +77,8 @@ static void unique_has_each_item_once_highest_first(UNUSED void **state)
                 if (occurrences(&expected, *item) == 0)
                     vec_push(&run, &expected, *item);
         }
-        assert_true(value_identical(merge_all(&run, (Strategy){MERGE_UNIQUE}, levels, LEVELS), value_array(&expected)));
+        assert_true(value_identical(merge_all(&run, (Strategy){MERGE_UNIQUE}, levels, LEVELS),
+                                    value_array(&expected)));
     }
 }
 
@@ -92,7 +93,8 @@ static void hash_takes_each_key_whole_from_the_highest(UNUSED void **state)
             FOR_EACH (entry, levels[i].hash)
                 hash_set(&run, &expected, entry->key, entry->value);
         }
-        assert_true(value_identical(merge_all(&run, (Strategy){MERGE_HASH}, levels, LEVELS), value_hash(&expected)));
+        assert_true(
+            value_identical(merge_all(&run, (Strategy){MERGE_HASH}, levels, LEVELS), value_hash(&expected)));
         assert_true(value_identical(merge_all(&run, (Strategy){MERGE_FIRST}, levels, LEVELS), levels[0]));
     }
 }

@@ -17,7 +17,8 @@ static const YamlNode *read_valid(Run *run, Str text)
     return root;
 }
 
-#define assert_refused(run, text, part) assert_fails(run, read_text(run, text, NULL, &(const YamlNode *){0}), part)
+#define assert_refused(run, text, part)                                                                      \
+    assert_fails(run, read_text(run, text, NULL, &(const YamlNode *){0}), part)
 
 static Str repeated(Run *run, const char *text, size_t count)
 {
@@ -59,7 +60,8 @@ static void scalars_have_puppets_types_and_doubts(UNUSED void **state)
         YamlDoubtList doubts = {0};
         const YamlNode *root = NULL;
         assert_succeeds(&run, read_text(&run, str_format(&run, "key: %s", cases[i].text), &doubts, &root));
-        if (!value_identical(yaml_get(root, "key")->value, cases[i].value) || doubts.count != cases[i].doubted)
+        if (!value_identical(yaml_get(root, "key")->value, cases[i].value) ||
+            doubts.count != cases[i].doubted)
             fail_msg("%s", cases[i].text);
     }
 }
@@ -67,7 +69,8 @@ static void scalars_have_puppets_types_and_doubts(UNUSED void **state)
 static void nodes_keep_their_place_and_text(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
-    const YamlNode *mode = yaml_get(yaml_get(read_valid(&run, STR("# é\né:\n  é: 1\n  mode: 0600\n")), "é"), "mode");
+    const YamlNode *mode =
+        yaml_get(yaml_get(read_valid(&run, STR("# é\né:\n  é: 1\n  mode: 0600\n")), "é"), "mode");
     assert_str(&run, mode->text, "0600");
     assert_string_equal(pos_text(&run, mode->pos), "test.yaml:4:9");
 

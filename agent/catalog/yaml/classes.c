@@ -36,7 +36,8 @@ static bool is_class_name(Run *run, Str name)
     StrList segments = str_split(run, name, STR("::"));
     FOR_EACH (segment, &segments) {
         const char *text = str_c(run, *segment);
-        if (!islower((unsigned char)text[0]) || strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") != segment->len)
+        if (!islower((unsigned char)text[0]) ||
+            strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") != segment->len)
             return false;
     }
     return segments.count > 0;
@@ -100,8 +101,9 @@ static int index_site(Run *run, YamlClasses *classes)
         add_template_folder(run, &model.template_folders, str_c(run, path_parent(str_from(file->path))));
         add_template_folder(run, &model.template_folders, file->data_directory);
         add_template_folder(run, &model.template_folders,
-                            site->options.hiera_config ? str_c(run, path_parent(str_from(site->options.hiera_config)))
-                                                       : site->options.hieradata);
+                            site->options.hiera_config
+                                ? str_c(run, path_parent(str_from(site->options.hiera_config)))
+                                : site->options.hieradata);
         add_template_folder(run, &model.template_folders, path_beside_program(run, SHIPPED_FOLDER));
         TRY(add_classes(run, &classes->of_site, model, file->root));
     }

@@ -30,9 +30,10 @@ static int check_parameter_name(Run *run, const YamlNode *key)
     for (size_t i = 0; i < key->text.len; i++)
         valid &= isalnum((unsigned char)name[i]) || name[i] == '_';
     if (!valid)
-        return error_set(run, key->pos,
-                         "'%s' cannot name a parameter: start with a small letter, then use letters, digits and '_'",
-                         name);
+        return error_set(
+            run, key->pos,
+            "'%s' cannot name a parameter: start with a small letter, then use letters, digits and '_'",
+            name);
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (strcmp(name, reserved[i]) == 0)
             return error_set(run, key->pos, "'%s' is reserved, and cannot name a parameter", name);
@@ -50,12 +51,14 @@ static int read_type(Run *run, const YamlNode *text, const Node **ret_type)
     return 0;
 }
 
-static int read_parameter_fields(Run *run, const ClassText *class, const YamlNode *fields, Parameter *parameter)
+static int read_parameter_fields(Run *run, const ClassText *class, const YamlNode *fields,
+                                 Parameter *parameter)
 {
     static const char *const keys[] = {"type", "default", "description", NULL};
     const char *subject = text_format(run, "parameter '%.*s'", STR_ARG(parameter->name));
     if (fields->kind != YAML_KIND_MAP)
-        return error_set(run, fields->pos, "%s must be a map, such as {type: String, default: text}", subject);
+        return error_set(run, fields->pos, "%s must be a map, such as {type: String, default: text}",
+                         subject);
     TRY(yaml_expect_map(run, fields, subject));
     FOR_EACH (pair, &fields->pairs)
         TRY(yaml_recover(run, class->errors, yaml_check_key(run, pair->key, keys, subject)));
@@ -115,7 +118,8 @@ static int add_parameter(Run *run, ParameterOrder *order, const YamlPair *pair)
 
     Parameter parameter = {.pos = pair->key->pos, .name = pair->key->text};
     if (!yaml_is_null(pair->value))
-        TRY(yaml_recover(run, order->class->errors, read_parameter_fields(run, order->class, pair->value, &parameter)));
+        TRY(yaml_recover(run, order->class->errors,
+                         read_parameter_fields(run, order->class, pair->value, &parameter)));
     vec_push(run, order->parameters, parameter);
     return 0;
 }
@@ -139,7 +143,8 @@ static int read_includes(Run *run, const YamlNode *include, Node *body)
     for (size_t i = 0; i < (is_list ? include->items.count : 1); i++) {
         const YamlNode *name = is_list ? include->items.items[i] : include;
         TRY(yaml_expect(run, name, YAML_KIND_SCALAR, "the name of an included class"));
-        vec_push(run, &body->items, node_call(run, name->pos, STR("include"), yaml_title_node(run, name), NULL));
+        vec_push(run, &body->items,
+                 node_call(run, name->pos, STR("include"), yaml_title_node(run, name), NULL));
     }
     return 0;
 }
@@ -167,9 +172,11 @@ int yaml_definition_read(Run *run, const ClassText *class, const Node **ret_clas
     Node *body = node_new(run, NODE_BLOCK, node->pos);
     Definition *definition = NEW(run, Definition);
     *definition = (Definition){DEFINITION_CLASS, node->pos, class->name, .body = body, .from_yaml = true};
-    TRY(yaml_recover(run, class->errors, read_text_field(run, fields, "description", &definition->description)));
+    TRY(yaml_recover(run, class->errors,
+                     read_text_field(run, fields, "description", &definition->description)));
     TRY(yaml_recover(run, class->errors, read_text_field(run, fields, "sandbox", &definition->sandbox)));
-    TRY(yaml_recover(run, class->errors, read_parameters(run, class, field(fields, "parameters"), &definition->parameters)));
+    TRY(yaml_recover(run, class->errors,
+                     read_parameters(run, class, field(fields, "parameters"), &definition->parameters)));
     TRY(yaml_recover(run, class->errors, read_includes(run, field(fields, "include"), body)));
     TRY(yaml_recover(run, class->errors, read_steps(run, class, field(fields, "steps"), body)));
     node->definition = definition;

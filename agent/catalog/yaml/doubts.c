@@ -15,7 +15,8 @@ static bool looks_like_interpolation(const Scope *scope, Str name, Str after)
     Str class_name = scope->source->name;
     return is_parameter(scope, name) || str_is(name, "item") || str_is(name, "facts") ||
            (str_starts_with(after, STR("::")) && (name.len == 0 || str_starts_with(class_name, name))) ||
-           (str_starts_with(after, STR("(")) && (str_is(name, "lookup") || str_is(name, "hiera") || str_is(name, "alias")));
+           (str_starts_with(after, STR("(")) &&
+            (str_is(name, "lookup") || str_is(name, "hiera") || str_is(name, "alias")));
 }
 
 static bool is_shell_variable(Run *run, Str name, Str command, const YamlNode *environment)
@@ -28,7 +29,8 @@ static bool is_shell_variable(Run *run, Str name, Str command, const YamlNode *e
         FOR_EACH (entry, &environment->items)
             if ((*entry)->kind == YAML_KIND_SCALAR && str_starts_with((*entry)->text, assignment))
                 return true;
-    return environment && (environment->kind == YAML_KIND_SCALAR || yaml_find(environment, value_string(name)));
+    return environment &&
+           (environment->kind == YAML_KIND_SCALAR || yaml_find(environment, value_string(name)));
 }
 
 void yaml_doubt_command(Run *run, Scope *scope, const YamlNode *command, const YamlNode *attributes)
@@ -45,9 +47,11 @@ void yaml_doubt_command(Run *run, Scope *scope, const YamlNode *command, const Y
                           STR_ARG(name), STR_ARG(tail));
     }
     for (Str rest = command->text, name; yaml_next_name(&rest, STR("$"), &name);)
-        if (is_parameter(scope, name) && !is_shell_variable(run, name, command->text, yaml_get(attributes, "environment")))
-            compiler_warn(run, scope->compiler, command->pos,
-                          "in a command '$%.*s' is the shell's variable, not the parameter; pass the value through "
-                          "'environment'",
-                          STR_ARG(name));
+        if (is_parameter(scope, name) &&
+            !is_shell_variable(run, name, command->text, yaml_get(attributes, "environment")))
+            compiler_warn(
+                run, scope->compiler, command->pos,
+                "in a command '$%.*s' is the shell's variable, not the parameter; pass the value through "
+                "'environment'",
+                STR_ARG(name));
 }

@@ -36,7 +36,8 @@ const Node *yaml_embed(Run *run, SourcePos pos, Evaluate evaluate_node, const vo
 int yaml_interpolate(Run *run, Scope *scope, const YamlNode *scalar, Value *ret_value)
 {
     HieraReadList reads = {0};
-    TRY(hiera_interpolate(run, scope->compiler->site->hiera, scope_variables(scope), scalar, &reads, ret_value));
+    TRY(hiera_interpolate(run, scope->compiler->site->hiera, scope_variables(scope), scalar, &reads,
+                          ret_value));
     FOR_EACH (read, &reads)
         vec_push(run, &scope->resource->reads, (DataRead){read->key, read->pos});
     return 0;

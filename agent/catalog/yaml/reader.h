@@ -30,7 +30,8 @@ const Node *yaml_attribute_node(Run *run, const ParamSpec *spec, const YamlNode 
 /* For a parameter of a class or defined type. `type` is its type expression, or NULL. */
 const Node *yaml_parameter_node(Run *run, Str name, const Node *type, const YamlNode *value);
 /* The rendered EPP template that `name` names. One that is named outright must exist now. */
-int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlNode *name, const Node **ret_node);
+int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlNode *name,
+                       const Node **ret_node);
 
 /* A node that the evaluator hands back to `evaluate`, with `data`. */
 typedef int (*Evaluate)(Run *run, Scope *scope, const Node *node, Value *ret_value);

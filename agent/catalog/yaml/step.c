@@ -5,7 +5,6 @@
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/loader.h"
 
-
 static const char *const modifiers[] = {"when", "for_each", "sandbox"};
 
 typedef struct StepText {
@@ -46,11 +45,13 @@ static int refuse_extra_key(Run *run, const YamlPair *type, const YamlPair *extr
         suggest_consider(&nearest, str_from(modifiers[i]));
     const char *advice = suggest_text(run, &nearest);
     if (!*advice)
-        advice = yaml_get(extra->value, "title") ? "; start each step with its own '-'"
-                                                 : text_format(run, "; indent attributes under '%.*s'", STR_ARG(type->key->text));
-    return error_set(run, extra->key->pos,
-                     "unknown key '%.*s' in a step, which has one type and beside it only when, for_each and sandbox%s",
-                     STR_ARG(extra->key->text), advice);
+        advice = yaml_get(extra->value, "title")
+                     ? "; start each step with its own '-'"
+                     : text_format(run, "; indent attributes under '%.*s'", STR_ARG(type->key->text));
+    return error_set(
+        run, extra->key->pos,
+        "unknown key '%.*s' in a step, which has one type and beside it only when, for_each and sandbox%s",
+        STR_ARG(extra->key->text), advice);
 }
 
 /* How much a key of a step looks like its type. Of several, the others are reported as mistakes. */
@@ -106,7 +107,8 @@ static const Parameter *find_parameter(const Definition *definition, Str name)
 
 static bool has_attribute(const StepReader *reader, Str name)
 {
-    return reader->schema ? schema_param(reader->schema, name) != NULL : find_parameter(reader->definition, name) != NULL;
+    return reader->schema ? schema_param(reader->schema, name) != NULL
+                          : find_parameter(reader->definition, name) != NULL;
 }
 
 static int read_template(Run *run, const StepReader *reader, const YamlPair *pair, Operation *operation)
@@ -114,7 +116,8 @@ static int read_template(Run *run, const StepReader *reader, const YamlPair *pai
     if (yaml_get(reader->declaration->value, "content"))
         return error_set(run, pair->key->pos, "a step takes 'template' or 'content', not both");
     operation->name = STR("content");
-    return yaml_template_node(run, reader->scope->compiler->site, reader->class, pair->value, &operation->value);
+    return yaml_template_node(run, reader->scope->compiler->site, reader->class, pair->value,
+                              &operation->value);
 }
 
 static int refuse_attribute(Run *run, const StepReader *reader, const YamlNode *key)
@@ -130,8 +133,8 @@ static int refuse_attribute(Run *run, const StepReader *reader, const YamlNode *
         return schema_refuse_param(run, reader->schema, key->text, key->pos);
     for (size_t i = 0; i < reader->schema->n_params; i++)
         suggest_consider(&nearest, str_from(reader->schema->params[i].name));
-    return error_set(run, key->pos, "unknown attribute '%.*s' for %s%s", STR_ARG(key->text), reader->schema->name,
-                     suggest_text(run, &nearest));
+    return error_set(run, key->pos, "unknown attribute '%.*s' for %s%s", STR_ARG(key->text),
+                     reader->schema->name, suggest_text(run, &nearest));
 }
 
 static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pair, OperationList *operations)
@@ -145,9 +148,11 @@ static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pa
     const ParamSpec *spec = schema_param(reader->schema ? reader->schema : &metaparameters, operation.name);
     if (parameter)
         operation.value = yaml_parameter_node(run, operation.name, parameter->type, pair->value);
-    else if (str_is(operation.name, "template") && (!spec || spec->flags & PARAM_YAML_ONLY) && has_attribute(reader, STR("content")))
- TRY(read_template(run, reader, pair, &operation));
- else if (spec) operation.value = yaml_attribute_node(run, spec, pair->value);
+    else if (str_is(operation.name, "template") && (!spec || spec->flags & PARAM_YAML_ONLY) &&
+             has_attribute(reader, STR("content")))
+        TRY(read_template(run, reader, pair, &operation));
+    else if (spec)
+        operation.value = yaml_attribute_node(run, spec, pair->value);
     else if (reader->schema)
         return refuse_attribute(run, reader, pair->key);
     else
@@ -218,7 +223,8 @@ static int read_condition(Run *run, const YamlNode *when, const Node **ret_test)
     TRY(yaml_parse_expression(run, when, "'when'", &test));
     const Node *word = test->kind == NODE_NOT ? test->operand : test;
     if (word->kind == NODE_BARE_WORD)
-        return error_set(run, when->pos, "in 'when', %.*s is a word, which is always true; did you mean '$%.*s'?",
+        return error_set(run, when->pos,
+                         "in 'when', %.*s is a word, which is always true; did you mean '$%.*s'?",
                          STR_ARG(word->name), STR_ARG(word->name));
     *ret_test = test;
     return 0;
@@ -229,7 +235,8 @@ static int evaluate_collection(Run *run, Scope *scope, const Node *node, Value *
 {
     TRY(evaluate(run, scope, node->embedded.data, ret_value));
     if (ret_value->kind != VALUE_ARRAY && ret_value->kind != VALUE_HASH)
-        return error_set(run, node->pos, "'for_each' needs an Array or a Hash, and got %s", value_kind_name(*ret_value));
+        return error_set(run, node->pos, "'for_each' needs an Array or a Hash, and got %s",
+                         value_kind_name(*ret_value));
     return 0;
 }
 

@@ -48,7 +48,8 @@ static int render(Run *run, Scope *scope, const Node *node, Value *ret_value)
     return epp_render_in_scope(run, scope, path, node->pos, ret_value);
 }
 
-int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlNode *name, const Node **ret_node)
+int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlNode *name,
+                       const Node **ret_node)
 {
     TRY(yaml_expect(run, name, YAML_KIND_SCALAR, "'template'"));
     TemplateUse *use = NEW(run, TemplateUse);

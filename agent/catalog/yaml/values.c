@@ -112,7 +112,8 @@ static int read_argument_vector(Run *run, Scope *scope, const YamlNode *list, Va
 static int read_command(Run *run, Scope *scope, const ParamSpec *spec, const YamlNode *node, Value *ret_value)
 {
     if (node->kind == YAML_KIND_MAP)
-        return error_set(run, node->pos, "'%s' must be text or a list of arguments, not a map; quote it if it holds ': '",
+        return error_set(run, node->pos,
+                         "'%s' must be text or a list of arguments, not a map; quote it if it holds ': '",
                          spec->name);
     if (node->kind == YAML_KIND_SCALAR) {
         *ret_value = value_string(node->text);
@@ -143,7 +144,8 @@ static int list_environment(Run *run, const Hash *variables, SourcePos pos, Valu
     FOR_EACH (variable, variables) {
         Str name = variable->key.kind == VALUE_STRING ? variable->key.string : STR("");
         if (name.len == 0 || str_contains(name, STR("=")))
-            return error_set(run, pos, "%s cannot name an environment variable", format_for_message(run, variable->key));
+            return error_set(run, pos, "%s cannot name an environment variable",
+                             format_for_message(run, variable->key));
         Value entry;
         TRY(as_word(run, str_concat(run, name, STR("=")), variable->value, pos,
                     text_format(run, "the environment variable '%.*s'", STR_ARG(name)), &entry));
@@ -194,7 +196,8 @@ static Typing typing_of(Run *run, const ParamSpec *spec, const YamlNode *node)
     case PARAM_ENUM:
         if (node->value.kind != VALUE_BOOLEAN)
             return TYPING_TEXT;
-        return is_choice(run, spec, STR("true")) && !is_choice(run, spec, node->text) ? TYPING_SWITCHES : TYPING_EXACT;
+        return is_choice(run, spec, STR("true")) && !is_choice(run, spec, node->text) ? TYPING_SWITCHES
+                                                                                      : TYPING_EXACT;
     case PARAM_INTEGER:
     case PARAM_NUMBER:
     case PARAM_ANY:
@@ -209,10 +212,11 @@ static int read_item(Run *run, Scope *scope, const ParamSpec *spec, const YamlNo
     Value value;
     TRY(read_value(run, scope, node, typing_of(run, spec, node), &value));
     if (spec->kind == PARAM_MODE && value.kind == VALUE_INTEGER)
-        return error_set(run, node->pos,
-                         "'%s' came from data as the integer %lld, which is not a mode: YAML reads 0640 as 416; "
-                         "quote it in the data, as '0640'",
-                         spec->name, (long long)value.integer);
+        return error_set(
+            run, node->pos,
+            "'%s' came from data as the integer %lld, which is not a mode: YAML reads 0640 as 416; "
+            "quote it in the data, as '0640'",
+            spec->name, (long long)value.integer);
     if (spec->kind == PARAM_MODE && value.kind == VALUE_STRING)
         value = normal_mode(run, value.string);
     if (spec->kind == PARAM_REFERENCE && value.kind == VALUE_STRING)
@@ -229,7 +233,8 @@ static int evaluate_attribute(Run *run, Scope *scope, const Node *node, Value *r
         return read_command(run, scope, use->spec, yaml, ret_value);
     if (strcmp(use->spec->name, "environment") == 0) {
         TRY(read_value(run, scope, yaml, TYPING_TEXT, ret_value));
-        return ret_value->kind == VALUE_HASH ? list_environment(run, ret_value->hash, yaml->pos, ret_value) : 0;
+        return ret_value->kind == VALUE_HASH ? list_environment(run, ret_value->hash, yaml->pos, ret_value)
+                                             : 0;
     }
     if (yaml->kind != YAML_KIND_LIST)
         return read_item(run, scope, use->spec, yaml, ret_value);
@@ -280,8 +285,8 @@ static int evaluate_parameter(Run *run, Scope *scope, const Node *node, Value *r
     const Use *use = node->embedded.data;
     bool is_mode = str_is(use->name, "mode") || str_ends_with(use->name, STR("_mode"));
     bool is_text = (is_mode && use->yaml->value.kind == VALUE_INTEGER) || str_is(use->name, "content");
-    const Typing typings[] = {is_text ? TYPING_TEXT : TYPING_SWITCHES, TYPING_SWITCHES, TYPING_EXACT, TYPING_TEXT,
-                              TYPING_DATA};
+    const Typing typings[] = {is_text ? TYPING_TEXT : TYPING_SWITCHES, TYPING_SWITCHES, TYPING_EXACT,
+                              TYPING_TEXT, TYPING_DATA};
     const DataType *type;
     TRY(read_value(run, scope, use->yaml, typings[0], ret_value));
     if (!use->type)

@@ -171,7 +171,8 @@ static int check_main(Run *run, const Args *args)
 {
     bool all = args_flag(args, "all");
     if (all ? args_flag(args, "class") : !inputs_name_work(args))
-        return args_refuse(run, args, all ? "give --all or --class, not both" : "give --class, a manifest, -e or --all");
+        return args_refuse(run, args,
+                           all ? "give --all or --class, not both" : "give --class, a manifest, -e or --all");
 
     Report report = {run, args};
     Subject *data = report_begin(&report, STR("hieradata"), false);

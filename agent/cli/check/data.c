@@ -10,8 +10,8 @@ static void look_up_keys(Report *report, Subject *subject, Site *site, const Yam
     Run *run = report->run;
     FOR_EACH (pair, &root->pairs) {
         Value key = pair->key->value;
-        if (key.kind != VALUE_STRING || str_is(key.string, YAML_CLASSES_KEY) || str_contains(key.string, STR("\"")) ||
-            key.string.len == 0)
+        if (key.kind != VALUE_STRING || str_is(key.string, YAML_CLASSES_KEY) ||
+            str_contains(key.string, STR("\"")) || key.string.len == 0)
             continue;
         HieraQuery query = {key.string, facts_top_scope(site->facts)};
         if (str_contains(key.string, STR(".")) || str_contains(key.string, STR("'")))
@@ -56,8 +56,10 @@ static bool is_named_in_data(Run *run, const KeyCheck *check, Str key)
 {
     FOR_EACH (file, &check->files) {
         Str text = (*file)->root ? (*file)->root->pos.source->text : STR("");
-        if (str_contains(text, str_concat(run, STR("('"), key)) || str_contains(text, str_concat(run, STR("(\""), key)) ||
-            str_contains(text, str_concat(run, STR("(''"), key)) || str_contains(text, str_concat(run, STR("(\\\""), key)))
+        if (str_contains(text, str_concat(run, STR("('"), key)) ||
+            str_contains(text, str_concat(run, STR("(\""), key)) ||
+            str_contains(text, str_concat(run, STR("(''"), key)) ||
+            str_contains(text, str_concat(run, STR("(\\\""), key)))
             return true;
     }
     return false;
@@ -67,7 +69,8 @@ static bool is_named_in_data(Run *run, const KeyCheck *check, Str key)
 static void check_key(Run *run, const KeyCheck *check, const YamlNode *key)
 {
     size_t split = key->value.kind == VALUE_STRING ? str_find_last(key->text, STR("::")) : STR_NOT_FOUND;
-    const Definition *class = split != STR_NOT_FOUND ? map_get(&check->classes, str_slice(key->text, 0, split)) : NULL;
+    const Definition *class =
+        split != STR_NOT_FOUND ? map_get(&check->classes, str_slice(key->text, 0, split)) : NULL;
     if (!class || map_has(&check->read, key->text))
         return;
     Suggestion nearest = {.typed = str_skip(key->text, split + 2)};

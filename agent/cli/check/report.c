@@ -6,7 +6,13 @@
 #include "base/secrets.h"
 #include "cli/junit.h"
 
-typedef enum Verdict { VERDICT_OK, VERDICT_SKIPPED, VERDICT_UNSUPPORTED, VERDICT_FAILED, VERDICT_COUNT } Verdict;
+typedef enum Verdict {
+    VERDICT_OK,
+    VERDICT_SKIPPED,
+    VERDICT_UNSUPPORTED,
+    VERDICT_FAILED,
+    VERDICT_COUNT
+} Verdict;
 
 static const char *const verdict_names[] = {"ok", "skipped", "unsupported", "failed"};
 
@@ -84,9 +90,10 @@ int report_end(Report *report, const Subject *subject)
 
 static json_t *finding_json(Run *run, const Finding *finding)
 {
-    json_t *json = json_pack("{s:o, s:b}", "message", json_from_free_text(run, finding->message), "unsupported",
-                             finding->unsupported);
-    json_object_set_new(json, "file", finding->file.len > 0 ? json_from_str(run, finding->file) : json_null());
+    json_t *json = json_pack("{s:o, s:b}", "message", json_from_free_text(run, finding->message),
+                             "unsupported", finding->unsupported);
+    json_object_set_new(json, "file",
+                        finding->file.len > 0 ? json_from_str(run, finding->file) : json_null());
     json_object_set_new(json, "line", finding->line ? json_integer(finding->line) : json_null());
     json_object_set_new(json, "column", finding->column ? json_integer(finding->column) : json_null());
     return json;
@@ -96,17 +103,19 @@ static json_t *class_json(Run *run, const Subject *subject)
 {
     const Finding *cause;
     Verdict verdict = verdict_on(subject, &cause);
-    json_t *reason = verdict == VERDICT_OK ? json_null() : json_from_free_text(run, cause ? cause->message : subject->skipped);
-    return json_pack("{s:o, s:s, s:o}", "name", json_from_str(run, subject->name), "status", verdict_names[verdict],
-                     "reason", reason);
+    json_t *reason = verdict == VERDICT_OK
+                         ? json_null()
+                         : json_from_free_text(run, cause ? cause->message : subject->skipped);
+    return json_pack("{s:o, s:s, s:o}", "name", json_from_str(run, subject->name), "status",
+                     verdict_names[verdict], "reason", reason);
 }
 
 static int print_json(const Report *report, bool passed)
 {
     Run *run = report->run;
     json_t *classes = json_array(), *errors = json_array(), *warnings = json_array();
-    json_auto_t *json =
-        json_pack("{s:b, s:o, s:o, s:o}", "ok", passed, "classes", classes, "errors", errors, "warnings", warnings);
+    json_auto_t *json = json_pack("{s:b, s:o, s:o, s:o}", "ok", passed, "classes", classes, "errors", errors,
+                                  "warnings", warnings);
     FOR_EACH (subject, &report->subjects)
         if ((*subject)->is_class)
             json_array_append_new(classes, class_json(run, *subject));
@@ -123,8 +132,11 @@ static int print_summary(const Report *report, size_t errors)
     FOR_EACH (subject, &report->subjects)
         counts[verdict_on(*subject, &(const Finding *){0})] += (*subject)->is_class;
     if (args_flag(report->args, "all"))
-        TRY(cli_print(report->run, "Classes: %zu run natively, %zu need something unsupported, %zu would fail, %zu skipped\n",
-                      counts[VERDICT_OK], counts[VERDICT_UNSUPPORTED], counts[VERDICT_FAILED], counts[VERDICT_SKIPPED]));
+        TRY(cli_print(
+            report->run,
+            "Classes: %zu run natively, %zu need something unsupported, %zu would fail, %zu skipped\n",
+            counts[VERDICT_OK], counts[VERDICT_UNSUPPORTED], counts[VERDICT_FAILED],
+            counts[VERDICT_SKIPPED]));
     return cli_print(report->run, "%zu error%s, %zu warning%s\n", errors, errors == 1 ? "" : "s", warnings,
                      warnings == 1 ? "" : "s");
 }
