@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "cli/inputs.h"
 #include "cli/print_value.h"
-#include "hiera/key.h"
+#include "lang/dotted_key.h"
 
 static int refuse_name(Run *run, Facts *facts, const DottedKey *name)
 {

@@ -83,9 +83,26 @@ static int read_external(Run *run, Facts *facts)
     return 0;
 }
 
+static const Hash *pinned[COUNT_OF(groups)];
+
+void facts_pin_surroundings(Run *run)
+{
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (groups[i].resolve != facts_resolve_networking && groups[i].resolve != facts_resolve_mounts &&
+            groups[i].resolve != facts_resolve_virtual)
+            continue;
+        Hash *facts = NEW(run, Hash);
+        groups[i].resolve(&(Gathering){run, &(FactsOptions){0}, facts});
+        pinned[i] = facts;
+    }
+}
+
 static void resolve_group(Run *run, Facts *facts, size_t index)
 {
-    if (!facts->resolved[index] && !facts->options.file)
+    if (!facts->resolved[index] && pinned[index])
+        FOR_EACH (fact, pinned[index])
+            hash_set(run, &facts->core, fact->key, fact->value);
+    else if (!facts->resolved[index] && !facts->options.file)
         groups[index].resolve(&(Gathering){run, &facts->options, &facts->core});
     facts->resolved[index] = true;
 }

@@ -35,6 +35,10 @@ typedef struct CustomFacts {
 int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts);
 void facts_set_custom(Facts *facts, CustomFacts custom);
 
+/* Resolves now, for the rest of this process, the facts that a rehearsal's view would falsify: those of the
+ * network, the mounts and virtualisation. `run` must outlive every later use of facts. */
+void facts_pin_surroundings(Run *run);
+
 /* One top-level fact: "os", "osfamily". 1 with the value, 0 if there is no such fact, or -1. */
 int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
 /* The same, without asking modules' Ruby. */

@@ -1,7 +1,7 @@
 #include "hiera/interpolate.h"
 
 #include "base/buf.h"
-#include "hiera/key.h"
+#include "lang/dotted_key.h"
 #include "lang/format.h"
 
 #include <ctype.h>

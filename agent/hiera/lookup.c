@@ -1,8 +1,8 @@
 /* Finds a key through the layers, their levels and the levels' files. */
-#include "hiera/key.h"
 #include "hiera/layers.h"
 #include "hiera/merge.h"
 #include "lang/convert.h"
+#include "lang/dotted_key.h"
 #include "lang/format.h"
 #include "lang/regex.h"
 

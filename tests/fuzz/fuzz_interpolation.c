@@ -1,8 +1,8 @@
 /* Dotted keys, `%{...}` and merges. The input is a YAML map, whose keys are both the variables and the data.
  */
 #include "hiera/interpolate.h"
-#include "hiera/key.h"
 #include "hiera/merge.h"
+#include "lang/dotted_key.h"
 
 #define KEYS_MAX 8
 /* Most of a lookup's allowance counts as spent, so that runaway input ends soon. */

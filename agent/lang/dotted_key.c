@@ -1,4 +1,4 @@
-#include "hiera/key.h"
+#include "lang/dotted_key.h"
 
 #include "lang/format.h"
 
