@@ -99,12 +99,15 @@ void facts_pin_surroundings(Run *run)
 
 static void resolve_group(Run *run, Facts *facts, size_t index)
 {
-    if (!facts->resolved[index] && pinned[index])
-        FOR_EACH (fact, pinned[index])
-            hash_set(run, &facts->core, fact->key, fact->value);
-    else if (!facts->resolved[index] && !facts->options.file)
-        groups[index].resolve(&(Gathering){run, &facts->options, &facts->core});
+    if (facts->resolved[index] || facts->options.file)
+        return;
     facts->resolved[index] = true;
+    if (!pinned[index]) {
+        groups[index].resolve(&(Gathering){run, &facts->options, &facts->core});
+        return;
+    }
+    FOR_EACH (fact, pinned[index])
+        hash_set(run, &facts->core, fact->key, fact->value);
 }
 
 static const Value *core_fact(Run *run, Facts *facts, Str name)

@@ -129,60 +129,11 @@ static int resolve(Run *run, Interpolation *interpolation, Expression expression
     return interpolation->lookup(run, interpolation, expression.argument, ret_value);
 }
 
-static void add_quoted(Buf *out, Str text)
-{
-    static const char special[] = "\"\\\n\t\r\f\v\b\a\033", letters[] = "\"\\ntrfvbae";
-    buf_add_char(out, '"');
-    for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i];
-        const char *found = memchr(special, c, strlen(special));
-        if (found)
-            buf_printf(out, "\\%c", letters[found - special]);
-        else if (c == '#' && i + 1 < text.len && memchr("{$@", text.ptr[i + 1], strlen("{$@")))
-            buf_add_text(out, "\\#");
-        else if ((unsigned char)c < ' ')
-            buf_printf(out, "\\u%04X", c);
-        else
-            buf_add_char(out, c);
-    }
-    buf_add_char(out, '"');
-}
-
-/* Hiera prints an array or a hash as Ruby does: ["a", nil], {"a"=>1}. */
-static int add_value(Buf *out, Value value, bool nested)
-{
-    TRY(run_check_stack(out->run, NO_POS));
-    if (value.kind == VALUE_ARRAY) {
-        buf_add_char(out, '[');
-        FOR_EACH (item, value.array) {
-            buf_add_text(out, item > value.array->items ? ", " : "");
-            TRY(add_value(out, *item, true));
-        }
-        buf_add_char(out, ']');
-    } else if (value.kind == VALUE_HASH) {
-        buf_add_char(out, '{');
-        FOR_EACH (entry, value.hash) {
-            buf_add_text(out, entry > value.hash->items ? ", " : "");
-            TRY(add_value(out, entry->key, true));
-            buf_add_text(out, "=>");
-            TRY(add_value(out, entry->value, true));
-        }
-        buf_add_char(out, '}');
-    } else if (nested && value.kind == VALUE_STRING) {
-        add_quoted(out, value.string);
-    } else if (nested && value.kind == VALUE_UNDEF) {
-        buf_add_text(out, "nil");
-    } else {
-        return format_append(out, value);
-    }
-    return 0;
-}
-
 static int add_counted(Interpolation *interpolation, Buf *out, Str before, Value value)
 {
     size_t start = out->len;
     buf_add(out, before);
-    TRY(add_value(out, value, false));
+    TRY(format_ruby_text(out, value));
     return spend(out->run, interpolation, 1, out->len - start);
 }
 
