@@ -316,16 +316,3 @@ int classes_open_main(Run *run, Compiler *compiler)
     map_set(run, &compiler->top->variables, binding->name, binding);
     return bind_names(run, compiler->top);
 }
-
-int define_parameter_type(Run *run, Scope *scope, Str type, Str parameter, const DataType **ret_type)
-{
-    const DeclaredType *declared;
-
-    int found = loader_find_type(run, scope->compiler, type, true, &declared);
-    if (found <= 0 || !declared->define)
-        return MIN_OF(found, 0);
-    const Parameter *written = parameters_find(&declared->define->definition->parameters, parameter);
-    if (!written || !written->type)
-        return 0;
-    return evaluate_type(run, scope->compiler->top, written->type, ret_type) < 0 ? -1 : 1;
-}

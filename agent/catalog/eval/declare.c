@@ -365,18 +365,14 @@ int declare_expression(Run *run, Scope *scope, const Node *node, Value *ret_valu
     return 0;
 }
 
-int declare_defaults(Run *run, Scope *scope, const Node *node, Value *ret_value)
+static int set_defaults(Run *run, Scope *scope, const Node *node, Str type)
 {
     SettingList settings = {0};
-    Str type;
 
-    TRY(evaluate_type_name(run, scope, node->amendment.target, &type));
     if (str_is(type, "Class"))
         return error_set(run, node->pos, "classes cannot have resource defaults");
     TRY(declare_settings(run, scope, &node->amendment.attributes, &settings));
-    TRY(scope_add_defaults(run, scope, type, &settings));
-    *ret_value = datatype_to_value(run, datatype_resource(run, type));
-    return 0;
+    return scope_add_defaults(run, scope, type, &settings);
 }
 
 static bool may_override(const Blueprint *source, const Blueprint *original)
@@ -430,12 +426,15 @@ int declare_merge(Run *run, Compiler *compiler, Resource *resource, const Overri
     return 0;
 }
 
-int declare_override(Run *run, Scope *scope, const Node *node, Value *ret_value)
+int declare_amendment(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
     Compiler *compiler = scope->compiler;
     SettingList settings = {0};
+    Str type;
 
     TRY(evaluate(run, scope, node->amendment.target, ret_value));
+    if (ret_value->kind == VALUE_TYPE && datatype_is_resource(ret_value->type, &type) && type.len > 0)
+        return set_defaults(run, scope, node, type);
     TRY(declare_settings(run, scope, &node->amendment.attributes, &settings));
 
     const Array *targets = evaluate_items(run, *ret_value);

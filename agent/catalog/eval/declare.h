@@ -26,8 +26,8 @@ typedef struct Override {
 } Override;
 
 int declare_expression(Run *run, Scope *scope, const Node *node, Value *ret_value);
-int declare_defaults(Run *run, Scope *scope, const Node *node, Value *ret_value);
-int declare_override(Run *run, Scope *scope, const Node *node, Value *ret_value);
+/* Defaults for a type, or an override of resources. */
+int declare_amendment(Run *run, Scope *scope, const Node *node, Value *ret_value);
 
 /* Declares one resource, or declares and evaluates a class, and gives the reference to it. */
 int declare_resource(Run *run, Scope *scope, const ResourceOrder *order, Value title, Value *ret_reference);

@@ -10,6 +10,3 @@ Variables scope_variables(Scope *scope);
 /* Renders the EPP file with the scope in sight. Parameters that the template declares take the variables of
  * the same names. The result is a string, or a Sensitive one. */
 int epp_render_in_scope(Run *run, Scope *scope, const char *path, SourcePos pos, Value *ret_value);
-
-/* The type that a defined type declares for a parameter: 1, or 0 if it declares none, or -1. */
-int define_parameter_type(Run *run, Scope *scope, Str type, Str parameter, const DataType **ret_type);

@@ -337,9 +337,8 @@ static int evaluate_compound(Run *run, Scope *scope, const Node *node, Value *re
     case NODE_RESOURCE:
         return declare_expression(run, scope, node, ret_value);
     case NODE_DEFAULTS:
-        return declare_defaults(run, scope, node, ret_value);
     case NODE_OVERRIDE:
-        return declare_override(run, scope, node, ret_value);
+        return declare_amendment(run, scope, node, ret_value);
     case NODE_COLLECTOR:
         return collect_expression(run, scope, node, ret_value);
     case NODE_LITERAL:

@@ -165,18 +165,27 @@ static int function_getvar(Run *run, const Call *call, Value *ret_value)
                         call->pos, ret_value);
 }
 
+static int function_backend(Run *run, const Call *call, UNUSED Value *ret_value)
+{
+    return error_unsupported(run, call->pos, "calling a Hiera backend as a function is not supported");
+}
+
 #define LEGACY "Variant[String, Tuple[String, Any, Any, 1, 3]] $key, $default = undef, $level = undef"
 
 const Function data_functions[] = {
+    {"eyaml_lookup_key", NULL, function_backend},
     {"getvar", "String $path, $default = undef", function_getvar, BLOCK_OPTIONAL},
     {"hiera", LEGACY, function_hiera, BLOCK_OPTIONAL},
     {"hiera_array", LEGACY, function_hiera_array, BLOCK_OPTIONAL},
     {"hiera_hash", LEGACY, function_hiera_hash, BLOCK_OPTIONAL},
     {"hiera_include", LEGACY, function_hiera_include, BLOCK_OPTIONAL},
+    {"hocon_data", NULL, function_backend},
+    {"json_data", NULL, function_backend},
     {"lookup", NAME " $name, Type $type = undef, " MERGE " $merge = undef", function_lookup, BLOCK_OPTIONAL},
     {"lookup", NAME " $name, Optional[Type] $type, " MERGE " $merge, $default", function_lookup},
     {"lookup", "Struct[{name => " NAME ", " OPTIONS "}] $options", function_lookup_with_options,
      BLOCK_OPTIONAL},
     {"lookup", NAME " $name, Struct[{" OPTIONS "}] $options", function_lookup_with_options, BLOCK_OPTIONAL},
+    {"yaml_data", NULL, function_backend},
     {0},
 };
