@@ -68,11 +68,8 @@ module Puppet
           return record[:line] if text?
           return to_line(record) if respond_to?(:to_line)
 
-          if rts
-            join(record).sub(rts == true ? /\s+$/ : rts, '')
-          else
-            join(record)
-          end
+          trailing = rts == true ? /\s+$/ : rts
+          trailing ? join(record).sub(trailing, '') : join(record)
         end
 
         def join(record)

@@ -59,11 +59,8 @@ module Puppet
       end
 
       def outcome_of(test)
-        if test.respond_to?(:call) ? test.call : test
-          :true
-        else
-          :false
-        end
+        test = test.call if test.respond_to?(:call)
+        test ? :true : :false
       end
 
       def features_present?(names)

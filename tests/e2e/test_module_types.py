@@ -1,0 +1,162 @@
+"""Resource types and providers that modules write in Ruby."""
+
+import pytest
+from support.ruby import module, parameters, use_debian_modules
+
+TYPE = """
+    Puppet::Type.newtype(:note) do
+      ensurable
+      feature :colours, 'Notes may have a colour.'
+      newparam(:name) { newvalues(/\\A\\w+\\z/) }
+      newproperty(:text) { munge { |text| text.strip }; defaultto 'empty' }
+      newproperty(:colour, required_features: :colours)
+      autorequire(:file) { '@OUT@/notes' }
+      def refresh; provider.touch("@OUT@/#{name}.refreshed"); end
+    end"""
+PROVIDER = """
+    Puppet::Type.type(:note).provide(:folder) do
+      commands touch: 'touch', remove: 'rm'
+      defaultfor kernel: :linux
+      mk_resource_methods
+      def self.instances
+        Dir['@OUT@/notes/*'].map { |path| new(name: File.basename(path), text: File.read(path), ensure: :present) }
+      end
+      def self.prefetch(resources) instances.each { |found| resources[found.name]&.provider = found } end
+      def exists?; self.ensure == :present; end
+      def create; set(ensure: :present, text: resource[:text]); end
+      def destroy; remove("@OUT@/notes/#{name}"); @property_hash.clear; end
+      def flush; File.write("@OUT@/notes/#{name}", text) if exists?; end
+    end"""
+FOLDER = "file { '@OUT@/notes': ensure => directory }"
+
+
+@pytest.fixture(autouse=True)
+def note_type(site):
+    module(site, {"lib/puppet/type/note.rb": TYPE, "lib/puppet/provider/note/folder.rb": PROVIDER,
+                  "lib/puppet/provider/note/other.rb": """
+                      Puppet::Type.type(:note).provide(:other, parent: :folder) { commands x: 'no-such-program' }"""})
+
+
+def notes(site):
+    return {path.name: path.read_text() for path in site.out.glob("notes/*")}
+
+
+def change_provider(site, old, new):
+    assert old in PROVIDER
+    module(site, {"lib/puppet/provider/note/folder.rb": PROVIDER.replace(old, new)})
+
+
+def test_the_life_of_a_resource(site):
+    code = "note { 'a': text => ' one ', colour => red; 'b': ensure => present }" + FOLDER
+    assert "Note[a]/ensure: created" in site.apply_code(code, status=2).output
+    assert notes(site) == {"a": "one", "b": "empty"}
+    site.apply_code(code, status=0)
+
+    code = "note { 'a': text => two; 'b': ensure => absent }"
+    assert "from 'one' to 'two'" in site.apply_code(code, "--dry-run", status=None).output
+    assert notes(site) == {"a": "one", "b": "empty"}
+    assert "text changed 'one' to 'two'" in site.apply_code(code, status=2).output
+    assert notes(site) == {"a": "two"}
+
+
+def test_refresh(site):
+    code = FOLDER + "~> note { 'a': }"
+    site.apply_code(code, "--dry-run", status=None)
+    assert not list(site.out.iterdir())
+    site.apply_code(code, status=2)
+    assert (site.out / "a.refreshed").exists()
+
+
+def test_purging(site):
+    site.write("out/notes/kept", "empty")
+    site.write("out/notes/stray", "")
+    site.apply_code("note { 'by another title': name => kept } resources { 'note': purge => true }", status=2)
+    assert notes(site) == {"kept": "empty"}
+
+
+def test_generated_resources(site):
+    module(site, {"lib/puppet/type/pad.rb": """
+        Puppet::Type.newtype(:pad) do
+          newparam(:name)
+          def generate
+            [Puppet::Type.type(:note).new(name: name, text: 'made'),
+             Puppet::Type.type(:file).new(path: '@OUT@/notes', ensure: :directory)]
+          end
+        end"""})
+    site.apply_code("pad { 'a': }", status=2)
+    assert notes(site) == {"a": "made"}
+
+
+def test_a_sensitive_value_is_written_and_not_shown(site):
+    site.write("out/notes/a", "old password")
+    assert "password" not in site.apply_code("note { 'a': text => Sensitive('new password') }", status=2).output
+    assert notes(site) == {"a": "new password"}
+
+
+@pytest.mark.parametrize("attributes, cause", [
+    ("name => 'a b'", 'invalid value "a b"'),
+    ("size => 1", "size"),
+    ("provider => nothing", "no provider 'nothing'"),
+])
+def test_a_bad_value_stops_the_run_before_any_change(site, attributes, cause):
+    assert cause in site.apply_code(f"{FOLDER} note {{ 'a': {attributes} }}", status=1).stderr
+    assert not list(site.out.iterdir())
+
+
+@pytest.mark.parametrize("method, named", [
+    ("def create; Puppet::Network::HttpPool.connection; end", "Puppet::Network"),
+    ("def create; Puppet::Util.replace_file('/a', 0) {}; end", "Puppet::Util.replace_file"),
+    ("def self.post_resource_eval; end", "post_resource_eval"),
+])
+def test_a_gap_in_the_api_stops_the_run_before_any_change(site, method, named):
+    change_provider(site, "mk_resource_methods", f"mk_resource_methods; {method}")
+    error = site.apply_code(FOLDER + "note { 'a': }", status=1).stderr
+    assert named in error and "not supported" in error
+    assert not list(site.out.iterdir())
+
+
+@pytest.mark.parametrize("old, new, cause", [
+    ("def create;", "def create; remove('/nonexistent');", "returned 1: "),
+    ("def create;", "def create; Timeout.timeout(0.2) { execute('sleep 60') };", "execution expired"),
+    ("def create;", "def create; exit!;", "provider/note/folder.rb"),
+    ("def flush;", "def flush; raise 'full';", "full"),
+    ("def self.instances", "def self.instances; raise 'no list'", "cannot prefetch"),
+    ("touch: 'touch'", "touch: 'not-installed'", "'folder' needs command not-installed"),
+])
+def test_a_failing_provider_fails_its_resource(site, old, new, cause):
+    change_provider(site, old, new)
+    done = site.apply_code(FOLDER + "note { 'a': } -> file { '@OUT@/after': content => '' }", status=6)
+    assert cause in done.stderr and not (site.out / "after").exists()
+
+
+def test_a_provider_may_become_suitable_during_the_run(site):
+    change_provider(site, "remove: 'rm'", "remove: '@OUT@/rm'")
+    site.apply_code(FOLDER + "file { '@OUT@/rm': ensure => link, target => '/bin/rm' } -> note { 'a': }", status=2)
+    assert notes(site) == {"a": "empty"}
+
+
+def test_title_patterns(site):
+    use_debian_modules(site)
+    found = parameters(site, "keystone_user { ['ann::north', 'ann::south']: }")
+    assert found["ann::south"] == {"name": "ann", "domain": "south"}
+
+
+def test_ini_edits_keep_other_bytes_and_can_be_rolled_back(site):
+    use_debian_modules(site)
+    module(site, {
+        "lib/puppet/type/demo_config.rb": """
+            Puppet::Type.newtype(:demo_config) { ensurable; newparam(:name); newproperty(:value) }""",
+        "lib/puppet/provider/demo_config/ini.rb": """
+            Puppet::Type.type(:demo_config).provide(:ini, parent: Puppet::Type.type(:ini_setting).provider(:ruby)) do
+              def section; resource[:name].split('/').first; end
+              def setting; resource[:name].split('/').last; end
+              def self.file_path; '@OUT@/demo.conf'; end
+            end"""})
+    before = b"; caf\xe9\r\n[main]\r\nport = 1\r\nstray = 1\r\n"
+    path = site.write("out/demo.conf", before, 0o600)
+    code = "demo_config { 'main/port': value => '2' } resources { 'demo_config': purge => true }"
+    site.apply_code(code, status=2)
+    assert path.read_bytes() == b"; caf\xe9\r\n[main]\r\nport = 2\r\n" and path.stat().st_mode & 0o777 == 0o600
+    site.apply_code(code, status=0)
+    site.run("rollback")
+    assert path.read_bytes() == before

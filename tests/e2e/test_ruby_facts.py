@@ -1,0 +1,55 @@
+"""Custom facts."""
+
+from support.ruby import compile_code, module, value_of
+
+
+def facts(site, **files):
+    module(site, {f"lib/facter/{name}.rb": text for name, text in files.items()})
+
+
+def test_only_what_is_read_is_loaded_and_resolved(site):
+    facts(site, wanted="""
+          Facter.add(:rack) { setcode { 7 } }
+          Facter.add(:row) { setcode { File.write('@OUT@/resolved', '') } }""",
+          other="File.write('@OUT@/loaded', ''); Facter.add(:other) { setcode { 1 } }")
+    template = """inline_template('<%= @rack %> <%= @facts["rack"] %> me@other')"""
+    assert value_of(site, f"[$rack, $facts['rack'], {template}]") == [7, 7, "7 7 me@other"]
+    assert not list(site.out.iterdir())
+
+
+def test_confines_and_weights(site):
+    facts(site, all="""
+        Facter.add(:pick) { setcode { 'plain' } }
+        Facter.add(:pick) { confine kernel: :linux; setcode { 'confined' } }
+        Facter.add(:pick) { confine kernel: 'Darwin'; has_weight 9; setcode { 'elsewhere' } }
+        Facter.add(:pick) { confine(:kernel) { |name| name == 'linux' }; has_weight 8; setcode { nil } }
+        Facter.add(:kernel) { setcode { 'ignored' } }
+        Facter.add(:timezone) { has_weight 1; setcode { "not #{Facter.value('os.family').class}" } }
+        %w[a b].each { |name| Facter.add("made_#{name}") { setcode { { name.to_sym => [:x] } } } }
+        Facter.add(:parts, type: :aggregate) do
+          chunk(:first) { { 'list' => [1] } }
+          chunk(:second, require: :first) { |first| { 'list' => [first['list'].size + 1] } }
+        end""")
+    assert value_of(site, "[$pick, $kernel, $timezone, $made_b, $parts]") == [
+        "confined", "Linux", "not String", {"b": ["x"]}, {"list": [1, 2]}]
+
+
+def test_commands(site):
+    facts(site, all="""
+        Facter.add(:piped) { setcode 'echo " a b " | tr a c' }
+        Facter.add(:silent) { setcode 'true' }
+        Facter.add(:missing) { setcode 'no-such-program' }
+        Facter.add(:statuses) do
+          setcode { ['sh -c "exit 3"', 'true'].map { |line| Facter::Core::Execution.exec(line); $?.exitstatus } }
+        end
+        Facter.add(:sees_a_shell) { setcode { Facter::Util::Resolution.exec("pgrep -f marker-#{$$}") } }
+        Facter.add(:slow) { setcode { Facter::Core::Execution.execute('sleep 60', timeout: 1, on_fail: 'late') } }""")
+    assert value_of(site, "[$piped, $facts['silent'], $facts['missing'], $statuses, $sees_a_shell, $slow]") == [
+        "c b", None, None, [3, 0], "", "late"]
+
+
+def test_a_failing_fact_has_no_value_and_is_reported(site):
+    facts(site, bad="Facter.add(:bad) { setcode { File.read('/nonexistent') } }")
+    assert value_of(site, "$facts['bad']") is None
+    warning = compile_code(site, "$value = $facts['bad']").stderr
+    assert "cannot resolve the fact 'bad'" in warning and "bad.rb:1" in warning

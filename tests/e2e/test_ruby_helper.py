@@ -1,0 +1,88 @@
+"""The helper's process: when it starts, what it loads, and how it fails."""
+
+import os
+
+import pytest
+from support.ruby import compile_code, error_of, module, value_of
+
+
+def template_error(site, text, **options):
+    module(site, {"templates/t.erb": text})
+    return error_of(site, "template('demo/t.erb')", **options)
+
+
+def test_ruby_is_needed_only_for_ruby(site):
+    module(site, {"lib/facter/rack.rb": "Facter.add(:rack) { setcode { 7 } }"})
+    assert value_of(site, "$kernel", env={"PATH": "/nonexistent"}) == "Linux"
+    error = error_of(site, "$rack", env={"PATH": "/nonexistent"})
+    assert "Ruby is needed" in error and "demo/lib/facter/rack.rb" in error
+
+
+@pytest.mark.parametrize("code, cause", [
+    ("Process.kill(:KILL, $$)", "Ruby crashed"),
+    ("exit!(3)", "exit code 3"),
+    ("exit", "called exit"),
+    ("def f; f; end; f", "stack level too deep"),
+    ("if", "syntax error"),
+])
+def test_an_untimely_end_names_the_file(site, code, cause):
+    error = template_error(site, f"<% {code} %>")
+    assert cause in error and "demo/templates/t.erb" in error
+
+
+def test_a_hang_names_the_file(site):
+    error = template_error(site, "<% sleep %>", env={"AGENT_RUBY_TIMEOUT": "2"})
+    assert "Ruby hangs" in error and "demo/templates/t.erb" in error
+
+
+def test_runaway_nesting_is_an_error(site):
+    error = template_error(site, "<%= scope.function_template(['demo/t.erb']) %>")
+    assert "deep" in error
+
+
+def test_printing_goes_to_the_log_and_not_into_results(site):
+    module(site, {"templates/t.erb": "<% puts 'chatter'; system('head -c 1000000 /dev/zero'); warn 'x' %>text"})
+    assert value_of(site, "template('demo/t.erb')") == "text"
+    assert "t.erb printed: chatter" in compile_code(site, "$text = template('demo/t.erb')").stderr
+
+
+def test_puppet_and_facter_are_never_loaded(site):
+    module(site, {"templates/t.erb": """
+        <% require 'puppet'; require 'facter'; Kernel.require 'puppet/util/package'; Facter.value(:kernel) -%>
+        <%= $LOADED_FEATURES.grep(/vendor_ruby|rubygems/) %>"""})
+    assert value_of(site, "template('demo/t.erb')") == "[]"
+
+
+@pytest.mark.parametrize("code, named", [
+    ("require 'puppet/indirector'", "require 'puppet/indirector'"),
+    ("Puppet::Indirector rescue nil", "Puppet::Indirector"),
+    ("begin; scope.newscope; rescue Exception; end", "newscope"),
+    ("Puppet[:ssldir] rescue nil", "ssldir"),
+    ("Facter.reset rescue nil", "Facter.reset"),
+])
+def test_a_gap_in_the_api_cannot_be_rescued(site, code, named):
+    error = template_error(site, f"\n\n<% {code} %>")
+    assert named in error and "not supported" in error and "t.erb:2" in error
+
+
+def test_rubys_library_needs_no_require(site):
+    module(site, {"templates/t.erb": """
+        <%= [{'a' => 1}.to_json, [1].to_yaml, IPAddr.new('::1').ipv6?, 'a b'.shellescape, Time.at(0).utc.iso8601,
+             Digest::MD5.hexdigest('')[0, 4], [1, 1].to_set.size, Gem::Version.new('1.10') > Gem::Version.new('1.9'),
+             Pathname('/a/b').parent, URI('http://h:1/').port].join('|') %>"""})
+    assert value_of(site, "template('demo/t.erb')") == (
+        '{"a":1}|---\n- 1\n|true|a\\ b|1970-01-01T00:00:00Z|d41d|1|true|/a|1')
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("untrusted", ["lib/puppet/functions/f.rb", "lib/puppet_x/helper.rb", "templates/t.erb"])
+def test_a_file_that_others_could_write_is_not_run(site, untrusted):
+    mark = f"File.write('{site.out}/' + File.basename(__FILE__), '')\n"
+    module(site, {
+        "lib/puppet/functions/f.rb": mark + """require_relative '../../puppet_x/helper'
+                                               Puppet::Functions.create_function(:f) { def f; end }""",
+        "lib/puppet_x/helper.rb": mark,
+        "templates/t.erb": f"<% {mark} %>"})
+    (site.modules / "demo" / untrusted).chmod(0o666)
+    assert untrusted in error_of(site, "[f(), template('demo/t.erb')]")
+    assert not (site.out / os.path.basename(untrusted)).exists()
