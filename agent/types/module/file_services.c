@@ -53,7 +53,7 @@ static int open_ini(Run *run, const RubyRequest *request, const Value *arguments
     if (!ruby_has_shape(arguments[INI_SYNTAX], SYNTAX_SHAPE))
         return error_set(run, NO_POS, "the separator, brackets and indent of '%s' must be strings", path.ptr);
     TRY(ruby_expect_rows(run, arguments[INI_EDITS], EDIT_SHAPE));
-    if (!call->known || !str_is(path, call->known->path))
+    if (!call->known || !str_is(path, call->known->given_path))
         TRY(read_file(run, call, path, &call->known));
 
     const Value *syntax = arguments[INI_SYNTAX].array->items;

@@ -53,8 +53,11 @@ static TypeCall *call_before_changes(Run *run, Host *host, const Resource *resou
 {
     TypeCall *call = NEW(run, TypeCall);
     call->step = NEW(run, Step);
-    *call->step = (Step){
-        .host = host, .resource = resource, .noop = !host->writer, .path = resource_label(run, resource)};
+    *call->step = (Step){.host = host,
+                         .resource = resource,
+                         .noop = !host->writer,
+                         .sandbox = resource->sandbox.len > 0 ? str_c(run, resource->sandbox) : NULL,
+                         .path = resource_label(run, resource)};
     return call;
 }
 
