@@ -1,7 +1,7 @@
 """The types of Debian's modules leave the same files, and make the same calls, as under Puppet."""
 
 import pytest
-from support.ruby import DEBIAN_MODULES, use_debian_modules
+from support.ruby import use_debian_modules
 
 # Model-written stand-ins for the servers' clients. Each notes its calls.
 PROGRAMS = {
@@ -79,7 +79,7 @@ SCRIPT = """
     export OS_USERNAME=admin OS_PASSWORD=pw OS_AUTH_URL=http://localhost:1 OS_SYSTEM_SCOPE=all
     {apply} --detailed-exitcodes site.pp || test $? = 2
     mkdir out/{engine}
-    cp -a --parents /etc/keystone /etc/barbican /etc/sysctl.conf /etc/postgresql.conf /etc/default/rcS out/{engine}
+    cp -a /etc/{{keystone,barbican,sysctl.conf,postgresql.conf,default/rcS}} out/{engine}
     grep -v -e '--version$' -e '^ip6*tables-save' -e '^sysctl -a' /var/log/calls >out/{engine}/calls
     """
 
@@ -93,13 +93,14 @@ def tree(folder):
 
 @pytest.mark.once
 def test_files_and_calls_agree(site, throwaway):
-    use_debian_modules(site)
+    use_debian_modules(site, "stdlib", "inifile", "openstacklib", "keystone", "barbican", "sysctl", "postgresql",
+                       "firewall", "augeas_core")
     for name, body in PROGRAMS.items():
         site.write(f"bin/{name}", f'#!/bin/sh\necho "{name} $*" >>/var/log/calls\n{body}\n', 0o755)
     for path, content in FILES.items():
         site.write(f"root{path}", content)
     site.write("site.pp", MANIFEST)
-    throwaway(SCRIPT.format(engine="puppet", apply=f"puppet apply --modulepath {DEBIAN_MODULES}"))
+    throwaway(SCRIPT.format(engine="puppet", apply=f"puppet apply --modulepath {site.modules}"))
     done = throwaway(SCRIPT.format(engine="agent", apply="agent apply"))
     assert "hunter2" not in done.output
     assert tree(site.out / "agent") == tree(site.out / "puppet")

@@ -49,7 +49,7 @@ def calls():
 
 @pytest.mark.once
 def test_results_and_errors_agree(site, throwaway):
-    use_debian_modules(site)
+    use_debian_modules(site, "stdlib")
     module(site, {"lib/puppet/functions/attempt.rb": ATTEMPT})
     asked = calls()
     results = "".join(f"attempt() || {{ String([{call}], '%p') }},\n" for call in asked)
@@ -58,7 +58,7 @@ def test_results_and_errors_agree(site, throwaway):
         file {{ "@OUT@/${{facts['engine']}}": content => to_json($results) }}""")
     throwaway(f"""
         export STDLIB_LOG_DEPRECATIONS=false FACTER_fqdn=a.example.org
-        FACTER_engine=puppet puppet apply --modulepath {site.modules}:{DEBIAN_MODULES} site.pp >puppet.log 2>&1
+        FACTER_engine=puppet puppet apply --modulepath {site.modules} site.pp >puppet.log 2>&1
         FACTER_engine=agent agent apply site.pp""", timeout=600)
     ours, theirs = (json.loads((site.out / engine).read_text()) for engine in ("agent", "puppet"))
     assert len(ours) == len(asked) and theirs.count("error") < len(asked) * 0.9

@@ -136,13 +136,13 @@ def test_a_provider_may_become_suitable_during_the_run(site):
 
 
 def test_title_patterns(site):
-    use_debian_modules(site)
+    use_debian_modules(site, "keystone", "openstacklib")
     found = parameters(site, "keystone_user { ['ann::north', 'ann::south']: }")
     assert found["ann::south"] == {"name": "ann", "domain": "south"}
 
 
 def test_ini_edits_keep_other_bytes_and_can_be_rolled_back(site):
-    use_debian_modules(site)
+    use_debian_modules(site, "inifile")
     module(site, {
         "lib/puppet/type/demo_config.rb": """
             Puppet::Type.newtype(:demo_config) { ensurable; newparam(:name); newproperty(:value) }""",

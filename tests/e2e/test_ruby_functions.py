@@ -56,7 +56,7 @@ def test_the_legacy_api_gets_older_values(site):
 
 
 def test_stdlib_reaches_the_catalog(site):
-    use_debian_modules(site)
+    use_debian_modules(site, "stdlib")
     found = parameters(site, """
         user { 'ann': uid => 7 }
         ensure_resource('user', ['ann', 'bob'], {'uid' => 7})
@@ -68,7 +68,7 @@ def test_stdlib_reaches_the_catalog(site):
 
 
 def test_assert_private(site):
-    use_debian_modules(site)
+    use_debian_modules(site, "stdlib")
     module(site, {"manifests/init.pp": "class demo { include demo::inner }",
                   "manifests/inner.pp": "class demo::inner { assert_private() }"})
     assert "Demo::Inner" in parameters(site, "include demo")

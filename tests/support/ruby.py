@@ -11,8 +11,9 @@ def module(site, files, name="demo"):
         site.write(f"modules/{name}/{path}", content)
 
 
-def use_debian_modules(site):
-    site.configure(paths={"modules": [site.modules, DEBIAN_MODULES]})
+def use_debian_modules(site, *names):
+    for name in names:
+        (site.modules / name).symlink_to(f"{DEBIAN_MODULES}/{name}")
 
 
 def compile_code(site, code, *arguments, **options):
