@@ -23,8 +23,9 @@ typedef struct NamedCalls {
     const char *calls; /* Separated by spaces. */
 } NamedCalls;
 
-/* Two entries stand for some uses of a call, told apart by its arguments. */
+/* These entries stand for some uses of a call, told apart by its arguments. */
 #define NETWORK_SOCKETS "socket:network"
+#define HYPERVISOR_SOCKETS "socket:vsock"
 #define NAMESPACE_CLONES "clone:namespace"
 
 static const NamedCalls groups[] = {
@@ -35,6 +36,7 @@ static const NamedCalls groups[] = {
     {"@devices", "mknod mknodat"},
     {"@handles", "open_by_handle_at userfaultfd"},
     {"@hostname", "sethostname setdomainname"},
+    {"@hypervisor", HYPERVISOR_SOCKETS " io_uring_setup"},
     {"@keyring", "add_key keyctl request_key"},
     {"@module", "init_module finit_module delete_module"},
     {"@mount", "mount umount2 pivot_root chroot fsopen fsconfig fsmount fspick move_mount open_tree "
@@ -195,6 +197,9 @@ static int refuse_call(Run *run, scmp_filter_ctx filter, Str call)
 {
     if (str_is(call, NETWORK_SOCKETS))
         return refuse_network_sockets(filter);
+    if (str_is(call, HYPERVISOR_SOCKETS))
+        return seccomp_rule_add(filter, REFUSE, SCMP_SYS(socket), 1,
+                                SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK));
     if (str_is(call, NAMESPACE_CLONES))
         return refuse_namespace_clones(filter);
     return seccomp_rule_add(filter, REFUSE, seccomp_syscall_resolve_name(str_c(run, call)), 0);

@@ -1,6 +1,7 @@
 #include "types/mount/fstab.h"
 
 #include "base/buf.h"
+#include "base/io.h"
 
 #include <ctype.h>
 
@@ -47,6 +48,18 @@ bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry)
     entry.rest = str_trim(line);
     *ret_entry = entry;
     return true;
+}
+
+int fstab_read(Run *run, const char *path, FstabEntryList *ret_entries)
+{
+    Str rest;
+    TRY(io_read_file(run, path, FSTAB_SIZE_MAX, &rest));
+    *ret_entries = (FstabEntryList){0};
+    FstabEntry entry;
+    for (Str line; str_next_line(&rest, &line);)
+        if (fstab_parse(run, line, &entry))
+            vec_push(run, ret_entries, entry);
+    return 0;
 }
 
 Str fstab_format(Run *run, const FstabEntry *entry)

@@ -3,6 +3,10 @@
 
 #include "base/run.h"
 
+#define FSTAB_PATH "/etc/fstab"
+#define FSTAB_KERNEL_PATH "/proc/self/mounts"
+#define FSTAB_SIZE_MAX (64 * MIB)
+
 typedef enum FstabField {
     FSTAB_DEVICE,
     FSTAB_NAME,
@@ -19,6 +23,9 @@ typedef struct FstabEntry {
     Str rest; /* What follows them, such as a comment. */
 } FstabEntry;
 
+typedef VEC(FstabEntry) FstabEntryList;
+
+int fstab_read(Run *run, const char *path, FstabEntryList *ret_entries);
 /* False for a comment, or a line without both a device and a name. Missing fields get their defaults. */
 bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry);
 Str fstab_format(Run *run, const FstabEntry *entry);

@@ -7,9 +7,6 @@
 
 #include <string.h>
 
-#define FSTAB_PATH "/etc/fstab"
-#define MOUNT_TABLE_SIZE_MAX (64 * MIB)
-
 static const ParamSpec mount_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "The mount point, which must exist before it is mounted."},
     {"ensure", PARAM_ENUM, .choices = "mounted|unmounted|present|defined|absent",
@@ -78,12 +75,10 @@ static int mount_relate(Run *run, Host *host, const Resource *resource, Relation
 
 static int list_names(Run *run, const char *path, StrList *names)
 {
-    Str rest = STR("");
-    TRY(io_read_file_if_exists(run, path, MOUNT_TABLE_SIZE_MAX, &rest));
-    FstabEntry entry;
-    for (Str line; str_next_line(&rest, &line);)
-        if (fstab_parse(run, line, &entry))
-            vec_push(run, names, entry.fields[FSTAB_NAME]);
+    FstabEntryList entries;
+    TRY(fstab_read(run, path, &entries));
+    FOR_EACH (entry, &entries)
+        vec_push(run, names, entry->fields[FSTAB_NAME]);
     return 0;
 }
 
@@ -92,9 +87,7 @@ static int list_names(Run *run, const char *path, StrList *names)
 static int is_mounted(Run *run, Str name)
 {
     StrList names = {0};
-    if (!io_exists("/proc/self/mounts"))
-        return error_set(run, NO_POS, "cannot tell what is mounted without /proc");
-    TRY(list_names(run, "/proc/self/mounts", &names));
+    TRY(list_names(run, FSTAB_KERNEL_PATH, &names));
     return str_list_has(&names, name) ||
            (path_is_absolute(name) && str_list_has(&names, str_from(path_absolute(run, str_c(run, name)))));
 }
@@ -249,7 +242,8 @@ static int mount_refresh(Run *run, Step *step)
 static int mount_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
 {
     StrList names = {0};
-    TRY(list_names(run, FSTAB_PATH, &names));
+    if (io_exists(FSTAB_PATH))
+        TRY(list_names(run, FSTAB_PATH, &names));
     *ret_titles = (StrList){0};
     FOR_EACH (name, &names)
         if (!str_list_has(ret_titles, *name))

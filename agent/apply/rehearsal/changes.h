@@ -1,0 +1,32 @@
+/* The files in which the view differs from the host, whoever changed them. */
+#pragma once
+
+#include "apply/rehearsal/view.h"
+#include "base/map.h"
+
+/* Once the diffs have reached this size, further files are listed without theirs. */
+#define CHANGES_DIFFS_SIZE_MAX (64 * MIB)
+
+/* One side of a change. `kind` is NULL where there is no file. */
+typedef struct FileSide {
+    const char *kind; /* "file", "directory", "link", "fifo", "socket", "device". */
+    unsigned mode;
+    const char *owner, *group;
+    const char *target; /* Of a link; else NULL. */
+} FileSide;
+
+typedef struct ChangedFile {
+    Str path;
+    FileSide before, after;
+    Str diff; /* Unified; or a line that says why it is not shown; or empty. It holds no secret. */
+} ChangedFile;
+
+typedef VEC(ChangedFile) ChangedFileList;
+
+typedef struct ChangeFilter {
+    Map ignored; /* Paths that are not reported. */
+    Map private; /* Paths whose content is not shown. */
+} ChangeFilter;
+
+/* Sorted by path. Times and extended attributes are not compared. */
+int changes_find(Run *run, const View *view, const ChangeFilter *filter, ChangedFileList *ret_files);
