@@ -153,6 +153,9 @@ StrList shell_programs(Run *run, Shell shell, Str text)
             scan.rest =
                 skip_blanks(str_skip(scan.rest, scan.rest.len > 1 && is_in(scan.rest.ptr[1], "&>|") ? 2 : 1));
             scan.rest = str_skip(scan.rest, word_end(scan.rest));
+        } else if (str_starts_with(scan.rest, STR("()"))) { /* A function's body follows. */
+            scan.rest = str_skip(scan.rest, 2);
+            scan.at_command = true;
         } else if (is_in(c, WORD_ENDS)) {
             scan.at_command = c != ')' && !str_starts_with(scan.rest, STR("&>"));
             scan.rest = str_skip(scan.rest, 1);
