@@ -3,9 +3,22 @@
 #include "lang/datatype.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 
 /* Up to this many entries, a search is faster than an index. */
 #define HASH_UNINDEXED_MAX 8
+
+/* The walks here have no way to fail. So a value nested beyond the stack, which only a runaway manifest
+ * builds, ends the run as running out of memory does. */
+static void require_stack(Value value)
+{
+    Run scratch = {0};
+    if ((value.kind == VALUE_ARRAY || value.kind == VALUE_HASH) && run_check_stack(&scratch, NO_POS) < 0) {
+        dprintf(STDERR_FILENO, "Error: a value's arrays and hashes are nested too deeply\n");
+        _exit(1);
+    }
+}
 
 Value value_reference(Run *run, Str type, Str title)
 {
@@ -25,6 +38,7 @@ Value value_pair(Run *run, Value first, Value second)
 
 static void add_secrets(Run *run, Value value)
 {
+    require_stack(value);
     if (value.kind == VALUE_STRING || value.kind == VALUE_BINARY)
         secrets_add(run, value.string);
     else if (value.kind == VALUE_INTEGER)
@@ -54,6 +68,7 @@ Value value_unwrap(Value value)
 
 bool value_holds_sensitive(Value value)
 {
+    require_stack(value);
     if (value.kind == VALUE_ARRAY)
         FOR_EACH (item, value.array)
             if (value_holds_sensitive(*item))
@@ -92,6 +107,7 @@ static bool hashes_identical(const Hash *a, const Hash *b)
 
 bool value_identical(Value a, Value b)
 {
+    require_stack(a);
     if (a.kind != b.kind)
         return false;
     switch (a.kind) {
@@ -139,6 +155,7 @@ const char *value_kind_name(Value value)
 
 static void add_flattened(Run *run, Array *flat, Value value)
 {
+    require_stack(value);
     if (value.kind != VALUE_ARRAY) {
         vec_push(run, flat, value);
         return;
@@ -158,10 +175,13 @@ const Array *value_flatten(Run *run, Value value)
 /* Identical keys hash alike. Keys of the rarer kinds are told apart by comparison alone. */
 static uint64_t key_hash(Value key)
 {
+    require_stack(key);
     uint64_t hash = key.kind;
-    if (key.kind == VALUE_STRING)
+    if (key.kind == VALUE_STRING || key.kind == VALUE_REGEXP || key.kind == VALUE_BINARY)
         return str_hash(key.string);
-    if (key.kind == VALUE_INTEGER)
+    if (key.kind == VALUE_FLOAT && key.real != 0)
+        return str_hash((Str){(const char *)&key.real, sizeof key.real});
+    if (key.kind == VALUE_INTEGER || value_is_time(key))
         return (uint64_t)key.integer;
     if (key.kind == VALUE_REFERENCE)
         return str_hash(key.reference->title);

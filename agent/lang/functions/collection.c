@@ -1,5 +1,6 @@
 /* Functions of arrays and hashes. */
 #include "base/utf8.h"
+#include "lang/dotted_key.h"
 #include "lang/format.h"
 #include "lang/functions/core.h"
 #include "lang/iterable.h"
@@ -135,6 +136,25 @@ static int call_dig(Run *run, const Call *call, Value *ret_value)
                           &(Array){call->arguments.items + 1, call->arguments.count - 1}, ret_value);
 }
 
+static int call_get(Run *run, const Call *call, Value *ret_value)
+{
+    Value value = call_argument(call, 0);
+    Str path = call_argument(call, 1).string;
+    DottedKey key = {0};
+    if (value.kind != VALUE_UNDEF && path.len) {
+        TRY(dotted_key_parse(run, str_concat(run, STR("value."), path), &key));
+        TRY(datatype_assert(run, datatype_builtin(STR("Collection")), value, "'get' parameter 'value'"));
+    }
+    if (collection_dig(run, value, &key.path, &value) == 0)
+        return give(ret_value, value.kind == VALUE_UNDEF ? call_argument(call, 2) : value);
+    if (!call->block)
+        return -1;
+    Str reason = error_message(run, error_take(run));
+    return error_unsupported(
+        run, NO_POS, "%.*s, and Error values, which the block of 'get' would receive, are not supported",
+        STR_ARG(reason));
+}
+
 const Function collection_functions[] = {
     {"empty", "Variant[Collection, String, Undef, Sensitive[String], Numeric, Binary] $value", call_empty},
     {"length", "Variant[Collection, String, Binary] $value", call_length},
@@ -146,5 +166,6 @@ const Function collection_functions[] = {
     {"unique", "Hash $hash", call_unique_hash, BLOCK_OPTIONAL},
     {"unique", "Iterable $items", call_unique, BLOCK_OPTIONAL},
     {"dig", "Optional[Collection] $data, *$keys", call_dig},
+    {"get", "$value, String $path, $default = undef", call_get, BLOCK_OPTIONAL},
     {0},
 };
