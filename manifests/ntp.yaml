@@ -12,14 +12,14 @@ class_definitions:
         type: Pattern[/\A\/[\w.\/-]+\z/]
         default: /var/lib/chrony/chrony.drift
       service: &service
-        description: The service to run and restart. With null, none is.
-        type: Optional[Pattern[/\A\w[\w.@-]*\z/]]
+        description: The service to run and restart. With empty text, none is.
+        type: Pattern[/\A(\w[\w.@-]*)?\z/]
         default: chrony
     steps:
       - file: { title: "%{config}", ensure: file, mode: 0644, template: chrony.conf.epp }
       - &run_service
         service: { title: "%{service}", ensure: running, enable: true, subscribe: "File[%{config}]" }
-        when: $service != undef
+        when: $service != ''
 
   agent::ntp::ntpd:
     description: Point NTPsec or the classic ntpd at time servers, and keep it running.
