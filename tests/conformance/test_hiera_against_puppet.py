@@ -47,7 +47,8 @@ merge_list: {<<: [*base, *other]}
 merge_quoted: {"<<": *other}
 merge_text: {!!str <<: *other}
 merge_scalar: {<<: 1}
-:symbol_key: {:inner: 1}
+:symbol_key:
+  :inner: 1
 tags: [!!str 1, !!int "2", !!float 3, !!python/unicode '5000', !unknown yes, ! "4", !!binary aGk=, !!python/tuple [1]]
 blocks:
   - |+
