@@ -73,7 +73,7 @@ demo::hidden: site
 """
 WRITTEN_KEYS = ["merge_first", "merge_last", "merge_list", "merge_quoted", "merge_text", "merge_scalar", "symbol_key",
                 "tags", "blocks", "facts", "empties", "again", "escaped", "inspected", "aliased", "in_keys", "as_array",
-                "as_octal", "pattern_order", "base.b.1", "base.'c.d'.7", "demo::merged", "demo::hidden", "demo::own",
+                "pattern_order", "base.b.1", "base.'c.d'.7", "demo::merged", "demo::hidden", "demo::own",
                 "demo::listed", "demo::last_resort"]
 ORDERED_FILES = ["tree/b.yaml", "tree/a/z.yaml", "tree/a.yaml", "tree/a-b/c.yaml", "tree/c/d/e.yaml", "tree/c/f.yaml",
                  "tree/.hidden.yaml", "one/1.yaml", "two/2.yaml", "roles/db.yaml", "roles/web.yaml"]
@@ -177,7 +177,8 @@ def test_every_key_has_puppets_value(site, throwaway_host):
     if not shutil.which("puppet"):
         pytest.skip("needs Puppet")
     generated, starlingx = write_site(site), starlingx_keys()
-    answers = ask_puppet(site, generated + starlingx)
+    # Last, because after a conversion with arguments Puppet cannot merge its own lookup_options any more.
+    answers = ask_puppet(site, generated + starlingx + ["as_octal"])
     values = {key: answer["value"] for key, answer in answers.items() if "value" in answer}
     refused = [key for key in answers if key not in values]
     assert all(key.startswith("merge") and key[5:].isdigit() for key in refused), [answers[key] for key in refused]
