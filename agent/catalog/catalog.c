@@ -64,7 +64,7 @@ static Str identity_of(Run *run, const Resource *resource)
 
     for (size_t i = 0; i < schema->n_params; i++) {
         const ParamSpec *param = &schema->params[i];
-        if (param == first || !(param->flags & PARAM_NAMEVAR))
+        if (param == first || !(param->flags & (PARAM_NAMEVAR | PARAM_QUALIFIES)))
             continue;
         Value value = value_unwrap(resource_get(resource, param->name));
         if (value.kind == VALUE_STRING)

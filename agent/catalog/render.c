@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "catalog/eval/compiler.h"
+#include "lang/format.h"
 #include "lang/value_json.h"
 
 #include <sodium.h>
@@ -11,24 +12,63 @@
 #define CATALOG_FORMAT 2
 #define MILLISECONDS_PER_SECOND 1000
 
-/* A catalog writes Class[Ntp::Server] where a manifest has Class['ntp::server']. */
-static Value capitalise_classes(Run *run, Value value)
+static int to_data(Run *run, Value value, Value *ret_data);
+
+static int array_to_data(Run *run, const Array *array, Value *ret_data)
 {
-    if (value.kind == VALUE_REFERENCE && str_is(value.reference->type, "Class"))
-        return value_reference(run, value.reference->type, catalog_type_name(run, value.reference->title));
-    if (value.kind == VALUE_ARRAY) {
-        Array *items = NEW(run, Array);
-        FOR_EACH (item, value.array)
-            vec_push(run, items, capitalise_classes(run, *item));
-        return value_array(items);
+    Array *items = NEW(run, Array);
+
+    FOR_EACH (item, array) {
+        Value data;
+        TRY(to_data(run, *item, &data));
+        vec_push(run, items, data);
     }
-    if (value.kind == VALUE_HASH) {
-        Hash *entries = NEW(run, Hash);
-        FOR_EACH (entry, value.hash)
-            hash_set(run, entries, entry->key, capitalise_classes(run, entry->value));
-        return value_hash(entries);
+    *ret_data = value_array(items);
+    return 0;
+}
+
+static int hash_to_data(Run *run, const Hash *hash, Value *ret_data)
+{
+    Hash *entries = NEW(run, Hash);
+
+    FOR_EACH (entry, hash) {
+        Buf key = {.run = run};
+        Value data;
+        TRY(format_ruby_text(&key, entry->key));
+        TRY(to_data(run, entry->value, &data));
+        hash_set(run, entries, value_string(buf_str(&key)), data);
     }
-    return value;
+    *ret_data = value_hash(entries);
+    return 0;
+}
+
+/* As `puppet catalog compile` has it: keys are text, and so is every value that JSON lacks but a Sensitive.
+ */
+static int to_data(Run *run, Value value, Value *ret_data)
+{
+    TRY(run_check_stack(run, NO_POS));
+    *ret_data = value;
+    switch (value.kind) {
+    case VALUE_ARRAY:
+        return array_to_data(run, value.array, ret_data);
+    case VALUE_HASH:
+        return hash_to_data(run, value.hash, ret_data);
+    case VALUE_REFERENCE:
+        if (str_is(value.reference->type, "Class"))
+            *ret_data =
+                value_reference(run, value.reference->type, catalog_type_name(run, value.reference->title));
+        return 0;
+    case VALUE_DEFAULT:
+    case VALUE_BINARY:
+    case VALUE_REGEXP:
+    case VALUE_TYPE:
+    case VALUE_TIMESTAMP:
+    case VALUE_TIMESPAN:
+        ret_data->kind = VALUE_STRING;
+        return format_text(run, value, &ret_data->string);
+    default:
+        return 0;
+    }
 }
 
 /* The parameters that the title implies and the resource does not hold. */
@@ -37,8 +77,10 @@ static void add_implied(Run *run, const Resource *resource, json_t *parameters)
     const TypeSchema *schema = resource->schema;
     Str name = resource->title;
 
-    if (!resource->declaration->scope && str_is(name, "main"))
-        json_object_set_new(parameters, "name", json_string("main"));
+    /* Puppet leaves the name out only where the title is a string, and that of its own `main` is not. */
+    if (resource->declaration->title.kind != VALUE_STRING ||
+        (!resource->declaration->scope && str_is(name, "main")))
+        json_object_set_new(parameters, resource_name_attribute(resource).ptr, json_from_str(run, name));
     if (!schema || !schema->canonical_name)
         return;
     while (name.len > 1 && str_ends_with(name, STR("/")))
@@ -64,7 +106,7 @@ static int add_parameters(Run *run, const Resource *resource, json_t *json)
         if (value.kind == VALUE_UNDEF ||
             (str_equal(attribute->name, namevar) && value_identical(value, value_string(resource->title))))
             continue;
-        if (value_to_json(run, capitalise_classes(run, value), JSON_STYLE_CATALOG, &item) < 0)
+        if (to_data(run, value, &value) < 0 || value_to_json(run, value, JSON_STYLE_CATALOG, &item) < 0)
             return error_wrap(run, attribute->pos, "%s: %.*s", resource_label(run, resource),
                               STR_ARG(attribute->name));
         json_object_setn_new(parameters, attribute->name.ptr, attribute->name.len, item);

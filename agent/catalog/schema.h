@@ -23,6 +23,7 @@ typedef enum ParamFlags {
     PARAM_REQUIRED = 1 << 2,
     PARAM_YAML_ONLY = 1 << 3, /* Ours, and not Puppet's: a .pp manifest cannot set it. */
     PARAM_REFUSED = 1 << 4,   /* Puppet's, and not ours: it compiles, and is refused before any change. */
+    PARAM_QUALIFIES = 1 << 5, /* Resources of one name are different things if this differs. */
 } ParamFlags;
 
 typedef struct ParamSpec {

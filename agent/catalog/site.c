@@ -75,7 +75,10 @@ static void fill_options(Run *run, const Config *config, const Hash *settings, S
 
 static int open_facts(Run *run, Site *site, const char *certname)
 {
-    FactsOptions options = {.file = site->options.facts_file, .certname = certname, .modules = site->modules};
+    FactsOptions options = {.file = site->options.facts_file,
+                            .certname = certname,
+                            .platform_conf = site->config->paths.platform_conf,
+                            .modules = site->modules};
 
     TRY(facts_open(run, &options, &site->facts));
     site->ruby = ruby_create(run, site->modules, site->facts);

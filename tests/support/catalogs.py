@@ -14,8 +14,8 @@ FACTS = ROOT / "tests/conformance/starlingx/facts.json"
 CERTNAME = "controller-0"
 REMOVE_PUPPET = ("dpkg --purge --force-depends puppet puppet-agent facter hiera 2>&1 && "
                  "! ruby -rpuppet -e 1 && ! ruby -rfacter -e 1")
-# As Timestamp() and Ruby's Time.now print it.
-CLOCK = re.compile(r"\d{4}-\d\d-\d\d[Tt _]\d\d:\d\d:\d\d(\.\d+)?( UTC| [-+]\d{4})?")
+# As Timestamp() and Ruby's Time.now print it, and as StarlingX puts it in file names.
+CLOCK = re.compile(r"\d{4}-\d\d-\d\d[Tt _]\d\d:\d\d:\d\d(\.\d+)?( UTC| [-+]\d{4})?|\d{4}(_\d\d){5}")
 
 
 @dataclasses.dataclass
@@ -64,8 +64,10 @@ class Compilers:
 
 
 def comparable(catalog):
-    """The catalog without what differs from run to run: its identity, clock values and folders."""
+    """The catalog without what differs from run to run: its identity, clock values and folders.
+    Edges are a set."""
     catalog = json.loads(CLOCK.sub("CLOCK", json.dumps(catalog)))
+    catalog["edges"].sort(key=lambda edge: (edge["target"], edge["source"]))
     for resource in catalog["resources"]:
         if "file" in resource:
             resource["file"] = os.path.basename(resource["file"])

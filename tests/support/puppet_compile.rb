@@ -58,7 +58,7 @@ Dir.mktmpdir do |folder|
   Puppet.initialize_settings(%w[confdir codedir vardir].map { "--#{_1}=#{folder}" })
   Puppet[:certname] = BATCH['certname']
   Puppet[:strict_variables] = BATCH['strict_variables']
-  Puppet.push_context(Puppet.base_context(Puppet.settings).merge(rich_data: true))
+  Puppet.push_context(Puppet.base_context(Puppet.settings))
   first, *others = BATCH['jobs']
   environment_for(first['manifest']).each_plugin_directory { $LOAD_PATH << _1 }
   run_job(first)

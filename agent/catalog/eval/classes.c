@@ -36,7 +36,7 @@ static int add_class(Run *run, Scope *scope, const ResourceOrder *order, Bluepri
         return error_set(run, order->pos, "'main' is the name of the top scope, and no class can have it");
 
     Str title = order->type->kind == RESOURCE_NODE ? class->name : catalog_type_name(run, class->name);
-    TRY(declare_add(run, compiler, scope, order, title, &resource));
+    TRY(declare_add(run, compiler, scope, order, value_string(title), &resource));
     resource->declaration->blueprint = class;
     resource->from_yaml = class->definition->from_yaml;
     if (resource->sandbox.len == 0)
@@ -87,6 +87,7 @@ void classes_contain(Run *run, Resource *container, Resource *resource)
         if (*known == container)
             return;
     vec_push(run, &resource->containers, container);
+    vec_push(run, &container->declaration->contents, resource);
 }
 
 /* A class is in the stage that it names, or else in that of what declared it. */
@@ -159,14 +160,16 @@ static int bind_names(Run *run, Scope *scope)
 {
     const Resource *resource = scope->resource;
     Binding name = {.name = STR("name"), .value = resource_get(resource, "name")};
-    Str title = resource->kind == RESOURCE_CLASS ? str_lower(run, resource->title) : resource->title;
+    Binding title = {.name = STR("title"), .value = resource->declaration->title};
 
+    if (resource->kind == RESOURCE_CLASS)
+        title.value = value_string(str_lower(run, resource->title));
     if (!value_is_true(name.value))
-        name.value = value_string(title);
+        name.value = title.value;
     TRY(bind_text(run, scope, "module_name", scope->source->module));
     if (scope->caller)
         TRY(bind_text(run, scope, "caller_module_name", scope->caller->source->module));
-    TRY(bind_text(run, scope, "title", title));
+    TRY(scope_bind(run, scope, title));
     return scope_bind(run, scope, name);
 }
 
@@ -288,7 +291,8 @@ static int add_built_in_class(Run *run, Compiler *compiler, Str title, Str name,
     static const Definition empty = {.kind = DEFINITION_CLASS};
     Blueprint *blueprint = NEW(run, Blueprint);
 
-    TRY(declare_add(run, compiler, NULL, &(ResourceOrder){.type = &class_type}, title, ret_resource));
+    TRY(declare_add(run, compiler, NULL, &(ResourceOrder){.type = &class_type}, value_string(title),
+                    ret_resource));
     *blueprint =
         (Blueprint){.definition = &empty, .name = name, .module = STR(""), .resource = *ret_resource};
     (*ret_resource)->declaration->blueprint = blueprint;
@@ -300,7 +304,7 @@ int classes_open_main(Run *run, Compiler *compiler)
 {
     Resource *stage, *settings, *main;
 
-    TRY(declare_add(run, compiler, NULL, &(ResourceOrder){.type = &stage_type}, STR("main"), &stage));
+    TRY(declare_add(run, compiler, NULL, &(ResourceOrder){.type = &stage_type}, value_text("main"), &stage));
     TRY(add_built_in_class(run, compiler, STR("Settings"), STR("settings"), &settings));
     tags_add(run, &settings->tags, settings->title);
     vec_push(run, &compiler->catalog.classes, STR("settings"));

@@ -40,12 +40,14 @@ typedef VEC(Setting) SettingList;
 typedef struct Declaration {
     const DeclaredType *type;
     Blueprint *blueprint; /* Of a class, node or defined resource. */
+    Value title;          /* A string, unless create_resources() was given a number or a boolean. */
     Scope *scope;         /* Where it was declared. */
     Resource *cause;      /* Whose body was being evaluated then. A function's scope is the top one. */
     Map setters;          /* From an attribute to its Setting's source, where that is not its scope's. */
     Map included;         /* The labels of Resource.includes. */
-    ResourceList steps;   /* Of a YAML class. */
-    uint32_t line;        /* Of the resource expression; 0 if there was none. */
+    ResourceList contents;
+    ResourceList steps; /* Of a YAML class. */
+    uint32_t line;      /* Of the resource expression; 0 if there was none. */
     bool is_virtual, is_step, evaluated, has_scope_tags;
 } Declaration;
 

@@ -112,7 +112,7 @@ static int fill_resource(Run *run, Scope *scope, const ResourceOrder *order, Res
     FOR_EACH (setting, &order->settings)
         TRY(apply_setting(run, resource, setting));
     tags_add(run, &resource->tags, resource->type);
-    if (scope)
+    if (scope && resource->declaration->title.kind == VALUE_STRING)
         tags_add(run, &resource->tags, resource->title);
 
     SettingList defaults = scope_defaults(run, scope, resource->type);
@@ -146,12 +146,12 @@ static void enlist(Run *run, Compiler *compiler, Scope *scope, Resource *resourc
         vec_push(run, &scope->resource->declaration->steps, resource);
     if (resource->kind == RESOURCE_CLASS || resource->kind == RESOURCE_STAGE)
         return;
-    vec_push(run, &resource->containers, scope->resource);
+    classes_contain(run, scope->resource, resource);
     if (scope->resource != compiler->current)
         declare_note_include(run, compiler->current, resource);
 }
 
-int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Str title,
+int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Value title,
                 Resource **ret_resource)
 {
     const DeclaredType *type = order->type;
@@ -161,7 +161,7 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder 
         return error_set(run, order->pos, "runaway manifest: it declares more than %d resources",
                          RESOURCES_MAX);
     *resource = (Resource){.type = type->name,
-                           .title = title,
+
                            .kind = type->kind,
                            .schema = type->kind == RESOURCE_PLAIN ? type->schema : NULL,
                            .pos = order->pos,
@@ -171,6 +171,7 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder 
                            .declaration = NEW(run, Declaration)};
     *resource->declaration = (Declaration){.type = type,
                                            .blueprint = type->define,
+                                           .title = title,
                                            .scope = scope,
                                            .cause = compiler->current,
                                            .line = order->line,
@@ -179,6 +180,7 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder 
     if (scope && resource->sandbox.len == 0 && type->kind != RESOURCE_CLASS)
         resource->sandbox = scope->resource->sandbox;
 
+    TRY(format_text(run, title, &resource->title));
     TRY(fill_resource(run, scope, order, resource));
     TRY(catalog_add(run, &compiler->catalog, resource));
     if (scope)
@@ -200,14 +202,17 @@ int declare_resource(Run *run, Scope *scope, const ResourceOrder *order, Value t
 {
     Resource *resource;
 
-    TRY(check_title(run, title, order->pos));
+    bool is_scalar = title.kind == VALUE_INTEGER || title.kind == VALUE_FLOAT || title.kind == VALUE_BOOLEAN;
+    if (!is_scalar || !order->takes_any_scalar || order->type->kind == RESOURCE_CLASS)
+        TRY(check_title(run, title, order->pos));
     if (order->type->kind == RESOURCE_CLASS) {
         if (order->is_virtual)
             return error_set(run, order->pos, "a class cannot be virtual");
         TRY(classes_declare(run, scope, order, title.string));
         title.string = loader_plain_name(run, title.string);
     } else {
-        TRY(declare_add(run, scope->compiler, scope, order, title.string, &resource));
+        TRY(declare_add(run, scope->compiler, scope, order, title, &resource));
+        title = value_string(resource->title);
     }
     *ret_reference = value_reference(run, order->type->name, title.string);
     return 0;

@@ -13,7 +13,8 @@ typedef struct ResourceOrder {
     SourcePos pos;
     uint32_t line; /* Of the resource expression; 0 for a class that is only included. */
     bool is_virtual;
-    bool is_step; /* Of a YAML class. */
+    bool takes_any_scalar; /* As a title. */
+    bool is_step;          /* Of a YAML class. */
     Str sandbox;
 } ResourceOrder;
 
@@ -33,7 +34,7 @@ int declare_amendment(Run *run, Scope *scope, const Node *node, Value *ret_value
 int declare_resource(Run *run, Scope *scope, const ResourceOrder *order, Value title, Value *ret_reference);
 /* The last step of that: makes the resource, with the scope's defaults, and adds it to the catalog.
  * `scope` is NULL for those that exist before any code runs. */
-int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Str title,
+int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Value title,
                 Resource **ret_resource);
 /* "class", or a resource type's name. */
 int declare_find_type(Run *run, Scope *scope, Str name, bool for_yaml, SourcePos pos,

@@ -55,32 +55,23 @@ static int check_attributes(Run *run, Compiler *compiler, Resource *resource)
     return 0;
 }
 
-typedef struct Inheritance {
-    ResourceList contents;
-    bool visited;
-} Inheritance;
-
-/* Puppet hands tags and metaparameters down only from the main class, which contains no other class. */
+/* Puppet hands tags and metaparameters down only from the main class, not from a stage. */
 static void hand_down_metaparameters(Run *run, Compiler *compiler)
 {
-    Inheritance *tree = NEW_ARRAY(run, Inheritance, compiler->catalog.resources.count);
+    bool *visited = NEW_ARRAY(run, bool, compiler->catalog.resources.count);
     ResourceList queue = {0};
-
-    FOR_EACH (resource, &compiler->catalog.resources)
-        FOR_EACH (container, &(*resource)->containers)
-            vec_push(run, &tree[(*container)->index].contents, *resource);
 
     vec_push(run, &queue, compiler->top->resource);
     for (size_t next = 0; next < queue.count; next++) {
         const Resource *source = queue.items[next];
-        if (tree[source->index].visited)
+        if (visited[source->index])
             continue;
-        tree[source->index].visited = true;
+        visited[source->index] = true;
 
-        FOR_EACH (target, &tree[source->index].contents) {
+        FOR_EACH (target, &source->declaration->contents) {
             FOR_EACH (attribute, &source->attributes)
                 if (attribute->value.kind != VALUE_UNDEF && schema_param(&metaparameters, attribute->name) &&
-                    !is_relationship(attribute->name) && !str_is(attribute->name, "alias") &&
+                    !is_relationship(attribute->name) &&
                     resource_get(*target, str_c(run, attribute->name)).kind == VALUE_UNDEF)
                     resource_set(run, *target, attribute->name, attribute->value, attribute->pos);
             declare_inherit_tags(run, &(*target)->tags, &source->tags);

@@ -75,14 +75,9 @@ static int create_instance(Run *run, const Call *call, ResourceOrder order, cons
     TRY(declare_settings_from_hash(run, call->context, value_hash(attributes), call->pos, &order.settings));
 
     const Array *titles = evaluate_items(run, instance->key);
-    FOR_EACH (item, titles) {
-        Value title = *item, reference;
-        /* Hieradata often has numbers as keys, and this function alone takes them as titles. */
-        if (title.kind == VALUE_INTEGER || title.kind == VALUE_FLOAT || title.kind == VALUE_BOOLEAN) {
-            TRY(format_text(run, *item, &title.string));
-            title.kind = VALUE_STRING;
-        }
-        TRY(declare_resource(run, call->context, &order, title, &reference));
+    FOR_EACH (title, titles) {
+        Value reference;
+        TRY(declare_resource(run, call->context, &order, *title, &reference));
         vec_push(run, references, reference);
     }
     return 0;
@@ -92,8 +87,10 @@ static int function_create_resources(Run *run, const Call *call, Value *ret_valu
 {
     Str name = call_argument(call, 0).string;
     const Hash *instances = call_argument(call, 1).hash;
-    ResourceOrder order = {
-        .pos = call->pos, .line = MAX_OF(call->pos.line, 1), .is_virtual = str_starts_with(name, STR("@"))};
+    ResourceOrder order = {.takes_any_scalar = true,
+                           .pos = call->pos,
+                           .line = MAX_OF(call->pos.line, 1),
+                           .is_virtual = str_starts_with(name, STR("@"))};
     Array *references = NEW(run, Array);
 
     *ret_value = value_array(references);

@@ -82,6 +82,7 @@ notify { 'n': message => [
 #: values of every kind
 class k::l { } include k::l
 notify { 'n': message => [1, 1.5, true, undef, default, /a+/, { 1 => 2, 'k' => [Class['k::l']] }, Integer[1, 2]] }
+notify { 'o': message => [Binary('YQ=='), Timestamp(1), Timespan(1), { default => 1, [a] => 2, undef => 3 }] }
 notify { 'm': message => [[Class['k::l']], [1]] }
 file { '/secret': content => Sensitive('hunter22') }
 notify { 'nested': message => [Sensitive('hunter22')] }
