@@ -1,0 +1,68 @@
+"""On a throwaway host: dresses it as a controller, applies one class, and prints what that did, as JSON."""
+
+import json
+import os
+import re
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+from support import controller
+from support.catalogs import remove_puppet
+
+CHANGES = "/run/changes"
+DEADLINE = 1200
+# The tools' own books, the dressing, and what records the time of day.
+IGNORED = re.compile(
+    r"/(run/(changes|lock|puppet\.lock|mount|xtables\.lock)|tmp/(puppet|runtime\.yaml)|var/log/(calls|lastlog|faillog)"
+    r"|var/(cache|lib|log)/(puppet|manifest-agent|apt)|usr/(share/puppet|lib/ruby|bin/(puppet|facter))"
+    r"|etc/(facter|puppet/ssl)|opt/puppetlabs|root/\.(puppetlabs|cache))(/|$)")
+FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
+                     r"(?:/\w+)?: ")
+
+
+def describe(path):
+    """A file's kind, mode, owner and content; None if it does not exist."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    content = ""
+    if stat.S_ISREG(status.st_mode):
+        content = Path(path).read_bytes().decode(errors="backslashreplace")
+    elif stat.S_ISLNK(status.st_mode):
+        content = os.readlink(path)
+    return [f"{stat.filemode(status.st_mode)} {status.st_uid}:{status.st_gid}", content]
+
+
+def written_files():
+    paths = (os.path.join(folder, name).removeprefix(CHANGES)
+             for folder, folders, files in os.walk(CHANGES) for name in folders + files)
+    return {path: describe(path) for path in paths if not IGNORED.match(path)}
+
+
+def main(tree, name, agent=None):
+    controller.dress(Path(tree))
+    if agent:
+        remove_puppet()
+    else:
+        controller.patch_facter()
+    program = [agent, "manifest-apply"] if agent else [controller.SCRIPT]
+    # A throwaway host shares the clock and the kernel with the real one.
+    done = subprocess.run(["setpriv", "--bounding-set=-sys_time,-sys_module,-sys_boot", *program,
+                           *controller.runtime_arguments(name)], stdout=subprocess.PIPE, text=True, timeout=DEADLINE)
+    log = re.sub(r"\033\[[\d;]*m", "", controller.LOG.read_text(errors="replace"))
+    json.dump({
+        "verdict": re.search(r"\[[A-Z]+\]", done.stdout)[0],
+        "compiled": "Applied catalog" in log,
+        "failed": sorted(set(FAILURE.findall(log))),
+        "errors": re.findall(r"^\S+ Error: (.*)", log, re.MULTILINE),
+        "calls": controller.CALLS.read_text().splitlines(),
+        "files": written_files(),
+        "log": log,
+    }, sys.stdout)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,126 @@
+"""Applies each listed class of StarlingX's current tree with Puppet and with the agent, and compares what they did.
+
+Each run has a throwaway controller of its own. Puppet's results are kept, because they take half an hour to make.
+"""
+
+import argparse
+import concurrent.futures
+import difflib
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from conformance.starlingx_one_run import CHANGES, describe
+from support import controller
+from support.site import ROOT, THROWAWAY_HOST
+from support.starlingx import API_SERVER_CLASS, COMMITS, Tree
+
+BEFORE_THE_FIX = "5b8c2c1c386f07e21bd38fab84143938b302efef"
+ONE_RUN = Path(__file__).with_name("starlingx_one_run.py")
+EXPLANATIONS = ROOT / "tests/conformance/starlingx/run-differences.json"
+LINES_SHOWN = 12
+QUERY = re.compile(r"systemctl (cat|show|status|is-\w+|list-[\w-]+|--version)\b|sysctl (-n |-e -n |-a\b)"
+                   r"|openstack (complete|.*\b(list|show)\b)")
+# What differs between any two runs.
+VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/tmp\.\w{10}")
+
+
+def apply(tree, name, *agent):
+    return subprocess.run([THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, sys.executable, ONE_RUN,
+                           tree.root, name, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+
+
+def steady(lines):
+    return [VOLATILE.sub("<volatile>", line) for line in lines]
+
+
+def line_differences(title, puppet, agent):
+    lines = list(difflib.unified_diff(steady(puppet), steady(agent), n=0, lineterm=""))[2:]
+    return [f"{title}: {'Puppet' if line[0] == '-' else 'agent'}: {line[1:]}" for line in lines if line[0] != "@"]
+
+
+def file_lines(files, path):
+    state = files[path] if path in files else describe(path)
+    return [state[0], *state[1].split("\n")] if state else ["(absent)"]
+
+
+def differences(puppet, agent):
+    found = line_differences("verdict", [puppet["verdict"]], [agent["verdict"]])
+    if puppet["compiled"] != agent["compiled"]:
+        return [f"only {'Puppet' if puppet['compiled'] else 'the agent'} started: "
+                f"{(agent if puppet['compiled'] else puppet)['errors'][0]}"]
+    found += line_differences("failed", puppet["failed"], agent["failed"])
+    found += line_differences("calls", *([call for call in run["calls"] if not QUERY.match(call)]
+                                         for run in (puppet, agent)))
+    files = [{VOLATILE.sub("<volatile>", path): state for path, state in run["files"].items()} for run in (puppet, agent)]
+    for path in sorted(files[0].keys() | files[1].keys()):
+        found += line_differences(path, file_lines(files[0], path), file_lines(files[1], path))
+    return found
+
+
+class Comparison:
+    def __init__(self, agent, results):
+        self.agent, self.results = agent, results
+        self.explanations = json.loads(EXPLANATIONS.read_text())
+        self.dressing = hashlib.sha256(Path(controller.__file__).read_bytes() + ONE_RUN.read_bytes()).hexdigest()[:12]
+
+    def runs(self, tree, name):
+        """What Puppet did, and what the agent did. Both stay in the results folder."""
+        stem = f"{COMMITS.get(tree.name, tree.name)[:12]}-{name}"
+        reference, ours = self.results / f"{stem}.puppet-{self.dressing}.json", self.results / f"{stem}.agent.json"
+        if not reference.exists():
+            reference.write_bytes(apply(tree, name))
+        ours.write_bytes(apply(tree, name, self.agent))
+        return json.loads(reference.read_text()), json.loads(ours.read_text())
+
+    def judge(self, tree, name):
+        """A word for the class, and the lines that go below it."""
+        puppet, agent = self.runs(tree, name)
+        found = differences(puppet, agent)
+        reasons = {next((reason for pattern, reason in self.explanations.items() if re.search(pattern, line)), None)
+                   for line in found}
+        if None in reasons:
+            return "DIFFERS", found[:LINES_SHOWN]
+        if found:
+            return "explained", sorted(reasons)
+        if agent["verdict"] == "[DONE]":
+            return "same", []
+        return "same failure", agent["failed"] or agent["errors"][:1]
+
+    def bug_is_fixed(self, tree):
+        puppet, agent = self.runs(tree, API_SERVER_CLASS)
+        applied = "/etc/platform/.config_applied" in agent["files"]
+        print(f"Before the upstream fix, the API-server request gives {puppet['verdict']} with Puppet and "
+              f"{agent['verdict']} with the agent, which {'writes' if applied else 'DOES NOT WRITE'} .config_applied")
+        return agent["verdict"] == "[DONE]" and applied
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("agent", type=Path)
+    parser.add_argument("checkout", type=Path, help="a clone of starlingx/stx-puppet")
+    parser.add_argument("results", type=Path, help="a folder for what each run did")
+    parser.add_argument("classes", nargs="*", help="only these")
+    arguments = parser.parse_args()
+    arguments.results.mkdir(parents=True, exist_ok=True)
+    comparison = Comparison(arguments.agent.resolve(), arguments.results)
+
+    # Many classes spend their time waiting, so there are more runs at once than cores.
+    with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(2 * os.cpu_count()) as pool:
+        tree, old_tree = (Tree.lay_out(arguments.checkout, name, Path(folder, name)) for name in ("current", BEFORE_THE_FIX))
+        names, words = arguments.classes or tree.classes, []
+        for name, (word, lines) in zip(names, pool.map(lambda name: comparison.judge(tree, name), names)):
+            print(f"{word:14}{name}", *(line[:200] for line in lines), sep="\n    ", flush=True)
+            words.append(word)
+        fixed = bool(arguments.classes) or comparison.bug_is_fixed(old_tree)
+    print(f"Of {len(names)} classes: " + ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words))))
+    return 0 if fixed and "DIFFERS" not in words else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
