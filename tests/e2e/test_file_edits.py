@@ -1,0 +1,116 @@
+"""file_line, ini_setting, host, concat, tidy and resources, where they do more than Puppet."""
+
+import pytest
+
+from support.trees import mode_of, snapshot
+
+BOM = b"\xef\xbb\xbf"
+
+
+def settle(site, *steps):
+    site.define("demo", *steps)
+    site.apply("demo")
+    site.apply("demo", "--fail-on-change")
+    site.run("drift")
+
+
+@pytest.mark.parametrize("start, end", [(b"", b"\n"), (b"", b"\r\n"), (BOM, b"\r\n")])
+@pytest.mark.parametrize("kind, attributes, before, after", [
+    ("file_line", {"line": "k=2", "match": "^k=1$"}, b"k=1|\xff\xfe \0|last", b"k=2|\xff\xfe \0|last"),
+    ("file_line", {"line": "é"}, b"a|last", "a|last|é|".encode()),
+    ("file_line", {"line": "x\ny\n", "after": "^a$"}, b"a|x|", b"a|x|y|x|"),
+    ("file_line", {"line": "a", "ensure": "absent"}, b"a|b|", b"b|"),
+    ("ini_setting", {"section": "s", "setting": "k", "value": "2"}, b"[s]|k  =1|; \xff", b"[s]|k  =2|; \xff"),
+    ("ini_setting", {"section": "s", "setting": "n", "value": "2"}, b"[s]|k=1", b"[s]|k=1|n = 2|"),
+    ("ini_setting", {"section": "s", "setting": "k", "value": "2"}, b"[s]|k=1|[t]|[s]|j=1|", b"[s]|k=2|[t]|[s]|j=1|"),
+    ("host", {"ip": "10.0.0.2"}, b"10.0.0.1 one|10.0.0.9   x  # \xff", b"10.0.0.2\tone|10.0.0.9   x  # \xff"),
+    ("host", {"ip": "10.0.0.1"}, b"10.0.0.1 one|::1 one|", b"10.0.0.1 one|::1 one|"),
+    ("host", {"ensure": "absent"}, b"10.0.0.1 one|10.0.0.2 two one|::1 one|", b"10.0.0.2 two one|"),
+])
+def test_edits_keep_the_other_bytes(site, start, end, kind, attributes, before, after):
+    path = site.write("out/a", start + before.replace(b"|", end), 0o640)
+    settle(site, {kind: {"title": "one", "target" if kind == "host" else "path": path, **attributes}})
+    assert (path.read_bytes(), mode_of(path)) == (start + after.replace(b"|", end), "0640")
+
+
+@pytest.mark.parametrize("kind, attributes, message", [
+    ("file_line", {}, "'line' is required"),
+    ("file_line", {"line": "x", "match": "("}, "match"),
+    ("file_line", {"line": "é", "encoding": "iso-8859-1"}, "not supported"),
+    ("ini_setting", {"setting": "k", "value": "1\nadmin = yes"}, "several lines"),
+    ("ini_setting", {"setting": "a=b", "value": "1"}, "could not be read back"),
+    ("ini_setting", {"section": "a]\n[b", "setting": "k", "value": "1"}, "could not be read back"),
+    ("host", {"ip": "10.0.0.256"}, "not an IP address"),
+    ("host", {"ip": "10.0.0.1", "host_aliases": ["a\n10.0.0.2"]}, "white space"),
+    ("host", {"ip": "10.0.0.1", "comment": "a\nb"}, "one line"),
+    ("host", {"host_aliases": ["a"]}, "needs an ip"),
+    ("tidy", {"age": "soon"}, "expected a whole number"),
+    ("tidy", {"matches": "*"}, "needs recurse"),
+    ("concat", {"format": "yaml"}, "not supported"),
+])
+def test_bad_attributes(site, kind, attributes, message):
+    path = site.write("out/a", "old\n")
+    site.define("demo", {kind: {"title": "one", "target" if kind == "host" else "path": path, **attributes}})
+    assert message in site.apply("demo", status=1).stderr
+    assert path.read_text() == "old\n"
+
+
+def test_concat_from_yaml_without_the_module(site):
+    path = site.out / "a"
+    site.define("parts", {"concat::fragment": {"title": "first", "target": "motd", "content": "one", "order": "05"}})
+    site.define("demo",
+                {"concat": {"title": "motd", "path": path, "mode": "0600", "warn": "# header", "ensure_newline": True,
+                            "notify": "Exec[copy]"}},
+                {"concat_fragment": {"title": "second", "target": path, "content": "two"}},
+                {"exec": {"title": "copy", "command": f"cat {path} >>{path}.copy", "refreshonly": True}},
+                include=["parts"])
+    site.apply("demo")
+    site.apply("demo", "--fail-on-change")
+    assert (path.read_text(), mode_of(path)) == ("# header\none\ntwo\n", "0600")
+    assert (site.out / "a.copy").read_text() == path.read_text()
+
+
+def test_fragment_of_nothing_is_an_error_in_yaml(site):
+    site.define("demo", {"concat::fragment": {"title": "x", "target": "typo", "content": "x"}})
+    assert "no concat has the title or path 'typo'" in site.apply("demo", status=1).stderr
+
+
+def test_fragments_that_disagree_leave_the_file(site):
+    path = site.write("out/a", "old")
+    site.define("demo", {"concat": {"title": path, "format": "json"}},
+                *({"concat::fragment": {"title": name, "target": path, "content": f'{{"k": "{name}"}}'}} for name in "ab"))
+    assert "another value for 'k'" in site.apply("demo", status=1).stderr
+    assert path.read_text() == "old"
+
+
+def test_tidy_removes_no_directory_in_which_something_stays(site):
+    for name in ("old.d/precious", "old.e/old.log"):
+        site.write(f"out/{name}", "x")
+    settle(site, {"tidy": {"title": site.out, "recurse": True, "matches": "old.*", "rmdirs": True}})
+    assert sorted(snapshot(site.out)) == ["old.d", "old.d/precious"]
+
+
+def test_purge_of_a_type_that_cannot_be_listed(site):
+    assert "not supported" in site.apply_code("resources { 'exec': purge => true }", status=1).stderr
+    assert "no resource type 'hots'" in site.apply_code("resources { 'hots': purge => true }", status=1).stderr
+
+
+def test_purge_of_hosts_and_users(site, throwaway):
+    site.write("site.pp", """
+        resources { 'host': purge => true }
+        host { 'kept': ip => '10.0.0.1' }
+        resources { 'user': purge => true, unless_system_user => 70000, unless_uid => [70002] }
+    """)
+    throwaway(r"""
+        printf '# note\n10.0.0.1 kept\n10.0.0.2 stale\n::2 stale\n' >/etc/hosts
+        useradd -u 70001 stale
+        useradd -u 70002 spared
+        agent apply --noop site.pp
+        grep -q stale /etc/hosts
+        agent apply site.pp
+        [[ $(</etc/hosts) == $'# note\n10.0.0.1 kept' ]]
+        id stale && exit 1
+        id spared
+        id daemon
+        agent apply --fail-on-change site.pp
+    """)
