@@ -154,7 +154,7 @@ static int file_validate(Run *run, UNUSED Host *host, const Resource *resource)
         return error_set(run, param_pos(resource, "recurse"), "recurse => remote needs a source");
     if (param_integer(resource, "recurselimit", 0) < 0)
         return error_set(run, param_pos(resource, "recurselimit"), "recurselimit cannot be negative");
-    if (param_is(run, resource, "validate_replacement", ""))
+    if (!param_text(run, resource, "validate_replacement", "%")[0])
         return error_set(run, param_pos(resource, "validate_replacement"),
                          "validate_replacement cannot be empty");
     Str backup = param_str(run, resource, "backup");
