@@ -12,7 +12,7 @@ from support.site import run
 
 
 @pytest.fixture
-def site(site):
+def site(site, agent):
     site.write("out/app.conf", "keep\nold\n")
     site.define("app", {"file": {"title": site.out / "app.conf", "content": "keep\nnew\n"}},
                 {"exec": {"title": "mark", "command": f"touch {site.out}/mark", "creates": site.out / "mark"}})

@@ -35,9 +35,9 @@ def test_an_arrow_reaches_what_a_class_contains_and_not_what_it_includes(site):
         class inner { handler { 'reload': } }
         class loose { step { 'loose': } }
         class service { contain inner include loose }
-        class settings { step { ['one', 'two']: } }
-        include service, settings
-        Class['loose'] -> Class['settings'] ~> Class['service']
+        class options { step { ['one', 'two']: } }
+        include service, options
+        Class['loose'] -> Class['options'] ~> Class['service']
     """
     apply(site, code)
     apply(site, code, status=0)

@@ -6,7 +6,7 @@ pytestmark = pytest.mark.once
 
 
 @pytest.fixture
-def site(site):
+def site(site, agent):
     site.write("hieradata/controller-0.yaml", "legacy::word: from the host's level\n")
     site.write("modules/legacy/manifests/init.pp", """
         class legacy (String $word, String $command = '/bin/true') {

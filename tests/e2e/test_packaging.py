@@ -33,7 +33,7 @@ kill $daemon; wait $daemon
 
 
 @pytest.fixture
-def site(site):
+def site(site, agent):
     site.write("modules/legacy/manifests/init.pp",
                "class legacy { file { '@OUT@/from-ruby': content => inline_template('<%= 6 * 7 %>') } }")
     site.write("hieradata/system.yaml", "agent::banner::motd: Welcome\n")
