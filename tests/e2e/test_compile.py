@@ -1,6 +1,7 @@
 """`agent compile`, and what the compiler does that Puppet has no answer for: messages, limits and YAML classes."""
 
 import json
+import random
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_an_error_shows_its_line_and_the_chain_of_includes(site):
 
 
 @pytest.mark.parametrize("code, nearest", [
-    ("include shop::tils", "shop::tills"),
+    ("include shop::tillss", "shop::tills"),
     ("include shpo", "shop"),
     ("fiel { '/a': }", "file"),
     ("shop::tlil { 'a': }", "shop::till"),
@@ -180,7 +181,7 @@ def test_a_failed_step_skips_the_rest_even_across_one_that_is_left_out(site):
 
 
 def test_an_explicit_relationship_reorders_steps_and_the_chain_follows(site):
-    site.define("shop", step("a", subscribe="Exec[d]"), step("b", require="Exec[d]"), step("c"), step("d"), step("e"))
+    site.define("shop", step("a", subscribe="Exec[d]", refreshonly=True), step("b", require="Exec[d]"), step("c"), step("d"), step("e"))
     assert applied(site) == ["c", "d", "a", "b", "e"]
 
 
@@ -192,6 +193,22 @@ def test_a_postponed_step_that_fails_still_skips_the_later_ones(site):
 def test_steps_that_require_each_other_are_a_cycle(site):
     site.define("shop", step("a", require="Exec[b]"), step("b", require="Exec[a]"))
     assert "cycle" in site.apply("shop", status=1).stderr
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_steps_follow_any_relationships_that_are_no_cycle(site, seed):
+    chance = random.Random(seed)
+    names = [f"s{number}" for number in range(12)]
+    wanted = chance.sample(names, len(names))
+    needs = {name: chance.sample(wanted[:index], min(index, chance.choice([0, 0, 1, 2])))
+             for index, name in enumerate(wanted)}
+    steps = [step(name, require=[f"Exec[{other}]" for other in needs[name]]) for name in names]
+    site.define("base", *steps[:4])
+    site.define("other", *steps[4:7], include=["base"])
+    site.define("shop", *steps[7:], include=["other", "base"])
+    order = applied(site)
+    assert sorted(order) == sorted(names)
+    assert all(order.index(other) < order.index(name) for name in names for other in needs[name])
 
 
 def test_a_step_waits_for_the_contents_of_a_defined_type(site):

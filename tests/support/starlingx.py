@@ -17,7 +17,7 @@ API_SERVER_CLASS = "platform::kubernetes::master::change_apiserver_parameters"
 
 @dataclasses.dataclass
 class Tree:
-    """One commit in `root`: modules/, manifests/, hiera.yaml, and hieradata/ as a controller stages it."""
+    """A named tree or any commit, in `root`: modules/, manifests/, bin/, hiera.yaml, and hieradata/ as a controller stages it."""
 
     name: str
     root: Path
@@ -25,13 +25,13 @@ class Tree:
     @classmethod
     def lay_out(cls, checkout, name, root):
         with tempfile.TemporaryDirectory() as folder:
-            archive = subprocess.run(["git", "-c", "safe.directory=*", "-C", checkout, "archive", COMMITS[name],
+            archive = subprocess.run(["git", "-c", "safe.directory=*", "-C", checkout, "archive", COMMITS.get(name, name),
                                       "modules", "puppet-manifests"], stdout=subprocess.PIPE, check=True)
             subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
             # Newer commits keep a copy of each package for each Debian release.
             source = "src" if Path(folder, "puppet-manifests/src").is_dir() else "debian/bullseye/src"
             main = Path(folder, "puppet-manifests", source)
-            for part in ("modules", "manifests"):
+            for part in ("modules", "manifests", "bin"):
                 shutil.copytree(main / part, root / part)
             for manifests in Path(folder).glob(f"modules/*/{source}/*/manifests"):
                 shutil.copytree(manifests.parent, root / "modules" / manifests.parent.name, dirs_exist_ok=True)

@@ -119,7 +119,9 @@ static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, c
 
     Lambda code = {written->pos, written->parameters, written->return_type, written->body};
     Str label = str_format(run, "'%.*s'", STR_ARG(name));
-    return invoke(run, scope->compiler->top, &code, true, label, &call->arguments, ret_value);
+    if (invoke(run, scope->compiler->top, &code, true, label, &call->arguments, ret_value) < 0)
+        return compiler_note_call(run, call->pos, label);
+    return 0;
 }
 
 int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, const Block *block, SourcePos pos,

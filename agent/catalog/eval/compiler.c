@@ -2,8 +2,9 @@
 
 #include "base/log.h"
 
-/* Of a longer chain of includes, only the inner end is shown. */
+/* Of a longer chain of includes or calls, only the inner end is shown. */
 #define TRACE_LENGTH_MAX 16
+#define CALLS_SHOWN_MAX 4
 
 static bool error_holds(const Error *error, const char *message)
 {
@@ -54,6 +55,13 @@ int compiler_trace(Run *run, Compiler *compiler, const Resource *resource)
     if (length > TRACE_LENGTH_MAX)
         error_note(run, NO_POS, "and %zu more around those", length - TRACE_LENGTH_MAX);
     return -1;
+}
+
+int compiler_note_call(Run *run, SourcePos pos, Str callee)
+{
+    if (!error_pos(run->error).source || run->error->notes.count >= CALLS_SHOWN_MAX)
+        return -1;
+    return error_note(run, pos, "in %.*s, called here", STR_ARG(callee));
 }
 
 int compiler_recover(Run *run, Compiler *compiler, const Resource *resource)

@@ -100,6 +100,8 @@ bool compiler_catch(Run *run, Compiler *compiler, JumpKind kind, Value *ret_valu
 
 /* Adds to the current error how the resource came to be declared, unless it says so already. Gives -1. */
 int compiler_trace(Run *run, Compiler *compiler, const Resource *resource);
+/* Adds to an error inside a function or template where that was called. Gives -1. */
+int compiler_note_call(Run *run, SourcePos pos, Str callee);
 /* Under `agent check`, records the current error and gives 0. Otherwise gives -1. */
 int compiler_recover(Run *run, Compiler *compiler, const Resource *resource);
 /* Fails with an error that compiler_recover leaves out, since its cause has been recorded. */

@@ -264,6 +264,28 @@ static bool yields_before(const Play *play, const Event *event, const Event *oth
     return for_include != other_for_include ? for_include : event > other;
 }
 
+static void remove_event(EventList *events, const Event *event)
+{
+    FOR_EACH (item, events) {
+        if (*item == event) {
+            *item = events->items[--events->count];
+            return;
+        }
+    }
+}
+
+/* A circle of explicit relationships is reported when the run is ordered. Here it is only cut, anywhere but
+ * between a resource's own start and end. */
+static void cut_circle(Run *run, Play *play, Event *event)
+{
+    if (event == end_of(play, event->resource) && event->blocker == start_of(play, event->resource))
+        event = event->blocker;
+    remove_event(&event->after, event->blocker);
+    remove_event(&event->blocker->before, event);
+    if (--event->waiting == 0 && !waits_for_turn(event))
+        happen(run, play, event);
+}
+
 static void break_circle(Run *run, Play *play, Event *event)
 {
     Event *yielding = NULL;
@@ -279,9 +301,8 @@ static void break_circle(Run *run, Play *play, Event *event)
         member = member->blocker;
     } while (member != event);
 
-    /* A circle of explicit relationships is reported when the run is ordered. */
     if (!yielding)
-        happen(run, play, event);
+        cut_circle(run, play, event);
     else if (awaited_include(play, yielding))
         yielding->as_class->next_include++;
     else

@@ -113,7 +113,7 @@ static int function_epp(Run *run, const Call *call, Value *ret_value)
     if (loader_template(run, scope->compiler, path, &template) == 0 &&
         epp_render(run, scope, template, name, template_arguments(call), true, ret_value) == 0)
         return 0;
-    return error_pos(run->error).source ? error_note(run, call->pos, "in the template rendered here") : -1;
+    return compiler_note_call(run, call->pos, STR("the template"));
 }
 
 static int function_inline_epp(Run *run, const Call *call, Value *ret_value)
@@ -126,7 +126,7 @@ static int function_inline_epp(Run *run, const Call *call, Value *ret_value)
         epp_render(run, call->context, &template, STR("the template"), template_arguments(call), false,
                    ret_value) == 0)
         return 0;
-    return error_pos(run->error).source ? error_note(run, call->pos, "in the template rendered here") : -1;
+    return compiler_note_call(run, call->pos, STR("the template"));
 }
 
 static int render_erb(Run *run, const Call *call, bool is_inline, Value *ret_value)
