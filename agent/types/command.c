@@ -133,7 +133,8 @@ Shell command_shell(const Resource *resource, bool is_guard)
 static int argv_from_array(Run *run, Value array, TextList *ret_argv)
 {
     TextList argv = {0};
-    FOR_EACH (item, value_flatten(run, array)) {
+    const Array *items = value_flatten(run, array);
+    FOR_EACH (item, items) {
         Str word;
         TRY(format_text(run, value_unwrap(*item), &word));
         if (str_has_nul(word))

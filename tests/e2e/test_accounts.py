@@ -24,7 +24,7 @@ def test_a_user_is_created_changed_and_removed(site, throwaway_host):
                 expiry => absent, password_max_age => -1, shell => "/bin/bash", comment => "" }'
         applies 2 "$code"
         says "shell changed '/bin/sh' to '/bin/bash'"
-        fails says hash
+        fails says '$hash'
         applies 0 "$code"
         is "$(getent shadow ada | cut -d: -f2,5,8)" '$6$other$hash::'
         is "$(id -Gn ada)" 'crew users'

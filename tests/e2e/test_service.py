@@ -22,7 +22,7 @@ UNIT_FILE_STATES = {
     "enabled:0": ([], ["disable"], MASK),
     "enabled-runtime:0": ([], ["disable --runtime", "disable"], MASK),
     "linked:1": (ENABLE, [], MASK),
-    "linked-runtime:1": (ENABLE, [], MASK),
+    "linked-runtime:1": (["unmask --runtime", *ENABLE], [], MASK),
     "alias:0": ([], ["disable"], MASK),
     "masked:1": (ENABLE, [], []),
     "masked-runtime:1": (["unmask --runtime", "unmask", "enable"], [], MASK),
@@ -138,7 +138,7 @@ def test_explicit_commands_and_the_process_table(site, throwaway_host):
     on_host(site, """
         settles 'service { "demo": provider => base, ensure => running, start => "touch /run/up", status => "test -e /run/up" }'
         # The agent's own command line holds this pattern too.
-        applies 0 'service { "only-in-my-arguments": provider => base, ensure => stopped }'
+        applies 0 'service { "only-in-my-'$$'-arguments": provider => base, ensure => stopped }'
         FACTER_want=running agent apply daemon.pp
         FACTER_want=running agent apply --detailed-exitcodes daemon.pp
         FACTER_want=stopped agent apply daemon.pp

@@ -4,7 +4,6 @@
 #include "sys/diff.h"
 #include "types/command.h"
 #include "types/cron/schedule.h"
-#include "types/instances.h"
 #include "types/params.h"
 
 #include <fcntl.h>
@@ -241,7 +240,7 @@ static int cron_apply(Run *run, Step *step)
     return spawn_check(run, &command, NULL);
 }
 
-static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, CronInstanceList *found)
+static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, StrList *found)
 {
     ResourceList managers = {0};
     FOR_EACH (resource, &host->catalog->resources)
@@ -256,15 +255,14 @@ static void list_unmanaged(Run *run, const Host *host, const char *user, Str tex
             managed |= is_its_job(run, *manager, job, false);
         Str title = str_format(run, UNMANAGED "%s:%.*s", user, STR_ARG(identity_of(run, job)));
         if (!managed && !map_has(&titles, title))
-            vec_push(run, found, (CronInstance){title, str_from(user)});
+            vec_push(run, found, title);
         map_set(run, &titles, title, NULL);
     }
 }
 
-int cron_unmanaged(Run *run, Host *host, CronInstanceList *ret_jobs)
+static int cron_list(Run *run, Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
 {
-    StrList users = {0};
-    CronInstanceList jobs = {0};
+    StrList users = {0}, titles = {0};
     if (geteuid() == 0)
         TRY(io_list_directory(run, AT_FDCWD, SPOOL_PATH, &users));
     else
@@ -274,9 +272,9 @@ int cron_unmanaged(Run *run, Host *host, CronInstanceList *ret_jobs)
     FOR_EACH (user, &users) {
         Str text;
         TRY(read_crontab(run, &listing, user->ptr, &text));
-        list_unmanaged(run, host, user->ptr, text, &jobs);
+        list_unmanaged(run, host, user->ptr, text, &titles);
     }
-    *ret_jobs = jobs;
+    *ret_titles = titles;
     return 0;
 }
 
@@ -292,5 +290,6 @@ static const ResourceType cron_type = {
     .relate = cron_relate,
     .plan = cron_plan,
     .apply = cron_apply,
+    .list = cron_list,
 };
 REGISTER(types, cron_type);

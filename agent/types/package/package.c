@@ -195,7 +195,8 @@ static int set_hold(Run *run, const Step *step, const Package *package, bool hol
 
 static int add_install_options(Run *run, const Resource *resource, TextList *argv)
 {
-    FOR_EACH (option, value_flatten(run, value_unwrap(resource_get(resource, "install_options")))) {
+    const Array *options = value_flatten(run, value_unwrap(resource_get(resource, "install_options")));
+    FOR_EACH (option, options) {
         Str key, value;
         if (option->kind != VALUE_HASH) {
             TRY(format_text(run, value_unwrap(*option), &value));
