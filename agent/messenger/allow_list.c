@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/netlink.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -51,7 +50,7 @@ static const int plain_calls[] = {
     SCMP_SYS(getrandom),
     SCMP_SYS(sysinfo),
     /* libzmq's threads. */
-    SCMP_SYS(mprotect),
+
     SCMP_SYS(futex),
     SCMP_SYS(set_robust_list),
     SCMP_SYS(rseq),

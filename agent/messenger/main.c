@@ -4,7 +4,6 @@
 #include "wire/field.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -109,7 +108,6 @@ static int serve_once(Run *run)
 
 int main(int argc, char **argv)
 {
-    signal(SIGPIPE, SIG_IGN);
     Run run = {0};
     int status = confine_child(&run, argc, argv, allow_messaging_calls, &agent) < 0 ? -1 : 1;
     while (status > 0) {

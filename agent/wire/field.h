@@ -3,6 +3,9 @@
 
 #include "base/json.h"
 
+/* Far beyond any real time, and far below where sums of them overflow. */
+#define WIRE_TIME_MS_MAX ((int64_t)1 << 46)
+
 /* 32 hexadecimal digits. */
 const char *wire_random_id(Run *run);
 const char *wire_digest(Run *run, Str bytes);

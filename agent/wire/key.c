@@ -73,10 +73,16 @@ Str key_public_line(Run *run, const PublicKey *key, const char *name)
     return format_line(run, PUBLIC_TAG, key_to_text(run, key), name);
 }
 
-static int write_new_file(Run *run, const char *path, Str text, mode_t mode)
+int key_check_absent(Run *run, const char *path)
 {
     if (io_exists(path))
         return error_set(run, NO_POS, "'%s' exists already, and a key is never overwritten", path);
+    return 0;
+}
+
+static int write_new_file(Run *run, const char *path, Str text, mode_t mode)
+{
+    TRY(key_check_absent(run, path));
     Writer *writer = writer_new(run, NULL);
     NewFile file = {.content = content_of_text(text), .meta = {META_KEEP, META_KEEP, mode}};
     TRY(writer_put_file(run, writer, path_absolute(run, path), &file));
@@ -128,6 +134,11 @@ int key_load(Run *run, const char *path, const SecretKey **ret_key)
         return error_set(run, NO_POS, "others have access to the secret key '%s'; run 'chmod 600' on it",
                          path);
     return expand_seed(run, seed, ret_key);
+}
+
+int key_load_or_create(Run *run, const char *path, const char *name, const SecretKey **ret_key)
+{
+    return io_exists(path) ? key_load(run, path, ret_key) : key_create(run, path, name, ret_key);
 }
 
 int keyring_parse(Run *run, const Source *source, Keyring *keyring)

@@ -26,10 +26,13 @@ typedef struct NamedKey {
 
 typedef VEC(NamedKey) Keyring;
 
+/* Fails if there is a file: a key is never overwritten. */
+int key_check_absent(Run *run, const char *path);
 /* Makes a key, and writes it with mode 0600. An existing file is an error. */
 int key_create(Run *run, const char *path, const char *name, const SecretKey **ret_key);
 /* Refuses a file that others than its owner can read. */
 int key_load(Run *run, const char *path, const SecretKey **ret_key);
+int key_load_or_create(Run *run, const char *path, const char *name, const SecretKey **ret_key);
 /* The line of a public key, with its newline. */
 Str key_public_line(Run *run, const PublicKey *key, const char *name);
 int key_save_public(Run *run, const char *path, const PublicKey *key, const char *name);

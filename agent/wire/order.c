@@ -44,7 +44,7 @@ int order_from_json(Run *run, Str kind, json_t *payload, FleetOrder *ret_order)
     bool fits_kind = order.standing ? fleet_name_is_valid(str_from(order.standing), STANDING_NAME_SIZE_MAX) &&
                                           !dry_run && !expires && !addressees
                                     : json_is_object(addressees) && expires > 0 && !withdrawn;
-    if (!fits_kind || !str_is(kind, order_kind(&order)) || issued < 0 ||
+    if (!fits_kind || !str_is(kind, order_kind(&order)) || issued < 0 || issued > WIRE_TIME_MS_MAX ||
         !fleet_name_is_valid(str_from(order.id), ID_SIZE_MAX))
         return error_set(run, NO_POS, "its fields do not make a request");
     if (!order.standing && expires - issued > ORDER_LIFETIME_DAYS_MAX * DAY_MS)
@@ -57,6 +57,18 @@ int order_from_json(Run *run, Str kind, json_t *payload, FleetOrder *ret_order)
     order.dry_run = dry_run;
     order.withdrawn = withdrawn;
     *ret_order = order;
+    return 0;
+}
+
+int order_open_standing(Run *run, Str text, const char *fleet, const Keyring *trusted, FleetOrder *ret_order)
+{
+    Envelope envelope;
+    json_t *payload;
+    TRY(envelope_open_trusted(run, text, fleet, trusted, &envelope, &payload));
+    if (!str_is(envelope.kind, KIND_STANDING))
+        return error_set(run, NO_POS, "it is not a standing request");
+    TRY(order_from_json(run, envelope.kind, payload, ret_order));
+    ret_order->signer = envelope.signer;
     return 0;
 }
 

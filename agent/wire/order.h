@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "wire/key.h"
 #include "wire/target.h"
 
 #define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
@@ -27,6 +28,7 @@ typedef struct FleetOrder {
     /* Of a standing request only. Of those with one name, the last issued is the one that counts. */
     const char *standing; /* Its name; NULL for an ordinary request. */
     bool withdrawn;
+    PublicKey signer; /* From order_open_standing. */
 } FleetOrder;
 
 /* KIND_REQUEST or KIND_STANDING. */
@@ -34,6 +36,8 @@ const char *order_kind(const FleetOrder *order);
 json_t *order_to_json(Run *run, const FleetOrder *order);
 /* The order points into the payload. A field that this version does not know is an error. */
 int order_from_json(Run *run, Str kind, json_t *payload, FleetOrder *ret_order);
+/* Reads an envelope that must be a standing request, signed by one of these keys. */
+int order_open_standing(Run *run, Str text, const char *fleet, const Keyring *trusted, FleetOrder *ret_order);
 
 /* The same for every request for these classes under this uuid. */
 const char *order_work_digest(Run *run, const char *config_uuid, const StrList *classes);

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Far beyond any real time, and far below where sums of them overflow. */
-#define TIME_MAX ((int64_t)1 << 46)
-
 static json_t *text_or_null(Run *run, const char *text)
 {
     return text ? json_from_str(run, str_from(text)) : json_null();
@@ -14,7 +11,7 @@ static json_t *text_or_null(Run *run, const char *text)
 static int64_t field_time(const json_t *object, const char *name)
 {
     int64_t time = field_integer(object, name);
-    return time < 0 || time > TIME_MAX ? 0 : time;
+    return time < 0 || time > WIRE_TIME_MS_MAX ? 0 : time;
 }
 
 json_t *identity_to_json(Run *run, const Identity *identity)

@@ -58,15 +58,6 @@ bool target_matches(const Target *target, const HostConfig *host)
     return has_personality && is_named;
 }
 
-StrList target_personalities(Run *run, const Target *target, const HostConfig *host)
-{
-    StrList asked = {0};
-    FOR_EACH (personality, &host->personalities)
-        if (!target->personalities.count || str_list_has(&target->personalities, *personality))
-            vec_push(run, &asked, *personality);
-    return asked;
-}
-
 const char *target_text(Run *run, const Target *target)
 {
     StrList parts = {0};

@@ -16,9 +16,7 @@ int target_check_selector(Run *run, Str selector);
 bool target_matches(const Target *target, const HostConfig *host);
 /* Whether one entry of `hosts` means this host. */
 bool target_names_host(Str entry, const HostConfig *host);
-/* Those of the host's personalities that were asked for, or all if none was. */
-StrList target_personalities(Run *run, const Target *target, const HostConfig *host);
-/* For people: "personality worker; zone=a". */
+/* For people: "personality worker, zone=a". */
 const char *target_text(Run *run, const Target *target);
 
 json_t *target_to_json(Run *run, const Target *target);

@@ -144,7 +144,7 @@ static int request_ending(Run *run, Supervisor *supervisor, const Request *reque
 
 static int request_ended(Run *run, UNUSED Supervisor *supervisor, UNUSED const Request *request)
 {
-    return this_host.submitting ? 0 : member_speak(run, &this_host);
+    return member_speak(run, &this_host);
 }
 
 static const Extension fleet_extension = {

@@ -68,12 +68,12 @@ int member_request_ending(Run *run, Membership *member, const Request *request, 
 /* `round` keeps a standing request that applies anew from being taken for a repeat. */
 static int submit(Run *run, Membership *member, const FleetOrder *order, int64_t round)
 {
-    StrList personalities = target_personalities(run, &order->target, &member->config->host);
     json_auto_t *args = json_pack("{s:s, s:{s:o, s:o, s:b, s:I}}", "config_uuid", order->config_uuid,
                                   "config_dict", "classes", json_from_str_list(run, &order->classes),
-                                  "personalities", json_from_str_list(run, &personalities), "reboot_required",
-                                  order->reboot_required, "round", (json_int_t)round);
-    Submission submission = {args, ROLE_STREAMS, .context = order->id, .dry_run = order->dry_run};
+                                  "personalities", json_from_str_list(run, &order->target.personalities),
+                                  "reboot_required", order->reboot_required, "round", (json_int_t)round);
+    Submission submission = {args, ROLE_STREAMS, .context = order->id, .dry_run = order->dry_run,
+                             .already_targeted = true};
     Request request;
     member->submitting = true;
     int status = supervisor_submit(run, member->supervisor, &submission, &request);
@@ -166,23 +166,14 @@ static int follow_standing(Run *run, Membership *member, const FleetOrder *order
     return state_commit(run, &transaction);
 }
 
-static int read_standing(Run *run, Membership *member, const Keyring *keys, Str text, FleetOrder *ret_order)
-{
-    Envelope envelope;
-    json_t *payload;
-    TRY(envelope_open_trusted(run, text, member->config->broker.fleet, keys, &envelope, &payload));
-    if (!str_is(envelope.kind, KIND_STANDING))
-        return error_set(run, NO_POS, "it is not a standing request");
-    return order_from_json(run, envelope.kind, payload, ret_order);
-}
-
 static int take_standing_record(Run *run, Membership *member, const Keyring *keys, Str text)
 {
+    const char *fleet = member->config->broker.fleet;
     Session *session = &member->session;
     FleetOrder order;
     if (!text.len)
         return 0;
-    if (read_standing(run, member, keys, text, &order) < 0) {
+    if (order_open_standing(run, text, fleet, keys, &order) < 0) {
         if (session->standing_read)
             return refuse(run, member, wire_digest(run, text));
         log_info(run, "passing over a standing request: %s", error_message(run, error_take(run)).ptr);
@@ -192,7 +183,7 @@ static int take_standing_record(Run *run, Membership *member, const Keyring *key
         return follow_standing(run, member, &order);
 
     /* A withdrawal may follow, so nothing is applied before the end. Until then the order must last. */
-    if (read_standing(&session->run, member, keys, text, &order) == 0)
+    if (order_open_standing(&session->run, text, fleet, keys, &order) == 0)
         order_file_standing(&session->run, &session->standing, &order);
     return 0;
 }

@@ -33,7 +33,7 @@ static int load_identity(Run *run, Membership *member)
     const char *name = member->config->host.name, *path = state_file(run, member, KEY_MACHINE_FILE);
     if (!fleet_name_is_valid(str_from(name), FLEET_HOST_NAME_SIZE_MAX) || strcmp(name, "localhost") == 0)
         return error_set(run, NO_POS, "'%s' cannot name a host in a fleet; set host.name", name);
-    TRY(io_exists(path) ? key_load(run, path, &member->key) : key_create(run, path, name, &member->key));
+    TRY(key_load_or_create(run, path, name, &member->key));
     TRY(state_get(run, member->state, INSTANCE, &member->instance));
     if (member->instance)
         return 0;

@@ -5,7 +5,6 @@
 #include "wire/field.h"
 #include "wire/link.h"
 
-#include <signal.h>
 #include <string.h>
 
 #define AUDIT_INTERVAL_MS 60000
@@ -138,7 +137,7 @@ static int look_for_identity(Run *run, void *supervisor)
     if (config_fill_identity(run, config->paths.platform_conf, &host) < 0)
         supervisor_set_waiting(supervisor, IDENTITY_SUBJECT, error_message(run, error_take(run)).ptr);
     else if (!missing_identity(&config->sysinv, &host))
-        raise(SIGHUP);
+        supervisor_request_reload(supervisor);
     return 0;
 }
 

@@ -118,6 +118,17 @@ static int name_delivery(Run *run, State *state, const json_t *call, const char 
     return state_set(run, state, LAST_ANONYMOUS, *ret_name);
 }
 
+/* On the socket such a request means "this host". Here it has gone to every host, and means none. */
+static int check_target(Run *run, const json_t *args)
+{
+    const json_t *config_dict = json_object_get(args, "config_dict");
+    const json_t *personalities = json_object_get(config_dict, "personalities");
+    if (json_is_object(config_dict) && (!personalities || json_is_null(personalities)) &&
+        !sysinv_is_true(json_object_get(config_dict, "host_uuids")))
+        return error_set(run, NO_POS, "'config_dict' has neither 'personalities' nor 'host_uuids'");
+    return 0;
+}
+
 /* A refusal comes back as a request that has failed. */
 static int store_call(Run *run, Conductor *conductor, const json_t *call, Request *ret_request)
 {
@@ -132,7 +143,8 @@ static int store_call(Run *run, Conductor *conductor, const json_t *call, Reques
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     TRY(name_delivery(run, state, call, &submission.delivery_id));
-    if (supervisor_submit(run, conductor->supervisor, &submission, ret_request) < 0) {
+    if (check_target(run, submission.args) < 0 ||
+        supervisor_submit(run, conductor->supervisor, &submission, ret_request) < 0) {
         *ret_request = (Request){.state = REQUEST_FAILED, .reason = error_message(run, error_take(run)).ptr};
         log_warning(run, "refused a request from sysinv: %s", ret_request->reason);
         TRY(report_failure(run, conductor, json_object_get(submission.args, "config_dict"), cause,
