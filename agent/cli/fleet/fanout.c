@@ -1,9 +1,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/fleet/rollout.h"
-#include "daemon/protocol.h"
+#include "state/names.h"
 #include "state/owed.h"
-#include "state/uuid.h"
 #include "wire/field.h"
 
 #define DEFAULT_TIMEOUT_MS ((int64_t)10 * 60 * 1000)
@@ -69,14 +68,14 @@ static int read_work(Run *run, const Args *args, FleetOrder *order)
     StrList names = args_names(run, args, "class");
     if (!names.count)
         return args_refuse(run, args, "name a class with --class");
-    order->config_uuid = args_text(args, "config-uuid") ?: uuid_make_config(run);
-    json_auto_t *request =
-        json_pack("{s:o, s:{s:o}}", "config_uuid", json_from_str(run, str_from(order->config_uuid)),
-                  "config_dict", "classes", json_from_str_list(run, &names));
-    if (protocol_read_order(run, request, &(Order){0}) < 0)
-        return args_refuse(run, args, "%s", error_message(run, error_take(run)).ptr);
-    FOR_EACH (name, &names)
+    order->config_uuid = args_text(args, "config-uuid") ?: name_make_config_uuid(run);
+    if (!name_is_identifier(str_from(order->config_uuid)))
+        return args_refuse(run, args, "--config-uuid takes letters, digits and hyphens, such as a UUID");
+    FOR_EACH (name, &names) {
+        if (!name_is_class(*name))
+            return args_refuse(run, args, "'%s' is not the name of a class", name->ptr);
         vec_push(run, &order->classes, owed_class_name(run, *name));
+    }
     return EXIT_OK;
 }
 

@@ -1,4 +1,5 @@
 #include "base/io.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "cli/inputs.h"

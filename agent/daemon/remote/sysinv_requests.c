@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "daemon/remote/sysinv.h"
+#include "state/names.h"
 #include "state/outbox.h"
 #include "wire/field.h"
 #include "wire/link.h"
@@ -13,7 +14,6 @@
 #define INITIAL_CONFIG_FILE ".initial_config_complete"
 #define APPLIED_FILE ".config_applied"
 #define APPLIED_FILE_SIZE_MAX (4 * KIB)
-#define UUID_SIZE_MAX 64
 
 /* Names in the state. */
 #define LAST_REPORTED "sysinv.reported"
@@ -39,7 +39,7 @@ static const char *read_applied_file(Run *run, const Config *config)
         0)
         log_warning(run, "%s", error_message(run, error_take(run)).ptr);
     str_cut(str_trim(text), STR("="), &key, &uuid);
-    return str_is(key, "CONFIG_UUID") && fleet_name_is_valid(uuid, UUID_SIZE_MAX) ? str_c(run, uuid) : NULL;
+    return str_is(key, "CONFIG_UUID") && name_is_identifier(uuid) ? str_c(run, uuid) : NULL;
 }
 
 static void answer(Run *run, Conductor *conductor, const char *call_id, const char *failure)
