@@ -199,7 +199,7 @@ int owed_run_begins(Run *run, State *state, const RunRecord *record)
     StrList names = demanded_names(run, &record->classes);
     FOR_EACH (name, &names)
         TRY(state_execute(run, state,
-                          "UPDATE demands SET state = " OWED ", hieradata = ?3,"
+                          "UPDATE demands SET state = " OWED ", request = ?2, hieradata = ?3,"
                           " reboot_from = iif(state = " OWED
                           ", reboot_from, NULL), reason = iif(state = " OWED
                           ", reason, NULL) WHERE class = ?1 AND (request = ?2 OR state = " SUCCEEDED ")"

@@ -1,0 +1,47 @@
+/* A client's line, through the listener's parser and the supervisor's second check, to a request. */
+#include "daemon/targeting.h"
+#include "state/names.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Whether the supervisor would take the message. */
+static bool check_as_supervisor(Run *run, const json_t *message)
+{
+    Config config = {.host = {.name = "controller-0", .uuid = "11111111"}};
+    vec_push(run, &config.host.personalities, STR("controller"));
+    Call call;
+    ApplyArgs apply;
+    Request request = {0};
+    if (protocol_read_call(run, message, &call) < 0)
+        return false;
+    if (call.method == METHOD_APPLY && protocol_read_apply(run, call.args, &apply) < 0)
+        abort();
+    /* No root is configured, so no path may be honoured. */
+    if (call.method == METHOD_APPLY && targeting_make_request(run, &config, &apply, false, &request) == 0 &&
+        (request.hieradata || !name_is_identifier(str_from(request.config_uuid))))
+        abort();
+    FOR_EACH (name, &request.classes)
+        if (!name_is_class(*name))
+            abort();
+    return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_RUN Run run = {0};
+    Str line = {(const char *)data, size};
+    json_auto_t *message = protocol_translate(&run, line);
+    Str sent = json_to_str(&run, message, JSON_COMPACT);
+    json_auto_t *received = json_loadb(sent.ptr, sent.len, JSON_ALLOW_NUL, NULL);
+    if (!received || str_contains(sent, STR("\n")))
+        abort();
+    if (str_is(json_str(json_object_get(received, "type")), "call") != check_as_supervisor(&run, received))
+        abort();
+
+    /* A listener that has been subverted can send anything. */
+    json_auto_t *forged = json_loadb(line.ptr, line.len, JSON_ALLOW_NUL, NULL);
+    check_as_supervisor(&run, forged);
+    return 0;
+}

@@ -1,0 +1,280 @@
+/* Seeded random histories of requests, runs, crashes, waivers and reboots. After each event the real store
+ * must agree with a model, which keeps a plain list of what happened and reads the rules off it. */
+#include "base/io.h"
+#include "base/path.h"
+#include "state/alarm.h"
+#include "state/owed.h"
+#include "state/queue.h"
+#include "unit.h"
+
+#define SEEDS 25
+#define EVENTS_PER_SEED 120
+#define CLASSES 3
+
+static const char *const class_names[CLASSES] = {"alpha", "beta", "gamma"};
+static const char *const folders[] = {"/data/one", "/data/two"};
+
+typedef enum HappeningKind { ASKED, TAKEN_UP, SUCCEEDED, WAIVED } HappeningKind;
+
+/* Times are places in the list. Sets of classes are bit masks. */
+typedef struct Happening {
+    HappeningKind kind;
+    unsigned classes;
+    int folder, boot, uuid;
+    bool reboot_required;
+    int64_t request;
+    size_t began; /* Of a success. */
+} Happening;
+
+typedef struct World {
+    Run run;
+    State *state;
+    uint64_t random;
+    int boot, target, applied;
+    VEC(Happening) past;
+    int64_t open_run; /* Or 0. */
+    Happening running;
+    size_t changes; /* Of the alarm, between raised and clear. */
+    bool raised;
+} World;
+
+typedef enum Verdict { NEVER_ASKED, OWED, MET, LET_OFF } Verdict;
+
+static unsigned pick(World *world, unsigned bound)
+{
+    world->random = world->random * 6364136223846793005ULL + 1442695040888963407ULL;
+    return (unsigned)(world->random >> 33) % bound;
+}
+
+static Verdict model_verdict(const World *world, int which)
+{
+    Verdict verdict = NEVER_ASKED;
+    Happening asked = {0};
+    size_t asked_at = 0;
+    int stale_boot = -1;
+    for (size_t time = 0; time < world->past.count; time++) {
+        const Happening *event = &world->past.items[time];
+        if (!(event->classes & (1U << which)))
+            continue;
+        if (verdict != OWED)
+            stale_boot = -1;
+        if (event->kind == ASKED) {
+            verdict = OWED;
+            asked = *event;
+            asked_at = time;
+            stale_boot = event->reboot_required ? event->boot : stale_boot;
+        } else if (event->kind == TAKEN_UP && verdict == MET) {
+            verdict = OWED;
+            asked.folder = event->folder;
+            asked.request = event->request;
+        } else if (event->kind == WAIVED) {
+            verdict = LET_OFF;
+        } else if (event->kind == SUCCEEDED && verdict == OWED && event->began > asked_at &&
+                   event->folder == asked.folder && event->boot != stale_boot &&
+                   (!event->request || event->request >= asked.request)) {
+            verdict = MET;
+        }
+    }
+    return verdict;
+}
+
+static unsigned model_classes(const World *world, Verdict verdict)
+{
+    unsigned classes = 0;
+    for (int which = 0; which < CLASSES; which++)
+        classes |= (unsigned)(model_verdict(world, which) == verdict) << which;
+    return classes;
+}
+
+static void record(World *world, Happening event)
+{
+    vec_push(&world->run, &world->past, event);
+    if (event.kind == ASKED)
+        world->target = event.uuid;
+    bool raised = model_classes(world, OWED) != 0;
+    world->changes += raised != world->raised;
+    world->raised = raised;
+    if (!raised)
+        world->applied = world->target;
+}
+
+static StrList names_of(Run *run, unsigned classes)
+{
+    StrList names = {0};
+    for (int which = 0; which < CLASSES; which++)
+        if (classes & (1U << which))
+            vec_push(run, &names, str_from(class_names[which]));
+    return names;
+}
+
+static const char *numbered(Run *run, int number)
+{
+    return number ? text_format(run, "%d", number) : NULL;
+}
+
+static Happening random_demand(World *world)
+{
+    return (Happening){ASKED, 1 + pick(world, (1U << CLASSES) - 1), pick(world, 5) == 0, world->boot,
+                       1 + (int)pick(world, 2)};
+}
+
+static void send_request(Run *run, World *world)
+{
+    Happening asked = random_demand(world);
+    asked.reboot_required = pick(world, 12) == 0;
+    bool seen = false;
+    FOR_EACH (event, &world->past)
+        seen |= event->kind == ASKED && event->request && event->classes == asked.classes &&
+                event->uuid == asked.uuid && event->folder == asked.folder &&
+                event->reboot_required == asked.reboot_required;
+    bool repeat = seen && (model_classes(world, MET) & asked.classes) == asked.classes;
+
+    Request request = {.config_uuid = numbered(run, asked.uuid),
+                       .config_dict =
+                           text_format(run, "%u %d %d", asked.classes, asked.folder, asked.reboot_required),
+                       .classes = names_of(run, asked.classes),
+                       .hieradata = folders[asked.folder],
+                       .reboot_required = asked.reboot_required,
+                       .transport = "test"};
+    Acceptance acceptance;
+    assert_succeeds(run, queue_accept(run, world->state, &request, numbered(run, world->boot), &acceptance));
+    assert_int_equal(acceptance, repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW);
+    asked.request = request.number;
+    request.state = REQUEST_APPLIED;
+    if (repeat)
+        assert_succeeds(run, queue_end(run, world->state, &request));
+    else
+        record(world, asked);
+}
+
+static void begin_run(Run *run, World *world)
+{
+    Request request = {0};
+    Happening event = random_demand(world);
+    bool manual = pick(world, 3) == 0 || queue_first(run, world->state, &request) == 0;
+    bool with_uuid = manual && pick(world, 4) == 0;
+    FOR_EACH (earlier, &world->past)
+        if (!manual && earlier->kind == ASKED && earlier->request == request.number)
+            event = *earlier;
+    event.kind = manual ? ASKED : TAKEN_UP;
+    event.boot = world->boot;
+
+    RunStart start = {.classes = names_of(run, event.classes),
+                      .site = &(SiteOptions){.hieradata = folders[event.folder]},
+                      .request = event.request,
+                      .config_uuid = with_uuid || !manual ? numbered(run, event.uuid) : NULL,
+                      .boot_id = numbered(run, world->boot)};
+    AUTO_CLOSE int log_fd = -1;
+    assert_succeeds(run, history_begin(run, world->state, &start, &world->open_run, &log_fd));
+    if (!manual || with_uuid)
+        record(world, event);
+    world->running = event;
+    world->running.began = world->past.count;
+}
+
+static void end_request(Run *run, World *world)
+{
+    world->open_run = 0;
+    Request request = {.number = world->running.request, .state = REQUEST_FAILED, .run = 1};
+    if (request.number)
+        assert_succeeds(run, queue_end(run, world->state, &request));
+}
+
+static void finish_run(Run *run, World *world)
+{
+    Happening event = world->running;
+    unsigned failed = pick(world, 4) ? 0 : event.classes & pick(world, 1U << CLASSES);
+    /* It may include more than was asked for. */
+    unsigned included = event.classes | (pick(world, 4) ? 0 : pick(world, 1U << CLASSES));
+    RunEnd end = {.failure = failed ? STR("a step failed") : STR(""),
+                  .counts_for_alarm = pick(world, 8) != 0};
+    for (int which = 0; which < CLASSES; which++) {
+        bool broke = failed & (1U << which);
+        if (included & (1U << which))
+            vec_push(
+                run, &end.classes,
+                (ClassResult){str_from(class_names[which]), !broke, broke ? STR("Exec[x]: broke") : STR("")});
+    }
+    assert_succeeds(run, history_finish(run, world->state, world->open_run, &end));
+    event.kind = SUCCEEDED;
+    event.classes = end.counts_for_alarm ? included & ~failed : 0;
+    record(world, event);
+    end_request(run, world);
+}
+
+static void crash(Run *run, World *world)
+{
+    state_disconnect(world->state);
+    world->boot += (int)pick(world, 2);
+    assert_succeeds(run, history_recover(run, world->state, true, NULL));
+    if (world->open_run)
+        end_request(run, world);
+}
+
+static void waive(Run *run, World *world)
+{
+    int which = (int)pick(world, CLASSES);
+    bool owed = model_verdict(world, which) == OWED;
+    assert_int_equal(owed_waive(run, world->state, str_from(class_names[which]), STR("why"), "me"),
+                     owed ? 0 : -1);
+    if (owed)
+        record(world, (Happening){WAIVED, 1U << which});
+}
+
+static void compare(Run *run, World *world)
+{
+    Standing standing;
+    json_auto_t *alarms = NULL;
+    assert_succeeds(run, owed_standing(run, world->state, &standing));
+    assert_succeeds(run, alarm_list(run, world->state, &alarms));
+    StrList owed = {0}, expected = names_of(run, model_classes(world, OWED));
+    FOR_EACH (which, &standing.owed) {
+        vec_push(run, &owed, which->name);
+        assert_true(
+            str_contains(json_str(json_object_get(json_array_get(alarms, 0), "reason_text")), which->name));
+    }
+    str_list_sort(&owed);
+    assert_str(run, str_join(run, &owed, STR(" ")), str_c(run, str_join(run, &expected, STR(" "))));
+    assert_int_equal(json_array_size(alarms), world->raised);
+    assert_true(str_equal(str_from(standing.config_target), str_from(numbered(run, world->target))));
+    assert_true(str_equal(str_from(standing.config_applied), str_from(numbered(run, world->applied))));
+    assert_int_equal(alarm_has_news(run, world->state), world->changes);
+}
+
+static void test_random_histories_follow_the_rules(UNUSED void **unused)
+{
+    size_t changes = 0;
+    for (int seed = 1; seed <= SEEDS; seed++) {
+        World world = {.random = (uint64_t)seed, .boot = 1};
+        Run *own = &world.run;
+        Source source = {path_join(own, path_absolute(own, "."), "agent.conf"),
+                         str_format(own, "paths = {state = \"%d\"}; alarms = {command = [\"true\"]};", seed)};
+        const Config *config;
+        assert_succeeds(own, config_parse(own, &source, CONFIG_FOR_CALLER, &config));
+        assert_succeeds(own, state_open(own, config, &world.state));
+
+        for (int step = 0; step < EVENTS_PER_SEED; step++) {
+            AUTO_RUN Run run = {0};
+            AUTO_ROLLBACK Transaction without_waiting = {0};
+            unsigned choice = pick(&world, 20);
+            if (choice == 0)
+                crash(&run, &world);
+            assert_succeeds(&run, state_begin(&run, world.state, STATE_LAZY, &without_waiting));
+            if (choice == 1)
+                waive(&run, &world);
+            else if (choice > 1)
+                (choice < 6 ? send_request : world.open_run ? finish_run : begin_run)(&run, &world);
+            assert_succeeds(&run, state_commit(&run, &without_waiting));
+            compare(&run, &world);
+        }
+        changes += world.changes;
+        run_done(own);
+    }
+    assert_true(changes > (size_t)4 * SEEDS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_random_histories_follow_the_rules)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
