@@ -2,7 +2,7 @@
 #include "base/buf.h"
 
 #include <ctype.h>
-#include <sodium.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_made_of(Str text, const char *marks)
@@ -32,7 +32,7 @@ bool name_is_identifier(Str name)
 const char *name_make_config_uuid(Run *run)
 {
     unsigned char bytes[16];
-    randombytes_buf(bytes, sizeof bytes);
+    arc4random_buf(bytes, sizeof bytes);
     bytes[0] &= 0x7F;
     bytes[6] = (bytes[6] & 0x0F) | 0x40; /* Version 4. */
     bytes[8] = (bytes[8] & 0x3F) | 0x80; /* The variant of RFC 4122. */
