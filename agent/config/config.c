@@ -14,6 +14,8 @@
 
 #define SYSTEM_STATE "/var/lib/manifest-agent"
 #define SYSTEM_LOG "/var/log/manifest-agent"
+/* From StarlingX 11 on, each of sysinv's requests names a copy of the hieradata below this. */
+#define SYSINV_REQUEST_ROOT "/opt/platform/puppet"
 #define PLAIN_NAME_SIZE_MAX 253
 #define KEPT_MAX 10000000
 
@@ -213,6 +215,9 @@ static void fill_folders(Run *run, ConfigScope scope, Config *config)
     if (!paths->log)
         paths->log =
             strcmp(paths->state, SYSTEM_STATE) == 0 ? SYSTEM_LOG : path_join(run, paths->state, "log");
+
+    if (!paths->request_roots.count && (config->sysinv.amqp || config->sysinv.zeromq))
+        vec_push(run, &paths->request_roots, SYSINV_REQUEST_ROOT);
 
     const char *runtime = absolute_variable("XDG_RUNTIME_DIR");
     if (!config->socket.path && !personal)
