@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #define WRITING_FLAGS (O_ACCMODE | O_CREAT | O_TRUNC)
@@ -39,7 +40,7 @@ static const int plain_calls[] = {
     /* The resolver and OpenSSL read their settings. */
     SCMP_SYS(fstat),
     SCMP_SYS(newfstatat),
-    SCMP_SYS(lseek),
+    SCMP_SYS(lseek), SCMP_SYS(getdents64), SCMP_SYS(access), SCMP_SYS(faccessat),
     SCMP_SYS(pread64),
     SCMP_SYS(uname),
     SCMP_SYS(getuid),
@@ -73,12 +74,15 @@ static const int plain_calls[] = {
 static const Rule rules[] = {
     {SCMP_SYS(socket), SCMP_ACT_ALLOW, {0, SCMP_CMP_EQ, AF_INET}},
     {SCMP_SYS(socket), SCMP_ACT_ALLOW, {0, SCMP_CMP_EQ, AF_INET6}},
+    {SCMP_SYS(socket), SCMP_ACT_ALLOW, {0, SCMP_CMP_EQ, AF_NETLINK}},
     {SCMP_SYS(openat), SCMP_ACT_ALLOW, {2, SCMP_CMP_MASKED_EQ, WRITING_FLAGS, O_RDONLY}},
     {SCMP_SYS(clone), SCMP_ACT_ALLOW, {0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}},
     {SCMP_SYS(ioctl), SCMP_ACT_ALLOW, {1, SCMP_CMP_EQ, FIONREAD}},
     /* The libraries try these, and do without. Local sockets would lead to the host's other services. */
     {SCMP_SYS(socket), SCMP_ACT_ERRNO(EAFNOSUPPORT), {0, SCMP_CMP_EQ, AF_UNIX}},
-    {SCMP_SYS(socket), SCMP_ACT_ALLOW, {0, SCMP_CMP_EQ, AF_NETLINK}},
+    /* No plug-in of the resolver can be loaded, so names come from /etc/hosts and DNS. */
+    {SCMP_SYS(mmap), SCMP_ACT_ERRNO(EPERM), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, PROT_EXEC}},
+    /* libzmq names its threads and sets their priority. */
     {SCMP_SYS(prctl), SCMP_ACT_ERRNO(EPERM), NO_TEST},
     {SCMP_SYS(sched_setscheduler), SCMP_ACT_ERRNO(ENOSYS), NO_TEST},
     /* A filter cannot read clone3's flags, so the C library is made to use clone. */
