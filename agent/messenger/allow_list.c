@@ -40,7 +40,10 @@ static const int plain_calls[] = {
     /* The resolver and OpenSSL read their settings. */
     SCMP_SYS(fstat),
     SCMP_SYS(newfstatat),
-    SCMP_SYS(lseek), SCMP_SYS(getdents64), SCMP_SYS(access), SCMP_SYS(faccessat),
+    SCMP_SYS(lseek),
+    SCMP_SYS(getdents64),
+    SCMP_SYS(access),
+    SCMP_SYS(faccessat),
     SCMP_SYS(pread64),
     SCMP_SYS(uname),
     SCMP_SYS(getuid),
@@ -61,6 +64,7 @@ static const int plain_calls[] = {
     SCMP_SYS(gettid),
     SCMP_SYS(sched_getparam),
     SCMP_SYS(sched_getscheduler),
+    SCMP_SYS(sched_setscheduler),
     SCMP_SYS(sched_getaffinity),
     SCMP_SYS(sched_yield),
     SCMP_SYS(clock_nanosleep),
@@ -82,9 +86,8 @@ static const Rule rules[] = {
     {SCMP_SYS(socket), SCMP_ACT_ERRNO(EAFNOSUPPORT), {0, SCMP_CMP_EQ, AF_UNIX}},
     /* No plug-in of the resolver can be loaded, so names come from /etc/hosts and DNS. */
     {SCMP_SYS(mmap), SCMP_ACT_ERRNO(EPERM), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, PROT_EXEC}},
-    /* libzmq names its threads and sets their priority. */
+    /* libzmq would name its threads. */
     {SCMP_SYS(prctl), SCMP_ACT_ERRNO(EPERM), NO_TEST},
-    {SCMP_SYS(sched_setscheduler), SCMP_ACT_ERRNO(ENOSYS), NO_TEST},
     /* A filter cannot read clone3's flags, so the C library is made to use clone. */
     {SCMP_SYS(clone3), SCMP_ACT_ERRNO(ENOSYS), NO_TEST},
 };
