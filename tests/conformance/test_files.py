@@ -38,7 +38,7 @@ def events(log, name):
     """Whether the log tells of a change, and of a failure, in the case."""
     lines = [line for line in log.splitlines() if f"/Stage[main]/{class_of(name).capitalize()}/" in line]
     return {"failed": any(line.startswith("Error") for line in lines),
-            "changed": any(line.startswith("Notice") and "has failures" not in line for line in lines)}
+            "changed": any(re.match(r"Notice: (?!.*(has failures|Not removing))", line) for line in lines)}
 
 
 def without_layout(tree):

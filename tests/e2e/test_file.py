@@ -113,6 +113,13 @@ def test_purge_does_not_go_through_a_link_that_is_replaced(site):
     assert sorted(snapshot(site.out)) == ["d", "elsewhere", "elsewhere/precious"]
 
 
+def test_content_goes_through_a_link_that_is_followed(site):
+    target = site.write("out/target", "old", 0o640)
+    (site.out / "link").symlink_to("target")
+    apply(site, file(site.out / "link", links="follow", content="new"))
+    assert (target.read_text(), mode_of(target), describe(site.out / "link")[0]) == ("new", "0640", "l")
+
+
 def test_links_in_a_circle(site):
     (site.out / "s").mkdir()
     (site.out / "s/self").symlink_to(".")
