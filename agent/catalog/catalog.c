@@ -2,6 +2,8 @@
 
 #include "base/buf.h"
 #include "base/suggest.h"
+#include "lang/regex.h"
+#include "lang/text/letter_case.h"
 
 #include <ctype.h>
 
@@ -223,15 +225,24 @@ int resource_parse_title(Run *run, Resource *resource)
     return 0;
 }
 
-static bool tag_is_valid(Str tag)
+static bool is_ascii(Str text)
 {
-    /* Puppet's pattern lets one final newline through. */
-    size_t length = tag.len - str_ends_with(tag, STR("\n"));
+    for (size_t i = 0; i < text.len; i++)
+        if (!isascii((unsigned char)text.ptr[i]))
+            return false;
+    return true;
+}
 
+/* Every title is tried as a tag, so the pattern is kept for those that need its Unicode tables. */
+static bool tag_is_valid(Run *run, Str tag)
+{
+    if (!is_ascii(tag))
+        return regex_matches(run, STR("\\A[\\p{L}\\p{Nd}_][\\p{L}\\p{Nd}_:.-]*\\Z"), tag, NULL) > 0;
+
+    size_t length = tag.len - str_ends_with(tag, STR("\n"));
     for (size_t i = 0; i < length; i++) {
         unsigned char c = (unsigned char)tag.ptr[i];
-        bool is_word = isalnum(c) || c == '_' || !isascii(c);
-        if (!is_word && (i == 0 || (c != ':' && c != '.' && c != '-')))
+        if (!isalnum(c) && c != '_' && (i == 0 || (c != ':' && c != '.' && c != '-')))
             return false;
     }
     return length > 0;
@@ -239,9 +250,9 @@ static bool tag_is_valid(Str tag)
 
 bool tags_add(Run *run, StrList *tags, Str tag)
 {
-    if (!tag_is_valid(tag))
+    if (!tag_is_valid(run, tag))
         return false;
-    tag = str_lower(run, tag);
+    tag = text_downcase(run, tag);
     if (str_list_has(tags, tag))
         return true;
     vec_push(run, tags, tag);

@@ -74,19 +74,19 @@ static int to_data(Run *run, Value value, Value *ret_data)
 /* The parameters that the title implies and the resource does not hold. */
 static void add_implied(Run *run, const Resource *resource, json_t *parameters)
 {
-    const TypeSchema *schema = resource->schema;
+    
     Str name = resource->title;
 
     /* Puppet leaves the name out only where the title is a string, and that of its own `main` is not. */
     if (resource->declaration->title.kind != VALUE_STRING ||
         (!resource->declaration->scope && str_is(name, "main")))
         json_object_set_new(parameters, resource_name_attribute(resource).ptr, json_from_str(run, name));
-    if (!schema || !schema->canonical_name)
+    if (!str_is(resource->type, "File"))
         return;
     while (name.len > 1 && str_ends_with(name, STR("/")))
         name.len--;
-    if (name.len < resource->title.len && !resource_attribute(resource, schema_namevar(schema)->name))
-        json_object_set_new(parameters, schema_namevar(schema)->name, json_from_str(run, name));
+    if (name.len < resource->title.len && !resource_attribute(resource, "path"))
+        json_object_set_new(parameters, "path", json_from_str(run, name));
 }
 
 static int add_parameters(Run *run, const Resource *resource, json_t *json)

@@ -181,7 +181,8 @@ def test_a_failed_step_skips_the_rest_even_across_one_that_is_left_out(site):
 
 
 def test_an_explicit_relationship_reorders_steps_and_the_chain_follows(site):
-    site.define("shop", step("a", subscribe="Exec[d]", refreshonly=True), step("b", require="Exec[d]"), step("c"), step("d"), step("e"))
+    site.define("shop", step("a", subscribe="Exec[d]", refreshonly=True), step("b", require="Exec[d]"),
+                step("c"), step("d"), step("e"))
     assert applied(site) == ["c", "d", "a", "b", "e"]
 
 

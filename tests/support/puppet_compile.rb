@@ -18,8 +18,13 @@ FACTS = JSON.parse(File.read(BATCH['facts']))
 
 # Modules' Ruby asks Facter directly, and must get the same facts as the manifests.
 class << Facter
-  def value(name) = FACTS.dig(*name.to_s.split('.'))
-  def fact(name) = Struct.new(:value).new(value(name))
+  def value(name)
+    FACTS.dig(*name.to_s.split('.'))
+  end
+
+  def fact(name)
+    Struct.new(:value).new(value(name))
+  end
   alias [] fact
 end
 

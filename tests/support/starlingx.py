@@ -17,7 +17,7 @@ API_SERVER_CLASS = "platform::kubernetes::master::change_apiserver_parameters"
 
 @dataclasses.dataclass
 class Tree:
-    """A named tree or any commit, in `root`: modules/, manifests/, bin/, hiera.yaml, and hieradata/ as a controller stages it."""
+    """A named tree or any commit, in `root`: modules/, manifests/, bin/, hiera.yaml and a staged hieradata/."""
 
     name: str
     root: Path
@@ -25,8 +25,9 @@ class Tree:
     @classmethod
     def lay_out(cls, checkout, name, root):
         with tempfile.TemporaryDirectory() as folder:
-            archive = subprocess.run(["git", "-c", "safe.directory=*", "-C", checkout, "archive", COMMITS.get(name, name),
-                                      "modules", "puppet-manifests"], stdout=subprocess.PIPE, check=True)
+            commit = COMMITS.get(name, name)
+            archive = subprocess.run(["git", "-c", "safe.directory=*", "-C", checkout, "archive", commit, "modules",
+                                      "puppet-manifests"], stdout=subprocess.PIPE, check=True)
             subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
             # Newer commits keep a copy of each package for each Debian release.
             source = "src" if Path(folder, "puppet-manifests/src").is_dir() else "debian/bullseye/src"

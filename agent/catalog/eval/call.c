@@ -83,18 +83,25 @@ static int call_lambda(Run *run, const Block *block, const Array *arguments, boo
     return error_place(run, closure->lambda->pos);
 }
 
+static const Function *find_native(Str name)
+{
+    for (size_t i = 0; i < COUNT_OF(function_tables); i++) {
+        const Function *function = function_find_in(function_tables[i], name);
+        if (function)
+            return function;
+    }
+    return function_find(name);
+}
+
 static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **ret_callee)
 {
     Callee *callee = map_get(&compiler->functions, name);
 
     if (!callee) {
         callee = NEW(run, Callee);
-        for (size_t i = 0; i < COUNT_OF(function_tables) && !callee->native; i++)
-            callee->native = function_find_in(function_tables[i], name);
-        if (!callee->native)
-            callee->native = function_find(name);
-
-        int found = callee->native ? 1 : loader_find_function(run, compiler, name, &callee->written);
+int found = loader_find_function(run, compiler, name, &callee->written);
+if (found == 0)
+    found = (callee->native = find_native(name)) != NULL;
         if (found == 0)
             found = ruby_function_exists(run, compiler->site->ruby, name);
         if (found <= 0)

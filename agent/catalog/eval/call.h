@@ -1,4 +1,4 @@
-/* Calls of functions and lambdas. A name means the first of: a function in C, one written in Puppet, and one
+/* Calls of functions and lambdas. A name means the first of: a function written in Puppet, one in C, and one
  * that a module has in Ruby. */
 #pragma once
 

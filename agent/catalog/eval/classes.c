@@ -162,10 +162,12 @@ static int bind_names(Run *run, Scope *scope)
     Binding name = {.name = STR("name"), .value = resource_get(resource, "name")};
     Binding title = {.name = STR("title"), .value = resource->declaration->title};
 
-    if (resource->kind == RESOURCE_CLASS)
-        title.value = value_string(str_lower(run, resource->title));
-    if (!value_is_true(name.value))
-        name.value = title.value;
+    if (!value_is_true(name.value)) name.value = title.value;
+if (resource->kind == RESOURCE_CLASS) {
+TRY(format_text(run, name.value, &name.value.string));
+name.value = value_string(str_lower(run, name.value.string));
+title.value = value_string(str_lower(run, resource->title));
+}
     TRY(bind_text(run, scope, "module_name", scope->source->module));
     if (scope->caller)
         TRY(bind_text(run, scope, "caller_module_name", scope->caller->source->module));

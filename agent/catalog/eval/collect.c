@@ -5,6 +5,7 @@
 #include "catalog/eval/loader.h"
 #include "lang/compare.h"
 #include "lang/format.h"
+#include "lang/text/letter_case.h"
 
 /* A collector's query, with its values evaluated. */
 typedef struct Query {
@@ -54,7 +55,7 @@ static int read_query_tags(Run *run, Query *query, SourcePos pos)
         if (tag->kind == VALUE_INTEGER || tag->kind == VALUE_FLOAT)
             return error_set(run, pos, "a tag cannot be a number");
         TRY(format_text(run, *tag, &text));
-        vec_push(run, &query->tags, str_lower(run, text));
+        vec_push(run, &query->tags, text_downcase(run, text));
     }
     return 0;
 }

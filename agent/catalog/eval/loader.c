@@ -106,6 +106,14 @@ static int add_node(Run *run, Loader *loader, const Definition *definition)
     return 0;
 }
 
+static int check_parameters(Run *run, const Definition *definition)
+{
+    FOR_EACH (parameter, &definition->parameters)
+        if (!parameter->default_value && schema_param(&metaparameters, parameter->name))
+            return error_set(run, parameter->pos, "'%.*s' is a metaparameter: choose another name, or give a default", STR_ARG(parameter->name));
+    return 0;
+}
+
 static int add_definition(Run *run, Loader *loader, const Definition *definition, Str module)
 {
     Str name = loader_plain_name(run, definition->name);
@@ -116,7 +124,8 @@ static int add_definition(Run *run, Loader *loader, const Definition *definition
         const Blueprint *earlier = map_get(&loader->written, name);
         if (earlier)
             return refuse_redefinition(run, name, definition, earlier->definition);
-        map_set(run, &loader->written, name, blueprint_new(run, definition, name, module));
+        TRY(check_parameters(run, definition));
+map_set(run, &loader->written, name, blueprint_new(run, definition, name, module));
         return 0;
     }
 

@@ -125,8 +125,7 @@ int scope_has(Run *run, Scope *scope, Str name)
 {
     Value value;
 
-    if (scope_names_facts(name))
-        return 1;
+    if (scope_names_facts(name) || find_in_frames(scope, name)) return 1;
     int found = scope_find(run, scope, name, &value);
     /* Every number is a match variable, once anything has matched. */
     if (found <= 0 || !isdigit((unsigned char)name.ptr[0]))

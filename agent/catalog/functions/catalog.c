@@ -5,6 +5,7 @@
 #include "catalog/eval/loader.h"
 #include "catalog/functions/functions.h"
 #include "lang/format.h"
+#include "lang/text/letter_case.h"
 
 static int include_classes(Run *run, const Call *call, ResourceList *classes, Value *ret_value)
 {
@@ -177,7 +178,7 @@ static int function_tagged(Run *run, const Call *call, Value *ret_value)
     FOR_EACH (argument, &call->arguments) {
         Str tag;
         TRY(format_text(run, *argument, &tag));
-        tag = str_lower(run, tag);
+        tag = text_downcase(run, tag);
         if (!str_list_has(&of_catalog, tag) && !declare_has_tag(scope->resource, tag))
             *ret_value = value_boolean(false);
     }

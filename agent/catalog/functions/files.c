@@ -121,7 +121,7 @@ static int function_inline_epp(Run *run, const Call *call, Value *ret_value)
     Source *source = NEW(run, Source);
     Template template;
 
-    *source = (Source){.path = "inline_epp", .text = call_argument(call, 0).string};
+    *source = (Source){.path = "inlined-epp-text", .text = call_argument(call, 0).string};
     if (parse_template(run, source, &template) == 0 &&
         epp_render(run, call->context, &template, STR("the template"), template_arguments(call), false,
                    ret_value) == 0)

@@ -117,3 +117,17 @@ include shop::item
 define d { d { "x${title.length}${fqdn_rand(1000000, $title)}": } d { 'again': } } d { 'a': }
 #! a parameter cannot be assigned
 class c ($p = 1) { $p = 2 } include c
+#: a parent that includes its child
+class a { $x=1 include b } class b inherits a { notify {"b ${x}":} } include a
+#: a class with a name attribute
+class a { notify {"${name} ${title}":} } class {'a': name => 'Other'}
+#: a parameter named like a metaparameter
+define d($require = undef, $tag='foo', $before=[]) { notify {$title: } } d {'a':} d{'b':} notify{'z':} D['a'] -> Notify['z']
+#! such a parameter without a default
+define d($require) { } d {'a': require => []}
+#: defined sees later parameters
+class a($p = defined('$q'), $q = 1) { } include a
+#: a node passes variables and defaults to defined types
+node default { $v = 1 d {'x':} Notify { message => 'n' } } define d { notify {"${v} ${::v}":} }
+#: a stage passes through a defined type
+stage {'s':} class c {} define d { include c } class k { d {'x':} } class {'k': stage => s}

@@ -134,3 +134,11 @@ $x = epp('shop/hello.epp')
 $x = epp('shop/hello.epp', { who => 'a', other => 1 })
 #! a failing generator
 $x = generate('/bin/false')
+#: a function of the manifest hides a core one
+function upcase($x) { 'mine' } notify {upcase('a'):}
+#: a template may declare resources
+class a { $x = inline_epp('<% notify {"in": } %>') } include a
+#: break rises through a function
+function f() { break() } [1,2].each |$x| { f() notify {"${x}":} }
+#: a class sees the lambda of the top scope
+class a { notify {"${x} ${::x}":} } [1].each |$x| { include a }

@@ -136,3 +136,13 @@ notify { undef: }
 notify { 'a': tag => 'a b' }
 #! collecting classes
 Class <| |>
+#: tags beyond ASCII
+notify {'É': tag => 'Ñx'} notify {'→': } notify {'a::': } notify {'a:::b':} notify {"a\n":} notify {'x': tag => [1, true]}
+#: titles of each built-in type
+file {'/a//b/./': ; '/': ; '/c//': path => '/d/'} tidy {'/t/':} mount {'/m/':} host {'H':} cron {'c':} user {'u':} group {'g':} resources {'host':} anchor {'a':} file_line {'f':} ini_setting {'i':} concat_file {'/cf':} concat_fragment {'cf':}
+#: the name of an exec is its command
+exec {'a': name => '/bin/true'}
+#: collecting by name
+service {'a': name => 'n'; 'b':} Service<| name == 'n' |> { enable => true } Service<| name == 'b' |> { enable => false }
+#: a subclass appends
+class a { notify {'x': message => 1} } class b inherits a { Notify['x'] { message +> [2,[3]], tag +> 'q' } } include b
