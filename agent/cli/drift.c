@@ -36,7 +36,7 @@ static const char *clean(Run *run, const char *text)
 /* NULL for empty text, for json_pack's `o?`. */
 static json_t *json_from_text(Run *run, const char *text)
 {
-    return text && text[0] ? json_from_str(run, str_from(text)) : NULL;
+    return text && text[0] ? json_from_free_text(run, str_from(text)) : NULL;
 }
 
 static json_t *json_from_number(int64_t number)

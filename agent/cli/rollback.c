@@ -28,9 +28,9 @@ static int print_json(Run *run, const Rollback *rollback, bool dry_run, const Er
     FOR_EACH (file, &rollback->plan.files)
         json_array_append_new(
             files,
-            json_pack("{s:o, s:s, s:s, s:o*}", "path", json_from_str(run, str_from(file->path)), "status",
-                      status_of(file, rollback, dry_run), "restores", restore_summary(run, file), "reason",
-                      file->reason ? json_from_free_text(run, str_from(file->reason)) : NULL));
+            json_pack("{s:o, s:s, s:s, s:o*}", "path", json_from_free_text(run, str_from(file->path)),
+                      "status", status_of(file, rollback, dry_run), "restores", restore_summary(run, file),
+                      "reason", file->reason ? json_from_free_text(run, str_from(file->reason)) : NULL));
     FOR_EACH (step, &rollback->plan.not_undone)
         json_array_append_new(steps, json_from_str(run, str_from(step->author.step)));
     json_auto_t *report =

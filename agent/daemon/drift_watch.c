@@ -222,6 +222,7 @@ static int update_alarm(Run *run)
         if (!watcher.files[i].difference || strcmp(claim->real_path, last) == 0)
             continue;
         last = claim->real_path;
+        claim_hide_path(run, claim);
         if (++count <= NAMED_MAX)
             buf_printf(&reason, "%s%s: %s", count == 1 ? "Managed files have drifted: " : "; ", claim->path,
                        watcher.files[i].difference);

@@ -1,6 +1,7 @@
 #include "state/claim.h"
 
 #include "base/io.h"
+#include "base/secrets.h"
 #include "base/utf8.h"
 #include "sys/accounts.h"
 #include "sys/lines.h"
@@ -87,6 +88,14 @@ static int observe_content(Run *run, const FileState *state, int fd, Claim *clai
     claim->digest =
         claim->aspects & CLAIM_LINE ? observe_line(claim, text) : observe_setting(&scratch, claim, text);
     return 0;
+}
+
+void claim_hide_path(Run *run, const Claim *claim)
+{
+    if (claim->aspects & CLAIM_SECRET_PATH) {
+        secrets_add(run, str_from(claim->path));
+        secrets_add(run, str_from(claim->real_path));
+    }
 }
 
 int claim_observe(Run *run, const Claim *claim, Claim *ret_observed)

@@ -14,7 +14,8 @@ typedef enum ClaimAspect {
     CLAIM_LINE = 1 << 5,    /* Whether one line is there. */
     CLAIM_SETTING = 1 << 6, /* The values of one INI key. */
     CLAIM_DIGESTS = CLAIM_CONTENT | CLAIM_LINE | CLAIM_SETTING,
-    CLAIM_OPTIONAL = 1 << 7, /* It may be absent. */
+    CLAIM_OPTIONAL = 1 << 7,    /* It may be absent. */
+    CLAIM_SECRET_PATH = 1 << 8, /* Its path holds a secret. See claim_hide_path. */
 } ClaimAspect;
 
 /* It holds no content, only digests, so that no secret is stored. */
@@ -33,6 +34,9 @@ typedef struct Claim {
  * be. */
 void claim_select_line(Run *run, Claim *claim, Str line, bool present);
 void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str section, Str key, Str text);
+
+/* If its path holds a secret, makes all of the path a secret of `run`, which does not know the site's. */
+void claim_hide_path(Run *run, const Claim *claim);
 
 /* The same claim, with the values that the file has now. */
 int claim_observe(Run *run, const Claim *claim, Claim *ret_observed);

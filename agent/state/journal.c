@@ -1,6 +1,7 @@
 /* Finding, reading and dropping journals. */
 #include "base/io.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "state/journal_format.h"
 
 #include <errno.h>
@@ -127,6 +128,8 @@ static void keep_record(Run *run, const Reading *reading, Journal *journal)
     const Str *fields = reading->fields;
     Str subject = fields[FIELD_SUBJECT];
     Author author = {fields[FIELD_STEP].ptr, fields[FIELD_CLASS].ptr, head->flags & RECORD_SECRET};
+    if (head->flags & RECORD_SECRET_PATH)
+        secrets_add(run, subject);
     if (head->type == RECORD_DESCRIPTION) {
         journal->description = subject;
     } else if (head->type == RECORD_STEP) {

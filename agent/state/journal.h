@@ -18,15 +18,16 @@ typedef struct Version {
 } Version;
 
 typedef enum RecordFlags {
-    RECORD_REPLACES = 1 << 0, /* As in FileChange. */
-    RECORD_UNSAVED = 1 << 1,  /* The old content was too large to keep, or unreadable. */
-    RECORD_SECRET = 1 << 2,   /* Show no diff. */
-    RECORD_DRIFTED = 1 << 3,  /* The file had drifted in some way that the change was not meant to mend. */
+    RECORD_REPLACES = 1 << 0,    /* As in FileChange. */
+    RECORD_UNSAVED = 1 << 1,     /* The old content was too large to keep, unreadable, or not needed. */
+    RECORD_SECRET = 1 << 2,      /* Show no diff. */
+    RECORD_DRIFTED = 1 << 3,     /* The file had drifted in some way that the change was not meant to mend. */
+    RECORD_SECRET_PATH = 1 << 4, /* Reading the record makes its path a secret of the run. */
 } RecordFlags;
 
 /* Who makes a change. */
 typedef struct Author {
-    const char *step; /* As Step.path. */
+    const char *step; /* As Step.path, masked. */
     const char *class_name;
     bool hides_diffs;
 } Author;

@@ -126,13 +126,14 @@ int journal_add_change(Run *run, JournalWriter *journal, const FileChange *chang
         .type = RECORD_CHANGE, .flags = flags, .before = pack(before), .after = pack(&change->after)};
     head.after.digest = change->digest;
     head.flags |= change->replaces ? RECORD_REPLACES : 0;
+    head.flags |= secrets_found_in(run, str_from(before->path)) ? RECORD_SECRET_PATH : 0;
     Str fields[FIELD_COUNT] = {str_from(before->path), str_from(author.step), str_from(author.class_name),
                                str_from(before->target), str_from(change->after.target)};
     if (change->fd >= 0 && xattrs_read(run, change->fd, &fields[FIELD_XATTRS]) < 0)
         return error_wrap(run, NO_POS, "cannot note what '%s' was", before->path);
 
     int content_fd = -1;
-    if (change->replaces && before->kind == FILE_REGULAR) {
+    if (change->replaces && before->kind == FILE_REGULAR && !(flags & RECORD_UNSAVED)) {
         if (change->fd >= 0 && has_room_for(journal, before->size)) {
             content_fd = change->fd;
         } else {

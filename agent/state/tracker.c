@@ -11,6 +11,7 @@
 typedef struct Touched {
     TextList drifted_steps; /* Those whose claims on it did not hold before. */
     const char *last_step;  /* Whose change landed last; NULL if none has. */
+    bool saved;             /* The journal has the content that a rollback wants, and needs no later one. */
     bool restored;
 } Touched;
 
@@ -58,8 +59,11 @@ static int prepare(Run *run, void *context, const FileChange *change)
             TRY(find_drift(run, tracker, path, author.step, touched));
         map_set(run, &tracker->touched, str_from(path), touched);
     }
-    return journal_add_change(run, tracker->journal, change, author,
-                              touched->drifted_steps.count ? RECORD_DRIFTED : 0);
+    unsigned flags =
+        (touched->drifted_steps.count ? RECORD_DRIFTED : 0) | (touched->saved ? RECORD_UNSAVED : 0);
+    TRY(journal_add_change(run, tracker->journal, change, author, flags));
+    touched->saved |= change->replaces;
+    return 0;
 }
 
 static int flush(Run *run, void *context)

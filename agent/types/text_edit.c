@@ -2,7 +2,31 @@
 
 #include "base/io.h"
 #include "state/claim.h"
+#include "types/generate.h"
 #include "types/preview.h"
+
+#define LAST_TEXTS STR("edited texts")
+
+static void keep_text(Run *run, Host *host, const char *path, Str text)
+{
+    Str *kept = NEW(run, Str);
+    *kept = text;
+    map_set(run, host_table(run, host, LAST_TEXTS), str_from(path), kept);
+}
+
+/* Hundreds of steps may edit one file. They share its text in memory, for as long as the file has it. */
+static int read_text(Run *run, Host *host, const char *path, int fd, Str *ret_text)
+{
+    const Str *kept = map_get(host_table(run, host, LAST_TEXTS), str_from(path));
+    int same = kept ? content_equal(run, content_of_file(fd), content_of_text(*kept)) : 0;
+    TRY(same);
+    if (same)
+        *ret_text = *kept;
+    else
+        TRY(io_read_all(run, fd, TEXT_EDIT_SIZE_MAX, ret_text));
+    keep_text(run, host, path, *ret_text);
+    return 0;
+}
 
 /* A claim that holds the file to nothing, and only tells `agent why` of the step. Another takes its place. */
 static Claim *add_claim(Run *run, Step *step, const TextEdit *edit)
@@ -27,7 +51,7 @@ int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
         edit->exists = state.kind != FILE_ABSENT;
         if (edit->exists && state.kind != FILE_REGULAR)
             return error_set(run, NO_POS, "cannot edit '%s': it is a %s", path, file_kind_name(state.kind));
-        if (edit->exists && io_read_all(run, fd, TEXT_EDIT_SIZE_MAX, &edit->before) < 0)
+        if (edit->exists && read_text(run, step->host, state.path, fd, &edit->before) < 0)
             return error_wrap(run, NO_POS, "cannot read '%s'", path);
     }
     edit->after = edit->before;
@@ -62,6 +86,7 @@ int text_edit_apply(Run *run, Step *step, const TextEdit *edit)
     NewFile file = {.content = content_of_text(edit->after),
                     .meta = edit->exists ? FILE_META_KEEP : edit->new_meta};
     TRY(writer_put_file(run, step->host->writer, edit->path, &file));
+    keep_text(run, step->host, edit->path, edit->after);
     return resource_type(step->resource)->stages_writes ? 0 : writer_commit(run, step->host->writer);
 }
 

@@ -25,7 +25,7 @@ def reloading(site, *more):
     """A class that changes a file, and a subscriber that notes what it finds there."""
     path = site.write("out/app.conf", "old\n", 0o640)
     site.define("app", file(path, content="new\n", mode="0600", notify="Exec[reload]"),
-                command("reload", f"cat {path} >>{site.root}/seen", refreshonly=True), *more)
+                command("reload", f"cat {path} >>{site.root}/seen || true", refreshonly=True), *more)
     return path
 
 
@@ -105,7 +105,6 @@ def test_rollback_of_a_manifest_from_another_directory(site):
 def test_failure_to_refresh_is_a_failure(site):
     path = reloading(site)
     site.apply("app")
-    site.define("other")
     del site.classes["app"]
     site.define("other")
     assert "could not be refreshed" in site.run("rollback", status=1).stderr
@@ -220,3 +219,15 @@ def test_restart_removes_the_temporary_files_of_a_killed_run(site):
         daemon.kill()
         daemon.start()
         wait_until(lambda: os.listdir(site.out) == [foreign.name])
+
+
+def test_secret_in_a_path_is_masked_and_still_refreshed(site):
+    site.write("hieradata/secure_system.yaml", "token: correct-horse\n")
+    site.define("demo", file(f"{site.out}/%{{lookup('token')}}", content="x", notify="Exec[note]"),
+                command("note", f"echo x >>{site.root}/seen", refreshonly=True))
+    site.apply("demo")
+    (site.out / "correct-horse").write_text("y")
+    output = site.run("drift", status=2).output + site.run("drift", "--json", status=2).output
+    output += site.run("rollback", "--force", "--json").output + site.run("runs", "--json").output
+    assert "correct-horse" not in output + site.run("log").output
+    assert os.listdir(site.out) == [] and (site.root / "seen").read_text() == "x\nx\n"

@@ -15,9 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
         if (!hosts_parse_line(&run, line, &entry))
             continue;
-        if (!hosts_parse_line(&run, hosts_format_line(&run, &entry), &again) || !str_equal(entry.address, again.address) ||
-            !str_equal(entry.name, again.name) || !str_equal(entry.aliases, again.aliases) ||
-            !str_equal(entry.comment, again.comment))
+        if (!hosts_parse_line(&run, hosts_format_line(&run, &entry), &again) ||
+            !str_equal(entry.address, again.address) || !str_equal(entry.name, again.name) ||
+            !str_equal(entry.aliases, again.aliases) || !str_equal(entry.comment, again.comment))
             abort();
     }
     return 0;

@@ -29,7 +29,8 @@ static void check(Run *run, const IniSyntax *syntax, Str text)
     Str removed = ini_remove(run, syntax, set, SECTION, KEY, NULL);
     StrList wanted = str_split(run, STR("1 2"), STR(" "));
     Str listed = ini_set_list(run, syntax, text, SECTION, KEY, &wanted);
-    StrList values = ini_get(run, syntax, set, SECTION, KEY), items = ini_get(run, syntax, listed, SECTION, KEY);
+    StrList values = ini_get(run, syntax, set, SECTION, KEY),
+            items = ini_get(run, syntax, listed, SECTION, KEY);
     if (values.count == 0 || !str_is(values.items[values.count - 1], "v") ||
         !str_equal(set, ini_set(run, syntax, set, SECTION, KEY, STR("v"))) ||
         ini_get(run, syntax, removed, SECTION, KEY).count > 0 || !str_list_has(&items, STR("1")) ||

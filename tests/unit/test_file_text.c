@@ -30,7 +30,8 @@ static void modes_are_checked(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
     static const char *const good[] = {"0", "644", "0644", "04755", "u=rw,go=", "+x", "g=u-w", "a+X"};
-    static const char *const bad[] = {"", "888", "17777", "0x1ff", " 644", "rw", "u", "u+r,", "u+q", "a-X", "-644"};
+    static const char *const bad[] = {"",  "888",  "17777", "0x1ff", " 644", "rw",
+                                      "u", "u+r,", "u+q",   "a-X",   "-644"};
     for (size_t i = 0; i < COUNT_OF(good); i++)
         assert_succeeds(&run, mode_check(&run, str_from(good[i])));
     for (size_t i = 0; i < COUNT_OF(bad); i++)
@@ -67,7 +68,9 @@ static void clauses_agree_with_chmod(UNUSED void **state)
         struct stat status;
         assert_int_equal(chmod("mode", start), 0);
         assert_succeeds(&run, mode_check(&run, buf_str(&text)));
-        assert_succeeds(&run, spawn_check(&run, &(Command){.argv = ARGV(&run, "chmod", buf_str(&text).ptr, "mode")}, NULL));
+        assert_succeeds(
+            &run,
+            spawn_check(&run, &(Command){.argv = ARGV(&run, "chmod", buf_str(&text).ptr, "mode")}, NULL));
         assert_int_equal(stat("mode", &status), 0);
         assert_int_equal(mode_apply(buf_str(&text), start, false), status.st_mode & MODE_BITS);
     }
@@ -80,7 +83,8 @@ static void diffs_look_like_those_of_diff(UNUSED void **state)
     assert_str(&run, diff_unified(&run, "a", STR("x\n"), "b", STR("")), "--- a\n+++ b\n@@ -1 +0,0 @@\n-x\n");
     assert_str(&run, diff_unified(&run, "a", STR("x"), "b", STR("x\n")),
                "--- a\n+++ b\n@@ -1 +1 @@\n-x\n\\ No newline at end of file\n+x\n");
-    assert_str(&run, diff_unified(&run, "a", STR("a\n1\n2\n3\n4\n5\n6\n7\nb\n"), "b", STR("1\n2\n3\n4\n5\n6\n7\n")),
+    assert_str(&run,
+               diff_unified(&run, "a", STR("a\n1\n2\n3\n4\n5\n6\n7\nb\n"), "b", STR("1\n2\n3\n4\n5\n6\n7\n")),
                "--- a\n+++ b\n@@ -1,4 +1,3 @@\n-a\n 1\n 2\n 3\n@@ -6,4 +5,3 @@\n 5\n 6\n 7\n-b\n");
     assert_str(&run, diff_unified(&run, "a", STR("\0"), "b", STR("x")), "Binary files a and b differ\n");
     Buf large = {.run = &run};
@@ -113,15 +117,19 @@ static void diffs_are_shortest_and_patch_accepts_them(UNUSED void **state)
         /* The last is past the limit of the search for the shortest. */
         bool large = round == 59;
         size_t kinds = large ? 1000 : 2 + below(12);
-        Str old = random_lines(&run, large ? 3000 : below(40), kinds), new = random_lines(&run, large ? 3000 : below(40), kinds);
+        Str old = random_lines(&run, large ? 3000 : below(40), kinds),
+            new = random_lines(&run, large ? 3000 : below(40), kinds);
         Str patched, diff = diff_unified(&run, "old", old, "new", new);
         write_file("old", old);
         write_file("new", new);
-        Command reference = {.argv = ARGV(&run, "diff", "--minimal", "-u", "old", "new"), .capture = CAPTURE_STDOUT};
+        Command reference = {.argv = ARGV(&run, "diff", "--minimal", "-u", "old", "new"),
+                             .capture = CAPTURE_STDOUT};
         CommandResult result;
         assert_succeeds(&run, spawn_run(&run, &reference, &result));
         assert_true(large || count_edits(diff) == count_edits(result.data));
-        assert_succeeds(&run, spawn_check(&run, &(Command){.argv = ARGV(&run, "patch", "-F0", "old"), .input = diff}, NULL));
+        assert_succeeds(
+            &run,
+            spawn_check(&run, &(Command){.argv = ARGV(&run, "patch", "-F0", "old"), .input = diff}, NULL));
         assert_succeeds(&run, io_read_file(&run, "old", MIB, &patched));
         assert_true(str_equal(patched, new));
     }
@@ -136,8 +144,10 @@ static void openstack_lists(UNUSED void **state)
     assert_str(&run, ini_set_list(&run, &syntax, text, a, k, &values), "[a]\n#c = 0\nk=1\nk=4\nk=3\n\n[b]\n");
     assert_str(&run, ini_set(&run, &syntax, text, a, k, STR("2")), "[a]\n#c = 0\nk=2\n\n[b]\n");
     assert_str(&run, ini_remove(&run, &syntax, text, a, k, &values), "[a]\n#c = 0\nk=2\n\n[b]\n");
-    assert_str(&run, ini_set(&run, &syntax, text, a, STR("c"), k), "[a]\n#c = 0\nc=k\nk=1\nk=2\nk=3\n\n[b]\n");
-    assert_str(&run, ini_set(&run, &syntax, text, a, STR("n"), k), "[a]\n#c = 0\nk=1\nk=2\nk=3\n\nn=k\n[b]\n");
+    assert_str(&run, ini_set(&run, &syntax, text, a, STR("c"), k),
+               "[a]\n#c = 0\nc=k\nk=1\nk=2\nk=3\n\n[b]\n");
+    assert_str(&run, ini_set(&run, &syntax, text, a, STR("n"), k),
+               "[a]\n#c = 0\nk=1\nk=2\nk=3\n\nn=k\n[b]\n");
     assert_str(&run, ini_set(&run, &syntax, STR("x=1"), a, k, k), "x=1\n[a]\nk=k\n");
     assert_str(&run, ini_remove(&run, &syntax, STR("[a]\nk=1\n"), a, k, NULL), "[a]\n");
 }

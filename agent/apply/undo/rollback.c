@@ -97,7 +97,7 @@ static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollb
     Outcome outcome = job_run(run, &job);
     FOR_EACH (step, &outcome.steps)
         if (step->refreshed)
-            vec_push(run, &rollback->refreshed, str_from(step->step.path));
+            vec_push(run, &rollback->refreshed, log_mask(run, str_from(step->step.path)));
     if (!outcome.error)
         return 0;
     return error_set(run, NO_POS,

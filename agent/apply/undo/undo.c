@@ -4,6 +4,7 @@
 #include "apply/walk.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "state/ledger.h"
 #include "state/owed.h"
 #include "types/params.h"
@@ -23,11 +24,18 @@ struct Undo {
     Tracker *tracker;
 };
 
+/* What is stored is printed by commands that do not know the site's secrets. */
+static const char *masked(Run *run, const char *text)
+{
+    return secrets_found_in(run, str_from(text)) ? str_c(run, secrets_mask(run, str_from(text))) : text;
+}
+
 static Author author_of(Run *run, void *owner)
 {
     const Step *step = owner;
     const Resource *resource = step->resource;
-    Author author = {step->path, recipe_class_name(run, resource), preview_is_refused(run, resource)};
+    Author author = {masked(run, step->path), recipe_class_name(run, resource),
+                     preview_is_refused(run, resource)};
     FOR_EACH (attribute, &resource->attributes)
         author.hides_diffs |= value_holds_sensitive(attribute->value);
     return author;
@@ -95,18 +103,19 @@ static void add_step(Run *run, const Undo *undo, LedgerClass *class, const StepO
         class->whole = false;
         return;
     }
-    vec_push(run, &class->steps, step->path);
+    const char *path = masked(run, step->path);
+    vec_push(run, &class->steps, path);
     if (outcome->status == STEP_CHANGED)
-        tracker_vouch(run, undo->tracker, step->path);
+        tracker_vouch(run, undo->tracker, path);
     SourcePos pos = step->resource->pos;
-    const char *label = step->claims.count > 0 ? resource_label(run, step->resource) : NULL;
-    FOR_EACH (claim, &step->claims)
-        vec_push(run, &class->claims,
-                 (LedgerClaim){.claim = **claim,
-                               .step = step->path,
-                               .label = label,
-                               .file = file_of(run, pos),
-                               .line = pos.line});
+    const char *label = step->claims.count > 0 ? masked(run, resource_label(run, step->resource)) : NULL;
+    FOR_EACH (claim, &step->claims) {
+        LedgerClaim stored = {
+            .claim = **claim, .step = path, .label = label, .file = file_of(run, pos), .line = pos.line};
+        if (secrets_found_in(run, str_from(stored.claim.path)))
+            stored.claim.aspects |= CLAIM_SECRET_PATH;
+        vec_push(run, &class->claims, stored);
+    }
 }
 
 static int store_claims(Run *run, const Undo *undo, const Outcome *outcome)
