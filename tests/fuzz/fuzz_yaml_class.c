@@ -1,0 +1,105 @@
+/* The reader of YAML classes. The input is a site's global.yaml, and its class `c` is compiled as `agent
+ * check` compiles it, and then as a run does. */
+#include "base/io.h"
+#include "base/path.h"
+#include "catalog/compile.h"
+#include "config/config.h"
+#include "hiera/yaml.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define NODES_MAX 2000
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const ParamSpec step_params[] = {
+    {"command", PARAM_COMMAND, PARAM_NAMEVAR},
+    {"unless", PARAM_COMMAND, PARAM_LIST},
+    {"environment", PARAM_STRING, PARAM_LIST},
+    {"content", PARAM_STRING},
+    {"mode", PARAM_MODE},
+    {"tries", PARAM_INTEGER},
+    {"force", PARAM_BOOLEAN},
+    {"log", PARAM_ENUM, .choices = "true|false|on_failure"},
+    {"value", PARAM_ANY},
+};
+static const TypeSchema step_schema = {"step", "", step_params, COUNT_OF(step_params),
+                                       .names_may_repeat = true};
+
+static char folder[] = "/tmp/fuzz-yaml-class-XXXXXX";
+static const char *const files[] = {"global.yaml", "facts.json"};
+
+static int find_type(UNUSED Run *run, UNUSED Site *site, Str name, const TypeSchema **ret_schema)
+{
+    *ret_schema = &step_schema;
+    return str_is(name, "step");
+}
+
+/* Whether an expression in it might run a program or Ruby, or read a file. */
+static bool reaches_outside(const YamlNode *node)
+{
+    static const char *const words[] = {"generate", "template", "inline", "epp", "call", "file", "/"};
+    bool found = false;
+    if (node->kind == YAML_KIND_LIST)
+        FOR_EACH (item, &node->items)
+            found |= reaches_outside(*item);
+    else if (node->kind == YAML_KIND_MAP)
+        FOR_EACH (pair, &node->pairs)
+            found |= reaches_outside(pair->value);
+    else
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            found |= str_contains(node->text, str_from(words[i]));
+    return found;
+}
+
+static void remove_folder(void)
+{
+    AUTO_RUN Run run = {0};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        unlink(path_join(&run, folder, files[i]));
+    rmdir(folder);
+}
+
+static const char *write_file(Run *run, const char *name, Str text)
+{
+    static bool has_folder;
+    if (!has_folder && (!mkdtemp(folder) || atexit(remove_folder) != 0))
+        abort();
+    has_folder = true;
+    const char *path = path_join(run, folder, name);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (io_write_all(run, fd, text) < 0)
+        abort();
+    return path;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_RUN Run run = {0};
+    Source source = {"fuzz", {(const char *)data, size}};
+    const YamlNode *root;
+    if (yaml_read(&run, &source, NULL, &root) < 0 || root->nodes > NODES_MAX || reaches_outside(root))
+        return 0;
+
+    write_file(&run, files[0], source.text);
+    SiteOptions options = {
+        .hieradata = folder, .host = "host", .facts_file = write_file(&run, files[1], STR("{}"))};
+    vec_push(&run, &options.module_path, folder);
+    Site *site;
+    if (site_open(&run, &(Config){0}, &options, &site) < 0)
+        abort();
+
+    ErrorList errors = {0};
+    CompileInput input = {.find_type = find_type, .errors = &errors};
+    vec_push(&run, &input.classes, STR("c"));
+    bool passes_check = compile_catalog(&run, site, &input, &(Catalog *){0}) == 0 && errors.count == 0;
+    FOR_EACH (error, &errors)
+        error_render(&run, *error);
+
+    input.errors = NULL;
+    if (passes_check != (compile_catalog(&run, site, &input, &(Catalog *){0}) == 0))
+        abort();
+    return 0;
+}
