@@ -54,14 +54,27 @@ module Agent
 
       def check_file(path)
         File.foreach(path, mode: 'rb').with_index(1) do |line, number|
-          next if !line.match?(/Puppet|Facter/) || HARMLESS.match?(line)
-
-          line.sub(/\s#\s.*/, '').scan(USE) { |constant, method| check_use(constant, method) }
+          check_line(line) if line.match?(/Puppet|Facter/) && !HARMLESS.match?(line)
         rescue Unsupported => e
           e.set_backtrace(["#{path}:#{number}"])
-          raise
+          raise if runs_later?(RubyVM::InstructionSequence.compile_file(path), number)
+
+          Agent.refusal = nil
         end
         true
+      end
+
+      # Whether the line is in a method or block. Any other line has run by now, or never will.
+      def runs_later?(code, number)
+        code.to_enum(:each_child).any? do |child|
+          *, details, _label, _path, _real_path, _line, kind = child.to_a.first(10)
+          first, _, last = details[:code_location]
+          { method: first..last, block: (first + 1)..last }[kind]&.cover?(number) || runs_later?(child, number)
+        end
+      end
+
+      def check_line(line)
+        line.sub(/\s#\s.*/, '').scan(USE) { |constant, method| check_use(constant, method) }
       end
 
       def check_use(constant, method)
