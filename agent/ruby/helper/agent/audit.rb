@@ -80,14 +80,20 @@ module Agent
       def check_use(constant, method)
         return if RETIRED.include?("#{constant}.#{method}")
 
-        names = constant.split('::')
-        # Modules define errors of their own, in files that may not have loaded.
-        return if names.first(2) == %w[Puppet Error]
+        owner = constant.split('::').reduce(Object) do |outer, name|
+          next outer.const_get(name) if outer.const_defined?(name, false)
+          break if from_a_module?("#{outer}::#{name}")
 
-        owner = names.reduce(Object) do |outer, name|
-          outer.const_defined?(name, false) ? outer.const_get(name) : outer.const_missing(name)
+          outer.const_missing(name)
         end
         Agent.refuse("#{constant}.#{method}") if method && owner.is_a?(Gaps) && !owner.respond_to?(method, true)
+      end
+
+      # Modules add errors and classes of their own to Puppet's namespace, in files that may not have loaded.
+      def from_a_module?(constant)
+        path = constant.gsub('::', '/')
+        constant.start_with?('Puppet::Error::') ||
+          [path, path.gsub(/(?<=[a-z])(?=[A-Z])/, '_')].any? { |form| Loader.find("#{form.downcase}.rb") }
       end
     end
   end
