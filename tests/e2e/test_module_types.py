@@ -60,7 +60,7 @@ def test_the_life_of_a_resource(site):
 
 
 def test_refresh(site):
-    code = FOLDER + "~> note { 'a': }"
+    code = FOLDER + "~> note { 'a': ensure => present }"
     site.apply_code(code, "--dry-run", status=None)
     assert not list(site.out.iterdir())
     site.apply_code(code, status=2)
@@ -110,7 +110,7 @@ def test_a_bad_value_stops_the_run_before_any_change(site, attributes, cause):
 ])
 def test_a_gap_in_the_api_stops_the_run_before_any_change(site, method, named):
     change_provider(site, "mk_resource_methods", f"mk_resource_methods; {method}")
-    error = site.apply_code(FOLDER + "note { 'a': }", status=1).stderr
+    error = site.apply_code(FOLDER + "note { 'a': ensure => present }", status=1).stderr
     assert named in error and "not supported" in error
     assert not list(site.out.iterdir())
 
@@ -125,13 +125,13 @@ def test_a_gap_in_the_api_stops_the_run_before_any_change(site, method, named):
 ])
 def test_a_failing_provider_fails_its_resource(site, old, new, cause):
     change_provider(site, old, new)
-    done = site.apply_code(FOLDER + "note { 'a': } -> file { '@OUT@/after': content => '' }", status=6)
+    done = site.apply_code(FOLDER + "note { 'a': ensure => present } -> file { '@OUT@/after': content => '' }", status=6)
     assert cause in done.stderr and not (site.out / "after").exists()
 
 
 def test_a_provider_may_become_suitable_during_the_run(site):
     change_provider(site, "remove: 'rm'", "remove: '@OUT@/rm'")
-    site.apply_code(FOLDER + "file { '@OUT@/rm': ensure => link, target => '/bin/rm' } -> note { 'a': }", status=2)
+    site.apply_code(FOLDER + "file { '@OUT@/rm': ensure => link, target => '/bin/rm' } -> note { 'a': ensure => present }", status=2)
     assert notes(site) == {"a": "empty"}
 
 

@@ -19,8 +19,8 @@ module Agent
     SYSTEM_FOLDERS = $LOAD_PATH.map { |folder| "#{folder}/" }.freeze
 
     class << self
-      # Module folders by name, and the files of modules that were loaded or rendered.
-      attr_reader :modules, :files
+      # Module folders by name, their lib folders, and their files that were loaded or rendered.
+      attr_reader :modules, :libraries, :files
 
       def start(modules)
         @modules = modules

@@ -74,6 +74,10 @@ module Puppet
       Puppet::Module.find(name)
     end
 
+    def each_plugin_directory(&block)
+      Agent::Loader.libraries.each(&block)
+    end
+
     def to_s
       name.to_s
     end
@@ -96,6 +100,10 @@ module Puppet
 
     def features
       @features ||= Features.new
+    end
+
+    def lookup(name)
+      name == :current_environment ? Environment.new(:production) : Agent.refuse("Puppet.lookup(:#{name})")
     end
 
     def runtime

@@ -3,6 +3,7 @@
 module Puppet
   # A reference to a resource, perhaps with its attributes.
   class Resource
+    include Enumerable
     include Agent::Gaps
     extend Agent::Gaps
 
