@@ -11,8 +11,8 @@ from support.ruby import DEBIAN_MODULES, module, use_debian_modules
 # Their results are random or follow the clock, they run commands, or they declare resources.
 LEFT_OUT = {"shuffle", "time", "pry", "validate_cmd", "validate_augeas", "str2saltedsha512", "parsehocon",
             "ensure_packages", "ensure_resource", "ensure_resources"}
-# Only plain data can be serialised.
-REFUSED = re.compile(r"'to_(python|ruby)', (default|/)")
+# The agent refuses these, where Puppet gives its own notation or an error.
+REFUSED = re.compile(r"'to_(python|ruby)', (default|/)|'load(json|yaml)', File")
 ARGUMENTS = [
     "", "undef", "'Hello wörld '", "'12'", "-3", "2.5", "true", "['b', 'a', ['b'], undef]",
     "{'k' => {'n' => [1, undef]}, 'e' => ''}", "'/etc/a.conf'", "'fe80::1'", "'{\"a\": [1, 2.0]}'",

@@ -28,7 +28,7 @@ module Agent
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
                  NativeType: 'native_type', NativeResource: 'native_type', Scope: 'scope', Signature: 'signature',
                  Step: 'step', Template: 'template', Types: 'types'
-  autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', Gem: 'gem'
+  autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson'
 end
 
 require_relative 'agent/wire'

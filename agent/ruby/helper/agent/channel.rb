@@ -73,10 +73,8 @@ module Agent
       def failure(error)
         return ['error', '', '', false, error.agent_handle] if error.is_a?(FromAgent)
 
-        # Puppet could load a gem that the helper, which runs without RubyGems, cannot.
-        unsupported = error.is_a?(Unsupported) || error.is_a?(LoadError)
         message = error.is_a?(SystemExit) ? "the module's Ruby called exit" : error.message.to_s
-        ['error', message, Loader.place_of(error), unsupported, nil]
+        ['error', message, Loader.place_of(error), error.is_a?(Unsupported), nil]
       end
 
       def error_from_agent(message, _place, unsupported, handle)

@@ -7,9 +7,9 @@ module Agent
     CONSTANTS = {
       Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', CSV: 'csv', Date: 'date', DateTime: 'date',
       Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find', Forwardable: 'forwardable',
-      IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Monitor: 'monitor', Net: 'net/http', Open3: 'open3',
-      OpenSSL: 'openssl', OpenStruct: 'ostruct', Pathname: 'pathname', Psych: 'psych', RbConfig: 'rbconfig',
-      Resolv: 'resolv', SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords',
+      Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Monitor: 'monitor', Net: 'net/http',
+      Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct', Pathname: 'pathname', Psych: 'psych',
+      RbConfig: 'rbconfig', Resolv: 'resolv', SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords',
       SimpleDelegator: 'delegate', Singleton: 'singleton', Socket: 'socket', SocketError: 'socket',
       StringIO: 'stringio', StringScanner: 'strscan', TCPSocket: 'socket', Tempfile: 'tempfile',
       Timeout: 'timeout', UDPSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'

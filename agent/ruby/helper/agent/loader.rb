@@ -93,6 +93,10 @@ module Agent
         loaded = path ? super(path) : false
         Commands.watch_timeouts if loaded && path == 'timeout'
         loaded
+      rescue LoadError
+        # It may be a gem. RubyGems takes longer to load than most runs last, so it waits until now.
+        retry if Object.autoload?(:Gem) && require('rubygems')
+        raise
       end
     end
 
