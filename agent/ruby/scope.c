@@ -11,6 +11,15 @@ typedef struct Asked {
     const Value *arguments;
 } Asked;
 
+/* The same for the same array or hash, which lives as long as the run. Undef for other values. */
+static Value identity_of(Value value)
+{
+    if (value.kind == VALUE_ARRAY)
+        return value_integer((int64_t)(uintptr_t)value.array);
+    return value.kind == VALUE_HASH ? value_integer((int64_t)(uintptr_t)value.hash) : UNDEF;
+}
+
+/* Gives [value, identity] by name. */
 static int get_variables(Run *run, const Asked *asked, Value *ret_value)
 {
     Hash *found = NEW(run, Hash);
@@ -19,7 +28,7 @@ static int get_variables(Run *run, const Asked *asked, Value *ret_value)
         int result = asked->callbacks->get_variable(run, asked->scope, name->string, &value);
         TRY(result);
         if (result > 0)
-            hash_set(run, found, *name, value);
+            hash_set(run, found, *name, TUPLE(run, value, identity_of(value)));
     }
     *ret_value = value_hash(found);
     return 0;
@@ -33,8 +42,9 @@ static int get_variable_names(Run *run, const Asked *asked, Value *ret_value)
     return 0;
 }
 
-static int set_variable(Run *run, const Asked *asked, UNUSED Value *ret_value)
+static int set_variable(Run *run, const Asked *asked, Value *ret_value)
 {
+    *ret_value = identity_of(asked->arguments[1]);
     return asked->callbacks->set_variable(run, asked->scope, asked->arguments[0].string, asked->arguments[1]);
 }
 

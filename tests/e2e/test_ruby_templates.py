@@ -47,6 +47,16 @@ def test_a_template_sees_nothing_of_an_earlier_one(site):
     assert value_of(site, expression) == ["", "[nil, nil]"]
 
 
+def test_templates_share_a_variable_that_they_change(site):
+    module(site, {
+        "manifests/one.pp": "define demo::one { $list = [] notify { $title: message => template('demo/t.erb') } }",
+        "templates/inner.erb": "<%= scope['made'][:item] %><%= @list %>",
+        "templates/t.erb": """<% scope.setvar('made', {}); scope['made'][:item] = 1; @list << @title -%>
+<%= scope.function_template(['demo/inner.erb']) %>"""})
+    found = parameters(site, "demo::one { ['a', 'b']: }")
+    assert (found["a"]["message"], found["b"]["message"]) == ('1["a"]', '1["b"]')
+
+
 def test_bytes_that_are_not_utf8_pass_through(site):
     module(site, {"templates/t.erb": b"\xef\xbb\xbf\xff\0<%= @raw %>\r\n", "files/raw": b"\xfe"})
     site.apply_code("$raw = file('demo/raw') file { '@OUT@/made': content => template('demo/t.erb') }", status=2)

@@ -12,10 +12,16 @@ module Agent
     SOURCE_TYPES = { 'Class' => :hostclass, 'Node' => :node }.freeze
 
     @blocks = []
+    @shared = {}
 
     class << self
       # The scope of the innermost call from a manifest, and the Ruby blocks that calls to the agent carry.
       attr_reader :current, :blocks
+
+      # A variable's array or hash is one object for all Ruby code, since templates pass data by changing it.
+      def share(name, identity, value)
+        identity ? @shared[[name[/\w+\z/], identity]] ||= value : value
+      end
 
       def enter(frame)
         outer = @current
@@ -41,6 +47,7 @@ module Agent
     def variables(names)
       narrowed = @needed_facts ? names & FACTS : []
       found = names == narrowed ? {} : ask('variables', names - narrowed)
+      found = found.to_h { |name, (value, identity)| [name, Scope.share(name, identity, value)] }
       narrowed.each { |name| found[name] = @needed_facts.to_h { |key| [key, Agent.call('fact', key)] }.compact }
       found
     end
@@ -61,8 +68,7 @@ module Agent
     end
 
     def setvar(name, value, _options = nil)
-      ask('set_variable', name, value)
-      value
+      Scope.share(name, ask('set_variable', name, value), value)
     end
     alias []= setvar
 
