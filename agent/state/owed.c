@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "state/alarm.h"
@@ -73,13 +74,24 @@ Str owed_class_name(Run *run, Str name)
     return str_lower(run, str_starts_with(name, STR("::")) ? str_skip(name, 2) : name);
 }
 
-static StrList demanded_names(Run *run, const StrList *classes)
+/* The name under which a run of a manifest with no classes is owed. `manifest` is NULL for the entry manifest. */
+static Str main_name(Run *run, const State *state, const char *manifest)
+{
+    const char *entry = state_config(state)->paths.entry_manifest;
+    if (manifest && strcmp(manifest, "-e") != 0)
+        manifest = path_absolute(run, manifest);
+    if (!manifest || (entry && strcmp(manifest, path_absolute(run, entry)) == 0))
+        return STR(OWED_MAIN_CLASS);
+    return owed_class_name(run, log_clean(run, str_format(run, OWED_MAIN_CLASS ":%s", manifest)));
+}
+
+static StrList demanded_names(Run *run, const State *state, const StrList *classes, const char *manifest)
 {
     StrList names = {0};
     FOR_EACH (name, classes)
         vec_push(run, &names, owed_class_name(run, *name));
     if (names.count == 0)
-        vec_push(run, &names, STR(OWED_MAIN_CLASS));
+        vec_push(run, &names, main_name(run, state, manifest));
     return names;
 }
 
@@ -155,7 +167,7 @@ int owed_add(Run *run, State *state, const Demand *demand)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    StrList names = demanded_names(run, &demand->classes);
+    StrList names = demanded_names(run, state, &demand->classes, demand->manifest);
     FOR_EACH (name, &names)
         TRY(store_demand(run, state, *name, demand));
     if (demand->config_uuid)
@@ -182,7 +194,7 @@ int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *u
 
 int owed_all_succeeded(Run *run, State *state, const StrList *classes)
 {
-    StrList names = demanded_names(run, classes);
+    StrList names = demanded_names(run, state, classes, NULL);
     FOR_EACH (name, &names) {
         const Cell *row;
         int found = state_query_row(
@@ -196,7 +208,7 @@ int owed_all_succeeded(Run *run, State *state, const StrList *classes)
 /* A manual run may have met the request while it waited. If its own run now fails, that must show. */
 int owed_run_begins(Run *run, State *state, const RunRecord *record)
 {
-    StrList names = demanded_names(run, &record->classes);
+    StrList names = demanded_names(run, state, &record->classes, record->manifest);
     FOR_EACH (name, &names)
         TRY(state_execute(run, state,
                           "UPDATE demands SET state = " OWED ", request = ?2, hieradata = ?3,"
@@ -209,13 +221,19 @@ int owed_run_begins(Run *run, State *state, const RunRecord *record)
 }
 
 /* What the run did for each class, by name. */
-static Map gather_results(Run *run, const RunRecord *record, const RunEnd *end)
+static Map gather_results(Run *run, const State *state, const RunRecord *record, const RunEnd *end)
 {
     Map results = {0};
     FOR_EACH (result, &end->classes)
         map_set(run, &results, owed_class_name(run, result->name), result);
 
-    StrList asked = demanded_names(run, &record->classes);
+    /* The manifest as a whole. It takes the place of Puppet's class of that name, which is only a part of it. */
+    ClassResult *whole = NEW(run, ClassResult);
+    *whole = (ClassResult){main_name(run, state, record->manifest), !end->failure.len, end->failure};
+    map_set(run, &results, STR(OWED_MAIN_CLASS), NULL);
+    map_set(run, &results, whole->name, whole);
+
+    StrList asked = demanded_names(run, state, &record->classes, record->manifest);
     bool failure_is_theirs = false;
     FOR_EACH (name, &asked) {
         const ClassResult *result = map_get(&results, *name);
@@ -224,12 +242,11 @@ static Map gather_results(Run *run, const RunRecord *record, const RunEnd *end)
     /* A failure outside the classes that were asked for, such as in the entry manifest, fails them all. */
     bool all_fail = end->failure.len && !failure_is_theirs && (record->request || record->config_uuid);
     FOR_EACH (name, &asked) {
+        if (!all_fail && map_get(&results, *name))
+            continue;
         ClassResult *result = NEW(run, ClassResult);
-        *result = (ClassResult){*name, record->classes.count == 0 && !end->failure.len, end->failure};
-        if (!result->succeeded && !result->failure.len)
-            result->failure = STR("the manifest did not include it");
-        if (all_fail || record->classes.count == 0 || !map_has(&results, *name))
-            map_set(run, &results, *name, result);
+        *result = (ClassResult){*name, false, end->failure.len ? end->failure : STR("it was not in the catalog")};
+        map_set(run, &results, *name, result);
     }
     return results;
 }
@@ -257,7 +274,7 @@ int owed_run_ends(Run *run, State *state, const RunRecord *record, const char *b
     if (demands.count == 0)
         return 0;
 
-    Map results = gather_results(run, record, end);
+    Map results = gather_results(run, state, record, end);
     FOR_EACH (each, &demands) {
         const Cell *demand = *each;
         const ClassResult *result = map_get(&results, demand[0].text);

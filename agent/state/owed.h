@@ -4,7 +4,7 @@
 
 #include "state/history.h"
 
-/* What a request that names no class owes: a successful run of the manifest alone. */
+/* What a request that names no class owes: a successful run of the entry manifest. Another manifest is owed as "main:PATH". */
 #define OWED_MAIN_CLASS "main"
 /* The alarm's reason names so many classes, and counts the rest. */
 #define OWED_NAMED_MAX 10
@@ -23,6 +23,7 @@ typedef struct Demand {
     const char *config_uuid; /* The new target; NULL keeps the target. */
     const char *reboot_from; /* A boot id: only a run in another boot counts. Or NULL. */
     const char *reason;      /* Why they are owed, such as "undone by the rollback of run 7". Or NULL. */
+    const char *manifest; /* What is owed if there are no classes; NULL for the entry manifest. */
 } Demand;
 
 /* Makes the classes owed until a run that begins later succeeds in them. */

@@ -12,12 +12,11 @@ from support.site import wait_until
 UUID = "013255f8-5568-4260-92c3-b91acbeeb274"
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def classes(site):
     """`good` succeeds, `fussy` fails until out/fixed exists, and both count their runs."""
     for name, check in (("good", "true"), ("fussy", f"test -e {site.out}/fixed")):
         site.define(name, {"exec": {"title": f"check {name}", "command": f"echo >>{site.out}/{name}; {check}"}})
-    return site
 
 
 def times_run(site, name):
@@ -116,6 +115,17 @@ def test_a_failure_of_the_entry_manifest_keeps_the_alarm(site):
         fix(site)
         assert daemon.request("good")["state"] == "applied"
         assert daemon.alarms() == []
+
+
+def test_a_manifest_with_no_classes_is_owed_by_its_path(site):
+    manifest = site.write("boot.pp", "exec { '/usr/bin/test -e @OUT@/fixed': }")
+    site.run("apply", "boot.pp", "--config-uuid", UUID, status=1)
+    fix(site)
+    site.apply("good")
+    site.apply_code("notice('another manifest')")
+    assert "boot.pp: failed in run 1" in site.json("alarms")[0]["reason_text"]
+    site.run("apply", manifest)
+    assert site.json("alarms") == []
 
 
 def test_a_waiver_is_on_the_record(site):

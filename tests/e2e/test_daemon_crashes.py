@@ -230,11 +230,12 @@ def test_the_daemon_outlives_a_full_disk(site, throwaway):
                                   "cwd": site.root}})
     site.define("quick")
     throwaway("""
+        soon() { for _ in {1..1000}; do eval "$1" && return; sleep 0.02; done; agent log; false; }
         mkdir state && mount -t tmpfs -o size=2m,mode=700 tmpfs state
         "$AGENT" serve --config agent.conf &
-        until [ -S agent.sock ]; do sleep 0.01; done
+        soon '[ -S agent.sock ]'
         agent request --class fill
-        until agent log 2>&1 | grep -q 'cannot record the run'; do sleep 0.01; done
+        soon 'grep -qs "cannot record the run" log/run-1.log'
         agent alarms | grep 250.001
         ! agent request --class quick 2>refusal || exit 1
         grep 'disk is full' refusal

@@ -24,14 +24,13 @@ LONG = os.environ.get("LONG_TESTS")
 NOBODY = pwd.getpwnam("nobody")
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def classes(site):
     site.define("quick")
     site.define("slow",
                 {"exec": {"title": "hold", "command": f"touch {site.out}/in; until [ -e {site.out}/go ]; "
                                                       f"do sleep 0.01; done; touch {site.out}/held"}},
                 {"exec": {"title": "after", "command": f"touch {site.out}/after"}})
-    return site
 
 
 def as_user(uid, *groups):

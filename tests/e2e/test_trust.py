@@ -10,12 +10,11 @@ STRANGER = 4001
 NO_SUDO = {"SUDO_UID": ""}
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def classes(site):
     site.write("modules/mod/manifests/init.pp", "class mod { file { '@OUT@/made': content => epp('mod/a.epp') } }")
     site.write("modules/mod/templates/a.epp", "text")
     site.define("outer", include=["mod"])
-    return site
 
 
 def check_refused(site, *parts):
