@@ -289,7 +289,7 @@ static int read_source(Run *run, const char *path, Source *source)
     int found =
         path ? 1 : trust_read_file_if_exists(run, CONFIG_DEFAULT_PATH, CONFIG_SIZE_MAX, &source->text);
     if (found < 0 && run->error->errnum == EACCES && geteuid() != 0) {
-        log_warning(run, "%.*s; going by the defaults", STR_ARG(error_message(run, error_take(run))));
+        log_warning(run, "%s; going by the defaults", error_message(run, error_take(run)).ptr);
         return 0;
     }
     if (!path)

@@ -190,7 +190,7 @@ void child_send_line(Run *run, Child *child, Str line)
     if (!child->up)
         return;
     if (channel_send_line(run, &child->channel, line) < 0) {
-        log_warning(run, "%s: %.*s", child->kind->program, STR_ARG(error_message(run, error_take(run))));
+        log_warning(run, "%s: %s", child->kind->program, error_message(run, error_take(run)).ptr);
         child_restart(child);
     }
     loop_watch(&child->event, child->channel.fd, channel_poll_events(&child->channel));

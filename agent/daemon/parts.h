@@ -38,6 +38,7 @@ typedef struct Runner {
     bool only_waits;  /* The worker waits for the run lock, and runs nothing. */
     int wait_status;  /* Of the worker that has ended. */
     int false_starts; /* Of this request: workers that were killed before they began. */
+    bool held_up;     /* The last step failed. */
     int64_t started_ms;
     WorkerReport *report;
     int plan_fd; /* A dry run's output, or -1. */

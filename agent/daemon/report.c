@@ -68,7 +68,7 @@ void report_prepare(Run *run, State *state)
 {
     /* A full disk must not hide the report. */
     if (history_recover(run, state, false, NULL) < 0)
-        log_warning(run, "%.*s", STR_ARG(error_message(run, error_take(run))));
+        log_warning(run, "%s", error_message(run, error_take(run)).ptr);
 }
 
 int report_status(Run *run, State *state, json_t **ret_status)

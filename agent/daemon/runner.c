@@ -97,7 +97,7 @@ static int tidy(Run *run, const Supervisor *supervisor, const char *cause)
         return taken;
     TRY(history_recover(run, supervisor->state, true, cause));
     if (litter_remove(run, supervisor->config->paths.state) < 0)
-        log_warning(run, "%.*s", STR_ARG(error_message(run, error_take(run))));
+        log_warning(run, "%s", error_message(run, error_take(run)).ptr);
     return 1;
 }
 
@@ -118,7 +118,12 @@ static int end_request(Run *run, Supervisor *supervisor, Request *request, const
     Runner *runner = &supervisor->runner;
     request->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
     request->reason = failure;
-    TRY(dispatch_end_request(run, supervisor, request, read_plan(run, runner->plan_fd)));
+    if (dispatch_end_request(run, supervisor, request, read_plan(run, runner->plan_fd)) < 0) {
+        /* One that could not even begin, as on a full disk, gets another go when the database works again. */
+        if (!request->run)
+            runner->request = 0;
+        return -1;
+    }
     fd_close(&runner->plan_fd);
     runner->request = 0;
     runner->false_starts = 0;
@@ -171,13 +176,38 @@ static int advance(Run *run, Supervisor *supervisor)
     return end_request(run, supervisor, &request, failure || request.dry_run ? failure : "it left no record");
 }
 
+/* Clients need not wait for room on the disk to learn how a run ended. It will be recorded so. */
+static void tell_of_unrecorded_end(Run *run, Supervisor *supervisor)
+{
+    const Runner *runner = &supervisor->runner;
+    Request request;
+    RunRecord record;
+    if (runner->worker.pid || runner->only_waits ||
+        queue_get(run, supervisor->state, runner->request, &request) <= 0 || !request.run ||
+        history_get(run, supervisor->state, request.run, &record) <= 0)
+        return;
+    request.state = record.state == RUN_SUCCEEDED ? REQUEST_APPLIED : REQUEST_FAILED;
+    request.reason = record.state == RUN_RUNNING ? worker_failure(run, runner, &request) : record.reason;
+    clients_request_ended(run, supervisor, &request);
+}
+
 static int on_next_step(Run *run, void *data)
 {
     Supervisor *supervisor = data;
-    if (advance(run, supervisor) == 0)
-        return 0;
-    loop_after(&supervisor->runner.next_step, RETRY_MS);
-    return error_wrap(run, NO_POS, "the queue is held up");
+    Runner *runner = &supervisor->runner;
+    const char *cause = advance(run, supervisor) < 0 ? error_message(run, error_take(run)).ptr : NULL;
+    if (cause) {
+        if (!runner->held_up)
+            log_write(run, LOG_AT_ERROR, "the queue is held up: %s", cause);
+        loop_after(&runner->next_step, RETRY_MS);
+        tell_of_unrecorded_end(run, supervisor);
+    }
+    /* To have started a worker shows nothing yet. */
+    if (cause || !runner->worker.pid) {
+        runner->held_up = cause != NULL;
+        supervisor_set_waiting(supervisor, "the state database", cause);
+    }
+    return 0;
 }
 
 static int on_worker_ended(Run *run, void *data)

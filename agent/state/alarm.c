@@ -134,6 +134,6 @@ bool alarm_notify(Run *run, State *state)
     if (result > 0)
         result = deliver_events(run, state);
     if (result < 0)
-        log_warning(run, "cannot tell alarms.command: %.*s", STR_ARG(error_message(run, error_take(run))));
+        log_warning(run, "cannot tell alarms.command: %s", error_message(run, error_take(run)).ptr);
     return result > 0;
 }

@@ -4,6 +4,7 @@
 #include "state/tables.h"
 
 #include <sodium.h>
+#include <string.h>
 
 #define REQUEST_COLUMNS                                                                                      \
     "number, state, config_uuid, config_dict, classes, personality, hieradata, reboot_required, dry_run,"    \
@@ -90,43 +91,54 @@ static Cell digest_of(Run *run, const Request *request)
     return SQL_BLOB(((Str){(const char *)digest, crypto_hash_sha256_BYTES}));
 }
 
-/* 1 if the same request came before and all that it asks for is in place. It then gets the run of that one.
- */
-static int find_repeat(Run *run, State *state, Request *request, Cell digest)
+/* What is known of the same request, with the same uuid and config_dict, having come before. */
+typedef struct Precedent {
+    Cell digest;
+    const char *first_boot; /* In which it first came: sending it again does not ask for another reboot. */
+    bool in_place;          /* It came before, and none of its classes has been owed since it succeeded. */
+    int64_t run;            /* That applied it, or 0. */
+} Precedent;
+
+static int find_precedent(Run *run, State *state, const Request *request, const char *boot_id,
+                          Precedent *ret_precedent)
 {
-    const Cell *row;
-    int found = state_query_row(run, state, &row,
-                                "SELECT iif(state = ?, run, 0) FROM requests WHERE digest = ?"
-                                " ORDER BY number DESC LIMIT 1",
-                                SQL_INT(REQUEST_APPLIED), digest);
-    if (found > 0)
-        found = owed_all_succeeded(run, state, &request->classes);
-    if (found > 0)
-        request->run = row->integer;
-    return found;
+    Precedent precedent = {digest_of(run, request), boot_id};
+    const Cell *row = NULL;
+    TRY(state_query_row(run, state, &row,
+                        "SELECT iif(state = ?, run, 0), first_boot FROM requests WHERE digest = ?"
+                        " ORDER BY number DESC LIMIT 1",
+                        SQL_INT(REQUEST_APPLIED), precedent.digest));
+    if (row) {
+        int succeeded = owed_all_succeeded(run, state, &request->classes);
+        TRY(succeeded);
+        precedent = (Precedent){precedent.digest, str_c(run, row[1].text), succeeded, row[0].integer};
+    }
+    *ret_precedent = precedent;
+    return 0;
 }
 
-static int store(Run *run, State *state, Request *request, Cell digest)
+static int store(Run *run, State *state, Request *request, const Precedent *precedent)
 {
     const Cell *row;
     request->state = REQUEST_QUEUED;
+    request->run = precedent->in_place ? precedent->run : 0;
     request->accepted_ms = clock_wall_ms();
-    TRY(state_query_row(run, state, &row,
-                        "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, ?)"
-                        " RETURNING number",
-                        SQL_INT(request->state), SQL_TEXT(request->config_uuid),
-                        SQL_TEXT(request->config_dict), SQL_STR(tables_join(run, &request->classes)),
-                        SQL_TEXT(request->personality), SQL_TEXT(request->hieradata),
-                        SQL_INT(request->reboot_required), SQL_INT(request->dry_run),
-                        SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id),
-                        SQL_TEXT(request->context), SQL_INT(request->accepted_ms), digest));
+    TRY(state_query_row(
+        run, state, &row,
+        "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, ?, ?)"
+        " RETURNING number",
+        SQL_INT(request->state), SQL_TEXT(request->config_uuid), SQL_TEXT(request->config_dict),
+        SQL_STR(tables_join(run, &request->classes)), SQL_TEXT(request->personality),
+        SQL_TEXT(request->hieradata), SQL_INT(request->reboot_required), SQL_INT(request->dry_run),
+        SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id), SQL_TEXT(request->context),
+        SQL_INT(request->accepted_ms), precedent->digest, SQL_TEXT(precedent->first_boot)));
     request->number = row->integer;
     TRY(state_execute(run, state, "DELETE FROM requests WHERE number <= ? AND NOT " IS_OPEN,
                       SQL_INT(request->number - state_config(state)->history.requests)));
     return 0;
 }
 
-static int demand_classes(Run *run, State *state, const Request *request, const char *boot_id)
+static int demand_classes(Run *run, State *state, const Request *request, const char *reboot_from)
 {
     SiteOptions site = {.hieradata = request->hieradata};
     return owed_add(run, state,
@@ -134,7 +146,7 @@ static int demand_classes(Run *run, State *state, const Request *request, const 
                               .hieradata = owed_hieradata(run, state_config(state), &site),
                               .request = request->number,
                               .config_uuid = request->config_uuid,
-                              .reboot_from = request->reboot_required ? boot_id : NULL});
+                              .reboot_from = reboot_from});
 }
 
 int queue_accept(Run *run, State *state, Request *request, const char *boot_id, Acceptance *ret_acceptance)
@@ -148,16 +160,17 @@ int queue_accept(Run *run, State *state, Request *request, const char *boot_id, 
         return state_commit(run, &transaction);
     }
 
-    Cell digest = digest_of(run, request);
+    Precedent precedent;
     int64_t length;
-    int repeat = find_repeat(run, state, request, digest);
-    TRY(repeat);
+    TRY(find_precedent(run, state, request, boot_id, &precedent));
+    bool repeat = precedent.in_place;
+    bool needs_reboot = request->reboot_required && strcmp(precedent.first_boot, boot_id) == 0;
     TRY(queue_length(run, state, &length));
     if (!repeat && length >= QUEUE_LENGTH_MAX)
         return error_set(run, NO_POS, "the queue is full: %d requests are waiting", QUEUE_LENGTH_MAX);
-    TRY(store(run, state, request, digest));
+    TRY(store(run, state, request, &precedent));
     if (!repeat && !request->dry_run)
-        TRY(demand_classes(run, state, request, boot_id));
+        TRY(demand_classes(run, state, request, needs_reboot ? boot_id : NULL));
     TRY(state_commit(run, &transaction));
     *ret_acceptance = repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW;
     return 0;

@@ -15,7 +15,7 @@ const char state_core_schema[] =
 
     "CREATE TABLE requests (number INTEGER PRIMARY KEY, state INTEGER, config_uuid TEXT, config_dict TEXT,"
     " classes TEXT, personality TEXT, hieradata TEXT, reboot_required, dry_run, transport TEXT,"
-    " delivery_id TEXT, context TEXT, accepted, run, reason TEXT, digest BLOB);"
+    " delivery_id TEXT, context TEXT, accepted, run, reason TEXT, digest BLOB, first_boot TEXT);"
     "CREATE INDEX requests_open ON requests (number) WHERE state < 2;"
     "CREATE INDEX requests_digest ON requests (digest);"
     "CREATE UNIQUE INDEX requests_delivery ON requests (transport, delivery_id) WHERE delivery_id IS NOT "

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -154,12 +153,18 @@ def test_reboot_required_keeps_the_alarm_until_a_success_in_a_new_boot(site):
 def test_a_new_boot_and_a_success_clear_it(site, throwaway):
     with Daemon(site) as daemon:
         daemon.request("good", reboot_required=True)
-    assert Path("/proc/sys/kernel/random/boot_id").read_text().strip() != UUID
+        fix(site)
+        site.run("request", "--class", "fussy", "--reboot-required", "--config-uuid", UUID, "--wait")
     site.write("boot_id", UUID + "\n")
     throwaway("""
         mount --bind boot_id /proc/sys/kernel/random/boot_id
         agent alarms | grep 250.001
         agent apply --class good
+        agent alarms | grep 'fussy: must be applied after a reboot'
+        "$AGENT" serve --config agent.conf &
+        until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+        agent request --class fussy --reboot-required --config-uuid "$(cat boot_id)" --wait
+        kill %1 && wait %1
         """)
     assert site.json("alarms") == []
 

@@ -230,12 +230,11 @@ def test_the_daemon_outlives_a_full_disk(site, throwaway):
                                   "cwd": site.root}})
     site.define("quick")
     throwaway("""
-        soon() { for _ in {1..1000}; do eval "$1" && return; sleep 0.02; done; agent log; false; }
         mkdir state && mount -t tmpfs -o size=2m,mode=700 tmpfs state
         "$AGENT" serve --config agent.conf &
-        soon '[ -S agent.sock ]'
-        agent request --class fill
-        soon 'grep -qs "cannot record the run" log/run-1.log'
+        until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+        ! agent request --class fill --wait || exit 1
+        agent status | grep 'waiting for the state database.*disk is full'
         agent alarms | grep 250.001
         ! agent request --class quick 2>refusal || exit 1
         grep 'disk is full' refusal

@@ -7,8 +7,8 @@
 #include "state/queue.h"
 #include "unit.h"
 
-#define SEEDS 25
-#define EVENTS_PER_SEED 120
+#define SEEDS 20
+#define EVENTS_PER_SEED 200
 #define CLASSES 3
 
 static const char *const class_names[CLASSES] = {"alpha", "beta", "gamma"};
@@ -62,7 +62,7 @@ static Verdict model_verdict(const World *world, int which)
             verdict = OWED;
             asked = *event;
             asked_at = time;
-            stale_boot = event->reboot_required ? event->boot : stale_boot;
+            stale_boot = event->reboot_required ? MAX_OF(event->boot, stale_boot) : stale_boot;
         } else if (event->kind == TAKEN_UP && verdict == MET) {
             verdict = OWED;
             asked.folder = event->folder;
@@ -121,12 +121,16 @@ static Happening random_demand(World *world)
 static void send_request(Run *run, World *world)
 {
     Happening asked = random_demand(world);
-    asked.reboot_required = pick(world, 12) == 0;
+    asked.reboot_required = pick(world, 6) == 0;
     bool seen = false;
-    FOR_EACH (event, &world->past)
-        seen |= event->kind == ASKED && event->request && event->classes == asked.classes &&
-                event->uuid == asked.uuid && event->folder == asked.folder &&
-                event->reboot_required == asked.reboot_required;
+    FOR_EACH (event, &world->past) {
+        if (event->kind == ASKED && event->request && event->classes == asked.classes &&
+            event->uuid == asked.uuid && event->folder == asked.folder &&
+            event->reboot_required == asked.reboot_required) {
+            seen = true;
+            asked.boot = event->boot;
+        }
+    }
     bool repeat = seen && (model_classes(world, MET) & asked.classes) == asked.classes;
 
     Request request = {.config_uuid = numbered(run, asked.uuid),
