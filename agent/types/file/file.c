@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "types/command.h"
+#include "types/generate.h"
 #include "types/params.h"
 
 static const ParamSpec file_params[] = {
@@ -175,13 +176,28 @@ static int file_lint(Run *run, Host *host, const Resource *resource)
                         command_shell(resource, false), NULL);
 }
 
+/* The resource of the directory, or of the nearest one above it that has one; or NULL. Many files ask the
+ * same. */
+static const Resource *nearest_managed(Run *run, Host *host, Str directory)
+{
+    Map *answers = host_table(run, host, STR("nearest managed directories"));
+    if (map_has(answers, directory))
+        return map_get(answers, directory);
+    const Resource *found = catalog_find(run, host->catalog, STR("file"), directory);
+    for (Str above = directory; !found && !str_is(above, "/");) {
+        above = path_parent(above);
+        found = catalog_find(run, host->catalog, STR("file"), above);
+    }
+    map_set(run, answers, directory, found);
+    return found;
+}
+
 static int file_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
 {
-    for (Str path = path_normalize(run, param_str(run, resource, "path")); !str_is(path, "/");) {
-        path = path_parent(path);
-        if (relate_to(run, host, relations, RELATION_REQUIRE, "file", path))
-            break;
-    }
+    const Resource *parent =
+        nearest_managed(run, host, path_parent(path_normalize(run, param_str(run, resource, "path"))));
+    if (parent && parent != resource)
+        vec_push(run, relations, (Relation){RELATION_REQUIRE, parent});
     const char *target = declared_wish(run, resource).target;
     if (target)
         relate_to(run, host, relations, RELATION_REQUIRE, "file", str_from(target));

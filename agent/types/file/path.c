@@ -193,6 +193,9 @@ static int plan_content(Run *run, Planning *planning)
     if (action->wish.source)
         TRY(file_open_source(run, host, action->wish.source, &after, &source_fd));
 
+    /* This spares the read that would only find the end of a file that is right. */
+    if (!after.in_file && after.text.len > 0 && action->found.size == after.text.len)
+        before.end = after.text.len;
     int same = planning->old_fd < 0 ? 0 : content_equal(run, before, after);
     if (same < 0 || (host->writer && content_digest(run, after, &planning->claim.digest) < 0))
         return error_wrap(run, NO_POS, "cannot compare '%s'", action->wish.path);
