@@ -53,6 +53,7 @@ static int evaluate_manifests(Run *run, Compiler *compiler)
     if (input->code)
         TRY(add_code(run, compiler, input->code, &bodies));
 
+    TRY(classes_evaluate_settings(run, compiler));
     FOR_EACH (body, &bodies)
         TRY(evaluate_statements(run, compiler->top, *body));
     return 0;

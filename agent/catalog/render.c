@@ -74,7 +74,7 @@ static int to_data(Run *run, Value value, Value *ret_data)
 /* The parameters that the title implies and the resource does not hold. */
 static void add_implied(Run *run, const Resource *resource, json_t *parameters)
 {
-    
+
     Str name = resource->title;
 
     /* Puppet leaves the name out only where the title is a string, and that of its own `main` is not. */

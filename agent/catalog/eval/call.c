@@ -99,9 +99,9 @@ static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **re
 
     if (!callee) {
         callee = NEW(run, Callee);
-int found = loader_find_function(run, compiler, name, &callee->written);
-if (found == 0)
-    found = (callee->native = find_native(name)) != NULL;
+        int found = loader_find_function(run, compiler, name, &callee->written);
+        if (found == 0)
+            found = (callee->native = find_native(name)) != NULL;
         if (found == 0)
             found = ruby_function_exists(run, compiler->site->ruby, name);
         if (found <= 0)

@@ -32,8 +32,10 @@ static int add_class(Run *run, Scope *scope, const ResourceOrder *order, Bluepri
     TRY(find_parent(run, compiler, class));
     if (class->parent && !class->parent->resource)
         TRY(add_class(run, scope, &(ResourceOrder){.type = &class_type, .pos = order->pos}, class->parent));
-    if (str_is(class->name, "main"))
-        return error_set(run, order->pos, "'main' is the name of the top scope, and no class can have it");
+    if (order->type->kind == RESOURCE_CLASS &&
+        (str_is(class->name, "main") || str_is(class->name, "settings")))
+        return error_set(run, order->pos, "the class '%.*s' is built in, and cannot be declared",
+                         STR_ARG(class->name));
 
     Str title = order->type->kind == RESOURCE_NODE ? class->name : catalog_type_name(run, class->name);
     TRY(declare_add(run, compiler, scope, order, value_string(title), &resource));
@@ -162,12 +164,13 @@ static int bind_names(Run *run, Scope *scope)
     Binding name = {.name = STR("name"), .value = resource_get(resource, "name")};
     Binding title = {.name = STR("title"), .value = resource->declaration->title};
 
-    if (!value_is_true(name.value)) name.value = title.value;
-if (resource->kind == RESOURCE_CLASS) {
-TRY(format_text(run, name.value, &name.value.string));
-name.value = value_string(str_lower(run, name.value.string));
-title.value = value_string(str_lower(run, resource->title));
-}
+    if (!value_is_true(name.value))
+        name.value = title.value;
+    if (resource->kind == RESOURCE_CLASS) {
+        TRY(format_text(run, name.value, &name.value.string));
+        name.value = value_string(str_lower(run, name.value.string));
+        title.value = value_string(str_lower(run, resource->title));
+    }
     TRY(bind_text(run, scope, "module_name", scope->source->module));
     if (scope->caller)
         TRY(bind_text(run, scope, "caller_module_name", scope->caller->source->module));
@@ -321,4 +324,31 @@ int classes_open_main(Run *run, Compiler *compiler)
     *binding = (Binding){.name = STR("server_facts"), .value = value_hash(server_facts)};
     map_set(run, &compiler->top->variables, binding->name, binding);
     return bind_names(run, compiler->top);
+}
+
+int classes_evaluate_settings(Run *run, Compiler *compiler)
+{
+    ResourceList *resources = &compiler->catalog.resources;
+    Resource *settings = catalog_find(run, &compiler->catalog, class_type.name, STR("settings"));
+    Resource *main = compiler->top->resource;
+    Blueprint *class;
+
+    if (!loader_has_written(compiler, STR("settings")))
+        return 0;
+    TRY(loader_need_class(run, compiler, STR("settings"), NO_POS, &class));
+    class->resource = settings;
+    *settings->declaration = (Declaration){.type = &class_type,
+                                           .blueprint = class,
+                                           .title = value_string(settings->title),
+                                           .scope = compiler->top};
+    settings->containers.count = compiler->catalog.classes.count = 0;
+    TRY(classes_evaluate(run, compiler, settings));
+
+    /* What it declared comes before the main class. */
+    for (; main->index + 1 < resources->count; main->index++) {
+        resources->items[main->index] = resources->items[main->index + 1];
+        resources->items[main->index]->index--;
+    }
+    resources->items[main->index] = main;
+    return 0;
 }

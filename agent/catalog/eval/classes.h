@@ -11,6 +11,9 @@ int classes_declare(Run *run, Scope *scope, const ResourceOrder *order, Str name
 
 /* Makes the main stage, the main class and the top scope. */
 int classes_open_main(Run *run, Compiler *compiler);
+/* The class `settings` is in every catalog. If the site's manifest defines it, it is evaluated first of all.
+ */
+int classes_evaluate_settings(Run *run, Compiler *compiler);
 /* Evaluates the node definition for this host, if there are any, and gives its scope or else the top one. */
 int classes_evaluate_node(Run *run, Compiler *compiler, Scope **ret_scope);
 /* Evaluates a class, node or defined resource, unless that has begun. */

@@ -49,8 +49,9 @@ int epp_render(Run *run, Scope *scope, const Template *template, Str name, const
     if (result == 0)
         result = evaluate(run, scope, template->body, &ignored);
     compiler->output = outer;
-/* No next() or return() leaves a template. */
-if (compiler->jump.kind != JUMP_BREAK) compiler->jump.message = NULL;
+    /* No next() or return() leaves a template. */
+    if (compiler->jump.kind != JUMP_BREAK)
+        compiler->jump.message = NULL;
     call_leave(scope, saved);
     TRY(result);
 

@@ -110,7 +110,9 @@ static int check_parameters(Run *run, const Definition *definition)
 {
     FOR_EACH (parameter, &definition->parameters)
         if (!parameter->default_value && schema_param(&metaparameters, parameter->name))
-            return error_set(run, parameter->pos, "'%.*s' is a metaparameter: choose another name, or give a default", STR_ARG(parameter->name));
+            return error_set(run, parameter->pos,
+                             "'%.*s' is a metaparameter: choose another name, or give a default",
+                             STR_ARG(parameter->name));
     return 0;
 }
 
@@ -125,7 +127,7 @@ static int add_definition(Run *run, Loader *loader, const Definition *definition
         if (earlier)
             return refuse_redefinition(run, name, definition, earlier->definition);
         TRY(check_parameters(run, definition));
-map_set(run, &loader->written, name, blueprint_new(run, definition, name, module));
+        map_set(run, &loader->written, name, blueprint_new(run, definition, name, module));
         return 0;
     }
 
@@ -242,6 +244,11 @@ Blueprint *loader_loaded_class(const Compiler *compiler, Str name)
     return map_get(&compiler->loader->classes, name);
 }
 
+bool loader_has_written(const Compiler *compiler, Str name)
+{
+    return map_has(&compiler->loader->written, name);
+}
+
 int loader_find_class(Run *run, Compiler *compiler, Str name, Blueprint **ret_class)
 {
     Loader *loader = compiler->loader;
@@ -289,7 +296,7 @@ int loader_need_class(Run *run, Compiler *compiler, Str name, SourcePos pos, Blu
     compiler_lose(run, compiler, name);
     if (found < 0)
         return error_place(run, pos);
-    if (map_has(&compiler->loader->written, name))
+    if (loader_has_written(compiler, name))
         return error_set(run, pos, "'%s' is a defined type, not a class", name.ptr);
 
     Suggestion nearest = {.typed = name};
@@ -340,7 +347,7 @@ int loader_refuse_type(Run *run, Compiler *compiler, Str name, SourcePos pos)
 
     if (str_is(plain, "schedule") || str_is(plain, "filebucket"))
         return error_unsupported(run, pos, "the resource type '%s' is not supported", plain.ptr);
-    if (map_has(&compiler->loader->written, plain))
+    if (loader_has_written(compiler, plain))
         return error_set(run, pos, "'%s' is a class, not a resource type", plain.ptr);
 
     FOR_EACH (known, &compiler->input->type_names)

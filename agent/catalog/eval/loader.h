@@ -23,6 +23,9 @@ int loader_need_class(Run *run, Compiler *compiler, Str name, SourcePos pos, Blu
 /* Loads nothing, and takes the name as it is. NULL if absent. */
 Blueprint *loader_loaded_class(const Compiler *compiler, Str name);
 
+/* Whether a manifest that has been read defines such a class or defined type. */
+bool loader_has_written(const Compiler *compiler, Str name);
+
 /* A built-in type, a module's, or a defined type. Some built-in ones exist only for YAML steps. */
 int loader_find_type(Run *run, Compiler *compiler, Str name, bool for_yaml, const DeclaredType **ret_type);
 int loader_need_type(Run *run, Compiler *compiler, Str name, bool for_yaml, SourcePos pos,

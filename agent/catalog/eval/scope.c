@@ -87,14 +87,15 @@ static int find_qualified(Run *run, Compiler *compiler, Str name, Value *ret_val
     }
 
     Str class_name = str_slice(name, 0, split), leaf = str_skip(name, split + 2);
-    if (str_is(class_name, "settings"))
-        return site_setting(run, compiler->site, leaf, ret_value) < 0 ? -1 : 1;
+
     for (const Blueprint *class = loader_loaded_class(compiler, class_name); class && class->scope;
          class = class->parent) {
         const Binding *binding = map_get(&class->scope->variables, leaf);
         if (binding || (binding = find_in_frames(class->scope, leaf)))
             return read_binding(run, compiler, binding, ret_value);
     }
+    if (str_is(class_name, "settings"))
+        return site_setting(run, compiler->site, leaf, ret_value) < 0 ? -1 : 1;
     if (compiler_has_lost(run, compiler, class_name))
         return compiler_fail_again(run, compiler, NO_POS, name);
     return 0;
@@ -125,7 +126,8 @@ int scope_has(Run *run, Scope *scope, Str name)
 {
     Value value;
 
-    if (scope_names_facts(name) || find_in_frames(scope, name)) return 1;
+    if (scope_names_facts(name) || find_in_frames(scope, name))
+        return 1;
     int found = scope_find(run, scope, name, &value);
     /* Every number is a match variable, once anything has matched. */
     if (found <= 0 || !isdigit((unsigned char)name.ptr[0]))

@@ -131,3 +131,8 @@ class a($p = defined('$q'), $q = 1) { } include a
 node default { $v = 1 d {'x':} Notify { message => 'n' } } define d { notify {"${v} ${::v}":} }
 #: a stage passes through a defined type
 stage {'s':} class c {} define d { include c } class k { d {'x':} } class {'k': stage => s}
+#: a class named settings is evaluated first
+notify { "top ${settings::mine}": }
+class settings { $mine = 1 notify { 'settings': } include other }
+class config { contain settings }
+include config

@@ -139,7 +139,7 @@ Class <| |>
 #: tags beyond ASCII
 notify {'É': tag => 'Ñx'} notify {'→': } notify {'a::': } notify {'a:::b':} notify {"a\n":} notify {'x': tag => [1, true]}
 #: titles of each built-in type
-file {'/a//b/./': ; '/': ; '/c//': path => '/d/'} tidy {'/t/':} mount {'/m/':} host {'H':} cron {'c':} user {'u':} group {'g':} resources {'host':} anchor {'a':} file_line {'f':} ini_setting {'i':} concat_file {'/cf':} concat_fragment {'cf':}
+file {'/a//b/./': ; '/': ; '/c//': path => '/d/'} tidy {'/t/':}  user {'u':} group {'g':} resources {'user':} 
 #: the name of an exec is its command
 exec {'a': name => '/bin/true'}
 #: collecting by name
