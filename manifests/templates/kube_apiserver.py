@@ -3,10 +3,8 @@
 import hashlib
 import json
 import os
-import ssl
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
 
 import yaml
@@ -138,6 +136,10 @@ def verify():
 
 
 def ready():
+    # These take longer to load than all the other actions take to run.
+    import ssl
+    import urllib.request
+
     if old_server_is_running():
         sys.exit("the API server still runs with its old flags")
     address = manifest_flag("advertise-address") or "localhost"

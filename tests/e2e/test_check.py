@@ -64,13 +64,15 @@ def test_warnings_do_not_fail(site):
               - exec: {title: a, command: "echo %{url} %{http_code}"}
               - exec: {title: b, command: 'echo "$url"'}
               - exec: {title: c, command: 'echo "$url"', environment: {url: "%{url}"}}
+              - exec: {title: e, command: [sh, -ec, "echo %{url}"]}
               - exec: {title: d, command: no-such-program --help}
         """)
     report = site.json("check", "--class", "c")
     text = messages(report, "warnings")
-    for part in ("'0,1'", "'0644'", "'1:30'", "duplicate key", "'%{url}'", "'$url'", "no-such-program"):
+    for part in ("'0,1'", "'0644'", "'1:30'", "duplicate key", "'%{url}'", "'$url'", "no-such-program", "as code"):
         assert part in text
-    assert report["ok"] and len(report["warnings"]) == 8 and "1234567" not in text and "342391" not in text
+    assert all(warning["file"].endswith(".yaml") and warning["line"] for warning in report["warnings"])
+    assert report["ok"] and len(report["warnings"]) == 9 and "1234567" not in text and "342391" not in text
 
 
 def test_all_tells_which_classes_run_natively(site):

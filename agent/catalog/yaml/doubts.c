@@ -1,4 +1,5 @@
 /* What `agent check` says of a command that seems to expect a parameter's value. */
+#include "base/path.h"
 #include "catalog/yaml/reader.h"
 
 static bool is_parameter(const Scope *scope, Str name)
@@ -33,8 +34,27 @@ static bool is_shell_variable(Run *run, Str name, Str command, const YamlNode *e
            (environment->kind == YAML_KIND_SCALAR || yaml_find(environment, value_string(name)));
 }
 
+static void doubt_arguments(Run *run, Scope *scope, const YamlNode *list)
+{
+    const YamlNode *const *words = list->items.items;
+    for (size_t i = 2; i < list->items.count; i++) {
+        if (words[i - 2]->kind != YAML_KIND_SCALAR || words[i - 1]->kind != YAML_KIND_SCALAR)
+            continue;
+        Str program = path_name(words[i - 2]->text), option = words[i - 1]->text;
+        bool is_shell = str_is(program, "sh") || str_is(program, "bash") || str_is(program, "dash");
+        if (is_shell && str_starts_with(option, STR("-")) && str_ends_with(option, STR("c")) &&
+            words[i]->interpolates)
+            compiler_warn(
+                run, scope->compiler, words[i]->pos,
+                "this argument is a shell's script, so what is interpolated into it is run as code; pass "
+                "the value as a later argument, or through 'environment'");
+    }
+}
+
 void yaml_doubt_command(Run *run, Scope *scope, const YamlNode *command, const YamlNode *attributes)
 {
+    if (command->kind == YAML_KIND_LIST)
+        doubt_arguments(run, scope, command);
     if (command->kind != YAML_KIND_SCALAR)
         return;
     for (Str rest = command->text, name; yaml_next_name(&rest, STR("%{"), &name);) {

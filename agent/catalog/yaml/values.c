@@ -207,16 +207,31 @@ static Typing typing_of(Run *run, const ParamSpec *spec, const YamlNode *node)
     }
 }
 
+/* Within text too: "0%{mode}" would make 0416 of 0640. */
+static int refuse_integer_mode(Run *run, Scope *scope, const ParamSpec *spec, const YamlNode *node)
+{
+    YamlNode part = *node;
+    for (Str rest = node->text, inside;
+         str_cut(rest, STR("%{"), &inside, &rest) && str_cut(rest, STR("}"), &inside, &rest);) {
+        Value value;
+        part.text = str_concat(run, STR("%{"), str_concat(run, inside, STR("}")));
+        TRY(yaml_interpolate(run, scope, &part, &value));
+        if (value.kind == VALUE_INTEGER)
+            return error_set(
+                run, node->pos,
+                "'%s' came from data as the integer %lld, which is not a mode: YAML reads 0640 as "
+                "416; quote it in the data, as '0640'",
+                spec->name, (long long)value.integer);
+    }
+    return 0;
+}
+
 static int read_item(Run *run, Scope *scope, const ParamSpec *spec, const YamlNode *node, Value *ret_value)
 {
     Value value;
+    if (spec->kind == PARAM_MODE && node->kind == YAML_KIND_SCALAR)
+        TRY(refuse_integer_mode(run, scope, spec, node));
     TRY(read_value(run, scope, node, typing_of(run, spec, node), &value));
-    if (spec->kind == PARAM_MODE && value.kind == VALUE_INTEGER)
-        return error_set(
-            run, node->pos,
-            "'%s' came from data as the integer %lld, which is not a mode: YAML reads 0640 as 416; "
-            "quote it in the data, as '0640'",
-            spec->name, (long long)value.integer);
     if (spec->kind == PARAM_MODE && value.kind == VALUE_STRING)
         value = normal_mode(run, value.string);
     if (spec->kind == PARAM_REFERENCE && value.kind == VALUE_STRING)

@@ -27,6 +27,23 @@ static const Option check_options[] = {
     {0},
 };
 
+/* Takes "file:line:column: " off the front of a message, if it is there. */
+static SourcePos take_place(Run *run, Str *message)
+{
+    Str place, rest;
+    int64_t line, column;
+    bool has_prefix = str_cut(*message, STR(": "), &place, &rest);
+    StrList parts = str_split(run, place, STR(":"));
+    if (!has_prefix || parts.count < 3 || !str_to_int(parts.items[parts.count - 2], 10, &line) ||
+        !str_to_int(parts.items[parts.count - 1], 10, &column))
+        return NO_POS;
+    parts.count -= 2;
+    Source *source = NEW(run, Source);
+    source->path = str_c(run, str_join(run, &parts, STR(":")));
+    *message = rest;
+    return (SourcePos){source, (uint32_t)line, (uint32_t)column};
+}
+
 /* A log's later lines are indented, so each label starts a message. */
 static int report_logged_warnings(Run *run, Report *report, Subject *subject, int log_fd)
 {
@@ -35,8 +52,10 @@ static int report_logged_warnings(Run *run, Report *report, Subject *subject, in
         return error_errno(run, errno, "cannot read the warnings back");
     TRY(io_read_all(run, log_fd, WARNINGS_SIZE_MAX, &text));
     StrList warnings = str_split(run, str_skip(text, strlen(WARNING_LABEL)), STR("\n" WARNING_LABEL));
-    FOR_EACH (warning, &warnings)
-        report_warning(report, subject, run, NO_POS, str_trim(*warning));
+    FOR_EACH (warning, &warnings) {
+        SourcePos pos = take_place(run, warning);
+        report_warning(report, subject, run, pos, str_trim(*warning));
+    }
     return 0;
 }
 
