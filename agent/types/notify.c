@@ -5,7 +5,8 @@
 
 static const ParamSpec notify_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "A name for the message."},
-    {"message", PARAM_ANY, .help = "What to log; the name by default."},
+    {"message", PARAM_ANY,
+     .help = "What to log; the name by default. Of an array in a manifest, the first item, as in Puppet."},
     {"withpath", PARAM_BOOLEAN, .help = "Put the resource's path in front of the message."},
 };
 
@@ -14,8 +15,11 @@ static int notify_plan(Run *run, Step *step)
     const Resource *resource = step->resource;
     Str *message = step->plan = NEW(run, Str);
     *message = param_str(run, resource, "name");
-    if (param_is_set(resource, "message"))
-        TRY(format_text(run, resource_get(resource, "message"), message));
+    Value given = resource_get(resource, "message");
+    if (given.kind == VALUE_ARRAY && given.array->count && !resource->from_yaml)
+        given = given.array->items[0];
+    if (given.kind != VALUE_UNDEF)
+        TRY(format_text(run, given, message));
 
     const char *shown = param_is_sensitive(resource, "message")
                             ? "[redacted]"

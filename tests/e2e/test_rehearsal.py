@@ -1,9 +1,11 @@
 """agent apply --rehearse. Each test runs on a throwaway host, whose root is itself an overlay."""
 
 import json
+import re
 import xml.etree.ElementTree as ElementTree
 
 from support.applies import on_host
+from support.site import ROOT
 
 
 def define(site, *commands, **attributes):
@@ -90,7 +92,7 @@ def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
         """)
     # The only sysctl that is tried belongs to the throwaway host's own network, which may write it.
     define(site, f"/usr/bin/python3 -IS {site.root}/call.py; echo call 1<>/run/test.fifo",
-           "! echo 7 >/proc/sys/net/ipv4/ip_default_ttl", "! mount -o remount,rw /proc", "! mknod /tmp/node c 1 3",
+           "! echo 7 >/proc/sys/net/ipv4/ip_default_ttl", "! mount -o remount,rw /proc && ! mount -t sysfs none /mnt && ! unshare -C true", "! mknod /tmp/node c 1 3",
            "! ls /proc/1/fd/*/ /proc/1/root/", '[ -z "$(find /dev -type b)" ]', "chmod 600 /dev/null",
            'hostname elsewhere; [ "$(hostname)" = elsewhere ]', "setsid sleep 987 &", "! pkill -f listen[.]py",
            f"rm -rf /etc/hosts /etc/apt {site.hieradata}", "kill -KILL 1; kill -KILL -1")
@@ -170,3 +172,13 @@ def test_it_refuses_where_it_cannot_isolate(site, throwaway_host):
         says 'needs root'
         fails test -e /tmp/ran
         """)
+
+
+def test_the_manuals_ci_script_works(site, throwaway_host):
+    site.write("ci/classes", re.search(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1])
+    site.write("ci/kubectl", "#!/bin/sh\ntouch /run/applied\n", mode=0o755)
+    site.define("example::api", {"exec": {"title": "apply", "command": "kubectl apply", "creates": "/run/applied"}},
+                {"service": {"title": "api", "ensure": "running", "provider": "systemd"}})
+    on_host(site, 'PATH=${AGENT%/*}:$PATH sh ci/classes')
+    for name in ("check", "rehearsal"):
+        assert ElementTree.parse(site.root / f"reports/{name}.xml").getroot().get("failures") == "0"

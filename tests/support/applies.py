@@ -1,6 +1,9 @@
 """For scripts on a throwaway host that apply one manifest after another."""
 
 FUNCTIONS = """
+# The trace must not land in the output that is searched.
+exec 9>&2
+BASH_XTRACEFD=9
 # applies STATUS CODE [OPTION]...
 applies() {
     local status=0

@@ -22,6 +22,8 @@ int isolation_fork(Run *run, pid_t *ret_pid)
     AUTO_CLOSE int own = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
     if (own < 0 || unshare(CLONE_NEWPID) < 0)
         return error_errno(run, errno, "cannot make a PID namespace");
+    /* If our caller ignores SIGCHLD, the child's exit status would be lost. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     pid_t pid = fork();
     int fork_errno = errno;
     if (pid != 0) /* So that later children are born in our own again. */
