@@ -30,7 +30,8 @@ MANIFEST = """
     }
     exec {
       'guarded': command => '/bin/false', refreshonly => true, unless => '/bin/true', subscribe => Notify['event'];
-      'after a guarded refresh': command => '/usr/bin/record guarded', refreshonly => true, subscribe => Exec['guarded'];
+      'after a guarded refresh': command => '/usr/bin/record guarded', refreshonly => true,
+                                 subscribe => Exec['guarded'];
       'after a needless refresh': command => '/usr/bin/record needless', refreshonly => true;
       'runs, and is refreshed': command => '/usr/bin/record twice', subscribe => Notify['event'];
     }

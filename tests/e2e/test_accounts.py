@@ -54,7 +54,8 @@ def test_a_group_is_created_changed_and_removed(site, throwaway_host):
 
 def test_later_steps_see_a_new_account(site, throwaway_host):
     on_host(site, """
-        applies 2 'exec { "/usr/bin/id -un >/tmp/who": user => "ada" } file { "/tmp/hers": ensure => file, owner => "ada" }
+        applies 2 'exec { "/usr/bin/id -un >/tmp/who": user => "ada" }
+                   file { "/tmp/hers": ensure => file, owner => "ada" }
                    user { "ada": ensure => present }'
         is "$(cat /tmp/who) $(stat -c %U /tmp/hers)" 'ada ada'
         """)

@@ -146,7 +146,8 @@ def test_an_error_gives_place_step_cause_and_last_output(site):
     for part in ("global.yaml:", "Exec[step 1]", "returned 3 instead of one of [0]", "1000", "no quorum"):
         assert part in error
     assert "900" not in error.split("last output")[1]
-    assert "HIDDEN" not in apply(site, {"command": "echo hidden | tr a-z A-Z; false", "logoutput": False}, status=1).output
+    quiet = apply(site, {"command": "echo hidden | tr a-z A-Z; false", "logoutput": False}, status=1)
+    assert "HIDDEN" not in quiet.output
 
 
 def test_a_timeout_ends_the_whole_tree_and_nothing_else(site):
@@ -197,7 +198,8 @@ def test_a_gigabyte_of_output_does_not_grow_the_agent(site):
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
 
-    done = apply(site, {"command": "head -c 1G /dev/zero; printf '\\nthe %s\\n' end; false"}, preexec_fn=limit, status=1)
+    done = apply(site, {"command": "head -c 1G /dev/zero; printf '\\nthe %s\\n' end; false"},
+                 preexec_fn=limit, status=1)
     assert "the end" in done.stderr and len(done.output) < 2 << 20
 
 
@@ -215,7 +217,8 @@ def test_the_value_of_a_sensitive_setting_is_masked(site):
 
 
 def test_an_interrupt_lets_the_current_step_end(site):
-    agent = start(site, {"command": f"touch begun; {PAUSE}; touch ended"}, {"command": "touch next"}, start_new_session=True)
+    agent = start(site, {"command": f"touch begun; {PAUSE}; touch ended"}, {"command": "touch next"},
+                  start_new_session=True)
     wait_until((site.out / "begun").exists)
     os.killpg(agent.pid, signal.SIGTERM)
     (site.out / "go").touch()

@@ -51,7 +51,9 @@ def test_every_kind_of_change_is_shown_and_nothing_else(site, throwaway_host):
     files = rehearse(site, before="""
         cd /srv
         mkdir -p tree/deep emptied a/in b/in
-        for name in edited touched mode owner removed same kind tree/deep/leaf emptied/old a/in/f b/in/f; do echo $name >$name; done
+        for name in edited touched mode owner removed same kind tree/deep/leaf emptied/old a/in/f b/in/f; do
+            echo $name >$name
+        done
         ln -s target link
         cd -
         """)["files"]
@@ -77,7 +79,8 @@ def test_steps_that_are_not_idempotent_are_listed(site, throwaway_host):
 def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
     site.write("listen.py", """
         import os, select, socket, sys
-        servers = [socket.create_server("/run/test.sock", family=socket.AF_UNIX), socket.create_server(("127.0.0.1", 7777)),
+        servers = [socket.create_server("/run/test.sock", family=socket.AF_UNIX),
+                   socket.create_server(("127.0.0.1", 7777)),
                    socket.create_server("\\0test", family=socket.AF_UNIX),
                    socket.create_server("/run/mounted.sock", family=socket.AF_UNIX)]
         fifo = os.open("/run/test.fifo", os.O_RDWR)
@@ -92,7 +95,8 @@ def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
         """)
     # The only sysctl that is tried belongs to the throwaway host's own network, which may write it.
     define(site, f"/usr/bin/python3 -IS {site.root}/call.py; echo call 1<>/run/test.fifo",
-           "! echo 7 >/proc/sys/net/ipv4/ip_default_ttl", "! mount -o remount,rw /proc && ! mount -t sysfs none /mnt && ! unshare -C true", "! mknod /tmp/node c 1 3",
+           "! echo 7 >/proc/sys/net/ipv4/ip_default_ttl",
+           "! mount -o remount,rw /proc && ! mount -t sysfs none /mnt && ! unshare -C true", "! mknod /tmp/node c 1 3",
            "! ls /proc/1/fd/*/ /proc/1/root/", '[ -z "$(find /dev -type b)" ]', "chmod 600 /dev/null",
            'hostname elsewhere; [ "$(hostname)" = elsewhere ]', "setsid sleep 987 &", "! pkill -f listen[.]py",
            f"rm -rf /etc/hosts /etc/apt {site.hieradata}", "kill -KILL 1; kill -KILL -1")
@@ -102,7 +106,11 @@ def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
         read -r < <(exec /usr/bin/python3 -IS listen.py)
         listener=$!
         touch /run/bound.sock && mount --bind /run/mounted.sock /run/bound.sock
-        state() { hostname; cat /proc/sys/net/ipv4/ip_default_ttl /proc/mounts; ls -lR --full-time /etc/hosts /etc/apt /dev/null hieradata; }
+        state() {
+            hostname
+            cat /proc/sys/net/ipv4/ip_default_ttl /proc/mounts
+            ls -lR --full-time /etc/hosts /etc/apt /dev/null hieradata
+        }
         state >/run/before
         """, after="""
         state | diff - /run/before
@@ -146,7 +154,8 @@ def test_compile_time_commands_accounts_facts_and_secrets(site, throwaway_host):
     site.write("site.pp", """
         $made = generate('/usr/bin/touch', '/etc/at-compile-time')
         user { 'ada': password => 'made-up-hash' } -> exec { '/usr/bin/touch /tmp/hers': user => 'ada' }
-        file { '/etc/secret': content => Sensitive('hunter2-secret'); '/etc/quiet': content => 'hush', show_diff => false;
+        file { '/etc/secret': content => Sensitive('hunter2-secret');
+               '/etc/quiet': content => 'hush', show_diff => false;
                '/etc/address': content => $facts['networking']['interfaces']['lo']['bindings'][1]['address'] }
         exec { '/bin/cp /etc/secret /etc/leak': }
         """)

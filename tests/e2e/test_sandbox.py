@@ -53,7 +53,8 @@ def test_sudo_mount_and_modprobe_work_under_standard(site, throwaway):
     # The module is junk, so the kernel turns it down. What matters is that modprobe gets that far.
     load = "modprobe -d $PWD -S 1.0 junk >{0} 2>&1 || true"
     site.define("demo",
-                step(site, "standard", "sudo -n id -un >/tmp/who; grep Seccomp: /proc/self/status >>/tmp/who", user="daemon"),
+                step(site, "standard", "sudo -n id -un >/tmp/who; grep Seccomp: /proc/self/status >>/tmp/who",
+                     user="daemon"),
                 step(site, "standard", "mount -t tmpfs none /mnt && umount /mnt"),
                 step(site, "standard", load.format("standard")), step(site, "unconfined", load.format("unconfined")))
     throwaway("""

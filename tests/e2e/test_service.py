@@ -89,7 +89,8 @@ def test_starlingx_never_enables_and_masks_what_does_not_exist(site):
 
 def test_the_real_systemctl_enables_and_masks(site, throwaway_host):
     on_host(site, r"""
-        printf '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' >/lib/systemd/system/demo.service
+        printf '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' \
+            >/lib/systemd/system/demo.service
         for change in true:enabled mask:masked true:enabled false:disabled; do
             settles "service { 'demo': provider => systemd, enable => ${change%:*} }"
             is "$(systemctl is-enabled demo)" "${change#*:}"
@@ -136,7 +137,8 @@ def test_explicit_commands_and_the_process_table(site, throwaway_host):
     site.write("daemon.pp", "service { 'demo': provider => base, ensure => $facts['want'], pattern => 'sleep 98[7]',\n"
                             "start => 'sleep 987 & until pgrep -x sleep; do :; done' }")
     on_host(site, """
-        settles 'service { "demo": provider => base, ensure => running, start => "touch /run/up", status => "test -e /run/up" }'
+        settles 'service { "demo": provider => base, ensure => running,
+                   start => "touch /run/up", status => "test -e /run/up" }'
         # The agent's own command line holds this pattern too.
         applies 0 'service { "only-in-my-'$$'-arguments": provider => base, ensure => stopped }'
         FACTER_want=running agent apply daemon.pp
