@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/suggest.h"
+#include "catalog/named.h"
 #include "lang/regex.h"
 #include "lang/text/letter_case.h"
 
@@ -176,12 +177,7 @@ int catalog_resolve(Run *run, const Catalog *catalog, Value reference, SourcePos
 
 const Attribute *resource_attribute(const Resource *resource, const char *name)
 {
-    Str wanted = str_from(name);
-
-    FOR_EACH (attribute, &resource->attributes)
-        if (str_equal(attribute->name, wanted))
-            return attribute;
-    return NULL;
+    return named_find(&resource->attributes, &resource->attribute_index, str_from(name));
 }
 
 Value resource_get(const Resource *resource, const char *name)
@@ -192,14 +188,15 @@ Value resource_get(const Resource *resource, const char *name)
 
 void resource_set(Run *run, Resource *resource, Str name, Value value, SourcePos pos)
 {
-    FOR_EACH (attribute, &resource->attributes) {
-        if (str_equal(attribute->name, name)) {
-            attribute->value = value;
-            attribute->pos = pos;
-            return;
-        }
+    Attribute attribute = {.name = name, .value = value, .pos = pos};
+    Attribute *present = named_find(&resource->attributes, &resource->attribute_index, name);
+
+    if (present) {
+        *present = attribute;
+        return;
     }
-    vec_push(run, &resource->attributes, (Attribute){.name = name, .value = value, .pos = pos});
+    vec_push(run, &resource->attributes, attribute);
+    named_index(run, &resource->attributes, &resource->attribute_index);
 }
 
 Str resource_name_attribute(const Resource *resource)

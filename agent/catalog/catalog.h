@@ -35,6 +35,7 @@ struct Resource {
     /* Arrows end up here too, as `before` and `notify`. Those, `require` and `subscribe` hold references,
      * strings such as "File[/a]", or arrays of them. */
     VEC(Attribute) attributes;
+    HashIndex attribute_index;
     StrList tags;
     ResourceList containers; /* What it was declared in, then any class that called `contain`. */
     /* The classes that its body declared, included or inherited, first or not; and resources elsewhere that

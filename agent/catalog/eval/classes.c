@@ -187,7 +187,7 @@ static int gather_parameters(Run *run, Scope *scope, Frame *frame)
         if (resource->kind != RESOURCE_CLASS || take_parameter_from_data(run, scope, parameter) == 0)
             continue;
         TRY(compiler_recover(run, scope->compiler, resource));
-        vec_push(run, frame, (Binding){.name = parameter->name, .state = BINDING_FAILED});
+        frame_add(run, frame, (Binding){.name = parameter->name, .state = BINDING_FAILED});
     }
     FOR_EACH (attribute, &resource->attributes) {
         if (str_is(attribute->name, "name") || frame_find(frame, attribute->name))
@@ -195,7 +195,7 @@ static int gather_parameters(Run *run, Scope *scope, Frame *frame)
         if (declare_check_attribute(run, resource, attribute->name, attribute->pos) < 0)
             TRY(compiler_recover(run, scope->compiler, resource));
         else
-            vec_push(run, frame, (Binding){attribute->name, attribute->value, BINDING_SET, attribute->pos});
+            frame_add(run, frame, (Binding){attribute->name, attribute->value, BINDING_SET, attribute->pos});
     }
     return 0;
 }
@@ -222,7 +222,7 @@ static int bind_parameters(Run *run, Scope *scope)
          */
         if (binding->value.kind == VALUE_ARRAY &&
             (str_is(binding->name, "before") || str_is(binding->name, "notify")) &&
-            parameters_find(parameters, binding->name))
+            map_has(&scope->source->parameters, binding->name))
             resource_set(run, resource, binding->name, value_array(value_flatten(run, binding->value)),
                          binding->pos);
         TRY(scope_bind(run, scope, *binding));

@@ -10,8 +10,9 @@ typedef struct Scope Scope;
 /* A class, defined type or node that has been loaded. */
 typedef struct Blueprint {
     const Definition *definition;
-    Str name;           /* In lower case. Empty for the main class. */
-    Str module;         /* Empty outside a module. */
+    Str name;   /* In lower case. Empty for the main class. */
+    Str module; /* Empty outside a module. */
+    Map parameters;
     Resource *resource; /* Of a class or node, once it is declared. */
     Scope *scope;       /* Of a class or node, once its evaluation has begun. */
     struct Blueprint *parent;

@@ -81,10 +81,12 @@ int declare_check_attribute(Run *run, const Resource *resource, Str name, Source
     const TypeSchema *schema = resource->declaration->type->schema;
 
     if (!schema) {
-        const ParameterList *parameters = &resource->declaration->blueprint->definition->parameters;
-        if (parameters_find(parameters, name) || str_is(name, "name") || schema_param(&metaparameters, name))
+        const Blueprint *blueprint = resource->declaration->blueprint;
+        if (map_has(&blueprint->parameters, name) || str_is(name, "name") ||
+            schema_param(&metaparameters, name))
             return 0;
-        return parameters_refuse(run, parameters, name, str_from(resource_label(run, resource)), pos);
+        return parameters_refuse(run, &blueprint->definition->parameters, name,
+                                 str_from(resource_label(run, resource)), pos);
     }
 
     const ParamSpec *spec = schema_param(schema, name);

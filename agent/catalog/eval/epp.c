@@ -22,7 +22,7 @@ static int fill_frame(Run *run, const Template *template, Str name, const Hash *
             return error_set(run, NO_POS, "the name of a template's argument must be a String, not %s",
                              value_kind_name(entry->key));
         if (!template->has_parameters || parameters_find(&template->parameters, entry->key.string))
-            vec_push(run, frame, (Binding){.name = entry->key.string, .value = entry->value});
+            frame_add(run, frame, (Binding){.name = entry->key.string, .value = entry->value});
         else if (entry->value.kind != VALUE_UNDEF)
             return parameters_refuse(run, &template->parameters, entry->key.string, name, NO_POS);
     }

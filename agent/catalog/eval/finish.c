@@ -34,8 +34,7 @@ static int check_attribute(Run *run, Compiler *compiler, const Resource *resourc
         (declaration->evaluated && !map_has(&declaration->setters, attribute->name)))
         return 0;
 
-    const Parameter *parameter =
-        parameters_find(&declaration->blueprint->definition->parameters, attribute->name);
+    const Parameter *parameter = map_get(&declaration->blueprint->parameters, attribute->name);
     if (!parameter || (attribute->value.kind == VALUE_UNDEF && parameter->default_value) ||
         parameter_check(run, compiler->top, parameter, attribute->value,
                         str_from(resource_label(run, resource))) == 0)
@@ -136,6 +135,7 @@ static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)
 
     /* The attributes are rewritten in place, never ahead of the one being read. */
     resource->attributes.count = 0;
+    resource->attribute_index = (HashIndex){0};
     for (size_t i = 0; i < count; i++) {
         Attribute attribute = written[i];
 

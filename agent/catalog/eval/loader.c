@@ -69,6 +69,8 @@ static Blueprint *blueprint_new(Run *run, const Definition *definition, Str name
 {
     Blueprint *blueprint = NEW(run, Blueprint);
     *blueprint = (Blueprint){.definition = definition, .name = name, .module = module};
+    FOR_EACH (parameter, &definition->parameters)
+        map_set(run, &blueprint->parameters, parameter->name, parameter);
     return blueprint;
 }
 

@@ -158,7 +158,7 @@ int parameters_bind_by_name(Run *run, Scope *scope, const ParameterList *paramet
 
     FOR_EACH (parameter, parameters)
         if (!frame_find(frame, parameter->name))
-            vec_push(run, frame, (Binding){.name = parameter->name, .state = BINDING_PENDING});
+            frame_add(run, frame, (Binding){.name = parameter->name, .state = BINDING_PENDING});
 
     FOR_EACH (parameter, parameters) {
         size_t index = (size_t)(frame_find(frame, parameter->name) - frame->items);

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/loader.h"
+#include "catalog/named.h"
 #include "facts/facts.h"
 
 #include <ctype.h>
@@ -30,10 +31,13 @@ Scope *scope_new(Run *run, Compiler *compiler, Scope *caller, Resource *resource
 
 Binding *frame_find(const Frame *frame, Str name)
 {
-    FOR_EACH (binding, frame)
-        if (str_equal(binding->name, name))
-            return binding;
-    return NULL;
+    return named_find(frame, &frame->index, name);
+}
+
+void frame_add(Run *run, Frame *frame, Binding binding)
+{
+    vec_push(run, frame, binding);
+    named_index(run, frame, &frame->index);
 }
 
 static const Binding *find_in_frames(const Scope *scope, Str name)
@@ -187,7 +191,7 @@ int scope_bind(Run *run, Scope *scope, Binding binding)
     if (earlier)
         return refuse_reassignment(run, &binding, earlier);
     if (frame) {
-        vec_push(run, frame, binding);
+        frame_add(run, frame, binding);
         return 0;
     }
 

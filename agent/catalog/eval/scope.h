@@ -21,6 +21,7 @@ typedef struct Binding {
 typedef struct Frame {
     Binding *items;
     size_t count, capacity;
+    HashIndex index;
     struct Frame *outer;
 } Frame;
 
@@ -61,6 +62,7 @@ StrList scope_names(Run *run, const Scope *scope);
 
 /* NULL if absent. */
 Binding *frame_find(const Frame *frame, Str name);
+void frame_add(Run *run, Frame *frame, Binding binding);
 
 /* Whether the name is `facts`, with or without "::". */
 bool scope_names_facts(Str name);

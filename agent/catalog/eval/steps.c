@@ -29,12 +29,13 @@ struct Event {
     size_t steps_ended;           /* Of a step's start: how many of its class had ended then. */
     Event *blocker;
     size_t visit;
+    VEC(Sequence *) watchers; /* Of an end: the classes that include its resource. */
 };
 
 typedef struct Play {
     Event *events;
     size_t count, visit;
-    VEC(Sequence *) sequences;
+    VEC(Sequence *) awake; /* Those that may be able to move. */
 } Play;
 
 static Event *start_of(const Play *play, const Resource *resource)
@@ -105,6 +106,7 @@ static void gather_includes(Run *run, Play *play, Sequence *sequence)
                 continue;
             start_of(play, *included)->visit = play->visit;
             vec_push(run, &sequence->includes, *included);
+            vec_push(run, &end_of(play, *included)->watchers, sequence);
             if (!(*included)->from_yaml)
                 vec_push(run, &includers, *included);
         }
@@ -124,12 +126,20 @@ static void add_sequence(Run *run, Play *play, Resource *class)
         vec_push(run, &sequence->steps, *step);
     }
     gather_includes(run, play, sequence);
-    vec_push(run, &play->sequences, sequence);
+    vec_push(run, &play->awake, sequence);
 }
 
 static bool waits_for_turn(const Event *event)
 {
     return event->as_class || event->as_step;
+}
+
+static void wake(Run *run, Play *play, const Event *start)
+{
+    if (start->as_class)
+        vec_push(run, &play->awake, start->as_class);
+    if (start->as_step)
+        vec_push(run, &play->awake, start->as_step);
 }
 
 /* Lets the event happen, and all that then waits for nothing. */
@@ -145,10 +155,16 @@ static void happen(Run *run, Play *play, Event *first)
         if (event != start && start->as_step) {
             vec_push(run, &start->as_step->ended, event->resource);
             start->as_step->implied = MAX_OF(start->as_step->implied, start->steps_ended);
+            wake(run, play, start);
         }
+        FOR_EACH (watcher, &event->watchers)
+            wake(run, play, start_of(play, (*watcher)->class));
         FOR_EACH (item, &event->before) {
             Event *next = *item;
-            if (--next->waiting == 0 && !next->happened && !waits_for_turn(next)) {
+            if (--next->waiting > 0)
+                continue;
+            wake(run, play, next);
+            if (!waits_for_turn(next)) {
                 next->happened = true;
                 vec_push(run, &ready, next);
             }
@@ -282,6 +298,7 @@ static void cut_circle(Run *run, Play *play, Event *event)
         event = event->blocker;
     remove_event(&event->after, event->blocker);
     remove_event(&event->blocker->before, event);
+    wake(run, play, event);
     if (--event->waiting == 0 && !waits_for_turn(event))
         happen(run, play, event);
 }
@@ -301,9 +318,12 @@ static void break_circle(Run *run, Play *play, Event *event)
         member = member->blocker;
     } while (member != event);
 
-    if (!yielding)
+    if (!yielding) {
         cut_circle(run, play, event);
-    else if (awaited_include(play, yielding))
+        return;
+    }
+    wake(run, play, yielding);
+    if (awaited_include(play, yielding))
         yielding->as_class->next_include++;
     else
         vec_push(run, &yielding->as_step->postponed,
@@ -312,11 +332,10 @@ static void break_circle(Run *run, Play *play, Event *event)
 
 static void advance_all(Run *run, Play *play)
 {
-    for (bool moved = true; moved;) {
-        moved = false;
-        FOR_EACH (sequence, &play->sequences)
-            while (advance(run, play, *sequence))
-                moved = true;
+    while (play->awake.count > 0) {
+        Sequence *sequence = play->awake.items[--play->awake.count];
+        if (advance(run, play, sequence))
+            vec_push(run, &play->awake, sequence);
     }
 }
 
