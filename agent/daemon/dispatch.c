@@ -27,7 +27,7 @@ void dispatch_announce_end(Run *run, Supervisor *supervisor, const Request *requ
 int dispatch_announce_repeats(Run *run, Supervisor *supervisor)
 {
     Repeats repeats = supervisor->repeats;
-    AUTO_RUN Run memory = repeats.memory;
+    UNUSED AUTO_RUN Run memory = repeats.memory;
     supervisor->repeats = (Repeats){0};
     FOR_EACH (number, &repeats.numbers) {
         /* The transaction around its submission may have been undone. */

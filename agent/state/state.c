@@ -18,6 +18,8 @@
 
 /* "MAgt", in the file's header. */
 #define APPLICATION_ID 0x4D416774
+#define WAL_HEADER_SIZE 32
+#define WAL_MAGIC "\x37\x7F\x06"
 #define BUSY_TIMEOUT_MS 30000
 /* The first process to connect reads the whole log, so it is kept short. */
 #define CONNECTION_SETTINGS                                                                                  \
@@ -87,6 +89,17 @@ static int check_header(Run *run, State *state)
     return memcmp(header, magic, sizeof magic) == 0 ? 0 : refuse_damaged(run, state, "it is not a database");
 }
 
+/* SQLite passes over a log that it cannot read, and with it the latest changes, such as a raised alarm.
+ * It flushes the log's header before it writes more, so no crash leaves a longer log without one. */
+static int check_log_header(Run *run, const State *state)
+{
+    unsigned char header[WAL_HEADER_SIZE + 1];
+    AUTO_CLOSE int fd = open(text_format(run, "%s-wal", state->path), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0 || pread(fd, header, sizeof header, 0) != sizeof header || memcmp(header, WAL_MAGIC, 3) == 0)
+        return 0;
+    return refuse_damaged(run, state, "its write-ahead log is not one");
+}
+
 static int check_format(Run *run, State *state)
 {
     const Cell *application = NULL, *version = NULL;
@@ -112,6 +125,7 @@ static int open_connection(Run *run, State *state)
     sqlite3_db_config(state->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_busy_timeout(state->db, BUSY_TIMEOUT_MS);
     TRY(check_header(run, state));
+    TRY(check_log_header(run, state));
     TRY(check_format(run, state));
     return run_script(run, state, CONNECTION_SETTINGS);
 }

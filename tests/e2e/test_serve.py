@@ -263,6 +263,7 @@ DAMAGE = {
     "foreign": (change_database("PRAGMA application_id = 7"), "is damaged"),
     "empty": (lambda path: path.write_bytes(b""), "is damaged"),
     "header": (overwrite(0, 100), "is damaged"),
+    "log": (lambda path: path.with_name("state.db-wal").write_bytes(b"\x5a" * 9000), "is damaged"),
     "truncated": (lambda path: os.truncate(path, 6000), "is damaged"),
     "pages": (overwrite(4096, 12 * 4096), "is damaged"),
 }
