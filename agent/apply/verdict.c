@@ -113,7 +113,9 @@ void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, co
     }
     FOR_EACH (resource, &catalog->resources) {
         const Standing *standing = &verdict.standings[(*resource)->index];
-        if ((*resource)->kind != RESOURCE_CLASS || is_top_scope(*resource))
+        /* Every catalog has the class `settings`, which only holds variables. */
+        if ((*resource)->kind != RESOURCE_CLASS || is_top_scope(*resource) ||
+            str_is((*resource)->title, "Settings"))
             continue;
         vec_push(run, &outcome->classes,
                  (ClassOutcome){.name = str_lower(run, (*resource)->title),

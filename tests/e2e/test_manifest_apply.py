@@ -73,8 +73,7 @@ def test_a_crash_is_never_done(controller):
     done = controller("""
         runtime & caller=$!
         until [[ -e out/held ]]; do sleep 0.02; done
-        supervising=$(pgrep -of 'agent manifest-apply')
-        kill -9 $(pgrep -P $supervising)
+        kill -9 $(pgrep --parent $(pgrep --oldest --exact agent))
         wait $caller
     """, "exec { 'touch @OUT@/held; sleep 100': }", status=1)
     assert "[FAILED]" in done.stdout and "[DONE]" not in done.stdout
@@ -123,12 +122,13 @@ def test_passwords_are_masked_before_they_reach_the_log(controller):
 @pytest.mark.parametrize("lock", ["/var/lock/.puppet.applyscript.lock", "/var/run/puppet.lock"])
 def test_it_waits_for_each_lock_and_leaves_none_to_a_daemon(controller, lock):
     controller(f"""
-        exec 9>{lock}; flock 9
-        runtime 9>&- & caller=$!
+        flock --no-fork {lock} sleep 100 & holder=$!
+        until grep -q FLOCK /proc/locks; do sleep 0.02; done
+        runtime & caller=$!
         until grep -q -- '-> FLOCK' /proc/locks; do sleep 0.02; done
         [[ ! -e out/ran ]]
-        flock --unlock 9; wait $caller
-        [[ -e out/ran ]]; flock --nonblock 9
+        kill $holder; wait $caller
+        [[ -e out/ran ]]; flock --nonblock {lock} true
     """, "exec { 'touch @OUT@/ran; sleep 100 &': }")
 
 
