@@ -10,6 +10,8 @@
 #include <yaml.h>
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
+#define NO_BREAK_SPACE "\u00a0"
+#define BYTE_ORDER_MARK "\ufeff"
 /* libyaml compares each %TAG directive with all before it. */
 #define DIRECTIVES_MAX 1000
 
@@ -37,15 +39,20 @@ static Str line_at(Str text, uint32_t number)
 
 static const char *syntax_hint(const Reader *reader, SourcePos pos)
 {
-    Str line = line_at(utf8_skip_bom(reader->source->text), pos.line);
+    Str text = utf8_skip_bom(reader->source->text), line = line_at(text, pos.line);
     Str indentation = str_slice(line, 0, strspn(str_c(reader->run, line), " \t-"));
     if (str_contains(indentation, STR("\t")))
         return "; this line is indented with a tab, and YAML allows only spaces";
-    if (str_starts_with(str_skip(line, utf8_offset(line, pos.column - 1)), STR("%{")))
+    Str here = str_skip(line, utf8_offset(line, pos.column - 1));
+    if (str_starts_with(here, STR("%{")))
         return "; put quotes around a value that starts with %{";
-    if (str_contains(indentation.len < line.len ? str_slice(line, 0, indentation.len + 2) : STR(""),
-                     STR("\u00a0")))
-        return "; this line is indented with a no-break space, and YAML allows only plain spaces";
+    if (str_starts_with(here, STR("```")))
+        return "; remove the Markdown fence around the data";
+    if (str_starts_with(here, STR("`")) || str_starts_with(here, STR("@")))
+        return "; put quotes around a value that starts with ` or @";
+    if (str_contains(line, STR(NO_BREAK_SPACE)) ||
+        str_contains(line_at(text, pos.line - 1), STR(NO_BREAK_SPACE)))
+        return "; this line or the one above has a no-break space, where YAML needs a plain one";
     return "";
 }
 
@@ -141,6 +148,18 @@ static int type_scalar(Reader *reader, const yaml_event_t *event, Str text, Sour
     return 0;
 }
 
+/* Pasted text and joined files bring these in. They are valid, and hide a key from whoever looks for it. */
+static void doubt_invisible(Reader *reader, const YamlNode *node)
+{
+    Str text = node->text;
+    if (str_starts_with(text, STR(BYTE_ORDER_MARK)))
+        yaml_builder_doubt(&reader->builder, node->pos, "a byte order mark is part of this text");
+    else if (str_starts_with(text, STR(NO_BREAK_SPACE)) || str_ends_with(text, STR(NO_BREAK_SPACE)) ||
+             str_contains(text, STR(":" NO_BREAK_SPACE)) || str_starts_with(text, STR("-" NO_BREAK_SPACE)))
+        yaml_builder_doubt(&reader->builder, node->pos,
+                           "a no-break space is part of this text; only a plain space separates in YAML");
+}
+
 static int read_scalar(Reader *reader, const yaml_event_t *event, SourcePos pos)
 {
     const yaml_char_t *tag = event->data.scalar.tag;
@@ -151,6 +170,8 @@ static int read_scalar(Reader *reader, const yaml_event_t *event, SourcePos pos)
     YamlNode *node =
         yaml_builder_scalar(&reader->builder, pos, tag_is(tag, "binary") ? value.string : text, value);
     node->plain = !tag && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (node->plain)
+        doubt_invisible(reader, node);
     remember_anchor(reader, event->data.scalar.anchor, node);
     return yaml_builder_add(&reader->builder, node, pos, !tag_is(tag, "str"));
 }

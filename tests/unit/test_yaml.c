@@ -50,6 +50,8 @@ static void scalars_have_puppets_types_and_doubts(UNUSED void **state)
         {"1e3", value_text("1e3"), true},
         {"52:54:00:11:22:33", value_text("52:54:00:11:22:33")},
         {"::1", value_text("::1"), true},
+        {"a:\u00a01", value_text("a:\u00a01"), true},
+        {"\ufeffa", value_text("\ufeffa"), true},
         {"2024-01-31", value_text("2024-01-31"), true},
         {"2024-01-31 10:00:00 +01:00", value_text("2024-01-31 10:00:00 +01:00"), true},
         {"9223372036854775808", value_text("9223372036854775808"), true},
@@ -95,6 +97,8 @@ static void faults_name_their_place_and_cause(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
     assert_refused(&run, STR("a:\n\tb: 1\n"), "indented with a tab");
+    assert_refused(&run, STR("a:\n  b:\u00a01\n  c: 2\n"), "no-break space");
+    assert_refused(&run, STR("```yaml\na: 1\n```\n"), "Markdown fence");
     assert_refused(&run, STR("a: %{b}\n"), "put quotes around");
     assert_refused(&run, STR("a: 1\nb: caf\xe9\n"), "test.yaml:2:7: invalid YAML");
     assert_refused(&run, STR("a: *b\n"), "test.yaml:1:4: the alias *b has no anchor");
