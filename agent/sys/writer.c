@@ -2,12 +2,14 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "sys/accounts.h"
 #include "sys/mode.h"
 #include "sys/writer_private.h"
 #include "sys/xattrs.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 void writer_close(Writer *writer)
@@ -73,13 +75,24 @@ static int open_for_sync(Run *run, Directory *directory)
     return directory->sync_fd < 0 ? error_errno(run, errno, "cannot open '%s'", directory->path) : 0;
 }
 
+/* A later step's owner or group is looked up in these, and not through the writer. */
+static bool defines_accounts(const char *path)
+{
+    return strcmp(path, "/etc/passwd") == 0 || strcmp(path, "/etc/group") == 0 ||
+           strcmp(path, "/etc/nsswitch.conf") == 0;
+}
+
 static int stage(Run *run, Writer *writer, Staged *staged)
 {
     TRY(open_for_sync(run, staged->place.directory));
     vec_push(run, &writer->staged, staged);
     map_set(run, staged->place.directory->staged, str_from(staged->place.name), staged);
     writer->staged_size += staged->change.replaces ? staged->change.after.size : 0;
-    return 0;
+    if (!defines_accounts(staged->change.after.path))
+        return 0;
+    int result = writer_commit(run, writer);
+    accounts_forget();
+    return result;
 }
 
 /* The same for a new file, directory or link, which gets a temporary name. */

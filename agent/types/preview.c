@@ -18,10 +18,11 @@ int preview_diff(Run *run, Step *step, const char *path, const Content *before, 
         return 0;
 
     /* One byte more than a diff shows tells it that there is too much. */
+    AUTO_RUN Run scratch = {0};
     Str old_text = {0}, new_text;
-    if ((before && content_head(run, *before, DIFF_SIZE_MAX + 1, &old_text) < 0) ||
-        content_head(run, after, DIFF_SIZE_MAX + 1, &new_text) < 0)
-        return error_wrap(run, NO_POS, "cannot compare '%s'", path);
+    if ((before && content_head(&scratch, *before, DIFF_SIZE_MAX + 1, &old_text) < 0) ||
+        content_head(&scratch, after, DIFF_SIZE_MAX + 1, &new_text) < 0)
+        return error_errno(run, scratch.error->errnum, "cannot compare '%s'", path);
     Change *change = &step->changes.items[step->changes.count - 1];
     if (sensitive || secrets_found_in(run, old_text) || secrets_found_in(run, new_text))
         change->diff = STR("[diff redacted]\n");

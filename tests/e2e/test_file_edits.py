@@ -114,3 +114,10 @@ def test_purge_of_hosts_and_users(site, throwaway):
         id daemon
         agent apply --fail-on-change site.pp
     """)
+
+
+def test_account_that_an_edit_adds_can_own_the_next_file(site, throwaway):
+    site.define("demo", {"file": {"title": "/srv/a", "content": "x", "group": "daemon"}},
+                {"file_line": {"title": "x", "path": "/etc/group", "line": "fresh:x:70003:"}},
+                {"file": {"title": "/srv/b", "content": "x", "group": "fresh"}})
+    throwaway("agent apply --class demo; [[ $(stat -c %g /srv/b) == 70003 ]]")

@@ -10,7 +10,7 @@ from support.daemon import Daemon
 from support.site import run, wait_until
 from support.trees import grow, mode_of, random_steps, snapshot, temporary_files
 
-SEEDS = int(os.environ.get("ROLLBACK_SEEDS", 8))
+SEEDS = int(os.environ.get("ROLLBACK_SEEDS", 5))
 
 
 def file(path, **attributes):

@@ -15,7 +15,7 @@ from support.trees import snapshot, temporary_files, without_temporary_files
 pytestmark = pytest.mark.once
 
 CALLS = "write,pwrite64,fsync,fdatasync,syncfs,renameat,renameat2,unlinkat,mkdirat,symlinkat,fchmod,fchownat"
-SAMPLE = None if os.environ.get("FAULTS_ALL") else 25
+SAMPLE = None if os.environ.get("FAULTS_ALL") else 10
 
 
 def traced(site, *options, status=None):

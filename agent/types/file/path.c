@@ -204,7 +204,8 @@ static int plan_content(Run *run, Planning *planning)
     if (same)
         return 0;
     action->deed = DEED_FILE;
-    if (!host->writer) {
+    /* Not the files of a whole tree, which need not fit in memory. */
+    if (!host->writer && action->wish.path == planning->plan->path) {
         Str text;
         TRY(content_head(run, after, DIFF_SIZE_MAX + 1, &text));
         preview_remember(run, host, action->found.path, text);
