@@ -13,17 +13,35 @@
 
 #define RUN_KIND "rollback"
 
+static int owe_again(Run *run, State *state, const Recipe *recipe, const Rollback *rollback)
+{
+    const Job *job = &recipe->job;
+    Demand demand = {
+        .hieradata = recipe->hieradata,
+        .reason = text_format(run, "undone by the rollback of run %lld", (long long)rollback->undone_run),
+        .manifest = job->code ? "-e" : job->manifest};
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    /* A demand with no classes is for the manifest as a whole. A request that named none asked for just that.
+     */
+    if (str_list_has(&rollback->classes, STR(OWED_MAIN_CLASS)) ||
+        (job->classes.count == 0 && !demand.manifest))
+        TRY(owed_add(run, state, &demand));
+    FOR_EACH (class, &rollback->classes)
+        if (!str_is(*class, OWED_MAIN_CLASS))
+            vec_push(run, &demand.classes, *class);
+    if (demand.classes.count > 0)
+        TRY(owed_add(run, state, &demand));
+    return state_commit(run, &transaction);
+}
+
 int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback)
 {
     StrList classes = restore_classes(run, &rollback->plan);
     rollback->classes = recipe_answerable(run, recipe, &classes);
     /* First, so that no kill can leave the files undone and the host called up to date. */
-    Demand demand = {
-        .classes = rollback->classes,
-        .hieradata = recipe->hieradata,
-        .reason = text_format(run, "undone by the rollback of run %lld", (long long)rollback->undone_run)};
-    if (demand.classes.count > 0)
-        TRY(owed_add(run, state, &demand));
+    if (classes.count > 0)
+        TRY(owe_again(run, state, recipe, rollback));
     restore_apply(run, &rollback->plan, state_config(state), tracker);
     return restore_narrate(run, &rollback->plan, false);
 }
