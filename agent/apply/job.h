@@ -20,8 +20,8 @@ typedef struct Job {
     bool show_diffs;
     bool rollback_on_failure;
     bool starlingx; /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
-    /* If not NULL, nothing is applied: the steps with these paths (Step.path) count as changed, and what
-     * subscribes to them is refreshed. For a rollback. */
+    /* If not NULL, nothing is applied: the steps with these paths (Step.path, masked) count as changed, and
+     * what subscribes to them is refreshed. For a rollback. */
     const StrList *changed_steps;
 } Job;
 

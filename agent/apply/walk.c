@@ -5,6 +5,7 @@
 #include "apply/profiles.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/secrets.h"
 #include "sys/writer.h"
 #include "types/params.h"
 
@@ -168,7 +169,7 @@ static int carry_out(Walk *walk, Visit *visit)
     const ResourceType *type = resource_type(step->resource);
     bool refresh_is_due = type->refresh && (visit->received.real || owing_from_earlier(&walk->owing, step));
     if (walk->job->changed_steps && !refresh_is_due && !(type->refresh && visit->received.simulated))
-        return str_list_has(walk->job->changed_steps, str_from(step->path));
+        return str_list_has(walk->job->changed_steps, secrets_mask(walk->run, str_from(step->path)));
 
     if (type->plan)
         TRY(type->plan(walk->run, step));

@@ -69,6 +69,14 @@ static bool is_control(uint32_t code)
 static void add_escaped(Buf *out, Str text)
 {
     while (text.len) {
+        size_t plain = 0;
+        while (plain < text.len && text.ptr[plain] >= ' ' && text.ptr[plain] <= '~')
+            plain++;
+        buf_add(out, str_slice(text, 0, plain));
+        text = str_skip(text, plain);
+        if (text.len == 0)
+            break;
+
         uint32_t code;
         size_t size = utf8_decode(text, &code);
         if (code == '\n')

@@ -15,6 +15,9 @@ const char *path_join(Run *run, const char *directory, const char *name)
 Str path_normalize(Run *run, Str path)
 {
     bool absolute = path_is_absolute(path);
+    if (absolute && !str_contains(path, STR("//")) && !str_contains(path, STR("/.")) &&
+        !str_ends_with(path, STR("/")))
+        return str_copy(run, path);
     StrList kept = {0};
     for (Str part; path.len;) {
         str_cut(path, STR("/"), &part, &path);

@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 from support import controller
-from support.catalogs import remove_puppet
 
 CHANGES = "/run/changes"
 DEADLINE = 1200
@@ -18,8 +17,6 @@ IGNORED = re.compile(
     r"/(run/(changes|lock|puppet\.lock|mount|xtables\.lock)|tmp/(puppet|runtime\.yaml)|var/log/(calls|lastlog|faillog)"
     r"|var/(cache|lib|log)/(puppet|manifest-agent|apt)|usr/(share/puppet|lib/ruby|bin/(puppet|facter))"
     r"|etc/(facter|puppet/ssl)|opt/puppetlabs|root/\.(puppetlabs|cache))(/|$)")
-FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
-                     r"(?:/\w+)?: ")
 
 
 def describe(path):
@@ -45,7 +42,7 @@ def written_files():
 def main(tree, name, agent=None):
     controller.dress(Path(tree))
     if agent:
-        remove_puppet()
+        os.remove("/usr/bin/puppet")
     else:
         controller.patch_facter()
     program = [agent, "manifest-apply"] if agent else [controller.SCRIPT]
@@ -55,9 +52,6 @@ def main(tree, name, agent=None):
     log = re.sub(r"\033\[[\d;]*m", "", controller.LOG.read_text(errors="replace"))
     json.dump({
         "verdict": re.search(r"\[[A-Z]+\]", done.stdout)[0],
-        "compiled": "Applied catalog" in log,
-        "failed": sorted(set(FAILURE.findall(log))),
-        "errors": re.findall(r"^\S+ Error: (.*)", log, re.MULTILINE),
         "calls": controller.CALLS.read_text().splitlines(),
         "files": written_files(),
         "log": log,

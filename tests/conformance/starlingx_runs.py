@@ -26,6 +26,8 @@ EXPLANATIONS = ROOT / "tests/conformance/starlingx/run-differences.json"
 LINES_SHOWN = 12
 QUERY = re.compile(r"systemctl (cat|show|status|is-\w+|list-[\w-]+|--version)\b|sysctl (-n |-e -n |-a\b)"
                    r"|openstack (complete|.*\b(list|show)\b)")
+FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
+                     r"(?:/\w+)?: ")
 # What differs between any two runs.
 VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/tmp\.\w{10}")
 
@@ -33,6 +35,12 @@ VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/t
 def apply(tree, name, *agent):
     return subprocess.run([THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, sys.executable, ONE_RUN,
                            tree.root, name, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+
+
+def read_run(path):
+    run = json.loads(path.read_text())
+    return run | {"compiled": "Applied catalog" in run["log"], "failed": sorted(set(FAILURE.findall(run["log"]))),
+                  "errors": re.findall(r"^\S+ Error: (.*)", run["log"], re.MULTILINE)}
 
 
 def steady(lines):
@@ -76,7 +84,7 @@ class Comparison:
         if not reference.exists():
             reference.write_bytes(apply(tree, name))
         ours.write_bytes(apply(tree, name, self.agent))
-        return json.loads(reference.read_text()), json.loads(ours.read_text())
+        return read_run(reference), read_run(ours)
 
     def judge(self, tree, name):
         """A word for the class, and the lines that go below it."""
