@@ -49,7 +49,7 @@ struct RubyHelper {
     VEC(const RubyRequest *) frames; /* The requests under way, outermost first. */
     VEC(const Error *) sent_errors;  /* By their handles. */
     Buf outgoing;
-    Map function_files, parsed_types, resource_types;
+    Map function_files, parsed_types, shared_values, resource_types;
     struct FactIndex *fact_index;
 };
 

@@ -11,12 +11,40 @@ typedef struct Asked {
     const Value *arguments;
 } Asked;
 
-/* The same for the same array or hash, which lives as long as the run. Undef for other values. */
-static Value identity_of(Value value)
+/* A name for an array or hash, by which Ruby can change it. Undef for other values. */
+static Value identity_of(Run *run, RubyHelper *ruby, Value value)
 {
-    if (value.kind == VALUE_ARRAY)
-        return value_integer((int64_t)(uintptr_t)value.array);
-    return value.kind == VALUE_HASH ? value_integer((int64_t)(uintptr_t)value.hash) : UNDEF;
+    if (value.kind != VALUE_ARRAY && value.kind != VALUE_HASH)
+        return UNDEF;
+    Str identity = str_format(run, "%p", value.kind == VALUE_ARRAY ? (const void *)value.array : value.hash);
+    Value *shared = NEW(run, Value);
+    *shared = value;
+    map_set(run, &ruby->shared_values, identity, shared);
+    return value_string(identity);
+}
+
+/* The one place where a shared value changes: in Puppet, what a template does to a variable's array or hash
+ * shows in the catalog. An iteration by index may be under way, so the old positions stay readable. */
+static int update_shared(Run *run, const Asked *asked, UNUSED Value *ret_value)
+{
+    const Value *shared = map_get(&asked->ruby->shared_values, asked->arguments[0].string);
+    Value changed = asked->arguments[1];
+    if (!shared || shared->kind != changed.kind)
+        return error_set(run, NO_POS, "cannot change a variable (in %s)", asked->request->file);
+    if (changed.kind == VALUE_ARRAY) {
+        Array array = *changed.array;
+        while (array.count < shared->array->count)
+            vec_push(run, &array, UNDEF);
+        array.count = changed.array->count;
+        *(Array *)shared->array = array;
+    } else {
+        Hash hash = *changed.hash;
+        while (hash.count < shared->hash->count)
+            vec_push(run, &hash, (HashEntry){0});
+        hash.count = changed.hash->count;
+        *(Hash *)shared->hash = hash;
+    }
+    return 0;
 }
 
 /* Gives [value, identity] by name. */
@@ -28,7 +56,7 @@ static int get_variables(Run *run, const Asked *asked, Value *ret_value)
         int result = asked->callbacks->get_variable(run, asked->scope, name->string, &value);
         TRY(result);
         if (result > 0)
-            hash_set(run, found, *name, TUPLE(run, value, identity_of(value)));
+            hash_set(run, found, *name, TUPLE(run, value, identity_of(run, asked->ruby, value)));
     }
     *ret_value = value_hash(found);
     return 0;
@@ -44,7 +72,7 @@ static int get_variable_names(Run *run, const Asked *asked, Value *ret_value)
 
 static int set_variable(Run *run, const Asked *asked, Value *ret_value)
 {
-    *ret_value = identity_of(asked->arguments[1]);
+    *ret_value = identity_of(run, asked->ruby, asked->arguments[1]);
     return asked->callbacks->set_variable(run, asked->scope, asked->arguments[0].string, asked->arguments[1]);
 }
 

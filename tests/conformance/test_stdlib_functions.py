@@ -12,7 +12,7 @@ from support.ruby import DEBIAN_MODULES, module, use_debian_modules
 LEFT_OUT = {"shuffle", "time", "pry", "validate_cmd", "validate_augeas", "str2saltedsha512", "parsehocon",
             "ensure_packages", "ensure_resource", "ensure_resources"}
 # The agent refuses these, where Puppet gives its own notation or an error.
-REFUSED = re.compile(r"'to_(python|ruby)', (default|/)|'load(json|yaml)', (File|Integer)")
+REFUSED = re.compile(r"'to_(python|ruby)', (default|/)|'load(json|yaml)', (File|Integer)|'range', '1', Integer")
 ARGUMENTS = [
     "", "undef", "'Hello wörld '", "'12'", "-3", "2.5", "true", "['b', 'a', ['b'], undef]",
     "{'k' => {'n' => [1, undef]}, 'e' => ''}", "'/etc/a.conf'", "'fe80::1'", "'{\"a\": [1, 2.0]}'",

@@ -57,6 +57,12 @@ def test_templates_share_a_variable_that_they_change(site):
     assert (found["a"]["message"], found["b"]["message"]) == ('1["a"]', '1["b"]')
 
 
+def test_the_manifest_sees_a_change_to_an_array_or_hash(site):
+    before = """$list = [3, 2, 1] $table = {'a' => [1], 'b' => 2}
+                $list.each |$item| { inline_template('<% @list.pop; @table.delete("b"); @table["a"] << 0 %>') }"""
+    assert value_of(site, "[$list, $table, $table['b']]", before) == [[], {"a": [1, 0, 0, 0]}, None]
+
+
 def test_bytes_that_are_not_utf8_pass_through(site):
     module(site, {"templates/t.erb": b"\xef\xbb\xbf\xff\0<%= @raw %>\r\n", "files/raw": b"\xfe"})
     site.apply_code("$raw = file('demo/raw') file { '@OUT@/made': content => template('demo/t.erb') }", status=2)

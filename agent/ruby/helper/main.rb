@@ -26,8 +26,9 @@ module Agent
 
   autoload_under self, 'agent',
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
-                 NativeType: 'native_type', NativeResource: 'native_type', Scope: 'scope', Signature: 'signature',
-                 Step: 'step', Template: 'template', Types: 'types'
+                 NativeType: 'native_type', NativeResource: 'native_type', Scope: 'scope',
+                 SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
+                 Types: 'types'
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson'
 end
 

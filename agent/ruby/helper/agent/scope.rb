@@ -12,20 +12,15 @@ module Agent
     SOURCE_TYPES = { 'Class' => :hostclass, 'Node' => :node }.freeze
 
     @blocks = []
-    @shared = {}
 
     class << self
       # The scope of the innermost call from a manifest, and the Ruby blocks that calls to the agent carry.
       attr_reader :current, :blocks
 
-      # A variable's array or hash is one object for all Ruby code, since templates pass data by changing it.
-      def share(name, identity, value)
-        identity ? @shared[[name[/\w+\z/], identity]] ||= value : value
-      end
-
       def enter(frame)
         outer = @current
-        yield(@current = new(frame, false))
+        @current = new(frame, false)
+        SharedValues.watch(@current) { yield @current }
       ensure
         @current = outer
       end
@@ -47,7 +42,7 @@ module Agent
     def variables(names)
       narrowed = @needed_facts ? names & FACTS : []
       found = names == narrowed ? {} : ask('variables', names - narrowed)
-      found = found.to_h { |name, (value, identity)| [name, Scope.share(name, identity, value)] }
+      found = found.to_h { |name, (value, identity)| [name, SharedValues.adopt(identity, value)] }
       narrowed.each { |name| found[name] = @needed_facts.to_h { |key| [key, Agent.call('fact', key)] }.compact }
       found
     end
@@ -68,7 +63,7 @@ module Agent
     end
 
     def setvar(name, value, _options = nil)
-      Scope.share(name, ask('set_variable', name, value), value)
+      SharedValues.adopt(ask('set_variable', name, value), value)
     end
     alias []= setvar
 
