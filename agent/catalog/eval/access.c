@@ -105,6 +105,9 @@ static int read_attribute(Run *run, Scope *scope, const Reference *reference, Va
     TRY(declare_check_attribute(run, resource, key.string, NO_POS));
 
     *ret_value = resource_get(resource, str_c(run, key.string));
+    /* An arrow or require() may still add to a relationship's array. */
+    if (ret_value->kind == VALUE_ARRAY && schema_param(&metaparameters, key.string))
+        *ret_value = value_array(value_flatten(run, *ret_value));
     if (ret_value->kind == VALUE_UNDEF) {
         SettingList defaults = scope_defaults(run, resource->declaration->scope, resource->type);
         const Setting *setting = settings_find(&defaults, key.string);

@@ -47,6 +47,7 @@ typedef struct Declaration {
     Map setters;          /* From an attribute to its Setting's source, where that is not its scope's. */
     Map included;         /* The labels of Resource.includes. */
     ResourceList contents;
+    Array *required;    /* What require() last made its `require`, and may add to. */
     ResourceList steps; /* Of a YAML class. */
     uint32_t line;      /* Of the resource expression; 0 if there was none. */
     bool is_virtual, is_step, evaluated, has_scope_tags;

@@ -13,11 +13,11 @@ typedef struct Sequence {
     ResourceList includes;
     size_t next_include; /* Those before it have ended, or are not waited for. */
     ResourceList steps;
-    size_t next_step;       /* Those before it have ended, or are postponed. */
-    ResourceList postponed; /* Steps that must wait for later ones. */
-    size_t next_postponed;  /* Those before it have started. */
-    ResourceList ended;     /* Steps, in the order of their ends. */
-    size_t implied;         /* Those before it are required by one that is after it. */
+    size_t next_step;   /* Those before it have ended, or are postponed. */
+    ResourceList due;   /* Postponed steps whose wait is over, in their order. */
+    size_t next_due;    /* Those before it have started. */
+    ResourceList ended; /* Steps, in the order of their ends. */
+    size_t implied;     /* Those before it are required by one that is after it. */
 } Sequence;
 
 struct Event {
@@ -25,6 +25,7 @@ struct Event {
     EventList after, before; /* What it must follow, and what must follow it. */
     size_t waiting;          /* How many of `after` have not happened. */
     bool happened;
+    bool postponed;               /* Of a step's start: it must wait for a later step. */
     Sequence *as_class, *as_step; /* Set in the start of a YAML class, and of a step. */
     size_t steps_ended;           /* Of a step's start: how many of its class had ended then. */
     Event *blocker;
@@ -134,8 +135,21 @@ static bool waits_for_turn(const Event *event)
     return event->as_class || event->as_step;
 }
 
-static void wake(Run *run, Play *play, const Event *start)
+static void make_due(Run *run, ResourceList *due, size_t first, Resource *step)
 {
+    vec_push(run, due, step);
+    for (size_t i = due->count - 1; i > first && due->items[i - 1]->index > step->index; i--) {
+        due->items[i] = due->items[i - 1];
+        due->items[i - 1] = step;
+    }
+}
+
+static void wake(Run *run, Play *play, Event *start)
+{
+    if (start->postponed && start->waiting == 0) {
+        start->postponed = false;
+        make_due(run, &start->as_step->due, start->as_step->next_due, start->resource);
+    }
     if (start->as_class)
         vec_push(run, &play->awake, start->as_class);
     if (start->as_step)
@@ -244,15 +258,14 @@ static bool try_start(Run *run, Play *play, const Resource *resource)
 
 static bool advance(Run *run, Play *play, Sequence *sequence)
 {
-    ResourceList *postponed = &sequence->postponed;
+    const ResourceList *due = &sequence->due;
 
     if (!start_of(play, sequence->class)->as_step && try_start(run, play, sequence->class))
         return true;
-    while (sequence->next_postponed < postponed->count &&
-           start_of(play, postponed->items[sequence->next_postponed])->happened)
-        sequence->next_postponed++;
-    for (size_t i = sequence->next_postponed; i < postponed->count; i++)
-        if (try_start(run, play, postponed->items[i]))
+    while (sequence->next_due < due->count && start_of(play, due->items[sequence->next_due])->happened)
+        sequence->next_due++;
+    for (size_t i = sequence->next_due; i < due->count; i++)
+        if (try_start(run, play, due->items[i]))
             return true;
 
     const Resource *step = first_unended(play, &sequence->steps, &sequence->next_step);
@@ -303,7 +316,8 @@ static void cut_circle(Run *run, Play *play, Event *event)
         happen(run, play, event);
 }
 
-static void break_circle(Run *run, Play *play, Event *event)
+/* Follows what the event waits for to a circle, and breaks that. Gives an event that was on it. */
+static Event *break_circle(Run *run, Play *play, Event *event)
 {
     Event *yielding = NULL;
 
@@ -320,14 +334,17 @@ static void break_circle(Run *run, Play *play, Event *event)
 
     if (!yielding) {
         cut_circle(run, play, event);
-        return;
+        return event;
+    }
+    if (awaited_include(play, yielding)) {
+        yielding->as_class->next_include++;
+    } else {
+        Event *step = start_of(play, yielding->as_step->steps.items[yielding->as_step->next_step++]);
+        step->postponed = !step->happened;
+        wake(run, play, step);
     }
     wake(run, play, yielding);
-    if (awaited_include(play, yielding))
-        yielding->as_class->next_include++;
-    else
-        vec_push(run, &yielding->as_step->postponed,
-                 yielding->as_step->steps.items[yielding->as_step->next_step++]);
+    return yielding;
 }
 
 static void advance_all(Run *run, Play *play)
@@ -361,8 +378,9 @@ void steps_chain(Run *run, Catalog *catalog)
             happen(run, &play, event);
     advance_all(run, &play);
     for (Event *event = play.events; event < play.events + play.count; event++) {
-        while (!event->happened) {
-            break_circle(run, &play, event);
+        /* The next circle is most often beside the last. */
+        for (Event *stuck = event; !event->happened;) {
+            stuck = break_circle(run, &play, stuck->happened ? event : stuck);
             advance_all(run, &play);
         }
     }

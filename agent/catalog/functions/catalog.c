@@ -48,7 +48,11 @@ static int function_require(Run *run, const Call *call, Value *ret_value)
     ResourceList classes = {0};
 
     TRY(include_classes(run, call, &classes, ret_value));
-    Array *required = (Array *)value_flatten(run, resource_get(scope->resource, "require"));
+    Declaration *declaration = scope->resource->declaration;
+    Value present = resource_get(scope->resource, "require");
+    if (present.kind != VALUE_ARRAY || present.array != declaration->required)
+        declaration->required = (Array *)value_flatten(run, present);
+    Array *required = declaration->required;
     FOR_EACH (class, &classes)
         vec_push(run, required,
                  value_reference(run, class_type.name, (*class)->declaration->blueprint->name));
