@@ -14,7 +14,7 @@ typedef struct Sequence {
     size_t next_include; /* Those before it have ended, or are not waited for. */
     ResourceList steps;
     size_t next_step;   /* Those before it have ended, or are postponed. */
-    ResourceList due;   /* Postponed steps whose wait is over, in their order. */
+    EventList due; /* Postponed steps whose wait is over, in their order. */
     size_t next_due;    /* Those before it have started. */
     ResourceList ended; /* Steps, in the order of their ends. */
     size_t implied;     /* Those before it are required by one that is after it. */
@@ -135,20 +135,20 @@ static bool waits_for_turn(const Event *event)
     return event->as_class || event->as_step;
 }
 
-static void make_due(Run *run, ResourceList *due, size_t first, Resource *step)
+static void make_due(Run *run, EventList *due, Event *step)
 {
-    vec_push(run, due, step);
-    for (size_t i = due->count - 1; i > first && due->items[i - 1]->index > step->index; i--) {
-        due->items[i] = due->items[i - 1];
-        due->items[i - 1] = step;
-    }
+vec_push(run, due, step);
+for (size_t i = due->count - 1; i > 0 && !due->items[i - 1]->happened && due->items[i - 1] > step; i--) {
+due->items[i] = due->items[i - 1];
+due->items[i - 1] = step;
+}
 }
 
 static void wake(Run *run, Play *play, Event *start)
 {
     if (start->postponed && start->waiting == 0) {
         start->postponed = false;
-        make_due(run, &start->as_step->due, start->as_step->next_due, start->resource);
+        make_due(run, &start->as_step->due, start);
     }
     if (start->as_class)
         vec_push(run, &play->awake, start->as_class);
@@ -258,14 +258,14 @@ static bool try_start(Run *run, Play *play, const Resource *resource)
 
 static bool advance(Run *run, Play *play, Sequence *sequence)
 {
-    const ResourceList *due = &sequence->due;
+    const EventList *due = &sequence->due;
 
     if (!start_of(play, sequence->class)->as_step && try_start(run, play, sequence->class))
         return true;
-    while (sequence->next_due < due->count && start_of(play, due->items[sequence->next_due])->happened)
+    while (sequence->next_due < due->count && due->items[sequence->next_due]->happened)
         sequence->next_due++;
     for (size_t i = sequence->next_due; i < due->count; i++)
-        if (try_start(run, play, due->items[i]))
+        if (try_start(run, play, due->items[i]->resource))
             return true;
 
     const Resource *step = first_unended(play, &sequence->steps, &sequence->next_step);
