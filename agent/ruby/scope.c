@@ -207,12 +207,19 @@ static const struct {
     const char *name, *shape;
     int (*answer)(Run *run, const Asked *asked, Value *ret_value);
 } questions[] = {
-    {"variables", "l", get_variables},      {"variable_names", "", get_variable_names},
-    {"set_variable", "s*", set_variable},   {"call_function", "saA", call_function},
-    {"call_block", "a", call_block},        {"parse_type", "s", parse_type},
-    {"is_instance", "**", is_instance},     {"mismatch", "**s", describe_mismatch},
-    {"find_resource", "ss", find_resource}, {"resources", "", list_resources},
-    {"defaults", "s", get_defaults},        {"describe", "", describe},
+    {"variables", "l", get_variables},
+    {"variable_names", "", get_variable_names},
+    {"set_variable", "s*", set_variable},
+    {"update_shared", "s*", update_shared},
+    {"call_function", "saA", call_function},
+    {"call_block", "a", call_block},
+    {"parse_type", "s", parse_type},
+    {"is_instance", "**", is_instance},
+    {"mismatch", "**s", describe_mismatch},
+    {"find_resource", "ss", find_resource},
+    {"resources", "", list_resources},
+    {"defaults", "s", get_defaults},
+    {"describe", "", describe},
     {"position", "", get_position},
 };
 

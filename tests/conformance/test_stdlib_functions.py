@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -11,25 +10,28 @@ from support.ruby import DEBIAN_MODULES, module, use_debian_modules
 # Their results are random or follow the clock, they run commands, or they declare resources.
 LEFT_OUT = {"shuffle", "time", "pry", "validate_cmd", "validate_augeas", "str2saltedsha512", "parsehocon",
             "ensure_packages", "ensure_resource", "ensure_resources"}
-# The agent refuses these, where Puppet gives its own notation or an error.
-REFUSED = re.compile(r"'to_(python|ruby)', (default|/)|'load(json|yaml)', (File|Integer)|'range', '1', Integer")
 ARGUMENTS = [
-    "", "undef", "'Hello wörld '", "'12'", "-3", "2.5", "true", "['b', 'a', ['b'], undef]",
-    "{'k' => {'n' => [1, undef]}, 'e' => ''}", "'/etc/a.conf'", "'fe80::1'", "'{\"a\": [1, 2.0]}'",
-    "'abcabc', 'b'", "['a', 'b', 'c'], 'b'", "[1, 2], [2, 3]", "{'a' => {'b' => 1}}, {'a' => {'c' => 2}}",
-    "8, 'seed'", "'encode', 'text'", "'secret', 'sha-512', 'salt'",
+    "'Hello wörld '", "['b', 'a', ['b'], undef]", "{'k' => {'n' => [1, undef]}, 'e' => ''}", "8, 'seed'",
 ]
+# With LONG_TESTS=1.
 MORE_ARGUMENTS = [
-    "''", "[]", "{}", "0", "'yes'", "'10.0.0.1'", "'a.example.org'", "'4 kB'", "/a+/", "default", "'stdlib'",
-    "\"a: [1, b]\\n\"", "'os.family'", "[1, 2, 3, 4]", "1, 5", "'a', 'e'", "'255', 16", "[5, 6, 7], 1",
-    "{'a' => 1}, 'a'", "{'a' => [7]}, ['a', 0]", "undef, '', 'x'", "3, 1, 2", "true, 'y', 'n'", "'1', Integer",
-    "'File[/a]', 'mode'", "File['/a'], {'mode' => '0600'}", "Sensitive('hunter2hunter2'), 'md5', 'salt'", "'Debian', '9'",
-    "Integer, 'validate_integer', 1", "'String', 'validate_string', []", "'%<a>s', {'a' => 1}",
+    "", "undef", "'12'", "-3", "2.5", "true", "'/etc/a.conf'", "'fe80::1'", "'{\"a\": [1, 2.0]}'", "'abcabc', 'b'",
+    "['a', 'b', 'c'], 'b'", "[1, 2], [2, 3]", "{'a' => {'b' => 1}}, {'a' => {'c' => 2}}", "''", "[]", "{}", "0",
+    "'yes'", "'10.0.0.1'", "'a.example.org'", "'4 kB'", "'stdlib'", "\"a: [1, b]\\n\"", "'os.family'",
+    "[1, 2, 3, 4]", "1, 5", "'a', 'e'", "'255', 16", "[5, 6, 7], 1", "{'a' => 1}, 'a'", "{'a' => [7]}, ['a', 0]",
+    "undef, '', 'x'", "3, 1, 2", "true, 'y', 'n'", "'Debian', '9'", "'%<a>s', {'a' => 1}",
 ]
-WITH_LAMBDAS = [
+PARTICULAR_CALLS = [
     "merge(['a', 'b']) |$all, $item| { {$item => $all.length} }",
     "merge(['a', 'b']) |$all, $index, $item| { {$item => $index} }",
     "merge({'a' => 1}) |$all, $key, $value| { {$value => $key} }",
+    "deep_merge({'a' => {'b' => 1}}, {'a' => {'c' => 2}})", "parsejson('{\"a\": [1, 2.0]}')", "parsejson('{', 1)",
+    "parseyaml('a: [1, b]')", "base64('encode', 'text')", "pw_hash(Sensitive('hunter2hunter2'), 'sha-512', 'salt')",
+    "is_a('1', Integer)", "type_of([1, 'a'])", "delete_regex(['ab', 'c'], 'a.')", "pick(undef, '', default)",
+    "validate_legacy(Integer, 'validate_integer', 1)", "validate_legacy('String', 'validate_string', [])",
+    "getparam(Notify['n'], 'message')", "defined_with_params('Notify[n]', {'message' => 'm'})",
+    "defined_with_params(Notify['other'])", "stdlib::str2resource('Notify[n]')", "fact('os.release.major')",
+    "load_module_metadata('stdlib')['name']", "is_function_available('pick')", "is_function_available('nothing')",
 ]
 ATTEMPT = """
     Puppet::Functions.create_function(:attempt) do
@@ -48,7 +50,7 @@ def calls():
              for folder in (library / "functions", library / "parser/functions") for path in folder.rglob("*.rb")}
     lists = ARGUMENTS + (MORE_ARGUMENTS if os.environ.get("LONG_TESTS") else [])
     every = [f"call('{name}', {arguments})" for name in sorted(names - LEFT_OUT) for arguments in lists]
-    return [call for call in every if not REFUSED.search(call)] + WITH_LAMBDAS
+    return every + PARTICULAR_CALLS
 
 
 @pytest.mark.once
@@ -58,6 +60,7 @@ def test_results_and_errors_agree(site, throwaway):
     asked = calls()
     results = "".join(f"attempt() || {{ String([{call}], '%p') }},\n" for call in asked)
     site.write("site.pp", f"""
+        notify {{ 'n': message => 'm' }}
         $results = [{results}]
         file {{ "@OUT@/${{facts['engine']}}": content => to_json($results) }}""")
     throwaway(f"""

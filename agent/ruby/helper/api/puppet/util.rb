@@ -81,6 +81,14 @@ module Puppet
       ABSOLUTE_PATHS.fetch(platform || :posix).match?(path.is_a?(String) ? path : path.to_s)
     end
 
+    def get_env(name, _mode = nil)
+      ENV.fetch(name, nil)
+    end
+
+    def set_env(name, value = nil, _mode = nil)
+      ENV[name] = value
+    end
+
     def withenv(values, _mode = nil, &block)
       Agent::Commands.with_environment(values, &block)
     end
