@@ -7,6 +7,7 @@
 #include "catalog/eval/finish.h"
 #include "catalog/eval/inventory.h"
 #include "catalog/eval/loader.h"
+#include "catalog/puppet_conf.h"
 
 /* How deep defined types may declare each other. */
 #define GENERATIONS_MAX 1000
@@ -41,6 +42,8 @@ static int evaluate_manifests(Run *run, Compiler *compiler)
     NodeList bodies = {0};
     TextList paths = {0};
 
+    if (input->manifest || input->code)
+        TRY(puppet_conf_check_supported(run, compiler->site->puppet_settings));
     if (input->manifest && io_is_directory(input->manifest)) {
         TRY(inventory_manifests(run, input->manifest, &paths));
         if (paths.count == 0)

@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/utf8.h"
+#include "lang/format.h"
 #include "sys/ini.h"
 #include "sys/trust.h"
 
@@ -123,4 +124,27 @@ const char *puppet_conf_text(Run *run, const Hash *settings, const char *name)
 {
     const Value *value = hash_get_text(settings, name);
     return value && value->kind == VALUE_STRING && value->string.len > 0 ? str_c(run, value->string) : NULL;
+}
+
+int puppet_conf_check_supported(Run *run, const Hash *settings)
+{
+    static const struct {
+        const char *name, *usual;
+    } fixed[] = {{"data_binding_terminus", "hiera"},
+                 {"node_terminus", "plain"},
+                 {"noop", "false"},
+                 {"skip_tags", ""},
+                 {"tags", ""}};
+
+    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+        const Value *value = hash_get_text(settings, fixed[i].name);
+        Str text = str_from(fixed[i].usual);
+
+        if (value)
+            TRY(format_text(run, *value, &text));
+        if (!str_is(text, fixed[i].usual))
+            return error_unsupported(run, NO_POS, "%s: the setting '%s = %.*s' is not supported",
+                                     PUPPET_CONF_PATH, fixed[i].name, STR_ARG(text));
+    }
+    return 0;
 }

@@ -8,3 +8,5 @@
 int puppet_conf_load(Run *run, Hash **ret_settings);
 /* NULL unless it is a string that is not empty. */
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name);
+/* Fails, as unsupported, if a setting would make `puppet apply` do something that the agent would not. */
+int puppet_conf_check_supported(Run *run, const Hash *settings);

@@ -70,7 +70,8 @@ static void fill_options(Run *run, const Config *config, const Hash *settings, S
         options->host = config->host.name;
     if (!options->personality && config->host.personalities.count > 0)
         options->personality = str_c(run, config->host.personalities.items[0]);
-    options->strict_variables |= hash_get_text(settings, "strict_variables")->boolean;
+    options->strict_variables |= hash_get_text(settings, "strict_variables")->boolean ||
+                                 str_is(str_from(puppet_conf_text(run, settings, "strict")), "error");
 }
 
 static int open_facts(Run *run, Site *site, const char *certname)

@@ -20,6 +20,8 @@ HERE = Path(__file__).parent
 LANGUAGE = Compilers([HERE / "language/modules"])
 MODULES = Compilers([DEBIAN_MODULES])
 SEEDS = range(int(os.environ.get("CATALOG_SEEDS", 100)))
+# Puppet loads these once, for all the manifests.
+WARM_UP = "file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user { 'a': } notify { lookup('list'): }"
 
 
 def read_cases(*paths):
@@ -34,7 +36,7 @@ OF_MODULES = read_cases(HERE / "debian_modules.pp")
 
 def write_jobs(folder, manifests):
     jobs = {}
-    for index, (name, code) in enumerate({"nothing": "", **manifests}.items()):
+    for index, (name, code) in enumerate({"warm-up": WARM_UP, **manifests}.items()):
         jobs[name] = Job(name, folder / f"{index}.pp", HERE / "language/hiera.yaml")
         jobs[name].manifest.write_text(code)
     return jobs

@@ -14,7 +14,7 @@ typedef struct Sequence {
     size_t next_include; /* Those before it have ended, or are not waited for. */
     ResourceList steps;
     size_t next_step;   /* Those before it have ended, or are postponed. */
-    EventList due; /* Postponed steps whose wait is over, in their order. */
+    EventList due;      /* Postponed steps whose wait is over, in their order. */
     size_t next_due;    /* Those before it have started. */
     ResourceList ended; /* Steps, in the order of their ends. */
     size_t implied;     /* Those before it are required by one that is after it. */
@@ -137,11 +137,11 @@ static bool waits_for_turn(const Event *event)
 
 static void make_due(Run *run, EventList *due, Event *step)
 {
-vec_push(run, due, step);
-for (size_t i = due->count - 1; i > 0 && !due->items[i - 1]->happened && due->items[i - 1] > step; i--) {
-due->items[i] = due->items[i - 1];
-due->items[i - 1] = step;
-}
+    vec_push(run, due, step);
+    for (size_t i = due->count - 1; i > 0 && !due->items[i - 1]->happened && due->items[i - 1] > step; i--) {
+        due->items[i] = due->items[i - 1];
+        due->items[i - 1] = step;
+    }
 }
 
 static void wake(Run *run, Play *play, Event *start)
