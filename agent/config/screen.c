@@ -11,7 +11,7 @@ typedef struct Screen {
     Run *run;
     const Source *source;
     char *text, *at;
-    char *comma;                  /* The last token, if that is a comma. */
+    char *last;                   /* Where the last token starts, or NULL. */
     char *open[CONFIG_DEPTH_MAX]; /* The brackets that are not closed yet. */
     int depth;
 } Screen;
@@ -35,7 +35,14 @@ static int refuse(const Screen *screen, const char *why)
     return error_set(screen->run, position(screen), "%s", why);
 }
 
-static int skip_string(Screen *screen)
+/* libconfig would call it only a syntax error, and leak the string. */
+static bool may_hold_value(const Screen *screen, const char *before)
+{
+    bool in_list = screen->depth > 0 && *screen->open[screen->depth - 1] != '{';
+    return before && (strchr("=:[(\"", *before) || (*before == ',' && in_list));
+}
+
+static int skip_string(Screen *screen, const char *before)
 {
     char *c = screen->at + 1;
     for (; *c != '"'; c++) {
@@ -46,6 +53,8 @@ static int skip_string(Screen *screen)
         if (*c == '\\' && c[1] != '\n')
             c++;
     }
+    if (!may_hold_value(screen, before))
+        return refuse(screen, "a string cannot stand here; is a '=' or a ',' missing, or a key in quotes?");
     screen->at = c + 1;
     return 0;
 }
@@ -66,7 +75,7 @@ static int skip_word(Screen *screen)
     return 0;
 }
 
-static int skip_mark(Screen *screen, char *comma_before)
+static int skip_mark(Screen *screen, char *before)
 {
     char mark = *screen->at;
     if (mark == '@')
@@ -83,10 +92,8 @@ static int skip_mark(Screen *screen, char *comma_before)
     }
     if (strchr("])}", mark) && screen->depth > 0)
         screen->depth--;
-    if (comma_before && (mark == ']' || mark == ')'))
-        *comma_before = ' ';
-    if (mark == ',')
-        screen->comma = screen->at;
+    if (before && *before == ',' && (mark == ']' || mark == ')'))
+        *before = ' ';
     screen->at++;
     return 0;
 }
@@ -109,11 +116,11 @@ static int skip_token(Screen *screen)
         screen->at = end + 2;
         return 0;
     }
-    char *comma_before = screen->comma;
-    screen->comma = NULL;
+    char *before = screen->last;
+    screen->last = screen->at;
     if (*at == '"')
-        return skip_string(screen);
-    return isalnum((unsigned char)*at) ? skip_word(screen) : skip_mark(screen, comma_before);
+        return skip_string(screen, before);
+    return isalnum((unsigned char)*at) ? skip_word(screen) : skip_mark(screen, before);
 }
 
 int screen_config_text(Run *run, const Source *source, const char **ret_text)

@@ -23,16 +23,17 @@ static void enlist(Event *event)
 void loop_watch(Event *event, int fd, short poll_events)
 {
     enlist(event);
+    /* An event that is due stays so, or one that is renewed in every turn would never be called. */
+    event->ready &= event->fd == fd && poll_events != 0;
     event->fd = fd;
     event->poll_events = poll_events;
-    event->ready = false;
 }
 
 void loop_after(Event *event, int64_t delay_ms)
 {
     enlist(event);
     event->deadline_ms = delay_ms < 0 ? NO_DEADLINE : clock_monotonic_ms() + delay_ms;
-    event->ready = false;
+    event->ready &= delay_ms == 0;
 }
 
 void loop_cancel(Event *event)

@@ -204,6 +204,20 @@ def test_history_is_bounded_and_private(site):
     assert "no run 1" in site.run("log", "1", status=1).stderr
 
 
+def test_what_is_stored_and_shown_of_one_run_is_bounded(site):
+    site.define("many", *({"notify": {"title": f"step {number}"}} for number in range(210)),
+                {"exec": {"title": "\u00e9" * 3000, "command": "false"}})
+    site.apply("many", "--config-uuid", UUID, status=1)
+    [run] = site.json("runs")
+    assert (run["counts"]["changed"], len(run["steps"]), run["steps"][0]["status"]) == (210, 200, "failed")
+    assert len(run["reason"].encode()) <= 2048 and run["reason"].endswith("\u00e9...")
+    with Daemon(site) as daemon:
+        daemon.request(*(f"missing{number}" for number in range(599)))
+        status = daemon.status()
+        assert (len(status["owed"]), status["owed_count"]) == (500, 600)
+        assert status["alarms"][0]["reason_text"].endswith("; and 590 more")
+
+
 def test_secrets_and_control_characters_stay_out_of_every_output(site):
     secret, token = "correct-horse-battery", "gAAAAAtoken-of-keystone"
     site.write("hieradata/secure_system.yaml", f"leak::password: {secret}\n")

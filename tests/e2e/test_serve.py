@@ -70,6 +70,28 @@ def test_the_listener_needs_a_user_that_is_not_root(site, user, complaint):
     assert complaint in site.run("serve", status=1).stderr
 
 
+def test_the_supervisor_checks_again_what_the_listener_hands_it(site):
+    install_for_all(site)
+    # It passes each line on as its own message.
+    site.write("agent-listener", """
+        #!/bin/sh
+        echo '{"type": "confined"}' >&3
+        while read -r line <&3; do printf '%s\\n' "$line" >&3; done
+        """, mode=0o755)
+    with Daemon(site) as daemon:
+        assert "not the name of a class" in daemon.refusal({"type": "call", **apply_call("../quick")})
+        assert "request_roots" in daemon.refusal({"type": "call", **apply_call("quick", puppet_path="/")})
+        assert "could not read this request" in daemon.refusal(b"not JSON\n")
+        assert daemon.result({"type": "call", **apply_call("quick")})["request"] == 1
+
+
+def test_a_listener_that_does_not_start_stops_the_daemon(site):
+    install_for_all(site)
+    site.write("agent-listener", "#!/bin/sh\n", mode=0o755)
+    assert "agent-listener does not start" in site.run("serve", status=1).stderr
+    assert not site.socket.exists()
+
+
 def test_a_listener_that_dies_loses_nothing(site):
     line = json.dumps(apply_call("quick")).encode() + b"\n"
     with Daemon(site) as daemon, daemon.connect() as waiting, daemon.connect() as halfway, daemon.connect() as unread:

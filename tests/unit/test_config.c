@@ -98,6 +98,8 @@ static void test_faults_are_named_with_their_place(UNUSED void **unused)
         {"a = 1;\n/* open\nhost = {};", ":2:1: this comment is never closed"},
         {"host = {};\n\" paths = {};", ":2:1: this string is not closed"},
         {"host = {\n name = \"a\";\n", ":1:8: this bracket is never closed"},
+        {"host = { name \"a\"; };", ":1:15: a string cannot stand here"},
+        {"host = { name = \"a\", \"uuid\" = \"b\"; };", "a string cannot stand here"},
         {"@include \"/etc\"", "@include is not supported"},
         {"host = { name = 'a'; };", "double quotes"},
         {"host = { name = \xe2\x80\x9c"
