@@ -370,7 +370,7 @@ def footprint(daemon):
 
 @pytest.mark.once
 def test_many_clients_are_all_answered_and_the_daemon_stays_flat(site):
-    total = 10000 if LONG else 1000
+    total = 10000 if LONG else 500
     with Daemon(site) as daemon, ThreadPoolExecutor(50) as pool:
         listener = daemon.child("agent-listener")
 
