@@ -24,9 +24,10 @@ typedef VEC(Range) RangeList;
 
 static Side split_side(Run *scratch, Str content)
 {
-    Side side = {0};
+    Side side = {.capacity = lines_count(content)};
+    side.items = NEW_ARRAY(scratch, DiffLine, side.capacity);
     for (Line line; lines_next(&content, &line);)
-        vec_push(scratch, &side, (DiffLine){.whole = line.whole});
+        side.items[side.count++].whole = line.whole;
     return side;
 }
 

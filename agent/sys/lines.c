@@ -11,6 +11,14 @@ bool lines_next(Str *rest, Line *ret_line)
     return true;
 }
 
+size_t lines_count(Str text)
+{
+    size_t count = 0;
+    for (Str line; str_next_line(&text, &line);)
+        count++;
+    return count;
+}
+
 LineEditor lines_edit(Run *run, Str text)
 {
     LineEditor editor = {.rest = utf8_skip_bom(text), .out = {.run = run}, .line_end = STR("\n")};

@@ -10,6 +10,7 @@ typedef struct Line {
 
 /* Takes one line off *rest. False when nothing is left. */
 bool lines_next(Str *rest, Line *ret_line);
+size_t lines_count(Str text);
 
 /* Builds the edited text: read each old line from `rest`, and keep it, replace it or pass over it. */
 typedef struct LineEditor {

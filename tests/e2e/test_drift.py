@@ -33,7 +33,8 @@ def test_no_record_is_not_health(site):
 def test_each_kind_of_drift_without_running_a_command(site):
     out = site.out
     site.write("out/right-already", "x")
-    site.define("demo", *(file(out / name, content="x", mode="0644") for name in ("right-already", "mode", "gone", "kind")),
+    site.define("demo",
+                *(file(out / name, content="x", mode="0644") for name in ("right-already", "mode", "gone", "kind")),
                 file(out / "link", ensure="link", target="a"), file(out / "absent", ensure="absent"),
                 file(out / "log", ensure="file"), file(out / "seed", content="x", replace=False),
                 {"exec": {"title": "x", "command": "true", "onlyif": f"echo ran >>{site.root}/guard"}})
@@ -116,7 +117,8 @@ def test_daemon_raises_and_clears_its_alarm(site):
             (lambda: path.write_text("y"), lambda: path.write_text("x"), f"{path}: content changed"),
             (lambda: path.chmod(0o600), lambda: daemon.request("demo"), "mode is 0600"),
             (lambda: site.write("out/new", "y").rename(path), lambda: site.apply("demo"), "content changed"),
-            (lambda: folder.parent.rename(site.out / "moved"), lambda: (site.out / "moved").rename(folder.parent), "missing"),
+            (lambda: folder.parent.rename(site.out / "moved"),
+             lambda: (site.out / "moved").rename(folder.parent), "missing"),
             (lambda: shutil.rmtree(folder.parent), lambda: site.write(path, "x"), "missing"),
         ]:
             meddle()

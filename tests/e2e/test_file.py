@@ -155,7 +155,8 @@ def test_validate_cmd_gets_an_awkward_path_as_text(site, command):
 
 def test_validate_cmd_sees_earlier_files_and_can_run_the_new_one(site):
     script = f"#!/bin/sh\ngrep -q x {site.out}/first\n"
-    apply(site, file(site.out / "first", content="x"), file(site.out / "a", content=script, mode="0755", validate_cmd="%"))
+    apply(site, file(site.out / "first", content="x"),
+          file(site.out / "a", content=script, mode="0755", validate_cmd="%"))
     assert (site.out / "a").read_text() == script
 
 

@@ -78,7 +78,8 @@ def test_fragment_of_nothing_is_an_error_in_yaml(site):
 def test_fragments_that_disagree_leave_the_file(site):
     path = site.write("out/a", "old")
     site.define("demo", {"concat": {"title": path, "format": "json"}},
-                *({"concat::fragment": {"title": name, "target": path, "content": f'{{"k": "{name}"}}'}} for name in "ab"))
+                *({"concat::fragment": {"title": name, "target": path, "content": f'{{"k": "{name}"}}'}}
+                  for name in "ab"))
     assert "another value for 'k'" in site.apply("demo", status=1).stderr
     assert path.read_text() == "old"
 

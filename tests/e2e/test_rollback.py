@@ -94,7 +94,8 @@ def test_rollback_refreshes_lists_commands_and_raises_the_alarm(site):
 
 def test_rollback_of_a_manifest_from_another_directory(site):
     path = site.write("out/a", "old")
-    site.write("site.pp", "file { '@OUT@/a': content => new } ~> exec { '/bin/cp @OUT@/a @OUT@/b': refreshonly => true }")
+    site.write("site.pp", "file { '@OUT@/a': content => new }"
+               " ~> exec { '/bin/cp @OUT@/a @OUT@/b': refreshonly => true }")
     site.run("apply", "site.pp")
     site.run("rollback", cwd="/")
     assert path.read_text() == (site.out / "b").read_text() == "old" and len(site.json("alarms")) == 1

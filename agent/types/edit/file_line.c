@@ -137,7 +137,7 @@ static int scan_lines(Run *run, Scan *scan)
     const Regex *match, *after;
     TRY(find_pattern(run, scan->resource, "match", &match));
     TRY(find_pattern(run, scan->resource, "after", &after));
-    VEC(unsigned char) marks = {0};
+    unsigned char *mark = scan->marks = NEW_ARRAY(run, unsigned char, lines_count(scan->edit->before));
     size_t own_left = 0;
     Line line;
     for (Str rest = utf8_skip_bom(scan->edit->before), here = rest; lines_next(&rest, &line); here = rest) {
@@ -152,10 +152,8 @@ static int scan_lines(Run *run, Scan *scan)
         scan->matches += (size_t)is_match;
         scan->after += (size_t)is_after;
         scan->foreign_matches += is_match && !is_own;
-        vec_push(run, &marks,
-                 (unsigned char)(is_own * MARK_OWN | is_match * MARK_MATCH | is_after * MARK_AFTER));
+        *mark++ = (unsigned char)(is_own * MARK_OWN | is_match * MARK_MATCH | is_after * MARK_AFTER);
     }
-    scan->marks = marks.items;
     return 0;
 }
 
