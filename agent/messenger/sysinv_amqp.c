@@ -70,16 +70,18 @@ static void close_sysinv(void)
     self.unstored_tag = 0;
 }
 
-/* sysinv's callers want a success in two parts and a failure in one. oslo.messaging's want the last marked.
- */
+/* sysinv's callers want a success in two parts, and a failure in one that is not marked as the last.
+ * Those with a reply queue of their own are oslo.messaging's, and fail on any part but a last one. */
 static int send_reply(Run *run, const char *queue, const char *correlation, json_t *failure)
 {
-    if (!failure)
+    bool is_oslo = strcmp(queue, correlation) != 0;
+    if (!is_oslo)
         TRY(broker_publish(run, "", queue, false, OSLO_CONTENT_TYPE,
-                           oslo_encode_reply(run, correlation, NULL, false)));
-    bool is_last = !failure || strcmp(queue, correlation) != 0;
+                           oslo_encode_reply(run, correlation, failure, false)));
+    if (!is_oslo && failure)
+        return 0;
     return broker_publish(run, "", queue, false, OSLO_CONTENT_TYPE,
-                          oslo_encode_reply(run, correlation, failure, is_last));
+                          oslo_encode_reply(run, correlation, failure, true));
 }
 
 static int send_report(Run *run, const json_t *report)

@@ -1,10 +1,12 @@
 """A fleet of real agents on a test broker, its operator, and envelopes made without the agent's help."""
 
 import base64
+import contextlib
 import json
 import time
 import uuid
 
+import pika
 from nacl.signing import SigningKey
 
 from support.daemon import Daemon
@@ -80,6 +82,9 @@ class Fleet:
         """Starts the hosts, and waits until the operator has heard from each."""
         for host in hosts:
             host.launch()
+        for host in hosts:
+            wait_until(host.answers, "the daemon to answer")
+            host.settle()
         wait_until(lambda: all(self.listed().get(host.site.root.name, {}).get("last_contact") for host in hosts),
                    "the hosts to join")
         return hosts
@@ -118,7 +123,8 @@ class Fleet:
     def records(self, stream, until):
         """The stream's records from its first, up to one that `until` accepts."""
         found = []
-        with self.broker.connect() as connection:
+        connection = self.broker.connect()
+        try:
             channel = connection.channel()
             channel.basic_qos(prefetch_count=1000)
             for method, _, body in channel.consume(f"{self.name}:{stream}", inactivity_timeout=60,
@@ -127,6 +133,10 @@ class Fleet:
                 found += [body] if body else []
                 if body and until(payload_of(body)):
                     return found
+        finally:
+            # pika rejects what it has not handed out, and for that a stream closes the connection itself.
+            with contextlib.suppress(pika.exceptions.AMQPError):
+                connection.close()
 
     def instance(self, name):
         return payload_of(self.records("hosts", lambda identity: identity.get("host") == name)[-1])["instance"]

@@ -4,6 +4,7 @@ import json
 import uuid
 
 import msgpack
+import pika
 import zmq
 
 from support.broker import free_port
@@ -71,7 +72,8 @@ class AmqpConductor:
 
     def cast(self, body):
         self.channel.exchange_declare(FANOUT, "fanout", auto_delete=True)
-        self.channel.basic_publish(FANOUT, "", body if isinstance(body, (str, bytes)) else json.dumps(body))
+        self.channel.basic_publish(FANOUT, "", body if isinstance(body, (str, bytes)) else json.dumps(body),
+                                   pika.BasicProperties(delivery_mode=2))
 
     def take(self, queue):
         delivery = next(self.channel.consume(queue, inactivity_timeout=DEADLINE / 2))

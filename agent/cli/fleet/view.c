@@ -236,7 +236,7 @@ static void close_view(void *data)
 
 int view_open(Run *run, const Args *args, bool needs_key, View **ret_view)
 {
-    static const LinkKind kind = {ROLE_STREAMS, opened, received, troubled};
+    static const LinkKind kind = {ROLE_STREAMS, opened, received, troubled, .may_give_up = true};
     View *view = NEW(run, View);
     *view = (View){run, .pulse = {pulse, &view->pulse}};
     TRY(inputs_config(run, args, &view->config));

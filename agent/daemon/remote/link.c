@@ -28,7 +28,7 @@ struct Link {
     size_t address;   /* Which of the URLs is in use, or next. */
     size_t failures;  /* In a row. */
     json_t *troubles; /* By address: how it last failed. */
-    bool is_open, was_open;
+    bool is_open, was_open, was_settled;
     int64_t opened_ms, pause_ms;
 };
 
@@ -76,7 +76,8 @@ static void note_trouble(Run *run, Link *link, Str reason)
 {
     const char *address = address_shown(run, link);
     if (!str_equal(reason, json_str(json_object_get(link->troubles, address))))
-        log_write(run, link->was_open ? LOG_AT_WARNING : LOG_AT_INFO, "%s: %.*s", address, STR_ARG(reason));
+        log_write(run, link->kind->may_give_up && !link->was_open ? LOG_AT_INFO : LOG_AT_WARNING, "%s: %.*s",
+                  address, STR_ARG(reason));
     json_object_set_new(link->troubles, address, json_from_str(run, reason));
     tell_troubles(run, link);
 }
@@ -238,7 +239,10 @@ bool link_is_shut_out(const Link *link)
 
 void link_settle(Run *run, Link *link)
 {
-    log_info(run, "%s: ready on %s", link->kind->role, address_shown(run, link));
+    bool is_news = !link->kind->may_give_up || (link->was_settled && json_object_size(link->troubles));
+    if (is_news)
+        log_notice(run, "%s: ready on %s", link->kind->role, address_shown(run, link));
+    link->was_settled = true;
     json_object_clear(link->troubles);
     tell_troubles(run, link);
 }

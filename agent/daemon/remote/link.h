@@ -15,6 +15,8 @@ typedef struct LinkKind {
     int (*received)(Run *run, const json_t *message, void *data);
     /* What keeps it from working, or NULL once nothing does. */
     void (*troubled)(Run *run, const char *trouble, void *data);
+    /* It is a command's, which says itself why it is shut out, and so is not logged as it first connects. */
+    bool may_give_up;
 } LinkKind;
 
 /* New settings for a link to this broker. The role's own are added to them. A link that has no broker

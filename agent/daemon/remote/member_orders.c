@@ -130,18 +130,17 @@ static int read_request(Run *run, Membership *member, const Keyring *keys, Str t
 static int take_request_record(Run *run, Membership *member, const Keyring *keys, const json_t *message)
 {
     Str text = json_str(json_object_get(message, "body"));
-    const json_t *position = json_object_get(message, "position");
+    Str position = json_to_str(run, json_object_get(message, "position"), JSON_COMPACT);
     FleetOrder order;
-    if (!json_is_object(position))
-        return error_set(run, NO_POS, "a record has no position");
+    /* What could not be read back would stop every later connection. */
+    TRY(wire_parse_object(run, position, &(json_t *){NULL}));
     int found = read_request(run, member, keys, text, &order);
 
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, member->state, found > 0 ? STATE_DURABLE : STATE_LAZY, &transaction));
     if (found)
         TRY(found > 0 ? take_request(run, member, &order) : refuse(run, member, wire_digest(run, text)));
-    TRY(state_set(run, member->state, position_name(run, member),
-                  json_to_str(run, position, JSON_COMPACT).ptr));
+    TRY(state_set(run, member->state, position_name(run, member), position.ptr));
     return state_commit(run, &transaction);
 }
 

@@ -30,9 +30,12 @@ static int opened(Run *run, void *data)
 static int received(Run *run, const json_t *message, void *data)
 {
     Transport *transport = data;
-    if (strcmp(channel_type(message), "call") == 0)
-        return sysinv_take_call(run, &transport->conductor, message);
-    return conductor_take_message(run, &transport->conductor, message);
+    if (strcmp(channel_type(message), "call") != 0)
+        return conductor_take_message(run, &transport->conductor, message);
+    /* Parts of the call are stored, and a request could never end if they cannot be read back. */
+    json_t *call;
+    TRY(wire_parse_object(run, json_to_str(run, message, JSON_COMPACT), &call));
+    return sysinv_take_call(run, &transport->conductor, call);
 }
 
 static void troubled(UNUSED Run *run, const char *trouble, void *data)

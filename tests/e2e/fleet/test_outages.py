@@ -8,9 +8,10 @@ import time
 
 import pytest
 
+from support import sysinv
 from support.broker import PASSWORD, USER, free_port
 from support.daemon import Daemon, process_status
-from support.site import run, wait_until
+from support.site import Site, run, wait_until
 
 pytestmark = pytest.mark.once
 
@@ -80,6 +81,13 @@ def test_a_broker_restart_loses_nothing(fleet, broker, background):
     rollout = background(fleet.states, "--class", "slow", "--timeout", "10m")
     wait_until(lambda: busy.runs("slow"))
 
+    with sysinv.make_host(Site(fleet.folder / "starlingx", fleet.agent), amqp=broker.url) as starlingx:
+        starlingx.settle()
+    fleet.hosts["starlingx"] = starlingx
+    conductor = sysinv.AmqpConductor(broker)
+    conductor.cast(sysinv.captured("amqp-stx7-apply")[0]["body"])
+    conductor.connection.close()
+
     broker.stop(signal.SIGKILL)
     try:
         (busy.site.out / "go").touch()
@@ -92,6 +100,12 @@ def test_a_broker_restart_loses_nothing(fleet, broker, background):
     late = fleet.add("late")
     wait_until(lambda: late.runs("other"))
     assert [host.runs("slow") for host in (busy, down, late)] == [1, 1, 0]
+
+    starlingx.start()
+    conductor = sysinv.AmqpConductor(broker)
+    conductor.listen()
+    assert conductor.report()["method"] == "iconfig_update_by_ihost" and starlingx.runs() == 1
+    conductor.connection.close()
 
 
 @pytest.mark.parametrize("later_records", [0, 9])

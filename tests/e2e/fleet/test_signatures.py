@@ -3,6 +3,7 @@
 import shutil
 import stat
 import time
+import uuid
 
 import pytest
 
@@ -43,8 +44,10 @@ def test_only_fresh_requests_from_trusted_keys_are_applied(fleet):
     wait_until(lambda: host.runs() == 1 and not host.alarms())
     host.restart()
 
+    model = fleet.request("worker-0", "other")
+
     def request(**changes):
-        return fleet.request("worker-0", "other", **changes)
+        return {**model, "id": uuid.uuid4().hex, **changes}
     now = int(time.time() * 1000)
     for envelope, complaint in [
         (good, "is not replayed"),
