@@ -18,6 +18,7 @@
 #define LOOKS_PER_HEARTBEAT 4
 
 static amqp_connection_state_t connection;
+static bool is_blocked;
 
 Str broker_str(amqp_bytes_t bytes)
 {
@@ -140,6 +141,12 @@ void broker_close(void)
 {
     amqp_destroy_connection(connection);
     connection = NULL;
+    is_blocked = false;
+}
+
+bool broker_is_blocked(void)
+{
+    return is_blocked;
 }
 
 int broker_send(Run *run, amqp_method_number_t id, void *fields)
@@ -250,11 +257,13 @@ static int handle_method(Run *run, const BrokerHandlers *handlers, const amqp_me
         TRY(handlers->answered(run, method));
         return read_content(run, &(Delivery){0});
     case AMQP_CONNECTION_BLOCKED_METHOD: {
+        is_blocked = true;
         Str reason = broker_str(((const amqp_connection_blocked_t *)method->decoded)->reason);
         messenger_tell(run, "blocked", json_pack("{s:o}", "reason", json_from_str(run, reason)));
         return 0;
     }
     case AMQP_CONNECTION_UNBLOCKED_METHOD:
+        is_blocked = false;
         messenger_tell(run, "blocked", json_pack("{s:n}", "reason"));
         return 0;
     default:

@@ -25,6 +25,8 @@ typedef struct BrokerHandlers {
 /* The settings are "url", "password", "heartbeat_seconds", and those of tls.h. */
 int broker_open(Run *run, const json_t *settings);
 void broker_close(void);
+/* Whether the broker, short of disk or memory, has said that it takes no messages for now. */
+bool broker_is_blocked(void);
 /* Handles what has arrived. If nothing has, waits for the broker or the agent, for at most patience_ms unless
  * that is negative. */
 int broker_turn(Run *run, const BrokerHandlers *handlers, int patience_ms);

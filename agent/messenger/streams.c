@@ -47,7 +47,8 @@ static struct {
     size_t unready;      /* How many are followed and not caught up. */
     json_t *unconfirmed; /* From a publication's number, as text, to the agent's id for it. */
     uint64_t published;
-    int64_t progress_ms; /* When a stream that is not caught up last took a step. */
+    int64_t confirmed_ms; /* When nothing was last known to be overdue. */
+    int64_t progress_ms;  /* When a stream that is not caught up last took a step. */
     int64_t watched_ms;
 } self;
 
@@ -91,6 +92,8 @@ static int declare(Run *run, const json_t *message, bool again, Stream **ret_str
 static int append(Run *run, const Stream *stream, Str body, json_t *id)
 {
     self.published++;
+    if (!json_object_size(self.unconfirmed))
+        self.confirmed_ms = clock_monotonic_ms();
     if (id)
         json_object_set(self.unconfirmed, text_format(run, "%ju", (uintmax_t)self.published), id);
     return broker_publish(run, "", stream->name, true, CONTENT_TYPE, body);
@@ -203,6 +206,7 @@ static void confirmed(Run *run, const amqp_basic_ack_t *answer)
     const char *key;
     json_t *id;
     void *next;
+    self.confirmed_ms = clock_monotonic_ms();
     json_object_foreach_safe(self.unconfirmed, next, key, id)
     {
         int64_t number = 0;
@@ -263,10 +267,22 @@ static int watch_unready(Run *run)
     return 0;
 }
 
+/* The agent sends nothing more until it has the confirmation, so a lost one would silence it for good. */
+static int watch_unconfirmed(Run *run)
+{
+    int64_t now = clock_monotonic_ms();
+    if (broker_is_blocked())
+        self.confirmed_ms = self.progress_ms = now;
+    if (json_object_size(self.unconfirmed) && now - self.confirmed_ms > STUCK_AFTER_MS)
+        return error_set(run, NO_POS, "the broker does not confirm what is sent to it");
+    return 0;
+}
+
 static int turn(Run *run)
 {
     static const BrokerHandlers handlers = {delivered, answered};
     TRY(broker_turn(run, &handlers, self.unready ? WATCH_INTERVAL_MS : -1));
+    TRY(watch_unconfirmed(run));
     return watch_unready(run);
 }
 

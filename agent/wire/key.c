@@ -5,6 +5,7 @@
 #include "sys/trust.h"
 #include "sys/writer.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -25,6 +26,10 @@ const char *base64_encode(Run *run, const unsigned char *bytes, size_t size)
 
 bool base64_decode_exactly(Str text, unsigned char *ret_bytes, size_t size)
 {
+    /* libsodium 1.0.18 reads bytes above ASCII as '/', which would give one signature many spellings. */
+    for (size_t i = 0; i < text.len; i++)
+        if (!isascii(text.ptr[i]))
+            return false;
     size_t decoded;
     return text.len &&
            sodium_base642bin(ret_bytes, size, text.ptr, text.len, NULL, &decoded, NULL,

@@ -303,7 +303,8 @@ int rollout_carry_out(Run *run, Rollout *rollout)
             break;
         wave = next_wave(rollout, wave.end);
         if (rollout->batch)
-            log_notice(run, "Wave %d: %s to %s", number, wave.first->name, wave.end[-1].name);
+            log_notice(run, "Wave %d: %s%s", number, wave.first->name,
+                       wave.end - wave.first > 1 ? text_format(run, " to %s", wave.end[-1].name) : "");
         TRY(run_wave(run, rollout, wave));
     }
     FOR_EACH (host, &rollout->hosts)

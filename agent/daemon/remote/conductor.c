@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define LOOK_INTERVAL_MS 1000
+/* Between tries while there is no conductor. */
+#define PAUSE_MS_MAX 5000
 /* How long a report waits for the answer to the one before it. */
 #define TURN_MS 3000
 
@@ -16,9 +18,16 @@ int conductor_queue(Run *run, Conductor *conductor, json_t *call, json_t *cause)
     return outbox_add(run, supervisor_state(conductor->supervisor), conductor->transport, call);
 }
 
+static int look(Run *run, void *conductor)
+{
+    return conductor_send(run, conductor);
+}
+
 void conductor_reset(Conductor *conductor)
 {
     loop_cancel(&conductor->timer);
+    conductor->timer = (Event){look, conductor};
+    conductor->pause_ms = 0;
     conductor->sent = 0;
 }
 
@@ -33,18 +42,11 @@ static int send_letter(Run *run, Conductor *conductor, const Letter *letter)
     return 0;
 }
 
-static int look(Run *run, void *conductor)
-{
-    return conductor_send(run, conductor);
-}
-
 int conductor_send(Run *run, Conductor *conductor)
 {
     State *state = supervisor_state(conductor->supervisor);
     if (!link_is_open(conductor->link))
         return 0;
-    conductor->timer.callback = look;
-    conductor->timer.data = conductor;
     loop_after(&conductor->timer, LOOK_INTERVAL_MS);
 
     Letter letter;
@@ -76,6 +78,8 @@ int conductor_take_message(Run *run, Conductor *conductor, const json_t *message
     if (strcmp(channel_type(message), "undelivered") == 0) {
         supervisor_set_waiting(conductor->supervisor, conductor->subject, field_text(message, "reason"));
         conductor->sent = 0;
+        conductor->pause_ms = MIN_OF(conductor->pause_ms + LOOK_INTERVAL_MS / 2, PAUSE_MS_MAX);
+        loop_after(&conductor->timer, conductor->pause_ms);
         return 0;
     }
 

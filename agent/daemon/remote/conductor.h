@@ -15,7 +15,7 @@ typedef struct Conductor {
     Link *link;
     Event timer;
     int64_t sent; /* The number of the last report that was sent, or 0. */
-    int64_t oldest_sent_ms, last_sent_ms;
+    int64_t oldest_sent_ms, last_sent_ms, pause_ms;
 } Conductor;
 
 /* Stores a report from sysinv.h, in the caller's transaction. `cause` is {"call", "context"}. */

@@ -29,6 +29,7 @@ struct Link {
     size_t failures;  /* In a row. */
     json_t *troubles; /* By address: how it last failed. */
     bool is_open, was_open, was_settled;
+    bool is_forbidden; /* The last failure was for want of permission. */
     int64_t opened_ms, pause_ms;
 };
 
@@ -87,6 +88,7 @@ static void try_again(Run *run, Link *link, Str reason)
     if (link->is_open && clock_monotonic_ms() - link->opened_ms > STEADY_AFTER_MS)
         link->pause_ms = PAUSE_MS_MIN;
     link->is_open = false;
+    link->is_forbidden = str_contains(reason, STR("ACCESS_REFUSED"));
     link->session++;
     link->failures++;
     note_trouble(run, link, reason);
@@ -162,6 +164,7 @@ static int dispatch(Run *run, Link *link, const json_t *message)
         link->is_open = link->was_open = true;
         link->opened_ms = clock_monotonic_ms();
         link->failures = 0;
+        link->is_forbidden = false;
         return link->kind->opened(run, link->data);
     } else if (link->is_open && str_is(type, "blocked")) {
         if (reason)
@@ -234,7 +237,7 @@ bool link_is_open(const Link *link)
 
 bool link_is_shut_out(const Link *link)
 {
-    return !link->was_open && link->failures >= address_count(link);
+    return link->was_open ? link->is_forbidden : link->failures >= address_count(link);
 }
 
 void link_settle(Run *run, Link *link)

@@ -31,7 +31,7 @@ bool link_has_settings(const Link *link, const json_t *settings);
 
 /* `link` may be NULL. */
 bool link_is_open(const Link *link);
-/* Whether every address has been tried, and none has ever let it in. */
+/* Whether every address has been tried, and none has ever let it in; or its user lacks a permission. */
 bool link_is_shut_out(const Link *link);
 /* The owner's word that the connection does all that it needs. */
 void link_settle(Run *run, Link *link);
