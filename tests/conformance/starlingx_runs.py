@@ -28,6 +28,10 @@ QUERY = re.compile(r"systemctl (cat|show|status|is-\w+|list-[\w-]+|--version)\b|
                    r"|openstack (complete|.*\b(list|show)\b)")
 FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
                      r"(?:/\w+)?: ")
+# Puppet rewrites these whole, under a header of its own. The agent keeps the bytes that it does not own.
+TABLES = re.compile(r"/etc/(hosts|fstab)$|/var/spool/cron/crontabs/")
+TABLE_HEADER = re.compile(r"# (HEADER: |\(- installed on )")
+PUPPETS_OWN = {"/etc/puppet/devices", "/run/puppet"}
 # What differs between any two runs.
 VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/tmp\.\w{10}")
 
@@ -54,7 +58,18 @@ def line_differences(title, puppet, agent):
 
 def file_lines(files, path):
     state = files[path] if path in files else describe(path)
-    return [state[0], *state[1].split("\n")] if state else ["(absent)"]
+    if not state:
+        return ["(absent)"]
+    lines = state[1].split("\n")
+    if TABLES.match(path):
+        lines = [" ".join(line.split()) for line in lines if not TABLE_HEADER.match(line)]
+    return [state[0], *lines]
+
+
+def unmask(label, known):
+    """The agent masks a secret in a resource's title too."""
+    pattern = re.escape(label).replace(re.escape("[redacted]"), ".+")
+    return next((other for other in known if re.fullmatch(pattern, other)), label)
 
 
 def differences(puppet, agent):
@@ -62,11 +77,12 @@ def differences(puppet, agent):
     if puppet["compiled"] != agent["compiled"]:
         return [f"only {'Puppet' if puppet['compiled'] else 'the agent'} started: "
                 f"{(agent if puppet['compiled'] else puppet)['errors'][0]}"]
-    found += line_differences("failed", puppet["failed"], agent["failed"])
+    found += line_differences("failed", puppet["failed"],
+                              sorted(unmask(label, puppet["failed"]) for label in agent["failed"]))
     found += line_differences("calls", *([call for call in run["calls"] if not QUERY.match(call)]
                                          for run in (puppet, agent)))
     files = [{VOLATILE.sub("<volatile>", path): state for path, state in run["files"].items()} for run in (puppet, agent)]
-    for path in sorted(files[0].keys() | files[1].keys()):
+    for path in sorted((files[0].keys() | files[1].keys()) - PUPPETS_OWN):
         found += line_differences(path, file_lines(files[0], path), file_lines(files[1], path))
     return found
 
