@@ -53,7 +53,7 @@ int evaluate_list(Run *run, Scope *scope, const NodeList *nodes, Array *values)
 
 int evaluate_type(Run *run, Scope *scope, const Node *node, const DataType **ret_type)
 {
-    Value value;
+    Value value = UNDEF;
 
     TRY(evaluate(run, scope, node, &value));
     const DataType *type = datatype_from_value(run, value);

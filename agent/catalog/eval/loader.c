@@ -448,6 +448,7 @@ int loader_find_node(Run *run, Compiler *compiler, Blueprint **ret_node, const A
 
     if (loader->nodes.count == 0)
         return 0;
+    SourcePos first = loader->nodes.items[0].blueprint->definition->pos;
     TRY(site_certname(run, compiler->site, &host));
     host = str_lower(run, host);
 
@@ -465,8 +466,8 @@ int loader_find_node(Run *run, Compiler *compiler, Blueprint **ret_node, const A
         }
     }
     if (!node && !(node = node_named_exactly(loader, STR("default"))))
-        return error_set(run, loader->nodes.items[0].blueprint->definition->pos,
-                         "no node definition matches '%s', and there is no default one", host.ptr);
+        return error_set(run, first, "no node definition matches '%s', and there is no default one",
+                         host.ptr);
     *ret_node = node;
     return 1;
 }

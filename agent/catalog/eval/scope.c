@@ -107,23 +107,25 @@ static int find_qualified(Run *run, Compiler *compiler, Str name, Value *ret_val
 
 int scope_find(Run *run, Scope *scope, Str name, Value *ret_value)
 {
+    Compiler *compiler = scope->compiler;
+
     if (name.len > 0 && isdigit((unsigned char)name.ptr[0])) {
         *ret_value = match_group(scope, name);
         return 1;
     }
     if (str_contains(name, STR("::")))
-        return find_qualified(run, scope->compiler, name, ret_value);
+        return find_qualified(run, compiler, name, ret_value);
 
     for (const Scope *level = scope; level; level = level->outer) {
         const Binding *binding = find_in_frames(level, name);
         if (binding || (binding = map_get(&level->variables, name)))
-            return read_binding(run, scope->compiler, binding, ret_value);
+            return read_binding(run, compiler, binding, ret_value);
     }
     if (str_is(name, "caller_module_name")) {
         *ret_value = UNDEF;
         return 1;
     }
-    return find_fact(run, scope->compiler, name, ret_value);
+    return find_fact(run, compiler, name, ret_value);
 }
 
 int scope_has(Run *run, Scope *scope, Str name)
