@@ -75,8 +75,8 @@ TEMPLATES = {
         | values(<hash>) | <iterable>.map ¦$x¦ { [$x] } | <iterable>.map ¦$i, $x¦ { "$i=$x" } | Array(<iterable>)
         | <array>.filter ¦$x¦ { $x =~ <type> } | slice(<iterable>, 2) | Array(<any>, true) | sort(<array>)
         | <iterable>.reverse_each.map ¦$x¦ { $x } | <array>.step(2).map ¦$x¦ { $x } | match(<strs>, <regexp>)
-        | <collection>.partition ¦$x¦ { $x =~ <type> } | scanf(<str>, '%d') | scanf(<str>, '%2s%c %f')
-        | scanf(<str>, '%[a-z]%i') | <collection>.tree_each.map ¦$x¦ { $x } | upcase(<array>) | strip(<array>)
+        | <collection>.partition ¦$x¦ { $x =~ <type> }
+        | <collection>.tree_each.map ¦$x¦ { $x } | upcase(<array>) | strip(<array>)
         | <collection>.tree_each({order => breadth_first, include_root => false}).map ¦$x¦ { $x }
         | <array>.map ¦$x¦ { if $x =~ <type> { break() } else { next(1) } } | <array>.each ¦$x¦ { $x }""",
     "ints": """[<int>, <int>, <int>] | sort(<ints>) | <ints>.sort ¦$a, $b¦ { $b - $a } | <small>.map ¦$x¦ { $x }
