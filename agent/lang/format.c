@@ -6,6 +6,7 @@
 #include "lang/datatype.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -14,7 +15,6 @@
 
 /* In characters. */
 #define MESSAGE_VALUE_MAX 200
-#define FLOAT_DIGITS_MAX 17
 
 typedef enum Style { STYLE_INTERPOLATED, STYLE_MANIFEST, STYLE_RUBY } Style;
 
@@ -28,11 +28,11 @@ void format_float(Buf *out, double number)
     int decimals = -1;
     do {
         snprintf(text, sizeof text, "%.*e", ++decimals, number);
-    } while (decimals + 1 < FLOAT_DIGITS_MAX && strtod(text, NULL) != number);
+    } while (decimals + 1 < DBL_DECIMAL_DIG && strtod(text, NULL) != number);
 
     const char *exponent_text = strchr(text, 'e');
     int exponent = (int)strtol(exponent_text + 1, NULL, 10);
-    if (exponent < -4 || exponent >= FLOAT_DIGITS_MAX - 1)
+    if (exponent < -4 || (exponent >= DBL_DIG && decimals <= exponent))
         buf_printf(out, "%.*s%s%s", (int)(exponent_text - text), text, decimals ? "" : ".0", exponent_text);
     else
         buf_printf(out, "%.*f", MAX_OF(decimals - exponent, 1), number);

@@ -70,7 +70,7 @@ static int compile_code(Run *run, Regex *regex, bool for_invalid)
 
 static int compile_new(Run *run, Regex *regex, unsigned flags)
 {
-    TRY(regex_translate(run, regex->source, flags & REGEX_EXTENDED, &regex->translation));
+    TRY(regex_translate(run, regex->source, flags, &regex->translation));
     regex->options = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_DUPNAMES |
                      (flags & REGEX_IGNORE_CASE ? PCRE2_CASELESS : 0) |
                      (flags & REGEX_DOT_ALL ? PCRE2_DOTALL : 0) |

@@ -17,12 +17,14 @@ LEAVES = {
             "'it\\'s'", "'q\"$x'", "'back\\slash'", "'/etc/a.conf'", "'aa11bb22'", '"\\u{263a}"', "'- 4'", "'0b11'"],
     "key": ["a", "b", "'c'", "'A'", "1"],
     "name": ["a", "b", "c"],
-    "version": "'1.0' '1.10' '1.9' '1.09' '1.0.0' '1.0-rc1' '1.0a' '1.0A' '2' '1.0.1' '10.2-3' '1-1' ''".split(),
+    "version": "'1.0' '1.10' '1.9' '1.09' '1.0.0' '1.0-rc1' '1.0a' '1.0A' '2' '1.0.1' '10.2-3' '1-1' 'a'".split(),
     "array": ["[]", "[1, 2, 3]", "[b, a, 'C', a]", "[[1, 2], [3, [4]]]", "[1, undef, 1.0]"],
     "hash": ["{}", "{a => 1, b => 2}", "{a => {b => [1, 2]}, c => undef}", "{1 => x, 2 => x}"],
     "type": """Any Undef Default Scalar ScalarData Numeric Integer Float Boolean String Regexp Array Hash Collection
         Data RichData Type Binary Sensitive Timestamp Timespan Iterable NotUndef Class Resource File""".split(),
     "regexp": ["/<pattern>/"],
+    # These get printed, which Puppet does differently for patterns beyond ASCII.
+    "ascii_regexp": ["/a/", "/^[a-z]+$/", r"/\d\/?/", "//", "/(l)+|,/"],
     "atom": r"""a b l o 1 A . , \d \w \s \W \D \h \b ^ $ \A \z \Z \. é [a-c] [^a-c] [[:alpha:]] [[:upper:]\d] [\w-]
         [^\W_] [a-z&&[^l]] [a[0-9]] \x41 \u00e9 \p{Alpha} \p{Lu} \n [\s\S] \/ x{ [[:punct:]] [[:^digit:]]""".split(),
     "repeat": ["", "", "", "*", "+", "?", "*?", "+?", "{2}", "{,2}", "{1,}", "{1,2}?", "{1,2}+", "{2}?", "++"],
@@ -58,12 +60,12 @@ TEMPLATES = {
         | (<any> =~ <type>) | (<type> <= <type>) | (<type> > <type>) | (<type> == <type>) | (type(<any>) <= <type>)
         | empty(<any>) | Boolean(<scalar>) | <iterable>.any ¦$x¦ { $x == <any> } | (<time> < <time>)
         | <iterable>.all ¦$i, $x¦ { $i != <any> } | (<time> == <number>)""",
-    "str": """"<${<any>}>" | upcase(<str>) | downcase(<str>) | capitalize(<str>) | camelcase(<str>) | strip(<str>)
+    "str": """"<${[<any>][0]}>" | upcase(<str>) | downcase(<str>) | capitalize(<str>) | camelcase(<str>) | strip(<str>)
         | lstrip(<str>) | rstrip(<str>) | chomp(<str>) | chop(<str>) | join(<array>, <str>) | join(<array>)
         | <str>[<int>] | <str>[<int>, <int>] | regsubst(<str>, <regexp>, <replacement>, 'G')
         | regsubst(<str>, '<pattern>', <replacement>) | regsubst(<str>, '<pattern>', '#', 'GIM') | sort(<str>)
         | sprintf('<format>', <scalar>) | sprintf('<format>', <number>) | sprintf('%2$s %1$p', <data>, <data>)
-        | sprintf('%<a>s %{b}', <hash>) | sprintf('%*d', <int>, <int>) | String(<data>) | unique(<str>)
+        | sprintf('%<a>s %{b}', <hash>) | sprintf('%*d', 2 - <small> * 3, <int>) | String(<data>) | unique(<str>)
         | String(<data>, '%<flags><width><any_letter>') | String(<number>, '<format>') | md5(<str>) | sha1(<str>)
         | String(<collection>, '%<bracket>p') | String(<collection>, {Array => '%<bracket>a', Hash => '%<bracket>h'})
         | String(<ints>, {Array => {format => '%<bracket>a', separator => ';', string_formats => {Integer => '%x'}}})
@@ -87,7 +89,7 @@ TEMPLATES = {
         | <hash>.filter ¦$k, $v¦ { $v =~ <type> } | <collection>.group_by ¦$x¦ { $x =~ <type> } | unique(<hash>)
         | Hash(<hash>.tree_each.map ¦$x¦ { $x }, tree) | downcase(<hash>)""",
     "type": """Integer[<small>] | Integer[default, <int>] | Integer[<small>, 10] | Float[<number>] | String[<size>]
-        | Enum[<str>, <str>] | Enum[a, word, true] | Pattern[<regexp>] | Regexp[/a/] | Boolean[<bool>] | Array[<type>]
+        | Enum[<str>, <str>] | Enum[a, word, true] | Pattern[<ascii_regexp>] | Regexp[/a/] | Boolean[<bool>] | Array[<type>]
         | Array[<type>, <size>] | Hash[<type>, <type>] | Hash[String, <type>, <size>] | Tuple[<type>, <type>]
         | Tuple[<type>, <size>] | Struct[{a => <type>, Optional[b] => <type>}] | Struct[{NotUndef[<name>] => <type>}]
         | Variant[<type>, <type>] | Optional[<type>] | NotUndef[<type>] | Type[<type>] | Collection[<size>]
@@ -103,7 +105,7 @@ TEMPLATES = {
     "collection": "<array> | <hash>",
     "iterable": "<array> | <array> | <hash> | <str> | <small> | Integer[1, 3] | Enum[b, a]",
     "data": "<scalar> | <scalar> | <collection> | undef",
-    "any": """<data> | <data> | <data> | <data> | <data> | <data> | default | <regexp> | <type> | <array>[<int>]
+    "any": """<data> | <data> | <data> | <data> | <data> | <data> | default | <ascii_regexp> | <type> | <array>[<int>]
         | <hash>[<key>] | dig(<collection>, <key>, <small>) | index(<iterable>, <any>) | match(<str>, <regexp>)
         | (<any> ? { <any> => 1, <type> => 2, default => 3 }) | if <bool> { <any> } else { <any> }
         | case <data> { <data>, <regexp>: { "x$0" } [<type>, default]: { 2 } } | unless <bool> { <any> }

@@ -20,6 +20,9 @@ end
 programs = JSON.parse($stdin.read)
 Puppet::Pal.in_tmp_environment('cases', modulepath: [], facts: {}) do |pal|
   pal.with_catalog_compiler do |compiler|
+    # These are the defaults of `puppet apply`, which PAL makes stricter.
+    Puppet[:strict] = :warning
+    Puppet[:strict_variables] = false
     puts JSON.generate(programs.map { |code| evaluate(compiler, code) })
   end
 end

@@ -1,6 +1,7 @@
 #include "lang/text/regex_translate.h"
 
 #include "base/utf8.h"
+#include "lang/regex.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -12,6 +13,7 @@ typedef struct Translator {
     Run *run;
     Str rest;
     unsigned depth, groups;
+    unsigned flags; /* Those in force here. */
     bool has_names;
 } Translator;
 
@@ -89,8 +91,15 @@ static void add_character(Buf *out, uint32_t code)
         buf_printf(out, "\\x{%x}", code);
 }
 
-static const char *posix_set(Run *run, Str name)
+/* NULL if the name needs no translation, or is none. */
+static const char *named_set(const Translator *translator, Str name)
 {
+    static const char *const cased[] = {"upper", "lower", "Lu", "Ll"};
+    Run *run = translator->run;
+    /* PCRE2 does not ignore case in these. */
+    for (size_t i = 0; (translator->flags & REGEX_IGNORE_CASE) && i < COUNT_OF(cased); i++)
+        if (str_equal_fold(name, str_from(cased[i])))
+            return "\\p{L&}";
     for (size_t i = 0; i < COUNT_OF(posix_classes); i++)
         if (str_equal_fold(name, str_from(posix_classes[i])))
             return text_format(run, "[:%s:]", posix_classes[i]);
@@ -103,7 +112,7 @@ static int read_property(Translator *translator, Member *member)
     Str name;
     member->negated ^= take(translator, "^");
     TRY(take_until(translator, "}", &name));
-    member->set = str_equal_fold(name, STR("punct")) ? "\\p{P}" : posix_set(translator->run, name);
+    member->set = str_equal_fold(name, STR("punct")) ? "\\p{P}" : named_set(translator, name);
     if (!member->set)
         member->set = text_format(translator->run, "\\p{%.*s}", STR_ARG(name));
     return 0;
@@ -173,7 +182,7 @@ static int read_class_member(Translator *translator, Member *member)
         return read_escape(translator, member);
     if (sees(translator, "[:") && str_cut(str_skip(translator->rest, 2), STR(":]"), &name, &after)) {
         member->negated = str_starts_with(name, STR("^"));
-        member->set = posix_set(translator->run, str_skip(name, member->negated));
+        member->set = named_set(translator, str_skip(name, member->negated));
         if (member->set) {
             translator->rest = after;
             return 0;
@@ -203,6 +212,9 @@ static int translate_class_item(Translator *translator, Buf *plain, Buf *others)
     }
     TRY(read_class_member(translator, &member));
     if (member.set) {
+        if (sees(translator, "-") && !sees(translator, "-]") && !sees(translator, "-&&") &&
+            !sees(translator, "-["))
+            return fail(translator, "a range starts with a set of characters; write \\- for the sign");
         buf_printf(member.negated ? others : plain, member.negated ? "|[^%s]" : "%s", member.set);
         return 0;
     }
@@ -289,19 +301,19 @@ static int translate_escape(Translator *translator, Buf *out)
     return 0;
 }
 
-static int translate_sequence(Translator *translator, bool extended, Buf *out);
+static int translate_sequence(Translator *translator, Buf *out);
 
 /* After `(?`. *ret_is_isolated tells `(?i)` from `(?i:`. */
-static int translate_options(Translator *translator, bool *extended, Buf *out, bool *ret_is_isolated)
+static int translate_options(Translator *translator, Buf *out, bool *ret_is_isolated)
 {
     bool on = true;
     buf_add_text(out, "(?");
     while (sees_one_of(translator, "imx-")) {
         uint32_t option = take_character(translator);
         on = on && option != '-';
-        if (option == 'x')
-            *extended = on;
-        else
+        unsigned flag = option == 'x' ? REGEX_EXTENDED : option == 'i' ? REGEX_IGNORE_CASE : 0;
+        translator->flags = on ? translator->flags | flag : translator->flags & ~flag;
+        if (option != 'x')
             buf_add_char(out, (char)(option == 'm' ? 's' : option));
     }
     if (sees_one_of(translator, "adu~"))
@@ -315,10 +327,11 @@ static int translate_options(Translator *translator, bool *extended, Buf *out, b
 }
 
 /* After `(`. In Ruby, `(?i)` opens a group that lasts as long as the one around it. */
-static int translate_group(Translator *translator, bool extended, Buf *out)
+static int translate_group(Translator *translator, Buf *out)
 {
     static const char *const shared[] = {"?=", "?!", "?<=", "?<!", "?>"};
     bool is_isolated = false;
+    unsigned outer_flags = translator->flags;
     size_t kind = 0;
     Str name;
     while (kind < COUNT_OF(shared) && !take(translator, shared[kind]))
@@ -334,13 +347,14 @@ static int translate_group(Translator *translator, bool extended, Buf *out)
         buf_printf(out, "(?<%.*s>", STR_ARG(name));
         translator->has_names = true;
     } else if (take(translator, "?")) {
-        TRY(translate_options(translator, &extended, out, &is_isolated));
+        TRY(translate_options(translator, out, &is_isolated));
     } else {
         buf_add_char(out, '(');
         translator->groups++;
     }
-    TRY(translate_sequence(translator, extended, out));
+    TRY(translate_sequence(translator, out));
     buf_add_char(out, ')');
+    translator->flags = outer_flags;
     return is_isolated || take(translator, ")") ? 0 : fail(translator, "a ')' is missing");
 }
 
@@ -367,9 +381,11 @@ static const char *take_quantifier(Translator *translator)
                        has_comma && take(translator, "?") ? "?" : "");
 }
 
-static bool skip_ignored(Translator *translator, bool extended)
+static bool skip_ignored(Translator *translator)
+
 {
     Str comment;
+    bool extended = translator->flags & REGEX_EXTENDED;
     if (extended && sees_one_of(translator, " \t\n\r\f"))
         return take_character(translator);
     if (extended && sees(translator, "#"))
@@ -385,10 +401,10 @@ static void group_from(Buf *out, size_t start)
     buf_printf(out, "(?:%.*s)", STR_ARG(tail));
 }
 
-static int translate_atom(Translator *translator, bool extended, Buf *out)
+static int translate_atom(Translator *translator, Buf *out)
 {
     if (take(translator, "("))
-        return translate_group(translator, extended, out);
+        return translate_group(translator, out);
     if (sees(translator, "["))
         return translate_class(translator, out);
     if (take(translator, "\\"))
@@ -401,14 +417,14 @@ static int translate_atom(Translator *translator, bool extended, Buf *out)
 }
 
 /* Up to a `)`, or the end. */
-static int translate_sequence(Translator *translator, bool extended, Buf *out)
+static int translate_sequence(Translator *translator, Buf *out)
 {
     if (++translator->depth > REGEX_DEPTH_MAX)
         return fail(translator, "it is nested too deeply");
     size_t atom = SIZE_MAX, repeats = 0;
     bool is_anchor = false;
     while (translator->rest.len && !sees(translator, ")")) {
-        if (skip_ignored(translator, extended))
+        if (skip_ignored(translator))
             continue;
         const char *quantifier = take_quantifier(translator);
         if (quantifier) {
@@ -426,20 +442,20 @@ static int translate_sequence(Translator *translator, bool extended, Buf *out)
                         (next.len > 1 && next.ptr[0] == '\\' && memchr("AzZbBG", next.ptr[1], 6));
             atom = out->len;
             repeats = 0;
-            TRY(translate_atom(translator, extended, out));
+            TRY(translate_atom(translator, out));
         }
     }
     translator->depth--;
     return 0;
 }
 
-int regex_translate(Run *run, Str source, bool extended, Translation *ret_translation)
+int regex_translate(Run *run, Str source, unsigned flags, Translation *ret_translation)
 {
-    Translator translator = {.run = run, .rest = source};
+    Translator translator = {.run = run, .rest = source, .flags = flags};
     Buf out = {.run = run};
     if (!utf8_is_valid(source))
         return fail(&translator, "it is not UTF-8");
-    TRY(translate_sequence(&translator, extended, &out));
+    TRY(translate_sequence(&translator, &out));
     if (translator.rest.len)
         return fail(&translator, "a ')' closes nothing");
     *ret_translation = (Translation){buf_str(&out), translator.has_names};

@@ -8,5 +8,5 @@ typedef struct Translation {
     bool has_names; /* Then plain groups must not capture. */
 } Translation;
 
-/* With `extended`, white space and comments are dropped. */
-int regex_translate(Run *run, Str source, bool extended, Translation *ret_translation);
+/* Of the RegexFlags, only REGEX_EXTENDED is carried out here. The caller passes the others on. */
+int regex_translate(Run *run, Str source, unsigned flags, Translation *ret_translation);

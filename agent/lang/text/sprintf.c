@@ -112,7 +112,7 @@ static int apply_integer(Buf *out, Conversion conversion, Value value)
 {
     int64_t number = value_is_time(value) ? time_whole_seconds(value) : value.integer;
     if (value.kind == VALUE_FLOAT)
-        TRY(convert_float_to_integer(out->run, floor(value.real), &number));
+        TRY(convert_float_to_integer(out->run, value.real, &number));
     else if (value.kind == VALUE_STRING ? !convert_ruby_integer(value.string, 0, &number)
                                         : value.kind != VALUE_INTEGER && !value_is_time(value))
         return refuse_value(out->run, conversion, value);

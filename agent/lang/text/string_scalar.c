@@ -3,7 +3,6 @@
 #include "lang/convert.h"
 #include "lang/text/letter_case.h"
 
-#include <math.h>
 #include <string.h>
 
 #define INTEGER_LETTERS "dxXobB"
@@ -124,8 +123,7 @@ static int add_number(Buf *out, Conversion conversion, Value number)
         number = value_integer(number.boolean);
     if (number.kind == VALUE_INTEGER && !strchr(INTEGER_LETTERS, conversion.letter))
         number = value_float((double)number.integer);
-    else if (number.kind == VALUE_FLOAT && strchr(INTEGER_LETTERS, conversion.letter))
-        number.real = trunc(number.real);
+
     return conversion_apply(out, conversion, number);
 }
 
