@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "lang/convert.h"
 #include "lang/datatype.h"
+#include "lang/text/letter_case.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -138,6 +139,18 @@ static int add_collection(Buf *out, Value value, Style style)
     return 0;
 }
 
+static void add_reference(Buf *out, Value value)
+{
+    Reference reference = *value.reference;
+    if (!reference.is_attribute) {
+        datatype_append(out, datatype_from_value(out->run, value));
+        return;
+    }
+    if (str_is(reference.type, "Class"))
+        reference.title = text_capitalize_parts(out->run, reference.title, STR("::"), STR("::"));
+    buf_printf(out, "%.*s[%.*s]", STR_ARG(reference.type), STR_ARG(reference.title));
+}
+
 static int add_time(Buf *out, Value time)
 {
     Str format = time.kind == VALUE_TIMESTAMP ? STR("%FT%T.%N %Z") : STR("%D-%H:%M:%S.%-N"), text;
@@ -186,8 +199,10 @@ static int add_value(Buf *out, Value value, Style style)
                      style == STYLE_RUBY ? "#<Sensitive [value redacted]>" : "Sensitive [value redacted]");
         break;
     case VALUE_TYPE:
+        datatype_append(out, value.type);
+        break;
     case VALUE_REFERENCE:
-        datatype_append(out, datatype_from_value(out->run, value));
+        add_reference(out, value);
         break;
     case VALUE_TIMESTAMP:
     case VALUE_TIMESPAN:

@@ -96,6 +96,7 @@ int parse_template(Run *run, const Source *source, Template *ret_template)
         template.has_parameters = true;
         TRY(advance(&parser));
         TRY(rule_parameters(&parser, TOKEN_PIPE, &template.parameters));
+        TRY(validate_distinct(run, &template.parameters));
         TRY(validate_no_rest(run, &template.parameters));
     }
     TRY(rule_statements(&parser, PLACE_INNER, TOKEN_END, &body));

@@ -30,6 +30,8 @@ typedef struct DataType DataType;
 typedef struct Reference {
     Str type; /* Each segment capitalised: "File", "Ntp::Server". */
     Str title;
+    bool is_attribute; /* It has been a resource's attribute, so it prints without quotes. Equality ignores
+                          this. */
 } Reference;
 
 typedef struct Value {

@@ -44,10 +44,10 @@ static void a_manifest_means_the_same_with_crlf(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
     Manifest manifest = {0};
-    assert_succeeds(&run, parse(&run, STR("\xEF\xBB\xBF[@(E), 'c\r\nd']\r\n a\r\n b\r\n |E"), &manifest));
+    assert_succeeds(&run, parse(&run, STR("\xEF\xBB\xBF['c\r\nd', @(E)]\r\n a\r\n b\r\n |E"), &manifest));
     const NodeList *items = &manifest.body->items.items[0]->items;
-    assert_str(&run, items->items[0]->value.string, "a\nb\n");
-    assert_str(&run, items->items[1]->value.string, "c\nd");
+    assert_str(&run, items->items[1]->value.string, "a\nb\n");
+    assert_str(&run, items->items[0]->value.string, "c\nd");
     assert_succeeds(&run, parse(&run, (Str){0}, &manifest));
     assert_int_equal(manifest.body->items.count, 0);
 }

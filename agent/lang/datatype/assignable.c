@@ -3,7 +3,8 @@
 
 typedef struct Question {
     Run *run;
-    const Visit *open; /* Questions about aliases that are being asked further out, and taken as true. */
+    const Visit *open;    /* The questions about aliases that are being asked further out. */
+    const Visit *assumed; /* Those of them beyond a container. They are taken as true. */
 } Question;
 
 static int includes(Question question, const DataType *to, const DataType *from);
@@ -199,6 +200,8 @@ static int simple_includes(Run *run, const DataType *to, const DataType *from)
 static int includes_single(Question question, const DataType *to, const DataType *from)
 {
     int found = 0;
+    if (to->kind != TYPE_VARIANT && to->kind != TYPE_OPTIONAL && to->kind != TYPE_NOT_UNDEF)
+        question.assumed = question.open;
     switch (to->kind) {
     case TYPE_VARIANT:
         for (size_t i = 0; found == 0 && i < to->parts.count; i++)
@@ -237,9 +240,10 @@ static int includes(Question question, const DataType *to, const DataType *from)
     if (type_resolve(to) != to || type_resolve(from) != from) {
         /* An alias that circles back without a container between adds nothing to its other alternatives. */
         if (visit_has(question.open, to, from))
-            return from->kind == TYPE_ALIAS;
+            return from->kind == TYPE_ALIAS || visit_has(question.assumed, to, from);
         Visit visit = {to, from, question.open};
-        return includes((Question){question.run, &visit}, type_resolve(to), type_resolve(from));
+        return includes((Question){question.run, &visit, question.assumed}, type_resolve(to),
+                        type_resolve(from));
     }
     if (from->kind == TYPE_VARIANT && from->parts.count == 0)
         return to->kind == TYPE_NOT_UNDEF && to->parts.count == 0;

@@ -1,4 +1,4 @@
-/* Functions that log, or that only fail. */
+/* Functions that log or fail. */
 #include "base/json.h"
 #include "base/log.h"
 #include "lang/convert.h"
@@ -44,12 +44,6 @@ static int call_fail(Run *run, const Call *call, UNUSED Value *ret_value)
     return error_set(run, NO_POS, "%s", out.len ? buf_str(&out).ptr : "fail() was called");
 }
 
-static int call_import(Run *run, UNUSED const Call *call, UNUSED Value *ret_value)
-{
-    return error_set(run, NO_POS,
-                     "'import' was removed in Puppet 4; put the manifests in one folder, or in a module");
-}
-
 static int check_syntax(Run *run, Str syntax, Str text)
 {
     Source *source = NEW(run, Source);
@@ -91,7 +85,6 @@ const Function message_functions[] = {
     {"alert", NULL, call_err},
     {"crit", NULL, call_err},
     {"emerg", NULL, call_err},
-    {"import", NULL, call_import},
     {FUNCTION_CHECK_HEREDOC, "String $text, String $syntax", call_check_heredoc},
     {0},
 };

@@ -81,6 +81,7 @@ int validate_block(Run *run, const Node *block);
 int validate_choice(Run *run, const Node *node);
 int validate_query(Run *run, const Node *query);
 int validate_parameters(Run *run, const ParameterList *parameters);
+int validate_distinct(Run *run, const ParameterList *parameters);
 int validate_no_rest(Run *run, const ParameterList *parameters);
 int validate_definition(Run *run, const Definition *definition);
 void validate_warn_of_repeated_keys(Run *run, const Node *hash);

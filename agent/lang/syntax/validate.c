@@ -178,16 +178,24 @@ int validate_query(Run *run, const Node *query)
 
 int validate_parameters(Run *run, const ParameterList *parameters)
 {
-    Map seen = {0};
     FOR_EACH (parameter, parameters) {
         Str name = parameter->name;
         if (str_contains(name, STR("::")) || !has_small_initials(name, true))
             return error_set(run, parameter->pos, "illegal parameter name '$%.*s'", STR_ARG(name));
         if (parameter->captures_rest && parameter != &parameters->items[parameters->count - 1])
             return error_set(run, parameter->pos, "'*$%.*s' must be the last parameter", STR_ARG(name));
-        if (name.ptr[0] != '_' && map_has(&seen, name))
-            return error_set(run, parameter->pos, "the parameter '$%.*s' is declared twice", STR_ARG(name));
-        map_set(run, &seen, name, parameter);
+    }
+    return 0;
+}
+
+int validate_distinct(Run *run, const ParameterList *parameters)
+{
+    Map seen = {0};
+    FOR_EACH (parameter, parameters) {
+        if (map_has(&seen, parameter->name))
+            return error_set(run, parameter->pos, "the parameter '$%.*s' is declared twice",
+                             STR_ARG(parameter->name));
+        map_set(run, &seen, parameter->name, parameter);
     }
     return 0;
 }
@@ -233,6 +241,7 @@ int validate_definition(Run *run, const Definition *definition)
                          STR_ARG(name));
     if (is_among(name, reserved_names))
         return error_set(run, definition->pos, "the name '%.*s' is reserved for a data type", STR_ARG(name));
+    TRY(validate_distinct(run, &definition->parameters));
     if (definition->kind == DEFINITION_FUNCTION)
         return 0;
 
