@@ -42,7 +42,8 @@ int wire_parse_object(Run *run, Str text, json_t **ret_object)
     /* Jansson's own text quotes the input, which may be a token. */
     if (!json)
         return error_set(run, NO_POS, "bad JSON near byte %d", problem.position);
-    if (!json_is_object(wire_keep(run, json)))
+    wire_keep(run, json);
+    if (!json_is_object(json))
         return error_set(run, NO_POS, "not a JSON object");
     *ret_object = json;
     return 0;
