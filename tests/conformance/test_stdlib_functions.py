@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from support.ruby import DEBIAN_MODULES, module, use_debian_modules
 
-# Their results are random or follow the clock, they run commands, or they declare resources.
+# Their results are random or follow the host, they run commands, or they declare resources.
 LEFT_OUT = {"shuffle", "time", "pry", "validate_cmd", "validate_augeas", "str2saltedsha512", "parsehocon",
-            "ensure_packages", "ensure_resource", "ensure_resources"}
+            "ensure_packages", "ensure_resource", "ensure_resources", "fact"}
 ARGUMENTS = [
     "'Hello wörld '", "['b', 'a', ['b'], undef]", "{'k' => {'n' => [1, undef]}, 'e' => ''}", "8, 'seed'",
 ]

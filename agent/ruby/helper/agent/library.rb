@@ -5,9 +5,9 @@ module Agent
   # milliseconds, so here it loads when one of its names is first used.
   module Library
     CONSTANTS = {
-      Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', CSV: 'csv', Date: 'date', DateTime: 'date',
+      Base64: 'base64', Benchmark: 'benchmark', CSV: 'csv', Date: 'date', DateTime: 'date',
       Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find', Forwardable: 'forwardable',
-      Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Monitor: 'monitor', Net: 'net/http',
+      Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Monitor: 'monitor',
       Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct', Pathname: 'pathname', Psych: 'psych',
       RbConfig: 'rbconfig', Resolv: 'resolv', SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords',
       SimpleDelegator: 'delegate', Singleton: 'singleton', Socket: 'socket', SocketError: 'socket',
@@ -51,6 +51,11 @@ module Agent
       methods.each { |name, feature| add_on_first_use(owner, name, feature) unless owner.method_defined?(name) }
     end
   end
+end
+
+# Many libraries add to this module, and must not set off the loading of another.
+module Net
+  autoload :HTTP, 'net/http'
 end
 
 alias $CHILD_STATUS $? # rubocop:disable Style/SpecialGlobalVars

@@ -2,7 +2,7 @@
 
 require 'json'
 
-# Puppet's dialect of JSON, which differs in its encodings alone.
+# Puppet's dialect of JSON.
 module PSON
   extend Agent::Gaps
 
@@ -11,7 +11,8 @@ module PSON
 
   class << self
     def parse(text, _options = nil)
-      JSON.parse(text.respond_to?(:read) ? text.read : text, allow_nan: true)
+      value = JSON.parse(text.respond_to?(:read) ? text.read : text, allow_nan: true)
+      value.is_a?(Array) || value.is_a?(Hash) ? value : raise(ParserError, 'expected an array or an object')
     end
     alias load parse
 

@@ -30,7 +30,7 @@ module Puppet
       # Takes a type and a title, or one reference such as "File[/a]".
       def type_and_title(type, title)
         if title.nil?
-          match = /\A([^\[\]]+)\[(.*)\]\z/m.match(type.to_s)
+          match = /\A([^\[\]]+)\[(.*)\]\Z/m.match(type.to_s)
           raise ArgumentError, "#{type.inspect} is not a reference to a resource" unless match
 
           type, title = match.captures

@@ -7,7 +7,7 @@ module Puppet
 
     Agent.autoload_under self, 'api/puppet',
                          Execution: 'execution', Diff: 'execution', FileType: 'parsed_file', Package: 'package',
-                         Json: 'formats', Yaml: 'formats'
+                         IniConfig: 'ini_config', Json: 'formats', Yaml: 'formats'
 
     # Log methods, whose lines start with the object's `log_source`.
     module Logging
