@@ -52,8 +52,7 @@ int ruby_process_start(Run *run, RubyProcess *process)
     AUTO_CLOSE int its_output = pipe_fds[1];
 
     const char *program = path_join(run, path_beside_program(run, "ruby"), "main.rb");
-    Command command = {
-        .argv = ARGV(run, "ruby", "--disable-gems", "--disable-rubyopt", "-EUTF-8", "-W0", program)};
+    Command command = {.argv = ARGV(run, "ruby", "--disable-gems", "--disable-rubyopt", "-EUTF-8", program)};
     const int fds[] = {-1, its_output, its_output, its_socket};
     if (spawn_start(run, &command, fds, COUNT_OF(fds), &process->pid) < 0)
         return error_wrap(run, NO_POS, "Ruby is needed");

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#define RUBY_MESSAGE_SIZE_MAX (256 * MIB)
+#define RUBY_MESSAGE_SIZE_MAX (64 * MIB)
 /* How much of what it prints during one request is kept. */
 #define RUBY_PRINTED_SIZE_MAX (16 * KIB)
 

@@ -67,6 +67,14 @@ def test_refresh(site):
     assert (site.out / "a.refreshed").exists()
 
 
+def test_a_type_adds_to_its_own_relationships(site):
+    module(site, {"lib/puppet/type/note.rb": TYPE.replace(
+        "ensurable", "ensurable; def initialize(*); super; self[:notify] = 'Exec[tell]'; end")})
+    site.apply_code(FOLDER + """exec { 'tell': command => '/bin/cp @OUT@/notes/a @OUT@/told', refreshonly => true }
+                                note { 'a': ensure => present }""", status=2)
+    assert (site.out / "told").read_text() == "empty"
+
+
 def test_purging(site):
     site.write("out/notes/kept", "empty")
     site.write("out/notes/stray", "")

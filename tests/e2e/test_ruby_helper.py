@@ -40,6 +40,11 @@ def test_runaway_nesting_is_an_error(site):
     assert "deep" in error
 
 
+@pytest.mark.once
+def test_the_limit_on_a_value(site):
+    assert "more than 64 MiB" in template_error(site, "<%= 'x' * (64 << 20) %>")
+
+
 def test_printing_goes_to_the_log_and_not_into_results(site):
     module(site, {"templates/t.erb": "<% puts 'chatter'; system('head -c 1000000 /dev/zero'); warn 'x' %>text"})
     assert value_of(site, "template('demo/t.erb')") == "text"
@@ -75,14 +80,17 @@ def test_rubys_library_needs_no_require(site):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("untrusted", ["lib/puppet/functions/f.rb", "lib/puppet_x/helper.rb", "templates/t.erb"])
+@pytest.mark.parametrize("untrusted", ["lib/puppet/functions/f.rb", "lib/puppet_x/helper.rb", "templates/t.erb",
+                                       "lib/compiled.so"])
 def test_a_file_that_others_could_write_is_not_run(site, untrusted):
     mark = f"File.write('{site.out}/' + File.basename(__FILE__), '')\n"
     module(site, {
         "lib/puppet/functions/f.rb": mark + """require_relative '../../puppet_x/helper'
                                                Puppet::Functions.create_function(:f) { def f; end }""",
         "lib/puppet_x/helper.rb": mark,
-        "templates/t.erb": f"<% {mark} %>"})
+        "lib/compiled.so": "",
+        "templates/t.erb": f"<% {mark}; require 'compiled' %>"})
     (site.modules / "demo" / untrusted).chmod(0o666)
-    assert untrusted in error_of(site, "[f(), template('demo/t.erb')]")
+    error = error_of(site, "[f(), template('demo/t.erb')]")
+    assert untrusted in error and "chmod" in error
     assert not (site.out / os.path.basename(untrusted)).exists()

@@ -40,7 +40,7 @@ module Agent
 
       def tolerate(subject)
         yield
-      rescue StandardError, SyntaxError => e
+      rescue StandardError, ScriptError => e
         raise if e.is_a?(Channel::FromAgent)
 
         Agent.log(:warning, "cannot resolve #{subject}: #{e.message} (at #{Loader.place_of(e)})")

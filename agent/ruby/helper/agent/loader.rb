@@ -50,7 +50,7 @@ module Agent
         name = File.path(feature).delete_suffix('.rb')
         Library.withdraw(name)
         return "#{ROOT}/api/ini_editors.rb" if INI_EDITORS.match?(name)
-        return feature unless RESERVED.match?(name)
+        return admit_extension(feature) unless RESERVED.match?(name)
         return provide(name) if PROVIDED.include?(name)
 
         find_reserved(name) || Agent.refuse("require '#{name}'")
@@ -71,6 +71,15 @@ module Agent
       def find_reserved(name)
         folders = $LOAD_PATH.reject { |folder| SYSTEM_FOLDERS.include?("#{folder}/") }
         folders.map { |folder| File.expand_path("#{name}.rb", folder) }.find { |path| File.file?(path) }
+      end
+
+      # Compiled code is not parsed, so it has to be caught here.
+      def admit_extension(feature)
+        kind, path = $LOAD_PATH.resolve_feature_path(feature)
+        admit(path) if kind == :so && @files && path&.start_with?('/')
+        feature
+      rescue LoadError
+        feature
       end
 
       def admit(path)

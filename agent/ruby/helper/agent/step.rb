@@ -52,11 +52,12 @@ module Agent
 
     # Gives the kind of each automatic relationship, and the other resource's type and title.
     def relate
-      resource.class.automatic_relations.flat_map do |(kind, type), block|
+      automatic = resource.class.automatic_relations.flat_map do |(kind, type), block|
         [resource.instance_eval(&block)].flatten.compact.map do |other|
           other.respond_to?(:ref) ? [kind, other.type, other.title] : [kind, type, other.to_s]
         end
       end
+      automatic + added_relations
     end
 
     # Gives the name of each property that is to change, and the words for that.
@@ -96,6 +97,14 @@ module Agent
     private
 
     attr_reader :resource
+
+    # A type may add to its own `require` or `notify`.
+    def added_relations
+      Puppet::Type::Declarations::RELATIONS.flat_map do |kind|
+        added = [resource[kind]].flatten.compact - [resource.original_parameters[kind]].flatten
+        added.map { |other| [kind, *Puppet::Resource.type_and_title(other, nil)] }
+      end
+    end
 
     def declared(made)
       settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
