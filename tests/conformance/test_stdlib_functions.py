@@ -30,7 +30,7 @@ PARTICULAR_CALLS = [
     "is_a('1', Integer)", "type_of([1, 'a'])", "delete_regex(['ab', 'c'], 'a.')", "pick(undef, '', default)",
     "validate_legacy(Integer, 'validate_integer', 1)", "validate_legacy('String', 'validate_string', [])",
     "getparam(Notify['n'], 'message')", "defined_with_params('Notify[n]', {'message' => 'm'})",
-    "defined_with_params(Notify['other'])", "stdlib::str2resource('Notify[n]')", "fact('os.release.major')",
+    "defined_with_params(Notify['other'])", "stdlib::str2resource('Notify[n]')['message']", "fact('os.release.major')",
     "load_module_metadata('stdlib')['name']", "is_function_available('pick')", "is_function_available('nothing')",
 ]
 ATTEMPT = """
