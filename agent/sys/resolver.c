@@ -139,8 +139,8 @@ static int refuse_planted_link(Run *run, const Walk *walk)
 {
     return error_set(
         run, NO_POS,
-        "will not follow the link '%s' on the way to '%s': it belongs to '%s', and what it leads "
-        "to does not; if it is meant to be there, give it to root with chown -h",
+        "will not follow the link '%s' on the way to '%s': the user '%s' could have put it there, and "
+        "does not own what it leads to; if that is meant, name the real path",
         walk->planted, walk->path, accounts_user_name(run, walk->planter));
 }
 
@@ -149,11 +149,13 @@ static int follow_link(Run *run, Walk *walk)
     const FileState *link = &walk->place.state;
     if (++walk->links > LINKS_MAX)
         return error_errno(run, ELOOP, "cannot resolve '%s'", walk->path);
-    if (!(walk->flags & PATH_TRUST_LINKS) && !is_trusted(link->meta.uid) && directory_is_shared(walk->at)) {
-        if (walk->planted && walk->planter != link->meta.uid)
+    /* A user's link stays theirs when root takes over its directory, and they can rename root's in theirs. */
+    uid_t planter = is_trusted(link->meta.uid) ? walk->at->status.st_uid : link->meta.uid;
+    if (!(walk->flags & PATH_TRUST_LINKS) && !is_trusted(planter)) {
+        if (walk->planted && walk->planter != planter)
             return refuse_planted_link(run, walk);
         walk->planted = link->path;
-        walk->planter = link->meta.uid;
+        walk->planter = planter;
     }
     if (link->target[0] == '/')
         walk->at = walk->resolver->open.items[0];

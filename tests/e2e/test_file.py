@@ -191,10 +191,13 @@ def test_planted_link_cannot_redirect_a_write(site):
     plant(home / "conf", victim.parent)
     plant(home / "rc", victim)
     plant(site.out / "shared/conf", "../etc")
+    plant(site.out / "left-behind", "etc")
+    (home / "renamed").symlink_to("../etc")
     before = snapshot(victim.parent)
     for step in [file(home / "conf/shadow", content="x"), file(home / "conf/new", ensure="directory"),
                  file(home / "conf/shadow", ensure="absent"), file(site.out / "shared/conf/shadow", owner="nobody"),
                  file(home / "rc", links="follow", owner="nobody"), file(home / "copy", source=home / "conf/shadow"),
+                 file(site.out / "left-behind/shadow", content="x"), file(home / "renamed/shadow", content="x"),
                  {"file_line": {"title": "x", "path": home / "rc", "line": "x"}}]:
         assert "will not follow the link" in apply(site, step, status=1).stderr
     apply(site, file(home, recurse=True, owner="nobody", mode="0777"), file(home / "rc", content="own"))
@@ -202,16 +205,17 @@ def test_planted_link_cannot_redirect_a_write(site):
 
 
 @pytest.mark.root
-def test_links_that_nobody_planted_are_followed(site):
+def test_roots_links_and_links_to_ones_own_are_followed(site):
     home = home_of_nobody(site)
     (site.out / "etc").mkdir()
     (home / "release").mkdir()
     os.chown(home / "release", NOBODY, -1)
     plant(home / "current", "release")
-    plant(site.out / "given", "etc")
-    (home / "roots").symlink_to("../etc")
-    apply(site, *(file(path, content="x") for path in (home / "current/a", site.out / "given/b", home / "roots/c")))
-    assert {"home/release/a", "etc/b", "etc/c"} <= set(snapshot(site.out))
+    plant(site.out / "given", "home/release")
+    (site.out / "roots").symlink_to("etc")
+    paths = (home / "current/a", site.out / "given/b", site.out / "roots/c")
+    apply(site, *(file(path, content="x") for path in paths))
+    assert {"home/release/a", "home/release/b", "etc/c"} <= set(snapshot(site.out))
 
 
 @pytest.mark.once
