@@ -4,6 +4,7 @@
 #include "apply/record.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/secrets.h"
 #include "state/alarm.h"
 #include "state/lock.h"
 #include "state/owed.h"
@@ -112,10 +113,14 @@ static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollb
     job.changed_steps = &steps;
     job.unrecorded = true;
     job.dry_run = dry_run;
-    Outcome outcome = job_run(run, &job);
+    /* Steps are known by their masked paths, so the job must have the site's secrets and not the journal's.
+     */
+    AUTO_RUN Run inner = {.log = run->log};
+    Outcome outcome = job_run(&inner, &job);
+    secrets_inherit(run, &inner);
     FOR_EACH (step, &outcome.steps)
         if (step->refreshed)
-            vec_push(run, &rollback->refreshed, log_mask(run, str_from(step->step.path)));
+            vec_push(run, &rollback->refreshed, str_copy(run, log_mask(run, str_from(step->step.path))));
     if (!outcome.error)
         return 0;
     return error_set(run, NO_POS,
