@@ -200,6 +200,22 @@ static int gather_parameters(Run *run, Scope *scope, Frame *frame)
     return 0;
 }
 
+/* As a parameter, a reference or a list of them prints as in a catalog: Notify[a].  */
+static Value mark_references(Run *run, Value value)
+{
+    if (value.kind == VALUE_REFERENCE) {
+        value = value_reference(run, value.reference->type, value.reference->title);
+        ((Reference *)value.reference)->is_attribute = true;
+    }
+    if (value.kind != VALUE_ARRAY || value.array->count == 0 || value.array->items[0].kind != VALUE_REFERENCE)
+        return value;
+
+    Array *marked = NEW(run, Array);
+    FOR_EACH (item, value.array)
+        vec_push(run, marked, item->kind == VALUE_REFERENCE ? mark_references(run, *item) : *item);
+    return value_array(marked);
+}
+
 static int bind_parameters(Run *run, Scope *scope)
 {
     const ParameterList *parameters = &scope->source->definition->parameters;
@@ -225,6 +241,7 @@ static int bind_parameters(Run *run, Scope *scope)
             map_has(&scope->source->parameters, binding->name))
             resource_set(run, resource, binding->name, value_array(value_flatten(run, binding->value)),
                          binding->pos);
+        binding->value = mark_references(run, binding->value);
         TRY(scope_bind(run, scope, *binding));
     }
     return 0;

@@ -54,8 +54,23 @@ static int check_attributes(Run *run, Compiler *compiler, Resource *resource)
     return 0;
 }
 
+static int hand_down(Run *run, const Resource *source, Resource *target)
+{
+    FOR_EACH (attribute, &source->attributes) {
+        if (attribute->value.kind == VALUE_UNDEF || !schema_param(&metaparameters, attribute->name) ||
+            is_relationship(attribute->name) ||
+            resource_get(target, str_c(run, attribute->name)).kind != VALUE_UNDEF)
+            continue;
+        resource_set(run, target, attribute->name, attribute->value, attribute->pos);
+        if (str_is(attribute->name, "tag"))
+            TRY(declare_tags(run, target, attribute->value, attribute->pos));
+    }
+    declare_inherit_tags(run, &target->tags, &source->tags);
+    return 0;
+}
+
 /* Puppet hands tags and metaparameters down only from the main class, not from a stage. */
-static void hand_down_metaparameters(Run *run, Compiler *compiler)
+static int hand_down_metaparameters(Run *run, Compiler *compiler)
 {
     bool *visited = NEW_ARRAY(run, bool, compiler->catalog.resources.count);
     ResourceList queue = {0};
@@ -68,15 +83,11 @@ static void hand_down_metaparameters(Run *run, Compiler *compiler)
         visited[source->index] = true;
 
         FOR_EACH (target, &source->declaration->contents) {
-            FOR_EACH (attribute, &source->attributes)
-                if (attribute->value.kind != VALUE_UNDEF && schema_param(&metaparameters, attribute->name) &&
-                    !is_relationship(attribute->name) &&
-                    resource_get(*target, str_c(run, attribute->name)).kind == VALUE_UNDEF)
-                    resource_set(run, *target, attribute->name, attribute->value, attribute->pos);
-            declare_inherit_tags(run, &(*target)->tags, &source->tags);
+            TRY(hand_down(run, source, *target));
             vec_push(run, &queue, *target);
         }
     }
+    return 0;
 }
 
 /* 1 if it names a resource, 0 if it does not and that has been recorded, or -1. */
@@ -184,7 +195,7 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
         declare_take_scope_tags(run, *resource);
         TRY(check_attributes(run, compiler, *resource));
     }
-    hand_down_metaparameters(run, compiler);
+    TRY(hand_down_metaparameters(run, compiler));
     TRY(collect_check_realized(run, compiler));
 
     Catalog *catalog = NEW(run, Catalog);

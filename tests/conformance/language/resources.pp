@@ -146,3 +146,7 @@ exec {'a': name => '/bin/true'}
 service {'a': name => 'n'; 'b':} Service<| name == 'n' |> { enable => true } Service<| name == 'b' |> { enable => false }
 #: a subclass appends
 class a { notify {'x': message => 1} } class b inherits a { Notify['x'] { message +> [2,[3]], tag +> 'q' } } include b
+#: a reference prints differently as a parameter
+define d ($one, $many) { notify { $title: message => "${one} ${many}" } }
+class k::l { } include k::l
+d { 'x': one => Notify['a b'], many => [Class['k::l'], Notify['a']] }
