@@ -133,13 +133,15 @@ def test_a_gap_in_the_api_stops_the_run_before_any_change(site, method, named):
 ])
 def test_a_failing_provider_fails_its_resource(site, old, new, cause):
     change_provider(site, old, new)
-    done = site.apply_code(FOLDER + "note { 'a': ensure => present } -> file { '@OUT@/after': content => '' }", status=6)
+    code = FOLDER + "note { 'a': ensure => present } -> file { '@OUT@/after': content => '' }"
+    done = site.apply_code(code, status=6)
     assert cause in done.stderr and not (site.out / "after").exists()
 
 
 def test_a_provider_may_become_suitable_during_the_run(site):
     change_provider(site, "remove: 'rm'", "remove: '@OUT@/rm'")
-    site.apply_code(FOLDER + "file { '@OUT@/rm': ensure => link, target => '/bin/rm' } -> note { 'a': ensure => present }", status=2)
+    code = FOLDER + "file { '@OUT@/rm': ensure => link, target => '/bin/rm' } -> note { 'a': ensure => present }"
+    site.apply_code(code, status=2)
     assert notes(site) == {"a": "empty"}
 
 
