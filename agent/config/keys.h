@@ -21,8 +21,8 @@ typedef enum KeyKind {
 typedef struct ConfigKey {
     const char *name;
     KeyKind kind;
-    size_t offset;
     bool required;
+    size_t offset;
     int64_t least, most;
     const struct ConfigKey *keys;
     size_t size;

@@ -199,7 +199,9 @@ int history_begin(Run *run, State *state, const RunStart *start, int64_t *ret_nu
                     &transaction));
     TRY(history_recover(run, state, true, NULL));
     if (start->config_uuid && !start->request)
-        TRY(owed_add(run, state, &(Demand){start->classes, hieradata, .config_uuid = start->config_uuid, .manifest = start->manifest}));
+        TRY(owed_add(run, state,
+                     &(Demand){start->classes, hieradata, .config_uuid = start->config_uuid,
+                               .manifest = start->manifest}));
 
     const Cell *row;
     TRY(state_query_row(run, state, &row,

@@ -74,7 +74,8 @@ Str owed_class_name(Run *run, Str name)
     return str_lower(run, str_starts_with(name, STR("::")) ? str_skip(name, 2) : name);
 }
 
-/* The name under which a run of a manifest with no classes is owed. `manifest` is NULL for the entry manifest. */
+/* The name under which a run of a manifest with no classes is owed. `manifest` is NULL for the entry
+ * manifest. */
 static Str main_name(Run *run, const State *state, const char *manifest)
 {
     const char *entry = state_config(state)->paths.entry_manifest;
@@ -227,7 +228,8 @@ static Map gather_results(Run *run, const State *state, const RunRecord *record,
     FOR_EACH (result, &end->classes)
         map_set(run, &results, owed_class_name(run, result->name), result);
 
-    /* The manifest as a whole. It takes the place of Puppet's class of that name, which is only a part of it. */
+    /* The manifest as a whole. It takes the place of Puppet's class of that name, which is only a part of it.
+     */
     ClassResult *whole = NEW(run, ClassResult);
     *whole = (ClassResult){main_name(run, state, record->manifest), !end->failure.len, end->failure};
     map_set(run, &results, STR(OWED_MAIN_CLASS), NULL);
@@ -245,7 +247,8 @@ static Map gather_results(Run *run, const State *state, const RunRecord *record,
         if (!all_fail && map_get(&results, *name))
             continue;
         ClassResult *result = NEW(run, ClassResult);
-        *result = (ClassResult){*name, false, end->failure.len ? end->failure : STR("it was not in the catalog")};
+        *result =
+            (ClassResult){*name, false, end->failure.len ? end->failure : STR("it was not in the catalog")};
         map_set(run, &results, *name, result);
     }
     return results;

@@ -181,7 +181,8 @@ def test_the_client(site):
 @pytest.mark.parametrize("command", ["status", "alarms"])
 def test_health_is_never_reported_from_an_empty_state(site, command):
     done = site.run(command, "--json", status=1)
-    assert done.stdout == "" and "cannot reach the agent" in done.stderr and "no agent has kept any state" in done.stderr
+    assert done.stdout == ""
+    assert "cannot reach the agent" in done.stderr and "no agent has kept any state" in done.stderr
     assert not (site.root / "state").exists()
 
 
