@@ -31,11 +31,8 @@ void facts_resolve_augeas(const Gathering *gathering);
 /* FACTER_* variables over the files in facts.d. */
 int facts_read_external(Run *run, const FactsOptions *options, Hash *facts);
 
-typedef struct HostName {
-    Str host, domain, fqdn;
-} HostName;
-
-HostName facts_host_name(Run *run);
+/* The one that was given, or else the host's name with its domain. */
+Str facts_certname(Run *run, const FactsOptions *options);
 
 /* A file of the system, trimmed; empty if it cannot be read. */
 PRINTF(2, 3) Str fact_read(Run *run, const char *path_format, ...);

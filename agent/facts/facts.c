@@ -206,8 +206,7 @@ int facts_trusted(Run *run, Facts *facts, Value *ret_value)
     if (facts->options.file)
         TRY(facts_get_built_in(run, facts, STR("clientcert"), &certname));
     if (certname.kind != VALUE_STRING)
-        certname = facts->options.certname ? value_text(facts->options.certname)
-                                           : value_string(str_lower(run, facts_host_name(run).fqdn));
+        certname = value_string(facts_certname(run, &facts->options));
     Str host, domain;
     str_cut(certname.string, STR("."), &host, &domain);
 

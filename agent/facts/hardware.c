@@ -1,8 +1,6 @@
 /* Processors, memory, the firmware's description of the machine, and what it runs under. */
 #include "facts/core.h"
 
-#include "base/io.h"
-
 #include <sys/utsname.h>
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -135,8 +133,6 @@ static const char *container_name(Run *run)
                                  {"container=podman", "podman"},
                                  {"container=systemd-nspawn", "systemd_nspawn"},
                                  {0}};
-    if (io_exists("/.dockerenv"))
-        return "docker";
     return match_sign(str_concat(run, fact_read(run, "/proc/1/cgroup"), fact_read(run, "/proc/1/environ")),
                       signs);
 }

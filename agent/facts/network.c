@@ -18,6 +18,10 @@
 #define IPV6_UNIQUE_LOCAL_MASK 0xfe
 #define IPV6_UNIQUE_LOCAL 0xfc
 
+typedef struct HostName {
+    Str host, domain, fqdn;
+} HostName;
+
 /* The first name on the first line of /etc/hosts that lists the host. */
 static Str canonical_name(Run *run, Str host)
 {
@@ -49,7 +53,7 @@ static Str resolver_domain(Run *run)
     return searched;
 }
 
-HostName facts_host_name(Run *run)
+static HostName host_name(Run *run)
 {
     char *text = NEW_ARRAY(run, char, HOST_NAME_MAX + 1);
     gethostname(text, HOST_NAME_MAX + 1);
@@ -67,9 +71,19 @@ HostName facts_host_name(Run *run)
     return name;
 }
 
+Str facts_certname(Run *run, const FactsOptions *options)
+{
+    if (options->certname)
+        return str_from(options->certname);
+    HostName name = host_name(run);
+    return str_lower(run, name.domain.len > 0
+                              ? str_format(run, "%.*s.%.*s", STR_ARG(name.host), STR_ARG(name.domain))
+                              : name.host);
+}
+
 void facts_resolve_host_name(const Gathering *gathering)
 {
-    HostName name = facts_host_name(gathering->run);
+    HostName name = host_name(gathering->run);
     fact_set(gathering->run, gathering->facts, "hostname", NULL, fact_text(name.host));
     fact_set(gathering->run, gathering->facts, "domain", NULL, fact_text(name.domain));
     fact_set(gathering->run, gathering->facts, "fqdn", NULL, fact_text(name.fqdn));
@@ -237,7 +251,7 @@ static Value describe_interface(const Gathering *gathering, const MapEntry *entr
 void facts_resolve_networking(const Gathering *gathering)
 {
     Run *run = gathering->run;
-    HostName name = facts_host_name(run);
+    HostName name = host_name(run);
     fact_set(run, gathering->facts, "networking.domain", NULL, fact_text(name.domain));
     fact_set(run, gathering->facts, "networking.fqdn", NULL, fact_text(name.fqdn));
     fact_set(run, gathering->facts, "networking.hostname", NULL, fact_text(name.host));

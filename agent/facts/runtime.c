@@ -84,11 +84,9 @@ void facts_resolve_agent(const Gathering *gathering)
 {
     Run *run = gathering->run;
     Hash *facts = gathering->facts;
-    const char *certname = gathering->options->certname;
     fact_set(run, facts, "puppetversion", "clientversion", value_text(PUPPET_VERSION));
     fact_set(run, facts, "facterversion", NULL, value_text(FACTER_VERSION));
-    fact_set(run, facts, "clientcert", NULL,
-             value_string(certname ? str_from(certname) : str_lower(run, facts_host_name(run).fqdn)));
+    fact_set(run, facts, "clientcert", NULL, value_string(facts_certname(run, gathering->options)));
     fact_set(run, facts, "clientnoop", NULL, value_boolean(gathering->options->noop));
 }
 

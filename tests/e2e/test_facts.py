@@ -57,4 +57,5 @@ def test_the_hosts_name_is_found_without_dns(site, throwaway):
         printf 'nameserver 127.0.0.1\\nsearch example.org other.org\\n' >/etc/resolv.conf
         /usr/bin/python3 ask.py "$AGENT" facts --config agent.conf
         """)
-    assert 'fqdn => "controller-0.example.org"' in done.stdout
+    for name in ("fqdn", "clientcert"):
+        assert f'{name} => "controller-0.example.org"' in done.stdout
