@@ -46,7 +46,7 @@ static int facts_main(Run *run, const Args *args)
     TRY(inputs_site(run, args, &site));
     Hash *named = NEW(run, Hash);
     FOR_EACH (name, &args->operands) {
-        Value value;
+        Value value = UNDEF;
         TRY(get_fact(run, site->facts, *name, &value));
         if (args->operands.count == 1)
             return print_value(run, args, value);

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 # What docs/facts.md lists as absent, and what the machine's own Ruby libraries add to Facter.
-ABSENT = """dhcp* *.dhcp hypervisors* partitions* *.fingerprints.* sshfp_* disks.*.serial disks.*.wwn *.flags *chassis.type
-chassistype xen* cloud* os_*""".split()
+ABSENT = """dhcp* *.dhcp hypervisors* partitions* *.fingerprints.* sshfp_* disks.*.serial disks.*.wwn *.flags
+*chassis.type chassistype xen* cloud* os_*""".split()
 # What moves between two readings, or depends on the tools that Facter finds.
 UNSTEADY = """*uptime* load_averages.* memory.*.available* memory.*.used* memory.*.capacity memoryfree* swapfree*
 mountpoints.*.available* mountpoints.*.used* mountpoints.*.capacity processors.speed virtual is_virtual""".split()
@@ -62,11 +62,11 @@ def test_facts_are_facters(site, throwaway):
     expected = {name: value for name, value in facter.items() if not matches(name, ABSENT)}
     assert expected["networking.domain"] == "example.org" and len(expected) > 100
 
-    assert [name for name in expected if type(ours.get(name)) is not type(expected[name])] == []
+    assert [name for name in expected if not isinstance(ours.get(name), type(expected[name]))] == []
     assert {name: (value, ours[name]) for name, value in expected.items()
             if value != ours[name] and not matches(name, UNSTEADY)} == {}
 
     # Each is also found by name, when nothing else has been gathered.
-    names = [name for name in json.loads((site.root / "agent.json").read_text())]
+    names = json.loads((site.root / "agent.json").read_text())
     throwaway(SET_UP.replace("facter --show-legacy --json >facter.json", "") +
               "".join(f"agent facts {name} >/dev/null\n" for name in names if "augeas" not in name))

@@ -88,9 +88,10 @@ MODULE = {
     "data/defaults.yaml": "{demo::own: default, demo::last_resort: default}",
 }
 
-SCALARS = """~ null NULL nUll yes yEs No ON off y n true False 0 -0 +1 00 010 08 0o7 0x1F -0x1f 0X1 0b11 0b2 1_000 1__0 1_ _1
-0,1 1,000 255, 0_ 1. .5 -.5 +1.5 . 1.5e3 1.5e+3 1.e+3 1e3 1,0.5 1_.5 1.5_0 1.2.3 1:30 -1:30 1:30:15 1:60 1:2:3:4 1:30.5
-0:0 1_0:05 52:54:00:11:22:33 12:34:56 fd00::53 2020-13-45 9223372036854775807 -9223372036854775808 = +""".split()
+SCALARS = """~ null NULL nUll yes yEs No ON off y n true False 0 -0 +1 00 010 08 0o7 0x1F -0x1f 0X1 0b11 0b2 1_000
+1__0 1_ _1 0,1 1,000 255, 0_ 1. .5 -.5 +1.5 . 1.5e3 1.5e+3 1.e+3 1e3 1,0.5 1_.5 1.5_0 1.2.3 1:30 -1:30 1:30:15
+1:60 1:2:3:4 1:30.5 0:0 1_0:05 52:54:00:11:22:33 12:34:56 fd00::53 2020-13-45 9223372036854775807
+-9223372036854775808 = +""".split()
 
 # Ruby writes the answers, since Puppet's own to_json needs a module.
 MANIFEST = """
@@ -169,7 +170,8 @@ def ask_puppet(site, keys):
 
 def differences(expected, actual):
     """As text, so that 1 differs from 1.0 and true, and the order of keys counts."""
-    return {key: (value, actual[key]) for key, value in expected.items() if json.dumps(value) != json.dumps(actual[key])}
+    return {key: (value, actual[key]) for key, value in expected.items()
+            if json.dumps(value) != json.dumps(actual[key])}
 
 
 @pytest.mark.once

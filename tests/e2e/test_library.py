@@ -109,7 +109,8 @@ def test_trusted_cas_are_added_and_dropped(site, throwaway):
     pem = (site.out / "ca.pem").read_text()
     give(site, "agent::trusted_cas", certificates={"test": pem.replace("\n", "\r\n")})
     site.write("none/system.yaml", "agent::trusted_cas::certificates: {}")
-    site.write("bad/system.yaml", json.dumps({"agent::trusted_cas::certificates": {"test": pem.replace("MI", "XX", 1)}}))
+    damaged = pem.replace("MI", "XX", 1)
+    site.write("bad/system.yaml", json.dumps({"agent::trusted_cas::certificates": {"test": damaged}}))
     throwaway("""
         : >/etc/ca-certificates.conf
         rm -rf /etc/ssl/certs/* /etc/ca-certificates/update.d/*

@@ -1,4 +1,4 @@
-"""The class agent::kube_apiserver: against a real kubeadm on a throwaway host, and its waiting against a real server."""
+"""The class agent::kube_apiserver: with a real kubeadm on a throwaway host, and waiting for a real server."""
 
 import fcntl
 import http.server
@@ -52,8 +52,9 @@ def prepare(site, version="v1beta4", **parameters):
 
 
 def give(site, **parameters):
-    parameters = {"kubectl": STAND_INS / "kubectl", "kubeadm": STAND_INS / "kubeadm", "kubeconfig": site.out / "admin.conf",
-                  "manifest": site.out / "manifest.yaml", "work_directory": site.out / "work", "tries": 1, "try_sleep": 0,
+    parameters = {"kubectl": STAND_INS / "kubectl", "kubeadm": STAND_INS / "kubeadm",
+                  "kubeconfig": site.out / "admin.conf", "manifest": site.out / "manifest.yaml",
+                  "work_directory": site.out / "work", "tries": 1, "try_sleep": 0,
                   "extra_args": {"oidc-client-id": "new"}, **parameters}
     data = {f"{CLASS}::{name}": value for name, value in parameters.items()}
     site.write("hieradata/runtime.yaml", json.dumps(data, default=str).encode())
@@ -90,7 +91,7 @@ def test_parameters_reach_the_manifest_of_a_real_kubeadm(site, throwaway, kubead
         "secure-port": "16443"}.items()
     assert "event-ttl" not in written
     stored = yaml.safe_load((site.out / "cluster.yaml").read_text())["apiServer"]["extraArgs"]
-    assert type(stored) is type(OLD_FLAGS[version]) and "stx-oidc-client-app" in str(stored)
+    assert isinstance(stored, type(OLD_FLAGS[version])) and "stx-oidc-client-app" in str(stored)
     assert {path.stat().st_mode & 0o777 for path in (site.out / "work").iterdir()} == {0o600}
 
 

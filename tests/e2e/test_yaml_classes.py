@@ -80,7 +80,8 @@ def test_data_never_becomes_shell_text(site):
           - exec: {title: a, environment: {TEXT: "%{text}"}, command: 'printf %s "$TEXT" >@OUT@/environment'}
           - exec:
               title: b
-              command: [sh, -c, 'printf "%s|" "$@" >@OUT@/arguments', sh, "%{text}", "%{number}", "%{unset}", no, 010, ~]
+              command: [sh, -c, 'printf "%s|" "$@" >@OUT@/arguments', sh,
+                        "%{text}", "%{number}", "%{unset}", no, 010, ~]
               onlyif: [test, -n, "%{text}"]
               unless: [test, "%{text}", =, other]
           - exec: {title: "%{text}", command: "echo '%{text}' >@OUT@/verbatim", onlyif: "test '%{text}' = %\\\\{text}"}
