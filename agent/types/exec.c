@@ -66,14 +66,18 @@ static bool is_guard(const char *name)
     return strcmp(name, "onlyif") == 0 || strcmp(name, "unless") == 0;
 }
 
+static Value value_of(const Resource *resource, const char *name)
+{
+    Value value = resource_get(resource, name);
+    return value.kind == VALUE_UNDEF && strcmp(name, "command") == 0 ? value_string(resource->title) : value;
+}
+
 /* The commands that an attribute holds. Only a guard can hold several. */
 static Array commands_of(Run *run, const Resource *resource, const char *name)
 {
-    Value value = resource_get(resource, name), inner = value_unwrap(value);
+    Value value = value_of(resource, name), inner = value_unwrap(value);
     if (is_guard(name) && inner.kind == VALUE_ARRAY)
         return *inner.array;
-    if (value.kind == VALUE_UNDEF && strcmp(name, "command") == 0)
-        value = value_string(resource->title);
     Array commands = {0};
     if (value.kind != VALUE_UNDEF)
         vec_push(run, &commands, value);
@@ -279,7 +283,7 @@ static int guards_allow(Run *run, const Step *step)
 
 static int build_action(Run *run, const Step *step, const char *name, Command *ret_command)
 {
-    return build_command(run, step, name, commands_of(run, step->resource, name).items[0], ret_command);
+    return build_command(run, step, name, value_of(step->resource, name), ret_command);
 }
 
 static const char *describe_action(Run *run, const Command *command)
