@@ -78,7 +78,8 @@ def differences(puppet, agent):
         return [f"only {'Puppet' if puppet['compiled'] else 'the agent'} started: "
                 f"{(agent if puppet['compiled'] else puppet)['errors'][0]}"]
     found += line_differences("failed", puppet["failed"],
-                              sorted(unmask(label, puppet["failed"]) for label in agent["failed"]))
+                              sorted(unmask(label, set(puppet["failed"]) - set(agent["failed"]))
+                                     for label in agent["failed"]))
     found += line_differences("calls", *([call for call in run["calls"] if not QUERY.match(call)]
                                          for run in (puppet, agent)))
     files = [{VOLATILE.sub("<volatile>", path): state for path, state in run["files"].items()} for run in (puppet, agent)]
