@@ -34,7 +34,7 @@ def random_site(site, seed):
     shutil.rmtree(site.out)
     site.out.mkdir()
     grow(generator, site.out)
-    site.define("demo", *random_steps(generator, site.out))
+    site.define("demo", *random_steps(generator, site.out), file(site.out / "always", content="new"))
     return generator, snapshot(site.out)
 
 
