@@ -156,6 +156,18 @@ int ledger_forget(Run *run, State *state, const char *class_or_path)
     return count;
 }
 
+/* '0' is the character after '/'. */
+#define BELOW "real_path > ?1 || '/' AND real_path < ?1 || '0'"
+
+int ledger_forget_below(Run *run, State *state, const char *real_path)
+{
+    TRY(state_execute(run, state,
+                      "UPDATE claiming_classes SET fingerprint = NULL WHERE class IN"
+                      " (SELECT class FROM claims WHERE " BELOW ")",
+                      SQL_TEXT(real_path)));
+    return state_execute(run, state, "DELETE FROM claims WHERE " BELOW, SQL_TEXT(real_path));
+}
+
 static LedgerClaims claims_from_rows(Run *run, const Rows *rows)
 {
     LedgerClaims claims = {.items = NEW_ARRAY(run, LedgerClaim, rows->count), .capacity = rows->count};

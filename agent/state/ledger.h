@@ -53,6 +53,8 @@ int ledger_note_change(Run *run, State *state, const char *real_path, const Last
 int ledger_sweep(Run *run, State *state);
 /* Drops the claims of the class with this name, or those on this path. The number of them, or -1. */
 int ledger_forget(Run *run, State *state, const char *class_or_path);
+/* Drops the claims on all that was below a directory. */
+int ledger_forget_below(Run *run, State *state, const char *real_path);
 
 /* By path. */
 int ledger_all_claims(Run *run, State *state, LedgerClaims *ret_claims);

@@ -13,6 +13,7 @@ typedef struct Touched {
     const char *last_step;  /* Whose change landed last; NULL if none has. */
     bool saved;             /* The journal has the content that a rollback wants, and needs no later one. */
     bool restored;
+    bool is_link;
 } Touched;
 
 struct Tracker {
@@ -77,6 +78,7 @@ static void landed(Run *run, void *context, const FileChange *change)
     Touched *touched = map_get(&tracker->touched, str_from(change->before.path));
     touched->last_step = tracker->author_of(run, change->owner).step;
     touched->restored = tracker->restoring;
+    touched->is_link = change->after.kind == FILE_LINK;
 }
 
 void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool restoring)
@@ -120,6 +122,9 @@ static int settle_path(Run *run, const Tracker *tracker, const char *path, const
         else if (claim_differences(run, &stored->claim, &observed).count > 0)
             TRY(ledger_rebase(run, tracker->state, stored, &observed));
     }
+    /* If a directory was there, the paths below it now lead to other files. */
+    if (touched->is_link)
+        TRY(ledger_forget_below(run, tracker->state, path));
     change.step = touched->last_step;
     change.kind = touched->restored ? "rollback" : "apply";
     return claims.count > 0 ? ledger_note_change(run, tracker->state, path, &change) : 0;

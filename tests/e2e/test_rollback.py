@@ -232,3 +232,14 @@ def test_secret_in_a_path_is_masked_and_still_refreshed(site):
     output += site.run("rollback", "--force", "--json").output + site.run("runs", "--json").output
     assert "correct-horse" not in output + site.run("log").output
     assert os.listdir(site.out) == [] and (site.root / "seen").read_text() == "x\nx\n"
+
+
+def test_files_below_a_restored_link_are_no_longer_checked(site):
+    (site.out / "d").symlink_to("d")
+    site.define("demo", file(site.out / "d", ensure="directory"), file(site.out / "d/a", content="x"),
+                file(site.out / "d/b", ensure="absent"))
+    site.apply("demo")
+    site.run("rollback")
+    assert site.json("drift") == {"checked": 1, "drifted": []}
+    site.apply("demo")
+    assert site.json("drift") == {"checked": 3, "drifted": []}
