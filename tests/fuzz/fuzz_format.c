@@ -28,15 +28,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       value_hash(&hash),
                       {VALUE_TIMESTAMP, .integer = -1},
                       {VALUE_TIMESPAN, .integer = INT64_MIN}};
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        format_sprintf(&run, format, &(Array){&values[i], i % 2 ? COUNT_OF(values) - i : 1}, &result);
-        format_string(&run, values[i], value_string(format), &result);
-        if (value_is_time(values[i]))
-            format_strftime(&run, values[i], format, size % 2 ? text : STR(""), &result);
-    }
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        convert_new(&run, datatype_builtin(str_from(types[i])),
+    /* The size picks one value and one reader: trying all on every input would be slow. */
+    size_t index = size % COUNT_OF(values), reader = size % (COUNT_OF(types) + 1);
+    format_sprintf(&run, format, &(Array){&values[index], size % 2 ? COUNT_OF(values) - index : 1}, &result);
+    format_string(&run, values[index], value_string(format), &result);
+    if (value_is_time(values[index]))
+        format_strftime(&run, values[index], format, size % 2 ? text : STR(""), &result);
+    if (reader < COUNT_OF(types))
+        convert_new(&run, datatype_builtin(str_from(types[reader])),
                     &(Array){pair.array->items, format.len ? 2 : 1}, &value);
-    function_call(&run, function_find(STR("scanf")), &(Call){.arguments = *pair.array}, &value);
+    else
+        function_call(&run, function_find(STR("scanf")), &(Call){.arguments = *pair.array}, &value);
     return 0;
 }
