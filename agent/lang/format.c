@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "lang/convert.h"
 #include "lang/datatype.h"
+#include "lang/text/character.h"
 #include "lang/text/letter_case.h"
 
 #include <ctype.h>
@@ -86,7 +87,7 @@ static void add_ruby_string(Buf *out, Str text)
         const char *found = code ? strchr(special, text.ptr[0]) : NULL;
         if (found)
             buf_printf(out, "\\%c", escaped[found - special]);
-        else if (code == '#' && text.len > 1 && memchr("{$@", text.ptr[1], 3))
+        else if (code == '#' && text.len > 1 && is_one_of(text.ptr[1], "{$@"))
             buf_add_text(out, "\\#");
         else if (code == UTF8_INVALID || code == 0x7F)
             buf_printf(out, "\\x%02X", (unsigned char)text.ptr[0]);

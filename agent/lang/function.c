@@ -145,6 +145,12 @@ Value call_argument(const Call *call, size_t index)
     return index < call->arguments.count ? call->arguments.items[index] : UNDEF;
 }
 
+Str call_text(const Call *call, size_t index)
+{
+    Value argument = call_argument(call, index);
+    return argument.kind == VALUE_STRING ? argument.string : STR("");
+}
+
 Value call_named(const Call *call, size_t index, const char *name)
 {
     if (call->arguments.count != 1 || call->arguments.items[0].kind != VALUE_HASH)

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "lang/cache.h"
 #include "lang/format.h"
+#include "lang/text/character.h"
 #include "lang/text/regex_translate.h"
 
 #include <ctype.h>
@@ -190,7 +191,7 @@ static int add_replacement(Buf *out, const Search *search, Str rest)
     Str text;
     while (str_cut(rest, STR("\\"), &text, &rest)) {
         buf_add(out, text);
-        char mark = rest.len ? rest.ptr[0] : (char)'\\';
+        char mark = (char)(rest.len ? rest.ptr[0] : '\\');
         rest = str_skip(rest, 1);
         if (mark == 'k' && str_starts_with(rest, STR("<"))) {
             TRY(add_named_group(out, search, &rest));
@@ -272,7 +273,7 @@ Str regex_escape(Run *run, Str text)
     for (size_t i = 0; i < text.len; i++) {
         char c = text.ptr[i];
         const char *control = c ? strchr(controls, c) : NULL;
-        if (control || (c && strchr("[]{}()|-*.\\?+^$# ", c)))
+        if (control || (is_one_of(c, "[]{}()|-*.\\?+^$# ")))
             buf_add_char(&out, '\\');
         buf_add_char(&out, (char)(control ? letters[control - controls] : c));
     }

@@ -65,7 +65,7 @@ int collection_join(Run *run, const Array *array, Str separator, Value *ret_valu
 
 static int call_join(Run *run, const Call *call, Value *ret_value)
 {
-    Str separator = call->arguments.count > 1 ? call_argument(call, 1).string : STR("");
+    Str separator = call_text(call, 1);
     return collection_join(run, call_argument(call, 0).array, separator, ret_value);
 }
 

@@ -14,6 +14,8 @@ static inline int give(Value *ret_value, Value value)
     return 0;
 }
 
+/* Empty unless the argument is there, and a string. */
+Str call_text(const Call *call, size_t index);
 /* An argument by its position; or by its name, if the call has one hash for all. Undef if it is absent. */
 Value call_named(const Call *call, size_t index, const char *name);
 

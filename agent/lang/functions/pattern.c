@@ -30,7 +30,7 @@ static int call_split(Run *run, const Call *call, Value *ret_value)
 static int call_regsubst(Run *run, const Call *call, Value *ret_value)
 {
     Value target = call_argument(call, 0);
-    Str letters = call_argument(call, 3).kind == VALUE_STRING ? call_argument(call, 3).string : STR("");
+    Str letters = call_text(call, 3);
     unsigned flags = (str_contains(letters, STR("I")) ? REGEX_IGNORE_CASE : 0) |
                      (str_contains(letters, STR("E")) ? REGEX_EXTENDED : 0) |
                      (str_contains(letters, STR("M")) ? REGEX_DOT_ALL : 0);

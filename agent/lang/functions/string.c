@@ -3,6 +3,7 @@
 #include "lang/format.h"
 #include "lang/functions/core.h"
 #include "lang/iterable.h"
+#include "lang/text/character.h"
 #include "lang/text/letter_case.h"
 
 #include <ctype.h>
@@ -133,7 +134,7 @@ static int call_sprintf(Run *run, const Call *call, Value *ret_value)
 {
     Array arguments = old_style_arguments(run, call);
     ret_value->kind = VALUE_STRING;
-    return format_sprintf(run, arguments.items[0].string, &(Array){arguments.items + 1, arguments.count - 1},
+    return format_sprintf(run, call_text(call, 0), &(Array){arguments.items + 1, arguments.count - 1},
                           &ret_value->string);
 }
 
@@ -142,14 +143,14 @@ static void add_shell_word(Buf *out, Str word)
     static const char dangerous[] = "!\"`$\\";
     bool is_safe = word.len > 0, has_dangerous = false;
     for (size_t i = 0; i < word.len; i++) {
-        is_safe &= isalnum((unsigned char)word.ptr[i]) || (word.ptr[i] && strchr("@%_+=:,./-", word.ptr[i]));
-        has_dangerous |= word.ptr[i] && strchr(dangerous, word.ptr[i]);
+        is_safe &= isalnum((unsigned char)word.ptr[i]) || (is_one_of(word.ptr[i], "@%_+=:,./-"));
+        has_dangerous |= is_one_of(word.ptr[i], dangerous);
     }
     bool in_single_quotes = has_dangerous && !str_contains(word, STR("'"));
     const char *quote = is_safe ? "" : in_single_quotes ? "'" : "\"";
     buf_add_text(out, quote);
     for (size_t i = 0; i < word.len; i++) {
-        if (!in_single_quotes && word.ptr[i] && strchr(dangerous, word.ptr[i]))
+        if (!in_single_quotes && is_one_of(word.ptr[i], dangerous))
             buf_add_char(out, '\\');
         buf_add_char(out, word.ptr[i]);
     }
@@ -174,7 +175,7 @@ static int digest(Run *run, const Call *call, char *(*algorithm)(const uint8_t *
                   Value *ret_value)
 {
     char text[SHA256_DIGEST_STRING_LENGTH];
-    Str data = old_style_arguments(run, call).items[0].string;
+    Str data = call_text(call, 0);
     algorithm((const uint8_t *)(data.len ? data.ptr : ""), data.len, text);
     return give(ret_value, value_string(str_copy(run, str_from(text))));
 }

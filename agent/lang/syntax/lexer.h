@@ -119,7 +119,7 @@ static inline Str lexer_rest(const Lexer *lexer)
 static inline char lexer_peek(const Lexer *lexer, size_t ahead)
 {
     size_t offset = lexer->offset + ahead;
-    return offset < lexer->text.len ? lexer->text.ptr[offset] : (char)0;
+    return (char)(offset < lexer->text.len ? lexer->text.ptr[offset] : 0);
 }
 
 /* The size of the variable name, such as "::a::b", that the text starts with; or 0. */

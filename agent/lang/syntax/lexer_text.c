@@ -1,16 +1,12 @@
 /* The tokens that are mostly text: strings, heredocs, and what lies between a template's tags. */
 #include "base/utf8.h"
 #include "lang/syntax/lexer.h"
+#include "lang/text/character.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #define CODE_POINT_MAX 0x10FFFF
-
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
 
 static Str trim_blanks_at_end(Str text)
 {
@@ -143,7 +139,7 @@ static int read_heredoc_escapes(Run *run, SourcePos pos, Str letters, const char
         if (!is_one_of(letter, all) || memchr(letters.ptr, letter, i))
             return error_set(run, pos, "a heredoc's escapes must be some of '%s', each once, not '%.*s'", all,
                              STR_ARG(letters));
-        buf_add_char(&escapes, letter == 'L' ? (char)'\n' : letter);
+        buf_add_char(&escapes, (char)(letter == 'L' ? '\n' : letter));
     }
     *ret_escapes = buf_str(&escapes).ptr;
     return 0;

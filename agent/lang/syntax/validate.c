@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "lang/format.h"
 #include "lang/syntax/grammar.h"
+#include "lang/text/character.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -219,7 +220,7 @@ static int validate_host(Run *run, const Node *host)
         return error_set(run, host->pos, "a node is named by plain text, a regular expression or 'default'");
     Str name = host->value.string;
     for (size_t i = 0; i < name.len; i++)
-        if (!isalnum((unsigned char)name.ptr[i]) && !memchr("-_.", name.ptr[i], 3))
+        if (!isalnum((unsigned char)name.ptr[i]) && !is_one_of(name.ptr[i], "-_."))
             return error_set(run, host->pos,
                              "the host name '%.*s' may only hold letters, digits, '-', '_' and '.'",
                              STR_ARG(name));

@@ -1,5 +1,6 @@
 /* Numbers and bytes from text. */
 #include "lang/convert.h"
+#include "lang/text/character.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -19,7 +20,7 @@ static Str skip_blanks(Str text)
 
 static bool take_one_of(Str *text, const char *set)
 {
-    bool found = text->len && text->ptr[0] && strchr(set, text->ptr[0]);
+    bool found = text->len && is_one_of(text->ptr[0], set);
     *text = str_skip(*text, found);
     return found;
 }

@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "lang/regex.h"
+#include "lang/text/character.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -53,7 +54,7 @@ static bool take(Translator *translator, const char *text)
 
 static bool sees_one_of(const Translator *translator, const char *set)
 {
-    return translator->rest.len && translator->rest.ptr[0] && strchr(set, translator->rest.ptr[0]);
+    return translator->rest.len && is_one_of(translator->rest.ptr[0], set);
 }
 
 static uint32_t take_character(Translator *translator)
@@ -439,7 +440,7 @@ static int translate_sequence(Translator *translator, Buf *out)
         } else {
             Str next = translator->rest;
             is_anchor = sees_one_of(translator, "^$") ||
-                        (next.len > 1 && next.ptr[0] == '\\' && memchr("AzZbBG", next.ptr[1], 6));
+                        (next.len > 1 && next.ptr[0] == '\\' && is_one_of(next.ptr[1], "AzZbBG"));
             atom = out->len;
             repeats = 0;
             TRY(translate_atom(translator, out));

@@ -1,5 +1,6 @@
 #include "base/utf8.h"
 #include "lang/convert.h"
+#include "lang/text/character.h"
 #include "lang/text/conversion.h"
 #include "lang/text/time.h"
 
@@ -149,9 +150,9 @@ static int apply_character(Buf *out, Conversion conversion, Value value)
 int conversion_apply(Buf *out, Conversion conversion, Value value)
 {
     char letter = conversion.letter;
-    if (letter && strchr("diuxXobB", letter))
+    if (is_one_of(letter, "diuxXobB"))
         return apply_integer(out, conversion, value);
-    if (letter && strchr("feEgGaA", letter))
+    if (is_one_of(letter, "feEgGaA"))
         return apply_float(out, conversion, value);
     if (letter == 'c')
         return apply_character(out, conversion, value);
@@ -170,7 +171,7 @@ bool conversion_set_flag(Conversion *conversion, char flag)
     conversion->space |= flag == ' ';
     conversion->alternative |= flag == '#';
     conversion->zero |= flag == '0';
-    return flag && strchr("-+ #0", flag);
+    return is_one_of(flag, "-+ #0");
 }
 
 static int check_width(Run *run, int64_t width)

@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "lang/datatype/model.h"
 #include "lang/iterable.h"
+#include "lang/text/character.h"
 #include "lang/text/string_scalar.h"
 
 #include <ctype.h>
@@ -36,7 +37,7 @@ static int read_format(Run *run, Value format, Rule *rule)
     bool valid = str_starts_with(text, STR("%"));
     for (; valid && rest.len; rest = str_skip(rest, 1)) {
         char flag = rest.ptr[0];
-        bool is_opener = flag && strchr(openers, flag);
+        bool is_opener = is_one_of(flag, openers);
         if (!is_opener && !conversion_set_flag(conversion, flag))
             break;
         valid = !memchr(text.ptr, flag, (size_t)(rest.ptr - text.ptr)) && !(is_opener && rule->open);

@@ -1,6 +1,7 @@
 /* Puppet's formats for a Timespan: %D, %H, %M, %S, %L and %N, each with an optional flag and width. */
 #include "lang/format.h"
 #include "lang/regex.h"
+#include "lang/text/character.h"
 #include "lang/text/time.h"
 
 #include <ctype.h>
@@ -43,7 +44,7 @@ static bool is_fraction(const Unit *unit)
 static bool take_number_format(Str *rest, Segment *segment)
 {
     size_t i = 0;
-    if (rest->len && memchr("-_0", rest->ptr[0], 3))
+    if (rest->len && is_one_of(rest->ptr[0], "-_0"))
         segment->pad = rest->ptr[i++];
     for (; i < rest->len && isdigit((unsigned char)rest->ptr[i]) && segment->width < FORMAT_WIDTH_MAX / 10;
          i++)

@@ -1,5 +1,6 @@
 /* Ruby's strftime and strptime. The C library supplies the calendar and the English names. */
 #include "lang/format.h"
+#include "lang/text/character.h"
 #include "lang/text/time.h"
 
 #include <ctype.h>
@@ -76,7 +77,7 @@ static Directive take_directive(Str *rest)
 {
     Directive directive = {0};
     size_t i = 0;
-    for (; i < rest->len && memchr("-0_^#", rest->ptr[i], 5); i++) {
+    for (; i < rest->len && is_one_of(rest->ptr[i], "-0_^#"); i++) {
         char flag = rest->ptr[i];
         directive.upper |= flag == '^';
         directive.swap_case |= flag == '#';
@@ -93,11 +94,6 @@ static Directive take_directive(Str *rest)
         directive.letter = rest->ptr[i++];
     *rest = str_skip(*rest, i);
     return directive;
-}
-
-static bool is_one_of(char letter, const char *set)
-{
-    return letter && strchr(set, letter);
 }
 
 static Str library_text(Run *run, const Moment *moment, const char *format)
