@@ -134,6 +134,13 @@ static int merge_deep_hashes(Run *run, const Strategy *strategy, const Hash *hig
     return 0;
 }
 
+/* Puppet's library puts the hash in place at its first key, and merges the later ones with themselves. */
+static int merge_hash_over_other(Run *run, const Strategy *strategy, const Hash *higher, Value *ret_value)
+{
+    Hash later = {higher->items + 1, higher->count - 1};
+    return merge_deep_hashes(run, strategy, &later, higher, ret_value);
+}
+
 /* Takes the knockouts out of *higher, and what they name out of *lower. The prefix alone names everything. */
 static void knock_out(Run *run, const Strategy *strategy, const Array **higher, const Array **lower)
 {
@@ -227,6 +234,8 @@ static int merge_deep(Run *run, const Strategy *strategy, Value higher, Value lo
         *ret_value = lower;
     else if (higher.kind == VALUE_HASH && lower.kind == VALUE_HASH)
         return merge_deep_hashes(run, strategy, higher.hash, lower.hash, ret_value);
+    else if (higher.kind == VALUE_HASH && value_is_true(lower))
+        return merge_hash_over_other(run, strategy, higher.hash, ret_value);
     else if (higher.kind == VALUE_ARRAY && value_is_true(lower))
         return merge_deep_array(run, strategy, higher.array, lower, ret_value);
     else

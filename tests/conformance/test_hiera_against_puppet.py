@@ -124,6 +124,9 @@ def random_merges(dice):
         shape = {"unique": "list", "hash": "map"}.get(strategy, dice.choice(["map", "map", "list", None]))
         for level in dice.sample(levels, dice.randint(1, 4)):
             level[key] = random_value(dice, 3, shape if dice.random() < 0.97 else None)
+    # A hash over something else, where only the keys after the first lose their repeats.
+    levels[0]["merge_over"], levels[1]["merge_over"] = {"a": [1, 1], "b": [2, 2]}, "text"
+    options["merge_over"] = {"merge": "deep"}
     levels[0]["lookup_options"] = options
     return levels, list(options)
 
