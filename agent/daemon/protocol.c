@@ -67,10 +67,8 @@ static int read_names(Run *run, const json_t *dict, const char *name, StrList *r
 }
 
 /* sysinv may leave `classes` out, but a request that misspells it must not succeed by doing nothing. */
-static int check_no_misspelling(Run *run, const json_t *args, const json_t *dict)
+static int check_no_misspelling(Run *run, const json_t *dict)
 {
-    if (json_object_get(args, "classes"))
-        return error_set(run, NO_POS, "'classes' belongs in 'config_dict'");
     const char *key;
     const json_t *value;
     json_object_foreach ((json_t *)dict, key, value) {
@@ -83,7 +81,17 @@ static int check_no_misspelling(Run *run, const json_t *args, const json_t *dict
     return 0;
 }
 
-static int read_classes(Run *run, const json_t *args, ApplyArgs *apply)
+/* Dropped unread, any of these would have the request succeed at something else than was meant. */
+static int check_nothing_misplaced(Run *run, const json_t *args)
+{
+    static const char *const keys[] = {"classes", "personalities", "host_uuids", "reboot_required", "puppet_path"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (member(args, keys[i]))
+            return error_set(run, NO_POS, "'%s' belongs in 'config_dict'", keys[i]);
+    return 0;
+}
+
+static int read_classes(Run *run, ApplyArgs *apply)
 {
     TRY(read_names(run, apply->config_dict, "classes", &apply->classes));
     if (apply->classes.count > REQUEST_CLASSES_MAX)
@@ -92,7 +100,7 @@ static int read_classes(Run *run, const json_t *args, ApplyArgs *apply)
         if (!name_is_class(*name))
             return error_set(run, NO_POS, "'config_dict.classes' has %s, which is not the name of a class",
                              quoted(run, *name));
-    return apply->classes.count ? 0 : check_no_misspelling(run, args, apply->config_dict);
+    return apply->classes.count ? 0 : check_no_misspelling(run, apply->config_dict);
 }
 
 static bool is_deeper_than(const json_t *value, int depth)
@@ -125,7 +133,8 @@ int protocol_read_apply(Run *run, const json_t *args, ApplyArgs *ret_apply)
         return error_set(run, NO_POS, "'args' needs 'config_dict', an object");
 
     bool force;
-    TRY(read_classes(run, args, &apply));
+    TRY(check_nothing_misplaced(run, args));
+    TRY(read_classes(run, &apply));
     TRY(read_names(run, apply.config_dict, "personalities", &apply.personalities));
     TRY(read_names(run, apply.config_dict, "host_uuids", &apply.host_uuids));
     TRY(read_flag(run, apply.config_dict, "force", &force));

@@ -21,6 +21,31 @@
 #define SUCCEEDED "1"
 #define WAIVED "2"
 
+static Str module_path_text(Run *run, const TextList *folders)
+{
+    StrList real = {0};
+    FOR_EACH (folder, folders)
+        vec_push(run, &real, str_from(path_absolute(run, *folder)));
+    return str_join(run, &real, STR(":"));
+}
+
+/* How the options make a run read other files than agent.conf alone would. */
+static StrList variants_of(Run *run, const Config *config, const SiteOptions *site)
+{
+    StrList variants = {0};
+    const StrList *personalities = &config->host.personalities;
+    if (site->host && strcmp(site->host, config->host.name) != 0)
+        vec_push(run, &variants, str_format(run, "host %s", site->host));
+    if (site->personality && !(personalities->count && str_is(personalities->items[0], site->personality)))
+        vec_push(run, &variants, str_format(run, "personality %s", site->personality));
+    if (site->facts_file)
+        vec_push(run, &variants, str_format(run, "the facts of %s", site->facts_file));
+    Str modules = module_path_text(run, &site->module_path);
+    if (modules.len && !str_equal(modules, module_path_text(run, &config->paths.modules)))
+        vec_push(run, &variants, str_format(run, "the modules of %.*s", STR_ARG(modules)));
+    return variants;
+}
+
 const char *owed_hieradata(Run *run, const Config *config, const SiteOptions *site)
 {
     static const SiteOptions none;
@@ -30,19 +55,12 @@ const char *owed_hieradata(Run *run, const Config *config, const SiteOptions *si
                                           : config->paths.hieradata;
     if (path && site->hiera_config && str_is(path_name(str_from(path)), "hiera.yaml"))
         path = str_c(run, path_parent(str_from(path)));
-    if (path && path[0] != '/')
+    if (!path)
+        path = NO_HIERADATA;
+    else if (path[0] != '/')
         path = path_absolute(run, path);
 
-    StrList variants = {0};
-    if (site->host && strcmp(site->host, config->host.name) != 0)
-        vec_push(run, &variants, str_format(run, "host %s", site->host));
-    if (site->personality && config->host.personalities.count &&
-        !str_list_has(&config->host.personalities, str_from(site->personality)))
-        vec_push(run, &variants, str_format(run, "personality %s", site->personality));
-    if (site->facts_file)
-        vec_push(run, &variants, str_format(run, "the facts of %s", site->facts_file));
-
-    path = path ? path : NO_HIERADATA;
+    StrList variants = variants_of(run, config, site);
     if (variants.count == 0)
         return path;
     return text_format(run, "%s%.*s%.*s)", path, STR_ARG(VARIANT_MARK),
@@ -74,8 +92,7 @@ Str owed_class_name(Run *run, Str name)
     return str_lower(run, str_starts_with(name, STR("::")) ? str_skip(name, 2) : name);
 }
 
-/* The name under which a run of a manifest with no classes is owed. `manifest` is NULL for the entry
- * manifest. */
+/* The name under which a manifest with no classes is owed. NULL stands for the entry manifest. */
 static Str main_name(Run *run, const State *state, const char *manifest)
 {
     const char *entry = state_config(state)->paths.entry_manifest;
@@ -83,7 +100,9 @@ static Str main_name(Run *run, const State *state, const char *manifest)
         manifest = path_absolute(run, manifest);
     if (!manifest || (entry && strcmp(manifest, path_absolute(run, entry)) == 0))
         return STR(OWED_MAIN_CLASS);
-    return owed_class_name(run, log_clean(run, str_format(run, OWED_MAIN_CLASS ":%s", manifest)));
+    /* Escaped but not masked: the name must be the same before and after the run has learnt its secrets. */
+    AUTO_RUN Run unaware = {0};
+    return owed_class_name(run, log_clean(&unaware, str_format(run, OWED_MAIN_CLASS ":%s", manifest)));
 }
 
 static StrList demanded_names(Run *run, const State *state, const StrList *classes, const char *manifest)
@@ -148,20 +167,22 @@ static int settle_alarm(Run *run, State *state)
     return alarm_raise(run, state, ALARM_OUT_OF_DATE, "major", buf_str(&reason));
 }
 
-/* A newer demand replaces an older one for its class. An unmet wish for a reboot, and the last failure, stay.
- */
+/* A newer request replaces an older one for its class. An unmet wish for a reboot, and the last failure, stay.
+ * A demand that sets no target, as a rollback's, only makes what was requested owed again. */
 static int store_demand(Run *run, State *state, Str name, const Demand *demand)
 {
     return state_execute(
         run, state,
-        "INSERT INTO demands VALUES (?1, " OWED
-        ", ?2, ?3, (SELECT ifnull(max(number), 0) FROM runs), ?4, ?5, ?6)"
-        " ON CONFLICT DO UPDATE SET state = " OWED ", request = ?2, after_run = excluded.after_run,"
-        " hieradata = ?4, since = iif(state = " OWED ", since, ?3),"
+        "INSERT INTO demands VALUES (?1, " OWED ", ?2, ?3, (SELECT ifnull(max(number), 0) FROM runs), ?4, ?5, ?6)"
+        " ON CONFLICT DO UPDATE SET state = " OWED ", after_run = excluded.after_run,"
+        " request = iif(?7 OR state = " WAIVED ", ?2, request),"
+        " hieradata = iif(?7 OR state = " WAIVED ", ?4, hieradata),"
+        " since = iif(state = " OWED ", since, ?3),"
         " reboot_from = ifnull(?5, iif(state = " OWED ", reboot_from, NULL)),"
         " reason = ifnull(?6, iif(state = " OWED ", reason, NULL))",
         SQL_STR(name), SQL_INT(demand->request), SQL_INT(clock_wall_ms()), SQL_TEXT(demand->hieradata),
-        SQL_TEXT(demand->reboot_from), SQL_TEXT(tables_free_text(run, str_from(demand->reason))));
+        SQL_TEXT(demand->reboot_from), SQL_TEXT(tables_free_text(run, str_from(demand->reason))),
+        SQL_INT(demand->config_uuid != NULL));
 }
 
 int owed_add(Run *run, State *state, const Demand *demand)
@@ -193,31 +214,32 @@ int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *u
     return state_commit(run, &transaction);
 }
 
-int owed_all_succeeded(Run *run, State *state, const StrList *classes)
+int owed_all_succeeded(Run *run, State *state, const StrList *classes, const char *hieradata)
 {
     StrList names = demanded_names(run, state, classes, NULL);
     FOR_EACH (name, &names) {
-        const Cell *row;
-        int found = state_query_row(
-            run, state, &row, "SELECT 1 FROM demands WHERE class = ? AND state = " SUCCEEDED, SQL_STR(*name));
-        if (found <= 0)
-            return found;
+        const Cell *row = NULL;
+        TRY(state_query_row(run, state, &row, "SELECT hieradata FROM demands WHERE class = ? AND state = " SUCCEEDED,
+                            SQL_STR(*name)));
+        if (!row || !is_same_hieradata(run, row[0].text.ptr, hieradata))
+            return 0;
     }
     return 1;
 }
 
-/* A manual run may have met the request while it waited. If its own run now fails, that must show. */
+/* A manual run may have met a class while this request waited. It is owed again, since this run may fail, or
+ * put older data in place of a newer request's. A reload may have moved the request's own hieradata. */
 int owed_run_begins(Run *run, State *state, const RunRecord *record)
 {
     StrList names = demanded_names(run, state, &record->classes, record->manifest);
-    FOR_EACH (name, &names)
+    FOR_EACH (name, &names) {
         TRY(state_execute(run, state,
-                          "UPDATE demands SET state = " OWED ", request = ?2, hieradata = ?3,"
-                          " reboot_from = iif(state = " OWED
-                          ", reboot_from, NULL), reason = iif(state = " OWED
-                          ", reason, NULL) WHERE class = ?1 AND (request = ?2 OR state = " SUCCEEDED ")"
-                          " AND state != " WAIVED,
-                          SQL_STR(*name), SQL_INT(record->request), SQL_TEXT(record->hieradata)));
+                          "UPDATE demands SET state = " OWED ", reboot_from = NULL, reason = NULL"
+                          " WHERE class = ? AND state = " SUCCEEDED,
+                          SQL_STR(*name)));
+        TRY(state_execute(run, state, "UPDATE demands SET hieradata = ? WHERE class = ? AND request = ?",
+                          SQL_TEXT(record->hieradata), SQL_STR(*name), SQL_INT(record->request)));
+    }
     return settle_alarm(run, state);
 }
 
@@ -228,8 +250,7 @@ static Map gather_results(Run *run, const State *state, const RunRecord *record,
     FOR_EACH (result, &end->classes)
         map_set(run, &results, owed_class_name(run, result->name), result);
 
-    /* The manifest as a whole. It takes the place of Puppet's class of that name, which is only a part of it.
-     */
+    /* The manifest as a whole, in place of Puppet's class of that name, which is only a part of it. */
     ClassResult *whole = NEW(run, ClassResult);
     *whole = (ClassResult){main_name(run, state, record->manifest), !end->failure.len, end->failure};
     map_set(run, &results, STR(OWED_MAIN_CLASS), NULL);
@@ -254,44 +275,64 @@ static Map gather_results(Run *run, const State *state, const RunRecord *record,
     return results;
 }
 
-static int settle_demand(Run *run, State *state, const RunRecord *record, const Cell *demand,
-                         const ClassResult *result)
+/* A row of `demands` that is owed. */
+typedef struct Debt {
+    Str class_name;
+    const char *hieradata;
+    Str reboot_from;
+    int64_t after_run, request;
+} Debt;
+
+static int set_reason(Run *run, State *state, const Debt *debt, Str reason)
 {
-    if (!result->succeeded && !result->failure.len)
+    return state_execute(run, state, "UPDATE demands SET reason = ? WHERE class = ?",
+                         SQL_TEXT(tables_free_text(run, reason)), SQL_STR(debt->class_name));
+}
+
+static int settle_failure(Run *run, State *state, const RunRecord *record, const Debt *debt, Str failure)
+{
+    /* A trial on other data must not hide why the request failed. */
+    if (!failure.len || !(record->request || is_same_hieradata(run, debt->hieradata, record->hieradata)))
         return 0;
-    if (!result->succeeded) {
-        Str reason =
-            str_format(run, "failed in run %" PRId64 ": %.*s", record->number, STR_ARG(result->failure));
-        return state_execute(run, state, "UPDATE demands SET reason = ? WHERE class = ?",
-                             SQL_TEXT(tables_free_text(run, reason)), demand[0]);
+    return set_reason(run, state, debt,
+                      str_format(run, "failed in run %" PRId64 ": %.*s", record->number, STR_ARG(failure)));
+}
+
+static int settle_success(Run *run, State *state, const RunRecord *record, const Debt *debt, const char *boot_id)
+{
+    /* A later request is still to run. Clearing the alarm now would only raise it again. */
+    bool overtaken = record->request && debt->request > record->request;
+    if (overtaken || record->number <= debt->after_run)
+        return 0;
+    if (!is_same_hieradata(run, debt->hieradata, record->hieradata)) {
+        log_notice(run, "%.*s stays owed: it was requested on the data %s, and this run read %s",
+                   STR_ARG(debt->class_name), debt->hieradata, record->hieradata);
+        return 0;
     }
-    return state_execute(run, state, "UPDATE demands SET state = " SUCCEEDED " WHERE class = ?", demand[0]);
+    if (str_is(debt->reboot_from, boot_id))
+        return set_reason(run, state, debt, STR(""));
+    return state_execute(run, state, "UPDATE demands SET state = " SUCCEEDED " WHERE class = ?",
+                         SQL_STR(debt->class_name));
 }
 
 int owed_run_ends(Run *run, State *state, const RunRecord *record, const char *boot_id, const RunEnd *end)
 {
-    Rows demands;
+    Rows rows;
     TRY(state_query(
-        run, state, &demands,
+        run, state, &rows,
         "SELECT class, hieradata, reboot_from, after_run, request FROM demands WHERE state = " OWED));
-    if (demands.count == 0)
+    if (rows.count == 0)
         return 0;
 
     Map results = gather_results(run, state, record, end);
-    FOR_EACH (each, &demands) {
-        const Cell *demand = *each;
-        const ClassResult *result = map_get(&results, demand[0].text);
-        if (!result || !is_same_hieradata(run, demand[1].text.ptr, record->hieradata))
-            continue;
-        /* A later request is still to run. Clearing the alarm now would only raise it again. */
-        bool overtaken = record->request && demand[4].integer > record->request;
-        bool counts = end->counts_for_alarm && record->number > demand[3].integer && !overtaken;
-        if (result->succeeded && !counts)
-            continue;
-        if (result->succeeded && str_is(demand[2].text, boot_id))
-            TRY(state_execute(run, state, "UPDATE demands SET reason = NULL WHERE class = ?", demand[0]));
-        else
-            TRY(settle_demand(run, state, record, demand, result));
+    FOR_EACH (each, &rows) {
+        const Cell *row = *each;
+        Debt debt = {row[0].text, row[1].text.ptr, row[2].text, row[3].integer, row[4].integer};
+        const ClassResult *result = map_get(&results, debt.class_name);
+        if (result && !result->succeeded)
+            TRY(settle_failure(run, state, record, &debt, result->failure));
+        else if (result && end->counts_for_alarm)
+            TRY(settle_success(run, state, record, &debt, boot_id));
     }
     return settle_alarm(run, state);
 }

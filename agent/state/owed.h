@@ -4,7 +4,7 @@
 
 #include "state/history.h"
 
-/* What a request that names no class owes: a successful run of the entry manifest. Another manifest is owed as "main:PATH". */
+/* What a request that names no class owes: a run of the entry manifest. Another is owed as "main:PATH". */
 #define OWED_MAIN_CLASS "main"
 /* The alarm's reason names so many classes, and counts the rest. */
 #define OWED_NAMED_MAX 10
@@ -30,8 +30,8 @@ typedef struct Demand {
 int owed_add(Run *run, State *state, const Demand *demand);
 /* Lets a class off, on the record. It is an error if the class is not owed. */
 int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
-/* 1 if each of the classes has succeeded since it was last asked for, or 0. A waived one has not. */
-int owed_all_succeeded(Run *run, State *state, const StrList *classes);
+/* 1 if each class was last asked for on this hieradata and has succeeded since, or 0. A waived one has not. */
+int owed_all_succeeded(Run *run, State *state, const StrList *classes, const char *hieradata);
 
 typedef struct OwedClass {
     Str name;

@@ -70,17 +70,6 @@ int queue_length(Run *run, State *state, int64_t *ret_length)
     return 0;
 }
 
-static int find_delivery(Run *run, State *state, Request *request)
-{
-    const Cell *row;
-    if (!request->delivery_id)
-        return 0;
-    int found = state_query_row(
-        run, state, &row, "SELECT " REQUEST_COLUMNS " FROM requests WHERE transport = ? AND delivery_id = ?",
-        SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id));
-    return read_request(run, found, &row, request);
-}
-
 static Cell digest_of(Run *run, const Request *request)
 {
     if (request->dry_run)
@@ -91,11 +80,33 @@ static Cell digest_of(Run *run, const Request *request)
     return SQL_BLOB(((Str){(const char *)digest, crypto_hash_sha256_BYTES}));
 }
 
+/* 1 if this delivery has come before; the request is then replaced by the stored one. */
+static int find_delivery(Run *run, State *state, Request *request)
+{
+    const Cell *row = NULL;
+    if (request->delivery_id)
+        TRY(state_query_row(run, state, &row,
+                            "SELECT number, digest IS ? FROM requests WHERE transport = ? AND delivery_id = ?",
+                            digest_of(run, request), SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id)));
+    if (!row)
+        return 0;
+    if (!row[1].integer)
+        return error_set(run, NO_POS, "the id '%s' came with request %s, which asked for something else",
+                         request->delivery_id, row[0].text.ptr);
+    return queue_get(run, state, row[0].integer, request);
+}
+
+static const char *hieradata_of(Run *run, const State *state, const Request *request)
+{
+    SiteOptions site = {.hieradata = request->hieradata, .personality = request->personality};
+    return owed_hieradata(run, state_config(state), &site);
+}
+
 /* What is known of the same request, with the same uuid and config_dict, having come before. */
 typedef struct Precedent {
     Cell digest;
     const char *first_boot; /* In which it first came: sending it again does not ask for another reboot. */
-    bool in_place;          /* It came before, and none of its classes has been owed since it succeeded. */
+    bool in_place;          /* It came before, and its classes are in place on its hieradata. */
     int64_t run;            /* That applied it, or 0. */
 } Precedent;
 
@@ -109,7 +120,7 @@ static int find_precedent(Run *run, State *state, const Request *request, const 
                         " ORDER BY number DESC LIMIT 1",
                         SQL_INT(REQUEST_APPLIED), precedent.digest));
     if (row) {
-        int succeeded = owed_all_succeeded(run, state, &request->classes);
+        int succeeded = owed_all_succeeded(run, state, &request->classes, hieradata_of(run, state, request));
         TRY(succeeded);
         precedent = (Precedent){precedent.digest, str_c(run, row[1].text), succeeded, row[0].integer};
     }
@@ -140,10 +151,9 @@ static int store(Run *run, State *state, Request *request, const Precedent *prec
 
 static int demand_classes(Run *run, State *state, const Request *request, const char *reboot_from)
 {
-    SiteOptions site = {.hieradata = request->hieradata};
     return owed_add(run, state,
                     &(Demand){.classes = request->classes,
-                              .hieradata = owed_hieradata(run, state_config(state), &site),
+                              .hieradata = hieradata_of(run, state, request),
                               .request = request->number,
                               .config_uuid = request->config_uuid,
                               .reboot_from = reboot_from});

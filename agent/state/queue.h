@@ -38,7 +38,8 @@ typedef enum Acceptance {
 } Acceptance;
 
 /* Stores the request and fills in its number, state and run; a duplicate is replaced by the stored request.
- * Joins the caller's transaction. A full queue is an error. `boot_id` is this boot's. */
+ * Joins the caller's transaction. A full queue is an error, and so is a delivery id that came with another
+ * request. `boot_id` is this boot's. */
 int queue_accept(Run *run, State *state, Request *request, const char *boot_id, Acceptance *ret_acceptance);
 /* Stores the state, run and reason that the request now has, as its last. */
 int queue_end(Run *run, State *state, const Request *request);

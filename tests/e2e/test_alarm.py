@@ -1,5 +1,6 @@
 """The out-of-date alarm, rule by rule. tests/unit/test_alarm_rules.c tries the same rules at random."""
 
+import fcntl
 import json
 import shutil
 
@@ -65,13 +66,74 @@ def test_only_a_whole_real_run_on_the_requests_hieradata_counts(site):
         fix(site)
         shutil.copytree(site.hieradata, site.root / "copy")
         for options in (["--dry-run"], ["--skip_tags", "fussy"], ["--tags", "other"], ["--hieradata", "copy"],
-                        ["--host", "controller-1"], ["--personality", "storage"]):
+                        ["--host", "controller-1"], ["--personality", "storage"], ["--modulepath", "copy"]):
             site.apply("fussy", *options)
             assert len(daemon.alarms()) == 1, options
 
         (site.root / "link").symlink_to(site.hieradata)
-        site.apply("outer", "--hieradata", "link")
+        site.apply("outer", "--hieradata", "link", "--modulepath", "modules", "--personality", "controller")
         assert (daemon.alarms(), daemon.status()["config_applied"]) == ([], UUID)
+
+
+def test_a_run_as_another_of_the_hosts_personalities_does_not_count(site):
+    site.configure(host={"personalities": ["controller", "worker"]})
+    with Daemon(site) as daemon:
+        daemon.request("fussy", personalities=["worker"])
+        fix(site)
+        assert "fussy stays owed" in site.apply("fussy").stdout and daemon.alarms()
+        site.apply("fussy", "--personality", "worker")
+        assert daemon.alarms() == []
+
+
+def test_a_request_with_a_step_that_noop_holds_back_has_failed(site):
+    site.define("held", {"file": {"title": site.out / "file", "content": "new", "noop": True}})
+    with Daemon(site) as daemon:
+        result = daemon.request("held")
+        assert result["state"] == "failed" and "file]: not applied, because of noop" in result["reason"]
+        assert "because of noop" in daemon.alarms()[0]["reason_text"]
+        site.write("out/file", "new")
+        assert (daemon.request("held")["state"], daemon.alarms()) == ("applied", [])
+
+
+@pytest.fixture
+def releases(site):
+    """The class `version` writes the name of the release whose data it reads: old or new."""
+    site.write("modules/version/manifests/init.pp", "class version($v) { file { '@OUT@/version': content => $v } }")
+    for name in ("old", "new"):
+        site.write(f"{name}/hieradata/global.yaml", f"version::v: {name}")
+    site.configure(paths={"request_roots": [site.root], "hieradata": site.root / "new/hieradata"})
+    return str(site.root / "old")
+
+
+def test_an_older_request_that_runs_last_does_not_pass_for_the_newer_one(site, releases):
+    with Daemon(site) as daemon:
+        with (site.root / "state/run.lock").open("w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            daemon.request("version", puppet_path=releases, wait=False)
+            daemon.stop()
+        site.apply("version", "--config-uuid", UUID)
+        assert daemon.start().outcome(1)["state"] == "applied"
+        assert (site.out / "version").read_text() == "old" and daemon.alarms()
+        site.apply("version")
+        assert daemon.alarms() == []
+
+
+def test_a_repeat_runs_if_its_classes_were_last_applied_on_other_data(site, releases):
+    with Daemon(site) as daemon:
+        daemon.request("version", config_uuid=UUID, puppet_path=releases)
+        daemon.request("version")
+        assert daemon.request("version", config_uuid=UUID, puppet_path=releases)["run"] == 3
+    assert (site.out / "version").read_text() == "old"
+
+
+def test_after_a_rollback_the_requested_data_is_owed_and_not_the_undone_runs(site, releases):
+    site.apply("version", "--config-uuid", UUID)
+    site.apply("version", "--hieradata", "old/hieradata")
+    site.run("rollback")
+    site.apply("version", "--hieradata", "old/hieradata")
+    assert site.json("alarms")
+    site.apply("version")
+    assert site.json("alarms") == []
 
 
 def test_a_run_that_began_before_the_request_does_not_count(site):
@@ -194,6 +256,7 @@ def test_a_message_delivered_twice_runs_once(site):
     message = {**apply_call("fussy"), "_unique_id": "5f" * 16}
     with Daemon(site) as daemon:
         assert daemon.result(message) == daemon.restart().result(message)
+        assert "asked for something else" in daemon.refusal({**message, **apply_call("good")})
     assert times_run(site, "fussy") == 1
 
 

@@ -65,8 +65,6 @@ static Verdict model_verdict(const World *world, int which)
             stale_boot = event->reboot_required ? MAX_OF(event->boot, stale_boot) : stale_boot;
         } else if (event->kind == TAKEN_UP && verdict == MET) {
             verdict = OWED;
-            asked.folder = event->folder;
-            asked.request = event->request;
         } else if (event->kind == WAIVED) {
             verdict = LET_OFF;
         } else if (event->kind == SUCCEEDED && verdict == OWED && event->began > asked_at &&
@@ -131,7 +129,11 @@ static void send_request(Run *run, World *world)
             asked.boot = event->boot;
         }
     }
-    bool repeat = seen && (model_classes(world, MET) & asked.classes) == asked.classes;
+    unsigned elsewhere = 0;
+    FOR_EACH (event, &world->past)
+        if (event->kind == ASKED)
+            elsewhere = event->folder == asked.folder ? elsewhere & ~event->classes : elsewhere | event->classes;
+    bool repeat = seen && (model_classes(world, MET) & ~elsewhere & asked.classes) == asked.classes;
 
     Request request = {.config_uuid = numbered(run, asked.uuid),
                        .config_dict =
