@@ -108,13 +108,24 @@ static void fail_whole_run(Run *run, Outcome *outcome)
     }
 }
 
+/* Its classes stay owed, so the request must not be answered as applied. */
+static int check_nothing_held_back(Run *run, const Outcome *outcome)
+{
+    FOR_EACH (step, &outcome->steps)
+        if (step->status == STEP_WOULD_CHANGE && !outcome->error)
+            return error_set(run, step->step.resource->pos, "%s: not applied, because of noop",
+                             step->step.path);
+    return 0;
+}
+
 static int run_recorded(Run *run, const Job *job, Outcome *outcome)
 {
     AUTO_RECORD Record record = RECORD_NONE;
     TRY(record_begin(run, job, &record));
     outcome->run = record.number;
     interrupt_catch();
-    if (compile_and_apply(run, job, record.state, outcome) < 0)
+    if (compile_and_apply(run, job, record.state, outcome) < 0 ||
+        (job->request && check_nothing_held_back(run, outcome) < 0))
         fail_whole_run(run, outcome);
     return record_finish(run, job, &record, outcome);
 }

@@ -84,7 +84,8 @@ static int check_no_misspelling(Run *run, const json_t *dict)
 /* Dropped unread, any of these would have the request succeed at something else than was meant. */
 static int check_nothing_misplaced(Run *run, const json_t *args)
 {
-    static const char *const keys[] = {"classes", "personalities", "host_uuids", "reboot_required", "puppet_path"};
+    static const char *const keys[] = {"classes", "personalities", "host_uuids", "reboot_required",
+                                       "puppet_path"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (member(args, keys[i]))
             return error_set(run, NO_POS, "'%s' belongs in 'config_dict'", keys[i]);

@@ -167,22 +167,23 @@ static int settle_alarm(Run *run, State *state)
     return alarm_raise(run, state, ALARM_OUT_OF_DATE, "major", buf_str(&reason));
 }
 
-/* A newer request replaces an older one for its class. An unmet wish for a reboot, and the last failure, stay.
- * A demand that sets no target, as a rollback's, only makes what was requested owed again. */
+/* A newer request replaces an older one for its class. An unmet wish for a reboot, and the last failure,
+ * stay. A demand that sets no target, as a rollback's, only makes what was requested owed again. */
 static int store_demand(Run *run, State *state, Str name, const Demand *demand)
 {
-    return state_execute(
-        run, state,
-        "INSERT INTO demands VALUES (?1, " OWED ", ?2, ?3, (SELECT ifnull(max(number), 0) FROM runs), ?4, ?5, ?6)"
-        " ON CONFLICT DO UPDATE SET state = " OWED ", after_run = excluded.after_run,"
-        " request = iif(?7 OR state = " WAIVED ", ?2, request),"
-        " hieradata = iif(?7 OR state = " WAIVED ", ?4, hieradata),"
-        " since = iif(state = " OWED ", since, ?3),"
-        " reboot_from = ifnull(?5, iif(state = " OWED ", reboot_from, NULL)),"
-        " reason = ifnull(?6, iif(state = " OWED ", reason, NULL))",
-        SQL_STR(name), SQL_INT(demand->request), SQL_INT(clock_wall_ms()), SQL_TEXT(demand->hieradata),
-        SQL_TEXT(demand->reboot_from), SQL_TEXT(tables_free_text(run, str_from(demand->reason))),
-        SQL_INT(demand->config_uuid != NULL));
+    return state_execute(run, state,
+                         "INSERT INTO demands VALUES (?1, " OWED
+                         ", ?2, ?3, (SELECT ifnull(max(number), 0) FROM runs), ?4, ?5, ?6)"
+                         " ON CONFLICT DO UPDATE SET state = " OWED ", after_run = excluded.after_run,"
+                         " request = iif(?7 OR state = " WAIVED ", ?2, request),"
+                         " hieradata = iif(?7 OR state = " WAIVED ", ?4, hieradata),"
+                         " since = iif(state = " OWED ", since, ?3),"
+                         " reboot_from = ifnull(?5, iif(state = " OWED ", reboot_from, NULL)),"
+                         " reason = ifnull(?6, iif(state = " OWED ", reason, NULL))",
+                         SQL_STR(name), SQL_INT(demand->request), SQL_INT(clock_wall_ms()),
+                         SQL_TEXT(demand->hieradata), SQL_TEXT(demand->reboot_from),
+                         SQL_TEXT(tables_free_text(run, str_from(demand->reason))),
+                         SQL_INT(demand->config_uuid != NULL));
 }
 
 int owed_add(Run *run, State *state, const Demand *demand)
@@ -219,7 +220,8 @@ int owed_all_succeeded(Run *run, State *state, const StrList *classes, const cha
     StrList names = demanded_names(run, state, classes, NULL);
     FOR_EACH (name, &names) {
         const Cell *row = NULL;
-        TRY(state_query_row(run, state, &row, "SELECT hieradata FROM demands WHERE class = ? AND state = " SUCCEEDED,
+        TRY(state_query_row(run, state, &row,
+                            "SELECT hieradata FROM demands WHERE class = ? AND state = " SUCCEEDED,
                             SQL_STR(*name)));
         if (!row || !is_same_hieradata(run, row[0].text.ptr, hieradata))
             return 0;
@@ -298,7 +300,8 @@ static int settle_failure(Run *run, State *state, const RunRecord *record, const
                       str_format(run, "failed in run %" PRId64 ": %.*s", record->number, STR_ARG(failure)));
 }
 
-static int settle_success(Run *run, State *state, const RunRecord *record, const Debt *debt, const char *boot_id)
+static int settle_success(Run *run, State *state, const RunRecord *record, const Debt *debt,
+                          const char *boot_id)
 {
     /* A later request is still to run. Clearing the alarm now would only raise it again. */
     bool overtaken = record->request && debt->request > record->request;

@@ -23,14 +23,15 @@ typedef struct Demand {
     const char *config_uuid; /* The new target; NULL keeps the target. */
     const char *reboot_from; /* A boot id: only a run in another boot counts. Or NULL. */
     const char *reason;      /* Why they are owed, such as "undone by the rollback of run 7". Or NULL. */
-    const char *manifest; /* What is owed if there are no classes; NULL for the entry manifest. */
+    const char *manifest;    /* What is owed if there are no classes; NULL for the entry manifest. */
 } Demand;
 
 /* Makes the classes owed until a run that begins later succeeds in them. */
 int owed_add(Run *run, State *state, const Demand *demand);
 /* Lets a class off, on the record. It is an error if the class is not owed. */
 int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
-/* 1 if each class was last asked for on this hieradata and has succeeded since, or 0. A waived one has not. */
+/* 1 if each class was last asked for on this hieradata and has succeeded since, or 0. A waived one has not.
+ */
 int owed_all_succeeded(Run *run, State *state, const StrList *classes, const char *hieradata);
 
 typedef struct OwedClass {

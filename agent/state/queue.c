@@ -85,9 +85,10 @@ static int find_delivery(Run *run, State *state, Request *request)
 {
     const Cell *row = NULL;
     if (request->delivery_id)
-        TRY(state_query_row(run, state, &row,
-                            "SELECT number, digest IS ? FROM requests WHERE transport = ? AND delivery_id = ?",
-                            digest_of(run, request), SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id)));
+        TRY(state_query_row(
+            run, state, &row,
+            "SELECT number, digest IS ? FROM requests WHERE transport = ? AND delivery_id = ?",
+            digest_of(run, request), SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id)));
     if (!row)
         return 0;
     if (!row[1].integer)

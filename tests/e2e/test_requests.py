@@ -118,6 +118,7 @@ BAD_REQUESTS = [
     ({"method": APPLY, "args": {"config_dict": {}}}, "lacks 'config_uuid'"),
     ({"method": APPLY, "args": {"config_uuid": UUID}}, "needs 'config_dict'"),
     ({"method": APPLY, "args": {"config_uuid": UUID, "config_dict": {"class": ["a"]}}}, "did you mean 'classes'?"),
+    ({"method": APPLY, "args": {**apply_call("a")["args"], "reboot_required": True}}, "belongs in 'config_dict'"),
     ({"method": "request_status", "args": {"request": 99}}, "no request 99"),
     ({"method": "request_status", "args": {"request": "1"}}, "the number of a request"),
     (apply_call("a", config_uuid="x\nError: forged"), "'config_uuid' must be"),
