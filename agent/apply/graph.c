@@ -151,11 +151,11 @@ static const Error *describe_cycle(Run *run, const size_t *component, const Vert
     size_t count = 0;
     const Vertex *vertex = start;
     do {
+        if (!pos.source)
+            pos = vertex->resource->pos;
         if (vertex->resource != named && ++count <= CYCLE_NAMES_MAX)
             buf_printf(&names, "%s => ", resource_label(run, vertex->resource));
         named = vertex->resource;
-        if (!pos.source)
-            pos = named->pos;
         vertex = next_on_cycle(component, vertex);
     } while (vertex && vertex != start);
     error_set(run, pos, "dependency cycle: %s%s%s", buf_str(&names).ptr,

@@ -134,14 +134,16 @@ static int options_for_key(Run *run, const Search *search, Layer *module, bool d
                            KeyOptions *ret_options)
 {
     Layer *owner = module ? module : &search->hiera->site;
-    const LookupOptions **options = defaults ? &owner->default_options : &owner->options;
-    if (!*options)
-        TRY(load_options(run, search, module, defaults, options));
+    const LookupOptions **cached = defaults ? &owner->default_options : &owner->options;
+    const LookupOptions *options = *cached;
+    if (!options)
+        TRY(load_options(run, search, module, defaults, &options));
+    *cached = options;
 
-    SourcePos pos = (*options)->pos;
-    const Value *entry = hash_get((*options)->by_key, value_string(search->key));
-    for (size_t i = 0; (!entry || entry->kind == VALUE_UNDEF) && i < (*options)->patterns.count; i++) {
-        const HashEntry *pattern = (*options)->patterns.items[i];
+    SourcePos pos = options->pos;
+    const Value *entry = hash_get(options->by_key, value_string(search->key));
+    for (size_t i = 0; (!entry || entry->kind == VALUE_UNDEF) && i < options->patterns.count; i++) {
+        const HashEntry *pattern = options->patterns.items[i];
         int matches = regex_matches(run, pattern->key.string, search->key, NULL);
         if (matches < 0)
             return error_place(run, pos);

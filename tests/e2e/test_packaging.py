@@ -26,7 +26,7 @@ until agent status; do sleep 0.05; done
 ps -o user:20= --ppid $daemon >out/listener-user
 agent request --class main::job --wait
 [[ $(agent alarms --json | tr -d ' \\n') == '[]' && $(stat -c %a out/private) == 600 ]]
-grep -q Welcome /etc/motd
+grep -q Welcome /etc/issue
 [[ $(<out/from-ruby) == 42 ]]
 kill $daemon; wait $daemon
 """
@@ -36,7 +36,7 @@ kill $daemon; wait $daemon
 def site(site, agent):
     site.write("modules/legacy/manifests/init.pp",
                "class legacy { file { '@OUT@/from-ruby': content => inline_template('<%= 6 * 7 %>') } }")
-    site.write("hieradata/system.yaml", "agent::banner::motd: Welcome\n")
+    site.write("hieradata/system.yaml", "agent::banner::text: Welcome\n")
     site.define("main::job", {"exec": {"title": "touch", "command": f"umask 077; touch {site.out}/private"}},
                 include=["agent::banner", "legacy"])
     return site
