@@ -1,5 +1,5 @@
 # `make` builds build/agent and installs nothing. `make SANITIZE=1` builds the same under build/sanitize,
-# with ASan, UBSan and libFuzzer's coverage. Each file in mk/ adds one program or one group of targets.
+# with ASan, UBSan and libFuzzer's coverage. Each file in mk/ adds one group of targets.
 VERSION := 0.1.0
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
@@ -29,14 +29,14 @@ endif
 
 COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -fPIE -MMD -MP
 LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
-LIBS := -lyaml -lconfig -ljansson -lsqlite3 -lpcre2-8 -lseccomp -lsodium -lm
+LIBS := -lyaml -lconfig -ljansson -lsqlite3 -lpcre2-8 -lseccomp -lsodium -lmd -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard agent/$(layer)/*.c agent/$(layer)/*/*.c))))
 LIBRARY := $(BUILD)/libagent.a
 # Nothing refers by name to what registers itself, so the linker would not take it from the archive.
 TYPE_OBJECTS := $(call objects,types)
 AGENT_OBJECTS := $(call objects,cli daemon) $(TYPE_OBJECTS)
-PROGRAMS := $(BUILD)/agent
+PROGRAMS := $(addprefix $(BUILD)/,agent agent-listener agent-messenger)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -51,17 +51,30 @@ $(BUILD)/agent: $(AGENT_OBJECTS) $(LIBRARY)
 	@echo "  LINK $@"
 	@$(LINK) $^ $(LIBS) -o $@
 
+# These two parse what comes from outside, without privilege. Only the messenger links the messaging libraries.
+$(BUILD)/agent-listener: $(call objects,listener) $(LIBRARY)
+	@echo "  LINK $@"
+	@$(LINK) $^ -ljansson -lseccomp -o $@
+
+$(BUILD)/agent-messenger: $(call objects,messenger) $(LIBRARY)
+	@echo "  LINK $@"
+	@$(LINK) $^ $(LIBS) -lrabbitmq -lssl -lcrypto -lzmq -lmsgpackc -o $@
+
 # The agent finds what it ships with beside its executable.
 $(BUILD)/manifests $(BUILD)/ruby:
 	@mkdir -p $(@D)
 	@ln -sfnr $(if $(filter ruby,$(@F)),agent/ruby/helper,manifests) $@
 
-include $(sort $(wildcard mk/*.mk))
-
-.PHONY: all clean
+.PHONY: all demo clean
 all: $(PROGRAMS) $(BUILD)/manifests $(BUILD)/ruby
+
+demo:
+	@scripts/install-packages build demo
+	@$(MAKE) -j$$(nproc) all
+	@scripts/demo $(BUILD)/agent
 
 clean:
 	rm -rf build
 
+include $(addprefix mk/,reference.mk install.mk test.mk conformance.mk bench.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,19 +1,19 @@
 # `make conformance STX=<checkout of starlingx/stx-puppet>` compares the agent with Puppet on StarlingX's own
-# manifests. It needs root, and works on a throwaway host. CLASSES="a b" limits it to some classes.
-# Each comparison is a prerequisite of `conformance`.
-CONFORMANCE = PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 LANG=C.UTF-8 tests/support/throwaway-host \
-	--keep $(STX) /usr/bin/python3
+# manifests. It needs root, and works on throwaway hosts. CLASSES="a b" limits it to some classes.
+PYTHON_ENVIRONMENT := PYTHONPATH=$(CURDIR)/tests PYTHONDONTWRITEBYTECODE=1 LANG=C.UTF-8
+WITH_STARLINGX = $(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(STX)
 
-.PHONY: conformance conformance-catalogs conformance-inputs
-conformance: conformance-catalogs
+.PHONY: conformance conformance-catalogs conformance-runs conformance-inputs
+conformance: conformance-catalogs conformance-runs
 
-conformance-inputs: all
-	@test -d "$(STX)" || { echo "usage: make conformance STX=<checkout of starlingx/stx-puppet>" >&2; exit 64; }
-	@scripts/install-packages test
+conformance-inputs:
+	@test -d "$(STX)" || { echo "this needs STX=<checkout of starlingx/stx-puppet>" >&2; exit 64; }
+	@scripts/install-packages build test
+	@$(MAKE) -j$$(nproc) all
 
 conformance-catalogs: conformance-inputs
-	@$(CONFORMANCE) tests/conformance/starlingx_catalogs.py $(BUILD)/agent $(STX) $(CLASSES)
+	@$(WITH_STARLINGX) /usr/bin/python3 tests/conformance/starlingx_catalogs.py $(BUILD)/agent $(STX) $(CLASSES)
 
-.PHONY: bench-compile
-bench-compile: conformance-inputs
-	@$(CONFORMANCE) tests/bench/starlingx_compile.py $(BUILD)/agent $(STX)
+conformance-runs: conformance-inputs
+	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/starlingx_runs.py $(BUILD)/agent $(STX) \
+		$(BUILD)/conformance $(CLASSES)

@@ -11,7 +11,10 @@ $(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(LIBS) -o $@
 
-.PHONY: test test-programs
+$(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/messenger/zerorpc.o
+$(BUILD)/tests/fuzz_rpc: LIBS += -lmsgpackc
+
+.PHONY: test test-programs fuzz lint
 test-programs: all $(UNIT_TESTS) $(FUZZERS)
 
 test:
@@ -19,3 +22,19 @@ test:
 	@$(MAKE) -j$$(nproc) test-programs
 	@$(MAKE) -j$$(nproc) SANITIZE=1 test-programs
 	@tests/run
+
+# The long run of every fuzz target. A finding is saved in build/sanitize; add it to the target's seeds.
+FUZZ_SECONDS ?= 600
+fuzz:
+	@scripts/install-packages build test
+	@$(MAKE) -j$$(nproc) SANITIZE=1 test-programs
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) tests/run --flavour sanitize --numprocesses $$(nproc) -rP -k test_fuzz tests/test_programs.py
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/lint
+	@echo "Lint is clean."
+
+# For scripts: `make print-LAYERS`.
+print-%:
+	@echo $($*)

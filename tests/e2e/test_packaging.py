@@ -81,7 +81,7 @@ def test_a_clone_installs_and_runs_the_main_job(throwaway):
     if not (ROOT / ".git").exists():
         pytest.skip("this tree is not a git checkout")
     throwaway(f"""
-git -c safe.directory='*' clone --quiet {ROOT} /srv/clone
+git -c safe.directory='*' clone --quiet --no-hardlinks {ROOT} /srv/clone
 make -C /srv/clone install CFLAGS=-Og >/dev/null
 rm -rf /srv/clone
 {MAIN_JOB}

@@ -1,2 +1,0 @@
-# md5(), sha1() and sha256().
-LIBS += -lmd
