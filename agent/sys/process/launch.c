@@ -6,10 +6,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,11 +25,13 @@ typedef struct Child {
     pid_t parent;
 } Child;
 
-/* An ignored signal, such as our SIGPIPE, would stay ignored after exec. */
+/* An ignored signal, such as our SIGPIPE, would stay ignored after exec. glibc's sigaction refuses the two
+ * signals that it keeps for itself, which its posix_spawn leaves ignored, so the kernel is asked directly. */
 static void reset_signals(void)
 {
+    static const struct sigaction by_default; /* All zero in the kernel's layout too. */
     for (int number = 1; number < NSIG; number++)
-        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / CHAR_BIT);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
