@@ -219,7 +219,7 @@ static int build_command(Run *run, const Step *step, const char *name, Value val
  * `missing | grep x` would answer "no". */
 static int check_first_program(Run *run, const Resource *resource, Command command)
 {
-    if (resource->from_yaml || !command.label || param_is(run, resource, "provider", "shell"))
+    if (!command.label || param_is(run, resource, "provider", "shell"))
         return 0;
     Str program = shell_first_program(str_from(command.label));
     command.argv = ARGV(run, str_c(run, program));
@@ -239,13 +239,21 @@ static int fail_command(Run *run, const Resource *resource, const Command *comma
     return spawn_fail(run, command, &result, expected);
 }
 
+/* Any other guard of a YAML step exits 127 by itself, or has allowed for a missing program. */
+static bool is_bare_pipeline(Shell shell, Str text)
+{
+    return shell_is_bourne(shell) && str_contains(text, STR("|")) && !str_contains(text, STR("||"));
+}
+
 /* 1 if the guard exits 0, and 0 if it gives any other answer. */
 static int ask_guard(Run *run, const Step *step, const char *name, Value value)
 {
     Command command;
     CommandResult result;
     TRY(build_command(run, step, name, value, &command));
-    TRY(check_first_program(run, step->resource, command));
+    if (!step->resource->from_yaml ||
+        is_bare_pipeline(shell_of(run, step->resource, name), str_from(command.label)))
+        TRY(check_first_program(run, step->resource, command));
     TRY(spawn_run(run, &command, &result));
     if (result.exit_code < 0 || shell_could_not_run(&result))
         return fail_command(run, step->resource, &command, result, NULL);
@@ -382,14 +390,18 @@ static int run_action(Run *run, const Step *step, const Command *command, bool i
     int64_t tries = is_main ? param_integer(step->resource, "tries", 1) : 1;
 
     CommandResult result;
-    TRY(check_first_program(run, step->resource, *command));
+    if (!step->resource->from_yaml)
+        TRY(check_first_program(run, step->resource, *command));
     TRY(try_command(run, step, *command, &accepted, tries, &result));
     bool failed = !is_success(&accepted, &result);
     log_output(run, step, command, &result, failed);
     if (!failed)
         return 0;
-    return fail_command(run, step->resource, command, result,
-                        text_format(run, "one of [%s]", str_join(run, &accepted, STR(",")).ptr));
+    fail_command(run, step->resource, command, result,
+                 text_format(run, "one of [%s]", str_join(run, &accepted, STR(",")).ptr));
+    if (tries > 1 && result.exit_code != 127)
+        return error_wrap(run, NO_POS, "after %lld tries", (long long)tries);
+    return -1;
 }
 
 static int exec_apply(Run *run, Step *step)

@@ -122,6 +122,7 @@ def test_a_failing_refresh_command_fails_the_step(site):
 @pytest.mark.parametrize("guard, cause", [
     ("no-such-program", "not found"), ("/etc/passwd", "not executable"), ("kill -TERM $$", "signal 15"),
     ("sleep 100", "timeout"), (["no-such-program"], "could not find command"),
+    ("no-such-program | grep x", "Could not find command"),
 ])
 def test_a_guard_without_an_answer_fails_the_step(site, guard, cause):
     timeout = 0.05 if cause == "timeout" else 60
@@ -130,14 +131,20 @@ def test_a_guard_without_an_answer_fails_the_step(site, guard, cause):
     assert made(site) == []
 
 
+def test_a_guard_may_allow_for_a_missing_program(site):
+    apply(site, {"command": "touch ran", "onlyif": "no-such-program | grep x || true"})
+    assert made(site) == ["ran"]
+
+
 def test_a_manifests_missing_first_program_is_found_out_in_a_pipeline(site):
     done = site.apply_code("exec { 'touch @OUT@/ran': unless => 'missing | grep x', path => '/bin' }", status=4)
     assert "Could not find command 'missing'" in done.stderr and made(site) == []
 
 
 def test_tries_stop_at_the_first_success(site):
-    apply(site, {"command": "echo >>tries; [ $(wc -l <tries) = 3 ]", "tries": 5, "try_sleep": 0.01},
-          {"command": "echo >>never; false", "tries": 2}, status=1)
+    done = apply(site, {"command": "echo >>tries; [ $(wc -l <tries) = 3 ]", "tries": 5, "try_sleep": 0.01},
+                 {"command": "echo >>never; false", "tries": 2}, status=1)
+    assert "after 2 tries" in done.stderr
     assert (text(site, "tries"), text(site, "never")) == ("\n" * 3, "\n" * 2)
 
 
@@ -191,6 +198,12 @@ def test_a_step_inherits_no_descriptor_or_signal_state(site):
                      {"command": "cat"}, pass_fds=[extra.fileno()], preexec_fn=disturb)
     assert "returns: 0, 1, 2, 3\n" in done.stdout  # The last is ls's own.
     assert done.stdout.count("0000000000000000") == 2
+
+
+def test_signals_that_posix_spawn_leaves_ignored_are_reset(site):
+    steps(site, {"command": ["grep", "SigIgn:.0*$", "/proc/self/status"]})
+    pid = os.posix_spawn(site.agent, [site.agent, "apply", "--config", site.config, "--class", "demo"], os.environ)
+    assert os.waitpid(pid, 0)[1] == 0
 
 
 @pytest.mark.once
