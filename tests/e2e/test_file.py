@@ -78,6 +78,8 @@ def test_show_diff_false(site):
 @pytest.mark.parametrize("attributes, message", [
     ({"ensure": "directroy"}, "expected file, directory"),
     ({"ensure": "link"}, "needs a target"),
+    ({"ensure": "file", "target": "/etc/passwd"}, "ensure must be link or absent"),
+    ({"ensure": "directory", "content": "x"}, "cannot have content"),
     ({"content": "x", "source": "/etc/passwd"}, "only one of"),
     ({"mode": "0888"}, "invalid mode"),
     ({"mode": "u+q"}, "invalid mode"),
@@ -89,6 +91,11 @@ def test_show_diff_false(site):
 def test_refused_before_any_change(site, attributes, message):
     error = apply(site, file(site.out / "first", content="x"), file(site.out / "a", **attributes), status=1).stderr
     assert message in error and "global.yaml:" in error
+    assert snapshot(site.out) == {}
+
+
+def test_a_step_removes_a_file_that_it_may_not_replace(site):
+    apply(site, file(site.write("out/a", "old"), ensure="absent", replace=False))
     assert snapshot(site.out) == {}
 
 

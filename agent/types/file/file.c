@@ -117,6 +117,25 @@ static Wish declared_wish(Run *run, const Resource *resource)
     return wish;
 }
 
+/* Puppet would make a link to a mistyped word, and pass over what contradicts `ensure`. A manifest may rely
+ * on that, and a step cannot. */
+static int validate_step_ensure(Run *run, const Resource *resource, const Wish *wish)
+{
+    SourcePos pos = param_pos(resource, "ensure");
+    Str ensure = param_str(run, resource, "ensure");
+    if (wish->target && !param_is_set(resource, "target") && !str_contains(ensure, STR("/")))
+        return error_set(run, pos, "ensure is '%.*s'; expected file, directory, link, absent or present",
+                         STR_ARG(ensure));
+    if (wish->ensure == ENSURE_LINK && !wish->target && !param_is_set(resource, "source"))
+        return error_set(run, pos, "a link needs a target");
+    if (wish->ensure == ENSURE_DIRECTORY && wish->has_content)
+        return error_set(run, pos, "a directory cannot have content");
+    if (wish->target && wish->ensure != ENSURE_LINK && wish->ensure != ENSURE_ABSENT)
+        return error_set(run, pos, "with a target, ensure must be link or absent, not '%.*s'",
+                         STR_ARG(ensure));
+    return 0;
+}
+
 static int validate_ensure(Run *run, const Resource *resource, const Wish *wish)
 {
     SourcePos pos = param_pos(resource, "ensure");
@@ -125,16 +144,7 @@ static int validate_ensure(Run *run, const Resource *resource, const Wish *wish)
     if (str_has_nul(param_str(run, resource, "ensure")) || str_has_nul(param_str(run, resource, "target")) ||
         (wish->target && !wish->target[0]))
         return error_set(run, pos, "the target of a link cannot be empty or hold a NUL");
-    if (!resource->from_yaml)
-        return 0;
-    /* Puppet would make a link to a mistyped word. A manifest may rely on that, and a step cannot. */
-    Str ensure = param_str(run, resource, "ensure");
-    if (wish->target && !param_is_set(resource, "target") && !str_contains(ensure, STR("/")))
-        return error_set(run, pos, "ensure is '%.*s'; expected file, directory, link, absent or present",
-                         STR_ARG(ensure));
-    if (wish->ensure == ENSURE_LINK && !wish->target && !param_is_set(resource, "source"))
-        return error_set(run, pos, "a link needs a target");
-    return 0;
+    return resource->from_yaml ? validate_step_ensure(run, resource, wish) : 0;
 }
 
 static int refuse_selinux(Run *run, const Resource *resource)
@@ -250,7 +260,9 @@ static int file_plan(Run *run, Step *step)
         .path = str_c(run, path_normalize(run, param_str(run, resource, "path"))),
         .follow = param_is(run, resource, "links", "follow"),
         .force = param_boolean(resource, "force", false),
-        .replace = param_boolean(resource, "replace", true),
+        /* With replace => false Puppet does not remove a file either, and reports success. */
+        .replace = param_boolean(resource, "replace", true) ||
+                   (resource->from_yaml && param_is(run, resource, "ensure", "absent")),
         .sensitive = param_is_sensitive(resource, "content") || param_is_sensitive(resource, "source"),
         .owners = param_list(run, resource, "owner"),
         .groups = param_list(run, resource, "group"),
