@@ -97,7 +97,7 @@ static void add_settings(Run *run, const Job *job, TextList *argv)
     FOR_EACH (directory, modules)
         buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
     add_option(run, argv, "modulepath", buf_str(&module_path).ptr);
-    add_option(run, argv, "certname", job->site.host);
+    add_option(run, argv, "certname", job->site.host ?: job->config->host.certname);
     add_option(run, argv, "tags", str_join(run, &job->tags, STR(",")).ptr);
     add_option(run, argv, "skip_tags", str_join(run, &job->skip_tags, STR(",")).ptr);
     if (job->dry_run)

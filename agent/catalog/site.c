@@ -118,7 +118,7 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
         hash_set_text(run, settings, "hiera_config", value_text(site->options.hiera_config));
 
     site->modules = modules_open(run, &site->options.module_path);
-    TRY(open_facts(run, site, options->host ? options->host : puppet_conf_text(run, settings, "certname")));
+    TRY(open_facts(run, site, options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname")));
     TRY(open_hiera(run, site));
     *ret_site = site;
     return 0;

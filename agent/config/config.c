@@ -60,7 +60,7 @@ static int check_profile(Run *run, void *section)
 
 static const ConfigKey host_keys[] = {
     {KEY(HostConfig, name, KEY_TEXT), .check_text = check_name},
-    {KEY(HostConfig, uuid, KEY_TEXT), .check_text = check_name},
+    {KEY(HostConfig, uuid, KEY_TEXT)},
     {KEY(HostConfig, personalities, KEY_STRINGS), .check_text = check_name},
     {KEY(HostConfig, labels, KEY_STRINGS), .check_text = check_label},
     {0},
@@ -273,6 +273,7 @@ int config_parse(Run *run, const Source *source, ConfigScope scope, const Config
         TRY(keys_read(run, source, file_keys, config));
         TRY(check_sandbox_names(run, source, config));
     }
+    config->host.certname = config->host.name;
     fill_folders(run, scope, config);
     TRY(config_fill_identity(run, config->paths.platform_conf, &config->host));
     *ret_config = config;

@@ -15,6 +15,7 @@ typedef struct HostConfig {
     const char *uuid;
     StrList personalities; /* platform.conf's subfunctions, by default. */
     StrList labels;        /* Each "key=value". */
+    const char *certname;  /* The name if the file gives it; else NULL, and Puppet's default holds. */
 } HostConfig;
 
 /* All absolute. In the file, a relative path starts from the file's folder. */

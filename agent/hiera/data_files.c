@@ -9,6 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+bool hiera_is_secret_file(const char *path)
+{
+    return str_starts_with(path_name(str_from(path)), STR("secure_"));
+}
+
 void data_add_secrets(Run *run, Value value)
 {
     if (value.kind == VALUE_STRING && value.string.len >= SECRET_DATA_SIZE_MIN)
@@ -133,9 +138,8 @@ static void add_file(Run *run, Listing *listing, const char *path)
     if (!file) {
         file = NEW(run, DataFile);
         file->json = listing->level->json;
-        file->file = (HieraFile){.path = path,
-                                 .data_directory = listing->directory,
-                                 .secret = str_starts_with(path_name(str_from(path)), STR("secure_"))};
+        file->file = (HieraFile){
+            .path = path, .data_directory = listing->directory, .secret = hiera_is_secret_file(path)};
         map_set(run, &listing->files->by_path, str_from(path), file);
     }
     vec_push(run, &listing->list, file);

@@ -4,6 +4,8 @@
 
 #include "hiera/yaml.h"
 
+#define HIERA_CONFIG_NAME "hiera.yaml"
+
 typedef struct Hiera Hiera;
 typedef struct ModulePath ModulePath;
 
@@ -72,6 +74,7 @@ typedef VEC(HieraRead) HieraReadList;
 int hiera_interpolate(Run *run, Hiera *hiera, Variables variables, const YamlNode *scalar,
                       HieraReadList *reads, Value *ret_value);
 
+bool hiera_is_secret_file(const char *path);
 /* Reads the site's secure_*.yaml files, so that their strings are masked even if nothing looks them up.
  * Call it before starting any command. */
 int hiera_load_secrets(Run *run, Hiera *hiera, Variables variables);

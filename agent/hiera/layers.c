@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define CONFIG_NAME "hiera.yaml"
-
 static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy)
 {
     if (options->config_path) {
@@ -20,7 +18,12 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
     if (!io_is_directory(options->directory))
         return error_errno(run, access(options->directory, F_OK) < 0 ? errno : ENOTDIR,
                            "cannot open the hieradata folder '%s'", options->directory);
-    int found = hierarchy_read(run, path_join(run, options->directory, CONFIG_NAME), false, hierarchy);
+    int found = hierarchy_read(run, path_join(run, options->directory, HIERA_CONFIG_NAME), false, hierarchy);
+    if (found > 0 && hierarchy->levels.count == 0)
+        return error_set(run, NO_POS,
+                         "the " HIERA_CONFIG_NAME
+                         " in '%s' has no levels; remove it to use the standard ones",
+                         options->directory);
     if (found != 0)
         return found;
     return hierarchy_standard(run, options->directory, options->host, options->personality, hierarchy);
@@ -42,7 +45,7 @@ int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera)
 static int open_module(Run *run, Hiera *hiera, Str name)
 {
     const Module *module = modules_find(run, hiera->options.modules, name);
-    const char *config = module ? module_file(run, module, CONFIG_NAME) : NULL;
+    const char *config = module ? module_file(run, module, HIERA_CONFIG_NAME) : NULL;
     Layer *layer = NULL;
     name = str_copy(run, name);
     if (config) {

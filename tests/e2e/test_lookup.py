@@ -43,6 +43,14 @@ def test_explain_gives_each_candidates_file_and_line(site):
     assert report["value"] == ["high", "a-hidden-password", "low"]
 
 
+def test_the_configured_name_is_the_certname(site):
+    site.configure(host={"name": "edge-7"})
+    site.write("hieradata/hiera.yaml", "version: 5\nhierarchy: [{name: host, path: '%{trusted.certname}.yaml'}]")
+    site.write("hieradata/data/edge-7.yaml", "key: configured")
+    site.write("hieradata/data/edge-8.yaml", "key: named")
+    assert (site.json("lookup", "key"), site.json("lookup", "key", "--host", "edge-8")) == ("configured", "named")
+
+
 def test_starlingxs_version_3_configuration_is_read(site):
     config = site.write("old.yaml", f":backends: [yaml]\n:hierarchy: [host, global]\n:yaml:\n  :datadir: {site.out}\n")
     site.write("out/host.yaml", "key: [a]")
@@ -71,6 +79,7 @@ def test_files_as_people_save_them(site, saved):
     ("hiera.yaml", "version: 5\nhierarchy: [{name: a, pahts: [a]}]", "hiera.yaml:2:23: unknown key 'pahts'"),
     ("hiera.yaml", "version: 5\nhierarchy: [{name: a, lookup_key: eyaml_lookup_key, path: a}]",
      "'lookup_key: eyaml_lookup_key' is not supported"),
+    ("hiera.yaml", "", "has no levels; remove it"),
     ("hiera.yaml", "version: 4", "not supported"),
 ])
 def test_a_fault_gets_one_error_with_its_place(site, name, text, message):
