@@ -35,11 +35,20 @@ static int refuse(const Screen *screen, const char *why)
     return error_set(screen->run, position(screen), "%s", why);
 }
 
-/* libconfig would call it only a syntax error, and leak the string. */
+static int innermost_bracket(const Screen *screen)
+{
+    return screen->depth > 0 ? *screen->open[screen->depth - 1] : '{';
+}
+
+static bool in_list(const Screen *screen)
+{
+    return innermost_bracket(screen) != '{';
+}
+
+/* libconfig would call a string in any other place only a syntax error, and leak it. */
 static bool may_hold_value(const Screen *screen, const char *before)
 {
-    bool in_list = screen->depth > 0 && *screen->open[screen->depth - 1] != '{';
-    return before && (strchr("=:[(\"", *before) || (*before == ',' && in_list));
+    return before && (strchr("=:[(\"", *before) || (*before == ',' && in_list(screen)));
 }
 
 static int skip_string(Screen *screen, const char *before)
@@ -55,8 +64,19 @@ static int skip_string(Screen *screen, const char *before)
     }
     if (!may_hold_value(screen, before))
         return refuse(screen, "a string cannot stand here; is a '=' or a ',' missing, or a key in quotes?");
+    if (*before == '"' && in_list(screen))
+        return refuse(screen, "a ',' is missing before this string");
     screen->at = c + 1;
     return 0;
+}
+
+/* Whether the word or mark here is meant as a value, and is no number or boolean. */
+static bool is_unquoted_text(const Screen *screen, const char *before)
+{
+    Str word = {screen->at, strcspn(screen->at, " \t\n;,)]}#/")};
+    return may_hold_value(screen, before) && *before != '"' &&
+           (isalpha((unsigned char)*word.ptr) || *word.ptr == '/') && !str_equal_fold(word, STR("true")) &&
+           !str_equal_fold(word, STR("false"));
 }
 
 static int skip_word(Screen *screen)
@@ -85,7 +105,13 @@ static int skip_mark(Screen *screen, char *before)
     if (!isprint((unsigned char)mark))
         return refuse(screen, "only plain ASCII may stand outside strings and comments; is this a "
                               "typographic quote, or a no-break space?");
+    if (mark == '.' && before && isalpha((unsigned char)*before))
+        return refuse(screen, "a key cannot hold a dot; write group = { key = \"value\"; };");
+    if (mark == '{' && innermost_bracket(screen) == '[')
+        return refuse(screen, "a list of groups is written in ( ), not in [ ]");
     if (strchr("[({", mark)) {
+        if (!may_hold_value(screen, before))
+            return refuse(screen, "a bracket cannot stand here; write group = { key = \"value\"; };");
         if (screen->depth == CONFIG_DEPTH_MAX)
             return refuse(screen, "brackets are nested too deeply");
         screen->open[screen->depth++] = screen->at;
@@ -120,6 +146,8 @@ static int skip_token(Screen *screen)
     screen->last = screen->at;
     if (*at == '"')
         return skip_string(screen, before);
+    if (is_unquoted_text(screen, before))
+        return refuse(screen, "a value is text in double quotes, a number, true or false");
     return isalnum((unsigned char)*at) ? skip_word(screen) : skip_mark(screen, before);
 }
 
