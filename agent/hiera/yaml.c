@@ -53,6 +53,13 @@ static const char *syntax_hint(const Reader *reader, SourcePos pos)
     if (str_contains(line, STR(NO_BREAK_SPACE)) ||
         str_contains(line_at(text, pos.line - 1), STR(NO_BREAK_SPACE)))
         return "; this line or the one above has a no-break space, where YAML needs a plain one";
+    if (str_starts_with(here, STR(":")))
+        return "; check this line's indentation, and put quotes around a value that holds ': '";
+    if (str_starts_with(here, STR("[")) || str_starts_with(here, STR("{")))
+        return "; inside { } or [ ], put quotes around a value that holds a bracket";
+    if (str_contains(line, STR(": [")) &&
+        (str_contains(line, STR("] &&")) || str_contains(line, STR("] ||"))))
+        return "; put quotes around a value that starts with [ and is not a list";
     return "";
 }
 
@@ -148,16 +155,29 @@ static int type_scalar(Reader *reader, const yaml_event_t *event, Str text, Sour
     return 0;
 }
 
-/* Pasted text and joined files bring these in. They are valid, and hide a key from whoever looks for it. */
-static void doubt_invisible(Reader *reader, const YamlNode *node)
+/* Valid YAML that does not mean what it seems to; or NULL. Pasted text and joined files bring in invisible
+ * characters, and `unless: ! grep x` loses its negation. */
+static const char *find_trap(const yaml_char_t *tag, Str text)
 {
-    Str text = node->text;
+    if (tag && tag[0] == '!' && !tag_is(tag, "binary"))
+        return "YAML takes this '!' for a tag and drops it; put quotes around the whole value";
     if (str_starts_with(text, STR(BYTE_ORDER_MARK)))
-        yaml_builder_doubt(&reader->builder, node->pos, "a byte order mark is part of this text");
-    else if (str_starts_with(text, STR(NO_BREAK_SPACE)) || str_ends_with(text, STR(NO_BREAK_SPACE)) ||
-             str_contains(text, STR(":" NO_BREAK_SPACE)) || str_starts_with(text, STR("-" NO_BREAK_SPACE)))
-        yaml_builder_doubt(&reader->builder, node->pos,
-                           "a no-break space is part of this text; only a plain space separates in YAML");
+        return "a byte order mark is part of this text";
+    if (str_starts_with(text, STR(NO_BREAK_SPACE)) || str_ends_with(text, STR(NO_BREAK_SPACE)) ||
+        str_contains(text, STR(":" NO_BREAK_SPACE)) || str_starts_with(text, STR("-" NO_BREAK_SPACE)))
+        return "a no-break space is part of this text; only a plain space separates in YAML";
+    return NULL;
+}
+
+/* Data is read as Puppet reads it, so there a trap is only a doubt. */
+static int check_unquoted(Reader *reader, const yaml_char_t *tag, Str text, SourcePos pos)
+{
+    const char *trap = find_trap(tag, text);
+    if (trap && yaml_builder_in_classes(&reader->builder))
+        return error_set(reader->run, pos, "%s", trap);
+    if (trap)
+        yaml_builder_doubt(&reader->builder, pos, "%s", trap);
+    return 0;
 }
 
 static int read_scalar(Reader *reader, const yaml_event_t *event, SourcePos pos)
@@ -166,12 +186,12 @@ static int read_scalar(Reader *reader, const yaml_event_t *event, SourcePos pos)
     Str text =
         str_copy(reader->run, (Str){(const char *)event->data.scalar.value, event->data.scalar.length});
     Value value;
+    if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE)
+        TRY(check_unquoted(reader, tag, text, pos));
     TRY(type_scalar(reader, event, text, pos, &value));
     YamlNode *node =
         yaml_builder_scalar(&reader->builder, pos, tag_is(tag, "binary") ? value.string : text, value);
     node->plain = !tag && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    if (node->plain)
-        doubt_invisible(reader, node);
     remember_anchor(reader, event->data.scalar.anchor, node);
     return yaml_builder_add(&reader->builder, node, pos, !tag_is(tag, "str"));
 }

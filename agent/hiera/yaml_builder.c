@@ -127,8 +127,23 @@ static int admit(YamlBuilder *builder, SourcePos pos, size_t depth, size_t nodes
     return 0;
 }
 
+/* Other keys may repeat, as in Puppet. Here a lower level's classes would run in place of the lost ones. */
+static int refuse_second_classes_key(YamlBuilder *builder, const YamlNode *key, SourcePos pos)
+{
+    if (builder->depth != 1 || !yaml_builder_awaits_key(builder) ||
+        !value_identical(key->value, value_text(YAML_CLASSES_KEY)))
+        return 0;
+    const YamlPair *earlier = yaml_find(builder->frames[0].node, key->value);
+    if (earlier)
+        return error_set(builder->run, pos,
+                         "duplicate key '" YAML_CLASSES_KEY "'; join it with that on line %u",
+                         earlier->key->pos.line);
+    return 0;
+}
+
 int yaml_builder_add(YamlBuilder *builder, const YamlNode *node, SourcePos pos, bool may_merge)
 {
+    TRY(refuse_second_classes_key(builder, node, pos));
     TRY(admit(builder, pos, node->depth, node->nodes, node->bytes));
     attach(builder, node, may_merge);
     return 0;

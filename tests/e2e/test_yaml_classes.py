@@ -191,6 +191,10 @@ def test_a_sensitive_parameter_reaches_files_and_commands_but_no_output(site):
     ("{exec: {title: a, command: x}, for_each: $mode}", "needs an Array or a Hash"),
     ("{exec: {title: a, command: x}, sandbox: stict}", "stict"),
     ("exec: {title: a, command: [echo, '%{list}']}", "must be one value, not a list"),
+    ("exec: {title: a, command: x, unless: ! grep a /b}", "takes this '!' for a tag"),
+    ("{exec: {title: a, command: x}, when: ! $list}", "takes this '!' for a tag"),
+    ("exec: {title: a, command: x, onlyif: [test -f /a, test -f /b]}", "'test -f /a' is no program's name"),
+    ("exec: {title: a, command: x, onlyif: [ -f /a ]}", "write shell text in quotes"),
     ("exec: {title: a, command: x, tries: many}", "tries"),
     ("file: {title: /a, content: '%{nothing}'}", "'%{nothing}' names an undefined variable"),
     ("file: {title: /a, content: \"%{lookup('nothing')}\"}", "'nothing' is not in the hieradata"),
@@ -221,6 +225,7 @@ def test_a_bad_step_stops_the_run_before_any_change(site, step, message):
     ("parameters: {a: {type: Integer, default: x}}", "expects an Integer"),
     ("parameters: {a: null}", "'a'"),
     ("parameters: {a-b: null}", "cannot name a parameter"),
+    ("parameters:\n  a:\n    type:\u00a0String", "a no-break space"),
     ("include: [absent]", "absent"),
 ])
 def test_a_bad_class_is_refused(site, body, message):

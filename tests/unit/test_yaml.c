@@ -47,6 +47,7 @@ static void scalars_have_puppets_types_and_doubts(UNUSED void **state)
         {"0,1", value_integer(1), true},
         {"1:30", value_integer(5400), true},
         {"0o644", value_text("0o644"), true},
+        {"!pass word", value_text("word"), true},
         {"1e3", value_text("1e3"), true},
         {"52:54:00:11:22:33", value_text("52:54:00:11:22:33")},
         {"::1", value_text("::1"), true},
@@ -100,6 +101,10 @@ static void faults_name_their_place_and_cause(UNUSED void **state)
     assert_refused(&run, STR("a:\n  b:\u00a01\n  c: 2\n"), "no-break space");
     assert_refused(&run, STR("```yaml\na: 1\n```\n"), "Markdown fence");
     assert_refused(&run, STR("a: %{b}\n"), "put quotes around");
+    assert_refused(&run, STR("a: echo b: c\n"), "a value that holds ': '");
+    assert_refused(&run, STR("a: {notify: Exec[b]}\n"), "a value that holds a bracket");
+    assert_refused(&run, STR("a: [ -f b ] && c\n"), "starts with [ and is not a list");
+    assert_refused(&run, STR("class_definitions: {}\na: 1\nclass_definitions: {}\n"), ":3:1: duplicate key");
     assert_refused(&run, STR("a: 1\nb: caf\xe9\n"), "test.yaml:2:7: invalid YAML");
     assert_refused(&run, STR("a: *b\n"), "test.yaml:1:4: the alias *b has no anchor");
     assert_refused(&run, STR("a: &a [*a]\n"), "cycle");

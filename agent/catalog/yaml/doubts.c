@@ -1,4 +1,4 @@
-/* What `agent check` says of a command that seems to expect a parameter's value. */
+/* What `agent check` says of a command that may not do what its author expects. */
 #include "base/path.h"
 #include "catalog/yaml/reader.h"
 
@@ -51,12 +51,25 @@ static void doubt_arguments(Run *run, Scope *scope, const YamlNode *list)
     }
 }
 
-void yaml_doubt_command(Run *run, Scope *scope, const YamlNode *command, const YamlNode *attributes)
+/* Generators wrap long text too, but start it on its key's line. */
+static bool has_joined_lines(const YamlPair *attribute)
 {
+    const YamlNode *command = attribute->value;
+    return command->plain && command->pos.line > attribute->key->pos.line &&
+           !str_contains(command->pos.source->text, command->text);
+}
+
+void yaml_doubt_command(Run *run, Scope *scope, const YamlPair *attribute, const YamlNode *attributes)
+{
+    const YamlNode *command = attribute->value;
     if (command->kind == YAML_KIND_LIST)
         doubt_arguments(run, scope, command);
     if (command->kind != YAML_KIND_SCALAR)
         return;
+    if (has_joined_lines(attribute))
+        compiler_warn(run, scope->compiler, command->pos,
+                      "YAML joins these lines into one command; for a script, write '%.*s: |'",
+                      STR_ARG(attribute->key->text));
     for (Str rest = command->text, name; yaml_next_name(&rest, STR("%{"), &name);) {
         Str tail;
         str_cut(rest, STR("}"), &tail, &(Str){0});

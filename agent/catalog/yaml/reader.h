@@ -43,5 +43,5 @@ int yaml_parse_expression(Run *run, const YamlNode *scalar, const char *subject,
 
 /* Takes text off *rest up to the next name that follows `opening`, which is "%{" or "$". False at the end. */
 bool yaml_next_name(Str *rest, Str opening, Str *ret_name);
-/* Warns where a step's command names a parameter, whose value will not be put there. */
-void yaml_doubt_command(Run *run, Scope *scope, const YamlNode *command, const YamlNode *attributes);
+/* Warns where a step's command names a parameter, whose value will not be put there, or lacks its `|`. */
+void yaml_doubt_command(Run *run, Scope *scope, const YamlPair *attribute, const YamlNode *attributes);

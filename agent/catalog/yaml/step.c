@@ -159,7 +159,7 @@ static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pa
         operation.value = yaml_parameter_node(run, operation.name, NULL, pair->value);
 
     if (!parameter && spec && spec->kind == PARAM_COMMAND && reader->class->errors)
-        yaml_doubt_command(run, reader->scope, pair->value, reader->declaration->value);
+        yaml_doubt_command(run, reader->scope, pair, reader->declaration->value);
     vec_push(run, operations, operation);
     return 0;
 }

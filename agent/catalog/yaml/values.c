@@ -93,8 +93,21 @@ static int as_word(Run *run, Str prefix, Value value, SourcePos pos, const char 
     return 0;
 }
 
+/* As in `[test -f /a, test -f /b]`, which in Puppet is two guards, and in `[ -f /a ]`. */
+static bool is_command_line(const YamlNode *program)
+{
+    Str first;
+    return program->kind == YAML_KIND_SCALAR && !program->interpolates &&
+           str_cut(program->text, STR(" "), &first, &(Str){0}) && !str_contains(first, STR("/"));
+}
+
 static int read_argument_vector(Run *run, Scope *scope, const YamlNode *list, Value *ret_value)
 {
+    if (list->items.count > 0 && is_command_line(list->items.items[0]))
+        return error_set(run, list->pos,
+                         "a list is one program and its arguments, and '%.*s' is no program's name; write "
+                         "shell text in quotes, and join several commands with && or ||",
+                         STR_ARG(list->items.items[0]->text));
     Array *words = NEW(run, Array);
     FOR_EACH (item, &list->items) {
         Value word;
