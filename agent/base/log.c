@@ -180,7 +180,10 @@ static Run scratch_for(const Run *run)
 static void write_message(Run *run, LogLevel level, Str text, bool is_diff)
 {
     Log *log = current_log(run);
-    log->warnings += level == LOG_AT_WARNING;
+    if (level == LOG_AT_WARNING && log->take_warning) {
+        log->take_warning(run, log->context, NO_POS, text);
+        return;
+    }
     log->errors += level == LOG_AT_ERROR;
 
     AUTO_RUN Run scratch = scratch_for(run);
@@ -227,7 +230,10 @@ void log_warning_at(Run *run, SourcePos pos, const char *format, ...)
     va_start(arguments, format);
     Error warning = {.pos = pos, .message = str_vformat(&scratch, format, arguments).ptr};
     va_end(arguments);
-    log_text(run, LOG_AT_WARNING, error_line(&scratch, &warning));
+    if (run->log && run->log->take_warning)
+        run->log->take_warning(run, run->log->context, pos, str_from(warning.message));
+    else
+        log_text(run, LOG_AT_WARNING, error_line(&scratch, &warning));
 }
 
 void log_error(Run *run, const Error *error)

@@ -19,8 +19,11 @@ typedef struct Log {
     VEC(LogSink) sinks;
     bool live;             /* Progress lines go to a terminal on stderr. */
     bool progress_showing; /* One is on the screen now. */
-    size_t warnings, errors;
+    size_t errors;
     Str (*filter)(Run *run, Str text); /* Further masking, or NULL. */
+    /* If set, it gets each warning, unmasked, and the sinks do not. */
+    void (*take_warning)(Run *run, void *context, SourcePos pos, Str message);
+    void *context;
 } Log;
 
 /* Gives the run a log: warnings and errors on stderr, and the other levels from `least` up on stdout.

@@ -66,13 +66,19 @@ def test_warnings_do_not_fail(site):
               - exec: {title: c, command: 'echo "$url"', environment: {url: "%{url}"}}
               - exec: {title: e, command: [sh, -ec, "echo %{url}"]}
               - exec: {title: d, command: no-such-program --help}
+              - exec:
+                  title: f
+                  command:
+                    umask 077
+                    touch a
         """)
     report = site.json("check", "--class", "c")
     text = messages(report, "warnings")
-    for part in ("'0,1'", "'0644'", "'1:30'", "duplicate key", "'%{url}'", "'$url'", "no-such-program", "as code"):
+    for part in ("'0,1'", "'0644'", "'1:30'", "duplicate key", "'%{url}'", "'$url'", "no-such-program", "as code",
+                 "'command: |'"):
         assert part in text
     assert all(warning["file"].endswith(".yaml") and warning["line"] for warning in report["warnings"])
-    assert report["ok"] and len(report["warnings"]) == 9 and "1234567" not in text and "342391" not in text
+    assert report["ok"] and len(report["warnings"]) == 10 and "1234567" not in text and "342391" not in text
 
 
 def test_all_tells_which_classes_run_natively(site):
@@ -99,6 +105,15 @@ def test_every_broken_file_and_key_is_reported(site):
     site.write("hieradata/system.yaml", "a: \"%{lookup('a')}\"\n")
     site.write("hieradata/static.yaml", "")
     assert "recursive lookup" in site.run("check", "--all", status=1).stderr
+
+
+def test_all_reads_the_files_of_other_hosts(site):
+    site.write("hieradata/worker-3.yaml", "a: [\n")
+    site.write("hieradata/worker.yaml", "class_definitions: {c: {}}\n")
+    site.write("hieradata/system.yml", "a: 1\n")
+    report = site.json("check", "--all", status=1)
+    assert [error["file"] for error in report["errors"]] == [str(site.hieradata / "worker-3.yaml")]
+    assert "are not checked" in messages(report, "warnings") and "system.yml" in messages(report, "warnings")
 
 
 def test_the_sample_site_is_clean(site):

@@ -14,49 +14,21 @@
 #include "hiera/hiera.h"
 #include "lang/parser.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#define WARNINGS_SIZE_MAX (64 * MIB)
-#define WARNING_LABEL "Warning: "
-
 static const Option check_options[] = {
     {"all", .help = "Check each class of the hieradata, the library and the module path, by itself."},
     {0},
 };
 
-/* Takes "file:line:column: " off the front of a message, if it is there. */
-static SourcePos take_place(Run *run, Str *message)
-{
-    Str place, rest;
-    int64_t line, column;
-    bool has_prefix = str_cut(*message, STR(": "), &place, &rest);
-    StrList parts = str_split(run, place, STR(":"));
-    if (!has_prefix || parts.count < 3 || !str_to_int(parts.items[parts.count - 2], 10, &line) ||
-        !str_to_int(parts.items[parts.count - 1], 10, &column))
-        return NO_POS;
-    parts.count -= 2;
-    Source *source = NEW(run, Source);
-    source->path = str_c(run, str_join(run, &parts, STR(":")));
-    *message = rest;
-    return (SourcePos){source, (uint32_t)line, (uint32_t)column};
-}
+/* A job while it is checked. */
+typedef struct Checking {
+    Report *report;
+    Subject *subject;
+} Checking;
 
-/* A log's later lines are indented, so each label starts a message. */
-static int report_logged_warnings(Run *run, Report *report, Subject *subject, int log_fd)
+static void take_warning(Run *run, void *context, SourcePos pos, Str message)
 {
-    Str text;
-    if (lseek(log_fd, 0, SEEK_SET) < 0)
-        return error_errno(run, errno, "cannot read the warnings back");
-    TRY(io_read_all(run, log_fd, WARNINGS_SIZE_MAX, &text));
-    StrList warnings = str_split(run, str_skip(text, strlen(WARNING_LABEL)), STR("\n" WARNING_LABEL));
-    FOR_EACH (warning, &warnings) {
-        SourcePos pos = take_place(run, warning);
-        report_warning(report, subject, run, pos, str_trim(*warning));
-    }
-    return 0;
+    const Checking *checking = context;
+    report_warning(checking->report, checking->subject, run, pos, message);
 }
 
 static int compile_and_order(Run *run, Report *report, Subject *subject, const Job *job, ErrorList *errors)
@@ -71,17 +43,11 @@ static int compile_and_order(Run *run, Report *report, Subject *subject, const J
 /* Each job has a run of its own, so that a module path of any size takes the memory of one class. */
 static int check_job(Report *report, const Job *job, Str name)
 {
-    AUTO_CLOSE int log_fd = memfd_create("warnings", MFD_CLOEXEC);
-    if (log_fd < 0)
-        return error_errno(report->run, errno, "cannot make a file for warnings");
-    AUTO_RUN Run run = {0};
-    log_add_sink(&run, (LogSink){log_fd, LOG_AT_WARNING, LOG_AT_WARNING});
-
     Subject *subject = report_begin(report, name, true);
+    Log log = {.take_warning = take_warning, .context = &(Checking){report, subject}};
+    AUTO_RUN Run run = {.log = &log};
     ErrorList errors = {0};
     if (compile_and_order(&run, report, subject, job, &errors) < 0)
-        vec_push(&run, &errors, error_take(&run));
-    if (report_logged_warnings(&run, report, subject, log_fd) < 0)
         vec_push(&run, &errors, error_take(&run));
     FOR_EACH (error, &errors)
         report_error(report, subject, &run, *error);

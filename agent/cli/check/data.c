@@ -1,9 +1,13 @@
 #include "cli/check/data.h"
 
+#include "base/io.h"
+#include "base/path.h"
 #include "base/suggest.h"
 #include "catalog/eval/compiler.h"
 #include "facts/facts.h"
 #include "hiera/hiera.h"
+
+#include <fcntl.h>
 
 static void look_up_keys(Report *report, Subject *subject, Site *site, const YamlNode *root)
 {
@@ -21,7 +25,52 @@ static void look_up_keys(Report *report, Subject *subject, Site *site, const Yam
     }
 }
 
-bool check_data_files(Report *report, Subject *subject, Site *site, bool every_key)
+static void report_doubts(Report *report, Subject *subject, const YamlDoubtList *doubts)
+{
+    FOR_EACH (doubt, doubts)
+        report_warning(report, subject, report->run, doubt->pos, str_from(doubt->text));
+}
+
+static void check_other_file(Report *report, Subject *subject, const char *path)
+{
+    Run *run = report->run;
+    YamlDoubtList doubts = {0};
+    const YamlNode *root = NULL;
+    if (yaml_read_file(run, &(YamlFile){path, .secret = hiera_is_secret_file(path), &doubts}, &root) < 0)
+        report_error(report, subject, run, error_take(run));
+    report_doubts(report, subject, &doubts);
+    const YamlPair *classes = yaml_find(root, value_text(YAML_CLASSES_KEY));
+    if (classes)
+        report_warning(report, subject, run, classes->key->pos,
+                       STR("these classes are not checked; name this level with --host or --personality"));
+}
+
+/* In a folder with StarlingX's levels: the files of other hosts and personalities, and misnamed ones. */
+static int check_other_files(Report *report, Subject *subject, const char *folder,
+                             const HieraFileList *levels)
+{
+    Run *run = report->run;
+    StrList names;
+    TextList checked = {0};
+    FOR_EACH (level, levels)
+        vec_push(run, &checked, (*level)->path);
+    TRY(io_list_directory(run, AT_FDCWD, folder, &names));
+    if (str_list_has(&names, STR(HIERA_CONFIG_NAME)))
+        return 0;
+    FOR_EACH (name, &names) {
+        const char *path = path_join(run, folder, name->ptr);
+        if (name->ptr[0] == '.' || text_list_has(&checked, path))
+            continue;
+        if (str_ends_with(*name, STR(".yaml")))
+            check_other_file(report, subject, path);
+        else if (str_ends_with(*name, STR(".yml")))
+            report_warning(report, subject, run, NO_POS,
+                           str_format(run, "'%s' is never read: a level's name ends in .yaml", path));
+    }
+    return 0;
+}
+
+bool check_data_files(Report *report, Subject *subject, Site *site, bool all)
 {
     Run *run = report->run;
     HieraFileList files;
@@ -34,11 +83,13 @@ bool check_data_files(Report *report, Subject *subject, Site *site, bool every_k
         if ((*file)->error)
             report_error(report, subject, run, (*file)->error);
         readable &= !(*file)->error;
-        FOR_EACH (doubt, &(*file)->doubts)
-            report_warning(report, subject, run, doubt->pos, str_from(doubt->text));
+        report_doubts(report, subject, &(*file)->doubts);
     }
+    const char *folder = site->options.hiera_config ? NULL : site->options.hieradata;
+    if (all && folder && check_other_files(report, subject, folder, &files) < 0)
+        report_error(report, subject, run, error_take(run));
     FOR_EACH (file, &files)
-        if (every_key && readable && (*file)->root)
+        if (all && readable && (*file)->root)
             look_up_keys(report, subject, site, (*file)->root);
     return readable;
 }
