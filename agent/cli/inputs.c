@@ -1,6 +1,9 @@
 #include "cli/inputs.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "config/config.h"
+
+#include <string.h>
 
 const Option site_options[] = {
     {"hieradata", .value = "DIR", .help = "Read data from this folder."},
@@ -63,6 +66,9 @@ int inputs_job(Run *run, const Args *args, Job *ret_job)
         return error_set(run, NO_POS, "--class was given an empty name");
     if (job.manifest && job.code)
         return error_set(run, NO_POS, "give either a manifest or -e, not both");
+    if (job.manifest && !strpbrk(job.manifest, "./") && !io_exists(job.manifest))
+        return error_set(run, NO_POS, "there is no manifest '%s'; for a class, write --class %s",
+                         job.manifest, job.manifest);
     TRY(inputs_config(run, args, &job.config));
     *ret_job = job;
     return 0;

@@ -27,7 +27,8 @@ static const CliCommand *find_command(Run *run, const Args *args, const char *na
             return *command;
         suggest_consider(&nearest, str_from((*command)->name));
     }
-    args_refuse(run, args, "unknown command '%s'%s", name, suggest_text(run, &nearest));
+    args_refuse(run, args, "unknown command '%s'%s", name,
+                name[0] == '-' ? "; options go after the command" : suggest_text(run, &nearest));
     return NULL;
 }
 

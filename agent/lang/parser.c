@@ -71,6 +71,9 @@ int parse_manifest(Run *run, const Source *source, Manifest *ret_manifest)
     Str text = utf8_skip_bom(source->text);
     if (str_contains(text, STR("\r\n")))
         text = str_replace(run, text, STR("\r\n"), STR("\n"));
+    /* With only CR, a first comment would swallow the whole file. */
+    if (!str_contains(text, STR("\n")) && str_contains(text, STR("\r")))
+        text = str_replace(run, text, STR("\r"), STR("\n"));
 
     Parser parser;
     Node *body;

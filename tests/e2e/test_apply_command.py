@@ -24,6 +24,7 @@ def site(site, agent):
 @pytest.mark.parametrize("words, complaint", [
     ([], "no command given"),
     (["aply"], "did you mean 'apply'?"),
+    (["--config", "a.conf", "status"], "options go after the command"),
     (["apply"], "name what to apply"),
     (["apply", "--clas", "a"], "did you mean '--class'?"),
     (["apply", "--class"], "--class needs a value"),
@@ -35,6 +36,17 @@ def site(site, agent):
 def test_wrong_usage_exits_64(agent, words, complaint):
     done = run(agent, *words, status=64)
     assert complaint in done.stderr and done.stdout == ""
+
+
+def test_a_class_in_the_place_of_a_manifest_gets_the_remedy(site):
+    assert "--class a::b" in site.run("apply", "a::b", status=1).stderr
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"], ids=["crlf", "cr"])
+def test_a_manifests_line_ends_make_no_difference(site, ending):
+    code = f"\ufeff# one\nfile {{ '{site.out}/a': content => 'b\nc' }}"
+    site.apply_code(code.replace("\n", ending).encode(), status=2)
+    assert (site.out / "a").read_bytes() == b"b\nc"
 
 
 def test_every_command_has_help(agent):
