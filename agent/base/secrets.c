@@ -2,7 +2,11 @@
 #include "base/buf.h"
 #include "base/map.h"
 
+#include <ctype.h>
 #include <string.h>
+
+/* Quotes and backslashes that may stand between two bytes of a secret, as in a shell's 'it'\''s'. */
+#define QUOTING_SIZE_MAX 8
 
 typedef struct Secrets {
     Map known;
@@ -38,11 +42,70 @@ void secrets_inherit(Run *run, const Run *other)
             remember(run, secret->key);
 }
 
+/* No way of quoting or escaping changes such a byte. */
+static bool is_plain(char byte)
+{
+    return isalnum((unsigned char)byte);
+}
+
+/* How many bytes at the start of `text` stand for this one: itself, "%27" or "\t". Or 0. */
+static size_t spelling_size(Str text, char byte)
+{
+    int64_t code;
+    if (!is_plain(byte) && text.len >= 3 && text.ptr[0] == '%' &&
+        str_to_int(str_slice(text, 1, 3), 16, &code) && code == (unsigned char)byte)
+        return 3;
+    const char *escape = byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : byte == '\t' ? "\\t" : NULL;
+    if (escape && str_starts_with(text, str_from(escape)))
+        return 2;
+    return text.len && text.ptr[0] == byte;
+}
+
+/* The size of the secret at the start of `text`, as it is or as a shell, JSON, YAML, Ruby or a URL quotes it.
+ * Or 0. */
+static size_t match_size(Str text, Str secret)
+{
+    if (str_starts_with(text, secret))
+        return secret.len;
+    size_t at = 0, size;
+    for (size_t i = 0; i < secret.len; i++, at += size) {
+        size_t quoting =
+            i > 0 && !(is_plain(secret.ptr[i - 1]) && is_plain(secret.ptr[i])) ? QUOTING_SIZE_MAX : 0;
+        for (; (size = spelling_size(str_skip(text, at), secret.ptr[i])) == 0; at++)
+            if (quoting-- == 0 || at == text.len || !text.ptr[at] || !strchr("\\'\"", text.ptr[at]))
+                return 0;
+    }
+    return at;
+}
+
+/* Moves *at to the next place where the secret stands, and gives its size there. Or 0. */
+static size_t find_next(Str text, Str secret, size_t *at)
+{
+    Str plain_start = {secret.ptr, 0};
+    while (plain_start.len < secret.len && is_plain(secret.ptr[plain_start.len]))
+        plain_start.len++;
+    for (; *at < text.len; ++*at) {
+        char first = text.ptr[*at];
+        if (plain_start.len) {
+            size_t offset = str_find(str_skip(text, *at), plain_start);
+            if (offset == STR_NOT_FOUND)
+                return 0;
+            *at += offset;
+        } else if (first != secret.ptr[0] && first != '%') {
+            continue;
+        }
+        size_t size = match_size(str_skip(text, *at), secret);
+        if (size)
+            return size;
+    }
+    return 0;
+}
+
 bool secrets_found_in(const Run *run, Str text)
 {
     if (run->secrets)
         FOR_EACH (secret, &run->secrets->known)
-            if (str_contains(text, secret->key))
+            if (find_next(text, secret->key, &(size_t){0}))
                 return true;
     return false;
 }
@@ -50,11 +113,9 @@ bool secrets_found_in(const Run *run, Str text)
 static void mark_occurrences(Str text, Str secret, bool *hidden)
 {
     size_t marked_to = 0;
-    for (size_t at = 0, found; (found = str_find(str_skip(text, at), secret)) != STR_NOT_FOUND; at++) {
-        at += found;
-        for (marked_to = MAX_OF(marked_to, at); marked_to < at + secret.len; marked_to++)
+    for (size_t at = 0, size; (size = find_next(text, secret, &at)); at++)
+        for (marked_to = MAX_OF(marked_to, at); marked_to < at + size; marked_to++)
             hidden[marked_to] = true;
-    }
 }
 
 Str secrets_mask(Run *run, Str text)

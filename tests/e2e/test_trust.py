@@ -38,6 +38,16 @@ def test_each_input_and_each_folder_above_it_is_judged(site, name):
     site.apply("outer", env={"SUDO_UID": str(STRANGER)})
 
 
+@pytest.mark.parametrize("name", ["files", "files/tree", "files/tree/below/file"])
+def test_a_modules_files_are_judged(site, name):
+    site.write("modules/mod/manifests/init.pp",
+               "class mod { file { '@OUT@/made': source => 'puppet:///modules/mod/tree', recurse => true } }")
+    (site.write("modules/mod/files/tree/below/file", "text").parent / "link").symlink_to("/dev/null")
+    os.chown(site.modules / "mod" / name, STRANGER, 0)
+    check_refused(site, f"mod/{name}' is owned by {STRANGER}")
+    site.apply("outer", env={"SUDO_UID": str(STRANGER)})
+
+
 def test_agent_conf_lists_owners_and_groups_but_cannot_vouch_for_itself(site):
     os.chown(site.hieradata, STRANGER, STRANGER)
     site.hieradata.chmod(0o775)

@@ -71,6 +71,28 @@ static void overlapping_secrets_are_masked_whole(UNUSED void **state)
     assert_str(&run, secrets_mask(&run, STR("<abcdefghi> {line of a key}")), "<[redacted]> {[redacted]}");
 }
 
+static void quoted_secrets_are_masked(UNUSED void **state)
+{
+    static const char *const spellings[] = {
+        "it's \"a\\b$\tc",
+        "it'\\''s \"a\\b$\tc",
+        "it'\"'\"'s \"a\\b$\tc",
+        "it''s \"a\\b$\tc",
+        "it's \\\"a\\\\b\\$\\tc",
+        "it\\'s\\ \\\"a\\\\b\\$\\\tc",
+        "it%27s%20%22a%5Cb%24%09c",
+        "*100%25",
+        "%2A100%25",
+    };
+    AUTO_RUN Run run = {0};
+    secrets_add(&run, str_from(spellings[0]));
+    secrets_add(&run, STR("*100%25"));
+    secrets_add(&run, STR("*100%"));
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        assert_str(&run, secrets_mask(&run, str_format(&run, "<%s>", spellings[i])), "<[redacted]>");
+    assert_false(secrets_found_in(&run, STR("i't's \"a\\b$\tc, *100, it's")));
+}
+
 static void text_cannot_forge_a_log_line(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
@@ -136,6 +158,7 @@ int main(void)
         cmocka_unit_test(paths_normalize),
         cmocka_unit_test(invalid_bytes_count_as_characters),
         cmocka_unit_test(overlapping_secrets_are_masked_whole),
+        cmocka_unit_test(quoted_secrets_are_masked),
         cmocka_unit_test(text_cannot_forge_a_log_line),
         cmocka_unit_test(errors_show_the_innermost_place),
         cmocka_unit_test(only_near_names_are_suggested),

@@ -68,6 +68,8 @@ int file_apply(Run *run, Step *step);
 
 /* source.c */
 int file_check_sources(Run *run, const Resource *resource);
+/* Fills in its state. A module's file that an untrusted user could have written is an error. */
+int file_inspect_source(Run *run, Host *host, FileSource *source);
 /* Those of the resource's sources that exist: the first, or `all`. It is an error if none does. */
 int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources);

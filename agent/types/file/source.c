@@ -1,6 +1,7 @@
 /* The `source` of a file or a fragment. */
 #include "base/path.h"
 #include "lang/modules.h"
+#include "sys/trust.h"
 #include "types/file/file.h"
 #include "types/params.h"
 #include "types/preview.h"
@@ -43,6 +44,16 @@ int file_check_sources(Run *run, const Resource *resource)
     return 0;
 }
 
+int file_inspect_source(Run *run, Host *host, FileSource *source)
+{
+    TRY(writer_inspect(run, host->writer, source->path, source->flags, &source->state));
+    if (!(source->flags & PATH_TRUST_LINKS))
+        return 0;
+    /* It is a module's. Of a link that is copied as a link, only the folder decides what is written. */
+    bool is_link = source->state.kind == FILE_LINK;
+    return trust_check(run, is_link ? str_c(run, path_parent(str_from(source->path))) : source->path);
+}
+
 int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources)
 {
@@ -57,7 +68,7 @@ int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned f
                 continue;
             source.flags |= PATH_TRUST_LINKS;
         }
-        TRY(writer_inspect(run, host->writer, source.path, source.flags, &source.state));
+        TRY(file_inspect_source(run, host, &source));
         Str planned;
         if (preview_recall(host, source.state.path, &planned))
             source.state.kind = FILE_REGULAR;

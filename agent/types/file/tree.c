@@ -65,7 +65,7 @@ static int find_in_sources(Run *run, const Tree *tree, const Level *level, const
         if (directory->state.kind != FILE_DIRECTORY)
             continue;
         FileSource source = {.path = path_join(run, directory->path, name), .flags = directory->flags};
-        TRY(writer_inspect(run, tree->host->writer, source.path, source.flags, &source.state));
+        TRY(file_inspect_source(run, tree->host, &source));
         if (source.state.kind != FILE_ABSENT)
             vec_push(run, found, source);
     }
