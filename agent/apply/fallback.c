@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int put_json(Run *run, Writer *writer, const char *path, const json_t *json)
 {
@@ -179,8 +180,22 @@ static int run_puppet(Run *run, const Job *job, Writer *writer, const char *fold
     return job->classes.count ? judge_classes(run, job, class_file, outcome) : 0;
 }
 
+static int check_none_is_confined(Run *run, const Job *job)
+{
+    FOR_EACH (name, &job->classes) {
+        const char *sandbox =
+            config_class_sandbox(job->config, str_lower(run, catalog_type_name(run, *name)));
+        if (sandbox && strcmp(sandbox, SANDBOX_UNCONFINED) != 0)
+            return error_wrap(run, NO_POS,
+                              "Puppet cannot take this run, since '%.*s' must have the sandbox '%s'",
+                              STR_ARG(*name), sandbox);
+    }
+    return 0;
+}
+
 int fallback_run(Run *run, const Job *job, Outcome *outcome)
 {
+    TRY(check_none_is_confined(run, job));
     log_warning(run, "handing this run to Puppet, because %s", error_line(run, error_take(run)).ptr);
     char folder[] = "/tmp/manifest-agent-XXXXXX";
     if (!mkdtemp(folder))

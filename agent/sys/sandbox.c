@@ -98,6 +98,11 @@ static void mark_calls(Run *run, Sandbox *sandbox, Str names, bool refused)
             mark_calls(run, sandbox, str_from(group->calls), refused);
         else
             map_set(run, &sandbox->calls, name, refused ? sandbox : NULL);
+        /* To allow a call is to allow every use of it. */
+        if (!refused && str_is(name, "socket"))
+            mark_calls(run, sandbox, STR(NETWORK_SOCKETS " " HYPERVISOR_SOCKETS), false);
+        if (!refused && str_is(name, "clone"))
+            mark_calls(run, sandbox, STR(NAMESPACE_CLONES), false);
     }
 }
 

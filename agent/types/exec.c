@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "sys/sandbox.h"
 #include "types/command.h"
 #include "types/params.h"
 
@@ -257,6 +258,10 @@ static int ask_guard(Run *run, const Step *step, const char *name, Value value)
     TRY(spawn_run(run, &command, &result));
     if (result.exit_code < 0 || shell_could_not_run(&result))
         return fail_command(run, step->resource, &command, result, NULL);
+    if (result.exit_code != 0 && result.refused_call)
+        log_warning(run, "%s/%s: %s may have failed only because sandbox '%s' refused the system call %s",
+                    step->path, name, spawn_label(run, &command), sandbox_name(command.sandbox),
+                    result.refused_call);
     log_debug(run, "%s/%s: %s returned %d", step->path, name, spawn_label(run, &command), result.exit_code);
     return result.exit_code == 0;
 }

@@ -27,6 +27,11 @@ def test_an_ordinary_error_is_never_handed_over(site):
     assert "Puppet" not in site.apply("legasy", status=1).stderr
 
 
+def test_a_class_with_a_sandbox_is_never_handed_over(site, throwaway):
+    site.configure(puppet_fallback=True, classes=[{"name": "legacy", "sandbox": "strict"}])
+    assert "must have the sandbox 'strict'" in throwaway("agent apply --class legacy", status=1).stderr
+
+
 def test_puppet_gets_the_same_data_and_its_success_clears_the_alarm(site, throwaway):
     site.configure(puppet_fallback=True)
     done = throwaway("agent apply --class legacy --config-uuid 013255f8-5568-4260-92c3-b91acbeeb274")

@@ -104,10 +104,16 @@ def test_guards_and_an_inner_agent_are_confined_too(site):
     assert (site.out / "ran").exists()
 
 
-@pytest.mark.parametrize("call, command", [("mkdir", "mkdir made"), ("kill", "kill -0 $$")])
-def test_a_site_defines_its_own(site, call, command):
+def test_a_guard_that_was_refused_a_call_gets_a_warning(site):
+    site.define("demo", step(site, "no-network", "touch ran", onlyif="echo >/dev/udp/127.0.0.1/9"))
+    assert "only because sandbox 'no-network' refused the system call socket" in site.apply("demo").stderr
+
+
+@pytest.mark.parametrize("call, command, allowed", [("mkdir", "mkdir made", "@network"),
+                                                    ("kill", "kill -0 $$", "socket")])
+def test_a_site_defines_its_own(site, call, command, allowed):
     site.configure(sandboxes=[{"name": "own", "deny": [call, "mkdirat"]},
-                              {"name": "open", "base": "strict", "allow": ["@network"]}])
+                              {"name": "open", "base": "strict", "allow": [allowed]}])
     site.define("demo", step(site, "open", "echo >/dev/udp/127.0.0.1/9 && touch sent"), step(site, "own", command))
     error = site.apply("demo", status=1).stderr
     assert "Operation not permitted" in error and "sandbox 'own'" in error
