@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Quotes and backslashes that may stand between two bytes of a secret, as in a shell's 'it'\''s'. */
+/* Quotes and backslashes that one byte of a secret may bring with it, as in a shell's 'it'\''s'. */
 #define QUOTING_SIZE_MAX 8
 
 typedef struct Secrets {
@@ -48,13 +48,15 @@ static bool is_plain(char byte)
     return isalnum((unsigned char)byte);
 }
 
-/* How many bytes at the start of `text` stand for this one: itself, "%27" or "\t". Or 0. */
-static size_t spelling_size(Str text, char byte)
+/* How many bytes at the start of `text` stand for the first of `secret`: itself, "%27" or "\t". Or 0. */
+static size_t spelling_size(Str text, Str secret)
 {
+    char byte = secret.ptr[0];
+    Str three = str_slice(text, 0, 3);
     int64_t code;
-    if (!is_plain(byte) && text.len >= 3 && text.ptr[0] == '%' &&
-        str_to_int(str_slice(text, 1, 3), 16, &code) && code == (unsigned char)byte)
-        return 3;
+    if (!is_plain(byte) && three.len == 3 && three.ptr[0] == '%' && !str_starts_with(secret, three) &&
+        str_to_int(str_skip(three, 1), 16, &code) && code == (unsigned char)byte)
+        return three.len;
     const char *escape = byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : byte == '\t' ? "\\t" : NULL;
     if (escape && str_starts_with(text, str_from(escape)))
         return 2;
@@ -65,13 +67,11 @@ static size_t spelling_size(Str text, char byte)
  * Or 0. */
 static size_t match_size(Str text, Str secret)
 {
-    if (str_starts_with(text, secret))
-        return secret.len;
-    size_t at = 0, size;
+    size_t at = 0, quoting = 0, size;
     for (size_t i = 0; i < secret.len; i++, at += size) {
-        size_t quoting =
-            i > 0 && !(is_plain(secret.ptr[i - 1]) && is_plain(secret.ptr[i])) ? QUOTING_SIZE_MAX : 0;
-        for (; (size = spelling_size(str_skip(text, at), secret.ptr[i])) == 0; at++)
+        bool unquoted = i == 0 || (is_plain(secret.ptr[i - 1]) && is_plain(secret.ptr[i]));
+        quoting = unquoted ? 0 : quoting + QUOTING_SIZE_MAX;
+        for (; (size = spelling_size(str_skip(text, at), str_skip(secret, i))) == 0; at++)
             if (quoting-- == 0 || at == text.len || !text.ptr[at] || !strchr("\\'\"", text.ptr[at]))
                 return 0;
     }
