@@ -3,7 +3,7 @@
 
 #include "config/config.h"
 
-/* Of all tables, whoever declares them. A change to one that has been released raises it. */
+/* Of all tables, whoever declares them, and of the journal. A change to one that was released raises it. */
 #define STATE_FORMAT_VERSION 1
 #define STATE_FILE_NAME "state.db"
 
