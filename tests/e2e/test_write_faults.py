@@ -1,5 +1,5 @@
 """A failure or a kill at each call that writes, flushes or renames, injected from outside by strace.
-FAULTS_ALL=1 tries every call; otherwise a seeded sample."""
+LONG_TESTS=1 tries every call; otherwise a seeded sample."""
 
 import collections
 import os
@@ -15,7 +15,7 @@ from support.trees import snapshot, temporary_files, without_temporary_files
 pytestmark = pytest.mark.once
 
 CALLS = "write,pwrite64,fsync,fdatasync,syncfs,renameat,renameat2,unlinkat,mkdirat,symlinkat,fchmod,fchownat"
-SAMPLE = None if os.environ.get("FAULTS_ALL") else 10
+SAMPLE = None if os.environ.get("LONG_TESTS") else 10
 
 
 def traced(site, *options, status=None):
