@@ -15,6 +15,8 @@
 #define PUPPET_CONF_SIZE_MAX MIB
 /* How deep settings may refer to each other. */
 #define REFERENCE_DEPTH_MAX 16
+/* Of the text that one setting reads through its references, however often. */
+#define EXPANSION_SIZE_MAX (64 * KIB)
 
 static const struct {
     const char *name, *value;
@@ -51,36 +53,28 @@ static Str plain_value(Str value)
     return value;
 }
 
-static int read_file(Run *run, Hash *written)
+static void add_written(Run *run, Str text, Hash *written)
 {
     static const char *const sections[] = {"", "main", "user"};
     IniSyntax syntax = ini_syntax(INI_PLAIN);
-    Str text = {0};
-
-    if (!io_exists(PUPPET_CONF_PATH))
-        return 0;
-    if (trust_read_file(run, PUPPET_CONF_PATH, PUPPET_CONF_SIZE_MAX, &text) < 0) {
-        if (run->error->errnum != EACCES)
-            return -1;
-        log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);
-    }
-
     IniSettingList settings = ini_settings(run, &syntax, utf8_skip_bom(text));
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         FOR_EACH (setting, &settings)
             if (str_is(setting->section, sections[i]))
                 hash_set(run, written, value_string(setting->key), value_string(plain_value(setting->value)));
-    return 0;
 }
 
 /* A reference to a setting that is not known here is left as it is. */
-static int expand(Run *run, const Hash *written, Str text, int depth, Buf *out)
+static int expand(Run *run, const Hash *written, Str text, int depth, size_t *size, Buf *out)
 {
     Str before, rest;
 
     if (depth == REFERENCE_DEPTH_MAX)
         return error_set(run, NO_POS, "%s: a setting refers to itself, in '%.*s'", PUPPET_CONF_PATH,
                          STR_ARG(text));
+    if ((*size += text.len) > EXPANSION_SIZE_MAX)
+        return error_set(run, NO_POS, "%s: a setting and those that it refers to pass the limit of %zu KiB",
+                         PUPPET_CONF_PATH, EXPANSION_SIZE_MAX / KIB);
     while (str_cut(text, STR("$"), &before, &rest)) {
         size_t start = str_starts_with(rest, STR("{")), end = start;
         while (end < rest.len && (isalnum((unsigned char)rest.ptr[end]) || rest.ptr[end] == '_'))
@@ -89,7 +83,7 @@ static int expand(Run *run, const Hash *written, Str text, int depth, Buf *out)
         const Value *other = hash_get(written, value_string(str_slice(rest, start, end)));
         buf_add(out, before);
         if (other)
-            TRY(expand(run, written, other->string, depth + 1, out));
+            TRY(expand(run, written, other->string, depth + 1, size, out));
         else
             buf_add_char(out, '$');
         text = other ? str_skip(rest, end + start) : rest;
@@ -98,17 +92,17 @@ static int expand(Run *run, const Hash *written, Str text, int depth, Buf *out)
     return 0;
 }
 
-int puppet_conf_load(Run *run, Hash **ret_settings)
+int puppet_conf_parse(Run *run, Str file, Hash **ret_settings)
 {
     Hash written = {0}, *settings = NEW(run, Hash);
 
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         hash_set_text(run, &written, defaults[i].name, value_text(defaults[i].value));
-    TRY(read_file(run, &written));
+    add_written(run, file, &written);
 
     FOR_EACH (entry, &written) {
         Buf out = {.run = run};
-        TRY(expand(run, &written, entry->value.string, 0, &out));
+        TRY(expand(run, &written, entry->value.string, 0, &(size_t){0}, &out));
         Str text = buf_str(&out);
         bool is_true = str_equal_fold(text, STR("true")),
              is_boolean = is_true || str_equal_fold(text, STR("false"));
@@ -118,6 +112,19 @@ int puppet_conf_load(Run *run, Hash **ret_settings)
         return error_set(run, NO_POS, "%s: strict_variables must be true or false", PUPPET_CONF_PATH);
     *ret_settings = settings;
     return 0;
+}
+
+int puppet_conf_load(Run *run, Hash **ret_settings)
+{
+    Str text = {0};
+
+    if (io_exists(PUPPET_CONF_PATH) &&
+        trust_read_file(run, PUPPET_CONF_PATH, PUPPET_CONF_SIZE_MAX, &text) < 0) {
+        if (run->error->errnum != EACCES)
+            return -1;
+        log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);
+    }
+    return puppet_conf_parse(run, text, ret_settings);
 }
 
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name)

@@ -6,6 +6,8 @@
 /* The settings that `puppet apply` would have, by name, with their `$variables` filled in. The file need not
  * exist. `true` and `false` are booleans, and everything else is a string. */
 int puppet_conf_load(Run *run, Hash **ret_settings);
+/* The same, given the text of the file. */
+int puppet_conf_parse(Run *run, Str file, Hash **ret_settings);
 /* NULL unless it is a string that is not empty. */
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name);
 /* Fails, as unsupported, if a setting would make `puppet apply` do something that the agent would not. */

@@ -30,6 +30,8 @@ void facts_resolve_augeas(const Gathering *gathering);
 
 /* FACTER_* variables over the files in facts.d. */
 int facts_read_external(Run *run, const FactsOptions *options, Hash *facts);
+/* External facts as lines of `name=value`. */
+void facts_add_lines(Run *run, Hash *facts, Str text);
 
 /* The one that was given, or else the host's name with its domain. */
 Str facts_certname(Run *run, const FactsOptions *options);

@@ -24,7 +24,7 @@ static void add_fact(Run *run, Hash *facts, Str name, Value value)
         hash_set(run, facts, value_string(str_lower(run, name)), value);
 }
 
-static void add_lines(Run *run, Hash *facts, Str text)
+void facts_add_lines(Run *run, Hash *facts, Str text)
 {
     text = utf8_skip_bom(text);
     for (Str line, name, value; str_next_line(&text, &line);)
@@ -71,7 +71,7 @@ static int run_program(Run *run, Hash *facts, const char *path)
     if (root && root->kind == YAML_KIND_MAP)
         add_map(run, facts, root);
     else
-        add_lines(run, facts, result.data);
+        facts_add_lines(run, facts, result.data);
     return 0;
 }
 
@@ -86,7 +86,7 @@ static int read_entry(Run *run, Hash *facts, const char *path)
     if (str_ends_with(name, STR(".txt"))) {
         Str text = {0};
         TRY(trust_read_file_if_exists(run, path, YAML_SIZE_MAX, &text));
-        add_lines(run, facts, text);
+        facts_add_lines(run, facts, text);
         return 0;
     }
     for (size_t i = 0; i < COUNT_OF(for_windows); i++)

@@ -1,4 +1,4 @@
-/* Two lines, a format and a text, for sprintf, String(), strftime, scanf and the conversions from text. */
+/* Two lines, a format and a text, for sprintf, String(), strftime, scanf, versioncmp and conversions. */
 #include "lang/convert.h"
 #include "lang/format.h"
 #include "lang/function.h"
@@ -39,5 +39,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                     &(Array){pair.array->items, format.len ? 2 : 1}, &value);
     else
         function_call(&run, function_find(STR("scanf")), &(Call){.arguments = *pair.array}, &value);
+    function_call(&run, function_find(STR("versioncmp")), &(Call){.arguments = *pair.array}, &value);
     return 0;
 }

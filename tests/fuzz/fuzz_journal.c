@@ -1,13 +1,10 @@
 /* Reading a journal, and the recipe at its start. The records' checks are put right first, or no change of a
  * seed would get past them. */
 #include "apply/undo/recipe.h"
-#include "base/io.h"
+#include "scratch.h"
 #include "state/journal_format.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -43,20 +40,15 @@ static void use_journal(Run *run, const Config *config, const Journal *journal)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_RUN Run run = {0};
-    char folder[] = "/tmp/fuzz-journal-XXXXXX";
-    Config config = {.paths.state = mkdtemp(folder)};
+    Config config = {.paths.state = scratch_folder()};
     char *bytes = memcpy(NEW_ARRAY(&run, char, size), data, size);
     repair_checks(bytes, size);
 
-    const char *path = journal_path(&run, &config, 1);
     io_make_directories(&run, journal_directory(&run, &config), 0700);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    scratch_write(&run, journal_path(&run, &config, 1), (Str){bytes, size});
     Journal journal;
-    if (io_write_all(&run, fd, (Str){bytes, size}) < 0 || journal_read(&run, &config, 1, &journal) != 1)
+    if (journal_read(&run, &config, 1, &journal) != 1)
         abort();
     use_journal(&run, &config, &journal);
-    unlink(path);
-    rmdir(journal_directory(&run, &config));
-    rmdir(folder);
     return 0;
 }

@@ -1,14 +1,9 @@
 /* The reader of YAML classes. The input is a site's global.yaml, and its class `c` is compiled as `agent
  * check` compiles it, and then as a run does. */
-#include "base/io.h"
-#include "base/path.h"
 #include "catalog/compile.h"
 #include "config/config.h"
 #include "hiera/yaml.h"
-
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "scratch.h"
 
 #define NODES_MAX 2000
 
@@ -27,9 +22,6 @@ static const ParamSpec step_params[] = {
 };
 static const TypeSchema step_schema = {"step", "", step_params, COUNT_OF(step_params),
                                        .names_may_repeat = true};
-
-static char folder[] = "/tmp/fuzz-yaml-class-XXXXXX";
-static const char *const files[] = {"global.yaml", "facts.json"};
 
 static int find_type(UNUSED Run *run, UNUSED Site *site, Str name, const TypeSchema **ret_schema)
 {
@@ -54,27 +46,6 @@ static bool reaches_outside(const YamlNode *node)
     return found;
 }
 
-static void remove_folder(void)
-{
-    AUTO_RUN Run run = {0};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        unlink(path_join(&run, folder, files[i]));
-    rmdir(folder);
-}
-
-static const char *write_file(Run *run, const char *name, Str text)
-{
-    static bool has_folder;
-    if (!has_folder && (!mkdtemp(folder) || atexit(remove_folder) != 0))
-        abort();
-    has_folder = true;
-    const char *path = path_join(run, folder, name);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (io_write_all(run, fd, text) < 0)
-        abort();
-    return path;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_RUN Run run = {0};
@@ -83,10 +54,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (yaml_read(&run, &source, NULL, &root) < 0 || root->nodes > NODES_MAX || reaches_outside(root))
         return 0;
 
-    write_file(&run, files[0], source.text);
-    SiteOptions options = {
-        .hieradata = folder, .host = "host", .facts_file = write_file(&run, files[1], STR("{}"))};
-    vec_push(&run, &options.module_path, folder);
+    scratch_write(&run, "global.yaml", source.text);
+    SiteOptions options = {.hieradata = scratch_folder(),
+                           .host = "host",
+                           .facts_file = scratch_write(&run, "facts.json", STR("{}"))};
+    vec_push(&run, &options.module_path, scratch_folder());
     Site *site;
     if (site_open(&run, &(Config){0}, &options, &site) < 0)
         abort();

@@ -1,0 +1,45 @@
+/* A temporary folder, for targets whose parser reads a file. It is removed at exit. */
+#pragma once
+
+#include "base/io.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SCRATCH_DEPTH_MAX 4
+
+static inline const char *scratch_folder(void);
+
+static inline int scratch_remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
+                                       UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
+static inline void scratch_remove(void)
+{
+    nftw(scratch_folder(), scratch_remove_entry, SCRATCH_DEPTH_MAX, FTW_DEPTH | FTW_PHYS);
+}
+
+static inline const char *scratch_folder(void)
+{
+    static char folder[] = "/tmp/agent-fuzz-XXXXXX";
+    static bool made;
+    if (!made && (!mkdtemp(folder) || atexit(scratch_remove) != 0))
+        abort();
+    made = true;
+    return folder;
+}
+
+/* `name` is relative to the folder, or an absolute path in it. Gives the file's path. */
+static inline const char *scratch_write(Run *run, const char *name, Str content)
+{
+    const char *path = path_join(run, scratch_folder(), name);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (io_write_all(run, fd, content) < 0)
+        abort();
+    return path;
+}
