@@ -94,6 +94,26 @@ def test_refused_before_any_change(site, attributes, message):
     assert snapshot(site.out) == {}
 
 
+def test_the_root_directory_is_never_removed(site):
+    for attributes in ("ensure => absent", "recurse => true, purge => true"):
+        assert "root directory" in site.run("check", "-e", f"file {{ '//': {attributes} }}", status=1).stderr
+
+
+def test_a_source_of_another_kind_fails_a_step(site):
+    (site.out / "link").symlink_to(site.write("out/real", "text").name)
+    copy = {"ensure": "file", "source": site.out / "link"}
+    assert "set links to follow" in apply(site, file(site.out / "a", **copy), status=1).stderr
+    apply(site, file(site.out / "a", links="follow", **copy))
+    assert not (site.out / "a").is_symlink() and (site.out / "a").read_text() == "text"
+
+
+def test_check_warns_of_a_source_that_no_module_has(site):
+    site.write("modules/m/files/here", "")
+    site.define("demo", *(file(site.out / name, source=f"puppet:///modules/m/{name}") for name in ("here", "gone")))
+    [warning] = site.json("check", "--class", "demo")["warnings"]
+    assert "m/gone" in warning["message"]
+
+
 def test_a_step_removes_a_file_that_it_may_not_replace(site):
     apply(site, file(site.write("out/a", "old"), ensure="absent", replace=False))
     assert snapshot(site.out) == {}

@@ -161,6 +161,11 @@ static int file_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
     Wish wish = declared_wish(run, resource);
     TRY(validate_ensure(run, resource, &wish));
+    /* As a path such as "${directory}/" is, when the value is empty. */
+    if (str_is(canonical_path(run, param_str(run, resource, "path")), "/") &&
+        (wish.ensure == ENSURE_ABSENT || param_boolean(resource, "purge", false) ||
+         param_boolean(resource, "force", false)))
+        return error_set(run, resource->pos, "will not remove or purge the root directory");
     if (param_is(run, resource, "recurse", "remote") && !param_is_set(resource, "source"))
         return error_set(run, param_pos(resource, "recurse"), "recurse => remote needs a source");
     if (param_integer(resource, "recurselimit", 0) < 0)
@@ -180,6 +185,7 @@ static int file_lint(Run *run, Host *host, const Resource *resource)
     if (param_boolean(resource, "purge", false) && !param_is(run, resource, "recurse", "true"))
         log_warning_at(run, param_pos(resource, "purge"), "%s: purge does nothing unless recurse is true",
                        resource_label(run, resource));
+    TRY(file_lint_sources(run, host, resource));
     if (!param_is_set(resource, "validate_cmd"))
         return 0;
     return command_lint(run, host, resource, "validate_cmd", resource_get(resource, "validate_cmd"),
@@ -232,6 +238,15 @@ static int wish_link_tree(Run *run, const FilePlan *plan, Wish *wish, FileSource
     return 0;
 }
 
+/* In Puppet the source's kind wins over `ensure`. */
+static int refuse_source_kind(Run *run, const Resource *resource, const FileSource *source)
+{
+    return error_set(
+        run, param_pos(resource, "source"), "ensure is %s, and the source '%s' is a %s%s",
+        param_text(run, resource, "ensure", ""), source->path, file_kind_name(source->state.kind),
+        source->state.kind == FILE_LINK ? "; set links to follow to copy what it points at" : "");
+}
+
 /* Completes the wish from the host: from fragments, sources, or a link's target. */
 static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, FileSourceList *sources)
 {
@@ -242,7 +257,12 @@ static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, Fil
     if (param_is_set(resource, "source")) {
         bool all = recurse && param_is(run, resource, "sourceselect", "all");
         TRY(file_find_sources(run, host, resource, plan->follow ? PATH_FOLLOW : 0, all, sources));
-        return file_wish_copy(run, &sources->items[0], wish);
+        Ensure declared = wish->ensure;
+        TRY(file_wish_copy(run, &sources->items[0], wish));
+        if (resource->from_yaml && (declared == ENSURE_FILE || declared == ENSURE_DIRECTORY) &&
+            wish->ensure != declared)
+            return refuse_source_kind(run, resource, wish->source);
+        return 0;
     }
     if (recurse && wish->ensure == ENSURE_LINK && wish->target)
         return wish_link_tree(run, plan, wish, sources);

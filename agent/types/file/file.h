@@ -70,6 +70,8 @@ int file_apply(Run *run, Step *step);
 int file_check_sources(Run *run, const Resource *resource);
 /* Fills in its state. A module's file that an untrusted user could have written is an error. */
 int file_inspect_source(Run *run, Host *host, FileSource *source);
+/* Warns if all of the resource's sources are in modules, and none is there. */
+int file_lint_sources(Run *run, Host *host, const Resource *resource);
 /* Those of the resource's sources that exist: the first, or `all`. It is an error if none does. */
 int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources);

@@ -1,4 +1,6 @@
 /* The `source` of a file or a fragment. */
+#include "base/io.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "lang/modules.h"
 #include "sys/trust.h"
@@ -52,6 +54,24 @@ int file_inspect_source(Run *run, Host *host, FileSource *source)
     /* It is a module's. Of a link that is copied as a link, only the folder decides what is written. */
     bool is_link = source->state.kind == FILE_LINK;
     return trust_check(run, is_link ? str_c(run, path_parent(str_from(source->path))) : source->path);
+}
+
+int file_lint_sources(Run *run, Host *host, const Resource *resource)
+{
+    StrList names = param_list(run, resource, "source");
+    FOR_EACH (name, &names) {
+        const char *path;
+        if (!is_module_url(*name))
+            return 0;
+        int known = modules_resolve_url(run, host->site->modules, *name, &path);
+        TRY(known);
+        if (known && io_exists(path))
+            return 0;
+    }
+    if (names.count > 0 && !param_is(run, resource, "ensure", "absent"))
+        log_warning_at(run, param_pos(resource, "source"), "%s: no module has the source '%.*s'",
+                       resource_label(run, resource), STR_ARG(names.items[0]));
+    return 0;
 }
 
 int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
