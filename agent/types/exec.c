@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
@@ -280,6 +281,14 @@ static int guards_answer(Run *run, const Step *step, const char *name, int wante
     return 1;
 }
 
+/* In a dry run, guards cannot be asked in a directory that an earlier step would have made. */
+static bool awaits_directory(Run *run, const Step *step)
+{
+    const char *cwd = param_text(run, step->resource, "cwd", NULL);
+    return step->noop && step->resource->from_yaml && cwd && !io_exists(cwd) &&
+           catalog_find(run, step->host->catalog, STR("file"), str_from(cwd));
+}
+
 /* 1 if the command should run. Guards are asked in Puppet's order. */
 static int guards_allow(Run *run, const Step *step)
 {
@@ -290,6 +299,8 @@ static int guards_allow(Run *run, const Step *step)
         if (errno != ENOENT && errno != ENOTDIR)
             return error_errno(run, errno, "cannot tell whether '%.*s' exists", STR_ARG(*path));
     }
+    if (awaits_directory(run, step))
+        return 1;
     int allowed = guards_answer(run, step, "unless", 0);
     return allowed > 0 ? guards_answer(run, step, "onlyif", 1) : allowed;
 }

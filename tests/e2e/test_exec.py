@@ -294,6 +294,12 @@ def test_a_dry_run_shows_the_command_and_runs_only_guards(site):
     assert "touch one" in done.stdout and "touch two" in done.stdout and made(site) == ["guard"]
 
 
+def test_a_dry_run_allows_for_a_directory_that_it_would_make(site):
+    site.define("demo", {"file": {"title": site.out / "new", "ensure": "directory"}},
+                {"exec": {"title": "a", "command": "touch done", "cwd": site.out / "new", "unless": "test -e done"}})
+    assert "would run: touch done" in site.apply("demo", "--dry-run").stdout and made(site) == []
+
+
 def test_check_finds_syntax_errors_and_missing_programs(site):
     steps(site, {"command": "if true; then touch ran"}, {"command": "true", "unless": "echo 'open"},
           {"command": "umask 077; touch ran | no-such-program"})
