@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 static const Option alarms_options[] = {
-    {"waive", 0, "CLASS", "Stop holding this class against the host. It is recorded in the history"},
-    {"reason", 0, "TEXT", "Why it is waived"},
+    {"waive", 0, "CLASS", "Stop holding this class against the host. It is recorded in the history."},
+    {"reason", 0, "TEXT", "Why it is waived."},
     {0},
 };
 
@@ -58,7 +58,7 @@ static int alarms_main(Run *run, const Args *args)
 static const CliCommand alarms_command = {
     .name = "alarms",
     .synopsis = "[--waive CLASS --reason TEXT]",
-    .summary = "List the active alarms, or waive a class that is owed",
+    .summary = "List the active alarms, or waive a class that is owed.",
     .options = {alarms_options, asking_options},
     .reports = true,
     .main = alarms_main,

@@ -5,12 +5,12 @@
 #include "state/names.h"
 
 static const Option request_options[] = {
-    {"class", 0, "NAME...", "The classes to apply"},
-    {"wait", 0, NULL, "Wait until the request has been applied, or has failed"},
-    {"config-uuid", 0, "UUID", "The configuration that this makes the target; a new one by default"},
-    {"personality", 0, "NAME...", "Apply only if the host has one of these personalities"},
-    {"host-uuid", 0, "UUID...", "Apply only if the host is one of these"},
-    {"reboot-required", 0, NULL, "Keep the alarm until the classes succeed after a reboot"},
+    {"class", 0, "NAME...", "The classes to apply."},
+    {"wait", 0, NULL, "Wait until the request has been applied, or has failed."},
+    {"config-uuid", 0, "UUID", "The configuration that this makes the target; a new one by default."},
+    {"personality", 0, "NAME...", "Apply only if the host has one of these personalities."},
+    {"host-uuid", 0, "UUID...", "Apply only if the host is one of these."},
+    {"reboot-required", 0, NULL, "Keep the alarm until the classes succeed after a reboot."},
     {0},
 };
 
@@ -78,7 +78,7 @@ static int request_main(Run *run, const Args *args)
 static const CliCommand request_command = {
     .name = "request",
     .synopsis = "--class NAME... [--wait]",
-    .summary = "Ask the daemon to apply classes",
+    .summary = "Ask the daemon to apply classes.",
     .options = {request_options, asking_options},
     .reports = true,
     .main = request_main,

@@ -14,7 +14,7 @@
 #define LOG_JSON_SIZE_MAX (256 * MIB)
 
 static const Option runs_options[] = {
-    {"last", 'n', "COUNT", "Show so many runs; 20 by default, and all of them with --json"},
+    {"last", 'n', "COUNT", "Show so many runs; 20 by default, and all of them with --json."},
     {0},
 };
 
@@ -143,7 +143,7 @@ static int log_main(Run *run, const Args *args)
 static const CliCommand runs_command = {
     .name = "runs",
     .synopsis = "",
-    .summary = "List the latest runs, newest first",
+    .summary = "List the latest runs, newest first.",
     .options = {runs_options},
     .reports = true,
     .main = runs_main,
@@ -153,7 +153,7 @@ REGISTER(commands, runs_command);
 static const CliCommand log_command = {
     .name = "log",
     .synopsis = "[RUN]",
-    .summary = "Print the log of a run; of the latest by default",
+    .summary = "Print the log of a run; of the latest by default.",
     .operands_max = 1,
     .reports = true,
     .main = log_main,

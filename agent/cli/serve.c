@@ -9,7 +9,7 @@ static int serve_main(Run *run, const Args *args)
 static const CliCommand serve_command = {
     .name = "serve",
     .synopsis = "",
-    .summary = "Take requests on the socket, and apply them one at a time",
+    .summary = "Take requests on the socket, and apply them one at a time.",
     .main = serve_main,
 };
 REGISTER(commands, serve_command);

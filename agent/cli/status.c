@@ -76,7 +76,7 @@ static int status_main(Run *run, const Args *args)
 static const CliCommand status_command = {
     .name = "status",
     .synopsis = "",
-    .summary = "Show what is applied, what is owed, and what the agent is waiting for",
+    .summary = "Show what is applied, what is owed, and what the agent is waiting for.",
     .options = {asking_options},
     .reports = true,
     .main = status_main,
