@@ -114,13 +114,6 @@ static int read_level(Run *run, const YamlNode *entry, const YamlNode *defaults,
     return read_locations(run, entry, level);
 }
 
-/* NULL also for a key with no value. */
-static const YamlNode *get_set(const YamlNode *map, const char *key)
-{
-    const YamlNode *node = yaml_get(map, key);
-    return node && !yaml_is_null(node) ? node : NULL;
-}
-
 static int read_levels(Run *run, const YamlNode *list, const YamlNode *defaults, Level model,
                        LevelList *levels)
 {
@@ -143,9 +136,9 @@ static int read_version_5(Run *run, const YamlNode *config, Level model, bool in
                                        "default_hierarchy", "plan_hierarchy", NULL};
     static const char *const default_keys[] = {"datadir",    "options",  "data_hash",
                                                "lookup_key", "data_dig", NULL};
-    const YamlNode *defaults = get_set(config, "defaults");
-    const YamlNode *levels = get_set(config, "hierarchy");
-    const YamlNode *default_levels = get_set(config, "default_hierarchy");
+    const YamlNode *defaults = yaml_get_set(config, "defaults");
+    const YamlNode *levels = yaml_get_set(config, "hierarchy");
+    const YamlNode *default_levels = yaml_get_set(config, "default_hierarchy");
     TRY(check_keys(run, config, keys, "hiera.yaml"));
     if (defaults)
         TRY(check_keys(run, defaults, default_keys, "'defaults'"));
@@ -159,8 +152,8 @@ static int read_version_5(Run *run, const YamlNode *config, Level model, bool in
         return read_levels(run, levels, defaults, model, &hierarchy->levels);
 
     model.name = "Common";
-    if (get_set(defaults, "datadir"))
-        TRY(read_text(run, get_set(defaults, "datadir"), "'datadir'", &model.datadir));
+    if (yaml_get_set(defaults, "datadir"))
+        TRY(read_text(run, yaml_get_set(defaults, "datadir"), "'datadir'", &model.datadir));
     TRY(read_backend(run, config, defaults, &model));
     vec_push(run, &model.patterns, STR("common.yaml"));
     vec_push(run, &hierarchy->levels, model);
@@ -173,9 +166,9 @@ static int add_version_3_backend(Run *run, const YamlNode *config, Str backend, 
     level.name = str_c(run, backend);
     level.json = str_is(backend, "json");
     if (!level.json && !str_is(backend, "yaml"))
-        return error_unsupported(run, get_set(config, "backends")->pos,
+        return error_unsupported(run, yaml_get_set(config, "backends")->pos,
                                  "the Hiera backend '%s' is not supported; use yaml or json", level.name);
-    const YamlNode *datadir = get_set(get_set(config, level.name), "datadir");
+    const YamlNode *datadir = yaml_get_set(yaml_get_set(config, level.name), "datadir");
     if (!datadir)
         return error_set(run, config->pos,
                          "hiera.yaml needs 'version: 5', or a ':datadir:' for its %s backend", level.name);
@@ -191,19 +184,19 @@ static int add_version_3_backend(Run *run, const YamlNode *config, Str backend, 
 /* StarlingX used this form up to 2022. */
 static int read_version_3(Run *run, const YamlNode *config, Level model, Hierarchy *hierarchy)
 {
-    const YamlNode *behaviour = get_set(config, "merge_behavior");
+    const YamlNode *behaviour = yaml_get_set(config, "merge_behavior");
     if (behaviour && !value_identical(behaviour->value, value_text("native")))
         return error_unsupported(run, behaviour->pos,
                                  "':merge_behavior:' is not supported; use lookup_options");
 
     StrList backends = {0}, names = {0};
-    if (get_set(config, "backends"))
-        TRY(read_texts(run, get_set(config, "backends"), "a backend", &backends));
+    if (yaml_get_set(config, "backends"))
+        TRY(read_texts(run, yaml_get_set(config, "backends"), "a backend", &backends));
     else
         vec_push(run, &backends, STR("yaml"));
-    if (!get_set(config, "hierarchy"))
+    if (!yaml_get_set(config, "hierarchy"))
         names = str_split(run, STR("nodes/%{::trusted.certname} common"), STR(" "));
-    else if (read_texts(run, get_set(config, "hierarchy"), "a level", &names) < 0)
+    else if (read_texts(run, yaml_get_set(config, "hierarchy"), "a level", &names) < 0)
         return error_wrap(run, NO_POS, "hiera.yaml lacks 'version: 5', so it is read as version 3");
 
     model.root = ".";
@@ -221,7 +214,7 @@ int hierarchy_read(Run *run, const char *path, bool in_module, Hierarchy *ret_hi
 
     Hierarchy hierarchy = {0};
     Level model = {.root = str_c(run, path_parent(str_from(path))), .pos = config->pos};
-    const YamlNode *version = get_set(config, "version");
+    const YamlNode *version = yaml_get_set(config, "version");
     if (yaml_is_null(config)) {
         *ret_hierarchy = hierarchy;
         return 1;

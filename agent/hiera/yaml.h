@@ -68,10 +68,10 @@ int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root);
 /* NULL if the node is not a map or lacks the key. */
 const YamlPair *yaml_find(const YamlNode *map, Value key);
 const YamlNode *yaml_get(const YamlNode *map, const char *key);
+/* NULL also for a key with no value. */
+const YamlNode *yaml_get_set(const YamlNode *map, const char *key);
 /* `null`, `~` or nothing. */
 bool yaml_is_null(const YamlNode *node);
-/* "a list", "a map", "text", "nothing": for messages. */
-const char *yaml_kind_name(const YamlNode *node);
 /* Fails, suggesting the nearest, unless the key is one of `known`, which ends with NULL. */
 int yaml_check_key(Run *run, const YamlNode *key, const char *const *known, const char *owner);
 /* Fails with "SUBJECT must be a list, not text" unless the node is of that kind, and is not null. */

@@ -17,6 +17,12 @@ const YamlNode *yaml_get(const YamlNode *map, const char *key)
     return pair ? pair->value : NULL;
 }
 
+const YamlNode *yaml_get_set(const YamlNode *map, const char *key)
+{
+    const YamlNode *node = yaml_get(map, key);
+    return node && !yaml_is_null(node) ? node : NULL;
+}
+
 bool yaml_is_null(const YamlNode *node)
 {
     return node->value.kind == VALUE_UNDEF;
@@ -25,11 +31,6 @@ bool yaml_is_null(const YamlNode *node)
 static const char *kind_name(YamlKind kind)
 {
     return kind == YAML_KIND_LIST ? "a list" : kind == YAML_KIND_MAP ? "a map" : "text";
-}
-
-const char *yaml_kind_name(const YamlNode *node)
-{
-    return yaml_is_null(node) ? "nothing" : kind_name(node->kind);
 }
 
 int yaml_expect(Run *run, const YamlNode *node, YamlKind kind, const char *subject)

@@ -4,16 +4,9 @@
 #include <ctype.h>
 #include <string.h>
 
-/* NULL also for a key with no value. */
-static const YamlNode *field(const YamlNode *map, const char *key)
-{
-    const YamlNode *node = yaml_get(map, key);
-    return node && !yaml_is_null(node) ? node : NULL;
-}
-
 static int read_text_field(Run *run, const YamlNode *map, const char *key, Str *text)
 {
-    const YamlNode *node = field(map, key);
+    const YamlNode *node = yaml_get_set(map, key);
     if (node) {
         TRY(yaml_expect(run, node, YAML_KIND_SCALAR, text_format(run, "'%s'", key)));
         *text = node->text;
@@ -64,7 +57,7 @@ static int read_parameter_fields(Run *run, const ClassText *class, const YamlNod
         TRY(yaml_recover(run, class->errors, yaml_check_key(run, pair->key, keys, subject)));
     TRY(read_text_field(run, fields, "description", &parameter->description));
 
-    const YamlNode *type = field(fields, "type"), *fallback = yaml_get(fields, "default");
+    const YamlNode *type = yaml_get_set(fields, "type"), *fallback = yaml_get(fields, "default");
     if (type)
         TRY(yaml_recover(run, class->errors, read_type(run, type, &parameter->type)));
     if (fallback)
@@ -175,10 +168,11 @@ int yaml_definition_read(Run *run, const ClassText *class, const Node **ret_clas
     TRY(yaml_recover(run, class->errors,
                      read_text_field(run, fields, "description", &definition->description)));
     TRY(yaml_recover(run, class->errors, read_text_field(run, fields, "sandbox", &definition->sandbox)));
-    TRY(yaml_recover(run, class->errors,
-                     read_parameters(run, class, field(fields, "parameters"), &definition->parameters)));
-    TRY(yaml_recover(run, class->errors, read_includes(run, field(fields, "include"), body)));
-    TRY(yaml_recover(run, class->errors, read_steps(run, class, field(fields, "steps"), body)));
+    TRY(yaml_recover(
+        run, class->errors,
+        read_parameters(run, class, yaml_get_set(fields, "parameters"), &definition->parameters)));
+    TRY(yaml_recover(run, class->errors, read_includes(run, yaml_get_set(fields, "include"), body)));
+    TRY(yaml_recover(run, class->errors, read_steps(run, class, yaml_get_set(fields, "steps"), body)));
     node->definition = definition;
     *ret_class = node;
     return 0;
