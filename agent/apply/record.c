@@ -62,7 +62,7 @@ int record_finish(Run *run, const Job *job, Record *record, const Outcome *outco
     RunEnd end = summarise(run, outcome);
     if (history_finish(run, record->state, record->number, &end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");
-    fd_close(&record->lock_fd);
+    lock_release_run(&record->lock_fd);
     /* The daemon tells of what its own requests bring about. */
     if (!job->request)
         alarm_notify(run, record->state);
@@ -74,5 +74,5 @@ void record_close(Record *record)
     if (record->log_fd >= 0)
         log_remove_sink(record->run, record->log_fd);
     fd_close(&record->log_fd);
-    fd_close(&record->lock_fd);
+    lock_release_run(&record->lock_fd);
 }

@@ -59,7 +59,7 @@ static json_t *json_from_claim(Run *run, const LedgerClaim *stored, const StrLis
 
 static int forget(Run *run, State *state, const char *name)
 {
-    AUTO_CLOSE int lock_fd = -1;
+    AUTO_RUN_LOCK int lock_fd = -1;
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(lock_take_run(run, state_config(state), &lock_fd));
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));

@@ -29,7 +29,7 @@ typedef struct Assignment {
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const Request *request)
 {
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
-    AUTO_CLOSE int lock = -1;
+    AUTO_RUN_LOCK int lock = -1;
     if (!request->dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
         return run->error;
     if (supervisor->runner.only_waits)

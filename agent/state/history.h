@@ -1,6 +1,6 @@
 /* The record of runs. A real run goes:
  *
- *     lock_take_run, state_open, history_begin, (compile and apply), history_finish, close the lock,
+ *     lock_take_run, state_open, history_begin, (compile and apply), history_finish, lock_release_run,
  *     and, if it serves no stored request, alarm_notify.
  *
  * Only history_finish waits for the disk, unless the run has a request or a config uuid. */

@@ -2,12 +2,16 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "sys/process/keeper.h"
 #include "sys/trust.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define LOCK_STEPS "steps.lock"
 
 int lock_make_private_folder(Run *run, const char *path)
 {
@@ -75,6 +79,33 @@ int lock_take(Run *run, const Config *config, const char *name, bool wait, int *
     return taken;
 }
 
+/* A killed run loses the run lock at once, while its step is still being ended. What that step does last must
+ * not come after the next run's changes. So the run's keepers share a second lock with it, by flock(). */
+static int steps_fd = -1;
+
+static int take_steps_lock(Run *run, const Config *config)
+{
+    if (steps_fd >= 0)
+        return 0;
+    AUTO_CLOSE int fd = open_lock(run, config, LOCK_STEPS);
+    TRY(fd);
+    if (flock(fd, LOCK_EX) < 0)
+        return error_errno(run, errno, "cannot take the lock '%s'", LOCK_STEPS);
+    steps_fd = fd_take(&fd);
+    keeper_lend(steps_fd);
+    return 0;
+}
+
+void lock_release_run(int *fd)
+{
+    if (*fd >= 0 && steps_fd >= 0) {
+        keeper_lend(-1);
+        flock(steps_fd, LOCK_UN);
+        fd_close(&steps_fd);
+    }
+    fd_close(fd);
+}
+
 int lock_take_run(Run *run, const Config *config, int *ret_fd)
 {
     AUTO_CLOSE int fd = open_lock(run, config, LOCK_RUN);
@@ -84,6 +115,7 @@ int lock_take_run(Run *run, const Config *config, int *ret_fd)
         taken = take(run, fd, LOCK_RUN, true);
     }
     TRY(taken);
+    TRY(take_steps_lock(run, config));
     /* The daemon learns of a run's start from this, and of its end from the closing of the file. */
     futimens(fd, NULL);
     *ret_fd = fd_take(&fd);

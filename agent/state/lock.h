@@ -10,9 +10,12 @@
 /* A holder in another namespace of processes. */
 #define LOCK_HOLDER_UNKNOWN (-1)
 
-/* Takes the run lock, and holds it until *ret_fd is closed. If it has to wait, it logs for whom. A signal
- * whose handler lacks SA_RESTART ends the wait with an error. A process that has the lock gets it at once. */
+/* Takes the run lock. If it has to wait, it logs for whom; it also waits for the step of a killed run to end.
+ * A signal whose handler lacks SA_RESTART ends the wait with an error. A process that has the lock gets it at
+ * once. */
 int lock_take_run(Run *run, const Config *config, int *ret_fd);
+void lock_release_run(int *fd);
+#define AUTO_RUN_LOCK CLEANUP(lock_release_run)
 
 /* Any lock by its file's name. Without `wait`: 1, or 0 if another process has it. */
 int lock_take(Run *run, const Config *config, const char *name, bool wait, int *ret_fd);

@@ -262,8 +262,20 @@ static int set_lazy(Run *run, State *state, bool lazy)
     return 0;
 }
 
+/* What is stored in a file that was removed or replaced would be acknowledged, and then lost. */
+static void disconnect_if_moved(State *state)
+{
+    int moved = 0;
+    if (state->db && state->depth == 0)
+        sqlite3_file_control(state->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved)
+        state_disconnect(state);
+}
+
 int state_begin(Run *run, State *state, Durability durability, Transaction *transaction)
 {
+    if (durability != STATE_LAZY)
+        disconnect_if_moved(state);
     TRY(check_ready(run, state));
     TRY(set_lazy(run, state, durability == STATE_LAZY));
     const char *begin = durability == STATE_READING ? "BEGIN" : "BEGIN IMMEDIATE";

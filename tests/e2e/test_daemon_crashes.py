@@ -158,6 +158,27 @@ def test_a_worker_that_is_killed_ends_only_its_run(site, held):
     check_cut_short(site, held, "killed by signal 9")
 
 
+def test_the_step_of_a_killed_worker_ends_before_the_next_run_begins(site):
+    site.define("dying", {"exec": {"title": "trap", "cwd": site.out, "command":
+                                   "trap 'sleep 0.3; echo dying >>order' TERM; touch in; sleep 60 & wait"}})
+    site.define("next", {"exec": {"title": "note", "cwd": site.out, "command": "echo next >>order"}})
+    with Daemon(site) as daemon:
+        daemon.request("dying", wait=False)
+        wait_until((site.out / "in").exists)
+        os.kill(daemon.child("agent"), signal.SIGKILL)
+        assert daemon.request("next")["state"] == "applied"
+    assert (site.out / "order").read_text().split() == ["dying", "next"]
+
+
+def test_a_database_that_is_removed_under_the_daemon_takes_no_request(site):
+    site.define("quick")
+    with Daemon(site) as daemon:
+        daemon.request("quick")
+        (site.root / "state/state.db").unlink()
+        for message in (apply_call("quick", wait=False), {"method": "status"}):
+            assert "state.db" in daemon.refusal(message)
+
+
 def test_the_worker_of_a_killed_supervisor_ends_its_step_before_anything_else_runs(site, held):
     held.process.kill()
     held.process.wait()

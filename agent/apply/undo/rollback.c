@@ -162,7 +162,7 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
                 (StepResult){str_from(file->path), file->failed, str_from(file->failed ? file->reason : "")});
     }
     TRY(history_finish(run, record->state, rollback->run, &end));
-    fd_close(&record->lock_fd);
+    lock_release_run(&record->lock_fd);
     alarm_notify(run, record->state);
     run->error = error;
     return error ? -1 : 0;

@@ -26,6 +26,7 @@
     "setsid umask vfork wait4 write"
 
 #define SOCKET_FD 3
+#define LENT_FD 4
 #define KILL_INTERVAL_MS 20
 
 typedef struct Watch {
@@ -177,19 +178,22 @@ static bool serve_request(Watch *watch)
     return !watch->report.retiring;
 }
 
-/* It may outlive a killed agent by a moment, and must then hold no lock and no pipe of the agent's caller. */
-static int shed_descriptors(int socket)
+/* It may outlive a killed agent by a moment, and must then hold only what it was lent. */
+static int shed_descriptors(int socket, int lent)
 {
+    if (lent >= 0)
+        TRY(lent = fcntl(lent, F_DUPFD, LENT_FD));
     TRY(dup2(socket, SOCKET_FD));
     int null = open("/dev/null", O_RDWR);
     TRY(null);
     for (int fd = 0; fd < SOCKET_FD; fd++)
         TRY(dup2(null, fd));
-    closefrom(SOCKET_FD + 1);
+    TRY(dup2(lent >= 0 ? lent : STDIN_FILENO, LENT_FD));
+    closefrom(LENT_FD + 1);
     return 0;
 }
 
-void keeper_main(int socket, const Sandbox *sandbox)
+void keeper_main(int socket, int lent_fd, const Sandbox *sandbox)
 {
     Watch watch = {.agent = getppid(), .listener = -1};
     sigset_t all;
@@ -198,7 +202,7 @@ void keeper_main(int socket, const Sandbox *sandbox)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     setsid();
     prctl(PR_SET_NAME, "step-keeper");
-    if (shed_descriptors(socket) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
+    if (shed_descriptors(socket, lent_fd) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
         (watch.signals = signalfd(-1, &all, SFD_CLOEXEC)) < 0)
         _exit(1);
 

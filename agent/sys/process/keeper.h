@@ -4,7 +4,7 @@
  * command's tree, with no cgroup. A keeper also loads its sandbox once, for all its commands, and learns what
  * was refused.
  *
- * Only the spawner uses this. keeper.c is the keeper's side, and keepers.c the agent's. */
+ * Only the spawner and the run lock use this. keeper.c is the keeper's side, and keepers.c the agent's. */
 #pragma once
 
 #include "sys/process/launch.h"
@@ -30,7 +30,10 @@ typedef struct KeeperReport {
 } KeeperReport;
 
 /* In a new child: serves the socket until its end, which also ends a running command's tree. */
-__attribute__((noreturn)) void keeper_main(int socket, const Sandbox *sandbox);
+__attribute__((noreturn)) void keeper_main(int socket, int lent_fd, const Sandbox *sandbox);
+
+/* Keepers that start from now on hold this descriptor open until they end. No command gets it. -1 is none. */
+void keeper_lend(int fd);
 
 typedef struct Keeper Keeper;
 

@@ -21,6 +21,12 @@ struct Keeper {
 };
 
 static Keeper keepers[KEEPERS_MAX];
+static int lent_fd = -1;
+
+void keeper_lend(int fd)
+{
+    lent_fd = fd;
+}
 
 static void retire(Keeper *keeper)
 {
@@ -63,7 +69,7 @@ static int hire(Run *run, const Sandbox *sandbox, Keeper *keeper)
     if (pid < 0)
         return error_errno(run, errno, "cannot start a process");
     if (pid == 0)
-        keeper_main(theirs, sandbox);
+        keeper_main(theirs, lent_fd, sandbox);
     *keeper = (Keeper){pid, fd_take(&ours), sandbox_serial(sandbox)};
     run_defer(run, retire_all, NULL);
     return 0;
