@@ -34,8 +34,7 @@ size_t channel_unsent(const Channel *channel);
 
 /* Reads some of what has arrived: 1, or 0 once the other end will send no more. */
 int channel_fill(Run *run, Channel *channel);
-/* Takes a whole line of what was read, into the arena: 1, or 0 if there is none yet. A long one is an error.
- */
+/* Takes a whole line of what was read, into the arena: 1, or 0 if there is none. A long one fails. */
 int channel_next_line(Run *run, Channel *channel, size_t size_max, Str *ret_line);
 /* The same, parsed. The caller owns the object. */
 int channel_next(Run *run, Channel *channel, json_t **ret_message);
@@ -46,8 +45,7 @@ void channel_drop_line(Channel *channel);
 int channel_end_line(Run *run, Channel *channel);
 void channel_drop_input(Channel *channel);
 
-/* Sends what is queued and waits for a line: 1, or 0 if the other end has gone. A negative timeout is none.
- */
+/* Sends what is queued and waits for a line: 1, or 0 if the peer has gone. A negative timeout is none. */
 int channel_wait_line(Run *run, Channel *channel, int timeout_ms, Str *ret_line);
 int channel_wait(Run *run, Channel *channel, int timeout_ms, json_t **ret_message);
 

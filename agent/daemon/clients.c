@@ -237,8 +237,7 @@ static Connection *finish_line(Clients *clients)
     return connection;
 }
 
-/* 1 once it is answered, or 0 if it waits. The peer is checked for each call, since a reload may shut it out.
- */
+/* 1 once it is answered, or 0 if it waits. The peer is checked again: a reload may have shut it out. */
 static int answer_call(Run *run, Connection *connection, const json_t *message)
 {
     Supervisor *supervisor = connection->supervisor;

@@ -8,8 +8,7 @@
 /* Where the program finds its end of the channel. */
 #define CONFINE_CHANNEL_FD 3
 
-/* Adds the program's own rules, with seccomp_rule_add(filter, SCMP_ACT_ALLOW, ...): 0, or a negative errno.
- */
+/* Adds the program's own SCMP_ACT_ALLOW rules: 0, or a negative errno. */
 typedef int ConfineRules(scmp_filter_ctx filter);
 
 /* Becomes the user that the arguments name, with no groups, capabilities or way to gain any, and loads the

@@ -21,8 +21,7 @@ typedef struct Event {
 
 /* Calls back whenever `fd` is ready for these events of poll(), such as POLLIN. With 0 it stops watching. */
 void loop_watch(Event *event, int fd, short poll_events);
-/* Calls back once, after the delay. It replaces an earlier deadline, and a negative delay only removes that.
- */
+/* Calls back once, after the delay. It replaces an earlier deadline, which a negative delay only removes. */
 void loop_after(Event *event, int64_t delay_ms);
 /* Ends both. Call it before closing the descriptor. */
 void loop_cancel(Event *event);

@@ -4,8 +4,7 @@
 #include "base/json.h"
 #include "config/config.h"
 
-/* Makes the socket, in place of one that a dead agent left. It gives a descriptor that does not block, or -1.
- */
+/* Makes the socket, in place of one that a dead agent left: a descriptor that does not block, or -1. */
 int socket_listen(Run *run, const char *path);
 
 /* Fails unless the kernel says that the peer is root, our own user, or one that `socket` in agent.conf

@@ -19,9 +19,6 @@
 /* A listener that dies so often before it is first up is not going to work. */
 #define LISTENER_FIRST_TRIES_MAX 3
 
-/* Keeps the table from being empty, in which case the linker would not make it. */
-static const Extension no_extension = {"none"};
-REGISTER(extensions, no_extension);
 DECLARE_REGISTRY(extensions);
 
 /* What lives only in this file. */

@@ -1,5 +1,4 @@
-/* A forked copy of the supervisor that does one piece of work, so that a crash, a leak or a wait ends with
- * it. */
+/* A forked copy of the supervisor for one piece of work, so that a crash, a leak or a wait ends with it. */
 #pragma once
 
 #include "daemon/loop.h"

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "state/lock.h"
 #include "state/names.h"
+#include "state/origin.h"
 #include "state/owed.h"
 #include "state/queue.h"
 #include "state/tables.h"
@@ -186,7 +187,7 @@ static int claim_request(Run *run, State *state, const RunRecord *record)
 
 int history_begin(Run *run, State *state, const RunStart *start, int64_t *ret_number, int *ret_log_fd)
 {
-    const char *boot_id = start->boot_id, *hieradata = owed_hieradata(run, state_config(state), start->site);
+    const char *boot_id = start->boot_id, *hieradata = origin_of(run, state_config(state), start->site);
     if (start->config_uuid && !name_is_identifier(str_from(start->config_uuid)))
         return error_set(run, NO_POS, "'%s' is not a config uuid, which has only letters, digits and hyphens",
                          start->config_uuid);

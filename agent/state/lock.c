@@ -23,8 +23,7 @@ int lock_make_private_folder(Run *run, const char *path)
     if ((status.st_mode & 077) == 0 || status.st_uid != geteuid())
         return 0;
 
-    /* A folder with other things in it, such as /var/log, is not ours to close. Our files in it are private.
-     */
+    /* A folder with other things in it, such as /var/log, is not ours to close. Our files are private. */
     StrList names;
     TRY(io_list_directory(run, AT_FDCWD, path, &names));
     if (names.count == 0 && !(status.st_mode & S_ISVTX) && chmod(path, 0700) < 0)

@@ -6,78 +6,18 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "state/alarm.h"
+#include "state/origin.h"
 #include "state/tables.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
-#define NO_HIERADATA "(none)"
-/* Between the folder and the rest of what says which data a run reads. */
-#define VARIANT_MARK STR(" (with ")
 
 /* The values of demands.state. */
 #define OWED "0"
 #define SUCCEEDED "1"
 #define WAIVED "2"
-
-static Str module_path_text(Run *run, const TextList *folders)
-{
-    StrList real = {0};
-    FOR_EACH (folder, folders)
-        vec_push(run, &real, str_from(path_absolute(run, *folder)));
-    return str_join(run, &real, STR(":"));
-}
-
-/* How the options make a run read other files than agent.conf alone would. */
-static StrList variants_of(Run *run, const Config *config, const SiteOptions *site)
-{
-    StrList variants = {0};
-    const StrList *personalities = &config->host.personalities;
-    if (site->host && strcmp(site->host, config->host.name) != 0)
-        vec_push(run, &variants, str_format(run, "host %s", site->host));
-    if (site->personality && !(personalities->count && str_is(personalities->items[0], site->personality)))
-        vec_push(run, &variants, str_format(run, "personality %s", site->personality));
-    if (site->facts_file)
-        vec_push(run, &variants, str_format(run, "the facts of %s", site->facts_file));
-    Str modules = module_path_text(run, &site->module_path);
-    if (modules.len && !str_equal(modules, module_path_text(run, &config->paths.modules)))
-        vec_push(run, &variants, str_format(run, "the modules of %.*s", STR_ARG(modules)));
-    return variants;
-}
-
-const char *owed_hieradata(Run *run, const Config *config, const SiteOptions *site)
-{
-    static const SiteOptions none;
-    site = site ? site : &none;
-    const char *path = site->hiera_config ? site->hiera_config
-                       : site->hieradata  ? site->hieradata
-                                          : config->paths.hieradata;
-    if (path && site->hiera_config && str_is(path_name(str_from(path)), "hiera.yaml"))
-        path = str_c(run, path_parent(str_from(path)));
-    if (!path)
-        path = NO_HIERADATA;
-    else if (path[0] != '/')
-        path = path_absolute(run, path);
-
-    StrList variants = variants_of(run, config, site);
-    if (variants.count == 0)
-        return path;
-    return text_format(run, "%s%.*s%.*s)", path, STR_ARG(VARIANT_MARK),
-                       STR_ARG(str_join(run, &variants, STR(", "))));
-}
-
-/* Links are followed now and not when the request came, so `current -> release-7` may have moved on. */
-static bool is_same_hieradata(Run *run, const char *one, const char *other)
-{
-    if (strcmp(one, other) == 0)
-        return true;
-    Str paths[2], variants[2];
-    str_cut(str_from(one), VARIANT_MARK, &paths[0], &variants[0]);
-    str_cut(str_from(other), VARIANT_MARK, &paths[1], &variants[1]);
-    return path_is_absolute(paths[0]) && path_is_absolute(paths[1]) && str_equal(variants[0], variants[1]) &&
-           strcmp(path_absolute(run, str_c(run, paths[0])), path_absolute(run, str_c(run, paths[1]))) == 0;
-}
 
 int owed_boot_id(Run *run, const char **ret_boot_id)
 {
@@ -223,7 +163,7 @@ int owed_all_succeeded(Run *run, State *state, const StrList *classes, const cha
         TRY(state_query_row(run, state, &row,
                             "SELECT hieradata FROM demands WHERE class = ? AND state = " SUCCEEDED,
                             SQL_STR(*name)));
-        if (!row || !is_same_hieradata(run, row[0].text.ptr, hieradata))
+        if (!row || !origin_is_same(run, row[0].text.ptr, hieradata))
             return 0;
     }
     return 1;
@@ -294,7 +234,7 @@ static int set_reason(Run *run, State *state, const Debt *debt, Str reason)
 static int settle_failure(Run *run, State *state, const RunRecord *record, const Debt *debt, Str failure)
 {
     /* A trial on other data must not hide why the request failed. */
-    if (!failure.len || !(record->request || is_same_hieradata(run, debt->hieradata, record->hieradata)))
+    if (!failure.len || !(record->request || origin_is_same(run, debt->hieradata, record->hieradata)))
         return 0;
     return set_reason(run, state, debt,
                       str_format(run, "failed in run %" PRId64 ": %.*s", record->number, STR_ARG(failure)));
@@ -307,7 +247,7 @@ static int settle_success(Run *run, State *state, const RunRecord *record, const
     bool overtaken = record->request && debt->request > record->request;
     if (overtaken || record->number <= debt->after_run)
         return 0;
-    if (!is_same_hieradata(run, debt->hieradata, record->hieradata)) {
+    if (!origin_is_same(run, debt->hieradata, record->hieradata)) {
         log_notice(run, "%.*s stays owed: it was requested on the data %s, and this run read %s",
                    STR_ARG(debt->class_name), debt->hieradata, record->hieradata);
         return 0;

@@ -9,8 +9,6 @@
 /* The alarm's reason names so many classes, and counts the rest. */
 #define OWED_NAMED_MAX 10
 
-/* Which data a run reads, as text that is the same for the same data. `site` may be NULL. */
-const char *owed_hieradata(Run *run, const Config *config, const SiteOptions *site);
 /* This boot's id. */
 int owed_boot_id(Run *run, const char **ret_boot_id);
 /* A class's name as the catalog has it: in lower case, with no leading "::". */
@@ -18,7 +16,7 @@ Str owed_class_name(Run *run, Str name);
 
 typedef struct Demand {
     StrList classes;
-    const char *hieradata;   /* From owed_hieradata, or a RunRecord. */
+    const char *hieradata;   /* From origin_of, or a RunRecord. */
     int64_t request;         /* Or 0. */
     const char *config_uuid; /* The new target; NULL keeps the target. */
     const char *reboot_from; /* A boot id: only a run in another boot counts. Or NULL. */
@@ -30,8 +28,7 @@ typedef struct Demand {
 int owed_add(Run *run, State *state, const Demand *demand);
 /* Lets a class off, on the record. It is an error if the class is not owed. */
 int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
-/* 1 if each class was last asked for on this hieradata and has succeeded since, or 0. A waived one has not.
- */
+/* 1 if each class was last asked for on this hieradata and has succeeded since, not been waived; or 0. */
 int owed_all_succeeded(Run *run, State *state, const StrList *classes, const char *hieradata);
 
 typedef struct OwedClass {

@@ -1,5 +1,6 @@
 #include "state/queue.h"
 #include "base/clock.h"
+#include "state/origin.h"
 #include "state/owed.h"
 #include "state/tables.h"
 
@@ -100,7 +101,7 @@ static int find_delivery(Run *run, State *state, Request *request)
 static const char *hieradata_of(Run *run, const State *state, const Request *request)
 {
     SiteOptions site = {.hieradata = request->hieradata, .personality = request->personality};
-    return owed_hieradata(run, state_config(state), &site);
+    return origin_of(run, state_config(state), &site);
 }
 
 /* What is known of the same request, with the same uuid and config_dict, having come before. */

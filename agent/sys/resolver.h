@@ -1,5 +1,4 @@
-/* For the writer: walks a path one component at a time, on descriptors, so that no link is followed unseen.
- */
+/* Walks the writer's paths one component at a time, on descriptors, so that no link is followed unseen. */
 #pragma once
 
 #include "base/map.h"

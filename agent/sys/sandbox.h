@@ -6,9 +6,7 @@
 #define SANDBOX_STANDARD "standard"     /* The default for YAML steps. */
 #define SANDBOX_UNCONFINED "unconfined" /* The default for .pp resources: daemons inherit a filter. */
 
-/* A site's own profile. In agent.conf:
- *   sandboxes = ( { name = "no-mounts"; base = "standard"; deny = ["@mount", "chroot"]; allow = ["reboot"]; }
- * ); Entries are system calls, or groups of them whose names start with '@'. */
+/* A site's own profile, from `sandboxes` in agent.conf. Entries are system calls, or '@' groups of them. */
 typedef struct SandboxProfile {
     const char *name;
     const char *base; /* A built-in profile; NULL for "standard". */

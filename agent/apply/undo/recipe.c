@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "lang/value_json.h"
+#include "state/origin.h"
 #include "state/owed.h"
 
 const char *recipe_class_name(Run *run, const Resource *resource)
@@ -55,7 +56,7 @@ static bool has_subscribers(const Catalog *catalog)
 
 Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog)
 {
-    Recipe recipe = {*job, owed_hieradata(run, job->config, &job->site), has_subscribers(catalog)};
+    Recipe recipe = {*job, origin_of(run, job->config, &job->site), has_subscribers(catalog)};
     Map includes = find_includes(run, catalog);
     FOR_EACH (class, &job->classes) {
         Str name = owed_class_name(run, *class);

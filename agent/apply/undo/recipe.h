@@ -7,7 +7,7 @@
 
 typedef struct Recipe {
     Job job;
-    const char *hieradata; /* As owed_hieradata has it. */
+    const char *hieradata; /* As origin_of has it. */
     bool has_subscribers;  /* If not, there is nothing to refresh, and no need to compile. */
     Map covers;            /* From each class that was asked for to a StrList of those that it brings in. */
 } Recipe;
