@@ -127,11 +127,8 @@ static int withdraw(Run *run, const Args *args, const char *name)
         return error_set(run, NO_POS,
                          "no key of trusted_keys has signed a standing request '%s'; see 'agent fleet'",
                          name);
-    const PublicKey *own = &view->key->public_key;
-    if (!key_equal(own, &standing->signer) && !keyring_find(&view->trusted, own))
-        return error_set(run, NO_POS,
-                         "the key %s is not in trusted_keys, so hosts would not heed the withdrawal",
-                         key_label(run, own));
+    if (!key_equal(&view->key->public_key, &standing->signer))
+        TRY(view_check_key(view));
 
     FleetOrder order = *standing;
     order.id = wire_random_id(run);
@@ -163,6 +160,8 @@ static int fanout_main(Run *run, const Args *args)
                          "no host matches (%s); 'agent fleet' lists the hosts, and --standing "
                          "would wait for one",
                          target);
+    if (!count)
+        TRY(view_check_key(rollout->view));
     if (order->standing)
         order->issued_ms = next_issue_time(rollout->view, order->standing);
     if (count)

@@ -169,9 +169,7 @@ static int forget(Run *run, const Args *args, const char *name)
     const char *fleet = view->roster.fleet;
     if (!roster_find(&view->roster, str_from(name)))
         return error_set(run, NO_POS, "the fleet has no host '%s'", name);
-    if (view->trusted.count && !keyring_find(&view->trusted, &view->key->public_key))
-        return error_set(run, NO_POS, "the key %s is not in trusted_keys, so nobody else would heed it",
-                         key_label(run, &view->key->public_key));
+    TRY(view_check_key(view));
 
     json_auto_t *payload = json_pack("{s:s, s:s}", "id", wire_random_id(run), "host", name);
     TRY(view_publish(view, stream_of_hosts(run, fleet), KIND_FORGET, json_incref(payload), NULL));

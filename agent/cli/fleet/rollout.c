@@ -10,6 +10,8 @@
 /* So many fit an envelope, however long their names are. */
 #define ADDRESSEES_MAX 2000
 #define PROGRESS_NAMES_MAX 8
+/* How long a host whose last report shows the config is given to say otherwise. */
+#define SECOND_THOUGHTS_MS 2000
 
 typedef struct Wave {
     RolloutHost *first, *end;
@@ -53,6 +55,14 @@ static void end_host(Run *run, RolloutHost *host, Result result)
                    result.reason ?: "");
 }
 
+/* A success must not hide that the host awaits a reboot, or owes something else. */
+static Result with_alarm(const Rollout *rollout, Result result, const Report *report)
+{
+    if (!result.reason && !rollout->order.dry_run)
+        result.reason = report->alarm;
+    return result;
+}
+
 static void take_report(Run *run, const Member *member, const Report *report, void *data)
 {
     Rollout *rollout = data;
@@ -66,7 +76,7 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
     if (result && is_state(result, request_state_name(REQUEST_QUEUED)))
         host->accepted = true;
     else if (result && (!host->ended || result == &report->result))
-        end_host(run, host, *result);
+        end_host(run, host, with_alarm(rollout, *result, report));
 }
 
 static const Member *find_named(const Members *members, Str entry)
@@ -93,20 +103,29 @@ static void add_named_strangers(Run *run, Rollout *rollout, const Members *membe
     }
 }
 
-/* A host that finished long ago has nothing more to say, and may be down by now. */
-static bool has_config(Run *run, const Rollout *rollout, const Member *member)
+/* A host that finished long ago may be down by now, and is not waited for. It is sent the request all the
+ * same: its report may be out of date, and another config may be waiting for it in the broker. */
+static bool has_reported_config(const Rollout *rollout, const RolloutHost *host)
 {
     const FleetOrder *order = &rollout->order;
-    const Report *report = &member->report;
-    return member->has_report && !order->dry_run && !report->alarm &&
-           str_is(str_from(report->config_applied), order->config_uuid) &&
-           str_is(str_from(report->work), order_work_digest(run, order->config_uuid, &order->classes));
+    if (!host->member || host->accepted || order->dry_run || order->reboot_required)
+        return false;
+    const Report *report = &host->member->report;
+    return !report->alarm && str_is(str_from(report->config_applied), order->config_uuid) &&
+           str_is(str_from(report->work), rollout->work);
+}
+
+static Result by_last_report(Run *run, const RolloutHost *host)
+{
+    return (Result){.state = RESULT_UNCHANGED,
+                    .reason = text_format(run, "by its report of %s", view_contact_text(run, host->member))};
 }
 
 int rollout_prepare(Run *run, Rollout *rollout)
 {
     View *view = rollout->view;
     Members members = roster_members(run, &view->roster);
+    rollout->work = order_work_digest(run, rollout->order.config_uuid, &rollout->order.classes);
     FOR_EACH (member, &members) {
         if (target_matches(&rollout->order.target, &(*member)->identity.host)) {
             vec_push(run, &rollout->hosts, (RolloutHost){(*member)->identity.host.name, *member});
@@ -121,14 +140,10 @@ int rollout_prepare(Run *run, Rollout *rollout)
     return view_catch_up(view);
 }
 
-static void end_if_settled(Run *run, const Rollout *rollout, RolloutHost *host)
+static void end_if_in_doubt(Run *run, RolloutHost *host)
 {
-    if (host->ended || !host->member)
-        return;
-    if (host->member->doubt)
+    if (!host->ended && host->member && host->member->doubt)
         end_host(run, host, (Result){.state = STATE_UNVERIFIED, .reason = host->member->doubt});
-    else if (!host->envelope && has_config(run, rollout, host->member))
-        end_host(run, host, (Result){.state = RESULT_UNCHANGED});
 }
 
 /* A host that was asked for by name may join while it is waited for. */
@@ -210,14 +225,18 @@ static void show_progress(Run *run, const Rollout *rollout, Wave wave, int64_t e
 }
 
 /* How many of the wave have not ended. */
-static size_t review_wave(Run *run, Rollout *rollout, Wave wave)
+static size_t review_wave(Run *run, Rollout *rollout, Wave wave, int64_t elapsed_ms)
 {
+    bool reports_count =
+        view_is_current(rollout->view) && elapsed_ms >= MIN_OF(SECOND_THOUGHTS_MS, rollout->timeout_ms);
     size_t open = 0;
     for (RolloutHost *host = wave.first; host < wave.end; host++) {
         if (!host->member)
             look_for_stranger(run, rollout, host);
         if (view_is_current(rollout->view))
-            end_if_settled(run, rollout, host);
+            end_if_in_doubt(run, host);
+        if (reports_count && !host->ended && host->envelope && has_reported_config(rollout, host))
+            end_host(run, host, by_last_report(run, host));
         open += !host->ended;
     }
     return open;
@@ -225,14 +244,14 @@ static size_t review_wave(Run *run, Rollout *rollout, Wave wave)
 
 static int run_wave(Run *run, Rollout *rollout, Wave wave)
 {
-    int64_t start = clock_monotonic_ms();
-    while (review_wave(run, rollout, wave) && !interrupted &&
-           clock_monotonic_ms() - start < rollout->timeout_ms) {
+    int64_t start = clock_monotonic_ms(), elapsed_ms = 0;
+    while (review_wave(run, rollout, wave, elapsed_ms) && !interrupted && elapsed_ms < rollout->timeout_ms) {
         /* A host's reports are read to their end first, so that its answer cannot be passed over. */
         if (view_is_current(rollout->view))
             TRY(send_request(run, rollout, wave));
-        show_progress(run, rollout, wave, clock_monotonic_ms() - start);
+        show_progress(run, rollout, wave, elapsed_ms);
         TRY(view_turn(rollout->view));
+        elapsed_ms = clock_monotonic_ms() - start;
     }
     return 0;
 }
@@ -252,6 +271,8 @@ static Result judge_silence(Run *run, const Rollout *rollout, const RolloutHost 
 {
     if (!host->member)
         return (Result){.state = STATE_MISSING, .reason = "no such host has joined the fleet"};
+    if (!had_turn && !interrupted && has_reported_config(rollout, host))
+        return by_last_report(run, host);
     if (!had_turn)
         return (Result){.state = STATE_NOT_SENT, .reason = rollout->stopped};
     if (!host->envelope)
@@ -266,7 +287,8 @@ static Wave next_wave(const Rollout *rollout, RolloutHost *first)
 {
     Wave wave = {first, first};
     for (int64_t size = 0; wave.end < rollout->hosts.items + rollout->hosts.count; wave.end++) {
-        if (!wave.end->ended && rollout->batch && size++ == rollout->batch)
+        bool has_work = !wave.end->ended && !has_reported_config(rollout, wave.end);
+        if (has_work && rollout->batch && size++ == rollout->batch)
             break;
     }
     return wave;
@@ -288,7 +310,7 @@ static const char *why_stop(Run *run, const Rollout *rollout, const RolloutHost 
 int rollout_carry_out(Run *run, Rollout *rollout)
 {
     FOR_EACH (host, &rollout->hosts)
-        end_if_settled(run, rollout, host);
+        end_if_in_doubt(run, host);
     if (rollout->order.standing)
         TRY(send_standing(run, rollout));
     if (!rollout->hosts.count)

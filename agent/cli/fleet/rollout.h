@@ -26,6 +26,7 @@ typedef struct Rollout {
     int64_t max_failures;
 
     View *view;
+    const char *work; /* The order's order_work_digest. */
     VEC(RolloutHost) hosts;
     Map by_name;
     const char *stopped; /* Why later waves were not sent, or NULL. */

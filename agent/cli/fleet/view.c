@@ -159,6 +159,15 @@ int view_publish(View *view, FleetStream stream, const char *kind, json_t *paylo
     return 0;
 }
 
+int view_check_key(const View *view)
+{
+    const PublicKey *own = &view->key->public_key;
+    if (view->trusted.count && !keyring_find(&view->trusted, own))
+        return error_set(view->run, NO_POS, "the key %s is not in trusted_keys, so no host would heed it",
+                         key_label(view->run, own));
+    return 0;
+}
+
 static int pulse(UNUSED Run *run, void *event)
 {
     loop_after(event, PULSE_MS);

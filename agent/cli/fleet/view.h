@@ -53,6 +53,9 @@ void view_watch(View *view, const Member *member);
  * *ret_digest, which may be NULL, is what hosts call the envelope if they refuse it. */
 int view_publish(View *view, FleetStream stream, const char *kind, json_t *payload, const char **ret_digest);
 
+/* Fails if the operator has trusted_keys and signs with another key. For what no host will answer. */
+int view_check_key(const View *view);
+
 /* Waits a moment, and takes in what has come. */
 int view_turn(View *view);
 /* Whether all that is watched has been read, and all that was sent is confirmed. */

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "daemon/remote/member.h"
 #include "state/orders.h"
+#include "state/owed.h"
 #include "wire/envelope.h"
 #include "wire/field.h"
 #include "wire/link.h"
@@ -12,6 +13,8 @@
 #include <string.h>
 
 #define PLAN_CUT_NOTE "\n[the rest of the plan is left out]\n"
+/* A name in the state. Its value is new each time that a request changes the host's target. */
+#define TURN "fleet.turn"
 
 static const char *position_name(Run *run, const Membership *member)
 {
@@ -65,13 +68,37 @@ int member_request_ending(Run *run, Membership *member, const Request *request, 
     return settle(run, member, &result);
 }
 
-/* `round` keeps a standing request that applies anew from being taken for a repeat. */
+/* 1 if these classes under this uuid were the host's last work, and are in place: however it was targeted. */
+static int is_last_work(Run *run, const Membership *member, const FleetOrder *order)
+{
+    const char *work;
+    TRY(state_get(run, member->state, MEMBER_LAST_WORK, &work));
+    if (order->reboot_required ||
+        !str_is(str_from(work), order_work_digest(run, order->config_uuid, &order->classes)))
+        return 0;
+    return owed_all_succeeded(run, member->state, &order->classes, owed_hieradata(run, member->config, NULL));
+}
+
+/* The dispatcher does not run a repeat. `turn` keeps a return to an earlier config from being taken for one,
+ * and `round` a standing request that applies anew. */
 static int submit(Run *run, Membership *member, const FleetOrder *order, int64_t round)
 {
-    json_auto_t *args = json_pack("{s:s, s:{s:o, s:o, s:b, s:I}}", "config_uuid", order->config_uuid,
-                                  "config_dict", "classes", json_from_str_list(run, &order->classes),
-                                  "personalities", json_from_str_list(run, &order->target.personalities),
-                                  "reboot_required", order->reboot_required, "round", (json_int_t)round);
+    Standing standing;
+    const char *turn;
+    TRY(owed_standing(run, member->state, &standing));
+    bool is_target = str_is(str_from(standing.config_target), order->config_uuid);
+    int is_done = is_target && !order->dry_run && round == 0 ? is_last_work(run, member, order) : 0;
+    if (is_done)
+        return is_done < 0 ? -1 : settle(run, member, &(Result){order->id, RESULT_UNCHANGED});
+    if (!is_target && !order->dry_run)
+        TRY(state_set(run, member->state, TURN, wire_random_id(run)));
+    TRY(state_get(run, member->state, TURN, &turn));
+
+    json_auto_t *args =
+        json_pack("{s:s, s:{s:o, s:o, s:b, s:s?, s:I}}", "config_uuid", order->config_uuid, "config_dict",
+                  "classes", json_from_str_list(run, &order->classes), "personalities",
+                  json_from_str_list(run, &order->target.personalities), "reboot_required",
+                  order->reboot_required, "turn", turn, "round", (json_int_t)round);
     Submission submission = {args, ROLE_STREAMS, .context = order->id, .dry_run = order->dry_run,
                              .already_targeted = true};
     Request request;

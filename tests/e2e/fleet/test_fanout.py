@@ -79,6 +79,46 @@ def test_hosts_that_finished_long_ago_are_not_waited_for(fleet):
         "worker-0": "applied"}
 
 
+def test_a_return_to_an_earlier_config_is_applied(fleet):
+    host = fleet.add("worker-0")
+    for config_uuid in ("first", "second", "first"):
+        assert fleet.states("--class", "count", "--config-uuid", config_uuid) == {"worker-0": "applied"}
+    assert fleet.states("--class", "count", "--config-uuid", "first", "--personality", "worker") == {
+        "worker-0": "already applied"}
+    assert (host.runs(), host.status()["config_applied"]) == (3, "first")
+
+    # The config that it is to go back from still waits in the broker.
+    host.stop()
+    fleet.publish("requests", fleet.seal("request", fleet.request("worker-0", "count", config_uuid="second")))
+    row = fleet.fanout("--class", "count", "--config-uuid", "first", "--timeout", "1")["worker-0"]
+    assert row["state"] == "already applied" and row["reason"].startswith("by its report of 20")
+    host.start()
+    wait_until(lambda: host.runs() == 5 and not host.alarms())
+    assert host.status()["config_applied"] == "first"
+
+
+def test_what_was_rolled_back_and_waived_is_not_taken_for_applied(fleet):
+    host = fleet.make_host("worker-0")
+    host.site.define("motd", {"file": {"title": host.site.out / "motd", "content": "text"}})
+    fleet.join(host)
+    fleet.fanout("--class", "motd", "--config-uuid", "first")
+    host.site.run("rollback")
+    host.site.run("alarms", "--waive", "motd", "--reason", "later")
+    assert fleet.states("--class", "motd", "--config-uuid", "first") == {"worker-0": "applied"}
+    assert (host.site.out / "motd").exists()
+
+
+def test_a_host_that_is_still_out_of_date_says_so(fleet):
+    host = fleet.make_host("worker-0")
+    host.site.define("held", {"file": {"title": host.site.out / "held", "content": "text", "noop": True}})
+    fleet.join(host)
+    fleet.fanout("--class", "count", "--config-uuid", "first")
+    row = fleet.fanout("--class", "count", "--config-uuid", "first", "--reboot-required")["worker-0"]
+    assert row["state"] == "applied" and "count: must be applied after a reboot" in row["reason"]
+    row = fleet.fanout("--class", "held", status=1)["worker-0"]
+    assert row["state"] == "failed" and "noop" in row["reason"]
+
+
 @pytest.mark.once
 def test_waves_stop_on_trouble(fleet):
     hosts = workers(fleet, 6)
@@ -133,7 +173,9 @@ def test_a_dry_run_gathers_plans_and_changes_nothing(fleet):
 def test_a_standing_request_finds_hosts_that_are_labelled_or_join_later(fleet):
     early = fleet.add("early")
     assert fleet.states("--class", "other") == {"early": "applied"}
-    done = fleet.operator.run("fanout", "--class", "count", "--selector", "pool=gpu", "--standing", "gpu")
+    standing = ["fanout", "--class", "count", "--selector", "pool=gpu", "--standing", "gpu"]
+    assert "not in trusted_keys" in fleet.operator.run(*standing, "--key", fleet.make_key("stray"), status=1).stderr
+    done = fleet.operator.run(*standing)
     assert "matches no host" in done.stderr
     assert fleet.standing()["gpu"]["status"] == "matches no host"
     assert "matches no host" in fleet.operator.run("fleet").stdout
