@@ -94,6 +94,7 @@ static int open_hiera(Run *run, Site *site)
         .directory = given->hieradata,
         .host = given->host,
         .personality = given->personality,
+        .shipped_directory = io_exists(site->config->paths.platform_conf) ? SITE_SHIPPED_DATA : NULL,
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
         .environment_config =

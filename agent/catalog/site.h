@@ -9,6 +9,9 @@ typedef struct Hiera Hiera;
 typedef struct ModulePath ModulePath;
 typedef struct RubyHelper RubyHelper;
 
+/* StarlingX keeps its global and personality levels here, apart from those that sysinv generates. */
+#define SITE_SHIPPED_DATA "/etc/puppet/hieradata"
+
 /* Unset fields are NULL or empty. site_open fills them from agent.conf, then from puppet.conf. */
 typedef struct SiteOptions {
     const char *hieradata;    /* A folder: with a hiera.yaml, or with StarlingX's levels. */

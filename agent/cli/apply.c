@@ -1,3 +1,4 @@
+#include "apply/script/script.h"
 #include "base/log.h"
 #include "cli/exit_status.h"
 #include "cli/inputs.h"
@@ -74,6 +75,14 @@ static int report(Run *run, const Args *args, const Outcome *outcome)
     return apply_exit_status(args, outcome);
 }
 
+/* The cause is the run's error. */
+static int report_unstarted(Run *run, const Args *args)
+{
+    Outcome unstarted = {.error = error_take(run)};
+    log_error(run, unstarted.error);
+    return report(run, args, &unstarted);
+}
+
 static int apply_main(Run *run, const Args *args)
 {
     if (!inputs_name_work(args))
@@ -84,11 +93,8 @@ static int apply_main(Run *run, const Args *args)
         return args_refuse(run, args, "--stand-in is for --rehearse: a real run would use the real program");
 
     Job job;
-    if (direct_log(run, args) < 0 || inputs_job(run, args, &job) < 0) {
-        Outcome unstarted = {.error = error_take(run)};
-        log_error(run, unstarted.error);
-        return report(run, args, &unstarted);
-    }
+    if (direct_log(run, args) < 0 || inputs_job(run, args, &job) < 0)
+        return report_unstarted(run, args);
     job.config_uuid = args_text(args, "config-uuid");
     job.tags = args_names(run, args, "tags");
     job.skip_tags = args_names(run, args, "skip_tags");
@@ -98,6 +104,8 @@ static int apply_main(Run *run, const Args *args)
     if (args_flag(args, "rehearse"))
         return rehearse_main(run, args, &job);
 
+    if (script_stage_for_job(run, &job) < 0)
+        return report_unstarted(run, args);
     Outcome outcome = job_run(run, &job);
     return report(run, args, &outcome);
 }

@@ -1,6 +1,6 @@
 /* Works through the queue, one forked worker at a time. What became of a request is read from the database,
  * not from the worker, so the same steps deal with a run that ended well and with one that a crash left. */
-#include "apply/job.h"
+#include "apply/script/script.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -28,6 +28,17 @@ typedef struct Assignment {
 
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const Request *request)
 {
+    Job job = {
+        .config = supervisor->config,
+        .site = {.hieradata = request->hieradata, .personality = request->personality},
+        .classes = request->classes,
+        .config_uuid = request->config_uuid,
+        .request = request->number,
+        .dry_run = request->dry_run,
+        .show_diffs = request->dry_run,
+    };
+    if (!supervisor->runner.only_waits && script_stage_for_job(run, &job) < 0)
+        return run->error;
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
     AUTO_RUN_LOCK int lock = -1;
     if (!request->dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
@@ -39,15 +50,6 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Requ
     run->log = NEW(run, Log);
     if (request->dry_run)
         log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
-    Job job = {
-        .config = supervisor->config,
-        .site = {.hieradata = request->hieradata, .personality = request->personality},
-        .classes = request->classes,
-        .config_uuid = request->config_uuid,
-        .request = request->number,
-        .dry_run = request->dry_run,
-        .show_diffs = request->dry_run,
-    };
     return job_run(run, &job).error;
 }
 

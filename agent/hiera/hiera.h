@@ -15,6 +15,7 @@ typedef struct HieraOptions {
     const char *directory;   /* A folder, which must exist: with a hiera.yaml, or with StarlingX's levels. */
     const char *host;        /* These two name levels of StarlingX's. */
     const char *personality;
+    const char *shipped_directory;  /* Has the last two of those levels, if `directory` has no global.yaml. */
     const Hash *request_data;       /* A level above all others. It is never interpolated. */
     const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
     ModulePath *modules;

@@ -252,3 +252,12 @@ int hierarchy_standard(Run *run, const char *directory, const char *host, const 
     vec_push(run, &ret_hierarchy->levels, level);
     return 0;
 }
+
+void hierarchy_add_shipped(Run *run, const char *directory, const char *personality, Hierarchy *hierarchy)
+{
+    Level level = {.name = "shipped", .literal = true, .root = directory};
+    if (personality && *personality)
+        vec_push(run, &level.patterns, str_format(run, "%s.yaml", personality));
+    vec_push(run, &level.patterns, STR("global.yaml"));
+    vec_push(run, &hierarchy->levels, level);
+}

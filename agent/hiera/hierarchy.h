@@ -30,3 +30,5 @@ int hierarchy_read(Run *run, const char *path, bool in_module, Hierarchy *ret_hi
 /* StarlingX's levels. `host` and `personality` may be NULL. */
 int hierarchy_standard(Run *run, const char *directory, const char *host, const char *personality,
                        Hierarchy *ret_hierarchy);
+/* Adds the personality's level and the global one again, from another folder. */
+void hierarchy_add_shipped(Run *run, const char *directory, const char *personality, Hierarchy *hierarchy);

@@ -26,7 +26,10 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
                          options->directory);
     if (found != 0)
         return found;
-    return hierarchy_standard(run, options->directory, options->host, options->personality, hierarchy);
+    TRY(hierarchy_standard(run, options->directory, options->host, options->personality, hierarchy));
+    if (options->shipped_directory && !io_exists(path_join(run, options->directory, "global.yaml")))
+        hierarchy_add_shipped(run, options->shipped_directory, options->personality, hierarchy);
+    return 0;
 }
 
 int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera)

@@ -35,6 +35,25 @@ def controller(site, throwaway):
 SHOW_LEVELS = "file { '@OUT@/seen': content => lookup('seen', Array, 'unique').join(' ') }"
 
 
+def test_classes_applied_from_sysinvs_folder_get_the_shipped_levels_and_a_fresh_staged_copy(site, controller):
+    site.configure(paths={"entry_manifest": "/etc/puppet/manifests/runtime.pp"})
+    controller("""
+        mkdir -p /etc/platform && touch /etc/platform/platform.conf
+        agent serve & until agent status | grep -q 'Daemon: *running'; do sleep 0.02; done
+        for how in 'request --wait' apply; do
+            echo "seen: [$how]" >hieradata/system.yaml
+            agent $how --class demo
+            cmp hieradata/system.yaml out/copy
+        done
+        echo 'seen: [rehearsed]' >hieradata/system.yaml
+        agent apply --class demo --rehearse >output
+        grep -F '+seen: [rehearsed]' output
+        [[ $(grep -c '^changed /' output) == 2 ]]
+        cmp out/copy /tmp/puppet/hieradata/system.yaml
+    """, SHOW_LEVELS + " class demo { exec { 'cp /tmp/puppet/hieradata/system.yaml @OUT@/copy': } }")
+    assert (site.out / "seen").read_text() == "controller-0 secure_system apply secure_static static controller global"
+
+
 def test_a_run_is_staged_logged_and_done(site, controller):
     done = controller("""
         runtime

@@ -187,7 +187,7 @@ def test_the_manuals_ci_script_works(site, throwaway_host):
     site.write("ci/classes", re.search(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1])
     site.write("ci/kubectl", "#!/bin/sh\ntouch /run/applied\n", mode=0o755)
     site.define("example::api", {"exec": {"title": "apply", "command": "kubectl apply", "creates": "/run/applied"}},
-                {"service": {"title": "api", "ensure": "running", "provider": "systemd"}})
+                {"service": {"title": "api", "ensure": "running"}})
     on_host(site, 'PATH=${AGENT%/*}:$PATH sh ci/classes')
     for name in ("check", "rehearsal"):
         assert ElementTree.parse(site.root / f"reports/{name}.xml").getroot().get("failures") == "0"

@@ -196,6 +196,8 @@ static int compare(Search *search, const char *path, Entry *entries)
 {
     Run *run = search->run;
     TRY(run_check_stack(run, NO_POS));
+    if (str_is(str_from(search->filter->ignored_tree), path))
+        return 0;
     if (inspect(run, &entries[BEFORE]) < 0 || inspect(run, &entries[AFTER]) < 0 ||
         inspect(run, &entries[UPPER]) < 0 ||
         (!map_has(&search->filter->ignored, str_from(path)) && compare_file(search, path, entries) < 0))

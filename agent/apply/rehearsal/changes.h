@@ -24,8 +24,9 @@ typedef struct ChangedFile {
 typedef VEC(ChangedFile) ChangedFileList;
 
 typedef struct ChangeFilter {
-    Map ignored; /* Paths that are not reported. */
-    Map private; /* Paths whose content is not shown. */
+    Map ignored;              /* Paths that are not reported. */
+    const char *ignored_tree; /* Or NULL. */
+    Map private;              /* Paths whose content is not shown. */
 } ChangeFilter;
 
 /* Sorted by path. Times and extended attributes are not compared. */

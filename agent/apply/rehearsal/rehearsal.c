@@ -4,6 +4,7 @@
 
 #include "apply/rehearsal/isolation.h"
 #include "apply/rehearsal/stand_in.h"
+#include "apply/script/staging.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -106,6 +107,11 @@ static int perform(Run *run, const Plan *plan, int socket, Str *ret_document)
     if (enter(run, plan, socket, &view, &filter) < 0)
         return error_wrap(run, NO_POS, NOT_ISOLATED);
 
+    ScriptCall call;
+    if (staging_call_of_job(run, &plan->job, &call)) {
+        TRY(staging_fill(run, &call));
+        filter.ignored_tree = STAGING_FOLDER;
+    }
     Rehearsal rehearsal = {.first = job_run(run, &plan->job)};
     find_private_files(run, &rehearsal.first, &filter.private);
     TRY(changes_find(run, &view, &filter, &rehearsal.files));

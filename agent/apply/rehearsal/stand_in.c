@@ -82,6 +82,9 @@ int stand_ins_install(Run *run, const StandInList *stand_ins, Map *touched)
         Str name = str_from(stand_in->name);
         TRY(path_is_absolute(name) ? install(run, stand_in, path_parent(name), touched)
                                    : install_by_name(run, stand_in, touched));
+        /* The sign by which `service` steps and scripts choose systemctl. A CI container lacks it. */
+        if (str_is(path_name(name), "systemctl"))
+            TRY(make_parents(run, STR("/run/systemd/system"), touched));
     }
     return 0;
 }

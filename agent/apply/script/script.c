@@ -81,11 +81,26 @@ static LogSink log_sink(const Script *script)
     return (LogSink){script->log.fd, LOG_AT_NOTICE, LOG_AT_ERROR, .timestamps = true};
 }
 
-int script_prepare(Run *run, const ScriptCall *call, Script **ret_script)
+static Script *new_script(Run *run, const ScriptCall *call)
 {
     Script *script = NEW(run, Script);
     *script = (Script){text_format(run, "%s/%s.pp", MANIFEST_FOLDER, call->manifest), {.fd = -1}, -1, -1};
     run_defer(run, close_script, script);
+    return script;
+}
+
+int script_stage_for_job(Run *run, const Job *job)
+{
+    ScriptCall call;
+    if (!staging_call_of_job(run, job, &call))
+        return 0;
+    TRY(take_lock(run, SCRIPT_LOCK, &new_script(run, &call)->script_lock));
+    return staging_fill(run, &call);
+}
+
+int script_prepare(Run *run, const ScriptCall *call, Script **ret_script)
+{
+    Script *script = new_script(run, call);
     TRY(take_lock(run, SCRIPT_LOCK, &script->script_lock));
     syslog(LOG_NOTICE, "%s",
            log_clean(run, str_format(run, "puppet-manifest-apply %s %s %s %s %s", call->hieradata, call->host,

@@ -17,3 +17,7 @@ int script_prepare(Run *run, const ScriptCall *call, Script **ret_script);
 /* Applies the manifest in a child process, so that even its death gets a verdict. */
 ScriptVerdict script_apply(Run *run, Script *script, const Config *config);
 const char *script_log_path(const Script *script);
+
+/* For a job that takes the script's place (see staging_call_of_job): takes the script's lock, for as long as
+ * `run` lasts, and stages the data. Like the script, call it before taking the run lock. */
+int script_stage_for_job(Run *run, const Job *job);

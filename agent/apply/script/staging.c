@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "config/config.h"
 #include "hiera/yaml.h"
 #include "sys/trust.h"
 #include "sys/writer.h"
@@ -11,7 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SHIPPED_DATA "/etc/puppet/hieradata"
 #define STAGED_DATA STAGING_FOLDER "/hieradata"
 #define COPY_TRIES 3
 #define COPY_PAUSE_SECONDS 15
@@ -56,12 +56,12 @@ static const char *level_path(Run *run, const char *folder, const char *name)
 
 static int read_local_levels(Run *run, const ScriptCall *call, StagedFiles *files)
 {
-    TRY(read_level(run, files, "global", level_path(run, SHIPPED_DATA, "global")));
+    TRY(read_level(run, files, "global", level_path(run, SITE_SHIPPED_DATA, "global")));
     if (strcmp(call->manifest, "aio") == 0) {
-        TRY(read_level(run, files, "personality", level_path(run, SHIPPED_DATA, "controller")));
-        TRY(read_level(run, files, "personality", level_path(run, SHIPPED_DATA, "worker")));
+        TRY(read_level(run, files, "personality", level_path(run, SITE_SHIPPED_DATA, "controller")));
+        TRY(read_level(run, files, "personality", level_path(run, SITE_SHIPPED_DATA, "worker")));
     } else {
-        TRY(read_level(run, files, "personality", level_path(run, SHIPPED_DATA, call->personality)));
+        TRY(read_level(run, files, "personality", level_path(run, SITE_SHIPPED_DATA, call->personality)));
     }
     return call->runtime_data ? read_level(run, files, "runtime", call->runtime_data) : 0;
 }
@@ -94,6 +94,25 @@ static int await_conductor_levels(Run *run, const ScriptCall *call, StagedFiles 
         files->count = local_count;
     }
     return 0;
+}
+
+bool staging_call_of_job(Run *run, const Job *job, ScriptCall *ret_call)
+{
+    const Config *config = job->config;
+    const StrList *personalities = &config->host.personalities;
+    ScriptCall call = {job->site.hieradata ?: config->paths.hieradata, job->site.host ?: config->host.name,
+                       job->site.personality, "runtime"};
+    if (!call.personality && personalities->count)
+        call.personality = str_c(run, personalities->items[0]);
+    if (job->dry_run || job->manifest || job->code || job->site.hiera_config || !call.hieradata ||
+        !call.personality || !io_exists(config->paths.platform_conf) ||
+        !io_exists(level_path(run, SITE_SHIPPED_DATA, "global")) ||
+        !io_exists(level_path(run, call.hieradata, "secure_static")) ||
+        io_exists(level_path(run, call.hieradata, "global")) ||
+        io_exists(level_path(run, call.hieradata, "hiera")))
+        return false;
+    *ret_call = call;
+    return true;
 }
 
 int staging_fill(Run *run, const ScriptCall *call)

@@ -1,7 +1,7 @@
 /* The copy of the hieradata that StarlingX's hiera.yaml, and several of its programs, read. */
 #pragma once
 
-#include "base/run.h"
+#include "apply/job.h"
 
 #define STAGING_FOLDER "/tmp/puppet"
 
@@ -13,6 +13,10 @@ typedef struct ScriptCall {
     const char *manifest;     /* Its name: "runtime". */
     const char *runtime_data; /* Or NULL. */
 } ScriptCall;
+
+/* Whether the job applies classes on StarlingX from sysinv's own folder, and so takes the place of this call.
+ * It must then be staged too: steps would otherwise read the copy that some earlier run left. */
+bool staging_call_of_job(Run *run, const Job *job, ScriptCall *ret_call);
 
 /* Replaces the staging folder, whoever made it. The conductor may be rewriting its files, so a missing one
  * is waited for a while. Any input that stays missing, or that root cannot trust, is an error. */
