@@ -64,9 +64,10 @@ static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
     host->starlingx = job->starlingx || io_exists(job->config->paths.platform_conf);
     host->show_diffs = job->show_diffs;
     TRY(order_catalog(run, host, NULL, ret_graph));
-    log_notice(run, "Compiled catalog for %s in environment production in %.2f seconds",
-               job->site.host ? job->site.host : job->config->host.name,
-               (double)(clock_monotonic_ms() - start) / 1000);
+    log_write(run, job->changed_steps ? LOG_AT_INFO : LOG_AT_NOTICE,
+              "Compiled catalog for %s in environment production in %.2f seconds",
+              job->site.host ? job->site.host : job->config->host.name,
+              (double)(clock_monotonic_ms() - start) / 1000);
     return 0;
 }
 
@@ -90,7 +91,8 @@ static int compile_and_apply(Run *run, const Job *job, State *state, Outcome *ou
     verdict_on_classes(run, host->catalog, graph, &job->classes, outcome);
     if (undo)
         TRY(undo_finish(run, undo, graph, outcome));
-    narrate_summary(run, outcome, job->dry_run, clock_monotonic_ms() - start);
+    if (!job->changed_steps)
+        narrate_summary(run, outcome, job->dry_run, clock_monotonic_ms() - start);
     return 0;
 }
 

@@ -23,6 +23,8 @@ typedef struct Job {
     /* If not NULL, nothing is applied: the steps with these paths (Step.path, masked) count as changed, and
      * what subscribes to them is refreshed. For a rollback. */
     const StrList *changed_steps;
+    /* Of those subscribers, the steps that are applied too: services that a refresh may have left down. */
+    StrList mended_steps;
 } Job;
 
 /* Logs as it goes, errors too. Every failure, even one to start, is in the outcome.

@@ -161,6 +161,11 @@ static int act(Walk *walk, Visit *visit, int (*action)(Run *, Step *))
     return result;
 }
 
+static bool is_listed(Run *run, const StrList *masked_paths, const Step *step)
+{
+    return str_list_has(masked_paths, secrets_mask(run, str_from(step->path)));
+}
+
 /* Gives 1 if the step changed something or would, or 0. */
 static int carry_out(Walk *walk, Visit *visit)
 {
@@ -169,11 +174,11 @@ static int carry_out(Walk *walk, Visit *visit)
     const ResourceType *type = resource_type(step->resource);
     bool refresh_is_due = type->refresh && (visit->received.real || owing_from_earlier(&walk->owing, step));
     if (walk->job->changed_steps && !refresh_is_due && !(type->refresh && visit->received.simulated))
-        return str_list_has(walk->job->changed_steps, secrets_mask(walk->run, str_from(step->path)));
+        return is_listed(walk->run, walk->job->changed_steps, step);
 
     if (type->plan)
         TRY(type->plan(walk->run, step));
-    if (walk->job->changed_steps)
+    if (walk->job->changed_steps && !is_listed(walk->run, &walk->job->mended_steps, step))
         step->changes.count = 0;
     if (step->changes.count && !step->noop && type->apply)
         TRY(act(walk, visit, type->apply));

@@ -133,7 +133,7 @@ static void keep_record(Run *run, const Reading *reading, Journal *journal)
     if (head->type == RECORD_DESCRIPTION) {
         journal->description = subject;
     } else if (head->type == RECORD_STEP) {
-        vec_push(run, &journal->steps, (JournalStep){author, subject.ptr});
+        vec_push(run, &journal->steps, (JournalStep){author, subject.ptr, head->flags});
     } else {
         if (!map_has(&journal->files, subject))
             map_set(run, &journal->files, subject, NEW(run, FileHistory));

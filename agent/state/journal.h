@@ -23,6 +23,7 @@ typedef enum RecordFlags {
     RECORD_SECRET = 1 << 2,      /* Show no diff. */
     RECORD_DRIFTED = 1 << 3,     /* The file had drifted in some way that the change was not meant to mend. */
     RECORD_SECRET_PATH = 1 << 4, /* Reading the record makes its path a secret of the run. */
+    RECORD_WAS_RIGHT = 1 << 5,   /* Of a step: it had nothing to change, and was only refreshed. */
 } RecordFlags;
 
 /* Who makes a change. */
@@ -50,7 +51,7 @@ JournalWriter *journal_create(Run *run, const Config *config, int64_t number, St
 int journal_add_change(Run *run, JournalWriter *journal, const FileChange *change, Author author,
                        unsigned flags);
 /* A step that acts other than through the writer. `type` is as in Resource. */
-int journal_add_step(Run *run, JournalWriter *journal, Author author, const char *type);
+int journal_add_step(Run *run, JournalWriter *journal, Author author, const char *type, unsigned flags);
 int journal_flush(Run *run, JournalWriter *journal);
 bool journal_is_empty(const JournalWriter *journal);
 
@@ -59,6 +60,7 @@ bool journal_is_empty(const JournalWriter *journal);
 typedef struct JournalStep {
     Author author;
     const char *type;
+    unsigned flags;
 } JournalStep;
 
 /* The changes of one path, in order. */

@@ -147,10 +147,10 @@ int journal_add_change(Run *run, JournalWriter *journal, const FileChange *chang
     return append(run, journal, head, fields, content_fd);
 }
 
-int journal_add_step(Run *run, JournalWriter *journal, Author author, const char *type)
+int journal_add_step(Run *run, JournalWriter *journal, Author author, const char *type, unsigned flags)
 {
     const Str fields[FIELD_COUNT] = {str_from(type), str_from(author.step), str_from(author.class_name)};
-    return append(run, journal, (RecordHead){.type = RECORD_STEP}, fields, -1);
+    return append(run, journal, (RecordHead){.type = RECORD_STEP, .flags = flags}, fields, -1);
 }
 
 int journal_flush(Run *run, JournalWriter *journal)

@@ -103,13 +103,63 @@ def test_rollback_of_a_manifest_from_another_directory(site):
     assert site.json("alarms") == []
 
 
+def test_request_runs_again_once_the_entry_manifests_part_is_undone(site):
+    site.configure(paths={"entry_manifest": site.write(
+        "entry.pp", "class common { file { '@OUT@/common': content => x } } include common, lookup('classes')")})
+    site.define("demo", command("nothing", "true"))
+    with Daemon(site) as daemon:
+        daemon.request("demo", config_uuid="01")
+        assert site.json("rollback")["classes"] == ["demo", "common"]
+        assert daemon.request("demo", config_uuid="01")["state"] == "applied"
+        assert (site.out / "common").exists() and not daemon.alarms()
+
+
 def test_failure_to_refresh_is_a_failure(site):
     path = reloading(site)
     site.apply("app")
     del site.classes["app"]
     site.define("other")
-    assert "could not be refreshed" in site.run("rollback", status=1).stderr
+    for _ in range(2):
+        assert "could not be refreshed" in site.run("rollback", status=1).stderr
     assert path.read_text() == "old\n"
+
+    reloading(site)
+    assert site.json("rollback")["refreshed"] == ["/Stage[main]/App/Exec[reload]"]
+    assert site.json("rollback")["refreshed"] == [] and (site.root / "seen").read_text() == "new\nold\n"
+
+
+@pytest.mark.parametrize("by_itself", [False, True])
+@pytest.mark.parametrize("was_running", [False, True])
+def test_service_that_the_run_brought_down_is_started_again(site, by_itself, was_running):
+    path, running = site.write("out/app.conf", "good"), site.out / "running"
+    if was_running:
+        running.touch()
+    site.define("app", file(path, content="bad", notify="Service[app]"),
+                {"service": {"title": "app", "provider": "base", "ensure": "running", "status": f"test -e {running}",
+                             "start": f"grep good {path}; touch {running}", "stop": f"rm {running}"}})
+    site.apply("app", *["--rollback-on-failure"] * by_itself, status=1)
+    if not by_itself:
+        site.run("rollback")
+    assert (path.read_text(), running.exists()) == ("good", was_running)
+
+
+def test_file_whose_directory_is_gone_stops_the_whole_rollback(site):
+    other = site.write("out/other", "old")
+    site.define("demo", file(site.write("out/d/a", "old"), ensure="absent"), file(other, content="new"))
+    site.apply("demo")
+    (site.out / "d").rmdir()
+    assert "its directory is gone" in site.run("rollback", status=1).stderr and other.read_text() == "new"
+    site.run("rollback", "--force")
+    assert other.read_text() == "old"
+
+
+def test_latest_run_is_not_passed_over_for_want_of_a_journal(site):
+    for name in "ab":
+        site.define("demo", file(site.out / name, content="x"))
+        site.apply("demo")
+    (site.root / "state/journal/2").unlink()
+    assert "run 2 has no journal" in site.run("rollback", status=1).stderr
+    assert sorted(snapshot(site.out)) == ["a", "b"]
 
 
 @pytest.mark.parametrize("meddle", [lambda path: path.write_text("mine"), lambda path: path.chmod(0o666),

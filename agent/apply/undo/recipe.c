@@ -65,11 +65,23 @@ Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog)
     return recipe;
 }
 
+static bool is_covered(const Recipe *recipe, Str class)
+{
+    FOR_EACH (entry, &recipe->covers)
+        if (str_list_has(entry->value, class))
+            return true;
+    return false;
+}
+
 StrList recipe_answerable(Run *run, const Recipe *recipe, const StrList *classes)
 {
+    /* What the entry manifest brings along is a part of every request. */
+    bool all = false;
+    FOR_EACH (class, classes)
+        all |= !is_covered(recipe, *class);
     StrList answerable = {0};
     FOR_EACH (entry, &recipe->covers) {
-        bool covers = false;
+        bool covers = all;
         FOR_EACH (class, classes)
             covers |= str_list_has(entry->value, *class);
         if (covers && !str_list_has(classes, entry->key))

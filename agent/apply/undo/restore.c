@@ -60,6 +60,9 @@ static int examine(Run *run, Restoration *file, const Restoration *parent)
     }
     if (strcmp(state.path, file->path) != 0)
         hinder(file, HINDRANCE_LOST, text_format(run, "a link above it now leads to '%s'", state.path));
+    else if (!parent && file->wanted.kind != FILE_ABSENT &&
+             !io_is_directory(str_c(run, path_parent(str_from(file->path)))))
+        hinder(file, HINDRANCE_LOST, "its directory is gone");
     else if (!history_explains(file->history, &file->now, true))
         hinder(file, HINDRANCE_CHANGED, "it has changed since the run");
     return file->hindrance == HINDRANCE_LOST ? 0 : check_saved(run, file);
@@ -98,7 +101,7 @@ static bool is_undone(Run *run, const JournalStep *step, const Map *writing_step
            (map_has(writing_steps, str_from(step->author.step)) && !str_is(type, "mount"));
 }
 
-static void find_not_undone(Run *run, const Journal *journal, RestorePlan *plan)
+static void sort_out_steps(Run *run, const Journal *journal, RestorePlan *plan)
 {
     Map writing_steps = {0}, listed = {0};
     FOR_EACH (entry, &journal->files)
@@ -107,6 +110,8 @@ static void find_not_undone(Run *run, const Journal *journal, RestorePlan *plan)
     FOR_EACH (step, &journal->steps) {
         if (!is_undone(run, step, &writing_steps) && !map_has(&listed, str_from(step->author.step)))
             vec_push(run, &plan->not_undone, *step);
+        if (step->flags & RECORD_WAS_RIGHT && strcmp(step->type, "Service") == 0)
+            vec_push(run, &plan->restarted, str_from(step->author.step));
         map_set(run, &listed, str_from(step->author.step), step);
     }
 }
@@ -134,10 +139,14 @@ int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_
     }
 
     RestorePlan plan = {0};
-    for (size_t i = 0; i < paths.count; i++)
+    for (size_t i = 0; i < paths.count; i++) {
         if (!is_as_before(&files[i]))
             vec_push(run, &plan.files, files[i]);
-    find_not_undone(run, journal, &plan);
+        else
+            FOR_EACH (change, files[i].history)
+                vec_push(run, &plan.steps_undone_before, str_from(change->author.step));
+    }
+    sort_out_steps(run, journal, &plan);
     *ret_plan = plan;
     return 0;
 }

@@ -25,6 +25,8 @@ typedef struct Restoration {
 typedef struct RestorePlan {
     VEC(Restoration) files;      /* A directory comes before what is in it. */
     VEC(JournalStep) not_undone; /* The steps that did what no journal can take back. */
+    StrList steps_undone_before; /* Those of the files that are already as they were. */
+    StrList restarted;           /* The services that were as they should be until the run refreshed them. */
 } RestorePlan;
 
 int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_plan);

@@ -47,19 +47,33 @@ int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *rec
     return restore_narrate(run, &rollback->plan, false);
 }
 
-static int find_latest(Run *run, State *state, int64_t *ret_number)
+/* One that changed something and has no journal is found too: to undo the run before it would be wrong. */
+static int find_latest(Run *run, const Config *config, const RunRecords *history, int64_t *ret_number)
 {
-    RunNumbers numbers;
-    TRY(journal_list(run, state_config(state), &numbers));
-    for (size_t i = numbers.count; i-- > 0;) {
-        RunRecord record = {.kind = ""};
-        TRY(history_get(run, state, numbers.items[i], &record));
-        if (strcmp(record.kind, RUN_KIND) != 0) {
-            *ret_number = numbers.items[i];
+    FOR_EACH (record, history) {
+        if (strcmp(record->kind, RUN_KIND) != 0 &&
+            (record->counts.changed > 0 || journal_size(run, config, record->number) > 0)) {
+            *ret_number = record->number;
             return 0;
         }
     }
-    return error_set(run, NO_POS, "there is nothing to roll back: no run in the journal changed anything");
+    return error_set(run, NO_POS, "there is nothing to roll back: no run in the history changed anything");
+}
+
+/* What a rollback's line in the history says that it undid. */
+static const char *subject_text(Run *run, int64_t undone_run)
+{
+    return text_format(run, "run %lld", (long long)undone_run);
+}
+
+/* Whether the last rollback of this run failed or was killed. */
+static bool was_left_unfinished(Run *run, const RunRecords *history, int64_t number)
+{
+    FOR_EACH (record, history)
+        if (strcmp(record->kind, RUN_KIND) == 0 &&
+            str_is(str_from(record->manifest), subject_text(run, number)))
+            return record->state != RUN_SUCCEEDED;
+    return false;
 }
 
 static int load(Run *run, State *state, int64_t number, Journal *ret_journal, Recipe *ret_recipe)
@@ -72,9 +86,10 @@ static int load(Run *run, State *state, int64_t number, Journal *ret_journal, Re
     TRY(found);
     if (!found)
         return error_set(run, NO_POS,
-                         known ? "run %lld has no journal: it changed nothing, or its journal was dropped "
-                                 "for its size or age"
-                               : "there is no run %lld",
+                         !known                  ? "there is no run %lld"
+                         : record.counts.changed ? "run %lld has no journal: it was dropped for its size or "
+                                                   "age, or Puppet made the run"
+                                                 : "run %lld has no journal: it changed nothing",
                          (long long)number);
     if (ret_journal->cut_short && record.state == RUN_SUCCEEDED)
         return error_set(run, NO_POS, "the journal of run %lld is damaged", (long long)number);
@@ -106,11 +121,11 @@ static int refuse_if_hindered(Run *run, Rollback *rollback)
 
 static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollback)
 {
-    StrList steps = restore_steps(run, &rollback->plan);
-    if (!recipe->has_subscribers || steps.count == 0)
+    if (!recipe->has_subscribers || rollback->steps.count == 0)
         return 0;
     Job job = recipe->job;
-    job.changed_steps = &steps;
+    job.changed_steps = &rollback->steps;
+    job.mended_steps = rollback->plan.restarted;
     job.unrecorded = true;
     job.dry_run = dry_run;
     /* Steps are known by their masked paths, so the job must have the site's secrets and not the journal's.
@@ -119,7 +134,7 @@ static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollb
     Outcome outcome = job_run(&inner, &job);
     secrets_inherit(run, &inner);
     FOR_EACH (step, &outcome.steps)
-        if (step->refreshed)
+        if (step->refreshed || step->step.changes.count)
             vec_push(run, &rollback->refreshed, str_copy(run, log_mask(run, str_from(step->step.path))));
     if (!outcome.error)
         return 0;
@@ -146,7 +161,7 @@ static int restore_and_refresh(Run *run, State *state, const Journal *journal, c
 static int carry_out(Run *run, Record *record, const Journal *journal, const Recipe *recipe,
                      Rollback *rollback)
 {
-    RunStart start = {.kind = RUN_KIND, .manifest = text_format(run, "run %lld", (long long)journal->number)};
+    RunStart start = {.kind = RUN_KIND, .manifest = subject_text(run, journal->number)};
     TRY(history_begin(run, record->state, &start, &rollback->run, &record->log_fd));
     log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
     interrupt_catch();
@@ -188,9 +203,11 @@ int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
     AUTO_RECORD Record record = RECORD_NONE;
     record.run = run;
     TRY(open_state(run, request, &record));
+    RunRecords history;
+    TRY(history_list(run, record.state, INT64_MAX, &history));
     rollback->undone_run = request->run;
     if (request->run == 0)
-        TRY(find_latest(run, record.state, &rollback->undone_run));
+        TRY(find_latest(run, request->config, &history, &rollback->undone_run));
     Journal journal;
     Recipe recipe;
     TRY(load(run, record.state, rollback->undone_run, &journal, &recipe));
@@ -198,14 +215,19 @@ int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
     if (!request->force)
         TRY(refuse_if_hindered(run, rollback));
 
-    StrList classes = restore_classes(run, &rollback->plan);
-    if (classes.count == 0)
+    /* The files that an unfinished rollback did restore are still owed their refresh. */
+    rollback->steps = restore_steps(run, &rollback->plan);
+    if (was_left_unfinished(run, &history, journal.number))
+        FOR_EACH (step, &rollback->plan.steps_undone_before)
+            vec_push(run, &rollback->steps, *step);
+    if (rollback->steps.count == 0)
         log_notice(run, "Run %lld has no file to restore", (long long)journal.number);
     else
         log_notice(run, "%s run %lld", request->dry_run ? "Would roll back" : "Rolling back",
                    (long long)journal.number);
-    if (classes.count > 0 && !request->dry_run)
+    if (rollback->steps.count > 0 && !request->dry_run)
         return carry_out(run, &record, &journal, &recipe, rollback);
+    StrList classes = restore_classes(run, &rollback->plan);
     rollback->classes = recipe_answerable(run, &recipe, &classes);
     TRY(restore_narrate(run, &rollback->plan, true));
     return refresh(run, &recipe, true, rollback);

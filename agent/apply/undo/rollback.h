@@ -15,6 +15,7 @@ typedef struct Rollback {
     int64_t run; /* Its own number in the history; 0 if it changed nothing. */
     bool refused;
     RestorePlan plan;
+    StrList steps;     /* Those whose subscribers are refreshed. */
     StrList classes;   /* That are owed again. */
     StrList refreshed; /* Steps. */
 } Rollback;

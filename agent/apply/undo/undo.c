@@ -56,7 +56,7 @@ int undo_begin(Run *run, const Job *job, State *state, Host *host, int64_t run_n
 int undo_note_step(Run *run, Undo *undo, const Step *step)
 {
     return journal_add_step(run, tracker_journal(undo->tracker), author_of(run, (void *)step),
-                            str_c(run, step->resource->type));
+                            str_c(run, step->resource->type), step->changes.count ? 0 : RECORD_WAS_RIGHT);
 }
 
 /* The ledger. */
@@ -158,6 +158,7 @@ static int refresh_subscribers(Run *run, const Undo *undo, const Graph *graph, c
     StrList steps = restore_steps(run, plan);
     Job job = *undo->job;
     job.changed_steps = &steps;
+    job.mended_steps = plan->restarted;
     Outcome refreshes = {0};
     undo->host->writer = writer_new(run, job.config->paths.state);
     tracker_observe(undo->tracker, undo->host->writer, author_of, false);
