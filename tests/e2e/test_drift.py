@@ -197,9 +197,10 @@ def test_why(site, explained):
 
 
 def test_why_of_a_defined_resource_in_a_module(site):
-    site.write("hieradata/global.yaml", "app::text: hello\n")
+    site.write("hieradata/global.yaml", "app::text: hello\napp::params::port: 1\n")
+    site.write("modules/app/manifests/params.pp", "class app::params ($port) {}")
     manifest = site.write("modules/app/manifests/init.pp", """
-        class app ($text) { app::part { 'a': } }
+        class app ($text) inherits app::params { app::part { 'a': } }
         define app::part {
           file { "@OUT@/${title}": content => $app::text }
         }
@@ -208,3 +209,4 @@ def test_why_of_a_defined_resource_in_a_module(site):
     site.apply("app")
     text = site.run("why", site.out / "a").stdout
     assert "class:   app" in text and f"{manifest}:3" in text and "app::text at" in text and "by no run" in text
+    assert "app::params::port at" in text

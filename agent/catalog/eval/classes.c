@@ -257,6 +257,9 @@ static int evaluate_body(Run *run, Compiler *compiler, Resource *resource, const
             return error_set(run, blueprint->definition->pos,
                              "the class %.*s, which %.*s inherits, is not ready",
                              STR_ARG(blueprint->parent->name), STR_ARG(blueprint->name));
+        /* Its parameters are this class's variables too. */
+        FOR_EACH (read, &blueprint->parent->resource->reads)
+            vec_push(run, &resource->reads, *read);
     }
 
     Scope *scope = scope_new(run, compiler, resource->declaration->scope, resource);
