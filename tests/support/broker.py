@@ -1,4 +1,5 @@
 """A real RabbitMQ for the tests, on loopback only, with TLS from a throwaway certificate authority."""
+import logging
 import os
 import select
 import signal
@@ -13,6 +14,9 @@ SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server"
 USER = "agent"
 PASSWORD = "broker-password-7f3a"
 START_SECONDS = 180
+
+# It logs a page for each try while the broker starts. What matters is raised.
+logging.getLogger("pika").setLevel(logging.CRITICAL)
 
 
 def free_port():

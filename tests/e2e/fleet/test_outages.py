@@ -81,7 +81,8 @@ def test_a_broker_restart_loses_nothing(fleet, broker, background):
     rollout = background(fleet.states, "--class", "slow", "--timeout", "10m")
     wait_until(lambda: busy.runs("slow"))
 
-    with sysinv.make_host(Site(fleet.folder / "starlingx", fleet.agent), amqp=broker.url) as starlingx:
+    with sysinv.make_host(Site(fleet.folder / "starlingx", fleet.agent), amqp=broker.url,
+                          resend_seconds=5) as starlingx:
         starlingx.settle()
     fleet.hosts["starlingx"] = starlingx
     conductor = sysinv.AmqpConductor(broker)
@@ -104,7 +105,11 @@ def test_a_broker_restart_loses_nothing(fleet, broker, background):
     starlingx.start()
     conductor = sysinv.AmqpConductor(broker)
     conductor.listen()
-    assert conductor.report()["method"] == "iconfig_update_by_ihost" and starlingx.runs() == 1
+    try:
+        starlingx.logs("applied in run 1")
+        assert conductor.report()["method"] == "iconfig_update_by_ihost" and starlingx.runs() == 1
+    finally:
+        print(starlingx.output(), starlingx.waiting())
     conductor.connection.close()
 
 
