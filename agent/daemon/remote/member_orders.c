@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "daemon/remote/member.h"
 #include "state/orders.h"
+#include "state/origin.h"
 #include "state/owed.h"
 #include "wire/envelope.h"
 #include "wire/field.h"
@@ -76,7 +77,7 @@ static int is_last_work(Run *run, const Membership *member, const FleetOrder *or
     if (order->reboot_required ||
         !str_is(str_from(work), order_work_digest(run, order->config_uuid, &order->classes)))
         return 0;
-    return owed_all_succeeded(run, member->state, &order->classes, owed_hieradata(run, member->config, NULL));
+    return owed_all_succeeded(run, member->state, &order->classes, origin_of(run, member->config, NULL));
 }
 
 /* The dispatcher does not run a repeat. `turn` keeps a return to an earlier config from being taken for one,
