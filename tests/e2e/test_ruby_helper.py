@@ -74,9 +74,10 @@ def test_rubys_library_needs_no_require(site):
     module(site, {"templates/t.erb": """
         <%= [{'a' => 1}.to_json, [1].to_yaml, IPAddr.new('::1').ipv6?, 'a b'.shellescape, Time.at(0).utc.iso8601,
              Digest::MD5.hexdigest('')[0, 4], [1, 1].to_set.size, Gem::Version.new('1.10') > Gem::Version.new('1.9'),
-             Pathname('/a/b').parent, URI('http://h:1/').port].join('|') %>"""})
+             Pathname('/a/b').parent, URI('http://h:1/').port, CGI.escape('a/b'),
+             "a b\\nc".split($INPUT_RECORD_SEPARATOR).size].join('|') %>"""})
     assert value_of(site, "template('demo/t.erb')") == (
-        '{"a":1}|---\n- 1\n|true|a\\ b|1970-01-01T00:00:00Z|d41d|1|true|/a|1')
+        '{"a":1}|---\n- 1\n|true|a\\ b|1970-01-01T00:00:00Z|d41d|1|true|/a|1|a%2Fb|2')
 
 
 @pytest.mark.root

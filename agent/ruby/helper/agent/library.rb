@@ -5,14 +5,15 @@ module Agent
   # milliseconds, so here it loads when one of its names is first used.
   module Library
     CONSTANTS = {
-      Base64: 'base64', Benchmark: 'benchmark', CSV: 'csv', Date: 'date', DateTime: 'date',
-      Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find', Forwardable: 'forwardable',
-      Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json', Monitor: 'monitor',
-      Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct', Pathname: 'pathname', Psych: 'psych',
-      RbConfig: 'rbconfig', Resolv: 'resolv', SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords',
-      SimpleDelegator: 'delegate', Singleton: 'singleton', Socket: 'socket', SocketError: 'socket',
-      StringIO: 'stringio', StringScanner: 'strscan', TCPSocket: 'socket', Tempfile: 'tempfile',
-      Timeout: 'timeout', UDPSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'
+      Addrinfo: 'socket', Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', CSV: 'csv', Date: 'date',
+      DateTime: 'date', Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find',
+      Forwardable: 'forwardable', Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json',
+      Logger: 'logger', Monitor: 'monitor', Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct',
+      OptionParser: 'optparse', Pathname: 'pathname', Psych: 'psych', RbConfig: 'rbconfig', Resolv: 'resolv',
+      SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords', SimpleDelegator: 'delegate',
+      Singleton: 'singleton', Socket: 'socket', SocketError: 'socket', StringIO: 'stringio',
+      StringScanner: 'strscan', TCPServer: 'socket', TCPSocket: 'socket', Tempfile: 'tempfile', Timeout: 'timeout',
+      UDPSocket: 'socket', UNIXSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'
     }.freeze
 
     # The methods that those parts add to Ruby's own classes.
@@ -58,7 +59,8 @@ module Net
   autoload :HTTP, 'net/http'
 end
 
-alias $CHILD_STATUS $? # rubocop:disable Style/SpecialGlobalVars
+# A global variable cannot load on first use, and one that is missing reads as nil.
+require 'English'
 
 # Puppet's translation functions, which give the text as it is.
 module Kernel
