@@ -31,7 +31,8 @@ static const ParamSpec user_params[] = {
     {"membership", PARAM_ENUM, .choices = "inclusive|minimum",
      .help =
          "`inclusive` takes the user out of the groups that `groups` does not list; `minimum` by default."},
-    {"password", PARAM_STRING, .help = "The password's hash, as `/etc/shadow` holds it. It is never logged."},
+    {"password", PARAM_STRING,
+     .help = "The password's hash, as `/etc/shadow` holds it. It is never logged or put on a command line."},
     {"password_max_age", PARAM_INTEGER, .help = "Days after which the password must change; -1 for never."},
     {"password_min_age", PARAM_INTEGER,
      .help = "Days before the password may change again; -1 for no limit."},
