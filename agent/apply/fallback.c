@@ -142,7 +142,8 @@ static int judge_classes(Run *run, const Job *job, const char *class_file, Outco
         Str name = str_lower(run, catalog_type_name(run, *given));
         if (!str_list_has(&applied, name))
             return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
-        bool whole = job->tags.count + job->skip_tags.count == 0 && !job->dry_run;
+        bool whole =
+            job->tags.count + job->skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] == 0 && !job->dry_run;
         vec_push(run, &outcome->classes, (ClassOutcome){.name = name, .succeeded = whole});
     }
     return 0;
