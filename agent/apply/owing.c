@@ -26,6 +26,10 @@ int owing_record(Run *run, Owing *owing, const Vertex *source)
     VEC(const Vertex *) reached = {0};
     StrList targets = {0};
     vec_push(run, &reached, source);
+    if (resource_type(source->resource)->refreshes_itself && !owing->marked[source->position]) {
+        owing->marked[source->position] = true;
+        vec_push(run, &reached, source);
+    }
     for (size_t next = 0; next < reached.count; next++) {
         const Vertex *vertex = reached.items[next];
         if (next && vertex->role == VERTEX_STEP) {

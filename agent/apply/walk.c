@@ -12,6 +12,7 @@
 /* Changes that call for a refresh. */
 typedef struct Events {
     size_t real, simulated;
+    bool unfinished; /* A step failed after it may have made some of its changes. */
 } Events;
 
 /* What the walk knows of one vertex. */
@@ -20,8 +21,12 @@ typedef struct Visit {
     StepOutcome *outcome;  /* NULL for a container's start or end. */
     struct Visit *blocker; /* A failed step that it depends on. */
     Events received;
-    bool blamed; /* The log has said that others depend on its failure. */
+    bool done;
+    bool changed_in_part; /* If it has failed. */
+    bool blamed;          /* The log has said that others depend on its failure. */
 } Visit;
+
+typedef VEC(Visit *) VisitList;
 
 typedef struct Walk {
     Run *run;
@@ -30,9 +35,10 @@ typedef struct Walk {
     Undo *undo;
     Outcome *outcome;
     Owing owing;
-    Visit *visits; /* By position. */
-    size_t current;
-    size_t told; /* The log is written up to this position. Staged changes wait until they have landed. */
+    Visit *visits;    /* By position. */
+    VisitList taken;  /* In the order in which they were taken, ending with the current one. */
+    size_t told;      /* So many of those are in the log. Staged changes wait until they have landed. */
+    bool may_put_off; /* A step that lacks its provider can wait for the others. */
     const Error *interruption;
 } Walk;
 
@@ -40,7 +46,9 @@ static Events events_from(const Visit *visit)
 {
     if (!visit->outcome)
         return visit->received;
-    return (Events){visit->outcome->status == STEP_CHANGED, visit->outcome->status == STEP_WOULD_CHANGE};
+    StepStatus status = visit->outcome->status;
+    return (Events){status == STEP_CHANGED, status == STEP_WOULD_CHANGE,
+                    status == STEP_FAILED && visit->changed_in_part};
 }
 
 static void gather(Walk *walk, Visit *visit)
@@ -56,6 +64,7 @@ static void gather(Walk *walk, Visit *visit)
             Events events = events_from(source);
             visit->received.real += events.real;
             visit->received.simulated += events.simulated;
+            visit->received.unfinished |= events.unfinished;
         }
     }
 }
@@ -85,8 +94,8 @@ static void on_write_lost(Run *run, void *context, void *owner, const Error *err
         fail_step(walk, lost);
     run->error = pending;
 
-    for (size_t position = walk->told; position <= walk->current; position++) {
-        Visit *visit = &walk->visits[position];
+    for (size_t i = walk->told; i < walk->taken.count; i++) {
+        Visit *visit = walk->taken.items[i];
         gather(walk, visit);
         StepOutcome *outcome = visit->outcome;
         if (visit->blocker && outcome && outcome->status != STEP_FAILED && outcome->status != STEP_LEFT_OUT)
@@ -121,14 +130,15 @@ static void tell(Walk *walk, const Visit *visit)
     }
 }
 
-/* Lands what is staged, and logs the steps before `end`. A failure to land comes through on_write_lost. */
+/* Lands what is staged, and logs the first `end` of those taken. A failure to land comes through
+ * on_write_lost. */
 static void settle(Walk *walk, size_t end)
 {
     if (walk->host->writer && writer_commit(walk->run, walk->host->writer) < 0)
         error_take(walk->run);
     for (; walk->told < end; walk->told++)
-        if (walk->visits[walk->told].outcome)
-            tell(walk, &walk->visits[walk->told]);
+        if (walk->taken.items[walk->told]->outcome)
+            tell(walk, walk->taken.items[walk->told]);
 }
 
 static bool has_any_tag(Run *run, const Resource *resource, const StrList *tags)
@@ -180,8 +190,15 @@ static int carry_out(Walk *walk, Visit *visit)
         TRY(type->plan(walk->run, step));
     if (walk->job->changed_steps && !is_listed(walk->run, &walk->job->mended_steps, step))
         step->changes.count = 0;
-    if (step->changes.count && !step->noop && type->apply)
+    if (step->changes.count && !step->noop && type->apply) {
+        visit->changed_in_part = step->changes.count > 1 && !type->stages_writes;
         TRY(act(walk, visit, type->apply));
+        visit->changed_in_part = true;
+    }
+    if (step->changes.count && type->refreshes_itself) {
+        visit->received.real += !step->noop;
+        refresh_is_due = true;
+    }
 
     /* What only a `noop` step would have changed refreshes nothing for real. */
     if (type->refresh && !refresh_is_due && visit->received.simulated && step->changes.count == 0)
@@ -194,11 +211,10 @@ static int carry_out(Walk *walk, Visit *visit)
     return step->changes.count || outcome->refreshed;
 }
 
-static bool is_interrupted(Walk *walk)
+static bool is_interrupted(Walk *walk, const Step *next)
 {
     if (!walk->interruption && interrupt_received()) {
-        error_set(walk->run, NO_POS, "interrupted by %s before %s", interrupt_received(),
-                  walk->visits[walk->current].outcome->step.path);
+        error_set(walk->run, NO_POS, "interrupted by %s before %s", interrupt_received(), next->path);
         walk->interruption = error_take(walk->run);
     }
     return walk->interruption != NULL;
@@ -213,7 +229,7 @@ static void take_step(Walk *walk, Visit *visit)
         outcome->status = STEP_LEFT_OUT;
         return;
     }
-    if (visit->blocker || is_interrupted(walk)) {
+    if (visit->blocker || is_interrupted(walk, &outcome->step)) {
         skip_step(outcome, visit->blocker ? visit->blocker->outcome->error : walk->interruption);
         return;
     }
@@ -228,6 +244,8 @@ static void take_step(Walk *walk, Visit *visit)
 
     if (outcome->status != STEP_UNCHANGED)
         error_take(run); /* The writer has given the verdict meanwhile. */
+    else if (changed < 0 && outcome->step.lacks_provider && walk->may_put_off)
+        visit->done = false;
     else if (changed < 0)
         fail_step(walk, outcome);
     else if (changed)
@@ -239,7 +257,7 @@ static void settle_refresh(Walk *walk, const Visit *visit)
     const Step *step = &visit->outcome->step;
     StepStatus status = visit->outcome->status;
     bool made = (status == STEP_CHANGED || status == STEP_UNCHANGED) && !step->noop;
-    bool due = visit->received.real || owing_from_earlier(&walk->owing, step);
+    bool due = visit->received.real || visit->received.unfinished || owing_from_earlier(&walk->owing, step);
     if (walk->job->dry_run || !resource_type(step->resource)->refresh || (due && !made))
         return;
     if (owing_settle(walk->run, &walk->owing, visit->vertex, step) < 0)
@@ -249,17 +267,42 @@ static void settle_refresh(Walk *walk, const Visit *visit)
 
 static void visit_vertex(Walk *walk, Visit *visit)
 {
+    FOR_EACH (edge, &visit->vertex->in)
+        if (!walk->visits[(*edge)->from->position].done)
+            return;
+    visit->done = true;
+    vec_push(walk->run, &walk->taken, visit);
     gather(walk, visit);
     if (!visit->outcome)
         return;
-    if (resource_type(visit->vertex->resource)->stages_writes) {
-        take_step(walk, visit);
-    } else {
-        settle(walk, walk->current);
-        take_step(walk, visit);
-        settle(walk, walk->current + 1);
+
+    bool stages = resource_type(visit->vertex->resource)->stages_writes;
+    if (!stages)
+        settle(walk, walk->taken.count - 1);
+    visit->outcome->step.lacks_provider = false;
+    take_step(walk, visit);
+    if (!visit->done) {
+        log_debug(walk->run, "%s: Put off: %s", visit->outcome->step.path,
+                  error_message(walk->run, error_take(walk->run)).ptr);
+        walk->taken.count--;
+        return;
     }
+    if (!stages)
+        settle(walk, walk->taken.count);
     settle_refresh(walk, visit);
+}
+
+/* What was put off, and all that comes after it, is tried again for as long as a round gets anywhere. */
+static void visit_all(Walk *walk, size_t count)
+{
+    for (walk->may_put_off = true; walk->taken.count < count;) {
+        size_t before = walk->taken.count;
+        for (size_t position = 0; position < count; position++)
+            if (!walk->visits[position].done)
+                visit_vertex(walk, &walk->visits[position]);
+        walk->may_put_off = walk->taken.count > before;
+    }
+    settle(walk, count);
 }
 
 /* The writer holds pointers to the steps, so all are laid out before the first is taken. */
@@ -298,11 +341,7 @@ int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *
 
     if (host->writer)
         writer_set_owners(host->writer, (WriterOwners){on_write_lost, may_write_land, &walk});
-    for (size_t position = 0; position < graph->sorted.count; position++) {
-        walk.current = position;
-        visit_vertex(&walk, &walk.visits[position]);
-    }
-    settle(&walk, graph->sorted.count);
+    visit_all(&walk, graph->sorted.count);
     log_progress(run, STR(""));
     if (host->writer) {
         writer_set_owners(host->writer, (WriterOwners){0});

@@ -33,6 +33,7 @@ typedef struct Step {
     Host *host;
     const Resource *resource;
     bool noop;           /* Only `plan` will be called. */
+    bool lacks_provider; /* Set by a `plan` that fails for want of what another step may yet install. */
     const char *sandbox; /* The profile for the commands that it starts. */
     const char *path;    /* "/Stage[main]/Ntp/Exec[restart]", which starts its log lines. */
     VEC(Change) changes;
@@ -60,6 +61,7 @@ typedef struct ResourceType {
     /* Its changes all go through the writer and it sees the writer's staged ones, so they can be made
      * durable in a group. Before any other step, the applier commits what is staged. */
     bool stages_writes;
+    bool refreshes_itself; /* A change of its own calls for its `refresh`. */
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);
     /* For `agent check` alone: slower checks, such as shell syntax. Logs warnings; fails on an error. */

@@ -52,6 +52,15 @@ def test_a_group_is_created_changed_and_removed(site, throwaway_host):
         """)
 
 
+def test_a_step_that_failed_halfway_still_owes_its_refresh(site, throwaway_host):
+    on_host(site, """
+        handler='~> exec { "/bin/touch /run/refreshed": refreshonly => true }'
+        applies 4 "user { 'games': comment => 'new', groups => 'no-such-group' } $handler"
+        settles "user { 'games': comment => 'new' } $handler"
+        test -e /run/refreshed
+        """)
+
+
 def test_later_steps_see_a_new_account(site, throwaway_host):
     on_host(site, """
         applies 2 'exec { "/usr/bin/id -un >/tmp/who": user => "ada" }

@@ -140,9 +140,21 @@ def test_a_failing_provider_fails_its_resource(site, old, new, cause):
 
 def test_a_provider_may_become_suitable_during_the_run(site):
     change_provider(site, "remove: 'rm'", "remove: '@OUT@/rm'")
-    code = FOLDER + "file { '@OUT@/rm': ensure => link, target => '/bin/rm' } -> note { 'a': ensure => present }"
+    site.apply_code(FOLDER + """
+        note { 'a': ensure => present } ~> exec { '/bin/cp @OUT@/notes/a @OUT@/notes/copy': refreshonly => true }
+        file { '@OUT@/rm': ensure => link, target => '/bin/rm' }""", status=2)
+    assert notes(site) == {"a": "empty", "copy": "empty"}
+
+
+def test_a_type_that_refreshes_itself_is_owed_a_refresh_that_failed(site):
+    module(site, {"lib/puppet/type/note.rb": TYPE.replace("(:note)", "(:note, self_refresh: true)")
+                  .replace("#{name}.refreshed", "later/refreshed")})
+    code = FOLDER + "note { 'a': ensure => present }"
+    site.apply_code(code, status=6)
+    (site.out / "later").mkdir()
     site.apply_code(code, status=2)
-    assert notes(site) == {"a": "empty"}
+    assert (site.out / "later/refreshed").exists()
+    site.apply_code(code, status=0)
 
 
 def test_title_patterns(site):

@@ -42,6 +42,8 @@ def test_links_other_tables_swap_and_failures(site, throwaway_host):
         is "$(cat /etc/fstab)" '/dev/b none swap sw'
         applies 4 'mount { "/absent": ensure => mounted, device => none, fstype => tmpfs }'
         says 'mount point does not exist'
+        # The table is right after the first try, and the mount is not.
+        for _ in 1 2; do applies 4 'mount { "/link": options => "size=wrong", target => "/etc/other" }'; done
         applies 4 'mount { "/srv": ensure => present, device => none }'
         applies 1 'mount { "/srv": options => "a b" }'
         """)

@@ -217,6 +217,7 @@ static int cron_plan(Run *run, Step *step)
 {
     Crontab *crontab = step->plan = NEW(run, Crontab);
     crontab->user = owner_of(run, step->resource);
+    step->lacks_provider = !tool_is_installed(run, "crontab");
     TRY(read_crontab(run, step, crontab->user, &crontab->before));
     TRY(edit_crontab(run, step, crontab));
 

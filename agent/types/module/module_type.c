@@ -121,6 +121,10 @@ static int module_plan(Run *run, Step *step)
 {
     Value answer;
     TRY(ask_step(run, &(TypeCall){.step = step}, "plan", NULL, &answer));
+    if (answer.kind == VALUE_STRING) {
+        step->lacks_provider = true;
+        return error_set(run, NO_POS, "%.*s", STR_ARG(answer.string));
+    }
     TRY(ruby_expect_rows(run, answer, "ss"));
     FOR_EACH (row, answer.array) {
         const Value *fields = row->array->items;
@@ -202,11 +206,12 @@ static int load_type(Run *run, Site *site, Str name, const char *file, ModuleTyp
     RubyRequest request = {.name = "describe_type",
                            .arguments = TUPLE(run, value_string(name)),
                            .file = file,
-                           .answer_shape = "llbb"};
+                           .answer_shape = "llbbb"};
     Value answer;
     TRY(ruby_request(run, site->ruby, &request, &answer));
     ModuleType *type = NEW(run, ModuleType);
     *type = (ModuleType){.type = {.schema = make_schema(run, name, answer.array->items),
+                                  .refreshes_itself = answer.array->items[4].boolean,
                                   .validate = module_validate,
                                   .generate = module_generate,
                                   .relate = module_relate,

@@ -207,14 +207,6 @@ static int unmount(Run *run, const Step *step, const Mount *mount)
     return step_run_tool(run, step, ARGV(run, "umount", str_c(run, mount->name)), NULL);
 }
 
-static int remount(Run *run, const Step *step, const Mount *mount)
-{
-    bool remounts = param_boolean(step->resource, "remounts", true);
-    if (!remounts)
-        TRY(unmount(run, step, mount));
-    return run_mount(run, step, mount, remounts);
-}
-
 static int mount_apply(Run *run, Step *step)
 {
     Mount *mount = step->plan;
@@ -223,19 +215,22 @@ static int mount_apply(Run *run, Step *step)
     TRY(text_edit_apply(run, step, mount->table));
     if (mount->must_mount)
         TRY(run_mount(run, step, mount, false));
-    /* Puppet remounts after any change, even a first mount, and a bind mount takes some options only so. */
-    bool is_mounted_now = mount->must_mount || (mount->mounted && !mount->must_unmount);
-    return is_mounted_now && !mount->is_swap ? remount(run, step, mount) : 0;
+    mount->mounted = mount->must_mount || (mount->mounted && !mount->must_unmount);
+    return 0;
 }
 
+/* Puppet remounts after any change, even a first mount, and a bind mount takes some options only so. */
 static int mount_refresh(Run *run, Step *step)
 {
     const Mount *mount = step->plan;
-    if (step->changes.count || !mount->mounted || mount->is_swap)
-        return refresh_was_needless(step);
-    if (!step->noop)
-        TRY(remount(run, step, mount));
-    return 1;
+    if (!mount->mounted || mount->is_swap)
+        return step->changes.count ? 0 : refresh_was_needless(step);
+    if (step->noop)
+        return 1;
+    bool remounts = param_boolean(step->resource, "remounts", true);
+    if (!remounts)
+        TRY(unmount(run, step, mount));
+    return run_mount(run, step, mount, remounts) < 0 ? -1 : 1;
 }
 
 /* Only what fstab lists: purging must not unmount /proc. */
@@ -258,6 +253,7 @@ static const ResourceType mount_type = {
                .params = mount_params,
                .n_params = COUNT_OF(mount_params),
                .canonical_name = fstab_canonical_name},
+    .refreshes_itself = true,
     .validate = mount_validate,
     .relate = mount_relate,
     .plan = mount_plan,

@@ -60,9 +60,11 @@ module Agent
       automatic + added_relations
     end
 
-    # Gives the name of each property that is to change, and the words for that.
+    # Gives the name of each property that is to change, and the words for that; or why no provider works.
     def plan
-      choose_provider
+      complaint = choose_provider
+      return complaint if complaint
+
       Step.prefetch(resource)
       @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
       @pending = out_of_sync
@@ -83,15 +85,14 @@ module Agent
       resource.flush if done.any?
       raise failures.first if failures.any?
 
-      refresh if resource.class.self_refresh
       [done]
     end
 
     def refresh
-      return false if @refreshed || !resource.respond_to?(:refresh)
+      return false if !resource.respond_to?(:refresh) || (resource.class.self_refresh && resource.deleting?)
 
       resource.refresh unless Puppet[:noop]
-      @refreshed = true
+      true
     end
 
     private
@@ -121,7 +122,7 @@ module Agent
 
       candidates = chosen ? [chosen] : type.provider_hash.values
       needs = candidates.map { |kind| "'#{kind.name}' needs #{kind.unmet_confines.join(' and ')}" }
-      raise Puppet::Error, "no provider of #{type.name} works on this host: #{needs.join('; ')}"
+      "no provider of #{type.name} works on this host: #{needs.join('; ')}"
     end
 
     # A change of `ensure` stands for all the others.

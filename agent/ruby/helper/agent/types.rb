@@ -28,12 +28,12 @@ module Agent
         end
       end
 
-      # For the compiler: attributes, namevars, whether names may repeat, whether titles need parsing.
+      # Attributes, namevars, whether names may repeat, whether titles need parsing, whether it refreshes itself.
       def describe_type(name)
         type = find(name) or raise Puppet::Error, "the file does not define the type '#{name}'"
         own_patterns = type.method(:title_patterns).owner != Puppet::Type::Declarations
         [(type.allattrs - type.metaparams) | [:name], type.key_attributes, !type.isomorphic?,
-         own_patterns || type.key_attributes.size > 1]
+         own_patterns || type.key_attributes.size > 1, type.self_refresh ? true : false]
       end
 
       def parse_title(name, title)
