@@ -41,6 +41,8 @@ def written_files():
 
 def main(tree, name, agent=None):
     controller.dress(Path(tree))
+    # The manifests give `|&` and arrays to /bin/sh.
+    subprocess.run(["ln", "-sf", "bash", "/bin/sh"], check=True)
     if agent:
         os.remove("/usr/bin/puppet")
     else:

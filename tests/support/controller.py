@@ -16,23 +16,46 @@ LOG = Path("/var/log/puppet/latest/puppet.log")
 MODULES = {"stdlib", "concat", "inifile", "firewall", "haproxy", "postgresql", "translate", "keystone", "barbican",
            "oslo", "openstacklib", "ceph", "kmod", "sysctl", "sssd"}
 STAND_INS = {
-    "/usr/bin": ["curl", "kubeadm", "kubectl", "openstack", "python", "sm-restart", "sm-restart-safe", "systemctl"],
-    "/usr/sbin": ["modprobe", "sysctl", "update-ca-certificates"],
-    "/usr/local/sbin": ["pmon-restart"],
+    "/usr/bin": ["ceph", "curl", "docker-registry", "helm", "kill", "kubeadm", "kubectl", "ldapmodify", "openstack",
+                 "pidof", "python", "systemctl",
+                 *("sm-" + verb for verb in ["configure", "deprovision", "dump", "manage", "provision", "query",
+                                             "restart", "restart-safe", "unmanage"])],
+    "/usr/sbin": ["ethtool", "lvcreate", "lvextend", "lvremove", "lvresize", "lvs", "modprobe", "pmc", "pvdisplay",
+                  "pvs", "resize2fs", "software-agent-restart", "sysctl", "update-ca-certificates", "vgchange",
+                  "vgextend", "vgs"],
+    "/usr/lib/ocf/resource.d/openstack": ["dcdbsync-api"],
+    "/usr/local/sbin": ["pmon-restart", "pmon-start", "pmon-stop"],
+    "/usr/local/bin": ["remotelogging_tc_setup.sh"],
 }
 ANSWERS = {"systemctl": "case $1 in is-enabled) echo enabled ;; is-active) echo active ;; esac"}
-FOLDERS = ["/boot/1", "/etc/modules-load.d", "/etc/sysinv", "/etc/systemd/coredump.conf.d", "/run/systemd/system",
-           "/var/lib/ceph/osd", "/var/log/puppet"]
+PACKAGES = ["barbican-api", "barbican-keystone-listener", "fm-rest-api", "nfv-plugins", "nfv-vim", "postgresql-13",
+            "python-psycopg2", "python3-barbicanclient", "python3-openstackclient", "stalld", "sysinv"]
+FOLDERS = ["/boot/1", "/opt/platform/config/26.09", "/run/systemd/system",
+           *("/etc/" + name for name in ["barbican", "collectd", "docker-distribution/registry", "fm", "keystone",
+                                         "kubernetes/pki", "ldap/certs", "ldapscripts", "linuxptp", "modules-load.d",
+                                         "nfv/vim", "pmon.d", "postgresql/13/main", "software", "sssd", "sysinv",
+                                         "systemd/coredump.conf.d"]),
+           *("/etc/nfv/nfv_plugins/" + name for name in ["alarm_handlers", "event_log_handlers", "nfvi_plugins"]),
+           *("/var/" + name for name in ["lib/ceph/osd", "lib/kubelet/pki", "lib/kubernetes", "log/puppet"])]
 FILES = {
     "/boot/1/kernel.env": "apparmor=1\n",
+    "/etc/barbican/gunicorn-config.py": "",
     "/etc/build.info": 'SW_VERSION="22.06"\n',
     "/etc/ceph/ceph.conf": "",
+    "/etc/init.d/openldap": "",
     "/etc/kdump.conf": "",
     "/etc/kubernetes/manifests/kube-apiserver.yaml": "    - --advertise-address=192.168.206.2\n",
+    "/etc/kubernetes/manifests/kube-controller-manager.yaml": "",
+    "/etc/kubernetes/pki/ca_new.crt": "",
+    "/etc/kubernetes/pki/ca_new.key": "",
+    "/etc/lvm/lvm.conf": 'devices {\n    global_filter = [ "a|.*|" ]\n}\n',
     "/etc/platform/.initial_config_complete": "",
     "/etc/platform/platform.conf": "nodetype=controller\nsubfunction=controller,worker\nsystem_type=All-in-one\n"
                                    "system_mode=duplex\nUUID=00000000-0000-4000-8000-0000000000c0\n",
     "/etc/puppet/puppet.conf": "strict_variables = true\n",
+    "/etc/syslog-ng/syslog-ng.conf": "",
+    "/etc/tuned/starlingx/tuned.conf": "",
+    "/opt/platform/sysinv/26.09/sysinv.conf.default": "",
     "/run/comm": "systemd\n",
 }
 # What StarlingX's patched Facter reads from platform.conf. Debian's needs to be told; the agent does not.
@@ -69,6 +92,11 @@ def dress(tree):
     dress_host_for_compiling()
     install_tree(tree)
     subprocess.run(["groupadd", "--system", "sys_protected"], check=True)
+    for user in ("barbican", "openldap", "sysadmin", "sysinv"):
+        subprocess.run(["useradd", "--create-home", user], check=True)
+    with open("/var/lib/dpkg/status", "a") as status:
+        status.writelines(f"Package: {name}\nStatus: install ok installed\nMaintainer: nobody\nArchitecture: all\n"
+                          "Version: 1\nDescription: stand-in\n\n" for name in PACKAGES)
     for folder in FOLDERS:
         Path(folder).mkdir(parents=True, exist_ok=True)
     for path, text in FILES.items():
@@ -78,7 +106,8 @@ def dress(tree):
 
     put(CALLS, "", 0o666)
     put("/usr/bin/logger", "#!/bin/sh\n", 0o755)
-    for folder, names in STAND_INS.items():
+    helpers = [path.name for path in (tree / "bin").iterdir() if not path.name.startswith(SCRIPT.stem)]
+    for folder, names in [*STAND_INS.items(), (SCRIPT.parent, helpers)]:
         for name in names:
             put(f"{folder}/{name}", f'#!/bin/sh\necho "{name} $*" >>{CALLS}\n{ANSWERS.get(name, "")}\n', 0o755)
 
