@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define ALIGNMENT ((size_t)16)
 #define BLOCK_SIZE_MIN (16 * KIB)
-#define BLOCK_SIZE_MAX (4 * MIB)
+#define BLOCK_SIZE_MAX (256 * KIB)
 
 /* AddressSanitizer sees an overrun only at the end of a block, so there each allocation gets its own. */
 #if defined(__has_feature)
@@ -44,6 +45,13 @@ static char *add_block(Arena *arena, size_t size)
     return block->bytes;
 }
 
+/* A shared block will be filled, and one call for its pages costs less than a fault for each. It is a hint. */
+static void map_pages_now(char *bytes, size_t size)
+{
+    size_t offset = (uintptr_t)bytes % (size_t)getpagesize();
+    madvise(bytes - offset, size + offset, MADV_POPULATE_WRITE);
+}
+
 void *arena_alloc(Run *run, size_t count, size_t size)
 {
     Arena *arena = &run->arena;
@@ -60,6 +68,8 @@ void *arena_alloc(Run *run, size_t count, size_t size)
             return add_block(arena, bytes);
         arena->next = add_block(arena, block_size);
         arena->left = block_size;
+        if (block_size == BLOCK_SIZE_MAX)
+            map_pages_now(arena->next, block_size);
     }
     char *memory = arena->next;
     arena->next += bytes;

@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-Str str_from(const char *text)
-{
-    return text ? (Str){text, strlen(text)} : STR("");
-}
-
 static char *copy_bytes(Run *run, Str s)
 {
     char *copy = NEW_ARRAY(run, char, s.len + 1);
@@ -65,16 +60,6 @@ Str str_concat(Run *run, Str a, Str b)
     return buf_str(&out);
 }
 
-bool str_equal(Str a, Str b)
-{
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
-}
-
-bool str_is(Str s, const char *text)
-{
-    return str_equal(s, str_from(text));
-}
-
 bool str_equal_fold(Str a, Str b)
 {
     if (a.len != b.len)
@@ -90,11 +75,6 @@ int str_compare(Str a, Str b)
     size_t common = MIN_OF(a.len, b.len);
     int order = common ? memcmp(a.ptr, b.ptr, common) : 0;
     return order ? order : (a.len > b.len) - (a.len < b.len);
-}
-
-bool str_starts_with(Str s, Str prefix)
-{
-    return str_equal(str_slice(s, 0, prefix.len), prefix);
 }
 
 bool str_ends_with(Str s, Str suffix)

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 typedef struct Str {
     const char *ptr; /* May be NULL when len is 0. */
@@ -20,8 +21,27 @@ typedef VEC(const char *) TextList;
 #define STR_ARG(s) (int)(s).len, ((s).ptr ? (s).ptr : "")
 #define STR_NOT_FOUND SIZE_MAX
 
-/* NULL gives the empty string. */
-Str str_from(const char *text);
+/* These four are inline, so that the compiler counts and compares literals. NULL gives the empty string. */
+static inline Str str_from(const char *text)
+{
+    return text ? (Str){text, strlen(text)} : STR("");
+}
+
+static inline bool str_equal(Str a, Str b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+static inline bool str_is(Str s, const char *text)
+{
+    return str_equal(s, str_from(text));
+}
+
+static inline bool str_starts_with(Str s, Str prefix)
+{
+    return s.len >= prefix.len && str_equal((Str){s.ptr, prefix.len}, prefix);
+}
+
 Str str_copy(Run *run, Str s);
 /* A terminated copy. Check str_has_nul first where a cut-off string would do harm. */
 __attribute__((returns_nonnull)) const char *str_c(Run *run, Str s);
@@ -30,11 +50,8 @@ PRINTF(2, 0) Str str_vformat(Run *run, const char *format, va_list arguments);
 #define text_format(run, ...) (str_format((run), __VA_ARGS__).ptr)
 Str str_concat(Run *run, Str a, Str b);
 
-bool str_equal(Str a, Str b);
-bool str_is(Str s, const char *text);
 bool str_equal_fold(Str a, Str b); /* Ignores ASCII case. */
 int str_compare(Str a, Str b);
-bool str_starts_with(Str s, Str prefix);
 bool str_ends_with(Str s, Str suffix);
 bool str_has_nul(Str s);
 size_t str_find(Str s, Str needle);

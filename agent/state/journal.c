@@ -55,6 +55,8 @@ int journal_prune(Run *run, const Config *config, int64_t unborn)
 {
     RunNumbers numbers;
     TRY(journal_list(run, config, &numbers));
+    /* Every run comes here, and examines each journal. That is faster by name than by path. */
+    AUTO_CLOSE int folder = open(journal_directory(run, config), O_PATH | O_DIRECTORY | O_CLOEXEC);
     time_t oldest = time(NULL) - config->journal.max_age_days * SECONDS_A_DAY;
     int64_t size = 0, count = 0;
     bool full = false;
@@ -62,7 +64,7 @@ int journal_prune(Run *run, const Config *config, int64_t unborn)
         const char *path = journal_path(run, config, numbers.items[i]);
         struct stat status;
         if (numbers.items[i] < unborn && !full) {
-            if (lstat(path, &status) < 0)
+            if (fstatat(folder, strrchr(path, '/') + 1, &status, AT_SYMLINK_NOFOLLOW) < 0)
                 return error_errno(run, errno, "cannot examine '%s'", path);
             size += status.st_size;
             full = size > config->journal.max_size || ++count > JOURNAL_COUNT_MAX || status.st_mtime < oldest;

@@ -64,7 +64,9 @@ class Bench:
                               no_data, self.manifest(), **options)
 
     def puppet(self):
-        return self.contender("Puppet", "puppet", "apply", self.manifest(), rounds=3)
+        # Puppet would load the facts of every installed module. Like the agent, it gets an empty module path.
+        return self.contender("Puppet", "puppet", "apply", "--modulepath", self.site.modules, "--vendormoduledir",
+                              self.site.modules, self.manifest(), rounds=3)
 
     def cfengine(self):
         policy = self.site.write("bench.cf", "".join([
@@ -77,7 +79,7 @@ class Bench:
             "commands:\n",
             *(f'"umask 077; touch {path}" contain => shell;\n' for path in self.marks),
             "}\n"]), 0o600)
-        return self.contender("CFEngine", "cf-agent", "--no-lock", "--file", policy, rounds=7)
+        return self.contender("CFEngine", "cf-agent", "--no-lock", "--file", policy)
 
     def script(self):
         lines = [f"printf '{text}' >{path}\n" for path, text in self.files.items()]
