@@ -9,7 +9,10 @@
 
 #define ALIGNMENT ((size_t)16)
 #define BLOCK_SIZE_MIN (16 * KIB)
-#define BLOCK_SIZE_MAX (256 * KIB)
+#define HUGE_PAGE_SIZE (2 * MIB)
+#define HUGE_BLOCK_SIZE (HUGE_PAGE_SIZE - sizeof(ArenaBlock))
+/* A run that has used this much goes on in huge pages, which spares it a fault for every 4 KiB. */
+#define HUGE_FROM MIB
 
 /* AddressSanitizer sees an overrun only at the end of a block, so there each allocation gets its own. */
 #if defined(__has_feature)
@@ -32,24 +35,26 @@ __attribute__((noreturn)) static void give_up(void)
     _exit(1);
 }
 
+static void *allocate_huge_page(void)
+{
+    void *page = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
+    if (!page)
+        return NULL;
+    madvise(page, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    return memset(page, 0, HUGE_PAGE_SIZE);
+}
+
 static char *add_block(Arena *arena, size_t size)
 {
     if (size > ARENA_SIZE_MAX - arena->total)
         give_up();
-    ArenaBlock *block = calloc(1, sizeof *block + size);
+    ArenaBlock *block = size == HUGE_BLOCK_SIZE ? allocate_huge_page() : calloc(1, sizeof *block + size);
     if (!block)
         give_up();
     block->previous = arena->blocks;
     arena->blocks = block;
     arena->total += size;
     return block->bytes;
-}
-
-/* A shared block will be filled, and one call for its pages costs less than a fault for each. It is a hint. */
-static void map_pages_now(char *bytes, size_t size)
-{
-    size_t offset = (uintptr_t)bytes % (size_t)getpagesize();
-    madvise(bytes - offset, size + offset, MADV_POPULATE_WRITE);
 }
 
 void *arena_alloc(Run *run, size_t count, size_t size)
@@ -63,13 +68,11 @@ void *arena_alloc(Run *run, size_t count, size_t size)
 
     bytes = (MAX_OF(bytes, 1) + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
     if (bytes > arena->left) {
-        size_t block_size = MIN_OF(MAX_OF(arena->total, BLOCK_SIZE_MIN), BLOCK_SIZE_MAX);
+        size_t block_size = arena->total < HUGE_FROM ? MAX_OF(arena->total, BLOCK_SIZE_MIN) : HUGE_BLOCK_SIZE;
         if (bytes > block_size / 2)
             return add_block(arena, bytes);
         arena->next = add_block(arena, block_size);
         arena->left = block_size;
-        if (block_size == BLOCK_SIZE_MAX)
-            map_pages_now(arena->next, block_size);
     }
     char *memory = arena->next;
     arena->next += bytes;
