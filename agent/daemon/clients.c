@@ -172,7 +172,11 @@ static void talk(Run *run, Connection *connection)
         return;
     }
     if (channel_unsent(channel)) {
-        channel_flush(run, channel);
+        /* One that let replies pile up and then left may have sent thousands more lines, for nobody. */
+        if (channel_flush(run, channel) < 0) {
+            hang_up(connection);
+            return;
+        }
     } else if (channel_fill(run, channel) <= 0) {
         connection->input_ended = true;
         channel_end_line(run, channel);

@@ -337,6 +337,19 @@ def test_an_idle_client_is_dropped_but_not_one_that_waits(site):
         assert waiting.reply()["result"]["state"] == "applied"
 
 
+@pytest.mark.once
+def test_a_client_that_leaves_with_replies_piled_up_is_dropped(site):
+    with Daemon(site) as daemon:
+        idle_fds = footprint(daemon)[1]
+        with daemon.connect() as deaf:
+            deaf.send(b'{"method": "status"}\n' * 3000 + json.dumps(apply_call("quick")).encode() + b"\n")
+            # Connections take turns, so by now its replies have filled the socket.
+            for _ in range(1000):
+                daemon.alarms()
+        wait_until(lambda: footprint(daemon)[1] <= idle_fds)
+        assert daemon.status()["config_target"] is None
+
+
 def send_mixture(daemon, seed, count):
     """Sends requests of every sort, and checks each answer. Returns the numbers of those that were stored."""
     chance, stored = random.Random(seed), []
