@@ -49,7 +49,7 @@ int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Ca
 
     /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
     CompileInput input = {
-        .manifest = job_manifest(job), .code = job->code, .classes = job->classes, .errors = errors};
+        .manifest = job_manifest(job), .code = job->code, .classes = job->classes, .keeps_deferred = job->keeps_deferred, .errors = errors};
     types_offer(run, &input);
     TRY(compile_catalog(run, site, &input, ret_catalog));
     *ret_site = site;

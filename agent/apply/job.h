@@ -17,6 +17,7 @@ typedef struct Job {
     StrList tags, skip_tags;
     bool dry_run;    /* Changes no file, alarm or state. */
     bool unrecorded; /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
+    bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
     bool rollback_on_failure;
     bool starlingx; /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */

@@ -13,6 +13,7 @@ typedef struct CompileInput {
     const char *manifest; /* A .pp file or a folder of them; or NULL. */
     const char *code;     /* The text of -e; or NULL. */
     StrList classes;      /* Included after those. */
+    bool keeps_deferred;  /* Deferred values stay in the catalog, and their functions are not called. */
     /* Finds a resource type by its lower-case name: 1, 0 or -1. */
     int (*find_type)(Run *run, Site *site, Str name, const TypeSchema **ret_schema);
     /* For suggestions: the names of the built-in types. */

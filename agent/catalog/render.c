@@ -64,6 +64,8 @@ static int to_data(Run *run, Value value, Value *ret_data)
     case VALUE_TYPE:
     case VALUE_TIMESTAMP:
     case VALUE_TIMESPAN:
+    case VALUE_DEFERRED:
+    case VALUE_ERROR:
         ret_data->kind = VALUE_STRING;
         return format_text(run, value, &ret_data->string);
     default:
@@ -74,7 +76,6 @@ static int to_data(Run *run, Value value, Value *ret_data)
 /* The parameters that the title implies and the resource does not hold. */
 static void add_implied(Run *run, const Resource *resource, json_t *parameters)
 {
-
     Str name = resource->title;
 
     /* Puppet leaves the name out only where the title is a string, and that of its own `main` is not. */

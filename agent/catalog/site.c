@@ -82,7 +82,7 @@ static int open_facts(Run *run, Site *site, const char *certname)
                             .modules = site->modules};
 
     TRY(facts_open(run, &options, &site->facts));
-    site->ruby = ruby_create(run, site->modules, site->facts);
+    site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
     return 0;
 }
 

@@ -30,6 +30,7 @@ static int compile_main(Run *run, const Args *args)
     if (!inputs_name_work(args))
         return args_refuse(run, args, "name what to compile: --class NAME, a manifest, or -e CODE");
     TRY(inputs_job(run, args, &job));
+    job.keeps_deferred = true;
     /* Standard output is the catalog's, so what notice() prints goes beside the warnings. */
     FOR_EACH (sink, &run->log->sinks)
         if (sink->fd == STDOUT_FILENO)

@@ -6,6 +6,7 @@
 #include "lang/format.h"
 #include "lang/functions/core.h"
 #include "lang/iterable.h"
+#include "lang/object.h"
 #include "lang/regex.h"
 #include "lang/text/time.h"
 
@@ -240,6 +241,8 @@ static int construct(Run *run, const DataType *type, const Call *call, Value *re
     const Function *constructor = function_find_in(constructors, name);
     if (!constructor)
         constructor = function_find_in(time_constructors, name);
+    if (!constructor)
+        constructor = function_find_in(object_constructors, name);
     if (constructor)
         return function_call(run, constructor, call, ret_value);
     if (type->kind == TYPE_OPAQUE)

@@ -18,7 +18,7 @@
 /* In characters. */
 #define MESSAGE_VALUE_MAX 200
 
-typedef enum Style { STYLE_INTERPOLATED, STYLE_MANIFEST, STYLE_RUBY } Style;
+typedef enum Style { STYLE_INTERPOLATED, STYLE_QUOTED, STYLE_MANIFEST, STYLE_RUBY } Style;
 
 void format_float(Buf *out, double number)
 {
@@ -152,6 +152,15 @@ static void add_reference(Buf *out, Value value)
     buf_printf(out, "%.*s[%.*s]", STR_ARG(reference.type), STR_ARG(reference.title));
 }
 
+static int add_instance_of(Buf *out, Value value)
+{
+    const DataType *type;
+    TRY(datatype_infer(out->run, value, &type));
+    buf_add_text(out, "Instance of ");
+    datatype_append(out, type);
+    return 0;
+}
+
 static int add_time(Buf *out, Value time)
 {
     Str format = time.kind == VALUE_TIMESTAMP ? STR("%FT%T.%N %Z") : STR("%D-%H:%M:%S.%-N"), text;
@@ -164,7 +173,7 @@ static int add_value(Buf *out, Value value, Style style)
 {
     switch (value.kind) {
     case VALUE_UNDEF:
-        buf_add_text(out, style == STYLE_RUBY ? "nil" : style == STYLE_MANIFEST ? "undef" : "");
+        buf_add_text(out, style == STYLE_RUBY ? "nil" : style == STYLE_INTERPOLATED ? "" : "undef");
         break;
     case VALUE_DEFAULT:
         buf_add_text(out, style == STYLE_RUBY ? ":default" : "default");
@@ -183,6 +192,8 @@ static int add_value(Buf *out, Value value, Style style)
             add_ruby_string(out, value.string);
         else if (style == STYLE_MANIFEST) /* Once quoted or cut short, a secret would no longer be found. */
             format_quoted(out, secrets_mask(out->run, value.string), false);
+        else if (style == STYLE_QUOTED)
+            format_quoted(out, value.string, false);
         else
             buf_add(out, value.string);
         break;
@@ -196,6 +207,8 @@ static int add_value(Buf *out, Value value, Style style)
     case VALUE_HASH:
         return add_collection(out, value, style);
     case VALUE_SENSITIVE:
+        if (style == STYLE_QUOTED)
+            return add_instance_of(out, value);
         buf_add_text(out,
                      style == STYLE_RUBY ? "#<Sensitive [value redacted]>" : "Sensitive [value redacted]");
         break;
@@ -208,6 +221,12 @@ static int add_value(Buf *out, Value value, Style style)
     case VALUE_TIMESTAMP:
     case VALUE_TIMESPAN:
         return add_time(out, value);
+    case VALUE_DEFERRED:
+    case VALUE_ERROR:
+        buf_printf(out, "%s(", value_kind_name(value));
+        TRY(add_collection(out, value_hash(value.hash), style == STYLE_MANIFEST ? style : STYLE_QUOTED));
+        buf_add_char(out, ')');
+        break;
     }
     return 0;
 }

@@ -66,18 +66,20 @@ Value value_unwrap(Value value)
     return value;
 }
 
-bool value_holds_sensitive(Value value)
+bool value_holds(Value value, ValueKind kind)
 {
     require_stack(value);
+    if (value.kind == kind)
+        return true;
     if (value.kind == VALUE_ARRAY)
         FOR_EACH (item, value.array)
-            if (value_holds_sensitive(*item))
+            if (value_holds(*item, kind))
                 return true;
-    if (value.kind == VALUE_HASH)
+    if (value.kind == VALUE_HASH || value_is_object(value))
         FOR_EACH (entry, value.hash)
-            if (value_holds_sensitive(entry->key) || value_holds_sensitive(entry->value))
+            if (value_holds(entry->key, kind) || value_holds(entry->value, kind))
                 return true;
-    return value.kind == VALUE_SENSITIVE;
+    return value.kind == VALUE_SENSITIVE && value_holds(*value.sensitive, kind);
 }
 
 bool value_is_true(Value value)
@@ -129,6 +131,8 @@ bool value_identical(Value a, Value b)
     case VALUE_ARRAY:
         return arrays_identical(a.array, b.array);
     case VALUE_HASH:
+    case VALUE_DEFERRED:
+    case VALUE_ERROR:
         return hashes_identical(a.hash, b.hash);
     case VALUE_SENSITIVE:
         return value_identical(*a.sensitive, *b.sensitive);
@@ -149,6 +153,7 @@ const char *value_kind_name(Value value)
         [VALUE_BINARY] = "Binary",      [VALUE_REGEXP] = "Regexp",       [VALUE_ARRAY] = "Array",
         [VALUE_HASH] = "Hash",          [VALUE_SENSITIVE] = "Sensitive", [VALUE_TYPE] = "Type",
         [VALUE_REFERENCE] = "Resource", [VALUE_TIMESTAMP] = "Timestamp", [VALUE_TIMESPAN] = "Timespan",
+        [VALUE_DEFERRED] = "Deferred", [VALUE_ERROR] = "Error",
     };
     return names[value.kind];
 }

@@ -21,6 +21,8 @@ typedef enum ValueKind {
     VALUE_REFERENCE, /* File['/etc/motd'], Class['ntp']. */
     VALUE_TIMESTAMP, /* Nanoseconds since 1970, in .integer. */
     VALUE_TIMESPAN,  /* Nanoseconds, in .integer. */
+    VALUE_DEFERRED,  /* Its attributes, in .hash. */
+    VALUE_ERROR,     /* The same. */
 } ValueKind;
 
 typedef struct Array Array;
@@ -79,7 +81,9 @@ Value value_reference(Run *run, Str type, Str title);
 Value value_sensitive(Run *run, Value inner);
 /* What a Sensitive holds; any other value as it is. */
 Value value_unwrap(Value value);
-bool value_holds_sensitive(Value value);
+/* Whether it is of that kind, or has such a value inside. */
+bool value_holds(Value value, ValueKind kind);
+#define value_holds_sensitive(value) value_holds(value, VALUE_SENSITIVE)
 
 static inline bool value_is_number(Value value)
 {
@@ -89,6 +93,11 @@ static inline bool value_is_number(Value value)
 static inline bool value_is_time(Value value)
 {
     return value.kind == VALUE_TIMESTAMP || value.kind == VALUE_TIMESPAN;
+}
+
+static inline bool value_is_object(Value value)
+{
+    return value.kind == VALUE_DEFERRED || value.kind == VALUE_ERROR;
 }
 
 /* A new array of these two. */

@@ -74,12 +74,15 @@ int codec_encode(Run *run, SentTypes *types, Value value, Buf *out)
         vec_push(run, types, value.type);
         return put_number(out, 'T', types->count - 1);
     case VALUE_REFERENCE:
-        put_tag(out, 'R');
+        put_tag(out, value.reference->is_attribute ? 'A' : 'R');
         put_text(out, 's', value.reference->type);
         return put_text(out, 's', value.reference->title);
-    default:
-        return error_unsupported(run, NO_POS, "cannot pass a %s to Ruby", value_kind_name(value));
+    case VALUE_DEFERRED:
+    case VALUE_ERROR:
+        put_tag(out, value.kind == VALUE_DEFERRED ? 'D' : 'E');
+        return codec_encode(run, types, value_hash(value.hash), out);
     }
+    return 0;
 }
 
 typedef struct Reader {
@@ -190,6 +193,19 @@ static int read_sensitive(Reader *reader, Value *ret_value)
     return 0;
 }
 
+static int read_object(Reader *reader, ValueKind kind, Value *ret_value)
+{
+    Value attributes;
+    TRY(read_value(reader, &attributes));
+    if (attributes.kind != VALUE_HASH)
+        return malformed(reader);
+    const Value *name = hash_get_text(attributes.hash, "name");
+    if (kind == VALUE_DEFERRED && (!name || name->kind != VALUE_STRING))
+        return malformed(reader);
+    *ret_value = (Value){.kind = kind, .hash = attributes.hash};
+    return 0;
+}
+
 static int read_value(Reader *reader, Value *ret_value)
 {
     char tag;
@@ -227,7 +243,11 @@ static int read_value(Reader *reader, Value *ret_value)
     case 'T':
         return read_type(reader, ret_value);
     case 'R':
+    case 'A':
         return read_reference(reader, ret_value);
+    case 'D':
+    case 'E':
+        return read_object(reader, tag == 'D' ? VALUE_DEFERRED : VALUE_ERROR, ret_value);
     default:
         return malformed(reader);
     }

@@ -5,7 +5,9 @@
  *   r         a float: 8 bytes
  *   s b x     a string, binary data, a regular expression: a length of 4 bytes, then those bytes
  *   a h       an array, a hash: a count of 4 bytes, then the items, or each key and its value
- *   S R       Sensitive, then its value; a reference, then its type and title
+ *   S         Sensitive, then its value
+ *   R A       a reference, one that has been an attribute: its type and title
+ *   D E       Deferred, Error: the hash of its attributes
  *
  * Numbers are little-endian. */
 #pragma once

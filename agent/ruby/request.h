@@ -43,6 +43,7 @@ struct RubyRequest {
 struct RubyHelper {
     ModulePath *modules;
     Facts *facts;
+    const Hash *settings;
     RubyProcess process;
     const Error *fatal; /* Why the process no longer runs. */
     SentTypes sent_types;

@@ -8,11 +8,12 @@
 
 #define TEMPLATE_SIZE_MAX (64 * MIB)
 
-RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts)
+RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash *settings)
 {
     RubyHelper *ruby = NEW(run, RubyHelper);
     ruby->modules = modules;
     ruby->facts = facts;
+    ruby->settings = settings;
     facts_set_custom(facts, custom_facts_of(ruby));
     return ruby;
 }

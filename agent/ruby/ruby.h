@@ -11,8 +11,9 @@ typedef struct Facts Facts;
 typedef struct ModulePath ModulePath;
 typedef struct RubyHelper RubyHelper;
 
-/* Starts nothing and reads nothing. From now on `facts` has the modules' custom facts too. */
-RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts);
+/* Starts nothing and reads nothing. From now on `facts` has the modules' custom facts too.
+ * `settings` are what Ruby finds in `Puppet[:name]`. */
+RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash *settings);
 
 /* The lambda of a call. */
 typedef struct RubyBlock {

@@ -6,6 +6,7 @@
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/ruby_bridge.h"
 #include "catalog/functions/functions.h"
+#include "lang/object.h"
 
 /* With neither set, it is written in Ruby. */
 typedef struct Callee {
@@ -199,6 +200,8 @@ int call_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
         TRY(gather_for_one_fact(run, scope, node, &arguments));
     else
         TRY(evaluate_list(run, scope, nodes, &arguments));
+    if (arguments.count == 1 && object_attribute(arguments.items[0], name, ret_value))
+        return 0;
 
     Closure closure = {scope, lambda};
     Block block = {

@@ -163,7 +163,6 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder 
         return error_set(run, order->pos, "runaway manifest: it declares more than %d resources",
                          RESOURCES_MAX);
     *resource = (Resource){.type = type->name,
-
                            .kind = type->kind,
                            .schema = type->kind == RESOURCE_PLAIN ? type->schema : NULL,
                            .pos = order->pos,

@@ -2,6 +2,7 @@
 
 #include "catalog/eval/collect.h"
 #include "catalog/eval/declare.h"
+#include "catalog/eval/deferred.h"
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/steps.h"
 
@@ -35,7 +36,7 @@ static int check_attribute(Run *run, Compiler *compiler, const Resource *resourc
         return 0;
 
     const Parameter *parameter = map_get(&declaration->blueprint->parameters, attribute->name);
-    if (!parameter || (attribute->value.kind == VALUE_UNDEF && parameter->default_value) ||
+    if (!parameter || attribute->value.kind == VALUE_DEFERRED || (attribute->value.kind == VALUE_UNDEF && parameter->default_value) ||
         parameter_check(run, compiler->top, parameter, attribute->value,
                         str_from(resource_label(run, resource))) == 0)
         return 0;
@@ -197,6 +198,8 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
     }
     TRY(hand_down_metaparameters(run, compiler));
     TRY(collect_check_realized(run, compiler));
+    if (!compiler->input->keeps_deferred)
+        TRY(deferred_resolve_catalog(run, compiler));
 
     Catalog *catalog = NEW(run, Catalog);
     catalog->classes = compiler->catalog.classes;

@@ -1,5 +1,6 @@
 /* Functions that steer the evaluation. */
 #include "catalog/eval/call.h"
+#include "catalog/eval/deferred.h"
 #include "catalog/functions/functions.h"
 
 static int jump(Run *run, const Call *call, JumpKind kind)
@@ -32,6 +33,12 @@ static int function_call_named(Run *run, const Call *call, Value *ret_value)
                         ret_value);
 }
 
+static int function_call_deferred(Run *run, const Call *call, Value *ret_value)
+{
+    const Scope *scope = call->context;
+    return deferred_resolve(run, scope->compiler, call_argument(call, 0), call->pos, ret_value);
+}
+
 static int function_import(Run *run, const Call *call, UNUSED Value *ret_value)
 {
     return error_set(run, call->pos,
@@ -41,6 +48,7 @@ static int function_import(Run *run, const Call *call, UNUSED Value *ret_value)
 const Function control_functions[] = {
     {"break", "", function_break},
     {"call", "String $name, *$arguments", function_call_named, BLOCK_OPTIONAL},
+    {"call", "Deferred $deferred", function_call_deferred},
     {"import", NULL, function_import},
     {"next", "$value = undef", function_next},
     {"return", "$value = undef", function_return},

@@ -22,6 +22,8 @@ static const DataType *infer_simple(Run *run, Value value)
         [VALUE_HASH] = TYPE_HASH,           [VALUE_TYPE] = TYPE_TYPE,         [VALUE_REFERENCE] = TYPE_TYPE,
         [VALUE_TIMESTAMP] = TYPE_TIMESTAMP, [VALUE_TIMESPAN] = TYPE_TIMESPAN,
     };
+    if (value_is_object(value))
+        return datatype_builtin(str_from(value_kind_name(value)));
     TypeKind kind = kinds[value.kind];
     if (kind == TYPE_ARRAY || kind == TYPE_HASH)
         return empty_container(run, kind);

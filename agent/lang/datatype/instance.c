@@ -127,8 +127,11 @@ static int simple_fits(Run *run, const DataType *type, Value value)
         return (value.kind == VALUE_ARRAY && fits_size(type, value.array->count)) ||
                (value.kind == VALUE_HASH && fits_size(type, value.hash->count));
     case TYPE_OPAQUE:
-        return str_is(type->name, "Init") ? error_unsupported(run, NO_POS, "the Init type is not supported")
-                                          : 0;
+        if (str_is(type->name, "Init"))
+            return error_unsupported(run, NO_POS, "the Init type is not supported");
+        if (!value_is_object(value) || !(str_is(type->name, "Object") || str_is(type->name, value_kind_name(value))))
+            return 0;
+        return type->literals.count == 0 ? 1 : error_unsupported(run, NO_POS, "matching %s is not supported", datatype_text(run, type).ptr);
     default:
         return 0;
     }

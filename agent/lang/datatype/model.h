@@ -38,7 +38,7 @@ typedef enum TypeKind {
     TYPE_RESOURCE,   /* name; one literal, the title. */
     TYPE_ALIAS,      /* name; one part, once it is defined. */
     TYPE_UNRESOLVED, /* name */
-    TYPE_OPAQUE,     /* name; literals are its arguments. No value of the agent's has it: SemVer, Deferred. */
+    TYPE_OPAQUE,     /* name; literals are its arguments. Of these, only the object types have values. */
     TYPE_KIND_COUNT,
 } TypeKind;
 

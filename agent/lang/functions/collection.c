@@ -1,9 +1,11 @@
 /* Functions of arrays and hashes. */
 #include "base/utf8.h"
+#include "lang/datatype/model.h"
 #include "lang/dotted_key.h"
 #include "lang/format.h"
 #include "lang/functions/core.h"
 #include "lang/iterable.h"
+#include "lang/object.h"
 
 static size_t size_of(Value value)
 {
@@ -109,31 +111,53 @@ static int call_unique_hash(Run *run, const Call *call, Value *ret_value)
     return give(ret_value, value_hash(result));
 }
 
-static int collection_dig(Run *run, Value value, const Array *keys, Value *ret_value)
+/* Follows the keys as far as it can. NULL at their end, or else the key that `value` cannot have. */
+static const Value *follow_keys(Value *value, const Array *keys)
 {
     FOR_EACH (key, keys) {
         const Value *inner = NULL;
-        if (value.kind == VALUE_UNDEF || key->kind == VALUE_UNDEF)
-            return give(ret_value, UNDEF);
-        if (value.kind == VALUE_HASH) {
-            inner = hash_get(value.hash, *key);
-        } else if (value.kind == VALUE_ARRAY && key->kind == VALUE_INTEGER) {
-            size_t index = (size_t)key->integer + (key->integer < 0 ? value.array->count : 0);
-            inner = index < value.array->count ? &value.array->items[index] : NULL;
-        } else {
-            Array path = {keys->items, (size_t)(key - keys->items)};
-            return error_set(run, NO_POS, "cannot look for %s in the %s at %s", format_for_message(run, *key),
-                             value_kind_name(value), format_for_message(run, value_array(&path)));
+        if (value->kind == VALUE_HASH && key->kind != VALUE_UNDEF) {
+            inner = hash_get(value->hash, *key);
+        } else if (value->kind == VALUE_ARRAY && key->kind == VALUE_INTEGER) {
+            size_t index = (size_t)key->integer + (key->integer < 0 ? value->array->count : 0);
+            inner = index < value->array->count ? &value->array->items[index] : NULL;
+        } else if (value->kind != VALUE_UNDEF && key->kind != VALUE_UNDEF) {
+            return key;
         }
-        value = inner ? *inner : UNDEF;
+        *value = inner ? *inner : UNDEF;
     }
-    return give(ret_value, value);
+    return NULL;
+}
+
+/* Fails; or, for a block, gives it the Error. */
+static int refuse_key(Run *run, const Call *call, Value value, const Array *keys, const Value *key, Value *ret_value)
+{
+    bool is_index = value.kind == VALUE_ARRAY;
+    Array *path = NEW(run, Array);
+    *path = (Array){keys->items, (size_t)(key - keys->items)};
+    Str message = str_format(run, "cannot look for %s in the %s at %s", format_for_message(run, *key),
+                             value_kind_name(value), format_for_message(run, value_array(path)));
+    if (!call->block)
+        return error_set(run, NO_POS, "%s", message.ptr);
+
+    Hash *details = NEW(run, Hash);
+    const DataType *type;
+    TRY(type_infer_reduced(run, is_index ? *key : value, &type));
+    path->count += is_index;
+    hash_set_text(run, details, "walked_path", value_array(path));
+    hash_set_text(run, details, is_index ? "index_type" : "value_type", datatype_to_value(run, type));
+    Value attributes[] = {value_string(message), value_text("SLICE_ERROR"), value_hash(details),
+                          value_text(is_index ? "EXPECTED_INTEGER_INDEX" : "EXPECTED_COLLECTION")};
+    Value error = object_new(run, VALUE_ERROR, &(Array){attributes, COUNT_OF(attributes)});
+    return block_yield(run, call, &error, 1, ret_value);
 }
 
 static int call_dig(Run *run, const Call *call, Value *ret_value)
 {
-    return collection_dig(run, call_argument(call, 0),
-                          &(Array){call->arguments.items + 1, call->arguments.count - 1}, ret_value);
+    Array keys = {call->arguments.items + 1, call->arguments.count - 1};
+    Value value = call_argument(call, 0);
+    const Value *stuck = follow_keys(&value, &keys);
+    return stuck ? refuse_key(run, call, value, &keys, stuck, ret_value) : give(ret_value, value);
 }
 
 static int call_get(Run *run, const Call *call, Value *ret_value)
@@ -145,14 +169,10 @@ static int call_get(Run *run, const Call *call, Value *ret_value)
         TRY(dotted_key_parse(run, str_concat(run, STR("value."), path), &key));
         TRY(datatype_assert(run, datatype_builtin(STR("Collection")), value, "'get' parameter 'value'"));
     }
-    if (collection_dig(run, value, &key.path, &value) == 0)
-        return give(ret_value, value.kind == VALUE_UNDEF ? call_argument(call, 2) : value);
-    if (!call->block)
-        return -1;
-    Str reason = error_message(run, error_take(run));
-    return error_unsupported(
-        run, NO_POS, "%.*s, and Error values, which the block of 'get' would receive, are not supported",
-        STR_ARG(reason));
+    const Value *stuck = follow_keys(&value, &key.path);
+    if (stuck)
+        return refuse_key(run, call, value, &key.path, stuck, ret_value);
+    return give(ret_value, value.kind == VALUE_UNDEF ? call_argument(call, 2) : value);
 }
 
 const Function collection_functions[] = {

@@ -141,7 +141,7 @@ static int plain_text(Run *run, Conversion conversion, Value value, Str *ret_tex
 
 int string_scalar_add(Buf *out, Conversion conversion, Value value)
 {
-    static const char *const letters[VALUE_TIMESPAN + 1] = {
+    static const char *const letters[VALUE_ERROR + 1] = {
         [VALUE_UNDEF] = "nuvVsp" NUMBER_LETTERS,
         [VALUE_DEFAULT] = "dDsp",
         [VALUE_BOOLEAN] = "tTyYsp" NUMBER_LETTERS,

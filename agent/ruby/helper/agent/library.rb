@@ -47,6 +47,12 @@ module Agent
       end
     end
 
+    # A part such as 'uri/generic' would set off the loading of the whole from within, which then fails.
+    def self.load_whole_of(feature)
+      name = CONSTANTS.key(feature[%r{\A\w+(?=/)}])
+      Object.const_get(name) if name && Object.autoload?(name)
+    end
+
     CONSTANTS.each { |name, feature| Object.autoload(name, feature) unless Object.const_defined?(name) }
     METHODS.each do |owner, methods|
       methods.each { |name, feature| add_on_first_use(owner, name, feature) unless owner.method_defined?(name) }

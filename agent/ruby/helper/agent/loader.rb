@@ -49,6 +49,7 @@ module Agent
       def resolve(feature)
         name = File.path(feature).delete_suffix('.rb')
         Library.withdraw(name)
+        Library.load_whole_of(name)
         return "#{ROOT}/api/ini_editors.rb" if INI_EDITORS.match?(name)
         return admit_extension(feature) unless RESERVED.match?(name)
         return provide(name) if PROVIDED.include?(name)

@@ -5,7 +5,8 @@ module Agent
   # One method a request. A `frame` numbers the agent's call whose scope and lambda are meant.
   module Requests
     class << self
-      def start(modules, debug)
+      def start(modules, settings, debug)
+        Agent.settings = settings
         Agent.debug = debug
         Loader.start(modules)
         nil
@@ -52,7 +53,7 @@ module Agent
   end
 
   class << self
-    attr_accessor :debug
+    attr_accessor :debug, :settings
 
     def log(level, text)
       call('log', level, text.to_s) if debug || level != :debug

@@ -168,6 +168,8 @@ module Agent
 
       throw :undefined_variable
     rescue UncaughtThrowError
+      raise ArgumentError, "Undefined variable '#{name}'" if Puppet[:strict] == :error
+
       Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'")
     end
 
@@ -198,6 +200,14 @@ module Agent
 
       def catalog
         self
+      end
+
+      def name
+        Puppet[:certname]
+      end
+
+      def node
+        Struct.new(:name, :environment) { include Gaps }.new(name, environment)
       end
 
       def topscope

@@ -32,15 +32,14 @@ module Puppet
                        Functions: 'functions', Parameter: 'parameter', Parser: 'legacy_functions', Pops: 'pops',
                        Property: 'property', Provider: 'provider', Resource: 'resource', Type: 'type', Util: 'util'
 
-  # The settings that modules read. Paths are those of Debian's Puppet.
+  # The settings that modules read: those of `$settings`, and the run's own.
   class Settings
     include Agent::Gaps
 
     def initialize
-      @values = { noop: false, show_diff: false, strict: :warning, trace: false, debug: Agent.debug,
-                  environment: 'production', server: 'puppet', confdir: '/etc/puppet', codedir: '/etc/puppet/code',
-                  environmentpath: '/etc/puppet/code/environments', vardir: '/var/cache/puppet',
-                  libdir: '/var/cache/puppet/lib' }
+      @values = { show_diff: false, trace: false }
+      update(Agent.settings)
+      update(debug: Agent.debug, strict: @values[:strict].to_sym)
     end
 
     def [](name)

@@ -1,11 +1,20 @@
 # frozen_string_literal: true
 
 module Puppet
-  # The namespace of Functions.
+  # What functions of the legacy API use.
   module Parser
     extend Agent::Gaps
 
     Scope = Agent::Scope
+
+    # Where modules' templates and files are.
+    module Files
+      extend Agent::Gaps
+
+      %w[find_file find_template].each do |function|
+        define_singleton_method(function) { |name, _environment| Scope.current.call_function(function, [name]) }
+      end
+    end
 
     # The legacy API of functions.
     module Functions
@@ -78,6 +87,7 @@ module Puppet
           when nil, true, false, String, Numeric then value
           when Array then value.map { |item| simplify(item) }
           when Hash then value.to_h { |key, item| [simplify(key), simplify(item)] }
+          when Resource then Resource.new(value)
           when Regexp then value.inspect
           when Pops::Types::PBinaryType::Binary, Pops::Time::TimeData then value.to_s
           else value

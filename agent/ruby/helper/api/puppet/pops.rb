@@ -113,6 +113,27 @@ module Puppet
         end
       end
 
+      # A Deferred or an Error.
+      class PuppetObject
+        include Agent::Gaps
+
+        def initialize(tag, attributes)
+          @tag = tag
+          @attributes = attributes
+        end
+
+        %w[name arguments msg kind details issue_code].each { |name| define_method(name) { @attributes[name] } }
+        alias message msg
+
+        def to_s
+          Agent::Scope.current.call_function('sprintf', ['%s', self])
+        end
+
+        def write_to_agent(writer)
+          writer.tagged(@tag, @attributes)
+        end
+      end
+
       # Types from text.
       class TypeParser
         include Agent::Gaps
@@ -255,6 +276,7 @@ module Puppet
         def self.find_resource_type_or_class(_scope, name)
           Resource.capitalize(name)
         end
+        singleton_class.alias_method :find_resource_type, :find_resource_type_or_class
       end
     end
   end

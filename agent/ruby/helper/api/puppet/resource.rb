@@ -29,6 +29,8 @@ module Puppet
 
       # Takes a type and a title, or one reference such as "File[/a]".
       def type_and_title(type, title)
+        return [type.type, type.title] if type.is_a?(Resource)
+
         if title.nil?
           match = /\A([^\[\]]+)\[(.*)\]\Z/m.match(type.to_s)
           raise ArgumentError, "#{type.inspect} is not a reference to a resource" unless match
@@ -36,7 +38,7 @@ module Puppet
           type, title = match.captures
         end
         type = capitalize(type.is_a?(Class) ? type.name : type)
-        [type, type == 'Class' ? capitalize(title) : title]
+        [type, type == 'Class' ? capitalize(title).sub(/\AMain\z/, 'main') : title]
       end
     end
 
@@ -90,6 +92,15 @@ module Puppet
 
     def key(name)
       name.to_s.downcase.to_sym
+    end
+
+    # As a manifest wrote it. While compiling it is a data type, and prints as one: File['/a'].
+    class Reference < Resource
+      def to_s
+        return ref unless Agent::Scope.current
+
+        type == 'Class' ? "Class[#{title.downcase}]" : Agent.call('type_text', self)
+      end
     end
   end
 end
