@@ -230,7 +230,7 @@ static int exchange(Run *run, RubyHelper *ruby, const RubyRequest *request, Valu
     if (!is_message(reply, "ok"))
         return raise_from_ruby(run, ruby, request, reply.array->items);
     if (request->answer_shape && !ruby_has_shape(reply.array->items[1], request->answer_shape))
-        return fail_shape(run);
+        return error_set(run, NO_POS, "the Ruby in '%s' gave a value of the wrong kind", request->file);
     *ret_value = reply.array->items[1];
     return 0;
 }

@@ -88,9 +88,7 @@ def compare_fields(what, expected, actual):
     for key in {**expected, **actual}:
         # As text, so that 1, 1.0 and true differ, and so do hashes in another order.
         theirs, ours = (json.dumps(side[key]) if key in side else "nothing" for side in (expected, actual))
-        if key == "parameters":
-            yield from compare_fields(what, expected.get(key, {}), actual.get(key, {}))
-        elif theirs != ours:
+        if theirs != ours:
             start = max(0, len(os.path.commonprefix([theirs, ours])) - 100)
             yield f"{what} {key}: Puppet has {theirs[start:start + 300]}, the agent {ours[start:start + 300]}"
 
@@ -108,6 +106,7 @@ def differences(expected, actual):
     found = list(compare_lists("resources", list(theirs), list(ours)))
     for name in theirs:
         if name in ours:
+            found += compare_fields(name, theirs[name].pop("parameters", {}), ours[name].pop("parameters", {}))
             found += compare_fields(name, theirs[name], ours[name])
     for key in ("edges", "classes", "tags"):
         found += compare_lists(key, expected.pop(key), actual.pop(key))

@@ -69,7 +69,7 @@ module Agent
       @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
       @pending = out_of_sync
       claim_setting
-      @pending.map { |property| [property.name, planned_text(property)] }
+      @pending.map { |property| [property.name.to_s, planned_text(property)] }
     end
 
     # Gives the words for each change. As in Puppet, a property that fails does not stop the others.
@@ -110,6 +110,7 @@ module Agent
     def declared(made)
       settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
       made.original_parameters.reject { |_, value| value.is_a?(Puppet::Provider) }.merge(settings).compact
+          .transform_keys(&:to_s)
     end
 
     def choose_provider

@@ -32,12 +32,13 @@ module Agent
       def describe_type(name)
         type = find(name) or raise Puppet::Error, "the file does not define the type '#{name}'"
         own_patterns = type.method(:title_patterns).owner != Puppet::Type::Declarations
-        [(type.allattrs - type.metaparams) | [:name], type.key_attributes, !type.isomorphic?,
+        # As a symbol, the name `default` would arrive as the language's own value.
+        [((type.allattrs - type.metaparams) | [:name]).map(&:to_s), type.key_attributes.map(&:to_s), !type.isomorphic?,
          own_patterns || type.key_attributes.size > 1, type.self_refresh ? true : false]
       end
 
       def parse_title(name, title)
-        [find(name).parse_title(title)]
+        [find(name).parse_title(title).transform_keys(&:to_s)]
       end
 
       # The titles of what is on the host and not in the catalog.
