@@ -25,6 +25,7 @@ const char *job_manifest(const Job *job)
 SiteOptions job_site_options(Run *run, const Job *job)
 {
     SiteOptions options = job->site;
+    options.noop = job->dry_run;
     if (!job_manifest(job) || (job->classes.count == 0 && !job->config_uuid))
         return options;
 
@@ -48,8 +49,11 @@ int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Ca
     TRY(hiera_load_secrets(run, site->hiera, facts_top_scope(site->facts)));
 
     /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
-    CompileInput input = {
-        .manifest = job_manifest(job), .code = job->code, .classes = job->classes, .keeps_deferred = job->keeps_deferred, .errors = errors};
+    CompileInput input = {.manifest = job_manifest(job),
+                          .code = job->code,
+                          .classes = job->classes,
+                          .keeps_deferred = job->keeps_deferred,
+                          .errors = errors};
     types_offer(run, &input);
     TRY(compile_catalog(run, site, &input, ret_catalog));
     *ret_site = site;
@@ -65,8 +69,8 @@ static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
     host->show_diffs = job->show_diffs;
     TRY(order_catalog(run, host, NULL, ret_graph));
     log_write(run, job->changed_steps ? LOG_AT_INFO : LOG_AT_NOTICE,
-              "Compiled catalog for %s in environment production in %.2f seconds",
-              job->site.host ? job->site.host : job->config->host.name,
+              "Compiled catalog for %s in environment %s in %.2f seconds",
+              job->site.host ? job->site.host : job->config->host.name, host->site->environment,
               (double)(clock_monotonic_ms() - start) / 1000);
     return 0;
 }

@@ -15,8 +15,8 @@ typedef struct Job {
     const char *config_uuid; /* Or NULL. */
     int64_t request;         /* The stored request that this run serves; 0 for a manual apply. */
     StrList tags, skip_tags;
-    bool dry_run;    /* Changes no file, alarm or state. */
-    bool unrecorded; /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
+    bool dry_run;        /* Changes no file, alarm or state. */
+    bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
     bool rollback_on_failure;

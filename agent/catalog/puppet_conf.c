@@ -86,6 +86,8 @@ static int expand(Run *run, const Hash *written, Str text, int depth, size_t *si
             end++;
 
         const Value *other = hash_get(written, value_string(str_slice(rest, start, end)));
+        if (other && other->kind != VALUE_STRING)
+            other = NULL;
         buf_add(out, before);
         if (other)
             TRY(expand(run, written, other->string, depth + 1, size, out));
@@ -115,6 +117,8 @@ int puppet_conf_parse(Run *run, Str file, Hash **ret_settings)
     }
     if (hash_get_text(settings, "strict_variables")->kind != VALUE_BOOLEAN)
         return error_set(run, NO_POS, "%s: strict_variables must be true or false", PUPPET_CONF_PATH);
+    if (!puppet_conf_text(run, settings, "environment"))
+        return error_set(run, NO_POS, "%s: environment must be a name", PUPPET_CONF_PATH);
     *ret_settings = settings;
     return 0;
 }
@@ -130,6 +134,20 @@ int puppet_conf_load(Run *run, Hash **ret_settings)
         log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);
     }
     return puppet_conf_parse(run, text, ret_settings);
+}
+
+int puppet_conf_environment_path(Run *run, const Hash *settings, const char *file, const char **ret_path)
+{
+    Hash written = {0};
+    Buf path = {.run = run};
+    Str text;
+
+    TRY(trust_read_file(run, file, PUPPET_CONF_SIZE_MAX, &text));
+    add_written(run, text, &written);
+    TRY(expand(run, settings, str_from(puppet_conf_text(run, &written, "modulepath")), 0, &(size_t){0},
+               &path));
+    *ret_path = path.len > 0 ? buf_str(&path).ptr : NULL;
+    return 0;
 }
 
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name)

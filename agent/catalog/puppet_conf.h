@@ -8,6 +8,8 @@
 int puppet_conf_load(Run *run, Hash **ret_settings);
 /* The same, given the text of the file. */
 int puppet_conf_parse(Run *run, Str file, Hash **ret_settings);
+/* The `modulepath` of an environment.conf, with the settings in it filled in; or NULL. */
+int puppet_conf_environment_path(Run *run, const Hash *settings, const char *file, const char **ret_path);
 /* NULL unless it is a string that is not empty. */
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name);
 /* Fails, as unsupported, if a setting would make `puppet apply` do something that the agent would not. */

@@ -164,22 +164,24 @@ static const char *random_uuid(Run *run)
                        parts[3] & 0xfff, (parts[4] & 0x3fff) | 0x8000, parts[5], parts[6], parts[7]);
 }
 
-int render_json(Run *run, const Catalog *catalog, Str certname, json_t **ret_json)
+int render_json(Run *run, Site *site, const Catalog *catalog, json_t **ret_json)
 {
     json_auto_t *resources = json_array(), *edges = json_array();
+    Str certname;
 
+    TRY(site_certname(run, site, &certname));
     FOR_EACH (resource, &catalog->resources) {
         TRY(add_resource(run, *resource, resources));
         FOR_EACH (container, &(*resource)->containers)
             json_array_append_new(edges, json_pack("{s:o, s:o}", "source", label_json(run, *container),
                                                    "target", label_json(run, *resource)));
     }
-    *ret_json = json_pack("{s:o, s:o, s:I, s:n, s:s, s:i, s:s, s:O, s:O, s:o}", "tags",
+    *ret_json = json_pack("{s:o, s:o, s:I, s:n, s:s, s:i, s:o, s:O, s:O, s:o}", "tags",
                           json_from_str_list(run, &catalog->tags), "name", json_from_str(run, certname),
                           "version", (json_int_t)(clock_wall_ms() / MILLISECONDS_PER_SECOND), "code_id",
                           "catalog_uuid", random_uuid(run), "catalog_format", CATALOG_FORMAT, "environment",
-                          "production", "resources", resources, "edges", edges, "classes",
-                          json_from_str_list(run, &catalog->classes));
+                          json_from_str(run, str_from(site->environment)), "resources", resources, "edges",
+                          edges, "classes", json_from_str_list(run, &catalog->classes));
     return 0;
 }
 

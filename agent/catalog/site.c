@@ -9,12 +9,16 @@
 #include "lang/modules.h"
 #include "ruby/ruby.h"
 
-static void add_folders(Run *run, const Hash *settings, const char *name, TextList *folders)
+/* A relative folder is taken from `base`, if there is one. */
+static void add_folders(Run *run, const char *path, const char *base, TextList *folders)
 {
-    StrList parts = str_split(run, str_from(puppet_conf_text(run, settings, name)), STR(":"));
+    StrList parts = str_split(run, str_from(path), STR(":"));
 
-    FOR_EACH (part, &parts)
-        vec_push(run, folders, str_c(run, *part));
+    FOR_EACH (part, &parts) {
+        const char *folder = str_c(run, *part);
+        if (part->len > 0)
+            vec_push(run, folders, base && !path_is_absolute(*part) ? path_join(run, base, folder) : folder);
+    }
 }
 
 /* A file or folder in the one that a setting names; NULL if it does not exist. */
@@ -32,19 +36,23 @@ static const char *in_environment(Run *run, const Hash *settings, const char *na
     return environment ? existing(run, settings, "environmentpath", path_join(run, environment, name)) : NULL;
 }
 
-static TextList puppet_module_path(Run *run, const Hash *settings)
+static int puppet_module_path(Run *run, const Hash *settings, TextList *folders)
 {
-    TextList folders = {0};
+    add_folders(run, puppet_conf_text(run, settings, "modulepath"), NULL, folders);
+    if (folders->count > 0)
+        return 0;
 
-    add_folders(run, settings, "modulepath", &folders);
-    if (folders.count > 0)
-        return folders;
-    const char *own = in_environment(run, settings, "modules");
-    if (own)
-        vec_push(run, &folders, own);
-    add_folders(run, settings, "basemodulepath", &folders);
-    add_folders(run, settings, "vendormoduledir", &folders);
-    return folders;
+    const char *file = in_environment(run, settings, "environment.conf"), *path = NULL;
+    if (file)
+        TRY(puppet_conf_environment_path(run, settings, file, &path));
+    if (path) {
+        add_folders(run, path, str_c(run, path_parent(str_from(file))), folders);
+    } else {
+        add_folders(run, in_environment(run, settings, "modules"), NULL, folders);
+        add_folders(run, puppet_conf_text(run, settings, "basemodulepath"), NULL, folders);
+    }
+    add_folders(run, puppet_conf_text(run, settings, "vendormoduledir"), NULL, folders);
+    return 0;
 }
 
 static const char *puppet_hiera_config(Run *run, const Hash *settings)
@@ -56,7 +64,7 @@ static const char *puppet_hiera_config(Run *run, const Hash *settings)
     return path ? path : existing(run, settings, "confdir", "hiera.yaml");
 }
 
-static void fill_options(Run *run, const Config *config, const Hash *settings, SiteOptions *options)
+static int fill_options(Run *run, const Config *config, const Hash *settings, SiteOptions *options)
 {
     if (!options->hieradata && !options->hiera_config)
         options->hieradata = config->paths.hieradata;
@@ -65,19 +73,22 @@ static void fill_options(Run *run, const Config *config, const Hash *settings, S
     if (options->module_path.count == 0)
         options->module_path = config->paths.modules;
     if (options->module_path.count == 0)
-        options->module_path = puppet_module_path(run, settings);
+        TRY(puppet_module_path(run, settings, &options->module_path));
     if (!options->host)
         options->host = config->host.name;
     if (!options->personality && config->host.personalities.count > 0)
         options->personality = str_c(run, config->host.personalities.items[0]);
     options->strict_variables |= hash_get_text(settings, "strict_variables")->boolean ||
                                  str_is(str_from(puppet_conf_text(run, settings, "strict")), "error");
+    return 0;
 }
 
 static int open_facts(Run *run, Site *site, const char *certname)
 {
     FactsOptions options = {.file = site->options.facts_file,
                             .certname = certname,
+                            .environment = site->environment,
+                            .noop = site->options.noop,
                             .platform_conf = site->config->paths.platform_conf,
                             .modules = site->modules};
 
@@ -113,7 +124,8 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
 
     TRY(puppet_conf_load(run, &settings));
     *site = (Site){.config = config, .options = *options, .puppet_settings = settings};
-    fill_options(run, config, settings, &site->options);
+    site->environment = puppet_conf_text(run, settings, "environment");
+    TRY(fill_options(run, config, settings, &site->options));
     hash_set_text(run, settings, "strict_variables", value_boolean(site->options.strict_variables));
     if (site->options.hiera_config)
         hash_set_text(run, settings, "hiera_config", value_text(site->options.hiera_config));
@@ -139,6 +151,10 @@ int site_setting(Run *run, Site *site, Str name, Value *ret_value)
 {
     const Value *setting = hash_get(site->puppet_settings, value_string(name));
 
+    if (str_is(name, "noop") && site->options.noop) {
+        *ret_value = value_boolean(true);
+        return 0;
+    }
     if (str_is(name, "certname")) {
         *ret_value = value_string(STR(""));
         return site_certname(run, site, &ret_value->string);

@@ -21,6 +21,7 @@ typedef struct SiteOptions {
     TextList module_path;
     const char *facts_file; /* Replaces all gathering of facts. */
     bool strict_variables;
+    bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
 } SiteOptions;
 
@@ -32,6 +33,7 @@ typedef struct Site {
     ModulePath *modules;
     RubyHelper *ruby; /* Its process starts on first need, and ends with the run. */
     const Hash *puppet_settings;
+    const char *environment;
 } Site;
 
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);

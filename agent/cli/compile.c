@@ -13,10 +13,8 @@ static const Option compile_options[] = {
 static int print_catalog(Run *run, Site *site, const Catalog *catalog)
 {
     json_auto_t *json = NULL;
-    Str certname;
 
-    TRY(site_certname(run, site, &certname));
-    TRY(render_json(run, catalog, certname, &json));
+    TRY(render_json(run, site, catalog, &json));
     return json_print(run, json);
 }
 

@@ -242,7 +242,8 @@ static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
     } else if (str_is(name, "trusted")) {
         TRY(facts_trusted(run, facts, ret_value));
     } else if (str_is(name, "environment")) {
-        *ret_value = value_text("production");
+        const char *environment = ((Facts *)facts)->options.environment;
+        *ret_value = value_text(environment ? environment : "production");
     } else {
         return str_contains(name, STR("::")) ? 0 : facts_get(run, facts, name, ret_value);
     }

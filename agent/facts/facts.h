@@ -13,6 +13,7 @@ typedef struct ModulePath ModulePath;
 typedef struct FactsOptions {
     const char *file;          /* JSON or YAML. It replaces all gathering, modules' facts included. */
     const char *certname;      /* `clientcert`. By default the host's fully qualified name. */
+    const char *environment;   /* `$environment`. By default "production". */
     ModulePath *modules;       /* For their facts.d folders. */
     const char *platform_conf; /* StarlingX's, for `personality` and the subfunctions. It need not exist. */
     bool noop;                 /* `clientnoop`. */

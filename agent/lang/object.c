@@ -56,12 +56,14 @@ static int new_error(Run *run, const Call *call, Value *ret_value)
 
 const Function object_constructors[] = {
     {"Deferred", FUNCTION_NAME " $name, Optional[Array] $arguments = undef", new_deferred},
-    {"Deferred", "Struct[{name => " FUNCTION_NAME ", arguments => Optional[Array]}] $attributes", new_deferred},
+    {"Deferred", "Struct[{name => " FUNCTION_NAME ", arguments => Optional[Array]}] $attributes",
+     new_deferred},
     {"Error",
      "String[1] $msg, " WORD " $kind = undef, " DETAILS " $details = undef, " WORD " $issue_code = undef",
      new_error},
     {"Error",
-     "Struct[{msg => String[1], kind => " WORD ", details => " DETAILS ", issue_code => " WORD "}] $attributes",
+     "Struct[{msg => String[1], kind => " WORD ", details => " DETAILS ", issue_code => " WORD
+     "}] $attributes",
      new_error},
     {0},
 };

@@ -153,7 +153,7 @@ const char *value_kind_name(Value value)
         [VALUE_BINARY] = "Binary",      [VALUE_REGEXP] = "Regexp",       [VALUE_ARRAY] = "Array",
         [VALUE_HASH] = "Hash",          [VALUE_SENSITIVE] = "Sensitive", [VALUE_TYPE] = "Type",
         [VALUE_REFERENCE] = "Resource", [VALUE_TIMESTAMP] = "Timestamp", [VALUE_TIMESPAN] = "Timespan",
-        [VALUE_DEFERRED] = "Deferred", [VALUE_ERROR] = "Error",
+        [VALUE_DEFERRED] = "Deferred",  [VALUE_ERROR] = "Error",
     };
     return names[value.kind];
 }

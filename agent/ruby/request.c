@@ -257,7 +257,8 @@ static int start(Run *run, RubyHelper *ruby, const RubyRequest *first)
         return give_up(run, ruby, first);
     ruby->outgoing = (Buf){.run = run};
     RubyRequest request = {.name = "start",
-                           .arguments = TUPLE(run, value_hash(folders), value_hash(ruby->settings), value_boolean(log_shows_debug(run))),
+                           .arguments = TUPLE(run, value_hash(folders), value_hash(ruby->settings),
+                                              value_boolean(log_shows_debug(run))),
                            .file = first->file};
     Value nothing;
     return exchange(run, ruby, &request, &nothing);

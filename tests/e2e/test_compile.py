@@ -166,6 +166,37 @@ def test_puppet_conf_fills_in_what_nothing_else_says(site, throwaway):
         """)
 
 
+def test_the_environment_names_its_own_module_path(site, throwaway):
+    site.write("code/environments/lab/environment.conf", "modulepath = site:$basemodulepath")
+    site.write("code/environments/lab/site/role/manifests/init.pp", "class role { include shop }")
+    site.write("code/modules/shop/manifests/init.pp",
+               """class shop { notify { inline_template('<%= @environment %> <%= Puppet[:server] %>'): } }""")
+    site.write("puppet.conf", f"codedir = {site.root}/code\nenvironment = lab\nserver = hub")
+    throwaway("""
+        install -D -m 644 puppet.conf /etc/puppet/puppet.conf
+        "$AGENT" compile --class role | grep -F 'Notify[lab hub]'
+        """)
+
+
+def test_manifests_can_tell_a_dry_run(site):
+    code = 'warning("noop: ${clientnoop} ${settings::noop}")'
+    assert "noop: true true" in site.run("apply", "--dry-run", "-e", code).stderr
+    assert "noop: false false" in site.run("apply", "-e", code).stderr
+
+
+def test_deferred_values_are_resolved_before_anything_changes(site):
+    first = f"file {{ '{site.out}/a': content => Sensitive(Deferred('join', [[Deferred('$facts', [kernel]), 1]])) }}"
+    done = site.run("apply", "-e", first + " notify { n: message => Deferred('missing') }", status=1)
+    assert "Notify[n]: message: unknown function 'missing'" in done.stderr and not (site.out / "a").exists()
+    site.run("apply", "-e", first)
+    assert (site.out / "a").read_text() == "Linux1"
+
+
+def test_a_deferred_function_cannot_declare_resources(site):
+    code = "class a {} notify { n: message => Deferred('include', [a]) }"
+    assert "cannot declare resources" in site.run("apply", "-e", code, status=1).stderr
+
+
 def step(name, command=None, **attributes):
     """An exec that appends its name to out/log."""
     return {"exec": {"title": name, "command": command or f"echo {name} >>out/log", **attributes}}

@@ -62,7 +62,7 @@ def test_puppet_and_facter_are_never_loaded(site):
     ("require 'puppet/indirector'", "require 'puppet/indirector'"),
     ("Puppet::Indirector rescue nil", "Puppet::Indirector"),
     ("begin; scope.newscope; rescue Exception; end", "newscope"),
-    ("Puppet[:ssldir] rescue nil", "ssldir"),
+    ("Puppet[:runinterval] rescue nil", "runinterval"),
     ("Facter.reset rescue nil", "Facter.reset"),
 ])
 def test_a_gap_in_the_api_cannot_be_rescued(site, code, named):

@@ -1,7 +1,5 @@
 warning(SemVer('1.2.3'))
 # ---
-warning(Deferred('sprintf', ['%d', 1]))
-# ---
 warning(URI('https://example.org'))
 # ---
 type Point = Object[{attributes => {x => Integer}}]
@@ -11,7 +9,7 @@ type Point = {attributes => {x => Integer}}
 # ---
 warning('1' =~ Init[Integer])
 # ---
-warning(get({a => 1}, 'a.b') |$error| { undef })
+warning(Error('a') =~ Error['kind'])
 # ---
 warning(Timestamp('9999-12-31'))
 # ---

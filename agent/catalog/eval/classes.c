@@ -340,7 +340,7 @@ int classes_open_main(Run *run, Compiler *compiler)
 
     Hash *server_facts = NEW(run, Hash);
     Binding *binding = NEW(run, Binding);
-    hash_set_text(run, server_facts, "environment", value_text("production"));
+    hash_set_text(run, server_facts, "environment", value_text(compiler->site->environment));
     *binding = (Binding){.name = STR("server_facts"), .value = value_hash(server_facts)};
     map_set(run, &compiler->top->variables, binding->name, binding);
     return bind_names(run, compiler->top);

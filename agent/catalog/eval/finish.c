@@ -36,7 +36,8 @@ static int check_attribute(Run *run, Compiler *compiler, const Resource *resourc
         return 0;
 
     const Parameter *parameter = map_get(&declaration->blueprint->parameters, attribute->name);
-    if (!parameter || attribute->value.kind == VALUE_DEFERRED || (attribute->value.kind == VALUE_UNDEF && parameter->default_value) ||
+    if (!parameter || attribute->value.kind == VALUE_DEFERRED ||
+        (attribute->value.kind == VALUE_UNDEF && parameter->default_value) ||
         parameter_check(run, compiler->top, parameter, attribute->value,
                         str_from(resource_label(run, resource))) == 0)
         return 0;

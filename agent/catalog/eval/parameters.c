@@ -143,7 +143,8 @@ static int settle(Run *run, Scope *scope, const Parameter *parameter, size_t ind
         return error_set(run, pos.source ? pos : parameter->pos, "%.*s expects a value for parameter '%.*s'",
                          STR_ARG(callee), STR_ARG(parameter->name));
     }
-    if (binding.value.kind != VALUE_DEFERRED && parameter_check(run, scope, parameter, binding.value, callee) < 0)
+    if (binding.value.kind != VALUE_DEFERRED &&
+        parameter_check(run, scope, parameter, binding.value, callee) < 0)
         return error_place(run, binding.pos.source ? binding.pos : pos);
 
     binding.state = BINDING_SET;

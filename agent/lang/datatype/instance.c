@@ -129,9 +129,12 @@ static int simple_fits(Run *run, const DataType *type, Value value)
     case TYPE_OPAQUE:
         if (str_is(type->name, "Init"))
             return error_unsupported(run, NO_POS, "the Init type is not supported");
-        if (!value_is_object(value) || !(str_is(type->name, "Object") || str_is(type->name, value_kind_name(value))))
+        if (!value_is_object(value) ||
+            !(str_is(type->name, "Object") || str_is(type->name, value_kind_name(value))))
             return 0;
-        return type->literals.count == 0 ? 1 : error_unsupported(run, NO_POS, "matching %s is not supported", datatype_text(run, type).ptr);
+        return type->literals.count == 0 ? 1
+                                         : error_unsupported(run, NO_POS, "matching %s is not supported",
+                                                             datatype_text(run, type).ptr);
     default:
         return 0;
     }

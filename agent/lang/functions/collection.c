@@ -130,7 +130,8 @@ static const Value *follow_keys(Value *value, const Array *keys)
 }
 
 /* Fails; or, for a block, gives it the Error. */
-static int refuse_key(Run *run, const Call *call, Value value, const Array *keys, const Value *key, Value *ret_value)
+static int refuse_key(Run *run, const Call *call, Value value, const Array *keys, const Value *key,
+                      Value *ret_value)
 {
     bool is_index = value.kind == VALUE_ARRAY;
     Array *path = NEW(run, Array);

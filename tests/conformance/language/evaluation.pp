@@ -142,3 +142,15 @@ class a { $x = inline_epp('<% notify {"in": } %>') } include a
 function f() { break() } [1,2].each |$x| { f() notify {"${x}":} }
 #: a class sees the lambda of the top scope
 class a { notify {"${x} ${::x}":} } [1].each |$x| { include a }
+#: a Deferred stays in the catalog, whatever the parameter's type
+define d(String $x) { notify {a: message => $x} } d {a: x => Deferred('join', [[1]])}
+#: how a template prints references and objects
+define d($given) { $own = [$given, File['/a'], Deferred('f', [1])] notify {inline_template('<%= @own.join %>'):} }
+notify {b:} d {a: given => Notify[b]}
+#: a template requires one part of a library
+notify {inline_template('<% require "uri/generic" %><%= URI.parse("http://a/b").host %>'):}
+#: a template finds a module's template
+$code = 'File.basename(Puppet::Parser::Files.find_template("shop/hello.erb", scope.compiler.environment))'
+notify {inline_template("<%= ${code} %>"):}
+#: a module's type has an attribute named default
+shop_policy {gold: default => true}

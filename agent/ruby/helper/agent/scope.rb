@@ -215,7 +215,7 @@ module Agent
       end
 
       def environment
-        Puppet::Environment.new(@scope.variables(['environment']).fetch('environment', 'production').to_sym)
+        Puppet.lookup(:current_environment)
       end
     end
   end

@@ -102,7 +102,8 @@ module Puppet
     end
 
     def lookup(name)
-      name == :current_environment ? Environment.new(:production) : Agent.refuse("Puppet.lookup(:#{name})")
+      Agent.refuse("Puppet.lookup(:#{name})") unless name == :current_environment
+      Environment.new(self[:environment].to_sym)
     end
 
     def runtime
