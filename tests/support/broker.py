@@ -1,6 +1,8 @@
 """A real RabbitMQ for the tests, on loopback only, with TLS from a throwaway certificate authority."""
+import contextlib
 import logging
 import os
+import secrets
 import select
 import signal
 import socket
@@ -20,9 +22,12 @@ logging.getLogger("pika").setLevel(logging.CRITICAL)
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the ports that Linux gives to clients, so that none takes it while its server restarts."""
+    while True:
+        port = 20000 + secrets.randbelow(12000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def has_ipv6():
