@@ -50,7 +50,9 @@ def test_classes_applied_from_sysinvs_folder_get_the_shipped_levels_and_a_fresh_
         grep -F '+seen: [rehearsed]' output
         [[ $(grep -c '^changed /' output) == 2 ]]
         cmp out/copy /tmp/puppet/hieradata/system.yaml
-    """, SHOW_LEVELS + " class demo { exec { 'cp /tmp/puppet/hieradata/system.yaml @OUT@/copy': } }")
+        rm -r /tmp/puppet && agent drift
+    """, SHOW_LEVELS + """ class demo { file { '/tmp/puppet/hieradata': mode => '0500' }
+                                      exec { 'cp /tmp/puppet/hieradata/system.yaml @OUT@/copy': } }""")
     assert (site.out / "seen").read_text() == "controller-0 secure_system apply secure_static static controller global"
 
 

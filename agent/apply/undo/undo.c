@@ -1,5 +1,6 @@
 #include "apply/undo.h"
 
+#include "apply/script/staging.h"
 #include "apply/undo/rollback.h"
 #include "apply/walk.h"
 #include "base/log.h"
@@ -110,6 +111,9 @@ static void add_step(Run *run, const Undo *undo, LedgerClass *class, const StepO
     SourcePos pos = step->resource->pos;
     const char *label = step->claims.count > 0 ? masked(run, resource_label(run, step->resource)) : NULL;
     FOR_EACH (claim, &step->claims) {
+        /* The next run stages it all anew, which is no drift. */
+        if (path_is_within(str_from((*claim)->path), STR(STAGING_FOLDER)))
+            continue;
         LedgerClaim stored = {
             .claim = **claim, .step = path, .label = label, .file = file_of(run, pos), .line = pos.line};
         if (secrets_found_in(run, str_from(stored.claim.path)))
