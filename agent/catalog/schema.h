@@ -24,6 +24,7 @@ typedef enum ParamFlags {
     PARAM_YAML_ONLY = 1 << 3, /* Ours, and not Puppet's: a .pp manifest cannot set it. */
     PARAM_REFUSED = 1 << 4,   /* Puppet's, and not ours: it compiles, and is refused before any change. */
     PARAM_QUALIFIES = 1 << 5, /* Resources of one name are different things if this differs. */
+    PARAM_VARIABLES = 1 << 6, /* A list of `NAME=value`, which YAML may give as a map. */
 } ParamFlags;
 
 typedef struct ParamSpec {

@@ -2,8 +2,7 @@
 #include "reference/reference.h"
 #include "types/registry.h"
 
-/* An editor types a scalar by YAML's rules, and the agent by its attribute, so the schema is lenient there.
- */
+/* An editor types a scalar by YAML's rules and the agent by its attribute, so the schema is lenient. */
 static json_t *any_scalar(void)
 {
     return json_pack("{s:[s,s,s]}", "type", "string", "number", "boolean");
@@ -78,7 +77,11 @@ static json_t *closed_object(json_t *properties)
 static json_t *describe_param(Run *run, const ParamSpec *spec)
 {
     json_t *kind = describe_kind(run, spec);
-    return described(spec->flags & PARAM_LIST ? or_list(kind) : kind, spec->help);
+    if (spec->flags & PARAM_LIST)
+        kind = or_list(kind);
+    if (spec->flags & PARAM_VARIABLES)
+        kind = json_pack("{s:[o,{s:s}]}", "anyOf", kind, "type", "object");
+    return described(kind, spec->help);
 }
 
 static json_t *refer_to(Run *run, const char *prefix, const char *name)

@@ -25,7 +25,7 @@ static const ParamSpec exec_params[] = {
          "it; a manifest's resource runs its title by default."},
     {"creates", PARAM_PATH, PARAM_LIST, .help = "Skip the command if any of these paths exists."},
     {"cwd", PARAM_PATH, .help = "The directory in which the command and its guards run."},
-    {"environment", PARAM_STRING, PARAM_LIST,
+    {"environment", PARAM_STRING, PARAM_LIST | PARAM_VARIABLES,
      .help =
          "More variables for the command and its guards: `NAME=value` strings or, in YAML, a map. This is "
          "how data reaches shell text."},

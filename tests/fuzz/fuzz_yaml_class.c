@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const ParamSpec step_params[] = {
     {"command", PARAM_COMMAND, PARAM_NAMEVAR},
     {"unless", PARAM_COMMAND, PARAM_LIST},
-    {"environment", PARAM_STRING, PARAM_LIST},
+    {"environment", PARAM_STRING, PARAM_LIST | PARAM_VARIABLES},
     {"content", PARAM_STRING},
     {"mode", PARAM_MODE},
     {"tries", PARAM_INTEGER},
@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                            .facts_file = scratch_write(&run, "facts.json", STR("{}"))};
     vec_push(&run, &options.module_path, scratch_folder());
     Site *site;
-    if (site_open(&run, &(Config){0}, &options, &site) < 0)
+    if (site_open(&run, &(Config){.paths.platform_conf = "/nonexistent"}, &options, &site) < 0)
         abort();
 
     ErrorList errors = {0};

@@ -259,7 +259,7 @@ static int evaluate_attribute(Run *run, Scope *scope, const Node *node, Value *r
     const YamlNode *yaml = use->yaml;
     if (use->spec->kind == PARAM_COMMAND && !yaml_is_null(yaml))
         return read_command(run, scope, use->spec, yaml, ret_value);
-    if (strcmp(use->spec->name, "environment") == 0) {
+    if (use->spec->flags & PARAM_VARIABLES) {
         TRY(read_value(run, scope, yaml, TYPING_TEXT, ret_value));
         return ret_value->kind == VALUE_HASH ? list_environment(run, ret_value->hash, yaml->pos, ret_value)
                                              : 0;

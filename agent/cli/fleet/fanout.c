@@ -179,7 +179,7 @@ static int fanout_main(Run *run, const Args *args)
 static const CliCommand fanout_command = {
     .name = "fanout",
     .synopsis = "--class NAME... [--personality NAME] [--host NAME] [--selector KEY=VALUE]",
-    .summary = "Apply classes on the hosts of a fleet",
+    .summary = "Apply classes on the hosts of a fleet.",
     .options = {fanout_options, target_options, key_options},
     .reports = true,
     .main = fanout_main,

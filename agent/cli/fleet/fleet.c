@@ -196,7 +196,7 @@ static int fleet_main(Run *run, const Args *args)
 static const CliCommand fleet_command = {
     .name = "fleet",
     .synopsis = "[--personality NAME] [--host NAME] [--selector KEY=VALUE]",
-    .summary = "List the hosts of a fleet, and its standing requests",
+    .summary = "List the hosts of a fleet, and its standing requests.",
     .options = {target_options, fleet_options, key_options},
     .reports = true,
     .main = fleet_main,

@@ -74,7 +74,7 @@ static int keygen_main(Run *run, const Args *args)
 static const CliCommand keygen_command = {
     .name = "keygen",
     .synopsis = "FILE | --machine [--rotate]",
-    .summary = "Make an Ed25519 key for signing requests to a fleet",
+    .summary = "Make an Ed25519 key for signing requests to a fleet.",
     .options = {keygen_options},
     .operands_max = 1,
     .reports = true,

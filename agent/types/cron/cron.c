@@ -27,7 +27,7 @@ static const ParamSpec cron_params[] = {
      .help = "One line for cron's shell, in which `%` must be written `\\%`. In YAML, a list is a program "
              "and its "
              "arguments, quoted for you."},
-    {"environment", PARAM_STRING, PARAM_LIST,
+    {"environment", PARAM_STRING, PARAM_LIST | PARAM_VARIABLES,
      .help = "`NAME=value` lines before the job, or `absent`. cron applies them to all later jobs too."},
     {"hour", PARAM_STRING, PARAM_LIST, .help = "From 0 to 23." TIME_HELP},
     {"minute", PARAM_STRING, PARAM_LIST, .help = "From 0 to 59." TIME_HELP},
