@@ -17,6 +17,7 @@ def settle(site, *steps):
 @pytest.mark.parametrize("start, end", [(b"", b"\n"), (b"", b"\r\n"), (BOM, b"\r\n")])
 @pytest.mark.parametrize("kind, attributes, before, after", [
     ("file_line", {"line": "k=2", "match": "^k=1$"}, b"k=1|\xff\xfe \0|last", b"k=2|\xff\xfe \0|last"),
+    ("file_line", {"line": "k=2", "match": "^k=.*$"}, b"k=caf\xe9|\xff|", b"k=2|\xff|"),
     ("file_line", {"line": "é"}, b"a|last", "a|last|é|".encode()),
     ("file_line", {"line": "x\ny\n", "after": "^a$"}, b"a|x|", b"a|x|y|x|"),
     ("file_line", {"line": "a", "ensure": "absent"}, b"a|b|", b"b|"),

@@ -163,6 +163,27 @@ def test_title_patterns(site):
     assert found["ann::south"] == {"name": "ann", "domain": "south"}
 
 
+def test_a_provider_reads_a_missing_flat_file_as_empty(site):
+    change_provider(site, "text: resource[:text]",
+                    "text: Puppet::Util::FileType.filetype(:flat).new('@OUT@/missing').read + 'new'")
+    site.apply_code(FOLDER + "note { 'a': ensure => present }", status=2)
+    assert notes(site) == {"a": "new"}
+
+
+def test_a_parsed_file_keeps_bytes_that_are_not_text(site):
+    module(site, {"lib/puppet/provider/note/folder.rb": """
+        require 'puppet/provider/parsedfile'
+        Puppet::Type.type(:note).provide(:folder, parent: Puppet::Provider::ParsedFile, default_target: '@OUT@/list') do
+          text_line :comment, match: /^#/
+          record_line :folder, fields: %w[name text]
+          def flush; self.class.modified(self.class.default_target); super; end
+        end"""})
+    path = site.write("out/list", b"# caf\xe9\nb \xff\na old\n")
+    site.apply_code("note { 'a': text => 'é' }", status=2)
+    site.apply_code("note { 'a': text => 'é' }", status=0)
+    assert path.read_bytes() == b"# caf\xe9\nb \xff\na \xc3\xa9\n"
+
+
 def test_ini_edits_keep_other_bytes_and_can_be_rolled_back(site):
     use_debian_modules(site, "inifile")
     module(site, {

@@ -123,13 +123,15 @@ static bool starts_with_lines(Str text, const StrList *lines)
     return lines->count > 0;
 }
 
-/* Patterns see a line with its "\n", as in Ruby, and never its "\r". */
+/* Patterns see a line with its "\n", as in Ruby, and never its "\r". A byte that is not UTF-8 is a character
+ * to them, or `.*$` would miss the line. */
 static int line_matches(Run *run, const Regex *regex, Line line)
 {
     if (!regex)
         return 0;
     bool has_return = line.whole.len > line.text.len + 1;
-    return regex_search(run, regex, has_return ? str_concat(run, line.text, STR("\n")) : line.whole, 0, NULL);
+    Str text = has_return ? str_concat(run, line.text, STR("\n")) : line.whole;
+    return regex_search(run, regex, utf8_repair(run, text), 0, NULL);
 }
 
 static int scan_lines(Run *run, Scan *scan)

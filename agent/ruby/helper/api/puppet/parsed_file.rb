@@ -18,8 +18,9 @@ module Puppet
         @mode = mode
       end
 
+      # A missing file is empty.
       def read
-        Agent.call('read_file', path)
+        Agent.call('read_file', path) || +''
       end
 
       def write(text)
@@ -126,8 +127,9 @@ module Puppet
           @line_separator || "\n"
         end
 
+        # A line that is not UTF-8 stays bytes, which patterns can search.
         def lines(text)
-          text.split(line_separator)
+          text.b.split(line_separator).map { |line| line.force_encoding('UTF-8').valid_encoding? ? line : line.b }
         end
 
         def parse(text)
@@ -148,8 +150,8 @@ module Puppet
         end
 
         def to_file(records)
-          body = records.map { |record| to_line(record) }.join(line_separator)
-          header + body + (@trailing_separator == false ? '' : line_separator)
+          body = records.map { |record| to_line(record).b }.join(line_separator)
+          (header.b + body + (@trailing_separator == false ? '' : line_separator)).force_encoding('UTF-8')
         end
 
         private
@@ -195,8 +197,8 @@ module Puppet
         end
 
         def retrieve(target)
-          text = target_object(target).read.to_s
-          parse(header.empty? ? text : text.gsub(/^# HEADER.*\n/, ''))
+          text = target_object(target).read
+          parse(header.empty? ? text : text.b.gsub(/^# HEADER.*\n/, '').force_encoding('UTF-8'))
         end
 
         def prefetch_target(target)
