@@ -140,6 +140,12 @@ def test_passwords_are_masked_before_they_reach_the_log(controller):
     assert "--bootstrap-password xxxxxx --next" in done.stdout and "admin xxxxxx option" in done.stdout
 
 
+def test_a_password_is_masked_where_the_word_before_it_is_a_secret(controller):
+    done = controller("runtime; cat $logs/latest/puppet.log",
+                      "$kind = Sensitive('password') notice('manage --bootstrap-password s3cret')")
+    assert "xxxxxx" in done.stdout and "s3cret" not in done.stdout
+
+
 @pytest.mark.parametrize("lock", ["/var/lock/.puppet.applyscript.lock", "/var/run/puppet.lock"])
 def test_it_waits_for_each_lock_and_leaves_none_to_a_daemon(controller, lock):
     controller(f"""

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "sys/spawn.h"
 #include "sys/writer.h"
 
@@ -123,11 +124,12 @@ static size_t word_size(Str text)
 Str log_folder_mask(Run *run, Str text)
 {
     for (size_t i = 0; i < COUNT_OF(password_markers); i++) {
+        /* The text's secrets are masked by now, and a word of the marker may be one. */
+        Str marker = secrets_mask(run, str_from(password_markers[i])), before;
         Buf masked = {.run = run};
-        Str before;
-        while (str_cut(text, str_from(password_markers[i]), &before, &text)) {
+        while (str_cut(text, marker, &before, &text)) {
             buf_add(&masked, before);
-            buf_printf(&masked, "%sxxxxxx", password_markers[i]);
+            buf_printf(&masked, "%.*sxxxxxx", STR_ARG(marker));
             text = str_skip(text, word_size(text));
         }
         buf_add(&masked, before);
