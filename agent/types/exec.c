@@ -427,7 +427,9 @@ static int exec_apply(Run *run, Step *step)
 
 static int exec_refresh(Run *run, Step *step)
 {
-    int allowed = guards_allow(run, step);
+    /* If the command has not run, the answer that the guards gave to the plan still holds. */
+    bool answered = step->noop && !param_boolean(step->resource, "refreshonly", false);
+    int allowed = answered ? step->plan != NULL : guards_allow(run, step);
     if (allowed <= 0)
         return allowed < 0 ? -1 : refresh_was_needless(step);
 

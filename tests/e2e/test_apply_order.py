@@ -128,6 +128,11 @@ def test_a_noop_resource_changes_and_refreshes_nothing(site):
     assert "(noop)" in done.stdout and "Would have triggered 'refresh'" in done.stdout
 
 
+def test_a_dry_run_asks_a_guard_once(site):
+    apply(site, "notify { 'event': } ~> exec { 'true': onlyif => 'echo asked >> order' }", "--noop", status=0)
+    assert order(site) == ["asked"]
+
+
 OWED = """
     file { '@OUT@/table': content => 'x' }
     exec { 'gate': command => './gate' }
