@@ -29,9 +29,10 @@ QUERY = re.compile(r"systemctl (cat|show|status|is-\w+|list-[\w-]+|--version)\b|
 FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
                      r"(?:/\w+)?: ")
 # Puppet rewrites these whole, under a header of its own. The agent keeps the bytes that it does not own.
-TABLES = re.compile(r"/etc/(hosts|fstab)$|/var/spool/cron/crontabs/")
+TABLES = re.compile(r".*/(hosts|fstab)$|/var/spool/cron/crontabs/")
 TABLE_HEADER = re.compile(r"# (HEADER: |\(- installed on )")
-PUPPETS_OWN = {"/etc/puppet/devices", "/run/puppet"}
+# Puppet's own folders, and the list of the machine's packages, which may have changed since Puppet's run was kept.
+LEFT_OUT = {"/etc/puppet/devices", "/run/puppet", "/var/lib/dpkg/status"}
 # What differs between any two runs.
 VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/tmp\.\w{10}")
 
@@ -83,7 +84,7 @@ def differences(puppet, agent):
     found += line_differences("calls", *([call for call in run["calls"] if not QUERY.match(call)]
                                          for run in (puppet, agent)))
     files = [{VOLATILE.sub("<volatile>", path): state for path, state in run["files"].items()} for run in (puppet, agent)]
-    for path in sorted((files[0].keys() | files[1].keys()) - PUPPETS_OWN):
+    for path in sorted((files[0].keys() | files[1].keys()) - LEFT_OUT):
         found += line_differences(path, file_lines(files[0], path), file_lines(files[1], path))
     return found
 
