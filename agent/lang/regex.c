@@ -72,7 +72,7 @@ static int compile_code(Run *run, Regex *regex, bool for_invalid)
 static int compile_new(Run *run, Regex *regex, unsigned flags)
 {
     TRY(regex_translate(run, regex->source, flags, &regex->translation));
-    regex->options = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_DUPNAMES |
+    regex->options = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_DOLLAR_ENDONLY | PCRE2_DUPNAMES |
                      (flags & REGEX_IGNORE_CASE ? PCRE2_CASELESS : 0) |
                      (flags & REGEX_DOT_ALL ? PCRE2_DOTALL : 0) |
                      (regex->translation.has_names ? PCRE2_NO_AUTO_CAPTURE : 0);

@@ -115,6 +115,22 @@ static void bytes_pass_through_regular_expressions(UNUSED void **state)
     assert_true(
         value_identical(value_array(fields), value_pair(&run, value_text("\xFF"), value_text("\x80"))));
 
+    assert_int_equal(regex_matches(&run, STR("a\\z|a\\Z|a$|\\Ab|^b"),
+                                   STR("a\xFF"
+                                       "b"),
+                                   NULL),
+                     0);
+    assert_int_equal(regex_matches(&run, STR("a\\z"),
+                                   STR("\xFF"
+                                       "a\n"),
+                                   NULL),
+                     0);
+    assert_int_equal(regex_matches(&run, STR("a\\Z\\n\\z"),
+                                   STR("\xFF"
+                                       "a\n"),
+                                   NULL),
+                     1);
+
     assert_int_equal(regex_compile(&run, STR("(?~a)"), 0, &regex), -1);
     assert_true(run.error->unsupported);
 }

@@ -281,7 +281,10 @@ static int translate_escape(Translator *translator, Buf *out)
     Member member = {0};
     int64_t group;
     Str name;
-    if (sees_one_of(translator, "AzZbBGKRX")) {
+    if (sees_one_of(translator, "zZ")) {
+        /* PCRE2 10.42's own also match before any byte that is not UTF-8. */
+        buf_add_text(out, take_character(translator) == 'z' ? "(?-m:$)" : "(?=\\n?(?-m:$))");
+    } else if (sees_one_of(translator, "AbBGKRX")) {
         buf_printf(out, "\\%c", (char)take_character(translator));
     } else if (sees(translator, "k<") || sees(translator, "g<") || sees(translator, "k'") ||
                sees(translator, "g'")) {
