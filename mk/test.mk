@@ -13,6 +13,8 @@ $(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(LIBRARY)
 
 $(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/messenger/zerorpc.o
 $(BUILD)/tests/fuzz_rpc: LIBS += -lmsgpackc
+$(BUILD)/tests/fuzz_system: LIBS += \
+	$(patsubst %,-Xlinker --wrap=%,io_read_file_if_exists step_run_tool command_ask fsetxattr fremovexattr)
 
 .PHONY: test test-programs fuzz lint
 test-programs: all $(UNIT_TESTS) $(FUZZERS)

@@ -7,6 +7,8 @@
 #include <math.h>
 
 #define SYSTEM_FILE_SIZE_MAX (64 * MIB)
+/* Sizes are read in KiB or sectors, and must not overflow as bytes. */
+#define NUMBER_MAX (INT64_MAX / (int64_t)KIB)
 
 Str fact_read(Run *run, const char *path_format, ...)
 {
@@ -38,7 +40,7 @@ int64_t fact_number(Str text)
     while (digits < text.len && isdigit((unsigned char)text.ptr[digits]))
         digits++;
     int64_t number;
-    return str_to_int(str_slice(text, 0, digits), 10, &number) ? number : 0;
+    return str_to_int(str_slice(text, 0, digits), 10, &number) && number <= NUMBER_MAX ? number : 0;
 }
 
 Value fact_text(Str text)
