@@ -115,7 +115,7 @@ static bool follow_command(Run *run, const Command *command, Keeper *keeper, Out
 
 int spawn_run(Run *run, const Command *command, CommandResult *ret_result)
 {
-    AUTO_RUN Run scratch = {0};
+    AUTO_RUN Run scratch = {.secrets = run->secrets};
     AUTO_OUTPUT Output out = OUTPUT_NONE;
     AUTO_OUTPUT Output err = OUTPUT_NONE;
     TRY(output_open(run, &scratch, command->capture != CAPTURE_TAIL, &out));
@@ -139,9 +139,11 @@ int spawn_run(Run *run, const Command *command, CommandResult *ret_result)
     else if (!result.timed_out)
         result.exit_code = WEXITSTATUS(report.status);
     result.refused_call = sandbox_call_name(run, report.refused);
+    Run *memory = command->memory ? command->memory : run;
     if (out.whole)
-        result.data = str_copy(run, buf_str(&out.kept));
-    output_tail(run, command->capture == CAPTURE_STDOUT ? &err : &out, &result);
+        result.data = str_copy(memory, buf_str(&out.kept));
+    output_tail(&scratch, command->capture == CAPTURE_STDOUT ? &err : &out, &result);
+    result.output = str_copy(memory, result.output);
     *ret_result = result;
     return 0;
 }

@@ -46,6 +46,7 @@ typedef struct Command {
     const char *progress;   /* What a terminal shows beside the elapsed time. */
     bool sensitive;         /* No message shows the command or its output. */
     const char *label;      /* The command in messages, if not its argv. */
+    Run *memory;            /* Holds the result's `data` and `output`, if not the run. */
 } Command;
 
 typedef struct CommandResult {

@@ -252,7 +252,9 @@ static int ask_guard(Run *run, const Step *step, const char *name, Value value)
 {
     Command command;
     CommandResult result;
+    AUTO_RUN Run output = {0};
     TRY(build_command(run, step, name, value, &command));
+    command.memory = &output;
     if (!step->resource->from_yaml ||
         is_bare_pipeline(shell_of(run, step->resource, name), str_from(command.label)))
         TRY(check_first_program(run, step->resource, command));
@@ -351,10 +353,12 @@ static void sleep_between_tries(Run *run, const char *progress, int64_t duration
     }
 }
 
+/* `memory` holds the output of the last try alone. */
 static int try_command(Run *run, const Step *step, Command command, const StrList *accepted, int64_t tries,
-                       CommandResult *ret_result)
+                       Run *memory, CommandResult *ret_result)
 {
     const char *subject = command.progress;
+    command.memory = memory;
     for (int64_t try = 1;; try++) {
         if (tries > 1)
             command.progress =
@@ -363,6 +367,7 @@ static int try_command(Run *run, const Step *step, Command command, const StrLis
         TRY(spawn_run(run, &command, ret_result));
         if (try == tries || is_success(accepted, ret_result) || ret_result->exit_code == 127)
             return 0;
+        run_done(memory);
         sleep_between_tries(run, command.progress, milliseconds_of(run, step->resource, "try_sleep", 0));
     }
 }
@@ -387,7 +392,8 @@ static void log_output(Run *run, const Step *step, const Command *command, const
         return;
 
     LogLevel level = step_log_level(run, step);
-    Str rest = command->sensitive ? STR("[output redacted]") : secrets_mask(run, result->output);
+    AUTO_RUN Run masking = {.secrets = run->secrets};
+    Str rest = command->sensitive ? STR("[output redacted]") : secrets_mask(&masking, result->output);
     if (result->output_cut && !command->sensitive)
         log_write(run, level, "%s/returns: [earlier output was left out]", step->path);
     Str prefix = str_format(run, "%s/returns: ", step->path);
@@ -408,7 +414,8 @@ static int run_action(Run *run, const Step *step, const Command *command, bool i
     CommandResult result;
     if (!step->resource->from_yaml)
         TRY(check_first_program(run, step->resource, *command));
-    TRY(try_command(run, step, *command, &accepted, tries, &result));
+    AUTO_RUN Run output = {0};
+    TRY(try_command(run, step, *command, &accepted, tries, &output, &result));
     bool failed = !is_success(&accepted, &result);
     log_output(run, step, command, &result, failed);
     if (!failed)

@@ -206,14 +206,23 @@ def test_signals_that_posix_spawn_leaves_ignored_are_reset(site):
     assert os.waitpid(pid, 0)[1] == 0
 
 
+def limit_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
+
+
 @pytest.mark.once
 def test_a_gigabyte_of_output_does_not_grow_the_agent(site):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
-
     done = apply(site, {"command": "head -c 1G /dev/zero; printf '\\nthe %s\\n' end; false"},
-                 preexec_fn=limit, status=1)
+                 preexec_fn=limit_memory, status=1)
     assert "the end" in done.stderr and len(done.output) < 2 << 20
+
+
+@pytest.mark.once
+def test_tries_and_guards_do_not_keep_their_output(site):
+    done = site.apply_code("""$noise = '/bin/head -c 256K /dev/zero'
+        exec { "${noise}; false": tries => 130, onlyif => Integer[1, 130].map |$n| { $noise } }""",
+                           preexec_fn=limit_memory, status=4)
+    assert "after 130 tries" in done.stderr
 
 
 def test_a_sensitive_command_shows_nothing(site):

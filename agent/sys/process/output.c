@@ -106,5 +106,5 @@ void output_tail(Run *run, Output *output, CommandResult *result)
     result->output_cut = output->total > needed;
     if (result->output_cut)
         text = drop_broken_start(run, str_skip(text, text.len - needed), output->margin);
-    result->output = str_copy(run, text);
+    result->output = text;
 }

@@ -24,5 +24,5 @@ bool output_overflowed(const Output *output);
 /* When the command has ended: reads what it left in the pipe. If another process still holds the pipe, leaves
  * a reader for it that discards everything. */
 int output_finish(Run *run, Output *output);
-/* Sets the result's `output` and `output_cut`. */
+/* Sets the result's `output_cut`, and its `output`, which lives in `run` or in the output's own memory. */
 void output_tail(Run *run, Output *output, CommandResult *result);
