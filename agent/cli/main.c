@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "cli/usage.h"
+#include "sys/trust.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -70,6 +71,7 @@ int main(UNUSED int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     /* A caller that ignores SIGCHLD would take the exit status of every step from us. */
     signal(SIGCHLD, SIG_DFL);
+    trust_set_arguments(argv);
 
     AUTO_RUN Run run = {0};
     int status = dispatch(&run, argv);

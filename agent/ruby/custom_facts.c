@@ -5,6 +5,7 @@
 #include "lang/modules.h"
 #include "ruby/fact_scan.h"
 #include "ruby/request.h"
+#include "sys/trust.h"
 
 #include <fcntl.h>
 
@@ -21,7 +22,6 @@ typedef struct FactIndex {
     size_t count, capacity;
 } FactIndex;
 
-/* Trust is checked when a file is loaded. */
 static int index_module(Run *run, const Module *module, FactIndex *index)
 {
     const char *folder = path_join(run, module->path, "lib/facter");
@@ -32,7 +32,7 @@ static int index_module(Run *run, const Module *module, FactIndex *index)
             continue;
         const char *path = path_join(run, folder, str_c(run, *name));
         Str text;
-        int result = io_read_file_if_exists(run, path, FACT_FILE_SIZE_MAX, &text);
+        int result = trust_read_file_if_exists(run, path, FACT_FILE_SIZE_MAX, &text);
         TRY(result);
         if (result > 0)
             vec_push(run, index, (FactFile){.path = path, .scan = fact_scan(run, text)});

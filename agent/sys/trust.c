@@ -36,6 +36,13 @@ static struct {
     Map places; /* From a folder's path, as it was given, to its Place. */
 } passed;
 
+static char *const *arguments;
+
+void trust_set_arguments(char *const *argv)
+{
+    arguments = argv;
+}
+
 void trust_forget(void)
 {
     run_done(&passed.memory);
@@ -221,9 +228,33 @@ static int resolve(Run *run, const char *path, int *links_left, Place *ret_place
     return enter(run, &folder, str_skip(text, slash + 1), links_left, ret_place);
 }
 
+static bool leads_to(const char *path, const struct stat *file)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
+static int check_kind(Run *run, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) < 0 || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode) ||
+        leads_to("/dev/null", &file))
+        return 0;
+    for (char *const *word = arguments; word && *word; word++) {
+        const char *equals = strchr(*word, '=');
+        if (leads_to(*word, &file) || (equals && leads_to(equals + 1, &file)))
+            return 0;
+    }
+    return error_set(run, NO_POS, "cannot read '%s': it is a %s, not a regular file", path,
+                     S_ISFIFO(file.st_mode)   ? "FIFO"
+                     : S_ISSOCK(file.st_mode) ? "socket"
+                                              : "device");
+}
+
 /* 0 says that the path is missing. Whatever is there a moment later has not been judged. */
 static int examine(Run *run, const char *path)
 {
+    TRY(check_kind(run, path));
     if (geteuid() != 0)
         return 1;
     const char *absolute = path[0] == '/' ? path : path_join(run, path_absolute(run, "."), path);
