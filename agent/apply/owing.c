@@ -1,22 +1,16 @@
 #include "apply/owing.h"
 #include "apply/narrate.h"
-#include "state/refresh.h"
 #include "types/params.h"
 
 int owing_load(Run *run, Owing *owing, State *state, const Graph *graph, const char **paths)
 {
     *owing = (Owing){.state = state, .paths = paths, .marked = NEW_ARRAY(run, bool, graph->sorted.count)};
-    StrList owed = {0};
-    if (state)
-        TRY(refresh_list(run, state, &owed));
-    FOR_EACH (path, &owed)
-        map_set(run, &owing->earlier, *path, NULL);
-    return 0;
+    return state ? refresh_load(run, state, &owing->earlier) : 0;
 }
 
 bool owing_from_earlier(const Owing *owing, const Step *step)
 {
-    return owing->earlier.count && map_has(&owing->earlier, str_from(step->path));
+    return refresh_is_owed(&owing->earlier, str_from(step->path));
 }
 
 int owing_record(Run *run, Owing *owing, const Vertex *source)

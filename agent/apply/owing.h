@@ -4,13 +4,12 @@
 
 #include "apply/graph.h"
 #include "apply/outcome.h"
-
-typedef struct State State;
+#include "state/refresh.h"
 
 typedef struct Owing {
     State *state; /* NULL remembers nothing. */
     const char **paths;
-    Map earlier;  /* The paths of the steps that earlier runs left owed. */
+    OwedRefreshes earlier; /* What earlier runs left owed. */
     bool *marked; /* By position: this run has recorded all that a change arriving there would refresh. */
 } Owing;
 

@@ -30,11 +30,6 @@ int ledger_open(Run *run, State *state)
     return state_commit(run, &transaction);
 }
 
-static Str digest_bytes(const Digest *digest)
-{
-    return (Str){(const char *)digest->bytes, sizeof digest->bytes};
-}
-
 static void add_field(Buf *buf, const char *text)
 {
     buf_add(buf, (Str){text, strlen(text) + 1});

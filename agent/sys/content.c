@@ -150,6 +150,11 @@ int content_head(Run *run, Content content, size_t size_max, Str *ret_text)
     return 0;
 }
 
+Str digest_bytes(const Digest *digest)
+{
+    return (Str){(const char *)digest->bytes, sizeof digest->bytes};
+}
+
 bool digest_equal(const Digest *a, const Digest *b)
 {
     return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;

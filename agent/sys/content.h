@@ -30,4 +30,6 @@ int content_copy(Run *run, Content content, int fd, Digest *ret_digest);
 int content_head(Run *run, Content content, size_t size_max, Str *ret_text);
 
 Digest digest_of_text(Str text);
+/* A view of *digest. */
+Str digest_bytes(const Digest *digest);
 bool digest_equal(const Digest *a, const Digest *b);

@@ -223,8 +223,9 @@ def test_what_is_stored_and_shown_of_one_run_is_bounded(site):
 def test_secrets_and_control_characters_stay_out_of_every_output(site):
     secret, token = "correct-horse-battery", "gAAAAAtoken-of-keystone"
     site.write("hieradata/secure_system.yaml", f"leak::password: {secret}\n")
-    site.define("leak", {"exec": {"title": "use %{password}", "environment": {"PASSWORD": "%{password}"},
-                                  "command": r'printf "$PASSWORD\n\033[2J\rError: forged\n"; exit 1'}},
+    site.define("leak", {"file": {"title": site.out / "changed", "content": "", "notify": "Exec[use %{password}]"}},
+                {"exec": {"title": "use %{password}", "environment": {"PASSWORD": "%{password}"},
+                          "command": r'printf "$PASSWORD\n\033[2J\rError: forged\n"; exit 1'}},
                 parameters={"password": {"type": "String"}})
     site.configure(alarms={"command": ["sh", "-c", f"cat >>{site.out}/told"]})
     with Daemon(site) as daemon:
