@@ -94,6 +94,8 @@ static int open_facts(Run *run, Site *site, const char *certname)
 
     TRY(facts_open(run, &options, &site->facts));
     site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
+    if (site->options.facts_lender)
+        facts_set_custom(site->facts, facts_lend(site->options.facts_lender));
     return 0;
 }
 

@@ -20,6 +20,7 @@ typedef struct SiteOptions {
     const char *personality;
     TextList module_path;
     const char *facts_file; /* Replaces all gathering of facts. */
+    Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */
     bool strict_variables;
     bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */

@@ -33,6 +33,7 @@ static const Group groups[] = {
 };
 
 struct Facts {
+    Run *run; /* Its owner, on which it resolves what it lends. */
     FactsOptions options;
     CustomFacts custom;
     const Hash *external; /* NULL until read. With options.file, all that there is. */
@@ -60,6 +61,7 @@ static int read_facts_file(Run *run, const char *path, const Hash **ret_facts)
 int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts)
 {
     Facts *facts = NEW(run, Facts);
+    facts->run = run;
     facts->options = *options;
     if (options->file)
         TRY(read_facts_file(run, options->file, &facts->external));
@@ -71,6 +73,61 @@ void facts_set_custom(Facts *facts, CustomFacts custom)
 {
     if (!facts->options.file)
         facts->custom = custom;
+}
+
+/* A template may change a fact's array or hash, so each borrower needs its own. */
+static Value copy_of(Run *run, Value value)
+{
+    if (value.kind == VALUE_ARRAY) {
+        Array *items = NEW(run, Array);
+        FOR_EACH (item, value.array)
+            vec_push(run, items, copy_of(run, *item));
+        return value_array(items);
+    }
+    if (value.kind == VALUE_HASH) {
+        Hash *entries = NEW(run, Hash);
+        FOR_EACH (entry, value.hash)
+            hash_set(run, entries, copy_of(run, entry->key), copy_of(run, entry->value));
+        return value_hash(entries);
+    }
+    return value.kind == VALUE_SENSITIVE ? value_sensitive(run, copy_of(run, *value.sensitive)) : value;
+}
+
+static int take_over_error(Run *run, const Facts *lender)
+{
+    run->error = error_take(lender->run);
+    return -1;
+}
+
+static int get_lent(Run *run, void *context, Str name, Value *ret_value)
+{
+    Facts *lender = context;
+    int found = facts_get(lender->run, lender, name, ret_value);
+    if (found > 0)
+        *ret_value = copy_of(run, *ret_value);
+    return found < 0 ? take_over_error(run, lender) : found;
+}
+
+static int list_lent(Run *run, void *context, StrList *names)
+{
+    Facts *lender = context;
+    StrList own = {0};
+    if (lender->custom.list(lender->run, lender->custom.context, &own) < 0)
+        return take_over_error(run, lender);
+    FOR_EACH (name, &own)
+        vec_push(run, names, *name);
+    return 0;
+}
+
+static bool overrides_lent(UNUSED Run *run, void *context, Str name)
+{
+    const Facts *lender = context;
+    return lender->custom.overrides(lender->run, lender->custom.context, name);
+}
+
+CustomFacts facts_lend(Facts *lender)
+{
+    return (CustomFacts){get_lent, list_lent, overrides_lent, lender};
 }
 
 static int read_external(Run *run, Facts *facts)

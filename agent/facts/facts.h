@@ -35,6 +35,8 @@ typedef struct CustomFacts {
 /* Reads nothing but options->file. */
 int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts);
 void facts_set_custom(Facts *facts, CustomFacts custom);
+/* The custom facts of `lender`, for shorter runs, so that each is resolved once for them all. */
+CustomFacts facts_lend(Facts *lender);
 
 /* Resolves now, for the rest of this process, the facts that a rehearsal's view would falsify: those of the
  * network, the mounts and virtualisation. `run` must outlive every later use of facts. */

@@ -41,6 +41,8 @@ typedef struct RubyCallbacks {
     /* Any function, found as a manifest's call would find it. `block` may be NULL. 0 if there is none. */
     int (*call_function)(Run *run, void *scope, Str name, const Array *arguments, const RubyBlock *block,
                          Value *ret_value);
+    /* Whether a call would find it, or with `core_only` find it built in: 1, 0 or -1. */
+    int (*has_function)(Run *run, void *scope, Str name, bool core_only);
     /* Evaluates text such as "Optional[Stdlib::Port]" to a VALUE_TYPE. */
     int (*parse_type)(Run *run, void *scope, Str text, Value *ret_type);
     /* A resource declared so far, virtual or not, by title or alias: 1 with its own title and the attributes

@@ -104,6 +104,14 @@ static int call_function(Run *run, const Asked *asked, Value *ret_value)
     return result;
 }
 
+static int has_function(Run *run, const Asked *asked, Value *ret_value)
+{
+    int found = asked->callbacks->has_function(run, asked->scope, asked->arguments[0].string,
+                                               asked->arguments[1].boolean);
+    *ret_value = value_boolean(found > 0);
+    return found;
+}
+
 static int call_block(Run *run, const Asked *asked, Value *ret_value)
 {
     const RubyBlock *block = asked->request->block;
@@ -207,19 +215,13 @@ static const struct {
     const char *name, *shape;
     int (*answer)(Run *run, const Asked *asked, Value *ret_value);
 } questions[] = {
-    {"variables", "l", get_variables},
-    {"variable_names", "", get_variable_names},
-    {"set_variable", "s*", set_variable},
-    {"update_shared", "s*", update_shared},
-    {"call_function", "saA", call_function},
-    {"call_block", "a", call_block},
-    {"parse_type", "s", parse_type},
-    {"is_instance", "**", is_instance},
-    {"mismatch", "**s", describe_mismatch},
-    {"find_resource", "ss", find_resource},
-    {"resources", "", list_resources},
-    {"defaults", "s", get_defaults},
-    {"describe", "", describe},
+    {"variables", "l", get_variables},       {"variable_names", "", get_variable_names},
+    {"set_variable", "s*", set_variable},    {"update_shared", "s*", update_shared},
+    {"call_function", "saA", call_function}, {"has_function", "sb", has_function},
+    {"call_block", "a", call_block},         {"parse_type", "s", parse_type},
+    {"is_instance", "**", is_instance},      {"mismatch", "**s", describe_mismatch},
+    {"find_resource", "ss", find_resource},  {"resources", "", list_resources},
+    {"defaults", "s", get_defaults},         {"describe", "", describe},
     {"position", "", get_position},
 };
 

@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "facts/facts.h"
 #include "lang/datatype.h"
-#include "lang/function.h"
 #include "ruby/request.h"
 #include "sys/trust.h"
 
@@ -38,13 +37,6 @@ static int serve_built_in_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequ
                                const Value *arguments, Value *ret_value)
 {
     return facts_get_built_in(run, ruby->facts, arguments[0].string, ret_value);
-}
-
-static int serve_is_core_function(UNUSED Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
-                                  const Value *arguments, Value *ret_value)
-{
-    *ret_value = value_boolean(function_find(arguments[0].string) != NULL);
-    return 0;
 }
 
 static int serve_infer_type(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
@@ -136,7 +128,6 @@ const RubyService ruby_common_services[] = {
     {"trust", "s", serve_trust},
     {"fact", "s", serve_fact},
     {"built_in_fact", "s", serve_built_in_fact},
-    {"is_core_function", "s", serve_is_core_function},
     {"infer_type", "*", serve_infer_type},
     {"type_text", "*", serve_type_text},
     {"run", "lliSI*SSS*", serve_run},

@@ -98,6 +98,17 @@ def test_all_tells_which_classes_run_natively(site):
         "class files", "m::exports", "m::fails"}
 
 
+def test_all_resolves_a_modules_fact_once_and_each_class_gets_its_own_value(site):
+    site.write("modules/m/lib/facter/costly.rb",
+               f"Facter.add(:costly) {{ setcode {{ File.write('{site.out}/runs', 'x', mode: 'a') && ['a'] }} }}")
+    for name in "ab":
+        site.write(f"modules/m/manifests/{name}.pp", f"""class m::{name} {{
+            assert_type(Enum[a], inline_template('<%= @costly.pop %>'))
+            assert_type(Array[String, 1], $facts.keys.filter |$key| {{ $key == costly }}) }}""")
+    site.run("check", "--all")
+    assert (site.out / "runs").read_text() == "x"
+
+
 def test_every_broken_file_and_key_is_reported(site):
     site.write("hieradata/system.yaml", "a: [\n")
     site.write("hieradata/static.yaml", "a:\n\tb: 1\n")

@@ -113,6 +113,11 @@ static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **re
     return 1;
 }
 
+int call_is_known(Run *run, Compiler *compiler, Str name, bool core_only)
+{
+    return core_only ? find_native(name) != NULL : find_callee(run, compiler, name, &(const Callee *){0});
+}
+
 static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, const Call *call,
                        Value *ret_value)
 {

@@ -9,6 +9,8 @@
 #define CALL_DEPTH_MAX 1000
 
 int call_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value);
+/* Whether there is such a function, or with `core_only` one in C: 1, 0 or -1. */
+int call_is_known(Run *run, Compiler *compiler, Str name, bool core_only);
 /* 1 with the result, 0 if there is no such function, or -1. `block` may be NULL. */
 int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, const Block *block, SourcePos pos,
                   Value *ret_value);

@@ -53,6 +53,12 @@ static int call_function(Run *run, void *context, Str name, const Array *argumen
                          scope->compiler->ruby_caller, ret_value);
 }
 
+static int has_function(Run *run, void *context, Str name, bool core_only)
+{
+    const Scope *scope = context;
+    return call_is_known(run, scope->compiler, name, core_only);
+}
+
 static int parse_type(Run *run, void *context, Str text, Value *ret_type)
 {
     const Scope *scope = context;
@@ -117,6 +123,7 @@ RubyScope ruby_bridge_scope(Scope *scope, SourcePos pos)
         .list_variables = list_variables,
         .set_variable = set_variable,
         .call_function = call_function,
+        .has_function = has_function,
         .parse_type = parse_type,
         .find_resource = find_resource,
         .list_resources = list_resources,

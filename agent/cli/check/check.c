@@ -131,6 +131,7 @@ static int check_all(Run *run, Report *report, Site *site, Job job)
     Survey survey = {report, site, report_begin(report, STR("class files"), false)};
     if (survey_yaml_classes(run, &survey) < 0 || (wants_modules(&job) && survey_modules(run, &survey) < 0))
         report_error(report, survey.files, run, error_take(run));
+    job.site.facts_lender = site->facts;
     FOR_EACH (class, &survey.classes) {
         Str skipped = class->value ? missing_data(run, site, class->value) : STR("");
         job.classes = (StrList){&class->key, 1};

@@ -154,3 +154,9 @@ $code = 'File.basename(Puppet::Parser::Files.find_template("shop/hello.erb", sco
 notify {inline_template("<%= ${code} %>"):}
 #: a module's type has an attribute named default
 shop_policy {gold: default => true}
+#: Ruby asks which functions there are
+$code = @(END)
+  <%= %w[create_resources sprintf missing].map { |name| Puppet::Parser::Functions.function(name) || 'none' } %>
+  <%= %w[shop::double missing].map { |name| scope.compiler.loaders.private_environment_loader.load(:function, name).nil? } %>
+  END
+notify {a: message => inline_template($code)}

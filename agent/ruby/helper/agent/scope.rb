@@ -210,6 +210,17 @@ module Agent
         Struct.new(:name, :environment) { include Gaps }.new(name, environment)
       end
 
+      def loaders
+        self
+      end
+      alias private_environment_loader loaders
+
+      # Good only for telling whether there is such a function.
+      def load(kind, name)
+        Agent.refuse("loading a #{kind}") unless kind == :function
+        Object.new.extend(Gaps) if @scope.ask('has_function', name.to_s, false)
+      end
+
       def topscope
         @scope.find_global_scope
       end

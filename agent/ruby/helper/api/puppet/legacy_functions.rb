@@ -65,7 +65,7 @@ module Puppet
 
         # Modules call this to have a function loaded. It may be one of the agent's own.
         def function(name, *)
-          "function_#{name}" if find(name) || Agent.call('is_core_function', name)
+          "function_#{name}" if find(name) || Scope.current&.ask('has_function', name.to_s, true)
         end
 
         def autoloader
