@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -57,7 +58,10 @@ void log_open_console(Run *run, LogLevel least)
     run->log = NULL;
     log_add_sink(run, (LogSink){STDOUT_FILENO, least, LOG_AT_NOTICE, wants_colour(STDOUT_FILENO)});
     log_add_sink(run, (LogSink){STDERR_FILENO, LOG_AT_WARNING, LOG_AT_ERROR, wants_colour(STDERR_FILENO)});
-    run->log->live = is_capable_terminal(STDERR_FILENO);
+    /* What a pipe's reader prints, as `tee` does, would land in the middle of the progress line. */
+    struct stat out;
+    bool is_piped = fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode);
+    run->log->live = is_capable_terminal(STDERR_FILENO) && !is_piped;
 }
 
 /* C0 and C1 controls, and Unicode's line and paragraph separators. */

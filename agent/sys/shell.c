@@ -7,6 +7,14 @@
 
 #define SYNTAX_CHECK_TIMEOUT_MS 30000
 
+/* Makes bash say which line ended a script. The script comes in a variable, since bash outlives its last line
+ * once it has a trap, and `pgrep -f` would find the text in its arguments. The `eval` itself is no line. */
+#define SCRIPT_VARIABLE "AGENT_SCRIPT"
+#define SCRIPT_RUNNER                                                                                        \
+    "trap '[[ ! -o errexit || $BASH_COMMAND == *" SCRIPT_VARIABLE "* ]] || "                                 \
+    "echo \"line $LINENO of the script failed\" >&2 || :' ERR; "                                             \
+    "eval \"unset " SCRIPT_VARIABLE "; $" SCRIPT_VARIABLE "\""
+
 static const char *program_of(Shell shell)
 {
     return shell.program ? shell.program : "/bin/sh";
@@ -48,7 +56,10 @@ int shell_prepare(Run *run, Shell shell, Str text, Command *command)
     }
     command->argv = shell_argv(run, shell);
     vec_push(run, &command->argv, "-c");
-    vec_push(run, &command->argv, command->label);
+    bool names_lines = shell.errexit && shell_is(shell, "bash") && str_contains(str_trim(text), STR("\n"));
+    vec_push(run, &command->argv, names_lines ? SCRIPT_RUNNER : command->label);
+    if (names_lines)
+        vec_push(run, &command->environment, text_format(run, SCRIPT_VARIABLE "=%s", command->label));
     return 0;
 }
 

@@ -30,7 +30,7 @@ Str shell_join(Run *run, const TextList *argv);
 int shell_check_syntax(Run *run, Shell shell, Str text);
 /* The programs that the text starts by a literal name, as far as can be told without running it. */
 StrList shell_programs(Run *run, Shell shell, Str text);
-/* The text's first word, if that is such a name; else empty. */
+/* The text's first word after any `!`, if that is such a name; else empty. */
 Str shell_first_program(Str text);
 /* Whether the text is only words, the first of them not the shell's own: a keyword, a builtin that no program
  * can stand in for, or an assignment. */

@@ -109,6 +109,8 @@ static Str program_named(Str word, Str after)
 Str shell_first_program(Str text)
 {
     text = str_trim(text);
+    if (str_starts_with(text, STR("! ")))
+        text = skip_blanks(str_skip(text, 1));
     size_t end = word_end(text);
     return program_named(str_slice(text, 0, end), str_skip(text, end));
 }

@@ -27,6 +27,10 @@ int step_command(Run *run, const Step *step, Command *ret_command)
 {
     Command command = {.environment = ARGV(run, "HOME", "USER", "LOGNAME"),
                        .progress = resource_label(run, step->resource)};
+    /* With these, the caller's environment would decide how bash runs the step, and whether it does. */
+    static const char *const bash_settings[] = {"BASH_ENV", "BASHOPTS", "SHELLOPTS"};
+    for (size_t i = 0; step->resource->from_yaml && i < COUNT_OF(bash_settings); i++)
+        vec_push(run, &command.environment, bash_settings[i]);
     TRY(find_sandbox(run, step, &command.sandbox));
     *ret_command = command;
     return 0;

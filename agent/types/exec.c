@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "sys/accounts.h"
 #include "sys/sandbox.h"
 #include "types/command.h"
 #include "types/params.h"
@@ -179,13 +180,19 @@ static int exec_lint(Run *run, Host *host, const Resource *resource)
     return 0;
 }
 
-/* As in Puppet, a command needs the file whose absolute path starts any of its lines. */
-static void relate_to_programs(Run *run, Host *host, Value command, RelationList *relations)
+/* A command's text, or the program of an argument vector. */
+static Str leading_text(Value command)
 {
     command = value_unwrap(command);
     if (command.kind == VALUE_ARRAY && command.array->count)
         command = value_unwrap(command.array->items[0]);
-    Str rest = command.kind == VALUE_STRING ? command.string : STR("");
+    return command.kind == VALUE_STRING ? command.string : STR("");
+}
+
+/* As in Puppet, a command needs the file whose absolute path starts any of its lines. */
+static void relate_to_programs(Run *run, Host *host, Value command, RelationList *relations)
+{
+    Str rest = leading_text(command);
     for (Str line, program; str_next_line(&rest, &line);) {
         bool named = str_starts_with(line, STR("\"/"))
                          ? str_cut(str_skip(line, 1), STR("\""), &program, &line)
@@ -242,9 +249,19 @@ static int fail_command(Run *run, const Resource *resource, const Command *comma
 }
 
 /* Any other guard of a YAML step exits 127 by itself, or has allowed for a missing program. */
-static bool is_bare_pipeline(Shell shell, Str text)
+static bool hides_first_status(Shell shell, Str text)
 {
-    return shell_is_bourne(shell) && str_contains(text, STR("|")) && !str_contains(text, STR("||"));
+    return shell_is_bourne(shell) && (str_contains(text, STR("|")) || str_starts_with(text, STR("! "))) &&
+           !str_contains(text, STR("||"));
+}
+
+/* No error: `test "$(tool --version)" = 2` rightly says no until the tool is installed. */
+static void warn_of_missing_program(Run *run, const Step *step, const char *name, Str output)
+{
+    for (Str line; str_next_line(&output, &line);)
+        if (str_ends_with(line, STR(": command not found")))
+            log_warning(run, "%s/%s: the guard answered without one of its programs: %.*s", step->path, name,
+                        STR_ARG(line));
 }
 
 /* 1 if the guard exits 0, and 0 if it gives any other answer. */
@@ -256,11 +273,14 @@ static int ask_guard(Run *run, const Step *step, const char *name, Value value)
     TRY(build_command(run, step, name, value, &command));
     command.memory = &output;
     if (!step->resource->from_yaml ||
-        is_bare_pipeline(shell_of(run, step->resource, name), str_from(command.label)))
+        hides_first_status(shell_of(run, step->resource, name), str_from(command.label)))
         TRY(check_first_program(run, step->resource, command));
     TRY(spawn_run(run, &command, &result));
     if (result.exit_code < 0 || shell_could_not_run(&result))
         return fail_command(run, step->resource, &command, result, NULL);
+    if (step->resource->from_yaml && !command.sensitive &&
+        !param_is(run, step->resource, "logoutput", "false"))
+        warn_of_missing_program(run, step, name, result.output);
     if (result.exit_code != 0 && result.refused_call)
         log_warning(run, "%s/%s: %s may have failed only because sandbox '%s' refused the system call %s",
                     step->path, name, spawn_label(run, &command), sandbox_name(command.sandbox),
@@ -283,12 +303,38 @@ static int guards_answer(Run *run, const Step *step, const char *name, int wante
     return 1;
 }
 
-/* In a dry run, guards cannot be asked in a directory that an earlier step would have made. */
-static bool awaits_directory(Run *run, const Step *step)
+static bool awaits_file(Run *run, const Step *step, Str path)
 {
-    const char *cwd = param_text(run, step->resource, "cwd", NULL);
-    return step->noop && step->resource->from_yaml && cwd && !io_exists(cwd) &&
-           catalog_find(run, step->host->catalog, STR("file"), str_from(cwd));
+    return path_is_absolute(path) && !io_exists(str_c(run, path)) &&
+           catalog_find(run, step->host->catalog, STR("file"), path);
+}
+
+static bool awaits_account(Run *run, const Step *step, const char *type,
+                           int (*find)(Run *run, const char *name, uint32_t *ret_id))
+{
+    const char *name = param_text(run, step->resource, type, NULL);
+    if (!name || !catalog_find(run, step->host->catalog, str_from(type), str_from(name)) ||
+        find(run, name, &(uint32_t){0}) == 0)
+        return false;
+    error_take(run);
+    return true;
+}
+
+/* In a dry run, guards cannot be asked without a directory, account or program that another step would have
+ * made. Puppet fails a manifest's resource for all but the account. */
+static bool awaits_other_step(Run *run, const Step *step)
+{
+    const Resource *resource = step->resource;
+    if (awaits_account(run, step, "user", accounts_uid) || awaits_account(run, step, "group", accounts_gid))
+        return true;
+    bool awaits = awaits_file(run, step, param_str(run, resource, "cwd"));
+    for (size_t i = 0; i < COUNT_OF(command_attributes); i++) {
+        Array guards =
+            is_guard(command_attributes[i]) ? commands_of(run, resource, command_attributes[i]) : (Array){0};
+        FOR_EACH (guard, &guards)
+            awaits |= awaits_file(run, step, shell_first_program(leading_text(*guard)));
+    }
+    return awaits && resource->from_yaml;
 }
 
 /* 1 if the command should run. Guards are asked in Puppet's order. */
@@ -301,7 +347,7 @@ static int guards_allow(Run *run, const Step *step)
         if (errno != ENOENT && errno != ENOTDIR)
             return error_errno(run, errno, "cannot tell whether '%.*s' exists", STR_ARG(*path));
     }
-    if (awaits_directory(run, step))
+    if (step->noop && awaits_other_step(run, step))
         return 1;
     int allowed = guards_answer(run, step, "unless", 0);
     return allowed > 0 ? guards_answer(run, step, "onlyif", 1) : allowed;

@@ -122,7 +122,7 @@ def test_a_failing_refresh_command_fails_the_step(site):
 @pytest.mark.parametrize("guard, cause", [
     ("no-such-program", "not found"), ("/etc/passwd", "not executable"), ("kill -TERM $$", "signal 15"),
     ("sleep 100", "timeout"), (["no-such-program"], "could not find command"),
-    ("no-such-program | grep x", "Could not find command"),
+    ("no-such-program | grep x", "Could not find command"), ("! no-such-program", "Could not find command"),
 ])
 def test_a_guard_without_an_answer_fails_the_step(site, guard, cause):
     timeout = 0.05 if cause == "timeout" else 60
@@ -133,6 +133,33 @@ def test_a_guard_without_an_answer_fails_the_step(site, guard, cause):
 
 def test_a_guard_may_allow_for_a_missing_program(site):
     apply(site, {"command": "touch ran", "onlyif": "no-such-program | grep x || true"})
+    assert made(site) == ["ran"]
+
+
+def test_a_guard_that_answers_without_one_of_its_programs_is_warned_of(site):
+    done = apply(site, {"command": "touch ran", "unless": 'test "$(no-such-program --version)" = 2'})
+    assert "no-such-program: command not found" in done.stderr and made(site) == ["ran"]
+
+
+@pytest.mark.parametrize("script, note", [
+    ("true\n\n# a comment\nfalse\ntrue", "line 4 of the script failed"),
+    ("for x in 1; do\n  (exit 3) | true\ndone\n", "line 2 of the script failed"),
+    ("set +e; false; set -e\nfalse && true", None),
+    ("true\ntrue &&", None),
+])
+def test_a_script_names_the_line_that_ended_it(site, script, note):
+    error = apply(site, {"command": script}, status=1).stderr
+    assert note in error if note else "of the script" not in error
+
+
+def test_a_script_finds_itself_in_no_arguments_or_variable(site):
+    apply(site, {"command": f"if pgrep -f nobody-{site.root.name}; then exit 1; fi\nenv >environment"})
+    assert "pgrep" not in text(site, "environment")
+
+
+def test_the_callers_settings_for_bash_do_not_reach_a_step(site):
+    settings = {"BASH_ENV": str(site.write("startup", "exit 0\n")), "SHELLOPTS": "errexit"}
+    apply(site, {"command": ": >ran", "onlyif": "false; true"}, env=settings)
     assert made(site) == ["ran"]
 
 
@@ -256,16 +283,18 @@ def test_a_killed_agent_leaves_no_step_running(site):
     run("flock", "--wait", 60, site.out / "lock", "true")
 
 
-def test_a_terminal_shows_the_step_and_its_try(site):
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_terminal_shows_the_step_and_its_try_unless_the_log_is_piped(site, piped):
     master, terminal = pty.openpty()
-    agent = start(site, {"command": "false", "tries": 2}, stdout=terminal, stderr=terminal, env={"TERM": "xterm"})
-    agent.wait()
+    agent = start(site, {"command": "false", "tries": 2}, stdout=subprocess.PIPE if piped else terminal,
+                  stderr=terminal, env={"TERM": "xterm"})
+    agent.communicate()
     os.write(terminal, b"over")
     shown = b""
     while not shown.endswith(b"over"):
         shown += os.read(master, 65536)
     os.close(master), os.close(terminal)
-    assert b"Exec[step 1]: try 2 of 2 (0.0 s)" in shown
+    assert (b"Exec[step 1]: try 2 of 2 (0.0 s)" in shown) != piped
 
 
 @pytest.mark.root
@@ -307,6 +336,16 @@ def test_a_dry_run_allows_for_a_directory_that_it_would_make(site):
     site.define("demo", {"file": {"title": site.out / "new", "ensure": "directory"}},
                 {"exec": {"title": "a", "command": "touch done", "cwd": site.out / "new", "unless": "test -e done"}})
     assert "would run: touch done" in site.apply("demo", "--dry-run").stdout and made(site) == []
+
+
+def test_a_dry_run_allows_for_a_guards_program_and_user_that_it_would_make(site, throwaway):
+    tool = str(site.out / "tool")
+    site.define("demo", {"file": {"title": tool, "content": "exit 1", "mode": "0755"}},
+                {"user": {"title": "agent-unborn", "ensure": "present"}},
+                {"exec": {"title": "a", "command": "echo a", "unless": f"{tool} --check"}},
+                {"exec": {"title": "b", "command": "echo b", "onlyif": [tool]}},
+                {"exec": {"title": "c", "command": "echo c", "unless": "true", "user": "agent-unborn"}})
+    assert throwaway("agent apply --class demo --dry-run").stdout.count("would run: echo") == 3
 
 
 def test_check_finds_syntax_errors_and_missing_programs(site):
