@@ -55,6 +55,8 @@ typedef struct Catalog {
     StrList tags;
     Map by_name; /* "Type[title]", also under each namevar and alias. */
     Map schemas; /* Of the plain resources in it, by type. */
+    /* Under `agent check`: the YAML steps that declared nothing, with the attributes that need no data. */
+    ResourceList left_out;
 } Catalog;
 
 typedef struct RelationshipKind {

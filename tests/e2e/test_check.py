@@ -43,6 +43,24 @@ def test_all_faults_are_found_in_one_pass(site):
     assert site.run("check", "--all", status=1).stderr.count("did you mean 'content'") == 1
 
 
+def test_steps_that_this_host_leaves_out_are_checked_too(site):
+    site.define("c", {"exec": {"title": "a", "command": "if true; then", "tries": "many"}, "when": False},
+                {"file": {"title": "/%{item}", "mode": "999", "content": "%{item}"}, "for_each": []},
+                {"exec": {"title": "b", "command": "no-such-program", "cwd": "%{facts.elsewhere}"}, "when": False},
+                {"exec": {"title": "c", "command": "print(1)", "shell": "%{facts.elsewhere}"}, "when": False})
+    report = site.json("check", "--class", "c", status=1)
+    assert len(report["errors"]) == 3 and report["warnings"] == []
+    for part in ("Exec[a]: 'command': shell syntax error", "'tries' must be", "invalid mode '999'"):
+        assert part in messages(report, "errors")
+    site.apply("c")
+
+
+def test_all_takes_the_library_classes_that_have_data(site):
+    site.write("hieradata/system.yaml", "agent::dns::nameserver: [192.0.2.53]\nagent::ntp::ntpd::servers: [a]\n")
+    assert {item["name"]: item["status"] for item in site.json("check", "--all")["classes"]} == {
+        "agent::dns": "skipped", "agent::ntp::ntpd": "ok"}
+
+
 def test_no_step_or_guard_runs_and_no_state_is_made(site):
     touch = f"touch {site.out}/ran"
     site.define("c", {"exec": {"title": "a", "command": touch, "unless": touch}})
@@ -89,7 +107,7 @@ def test_all_tells_which_classes_run_natively(site):
     site.write("modules/m/manifests/needs.pp", "class m::needs ($value) {}")
     site.write("modules/m/manifests/broken.pp", "define m::broken {")
     report = site.json("check", "--all", "--junit", site.out / "junit.xml", status=1)
-    statuses = {item["name"]: item["status"] for item in report["classes"] if not item["name"].startswith("agent::")}
+    statuses = {item["name"]: item["status"] for item in report["classes"]}
     assert statuses == {"from_yaml": "ok", "m": "ok", "m::exports": "unsupported", "m::fails": "failed",
                         "m::needs": "skipped"}
     assert any(error["file"].endswith("broken.pp") for error in report["errors"])

@@ -186,6 +186,8 @@ def test_a_sensitive_parameter_reaches_files_and_commands_but_no_output(site):
     ("{when: $list}", "no resource type"),
     ("{exec: {title: a, comand: x}, when: false}", "unknown attribute 'comand'"),
     ("{exec: {title: a, command: x}, when: list}", "did you mean '$list'"),
+    ("{exec: {title: a, command: x}, when: $mode and !list}", "did you mean '$list'"),
+    ("""{exec: {title: a, command: x}, when: "'%{mode}' == 'a'"}""", "never interpolated"),
     ("{exec: {title: a, command: x}, when: $lsit}", "lsit"),
     ("{exec: {title: a, command: x}, when: '$list =='}", "in 'when'"),
     ("{exec: {title: a, command: x}, for_each: $mode}", "needs an Array or a Hash"),

@@ -204,6 +204,7 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
 
     Catalog *catalog = NEW(run, Catalog);
     catalog->classes = compiler->catalog.classes;
+    catalog->left_out = compiler->catalog.left_out;
     catalog->tags = compiler_catalog_tags(run, compiler);
     TRY(copy_real_resources(run, compiler, catalog));
     steps_chain(run, catalog);

@@ -20,6 +20,7 @@ typedef struct StepReader {
     const YamlPair *declaration; /* The type, with the title and attributes. */
     const TypeSchema *schema;    /* NULL for a defined type or a class. */
     const Definition *definition;
+    const ResourceBody *body;
     bool has_faults;
 } StepReader;
 
@@ -207,10 +208,25 @@ static int read_resource(Run *run, StepReader *reader, const Node **ret_node)
     declaration->type = node_named(run, NODE_BARE_WORD, type->pos, type->text);
     declaration->from_yaml = true;
     vec_push(run, &declaration->bodies, body);
+    reader->body = declaration->bodies.items;
     Node *node = node_new(run, NODE_RESOURCE, type->pos);
     node->resource = declaration;
     *ret_node = node;
     return 0;
+}
+
+static int refuse_words(Run *run, SourcePos pos, const Node *test)
+{
+    TRY(run_check_stack(run, pos));
+    if (test->kind == NODE_BARE_WORD)
+        return error_set(run, pos, "in 'when', %.*s is a word, which is always true; did you mean '$%.*s'?",
+                         STR_ARG(test->name), STR_ARG(test->name));
+    if (test->kind == NODE_NOT)
+        return refuse_words(run, pos, test->operand);
+    if (test->kind != NODE_BINARY || (test->binary.op != OP_AND && test->binary.op != OP_OR))
+        return 0;
+    TRY(refuse_words(run, pos, test->binary.left));
+    return refuse_words(run, pos, test->binary.right);
 }
 
 static int read_condition(Run *run, const YamlNode *when, const Node **ret_test)
@@ -221,11 +237,10 @@ static int read_condition(Run *run, const YamlNode *when, const Node **ret_test)
     }
     const Node *test;
     TRY(yaml_parse_expression(run, when, "'when'", &test));
-    const Node *word = test->kind == NODE_NOT ? test->operand : test;
-    if (word->kind == NODE_BARE_WORD)
-        return error_set(run, when->pos,
-                         "in 'when', %.*s is a word, which is always true; did you mean '$%.*s'?",
-                         STR_ARG(word->name), STR_ARG(word->name));
+    Str rest = when->text, name;
+    if (yaml_next_name(&rest, STR("%{"), &name) && str_contains(rest, STR("}")))
+        return error_set(run, when->pos, "'when' is never interpolated: write $name, not '%%{name}'");
+    TRY(refuse_words(run, when->pos, test));
     *ret_test = test;
     return 0;
 }
@@ -299,6 +314,31 @@ static int read_step(Run *run, StepReader *reader, const Node **ret_block)
     return 0;
 }
 
+/* What is interpolated may be defined only where the step runs, so it is not kept. */
+static int keep_left_out(Run *run, StepReader *reader, const YamlNode *title)
+{
+    const YamlNode *attributes = reader->declaration->value, *shell = yaml_get(attributes, "shell");
+    Resource *step = NEW(run, Resource);
+    *step = (Resource){.type = catalog_type_name(run, str_from(reader->schema->name)),
+                       .title = title->kind == YAML_KIND_SCALAR ? title->text : STR("..."),
+                       .schema = reader->schema,
+                       .pos = reader->body->pos,
+                       .from_yaml = true};
+    FOR_EACH (operation, &reader->body->attributes) {
+        const YamlNode *written = yaml_get(attributes, str_c(run, operation->name));
+        bool is_command = schema_param(step->schema, operation->name)->kind == PARAM_COMMAND;
+        if (!written || (is_command && written->kind == YAML_KIND_SCALAR ? shell && shell->interpolates
+                                                                         : written->interpolates))
+            continue;
+        Value value = UNDEF;
+        TRY(recover(run, reader, evaluate(run, reader->scope, operation->value, &value)));
+        if (value.kind != VALUE_UNDEF)
+            resource_set(run, step, operation->name, value, operation->pos);
+    }
+    vec_push(run, &reader->scope->compiler->catalog.left_out, step);
+    return 0;
+}
+
 static int evaluate_step(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
     const StepText *text = node->embedded.data;
@@ -311,7 +351,13 @@ static int evaluate_step(Run *run, Scope *scope, const Node *node, Value *ret_va
     const YamlNode *title = reader.declaration ? yaml_get(reader.declaration->value, "title") : NULL;
     if (reader.class->errors && title && title->kind == YAML_KIND_SCALAR && !block)
         compiler_lose(run, scope->compiler, title->text);
-    return block ? evaluate_statements(run, scope, block) : 0;
+    if (!block)
+        return 0;
+    const ResourceList *declared = &scope->compiler->catalog.resources;
+    size_t count = declared->count;
+    TRY(evaluate_statements(run, scope, block));
+    bool is_left_out = reader.class->errors && reader.schema && title && declared->count == count;
+    return is_left_out ? keep_left_out(run, &reader, title) : 0;
 }
 
 const Node *yaml_step_node(Run *run, const ClassText *class, const YamlNode *step)

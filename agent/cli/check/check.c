@@ -7,6 +7,7 @@
 #include "catalog/eval/loader.h"
 #include "catalog/yaml/classes.h"
 #include "cli/check/data.h"
+#include "cli/check/left_out.h"
 #include "cli/inputs.h"
 #include "cli/junit.h"
 #include "config/config.h"
@@ -15,7 +16,7 @@
 #include "lang/parser.h"
 
 static const Option check_options[] = {
-    {"all", .help = "Check each class of the hieradata, the library and the module path, by itself."},
+    {"all", .help = "Check each class of the hieradata and the module path, by itself."},
     {0},
 };
 
@@ -37,6 +38,7 @@ static int compile_and_order(Run *run, Report *report, Subject *subject, const J
     TRY(job_compile(run, job, errors, &host->site, &host->catalog));
     host->starlingx = io_exists(job->config->paths.platform_conf);
     TRY(check_data_parameters(run, report, subject, host->site, host->catalog));
+    check_left_out_steps(run, host->catalog, errors);
     return order_catalog(run, host, errors, &(Graph *){0});
 }
 
@@ -62,17 +64,35 @@ typedef struct Survey {
     Map classes;    /* From a name to its Definition; or to NULL for a class of the site. */
 } Survey;
 
+/* Whether a key starts with the class's name, as one that binds a parameter does, even if it is misspelt. */
+static bool has_data(const HieraFileList *files, Str class_name)
+{
+    FOR_EACH (file, files) {
+        for (size_t i = 0; (*file)->root && i < (*file)->root->pairs.count; i++) {
+            Str key = (*file)->root->pairs.items[i].key->text;
+            size_t split = str_find_last(key, STR("::"));
+            if (split != STR_NOT_FOUND && str_equal(str_slice(key, 0, split), class_name))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A class of the library counts only if the site gives it data. */
 static int survey_yaml_classes(Run *run, Survey *survey)
 {
     ErrorList errors = {0};
     StrList names = {0};
     YamlClasses *classes = yaml_classes_open(run, survey->site, &(CompileInput){.errors = &errors});
     TRY(yaml_classes_list(run, classes, &names));
+    HieraFileList files;
+    TRY(hiera_files(run, survey->site->hiera, facts_top_scope(survey->site->facts), &files));
     FOR_EACH (name, &names) {
         const Node *shipped = NULL;
         if (!yaml_classes_in_site(classes, *name))
             TRY(yaml_classes_find_shipped(run, classes, *name, &shipped));
-        map_set(run, &survey->classes, *name, shipped ? shipped->definition : NULL);
+        if (!shipped || has_data(&files, *name))
+            map_set(run, &survey->classes, *name, shipped ? shipped->definition : NULL);
     }
     FOR_EACH (error, &errors)
         report_error(survey->report, survey->files, run, *error);
