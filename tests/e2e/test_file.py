@@ -43,6 +43,14 @@ def test_second_run_leaves_the_inodes_alone(site):
     assert len(before) == 3
 
 
+def test_a_step_that_cannot_have_its_effect_says_so(site):
+    link = site.out / "link"
+    link.symlink_to(site.config)
+    assert "set ensure to file" in apply(site, file(link, ensure="present", content="x"), status=1).stderr
+    assert "has no mode" in apply(site, file(link, mode="0600")).stderr
+    assert "does not exist" in apply(site, file(site.out / "a", mode="0600", content=None)).stderr
+
+
 def test_umask_does_not_matter(site):
     apply(site, file(site.out / "d", ensure="directory"), file(site.out / "a", content="x"), umask=0o077)
     assert (mode_of(site.out / "d"), mode_of(site.out / "a")) == ("0755", "0644")

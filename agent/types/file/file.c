@@ -271,6 +271,18 @@ static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, Fil
     return joined;
 }
 
+/* As in Puppet these are no failures, but the author of a step may well expect more. */
+static void warn_if_idle(Run *run, const FilePlan *plan, const Action *top)
+{
+    if (top->wish.ensure == ENSURE_UNSET && top->kind == FILE_ABSENT)
+        log_warning(run, "%s: '%s' does not exist, and is not made without ensure, content or source",
+                    plan->step->path, plan->path);
+    else if (top->kind == FILE_LINK && top->wish.ensure != ENSURE_LINK && plan->mode.len > 0)
+        log_warning(run,
+                    "%s: '%s' is a link, which has no mode; set links to follow to manage what it points at",
+                    plan->step->path, plan->path);
+}
+
 static int file_plan(Run *run, Step *step)
 {
     const Resource *resource = step->resource;
@@ -296,6 +308,8 @@ static int file_plan(Run *run, Step *step)
 
     Action top;
     TRY(file_plan_path(run, plan, &wish, &top));
+    if (resource->from_yaml)
+        warn_if_idle(run, plan, &top);
     return recurse && top.kind == FILE_DIRECTORY ? file_plan_tree(run, plan, &top, &sources) : 0;
 }
 

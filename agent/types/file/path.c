@@ -285,6 +285,20 @@ static void add_claim(Run *run, Planning *planning)
     vec_push(run, &planning->plan->step->claims, claim);
 }
 
+/* Puppet goes on, and reports success. */
+static int keep_other_kind(Run *run, const Planning *planning)
+{
+    const Step *step = planning->plan->step;
+    const char *path = planning->action.wish.path, *kind = file_kind_name(planning->action.found.kind);
+    if (step->resource->from_yaml)
+        return error_set(run, NO_POS,
+                         "'%s' is a %s, which cannot take the content; set ensure to file to replace it",
+                         path, kind);
+    log_warning(run, "%s: '%s' is a %s, so with ensure => present its content is not managed", step->path,
+                path, kind);
+    return 0;
+}
+
 static int plan_path(Run *run, Planning *planning)
 {
     const FilePlan *plan = planning->plan;
@@ -304,8 +318,7 @@ static int plan_path(Run *run, Planning *planning)
     if (!kept && action->wish.has_content && action->kind == FILE_REGULAR)
         TRY(plan_content(run, planning));
     else if (!kept && action->wish.has_content && action->wish.ensure == ENSURE_PRESENT)
-        log_warning(run, "%s: '%s' is a %s, so with ensure => present its content is not managed",
-                    plan->step->path, action->wish.path, file_kind_name(found));
+        TRY(keep_other_kind(run, planning));
     if (!kept && action->wish.ensure == ENSURE_LINK)
         TRY(plan_target(run, planning));
     if (action->kind != FILE_ABSENT)
