@@ -15,7 +15,8 @@ class_definitions:
           environment: { PROGRAM: "%{program}", NAME: "%{item.0}", VALUE: "%{item.1}" }
           # The kernel prints tabs between the parts of a value.
           unless: |
-            read -ra now <<<"$("$PROGRAM" -n "$NAME")"
+            value=$("$PROGRAM" -n "$NAME") || exit
+            read -ra now <<<"$value"
             read -ra wanted <<<"$VALUE"
             [ "${now[*]}" = "${wanted[*]}" ]
           # Some versions of sysctl return 0 after a refused write, and only say so.

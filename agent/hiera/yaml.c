@@ -53,6 +53,8 @@ static const char *syntax_hint(const Reader *reader, SourcePos pos)
     if (str_contains(line, STR(NO_BREAK_SPACE)) ||
         str_contains(line_at(text, pos.line - 1), STR(NO_BREAK_SPACE)))
         return "; this line or the one above has a no-break space, where YAML needs a plain one";
+    if (str_starts_with(here, STR("::")))
+        return "; inside { } or [ ], put quotes around a value that starts with a colon";
     if (str_starts_with(here, STR(":")))
         return "; check this line's indentation, and put quotes around a value that holds ': '";
     if (str_starts_with(here, STR("[")) || str_starts_with(here, STR("{")))

@@ -29,6 +29,16 @@ def test_dns(site):
         "options timeout:2 rotate"]
 
 
+def test_dns_takes_each_form_of_an_ipv6_address(site):
+    give(site, "agent::dns", nameservers=["2001:DB8:0:0:0:0:0:53", "2001:db8::", "::ffff:192.0.2.1"])
+    site.run("check", "--class", "agent::dns")
+
+
+def test_sysctl_fails_for_a_setting_that_cannot_be_read_or_written(site):
+    give(site, "agent::sysctl", settings={"no.such": " "}, program="/bin/false", path="@OUT@/sysctl.conf")
+    site.apply("agent::sysctl", status=1)
+
+
 def test_banner(site):
     text = "Café \\n $(id) <%= 1 %> 'x'\nsecond\n"
     converge(site, "agent::banner", text=text, console_path="@OUT@/issue", remote_path="@OUT@/issue.net",
@@ -62,6 +72,8 @@ def test_ntp_writes_its_servers_and_restarts_its_service(site, throwaway, name):
 @pytest.mark.parametrize("name, parameters", [
     ("agent::dns", {"nameservers": ["192.0.2.53\noptions debug"]}),
     ("agent::dns", {"nameservers": ["192.0.2.256"]}),
+    ("agent::dns", {"nameservers": ["2001:db8:53"]}),
+    ("agent::dns", {"nameservers": ["2001::db8::53"]}),
     ("agent::dns", {"nameservers": []}),
     ("agent::ntp", {"servers": ["a.example\nallow all"]}),
     ("agent::sysctl", {"settings": {"a.b": "1\nkernel.modprobe = /tmp/x"}}),
