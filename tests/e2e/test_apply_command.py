@@ -33,8 +33,9 @@ def site(site, agent):
     (["apply", "a.pp", "b.pp"], "unexpected argument 'b.pp'"),
     (["apply", "a.pp", "--stand-in", "a=/b"], "--stand-in is for --rehearse"),
 ])
-def test_wrong_usage_exits_64(agent, words, complaint):
-    done = run(agent, *words, status=64)
+def test_wrong_usage_exits_64(site, words, complaint):
+    # Words that were taken by mistake must not reach this machine's own state.
+    done = site.run(*words, status=64) if words[:1] == ["apply"] else run(site.agent, *words, status=64)
     assert complaint in done.stderr and done.stdout == ""
 
 
