@@ -177,7 +177,7 @@ static int create_database(Run *run, const Config *config, const char *path)
     return result;
 }
 
-int state_open_existing(Run *run, const Config *config, State **ret_state)
+static int open_if_exists(Run *run, const Config *config, State **ret_state)
 {
     State *state = NEW(run, State);
     *state = (State){config, path_join(run, config->paths.state, STATE_FILE_NAME)};
@@ -191,14 +191,25 @@ int state_open_existing(Run *run, const Config *config, State **ret_state)
     return 1;
 }
 
+int state_open_existing(Run *run, const Config *config, State **ret_state)
+{
+    State *state;
+    int found = open_if_exists(run, config, &state);
+    if (found <= 0)
+        return found;
+    TRY(state_verify(run, state));
+    *ret_state = state;
+    return 1;
+}
+
 int state_open(Run *run, const Config *config, State **ret_state)
 {
-    int found = state_open_existing(run, config, ret_state);
+    int found = open_if_exists(run, config, ret_state);
     if (found != 0)
         return found < 0 ? -1 : 0;
     const char *path = path_join(run, config->paths.state, STATE_FILE_NAME);
     TRY(create_database(run, config, path));
-    found = state_open_existing(run, config, ret_state);
+    found = open_if_exists(run, config, ret_state);
     if (found == 0)
         return error_errno(run, ENOENT, "cannot open the state database '%s'", path);
     return found < 0 ? -1 : 0;

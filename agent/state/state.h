@@ -9,10 +9,10 @@
 
 typedef struct State State;
 
-/* Opens the database, and creates it and its private folder if need be. A newer or damaged one is an error
- * and is left as it is. The handle is closed with `run`; later calls may pass any run. */
+/* Opens the database, and creates it and its private folder if need be. A newer one, or one with a damaged
+ * header, is an error and is left as it is. The handle is closed with `run`; later calls may pass any run. */
 int state_open(Run *run, const Config *config, State **ret_state);
-/* The same, but creates nothing: 1, or 0 if there is no database. For reports and dry runs. */
+/* The same and state_verify, but creates nothing: 1, or 0 if there is no database. */
 int state_open_existing(Run *run, const Config *config, State **ret_state);
 /* Reads every page, and fails if one is damaged. */
 int state_verify(Run *run, State *state);

@@ -305,6 +305,18 @@ def test_a_newer_or_damaged_database_is_refused_and_left_as_it_is(site, kind):
     assert database.read_bytes() == before and not (site.out / "in").exists()
 
 
+def test_a_manual_run_adds_nothing_to_a_database_with_damage_that_it_would_not_read(site):
+    site.apply("no::such", status=1)
+    database, log = site.root / "state/state.db", site.root / "state/state.db-wal"
+    with contextlib.closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as reader:
+        page, = reader.execute("SELECT rootpage FROM sqlite_master WHERE name = 'requests_digest'").fetchone()
+    overwrite((page - 1) * 4096, 4096)(database)
+    before = database.read_bytes(), log.read_bytes()
+    for command in (["runs"], ["apply", "--class", "slow"]):
+        assert "is damaged" in site.run(*command, status=1).stderr
+    assert (database.read_bytes(), log.read_bytes()) == before
+
+
 def test_limits_on_size_and_connections(site):
     with Daemon(site) as daemon, contextlib.ExitStack() as stack:
         largest = json.dumps({"method": "alarms"}).encode().ljust(256 * 1024)
