@@ -1,12 +1,16 @@
 #include "base/secrets.h"
 #include "base/buf.h"
 #include "base/map.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <string.h>
 
 /* Quotes and backslashes that one byte of a secret may bring with it, as in a shell's 'it'\''s'. */
 #define QUOTING_SIZE_MAX 8
+/* JSON writes a character beyond 16 bits as two. */
+#define SURROGATE_HIGH(code) (0xD7C0 + ((code) >> 10))
+#define SURROGATE_LOW(code) (0xDC00 + (code) % 0x400)
 
 typedef struct Secrets {
     Map known;
@@ -48,10 +52,41 @@ static bool is_plain(char byte)
     return isalnum((unsigned char)byte);
 }
 
-/* How many bytes at the start of `text` stand for the first of `secret`: itself, "%27" or "\t". Or 0. */
-static size_t spelling_size(Str text, Str secret)
+static bool take_code(Str *text, const char *mark, size_t digits, uint32_t code)
+{
+    int64_t number;
+    Str rest = str_skip(*text, strlen(mark));
+    if (!str_starts_with(*text, str_from(mark)) || rest.len < digits ||
+        !str_to_int(str_slice(rest, 0, digits), 16, &number) || number != code)
+        return false;
+    *text = str_skip(rest, digits);
+    return true;
+}
+
+/* The size of a JSON or YAML escape for this character at the start of `text`. Or 0. */
+static size_t escape_size(Str text, uint32_t code)
+{
+    Str rest = text;
+    bool found = take_code(&rest, "\\x", 2, code) || take_code(&rest, "\\u", 4, code) ||
+                 take_code(&rest, "\\U", 8, code) ||
+                 (code > UINT16_MAX && take_code(&rest, "\\u", 4, SURROGATE_HIGH(code)) &&
+                  take_code(&rest, "\\u", 4, SURROGATE_LOW(code)));
+    return found ? text.len - rest.len : 0;
+}
+
+/* How many bytes at the start of `text` stand for the first *ret_covered of `secret`: the byte itself, "%27",
+ * "\t" or "\u00e9". Or 0. */
+static size_t spelling_size(Str text, Str secret, size_t *ret_covered)
 {
     char byte = secret.ptr[0];
+    if (text.len && text.ptr[0] == '\\' && byte != '\\' && !is_plain(byte)) {
+        uint32_t character;
+        *ret_covered = utf8_decode(secret, &character);
+        size_t size = escape_size(text, character);
+        if (size)
+            return size;
+    }
+    *ret_covered = 1;
     Str three = str_slice(text, 0, 3);
     int64_t code;
     if (!is_plain(byte) && three.len == 3 && three.ptr[0] == '%' && !str_starts_with(secret, three) &&
@@ -67,11 +102,11 @@ static size_t spelling_size(Str text, Str secret)
  * Or 0. */
 static size_t match_size(Str text, Str secret)
 {
-    size_t at = 0, quoting = 0, size;
-    for (size_t i = 0; i < secret.len; i++, at += size) {
+    size_t at = 0, quoting = 0, size, covered;
+    for (size_t i = 0; i < secret.len; i += covered, at += size) {
         bool unquoted = i == 0 || (is_plain(secret.ptr[i - 1]) && is_plain(secret.ptr[i]));
         quoting = unquoted ? 0 : quoting + QUOTING_SIZE_MAX;
-        for (; (size = spelling_size(str_skip(text, at), str_skip(secret, i))) == 0; at++)
+        for (; (size = spelling_size(str_skip(text, at), str_skip(secret, i), &covered)) == 0; at++)
             if (quoting-- == 0 || at == text.len || !text.ptr[at] || !strchr("\\'\"", text.ptr[at]))
                 return 0;
     }
@@ -91,7 +126,7 @@ static size_t find_next(Str text, Str secret, size_t *at)
             if (offset == STR_NOT_FOUND)
                 return 0;
             *at += offset;
-        } else if (first != secret.ptr[0] && first != '%') {
+        } else if (first != secret.ptr[0] && first != '%' && first != '\\') {
             continue;
         }
         size_t size = match_size(str_skip(text, *at), secret);

@@ -83,11 +83,14 @@ static void quoted_secrets_are_masked(UNUSED void **state)
         "it%27s%20%22a%5Cb%24%09c",
         "*100%25",
         "%2A100%25",
+        "\\u00e9t\\u0026\\ud83d\\ude00",
+        "\\xE9t&\\U0001F600",
     };
     AUTO_RUN Run run = {0};
     secrets_add(&run, str_from(spellings[0]));
     secrets_add(&run, STR("*100%25"));
     secrets_add(&run, STR("*100%"));
+    secrets_add(&run, STR("ét&\U0001F600"));
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         assert_str(&run, secrets_mask(&run, str_format(&run, "<%s>", spellings[i])), "<[redacted]>");
     assert_false(secrets_found_in(&run, STR("i't's \"a\\b$\tc, *100, it's")));
