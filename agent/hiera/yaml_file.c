@@ -11,6 +11,10 @@ int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root)
     if (found <= 0)
         return found;
     source->text = utf8_skip_bom(source->text);
+    /* A block scalar at the very end would lose its last line end. NULs mean UTF-16. */
+    if (source->text.len && !str_ends_with(source->text, STR("\n")) && !file->json &&
+        !str_has_nul(source->text))
+        source->text = str_concat(run, source->text, STR("\n"));
     TRY(file->json ? yaml_read_json(run, source, ret_root) : yaml_read(run, source, file->doubts, ret_root));
     return 1;
 }

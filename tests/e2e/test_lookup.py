@@ -69,6 +69,11 @@ def test_files_as_people_save_them(site, saved):
         "port": 8443, "name": "café", "text": "one\ntwo\n", "list": ["a"]}
 
 
+def test_a_block_at_the_end_needs_no_final_newline(site):
+    site.write("hieradata/system.yaml", "text: |\n  one\n  two")
+    assert site.json("lookup", "text") == "one\ntwo\n"
+
+
 @pytest.mark.parametrize("name, text, message", [
     ("system.yaml", "key:\n\t- a\n", "system.yaml:2:1: invalid YAML"),
     ("system.yaml", "key:value\n", "system.yaml:1:1: a data file must be a map, not text"),
