@@ -92,6 +92,16 @@ static int check_nothing_misplaced(Run *run, const json_t *args)
     return 0;
 }
 
+/* Dropped unread, such a wish would have the host changed by one who meant only to look. */
+static int refuse_dry_run(Run *run, const json_t *object)
+{
+    static const char *const keys[] = {"dry_run", "dry-run", "noop"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (member(object, keys[i]) && !json_is_false(member(object, keys[i])))
+            return error_set(run, NO_POS, "a request cannot have '%s'; use 'agent apply --dry-run'", keys[i]);
+    return 0;
+}
+
 static int read_classes(Run *run, ApplyArgs *apply)
 {
     TRY(read_names(run, apply->config_dict, "classes", &apply->classes));
@@ -135,6 +145,8 @@ int protocol_read_apply(Run *run, const json_t *args, ApplyArgs *ret_apply)
 
     bool force;
     TRY(check_nothing_misplaced(run, args));
+    TRY(refuse_dry_run(run, args));
+    TRY(refuse_dry_run(run, apply.config_dict));
     TRY(read_classes(run, &apply));
     TRY(read_names(run, apply.config_dict, "personalities", &apply.personalities));
     TRY(read_names(run, apply.config_dict, "host_uuids", &apply.host_uuids));
@@ -176,6 +188,7 @@ int protocol_read_call(Run *run, const json_t *message, Call *ret_call)
     TRY(read_identifier(run, message, "_unique_id", &call.delivery_id));
     if (call.method == METHOD_APPLY) {
         ApplyArgs apply;
+        TRY(refuse_dry_run(run, message));
         TRY(protocol_read_apply(run, args, &apply));
         call.args = args;
     }

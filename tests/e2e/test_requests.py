@@ -131,6 +131,8 @@ BAD_REQUESTS = [
     (apply_call("a" * 256), "not the name of a class"),
     (apply_call(*["a"] * 1001), "1000 classes at most"),
     (apply_call("a", reboot_required="true"), "'reboot_required' must be true or false"),
+    (apply_call("a", noop=True), "cannot have 'noop'"),
+    ({**apply_call("a"), "dry_run": True}, "use 'agent apply --dry-run'"),
     (apply_call("a", puppet_path="relative"), "absolute path"),
     (apply_call("a", extra=nested(32)), "deeper than the limit of 32"),
 ]
