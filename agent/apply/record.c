@@ -4,12 +4,16 @@
 #include "state/alarm.h"
 #include "state/history.h"
 #include "state/lock.h"
+#include "sys/spawn.h"
 
 int record_begin(Run *run, const Job *job, Record *record)
 {
     record->run = run;
     TRY(lock_take_run(run, job->config, &record->lock_fd));
     TRY(state_open(run, job->config, &record->state));
+    /* The daemon has done so at its start. */
+    if (!job->request)
+        TRY(state_verify(run, record->state));
     RunStart start = {
         .classes = job->classes,
         .manifest = job->code ? "-e" : job_manifest(job),
@@ -22,9 +26,13 @@ int record_begin(Run *run, const Job *job, Record *record)
     return 0;
 }
 
+/* An exit code alone seldom tells the cause. */
 static Str reason_of(Run *run, const Error *error)
 {
-    return error ? log_mask(run, error_line(run, error)) : STR("");
+    if (!error)
+        return STR("");
+    Str reason = log_mask(run, error_line(run, error)), words = spawn_last_line(error);
+    return words.len ? str_format(run, "%.*s: %.*s", STR_ARG(reason), STR_ARG(words)) : reason;
 }
 
 static RunEnd summarise(Run *run, const Outcome *outcome)

@@ -24,6 +24,8 @@
 #define PROGRESS_INTERVAL_MS 200
 /* How much of a command an error shows. */
 #define LABEL_SIZE_MAX 200
+#define LAST_LINE_SIZE_MAX 200
+#define OUTPUT_NOTE "its last output:\n"
 
 TextList spawn_argv(Run *run, const char *const *words)
 {
@@ -196,11 +198,11 @@ static const char *describe_sandbox(Run *run, const Command *command, const Comm
     if (!command->sandbox)
         return "";
     const char *name = sandbox_name(command->sandbox);
-    if (result->refused_call)
-        return text_format(run, " (sandbox '%s' refused the system call %s)", name, result->refused_call);
     if (result->signal == SIGSYS || result->exit_code == 128 + SIGSYS)
         return text_format(run, " (sandbox '%s' ends a program that makes another architecture's calls)",
                            name);
+    if (result->refused_call)
+        return text_format(run, " (sandbox '%s' refused the system call %s)", name, result->refused_call);
     return text_format(run, " (sandbox '%s')", name);
 }
 
@@ -222,7 +224,21 @@ int spawn_fail(Run *run, const Command *command, const CommandResult *result, co
                 describe_end(run, command, result, expected), describe_sandbox(run, command, result));
     if (command->sensitive || !str_trim(result->output).len)
         return -1;
-    return error_note(run, NO_POS, "its last output:\n%.*s", STR_ARG(last_lines(run, result->output)));
+    return error_note(run, NO_POS, OUTPUT_NOTE "%.*s", STR_ARG(last_lines(run, result->output)));
+}
+
+Str spawn_last_line(const Error *error)
+{
+    for (; error; error = error->cause) {
+        FOR_EACH (note, &error->notes) {
+            Str text = str_trim(str_from(note->text));
+            if (!str_starts_with(text, STR(OUTPUT_NOTE)))
+                continue;
+            Str line = str_skip(text, str_find_last(text, STR("\n")) + 1);
+            return str_trim(str_skip(line, line.len - MIN_OF(line.len, LAST_LINE_SIZE_MAX)));
+        }
+    }
+    return STR("");
 }
 
 int spawn_start(Run *run, const Command *command, const int *fds, size_t n_fds, pid_t *ret_pid)

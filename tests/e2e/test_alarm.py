@@ -15,7 +15,7 @@ UUID = "013255f8-5568-4260-92c3-b91acbeeb274"
 @pytest.fixture(autouse=True)
 def classes(site):
     """`good` succeeds, `fussy` fails until out/fixed exists, and both count their runs."""
-    for name, check in (("good", "true"), ("fussy", f"test -e {site.out}/fixed")):
+    for name, check in (("good", "true"), ("fussy", f"ls {site.out}/fixed")):
         site.define(name, {"exec": {"title": f"check {name}", "command": f"echo >>{site.out}/{name}; {check}"}})
 
 
@@ -40,7 +40,7 @@ def test_a_failure_keeps_the_alarm_until_that_class_succeeds(site):
         assert [alarm] == without_daemon
         assert (alarm["alarm_id"], alarm["entity_instance_id"], alarm["severity"]) == \
             ("250.001", "host=controller-0", "major")
-        for part in ("fussy: failed in run 1", "Exec[check fussy]", "returned 1"):
+        for part in ("fussy: failed in run 1", "Exec[check fussy]", "returned 2", "No such file or directory"):
             assert part in alarm["reason_text"] and part in site.run("alarms").stdout
         assert "good" not in alarm["reason_text"]
         assert (daemon.status()["config_target"], daemon.status()["config_applied"]) == (UUID, None)
