@@ -144,7 +144,7 @@ static int finish_temporary(Run *run, Staged *staged, FileMeta wanted, const Str
         return error_errno(run, errno, "cannot examine the new %s", file_kind_name(after->kind));
     FileMeta old = {status.st_uid, status.st_gid, NEW_FILE_MODE};
     if (after->kind == FILE_DIRECTORY)
-        old.mode = NEW_DIRECTORY_MODE | (status.st_mode & S_ISGID);
+        old.mode = (NEW_DIRECTORY_MODE & xattrs_default_acl_mode(staged->fd)) | (status.st_mode & S_ISGID);
     if (after->kind == FILE_LINK)
         old.mode = status.st_mode & MODE_BITS;
     if (after->kind == staged->change.before.kind)

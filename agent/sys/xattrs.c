@@ -8,6 +8,7 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/xattr.h>
 
 #define ACCESS_ACL "system.posix_acl_access"
@@ -73,6 +74,23 @@ static Str acl_with_mode(Run *run, Str acl, mode_t mode)
         memcpy(copy + at, &entry, sizeof entry);
     }
     return (Str){copy, acl.len};
+}
+
+mode_t xattrs_default_acl_mode(int fd)
+{
+    char acl[XATTR_SIZE_MAX];
+    ssize_t size = fgetxattr(fd, DEFAULT_ACL, acl, sizeof acl);
+    struct posix_acl_xattr_entry entry;
+    mode_t mode = ACCESSPERMS;
+    for (size_t at = sizeof(struct posix_acl_xattr_header); size > 0 && at + sizeof entry <= (size_t)size;
+         at += sizeof entry) {
+        memcpy(&entry, acl + at, sizeof entry);
+        unsigned tag = le16toh(entry.e_tag), shift = tag == ACL_USER_OBJ ? 6 : tag == ACL_OTHER ? 0 : 3;
+        /* A mask comes after the group's entry, and takes its place in the mode. */
+        if (tag != ACL_USER && tag != ACL_GROUP)
+            mode = (mode & ~(7U << shift)) | (le16toh(entry.e_perm) & 7U) << shift;
+    }
+    return mode;
 }
 
 static int set_attribute(Run *run, int fd, const char *name, Str value)

@@ -9,3 +9,5 @@
 int xattrs_read(Run *run, int fd, Str *ret_packed);
 /* Gives a new file these in place of any ACL that it inherited. Its ACL gets the permissions of `mode`. */
 int xattrs_write(Run *run, int fd, Str packed, mode_t mode);
+/* The most that a directory's default ACL lets a new entry's mode be; 0777 if it has none. */
+mode_t xattrs_default_acl_mode(int fd);

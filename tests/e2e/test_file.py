@@ -210,6 +210,13 @@ def test_attributes_and_acls_carry_over(site):
     assert mode_of(path) == "0600" and "user:nobody:rw-\t#effective:---" in run("getfacl", path).stdout
 
 
+@pytest.mark.parametrize("acl, mode", [("g::---,o::---", "0700"), ("g::---,o::---,u:nobody:rwx", "0750")])
+def test_a_new_directory_is_no_wider_than_the_default_acl(site, acl, mode):
+    run("setfacl", "-d", "-m", acl, site.out)
+    apply(site, file(site.out / "new", ensure="directory"))
+    assert mode_of(site.out / "new") == mode
+
+
 @pytest.mark.root
 @pytest.mark.parametrize("content", [{}, {"content": "new"}])
 def test_set_id_bits_with_a_new_owner(site, content):

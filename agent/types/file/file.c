@@ -30,7 +30,8 @@ static const ParamSpec file_params[] = {
     {"mode", PARAM_MODE,
      .help = "Octal, as '0640', or symbolic, as 'u=rw,go-w'. An octal mode gives a directory a search bit "
              "for each "
-             "read bit. Unset, a file keeps its mode, and a new one gets 0644 (a directory 0755)."},
+             "read bit. Unset, a file keeps its mode, and a new one gets 0644 (a directory 0755, within its "
+             "default ACL)."},
     {"replace", PARAM_BOOLEAN,
      .help =
          "If false, whatever is there keeps its kind and content, and only its owner and mode are managed. "
