@@ -158,8 +158,9 @@ Str secrets_mask(Run *run, Str text)
     if (!secrets_found_in(run, text))
         return text;
 
-    /* Secrets may overlap, so all are found before any is replaced. */
+    /* Secrets may overlap, so all are found before any is replaced. Text may be masked twice. */
     bool *hidden = NEW_ARRAY(run, bool, text.len);
+    mark_occurrences(text, STR(SECRET_MASK), hidden);
     FOR_EACH (secret, &run->secrets->known)
         mark_occurrences(text, secret->key, hidden);
 

@@ -69,6 +69,8 @@ static void overlapping_secrets_are_masked_whole(UNUSED void **state)
     secrets_add(&run, STR("defghi\n"));
     secrets_add(&run, STR("-----BEGIN-----\nline of a key\n}"));
     assert_str(&run, secrets_mask(&run, STR("<abcdefghi> {line of a key}")), "<[redacted]> {[redacted]}");
+    secrets_add(&run, STR("act"));
+    assert_str(&run, secrets_mask(&run, secrets_mask(&run, STR("a fact"))), "a f[redacted]");
 }
 
 static void quoted_secrets_are_masked(UNUSED void **state)
