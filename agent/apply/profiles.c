@@ -11,9 +11,14 @@ static bool names_own_profile(const Resource *resource)
 
 int profiles_check(Run *run, const Host *host, const Resource *resource)
 {
-    if (!names_own_profile(resource))
+    if (!names_own_profile(resource) ||
+        sandbox_check_name(run, &host->site->config->sandboxes, str_c(run, resource->sandbox)) == 0)
         return 0;
-    return sandbox_check_name(run, &host->site->config->sandboxes, str_c(run, resource->sandbox));
+    /* A class's own place is where it was included, if anywhere. Its first step is in its definition. */
+    FOR_EACH (step, &host->catalog->resources)
+        if ((*step)->kind == RESOURCE_PLAIN && resource_class(*step) == resource)
+            return error_place(run, (*step)->pos);
+    return -1;
 }
 
 static const char *named_profile(Run *run, const Host *host, const Resource *resource)

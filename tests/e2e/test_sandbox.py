@@ -132,8 +132,8 @@ def test_a_bad_profile_is_refused_before_any_change(site, profile, cause):
 
 
 def test_a_classs_unknown_profile_is_refused_with_its_place(site):
-    site.define("demo", sandbox="stirct")
-    assert "global.yaml:2:" in site.apply("demo", status=1).stderr
+    site.define("demo", {"notify": {"title": "step"}}, sandbox="stirct")
+    assert "global.yaml:5:7: Class[Demo]: unknown sandbox" in site.apply("demo", status=1).stderr
 
 
 def test_a_sandbox_that_cannot_be_set_up_fails_the_step(site):

@@ -41,8 +41,6 @@ static int add_class(Run *run, Scope *scope, const ResourceOrder *order, Bluepri
     TRY(declare_add(run, compiler, scope, order, value_string(title), &resource));
     resource->declaration->blueprint = class;
     resource->from_yaml = class->definition->from_yaml;
-    if (resource->from_yaml && !resource->pos.source)
-        resource->pos = class->definition->pos;
     if (resource->sandbox.len == 0)
         resource->sandbox = class->definition->sandbox;
     class->resource = resource;
