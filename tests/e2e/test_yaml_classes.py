@@ -172,6 +172,8 @@ def test_a_sensitive_parameter_reaches_files_and_commands_but_no_output(site):
           - exec: {title: show, environment: {KEY: "%{key}"}, command: 'echo "got $KEY"; false'}
         """, "c::key: s3cr3t\nlookup_options: {c::key: {convert_to: Sensitive}}", status=1)
     assert read(site) == "key=s3cr3t" and "s3cr3t" not in done.output
+    done = apply(site, 'parameters: {key: {type: "Sensitive[String]"}}', "c::key: s3cr3t", status=1)
+    assert "expects a Sensitive[String]" in done.stderr and "s3cr3t" not in done.output
 
 
 @pytest.mark.parametrize("step, message", [

@@ -36,8 +36,13 @@ void parameters_count(const ParameterList *parameters, size_t *ret_least, size_t
 static int assert_parameter(Run *run, const DataType *type, Value value, const Parameter *parameter,
                             Str callee)
 {
-    return datatype_assert(run, type, value, "%.*s: parameter '%.*s'", STR_ARG(callee),
-                           STR_ARG(parameter->name));
+    if (datatype_assert(run, type, value, "%.*s: parameter '%.*s'", STR_ARG(callee),
+                        STR_ARG(parameter->name)) == 0)
+        return 0;
+    /* It was meant to be a secret, so the error must not show its line. */
+    if (value.kind == VALUE_STRING && str_contains(datatype_text(run, type), STR("Sensitive")))
+        value_sensitive(run, value);
+    return -1;
 }
 
 int parameter_check(Run *run, Scope *scope, const Parameter *parameter, Value value, Str callee)
