@@ -63,6 +63,7 @@ def test_puppet_and_facter_are_never_loaded(site):
     ("Puppet::Indirector rescue nil", "Puppet::Indirector"),
     ("begin; scope.newscope; rescue Exception; end", "newscope"),
     ("Puppet[:runinterval] rescue nil", "runinterval"),
+    ("scope.findresource(%q(Stage[main]))[:alias] = 1", "changing Stage[main]"),
     ("Facter.reset rescue nil", "Facter.reset"),
 ])
 def test_a_gap_in_the_api_cannot_be_rescued(site, code, named):

@@ -93,7 +93,7 @@ module Agent
     def findresource(type, title = nil)
       type, title = Puppet::Resource.type_and_title(type, title)
       title, attributes = ask('find_resource', type, title)
-      title && Puppet::Resource.new(type, title, parameters: attributes)
+      title && Puppet::Resource.new(type, title, parameters: attributes).freeze
     end
 
     def lookupdefaults(type)

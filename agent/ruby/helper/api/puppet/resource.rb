@@ -57,6 +57,7 @@ module Puppet
     end
 
     def []=(name, value)
+      Agent.refuse("changing #{ref}") if frozen?
       @parameters[key(name)] = value
     end
 
