@@ -11,6 +11,7 @@ TYPE = """
       newproperty(:text) { munge { |text| text.strip }; defaultto 'empty' }
       newproperty(:colour, required_features: :colours)
       autorequire(:file) { '@OUT@/notes' }
+      autorequire(:class) { 'later' }
       def refresh; provider.touch("@OUT@/#{name}.refreshed"); end
     end"""
 PROVIDER = """
@@ -44,6 +45,11 @@ def notes(site):
 def change_provider(site, old, new):
     assert old in PROVIDER
     module(site, {"lib/puppet/provider/note/folder.rb": PROVIDER.replace(old, new)})
+
+
+def test_an_automatic_relationship_to_a_class_is_ignored_as_in_puppet(site):
+    site.apply_code("class later {} include later note { 'a': ensure => present } -> Class['later']" + FOLDER, status=2)
+    assert notes(site) == {"a": "empty"}
 
 
 def test_the_life_of_a_resource(site):

@@ -53,6 +53,9 @@ module Agent
     # Gives the kind of each automatic relationship, and the other resource's type and title.
     def relate
       automatic = resource.class.automatic_relations.flat_map do |(kind, type), block|
+        # Puppet ignores those that name a class or a defined type, and following one may close a cycle.
+        next [] unless Types.exist?(type.to_s.downcase)
+
         [resource.instance_eval(&block)].flatten.compact.map do |other|
           other.respond_to?(:ref) ? [kind, other.type, other.title] : [kind, type, other.to_s]
         end

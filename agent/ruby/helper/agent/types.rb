@@ -28,6 +28,10 @@ module Agent
         end
       end
 
+      def exist?(name)
+        NativeType::NAMES.include?(name) || !Loader.find("puppet/type/#{name}.rb").nil?
+      end
+
       # Attributes, namevars, whether names may repeat, whether titles need parsing, whether it refreshes itself.
       def describe_type(name)
         type = find(name) or raise Puppet::Error, "the file does not define the type '#{name}'"
