@@ -41,14 +41,15 @@ void function_list_names(Run *run, StrList *names)
                 vec_push(run, names, str_from(function->name));
 }
 
-static void count_parameters(const ParameterList *parameters, size_t *ret_least, size_t *ret_most)
+void parameters_count(const ParameterList *parameters, size_t *ret_least, size_t *ret_most)
 {
     *ret_least = 0;
     *ret_most = parameters->count;
     FOR_EACH (parameter, parameters) {
-        *ret_least += !parameter->default_value && !parameter->captures_rest;
         if (parameter->captures_rest)
             *ret_most = SIZE_MAX;
+        else if (!parameter->default_value)
+            *ret_least = (size_t)(parameter - parameters->items) + 1;
     }
 }
 
@@ -59,7 +60,7 @@ static int load_signature(Run *run, const Function *function, const Signature **
     if (!signature) {
         signature = NEW(run, Signature);
         TRY(parse_parameters(run, text, NO_POS, &signature->parameters));
-        count_parameters(&signature->parameters, &signature->least, &signature->most);
+        parameters_count(&signature->parameters, &signature->least, &signature->most);
         signature->types = NEW_ARRAY(run, const DataType *, signature->parameters.count);
         for (size_t i = 0; i < signature->parameters.count; i++)
             if (signature->parameters.items[i].type)
@@ -162,7 +163,7 @@ Value call_named(const Call *call, size_t index, const char *name)
 bool block_accepts(const Block *block, size_t count)
 {
     size_t least, most;
-    count_parameters(block->parameters, &least, &most);
+    parameters_count(block->parameters, &least, &most);
     return least <= count && count <= most;
 }
 

@@ -47,5 +47,7 @@ void function_list_names(Run *run, StrList *names);
 /* Checks the arguments and the block, and calls. Every error gets a place. *ret_value starts as undef. */
 int function_call(Run *run, const Function *function, const Call *call, Value *ret_value);
 
+/* How many arguments they take. The most is SIZE_MAX with a splat. */
+void parameters_count(const ParameterList *parameters, size_t *ret_least, size_t *ret_most);
 /* Undef if there are fewer. */
 Value call_argument(const Call *call, size_t index);

@@ -9,14 +9,9 @@
 #define NANOSECONDS_PER_SECOND 1000000000
 #define INTEGER_BITS 64
 
-static bool is_time(Value value)
-{
-    return value.kind == VALUE_TIMESTAMP || value.kind == VALUE_TIMESPAN;
-}
-
 int arithmetic_number(Run *run, Compiler *compiler, Value value, SourcePos pos, Value *ret_number)
 {
-    if (value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT || is_time(value)) {
+    if (value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT || value_is_time(value)) {
         *ret_number = value;
         return 0;
     }
@@ -248,28 +243,30 @@ static int nanoseconds_of(Run *run, Operator op, Value left, Value right, int64_
 static int apply_to_times(Run *run, Operator op, Value left, Value right, Value *ret_value)
 {
     bool commutes = op == OP_ADD || op == OP_MULTIPLY;
-    if (commutes && (!is_time(left) || (left.kind == VALUE_TIMESPAN && right.kind == VALUE_TIMESTAMP))) {
+    if (commutes &&
+        (!value_is_time(left) || (left.kind == VALUE_TIMESPAN && right.kind == VALUE_TIMESTAMP))) {
         Value swapped = left;
         left = right;
         right = swapped;
     }
 
-    Value result = {.kind = left.kind == right.kind || !is_time(left) ? VALUE_TIMESPAN : left.kind};
+    Value result = {.kind = left.kind == right.kind || !value_is_time(left) ? VALUE_TIMESPAN : left.kind};
     bool adds = op == OP_ADD || op == OP_SUBTRACT;
     bool stamp_fits = right.kind != VALUE_TIMESTAMP || (op == OP_SUBTRACT && left.kind == VALUE_TIMESTAMP);
 
     if (adds && stamp_fits) {
         Value second = value_integer(NANOSECONDS_PER_SECOND);
         int64_t a = left.integer, b = right.integer;
-        if (!is_time(left))
+        if (!value_is_time(left))
             TRY(nanoseconds_of(run, OP_MULTIPLY, left, second, &a));
-        if (!is_time(right))
+        if (!value_is_time(right))
             TRY(nanoseconds_of(run, OP_MULTIPLY, right, second, &b));
         TRY(apply_to_integers(run, op, a, b, &result.integer));
     } else if (left.kind == VALUE_TIMESPAN && right.kind == VALUE_TIMESPAN && op == OP_DIVIDE) {
         return apply_to_numbers(run, op, value_float(as_double(left)), value_float(as_double(right)),
                                 ret_value);
-    } else if (left.kind == VALUE_TIMESPAN && !is_time(right) && (op == OP_MULTIPLY || op == OP_DIVIDE)) {
+    } else if (left.kind == VALUE_TIMESPAN && !value_is_time(right) &&
+               (op == OP_MULTIPLY || op == OP_DIVIDE)) {
         TRY(nanoseconds_of(run, op, value_integer(left.integer), right, &result.integer));
     } else {
         return refuse_operands(run, op, left, right);
@@ -286,7 +283,7 @@ int arithmetic_apply(Run *run, Compiler *compiler, Operator op, Value left, Valu
 
     TRY(arithmetic_number(run, compiler, left, pos, &left));
     TRY(arithmetic_number(run, compiler, right, pos, &right));
-    if (is_time(left) || is_time(right))
+    if (value_is_time(left) || value_is_time(right))
         return apply_to_times(run, op, left, right, ret_value);
     return apply_to_numbers(run, op, left, right, ret_value);
 }

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
+#include "lang/function.h"
 
 const Parameter *parameters_find(const ParameterList *parameters, Str name)
 {
@@ -19,18 +20,6 @@ int parameters_refuse(Run *run, const ParameterList *parameters, Str name, Str c
         suggest_consider(&nearest, parameter->name);
     return error_set(run, pos, "%.*s has no parameter named '%.*s'%s", STR_ARG(callee), STR_ARG(name),
                      suggest_text(run, &nearest));
-}
-
-void parameters_count(const ParameterList *parameters, size_t *ret_least, size_t *ret_most)
-{
-    *ret_least = 0;
-    *ret_most = parameters->count;
-    FOR_EACH (parameter, parameters) {
-        if (parameter->captures_rest)
-            *ret_most = SIZE_MAX;
-        else if (!parameter->default_value)
-            *ret_least = (size_t)(parameter - parameters->items) + 1;
-    }
 }
 
 static int assert_parameter(Run *run, const DataType *type, Value value, const Parameter *parameter,

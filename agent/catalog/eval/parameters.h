@@ -19,5 +19,3 @@ int parameter_check(Run *run, Scope *scope, const Parameter *parameter, Value va
 const Parameter *parameters_find(const ParameterList *parameters, Str name);
 /* Fails with "has no parameter", suggesting the nearest. */
 int parameters_refuse(Run *run, const ParameterList *parameters, Str name, Str callee, SourcePos pos);
-/* How many arguments they take. The most is SIZE_MAX with a splat. */
-void parameters_count(const ParameterList *parameters, size_t *ret_least, size_t *ret_most);
