@@ -14,6 +14,12 @@ def test_variables_keep_their_kinds(site):
         '[1, 0.5, true, nil, "é", {"k"=>[/a+/]}, :default] Sensitive [value redacted] 6 true')
 
 
+def test_a_modules_file_is_served_by_its_url(site):
+    module(site, {"files/a.txt": "served"})
+    find = "Puppet::FileServing::Content.indirection.find('puppet:///modules/demo/%s')"
+    assert render(site, f"<%= {find % 'a.txt'}.content.strip %> <%= {find % 'b.txt'}.nil? %>") == "served true"
+
+
 def test_trimming_and_escapes(site):
     assert render(site, "  <%- [1, 2].each do |n| -%>\n<%= n %><%# no %> <%%\n  <%- end -%>\n") == "1 <%\n2 <%\n"
 

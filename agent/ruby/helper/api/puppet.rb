@@ -28,16 +28,17 @@ module Puppet
   class MissingCommand < Error; end
 
   Agent.autoload_under self, 'api/puppet',
-                       Coercion: 'parameter', Features: 'features', FileSystem: 'file_system',
-                       Functions: 'functions', Parameter: 'parameter', Parser: 'legacy_functions', Pops: 'pops',
-                       Property: 'property', Provider: 'provider', Resource: 'resource', Type: 'type', Util: 'util'
+                       Coercion: 'parameter', Features: 'features', FileServing: 'file_serving',
+                       FileSystem: 'file_system', Functions: 'functions', Parameter: 'parameter',
+                       Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',
+                       Resource: 'resource', Type: 'type', Util: 'util'
 
   # The settings that modules read: those of `$settings`, and the run's own.
   class Settings
     include Agent::Gaps
 
     def initialize
-      @values = { show_diff: false, trace: false }
+      @values = { default_file_terminus: :file_server, show_diff: false, trace: false }
       update(Agent.settings)
       update(debug: Agent.debug, strict: @values[:strict].to_sym)
     end
@@ -95,6 +96,12 @@ module Puppet
 
     def [](name)
       settings[name]
+    end
+
+    # Modules switch this one around FileServing, which takes no notice.
+    def []=(name, value)
+      Agent.refuse("changing the setting '#{name}'") unless name.to_sym == :default_file_terminus
+      settings.update(name => value)
     end
 
     def features

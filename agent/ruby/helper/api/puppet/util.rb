@@ -81,6 +81,10 @@ module Puppet
       ABSOLUTE_PATHS.fetch(platform || :posix).match?(path.is_a?(String) ? path : path.to_s)
     end
 
+    def uri_to_path(uri)
+      URI::DEFAULT_PARSER.unescape(uri.path) if uri.is_a?(URI)
+    end
+
     def get_env(name, _mode = nil)
       ENV.fetch(name, nil)
     end
