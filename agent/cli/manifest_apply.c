@@ -32,7 +32,7 @@ static ScriptCall read_call(Run *run, const Args *args)
 static int manifest_apply_main(Run *run, const Args *args)
 {
     ScriptCall call = read_call(run, args);
-    if (strchr(call.manifest, '/'))
+    if (str_contains(str_from(call.manifest), STR("/")))
         return args_refuse(run, args, "MANIFEST is a name such as 'runtime', not a path: '%s'",
                            call.manifest);
 

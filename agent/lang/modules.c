@@ -19,11 +19,11 @@ ModulePath *modules_open(Run *run, const TextList *folders)
     ModulePath *modules = NEW(run, ModulePath);
 
     FOR_EACH (folder, folders) {
-        bool absolute = path_is_absolute(str_from(*folder));
-        if (**folder)
+        Str path = str_from(*folder);
+        if (path.len)
             vec_push(run, &modules->folders,
-                     absolute ? str_c(run, path_normalize(run, str_from(*folder)))
-                              : path_absolute(run, *folder));
+                     path_is_absolute(path) ? str_c(run, path_normalize(run, path))
+                                            : path_absolute(run, *folder));
     }
     return modules;
 }

@@ -39,7 +39,8 @@ VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/t
 
 def apply(tree, name, *agent):
     return subprocess.run([THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, sys.executable, ONE_RUN,
-                           tree.root, name, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+                           tree.root, name, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          check=True).stdout
 
 
 def read_run(path):
@@ -83,7 +84,8 @@ def differences(puppet, agent):
                                      for label in agent["failed"]))
     found += line_differences("calls", *([call for call in run["calls"] if not QUERY.match(call)]
                                          for run in (puppet, agent)))
-    files = [{VOLATILE.sub("<volatile>", path): state for path, state in run["files"].items()} for run in (puppet, agent)]
+    files = [{VOLATILE.sub("<volatile>", path): state for path, state in run["files"].items()}
+             for run in (puppet, agent)]
     for path in sorted((files[0].keys() | files[1].keys()) - LEFT_OUT):
         found += line_differences(path, file_lines(files[0], path), file_lines(files[1], path))
     return found
@@ -138,7 +140,8 @@ def main():
 
     # Many classes spend their time waiting, so there are more runs at once than cores.
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(2 * os.cpu_count()) as pool:
-        tree, old_tree = (Tree.lay_out(arguments.checkout, name, Path(folder, name)) for name in ("current", BEFORE_THE_FIX))
+        tree, old_tree = (Tree.lay_out(arguments.checkout, name, Path(folder, name))
+                          for name in ("current", BEFORE_THE_FIX))
         names, words = arguments.classes or tree.classes, []
         for name, (word, lines) in zip(names, pool.map(lambda name: comparison.judge(tree, name), names)):
             print(f"{word:14}{name}", *(line[:200] for line in lines), sep="\n    ", flush=True)

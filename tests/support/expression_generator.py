@@ -89,7 +89,8 @@ TEMPLATES = {
         | <hash>.filter ¦$k, $v¦ { $v =~ <type> } | <collection>.group_by ¦$x¦ { $x =~ <type> } | unique(<hash>)
         | Hash(<hash>.tree_each.map ¦$x¦ { $x }, tree) | downcase(<hash>)""",
     "type": """Integer[<small>] | Integer[default, <int>] | Integer[<small>, 10] | Float[<number>] | String[<size>]
-        | Enum[<str>, <str>] | Enum[a, word, true] | Pattern[<ascii_regexp>] | Regexp[/a/] | Boolean[<bool>] | Array[<type>]
+        | Enum[<str>, <str>] | Enum[a, word, true] | Pattern[<ascii_regexp>] | Regexp[/a/] | Boolean[<bool>]
+        | Array[<type>]
         | Array[<type>, <size>] | Hash[<type>, <type>] | Hash[String, <type>, <size>] | Tuple[<type>, <type>]
         | Tuple[<type>, <size>] | Struct[{a => <type>, Optional[b] => <type>}] | Struct[{NotUndef[<name>] => <type>}]
         | Variant[<type>, <type>] | Optional[<type>] | NotUndef[<type>] | Type[<type>] | Collection[<size>]

@@ -25,7 +25,8 @@ def captured(name):
 def make_host(site, **sysinv):
     """An all-in-one host, with the classes that the captured requests name. Its name, and so its queue, is new."""
     site.settings["host"] = {"name": f"controller-{uuid.uuid4().hex[:8]}"}
-    site.configure(paths={"platform_conf": site.root / "platform/platform.conf", "request_roots": [site.root / "puppet"]},
+    site.configure(paths={"platform_conf": site.root / "platform/platform.conf",
+                          "request_roots": [site.root / "puppet"]},
                    sysinv=sysinv)
     site.write("platform/platform.conf", f"nodetype=controller\nsubfunction=controller,worker\nUUID={HOST_UUID}\n")
     site.write("platform/.initial_config_complete", "")

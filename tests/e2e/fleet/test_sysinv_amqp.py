@@ -71,7 +71,8 @@ def test_captured_requests(conductor, host):
 
     for name, config_uuid in [("amqp-bare-v1", "00000014"), ("amqp-oslo14-fanout", "00000015")]:
         conductor.cast(captured(name)[0]["body"])
-        assert conductor.report()["args"]["imsg_dict"] == {"config_applied": f"{config_uuid}-aaaa-4bbb-8ccc-dddddddddddd"}
+        told = conductor.report()["args"]["imsg_dict"]
+        assert told == {"config_applied": f"{config_uuid}-aaaa-4bbb-8ccc-dddddddddddd"}
     assert host.runs() == 5
 
 
