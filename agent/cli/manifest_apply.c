@@ -2,8 +2,6 @@
 #include "base/log.h"
 #include "cli/inputs.h"
 
-#include <string.h>
-
 enum { OPERAND_HIERADATA, OPERAND_HOST, OPERAND_SUBFUNCTIONS, OPERAND_MANIFEST, OPERAND_RUNTIME };
 
 /* To the script, an empty argument is a missing one. */
