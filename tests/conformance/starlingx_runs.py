@@ -34,13 +34,12 @@ TABLE_HEADER = re.compile(r"# (HEADER: |\(- installed on )")
 # Puppet's own folders, and the list of the machine's packages, which may have changed since Puppet's run was kept.
 LEFT_OUT = {"/etc/puppet/devices", "/run/puppet", "/var/lib/dpkg/status"}
 # What differs between any two runs.
-VOLATILE = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d\d[:-]\d\d[:-]\d\d(\.\d+)?|/tmp/tmp\.\w{10}")
+VOLATILE = re.compile(r"\d{4}[_-]\d\d[_-]\d\d[T _-]\d\d[:_-]\d\d[:_-]\d\d(\.\d+)?|/tmp/tmp\.\w{10}")
 
 
 def apply(tree, name, *agent):
-    return subprocess.run([THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, sys.executable, ONE_RUN,
-                           tree.root, name, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          check=True).stdout
+    command = [THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, sys.executable, ONE_RUN, tree.root, name]
+    return subprocess.run([*command, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
 
 
 def read_run(path):

@@ -56,8 +56,7 @@ HOST = r"""
         is-enabledon*) echo enabled ;; is-enabled*) echo disabled; exit 1 ;; esac'
 
     "$APPLIER" apply site.pp | grep -o 'Notice: .\?one.*' | tr -d '\033' | sed 's/\[0m//'
-    # Puppet gives a new user's hash to usermod, where any process can read it. The agent always uses chpasswd.
-    grep -Ev '^systemctl (is-|show|cat|list-)' /run/calls | sed 's/^usermod -p .*/chpasswd -e/'
+    grep -Ev '^systemctl (is-|show|cat|list-)' /run/calls
     cat /etc/{passwd,shadow,group,fstab} <(crontab -l) | grep -v '^# HEADER'
 """
 

@@ -325,8 +325,13 @@ static int plan_creation(Run *run, Step *step, const char *name, const Account *
         vec_push(run, &argv, name);
         account_edit(run, step, (AccountEdit){argv});
     }
-    if (wanted->fields[PASSWORD])
-        plan_password(run, step, name, wanted->fields[PASSWORD]);
+    /* Puppet sets a first password with usermod. Any process can read that command line, so it will only do
+     * for a mark such as "!!", which locks the account and is no secret. */
+    const char *hash = wanted->fields[PASSWORD];
+    if (hash && hash[strspn(hash, "!*")] == '\0')
+        account_edit(run, step, (AccountEdit){ARGV(run, "usermod", "-p", hash, name)});
+    else if (hash)
+        plan_password(run, step, name, hash);
     return 0;
 }
 
