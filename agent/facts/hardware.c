@@ -1,4 +1,5 @@
 /* Processors, memory, the firmware's description of the machine, and what it runs under. */
+#include "base/io.h"
 #include "facts/core.h"
 
 #include <sys/utsname.h>
@@ -180,7 +181,8 @@ void facts_resolve_virtual(const Gathering *gathering)
     const char *name = container_name(run);
     if (!name)
         name = hypervisor_by_firmware(run);
-    if (!name)
+    /* Facter asks the processor only through virt-what, and manifests must take the same branch. */
+    if (!name && io_exists("/usr/sbin/virt-what"))
         name = hypervisor_by_processor();
     fact_set(run, gathering->facts, "virtual", NULL, value_text(name ? name : "physical"));
     fact_set(run, gathering->facts, "is_virtual", NULL, value_boolean(name != NULL));

@@ -30,7 +30,7 @@ FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A
                      r"(?:/\w+)?: ")
 # Puppet rewrites these whole, under a header of its own. The agent keeps the bytes that it does not own.
 TABLES = re.compile(r".*/(hosts|fstab)$|/var/spool/cron/crontabs/")
-TABLE_HEADER = re.compile(r"# (HEADER: |\(- installed on )")
+HEADER = re.compile(r"# (HEADER: |\(- installed on )")
 # Puppet's own folders, and the list of the machine's packages, which may have changed since Puppet's run was kept.
 LEFT_OUT = {"/etc/puppet/devices", "/run/puppet", "/var/lib/dpkg/status"}
 # What differs between any two runs.
@@ -44,7 +44,9 @@ def apply(tree, name, *agent):
 
 def read_run(path):
     run = json.loads(path.read_text())
-    return run | {"compiled": "Applied catalog" in run["log"], "failed": sorted(set(FAILURE.findall(run["log"]))),
+    # Puppet logs a failed prefetch once, and only warns for each resource that it fails.
+    log = re.sub(r"Warning(: .*: Skipping because provider prefetch failed)", r"Error\1", run["log"])
+    return run | {"compiled": "Applied catalog" in log, "failed": sorted(set(FAILURE.findall(log))),
                   "errors": re.findall(r"^\S+ Error: (.*)", run["log"], re.MULTILINE)}
 
 
@@ -61,9 +63,9 @@ def file_lines(files, path):
     state = files[path] if path in files else describe(path)
     if not state:
         return ["(absent)"]
-    lines = state[1].split("\n")
+    lines = [line for line in state[1].split("\n") if not HEADER.match(line)]
     if TABLES.match(path):
-        lines = [" ".join(line.split()) for line in lines if not TABLE_HEADER.match(line)]
+        lines = [" ".join(line.split()) for line in lines]
     return [state[0], *lines]
 
 

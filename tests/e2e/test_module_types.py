@@ -184,6 +184,8 @@ def test_a_parsed_file_keeps_bytes_that_are_not_text(site):
           record_line :folder, fields: %w[name text]
           def flush; self.class.modified(self.class.default_target); super; end
         end"""})
+    site.apply_code("note { 'a': ensure => present }", status=2)
+    assert (site.out / "list").stat().st_mode & 0o777 == 0o600
     path = site.write("out/list", b"# caf\xe9\nb \xff\na old\n")
     site.apply_code("note { 'a': text => 'é' }", status=2)
     site.apply_code("note { 'a': text => 'é' }", status=0)

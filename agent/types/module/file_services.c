@@ -141,8 +141,7 @@ static int serve_write_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest
 {
     TextEdit *file;
     TRY(read_file(run, request->context, arguments[0].string, &file));
-    if (arguments[2].kind == VALUE_INTEGER)
-        file->new_meta.mode = (mode_t)arguments[2].integer;
+    file->new_meta.mode = (mode_t)arguments[2].integer;
     return write_file(run, request->context, file, arguments[1].string);
 }
 
@@ -150,5 +149,5 @@ const RubyService module_file_services[] = {
     {"ini_sections", "saa", serve_ini_sections}, {"ini_settings", "saas", serve_ini_settings},
     {"ini_get", "saass", serve_ini_get},         {"ini_claim", "saass", serve_ini_claim},
     {"ini_save", "saa", serve_ini_save},         {"read_file", "s", serve_read_file},
-    {"write_file", "ssI", serve_write_file},     {0},
+    {"write_file", "ssi", serve_write_file},     {0},
 };

@@ -23,8 +23,9 @@ module Puppet
         Agent.call('read_file', path) || +''
       end
 
+      # Puppet's new file is a copy of a private temporary one.
       def write(text)
-        Agent.call('write_file', path, text, @mode)
+        Agent.call('write_file', path, text, @mode || 0o600)
       end
     end
   end
