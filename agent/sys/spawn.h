@@ -79,6 +79,8 @@ Str spawn_last_line(const Error *error);
 const char *spawn_label(Run *run, const Command *command);
 /* The argv as a command line. Secrets are masked before quoting can change them. */
 Str spawn_masked_argv(Run *run, const Command *command);
+/* From now on, puts this folder at the start of every command's PATH. */
+void spawn_search_first(const char *folder);
 /* The executable that the command would start, or NULL. */
 const char *spawn_find_program(Run *run, const Command *command);
 

@@ -139,7 +139,8 @@ def test_several_file_systems(site, throwaway_host):
 
 def test_stand_ins_replace_programs_however_they_are_named(site, throwaway_host):
     site.write("fake", '#!/bin/sh\necho "${0##*/} $*" >>/run/calls\n', mode=0o755)
-    define(site, "kubectl a", "/usr/bin/uptime b", "/opt/new/bin/tool c", path="/usr/bin:/bin")
+    site.write("tools/kubectl", "#!/bin/sh\nexit 1\n", mode=0o755)
+    define(site, "kubectl a", "/usr/bin/uptime b", "/opt/new/bin/tool c", path=f"{site.root}/tools:/usr/bin:/bin")
     report = rehearse(site, before="mount --bind -o ro /usr /usr",
                       options="--stand-in kubectl=fake --stand-in uptime=fake --stand-in /opt/new/bin/tool=fake",
                       after="""

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define STAND_IN_SIZE_MAX (256 * MIB)
+/* The view's /dev is its own, and is not compared with the host's. */
+#define OWN_FOLDER "/dev/stand-ins"
 
 int stand_ins_read(Run *run, const StrList *arguments, StandInList *ret_stand_ins)
 {
@@ -60,8 +62,7 @@ static int install(Run *run, const StandIn *stand_in, Str folder, Map *touched)
     return io_write_all(run, fd, stand_in->program);
 }
 
-/* Steps set their own PATH and name programs by their full path, so a name goes into every system folder, and
- * over any other program of that name in our PATH. */
+/* A script may set its own PATH or name a program by its full path, so the spawner's folder is not enough. */
 static int install_by_name(Run *run, const StandIn *stand_in, Map *touched)
 {
     StrList system = str_split(run, STR(SPAWN_SYSTEM_PATH), STR(":"));
@@ -73,7 +74,8 @@ static int install_by_name(Run *run, const StandIn *stand_in, Map *touched)
         if (path_is_absolute(*folder) && !str_list_has(&system, *folder) &&
             io_exists(path_join(run, str_c(run, *folder), stand_in->name)))
             TRY(install(run, stand_in, *folder, touched));
-    return 0;
+    spawn_search_first(OWN_FOLDER);
+    return install(run, stand_in, STR(OWN_FOLDER), touched);
 }
 
 int stand_ins_install(Run *run, const StandInList *stand_ins, Map *touched)

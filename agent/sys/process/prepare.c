@@ -15,6 +15,23 @@ static bool names_variable(const char *setting, const char *name, size_t name_si
     return strncmp(setting, name, name_size) == 0 && (setting[name_size] == '=' || !setting[name_size]);
 }
 
+static const char *first_folder;
+
+void spawn_search_first(const char *folder)
+{
+    first_folder = folder;
+}
+
+static const char *search_path(Run *run, const Command *command)
+{
+    const char *path = command->empty_environment ? NULL : getenv("PATH");
+    FOR_EACH (setting, &command->environment)
+        if (names_variable(*setting, "PATH", strlen("PATH")))
+            path = strchr(*setting, '=') ? strchr(*setting, '=') + 1 : NULL;
+    path = path ? path : SPAWN_SYSTEM_PATH;
+    return first_folder ? text_format(run, "%s:%s", first_folder, path) : path;
+}
+
 static void apply_setting(Run *run, TextList *environment, const char *setting, bool replace)
 {
     size_t name_size = strcspn(setting, "="), kept = 0;
@@ -42,16 +59,9 @@ static TextList build_environment(Run *run, const Command *command, const User *
         apply_setting(run, &environment, *setting, true);
     for (size_t i = 0; user->name && i < COUNT_OF(personal); i++)
         apply_setting(run, &environment, text_format(run, "%s=%s", personal[i][0], personal[i][1]), false);
+    if (first_folder)
+        apply_setting(run, &environment, text_format(run, "PATH=%s", search_path(run, command)), true);
     return environment;
-}
-
-static const char *search_path(const Command *command)
-{
-    const char *path = command->empty_environment ? NULL : getenv("PATH");
-    FOR_EACH (setting, &command->environment)
-        if (names_variable(*setting, "PATH", strlen("PATH")))
-            path = strchr(*setting, '=') ? strchr(*setting, '=') + 1 : NULL;
-    return path ? path : SPAWN_SYSTEM_PATH;
 }
 
 static bool is_program(Run *run, const Command *command, const char *path)
@@ -69,7 +79,7 @@ const char *spawn_find_program(Run *run, const Command *command)
         return is_program(run, command, name) ? name : NULL;
 
     AUTO_RUN Run scratch = {0};
-    StrList folders = str_split(&scratch, str_from(search_path(command)), STR(":"));
+    StrList folders = str_split(&scratch, str_from(search_path(&scratch, command)), STR(":"));
     FOR_EACH (folder, &folders) {
         const char *path = text_format(&scratch, "%.*s/%s", STR_ARG(folder->len ? *folder : STR(".")), name);
         if (is_program(&scratch, command, path))
