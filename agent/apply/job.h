@@ -24,6 +24,8 @@ typedef struct Job {
     /* If not NULL, nothing is applied: the steps with these paths (Step.path, masked) count as changed, and
      * what subscribes to them is refreshed. For a rollback. */
     const StrList *changed_steps;
+    /* Refreshed too, whatever they subscribe to by now. */
+    StrList due_steps;
     /* Of those subscribers, the steps that are applied too: services that a refresh may have left down. */
     StrList mended_steps;
 } Job;

@@ -13,6 +13,7 @@
 typedef struct Events {
     size_t real, simulated;
     bool unfinished; /* A step failed after it may have made some of its changes. */
+    bool of_file;    /* One of the real ones is a file's. */
 } Events;
 
 /* What the walk knows of one vertex. */
@@ -48,7 +49,8 @@ static Events events_from(const Visit *visit)
         return visit->received;
     StepStatus status = visit->outcome->status;
     return (Events){status == STEP_CHANGED, status == STEP_WOULD_CHANGE,
-                    status == STEP_FAILED && visit->changed_in_part};
+                    status == STEP_FAILED && visit->changed_in_part,
+                    status == STEP_CHANGED && resource_type(visit->vertex->resource)->stages_writes};
 }
 
 static void gather(Walk *walk, Visit *visit)
@@ -65,6 +67,7 @@ static void gather(Walk *walk, Visit *visit)
             visit->received.real += events.real;
             visit->received.simulated += events.simulated;
             visit->received.unfinished |= events.unfinished;
+            visit->received.of_file |= events.of_file;
         }
     }
 }
@@ -165,7 +168,7 @@ static int act(Walk *walk, Visit *visit, int (*action)(Run *, Step *))
         return action(run, step);
     TRY(owing_record(run, &walk->owing, visit->vertex));
     if (walk->undo && !resource_type(step->resource)->stages_writes)
-        TRY(undo_note_step(run, walk->undo, step));
+        TRY(undo_note_step(run, walk->undo, step, visit->received.of_file));
     int result = action(run, step);
     walk->host->epoch++;
     return result;
@@ -173,7 +176,7 @@ static int act(Walk *walk, Visit *visit, int (*action)(Run *, Step *))
 
 static bool is_listed(Run *run, const StrList *masked_paths, const Step *step)
 {
-    return str_list_has(masked_paths, secrets_mask(run, str_from(step->path)));
+    return masked_paths->count && str_list_has(masked_paths, secrets_mask(run, str_from(step->path)));
 }
 
 /* Gives 1 if the step changed something or would, or 0. */
@@ -182,7 +185,8 @@ static int carry_out(Walk *walk, Visit *visit)
     StepOutcome *outcome = visit->outcome;
     Step *step = &outcome->step;
     const ResourceType *type = resource_type(step->resource);
-    bool refresh_is_due = type->refresh && (visit->received.real || owing_from_earlier(&walk->owing, step));
+    bool refresh_is_due = type->refresh && (visit->received.real || owing_from_earlier(&walk->owing, step) ||
+                                            is_listed(walk->run, &walk->job->due_steps, step));
     if (walk->job->changed_steps && !refresh_is_due && !(type->refresh && visit->received.simulated))
         return is_listed(walk->run, walk->job->changed_steps, step);
 

@@ -24,6 +24,8 @@ typedef enum RecordFlags {
     RECORD_DRIFTED = 1 << 3,     /* The file had drifted in some way that the change was not meant to mend. */
     RECORD_SECRET_PATH = 1 << 4, /* Reading the record makes its path a secret of the run. */
     RECORD_WAS_RIGHT = 1 << 5,   /* Of a step: it had nothing to change, and was only refreshed. */
+    RECORD_NOTIFIED = 1 << 6,    /* Of a step: it subscribed to a file that the run changed. */
+    RECORD_PRIVILEGED = 1 << 7,  /* A set-id file or one with capabilities. `before` has its digest. */
 } RecordFlags;
 
 /* Who makes a change. */

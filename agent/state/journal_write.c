@@ -132,6 +132,12 @@ int journal_add_change(Run *run, JournalWriter *journal, const FileChange *chang
     if (change->fd >= 0 && xattrs_read(run, change->fd, &fields[FIELD_XATTRS]) < 0)
         return error_wrap(run, NO_POS, "cannot note what '%s' was", before->path);
 
+    if (!change->replaces && before->kind == FILE_REGULAR && change->fd >= 0 &&
+        (before->meta.mode & (S_ISUID | S_ISGID) || xattrs_capabilities(fields[FIELD_XATTRS]).len)) {
+        head.flags |= RECORD_PRIVILEGED;
+        TRY(content_digest(run, content_of_file(change->fd), &head.before.digest));
+    }
+
     int content_fd = -1;
     if (change->replaces && before->kind == FILE_REGULAR && !(flags & RECORD_UNSAVED)) {
         if (change->fd >= 0 && has_room_for(journal, before->size)) {

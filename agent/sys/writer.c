@@ -289,7 +289,7 @@ static bool hard_links_are_protected(Run *run)
     return false;
 }
 
-int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta)
+int writer_restore_meta(Run *run, Writer *writer, const char *path, FileMeta meta, Str capabilities)
 {
     Staged *staged;
     TRY(begin_change(run, writer, path, FILE_ABSENT, &staged));
@@ -307,7 +307,13 @@ int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta)
     staged->change.replaces = false;
     staged->change.after = place->state;
     staged->change.after.meta = complete_meta(meta, place->state.meta, place->state.kind);
+    staged->capabilities = capabilities;
     return stage(run, writer, staged);
+}
+
+int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta)
+{
+    return writer_restore_meta(run, writer, path, meta, STR(""));
 }
 
 int writer_remove(Run *run, Writer *writer, const char *path)

@@ -84,6 +84,8 @@ int writer_put_link(Run *run, Writer *writer, const char *path, const char *targ
 int writer_put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs);
 /* A new owner or group clears the set-id bits, unless the mode is given too. A link has no mode. */
 int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta);
+/* The same, and then gives it these capabilities (xattrs.h), if any: a new owner clears them. */
+int writer_restore_meta(Run *run, Writer *writer, const char *path, FileMeta meta, Str capabilities);
 /* The mode that a file has while it changes hands, and that a kill can leave it with. */
 mode_t writer_interim_mode(mode_t before, mode_t after);
 /* Removes anything but a directory that is not empty. An absent path is no error. */

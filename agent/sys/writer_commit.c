@@ -1,6 +1,7 @@
 /* Landing what is staged: tell the observer, flush the new files, rename them in order, flush the names. */
 #include "base/io.h"
 #include "sys/writer_private.h"
+#include "sys/xattrs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,7 +52,7 @@ static int prepare_change(Run *run, const Writer *writer, Staged *staged)
 {
     FileChange change = staged->change;
     AUTO_CLOSE int fd = -1;
-    if (change.replaces && (change.before.kind == FILE_REGULAR || change.before.kind == FILE_DIRECTORY)) {
+    if (change.before.kind == FILE_REGULAR || change.before.kind == FILE_DIRECTORY) {
         fd = place_open(run, &staged->place, O_RDONLY);
         /* One may remove what one cannot read. */
         if (fd < 0 && run->error->errnum != EACCES && run->error->errnum != ENOENT)
@@ -163,6 +164,8 @@ static int land_meta(Run *run, const Writer *writer, const Staged *staged)
     }
     if (has_mode && set_mode(fd, is_path_only, after->meta.mode) < 0)
         return error_errno(run, errno, "cannot set the mode of '%s'", after->path);
+    if (staged->capabilities.len && xattrs_set_capabilities(run, fd, staged->capabilities) < 0)
+        return error_wrap(run, NO_POS, "cannot restore '%s'", after->path);
     /* A mount point is not on the file system that a large commit flushes. */
     bool flushed_later =
         is_large(writer) && staged->place.status.st_dev == staged->place.directory->status.st_dev;

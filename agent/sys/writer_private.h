@@ -12,6 +12,7 @@ struct Staged {
     FileChange change;
     const char *temporary; /* The name in the same directory under which the new file waits; or NULL. */
     int fd;                /* Open on that, if it is yet to be flushed by itself; else -1. */
+    Str capabilities;      /* To be set after the owner and mode. */
     bool dropped, landed;
 };
 

@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 
 #define ACCESS_ACL "system.posix_acl_access"
+#define CAPABILITIES "security.capability"
 #define DEFAULT_ACL "system.posix_acl_default"
 
 /* Each attribute is packed as its name, a NUL, the size of its value as a uint32_t, and the value. */
@@ -98,6 +99,21 @@ static int set_attribute(Run *run, int fd, const char *name, Str value)
     if (fsetxattr(fd, name, value.ptr, value.len, 0) < 0)
         return error_errno(run, errno, "cannot carry over the extended attribute '%s'", name);
     return 0;
+}
+
+Str xattrs_capabilities(Str packed)
+{
+    const char *name;
+    Str value;
+    while (unpack_next(&packed, &name, &value))
+        if (strcmp(name, CAPABILITIES) == 0)
+            return value;
+    return STR("");
+}
+
+int xattrs_set_capabilities(Run *run, int fd, Str value)
+{
+    return set_attribute(run, fd, CAPABILITIES, value);
 }
 
 static int remove_attribute(Run *run, int fd, const char *name)

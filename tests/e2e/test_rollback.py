@@ -114,6 +114,17 @@ def test_request_runs_again_once_the_entry_manifests_part_is_undone(site):
         assert (site.out / "common").exists() and not daemon.alarms()
 
 
+def test_subscriber_is_refreshed_after_the_class_was_edited(site):
+    reloading(site)
+    reload = site.classes["app"]["steps"][1]
+    site.apply("app")
+    site.define("app", file(site.out / "other", content=""))
+    assert "Exec[reload] is no longer a step" in site.run("rollback", status=1).stderr
+    site.define("app", reload)
+    site.run("rollback")
+    assert (site.root / "seen").read_text() == "new\nold\n"
+
+
 def test_failure_to_refresh_is_a_failure(site):
     path = reloading(site)
     site.apply("app")
@@ -209,6 +220,31 @@ def test_removed_file_gets_its_attributes_back(site):
     site.apply("demo")
     site.run("rollback")
     assert snapshot(site.out) == before
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("then_rewritten", [False, True])
+def test_program_that_changed_hands_gets_its_capabilities_back(site, then_rewritten):
+    path = site.write("out/ping", "old", 0o755)
+    run("setfattr", "-n", "security.capability", "-v", "0x0100000200200000" + "00" * 12, path)
+    before = run("getfattr", "--dump", "--match=-", path).stdout
+    rewrite = [{"file_line": {"title": "line", "path": str(path), "line": "new"}}] * then_rewritten
+    site.define("demo", file(path, owner="nobody"), *rewrite)
+    site.apply("demo")
+    assert not os.listxattr(path)
+    site.run("rollback")
+    assert (path.owner(), run("getfattr", "--dump", "--match=-", path).stdout) == ("root", before)
+
+
+def test_program_that_was_rewritten_since_is_not_made_set_id_again(site):
+    path = site.write("out/tool", "old", 0o4755)
+    site.define("demo", file(path, mode="0775"))
+    site.apply("demo")
+    path.write_text("planted")
+    assert "changed since" in site.run("rollback", status=1).stderr and mode_of(path) == "0775"
+    path.write_text("old")
+    site.run("rollback")
+    assert mode_of(path) == "4755"
 
 
 def test_rollback_on_failure(site):

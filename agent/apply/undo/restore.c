@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "sys/diff.h"
+#include "sys/xattrs.h"
 
 #include <string.h>
 
@@ -41,6 +42,14 @@ static int check_saved(Run *run, Restoration *file)
     return 0;
 }
 
+/* Whoever was given a program may have rewritten it, and that one must not get the old one's powers. */
+static bool would_gain_privilege(const Restoration *file)
+{
+    const JournalChange *first = &file->history->items[0];
+    return first->flags & RECORD_PRIVILEGED && !file->saved &&
+           !version_same_content(&first->before, &file->now);
+}
+
 /* `parent` is the same for its directory, if the run changed that too. */
 static int examine(Run *run, Restoration *file, const Restoration *parent)
 {
@@ -63,7 +72,7 @@ static int examine(Run *run, Restoration *file, const Restoration *parent)
     else if (!parent && file->wanted.kind != FILE_ABSENT &&
              !io_is_directory(str_c(run, path_parent(str_from(file->path)))))
         hinder(file, HINDRANCE_LOST, "its directory is gone");
-    else if (!history_explains(file->history, &file->now, true))
+    else if (!history_explains(file->history, &file->now, true) || would_gain_privilege(file))
         hinder(file, HINDRANCE_CHANGED, "it has changed since the run");
     return file->hindrance == HINDRANCE_LOST ? 0 : check_saved(run, file);
 }
@@ -112,6 +121,8 @@ static void sort_out_steps(Run *run, const Journal *journal, RestorePlan *plan)
             vec_push(run, &plan->not_undone, *step);
         if (step->flags & RECORD_WAS_RIGHT && strcmp(step->type, "Service") == 0)
             vec_push(run, &plan->restarted, str_from(step->author.step));
+        if (step->flags & RECORD_NOTIFIED && !str_list_has(&plan->notified, str_from(step->author.step)))
+            vec_push(run, &plan->notified, str_from(step->author.step));
         map_set(run, &listed, str_from(step->author.step), step);
     }
 }
@@ -186,14 +197,15 @@ static int put_back(Run *run, Writer *writer, const Restoration *file)
     const Version *wanted = &file->wanted;
     if (wanted->kind == FILE_ABSENT)
         return 0;
+    /* As the run first found them: a change of owner takes the capabilities away. */
+    const Str *xattrs = &file->history->items[0].xattrs;
     if (!needs_content(file))
-        return writer_set_meta(run, writer, file->path, wanted->meta);
+        return writer_restore_meta(run, writer, file->path, wanted->meta, xattrs_capabilities(*xattrs));
     if (wanted->kind == FILE_LINK)
         return writer_put_link(run, writer, file->path, wanted->target, wanted->meta);
     if (wanted->kind == FILE_DIRECTORY)
-        return writer_put_directory(run, writer, file->path, wanted->meta, &file->saved->xattrs);
-    return writer_put_file(run, writer, file->path,
-                           &(NewFile){file->saved->content, wanted->meta, &file->saved->xattrs});
+        return writer_put_directory(run, writer, file->path, wanted->meta, xattrs);
+    return writer_put_file(run, writer, file->path, &(NewFile){file->saved->content, wanted->meta, xattrs});
 }
 
 static void take_step(Run *run, Writer *writer, Restoration *file,

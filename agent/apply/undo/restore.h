@@ -27,6 +27,7 @@ typedef struct RestorePlan {
     VEC(JournalStep) not_undone; /* The steps that did what no journal can take back. */
     StrList steps_undone_before; /* Those of the files that are already as they were. */
     StrList restarted;           /* The services that were as they should be until the run refreshed them. */
+    StrList notified;            /* The steps that the run's files notified. */
 } RestorePlan;
 
 int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_plan);

@@ -119,12 +119,25 @@ static int refuse_if_hindered(Run *run, Rollback *rollback)
                      count == 1 ? "file" : "files", (long long)rollback->undone_run);
 }
 
+/* The classes may have been edited since the run. */
+static int check_still_there(Run *run, Run *inner, const StrList *steps, const Outcome *outcome)
+{
+    Map present = {0};
+    FOR_EACH (step, &outcome->steps)
+        map_set(run, &present, secrets_mask(inner, str_from(step->step.path)), NULL);
+    FOR_EACH (step, steps)
+        if (!map_has(&present, *step))
+            return error_set(run, NO_POS, "%.*s is no longer a step of its class", STR_ARG(*step));
+    return 0;
+}
+
 static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollback)
 {
     if (!recipe->has_subscribers || rollback->steps.count == 0)
         return 0;
     Job job = recipe->job;
     job.changed_steps = &rollback->steps;
+    job.due_steps = rollback->plan.notified;
     job.mended_steps = rollback->plan.restarted;
     job.unrecorded = true;
     job.dry_run = dry_run;
@@ -136,11 +149,11 @@ static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollb
     FOR_EACH (step, &outcome.steps)
         if (step->refreshed || step->step.changes.count)
             vec_push(run, &rollback->refreshed, str_copy(run, log_mask(run, str_from(step->step.path))));
-    if (!outcome.error)
+    if (!outcome.error && check_still_there(run, &inner, &job.due_steps, &outcome) == 0)
         return 0;
     return error_set(run, NO_POS,
                      "the files %s restored, but what subscribes to them could not be refreshed: %s",
-                     dry_run ? "would be" : "are", error_line(run, outcome.error).ptr);
+                     dry_run ? "would be" : "are", error_line(run, outcome.error ?: error_take(run)).ptr);
 }
 
 static int restore_and_refresh(Run *run, State *state, const Journal *journal, const Recipe *recipe,

@@ -54,10 +54,12 @@ int undo_begin(Run *run, const Job *job, State *state, Host *host, int64_t run_n
     return 0;
 }
 
-int undo_note_step(Run *run, Undo *undo, const Step *step)
+int undo_note_step(Run *run, Undo *undo, const Step *step, bool notified)
 {
+    unsigned flags = (step->changes.count ? 0 : RECORD_WAS_RIGHT) |
+                     (notified && resource_type(step->resource)->refresh ? RECORD_NOTIFIED : 0);
     return journal_add_step(run, tracker_journal(undo->tracker), author_of(run, (void *)step),
-                            str_c(run, step->resource->type), step->changes.count ? 0 : RECORD_WAS_RIGHT);
+                            str_c(run, step->resource->type), flags);
 }
 
 /* The ledger. */
