@@ -2,12 +2,11 @@
 #include "base/io.h"
 #include "base/path.h"
 
-/* The last that matches: `worker` on an all-in-one host that is asked for as both. */
-static const char *choose_personality(Run *run, const HostConfig *host, const ApplyArgs *apply)
+const char *targeting_personality(Run *run, const HostConfig *host, const StrList *asked)
 {
     const char *chosen = NULL;
     FOR_EACH (personality, &host->personalities)
-        if (str_list_has(&apply->personalities, *personality))
+        if (str_list_has(asked, *personality))
             chosen = str_c(run, *personality);
     return chosen;
 }
@@ -23,7 +22,7 @@ static const char *why_not_ours(Run *run, const HostConfig *host, const ApplyArg
                 return NULL;
         return text_format(run, "this host's uuid, %s, is not in the request's host_uuids", host->uuid);
     }
-    if (!apply->names_personalities || choose_personality(run, host, apply))
+    if (!apply->names_personalities || targeting_personality(run, host, &apply->personalities))
         return NULL;
     if (host->personalities.count == 0)
         return "the request names personalities, and this host has none: set host.personalities in "
@@ -67,7 +66,7 @@ int targeting_make_request(Run *run, const Config *config, const ApplyArgs *appl
         .config_uuid = str_c(run, str_from(apply->config_uuid)),
         .config_dict = dict.ptr,
         .classes = apply->classes,
-        .personality = choose_personality(run, &config->host, apply),
+        .personality = targeting_personality(run, &config->host, &apply->personalities),
         .reboot_required = apply->reboot_required,
         .reason = already_targeted ? NULL : why_not_ours(run, &config->host, apply),
     };

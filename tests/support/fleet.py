@@ -95,14 +95,14 @@ class Fleet:
     def standing(self):
         return {request["name"]: request for request in self.operator.json("fleet")["standing"]}
 
-    def fanout(self, *arguments, status=0):
+    def fanout(self, *arguments, status=0, **options):
         """Gives each host's row."""
-        result = self.operator.json("fanout", "--timeout", "60", *arguments, status=status)
+        result = self.operator.json("fanout", "--timeout", "60", *arguments, status=status, **options)
         assert result["succeeded"] == (status == 0)
         return {host["host"]: host for host in result["hosts"]}
 
-    def states(self, *arguments, status=0):
-        return {name: row["state"] for name, row in self.fanout(*arguments, status=status).items()}
+    def states(self, *arguments, **options):
+        return {name: row["state"] for name, row in self.fanout(*arguments, **options).items()}
 
     def close(self):
         running = [host for host in self.hosts.values() if host.process and host.process.returncode is None]

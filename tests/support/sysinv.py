@@ -67,6 +67,12 @@ class AmqpConductor:
         self.channel.exchange_declare("openstack", "topic")
         self.channel.queue_delete(CONDUCTOR_QUEUE)
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.connection.close()
+
     def listen(self):
         self.channel.queue_declare(CONDUCTOR_QUEUE)
         self.channel.queue_bind(CONDUCTOR_QUEUE, "openstack", CONDUCTOR_QUEUE)

@@ -12,6 +12,8 @@
 #define PROGRESS_NAMES_MAX 8
 /* How long a host whose last report shows the config is given to say otherwise. */
 #define SECOND_THOUGHTS_MS 2000
+/* How long after the timeout a slow broker may still confirm the request. */
+#define CONFIRM_GRACE_MS 10000
 
 typedef struct Wave {
     RolloutHost *first, *end;
@@ -242,10 +244,17 @@ static size_t review_wave(Run *run, Rollout *rollout, Wave wave, int64_t elapsed
     return open;
 }
 
+/* To leave before the broker has the request could lose it for the hosts that are down. */
+static bool is_time_up(const Rollout *rollout, int64_t elapsed_ms)
+{
+    bool is_confirming = link_is_open(rollout->view->link) && !view_is_current(rollout->view);
+    return elapsed_ms >= rollout->timeout_ms + (is_confirming ? CONFIRM_GRACE_MS : 0);
+}
+
 static int run_wave(Run *run, Rollout *rollout, Wave wave)
 {
     int64_t start = clock_monotonic_ms(), elapsed_ms = 0;
-    while (review_wave(run, rollout, wave, elapsed_ms) && !interrupted && elapsed_ms < rollout->timeout_ms) {
+    while (review_wave(run, rollout, wave, elapsed_ms) && !interrupted && !is_time_up(rollout, elapsed_ms)) {
         /* A host's reports are read to their end first, so that its answer cannot be passed over. */
         if (view_is_current(rollout->view))
             TRY(send_request(run, rollout, wave));

@@ -46,6 +46,8 @@ int member_follow_orders(Run *run, Membership *member);
 int member_take_record(Run *run, Membership *member, const json_t *message);
 int member_caught_up(Run *run, Membership *member, const json_t *message);
 int member_request_ending(Run *run, Membership *member, const Request *request, Str plan);
+/* The order_work_digest of the last request that was applied; NULL unless its classes are still in place. */
+int member_work_in_place(Run *run, const Membership *member, const char **ret_digest);
 
 /* Loads the machine key and the instance, and makes them the first time. */
 int member_load_identity(Run *run, Membership *member);
@@ -55,6 +57,5 @@ int member_tell(Run *run, Membership *member, const Result *result);
 int member_speak(Run *run, Membership *member);
 int member_published(Run *run, Membership *member, int64_t id);
 
-/* Names in the state. */
+/* A name in the state. */
 #define MEMBER_LAST_REFUSAL "fleet.refusal"
-#define MEMBER_LAST_WORK "fleet.work"

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/utf8.h"
 #include "daemon/remote/member.h"
+#include "daemon/targeting.h"
 #include "state/orders.h"
 #include "state/origin.h"
 #include "state/owed.h"
@@ -14,8 +15,9 @@
 #include <string.h>
 
 #define PLAN_CUT_NOTE "\n[the rest of the plan is left out]\n"
-/* A name in the state. Its value is new each time that a request changes the host's target. */
-#define TURN "fleet.turn"
+/* Names in the state. */
+#define TURN "fleet.turn"           /* New each time that a request changes the host's target. */
+#define LAST_WORK "fleet.last_work" /* The last request that was applied. */
 
 static const char *position_name(Run *run, const Membership *member)
 {
@@ -63,21 +65,48 @@ int member_request_ending(Run *run, Membership *member, const Request *request, 
         result.state = RESULT_PLANNED;
     } else if (request->state == REQUEST_APPLIED) {
         result.state = member->submitting ? RESULT_UNCHANGED : result.state;
-        TRY(state_set(run, member->state, MEMBER_LAST_WORK,
-                      order_work_digest(run, request->config_uuid, &request->classes)));
+        json_auto_t *work =
+            json_pack("{s:s, s:o, s:s?}", "config_uuid", request->config_uuid, "classes",
+                      json_from_str_list(run, &request->classes), "personality", request->personality);
+        TRY(state_set(run, member->state, LAST_WORK, json_to_str(run, work, JSON_COMPACT).ptr));
     }
     return settle(run, member, &result);
+}
+
+/* Whether the classes have succeeded on the data that this personality reads: 1 or 0. */
+static int are_in_place(Run *run, const Membership *member, const StrList *classes, const char *personality)
+{
+    SiteOptions site = {.personality = personality};
+    return owed_all_succeeded(run, member->state, classes, origin_of(run, member->config, &site));
+}
+
+int member_work_in_place(Run *run, const Membership *member, const char **ret_digest)
+{
+    const char *stored;
+    json_t *work;
+    StrList classes;
+    *ret_digest = NULL;
+    TRY(state_get(run, member->state, LAST_WORK, &stored));
+    if (!stored)
+        return 0;
+    TRY(wire_parse_object(run, str_from(stored), &work));
+    TRY(field_strings(run, work, "classes", &classes));
+    int in_place = are_in_place(run, member, &classes, field_text_or_null(work, "personality"));
+    if (in_place > 0)
+        *ret_digest = order_work_digest(run, field_text(work, "config_uuid"), &classes);
+    return in_place < 0 ? -1 : 0;
 }
 
 /* 1 if these classes under this uuid were the host's last work, and are in place: however it was targeted. */
 static int is_last_work(Run *run, const Membership *member, const FleetOrder *order)
 {
     const char *work;
-    TRY(state_get(run, member->state, MEMBER_LAST_WORK, &work));
+    TRY(member_work_in_place(run, member, &work));
     if (order->reboot_required ||
         !str_is(str_from(work), order_work_digest(run, order->config_uuid, &order->classes)))
         return 0;
-    return owed_all_succeeded(run, member->state, &order->classes, origin_of(run, member->config, NULL));
+    return are_in_place(run, member, &order->classes,
+                        targeting_personality(run, &member->config->host, &order->target.personalities));
 }
 
 /* The dispatcher does not run a repeat. `turn` keeps a return to an earlier config from being taken for one,

@@ -104,8 +104,21 @@ def test_what_was_rolled_back_and_waived_is_not_taken_for_applied(fleet):
     fleet.fanout("--class", "motd", "--config-uuid", "first")
     host.site.run("rollback")
     host.site.run("alarms", "--waive", "motd", "--reason", "later")
+    # Its last report stands for it when it is down, so that must not show the work either.
+    fleet.records("reports:worker-0", lambda told: told["config_target"] and not (told["alarm"] or told["work"]))
     assert fleet.states("--class", "motd", "--config-uuid", "first") == {"worker-0": "applied"}
     assert (host.site.out / "motd").exists()
+
+
+@pytest.mark.once
+def test_another_personality_reads_other_data_and_is_other_work(fleet):
+    host = fleet.add("both", ["controller", "worker"])
+    for personality in ("controller", "worker"):
+        assert fleet.states("--class", "count", "--config-uuid", "1", "--personality", personality) == {
+            "both": "applied"}
+    host.stop()
+    assert fleet.states("--class", "count", "--config-uuid", "1", "--personality", "worker", "--timeout", "1") == {
+        "both": "already applied"}
 
 
 def test_a_host_that_is_still_out_of_date_says_so(fleet):

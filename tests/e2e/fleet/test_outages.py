@@ -9,9 +9,9 @@ import time
 import pytest
 
 from support import sysinv
-from support.broker import PASSWORD, USER, free_port
+from support.broker import PASSWORD, START_SECONDS, USER, free_port
 from support.daemon import Daemon, process_status
-from support.site import Site, run, wait_until
+from support.site import DEADLINE, Site, run, wait_until
 
 pytestmark = pytest.mark.once
 
@@ -56,11 +56,11 @@ def test_a_killed_agent_reports_the_run_as_failed_and_finishes_its_queue(fleet, 
 
 
 def test_a_long_step_keeps_the_connection_and_a_cut_link_loses_no_report(fleet, cable, background):
-    host = fleet.add("worker-0", urls=[cable.url], heartbeat_seconds=1)
+    host = fleet.add("worker-0", urls=[cable.url], heartbeat_seconds=2)
     rollout = background(fleet.states, "--class", "slow")
     wait_until(lambda: host.runs("slow"))
     connections = cable.connections
-    time.sleep(3.5)
+    time.sleep(6.5)
     assert cable.connections == connections and not host.waiting()
 
     cable.is_cut = True
@@ -78,17 +78,20 @@ def test_a_broker_restart_loses_nothing(fleet, broker, background):
     fleet.operator.run("fanout", "--class", "other", "--standing", "late", "--host", "late", "--timeout", "1", status=1)
     (down.site.out / "go").touch()
     down.stop()
-    rollout = background(fleet.states, "--class", "slow", "--timeout", "10m")
-    wait_until(lambda: busy.runs("slow"))
 
-    with sysinv.make_host(Site(fleet.folder / "starlingx", fleet.agent), amqp=broker.url,
-                          resend_seconds=5) as starlingx:
-        starlingx.settle()
+    # One report is in the conductor's queue, which the restart empties, and one request is in the host's.
+    starlingx = sysinv.make_host(Site(fleet.folder / "starlingx", fleet.agent), amqp=broker.url)
     fleet.hosts["starlingx"] = starlingx
-    conductor = sysinv.AmqpConductor(broker)
-    conductor.cast(sysinv.captured("amqp-stx7-apply")[0]["body"])
-    conductor.connection.close()
+    starlingx.start().settle()
+    with sysinv.AmqpConductor(broker) as conductor:
+        conductor.listen()
+        conductor.cast(sysinv.captured("amqp-bare-v1")[0]["body"])
+        unanswered = conductor.report(answer=False)
+        starlingx.stop()
+        conductor.cast(sysinv.captured("amqp-stx7-apply")[0]["body"])
 
+    rollout = background(fleet.states, "--class", "slow", "--timeout", "5m", timeout=START_SECONDS + DEADLINE)
+    wait_until(lambda: busy.runs("slow"))
     broker.stop(signal.SIGKILL)
     try:
         (busy.site.out / "go").touch()
@@ -102,15 +105,12 @@ def test_a_broker_restart_loses_nothing(fleet, broker, background):
     wait_until(lambda: late.runs("other"))
     assert [host.runs("slow") for host in (busy, down, late)] == [1, 1, 0]
 
-    starlingx.start()
-    conductor = sysinv.AmqpConductor(broker)
-    conductor.listen()
-    try:
-        starlingx.logs("applied in run 1")
-        assert conductor.report()["method"] == "iconfig_update_by_ihost" and starlingx.runs() == 1
-    finally:
-        print(starlingx.output(), starlingx.waiting())
-    conductor.connection.close()
+    with sysinv.AmqpConductor(broker) as conductor:
+        conductor.listen()
+        starlingx.start().logs("applied in run 2")
+        assert conductor.report()["args"] == unanswered["args"]
+        assert conductor.report()["args"] == sysinv.unwrap(sysinv.captured("amqp-stx7-apply")[1]["body"])["args"]
+    assert starlingx.runs() == 2
 
 
 @pytest.mark.parametrize("later_records", [0, 9])

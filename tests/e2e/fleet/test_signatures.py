@@ -86,6 +86,9 @@ def test_operator_keys_rotate_without_a_restart(fleet):
     assert fleet.states("--class", "count", "--key", new_key) == {"worker-0": "applied"}
     (fleet.keys / "operator.pub").rename(fleet.keys / "operator.pub.retired")
     assert fleet.states("--class", "count", status=1) == {"worker-0": "refused"}
+    # New keys make the host connect again, and only a connected host refuses a standing request aloud.
+    host.reload()
+    host.settle()
     assert fleet.states("--class", "count", "--standing", "all", status=1) == {"worker-0": "refused"}
     assert host.runs() == 1
     host.logs("broken.pub:1: not a key")

@@ -40,9 +40,8 @@ def bare(*classes, **fields):
 
 @pytest.fixture
 def conductor(broker):
-    stand_in = AmqpConductor(broker)
-    yield stand_in
-    stand_in.connection.close()
+    with AmqpConductor(broker) as stand_in:
+        yield stand_in
 
 
 @pytest.fixture

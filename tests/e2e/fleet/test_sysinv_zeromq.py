@@ -148,7 +148,13 @@ def test_reports_wait_in_order_for_the_conductor_through_a_crash(site, conductor
     while heard[-1] != "02":
         heard.append(applied(conductor.report()))
     assert set(heard[:-1]) == {"01"}
-    host.settle()
+
+    def settled():
+        """An answer that takes over a second brings the report again."""
+        if conductor.server.poll(0):
+            conductor.report()
+        return not host.waiting()
+    wait_until(settled)
 
 
 @pytest.mark.once
