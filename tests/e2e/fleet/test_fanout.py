@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -150,18 +151,20 @@ def test_waves_stop_on_trouble(fleet):
 def test_a_wave_waits_for_the_one_before_and_an_interrupt_tells_the_truth(fleet):
     first, second = workers(fleet, 2)
     terminal, other_end = pty.openpty()
-    with subprocess.Popen([fleet.agent, "fanout", "--config", fleet.operator.config, "--class", "slow", "--batch", "1"],
-                          stdout=subprocess.PIPE, stderr=other_end, text=True, env={"TERM": "xterm"}) as command:
+    table = fleet.folder / "table"
+    with table.open("w") as output, subprocess.Popen(
+            [fleet.agent, "fanout", "--config", fleet.operator.config, "--class", "slow", "--batch", "1", "--timeout",
+             "60"], stdout=output, stderr=other_end, env={"TERM": "xterm"}) as command:
+        # With that end closed, a read fails once the command has gone.
+        os.close(other_end)
         shown = b""
-        while b"0 of 2 done, 0 failed, 1 at work" not in shown:
-            assert command.poll() is None
+        while not re.search(b"0 of 2 done, 0 failed, 1 at work, [^;]*; waiting for worker-0", shown):
             shown += os.read(terminal, 4096)
         command.send_signal(signal.SIGINT)
-        rows = [line.split()[:3] for line in command.communicate()[0].splitlines()]
     os.close(terminal)
-    os.close(other_end)
+    rows = [line.split()[:3] for line in table.read_text().splitlines()]
     (first.site.out / "go").touch()
-    assert command.returncode == 1 and b"waiting for worker-0" in shown
+    assert command.returncode == 1
     assert ["worker-0", "unfinished", "-"] in rows and ["worker-1", "not", "sent"] in rows
     assert second.status()["config_target"] is None
 
