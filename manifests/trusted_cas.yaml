@@ -15,6 +15,10 @@ class_definitions:
         description: What rebuilds the system's bundle. It gets the argument --fresh.
         type: String[1]
         default: /usr/sbin/update-ca-certificates
+      bundle:
+        description: The bundle that it writes.
+        type: Pattern[/\A\/[^\/]/]
+        default: /etc/ssl/certs/ca-certificates.crt
     steps:
       - file:
           title: "%{directory}"
@@ -31,4 +35,11 @@ class_definitions:
           validate_cmd: openssl x509 -noout -in %
           notify: Exec[rebuild the CA bundle]
         for_each: $certificates.map |$label, $text| { [$label, $text.strip.regsubst("\r", '', 'G')] }
-      - exec: { title: rebuild the CA bundle, command: ["%{update_program}", --fresh], refreshonly: true }
+      - exec:
+          title: rebuild the CA bundle
+          refreshonly: true
+          environment: { UPDATE: "%{update_program}", BUNDLE: "%{bundle}" }
+          # With no certificate left to add, Debian's program keeps the old bundle.
+          command: |
+            said=$("$UPDATE" --fresh)
+            if grep -q '^0 added' <<<"$said"; then : >"$BUNDLE"; fi

@@ -125,7 +125,7 @@ def test_trusted_cas_are_added_and_dropped(site, throwaway):
     site.write("bad/system.yaml", json.dumps({"agent::trusted_cas::certificates": {"test": damaged}}))
     throwaway("""
         : >/etc/ca-certificates.conf
-        rm -rf /etc/ssl/certs/* /etc/ca-certificates/update.d/*
+        rm -rf /etc/ssl/certs/* /etc/ca-certificates/update.d/* /usr/local/share/ca-certificates/*
         agent apply --class agent::trusted_cas
         agent apply --class agent::trusted_cas --detailed-exitcodes
         if agent apply --class agent::trusted_cas --hieradata bad; then exit 1; fi

@@ -123,11 +123,11 @@ def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
 
 def test_several_file_systems(site, throwaway_host):
     define(site, "echo 2 | tee '/mnt/a b/inner/file' /etc/mounted /dev/shm/file", "! touch /media/file",
-           '[ "$(stat -c %a:%U /mnt/a*)" = 1770:daemon ]', "! test -e /srv/covered")
+           '[ "$(stat -c %a:%U /mnt/a*)" = 1770:daemon ]', "! test -e /mnt/top/covered")
     files = rehearse(site, before="""
         mount --mkdir -t tmpfs -o mode=1770,uid=daemon none '/mnt/a b'
         mount --mkdir -t tmpfs none '/mnt/a b/inner'
-        mount --mkdir -t tmpfs none /srv/covered && mount -t tmpfs none /srv
+        mount --mkdir -t tmpfs none /mnt/top/covered && mount -t tmpfs none /mnt/top
         mount -t tmpfs -o ro none /media
         echo 1 | tee '/mnt/a b/inner/file' /run/original
         touch /etc/mounted && mount --bind /run/original /etc/mounted
