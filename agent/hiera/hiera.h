@@ -44,6 +44,14 @@ typedef struct HieraExplanation {
     bool strategy_from_options; /* `lookup_options` chose it. */
 } HieraExplanation;
 
+/* A key that was found, and where. */
+typedef struct HieraRead {
+    Str key;
+    SourcePos pos;
+} HieraRead;
+
+typedef VEC(HieraRead) HieraReadList;
+
 typedef struct HieraQuery {
     Str key;             /* It may be dotted: `a::b.c.0`. */
     Variables variables; /* What `%{name}` sees. An undefined name is empty, as in Puppet 7. */
@@ -51,6 +59,7 @@ typedef struct HieraQuery {
      * Undef leaves the choice to `lookup_options`. */
     Value merge;
     HieraExplanation *explanation; /* Filled in, if not NULL. */
+    HieraReadList *reads;          /* If not NULL, gets each key that went into the value. */
 } HieraQuery;
 
 typedef struct HieraAnswer {
@@ -60,14 +69,6 @@ typedef struct HieraAnswer {
 
 /* 1 with the answer, 0 if no level has the key, or -1. */
 int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer);
-
-/* A key that was found, and where. */
-typedef struct HieraRead {
-    Str key;
-    SourcePos pos;
-} HieraRead;
-
-typedef VEC(HieraRead) HieraReadList;
 
 /* Interpolates one string of a YAML step. An undefined name or key is an error, a lone `%{name}` keeps its
  * type, and what is put in is not interpolated again. Text that a Sensitive went into is Sensitive.

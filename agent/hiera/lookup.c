@@ -45,6 +45,9 @@ static int search_file(Run *run, Search *search, DataFile *file, Merger *merger)
     if (!pair)
         return 0;
 
+    const Session *session = search->interpolation->context;
+    if (session->reads && !str_is(search->key, OPTIONS_KEY))
+        vec_push(run, session->reads, (HieraRead){search->key, pair->key->pos});
     Value value;
     TRY(interpolate_data(run, search->interpolation, pair->value, &value));
     if (file->file.secret && pair->value->interpolates)
@@ -276,8 +279,6 @@ static int find(Run *run, Interpolation *interpolation, const HieraQuery *query,
     if (options.convert_to.kind != VALUE_UNDEF && convert(run, options.convert_to, &value) < 0)
         return error_wrap(run, search.first_pos, "cannot convert '%.*s' as " OPTIONS_KEY " asks",
                           STR_ARG(key.text));
-    if (session->reads)
-        vec_push(run, session->reads, (HieraRead){key.root, search.first_pos});
     *ret_answer = (HieraAnswer){value, search.first_pos};
     return 1;
 }
@@ -303,7 +304,8 @@ static int find_nested(Run *run, Interpolation *interpolation, Str key, Value *r
 
 int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer)
 {
-    Interpolation interpolation = {query->variables, hiera->options.facts, find_nested, &(Session){hiera}};
+    Interpolation interpolation = {query->variables, hiera->options.facts, find_nested,
+                                   &(Session){hiera, query->reads}};
     return find_guarded(run, &interpolation, query, ret_answer);
 }
 

@@ -196,6 +196,20 @@ def test_why(site, explained):
     assert "not managed" in site.run("why", site.out / "other", status=1).stderr
 
 
+def test_why_gives_every_place_that_went_into_a_value(site):
+    site.write("hieradata/system.yaml", """
+        app::ports: ["%{lookup('base')}"]
+        base: 80
+        lookup_options: {app::ports: {merge: unique}}
+    """)
+    site.write("hieradata/static.yaml", "app::ports: [443]\n")
+    site.define("app", {"file": {"title": site.out / "a", "content": ""}}, parameters={"ports": {"type": "Array"}})
+    site.apply("app")
+    reads = site.json("why", site.out / "a")["steps"][0]["hieradata"]
+    assert [(read["key"], read["file"].rpartition("/")[2], read["line"]) for read in reads] == [
+        ("app::ports", "system.yaml", 1), ("base", "system.yaml", 2), ("app::ports", "static.yaml", 1)]
+
+
 def test_why_of_a_defined_resource_in_a_module(site):
     site.write("hieradata/global.yaml", "app::text: hello\napp::params::port: 1\n")
     site.write("modules/app/manifests/params.pp", "class app::params ($port) {}")

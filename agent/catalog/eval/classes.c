@@ -124,13 +124,15 @@ static int join_stage(Run *run, Compiler *compiler, Resource *class)
 int classes_look_up(Run *run, Scope *scope, Str key, Value merge, Value *ret_value, SourcePos *ret_pos)
 {
     Compiler *compiler = scope->compiler;
-    HieraQuery query = {.key = key, .variables = scope_variables(scope), .merge = merge};
+    HieraReadList reads = {0};
+    HieraQuery query = {.key = key, .variables = scope_variables(scope), .merge = merge, .reads = &reads};
     HieraAnswer answer;
 
     int found = hiera_lookup(run, compiler->site->hiera, &query, &answer);
     if (found <= 0)
         return found;
-    vec_push(run, &compiler->current->reads, (DataRead){key, answer.pos});
+    FOR_EACH (read, &reads)
+        vec_push(run, &compiler->current->reads, (DataRead){read->key, read->pos});
     *ret_value = answer.value;
     *ret_pos = answer.pos;
     return 1;
