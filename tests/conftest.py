@@ -32,6 +32,11 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("build", flavours, indirect=True)
 
 
+def pytest_collection_modifyitems(items):
+    """A group runs on one worker and takes minutes, so it starts first."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root")
