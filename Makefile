@@ -29,7 +29,7 @@ endif
 
 COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -fPIE -MMD -MP
 LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
-LIBS := -lyaml -lconfig -ljansson -lsqlite3 -lpcre2-8 -lseccomp -lsodium -lmd -lm
+LIBS := -lsqlite3 -lyaml -lconfig -ljansson -lpcre2-8 -lseccomp -lsodium -lmd -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard agent/$(layer)/*.c agent/$(layer)/*/*.c))))
 LIBRARY := $(BUILD)/libagent.a

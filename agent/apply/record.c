@@ -4,6 +4,7 @@
 #include "state/alarm.h"
 #include "state/history.h"
 #include "state/lock.h"
+#include "sys/process/keeper.h"
 #include "sys/spawn.h"
 
 int record_begin(Run *run, const Job *job, Record *record)
@@ -67,6 +68,7 @@ static RunEnd summarise(Run *run, const Outcome *outcome)
 
 int record_finish(Run *run, const Job *job, Record *record, const Outcome *outcome)
 {
+    keeper_dismiss_all();
     RunEnd end = summarise(run, outcome);
     if (history_finish(run, record->state, record->number, &end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");

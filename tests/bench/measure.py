@@ -1,5 +1,6 @@
 """Times whole processes side by side, checks what each did, and prints ratios."""
 
+import random
 import statistics
 import subprocess
 import time
@@ -13,7 +14,7 @@ class Contender:
     command: list
     prepare: Callable[[], None]
     check: Callable[[], None]
-    rounds: int = 15
+    rounds: int = 21
     times: list = field(default_factory=list)
 
     def run(self, prefix=()):
@@ -35,9 +36,11 @@ class Contender:
 
 
 def race(title, contenders):
-    """Takes turns, so that a change in the machine's load hits all alike. The first round only warms up."""
+    """Takes turns, so that a change in the machine's load hits all alike. The first round only warms up. The order
+    changes, or one would always find the caches as the heaviest left them."""
+    dice = random.Random(1)
     for number in range(max(contender.rounds for contender in contenders) + 1):
-        for contender in contenders:
+        for contender in dice.sample(contenders, len(contenders)):
             if number <= contender.rounds:
                 elapsed, _ = contender.run()
                 contender.times += [elapsed] if number else []

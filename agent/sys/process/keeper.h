@@ -4,7 +4,8 @@
  * command's tree, with no cgroup. A keeper also loads its sandbox once, for all its commands, and learns what
  * was refused.
  *
- * Only the spawner and the run lock use this. keeper.c is the keeper's side, and keepers.c the agent's. */
+ * Only the spawner, the run lock and the run's record use this. keeper.c is the keeper's side, and keepers.c
+ * the agent's. */
 #pragma once
 
 #include "sys/process/launch.h"
@@ -34,6 +35,9 @@ __attribute__((noreturn)) void keeper_main(int socket, int lent_fd, const Sandbo
 
 /* Keepers that start from now on hold this descriptor open until they end. No command gets it. -1 is none. */
 void keeper_lend(int fd);
+/* Lets idle keepers end now, and not only when the run is waiting for them. A later command gets a new one.
+ */
+void keeper_dismiss_all(void);
 
 typedef struct Keeper Keeper;
 

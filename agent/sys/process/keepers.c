@@ -38,6 +38,13 @@ static void retire(Keeper *keeper)
     *keeper = (Keeper){0};
 }
 
+void keeper_dismiss_all(void)
+{
+    for (size_t i = 0; i < KEEPERS_MAX; i++)
+        if (keepers[i].pid)
+            shutdown(keepers[i].socket, SHUT_RDWR);
+}
+
 static void retire_all(UNUSED void *data)
 {
     for (size_t i = 0; i < KEEPERS_MAX; i++)
