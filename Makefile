@@ -27,7 +27,7 @@ FLAVOUR := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong -fstac
 	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection)
 endif
 
-COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -fPIE -MMD -MP
+COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -fPIE -fno-plt -MMD -MP
 LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 LIBS := -lsqlite3 -lyaml -lconfig -ljansson -lpcre2-8 -lseccomp -lsodium -lmd -lm
 

@@ -26,6 +26,7 @@
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
+    bool mapped;
     _Alignas(ALIGNMENT) char bytes[];
 } ArenaBlock;
 
@@ -35,20 +36,23 @@ __attribute__((noreturn)) static void give_up(void)
     _exit(1);
 }
 
-static void *allocate_huge_page(void)
+/* Where the kernel has no huge page to give, these are ordinary pages. */
+static ArenaBlock *map_huge_block(void)
 {
-    void *page = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
-    if (!page)
+    ArenaBlock *block =
+        mmap(NULL, HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
         return NULL;
-    madvise(page, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
-    return memset(page, 0, HUGE_PAGE_SIZE);
+    madvise(block, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    block->mapped = true;
+    return block;
 }
 
 static char *add_block(Arena *arena, size_t size)
 {
     if (size > ARENA_SIZE_MAX - arena->total)
         give_up();
-    ArenaBlock *block = size == HUGE_BLOCK_SIZE ? allocate_huge_page() : calloc(1, sizeof *block + size);
+    ArenaBlock *block = size == HUGE_BLOCK_SIZE ? map_huge_block() : calloc(1, sizeof *block + size);
     if (!block)
         give_up();
     block->previous = arena->blocks;
@@ -85,7 +89,10 @@ void arena_done(Arena *arena)
     while (arena->blocks) {
         ArenaBlock *block = arena->blocks;
         arena->blocks = block->previous;
-        free(block);
+        if (block->mapped)
+            munmap(block, HUGE_PAGE_SIZE);
+        else
+            free(block);
     }
     *arena = (Arena){0};
 }

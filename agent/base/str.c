@@ -91,7 +91,10 @@ size_t str_find(Str s, Str needle)
 {
     if (needle.len == 0)
         return 0;
-    const char *found = s.len ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
+    /* Most searches are for a few bytes that are not there, which memchr learns much sooner than memmem. */
+    const char *found = s.len ? memchr(s.ptr, needle.ptr[0], s.len) : NULL;
+    if (found && needle.len > 1)
+        found = memmem(found, s.len - (size_t)(found - s.ptr), needle.ptr, needle.len);
     return found ? (size_t)(found - s.ptr) : STR_NOT_FOUND;
 }
 

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The first item of a list, without any Sensitive around it. */
 static Value first_scalar(Value value)
@@ -182,7 +183,7 @@ static Value scalar_or_title(const Resource *resource, const char *name)
     Value value = first_scalar(resource_get(resource, name));
     const ParamSpec *namevar =
         value.kind == VALUE_UNDEF && resource->schema ? schema_namevar(resource->schema) : NULL;
-    return namevar && str_is(str_from(name), namevar->name) ? value_string(resource->title) : value;
+    return namevar && strcmp(name, namevar->name) == 0 ? value_string(resource->title) : value;
 }
 
 Str param_str(Run *run, const Resource *resource, const char *name)
