@@ -7,8 +7,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 
 # A folder includes headers only from itself and those before it. `make lint` checks that.
-LAYERS := base sys config lang hiera facts ruby catalog state types apply wire daemon cli listener messenger \
-	reference
+LAYERS := base sys config lang yaml hiera facts ruby catalog request ipc state types apply starlingx wire daemon \
+	cli listener messenger reference
 PROGRAM_LAYERS := cli listener messenger reference
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \

@@ -2,7 +2,7 @@
 #include "apply/fallback.h"
 #include "apply/interrupt.h"
 #include "apply/narrate.h"
-#include "apply/order.h"
+#include "apply/prepare.h"
 #include "apply/record.h"
 #include "apply/verdict.h"
 #include "apply/walk.h"

@@ -2,9 +2,9 @@
  * failure nor a kill can lose it, and is struck off when it is done or the change has not happened. */
 #pragma once
 
-#include "apply/graph.h"
 #include "apply/outcome.h"
-#include "state/refresh.h"
+#include "catalog/order/graph.h"
+#include "state/requests/owed_refreshes.h"
 
 typedef struct Owing {
     State *state; /* NULL remembers nothing. */

@@ -2,8 +2,8 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "state/alarm.h"
-#include "state/history.h"
 #include "state/lock.h"
+#include "state/requests/history.h"
 #include "sys/process/keeper.h"
 #include "sys/spawn.h"
 

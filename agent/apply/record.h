@@ -2,7 +2,7 @@
 #pragma once
 
 #include "apply/job.h"
-#include "state/state.h"
+#include "state/db.h"
 
 typedef struct Record {
     Run *run;

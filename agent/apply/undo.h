@@ -3,7 +3,7 @@
 #pragma once
 
 #include "apply/job.h"
-#include "apply/order.h"
+#include "apply/prepare.h"
 
 typedef struct State State;
 typedef struct Undo Undo;

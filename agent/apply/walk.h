@@ -1,9 +1,9 @@
 /* Takes the steps in order: skips what depends on a failure, applies, and passes refreshes on. */
 #pragma once
 
-#include "apply/graph.h"
 #include "apply/job.h"
 #include "apply/undo.h"
+#include "catalog/order/graph.h"
 
 /* Fills in the outcome's steps and counts, and its error if a step failed. `state` and `undo` may be NULL.
  * It fails only if it cannot begin. */

@@ -11,6 +11,8 @@ typedef struct RubyHelper RubyHelper;
 
 /* StarlingX keeps its global and personality levels here, apart from those that sysinv generates. */
 #define SITE_SHIPPED_DATA "/etc/puppet/hieradata"
+/* There, each run gets a fresh copy of all its levels in this folder. */
+#define SITE_STAGING_FOLDER "/tmp/puppet"
 
 /* Unset fields are NULL or empty. site_open fills them from agent.conf, then from puppet.conf. */
 typedef struct SiteOptions {

@@ -1,7 +1,7 @@
 #include "base/log.h"
 #include "cli/asking.h"
 #include "state/alarm.h"
-#include "state/owed.h"
+#include "state/requests/owed_classes.h"
 #include "sys/accounts.h"
 
 #include <stdlib.h>

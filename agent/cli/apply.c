@@ -1,10 +1,10 @@
-#include "apply/script/script.h"
 #include "base/log.h"
 #include "cli/exit_status.h"
 #include "cli/inputs.h"
 #include "cli/junit.h"
 #include "cli/outcome_json.h"
 #include "cli/rehearse.h"
+#include "starlingx/script.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "cli/command.h"
-#include "state/state.h"
+#include "state/db.h"
 
 #define ASKING_TIMEOUT_MS 60000
 

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "cli/command.h"
-#include "state/ledger.h"
+#include "state/files/ledger.h"
 
 /* It fails if nothing was ever applied: "no drift" would then be a false report of health. */
 int claims_open_ledger(Run *run, const Args *args, State **ret_state);

@@ -1,5 +1,5 @@
 /* `agent drift`. */
-#include "state/drift.h"
+#include "state/files/drift.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "cli/claims.h"

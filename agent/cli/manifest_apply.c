@@ -1,6 +1,6 @@
-#include "apply/script/script.h"
 #include "base/log.h"
 #include "cli/inputs.h"
+#include "starlingx/script.h"
 
 enum { OPERAND_HIERADATA, OPERAND_HOST, OPERAND_SUBFUNCTIONS, OPERAND_MANIFEST, OPERAND_RUNTIME };
 

@@ -1,4 +1,5 @@
 #include "cli/rehearse.h"
+#include "starlingx/staging.h"
 
 #include "apply/rehearsal/rehearsal.h"
 #include "base/buf.h"
@@ -165,7 +166,8 @@ int rehearse_main(Run *run, const Args *args, const Job *job)
 {
     StrList stand_ins = args_list(run, args, "stand-in");
     Str document = STR("");
-    int status = rehearsal_run(run, job, &stand_ins, (RehearsalReporter){report, args}, &document);
+    RehearsalHooks hooks = {.stage = staging_fill_for_job, .report = report, .context = args};
+    int status = rehearsal_run(run, job, &stand_ins, hooks, &document);
     if (status < 0) {
         Rehearsal refused = {.first.error = error_take(run)};
         log_error(run, refused.first.error);

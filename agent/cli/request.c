@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "cli/asking.h"
-#include "daemon/protocol.h"
 #include "daemon/socket.h"
-#include "state/names.h"
+#include "ipc/protocol.h"
+#include "request/identifiers.h"
 
 static const Option request_options[] = {
     {"class", 0, "NAME...", "The classes to apply."},

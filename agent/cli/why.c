@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "cli/claims.h"
-#include "state/drift.h"
+#include "state/files/drift.h"
 
 #include <string.h>
 

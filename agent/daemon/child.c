@@ -3,8 +3,8 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "daemon/confine.h"
 #include "daemon/loop.h"
+#include "ipc/confine.h"
 #include "sys/accounts.h"
 #include "sys/spawn.h"
 

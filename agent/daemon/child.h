@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "daemon/channel.h"
+#include "ipc/channel.h"
 
 #define CHILD_DEFAULT_USER "manifest-agent"
 

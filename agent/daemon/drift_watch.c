@@ -7,7 +7,7 @@
 #include "daemon/extension.h"
 #include "daemon/loop.h"
 #include "state/alarm.h"
-#include "state/drift.h"
+#include "state/files/drift.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "state/queue.h"
+#include "state/requests/queue.h"
 
 typedef struct Supervisor Supervisor;
 

@@ -3,10 +3,10 @@
 
 #include "daemon/child.h"
 #include "daemon/extension.h"
-#include "daemon/protocol.h"
 #include "daemon/systemd.h"
 #include "daemon/task.h"
-#include "state/history.h"
+#include "ipc/protocol.h"
+#include "state/requests/history.h"
 
 #define WAITS_MAX 16
 #define WAIT_DETAIL_SIZE 256

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "state/alarm.h"
-#include "state/owed.h"
+#include "state/requests/owed_classes.h"
 
 /* A status lists so many owed classes; `owed_count` is always whole. */
 #define STATUS_OWED_MAX 500

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "state/history.h"
-#include "state/queue.h"
+#include "state/requests/history.h"
+#include "state/requests/queue.h"
 
 /* Each gives a new reference. */
 json_t *report_request(Run *run, const Request *request);

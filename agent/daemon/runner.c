@@ -1,12 +1,12 @@
 /* Works through the queue, one forked worker at a time. What became of a request is read from the database,
  * not from the worker, so the same steps deal with a run that ended well and with one that a crash left. */
-#include "apply/script/script.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "daemon/parts.h"
+#include "starlingx/script.h"
+#include "state/cells.h"
 #include "state/lock.h"
-#include "state/tables.h"
 #include "sys/litter.h"
 
 #include <errno.h>

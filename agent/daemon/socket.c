@@ -1,7 +1,7 @@
 #include "daemon/socket.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "daemon/channel.h"
+#include "ipc/channel.h"
 #include "sys/accounts.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "daemon/parts.h"
 #include "state/lock.h"
-#include "state/owed.h"
+#include "state/requests/owed_classes.h"
 #include "sys/accounts.h"
 #include "sys/trust.h"
 

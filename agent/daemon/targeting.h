@@ -1,8 +1,8 @@
 /* Whether a request is for this host, and on which data it runs. */
 #pragma once
 
-#include "daemon/protocol.h"
-#include "state/queue.h"
+#include "ipc/protocol.h"
+#include "state/requests/queue.h"
 
 /* Makes a request of the arguments, by sysinv's rules: one to be queued, or one that is ignored, with the
  * reason. A `puppet_path` that cannot be honoured is an error. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/loop.h"
-#include "state/state.h"
+#include "state/db.h"
 
 #include <sys/types.h>
 

@@ -5,10 +5,10 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/utf8.h"
-#include "hiera/yaml.h"
 #include "lang/modules.h"
 #include "sys/spawn.h"
 #include "sys/trust.h"
+#include "yaml/yaml.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "facts/core.h"
 
-#include "hiera/yaml.h"
+#include "yaml/yaml.h"
 
 #include <fnmatch.h>
 

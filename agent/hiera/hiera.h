@@ -2,7 +2,7 @@
  * Each file is read on first need, once. */
 #pragma once
 
-#include "hiera/yaml.h"
+#include "yaml/yaml.h"
 
 #define HIERA_CONFIG_NAME "hiera.yaml"
 

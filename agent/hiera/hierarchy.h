@@ -1,7 +1,7 @@
 /* The levels that a hiera.yaml, or a folder without one, lays out. */
 #pragma once
 
-#include "hiera/yaml.h"
+#include "yaml/yaml.h"
 
 typedef enum LevelKind { LEVEL_PATHS, LEVEL_GLOBS, LEVEL_MAPPED_PATHS } LevelKind;
 

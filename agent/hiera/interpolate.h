@@ -1,7 +1,7 @@
 /* `%{...}` in data, in hiera.yaml's paths and in YAML steps. */
 #pragma once
 
-#include "hiera/yaml.h"
+#include "yaml/yaml.h"
 
 /* How many lookups and variables may lie within one another. */
 #define INTERPOLATION_DEPTH_MAX 100

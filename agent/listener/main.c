@@ -1,8 +1,8 @@
 /* agent-listener parses what clients of the socket send. It has no privilege, no files and no descriptor of
  * any client: the supervisor hands it one line, and gets one typed message back. */
 #include "base/log.h"
-#include "daemon/confine.h"
-#include "daemon/protocol.h"
+#include "ipc/confine.h"
+#include "ipc/protocol.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* The system calls that the messenger needs beyond those of any confined child. */
 #pragma once
 
-#include "daemon/confine.h"
+#include "ipc/confine.h"
 
 ConfineRules allow_messaging_calls;

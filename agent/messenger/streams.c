@@ -8,8 +8,8 @@
 #include "messenger/broker.h"
 #include "messenger/messenger.h"
 #include "wire/field.h"
+#include "wire/fleet_request.h"
 #include "wire/link.h"
-#include "wire/order.h"
 
 #include <string.h>
 

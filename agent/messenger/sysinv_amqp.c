@@ -5,8 +5,8 @@
 #include "messenger/messenger.h"
 #include "messenger/oslo.h"
 #include "wire/field.h"
+#include "wire/fleet_request.h"
 #include "wire/link.h"
-#include "wire/order.h"
 #include "wire/sysinv.h"
 
 #include <string.h>

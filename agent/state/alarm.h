@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "state/state.h"
+#include "state/db.h"
 
 #define ALARM_OUT_OF_DATE "250.001"
 /* Changes that alarms.command has not been told of. Past this, the oldest are dropped. */

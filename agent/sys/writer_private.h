@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sys/litter.h"
-#include "sys/resolver.h"
+#include "sys/path_walker.h"
 
 /* Up to this many changes are flushed one by one. For more, flushing their file system is much faster. */
 #define SYNC_EACH_MAX 24

@@ -1,7 +1,7 @@
 #include "types/text_edit.h"
 
 #include "base/io.h"
-#include "state/claim.h"
+#include "state/files/claim.h"
 #include "types/generate.h"
 #include "types/preview.h"
 

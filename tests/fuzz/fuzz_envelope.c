@@ -2,7 +2,7 @@
 #include "config/network.h"
 #include "wire/envelope.h"
 #include "wire/field.h"
-#include "wire/order.h"
+#include "wire/fleet_request.h"
 #include "wire/roster.h"
 
 #include <sodium.h>

@@ -2,7 +2,7 @@
  * seed would get past them. */
 #include "apply/undo/recipe.h"
 #include "scratch.h"
-#include "state/journal_format.h"
+#include "state/files/journal_format.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* A client's bytes, cut into lines, through the listener's parser and the supervisor's second check. */
 #include "base/io.h"
-#include "daemon/channel.h"
 #include "daemon/targeting.h"
-#include "state/names.h"
+#include "ipc/channel.h"
+#include "request/identifiers.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

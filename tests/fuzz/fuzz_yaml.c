@@ -1,5 +1,5 @@
 /* The YAML and JSON readers. A tree that they give agrees with its values, and keeps to the limits. */
-#include "hiera/yaml.h"
+#include "yaml/yaml.h"
 
 #include <stdlib.h>
 

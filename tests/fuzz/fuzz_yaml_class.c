@@ -2,8 +2,8 @@
  * check` compiles it, and then as a run does. */
 #include "catalog/compile.h"
 #include "config/config.h"
-#include "hiera/yaml.h"
 #include "scratch.h"
+#include "yaml/yaml.h"
 
 #define NODES_MAX 2000
 

@@ -3,8 +3,8 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "state/alarm.h"
-#include "state/owed.h"
-#include "state/queue.h"
+#include "state/requests/owed_classes.h"
+#include "state/requests/queue.h"
 #include "unit.h"
 
 #define SEEDS 20

@@ -1,5 +1,5 @@
 /* The allow-list of the daemon's unprivileged children: a call outside it ends the process. */
-#include "daemon/confine.h"
+#include "ipc/confine.h"
 #include "unit.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The YAML reader: types, places, limits, and files as people save them. */
 #include "base/buf.h"
-#include "hiera/yaml.h"
 #include "unit.h"
+#include "yaml/yaml.h"
 
 static int read_text(Run *run, Str text, YamlDoubtList *doubts, const YamlNode **ret_root)
 {

@@ -4,7 +4,6 @@
 
 #include "apply/rehearsal/isolation.h"
 #include "apply/rehearsal/stand_in.h"
-#include "apply/script/staging.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -29,14 +28,14 @@
 typedef enum Cue {
     CUE_MAP_ACCOUNTS = 1,
     CUE_GO,
-    CUE_REPORT, /* The document follows, to the end. The child's exit code is the reporter's status. */
+    CUE_REPORT, /* The document follows, to the end. The child's exit code is the hooks's status. */
     CUE_ERROR,  /* Its message follows, to the end. */
 } Cue;
 
 typedef struct Plan {
     Job job;
     StandInList stand_ins;
-    RehearsalReporter reporter;
+    RehearsalHooks hooks;
     const char *directory;
     Str init_name; /* By it, the service type knows whether the host runs systemd. */
 } Plan;
@@ -107,17 +106,16 @@ static int perform(Run *run, const Plan *plan, int socket, Str *ret_document)
     if (enter(run, plan, socket, &view, &filter) < 0)
         return error_wrap(run, NO_POS, NOT_ISOLATED);
 
-    ScriptCall call;
-    if (staging_call_of_job(run, &plan->job, &call)) {
-        TRY(staging_fill(run, &call));
-        filter.ignored_tree = STAGING_FOLDER;
-    }
+    int staged = plan->hooks.stage(run, &plan->job);
+    TRY(staged);
+    if (staged)
+        filter.ignored_tree = SITE_STAGING_FOLDER;
     Rehearsal rehearsal = {.first = job_run(run, &plan->job)};
     find_private_files(run, &rehearsal.first, &filter.private);
     TRY(changes_find(run, &view, &filter, &rehearsal.files));
     if (!rehearsal.first.error)
         rehearsal.second = run_again(run, &plan->job);
-    return plan->reporter.report(run, &rehearsal, plan->reporter.context, ret_document);
+    return plan->hooks.report(run, &rehearsal, plan->hooks.context, ret_document);
 }
 
 __attribute__((noreturn)) static void child_main(Run *run, const Plan *plan, int socket)
@@ -164,10 +162,9 @@ static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *p
     return 0;
 }
 
-int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalReporter reporter,
-                  Str *ret_document)
+int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalHooks hooks, Str *ret_document)
 {
-    Plan plan = {.reporter = reporter};
+    Plan plan = {.hooks = hooks};
     TRY(make_plan(run, job, stand_ins, &plan));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)

@@ -11,14 +11,17 @@ typedef struct Rehearsal {
     const Outcome *second;
 } Rehearsal;
 
-/* A rehearsal exists only inside the view, so that is where it is reported. `report` gives an exit status or
- * -1, and may set bytes to be carried out of the view. */
-typedef struct RehearsalReporter {
+/* What the caller does inside the view, which is the only place where a rehearsal exists. */
+typedef struct RehearsalHooks {
+    /* Before the first run: 1 if it has filled SITE_STAGING_FOLDER, which is then no change; or 0. */
+    int (*stage)(Run *run, const Job *job);
+    /* Gives an exit status or -1, and may set bytes to be carried out of the view. */
     int (*report)(Run *run, const Rehearsal *rehearsal, const void *context, Str *ret_document);
     const void *context;
-} RehearsalReporter;
+} RehearsalHooks;
 
-/* Each stand-in is "NAME=PATH". The first run logs as it goes. Gives the reporter's status and document, once
- * the view and all its processes are gone. Fails, with nothing run, where the view cannot be isolated. */
-int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalReporter reporter,
+/* Each stand-in is "NAME=PATH". The first run logs as it goes. Gives the status and document of `report`,
+ * once the view and all its processes are gone. Fails, with nothing run, where the view cannot be isolated.
+ */
+int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalHooks hooks,
                   Str *ret_document);

@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "lang/value_json.h"
-#include "state/origin.h"
-#include "state/owed.h"
+#include "request/origin.h"
+#include "state/requests/owed_classes.h"
 
 const char *recipe_class_name(Run *run, const Resource *resource)
 {

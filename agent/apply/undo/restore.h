@@ -1,7 +1,7 @@
 /* Puts the files in a journal back as they were. Planning changes nothing. */
 #pragma once
 
-#include "state/tracker.h"
+#include "state/files/tracker.h"
 
 typedef enum Hindrance {
     HINDRANCE_NONE,

@@ -7,7 +7,7 @@
 #include "base/secrets.h"
 #include "state/alarm.h"
 #include "state/lock.h"
-#include "state/owed.h"
+#include "state/requests/owed_classes.h"
 #include "sys/litter.h"
 
 #include <string.h>

@@ -1,13 +1,12 @@
 #include "apply/undo.h"
 
-#include "apply/script/staging.h"
 #include "apply/undo/rollback.h"
 #include "apply/walk.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
-#include "state/ledger.h"
-#include "state/owed.h"
+#include "state/files/ledger.h"
+#include "state/requests/owed_classes.h"
 #include "types/params.h"
 #include "types/preview.h"
 
@@ -114,7 +113,7 @@ static void add_step(Run *run, const Undo *undo, LedgerClass *class, const StepO
     const char *label = step->claims.count > 0 ? masked(run, resource_label(run, step->resource)) : NULL;
     FOR_EACH (claim, &step->claims) {
         /* The next run stages it all anew, which is no drift. */
-        if (path_is_within(str_from((*claim)->path), STR(STAGING_FOLDER)))
+        if (path_is_within(str_from((*claim)->path), STR(SITE_STAGING_FOLDER)))
             continue;
         LedgerClaim stored = {
             .claim = **claim, .step = path, .label = label, .file = file_of(run, pos), .line = pos.line};

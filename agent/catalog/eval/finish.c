@@ -4,7 +4,7 @@
 #include "catalog/eval/declare.h"
 #include "catalog/eval/deferred.h"
 #include "catalog/eval/parameters.h"
-#include "catalog/eval/steps.h"
+#include "catalog/order/yaml_steps.h"
 
 static bool is_relationship(Str name)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/eval/scope.h"
-#include "hiera/yaml.h"
+#include "yaml/yaml.h"
 
 /* One class, as it was written. */
 typedef struct ClassText {

@@ -1,5 +1,5 @@
 /* agent check */
-#include "apply/order.h"
+#include "apply/prepare.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/fleet/rollout.h"
-#include "state/names.h"
-#include "state/owed.h"
+#include "request/identifiers.h"
+#include "state/requests/owed_classes.h"
 #include "wire/field.h"
 
 #define DEFAULT_TIMEOUT_MS ((int64_t)10 * 60 * 1000)

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "cli/fleet/table.h"
 #include "cli/fleet/view.h"
-#include "state/queue.h"
+#include "state/requests/queue.h"
 #include "wire/envelope.h"
 #include "wire/field.h"
 

@@ -1,7 +1,7 @@
 #include "cli/fleet/rollout.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "state/queue.h"
+#include "state/requests/queue.h"
 #include "wire/field.h"
 
 #include <signal.h>

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "daemon/loop.h"
 #include "daemon/remote/streams.h"
-#include "wire/order.h"
+#include "wire/fleet_request.h"
 #include "wire/roster.h"
 
 /* How long the broker may take to show the fleet, or to confirm what is sent. */

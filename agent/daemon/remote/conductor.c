@@ -1,7 +1,7 @@
 #include "daemon/remote/conductor.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "state/outbox.h"
+#include "state/requests/outbox.h"
 #include "wire/field.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "daemon/remote/member.h"
 #include "base/buf.h"
 #include "base/log.h"
-#include "state/orders.h"
-#include "state/outbox.h"
+#include "state/requests/outbox.h"
+#include "state/requests/seen.h"
 #include "wire/field.h"
 #include "wire/link.h"
 

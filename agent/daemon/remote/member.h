@@ -5,8 +5,8 @@
 #include "daemon/extension.h"
 #include "daemon/loop.h"
 #include "daemon/remote/streams.h"
+#include "wire/fleet_request.h"
 #include "wire/key.h"
-#include "wire/order.h"
 #include "wire/report.h"
 
 #define MEMBER_DIGEST_SIZE 33

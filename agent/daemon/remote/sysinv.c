@@ -1,7 +1,7 @@
 /* Each transport has a messenger of its own. Whoever subverts the fleet's messenger then still cannot make up
  * one of these unsigned requests. */
 #include "daemon/remote/sysinv.h"
-#include "state/outbox.h"
+#include "state/requests/outbox.h"
 #include "wire/field.h"
 #include "wire/link.h"
 

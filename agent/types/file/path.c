@@ -2,7 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/secrets.h"
-#include "state/claim.h"
+#include "state/files/claim.h"
 #include "sys/accounts.h"
 #include "sys/diff.h"
 #include "sys/mode.h"

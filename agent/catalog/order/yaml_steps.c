@@ -1,0 +1,387 @@
+/* The run is played through once. Each resource has two events, its start and its end, tied by containment
+ * and the explicit relationships. The start of a YAML class or step also waits for its turn. When all that is
+ * left waits in a circle, one turn on the circle is given up. Every `require` that is added points at
+ * something that has ended by then, so they all agree with one order. */
+#include "catalog/order/yaml_steps.h"
+
+typedef struct Event Event;
+typedef VEC(Event *) EventList;
+
+/* A YAML class on its way through the run. */
+typedef struct Sequence {
+    Resource *class;
+    ResourceList includes;
+    size_t next_include; /* Those before it have ended, or are not waited for. */
+    ResourceList steps;
+    size_t next_step;   /* Those before it have ended, or are postponed. */
+    EventList due;      /* Postponed steps whose wait is over, in their order. */
+    size_t next_due;    /* Those before it have started. */
+    ResourceList ended; /* Steps, in the order of their ends. */
+    size_t implied;     /* Those before it are required by one that is after it. */
+} Sequence;
+
+struct Event {
+    Resource *resource;
+    EventList after, before; /* What it must follow, and what must follow it. */
+    size_t waiting;          /* How many of `after` have not happened. */
+    bool happened;
+    bool postponed;               /* Of a step's start: it must wait for a later step. */
+    Sequence *as_class, *as_step; /* Set in the start of a YAML class, and of a step. */
+    size_t steps_ended;           /* Of a step's start: how many of its class had ended then. */
+    Event *blocker;
+    size_t visit;
+    VEC(Sequence *) watchers; /* Of an end: the classes that include its resource. */
+};
+
+typedef struct Play {
+    Event *events;
+    size_t count, visit;
+    VEC(Sequence *) awake; /* Those that may be able to move. */
+} Play;
+
+static Event *start_of(const Play *play, const Resource *resource)
+{
+    return &play->events[2 * resource->index];
+}
+
+static Event *end_of(const Play *play, const Resource *resource)
+{
+    return start_of(play, resource) + 1;
+}
+
+static void tie(Run *run, Event *first, Event *second)
+{
+    vec_push(run, &first->before, second);
+    vec_push(run, &second->after, first);
+    second->waiting++;
+}
+
+static void tie_related(Run *run, Play *play, const Catalog *catalog, Resource *resource,
+                        const char *attribute, bool comes_first)
+{
+    const Array *references = value_flatten(run, resource_get(resource, attribute));
+
+    FOR_EACH (reference, references) {
+        Resource *other;
+        /* One that stayed virtual is reported when the run is ordered. */
+        if (catalog_resolve(run, catalog, *reference, NO_POS, &other) < 0)
+            error_take(run);
+        else
+            tie(run, end_of(play, comes_first ? resource : other),
+                start_of(play, comes_first ? other : resource));
+    }
+}
+
+static void tie_resource(Run *run, Play *play, const Catalog *catalog, Resource *resource)
+{
+    start_of(play, resource)->resource = end_of(play, resource)->resource = resource;
+    tie(run, start_of(play, resource), end_of(play, resource));
+    FOR_EACH (container, &resource->containers) {
+        tie(run, start_of(play, *container), start_of(play, resource));
+        tie(run, end_of(play, resource), end_of(play, *container));
+    }
+    for (size_t i = 0; i < COUNT_OF(relationship_kinds); i++)
+        tie_related(run, play, catalog, resource, relationship_kinds[i].attribute,
+                    relationship_kinds[i].comes_first);
+}
+
+static bool is_in_catalog(const Play *play, const Resource *resource)
+{
+    return 2 * resource->index < play->count && start_of(play, resource)->resource == resource;
+}
+
+/* What a manifest's class includes is not contained in it, so it is waited for by name. */
+static void gather_includes(Run *run, Play *play, Sequence *sequence)
+{
+    ResourceList includers = {0};
+
+    start_of(play, sequence->class)->visit = ++play->visit;
+    FOR_EACH (step, &sequence->steps)
+        start_of(play, *step)->visit = play->visit;
+
+    vec_push(run, &includers, sequence->class);
+    for (size_t next = 0; next < includers.count; next++) {
+        const Resource *includer = includers.items[next];
+        FOR_EACH (included, &includer->includes) {
+            if (!is_in_catalog(play, *included) || start_of(play, *included)->visit == play->visit)
+                continue;
+            start_of(play, *included)->visit = play->visit;
+            vec_push(run, &sequence->includes, *included);
+            vec_push(run, &end_of(play, *included)->watchers, sequence);
+            if (!(*included)->from_yaml)
+                vec_push(run, &includers, *included);
+        }
+    }
+}
+
+static void add_sequence(Run *run, Play *play, Resource *class)
+{
+    Sequence *sequence = NEW(run, Sequence);
+
+    sequence->class = class;
+    start_of(play, class)->as_class = sequence;
+    FOR_EACH (step, &class->declaration->steps) {
+        if (!is_in_catalog(play, *step))
+            continue;
+        start_of(play, *step)->as_step = sequence;
+        vec_push(run, &sequence->steps, *step);
+    }
+    gather_includes(run, play, sequence);
+    vec_push(run, &play->awake, sequence);
+}
+
+static bool waits_for_turn(const Event *event)
+{
+    return event->as_class || event->as_step;
+}
+
+static void make_due(Run *run, EventList *due, Event *step)
+{
+    vec_push(run, due, step);
+    for (size_t i = due->count - 1; i > 0 && !due->items[i - 1]->happened && due->items[i - 1] > step; i--) {
+        due->items[i] = due->items[i - 1];
+        due->items[i - 1] = step;
+    }
+}
+
+static void wake(Run *run, Play *play, Event *start)
+{
+    if (start->postponed && start->waiting == 0) {
+        start->postponed = false;
+        make_due(run, &start->as_step->due, start);
+    }
+    if (start->as_class)
+        vec_push(run, &play->awake, start->as_class);
+    if (start->as_step)
+        vec_push(run, &play->awake, start->as_step);
+}
+
+/* Lets the event happen, and all that then waits for nothing. */
+static void happen(Run *run, Play *play, Event *first)
+{
+    EventList ready = {0};
+
+    first->happened = true;
+    vec_push(run, &ready, first);
+    while (ready.count > 0) {
+        Event *event = ready.items[--ready.count], *start = start_of(play, event->resource);
+
+        if (event != start && start->as_step) {
+            vec_push(run, &start->as_step->ended, event->resource);
+            start->as_step->implied = MAX_OF(start->as_step->implied, start->steps_ended);
+            wake(run, play, start);
+        }
+        FOR_EACH (watcher, &event->watchers)
+            wake(run, play, start_of(play, (*watcher)->class));
+        FOR_EACH (item, &event->before) {
+            Event *next = *item;
+            if (--next->waiting > 0)
+                continue;
+            wake(run, play, next);
+            if (!waits_for_turn(next)) {
+                next->happened = true;
+                vec_push(run, &ready, next);
+            }
+        }
+    }
+}
+
+static void require(Run *run, Array *required, const Resource *other)
+{
+    vec_push(run, required, value_reference(run, other->type, other->title));
+}
+
+/* Requires it if it has ended, and otherwise those of its contents that have. */
+static void require_ended(Run *run, Play *play, Array *required, const Resource *included)
+{
+    EventList ends = {0};
+
+    vec_push(run, &ends, end_of(play, included));
+    while (ends.count > 0) {
+        Event *end = ends.items[--ends.count];
+        if (end->visit == play->visit || end != end_of(play, end->resource))
+            continue;
+        end->visit = play->visit;
+        if (end->happened)
+            require(run, required, end->resource);
+        else
+            FOR_EACH (earlier, &end->after)
+                vec_push(run, &ends, *earlier);
+    }
+}
+
+static void start(Run *run, Play *play, Event *event)
+{
+    Resource *resource = event->resource;
+    const Attribute *written = resource_attribute(resource, "require");
+    Array *required = (Array *)value_flatten(run, written ? written->value : UNDEF);
+    size_t count = required->count;
+
+    play->visit++;
+    if (event->as_class)
+        FOR_EACH (included, &event->as_class->includes)
+            require_ended(run, play, required, *included);
+    if (event->as_step) {
+        event->steps_ended = event->as_step->ended.count;
+        for (size_t i = event->as_step->implied; i < event->steps_ended; i++)
+            require(run, required, event->as_step->ended.items[i]);
+    }
+    if (required->count > count)
+        resource_set(run, resource, STR("require"), value_array(required),
+                     written ? written->pos : resource->pos);
+    happen(run, play, event);
+}
+
+/* The first in the list, from *next on, that has not ended; or NULL. */
+static Resource *first_unended(const Play *play, const ResourceList *list, size_t *next)
+{
+    while (*next < list->count && end_of(play, list->items[*next])->happened)
+        ++*next;
+    return *next < list->count ? list->items[*next] : NULL;
+}
+
+static Resource *awaited_include(const Play *play, const Event *event)
+{
+    Sequence *sequence = event->as_class;
+    return sequence ? first_unended(play, &sequence->includes, &sequence->next_include) : NULL;
+}
+
+static bool try_start(Run *run, Play *play, const Resource *resource)
+{
+    Event *event = start_of(play, resource);
+
+    if (event->happened || event->waiting > 0 || awaited_include(play, event))
+        return false;
+    start(run, play, event);
+    return true;
+}
+
+static bool advance(Run *run, Play *play, Sequence *sequence)
+{
+    const EventList *due = &sequence->due;
+
+    if (!start_of(play, sequence->class)->as_step && try_start(run, play, sequence->class))
+        return true;
+    while (sequence->next_due < due->count && due->items[sequence->next_due]->happened)
+        sequence->next_due++;
+    for (size_t i = sequence->next_due; i < due->count; i++)
+        if (try_start(run, play, due->items[i]->resource))
+            return true;
+
+    const Resource *step = first_unended(play, &sequence->steps, &sequence->next_step);
+    return step && try_start(run, play, step);
+}
+
+/* One of the events that keep this one from happening. */
+static Event *find_blocker(const Play *play, const Event *event)
+{
+    FOR_EACH (earlier, &event->after)
+        if (!(*earlier)->happened)
+            return *earlier;
+
+    const Resource *included = awaited_include(play, event);
+    return end_of(play, included ? included : event->as_step->steps.items[event->as_step->next_step]);
+}
+
+/* Which wait on a circle to give up: that for an included class rather than for a step, and of two classes
+ * that include each other, the wait of the one that came later. */
+static bool yields_before(const Play *play, const Event *event, const Event *other)
+{
+    if (event->waiting > 0 || !other)
+        return event->waiting == 0;
+    bool for_include = awaited_include(play, event), other_for_include = awaited_include(play, other);
+    return for_include != other_for_include ? for_include : event > other;
+}
+
+static void remove_event(EventList *events, const Event *event)
+{
+    FOR_EACH (item, events) {
+        if (*item == event) {
+            *item = events->items[--events->count];
+            return;
+        }
+    }
+}
+
+/* A circle of explicit relationships is reported when the run is ordered. Here it is only cut, anywhere but
+ * between a resource's own start and end. */
+static void cut_circle(Run *run, Play *play, Event *event)
+{
+    if (event == end_of(play, event->resource) && event->blocker == start_of(play, event->resource))
+        event = event->blocker;
+    remove_event(&event->after, event->blocker);
+    remove_event(&event->blocker->before, event);
+    wake(run, play, event);
+    if (--event->waiting == 0 && !waits_for_turn(event))
+        happen(run, play, event);
+}
+
+/* Follows what the event waits for to a circle, and breaks that. Gives an event that was on it. */
+static Event *break_circle(Run *run, Play *play, Event *event)
+{
+    Event *yielding = NULL;
+
+    for (play->visit++; event->visit != play->visit; event = event->blocker) {
+        event->visit = play->visit;
+        event->blocker = find_blocker(play, event);
+    }
+    Event *member = event;
+    do {
+        if (yields_before(play, member, yielding))
+            yielding = member;
+        member = member->blocker;
+    } while (member != event);
+
+    if (!yielding) {
+        cut_circle(run, play, event);
+        return event;
+    }
+    if (awaited_include(play, yielding)) {
+        yielding->as_class->next_include++;
+    } else {
+        Event *step = start_of(play, yielding->as_step->steps.items[yielding->as_step->next_step++]);
+        step->postponed = !step->happened;
+        wake(run, play, step);
+    }
+    wake(run, play, yielding);
+    return yielding;
+}
+
+static void advance_all(Run *run, Play *play)
+{
+    while (play->awake.count > 0) {
+        Sequence *sequence = play->awake.items[--play->awake.count];
+        if (advance(run, play, sequence))
+            vec_push(run, &play->awake, sequence);
+    }
+}
+
+void steps_chain(Run *run, Catalog *catalog)
+{
+    ResourceList classes = {0};
+
+    FOR_EACH (resource, &catalog->resources)
+        if ((*resource)->kind == RESOURCE_CLASS && (*resource)->from_yaml)
+            vec_push(run, &classes, *resource);
+    if (classes.count == 0)
+        return;
+
+    Play play = {.count = 2 * catalog->resources.count};
+    play.events = NEW_ARRAY(run, Event, play.count);
+    FOR_EACH (resource, &catalog->resources)
+        tie_resource(run, &play, catalog, *resource);
+    FOR_EACH (class, &classes)
+        add_sequence(run, &play, *class);
+
+    for (Event *event = play.events; event < play.events + play.count; event++)
+        if (!event->happened && event->waiting == 0 && !waits_for_turn(event))
+            happen(run, &play, event);
+    advance_all(run, &play);
+    for (Event *event = play.events; event < play.events + play.count; event++) {
+        /* The next circle is most often beside the last. */
+        for (Event *stuck = event; !event->happened;) {
+            stuck = break_circle(run, &play, stuck->happened ? event : stuck);
+            advance_all(run, &play);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+#include "state/files/claim.h"
+
+#include "base/io.h"
+#include "base/secrets.h"
+#include "base/utf8.h"
+#include "sys/accounts.h"
+#include "sys/lines.h"
+#include "sys/mode.h"
+
+#include <sodium.h>
+
+/* As much of a file as is searched for a line or a setting. */
+#define SEARCHED_SIZE_MAX (64 * MIB)
+
+/* A setting's selector is these fields, joined by NULs. */
+enum { FIELD_SECTION, FIELD_KEY, FIELD_SEPARATOR, FIELD_PREFIX, FIELD_SUFFIX, FIELD_COUNT };
+static const Str field_end = {"", 1};
+
+static Digest digest_of_presence(bool present)
+{
+    return (Digest){{present}};
+}
+
+/* Short and fast: each line of a file is hashed for each claim on it. */
+typedef struct LineHash {
+    unsigned char bytes[crypto_shorthash_BYTES];
+} LineHash;
+
+static LineHash hash_line(Str line)
+{
+    static const unsigned char key[crypto_shorthash_KEYBYTES];
+    LineHash hash;
+    crypto_shorthash(hash.bytes, (const unsigned char *)(line.ptr ? line.ptr : ""), line.len, key);
+    return hash;
+}
+
+void claim_select_line(Run *run, Claim *claim, Str line, bool present)
+{
+    LineHash digest = hash_line(line);
+    claim->aspects = CLAIM_LINE;
+    claim->selector = str_copy(run, (Str){(const char *)digest.bytes, sizeof digest.bytes});
+    claim->digest = digest_of_presence(present);
+}
+
+static Digest observe_line(const Claim *claim, Str text)
+{
+    text = utf8_skip_bom(text);
+    for (Line line; lines_next(&text, &line);) {
+        LineHash digest = hash_line(line.text);
+        if (str_equal(claim->selector, (Str){(const char *)digest.bytes, sizeof digest.bytes}))
+            return digest_of_presence(true);
+    }
+    return digest_of_presence(false);
+}
+
+static Digest observe_setting(Run *run, const Claim *claim, Str text)
+{
+    Str fields[FIELD_COUNT], rest = claim->selector;
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        str_cut(rest, field_end, &fields[i], &rest);
+    IniSyntax syntax = {.separator = fields[FIELD_SEPARATOR],
+                        .section_prefix = fields[FIELD_PREFIX],
+                        .section_suffix = fields[FIELD_SUFFIX]};
+    StrList values = ini_get(run, &syntax, text, fields[FIELD_SECTION], fields[FIELD_KEY]);
+    return values.count == 0 ? digest_of_presence(false) : digest_of_text(str_join(run, &values, STR("\n")));
+}
+
+void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str section, Str key, Str text)
+{
+    Str fields[FIELD_COUNT] = {section, key, str_trim(syntax->separator), syntax->section_prefix,
+                               syntax->section_suffix};
+    claim->aspects = CLAIM_SETTING;
+    claim->selector = str_join(run, &(StrList){.items = fields, .count = FIELD_COUNT}, field_end);
+    claim->digest = observe_setting(run, claim, text);
+}
+
+static int observe_content(Run *run, const FileState *state, int fd, Claim *claim)
+{
+    Content content = fd >= 0 ? content_of_file(fd) : content_of_text(str_from(state->target));
+    if (claim->aspects & CLAIM_CONTENT)
+        return content_digest(run, content, &claim->digest);
+
+    /* A file with many claims is read for each, and not kept. */
+    AUTO_RUN Run scratch = {0};
+    Str text;
+    if (content_head(&scratch, content, SEARCHED_SIZE_MAX, &text) < 0)
+        return error_errno(run, scratch.error->errnum, "cannot read");
+    claim->digest =
+        claim->aspects & CLAIM_LINE ? observe_line(claim, text) : observe_setting(&scratch, claim, text);
+    return 0;
+}
+
+void claim_hide_path(Run *run, const Claim *claim)
+{
+    if (claim->aspects & CLAIM_SECRET_PATH) {
+        secrets_add(run, str_from(claim->path));
+        secrets_add(run, str_from(claim->real_path));
+    }
+}
+
+int claim_observe(Run *run, const Claim *claim, Claim *ret_observed)
+{
+    Claim observed = *claim;
+    FileState state;
+    AUTO_CLOSE int fd = -1;
+    if (claim->aspects & CLAIM_DIGESTS) {
+        TRY(writer_open(run, NULL, claim->path, claim->path_flags, &state, &fd));
+        if (observe_content(run, &state, fd, &observed) < 0)
+            return error_wrap(run, NO_POS, "cannot check '%s'", claim->path);
+    } else {
+        TRY(writer_inspect(run, NULL, claim->path, claim->path_flags, &state));
+    }
+    observed.kind = state.kind;
+    observed.meta = state.meta;
+    *ret_observed = observed;
+    return 0;
+}
+
+static Str content_difference(Run *run, const Claim *claim)
+{
+    Str section, key, rest;
+    Digest absent = digest_of_presence(false);
+    if (claim->aspects & CLAIM_LINE)
+        return digest_equal(&claim->digest, &absent) ? STR("a line that was removed is back")
+                                                     : STR("a managed line is missing");
+    if (claim->aspects & CLAIM_CONTENT)
+        return claim->kind == FILE_LINK ? STR("target changed") : STR("content changed");
+    str_cut(claim->selector, field_end, &section, &rest);
+    str_cut(rest, field_end, &key, &rest);
+    return str_format(run, "setting %.*s%s%.*s changed", STR_ARG(section), section.len ? "/" : "",
+                      STR_ARG(key));
+}
+
+/* Empty if it is of the right kind. */
+static Str kind_difference(Run *run, const Claim *claim, FileKind found)
+{
+    if (claim->selector.len > 0 || found == claim->kind ||
+        (found != FILE_ABSENT && !(claim->aspects & CLAIM_KIND)))
+        return (Str){0};
+    if (found == FILE_ABSENT)
+        return claim->aspects & CLAIM_OPTIONAL ? (Str){0} : STR("missing");
+    if (claim->kind == FILE_ABSENT)
+        return STR("exists, and should be absent");
+    return str_format(run, "is a %s, not a %s", file_kind_name(found), file_kind_name(claim->kind));
+}
+
+StrList claim_differences(Run *run, const Claim *claim, const Claim *observed)
+{
+    StrList differences = {0};
+    Str kind = kind_difference(run, claim, observed->kind);
+    if (kind.len > 0)
+        vec_push(run, &differences, kind);
+    if (kind.len > 0 || (observed->kind == FILE_ABSENT && claim->selector.len == 0))
+        return differences;
+
+    const FileMeta *is = &observed->meta, *should = &claim->meta;
+    if ((claim->aspects & CLAIM_DIGESTS) && !digest_equal(&claim->digest, &observed->digest))
+        vec_push(run, &differences,
+                 observed->kind == FILE_ABSENT ? STR("missing") : content_difference(run, claim));
+    if ((claim->aspects & CLAIM_OWNER) && is->uid != should->uid)
+        vec_push(run, &differences,
+                 str_format(run, "owner is %s, not %s", accounts_user_name(run, is->uid),
+                            accounts_user_name(run, should->uid)));
+    if ((claim->aspects & CLAIM_GROUP) && is->gid != should->gid)
+        vec_push(run, &differences,
+                 str_format(run, "group is %s, not %s", accounts_group_name(run, is->gid),
+                            accounts_group_name(run, should->gid)));
+    if ((claim->aspects & CLAIM_MODE) && is->mode != should->mode)
+        vec_push(
+            run, &differences,
+            str_format(run, "mode is %s, not %s", mode_text(run, is->mode), mode_text(run, should->mode)));
+    return differences;
+}
+
+bool claim_holds(Run *run, const Claim *claim)
+{
+    Claim observed;
+    if (claim_observe(run, claim, &observed) == 0)
+        return claim_differences(run, claim, &observed).count == 0;
+    error_take(run);
+    return false;
+}

@@ -1,0 +1,229 @@
+/* Finding, reading and dropping journals. */
+#include "base/io.h"
+#include "base/path.h"
+#include "base/secrets.h"
+#include "state/files/journal_format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_A_DAY 86400
+
+const char *journal_directory(Run *run, const Config *config)
+{
+    return path_join(run, config->paths.state, "journal");
+}
+
+const char *journal_path(Run *run, const Config *config, int64_t number)
+{
+    return text_format(run, "%s/journal/%lld", config->paths.state, (long long)number);
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers)
+{
+    StrList names;
+    TRY(io_list_directory(run, AT_FDCWD, journal_directory(run, config), &names));
+    RunNumbers numbers = {0};
+    int64_t number;
+    FOR_EACH (name, &names)
+        if (str_to_int(*name, 10, &number))
+            vec_push(run, &numbers, number);
+    if (numbers.count > 1)
+        qsort(numbers.items, numbers.count, sizeof number, compare_numbers);
+    *ret_numbers = numbers;
+    return 0;
+}
+
+uint64_t journal_size(Run *run, const Config *config, int64_t number)
+{
+    struct stat status;
+    return lstat(journal_path(run, config, number), &status) < 0 ? 0 : (uint64_t)status.st_size;
+}
+
+int journal_prune(Run *run, const Config *config, int64_t unborn)
+{
+    RunNumbers numbers;
+    TRY(journal_list(run, config, &numbers));
+    /* Every run comes here, and examines each journal. That is faster by name than by path. */
+    AUTO_CLOSE int folder = open(journal_directory(run, config), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    time_t oldest = time(NULL) - config->journal.max_age_days * SECONDS_A_DAY;
+    int64_t size = 0, count = 0;
+    bool full = false;
+    for (size_t i = numbers.count; i-- > 0;) {
+        const char *path = journal_path(run, config, numbers.items[i]);
+        struct stat status;
+        if (numbers.items[i] < unborn && !full) {
+            if (fstatat(folder, strrchr(path, '/') + 1, &status, AT_SYMLINK_NOFOLLOW) < 0)
+                return error_errno(run, errno, "cannot examine '%s'", path);
+            size += status.st_size;
+            full = size > config->journal.max_size || ++count > JOURNAL_COUNT_MAX || status.st_mtime < oldest;
+        }
+        if ((full || numbers.items[i] >= unborn) && unlink(path) < 0)
+            return error_errno(run, errno, "cannot remove '%s'", path);
+    }
+    return 0;
+}
+
+typedef struct Reading {
+    int fd;
+    size_t offset, size;
+    RecordHead head;
+    Str fields[FIELD_COUNT];
+    Content content;
+} Reading;
+
+static Content part_of(const Reading *reading, size_t start, size_t size)
+{
+    return (Content){.in_file = true, .fd = reading->fd, .start = start, .end = start + size};
+}
+
+/* 1, or 0 at the end of the whole records. */
+static int read_record(Run *run, Reading *reading)
+{
+    RecordHead *head = &reading->head;
+    ssize_t count = pread(reading->fd, head, sizeof *head, (off_t)reading->offset);
+    if (count < 0)
+        return error_errno(run, errno, "cannot read");
+    if ((size_t)count < sizeof *head || head->magic != JOURNAL_MAGIC)
+        return 0;
+    size_t size = sizeof *head;
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        size += head->field_sizes[i];
+    if (size > JOURNAL_FIELDS_SIZE_MAX || head->content_size > reading->size ||
+        head->before.kind > FILE_DEVICE || head->after.kind > FILE_DEVICE)
+        return 0;
+
+    Str record;
+    TRY(content_head(run, part_of(reading, reading->offset, size), size, &record));
+    Digest check = digest_of_text(str_skip(record, sizeof check));
+    if (!digest_equal(&check, &head->check))
+        return 0;
+    record = str_skip(record, sizeof *head);
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        reading->fields[i] = str_copy(run, str_slice(record, 0, head->field_sizes[i]));
+        record = str_skip(record, head->field_sizes[i]);
+    }
+    reading->content = part_of(reading, reading->offset + size, head->content_size);
+    reading->offset = reading->content.end;
+    return 1;
+}
+
+static Version unpack(const PackedVersion *packed, Str target)
+{
+    return (Version){packed->kind, {packed->uid, packed->gid, packed->mode}, packed->digest, target.ptr};
+}
+
+static void keep_record(Run *run, const Reading *reading, Journal *journal)
+{
+    const RecordHead *head = &reading->head;
+    const Str *fields = reading->fields;
+    Str subject = fields[FIELD_SUBJECT];
+    Author author = {fields[FIELD_STEP].ptr, fields[FIELD_CLASS].ptr, head->flags & RECORD_SECRET};
+    if (head->flags & RECORD_SECRET_PATH)
+        secrets_add(run, subject);
+    if (head->type == RECORD_DESCRIPTION) {
+        journal->description = subject;
+    } else if (head->type == RECORD_STEP) {
+        vec_push(run, &journal->steps, (JournalStep){author, subject.ptr, head->flags});
+    } else {
+        if (!map_has(&journal->files, subject))
+            map_set(run, &journal->files, subject, NEW(run, FileHistory));
+        FileHistory *history = map_get(&journal->files, subject);
+        vec_push(run, history,
+                 (JournalChange){
+                     subject.ptr, author, head->flags, unpack(&head->before, fields[FIELD_OLD_TARGET]),
+                     unpack(&head->after, fields[FIELD_NEW_TARGET]), fields[FIELD_XATTRS], reading->content});
+    }
+}
+
+static void close_reading(void *reading)
+{
+    fd_close(&((Reading *)reading)->fd);
+}
+
+int journal_read(Run *run, const Config *config, int64_t number, Journal *ret_journal)
+{
+    const char *path = journal_path(run, config, number);
+    Reading *reading = NEW(run, Reading);
+    reading->fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    run_defer(run, close_reading, reading);
+    struct stat status;
+    if (reading->fd < 0 || fstat(reading->fd, &status) < 0)
+        return errno == ENOENT ? 0 : error_errno(run, errno, "cannot read the journal '%s'", path);
+    reading->size = (size_t)status.st_size;
+
+    Journal journal = {.number = number};
+    int found;
+    while ((found = read_record(run, reading)) > 0)
+        keep_record(run, reading, &journal);
+    if (found < 0)
+        return error_wrap(run, NO_POS, "cannot read the journal '%s'", path);
+    journal.cut_short = reading->offset != reading->size;
+    *ret_journal = journal;
+    return 1;
+}
+
+int version_observe(Run *run, const char *path, Version *ret_version, FileState *ret_state)
+{
+    FileState state;
+    AUTO_CLOSE int fd = -1;
+    TRY(writer_open(run, NULL, path, 0, &state, &fd));
+    Version version = {state.kind, state.meta, .target = state.target};
+    if (fd >= 0 && content_digest(run, content_of_file(fd), &version.digest) < 0)
+        return error_wrap(run, NO_POS, "cannot check '%s'", path);
+    *ret_version = version;
+    *ret_state = state;
+    return 0;
+}
+
+bool version_same_content(const Version *a, const Version *b)
+{
+    if (a->kind != b->kind)
+        return false;
+    if (a->kind == FILE_LINK)
+        return strcmp(a->target, b->target) == 0;
+    return a->kind != FILE_REGULAR || digest_equal(&a->digest, &b->digest);
+}
+
+bool version_same_meta(const Version *a, const Version *b)
+{
+    return a->kind == b->kind &&
+           (a->kind == FILE_ABSENT ||
+            (a->meta.uid == b->meta.uid && a->meta.gid == b->meta.gid && a->meta.mode == b->meta.mode));
+}
+
+/* A new owner takes three calls, and a kill can come between them. */
+static bool is_midway(const JournalChange *change, const Version *now)
+{
+    Version early = change->before, late = change->after;
+    early.meta.mode = late.meta.mode = writer_interim_mode(early.meta.mode, late.meta.mode);
+    return !(change->flags & RECORD_REPLACES) &&
+           (early.meta.uid != late.meta.uid || early.meta.gid != late.meta.gid) &&
+           (version_same_meta(&early, now) || version_same_meta(&late, now));
+}
+
+bool history_explains(const FileHistory *history, const Version *now, bool or_before)
+{
+    bool replaced = false, content = false, meta = false;
+    FOR_EACH (change, history) {
+        meta |= version_same_meta(&change->after, now) || is_midway(change, now) ||
+                (or_before && version_same_meta(&change->before, now));
+        if (change->flags & RECORD_REPLACES) {
+            replaced = true;
+            content |= version_same_content(&change->after, now) ||
+                       (or_before && version_same_content(&change->before, now));
+        }
+    }
+    return meta && (content || !replaced);
+}

@@ -1,0 +1,37 @@
+/* A journal is a row of records. Each is a head, its text fields, and the old content if there is any.
+ * Numbers are in the host's byte order: a journal never leaves its host. */
+#pragma once
+
+#include "state/files/journal.h"
+
+#define JOURNAL_MAGIC 0x314c4e4aU /* "JNL1" */
+/* Extended attributes and a manifest given with -e are the large ones. */
+#define JOURNAL_FIELDS_SIZE_MAX (16 * MIB)
+
+typedef enum RecordType { RECORD_DESCRIPTION = 1, RECORD_CHANGE, RECORD_STEP } RecordType;
+
+typedef enum RecordField {
+    FIELD_SUBJECT, /* The description, the path, or the step's type. */
+    FIELD_STEP,
+    FIELD_CLASS,
+    FIELD_OLD_TARGET,
+    FIELD_NEW_TARGET,
+    FIELD_XATTRS,
+    FIELD_COUNT,
+} RecordField;
+
+typedef struct PackedVersion {
+    uint32_t kind, uid, gid, mode;
+    Digest digest;
+} PackedVersion;
+
+typedef struct RecordHead {
+    Digest check; /* Of the rest of the head, and the fields. The content has its digest in `before`. */
+    uint32_t magic, type, flags, unused;
+    uint64_t content_size;
+    uint32_t field_sizes[FIELD_COUNT];
+    PackedVersion before, after;
+} RecordHead;
+
+const char *journal_directory(Run *run, const Config *config);
+const char *journal_path(Run *run, const Config *config, int64_t number);

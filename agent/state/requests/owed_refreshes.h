@@ -1,0 +1,18 @@
+/* Refreshes that are owed: a step's source has changed, and the step has not been refreshed yet.
+ * They outlive a failed or killed run. A step is known by its path, such as "/Stage[main]/A/Exec[x]", of
+ * which only a digest is stored, since a title may hold a secret. */
+#pragma once
+
+#include "base/map.h"
+#include "state/db.h"
+
+typedef struct OwedRefreshes {
+    Map digests;
+} OwedRefreshes;
+
+int refresh_load(Run *run, State *state, OwedRefreshes *ret_owed);
+bool refresh_is_owed(const OwedRefreshes *owed, Str path);
+/* Durable on return. It waits for the disk only if a path is new. */
+int refresh_add(Run *run, State *state, const StrList *paths);
+/* Lazy: after a power cut the refresh may be made once more. */
+int refresh_remove(Run *run, State *state, Str path);

@@ -1,0 +1,72 @@
+#include "state/requests/seen.h"
+#include "base/clock.h"
+
+#define STANDING_COLUMNS "name, id, issued, matched, rounds, state, reason"
+
+int orders_open(Run *run, State *state)
+{
+    return state_use_schema(run, state,
+                            "CREATE TABLE IF NOT EXISTS seen_orders (id TEXT PRIMARY KEY, expires INTEGER "
+                            "NOT NULL) WITHOUT ROWID;"
+                            "CREATE INDEX IF NOT EXISTS seen_orders_by_expiry ON seen_orders (expires);"
+                            "CREATE TABLE IF NOT EXISTS standing_orders (fleet TEXT NOT NULL, name TEXT NOT "
+                            "NULL, id TEXT NOT NULL,"
+                            " issued INTEGER NOT NULL, matched INTEGER NOT NULL, rounds INTEGER NOT NULL, "
+                            "state TEXT, reason TEXT,"
+                            " PRIMARY KEY (fleet, name)) WITHOUT ROWID;");
+}
+
+int orders_note(Run *run, State *state, const char *id, int64_t expires_ms)
+{
+    /* Both the clock and a signed request must say that the time has passed, so neither alone wipes it. */
+    int64_t past = MIN_OF(clock_wall_ms(), expires_ms) - ORDERS_MEMORY_MS;
+    TRY(state_execute(run, state, "DELETE FROM seen_orders WHERE expires < ?", SQL_INT(past)));
+    return state_execute(run, state, "INSERT OR IGNORE INTO seen_orders VALUES (?, ?)", SQL_TEXT(id),
+                         SQL_INT(expires_ms));
+}
+
+static StandingPart read_part(const Cell *row)
+{
+    return (StandingPart){row[0].text.ptr, row[1].text.ptr, row[2].integer, row[3].integer,
+                          row[4].integer,  row[5].text.ptr, row[6].text.ptr};
+}
+
+int orders_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part)
+{
+    const Cell *row;
+    int found = state_query_row(
+        run, state, &row, "SELECT " STANDING_COLUMNS " FROM standing_orders WHERE fleet = ? AND name = ?",
+        SQL_TEXT(fleet), SQL_TEXT(name));
+    if (found > 0)
+        *ret_part = read_part(row);
+    return found;
+}
+
+int orders_put_standing(Run *run, State *state, const char *fleet, const StandingPart *part)
+{
+    TRY(state_execute(run, state, "REPLACE INTO standing_orders VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                      SQL_TEXT(fleet), SQL_TEXT(part->name), SQL_TEXT(part->id), SQL_INT(part->issued_ms),
+                      SQL_INT(part->matched), SQL_INT(part->rounds), SQL_TEXT(part->state),
+                      SQL_TEXT(part->reason)));
+    return 0;
+}
+
+int orders_set_outcome(Run *run, State *state, const char *id, const char *outcome, const char *reason)
+{
+    TRY(state_execute(run, state, "UPDATE standing_orders SET state = ?, reason = ? WHERE id = ?",
+                      SQL_TEXT(outcome), SQL_TEXT(reason), SQL_TEXT(id)));
+    return 0;
+}
+
+int orders_list_matched(Run *run, State *state, const char *fleet, StandingParts *ret_parts)
+{
+    Rows rows;
+    StandingParts parts = {0};
+    TRY(state_query(run, state, &rows,
+                    "SELECT " STANDING_COLUMNS " FROM standing_orders WHERE fleet = ? AND matched",
+                    SQL_TEXT(fleet)));
+    FOR_EACH (row, &rows)
+        vec_push(run, &parts, read_part(*row));
+    *ret_parts = parts;
+    return 0;
+}

@@ -1,0 +1,251 @@
+#include "sys/path_walker.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "sys/accounts.h"
+#include "sys/mode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+/* The kernel's own limit. */
+#define LINKS_MAX 40
+
+typedef enum Progress { WALK_ON, WALK_DONE, WALK_BLOCKED } Progress;
+
+typedef struct Walk {
+    Resolver *resolver;
+    const char *path;
+    unsigned flags;
+    Directory *at;
+    Str rest;
+    unsigned links;
+    const char *planted; /* A link on the way that `planter` could have made; or NULL. */
+    uid_t planter;
+    Place place;
+} Walk;
+
+static bool is_trusted(uid_t uid)
+{
+    return uid == 0 || uid == geteuid();
+}
+
+bool directory_is_shared(const Directory *directory)
+{
+    /* What an ACL grants shows in the group's bits. */
+    return !is_trusted(directory->status.st_uid) || (directory->status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+int resolver_adopt(Run *run, Resolver *resolver, Directory *parent, const char *name, int fd,
+                   Directory **ret_directory)
+{
+    Directory *directory = NEW(run, Directory);
+    *directory = (Directory){.fd = fd, .sync_fd = -1, .parent = parent ? parent : directory};
+    directory->path = parent ? path_join(run, parent->path, name) : name;
+    if (fstat(fd, &directory->status) < 0) {
+        fd_close(&fd);
+        return error_errno(run, errno, "cannot examine '%s'", directory->path);
+    }
+    vec_push(run, &resolver->open, directory);
+    if (parent)
+        map_set(run, &parent->children, str_from(name), directory);
+
+    uint64_t identity[] = {directory->status.st_dev, directory->status.st_ino};
+    Str key = {(const char *)identity, sizeof identity};
+    directory->staged = map_get(&resolver->staged_by_inode, key);
+    if (!directory->staged) {
+        directory->staged = NEW(run, Map);
+        map_set(run, &resolver->staged_by_inode, str_copy(run, key), directory->staged);
+    }
+    *ret_directory = directory;
+    return 0;
+}
+
+void resolver_forget(Resolver *resolver)
+{
+    FOR_EACH (directory, &resolver->open) {
+        fd_close(&(*directory)->fd);
+        fd_close(&(*directory)->sync_fd);
+    }
+    resolver->open.count = 0;
+    resolver->staged_by_inode = (Map){0};
+}
+
+static FileKind kind_of(mode_t mode)
+{
+    switch (mode & S_IFMT) {
+    case S_IFREG:
+        return FILE_REGULAR;
+    case S_IFDIR:
+        return FILE_DIRECTORY;
+    case S_IFLNK:
+        return FILE_LINK;
+    case S_IFIFO:
+        return FILE_FIFO;
+    case S_IFSOCK:
+        return FILE_SOCKET;
+    default:
+        return FILE_DEVICE;
+    }
+}
+
+int place_open(Run *run, const Place *place, int flags)
+{
+    const char *path = place->state.path;
+    struct stat status;
+    AUTO_CLOSE int fd =
+        openat(place->directory->fd, place->name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_errno(run, errno, "cannot open '%s'", path);
+    /* Inode numbers are reused, so the kind and the owner are compared too. */
+    if (status.st_ino != place->status.st_ino || kind_of(status.st_mode) != place->state.kind ||
+        status.st_uid != place->status.st_uid)
+        return error_errno(run, ESTALE, "something else replaced '%s' meanwhile", path);
+    return fd_take(&fd);
+}
+
+/* On a descriptor, so that the owner that was seen and the target are those of one link. */
+static int read_link(Run *run, Place *place)
+{
+    AUTO_CLOSE int fd = place_open(run, place, O_PATH);
+    TRY(fd);
+    char target[PATH_MAX];
+    ssize_t size = readlinkat(fd, "", target, sizeof target);
+    if (size < 0)
+        return error_errno(run, errno, "cannot read the link '%s'", place->state.path);
+    place->state.target = str_c(run, (Str){target, (size_t)size});
+    return 0;
+}
+
+static int look_at(Run *run, Directory *directory, Str name, Place *place)
+{
+    *place = (Place){.directory = directory, .name = str_c(run, name)};
+    place->state.path = str_is(name, ".") ? directory->path : path_join(run, directory->path, place->name);
+    if (fstatat(directory->fd, place->name, &place->status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : error_errno(run, errno, "cannot examine '%s'", place->state.path);
+    const struct stat *status = &place->status;
+    place->state.kind = kind_of(status->st_mode);
+    place->state.meta = (FileMeta){status->st_uid, status->st_gid, status->st_mode & MODE_BITS};
+    place->state.size = (uint64_t)status->st_size;
+    place->state.accessed = status->st_atime;
+    place->state.modified = status->st_mtime;
+    place->state.changed = status->st_ctime;
+    return place->state.kind == FILE_LINK ? read_link(run, place) : 0;
+}
+
+static int refuse_planted_link(Run *run, const Walk *walk)
+{
+    return error_set(
+        run, NO_POS,
+        "will not follow the link '%s' on the way to '%s': the user '%s' could have put it there, and "
+        "does not own what it leads to; if that is meant, name the real path",
+        walk->planted, walk->path, accounts_user_name(run, walk->planter));
+}
+
+static int follow_link(Run *run, Walk *walk)
+{
+    const FileState *link = &walk->place.state;
+    if (++walk->links > LINKS_MAX)
+        return error_errno(run, ELOOP, "cannot resolve '%s'", walk->path);
+    /* A user's link stays theirs when root takes over its directory, and they can rename root's in theirs. */
+    uid_t planter = is_trusted(link->meta.uid) ? walk->at->status.st_uid : link->meta.uid;
+    if (!(walk->flags & PATH_TRUST_LINKS) && !is_trusted(planter)) {
+        if (walk->planted && walk->planter != planter)
+            return refuse_planted_link(run, walk);
+        walk->planted = link->path;
+        walk->planter = planter;
+    }
+    if (link->target[0] == '/')
+        walk->at = walk->resolver->open.items[0];
+    walk->rest = str_format(run, "%s/%.*s", link->target, STR_ARG(walk->rest));
+    return WALK_ON;
+}
+
+/* Passes over slashes and "." parts. */
+static Str skip_filler(Str path)
+{
+    while (str_starts_with(path, STR("/")) || str_starts_with(path, STR("./")) || str_is(path, "."))
+        path = str_skip(path, 1);
+    return path;
+}
+
+static int walk_into(Run *run, Walk *walk)
+{
+    Place *place = &walk->place;
+    if (place->state.kind != FILE_DIRECTORY) {
+        const char *fault = place->state.kind == FILE_ABSENT ? "does not exist" : "is not a directory";
+        *place = (Place){.obstacle = text_format(run, "'%s' %s", place->state.path, fault),
+                         .state.path = path_join(run, place->state.path, str_c(run, walk->rest))};
+        return WALK_DONE;
+    }
+    int fd = openat(walk->at->fd, place->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno(run, errno, "cannot enter '%s'", place->state.path);
+    TRY(resolver_adopt(run, walk->resolver, walk->at, place->name, fd, &walk->at));
+    return WALK_ON;
+}
+
+static int walk_component(Run *run, Walk *walk)
+{
+    Str name;
+    str_cut(skip_filler(walk->rest), STR("/"), &name, &walk->rest);
+    walk->rest = skip_filler(walk->rest);
+    bool last = walk->rest.len == 0;
+    if (str_is(name, "..")) {
+        walk->at = walk->at->parent;
+        return WALK_ON;
+    }
+    if (name.len == 0) {
+        /* The path ends at a directory that was entered: look at that from its parent. */
+        name = walk->at == walk->at->parent ? STR(".") : path_name(str_from(walk->at->path));
+        walk->at = walk->at->parent;
+    }
+
+    Directory *known = last ? NULL : map_get(&walk->at->children, name);
+    Staged *staged = map_get(walk->at->staged, name);
+    if (staged && (!known || known->creation != staged))
+        return WALK_BLOCKED;
+    if (known) {
+        walk->at = known;
+        return WALK_ON;
+    }
+    TRY(look_at(run, walk->at, name, &walk->place));
+    if (walk->place.state.kind == FILE_LINK && (!last || (walk->flags & PATH_FOLLOW)))
+        return follow_link(run, walk);
+    return last ? WALK_DONE : walk_into(run, walk);
+}
+
+/* Through a planted link we go only where its owner could have made the change themselves. */
+static bool is_planters_own(const Walk *walk)
+{
+    const Place *place = &walk->place;
+    return !place->directory || place->directory->status.st_uid == walk->planter ||
+           (place->state.kind != FILE_ABSENT && place->state.meta.uid == walk->planter);
+}
+
+int resolver_find(Run *run, Resolver *resolver, const char *path, unsigned flags, Place *ret_place)
+{
+    Walk walk = {.resolver = resolver, .path = path, .flags = flags, .rest = str_from(path)};
+    if (!path_is_absolute(walk.rest))
+        return error_set(run, NO_POS, "'%s' is not an absolute path", path);
+    if (resolver->open.count > 0) {
+        walk.at = resolver->open.items[0];
+    } else {
+        int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0)
+            return error_errno(run, errno, "cannot enter '/'");
+        TRY(resolver_adopt(run, resolver, NULL, "/", fd, &walk.at));
+    }
+
+    int progress = WALK_ON;
+    while (progress == WALK_ON)
+        progress = walk_component(run, &walk);
+    if (progress != WALK_DONE)
+        return progress == WALK_BLOCKED ? 0 : -1;
+    if (walk.planted && !is_planters_own(&walk))
+        return refuse_planted_link(run, &walk);
+    *ret_place = walk.place;
+    return 1;
+}
