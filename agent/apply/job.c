@@ -67,7 +67,7 @@ static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
     TRY(job_compile(run, job, NULL, &host->site, &host->catalog));
     host->starlingx = job->starlingx || io_exists(job->config->paths.platform_conf);
     host->show_diffs = job->show_diffs;
-    TRY(order_catalog(run, host, NULL, ret_graph));
+    TRY(prepare_catalog(run, host, NULL, ret_graph));
     log_write(run, job->changed_steps ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
               job->site.host ? job->site.host : job->config->host.name, host->site->environment,

@@ -216,7 +216,7 @@ static int add_edges(Ordering *ordering)
     return 0;
 }
 
-int order_catalog(Run *run, Host *host, ErrorList *errors, Graph **ret_graph)
+int prepare_catalog(Run *run, Host *host, ErrorList *errors, Graph **ret_graph)
 {
     ErrorList cycles = {0};
     Ordering ordering = {run, host, NEW(run, Graph), .faults = errors ? errors : &cycles, .thorough = errors};

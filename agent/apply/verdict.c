@@ -1,18 +1,18 @@
 #include "apply/verdict.h"
 
-typedef struct Standing {
+typedef struct Liability {
     ResourceList answerable; /* Those that are not in place if this one is not. */
     const Vertex *vertex;    /* Of a step. */
     bool requested;
     bool spoiled;
     const Error *error;
-} Standing;
+} Liability;
 
 typedef struct Verdict {
     Run *run;
-    Standing *standings; /* By the resource's index. */
-    bool *traced;        /* By position. */
-    Standing whole;      /* Of what no one class can answer for. */
+    Liability *liabilities; /* By the resource's index. */
+    bool *traced;           /* By position. */
+    Liability whole;        /* Of what no one class can answer for. */
 } Verdict;
 
 static bool is_top_scope(const Resource *resource)
@@ -21,12 +21,12 @@ static bool is_top_scope(const Resource *resource)
            (resource->kind == RESOURCE_CLASS && str_equal_fold(resource->title, STR("main")));
 }
 
-static bool spoil_one(Standing *standing, const Error *error)
+static bool spoil_one(Liability *liability, const Error *error)
 {
-    if (standing->spoiled)
+    if (liability->spoiled)
         return false;
-    standing->spoiled = true;
-    standing->error = error;
+    liability->spoiled = true;
+    liability->error = error;
     return true;
 }
 
@@ -36,14 +36,14 @@ static void spoil(Verdict *verdict, const Resource *first, const Error *error)
     vec_push(verdict->run, &stack, first);
     while (stack.count) {
         const Resource *resource = stack.items[--stack.count];
-        Standing *standing = &verdict->standings[resource->index];
-        if (!spoil_one(standing, error))
+        Liability *liability = &verdict->liabilities[resource->index];
+        if (!spoil_one(liability, error))
             continue;
         /* Any class may have realized a virtual resource. */
         if (resource->was_virtual || is_top_scope(resource))
             spoil_one(&verdict->whole, error);
-        FOR_EACH (other, &standing->answerable)
-            if (!standing->requested || !is_top_scope(*other))
+        FOR_EACH (other, &liability->answerable)
+            if (!liability->requested || !is_top_scope(*other))
                 vec_push(verdict->run, &stack, *other);
     }
 }
@@ -76,50 +76,50 @@ static void spoil_by_steps(Verdict *verdict, const Outcome *outcome, StepStatus 
             continue;
         spoil(verdict, resource, step->error);
         if (resource_type(resource)->refresh)
-            spoil_sources(verdict, verdict->standings[resource->index].vertex, step->error);
+            spoil_sources(verdict, verdict->liabilities[resource->index].vertex, step->error);
     }
 }
 
-static void link_standings(Verdict *verdict, const Catalog *catalog, const Graph *graph,
-                           const StrList *requested)
+static void link_liabilities(Verdict *verdict, const Catalog *catalog, const Graph *graph,
+                             const StrList *requested)
 {
     Run *run = verdict->run;
     FOR_EACH (vertex, &graph->sorted)
-        verdict->standings[(*vertex)->resource->index].vertex = *vertex;
+        verdict->liabilities[(*vertex)->resource->index].vertex = *vertex;
     FOR_EACH (resource, &catalog->resources) {
         FOR_EACH (container, &(*resource)->containers)
-            vec_push(run, &verdict->standings[(*resource)->index].answerable, *container);
+            vec_push(run, &verdict->liabilities[(*resource)->index].answerable, *container);
         FOR_EACH (included, &(*resource)->includes)
-            vec_push(run, &verdict->standings[(*included)->index].answerable, *resource);
+            vec_push(run, &verdict->liabilities[(*included)->index].answerable, *resource);
     }
     FOR_EACH (name, requested) {
         const Resource *class = catalog_find(run, catalog, STR("Class"), *name);
         if (class)
-            verdict->standings[class->index].requested = true;
+            verdict->liabilities[class->index].requested = true;
     }
 }
 
 void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, const StrList *requested,
                         Outcome *outcome)
 {
-    Verdict verdict = {run, NEW_ARRAY(run, Standing, catalog->resources.count),
+    Verdict verdict = {run, NEW_ARRAY(run, Liability, catalog->resources.count),
                        NEW_ARRAY(run, bool, graph->sorted.count)};
     if (outcome->counts[STEP_UNCHANGED] + outcome->counts[STEP_CHANGED] < outcome->steps.count) {
         /* Failures first, so that a class is given the most telling reason. */
         static const StepStatus worst_first[] = {STEP_FAILED, STEP_SKIPPED, STEP_WOULD_CHANGE, STEP_LEFT_OUT};
-        link_standings(&verdict, catalog, graph, requested);
+        link_liabilities(&verdict, catalog, graph, requested);
         for (size_t i = 0; i < COUNT_OF(worst_first); i++)
             spoil_by_steps(&verdict, outcome, worst_first[i]);
     }
     FOR_EACH (resource, &catalog->resources) {
-        const Standing *standing = &verdict.standings[(*resource)->index];
+        const Liability *liability = &verdict.liabilities[(*resource)->index];
         /* Every catalog has the class `settings`, which only holds variables. */
         if ((*resource)->kind != RESOURCE_CLASS || is_top_scope(*resource) ||
             str_is((*resource)->title, "Settings"))
             continue;
         vec_push(run, &outcome->classes,
                  (ClassOutcome){.name = str_lower(run, (*resource)->title),
-                                .succeeded = !standing->spoiled && !verdict.whole.spoiled,
-                                .error = standing->error ? standing->error : verdict.whole.error});
+                                .succeeded = !liability->spoiled && !verdict.whole.spoiled,
+                                .error = liability->error ? liability->error : verdict.whole.error});
     }
 }

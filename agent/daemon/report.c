@@ -51,10 +51,10 @@ json_t *report_run(Run *run, const RunRecord *record)
     return report;
 }
 
-static json_t *report_owed(Run *run, const Standing *standing)
+static json_t *report_owed(Run *run, const OwedSummary *summary)
 {
     json_t *list = json_array();
-    FOR_EACH (owed, &standing->owed)
+    FOR_EACH (owed, &summary->owed)
         if (json_array_size(list) < STATUS_OWED_MAX)
             json_array_append_new(
                 list,
@@ -75,11 +75,11 @@ int report_status(Run *run, State *state, json_t **ret_status)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     json_auto_t *alarms = NULL;
-    Standing standing;
+    OwedSummary summary;
     RunRecord last;
     int64_t queued;
     TRY(state_begin(run, state, STATE_READING, &transaction));
-    TRY(owed_standing(run, state, &standing));
+    TRY(owed_summary(run, state, &summary));
     TRY(alarm_list(run, state, &alarms));
     TRY(queue_length(run, state, &queued));
     int has_run = history_get(run, state, 0, &last);
@@ -89,11 +89,11 @@ int report_status(Run *run, State *state, json_t **ret_status)
     const Config *config = state_config(state);
     json_t *status = json_object();
     json_object_set_new(status, "host", text_or_null(run, config->host.name));
-    json_object_set_new(status, "up_to_date", json_boolean(standing.owed.count == 0));
-    json_object_set_new(status, "config_target", text_or_null(run, standing.config_target));
-    json_object_set_new(status, "config_applied", text_or_null(run, standing.config_applied));
-    json_object_set_new(status, "owed", report_owed(run, &standing));
-    json_object_set_new(status, "owed_count", json_integer((json_int_t)standing.owed.count));
+    json_object_set_new(status, "up_to_date", json_boolean(summary.owed.count == 0));
+    json_object_set_new(status, "config_target", text_or_null(run, summary.config_target));
+    json_object_set_new(status, "config_applied", text_or_null(run, summary.config_applied));
+    json_object_set_new(status, "owed", report_owed(run, &summary));
+    json_object_set_new(status, "owed_count", json_integer((json_int_t)summary.owed.count));
     json_object_set(status, "alarms", alarms);
     json_object_set_new(status, "queued", json_integer(queued));
     json_object_set_new(status, "last_run", has_run ? report_run(run, &last) : json_null());

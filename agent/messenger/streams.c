@@ -79,8 +79,9 @@ static int declare(Run *run, const json_t *message, bool again, Stream **ret_str
         broker_text_argument("x-queue-type", "stream"),
         broker_number_argument("x-stream-max-segment-size-bytes",
                                latest_only ? LATEST_SEGMENT_SIZE : SEGMENT_SIZE),
-        latest_only ? broker_number_argument("x-max-length-bytes", LATEST_SIZE)
-                    : broker_text_argument("x-max-age", text_format(run, "%dD", ORDER_LIFETIME_DAYS_MAX + 1)),
+        latest_only
+            ? broker_number_argument("x-max-length-bytes", LATEST_SIZE)
+            : broker_text_argument("x-max-age", text_format(run, "%dD", FLEET_REQUEST_LIFETIME_DAYS_MAX + 1)),
     };
     int count = (int)COUNT_OF(arguments) - (strcmp(keep, KEEP_FOREVER) == 0);
     return broker_send(run, AMQP_QUEUE_DECLARE_METHOD,

@@ -16,7 +16,7 @@
 typedef enum Progress { WALK_ON, WALK_DONE, WALK_BLOCKED } Progress;
 
 typedef struct Walk {
-    Resolver *resolver;
+    PathWalker *walker;
     const char *path;
     unsigned flags;
     Directory *at;
@@ -38,8 +38,8 @@ bool directory_is_shared(const Directory *directory)
     return !is_trusted(directory->status.st_uid) || (directory->status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-int resolver_adopt(Run *run, Resolver *resolver, Directory *parent, const char *name, int fd,
-                   Directory **ret_directory)
+int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const char *name, int fd,
+                      Directory **ret_directory)
 {
     Directory *directory = NEW(run, Directory);
     *directory = (Directory){.fd = fd, .sync_fd = -1, .parent = parent ? parent : directory};
@@ -48,29 +48,29 @@ int resolver_adopt(Run *run, Resolver *resolver, Directory *parent, const char *
         fd_close(&fd);
         return error_errno(run, errno, "cannot examine '%s'", directory->path);
     }
-    vec_push(run, &resolver->open, directory);
+    vec_push(run, &walker->open, directory);
     if (parent)
         map_set(run, &parent->children, str_from(name), directory);
 
     uint64_t identity[] = {directory->status.st_dev, directory->status.st_ino};
     Str key = {(const char *)identity, sizeof identity};
-    directory->staged = map_get(&resolver->staged_by_inode, key);
+    directory->staged = map_get(&walker->staged_by_inode, key);
     if (!directory->staged) {
         directory->staged = NEW(run, Map);
-        map_set(run, &resolver->staged_by_inode, str_copy(run, key), directory->staged);
+        map_set(run, &walker->staged_by_inode, str_copy(run, key), directory->staged);
     }
     *ret_directory = directory;
     return 0;
 }
 
-void resolver_forget(Resolver *resolver)
+void path_walker_forget(PathWalker *walker)
 {
-    FOR_EACH (directory, &resolver->open) {
+    FOR_EACH (directory, &walker->open) {
         fd_close(&(*directory)->fd);
         fd_close(&(*directory)->sync_fd);
     }
-    resolver->open.count = 0;
-    resolver->staged_by_inode = (Map){0};
+    walker->open.count = 0;
+    walker->staged_by_inode = (Map){0};
 }
 
 static FileKind kind_of(mode_t mode)
@@ -158,7 +158,7 @@ static int follow_link(Run *run, Walk *walk)
         walk->planter = planter;
     }
     if (link->target[0] == '/')
-        walk->at = walk->resolver->open.items[0];
+        walk->at = walk->walker->open.items[0];
     walk->rest = str_format(run, "%s/%.*s", link->target, STR_ARG(walk->rest));
     return WALK_ON;
 }
@@ -183,7 +183,7 @@ static int walk_into(Run *run, Walk *walk)
     int fd = openat(walk->at->fd, place->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
         return error_errno(run, errno, "cannot enter '%s'", place->state.path);
-    TRY(resolver_adopt(run, walk->resolver, walk->at, place->name, fd, &walk->at));
+    TRY(path_walker_adopt(run, walk->walker, walk->at, place->name, fd, &walk->at));
     return WALK_ON;
 }
 
@@ -225,18 +225,18 @@ static bool is_planters_own(const Walk *walk)
            (place->state.kind != FILE_ABSENT && place->state.meta.uid == walk->planter);
 }
 
-int resolver_find(Run *run, Resolver *resolver, const char *path, unsigned flags, Place *ret_place)
+int path_walker_find(Run *run, PathWalker *walker, const char *path, unsigned flags, Place *ret_place)
 {
-    Walk walk = {.resolver = resolver, .path = path, .flags = flags, .rest = str_from(path)};
+    Walk walk = {.walker = walker, .path = path, .flags = flags, .rest = str_from(path)};
     if (!path_is_absolute(walk.rest))
         return error_set(run, NO_POS, "'%s' is not an absolute path", path);
-    if (resolver->open.count > 0) {
-        walk.at = resolver->open.items[0];
+    if (walker->open.count > 0) {
+        walk.at = walker->open.items[0];
     } else {
         int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0)
             return error_errno(run, errno, "cannot enter '/'");
-        TRY(resolver_adopt(run, resolver, NULL, "/", fd, &walk.at));
+        TRY(path_walker_adopt(run, walker, NULL, "/", fd, &walk.at));
     }
 
     int progress = WALK_ON;

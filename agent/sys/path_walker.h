@@ -20,12 +20,12 @@ typedef struct Directory {
 } Directory;
 
 /* Zeroed is ready. It keeps the directories that it entered open. */
-typedef struct Resolver {
+typedef struct PathWalker {
     VEC(Directory *) open; /* The root first. */
     Map staged_by_inode;
-} Resolver;
+} PathWalker;
 
-/* Where a path leads. Valid until resolver_forget. */
+/* Where a path leads. Valid until path_walker_forget. */
 typedef struct Place {
     Directory *directory; /* NULL if that is missing. */
     const char *name;
@@ -35,11 +35,11 @@ typedef struct Place {
 } Place;
 
 /* 1 with the place; 0 if a staged change is in the way. */
-int resolver_find(Run *run, Resolver *resolver, const char *path, unsigned flags, Place *ret_place);
+int path_walker_find(Run *run, PathWalker *walker, const char *path, unsigned flags, Place *ret_place);
 /* Takes over `fd`, which is open on the directory that `name` in `parent` is or will be. */
-int resolver_adopt(Run *run, Resolver *resolver, Directory *parent, const char *name, int fd,
-                   Directory **ret_directory);
-void resolver_forget(Resolver *resolver);
+int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const char *name, int fd,
+                      Directory **ret_directory);
+void path_walker_forget(PathWalker *walker);
 
 /* Opens what is at the place, and fails if that is no longer the file that was found there. */
 int place_open(Run *run, const Place *place, int flags);

@@ -263,7 +263,7 @@ static int fill_directory(Run *run, Writer *writer, Staged *staged, FileMeta met
     int fd = fcntl(staged->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return error_errno(run, errno, "cannot open the new directory");
-    TRY(resolver_adopt(run, &writer->resolver, parent, staged->place.name, fd, &directory));
+    TRY(path_walker_adopt(run, &writer->walker, parent, staged->place.name, fd, &directory));
     directory->creation = staged;
     if (writer->staged.count >= SYNC_EACH_MAX)
         fd_close(&staged->fd);

@@ -242,7 +242,7 @@ void writer_reset(Writer *writer)
     while (writer->staged.count > 0)
         writer_release(writer, writer->staged.items[--writer->staged.count]);
     writer->staged_size = 0;
-    resolver_forget(&writer->resolver);
+    path_walker_forget(&writer->walker);
 }
 
 int writer_commit(Run *run, Writer *writer)

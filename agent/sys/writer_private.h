@@ -17,7 +17,7 @@ struct Staged {
 };
 
 struct Writer {
-    Resolver resolver;
+    PathWalker walker;
     Litter litter;
     bool littered; /* A temporary file could not be removed. */
     VEC(Staged *) staged;

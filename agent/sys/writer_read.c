@@ -20,11 +20,11 @@ const char *file_kind_name(FileKind kind)
 
 int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place)
 {
-    if (writer->resolver.open.count >= OPEN_DIRECTORIES_MAX || writer->staged.count >= STAGED_COUNT_MAX ||
+    if (writer->walker.open.count >= OPEN_DIRECTORIES_MAX || writer->staged.count >= STAGED_COUNT_MAX ||
         writer->staged_size >= STAGED_SIZE_MAX)
         TRY(writer_commit(run, writer));
     for (;;) {
-        int found = resolver_find(run, &writer->resolver, path, flags, ret_place);
+        int found = path_walker_find(run, &writer->walker, path, flags, ret_place);
         if (found != 0)
             return found < 0 ? -1 : 0;
         TRY(writer_commit(run, writer));
@@ -63,7 +63,7 @@ int writer_open(Run *run, Writer *writer, const char *path, unsigned flags, File
 
 static bool has_staged_entries(const Writer *writer, const Place *place)
 {
-    FOR_EACH (directory, &writer->resolver.open) {
+    FOR_EACH (directory, &writer->walker.open) {
         const struct stat *status = &(*directory)->status;
         if (status->st_ino == place->status.st_ino && status->st_dev == place->status.st_dev)
             return (*directory)->staged->count > 0;

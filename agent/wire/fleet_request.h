@@ -8,10 +8,10 @@
 
 #define DAY_MS ((int64_t)24 * 60 * 60 * 1000)
 /* The broker keeps requests a little longer than this. */
-#define ORDER_LIFETIME_DAYS_MAX 30
+#define FLEET_REQUEST_LIFETIME_DAYS_MAX 30
 #define STANDING_NAME_SIZE_MAX 64
 
-typedef struct FleetOrder {
+typedef struct FleetRequest {
     const char *id; /* The same in each wave of one rollout. */
     int64_t issued_ms;
     const char *config_uuid;
@@ -28,19 +28,21 @@ typedef struct FleetOrder {
     /* Of a standing request only. Of those with one name, the last issued is the one that counts. */
     const char *standing; /* Its name; NULL for an ordinary request. */
     bool withdrawn;
-    PublicKey signer; /* From order_open_standing. */
-} FleetOrder;
+    PublicKey signer; /* From fleet_request_open_standing. */
+} FleetRequest;
 
 /* KIND_REQUEST or KIND_STANDING. */
-const char *order_kind(const FleetOrder *order);
-json_t *order_to_json(Run *run, const FleetOrder *order);
-/* The order points into the payload. A field that this version does not know is an error. */
-int order_from_json(Run *run, Str kind, json_t *payload, FleetOrder *ret_order);
+const char *fleet_request_kind(const FleetRequest *sent);
+json_t *fleet_request_to_json(Run *run, const FleetRequest *sent);
+/* The request points into the payload. A field that this version does not know is an error. */
+int fleet_request_from_json(Run *run, Str kind, json_t *payload, FleetRequest *ret_sent);
 /* Reads an envelope that must be a standing request, signed by one of these keys. */
-int order_open_standing(Run *run, Str text, const char *fleet, const Keyring *trusted, FleetOrder *ret_order);
+int fleet_request_open_standing(Run *run, Str text, const char *fleet, const Keyring *trusted,
+                                FleetRequest *ret_sent);
 
 /* The same for every request for these classes under this uuid. */
-const char *order_work_digest(Run *run, const char *config_uuid, const StrList *classes);
+const char *fleet_request_work_digest(Run *run, const char *config_uuid, const StrList *classes);
 
-/* Puts a standing request or withdrawal into a map from names to FleetOrder, unless a later one is there. */
-void order_file_standing(Run *run, Map *by_name, const FleetOrder *order);
+/* Puts a standing request or withdrawal into a map from names to FleetRequest, unless a later one is there.
+ */
+void fleet_request_file_standing(Run *run, Map *by_name, const FleetRequest *sent);

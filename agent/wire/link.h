@@ -1,7 +1,7 @@
 /* What the agent and its messenger say to each other, one JSON object a line, each with a "type".
  *
  * A messenger serves one transport, and keeps no promise across connections: after each "connected" the agent
- * asks again for all that it still needs. Orders that arrive while it is not connected are dropped.
+ * asks again for all that it still needs. Messages that arrive while it is not connected are dropped.
  *
  *   Any role
  *     -> connect {role, session, ...}     Ends the connection, if there is one, and tries once for another.

@@ -12,15 +12,15 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void try_order(Run *run, Str kind, json_t *payload)
+static void try_request(Run *run, Str kind, json_t *payload)
 {
-    FleetOrder order, again;
+    FleetRequest sent, again;
     HostConfig host = {.name = "worker-0"};
     vec_push(run, &host.labels, STR("zone=a"));
-    if (order_from_json(run, kind, payload, &order) < 0)
+    if (fleet_request_from_json(run, kind, payload, &sent) < 0)
         return;
-    if (order_from_json(run, kind, wire_keep(run, order_to_json(run, &order)), &again) < 0 ||
-        target_matches(&order.target, &host) != target_matches(&again.target, &host))
+    if (fleet_request_from_json(run, kind, wire_keep(run, fleet_request_to_json(run, &sent)), &again) < 0 ||
+        target_matches(&sent.target, &host) != target_matches(&again.target, &host))
         abort();
 }
 
@@ -57,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     json_t *payload;
     if (wire_parse_object(&run, text, &payload) == 0) {
-        try_order(&run, STR(KIND_REQUEST), payload);
-        try_order(&run, STR(KIND_STANDING), payload);
+        try_request(&run, STR(KIND_REQUEST), payload);
+        try_request(&run, STR(KIND_STANDING), payload);
         try_signed(&run, payload);
     }
     return 0;

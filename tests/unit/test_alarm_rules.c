@@ -230,12 +230,12 @@ static void waive(Run *run, World *world)
 
 static void compare(Run *run, World *world)
 {
-    Standing standing;
+    OwedSummary summary;
     json_auto_t *alarms = NULL;
-    assert_succeeds(run, owed_standing(run, world->state, &standing));
+    assert_succeeds(run, owed_summary(run, world->state, &summary));
     assert_succeeds(run, alarm_list(run, world->state, &alarms));
     StrList owed = {0}, expected = names_of(run, model_classes(world, OWED));
-    FOR_EACH (which, &standing.owed) {
+    FOR_EACH (which, &summary.owed) {
         vec_push(run, &owed, which->name);
         assert_true(
             str_contains(json_str(json_object_get(json_array_get(alarms, 0), "reason_text")), which->name));
@@ -243,8 +243,8 @@ static void compare(Run *run, World *world)
     str_list_sort(&owed);
     assert_str(run, str_join(run, &owed, STR(" ")), str_c(run, str_join(run, &expected, STR(" "))));
     assert_int_equal(json_array_size(alarms), world->raised);
-    assert_true(str_equal(str_from(standing.config_target), str_from(numbered(run, world->target))));
-    assert_true(str_equal(str_from(standing.config_applied), str_from(numbered(run, world->applied))));
+    assert_true(str_equal(str_from(summary.config_target), str_from(numbered(run, world->target))));
+    assert_true(str_equal(str_from(summary.config_applied), str_from(numbered(run, world->applied))));
     assert_int_equal(alarm_has_news(run, world->state), world->changes);
 }
 

@@ -23,22 +23,22 @@ static int find_parent(Run *run, Compiler *compiler, Blueprint *class)
 }
 
 /* Adds the class to the catalog, after the classes that it inherits. */
-static int add_class(Run *run, Scope *scope, const ResourceOrder *order, Blueprint *class)
+static int add_class(Run *run, Scope *scope, const ResourceTerms *terms, Blueprint *class)
 {
     Compiler *compiler = scope->compiler;
     Resource *resource;
 
-    TRY(run_check_stack(run, order->pos));
+    TRY(run_check_stack(run, terms->pos));
     TRY(find_parent(run, compiler, class));
     if (class->parent && !class->parent->resource)
-        TRY(add_class(run, scope, &(ResourceOrder){.type = &class_type, .pos = order->pos}, class->parent));
-    if (order->type->kind == RESOURCE_CLASS &&
+        TRY(add_class(run, scope, &(ResourceTerms){.type = &class_type, .pos = terms->pos}, class->parent));
+    if (terms->type->kind == RESOURCE_CLASS &&
         (str_is(class->name, "main") || str_is(class->name, "settings")))
-        return error_set(run, order->pos, "the class '%.*s' is built in, and cannot be declared",
+        return error_set(run, terms->pos, "the class '%.*s' is built in, and cannot be declared",
                          STR_ARG(class->name));
 
-    Str title = order->type->kind == RESOURCE_NODE ? class->name : catalog_type_name(run, class->name);
-    TRY(declare_add(run, compiler, scope, order, value_string(title), &resource));
+    Str title = terms->type->kind == RESOURCE_NODE ? class->name : catalog_type_name(run, class->name);
+    TRY(declare_add(run, compiler, scope, terms, value_string(title), &resource));
     resource->declaration->blueprint = class;
     resource->from_yaml = class->definition->from_yaml;
     if (resource->sandbox.len == 0)
@@ -60,7 +60,7 @@ int classes_include(Run *run, Scope *scope, const StrList *names, SourcePos pos,
         Blueprint *class;
         if (loader_need_class(run, compiler, *name, pos, &class) < 0 ||
             (!class->resource &&
-             add_class(run, scope, &(ResourceOrder){.type = &class_type, .pos = pos}, class) < 0)) {
+             add_class(run, scope, &(ResourceTerms){.type = &class_type, .pos = pos}, class) < 0)) {
             TRY(compiler_recover(run, compiler, compiler->current));
             continue;
         }
@@ -72,13 +72,13 @@ int classes_include(Run *run, Scope *scope, const StrList *names, SourcePos pos,
     return 0;
 }
 
-int classes_declare(Run *run, Scope *scope, const ResourceOrder *order, Str name)
+int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name)
 {
     Compiler *compiler = scope->compiler;
     Blueprint *class;
 
-    TRY(loader_need_class(run, compiler, name, order->pos, &class));
-    TRY(add_class(run, scope, order, class));
+    TRY(loader_need_class(run, compiler, name, terms->pos, &class));
+    TRY(add_class(run, scope, terms, class));
     declare_note_include(run, compiler->current, class->resource);
     return classes_evaluate(run, compiler, class->resource);
 }
@@ -305,8 +305,8 @@ int classes_evaluate_node(Run *run, Compiler *compiler, Scope **ret_scope)
 
     TRY(loader_find_node(run, compiler, &node, &groups));
     if (node) {
-        ResourceOrder order = {.type = &node_type, .pos = node->definition->pos};
-        TRY(add_class(run, compiler->top, &order, node));
+        ResourceTerms terms = {.type = &node_type, .pos = node->definition->pos};
+        TRY(add_class(run, compiler->top, &terms, node));
         TRY(evaluate_once(run, compiler, node->resource, groups));
     }
     *ret_scope = node && node->scope ? node->scope : compiler->top;
@@ -318,7 +318,7 @@ static int add_built_in_class(Run *run, Compiler *compiler, Str title, Str name,
     static const Definition empty = {.kind = DEFINITION_CLASS};
     Blueprint *blueprint = NEW(run, Blueprint);
 
-    TRY(declare_add(run, compiler, NULL, &(ResourceOrder){.type = &class_type}, value_string(title),
+    TRY(declare_add(run, compiler, NULL, &(ResourceTerms){.type = &class_type}, value_string(title),
                     ret_resource));
     *blueprint =
         (Blueprint){.definition = &empty, .name = name, .module = STR(""), .resource = *ret_resource};
@@ -331,7 +331,7 @@ int classes_open_main(Run *run, Compiler *compiler)
 {
     Resource *stage, *settings, *main;
 
-    TRY(declare_add(run, compiler, NULL, &(ResourceOrder){.type = &stage_type}, value_text("main"), &stage));
+    TRY(declare_add(run, compiler, NULL, &(ResourceTerms){.type = &stage_type}, value_text("main"), &stage));
     TRY(add_built_in_class(run, compiler, STR("Settings"), STR("settings"), &settings));
     tags_add(run, &settings->tags, settings->title);
     vec_push(run, &compiler->catalog.classes, STR("settings"));

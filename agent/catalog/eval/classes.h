@@ -7,7 +7,7 @@
  * resources to `included`. */
 int classes_include(Run *run, Scope *scope, const StrList *names, SourcePos pos, ResourceList *included);
 /* As `class { name: ... }`. */
-int classes_declare(Run *run, Scope *scope, const ResourceOrder *order, Str name);
+int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name);
 
 /* Makes the main stage, the main class and the top scope. */
 int classes_open_main(Run *run, Compiler *compiler);

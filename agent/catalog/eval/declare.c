@@ -109,9 +109,9 @@ static int apply_setting(Run *run, Resource *resource, const Setting *setting)
     return str_is(setting->name, "tag") ? declare_tags(run, resource, setting->value, setting->pos) : 0;
 }
 
-static int fill_resource(Run *run, Scope *scope, const ResourceOrder *order, Resource *resource)
+static int fill_resource(Run *run, Scope *scope, const ResourceTerms *terms, Resource *resource)
 {
-    FOR_EACH (setting, &order->settings)
+    FOR_EACH (setting, &terms->settings)
         TRY(apply_setting(run, resource, setting));
     tags_add(run, &resource->tags, resource->type);
     if (scope && resource->declaration->title.kind == VALUE_STRING)
@@ -119,7 +119,7 @@ static int fill_resource(Run *run, Scope *scope, const ResourceOrder *order, Res
 
     SettingList defaults = scope_defaults(run, scope, resource->type);
     FOR_EACH (setting, &defaults)
-        if (!settings_find(&order->settings, setting->name))
+        if (!settings_find(&terms->settings, setting->name))
             TRY(apply_setting(run, resource, setting));
 
     if (resource->kind != RESOURCE_CLASS && value_is_true(resource_get(resource, "stage")))
@@ -153,36 +153,36 @@ static void enlist(Run *run, Compiler *compiler, Scope *scope, Resource *resourc
         declare_note_include(run, compiler->current, resource);
 }
 
-int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Value title,
+int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms *terms, Value title,
                 Resource **ret_resource)
 {
-    const DeclaredType *type = order->type;
+    const DeclaredType *type = terms->type;
     Resource *resource = NEW(run, Resource);
 
     if (compiler->catalog.resources.count == RESOURCES_MAX)
-        return error_set(run, order->pos, "runaway manifest: it declares more than %d resources",
+        return error_set(run, terms->pos, "runaway manifest: it declares more than %d resources",
                          RESOURCES_MAX);
     *resource = (Resource){.type = type->name,
                            .kind = type->kind,
                            .schema = type->kind == RESOURCE_PLAIN ? type->schema : NULL,
-                           .pos = order->pos,
-                           .was_virtual = order->is_virtual,
-                           .from_yaml = order->is_step,
-                           .sandbox = order->sandbox,
+                           .pos = terms->pos,
+                           .was_virtual = terms->is_virtual,
+                           .from_yaml = terms->is_step,
+                           .sandbox = terms->sandbox,
                            .declaration = NEW(run, Declaration)};
     *resource->declaration = (Declaration){.type = type,
                                            .blueprint = type->define,
                                            .title = title,
                                            .scope = scope,
                                            .cause = compiler->current,
-                                           .line = order->line,
-                                           .is_virtual = order->is_virtual,
-                                           .is_step = order->is_step};
+                                           .line = terms->line,
+                                           .is_virtual = terms->is_virtual,
+                                           .is_step = terms->is_step};
     if (scope && resource->sandbox.len == 0 && type->kind != RESOURCE_CLASS)
         resource->sandbox = scope->resource->sandbox;
 
     TRY(format_text(run, title, &resource->title));
-    TRY(fill_resource(run, scope, order, resource));
+    TRY(fill_resource(run, scope, terms, resource));
     TRY(catalog_add(run, &compiler->catalog, resource));
     if (scope)
         enlist(run, compiler, scope, resource);
@@ -199,23 +199,23 @@ static int check_title(Run *run, Value title, SourcePos pos)
     return title.string.len > 0 ? 0 : error_set(run, pos, "a title cannot be the empty string");
 }
 
-int declare_resource(Run *run, Scope *scope, const ResourceOrder *order, Value title, Value *ret_reference)
+int declare_resource(Run *run, Scope *scope, const ResourceTerms *terms, Value title, Value *ret_reference)
 {
     Resource *resource;
 
     bool is_scalar = title.kind == VALUE_INTEGER || title.kind == VALUE_FLOAT || title.kind == VALUE_BOOLEAN;
-    if (!is_scalar || !order->takes_any_scalar || order->type->kind == RESOURCE_CLASS)
-        TRY(check_title(run, title, order->pos));
-    if (order->type->kind == RESOURCE_CLASS) {
-        if (order->is_virtual)
-            return error_set(run, order->pos, "a class cannot be virtual");
-        TRY(classes_declare(run, scope, order, title.string));
+    if (!is_scalar || !terms->takes_any_scalar || terms->type->kind == RESOURCE_CLASS)
+        TRY(check_title(run, title, terms->pos));
+    if (terms->type->kind == RESOURCE_CLASS) {
+        if (terms->is_virtual)
+            return error_set(run, terms->pos, "a class cannot be virtual");
+        TRY(classes_declare(run, scope, terms, title.string));
         title.string = loader_plain_name(run, title.string);
     } else {
-        TRY(declare_add(run, scope->compiler, scope, order, title, &resource));
+        TRY(declare_add(run, scope->compiler, scope, terms, title, &resource));
         title = value_string(resource->title);
     }
-    *ret_reference = value_reference(run, order->type->name, title.string);
+    *ret_reference = value_reference(run, terms->type->name, title.string);
     return 0;
 }
 
@@ -310,24 +310,24 @@ static SettingList default_body(const BodyList *bodies)
     return (SettingList){0};
 }
 
-static int declare_bodies(Run *run, Scope *scope, ResourceOrder order, const BodyList *bodies,
+static int declare_bodies(Run *run, Scope *scope, ResourceTerms terms, const BodyList *bodies,
                           Array *references)
 {
     SettingList shared = default_body(bodies);
 
     FOR_EACH (body, bodies) {
-        order.pos = body->pos;
-        order.settings = (SettingList){0};
+        terms.pos = body->pos;
+        terms.settings = (SettingList){0};
         FOR_EACH (setting, &shared)
-            vec_push(run, &order.settings, *setting);
+            vec_push(run, &terms.settings, *setting);
         FOR_EACH (setting, &body->settings)
-            settings_put(run, &order.settings, *setting);
+            settings_put(run, &terms.settings, *setting);
 
         FOR_EACH (title, body->titles) {
             Value reference;
             if (title->kind == VALUE_DEFAULT)
                 continue;
-            TRY(declare_resource(run, scope, &order, *title, &reference));
+            TRY(declare_resource(run, scope, &terms, *title, &reference));
             vec_push(run, references, reference);
         }
     }
@@ -337,7 +337,7 @@ static int declare_bodies(Run *run, Scope *scope, ResourceOrder order, const Bod
 static int declare_all(Run *run, Scope *scope, const Node *node, Hash *titles, Array *references)
 {
     const ResourceDeclaration *written = node->resource;
-    ResourceOrder order = {.line = MAX_OF(node->pos.line, 1),
+    ResourceTerms terms = {.line = MAX_OF(node->pos.line, 1),
                            .is_virtual = written->form == FORM_VIRTUAL,
                            .is_step = written->from_yaml,
                            .sandbox = written->sandbox};
@@ -352,8 +352,8 @@ static int declare_all(Run *run, Scope *scope, const Node *node, Hash *titles, A
         TRY(evaluate_body(run, scope, item, titles, &body));
         vec_push(run, &bodies, body);
     }
-    TRY(declare_find_type(run, scope, type_name, written->from_yaml, written->type->pos, &order.type));
-    return declare_bodies(run, scope, order, &bodies, references);
+    TRY(declare_find_type(run, scope, type_name, written->from_yaml, written->type->pos, &terms.type));
+    return declare_bodies(run, scope, terms, &bodies, references);
 }
 
 int declare_expression(Run *run, Scope *scope, const Node *node, Value *ret_value)

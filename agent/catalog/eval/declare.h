@@ -7,7 +7,7 @@
 #define RESOURCES_MAX 250000
 
 /* What the resources of one body of a resource expression share. */
-typedef struct ResourceOrder {
+typedef struct ResourceTerms {
     const DeclaredType *type;
     SettingList settings;
     SourcePos pos;
@@ -16,7 +16,7 @@ typedef struct ResourceOrder {
     bool takes_any_scalar; /* As a title. */
     bool is_step;          /* Of a YAML class. */
     Str sandbox;
-} ResourceOrder;
+} ResourceTerms;
 
 /* Attributes for a resource, from outside its declaration. */
 typedef struct Override {
@@ -31,10 +31,10 @@ int declare_expression(Run *run, Scope *scope, const Node *node, Value *ret_valu
 int declare_amendment(Run *run, Scope *scope, const Node *node, Value *ret_value);
 
 /* Declares one resource, or declares and evaluates a class, and gives the reference to it. */
-int declare_resource(Run *run, Scope *scope, const ResourceOrder *order, Value title, Value *ret_reference);
+int declare_resource(Run *run, Scope *scope, const ResourceTerms *terms, Value title, Value *ret_reference);
 /* The last step of that: makes the resource, with the scope's defaults, and adds it to the catalog.
  * `scope` is NULL for those that exist before any code runs. */
-int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceOrder *order, Value title,
+int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms *terms, Value title,
                 Resource **ret_resource);
 /* "class", or a resource type's name. */
 int declare_find_type(Run *run, Scope *scope, Str name, bool for_yaml, SourcePos pos,

@@ -66,7 +66,7 @@ static int function_realize(Run *run, const Call *call, UNUSED Value *ret_value)
     return collect_realize(run, call->context, &call->arguments, call->pos);
 }
 
-static int create_instance(Run *run, const Call *call, ResourceOrder order, const HashEntry *instance,
+static int create_instance(Run *run, const Call *call, ResourceTerms terms, const HashEntry *instance,
                            Array *references)
 {
     Value shared = call_argument(call, 2);
@@ -77,12 +77,12 @@ static int create_instance(Run *run, const Call *call, ResourceOrder order, cons
                          format_for_message(run, instance->key), value_kind_name(instance->value));
     FOR_EACH (entry, instance->value.hash)
         hash_set(run, attributes, entry->key, entry->value);
-    TRY(declare_settings_from_hash(run, call->context, value_hash(attributes), call->pos, &order.settings));
+    TRY(declare_settings_from_hash(run, call->context, value_hash(attributes), call->pos, &terms.settings));
 
     const Array *titles = evaluate_items(run, instance->key);
     FOR_EACH (title, titles) {
         Value reference;
-        TRY(declare_resource(run, call->context, &order, *title, &reference));
+        TRY(declare_resource(run, call->context, &terms, *title, &reference));
         vec_push(run, references, reference);
     }
     return 0;
@@ -92,7 +92,7 @@ static int function_create_resources(Run *run, const Call *call, Value *ret_valu
 {
     Str name = call_argument(call, 0).string;
     const Hash *instances = call_argument(call, 1).hash;
-    ResourceOrder order = {.takes_any_scalar = true,
+    ResourceTerms terms = {.takes_any_scalar = true,
                            .pos = call->pos,
                            .line = MAX_OF(call->pos.line, 1),
                            .is_virtual = str_starts_with(name, STR("@"))};
@@ -104,10 +104,10 @@ static int function_create_resources(Run *run, const Call *call, Value *ret_valu
     if (str_starts_with(name, STR("@@")))
         return error_unsupported(run, call->pos, "exported resources (@@) are not supported");
 
-    name = loader_plain_name(run, str_skip(name, order.is_virtual));
-    TRY(declare_find_type(run, call->context, name, false, call->pos, &order.type));
+    name = loader_plain_name(run, str_skip(name, terms.is_virtual));
+    TRY(declare_find_type(run, call->context, name, false, call->pos, &terms.type));
     FOR_EACH (instance, instances)
-        TRY(create_instance(run, call, order, instance, references));
+        TRY(create_instance(run, call, terms, instance, references));
     return 0;
 }
 

@@ -39,7 +39,7 @@ static int compile_and_order(Run *run, Report *report, Subject *subject, const J
     host->starlingx = io_exists(job->config->paths.platform_conf);
     TRY(check_data_parameters(run, report, subject, host->site, host->catalog));
     check_left_out_steps(run, host->catalog, errors);
-    return order_catalog(run, host, errors, &(Graph *){0});
+    return prepare_catalog(run, host, errors, &(Graph *){0});
 }
 
 /* Each job has a run of its own, so that a module path of any size takes the memory of one class. */

@@ -7,7 +7,7 @@
 
 #define DEFAULT_TIMEOUT_MS ((int64_t)10 * 60 * 1000)
 #define DEFAULT_LIFETIME_MS (7 * DAY_MS)
-#define DURATION_MS_MAX (ORDER_LIFETIME_DAYS_MAX * DAY_MS)
+#define DURATION_MS_MAX (FLEET_REQUEST_LIFETIME_DAYS_MAX * DAY_MS)
 /* Nobody reads a plan after the wait is over. This much more allows for a host whose clock is ahead. */
 #define DRY_RUN_GRACE_MS ((int64_t)5 * 60 * 1000)
 
@@ -46,7 +46,7 @@ static bool read_duration(Run *run, const Args *args, const char *name, int64_t 
         }
     }
     args_refuse(run, args, "--%s takes a time such as 90s, 5m, 12h or 7d, of %d days at most, not '%s'", name,
-                ORDER_LIFETIME_DAYS_MAX, text.ptr);
+                FLEET_REQUEST_LIFETIME_DAYS_MAX, text.ptr);
     return false;
 }
 
@@ -63,44 +63,44 @@ static bool check_alone(Run *run, const Args *args, const char *option, const ch
 }
 
 /* By the hosts' own rules, so that a slip of the keyboard is one message here and not one from each. */
-static int read_work(Run *run, const Args *args, FleetOrder *order)
+static int read_work(Run *run, const Args *args, FleetRequest *sent)
 {
     StrList names = args_names(run, args, "class");
     if (!names.count)
         return args_refuse(run, args, "name a class with --class");
-    order->config_uuid = args_text(args, "config-uuid") ?: name_make_config_uuid(run);
-    if (!name_is_identifier(str_from(order->config_uuid)))
+    sent->config_uuid = args_text(args, "config-uuid") ?: name_make_config_uuid(run);
+    if (!name_is_identifier(str_from(sent->config_uuid)))
         return args_refuse(run, args, "--config-uuid takes letters, digits and hyphens, such as a UUID");
     FOR_EACH (name, &names) {
         if (!name_is_class(*name))
             return args_refuse(run, args, "'%s' is not the name of a class", name->ptr);
-        vec_push(run, &order->classes, owed_class_name(run, *name));
+        vec_push(run, &sent->classes, owed_class_name(run, *name));
     }
     return EXIT_OK;
 }
 
 static int read_rollout(Run *run, const Args *args, Rollout *rollout)
 {
-    FleetOrder *order = &rollout->order;
+    FleetRequest *sent = &rollout->sent;
     *rollout = (Rollout){.lifetime_ms = DEFAULT_LIFETIME_MS, .timeout_ms = DEFAULT_TIMEOUT_MS};
-    *order = (FleetOrder){.id = wire_random_id(run),
-                          .reboot_required = args_flag(args, "reboot-required"),
-                          .dry_run = args_flag(args, "dry-run"),
-                          .standing = args_text(args, "standing")};
-    if (read_work(run, args, order) != EXIT_OK || view_read_target(run, args, &order->target) != EXIT_OK ||
+    *sent = (FleetRequest){.id = wire_random_id(run),
+                           .reboot_required = args_flag(args, "reboot-required"),
+                           .dry_run = args_flag(args, "dry-run"),
+                           .standing = args_text(args, "standing")};
+    if (read_work(run, args, sent) != EXIT_OK || view_read_target(run, args, &sent->target) != EXIT_OK ||
         !args_integer(run, args, "batch", 1, INT32_MAX, &rollout->batch) ||
         !args_integer(run, args, "max-failures", 0, INT32_MAX, &rollout->max_failures) ||
         !read_duration(run, args, "timeout", &rollout->timeout_ms) ||
         !read_duration(run, args, "expires", &rollout->lifetime_ms) ||
         !check_alone(run, args, "standing", (const char *[]){"batch", "max-failures", "expires", NULL}))
         return EXIT_USAGE;
-    if (order->standing && !fleet_name_is_valid(str_from(order->standing), STANDING_NAME_SIZE_MAX))
+    if (sent->standing && !fleet_name_is_valid(str_from(sent->standing), STANDING_NAME_SIZE_MAX))
         return args_refuse(run, args, "--standing takes a name of up to %d letters, digits, '.', '-' and '_'",
                            STANDING_NAME_SIZE_MAX);
     if (args_flag(args, "max-failures") && !rollout->batch)
         log_warning(run, "without --batch all hosts apply at once, and --max-failures can stop none");
-    if (order->dry_run) {
-        order->standing = NULL;
+    if (sent->dry_run) {
+        sent->standing = NULL;
         rollout->lifetime_ms = MIN_OF(rollout->timeout_ms + DRY_RUN_GRACE_MS, DURATION_MS_MAX);
     }
     return EXIT_OK;
@@ -109,7 +109,7 @@ static int read_rollout(Run *run, const Args *args, Rollout *rollout)
 /* Later than the one that it replaces, whatever the operators' clocks say. */
 static int64_t next_issue_time(const View *view, const char *name)
 {
-    const FleetOrder *earlier = map_get(&view->standing, str_from(name));
+    const FleetRequest *earlier = map_get(&view->standing, str_from(name));
     int64_t now = clock_wall_ms();
     return earlier ? MAX_OF(now, earlier->issued_ms + 1) : now;
 }
@@ -122,7 +122,7 @@ static int withdraw(Run *run, const Args *args, const char *name)
     if (!check_alone(run, args, "withdraw", others))
         return EXIT_USAGE;
     TRY(view_open(run, args, true, &view));
-    const FleetOrder *standing = map_get(&view->standing, str_from(name));
+    const FleetRequest *standing = map_get(&view->standing, str_from(name));
     if (!standing)
         return error_set(run, NO_POS,
                          "no key of trusted_keys has signed a standing request '%s'; see 'agent fleet'",
@@ -130,12 +130,12 @@ static int withdraw(Run *run, const Args *args, const char *name)
     if (!key_equal(&view->key->public_key, &standing->signer))
         TRY(view_check_key(view));
 
-    FleetOrder order = *standing;
-    order.id = wire_random_id(run);
-    order.issued_ms = next_issue_time(view, name);
-    order.withdrawn = true;
-    TRY(view_publish(view, stream_of_standing(run, view->roster.fleet), order_kind(&order),
-                     order_to_json(run, &order), NULL));
+    FleetRequest sent = *standing;
+    sent.id = wire_random_id(run);
+    sent.issued_ms = next_issue_time(view, name);
+    sent.withdrawn = true;
+    TRY(view_publish(view, stream_of_standing(run, view->roster.fleet), fleet_request_kind(&sent),
+                     fleet_request_to_json(run, &sent), NULL));
     TRY(view_catch_up(view));
     json_auto_t *result = json_pack("{s:s, s:b}", "standing", name, "withdrawn", true);
     return args_flag(args, "json") ? json_print(run, result)
@@ -147,30 +147,30 @@ static int fanout_main(Run *run, const Args *args)
     if (args_flag(args, "withdraw"))
         return withdraw(run, args, args_text(args, "withdraw"));
     Rollout *rollout = NEW(run, Rollout);
-    FleetOrder *order = &rollout->order;
+    FleetRequest *sent = &rollout->sent;
     if (read_rollout(run, args, rollout) != EXIT_OK)
         return EXIT_USAGE;
     TRY(view_open(run, args, true, &rollout->view));
     TRY(rollout_prepare(run, rollout));
 
     size_t count = rollout->hosts.count;
-    const char *target = target_text(run, &order->target);
-    if (!count && !order->standing)
+    const char *target = target_text(run, &sent->target);
+    if (!count && !sent->standing)
         return error_set(run, NO_POS,
                          "no host matches (%s); 'agent fleet' lists the hosts, and --standing "
                          "would wait for one",
                          target);
     if (!count)
         TRY(view_check_key(rollout->view));
-    if (order->standing)
-        order->issued_ms = next_issue_time(rollout->view, order->standing);
+    if (sent->standing)
+        sent->issued_ms = next_issue_time(rollout->view, sent->standing);
     if (count)
-        log_notice(run, "%s %s as config %s on %zu host%s (%s)", order->dry_run ? "Planning" : "Applying",
-                   str_join(run, &order->classes, STR(", ")).ptr, order->config_uuid, count,
+        log_notice(run, "%s %s as config %s on %zu host%s (%s)", sent->dry_run ? "Planning" : "Applying",
+                   str_join(run, &sent->classes, STR(", ")).ptr, sent->config_uuid, count,
                    count == 1 ? "" : "s", target);
     TRY(rollout_carry_out(run, rollout));
     if (!count)
-        log_warning(run, "the standing request %s is in force, but matches no host yet (%s)", order->standing,
+        log_warning(run, "the standing request %s is in force, but matches no host yet (%s)", sent->standing,
                     target);
     TRY(rollout_print(run, rollout, args_flag(args, "json")));
     return rollout_count_successes(rollout) == count ? EXIT_OK : EXIT_FAILED;

@@ -45,14 +45,14 @@ static json_t *host_to_json(Run *run, const Member *member)
                      is_silent(member), "trouble", member->doubt ?: report->trouble);
 }
 
-static json_t *standing_to_json(Run *run, const FleetOrder *order, const Members *members)
+static json_t *standing_to_json(Run *run, const FleetRequest *sent, const Members *members)
 {
     json_t *hosts = json_object();
     size_t applied = 0;
     FOR_EACH (member, members) {
-        if (!target_matches(&order->target, &(*member)->identity.host))
+        if (!target_matches(&sent->target, &(*member)->identity.host))
             continue;
-        const Result *result = results_find(&(*member)->report.standing, order->id);
+        const Result *result = results_find(&(*member)->report.standing, sent->id);
         const char *state = result ? result->state : STATE_PENDING;
         applied += str_is(str_from(state), request_state_name(REQUEST_APPLIED)) ||
                    str_is(str_from(state), RESULT_UNCHANGED);
@@ -61,9 +61,9 @@ static json_t *standing_to_json(Run *run, const FleetOrder *order, const Members
     size_t matched = json_object_size(hosts);
     const char *status =
         matched ? text_format(run, "applied on %zu of %zu", applied, matched) : "matches no host";
-    return json_pack("{s:s, s:o, s:s, s:s, s:s, s:s, s:o}", "name", order->standing, "classes",
-                     json_from_str_list(run, &order->classes), "target", target_text(run, &order->target),
-                     "config_uuid", order->config_uuid, "since", clock_text(run, order->issued_ms), "status",
+    return json_pack("{s:s, s:o, s:s, s:s, s:s, s:s, s:o}", "name", sent->standing, "classes",
+                     json_from_str_list(run, &sent->classes), "target", target_text(run, &sent->target),
+                     "config_uuid", sent->config_uuid, "since", clock_text(run, sent->issued_ms), "status",
                      status, "hosts", hosts);
 }
 
@@ -150,7 +150,7 @@ static int list(Run *run, const Args *args, const Target *target)
         }
     }
     FOR_EACH (entry, &view->standing)
-        if (!((const FleetOrder *)entry->value)->withdrawn)
+        if (!((const FleetRequest *)entry->value)->withdrawn)
             json_array_append_new(standing, standing_to_json(run, entry->value, &members));
     if (view->unverified_standing)
         log_warning(run, "%zu record%s of standing requests not shown: not signed by a key of trusted_keys",

@@ -33,7 +33,7 @@ static bool is_state(const Result *result, const char *state)
 
 bool rollout_host_succeeded(const Rollout *rollout, const RolloutHost *host)
 {
-    if (rollout->order.dry_run)
+    if (rollout->sent.dry_run)
         return is_state(&host->result, RESULT_PLANNED);
     return is_state(&host->result, request_state_name(REQUEST_APPLIED)) ||
            is_state(&host->result, RESULT_UNCHANGED);
@@ -60,7 +60,7 @@ static void end_host(Run *run, RolloutHost *host, Result result)
 /* A success must not hide that the host awaits a reboot, or owes something else. */
 static Result with_alarm(const Rollout *rollout, Result result, const Report *report)
 {
-    if (!result.reason && !rollout->order.dry_run)
+    if (!result.reason && !rollout->sent.dry_run)
         result.reason = report->alarm;
     return result;
 }
@@ -73,8 +73,8 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
         return;
     const Result *result = &report->result;
     bool is_refusal = host->envelope && strcmp(result->request, host->envelope) == 0;
-    if (!is_refusal && strcmp(result->request, rollout->order.id) != 0)
-        result = results_find(&report->standing, rollout->order.id);
+    if (!is_refusal && strcmp(result->request, rollout->sent.id) != 0)
+        result = results_find(&report->standing, rollout->sent.id);
     if (result && is_state(result, request_state_name(REQUEST_QUEUED)))
         host->accepted = true;
     else if (result && (!host->ended || result == &report->result))
@@ -91,7 +91,7 @@ static const Member *find_named(const Members *members, Str entry)
 
 static void add_named_strangers(Run *run, Rollout *rollout, const Members *members)
 {
-    const Target *target = &rollout->order.target;
+    const Target *target = &rollout->sent.target;
     StrList strangers = {0};
     FOR_EACH (entry, &target->hosts) {
         const Member *member = find_named(members, *entry);
@@ -109,11 +109,11 @@ static void add_named_strangers(Run *run, Rollout *rollout, const Members *membe
  * same: its report may be out of date, and another config may be waiting for it in the broker. */
 static bool has_reported_config(const Rollout *rollout, const RolloutHost *host)
 {
-    const FleetOrder *order = &rollout->order;
-    if (!host->member || host->accepted || order->dry_run || order->reboot_required)
+    const FleetRequest *sent = &rollout->sent;
+    if (!host->member || host->accepted || sent->dry_run || sent->reboot_required)
         return false;
     const Report *report = &host->member->report;
-    return !report->alarm && str_is(str_from(report->config_applied), order->config_uuid) &&
+    return !report->alarm && str_is(str_from(report->config_applied), sent->config_uuid) &&
            str_is(str_from(report->work), rollout->work);
 }
 
@@ -127,9 +127,9 @@ int rollout_prepare(Run *run, Rollout *rollout)
 {
     View *view = rollout->view;
     Members members = roster_members(run, &view->roster);
-    rollout->work = order_work_digest(run, rollout->order.config_uuid, &rollout->order.classes);
+    rollout->work = fleet_request_work_digest(run, rollout->sent.config_uuid, &rollout->sent.classes);
     FOR_EACH (member, &members) {
-        if (target_matches(&rollout->order.target, &(*member)->identity.host)) {
+        if (target_matches(&rollout->sent.target, &(*member)->identity.host)) {
             vec_push(run, &rollout->hosts, (RolloutHost){(*member)->identity.host.name, *member});
             view_watch(view, *member);
         }
@@ -181,16 +181,16 @@ static int send_request(Run *run, Rollout *rollout, Wave wave)
         const Identity *identity = &(*host)->member->identity;
         json_object_set_new(addressees, identity->host.name, json_string(identity->instance));
     }
-    FleetOrder order = rollout->order;
-    order.issued_ms = clock_wall_ms();
-    order.expires_ms = order.issued_ms + rollout->lifetime_ms;
-    order.addressees = addressees;
+    FleetRequest sent = rollout->sent;
+    sent.issued_ms = clock_wall_ms();
+    sent.expires_ms = sent.issued_ms + rollout->lifetime_ms;
+    sent.addressees = addressees;
     /* The addressees say the same, and a host that has changed its uuid is not another. */
-    order.target.hosts = (StrList){0};
+    sent.target.hosts = (StrList){0};
 
     const char *digest;
-    TRY(view_publish(rollout->view, stream_of_requests(run, rollout->view->roster.fleet), order_kind(&order),
-                     order_to_json(run, &order), &digest));
+    TRY(view_publish(rollout->view, stream_of_requests(run, rollout->view->roster.fleet),
+                     fleet_request_kind(&sent), fleet_request_to_json(run, &sent), &digest));
     FOR_EACH (host, &chosen)
         (*host)->envelope = digest;
     return 1;
@@ -200,7 +200,8 @@ static int send_standing(Run *run, Rollout *rollout)
 {
     const char *digest;
     TRY(view_publish(rollout->view, stream_of_standing(run, rollout->view->roster.fleet),
-                     order_kind(&rollout->order), order_to_json(run, &rollout->order), &digest));
+                     fleet_request_kind(&rollout->sent), fleet_request_to_json(run, &rollout->sent),
+                     &digest));
     FOR_EACH (host, &rollout->hosts)
         host->envelope = digest;
     return view_catch_up(rollout->view);
@@ -268,7 +269,7 @@ static int run_wave(Run *run, Rollout *rollout, Wave wave)
 static const char *why_silent(Run *run, const Rollout *rollout, const RolloutHost *host)
 {
     const char *trouble = host->member->has_report ? host->member->report.trouble : NULL;
-    const char *later = rollout->order.dry_run ? "" : "; the request waits for it";
+    const char *later = rollout->sent.dry_run ? "" : "; the request waits for it";
     if (!view_is_current(rollout->view))
         return text_format(run, "its answer is not known: %s",
                            rollout->view->trouble ?: "the broker is slow");
@@ -320,7 +321,7 @@ int rollout_carry_out(Run *run, Rollout *rollout)
 {
     FOR_EACH (host, &rollout->hosts)
         end_if_in_doubt(run, host);
-    if (rollout->order.standing)
+    if (rollout->sent.standing)
         TRY(send_standing(run, rollout));
     if (!rollout->hosts.count)
         return 0;

@@ -19,14 +19,14 @@ typedef struct RolloutHost {
 } RolloutHost;
 
 typedef struct Rollout {
-    FleetOrder order;
+    FleetRequest sent;
     int64_t lifetime_ms; /* Of an ordinary request, from when its wave is sent. */
     int64_t timeout_ms;  /* For each wave. */
     int64_t batch;       /* 0 for all at once. */
     int64_t max_failures;
 
     View *view;
-    const char *work; /* The order's order_work_digest. */
+    const char *work; /* Its fleet_request_work_digest. */
     VEC(RolloutHost) hosts;
     Map by_name;
     const char *stopped; /* Why later waves were not sent, or NULL. */

@@ -6,7 +6,7 @@
 
 static int print_json(Run *run, const Rollout *rollout)
 {
-    const FleetOrder *order = &rollout->order;
+    const FleetRequest *sent = &rollout->sent;
     json_t *hosts = json_array();
     FOR_EACH (host, &rollout->hosts) {
         const Result *result = &host->result;
@@ -17,9 +17,9 @@ static int print_json(Run *run, const Rollout *rollout)
                              result->run ? json_integer(result->run) : NULL, "plan", result->plan));
     }
     json_auto_t *all = json_pack(
-        "{s:s, s:s, s:o, s:s?, s:b, s:b, s:s?, s:o}", "request", order->id, "config_uuid", order->config_uuid,
-        "classes", json_from_str_list(run, &order->classes), "standing", order->standing, "dry_run",
-        order->dry_run, "succeeded", rollout_count_successes(rollout) == rollout->hosts.count, "stopped",
+        "{s:s, s:s, s:o, s:s?, s:b, s:b, s:s?, s:o}", "request", sent->id, "config_uuid", sent->config_uuid,
+        "classes", json_from_str_list(run, &sent->classes), "standing", sent->standing, "dry_run",
+        sent->dry_run, "succeeded", rollout_count_successes(rollout) == rollout->hosts.count, "stopped",
         rollout->stopped, "hosts", hosts);
     return json_print(run, all);
 }
@@ -74,8 +74,8 @@ int rollout_print(Run *run, const Rollout *rollout, bool as_json)
 
     TRY(cli_print(run, "\n%zu of %zu host%s %s\n", rollout_count_successes(rollout), rollout->hosts.count,
                   rollout->hosts.count == 1 ? "" : "s",
-                  rollout->order.dry_run ? "made a plan"
-                                         : text_format(run, "applied %s", rollout->order.config_uuid)));
+                  rollout->sent.dry_run ? "made a plan"
+                                        : text_format(run, "applied %s", rollout->sent.config_uuid)));
     StrList failures = name_failures(run, rollout);
     FOR_EACH (line, &failures)
         log_text(run, LOG_AT_ERROR, *line);

@@ -85,9 +85,9 @@ static int opened(Run *run, void *data)
 
 static int read_standing(View *view, Str text)
 {
-    FleetOrder order;
-    TRY(order_open_standing(view->run, text, view->roster.fleet, &view->operators, &order));
-    order_file_standing(view->run, &view->standing, &order);
+    FleetRequest sent;
+    TRY(fleet_request_open_standing(view->run, text, view->roster.fleet, &view->operators, &sent));
+    fleet_request_file_standing(view->run, &view->standing, &sent);
     return 0;
 }
 

@@ -26,7 +26,7 @@ typedef struct View {
     Keyring trusted;      /* broker.trusted_keys. */
     Keyring operators;    /* Those, and the operator's own key. */
     Roster roster;
-    Map standing;               /* From a name to the latest FleetOrder, withdrawn or not. */
+    Map standing;               /* From a name to the latest FleetRequest, withdrawn or not. */
     size_t unverified_standing; /* Records that no key of `operators` has signed. */
     const char *trouble;        /* With the broker; or NULL. */
 

@@ -103,9 +103,9 @@ static void try_again(Run *run, Link *link, Str reason)
     link->pause_ms = MIN_OF(link->pause_ms * 2, PAUSE_MS_MAX);
 }
 
-static int add_credential(Run *run, json_t *order, const char *name)
+static int add_credential(Run *run, json_t *message, const char *name)
 {
-    const char *path = field_text_or_null(order, text_format(run, "%s_file", name));
+    const char *path = field_text_or_null(message, text_format(run, "%s_file", name));
     Str text;
     if (!path)
         return 0;
@@ -116,26 +116,26 @@ static int add_credential(Run *run, json_t *order, const char *name)
         return error_set(run, NO_POS, "no credentials in password_file: '%s' is empty", path);
     if (str_has_nul(text))
         return error_set(run, NO_POS, "no credentials in %s_file: '%s' is not text", name, path);
-    json_object_set_new(order, name, json_from_str(run, text));
+    json_object_set_new(message, name, json_from_str(run, text));
     return 0;
 }
 
 static int connect_now(Run *run, void *data)
 {
     Link *link = data;
-    json_auto_t *order = json_copy(link->settings);
+    json_auto_t *message = json_copy(link->settings);
     loop_after(&link->retry, -1);
     trust_forget();
     for (size_t i = 0; i < COUNT_OF(credentials); i++) {
-        if (add_credential(run, order, credentials[i]) < 0) {
+        if (add_credential(run, message, credentials[i]) < 0) {
             try_again(run, link, error_message(run, error_take(run)));
             return 0;
         }
     }
-    json_object_update_new(order,
+    json_object_update_new(message,
                            json_pack("{s:s, s:s, s:I, s:O*}", "type", "connect", "role", link->kind->role,
                                      "session", ++link->session, "url", current_url(link)));
-    child_send(run, link->child, order);
+    child_send(run, link->child, message);
     return 0;
 }
 

@@ -23,7 +23,7 @@ static void end_session(Membership *member)
 static int opened(Run *run, void *data)
 {
     end_session(data);
-    return member_follow_orders(run, data);
+    return member_follow_requests(run, data);
 }
 
 static int received(Run *run, const json_t *message, void *data)
@@ -127,7 +127,7 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
         return 0;
     }
     TRY(outbox_open(run, this_host.state));
-    TRY(orders_open(run, this_host.state));
+    TRY(seen_open(run, this_host.state));
     this_host.config = config;
     supervisor_set_waiting(supervisor, "broker", "not connected yet");
     return look(run, &this_host);

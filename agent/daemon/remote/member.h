@@ -1,4 +1,4 @@
-/* This host as a member of its fleet. member.c keeps the connection, member_orders.c takes what operators
+/* This host as a member of its fleet. member.c keeps the connection, member_requests.c takes what operators
  * send, and member_reports.c speaks for the host. */
 #pragma once
 
@@ -17,7 +17,7 @@ typedef struct Session {
     bool joining; /* The host has no place in the requests yet. Those that are there cannot be for it. */
     bool holding; /* Requests are left unread, for want of any trusted key. */
     bool requests_read, standing_read;
-    Map standing;     /* From a name to the latest FleetOrder. */
+    Map standing;     /* From a name to the latest FleetRequest. */
     bool unconfirmed; /* Something was published, and the broker has yet to confirm it. */
     bool rotating;    /* That is an identity which names the next machine key. */
     int64_t reported_ms;
@@ -42,11 +42,12 @@ typedef struct Membership {
 /* The keys as they are on disk now. *ret_lack says why there is none, and is NULL if there is. */
 Keyring member_trusted_keys(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack);
 
-int member_follow_orders(Run *run, Membership *member);
+int member_follow_requests(Run *run, Membership *member);
 int member_take_record(Run *run, Membership *member, const json_t *message);
 int member_caught_up(Run *run, Membership *member, const json_t *message);
 int member_request_ending(Run *run, Membership *member, const Request *request, Str plan);
-/* The order_work_digest of the last request that was applied; NULL unless its classes are still in place. */
+/* The fleet_request_work_digest of the last request that was applied; NULL unless its classes are still in
+ * place. */
 int member_work_in_place(Run *run, const Membership *member, const char **ret_digest);
 
 /* Loads the machine key and the instance, and makes them the first time. */

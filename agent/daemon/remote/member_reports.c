@@ -122,15 +122,15 @@ static int describe_trouble(Run *run, const Membership *member, const char **ret
 
 static int describe_host(Run *run, const Membership *member, Report *report)
 {
-    Standing standing;
+    OwedSummary owed;
     StandingParts parts;
-    TRY(owed_standing(run, member->state, &standing));
+    TRY(owed_summary(run, member->state, &owed));
     *report = (Report){member->instance, .interval_seconds = member->config->broker.report_seconds,
-                       .config_target = standing.config_target, .config_applied = standing.config_applied};
+                       .config_target = owed.config_target, .config_applied = owed.config_applied};
     TRY(describe_alarm(run, member, &report->alarm));
     TRY(describe_trouble(run, member, &report->trouble));
     TRY(member_work_in_place(run, member, &report->work));
-    TRY(orders_list_matched(run, member->state, member->config->broker.fleet, &parts));
+    TRY(seen_list_matched(run, member->state, member->config->broker.fleet, &parts));
     FOR_EACH (part, &parts)
         vec_push(run, &report->standing, (Result){part->id, part->state ?: "", part->reason});
     return 0;

@@ -24,7 +24,7 @@ static const char *position_name(Run *run, const Membership *member)
     return text_format(run, "fleet.position.%s", member->config->broker.fleet);
 }
 
-int member_follow_orders(Run *run, Membership *member)
+int member_follow_requests(Run *run, Membership *member)
 {
     const char *fleet = member->config->broker.fleet, *stored;
     json_t *position = NULL;
@@ -39,7 +39,7 @@ int member_follow_orders(Run *run, Membership *member)
 
 static int settle(Run *run, Membership *member, const Result *result)
 {
-    TRY(orders_set_outcome(run, member->state, result->request, result->state, result->reason));
+    TRY(seen_set_outcome(run, member->state, result->request, result->state, result->reason));
     return member_tell(run, member, result);
 }
 
@@ -93,79 +93,79 @@ int member_work_in_place(Run *run, const Membership *member, const char **ret_di
     TRY(field_strings(run, work, "classes", &classes));
     int in_place = are_in_place(run, member, &classes, field_text_or_null(work, "personality"));
     if (in_place > 0)
-        *ret_digest = order_work_digest(run, field_text(work, "config_uuid"), &classes);
+        *ret_digest = fleet_request_work_digest(run, field_text(work, "config_uuid"), &classes);
     return in_place < 0 ? -1 : 0;
 }
 
 /* 1 if these classes under this uuid were the host's last work, and are in place: however it was targeted. */
-static int is_last_work(Run *run, const Membership *member, const FleetOrder *order)
+static int is_last_work(Run *run, const Membership *member, const FleetRequest *sent)
 {
     const char *work;
     TRY(member_work_in_place(run, member, &work));
-    if (order->reboot_required ||
-        !str_is(str_from(work), order_work_digest(run, order->config_uuid, &order->classes)))
+    if (sent->reboot_required ||
+        !str_is(str_from(work), fleet_request_work_digest(run, sent->config_uuid, &sent->classes)))
         return 0;
-    return are_in_place(run, member, &order->classes,
-                        targeting_personality(run, &member->config->host, &order->target.personalities));
+    return are_in_place(run, member, &sent->classes,
+                        targeting_personality(run, &member->config->host, &sent->target.personalities));
 }
 
 /* The dispatcher does not run a repeat. `turn` keeps a return to an earlier config from being taken for one,
  * and `round` a standing request that applies anew. */
-static int submit(Run *run, Membership *member, const FleetOrder *order, int64_t round)
+static int submit(Run *run, Membership *member, const FleetRequest *sent, int64_t round)
 {
-    Standing standing;
+    OwedSummary owed;
     const char *turn;
-    TRY(owed_standing(run, member->state, &standing));
-    bool is_target = str_is(str_from(standing.config_target), order->config_uuid);
-    int is_done = is_target && !order->dry_run && round == 0 ? is_last_work(run, member, order) : 0;
+    TRY(owed_summary(run, member->state, &owed));
+    bool is_target = str_is(str_from(owed.config_target), sent->config_uuid);
+    int is_done = is_target && !sent->dry_run && round == 0 ? is_last_work(run, member, sent) : 0;
     if (is_done)
-        return is_done < 0 ? -1 : settle(run, member, &(Result){order->id, RESULT_UNCHANGED});
-    if (!is_target && !order->dry_run)
+        return is_done < 0 ? -1 : settle(run, member, &(Result){sent->id, RESULT_UNCHANGED});
+    if (!is_target && !sent->dry_run)
         TRY(state_set(run, member->state, TURN, wire_random_id(run)));
     TRY(state_get(run, member->state, TURN, &turn));
 
     json_auto_t *args =
-        json_pack("{s:s, s:{s:o, s:o, s:b, s:s?, s:I}}", "config_uuid", order->config_uuid, "config_dict",
-                  "classes", json_from_str_list(run, &order->classes), "personalities",
-                  json_from_str_list(run, &order->target.personalities), "reboot_required",
-                  order->reboot_required, "turn", turn, "round", (json_int_t)round);
-    Submission submission = {args, ROLE_STREAMS, .context = order->id, .dry_run = order->dry_run,
+        json_pack("{s:s, s:{s:o, s:o, s:b, s:s?, s:I}}", "config_uuid", sent->config_uuid, "config_dict",
+                  "classes", json_from_str_list(run, &sent->classes), "personalities",
+                  json_from_str_list(run, &sent->target.personalities), "reboot_required",
+                  sent->reboot_required, "turn", turn, "round", (json_int_t)round);
+    Submission submission = {args, ROLE_STREAMS, .context = sent->id, .dry_run = sent->dry_run,
                              .already_targeted = true};
     Request request;
     member->submitting = true;
     int status = supervisor_submit(run, member->supervisor, &submission, &request);
     member->submitting = false;
     if (status < 0)
-        return refuse(run, member, order->id);
+        return refuse(run, member, sent->id);
 
     TRY(state_set(run, member->state, MEMBER_LAST_REFUSAL, NULL));
     if (request.state == REQUEST_APPLIED)
         return 0;
-    return settle(run, member, &(Result){order->id, request_state_name(request.state), request.reason});
+    return settle(run, member, &(Result){sent->id, request_state_name(request.state), request.reason});
 }
 
-static int take_request(Run *run, Membership *member, const FleetOrder *order)
+static int take_request(Run *run, Membership *member, const FleetRequest *sent)
 {
-    int is_new = orders_note(run, member->state, order->id, order->expires_ms);
+    int is_new = seen_note(run, member->state, sent->id, sent->expires_ms);
     TRY(is_new);
     if (!is_new) {
-        log_warning(run, "refused a request from the broker: %s came before, and is not replayed", order->id);
+        log_warning(run, "refused a request from the broker: %s came before, and is not replayed", sent->id);
         return 0;
     }
     int64_t now = clock_wall_ms();
-    if (now > order->expires_ms) {
+    if (now > sent->expires_ms) {
         error_set(run, NO_POS, "it expired at %s, and this host's clock says %s",
-                  clock_text(run, order->expires_ms), clock_text(run, now));
-        return refuse(run, member, order->id);
+                  clock_text(run, sent->expires_ms), clock_text(run, now));
+        return refuse(run, member, sent->id);
     }
-    if (!target_matches(&order->target, &member->config->host))
+    if (!target_matches(&sent->target, &member->config->host))
         return settle(run, member,
-                      &(Result){order->id, RESULT_IGNORED, "the host no longer matches the target"});
-    return submit(run, member, order, 0);
+                      &(Result){sent->id, RESULT_IGNORED, "the host no longer matches the target"});
+    return submit(run, member, sent, 0);
 }
 
-/* 1 with an order for this host, 0 if there is nothing to do, or -1 if the record must be refused. */
-static int read_request(Run *run, Membership *member, const Keyring *keys, Str text, FleetOrder *ret_order)
+/* 1 with a request for this host, 0 if there is nothing to do, or -1 if the record must be refused. */
+static int read_request(Run *run, Membership *member, const Keyring *keys, Str text, FleetRequest *ret_sent)
 {
     const char *name = member->config->host.name;
     Envelope envelope;
@@ -179,8 +179,8 @@ static int read_request(Run *run, Membership *member, const Keyring *keys, Str t
     }
     if (!str_is(envelope.kind, KIND_REQUEST))
         return error_set(run, NO_POS, "it is not a request");
-    TRY(order_from_json(run, envelope.kind, payload, ret_order));
-    return strcmp(field_text(ret_order->addressees, name), member->instance) == 0;
+    TRY(fleet_request_from_json(run, envelope.kind, payload, ret_sent));
+    return strcmp(field_text(ret_sent->addressees, name), member->instance) == 0;
 }
 
 /* The place in the stream, the memory of the request and the request itself are stored as one. */
@@ -188,37 +188,37 @@ static int take_request_record(Run *run, Membership *member, const Keyring *keys
 {
     Str text = json_str(json_object_get(message, "body"));
     Str position = json_to_str(run, json_object_get(message, "position"), JSON_COMPACT);
-    FleetOrder order;
+    FleetRequest sent;
     /* What could not be read back would stop every later connection. */
     TRY(wire_parse_object(run, position, &(json_t *){NULL}));
-    int found = read_request(run, member, keys, text, &order);
+    int found = read_request(run, member, keys, text, &sent);
 
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, member->state, found > 0 ? STATE_DURABLE : STATE_LAZY, &transaction));
     if (found)
-        TRY(found > 0 ? take_request(run, member, &order) : refuse(run, member, wire_digest(run, text)));
+        TRY(found > 0 ? take_request(run, member, &sent) : refuse(run, member, wire_digest(run, text)));
     TRY(state_set(run, member->state, position_name(run, member), position.ptr));
     return state_commit(run, &transaction);
 }
 
 /* The host applies a standing request each time that it comes to match it. */
-static int follow_standing(Run *run, Membership *member, const FleetOrder *order)
+static int follow_standing(Run *run, Membership *member, const FleetRequest *sent)
 {
     const char *fleet = member->config->broker.fleet;
     StandingPart known = {.issued_ms = -1};
-    TRY(orders_get_standing(run, member->state, fleet, order->standing, &known));
-    bool matches = !order->withdrawn && target_matches(&order->target, &member->config->host);
-    bool is_same = known.issued_ms == order->issued_ms;
-    if (known.issued_ms > order->issued_ms || (is_same && known.matched == matches))
+    TRY(seen_get_standing(run, member->state, fleet, sent->standing, &known));
+    bool matches = !sent->withdrawn && target_matches(&sent->target, &member->config->host);
+    bool is_same = known.issued_ms == sent->issued_ms;
+    if (known.issued_ms > sent->issued_ms || (is_same && known.matched == matches))
         return 0;
 
     int64_t round = is_same ? known.rounds : 0;
-    StandingPart part = {order->standing, order->id, order->issued_ms, matches, round + matches};
+    StandingPart part = {sent->standing, sent->id, sent->issued_ms, matches, round + matches};
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, member->state, STATE_DURABLE, &transaction));
-    TRY(orders_put_standing(run, member->state, fleet, &part));
+    TRY(seen_put_standing(run, member->state, fleet, &part));
     if (matches)
-        TRY(submit(run, member, order, round));
+        TRY(submit(run, member, sent, round));
     return state_commit(run, &transaction);
 }
 
@@ -226,21 +226,21 @@ static int take_standing_record(Run *run, Membership *member, const Keyring *key
 {
     const char *fleet = member->config->broker.fleet;
     Session *session = &member->session;
-    FleetOrder order;
+    FleetRequest sent;
     if (!text.len)
         return 0;
-    if (order_open_standing(run, text, fleet, keys, &order) < 0) {
+    if (fleet_request_open_standing(run, text, fleet, keys, &sent) < 0) {
         if (session->standing_read)
             return refuse(run, member, wire_digest(run, text));
         log_info(run, "passing over a standing request: %s", error_message(run, error_take(run)).ptr);
         return 0;
     }
     if (session->standing_read)
-        return follow_standing(run, member, &order);
+        return follow_standing(run, member, &sent);
 
-    /* A withdrawal may follow, so nothing is applied before the end. Until then the order must last. */
-    if (order_open_standing(&session->run, text, fleet, keys, &order) == 0)
-        order_file_standing(&session->run, &session->standing, &order);
+    /* A withdrawal may follow, so nothing is applied before the end. Until then the request must last. */
+    if (fleet_request_open_standing(&session->run, text, fleet, keys, &sent) == 0)
+        fleet_request_file_standing(&session->run, &session->standing, &sent);
     return 0;
 }
 
@@ -259,20 +259,20 @@ int member_take_record(Run *run, Membership *member, const json_t *message)
 
 static int compare_ages(const void *a, const void *b)
 {
-    int64_t first = (*(const FleetOrder *const *)a)->issued_ms,
-            second = (*(const FleetOrder *const *)b)->issued_ms;
+    int64_t first = (*(const FleetRequest *const *)a)->issued_ms,
+            second = (*(const FleetRequest *const *)b)->issued_ms;
     return (first > second) - (first < second);
 }
 
 static int follow_all_standing(Run *run, Membership *member)
 {
-    VEC(const FleetOrder *) orders = {0};
+    VEC(const FleetRequest *) all = {0};
     FOR_EACH (entry, &member->session.standing)
-        vec_push(run, &orders, entry->value);
-    if (orders.count)
-        qsort(orders.items, orders.count, sizeof *orders.items, compare_ages);
-    FOR_EACH (order, &orders)
-        TRY(follow_standing(run, member, *order));
+        vec_push(run, &all, entry->value);
+    if (all.count)
+        qsort(all.items, all.count, sizeof *all.items, compare_ages);
+    FOR_EACH (sent, &all)
+        TRY(follow_standing(run, member, *sent));
     return 0;
 }
 

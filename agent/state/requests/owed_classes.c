@@ -55,12 +55,12 @@ static StrList demanded_names(Run *run, const State *state, const StrList *class
     return names;
 }
 
-int owed_standing(Run *run, State *state, Standing *ret_standing)
+int owed_summary(Run *run, State *state, OwedSummary *ret_summary)
 {
-    Standing standing = {0};
+    OwedSummary summary = {0};
     Rows rows;
-    TRY(state_get(run, state, "config_target", &standing.config_target));
-    TRY(state_get(run, state, "config_applied", &standing.config_applied));
+    TRY(state_get(run, state, "config_target", &summary.config_target));
+    TRY(state_get(run, state, "config_applied", &summary.config_applied));
     TRY(state_query(run, state, &rows,
                     "SELECT class, request, since, reboot_from, reason FROM demands WHERE state = " OWED
                     " ORDER BY reason IS NULL, since, class"));
@@ -70,10 +70,10 @@ int owed_standing(Run *run, State *state, Standing *ret_standing)
         if (row[3].text.ptr && !boot_id)
             TRY(owed_boot_id(run, &boot_id));
         bool needs_reboot = row[3].text.ptr && str_is(row[3].text, boot_id);
-        vec_push(run, &standing.owed,
+        vec_push(run, &summary.owed,
                  (OwedClass){row[0].text, row[1].integer, row[2].integer, needs_reboot, row[4].text.ptr});
     }
-    *ret_standing = standing;
+    *ret_summary = summary;
     return 0;
 }
 

@@ -39,12 +39,12 @@ typedef struct OwedClass {
     const char *reason; /* Its last failure, or NULL. */
 } OwedClass;
 
-typedef struct Standing {
+typedef struct OwedSummary {
     const char *config_target, *config_applied; /* Each may be NULL. */
     VEC(OwedClass) owed;
-} Standing;
+} OwedSummary;
 
-int owed_standing(Run *run, State *state, Standing *ret_standing);
+int owed_summary(Run *run, State *state, OwedSummary *ret_summary);
 
 /* For history.c, as a run begins and ends. */
 int owed_run_begins(Run *run, State *state, const RunRecord *record);

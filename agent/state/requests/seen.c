@@ -3,7 +3,7 @@
 
 #define STANDING_COLUMNS "name, id, issued, matched, rounds, state, reason"
 
-int orders_open(Run *run, State *state)
+int seen_open(Run *run, State *state)
 {
     return state_use_schema(run, state,
                             "CREATE TABLE IF NOT EXISTS seen_orders (id TEXT PRIMARY KEY, expires INTEGER "
@@ -16,10 +16,10 @@ int orders_open(Run *run, State *state)
                             " PRIMARY KEY (fleet, name)) WITHOUT ROWID;");
 }
 
-int orders_note(Run *run, State *state, const char *id, int64_t expires_ms)
+int seen_note(Run *run, State *state, const char *id, int64_t expires_ms)
 {
     /* Both the clock and a signed request must say that the time has passed, so neither alone wipes it. */
-    int64_t past = MIN_OF(clock_wall_ms(), expires_ms) - ORDERS_MEMORY_MS;
+    int64_t past = MIN_OF(clock_wall_ms(), expires_ms) - SEEN_MEMORY_MS;
     TRY(state_execute(run, state, "DELETE FROM seen_orders WHERE expires < ?", SQL_INT(past)));
     return state_execute(run, state, "INSERT OR IGNORE INTO seen_orders VALUES (?, ?)", SQL_TEXT(id),
                          SQL_INT(expires_ms));
@@ -31,7 +31,7 @@ static StandingPart read_part(const Cell *row)
                           row[4].integer,  row[5].text.ptr, row[6].text.ptr};
 }
 
-int orders_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part)
+int seen_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part)
 {
     const Cell *row;
     int found = state_query_row(
@@ -42,7 +42,7 @@ int orders_get_standing(Run *run, State *state, const char *fleet, const char *n
     return found;
 }
 
-int orders_put_standing(Run *run, State *state, const char *fleet, const StandingPart *part)
+int seen_put_standing(Run *run, State *state, const char *fleet, const StandingPart *part)
 {
     TRY(state_execute(run, state, "REPLACE INTO standing_orders VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                       SQL_TEXT(fleet), SQL_TEXT(part->name), SQL_TEXT(part->id), SQL_INT(part->issued_ms),
@@ -51,14 +51,14 @@ int orders_put_standing(Run *run, State *state, const char *fleet, const Standin
     return 0;
 }
 
-int orders_set_outcome(Run *run, State *state, const char *id, const char *outcome, const char *reason)
+int seen_set_outcome(Run *run, State *state, const char *id, const char *outcome, const char *reason)
 {
     TRY(state_execute(run, state, "UPDATE standing_orders SET state = ?, reason = ? WHERE id = ?",
                       SQL_TEXT(outcome), SQL_TEXT(reason), SQL_TEXT(id)));
     return 0;
 }
 
-int orders_list_matched(Run *run, State *state, const char *fleet, StandingParts *ret_parts)
+int seen_list_matched(Run *run, State *state, const char *fleet, StandingParts *ret_parts)
 {
     Rows rows;
     StandingParts parts = {0};

@@ -5,12 +5,12 @@
 #include "state/db.h"
 
 /* An expired request is refused anyway. Its id is kept this much longer, for a clock that is set back. */
-#define ORDERS_MEMORY_MS ((int64_t)365 * 24 * 60 * 60 * 1000)
+#define SEEN_MEMORY_MS ((int64_t)365 * 24 * 60 * 60 * 1000)
 
-int orders_open(Run *run, State *state);
+int seen_open(Run *run, State *state);
 
 /* Notes an ordinary request: 1 if it is new, or 0 if it came before. */
-int orders_note(Run *run, State *state, const char *id, int64_t expires_ms);
+int seen_note(Run *run, State *state, const char *id, int64_t expires_ms);
 
 /* This host's part in the latest standing request of one name. */
 typedef struct StandingPart {
@@ -25,8 +25,8 @@ typedef struct StandingPart {
 typedef VEC(StandingPart) StandingParts;
 
 /* 1, or 0 if the host has seen none of that name. */
-int orders_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part);
-int orders_put_standing(Run *run, State *state, const char *fleet, const StandingPart *part);
+int seen_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part);
+int seen_put_standing(Run *run, State *state, const char *fleet, const StandingPart *part);
 /* Does nothing if the id is not that of a standing request. */
-int orders_set_outcome(Run *run, State *state, const char *id, const char *outcome, const char *reason);
-int orders_list_matched(Run *run, State *state, const char *fleet, StandingParts *ret_parts);
+int seen_set_outcome(Run *run, State *state, const char *id, const char *outcome, const char *reason);
+int seen_list_matched(Run *run, State *state, const char *fleet, StandingParts *ret_parts);
