@@ -43,7 +43,7 @@ void narrate_changes(Run *run, const StepOutcome *outcome)
         if (change->diff.len && step->host->show_diffs)
             log_diff(run, str_format(run, "%s/%s:", subject, change->property), narrate_diff(run, change));
         log_write(run, step_log_level(run, step), "%s/%s: %s%s", subject, change->property,
-                  step->noop ? change->planned : change->done, step->noop ? " (noop)" : "");
+                  change_sentence(run, change, !step->noop), step->noop ? " (noop)" : "");
     }
 }
 

@@ -169,9 +169,7 @@ static int act(Walk *walk, Visit *visit, int (*action)(Run *, Step *))
     TRY(owing_record(run, &walk->owing, visit->vertex));
     if (walk->undo && !resource_type(step->resource)->stages_writes)
         TRY(undo_note_step(run, walk->undo, step, visit->received.of_file));
-    int result = action(run, step);
-    walk->host->epoch++;
-    return result;
+    return action(run, step);
 }
 
 static bool is_listed(Run *run, const StrList *masked_paths, const Step *step)

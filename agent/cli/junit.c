@@ -17,7 +17,7 @@ static Str describe_changes(Run *run, const Step *step)
     Buf text = {.run = run};
     FOR_EACH (change, &step->changes) {
         buf_printf(&text, "%s%s%s: %s\n", change->path ? change->path : "", change->path ? ": " : "",
-                   change->property, step->noop ? change->planned : change->done);
+                   change->property, change_sentence(run, change, !step->noop));
         buf_add(&text, narrate_diff(run, change));
     }
     return buf_str(&text);

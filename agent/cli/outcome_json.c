@@ -23,7 +23,7 @@ json_t *json_from_error(Run *run, const Error *error)
 
 static json_t *json_from_change(Run *run, const Step *step, const Change *change)
 {
-    Str message = str_from(step->noop ? change->planned : change->done);
+    Str message = str_from(change_sentence(run, change, !step->noop));
     json_t *object = json_pack("{s:o, s:o}", "property", json_from_str(run, str_from(change->property)),
                                "message", json_from_free_text(run, message));
     if (change->path)

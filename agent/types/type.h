@@ -5,6 +5,7 @@
 
 #include "catalog/catalog.h"
 #include "catalog/site.h"
+#include "types/change.h"
 
 typedef struct Writer Writer;
 
@@ -16,17 +17,7 @@ typedef struct Host {
     bool starlingx;  /* Behave as StarlingX's patched Puppet does. */
     bool show_diffs; /* Plans should carry diffs. */
     Map caches;      /* For a type's own use, under its name. */
-    uint64_t epoch;  /* Grows with each applied change: a cache of host state from an earlier one is stale. */
 } Host;
-
-/* One difference between the host and the resource. */
-typedef struct Change {
-    const char *property; /* "content", "ensure", "returns". */
-    const char *planned;  /* "would change from '0644' to '0600'". */
-    const char *done;     /* Puppet's words: "mode changed '0644' to '0600'". */
-    const char *path;     /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
-    Str diff;             /* Unified, or empty. The applier hides one that holds a secret. */
-} Change;
 
 /* One resource on its way through a run. */
 typedef struct Step {

@@ -167,7 +167,6 @@ static int refresh_subscribers(Run *run, const Undo *undo, const Graph *graph, c
     Outcome refreshes = {0};
     undo->host->writer = writer_new(run, job.config->paths.state);
     tracker_observe(undo->tracker, undo->host->writer, author_of, false);
-    undo->host->epoch++;
     int result = walk_graph(run, &job, undo->host, graph, NULL, NULL, &refreshes);
     writer_close(undo->host->writer);
     return result;
