@@ -58,7 +58,7 @@ static void add_option(Run *run, TextList *argv, const char *name, const char *v
 
 static int add_hiera(Run *run, const Job *job, Writer *writer, const char *folder, TextList *argv)
 {
-    SiteOptions options = job_site_options(run, job);
+    SiteOptions options = request_site_options(run, &job->request, job->config);
     const char *directory = options.hieradata ? options.hieradata : job->config->paths.hieradata;
     const char *path = options.hiera_config;
     if (!path && directory)
@@ -76,13 +76,13 @@ static int add_hiera(Run *run, const Job *job, Writer *writer, const char *folde
 /* What Puppet is to run. Class names become quoted strings, so none is read as code. */
 static void add_work(Run *run, const Job *job, TextList *argv)
 {
-    if (job_manifest(job)) {
-        vec_push(run, argv, path_absolute(run, job_manifest(job)));
+    if (request_manifest(&job->request, job->config)) {
+        vec_push(run, argv, path_absolute(run, request_manifest(&job->request, job->config)));
         return;
     }
     Buf code = {.run = run};
-    buf_add_text(&code, job->code ? job->code : "");
-    FOR_EACH (name, &job->classes) {
+    buf_add_text(&code, job->request.code ? job->request.code : "");
+    FOR_EACH (name, &job->request.classes) {
         Str quoted = str_replace(run, str_replace(run, *name, STR("\\"), STR("\\\\")), STR("'"), STR("\\'"));
         buf_printf(&code, "\ninclude('%s')", quoted.ptr);
     }
@@ -93,17 +93,17 @@ static void add_work(Run *run, const Job *job, TextList *argv)
 static void add_settings(Run *run, const Job *job, TextList *argv)
 {
     const TextList *modules =
-        job->site.module_path.count ? &job->site.module_path : &job->config->paths.modules;
+        job->request.site.module_path.count ? &job->request.site.module_path : &job->config->paths.modules;
     Buf module_path = {.run = run};
     FOR_EACH (directory, modules)
         buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
     add_option(run, argv, "modulepath", buf_str(&module_path).ptr);
-    add_option(run, argv, "certname", job->site.host ?: job->config->host.certname);
-    add_option(run, argv, "tags", str_join(run, &job->tags, STR(",")).ptr);
-    add_option(run, argv, "skip_tags", str_join(run, &job->skip_tags, STR(",")).ptr);
-    if (job->dry_run)
+    add_option(run, argv, "certname", job->request.site.host ?: job->config->host.certname);
+    add_option(run, argv, "tags", str_join(run, &job->request.tags, STR(",")).ptr);
+    add_option(run, argv, "skip_tags", str_join(run, &job->request.skip_tags, STR(",")).ptr);
+    if (job->request.dry_run)
         vec_push(run, argv, "--noop");
-    if (job->site.strict_variables)
+    if (job->request.site.strict_variables)
         vec_push(run, argv, "--strict_variables");
 }
 
@@ -138,12 +138,14 @@ static int judge_classes(Run *run, const Job *job, const char *class_file, Outco
     Str listing;
     TRY(io_read_file(run, class_file, 16 * MIB, &listing));
     StrList applied = str_split(run, listing, STR("\n"));
-    FOR_EACH (given, &job->classes) {
+    FOR_EACH (given, &job->request.classes) {
         Str name = str_lower(run, catalog_type_name(run, *given));
         if (!str_list_has(&applied, name))
             return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
         bool whole =
-            job->tags.count + job->skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] == 0 && !job->dry_run;
+            job->request.tags.count + job->request.skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] ==
+                0 &&
+            !job->request.dry_run;
         vec_push(run, &outcome->classes, (ClassOutcome){.name = name, .succeeded = whole});
     }
     return 0;
@@ -178,12 +180,12 @@ static int run_puppet(Run *run, const Job *job, Writer *writer, const char *fold
         return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
     if (!outcome->started || code & OUTCOME_BIT_FAILED)
         return spawn_fail(run, &command, &result, NULL);
-    return job->classes.count ? judge_classes(run, job, class_file, outcome) : 0;
+    return job->request.classes.count ? judge_classes(run, job, class_file, outcome) : 0;
 }
 
 static int check_none_is_confined(Run *run, const Job *job)
 {
-    FOR_EACH (name, &job->classes) {
+    FOR_EACH (name, &job->request.classes) {
         const char *sandbox =
             config_class_sandbox(job->config, str_lower(run, catalog_type_name(run, *name)));
         if (sandbox && strcmp(sandbox, SANDBOX_UNCONFINED) != 0)

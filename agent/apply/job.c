@@ -14,44 +14,17 @@
 #include "sys/writer.h"
 #include "types/registry.h"
 
-/* StarlingX's manifests write this value to /etc/platform/.config_applied. */
-#define CONFIG_UUID_KEY "platform::config::params::config_uuid"
-
-const char *job_manifest(const Job *job)
-{
-    return job->manifest || job->code ? job->manifest : job->config->paths.entry_manifest;
-}
-
-SiteOptions job_site_options(Run *run, const Job *job)
-{
-    SiteOptions options = job->site;
-    options.noop = job->dry_run;
-    if (!job_manifest(job) || (job->classes.count == 0 && !job->config_uuid))
-        return options;
-
-    Hash *data = options.request_data ? hash_copy(run, options.request_data) : NEW(run, Hash);
-    Array *classes = NEW(run, Array);
-    FOR_EACH (name, &job->classes)
-        vec_push(run, classes, value_string(*name));
-    if (job->classes.count || !job->manifest)
-        hash_set_text(run, data, "classes", value_array(classes));
-    if (job->config_uuid)
-        hash_set_text(run, data, CONFIG_UUID_KEY, value_text(job->config_uuid));
-    options.request_data = data;
-    return options;
-}
-
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
 {
-    SiteOptions options = job_site_options(run, job);
+    SiteOptions options = request_site_options(run, &job->request, job->config);
     Site *site;
     TRY(site_open(run, job->config, &options, &site));
     TRY(hiera_load_secrets(run, site->hiera, facts_top_scope(site->facts)));
 
     /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
-    CompileInput input = {.manifest = job_manifest(job),
-                          .code = job->code,
-                          .classes = job->classes,
+    CompileInput input = {.manifest = request_manifest(&job->request, job->config),
+                          .code = job->request.code,
+                          .classes = job->request.classes,
                           .keeps_deferred = job->keeps_deferred,
                           .errors = errors};
     types_offer(run, &input);
@@ -70,8 +43,8 @@ static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
     TRY(prepare_catalog(run, host, NULL, ret_graph));
     log_write(run, job->changed_steps ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
-              job->site.host ? job->site.host : job->config->host.name, host->site->environment,
-              (double)(clock_monotonic_ms() - start) / 1000);
+              job->request.site.host ? job->request.site.host : job->config->host.name,
+              host->site->environment, (double)(clock_monotonic_ms() - start) / 1000);
     return 0;
 }
 
@@ -86,17 +59,17 @@ static int compile_and_apply(Run *run, const Job *job, State *state, Outcome *ou
     }
 
     Undo *undo = NULL;
-    if (!job->dry_run)
+    if (!job->request.dry_run)
         host->writer = writer_new(run, outcome->run ? job->config->paths.state : NULL);
     if (outcome->run)
         TRY(undo_begin(run, job, state, host, outcome->run, &undo));
     int64_t start = clock_monotonic_ms();
     TRY(walk_graph(run, job, host, graph, state, undo, outcome));
-    verdict_on_classes(run, host->catalog, graph, &job->classes, outcome);
+    verdict_on_classes(run, host->catalog, graph, &job->request.classes, outcome);
     if (undo)
         TRY(undo_finish(run, undo, graph, outcome));
     if (!job->changed_steps)
-        narrate_summary(run, outcome, job->dry_run, clock_monotonic_ms() - start);
+        narrate_summary(run, outcome, job->request.dry_run, clock_monotonic_ms() - start);
     return 0;
 }
 
@@ -131,7 +104,7 @@ static int run_recorded(Run *run, const Job *job, Outcome *outcome)
     outcome->run = record.number;
     interrupt_catch();
     if (compile_and_apply(run, job, record.state, outcome) < 0 ||
-        (job->request && check_nothing_held_back(run, outcome) < 0))
+        (job->request.number && check_nothing_held_back(run, outcome) < 0))
         fail_whole_run(run, outcome);
     return record_finish(run, job, &record, outcome);
 }
@@ -140,9 +113,10 @@ static int run_unrecorded(Run *run, const Job *job, Outcome *outcome)
 {
     /* A dry run shows the refreshes that earlier runs left owed. */
     State *state = NULL;
-    if (job->dry_run && !job->unrecorded && state_open_existing(run, job->config, &state) < 0)
+    if (job->request.dry_run && !job->unrecorded &&
+        state_open_existing(run, job->config, STATE_TO_READ, &state) < 0)
         log_warning(run, "owed refreshes are not shown: %s", error_line(run, error_take(run)).ptr);
-    if (!job->dry_run)
+    if (!job->request.dry_run)
         interrupt_catch();
     return compile_and_apply(run, job, state, outcome);
 }
@@ -151,7 +125,7 @@ Outcome job_run(Run *run, const Job *job)
 {
     Outcome outcome = {0};
     int64_t start = clock_monotonic_ms();
-    bool recorded = !job->dry_run && !job->unrecorded;
+    bool recorded = !job->request.dry_run && !job->unrecorded;
     if ((recorded ? run_recorded : run_unrecorded)(run, job, &outcome) < 0)
         fail_whole_run(run, &outcome);
     log_progress(run, STR(""));

@@ -3,19 +3,11 @@
 #pragma once
 
 #include "apply/outcome.h"
-#include "catalog/site.h"
+#include "request/request.h"
 
 typedef struct Job {
     const Config *config;
-    SiteOptions site;
-    /* With no manifest and no code, paths.entry_manifest is run if it is set, and finds them in Hiera. */
-    StrList classes;
-    const char *manifest;
-    const char *code;
-    const char *config_uuid; /* Or NULL. */
-    int64_t request;         /* The stored request that this run serves; 0 for a manual apply. */
-    StrList tags, skip_tags;
-    bool dry_run;        /* Changes no file, alarm or state. */
+    Request request;
     bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
@@ -36,8 +28,3 @@ Outcome job_run(Run *run, const Job *job);
 
 /* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);
-
-/* The manifest that the job runs: its own or the entry manifest; or NULL. */
-const char *job_manifest(const Job *job);
-/* Its site's options, with the level of data in which a manifest finds the request. */
-SiteOptions job_site_options(Run *run, const Job *job);

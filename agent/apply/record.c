@@ -3,7 +3,8 @@
 #include "base/log.h"
 #include "state/alarm.h"
 #include "state/lock.h"
-#include "state/requests/history.h"
+#include "state/requests/lifecycle.h"
+#include "state/requests/owed_classes.h"
 #include "sys/process/keeper.h"
 #include "sys/spawn.h"
 
@@ -13,16 +14,11 @@ int record_begin(Run *run, const Job *job, Record *record)
     TRY(lock_take_run(run, job->config, &record->lock_fd));
     TRY(state_open(run, job->config, &record->state));
     /* The daemon has done so at its start. */
-    if (!job->request)
+    if (!job->request.number)
         TRY(state_verify(run, record->state));
-    RunStart start = {
-        .classes = job->classes,
-        .manifest = job->code ? "-e" : job_manifest(job),
-        .site = &job->site,
-        .request = job->request,
-        .config_uuid = job->config_uuid,
-    };
-    TRY(history_begin(run, record->state, &start, &record->number, &record->log_fd));
+    const char *boot_id;
+    TRY(owed_boot_id(run, &boot_id));
+    TRY(lifecycle_begin(run, record->state, &job->request, boot_id, &record->number, &record->log_fd));
     log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
     return 0;
 }
@@ -70,11 +66,11 @@ int record_finish(Run *run, const Job *job, Record *record, const Outcome *outco
 {
     keeper_dismiss_all();
     RunEnd end = summarise(run, outcome);
-    if (history_finish(run, record->state, record->number, &end) < 0)
+    if (lifecycle_finish(run, record->state, record->number, &end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");
     lock_release_run(&record->lock_fd);
     /* The daemon tells of what its own requests bring about. */
-    if (!job->request)
+    if (!job->request.number)
         alarm_notify(run, record->state);
     return 0;
 }

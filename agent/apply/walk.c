@@ -155,8 +155,8 @@ static bool has_any_tag(Run *run, const Resource *resource, const StrList *tags)
 static bool is_left_out(const Walk *walk, const Resource *resource)
 {
     const Job *job = walk->job;
-    return has_any_tag(walk->run, resource, &job->skip_tags) ||
-           (job->tags.count && !has_any_tag(walk->run, resource, &job->tags));
+    return has_any_tag(walk->run, resource, &job->request.skip_tags) ||
+           (job->request.tags.count && !has_any_tag(walk->run, resource, &job->request.tags));
 }
 
 /* Calls a type's `apply` or `refresh`, once all that must outlive a kill is on record. */
@@ -260,7 +260,7 @@ static void settle_refresh(Walk *walk, const Visit *visit)
     StepStatus status = visit->outcome->status;
     bool made = (status == STEP_CHANGED || status == STEP_UNCHANGED) && !step->noop;
     bool due = visit->received.real || visit->received.unfinished || owing_from_earlier(&walk->owing, step);
-    if (walk->job->dry_run || !resource_type(step->resource)->refresh || (due && !made))
+    if (walk->job->request.dry_run || !resource_type(step->resource)->refresh || (due && !made))
         return;
     if (owing_settle(walk->run, &walk->owing, visit->vertex, step) < 0)
         log_warning(walk->run, "%s: the next run may refresh it once more: %s", step->path,
@@ -322,7 +322,7 @@ static void lay_out_steps(Walk *walk, const Graph *graph, const char **paths)
         steps[count].step = (Step){
             .host = walk->host,
             .resource = vertex->resource,
-            .noop = walk->job->dry_run || param_boolean(vertex->resource, "noop", false),
+            .noop = walk->job->request.dry_run || param_boolean(vertex->resource, "noop", false),
             .sandbox = profiles[vertex->resource->index],
             .path = narrate_path(run, paths, vertex->resource),
         };

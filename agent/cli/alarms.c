@@ -22,7 +22,7 @@ static int waive(Run *run, const Args *args, const Config *config)
     State *state;
     AUTO_ROLLBACK Transaction transaction = {0};
     StrList classes = args_list(run, args, "waive");
-    TRY(asking_state(run, config, &state));
+    TRY(asking_state(run, config, STATE_TO_CHANGE, &state));
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     FOR_EACH (name, &classes)
         TRY(owed_waive(run, state, *name, str_from(args_text(args, "reason")), user));

@@ -95,11 +95,11 @@ static int apply_main(Run *run, const Args *args)
     Job job;
     if (direct_log(run, args) < 0 || inputs_job(run, args, &job) < 0)
         return report_unstarted(run, args);
-    job.config_uuid = args_text(args, "config-uuid");
-    job.tags = args_names(run, args, "tags");
-    job.skip_tags = args_names(run, args, "skip_tags");
-    job.dry_run = args_flag(args, "dry-run");
-    job.show_diffs = job.dry_run || args_flag(args, "show_diff");
+    job.request.config_uuid = args_text(args, "config-uuid");
+    job.request.tags = args_names(run, args, "tags");
+    job.request.skip_tags = args_names(run, args, "skip_tags");
+    job.request.dry_run = args_flag(args, "dry-run");
+    job.show_diffs = job.request.dry_run || args_flag(args, "show_diff");
     job.rollback_on_failure = args_flag(args, "rollback-on-failure");
     if (args_flag(args, "rehearse"))
         return rehearse_main(run, args, &job);

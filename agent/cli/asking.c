@@ -18,9 +18,9 @@ int asking_config(Run *run, const Args *args, const Config **ret_config)
     return config_load(run, path, own ? CONFIG_FOR_CALLER : CONFIG_FOR_SYSTEM, ret_config);
 }
 
-int asking_state(Run *run, const Config *config, State **ret_state)
+int asking_state(Run *run, const Config *config, StateUse use, State **ret_state)
 {
-    int found = state_open_existing(run, config, ret_state);
+    int found = state_open_existing(run, config, use, ret_state);
     if (found == 0)
         return error_set(run, NO_POS, "no agent has kept any state in '%s' (see --config and --user)",
                          config->paths.state);
@@ -52,7 +52,7 @@ int asking_status(Run *run, const Config *config, json_t **ret_status)
     }
 
     State *state;
-    if (asking_state(run, config, &state) == 0)
+    if (asking_state(run, config, STATE_TO_READ, &state) == 0)
         return report_status(run, state, ret_status);
     if (!unreached)
         return -1;

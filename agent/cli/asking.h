@@ -13,7 +13,7 @@ extern const Option asking_options[];
 
 int asking_config(Run *run, const Args *args, const Config **ret_config);
 /* Its database, which must exist. */
-int asking_state(Run *run, const Config *config, State **ret_state);
+int asking_state(Run *run, const Config *config, StateUse use, State **ret_state);
 /* From the daemon; or from the database if no daemon is running. With neither it fails. */
 int asking_status(Run *run, const Config *config, json_t **ret_status);
 /* A member's text, safe to print; `absent` for null. */

@@ -2,15 +2,15 @@
 #include "base/log.h"
 #include "cli/inputs.h"
 
-int claims_open_ledger(Run *run, const Args *args, State **ret_state)
+int claims_open_ledger(Run *run, const Args *args, StateUse use, State **ret_state)
 {
     const Config *config;
     TRY(inputs_config(run, args, &config));
-    int found = state_open_existing(run, config, ret_state);
+    int found = state_open_existing(run, config, use, ret_state);
     if (found == 0)
         return error_set(run, NO_POS, "nothing has been applied: '%s' has no record of a run",
                          config->paths.state);
-    return found < 0 ? -1 : ledger_open(run, *ret_state);
+    return found < 0 ? -1 : 0;
 }
 
 const char *claims_clean(Run *run, const char *text)

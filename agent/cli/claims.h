@@ -6,7 +6,7 @@
 #include "state/files/ledger.h"
 
 /* It fails if nothing was ever applied: "no drift" would then be a false report of health. */
-int claims_open_ledger(Run *run, const Args *args, State **ret_state);
+int claims_open_ledger(Run *run, const Args *args, StateUse use, State **ret_state);
 
 /* Masked, and fit for a terminal. */
 const char *claims_clean(Run *run, const char *text);

@@ -30,9 +30,10 @@ static int drift_main(Run *run, const Args *args)
 {
     State *state;
     Baseline baseline;
-    TRY(claims_open_ledger(run, args, &state));
-    if (args_text(args, "forget"))
-        return forget(run, state, args_text(args, "forget"));
+    const char *forgotten = args_text(args, "forget");
+    TRY(claims_open_ledger(run, args, forgotten ? STATE_TO_CHANGE : STATE_TO_READ, &state));
+    if (forgotten)
+        return forget(run, state, forgotten);
     TRY(drift_load(run, state, &baseline));
 
     DriftCheck check = {state_config(state), &baseline};

@@ -56,19 +56,19 @@ int inputs_site(Run *run, const Args *args, Site **ret_site)
 
 int inputs_job(Run *run, const Args *args, Job *ret_job)
 {
-    Job job = {
-        .site = read_site_options(run, args),
-        .classes = args_names(run, args, "class"),
-        .manifest = args->operands.count ? args->operands.items[0] : NULL,
-        .code = args_text(args, "execute"),
-    };
-    if (args_flag(args, "class") && job.classes.count == 0)
+    Job job = {.request = {
+                   .site = read_site_options(run, args),
+                   .classes = args_names(run, args, "class"),
+                   .manifest = args->operands.count ? args->operands.items[0] : NULL,
+                   .code = args_text(args, "execute"),
+               }};
+    if (args_flag(args, "class") && job.request.classes.count == 0)
         return error_set(run, NO_POS, "--class was given an empty name");
-    if (job.manifest && job.code)
+    if (job.request.manifest && job.request.code)
         return error_set(run, NO_POS, "give either a manifest or -e, not both");
-    if (job.manifest && !strpbrk(job.manifest, "./") && !io_exists(job.manifest))
+    if (job.request.manifest && !strpbrk(job.request.manifest, "./") && !io_exists(job.request.manifest))
         return error_set(run, NO_POS, "there is no manifest '%s'; for a class, write --class %s",
-                         job.manifest, job.manifest);
+                         job.request.manifest, job.request.manifest);
     TRY(inputs_config(run, args, &job.config));
     *ret_job = job;
     return 0;

@@ -2,7 +2,7 @@
 #include "cli/asking.h"
 #include "daemon/socket.h"
 #include "ipc/protocol.h"
-#include "request/identifiers.h"
+#include "request/names.h"
 
 static const Option request_options[] = {
     {"class", 0, "NAME...", "The classes to apply."},

@@ -23,7 +23,7 @@ static int open_history(Run *run, const Args *args, State **ret_state)
 {
     const Config *config;
     TRY(config_load(run, args_text(args, "config"), CONFIG_FOR_CALLER, &config));
-    int found = state_open_existing(run, config, ret_state);
+    int found = state_open_existing(run, config, STATE_TO_READ, ret_state);
     if (found > 0)
         report_prepare(run, *ret_state);
     return found;
@@ -58,8 +58,8 @@ static int print_row(Run *run, const RunRecord *record)
 {
     Str what =
         record->classes.count ? str_join(run, &record->classes, STR(", ")) : str_from(record->manifest);
-    if (!str_is(str_from(record->kind), "apply"))
-        what = str_format(run, "%s: %.*s", record->kind, STR_ARG(what));
+    if (record->kind != RUN_KIND_APPLY)
+        what = str_format(run, "%s: %.*s", run_kind_name(record->kind), STR_ARG(what));
     int64_t duration = MAX_OF(record->finished_ms - record->started_ms, 0);
     TRY(cli_print(run, "%5" PRId64 "  %s  %-7s  %10s  %7s  %7" PRId64 "  %s\n", record->number,
                   clock_text(run, record->started_ms), run_state_name(record->state),

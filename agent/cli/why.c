@@ -74,10 +74,11 @@ static int print_answer_as_json(Run *run, const Answer *answer)
     }
     const LastChange *change = &answer->change;
     if (answer->has_change)
-        last = json_pack("{s:I, s:o?, s:o?, s:s, s:s, s:o?}", "run", (json_int_t)change->run, "request",
-                         claims_json_number(change->request), "config_uuid",
-                         claims_json_text(run, change->config_uuid), "kind", change->kind, "time",
-                         clock_text(run, change->time_ms), "step", claims_json_text(run, change->step));
+        last =
+            json_pack("{s:I, s:o?, s:o?, s:s, s:s, s:o?}", "run", (json_int_t)change->run, "request",
+                      claims_json_number(change->request), "config_uuid",
+                      claims_json_text(run, change->config_uuid), "kind", run_kind_name(change->kind), "time",
+                      clock_text(run, change->time_ms), "step", claims_json_text(run, change->step));
     json_auto_t *report = json_pack("{s:o?, s:o, s:o?}", "path", claims_json_text(run, answer->path), "steps",
                                     steps, "last_change", last);
     return json_print(run, report);
@@ -113,7 +114,7 @@ static int print_answer(Run *run, const Answer *answer)
         return cli_print(run, "  changed: by no run; it was right already\n");
     const LastChange *change = &answer->change;
     return cli_print(run, "  changed: %s by %srun %lld, %s%s%s\n", clock_text(run, change->time_ms),
-                     strcmp(change->kind, "rollback") == 0 ? "a rollback in " : "", (long long)change->run,
+                     change->kind == RUN_KIND_ROLLBACK ? "a rollback in " : "", (long long)change->run,
                      change->request ? text_format(run, "request %lld", (long long)change->request)
                                      : "started by hand",
                      change->config_uuid ? ", config " : "", claims_clean(run, change->config_uuid));
@@ -122,7 +123,7 @@ static int print_answer(Run *run, const Answer *answer)
 static int why_main(Run *run, const Args *args)
 {
     State *state;
-    TRY(claims_open_ledger(run, args, &state));
+    TRY(claims_open_ledger(run, args, STATE_TO_READ, &state));
     const char *path = path_join(run, path_absolute(run, "."), args->operands.items[0]);
     Answer answer = {.path = str_c(run, path_normalize(run, str_from(path)))};
     TRY(find_answer(run, state, &answer));

@@ -218,7 +218,7 @@ static int on_arrival(Run *run, void *data)
     *connection = (Connection){supervisor, {fd_take(&fd)}, {on_connection, connection}};
     list_last(clients, connection);
     clients->admitted++;
-    if (socket_check_peer(run, &supervisor->config->socket, connection->channel.fd) < 0)
+    if (socket_peer_rights(run, &supervisor->config->socket, connection->channel.fd) < 0)
         turn_away(run, connection, take_error_text(run));
     else if (clients->admitted > CONNECTIONS_MAX)
         turn_away(run, connection,
@@ -245,14 +245,17 @@ static Connection *finish_line(Clients *clients)
 static int answer_call(Run *run, Connection *connection, const json_t *message)
 {
     Supervisor *supervisor = connection->supervisor;
-    json_auto_t *result = NULL;
     Call call;
-    TRY(socket_check_peer(run, &supervisor->config->socket, connection->channel.fd));
+    int rights = socket_peer_rights(run, &supervisor->config->socket, connection->channel.fd);
+    TRY(rights);
     TRY(protocol_read_call(run, message, &call));
-    int answered = methods_call(run, supervisor, &call, &result, &connection->request);
-    if (answered > 0)
+    Answer answer;
+    TRY(methods_call(run, supervisor, &call, (unsigned)rights, &answer));
+    json_auto_t *result = answer.result;
+    if (result)
         send_reply(run, connection, result, NULL);
-    return answered;
+    connection->request = answer.awaited_request;
+    return result != NULL;
 }
 
 static int on_listener_message(Run *run, UNUSED Child *listener, const json_t *message, void *data)
@@ -353,12 +356,12 @@ int clients_listen(Run *run, Supervisor *supervisor, const Config *config)
     return 0;
 }
 
-void clients_request_ended(Run *run, Supervisor *supervisor, const Request *request)
+void clients_request_ended(Run *run, Supervisor *supervisor, const QueueEntry *entry)
 {
-    json_auto_t *result = report_request(run, request);
+    json_auto_t *result = report_request(run, entry);
     for (Connection *connection = supervisor->clients.connections, *next; connection; connection = next) {
         next = connection->next;
-        if (connection->phase == PHASE_WAITING && connection->request == request->number) {
+        if (connection->phase == PHASE_WAITING && connection->request == entry->request.number) {
             send_reply(run, connection, result, NULL);
             resume(run, connection);
         }
@@ -373,7 +376,8 @@ void clients_stop(Run *run, Supervisor *supervisor)
     child_stop(clients->listener);
     for (Connection *connection = clients->connections, *next; connection; connection = next) {
         next = connection->next;
-        json_auto_t *queued = report_request(run, &(Request){connection->request, REQUEST_QUEUED});
+        json_auto_t *queued = report_request(
+            run, &(QueueEntry){.request.number = connection->request, .state = REQUEST_QUEUED});
         if (connection->phase == PHASE_WAITING)
             send_reply(run, connection, queued, NULL);
         if (connection->phase == PHASE_HAS_LINE)

@@ -3,24 +3,24 @@
 #include "daemon/parts.h"
 #include "daemon/targeting.h"
 
-int dispatch_end_request(Run *run, Supervisor *supervisor, const Request *request, Str plan)
+int dispatch_end_request(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, supervisor->state, STATE_DURABLE, &transaction));
-    TRY(queue_end(run, supervisor->state, request));
+    TRY(queue_end(run, supervisor->state, entry));
     ExtensionList extensions = supervisor_extensions(run);
     FOR_EACH (extension, &extensions)
         if ((*extension)->request_ending)
-            TRY((*extension)->request_ending(run, supervisor, request, plan));
+            TRY((*extension)->request_ending(run, supervisor, entry, plan));
     return state_commit(run, &transaction);
 }
 
-void dispatch_announce_end(Run *run, Supervisor *supervisor, const Request *request)
+void dispatch_announce_end(Run *run, Supervisor *supervisor, const QueueEntry *entry)
 {
-    clients_request_ended(run, supervisor, request);
+    clients_request_ended(run, supervisor, entry);
     ExtensionList extensions = supervisor_extensions(run);
     FOR_EACH (extension, &extensions)
-        if ((*extension)->request_ended && (*extension)->request_ended(run, supervisor, request) < 0)
+        if ((*extension)->request_ended && (*extension)->request_ended(run, supervisor, entry) < 0)
             log_error(run, error_take(run));
 }
 
@@ -31,43 +31,40 @@ int dispatch_announce_repeats(Run *run, Supervisor *supervisor)
     supervisor->repeats = (Repeats){0};
     FOR_EACH (number, &repeats.numbers) {
         /* The transaction around its submission may have been undone. */
-        Request request;
-        int found = queue_get(run, supervisor->state, *number, &request);
+        QueueEntry entry;
+        int found = queue_get(run, supervisor->state, *number, &entry);
         TRY(found);
-        if (found && request.state == REQUEST_APPLIED)
-            dispatch_announce_end(run, supervisor, &request);
+        if (found && entry.state == REQUEST_APPLIED)
+            dispatch_announce_end(run, supervisor, &entry);
     }
     return 0;
 }
 
-int supervisor_submit(Run *run, Supervisor *supervisor, const Submission *submission, Request *ret_request)
+int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Delivery delivery, unsigned flags,
+                      QueueEntry *ret_entry)
 {
-    ApplyArgs apply;
-    Request request;
-    TRY(protocol_read_apply(run, submission->args, &apply));
-    TRY(targeting_make_request(run, supervisor->config, &apply, submission->already_targeted, &request));
-    request.transport = submission->transport;
-    request.delivery_id = submission->delivery_id;
-    request.context = submission->context;
-    request.dry_run = submission->dry_run;
-    if (request.state == REQUEST_IGNORED) {
-        *ret_request = request;
+    QueueEntry entry;
+    TRY(targeting_make_entry(run, supervisor->config, args, flags & SUBMIT_TARGETED, &entry));
+    entry.delivery = delivery;
+    entry.request.dry_run = flags & SUBMIT_DRY_RUN;
+    if (entry.state == REQUEST_IGNORED) {
+        *ret_entry = entry;
         return 0;
     }
 
     AUTO_ROLLBACK Transaction transaction = {0};
     Acceptance acceptance;
     TRY(state_begin(run, supervisor->state, STATE_DURABLE, &transaction));
-    TRY(queue_accept(run, supervisor->state, &request, supervisor->boot_id, &acceptance));
+    TRY(queue_accept(run, supervisor->state, &entry, supervisor->boot_id, &acceptance));
     if (acceptance == ACCEPTED_REPEAT) {
-        request.state = REQUEST_APPLIED;
-        TRY(dispatch_end_request(run, supervisor, &request, STR("")));
+        entry.state = REQUEST_APPLIED;
+        TRY(dispatch_end_request(run, supervisor, &entry, STR("")));
     }
     TRY(state_commit(run, &transaction));
 
     if (acceptance == ACCEPTED_REPEAT)
-        vec_push(&supervisor->repeats.memory, &supervisor->repeats.numbers, request.number);
+        vec_push(&supervisor->repeats.memory, &supervisor->repeats.numbers, entry.request.number);
     runner_wake(supervisor);
-    *ret_request = request;
+    *ret_entry = entry;
     return 0;
 }

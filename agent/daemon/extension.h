@@ -22,9 +22,9 @@ typedef struct Extension {
 
     /* Inside the transaction that ends a stored request of any transport: once, whatever crashes. A failure
      * undoes the transaction, which is tried again later. Of a dry run, `plan` is its masked output. */
-    int (*request_ending)(Run *run, Supervisor *supervisor, const Request *request, Str plan);
+    int (*request_ending)(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan);
     /* After that transaction is committed: the time to send what was stored. */
-    int (*request_ended)(Run *run, Supervisor *supervisor, const Request *request);
+    int (*request_ended)(Run *run, Supervisor *supervisor, const QueueEntry *entry);
 
     /* The run lock was taken, or given up, by a worker or by a manual command. These need
      * supervisor_watch_runs. A short run may be over before either is called; both are still called. */
@@ -46,19 +46,16 @@ bool supervisor_run_is_active(Run *run, const Supervisor *supervisor);
  * wait. */
 void supervisor_set_waiting(Supervisor *supervisor, const char *subject, const char *detail);
 
-/* What the one dispatcher is handed. */
-typedef struct Submission {
-    const json_t *args;      /* {"config_uuid": ..., "config_dict": {...}}. All of it is checked here. */
-    const char *transport;   /* "socket", "broker", "sysinv-amqp", ... */
-    const char *delivery_id; /* A second delivery with this transport and id never runs. Or NULL. */
-    const char *context;     /* Comes back in the Request, also after a restart. Or NULL. */
-    bool dry_run;
-    bool already_targeted; /* The transport has chosen this host, whatever the dict names. */
-} Submission;
+typedef enum SubmitFlags {
+    SUBMIT_DRY_RUN = 1 << 0,
+    SUBMIT_TARGETED = 1 << 1, /* The transport has chosen this host, whatever the dict names. */
+} SubmitFlags;
 
-/* Checks the request, applies sysinv's targeting, honours `puppet_path` under paths.request_roots, and stores
- * it durably, or within the caller's transaction. -1 is a refusal, with the cause in the run.
+/* Checks `args`, which is {"config_uuid": ..., "config_dict": {...}}, applies sysinv's targeting, honours
+ * `puppet_path` under paths.request_roots, and stores it durably, or within the caller's transaction. -1 is a
+ * refusal, with the cause in the run.
  *
  * The request comes back queued; ignored, with a reason; or applied, for a repeat, which request_ending has
  * then been told of. A second delivery comes back as the first now stands, and nobody is told again. */
-int supervisor_submit(Run *run, Supervisor *supervisor, const Submission *submission, Request *ret_request);
+int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Delivery delivery, unsigned flags,
+                      QueueEntry *ret_entry);

@@ -1,36 +1,66 @@
-/* What each method of the socket does. */
+/* What each method of the socket does, and who may call it. */
 #include "daemon/parts.h"
 #include "daemon/report.h"
+#include "daemon/socket.h"
 #include "state/alarm.h"
 
 #include <inttypes.h>
 
-static int find_request(Run *run, Supervisor *supervisor, const Call *call, Request *ret_request)
+static Answer answer_about(Run *run, const Call *call, const QueueEntry *entry)
 {
-    if (call->method == METHOD_APPLY) {
-        Submission submission = {.args = call->args, .transport = "socket", .delivery_id = call->delivery_id};
-        return supervisor_submit(run, supervisor, &submission, ret_request);
-    }
-    int found = queue_get(run, supervisor->state, call->request, ret_request);
-    if (found == 0)
-        return error_set(run, NO_POS, "there is no request %" PRId64 " in the history", call->request);
-    return found;
+    if (call->wait && entry->state <= REQUEST_RUNNING)
+        return (Answer){.awaited_request = entry->request.number};
+    return (Answer){.result = report_request(run, entry)};
 }
 
-int methods_call(Run *run, Supervisor *supervisor, const Call *call, json_t **ret_result,
-                 int64_t *ret_request)
+static int call_apply(Run *run, Supervisor *supervisor, const Call *call, Answer *answer)
 {
-    if (call->method == METHOD_STATUS)
-        return status_report(run, supervisor, ret_result) < 0 ? -1 : 1;
-    if (call->method == METHOD_ALARMS)
-        return alarm_list(run, supervisor->state, ret_result) < 0 ? -1 : 1;
+    QueueEntry entry;
+    TRY(supervisor_submit(run, supervisor, call->args,
+                          (Delivery){.transport = "socket", .id = call->delivery_id}, 0, &entry));
+    *answer = answer_about(run, call, &entry);
+    return 0;
+}
 
-    Request request;
-    TRY(find_request(run, supervisor, call, &request));
-    if (call->wait && request.state <= REQUEST_RUNNING) {
-        *ret_request = request.number;
-        return 0;
-    }
-    *ret_result = report_request(run, &request);
-    return 1;
+static int call_request_status(Run *run, Supervisor *supervisor, const Call *call, Answer *answer)
+{
+    QueueEntry entry;
+    int found = queue_get(run, supervisor->state, call->request, &entry);
+    TRY(found);
+    if (!found)
+        return error_set(run, NO_POS, "there is no request %" PRId64 " in the history", call->request);
+    *answer = answer_about(run, call, &entry);
+    return 0;
+}
+
+static int call_status(Run *run, Supervisor *supervisor, UNUSED const Call *call, Answer *answer)
+{
+    return status_report(run, supervisor, &answer->result);
+}
+
+static int call_alarms(Run *run, Supervisor *supervisor, UNUSED const Call *call, Answer *answer)
+{
+    return alarm_list(run, supervisor->state, &answer->result);
+}
+
+static const struct {
+    Right needs;
+    int (*call)(Run *run, Supervisor *supervisor, const Call *call, Answer *answer);
+} methods[] = {
+    [METHOD_APPLY] = {RIGHT_APPLY, call_apply},
+    [METHOD_REQUEST_STATUS] = {RIGHT_READ, call_request_status},
+    [METHOD_STATUS] = {RIGHT_READ, call_status},
+    [METHOD_ALARMS] = {RIGHT_READ, call_alarms},
+};
+_Static_assert(COUNT_OF(methods) == METHOD_COUNT, "each method has a row");
+
+int methods_call(Run *run, Supervisor *supervisor, const Call *call, unsigned rights, Answer *ret_answer)
+{
+    if (!(rights & methods[call->method].needs))
+        return error_set(run, NO_POS, "permission denied: this user may not call '%s'",
+                         protocol_method_name(call->method));
+    Answer answer = {0};
+    TRY(methods[call->method].call(run, supervisor, call, &answer));
+    *ret_answer = answer;
+    return 0;
 }

@@ -6,7 +6,7 @@
 #include "daemon/systemd.h"
 #include "daemon/task.h"
 #include "ipc/protocol.h"
-#include "state/requests/history.h"
+#include "state/cells.h"
 
 #define WAITS_MAX 16
 #define WAIT_DETAIL_SIZE 256
@@ -28,7 +28,7 @@ typedef struct Clients {
 /* In memory that the worker shares. */
 typedef struct WorkerReport {
     bool finished;
-    char failure[HISTORY_REASON_SIZE_MAX + 1]; /* Masked; empty on success. */
+    char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
 } WorkerReport;
 
 /* The queue's progress: runner.c. */
@@ -96,12 +96,16 @@ int clients_start_listener(Run *run, Supervisor *supervisor, const Config *confi
 /* Listens on socket.path, unless it does already or systemd has given a socket. */
 int clients_listen(Run *run, Supervisor *supervisor, const Config *config);
 /* Answers those that wait for this request. */
-void clients_request_ended(Run *run, Supervisor *supervisor, const Request *request);
+void clients_request_ended(Run *run, Supervisor *supervisor, const QueueEntry *entry);
 void clients_stop(Run *run, Supervisor *supervisor);
 
-/* Carries out a client's call: 1 with a new result, 0 if the answer must wait for *ret_request, or -1. */
-int methods_call(Run *run, Supervisor *supervisor, const Call *call, json_t **ret_result,
-                 int64_t *ret_request);
+typedef struct Answer {
+    json_t *result;          /* The caller's to free; NULL if the client must wait. */
+    int64_t awaited_request; /* Then: for the end of this one. */
+} Answer;
+
+/* Carries out the call of a client who has these rights (socket.h). */
+int methods_call(Run *run, Supervisor *supervisor, const Call *call, unsigned rights, Answer *ret_answer);
 /* Tells systemd the status line, if it has changed. */
 void status_announce(Run *run, Supervisor *supervisor);
 int status_report(Run *run, Supervisor *supervisor, json_t **ret_status);
@@ -111,9 +115,9 @@ int runner_start(Run *run, Supervisor *supervisor);
 void runner_wake(Supervisor *supervisor);
 void runner_stop(Supervisor *supervisor);
 /* Ends a stored request with the state that it now has, within the caller's transaction if there is one. */
-int dispatch_end_request(Run *run, Supervisor *supervisor, const Request *request, Str plan);
+int dispatch_end_request(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan);
 /* Tells all who care, once that is committed. */
-void dispatch_announce_end(Run *run, Supervisor *supervisor, const Request *request);
+void dispatch_announce_end(Run *run, Supervisor *supervisor, const QueueEntry *entry);
 int dispatch_announce_repeats(Run *run, Supervisor *supervisor);
 
 /* Starts telling alarms.command, if there is news. */

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "state/alarm.h"
+#include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
 
 /* A status lists so many owed classes; `owed_count` is always whole. */
@@ -17,13 +18,13 @@ static json_t *number_or_null(int64_t number)
     return number ? json_integer(number) : json_null();
 }
 
-json_t *report_request(Run *run, const Request *request)
+json_t *report_request(Run *run, const QueueEntry *entry)
 {
     /* To a client, a request is queued until it has ended. */
-    RequestState state = request->state == REQUEST_RUNNING ? REQUEST_QUEUED : request->state;
+    RequestState state = entry->state == REQUEST_RUNNING ? REQUEST_QUEUED : entry->state;
     return json_pack("{s:s, s:o, s:o, s:o*}", "state", request_state_name(state), "request",
-                     number_or_null(request->number), "run", number_or_null(request->run), "reason",
-                     request->reason ? text_or_null(run, request->reason) : NULL);
+                     number_or_null(entry->request.number), "run", number_or_null(entry->run), "reason",
+                     entry->reason ? text_or_null(run, entry->reason) : NULL);
 }
 
 json_t *report_run(Run *run, const RunRecord *record)
@@ -31,7 +32,7 @@ json_t *report_run(Run *run, const RunRecord *record)
     const RunCounts *counts = &record->counts;
     json_t *report = json_object();
     json_object_set_new(report, "run", json_integer(record->number));
-    json_object_set_new(report, "kind", text_or_null(run, record->kind));
+    json_object_set_new(report, "kind", json_string(run_kind_name(record->kind)));
     json_object_set_new(report, "state", json_string(run_state_name(record->state)));
     json_object_set_new(report, "started_at", json_string(clock_text(run, record->started_ms)));
     json_object_set_new(report, "duration_ms",
@@ -67,7 +68,7 @@ static json_t *report_owed(Run *run, const OwedSummary *summary)
 void report_prepare(Run *run, State *state)
 {
     /* A full disk must not hide the report. */
-    if (history_recover(run, state, false, NULL) < 0)
+    if (lifecycle_recover(run, state, false, NULL) < 0)
         log_warning(run, "%s", error_message(run, error_take(run)).ptr);
 }
 

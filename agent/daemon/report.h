@@ -6,7 +6,7 @@
 #include "state/requests/queue.h"
 
 /* Each gives a new reference. */
-json_t *report_request(Run *run, const Request *request);
+json_t *report_request(Run *run, const QueueEntry *entry);
 json_t *report_run(Run *run, const RunRecord *record);
 /* As for an agent whose daemon is not running. The supervisor sets "daemon" and adds to "waiting". */
 int report_status(Run *run, State *state, json_t **ret_status);

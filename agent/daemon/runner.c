@@ -7,6 +7,7 @@
 #include "starlingx/script.h"
 #include "state/cells.h"
 #include "state/lock.h"
+#include "state/requests/lifecycle.h"
 #include "sys/litter.h"
 
 #include <errno.h>
@@ -23,32 +24,24 @@
 
 typedef struct Assignment {
     const Supervisor *supervisor;
-    const Request *request;
+    const QueueEntry *entry;
 } Assignment;
 
-static const Error *carry_out(Run *run, const Supervisor *supervisor, const Request *request)
+static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
-    Job job = {
-        .config = supervisor->config,
-        .site = {.hieradata = request->hieradata, .personality = request->personality},
-        .classes = request->classes,
-        .config_uuid = request->config_uuid,
-        .request = request->number,
-        .dry_run = request->dry_run,
-        .show_diffs = request->dry_run,
-    };
+    Job job = {.config = supervisor->config, .request = entry->request, .show_diffs = entry->request.dry_run};
     if (!supervisor->runner.only_waits && script_stage_for_job(run, &job) < 0)
         return run->error;
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
     AUTO_RUN_LOCK int lock = -1;
-    if (!request->dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
+    if (!entry->request.dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
         return run->error;
     if (supervisor->runner.only_waits)
         return NULL;
 
     /* The daemon's own log gets one line a request. The rest is in the run's. */
     run->log = NEW(run, Log);
-    if (request->dry_run)
+    if (entry->request.dry_run)
         log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
     return job_run(run, &job).error;
 }
@@ -57,33 +50,32 @@ static int work(Run *run, void *data)
 {
     const Assignment *assignment = data;
     WorkerReport *report = assignment->supervisor->runner.report;
-    const Error *error = carry_out(run, assignment->supervisor, assignment->request);
+    const Error *error = carry_out(run, assignment->supervisor, assignment->entry);
     if (error)
-        snprintf(report->failure, sizeof report->failure, "%s",
-                 tables_free_text(run, error_line(run, error)));
+        snprintf(report->failure, sizeof report->failure, "%s", cells_free_text(run, error_line(run, error)));
     report->finished = true;
     return error != NULL;
 }
 
-static int start_worker(Run *run, Supervisor *supervisor, const Request *request)
+static int start_worker(Run *run, Supervisor *supervisor, const QueueEntry *entry)
 {
     Runner *runner = &supervisor->runner;
     *runner->report = (WorkerReport){0};
-    runner->only_waits = request->state == REQUEST_RUNNING;
+    runner->only_waits = entry->state == REQUEST_RUNNING;
     runner->started_ms = clock_wall_ms();
     fd_close(&runner->plan_fd);
-    if (request->dry_run && (runner->plan_fd = memfd_create("plan", MFD_CLOEXEC)) < 0)
+    if (entry->request.dry_run && (runner->plan_fd = memfd_create("plan", MFD_CLOEXEC)) < 0)
         return error_errno(run, errno, "cannot hold a plan");
     TRY(task_start(run, &runner->worker, supervisor->state, runner->plan_fd, work,
-                   &(Assignment){supervisor, request}));
-    runner->request = request->number;
+                   &(Assignment){.supervisor = supervisor, .entry = entry}));
+    runner->request = entry->request.number;
     return 0;
 }
 
 /* Why our worker for this request did not see it through; NULL if it was no worker of ours. */
-static const char *worker_failure(Run *run, const Runner *runner, const Request *request)
+static const char *worker_failure(Run *run, const Runner *runner, const QueueEntry *entry)
 {
-    if (runner->request != request->number || runner->only_waits)
+    if (runner->request != entry->request.number || runner->only_waits)
         return NULL;
     if (!runner->report->finished)
         return text_format(run, "its process %s", child_status_text(run, runner->wait_status));
@@ -97,7 +89,7 @@ static int tidy(Run *run, const Supervisor *supervisor, const char *cause)
     int taken = lock_take(run, supervisor->config, LOCK_RUN, false, &lock);
     if (taken <= 0)
         return taken;
-    TRY(history_recover(run, supervisor->state, true, cause));
+    TRY(lifecycle_recover(run, supervisor->state, true, cause));
     if (litter_remove(run, supervisor->config->paths.state) < 0)
         log_warning(run, "%s", error_message(run, error_take(run)).ptr);
     return 1;
@@ -115,14 +107,14 @@ static Str read_plan(Run *run, int fd)
     return str_concat(run, plan, STR("Notice: the rest of the plan is left out\n"));
 }
 
-static int end_request(Run *run, Supervisor *supervisor, Request *request, const char *failure)
+static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, const char *failure)
 {
     Runner *runner = &supervisor->runner;
-    request->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
-    request->reason = failure;
-    if (dispatch_end_request(run, supervisor, request, read_plan(run, runner->plan_fd)) < 0) {
+    entry->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
+    entry->reason = failure;
+    if (dispatch_end_request(run, supervisor, entry, read_plan(run, runner->plan_fd)) < 0) {
         /* One that could not even begin, as on a full disk, gets another go when the database works again. */
-        if (!request->run)
+        if (!entry->run)
             runner->request = 0;
         return -1;
     }
@@ -130,67 +122,68 @@ static int end_request(Run *run, Supervisor *supervisor, Request *request, const
     runner->request = 0;
     runner->false_starts = 0;
 
-    dispatch_announce_end(run, supervisor, request);
-    const char *where = request->run ? text_format(run, " in run %" PRId64, request->run) : "";
+    dispatch_announce_end(run, supervisor, entry);
+    const char *where = entry->run ? text_format(run, " in run %" PRId64, entry->run) : "";
     log_write(run, failure ? LOG_AT_WARNING : LOG_AT_NOTICE, "Request %" PRId64 " (%.*s) %s%s%s%s",
-              request->number, STR_ARG(str_join(run, &request->classes, STR(", "))),
-              request->dry_run && !failure ? "planned" : request_state_name(request->state), where,
+              entry->request.number, STR_ARG(str_join(run, &entry->request.classes, STR(", "))),
+              entry->request.dry_run && !failure ? "planned" : request_state_name(entry->state), where,
               failure ? ": " : "", failure ? failure : "");
     runner_wake(supervisor);
     return 0;
 }
 
 /* It is never run again, since a step may not be safe to run twice. */
-static int conclude_begun(Run *run, Supervisor *supervisor, Request *request)
+static int conclude_begun(Run *run, Supervisor *supervisor, QueueEntry *entry)
 {
     RunRecord record = {.state = RUN_FAILED};
-    TRY(history_get(run, supervisor->state, request->run, &record));
+    TRY(history_get(run, supervisor->state, entry->run, &record));
     if (record.state == RUN_RUNNING) {
-        int tidied = tidy(run, supervisor, worker_failure(run, &supervisor->runner, request));
+        int tidied = tidy(run, supervisor, worker_failure(run, &supervisor->runner, entry));
         TRY(tidied);
         /* The worker of a supervisor that was killed may still be ending its step. */
         if (!tidied)
-            return supervisor->stopping ? 0 : start_worker(run, supervisor, request);
-        TRY(history_get(run, supervisor->state, request->run, &record));
+            return supervisor->stopping ? 0 : start_worker(run, supervisor, entry);
+        TRY(history_get(run, supervisor->state, entry->run, &record));
     }
     const char *reason = record.reason ? record.reason : "its run is not in the history";
-    return end_request(run, supervisor, request, record.state == RUN_SUCCEEDED ? NULL : reason);
+    return end_request(run, supervisor, entry, record.state == RUN_SUCCEEDED ? NULL : reason);
 }
 
 static int advance(Run *run, Supervisor *supervisor)
 {
     Runner *runner = &supervisor->runner;
-    Request request;
-    int found = runner->worker.pid ? 0 : queue_first(run, supervisor->state, &request);
+    QueueEntry entry;
+    int found = runner->worker.pid ? 0 : queue_first(run, supervisor->state, &entry);
     if (found <= 0)
         return found;
-    if (request.state == REQUEST_RUNNING)
-        return conclude_begun(run, supervisor, &request);
+    if (entry.state == REQUEST_RUNNING)
+        return conclude_begun(run, supervisor, &entry);
     if (supervisor->stopping)
         return 0;
-    if (runner->request != request.number)
-        return start_worker(run, supervisor, &request);
+    if (runner->request != entry.request.number)
+        return start_worker(run, supervisor, &entry);
 
     /* Its worker has ended with no run begun, so nothing has changed, and after a kill it can start again. */
     if (WIFSIGNALED(runner->wait_status) && ++runner->false_starts < FALSE_STARTS_MAX)
-        return start_worker(run, supervisor, &request);
-    const char *failure = worker_failure(run, runner, &request);
-    return end_request(run, supervisor, &request, failure || request.dry_run ? failure : "it left no record");
+        return start_worker(run, supervisor, &entry);
+    const char *failure = worker_failure(run, runner, &entry);
+    return end_request(run, supervisor, &entry,
+                       failure || entry.request.dry_run ? failure : "it left no record");
 }
 
 /* Clients need not wait for room on the disk to learn how a run ended. It will be recorded so. */
 static void tell_of_unrecorded_end(Run *run, Supervisor *supervisor)
 {
     const Runner *runner = &supervisor->runner;
-    Request request;
+    QueueEntry entry;
     RunRecord record;
     if (runner->worker.pid || runner->only_waits ||
-        queue_get(run, supervisor->state, runner->request, &request) <= 0 || !request.run ||
-        history_get(run, supervisor->state, request.run, &record) <= 0)
+        queue_get(run, supervisor->state, runner->request, &entry) <= 0 || !entry.run ||
+        history_get(run, supervisor->state, entry.run, &record) <= 0)
         return;
-    request.state = record.state == RUN_SUCCEEDED ? REQUEST_APPLIED : REQUEST_FAILED;
-    request.reason = record.state == RUN_RUNNING ? worker_failure(run, runner, &request) : record.reason;
-    clients_request_ended(run, supervisor, &request);
+    entry.state = record.state == RUN_SUCCEEDED ? REQUEST_APPLIED : REQUEST_FAILED;
+    entry.reason = record.state == RUN_RUNNING ? worker_failure(run, runner, &entry) : record.reason;
+    clients_request_ended(run, supervisor, &entry);
 }
 
 static int on_next_step(Run *run, void *data)

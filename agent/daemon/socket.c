@@ -11,6 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define ALL_RIGHTS (RIGHT_READ | RIGHT_APPLY)
+
 static int make_socket(Run *run, const char *path, int flags, struct sockaddr_un *ret_address)
 {
     struct sockaddr_un address = {AF_UNIX};
@@ -75,23 +77,23 @@ static bool peer_has_group(Run *run, int fd, const struct ucred *peer, gid_t gid
     return peer->gid == gid;
 }
 
-int socket_check_peer(Run *run, const SocketConfig *config, int fd)
+int socket_peer_rights(Run *run, const SocketConfig *config, int fd)
 {
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return error_errno(run, errno, "cannot tell who is calling");
     if (peer.uid == 0 || peer.uid == geteuid())
-        return 0;
+        return ALL_RIGHTS;
 
     /* A name that has no account allows nobody. It may be made later, by a class. */
     id_t id;
     accounts_forget();
     FOR_EACH (name, &config->allow_users)
         if (accounts_uid(run, *name, &id) == 0 && id == peer.uid)
-            return 0;
+            return ALL_RIGHTS;
     FOR_EACH (name, &config->allow_groups)
         if (accounts_gid(run, *name, &id) == 0 && peer_has_group(run, fd, &peer, id))
-            return 0;
+            return ALL_RIGHTS;
     return error_set(run, NO_POS,
                      "permission denied: user %u is not authorised; see socket.allow_groups and "
                      "socket.allow_users in agent.conf",

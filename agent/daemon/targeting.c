@@ -12,17 +12,17 @@ const char *targeting_personality(Run *run, const HostConfig *host, const StrLis
 }
 
 /* NULL if the request is for this host. */
-static const char *why_not_ours(Run *run, const HostConfig *host, const ApplyArgs *apply)
+static const char *why_not_ours(Run *run, const HostConfig *host, const Addressing *addressing)
 {
-    if (apply->host_uuids.count) {
+    if (addressing->host_uuids.count) {
         if (!host->uuid)
             return "the request names hosts by uuid, and this host has none: set host.uuid in agent.conf";
-        FOR_EACH (uuid, &apply->host_uuids)
+        FOR_EACH (uuid, &addressing->host_uuids)
             if (str_equal_fold(*uuid, str_from(host->uuid)))
                 return NULL;
         return text_format(run, "this host's uuid, %s, is not in the request's host_uuids", host->uuid);
     }
-    if (!apply->names_personalities || targeting_personality(run, host, &apply->personalities))
+    if (!addressing->names_personalities || targeting_personality(run, host, &addressing->personalities))
         return NULL;
     if (host->personalities.count == 0)
         return "the request names personalities, and this host has none: set host.personalities in "
@@ -54,26 +54,25 @@ static int find_hieradata(Run *run, const PathsConfig *paths, const char *puppet
     return 0;
 }
 
-int targeting_make_request(Run *run, const Config *config, const ApplyArgs *apply, bool already_targeted,
-                           Request *ret_request)
+int targeting_make_entry(Run *run, const Config *config, const json_t *args, bool already_targeted,
+                         QueueEntry *ret_entry)
 {
-    Str dict = json_to_str(run, apply->config_dict, JSON_COMPACT | JSON_SORT_KEYS);
+    QueueEntry entry = {0};
+    Addressing addressing;
+    TRY(protocol_read_apply(run, args, &entry.request, &addressing));
+    Str dict = json_to_str(run, json_object_get(args, "config_dict"), JSON_COMPACT | JSON_SORT_KEYS);
     if (dict.len > REQUEST_SIZE_MAX)
         return error_set(run, NO_POS, "'config_dict' is larger than the limit of %zu KiB",
                          REQUEST_SIZE_MAX / KIB);
 
-    Request request = {
-        .config_uuid = str_c(run, str_from(apply->config_uuid)),
-        .config_dict = dict.ptr,
-        .classes = apply->classes,
-        .personality = targeting_personality(run, &config->host, &apply->personalities),
-        .reboot_required = apply->reboot_required,
-        .reason = already_targeted ? NULL : why_not_ours(run, &config->host, apply),
-    };
-    if (request.reason)
-        request.state = REQUEST_IGNORED;
-    else if (apply->puppet_path)
-        TRY(find_hieradata(run, &config->paths, apply->puppet_path, &request.hieradata));
-    *ret_request = request;
+    entry.config_dict = dict.ptr;
+    entry.request.config_uuid = str_c(run, str_from(entry.request.config_uuid));
+    entry.request.site.personality = targeting_personality(run, &config->host, &addressing.personalities);
+    entry.reason = already_targeted ? NULL : why_not_ours(run, &config->host, &addressing);
+    if (entry.reason)
+        entry.state = REQUEST_IGNORED;
+    else if (addressing.puppet_path)
+        TRY(find_hieradata(run, &config->paths, addressing.puppet_path, &entry.request.site.hieradata));
+    *ret_entry = entry;
     return 0;
 }

@@ -1,19 +1,12 @@
 #include "ipc/protocol.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
-#include "request/identifiers.h"
+#include "request/names.h"
 
 #include <string.h>
 
 /* Of a client's text, a message repeats so much. */
 #define QUOTED_SIZE_MAX 80
-
-static const char *const method_names[] = {
-    [METHOD_APPLY] = METHOD_APPLY_NAME,
-    [METHOD_REQUEST_STATUS] = "request_status",
-    [METHOD_STATUS] = "status",
-    [METHOD_ALARMS] = "alarms",
-};
 
 static const char *quoted(Run *run, Str text)
 {
@@ -102,16 +95,16 @@ static int refuse_dry_run(Run *run, const json_t *object)
     return 0;
 }
 
-static int read_classes(Run *run, ApplyArgs *apply)
+static int read_classes(Run *run, const json_t *dict, StrList *classes)
 {
-    TRY(read_names(run, apply->config_dict, "classes", &apply->classes));
-    if (apply->classes.count > REQUEST_CLASSES_MAX)
+    TRY(read_names(run, dict, "classes", classes));
+    if (classes->count > REQUEST_CLASSES_MAX)
         return error_set(run, NO_POS, "a request may name %d classes at most", REQUEST_CLASSES_MAX);
-    FOR_EACH (name, &apply->classes)
+    FOR_EACH (name, classes)
         if (!name_is_class(*name))
             return error_set(run, NO_POS, "'config_dict.classes' has %s, which is not the name of a class",
                              quoted(run, *name));
-    return apply->classes.count ? 0 : check_no_misspelling(run, apply->config_dict);
+    return classes->count ? 0 : check_no_misspelling(run, dict);
 }
 
 static bool is_deeper_than(const json_t *value, int depth)
@@ -130,36 +123,68 @@ static bool is_deeper_than(const json_t *value, int depth)
     return false;
 }
 
-int protocol_read_apply(Run *run, const json_t *args, ApplyArgs *ret_apply)
+int protocol_read_apply(Run *run, const json_t *args, Request *ret_request, Addressing *ret_addressing)
 {
-    ApplyArgs apply = {.config_dict = member(args, "config_dict")};
+    Request request = {0};
+    Addressing addressing = {0};
+    const json_t *dict = member(args, "config_dict");
     if (!json_is_object(args))
         return error_set(run, NO_POS, "'args' must be an object with 'config_uuid' and 'config_dict'");
     if (is_deeper_than(args, REQUEST_DEPTH_MAX))
         return error_set(run, NO_POS, "'args' is nested deeper than the limit of %d", REQUEST_DEPTH_MAX);
-    TRY(read_identifier(run, args, "config_uuid", &apply.config_uuid));
-    if (!apply.config_uuid)
+    TRY(read_identifier(run, args, "config_uuid", &request.config_uuid));
+    if (!request.config_uuid)
         return error_set(run, NO_POS, "'args' lacks 'config_uuid'");
-    if (!json_is_object(apply.config_dict))
+    if (!json_is_object(dict))
         return error_set(run, NO_POS, "'args' needs 'config_dict', an object");
 
     bool force;
     TRY(check_nothing_misplaced(run, args));
     TRY(refuse_dry_run(run, args));
-    TRY(refuse_dry_run(run, apply.config_dict));
-    TRY(read_classes(run, &apply));
-    TRY(read_names(run, apply.config_dict, "personalities", &apply.personalities));
-    TRY(read_names(run, apply.config_dict, "host_uuids", &apply.host_uuids));
-    TRY(read_flag(run, apply.config_dict, "force", &force));
-    TRY(read_flag(run, apply.config_dict, "reboot_required", &apply.reboot_required));
-    apply.names_personalities = member(apply.config_dict, "personalities") != NULL;
+    TRY(refuse_dry_run(run, dict));
+    TRY(read_classes(run, dict, &request.classes));
+    TRY(read_names(run, dict, "personalities", &addressing.personalities));
+    TRY(read_names(run, dict, "host_uuids", &addressing.host_uuids));
+    TRY(read_flag(run, dict, "force", &force));
+    TRY(read_flag(run, dict, "reboot_required", &request.reboot_required));
+    addressing.names_personalities = member(dict, "personalities") != NULL;
 
-    const json_t *path = member(apply.config_dict, "puppet_path");
+    const json_t *path = member(dict, "puppet_path");
     if (path && (!str_starts_with(json_str(path), STR("/")) || str_has_nul(json_str(path))))
         return error_set(run, NO_POS, "'config_dict.puppet_path' must be an absolute path");
-    apply.puppet_path = json_string_value(path);
-    *ret_apply = apply;
+    addressing.puppet_path = json_string_value(path);
+    *ret_request = request;
+    *ret_addressing = addressing;
     return 0;
+}
+
+static int read_apply_call(Run *run, const json_t *message, Call *call)
+{
+    call->args = member(message, "args");
+    TRY(refuse_dry_run(run, message));
+    return protocol_read_apply(run, call->args, &(Request){0}, &(Addressing){0});
+}
+
+static int read_request_number(Run *run, const json_t *message, Call *call)
+{
+    call->request = json_integer_value(member(member(message, "args"), "request"));
+    return call->request > 0 ? 0 : error_set(run, NO_POS, "'args' needs 'request', the number of a request");
+}
+
+static const struct {
+    const char *name;
+    int (*read_args)(Run *run, const json_t *message, Call *call); /* NULL if it takes none. */
+} methods[] = {
+    [METHOD_APPLY] = {METHOD_APPLY_NAME, read_apply_call},
+    [METHOD_REQUEST_STATUS] = {"request_status", read_request_number},
+    [METHOD_STATUS] = {"status"},
+    [METHOD_ALARMS] = {"alarms"},
+};
+_Static_assert(COUNT_OF(methods) == METHOD_COUNT, "each method has a row");
+
+const char *protocol_method_name(Method method)
+{
+    return methods[method].name;
 }
 
 static int read_method(Run *run, const json_t *message, Method *ret_method)
@@ -168,12 +193,12 @@ static int read_method(Run *run, const json_t *message, Method *ret_method)
     if (!json_is_string(name))
         return error_set(run, NO_POS, "the request needs 'method', as text");
     Suggestion nearest = {.typed = str_slice(json_str(name), 0, QUOTED_SIZE_MAX)};
-    for (size_t i = 0; i < COUNT_OF(method_names); i++) {
-        if (str_is(json_str(name), method_names[i])) {
+    for (size_t i = 0; i < METHOD_COUNT; i++) {
+        if (str_is(json_str(name), methods[i].name)) {
             *ret_method = (Method)i;
             return 0;
         }
-        suggest_consider(&nearest, str_from(method_names[i]));
+        suggest_consider(&nearest, str_from(methods[i].name));
     }
     return error_set(run, NO_POS, "unknown method %s%s", quoted(run, json_str(name)),
                      suggest_text(run, &nearest));
@@ -182,21 +207,11 @@ static int read_method(Run *run, const json_t *message, Method *ret_method)
 int protocol_read_call(Run *run, const json_t *message, Call *ret_call)
 {
     Call call = {0};
-    const json_t *args = member(message, "args");
     TRY(read_method(run, message, &call.method));
     TRY(read_flag(run, message, "wait", &call.wait));
     TRY(read_identifier(run, message, "_unique_id", &call.delivery_id));
-    if (call.method == METHOD_APPLY) {
-        ApplyArgs apply;
-        TRY(refuse_dry_run(run, message));
-        TRY(protocol_read_apply(run, args, &apply));
-        call.args = args;
-    }
-    if (call.method == METHOD_REQUEST_STATUS) {
-        call.request = json_integer_value(member(args, "request"));
-        if (call.request <= 0)
-            return error_set(run, NO_POS, "'args' needs 'request', the number of a request");
-    }
+    if (methods[call.method].read_args)
+        TRY(methods[call.method].read_args(run, message, &call));
     *ret_call = call;
     return 0;
 }
@@ -233,6 +248,6 @@ json_t *protocol_translate(Run *run, Str line)
     json_t *args = json_pack("{s:I, s:O*, s:O*}", "request", (json_int_t)call.request, "config_uuid",
                              json_object_get(call.args, "config_uuid"), "config_dict",
                              json_object_get(call.args, "config_dict"));
-    return json_pack("{s:s, s:s, s:b, s:s*, s:o}", "type", "call", "method", method_names[call.method],
+    return json_pack("{s:s, s:s, s:b, s:s*, s:o}", "type", "call", "method", methods[call.method].name,
                      "wait", call.wait, "_unique_id", call.delivery_id, "args", args);
 }

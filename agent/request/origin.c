@@ -1,11 +1,32 @@
 #include "request/origin.h"
+#include "base/buf.h"
 #include "base/path.h"
 
 #include <string.h>
 
-#define NO_HIERADATA "(none)"
-/* Between the folder and the rest of what says which data a run reads. */
-#define VARIANT_MARK STR(" (with ")
+#define NO_PATH "(none)"
+#define OPTIONS_START " (with "
+#define OPTIONS_JOINT ", "
+#define OPTIONS_END ")"
+
+/* In the order in which they are stored and told. The options follow the path. */
+static const struct {
+    size_t offset;
+    const char *label;
+} fields[] = {
+    {offsetof(Origin, path)},
+    {offsetof(Origin, host), "host "},
+    {offsetof(Origin, personality), "personality "},
+    {offsetof(Origin, facts_file), "the facts of "},
+    {offsetof(Origin, modules), "the modules of "},
+};
+
+#define FIRST_OPTION 1
+
+static const char **field(Origin *origin, size_t index)
+{
+    return (const char **)((char *)origin + fields[index].offset);
+}
 
 static Str module_path_text(Run *run, const TextList *folders)
 {
@@ -15,51 +36,102 @@ static Str module_path_text(Run *run, const TextList *folders)
     return str_join(run, &real, STR(":"));
 }
 
-/* How the options make a run read other files than agent.conf alone would. */
-static StrList variants_of(Run *run, const Config *config, const SiteOptions *site)
+static const char *data_path(Run *run, const Config *config, const SiteOptions *site)
 {
-    StrList variants = {0};
+    const char *path = site->hiera_config ?: site->hieradata ?: config->paths.hieradata;
+    if (site->hiera_config && str_is(path_name(str_from(path)), "hiera.yaml"))
+        path = str_c(run, path_parent(str_from(path)));
+    return path && path[0] != '/' ? path_absolute(run, path) : path;
+}
+
+Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
+{
+    Origin origin = {.path = data_path(run, config, site), .facts_file = site->facts_file};
     const StrList *personalities = &config->host.personalities;
     if (site->host && strcmp(site->host, config->host.name) != 0)
-        vec_push(run, &variants, str_format(run, "host %s", site->host));
+        origin.host = site->host;
     if (site->personality && !(personalities->count && str_is(personalities->items[0], site->personality)))
-        vec_push(run, &variants, str_format(run, "personality %s", site->personality));
-    if (site->facts_file)
-        vec_push(run, &variants, str_format(run, "the facts of %s", site->facts_file));
+        origin.personality = site->personality;
     Str modules = module_path_text(run, &site->module_path);
     if (modules.len && !str_equal(modules, module_path_text(run, &config->paths.modules)))
-        vec_push(run, &variants, str_format(run, "the modules of %.*s", STR_ARG(modules)));
-    return variants;
+        origin.modules = modules.ptr;
+    return origin;
 }
 
-const char *origin_of(Run *run, const Config *config, const SiteOptions *site)
+static bool is_same_text(const char *one, const char *other)
 {
-    static const SiteOptions none;
-    site = site ? site : &none;
-    const char *path = site->hiera_config ? site->hiera_config
-                       : site->hieradata  ? site->hieradata
-                                          : config->paths.hieradata;
-    if (path && site->hiera_config && str_is(path_name(str_from(path)), "hiera.yaml"))
-        path = str_c(run, path_parent(str_from(path)));
-    if (!path)
-        path = NO_HIERADATA;
-    else if (path[0] != '/')
-        path = path_absolute(run, path);
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
 
-    StrList variants = variants_of(run, config, site);
-    if (variants.count == 0)
+bool origin_is_same(Run *run, Origin one, Origin other)
+{
+    for (size_t i = FIRST_OPTION; i < COUNT_OF(fields); i++)
+        if (!is_same_text(*field(&one, i), *field(&other, i)))
+            return false;
+    return is_same_text(one.path, other.path) ||
+           (one.path && other.path &&
+            is_same_text(path_absolute(run, one.path), path_absolute(run, other.path)));
+}
+
+const char *origin_text(Run *run, Origin origin)
+{
+    StrList options = {0};
+    for (size_t i = FIRST_OPTION; i < COUNT_OF(fields); i++)
+        if (*field(&origin, i))
+            vec_push(run, &options, str_format(run, "%s%s", fields[i].label, *field(&origin, i)));
+    const char *path = origin.path ?: NO_PATH;
+    if (options.count == 0)
         return path;
-    return text_format(run, "%s%.*s%.*s)", path, STR_ARG(VARIANT_MARK),
-                       STR_ARG(str_join(run, &variants, STR(", "))));
+    return text_format(run, "%s" OPTIONS_START "%s" OPTIONS_END, path,
+                       str_join(run, &options, STR(OPTIONS_JOINT)).ptr);
 }
 
-bool origin_is_same(Run *run, const char *one, const char *other)
+/* Each field ends with a NUL. One that is set starts with '=', since it may be empty. */
+Str origin_pack(Run *run, Origin origin)
 {
-    if (strcmp(one, other) == 0)
-        return true;
-    Str paths[2], variants[2];
-    str_cut(str_from(one), VARIANT_MARK, &paths[0], &variants[0]);
-    str_cut(str_from(other), VARIANT_MARK, &paths[1], &variants[1]);
-    return path_is_absolute(paths[0]) && path_is_absolute(paths[1]) && str_equal(variants[0], variants[1]) &&
-           strcmp(path_absolute(run, str_c(run, paths[0])), path_absolute(run, str_c(run, paths[1]))) == 0;
+    Buf packed = {.run = run};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (*field(&origin, i))
+            buf_printf(&packed, "=%s", *field(&origin, i));
+        buf_add_char(&packed, 0);
+    }
+    return buf_str(&packed);
+}
+
+Origin origin_unpack(Run *run, Str packed)
+{
+    Origin origin = {0};
+    Str value;
+    for (size_t i = 0; i < COUNT_OF(fields) && str_cut(packed, (Str){"", 1}, &value, &packed); i++)
+        if (value.len)
+            *field(&origin, i) = str_c(run, str_skip(value, 1));
+    return origin;
+}
+
+/* The options come off the end one by one, until the one that opens the brackets. */
+static bool read_options(Run *run, Str *text, Origin *origin)
+{
+    for (size_t i = COUNT_OF(fields); i-- > FIRST_OPTION;) {
+        Str first = str_format(run, OPTIONS_START "%s", fields[i].label);
+        Str later = str_format(run, OPTIONS_JOINT "%s", fields[i].label);
+        bool is_first = str_contains(*text, first);
+        Str value;
+        if (str_cut(*text, is_first ? first : later, text, &value))
+            *field(origin, i) = str_c(run, value);
+        if (is_first)
+            return true;
+    }
+    return false;
+}
+
+Origin origin_from_format_1(Run *run, Str text)
+{
+    Origin origin = {0};
+    Str path = str_slice(text, 0, text.len - strlen(OPTIONS_END));
+    if (!str_ends_with(text, STR(OPTIONS_END)) || !read_options(run, &path, &origin)) {
+        origin = (Origin){0};
+        path = text;
+    }
+    origin.path = str_is(path, NO_PATH) ? NULL : str_c(run, path);
+    return origin;
 }

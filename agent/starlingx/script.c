@@ -137,11 +137,10 @@ static int work(const Script *script, const Config *config)
         return EXIT_FAILURE;
     }
     Job job = {.config = config,
-               .manifest = script->manifest_path,
-               .site.hiera_config = HIERA_CONFIG,
+               .request = {.manifest = script->manifest_path, .site.hiera_config = HIERA_CONFIG},
                .starlingx = true};
     for (size_t i = 0; config->paths.modules.count == 0 && i < COUNT_OF(module_folders); i++)
-        vec_push(&run, &job.site.module_path, module_folders[i]);
+        vec_push(&run, &job.request.site.module_path, module_folders[i]);
 
     /* The script judges by its log, so a manifest that only calls err() has failed too. */
     Outcome outcome = job_run(&run, &job);

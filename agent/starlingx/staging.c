@@ -100,13 +100,13 @@ bool staging_call_of_job(Run *run, const Job *job, ScriptCall *ret_call)
 {
     const Config *config = job->config;
     const StrList *personalities = &config->host.personalities;
-    ScriptCall call = {job->site.hieradata ?: config->paths.hieradata, job->site.host ?: config->host.name,
-                       job->site.personality, "runtime"};
+    ScriptCall call = {job->request.site.hieradata ?: config->paths.hieradata,
+                       job->request.site.host ?: config->host.name, job->request.site.personality, "runtime"};
     if (!call.personality && personalities->count)
         call.personality = str_c(run, personalities->items[0]);
-    if (job->dry_run || job->manifest || job->code || job->site.hiera_config || !call.hieradata ||
-        !call.personality || !io_exists(config->paths.platform_conf) ||
-        !io_exists(level_path(run, SITE_SHIPPED_DATA, "global")) ||
+    if (job->request.dry_run || job->request.manifest || job->request.code ||
+        job->request.site.hiera_config || !call.hieradata || !call.personality ||
+        !io_exists(config->paths.platform_conf) || !io_exists(level_path(run, SITE_SHIPPED_DATA, "global")) ||
         !io_exists(level_path(run, call.hieradata, "secure_static")) ||
         io_exists(level_path(run, call.hieradata, "global")) ||
         io_exists(level_path(run, call.hieradata, "hiera")))

@@ -1,3 +1,11 @@
+/* An alarm is a row, and is active for as long as the row exists. Each raise and clear also adds an event,
+ * and whoever comes by afterwards tells alarms.command of the events, in order, under a lock of their own.
+ *
+ * What must stay true:
+ *   - An event is stored in the transaction that makes its change, so the command hears of all that happened
+ * and of nothing that was undone. After a crash it may hear of one twice.
+ *   - The command never runs inside a transaction, where it would hold up the daemon and every run.
+ *   - A command that fails changes no alarm. */
 #include "state/alarm.h"
 #include "base/clock.h"
 #include "base/io.h"
@@ -5,6 +13,8 @@
 #include "state/lock.h"
 #include "sys/spawn.h"
 #include "sys/trust.h"
+
+#include <assert.h>
 
 #define ALARM_COLUMNS "id, severity, reason, raised"
 
@@ -19,6 +29,7 @@ static json_t *alarm_json(Run *run, const State *state, const Cell *row)
 
 static int store_event(Run *run, State *state, const char *event, const Cell *row)
 {
+    assert(state_in_transaction(state));
     if (state_config(state)->alarms.command.count == 0)
         return 0;
     json_auto_t *message = json_pack("{s:s, s:s}", "event", event, "time", clock_text(run, clock_wall_ms()));
@@ -128,6 +139,7 @@ static int deliver_events(Run *run, State *state)
 
 bool alarm_notify(Run *run, State *state)
 {
+    assert(!state_in_transaction(state));
     int result = alarm_has_news(run, state);
     if (result == 0)
         return true;

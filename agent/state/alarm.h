@@ -1,4 +1,5 @@
-/* Active alarms, and telling alarms.command of each raise and clear. See owed.h for the out-of-date alarm. */
+/* Active alarms, and telling alarms.command of each raise and clear. See requests/owed_classes.c for the
+ * out-of-date alarm. */
 #pragma once
 
 #include "base/json.h"

@@ -4,10 +4,11 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "state/cells.h"
 #include "state/lock.h"
+#include "state/schema.h"
 #include "sys/trust.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sqlite3.h>
@@ -16,8 +17,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* "MAgt", in the file's header. */
-#define APPLICATION_ID 0x4D416774
 #define WAL_HEADER_SIZE 32
 #define WAL_MAGIC "\x37\x7F\x06"
 #define BUSY_TIMEOUT_MS 30000
@@ -29,12 +28,12 @@
 struct State {
     const Config *config;
     const char *path;
+    StateUse use;
     sqlite3 *db;
-    int depth;        /* Of open transactions. */
-    bool lazy;        /* The connection does not wait for the disk. */
-    Run memory;       /* Of the connection. */
-    Map statements;   /* From SQL to its sqlite3_stmt. */
-    TextList schemas; /* Those known to be in place. */
+    int depth;      /* Of open transactions. */
+    bool lazy;      /* The connection does not wait for the disk. */
+    Run memory;     /* Of the connection. */
+    Map statements; /* From SQL to its sqlite3_stmt. */
 };
 
 static int refuse_damaged(Run *run, const State *state, const char *cause)
@@ -67,7 +66,7 @@ void state_disconnect(State *state)
         sqlite3_finalize(entry->value);
     sqlite3_close(state->db);
     run_done(&state->memory);
-    *state = (State){state->config, state->path};
+    *state = (State){.config = state->config, .path = state->path, .use = state->use};
 }
 
 static void close_state(void *state)
@@ -100,21 +99,45 @@ static int check_log_header(Run *run, const State *state)
     return refuse_damaged(run, state, "its write-ahead log is not one");
 }
 
-static int check_format(Run *run, State *state)
+static int check_format(Run *run, State *state, int64_t *ret_format)
 {
     const Cell *application = NULL, *version = NULL;
     TRY(state_query_row(run, state, &application, "PRAGMA application_id"));
     TRY(state_query_row(run, state, &version, "PRAGMA user_version"));
-    if (version && version->integer > STATE_FORMAT_VERSION)
+    if (version && version->integer > SCHEMA_FORMAT)
         return error_set(
             run, NO_POS,
             "the state database '%s' has format version %s, which is newer than this agent's %d, "
             "and was left as it is; run a newer agent",
-            state->path, version->text.ptr, STATE_FORMAT_VERSION);
-    if (!application || !version || application->integer != APPLICATION_ID ||
-        version->integer != STATE_FORMAT_VERSION)
+            state->path, version->text.ptr, SCHEMA_FORMAT);
+    if (!application || !version || application->integer != SCHEMA_APPLICATION_ID || version->integer < 1)
         return refuse_damaged(run, state, "it is not this agent's");
+    *ret_format = version->integer;
     return 0;
+}
+
+static int switch_to_copy(Run *run, State *state)
+{
+    CLEANUP(state_disconnect) State original = *state;
+    *state = (State){.config = state->config, .path = state->path, .use = state->use};
+    if (sqlite3_open_v2(":memory:", &state->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK)
+        return fail(run, state);
+    sqlite3_backup *backup = sqlite3_backup_init(state->db, "main", original.db, "main");
+    if (!backup)
+        return fail(run, state);
+    int code = sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+    return code == SQLITE_DONE
+               ? 0
+               : error_set(run, NO_POS, "cannot read '%s': %s", state->path, sqlite3_errstr(code));
+}
+
+static int migrate(Run *run, State *state)
+{
+    if (state->use == STATE_TO_READ)
+        TRY(switch_to_copy(run, state));
+    return schema_migrate(state->db) == SQLITE_OK ? 0 : fail(run, state);
 }
 
 static int open_connection(Run *run, State *state)
@@ -126,8 +149,17 @@ static int open_connection(Run *run, State *state)
     sqlite3_busy_timeout(state->db, BUSY_TIMEOUT_MS);
     TRY(check_header(run, state));
     TRY(check_log_header(run, state));
-    TRY(check_format(run, state));
-    return run_script(run, state, CONNECTION_SETTINGS);
+    int64_t format;
+    TRY(check_format(run, state, &format));
+    TRY(run_script(run, state, CONNECTION_SETTINGS));
+    if (format == SCHEMA_FORMAT)
+        return 0;
+    TRY(state_verify(run, state));
+    if (migrate(run, state) < 0)
+        return error_wrap(run, NO_POS, "cannot migrate the state from format %d to %d", (int)format,
+                          SCHEMA_FORMAT);
+    /* A newer agent may have been first. */
+    return check_format(run, state, &format);
 }
 
 static int connect_state(Run *run, State *state)
@@ -147,12 +179,9 @@ static int write_empty_database(Run *run, const char *path)
     CLEANUP(state_disconnect) State fresh = {.path = path};
     if (sqlite3_open_v2(path, &fresh.db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
         return fail(run, &fresh);
-    TRY(run_script(run, &fresh,
-                   text_format(run,
-                               "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; %s"
-                               "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;"
-                               "PRAGMA journal_mode = WAL;",
-                               state_core_schema, APPLICATION_ID, STATE_FORMAT_VERSION)));
+    TRY(run_script(run, &fresh, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"));
+    TRY(migrate(run, &fresh));
+    TRY(run_script(run, &fresh, "PRAGMA journal_mode = WAL"));
     return fsync(fd) == 0 ? 0 : error_errno(run, errno, "cannot flush '%s'", path);
 }
 
@@ -177,10 +206,11 @@ static int create_database(Run *run, const Config *config, const char *path)
     return result;
 }
 
-static int open_if_exists(Run *run, const Config *config, State **ret_state)
+static int open_if_exists(Run *run, const Config *config, StateUse use, State **ret_state)
 {
     State *state = NEW(run, State);
-    *state = (State){config, path_join(run, config->paths.state, STATE_FILE_NAME)};
+    *state =
+        (State){.config = config, .path = path_join(run, config->paths.state, STATE_FILE_NAME), .use = use};
     if (faccessat(AT_FDCWD, state->path, R_OK | W_OK, AT_EACCESS) < 0)
         return errno == ENOENT ? 0
                                : error_errno(run, errno, "cannot open the state database '%s'", state->path);
@@ -191,10 +221,10 @@ static int open_if_exists(Run *run, const Config *config, State **ret_state)
     return 1;
 }
 
-int state_open_existing(Run *run, const Config *config, State **ret_state)
+int state_open_existing(Run *run, const Config *config, StateUse use, State **ret_state)
 {
     State *state;
-    int found = open_if_exists(run, config, &state);
+    int found = open_if_exists(run, config, use, &state);
     if (found <= 0)
         return found;
     TRY(state_verify(run, state));
@@ -204,12 +234,12 @@ int state_open_existing(Run *run, const Config *config, State **ret_state)
 
 int state_open(Run *run, const Config *config, State **ret_state)
 {
-    int found = open_if_exists(run, config, ret_state);
+    int found = open_if_exists(run, config, STATE_TO_CHANGE, ret_state);
     if (found != 0)
         return found < 0 ? -1 : 0;
     const char *path = path_join(run, config->paths.state, STATE_FILE_NAME);
     TRY(create_database(run, config, path));
-    found = open_if_exists(run, config, ret_state);
+    found = open_if_exists(run, config, STATE_TO_CHANGE, ret_state);
     if (found == 0)
         return error_errno(run, ENOENT, "cannot open the state database '%s'", path);
     return found < 0 ? -1 : 0;
@@ -253,17 +283,6 @@ static int check_ready(Run *run, State *state)
     return 0;
 }
 
-int state_use_schema(Run *run, State *state, const char *schema)
-{
-    FOR_EACH (known, &state->schemas)
-        if (*known == schema)
-            return 0;
-    TRY(check_ready(run, state));
-    TRY(run_script(run, state, schema));
-    vec_push(&state->memory, &state->schemas, schema);
-    return 0;
-}
-
 static int set_lazy(Run *run, State *state, bool lazy)
 {
     if (state->depth > 0 || state->lazy == lazy)
@@ -285,6 +304,7 @@ static void disconnect_if_moved(State *state)
 
 int state_begin(Run *run, State *state, Durability durability, Transaction *transaction)
 {
+    assert(state->use == STATE_TO_CHANGE || durability != STATE_DURABLE || state->depth > 0);
     if (durability != STATE_LAZY)
         disconnect_if_moved(state);
     TRY(check_ready(run, state));
@@ -314,8 +334,13 @@ void state_rollback(Transaction *transaction)
     sqlite3_exec(state->db, state->depth > 1 ? "ROLLBACK TO inner; RELEASE inner" : "ROLLBACK", NULL, NULL,
                  NULL);
     state->depth--;
-    state->schemas.count = 0;
+
     transaction->state = NULL;
+}
+
+bool state_in_transaction(const State *state)
+{
+    return state->depth > 0;
 }
 
 Cell state_text_cell(const char *text)

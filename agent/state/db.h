@@ -3,17 +3,23 @@
 
 #include "config/config.h"
 
-/* Of all tables, whoever declares them, and of the journal. A change to one that was released raises it. */
-#define STATE_FORMAT_VERSION 1
 #define STATE_FILE_NAME "state.db"
 
 typedef struct State State;
 
-/* Opens the database, and creates it and its private folder if need be. A newer one, or one with a damaged
- * header, is an error and is left as it is. The handle is closed with `run`; later calls may pass any run. */
+typedef enum StateUse {
+    STATE_TO_CHANGE, /* A database of an older format is migrated. */
+    /* One of an older format is left as it is, for the agent that may still be using it, and is read through
+     * a migrated copy in memory. So nothing durable may be stored. */
+    STATE_TO_READ,
+} StateUse;
+
+/* Opens the database to change it, and creates it and its private folder if need be. A newer one, or one with
+ * a damaged header, is an error and is left as it is. The handle is closed with `run`; later calls may pass
+ * any run. */
 int state_open(Run *run, const Config *config, State **ret_state);
 /* The same and state_verify, but creates nothing: 1, or 0 if there is no database. */
-int state_open_existing(Run *run, const Config *config, State **ret_state);
+int state_open_existing(Run *run, const Config *config, StateUse use, State **ret_state);
 /* Reads every page, and fails if one is damaged. */
 int state_verify(Run *run, State *state);
 
@@ -27,10 +33,6 @@ void state_set_config(State *state, const Config *config);
 /* SQLite's connections must not cross fork(). Call this, outside a transaction, before forking a process that
  * will use the database. The next query connects again. */
 void state_disconnect(State *state);
-
-/* Declares the caller's own tables: a string constant of "CREATE ... IF NOT EXISTS" statements. Call it
- * before they are used. It writes only if they are missing, and a repeated call is free. */
-int state_use_schema(Run *run, State *state, const char *schema);
 
 typedef enum Durability {
     STATE_DURABLE, /* On disk when the commit returns: one fdatasync(). */
@@ -48,6 +50,7 @@ int state_begin(Run *run, State *state, Durability durability, Transaction *tran
 int state_commit(Run *run, Transaction *transaction);
 void state_rollback(Transaction *transaction);
 #define AUTO_ROLLBACK CLEANUP(state_rollback)
+bool state_in_transaction(const State *state);
 
 /* A value going in or coming out. Read as the other kind, an integer gives its digits and text gives 0. */
 typedef struct Cell {

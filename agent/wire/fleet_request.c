@@ -11,16 +11,17 @@ const char *fleet_request_kind(const FleetRequest *sent)
 
 json_t *fleet_request_to_json(Run *run, const FleetRequest *sent)
 {
-    json_t *json =
-        json_pack("{s:s, s:I, s:s, s:o, s:o, s:b}", "id", sent->id, "issued_ms", (json_int_t)sent->issued_ms,
-                  "config_uuid", sent->config_uuid, "classes", json_from_str_list(run, &sent->classes),
-                  "target", target_to_json(run, &sent->target), "reboot_required", sent->reboot_required);
+    json_t *json = json_pack(
+        "{s:s, s:I, s:s, s:o, s:o, s:b}", "id", sent->id, "issued_ms", (json_int_t)sent->issued_ms,
+        "config_uuid", sent->request.config_uuid, "classes", json_from_str_list(run, &sent->request.classes),
+        "target", target_to_json(run, &sent->target), "reboot_required", sent->request.reboot_required);
     if (sent->standing)
         json_object_update_new(json,
                                json_pack("{s:s, s:b}", "name", sent->standing, "withdrawn", sent->withdrawn));
     else
-        json_object_update_new(json, json_pack("{s:b, s:I, s:O}", "dry_run", sent->dry_run, "expires_ms",
-                                               (json_int_t)sent->expires_ms, "addressees", sent->addressees));
+        json_object_update_new(json,
+                               json_pack("{s:b, s:I, s:O}", "dry_run", sent->request.dry_run, "expires_ms",
+                                         (json_int_t)sent->expires_ms, "addressees", sent->addressees));
     return json;
 }
 
@@ -31,13 +32,13 @@ int fleet_request_from_json(Run *run, Str kind, json_t *payload, FleetRequest *r
     json_int_t issued, expires = 0;
     int reboot_required, dry_run = 0, withdrawn = 0;
     json_error_t problem;
-    if (json_unpack_ex(payload, &problem, JSON_STRICT,
-                       "{s:s, s:I, s:s, s:o, s:o, s:b, s?b, s?I, s?o, s?s, s?b}", "id", &sent.id, "issued_ms",
-                       &issued, "config_uuid", &sent.config_uuid, "classes", &classes, "target", &target,
-                       "reboot_required", &reboot_required, "dry_run", &dry_run, "expires_ms", &expires,
-                       "addressees", &addressees, "name", &sent.standing, "withdrawn", &withdrawn) < 0)
+    if (json_unpack_ex(
+            payload, &problem, JSON_STRICT, "{s:s, s:I, s:s, s:o, s:o, s:b, s?b, s?I, s?o, s?s, s?b}", "id",
+            &sent.id, "issued_ms", &issued, "config_uuid", &sent.request.config_uuid, "classes", &classes,
+            "target", &target, "reboot_required", &reboot_required, "dry_run", &dry_run, "expires_ms",
+            &expires, "addressees", &addressees, "name", &sent.standing, "withdrawn", &withdrawn) < 0)
         return error_set(run, NO_POS, "this version cannot read it: %s", problem.text);
-    TRY(field_strings(run, payload, "classes", &sent.classes));
+    TRY(field_strings(run, payload, "classes", &sent.request.classes));
     TRY(target_from_json(run, target, &sent.target));
 
     bool fits_kind = sent.standing ? fleet_name_is_valid(str_from(sent.standing), STANDING_NAME_SIZE_MAX) &&
@@ -53,8 +54,8 @@ int fleet_request_from_json(Run *run, Str kind, json_t *payload, FleetRequest *r
     sent.issued_ms = issued;
     sent.expires_ms = expires;
     sent.addressees = addressees;
-    sent.reboot_required = reboot_required;
-    sent.dry_run = dry_run;
+    sent.request.reboot_required = reboot_required;
+    sent.request.dry_run = dry_run;
     sent.withdrawn = withdrawn;
     *ret_sent = sent;
     return 0;

@@ -1,8 +1,9 @@
 /* What an operator signs: a request, a standing request, or its withdrawal. It names classes and hosts,
- * and has no room for code, data or a path. */
+ * and its message has no room for code, data or a path. */
 #pragma once
 
 #include "base/map.h"
+#include "request/request.h"
 #include "wire/key.h"
 #include "wire/target.h"
 
@@ -14,13 +15,10 @@
 typedef struct FleetRequest {
     const char *id; /* The same in each wave of one rollout. */
     int64_t issued_ms;
-    const char *config_uuid;
-    StrList classes;
+    Request request; /* Only its classes, config uuid, wish for a reboot and dry run travel. */
     Target target;
-    bool reboot_required;
 
-    /* Of an ordinary request only. */
-    bool dry_run;
+    /* Of an ordinary request only, as is a dry run. */
     int64_t expires_ms;
     /* From the name of each host that it is for to that host's instance, so no later host can take it. */
     const json_t *addressees;

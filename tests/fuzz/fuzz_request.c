@@ -2,7 +2,7 @@
 #include "base/io.h"
 #include "daemon/targeting.h"
 #include "ipc/channel.h"
-#include "request/identifiers.h"
+#include "request/names.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -19,17 +19,18 @@ static bool check_as_supervisor(Run *run, const json_t *message)
     Config config = {.host = {.name = "controller-0", .uuid = "11111111"}};
     vec_push(run, &config.host.personalities, STR("controller"));
     Call call;
-    ApplyArgs apply;
-    Request request = {0};
+    QueueEntry entry = {0};
+    const Request *request = &entry.request;
     if (protocol_read_call(run, message, &call) < 0)
         return false;
-    if (call.method == METHOD_APPLY && protocol_read_apply(run, call.args, &apply) < 0)
+    if (call.method == METHOD_APPLY &&
+        protocol_read_apply(run, call.args, &(Request){0}, &(Addressing){0}) < 0)
         abort();
     /* No root is configured, so no path may be honoured. */
-    if (call.method == METHOD_APPLY && targeting_make_request(run, &config, &apply, false, &request) == 0 &&
-        (request.hieradata || !name_is_identifier(str_from(request.config_uuid))))
+    if (call.method == METHOD_APPLY && targeting_make_entry(run, &config, call.args, false, &entry) == 0 &&
+        (request->site.hieradata || !name_is_identifier(str_from(request->config_uuid))))
         abort();
-    FOR_EACH (name, &request.classes)
+    FOR_EACH (name, &request->classes)
         if (!name_is_class(*name))
             abort();
     return true;

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "state/alarm.h"
+#include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
 #include "state/requests/queue.h"
 #include "unit.h"
@@ -136,17 +137,17 @@ static void send_request(Run *run, World *world)
                 event->folder == asked.folder ? elsewhere & ~event->classes : elsewhere | event->classes;
     bool repeat = seen && (model_classes(world, MET) & ~elsewhere & asked.classes) == asked.classes;
 
-    Request request = {.config_uuid = numbered(run, asked.uuid),
-                       .config_dict =
-                           text_format(run, "%u %d %d", asked.classes, asked.folder, asked.reboot_required),
-                       .classes = names_of(run, asked.classes),
-                       .hieradata = folders[asked.folder],
-                       .reboot_required = asked.reboot_required,
-                       .transport = "test"};
+    QueueEntry request = {
+        .request = {.config_uuid = numbered(run, asked.uuid),
+                    .classes = names_of(run, asked.classes),
+                    .site.hieradata = folders[asked.folder],
+                    .reboot_required = asked.reboot_required},
+        .config_dict = text_format(run, "%u %d %d", asked.classes, asked.folder, asked.reboot_required),
+        .delivery.transport = "test"};
     Acceptance acceptance;
     assert_succeeds(run, queue_accept(run, world->state, &request, numbered(run, world->boot), &acceptance));
     assert_int_equal(acceptance, repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW);
-    asked.request = request.number;
+    asked.request = request.request.number;
     request.state = REQUEST_APPLIED;
     if (repeat)
         assert_succeeds(run, queue_end(run, world->state, &request));
@@ -156,23 +157,23 @@ static void send_request(Run *run, World *world)
 
 static void begin_run(Run *run, World *world)
 {
-    Request request = {0};
+    QueueEntry request = {0};
     Happening event = random_demand(world);
     bool manual = pick(world, 3) == 0 || queue_first(run, world->state, &request) == 0;
     bool with_uuid = manual && pick(world, 4) == 0;
     FOR_EACH (earlier, &world->past)
-        if (!manual && earlier->kind == ASKED && earlier->request == request.number)
+        if (!manual && earlier->kind == ASKED && earlier->request == request.request.number)
             event = *earlier;
     event.kind = manual ? ASKED : TAKEN_UP;
     event.boot = world->boot;
 
-    RunStart start = {.classes = names_of(run, event.classes),
-                      .site = &(SiteOptions){.hieradata = folders[event.folder]},
-                      .request = event.request,
-                      .config_uuid = with_uuid || !manual ? numbered(run, event.uuid) : NULL,
-                      .boot_id = numbered(run, world->boot)};
+    Request start = {.classes = names_of(run, event.classes),
+                     .site.hieradata = folders[event.folder],
+                     .number = event.request,
+                     .config_uuid = with_uuid || !manual ? numbered(run, event.uuid) : NULL};
     AUTO_CLOSE int log_fd = -1;
-    assert_succeeds(run, history_begin(run, world->state, &start, &world->open_run, &log_fd));
+    assert_succeeds(run, lifecycle_begin(run, world->state, &start, numbered(run, world->boot),
+                                         &world->open_run, &log_fd));
     if (!manual || with_uuid)
         record(world, event);
     world->running = event;
@@ -182,8 +183,8 @@ static void begin_run(Run *run, World *world)
 static void end_request(Run *run, World *world)
 {
     world->open_run = 0;
-    Request request = {.number = world->running.request, .state = REQUEST_FAILED, .run = 1};
-    if (request.number)
+    QueueEntry request = {.request.number = world->running.request, .state = REQUEST_FAILED, .run = 1};
+    if (request.request.number)
         assert_succeeds(run, queue_end(run, world->state, &request));
 }
 
@@ -202,7 +203,7 @@ static void finish_run(Run *run, World *world)
                 run, &end.classes,
                 (ClassResult){str_from(class_names[which]), !broke, broke ? STR("Exec[x]: broke") : STR("")});
     }
-    assert_succeeds(run, history_finish(run, world->state, world->open_run, &end));
+    assert_succeeds(run, lifecycle_finish(run, world->state, world->open_run, &end));
     event.kind = SUCCEEDED;
     event.classes = end.counts_for_alarm ? included & ~failed : 0;
     record(world, event);
@@ -213,7 +214,7 @@ static void crash(Run *run, World *world)
 {
     state_disconnect(world->state);
     world->boot += (int)pick(world, 2);
-    assert_succeeds(run, history_recover(run, world->state, true, NULL));
+    assert_succeeds(run, lifecycle_recover(run, world->state, true, NULL));
     if (world->open_run)
         end_request(run, world);
 }

@@ -2,13 +2,12 @@
 
 #include "base/path.h"
 #include "lang/value_json.h"
-#include "request/origin.h"
-#include "state/requests/owed_classes.h"
+#include "request/names.h"
 
 const char *recipe_class_name(Run *run, const Resource *resource)
 {
     const Resource *class = resource_class(resource);
-    return class ? str_c(run, owed_class_name(run, class->title)) : OWED_MAIN_CLASS;
+    return class ? str_c(run, name_of_class(run, class->title)) : NAME_OF_MAIN_CLASS;
 }
 
 /* From each class's name to a TextList of those that it, or a defined resource in it, declares. */
@@ -56,10 +55,13 @@ static bool has_subscribers(const Catalog *catalog)
 
 Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog)
 {
-    Recipe recipe = {*job, origin_of(run, job->config, &job->site), has_subscribers(catalog)};
+    Recipe recipe = {.request = job->request,
+                     .origin = origin_of(run, job->config, &job->request.site),
+                     .starlingx = job->starlingx,
+                     .has_subscribers = has_subscribers(catalog)};
     Map includes = find_includes(run, catalog);
-    FOR_EACH (class, &job->classes) {
-        Str name = owed_class_name(run, *class);
+    FOR_EACH (class, &job->request.classes) {
+        Str name = name_of_class(run, *class);
         map_set(run, &recipe.covers, name, closure_of(run, &includes, name));
     }
     return recipe;
@@ -101,15 +103,20 @@ typedef struct TextField {
 } TextField;
 
 static const TextField text_fields[] = {
-    {"manifest", offsetof(Recipe, job.manifest), true},
-    {"code", offsetof(Recipe, job.code)},
-    {"config_uuid", offsetof(Recipe, job.config_uuid)},
-    {"hieradata", offsetof(Recipe, job.site.hieradata), true},
-    {"hiera_config", offsetof(Recipe, job.site.hiera_config), true},
-    {"host", offsetof(Recipe, job.site.host)},
-    {"personality", offsetof(Recipe, job.site.personality)},
-    {"facts_file", offsetof(Recipe, job.site.facts_file), true},
-    {"owed_hieradata", offsetof(Recipe, hieradata)},
+    {"manifest", offsetof(Recipe, request.manifest), true},
+    {"code", offsetof(Recipe, request.code)},
+    {"config_uuid", offsetof(Recipe, request.config_uuid)},
+    {"hieradata", offsetof(Recipe, request.site.hieradata), true},
+    {"hiera_config", offsetof(Recipe, request.site.hiera_config), true},
+    {"host", offsetof(Recipe, request.site.host)},
+    {"personality", offsetof(Recipe, request.site.personality)},
+    {"facts_file", offsetof(Recipe, request.site.facts_file), true},
+    {"origin_path", offsetof(Recipe, origin.path)},
+    {"origin_host", offsetof(Recipe, origin.host)},
+    {"origin_personality", offsetof(Recipe, origin.personality)},
+    {"origin_facts_file", offsetof(Recipe, origin.facts_file)},
+    {"origin_modules", offsetof(Recipe, origin.modules)},
+
 };
 
 static const char **text_field(Recipe *recipe, const TextField *field)
@@ -133,7 +140,7 @@ static Value value_of_list(Run *run, const StrList *list)
 int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
 {
     Recipe copy = *recipe;
-    const Job *job = &recipe->job;
+    const Request *request = &recipe->request;
     Hash *hash = NEW(run, Hash), *covers = NEW(run, Hash);
     for (const TextField *field = text_fields; field < text_fields + COUNT_OF(text_fields); field++) {
         const char *text = *text_field(&copy, field);
@@ -141,18 +148,18 @@ int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
             hash_set_text(run, hash, field->name, value_text(field->is_path ? anchored(run, text) : text));
     }
     StrList modules = {0};
-    FOR_EACH (folder, &job->site.module_path)
+    FOR_EACH (folder, &request->site.module_path)
         vec_push(run, &modules, str_from(anchored(run, *folder)));
     FOR_EACH (entry, &recipe->covers)
         hash_set(run, covers, value_string(entry->key), value_of_list(run, entry->value));
-    hash_set_text(run, hash, "classes", value_of_list(run, &job->classes));
+    hash_set_text(run, hash, "classes", value_of_list(run, &request->classes));
     hash_set_text(run, hash, "modules", value_of_list(run, &modules));
     hash_set_text(run, hash, "covers", value_hash(covers));
-    hash_set_text(run, hash, "strict_variables", value_boolean(job->site.strict_variables));
-    hash_set_text(run, hash, "starlingx", value_boolean(job->starlingx));
+    hash_set_text(run, hash, "strict_variables", value_boolean(request->site.strict_variables));
+    hash_set_text(run, hash, "starlingx", value_boolean(recipe->starlingx));
     hash_set_text(run, hash, "has_subscribers", value_boolean(recipe->has_subscribers));
-    if (job->site.request_data)
-        hash_set_text(run, hash, "request_data", value_hash(job->site.request_data));
+    if (request->site.request_data)
+        hash_set_text(run, hash, "request_data", value_hash(request->site.request_data));
 
     json_auto_t *json = NULL;
     TRY(value_to_json(run, value_hash(hash), JSON_STYLE_RICH, &json));
@@ -181,7 +188,7 @@ static StrList *list_of_value(Run *run, Value value)
     return list;
 }
 
-int recipe_from_text(Run *run, const Config *config, Str text, Recipe *ret_recipe)
+int recipe_from_text(Run *run, Str text, Recipe *ret_recipe)
 {
     json_auto_t *json = json_loadb(str_c(run, text), text.len, 0, NULL);
     Value value = UNDEF;
@@ -191,21 +198,24 @@ int recipe_from_text(Run *run, const Config *config, Str text, Recipe *ret_recip
         return error_set(run, NO_POS, "it does not say how its run was asked for");
 
     const Hash *hash = value.hash;
-    Recipe recipe = {.job = {.config = config, .classes = *list_of_value(run, field_of(hash, "classes"))}};
+    Recipe recipe = {.request.classes = *list_of_value(run, field_of(hash, "classes"))};
     for (const TextField *field = text_fields; field < text_fields + COUNT_OF(text_fields); field++)
         if (is_text(field_of(hash, field->name)))
             *text_field(&recipe, field) = str_c(run, field_of(hash, field->name).string);
+    Value format_1_origin = field_of(hash, "owed_hieradata");
+    if (is_text(format_1_origin))
+        recipe.origin = origin_from_format_1(run, format_1_origin.string);
     const StrList *modules = list_of_value(run, field_of(hash, "modules"));
     FOR_EACH (folder, modules)
-        vec_push(run, &recipe.job.site.module_path, folder->ptr);
+        vec_push(run, &recipe.request.site.module_path, folder->ptr);
     Value covers = field_of(hash, "covers"), request_data = field_of(hash, "request_data");
     for (size_t i = 0; covers.kind == VALUE_HASH && i < covers.hash->count; i++)
         if (is_text(covers.hash->items[i].key))
             map_set(run, &recipe.covers, covers.hash->items[i].key.string,
                     list_of_value(run, covers.hash->items[i].value));
-    recipe.job.site.request_data = request_data.kind == VALUE_HASH ? request_data.hash : NULL;
-    recipe.job.site.strict_variables = value_is_true(field_of(hash, "strict_variables"));
-    recipe.job.starlingx = value_is_true(field_of(hash, "starlingx"));
+    recipe.request.site.request_data = request_data.kind == VALUE_HASH ? request_data.hash : NULL;
+    recipe.request.site.strict_variables = value_is_true(field_of(hash, "strict_variables"));
+    recipe.starlingx = value_is_true(field_of(hash, "starlingx"));
     recipe.has_subscribers = value_is_true(field_of(hash, "has_subscribers"));
     *ret_recipe = recipe;
     return 0;

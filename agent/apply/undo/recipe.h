@@ -3,18 +3,19 @@
 #pragma once
 
 #include "apply/job.h"
-#include "base/json.h"
+#include "request/origin.h"
 
 typedef struct Recipe {
-    Job job;
-    const char *hieradata; /* As origin_of has it. */
-    bool has_subscribers;  /* If not, there is nothing to refresh, and no need to compile. */
-    Map covers;            /* From each class that was asked for to a StrList of those that it brings in. */
+    Request request;
+    Origin origin;
+    bool starlingx;       /* As in Job. */
+    bool has_subscribers; /* If not, there is nothing to refresh, and no need to compile. */
+    Map covers;           /* From each class that was asked for to a StrList of those that it brings in. */
 } Recipe;
 
 Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog);
 int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text);
-int recipe_from_text(Run *run, const Config *config, Str text, Recipe *ret_recipe);
+int recipe_from_text(Run *run, Str text, Recipe *ret_recipe);
 
 /* The name of the class that a resource is in, as it is owed. */
 const char *recipe_class_name(Run *run, const Resource *resource);

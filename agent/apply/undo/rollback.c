@@ -5,34 +5,29 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/secrets.h"
+#include "request/names.h"
 #include "state/alarm.h"
 #include "state/lock.h"
+#include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
 #include "sys/litter.h"
 
-#include <string.h>
-
-#define RUN_KIND "rollback"
-
 static int owe_again(Run *run, State *state, const Recipe *recipe, const Rollback *rollback)
 {
-    const Job *job = &recipe->job;
-    Demand demand = {
-        .hieradata = recipe->hieradata,
-        .reason = text_format(run, "undone by the rollback of run %lld", (long long)rollback->undone_run),
-        .manifest = job->code ? "-e" : job->manifest};
+    const char *reason =
+        text_format(run, "undone by the rollback of run %lld", (long long)rollback->undone_run);
+    Request undone = {.manifest = recipe->request.manifest, .code = recipe->request.code};
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    /* A demand with no classes is for the manifest as a whole. A request that named none asked for just that.
-     */
-    if (str_list_has(&rollback->classes, STR(OWED_MAIN_CLASS)) ||
-        (job->classes.count == 0 && !demand.manifest))
-        TRY(owed_add(run, state, &demand));
+    /* With no classes, the manifest is owed as a whole. A request that named nothing asked for just that. */
+    if (str_list_has(&rollback->classes, STR(NAME_OF_MAIN_CLASS)) ||
+        (recipe->request.classes.count == 0 && !undone.manifest && !undone.code))
+        TRY(owed_renew(run, state, &undone, recipe->origin, reason));
     FOR_EACH (class, &rollback->classes)
-        if (!str_is(*class, OWED_MAIN_CLASS))
-            vec_push(run, &demand.classes, *class);
-    if (demand.classes.count > 0)
-        TRY(owed_add(run, state, &demand));
+        if (!str_is(*class, NAME_OF_MAIN_CLASS))
+            vec_push(run, &undone.classes, *class);
+    if (undone.classes.count > 0)
+        TRY(owed_renew(run, state, &undone, recipe->origin, reason));
     return state_commit(run, &transaction);
 }
 
@@ -51,7 +46,7 @@ int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *rec
 static int find_latest(Run *run, const Config *config, const RunRecords *history, int64_t *ret_number)
 {
     FOR_EACH (record, history) {
-        if (strcmp(record->kind, RUN_KIND) != 0 &&
+        if (record->kind != RUN_KIND_ROLLBACK &&
             (record->counts.changed > 0 || journal_size(run, config, record->number) > 0)) {
             *ret_number = record->number;
             return 0;
@@ -60,18 +55,11 @@ static int find_latest(Run *run, const Config *config, const RunRecords *history
     return error_set(run, NO_POS, "there is nothing to roll back: no run in the history changed anything");
 }
 
-/* What a rollback's line in the history says that it undid. */
-static const char *subject_text(Run *run, int64_t undone_run)
-{
-    return text_format(run, "run %lld", (long long)undone_run);
-}
-
 /* Whether the last rollback of this run failed or was killed. */
-static bool was_left_unfinished(Run *run, const RunRecords *history, int64_t number)
+static bool was_left_unfinished(const RunRecords *history, int64_t number)
 {
     FOR_EACH (record, history)
-        if (strcmp(record->kind, RUN_KIND) == 0 &&
-            str_is(str_from(record->manifest), subject_text(run, number)))
+        if (record->undone_run == number)
             return record->state != RUN_SUCCEEDED;
     return false;
 }
@@ -93,9 +81,8 @@ static int load(Run *run, State *state, int64_t number, Journal *ret_journal, Re
                          (long long)number);
     if (ret_journal->cut_short && record.state == RUN_SUCCEEDED)
         return error_set(run, NO_POS, "the journal of run %lld is damaged", (long long)number);
-    *ret_recipe = (Recipe){.job.config = config};
-    if (ret_journal->files.count > 0 &&
-        recipe_from_text(run, config, ret_journal->description, ret_recipe) < 0)
+    *ret_recipe = (Recipe){0};
+    if (ret_journal->files.count > 0 && recipe_from_text(run, ret_journal->description, ret_recipe) < 0)
         return error_wrap(run, NO_POS, "the journal of run %lld is damaged", (long long)number);
     return 0;
 }
@@ -131,16 +118,16 @@ static int check_still_there(Run *run, Run *inner, const StrList *steps, const O
     return 0;
 }
 
-static int refresh(Run *run, const Recipe *recipe, bool dry_run, Rollback *rollback)
+static int refresh(Run *run, const Config *config, const Recipe *recipe, bool dry_run, Rollback *rollback)
 {
     if (!recipe->has_subscribers || rollback->steps.count == 0)
         return 0;
-    Job job = recipe->job;
+    Job job = {.config = config, .request = recipe->request, .starlingx = recipe->starlingx};
     job.changed_steps = &rollback->steps;
     job.due_steps = rollback->plan.notified;
     job.mended_steps = rollback->plan.restarted;
     job.unrecorded = true;
-    job.dry_run = dry_run;
+    job.request.dry_run = dry_run;
     /* Steps are known by their masked paths, so the job must have the site's secrets and not the journal's.
      */
     AUTO_RUN Run inner = {.log = run->log};
@@ -168,14 +155,13 @@ static int restore_and_refresh(Run *run, State *state, const Journal *journal, c
         if (file->failed)
             return error_set(run, NO_POS, "not all files were restored, and nothing was refreshed: %s",
                              file->reason);
-    return refresh(run, recipe, false, rollback);
+    return refresh(run, state_config(state), recipe, false, rollback);
 }
 
 static int carry_out(Run *run, Record *record, const Journal *journal, const Recipe *recipe,
                      Rollback *rollback)
 {
-    RunStart start = {.kind = RUN_KIND, .manifest = subject_text(run, journal->number)};
-    TRY(history_begin(run, record->state, &start, &rollback->run, &record->log_fd));
+    TRY(lifecycle_begin_rollback(run, record->state, journal->number, &rollback->run, &record->log_fd));
     log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
     interrupt_catch();
     const Error *error =
@@ -189,7 +175,7 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
                 run, &end.steps,
                 (StepResult){str_from(file->path), file->failed, str_from(file->failed ? file->reason : "")});
     }
-    TRY(history_finish(run, record->state, rollback->run, &end));
+    TRY(lifecycle_finish(run, record->state, rollback->run, &end));
     lock_release_run(&record->lock_fd);
     alarm_notify(run, record->state);
     run->error = error;
@@ -198,7 +184,8 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
 
 static int open_state(Run *run, const RollbackRequest *request, Record *record)
 {
-    int found = state_open_existing(run, request->config, &record->state);
+    int found = state_open_existing(run, request->config, request->dry_run ? STATE_TO_READ : STATE_TO_CHANGE,
+                                    &record->state);
     if (found == 0)
         return error_set(run, NO_POS, "there is nothing to roll back: '%s' has no record of a run",
                          request->config->paths.state);
@@ -207,7 +194,7 @@ static int open_state(Run *run, const RollbackRequest *request, Record *record)
     TRY(lock_take_run(run, request->config, &record->lock_fd));
     /* A killed run's temporary files would keep its directories from being removed. */
     TRY(litter_remove(run, request->config->paths.state));
-    TRY(history_recover(run, record->state, true, NULL));
+    TRY(lifecycle_recover(run, record->state, true, NULL));
     return journal_prune(run, request->config, INT64_MAX);
 }
 
@@ -230,7 +217,7 @@ int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
 
     /* The files that an unfinished rollback did restore are still owed their refresh. */
     rollback->steps = restore_steps(run, &rollback->plan);
-    if (was_left_unfinished(run, &history, journal.number))
+    if (was_left_unfinished(&history, journal.number))
         FOR_EACH (step, &rollback->plan.steps_undone_before)
             vec_push(run, &rollback->steps, *step);
     if (rollback->steps.count == 0)
@@ -243,5 +230,5 @@ int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
     StrList classes = restore_classes(run, &rollback->plan);
     rollback->classes = recipe_answerable(run, &recipe, &classes);
     TRY(restore_narrate(run, &rollback->plan, true));
-    return refresh(run, &recipe, true, rollback);
+    return refresh(run, request->config, &recipe, true, rollback);
 }

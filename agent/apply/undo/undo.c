@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "request/names.h"
 #include "state/files/ledger.h"
-#include "state/requests/owed_classes.h"
 #include "types/params.h"
 #include "types/preview.h"
 
@@ -80,9 +80,11 @@ static LedgerClass *new_class(Run *run, const Job *job, const Resource *resource
 {
     LedgerClass *class = NEW(run, LedgerClass);
     *class = (LedgerClass){recipe_class_name(run, resource), .scope = "", .whole = true};
-    if (strcmp(class->name, OWED_MAIN_CLASS) == 0 && (job->code || job_manifest(job))) {
-        class->scope = job->code ? CODE_SCOPE : path_absolute(run, job_manifest(job));
-        class->whole = !job->code;
+    if (strcmp(class->name, NAME_OF_MAIN_CLASS) == 0 &&
+        (job->request.code || request_manifest(&job->request, job->config))) {
+        class->scope =
+            job->request.code ? CODE_SCOPE : path_absolute(run, request_manifest(&job->request, job->config));
+        class->whole = !job->request.code;
     }
     return class;
 }

@@ -127,8 +127,9 @@ static int survey_modules(Run *run, Survey *survey)
 /* Whoever names only hieradata does not mean the modules that the machine's Puppet happens to have. */
 static bool wants_modules(const Job *job)
 {
-    bool names_modules = job->site.module_path.count > 0 || job->config->paths.modules.count > 0;
-    return names_modules || !(job->site.hieradata || job->site.hiera_config || job->config->paths.hieradata);
+    bool names_modules = job->request.site.module_path.count > 0 || job->config->paths.modules.count > 0;
+    return names_modules ||
+           !(job->request.site.hieradata || job->request.site.hiera_config || job->config->paths.hieradata);
 }
 
 /* A class of the library or of a module is not at fault if the site does not use it. */
@@ -151,10 +152,10 @@ static int check_all(Run *run, Report *report, Site *site, Job job)
     Survey survey = {report, site, report_begin(report, STR("class files"), false)};
     if (survey_yaml_classes(run, &survey) < 0 || (wants_modules(&job) && survey_modules(run, &survey) < 0))
         report_error(report, survey.files, run, error_take(run));
-    job.site.facts_lender = site->facts;
+    job.request.site.facts_lender = site->facts;
     FOR_EACH (class, &survey.classes) {
         Str skipped = class->value ? missing_data(run, site, class->value) : STR("");
-        job.classes = (StrList){&class->key, 1};
+        job.request.classes = (StrList){&class->key, 1};
         if (skipped.len == 0) {
             TRY(check_job(report, &job, class->key));
             continue;
@@ -168,9 +169,9 @@ static int check_all(Run *run, Report *report, Site *site, Job job)
 
 static Str job_name(Run *run, const Job *job)
 {
-    if (job->classes.count > 0)
-        return str_join(run, &job->classes, STR(", "));
-    return str_from(job->manifest ? job->manifest : "the given code");
+    if (job->request.classes.count > 0)
+        return str_join(run, &job->request.classes, STR(", "));
+    return str_from(job->request.manifest ? job->request.manifest : "the given code");
 }
 
 static int check_main(Run *run, const Args *args)
@@ -184,7 +185,7 @@ static int check_main(Run *run, const Args *args)
     Subject *data = report_begin(&report, STR("hieradata"), false);
     Job job;
     Site *site;
-    if (inputs_job(run, args, &job) < 0 || site_open(run, job.config, &job.site, &site) < 0)
+    if (inputs_job(run, args, &job) < 0 || site_open(run, job.config, &job.request.site, &site) < 0)
         report_error(&report, data, run, error_take(run));
     else if (check_data_files(&report, data, site, all))
         TRY(all ? check_all(run, &report, site, job) : check_job(&report, &job, job_name(run, &job)));

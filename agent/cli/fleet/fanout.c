@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/fleet/rollout.h"
-#include "request/identifiers.h"
-#include "state/requests/owed_classes.h"
+#include "request/names.h"
+
 #include "wire/field.h"
 
 #define DEFAULT_TIMEOUT_MS ((int64_t)10 * 60 * 1000)
@@ -68,13 +68,13 @@ static int read_work(Run *run, const Args *args, FleetRequest *sent)
     StrList names = args_names(run, args, "class");
     if (!names.count)
         return args_refuse(run, args, "name a class with --class");
-    sent->config_uuid = args_text(args, "config-uuid") ?: name_make_config_uuid(run);
-    if (!name_is_identifier(str_from(sent->config_uuid)))
+    sent->request.config_uuid = args_text(args, "config-uuid") ?: name_make_config_uuid(run);
+    if (!name_is_identifier(str_from(sent->request.config_uuid)))
         return args_refuse(run, args, "--config-uuid takes letters, digits and hyphens, such as a UUID");
     FOR_EACH (name, &names) {
         if (!name_is_class(*name))
             return args_refuse(run, args, "'%s' is not the name of a class", name->ptr);
-        vec_push(run, &sent->classes, owed_class_name(run, *name));
+        vec_push(run, &sent->request.classes, name_of_class(run, *name));
     }
     return EXIT_OK;
 }
@@ -84,8 +84,8 @@ static int read_rollout(Run *run, const Args *args, Rollout *rollout)
     FleetRequest *sent = &rollout->sent;
     *rollout = (Rollout){.lifetime_ms = DEFAULT_LIFETIME_MS, .timeout_ms = DEFAULT_TIMEOUT_MS};
     *sent = (FleetRequest){.id = wire_random_id(run),
-                           .reboot_required = args_flag(args, "reboot-required"),
-                           .dry_run = args_flag(args, "dry-run"),
+                           .request = {.reboot_required = args_flag(args, "reboot-required"),
+                                       .dry_run = args_flag(args, "dry-run")},
                            .standing = args_text(args, "standing")};
     if (read_work(run, args, sent) != EXIT_OK || view_read_target(run, args, &sent->target) != EXIT_OK ||
         !args_integer(run, args, "batch", 1, INT32_MAX, &rollout->batch) ||
@@ -99,7 +99,7 @@ static int read_rollout(Run *run, const Args *args, Rollout *rollout)
                            STANDING_NAME_SIZE_MAX);
     if (args_flag(args, "max-failures") && !rollout->batch)
         log_warning(run, "without --batch all hosts apply at once, and --max-failures can stop none");
-    if (sent->dry_run) {
+    if (sent->request.dry_run) {
         sent->standing = NULL;
         rollout->lifetime_ms = MIN_OF(rollout->timeout_ms + DRY_RUN_GRACE_MS, DURATION_MS_MAX);
     }
@@ -165,8 +165,9 @@ static int fanout_main(Run *run, const Args *args)
     if (sent->standing)
         sent->issued_ms = next_issue_time(rollout->view, sent->standing);
     if (count)
-        log_notice(run, "%s %s as config %s on %zu host%s (%s)", sent->dry_run ? "Planning" : "Applying",
-                   str_join(run, &sent->classes, STR(", ")).ptr, sent->config_uuid, count,
+        log_notice(run, "%s %s as config %s on %zu host%s (%s)",
+                   sent->request.dry_run ? "Planning" : "Applying",
+                   str_join(run, &sent->request.classes, STR(", ")).ptr, sent->request.config_uuid, count,
                    count == 1 ? "" : "s", target);
     TRY(rollout_carry_out(run, rollout));
     if (!count)

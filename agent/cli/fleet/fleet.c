@@ -62,9 +62,9 @@ static json_t *standing_to_json(Run *run, const FleetRequest *sent, const Member
     const char *status =
         matched ? text_format(run, "applied on %zu of %zu", applied, matched) : "matches no host";
     return json_pack("{s:s, s:o, s:s, s:s, s:s, s:s, s:o}", "name", sent->standing, "classes",
-                     json_from_str_list(run, &sent->classes), "target", target_text(run, &sent->target),
-                     "config_uuid", sent->config_uuid, "since", clock_text(run, sent->issued_ms), "status",
-                     status, "hosts", hosts);
+                     json_from_str_list(run, &sent->request.classes), "target",
+                     target_text(run, &sent->target), "config_uuid", sent->request.config_uuid, "since",
+                     clock_text(run, sent->issued_ms), "status", status, "hosts", hosts);
 }
 
 static const char *joined(Run *run, const StrList *words)

@@ -33,7 +33,7 @@ static bool is_state(const Result *result, const char *state)
 
 bool rollout_host_succeeded(const Rollout *rollout, const RolloutHost *host)
 {
-    if (rollout->sent.dry_run)
+    if (rollout->sent.request.dry_run)
         return is_state(&host->result, RESULT_PLANNED);
     return is_state(&host->result, request_state_name(REQUEST_APPLIED)) ||
            is_state(&host->result, RESULT_UNCHANGED);
@@ -60,7 +60,7 @@ static void end_host(Run *run, RolloutHost *host, Result result)
 /* A success must not hide that the host awaits a reboot, or owes something else. */
 static Result with_alarm(const Rollout *rollout, Result result, const Report *report)
 {
-    if (!result.reason && !rollout->sent.dry_run)
+    if (!result.reason && !rollout->sent.request.dry_run)
         result.reason = report->alarm;
     return result;
 }
@@ -110,10 +110,10 @@ static void add_named_strangers(Run *run, Rollout *rollout, const Members *membe
 static bool has_reported_config(const Rollout *rollout, const RolloutHost *host)
 {
     const FleetRequest *sent = &rollout->sent;
-    if (!host->member || host->accepted || sent->dry_run || sent->reboot_required)
+    if (!host->member || host->accepted || sent->request.dry_run || sent->request.reboot_required)
         return false;
     const Report *report = &host->member->report;
-    return !report->alarm && str_is(str_from(report->config_applied), sent->config_uuid) &&
+    return !report->alarm && str_is(str_from(report->config_applied), sent->request.config_uuid) &&
            str_is(str_from(report->work), rollout->work);
 }
 
@@ -127,7 +127,8 @@ int rollout_prepare(Run *run, Rollout *rollout)
 {
     View *view = rollout->view;
     Members members = roster_members(run, &view->roster);
-    rollout->work = fleet_request_work_digest(run, rollout->sent.config_uuid, &rollout->sent.classes);
+    rollout->work =
+        fleet_request_work_digest(run, rollout->sent.request.config_uuid, &rollout->sent.request.classes);
     FOR_EACH (member, &members) {
         if (target_matches(&rollout->sent.target, &(*member)->identity.host)) {
             vec_push(run, &rollout->hosts, (RolloutHost){(*member)->identity.host.name, *member});
@@ -269,7 +270,7 @@ static int run_wave(Run *run, Rollout *rollout, Wave wave)
 static const char *why_silent(Run *run, const Rollout *rollout, const RolloutHost *host)
 {
     const char *trouble = host->member->has_report ? host->member->report.trouble : NULL;
-    const char *later = rollout->sent.dry_run ? "" : "; the request waits for it";
+    const char *later = rollout->sent.request.dry_run ? "" : "; the request waits for it";
     if (!view_is_current(rollout->view))
         return text_format(run, "its answer is not known: %s",
                            rollout->view->trouble ?: "the broker is slow");

@@ -16,11 +16,12 @@ static int print_json(Run *run, const Rollout *rollout)
                              rollout_host_succeeded(rollout, host), "reason", result->reason, "run",
                              result->run ? json_integer(result->run) : NULL, "plan", result->plan));
     }
-    json_auto_t *all = json_pack(
-        "{s:s, s:s, s:o, s:s?, s:b, s:b, s:s?, s:o}", "request", sent->id, "config_uuid", sent->config_uuid,
-        "classes", json_from_str_list(run, &sent->classes), "standing", sent->standing, "dry_run",
-        sent->dry_run, "succeeded", rollout_count_successes(rollout) == rollout->hosts.count, "stopped",
-        rollout->stopped, "hosts", hosts);
+    json_auto_t *all =
+        json_pack("{s:s, s:s, s:o, s:s?, s:b, s:b, s:s?, s:o}", "request", sent->id, "config_uuid",
+                  sent->request.config_uuid, "classes", json_from_str_list(run, &sent->request.classes),
+                  "standing", sent->standing, "dry_run", sent->request.dry_run, "succeeded",
+                  rollout_count_successes(rollout) == rollout->hosts.count, "stopped", rollout->stopped,
+                  "hosts", hosts);
     return json_print(run, all);
 }
 
@@ -74,8 +75,9 @@ int rollout_print(Run *run, const Rollout *rollout, bool as_json)
 
     TRY(cli_print(run, "\n%zu of %zu host%s %s\n", rollout_count_successes(rollout), rollout->hosts.count,
                   rollout->hosts.count == 1 ? "" : "s",
-                  rollout->sent.dry_run ? "made a plan"
-                                        : text_format(run, "applied %s", rollout->sent.config_uuid)));
+                  rollout->sent.request.dry_run
+                      ? "made a plan"
+                      : text_format(run, "applied %s", rollout->sent.request.config_uuid)));
     StrList failures = name_failures(run, rollout);
     FOR_EACH (line, &failures)
         log_text(run, LOG_AT_ERROR, *line);

@@ -126,23 +126,21 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
         supervisor_set_waiting(supervisor, "identity", NULL);
         return 0;
     }
-    TRY(outbox_open(run, this_host.state));
-    TRY(seen_open(run, this_host.state));
     this_host.config = config;
     supervisor_set_waiting(supervisor, "broker", "not connected yet");
     return look(run, &this_host);
 }
 
 /* A request may end while no broker is configured. Its result then waits for one. */
-static int request_ending(Run *run, Supervisor *supervisor, const Request *request, Str plan)
+static int request_ending(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan)
 {
-    if (strcmp(request->transport, ROLE_STREAMS) != 0)
+    if (strcmp(entry->delivery.transport, ROLE_STREAMS) != 0)
         return 0;
     this_host.state = supervisor_state(supervisor);
-    return member_request_ending(run, &this_host, request, plan);
+    return member_request_ending(run, &this_host, entry, plan);
 }
 
-static int request_ended(Run *run, UNUSED Supervisor *supervisor, UNUSED const Request *request)
+static int request_ended(Run *run, UNUSED Supervisor *supervisor, UNUSED const QueueEntry *entry)
 {
     return member_speak(run, &this_host);
 }

@@ -45,7 +45,7 @@ Keyring member_trusted_keys(Run *run, const Membership *member, StrList *ret_pro
 int member_follow_requests(Run *run, Membership *member);
 int member_take_record(Run *run, Membership *member, const json_t *message);
 int member_caught_up(Run *run, Membership *member, const json_t *message);
-int member_request_ending(Run *run, Membership *member, const Request *request, Str plan);
+int member_request_ending(Run *run, Membership *member, const QueueEntry *entry, Str plan);
 /* The fleet_request_work_digest of the last request that was applied; NULL unless its classes are still in
  * place. */
 int member_work_in_place(Run *run, const Membership *member, const char **ret_digest);

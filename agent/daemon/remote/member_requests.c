@@ -52,22 +52,22 @@ static int refuse(Run *run, Membership *member, const char *request)
     return settle(run, member, &(Result){request, RESULT_REFUSED, reason});
 }
 
-int member_request_ending(Run *run, Membership *member, const Request *request, Str plan)
+int member_request_ending(Run *run, Membership *member, const QueueEntry *entry, Str plan)
 {
-    Result result = {request->context, request_state_name(request->state), request->reason,
-                     .run = request->run};
-    if (request->dry_run && plan.len > REPORT_PLAN_SIZE_MAX)
+    Result result = {entry->delivery.context, request_state_name(entry->state), entry->reason,
+                     .run = entry->run};
+    if (entry->request.dry_run && plan.len > REPORT_PLAN_SIZE_MAX)
         plan = str_concat(run, str_slice(plan, 0, REPORT_PLAN_SIZE_MAX), STR(PLAN_CUT_NOTE));
-    if (request->dry_run)
+    if (entry->request.dry_run)
         result.plan = str_c(run, plan);
 
-    if (request->state == REQUEST_APPLIED && request->dry_run) {
+    if (entry->state == REQUEST_APPLIED && entry->request.dry_run) {
         result.state = RESULT_PLANNED;
-    } else if (request->state == REQUEST_APPLIED) {
+    } else if (entry->state == REQUEST_APPLIED) {
         result.state = member->submitting ? RESULT_UNCHANGED : result.state;
-        json_auto_t *work =
-            json_pack("{s:s, s:o, s:s?}", "config_uuid", request->config_uuid, "classes",
-                      json_from_str_list(run, &request->classes), "personality", request->personality);
+        json_auto_t *work = json_pack("{s:s, s:o, s:s?}", "config_uuid", entry->request.config_uuid,
+                                      "classes", json_from_str_list(run, &entry->request.classes),
+                                      "personality", entry->request.site.personality);
         TRY(state_set(run, member->state, LAST_WORK, json_to_str(run, work, JSON_COMPACT).ptr));
     }
     return settle(run, member, &result);
@@ -102,10 +102,11 @@ static int is_last_work(Run *run, const Membership *member, const FleetRequest *
 {
     const char *work;
     TRY(member_work_in_place(run, member, &work));
-    if (sent->reboot_required ||
-        !str_is(str_from(work), fleet_request_work_digest(run, sent->config_uuid, &sent->classes)))
+    if (sent->request.reboot_required ||
+        !str_is(str_from(work),
+                fleet_request_work_digest(run, sent->request.config_uuid, &sent->request.classes)))
         return 0;
-    return are_in_place(run, member, &sent->classes,
+    return are_in_place(run, member, &sent->request.classes,
                         targeting_personality(run, &member->config->host, &sent->target.personalities));
 }
 
@@ -116,32 +117,32 @@ static int submit(Run *run, Membership *member, const FleetRequest *sent, int64_
     OwedSummary owed;
     const char *turn;
     TRY(owed_summary(run, member->state, &owed));
-    bool is_target = str_is(str_from(owed.config_target), sent->config_uuid);
-    int is_done = is_target && !sent->dry_run && round == 0 ? is_last_work(run, member, sent) : 0;
+    bool is_target = str_is(str_from(owed.config_target), sent->request.config_uuid);
+    int is_done = is_target && !sent->request.dry_run && round == 0 ? is_last_work(run, member, sent) : 0;
     if (is_done)
         return is_done < 0 ? -1 : settle(run, member, &(Result){sent->id, RESULT_UNCHANGED});
-    if (!is_target && !sent->dry_run)
+    if (!is_target && !sent->request.dry_run)
         TRY(state_set(run, member->state, TURN, wire_random_id(run)));
     TRY(state_get(run, member->state, TURN, &turn));
 
     json_auto_t *args =
-        json_pack("{s:s, s:{s:o, s:o, s:b, s:s?, s:I}}", "config_uuid", sent->config_uuid, "config_dict",
-                  "classes", json_from_str_list(run, &sent->classes), "personalities",
+        json_pack("{s:s, s:{s:o, s:o, s:b, s:s?, s:I}}", "config_uuid", sent->request.config_uuid,
+                  "config_dict", "classes", json_from_str_list(run, &sent->request.classes), "personalities",
                   json_from_str_list(run, &sent->target.personalities), "reboot_required",
-                  sent->reboot_required, "turn", turn, "round", (json_int_t)round);
-    Submission submission = {args, ROLE_STREAMS, .context = sent->id, .dry_run = sent->dry_run,
-                             .already_targeted = true};
-    Request request;
+                  sent->request.reboot_required, "turn", turn, "round", (json_int_t)round);
+    Delivery delivery = {.transport = ROLE_STREAMS, .context = sent->id};
+    unsigned flags = SUBMIT_TARGETED | (sent->request.dry_run ? SUBMIT_DRY_RUN : 0);
+    QueueEntry entry;
     member->submitting = true;
-    int status = supervisor_submit(run, member->supervisor, &submission, &request);
+    int status = supervisor_submit(run, member->supervisor, args, delivery, flags, &entry);
     member->submitting = false;
     if (status < 0)
         return refuse(run, member, sent->id);
 
     TRY(state_set(run, member->state, MEMBER_LAST_REFUSAL, NULL));
-    if (request.state == REQUEST_APPLIED)
+    if (entry.state == REQUEST_APPLIED)
         return 0;
-    return settle(run, member, &(Result){sent->id, request_state_name(request.state), request.reason});
+    return settle(run, member, &(Result){sent->id, request_state_name(entry.state), entry.reason});
 }
 
 static int take_request(Run *run, Membership *member, const FleetRequest *sent)

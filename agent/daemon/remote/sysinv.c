@@ -109,7 +109,6 @@ static int configure_transport(Run *run, Transport *transport, const Config *con
     supervisor_set_waiting(conductor->supervisor, transport->subject, settings ? "not connected yet" : NULL);
     if (!settings)
         return 0;
-    TRY(outbox_open(run, supervisor_state(conductor->supervisor)));
     return link_open(run, config, &transport->kind, settings, transport, &conductor->link);
 }
 
@@ -174,26 +173,26 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
     return 0;
 }
 
-static Conductor *conductor_of(Supervisor *supervisor, const Request *request)
+static Conductor *conductor_of(Supervisor *supervisor, const QueueEntry *entry)
 {
     for (EACH_TRANSPORT(transport)) {
         transport->conductor.supervisor = supervisor;
-        if (strcmp(request->transport, transport->kind.role) == 0)
+        if (strcmp(entry->delivery.transport, transport->kind.role) == 0)
             return &transport->conductor;
     }
     return NULL;
 }
 
-static int request_ending(Run *run, Supervisor *supervisor, const Request *request, UNUSED Str plan)
+static int request_ending(Run *run, Supervisor *supervisor, const QueueEntry *entry, UNUSED Str plan)
 {
-    Conductor *conductor = conductor_of(supervisor, request);
-    return conductor ? sysinv_request_ending(run, conductor, request) : 0;
+    Conductor *conductor = conductor_of(supervisor, entry);
+    return conductor ? sysinv_request_ending(run, conductor, entry) : 0;
 }
 
-static int request_ended(Run *run, Supervisor *supervisor, const Request *request)
+static int request_ended(Run *run, Supervisor *supervisor, const QueueEntry *entry)
 {
-    Conductor *conductor = conductor_of(supervisor, request);
-    return conductor ? sysinv_request_ended(run, conductor, request) : 0;
+    Conductor *conductor = conductor_of(supervisor, entry);
+    return conductor ? sysinv_request_ended(run, conductor, entry) : 0;
 }
 
 static const Extension sysinv_extension = {

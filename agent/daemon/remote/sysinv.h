@@ -7,8 +7,8 @@
 
 /* For the messenger's "call". */
 int sysinv_take_call(Run *run, Conductor *conductor, const json_t *call);
-int sysinv_request_ending(Run *run, Conductor *conductor, const Request *request);
-int sysinv_request_ended(Run *run, Conductor *conductor, const Request *request);
+int sysinv_request_ending(Run *run, Conductor *conductor, const QueueEntry *entry);
+int sysinv_request_ended(Run *run, Conductor *conductor, const QueueEntry *entry);
 /* Reports the applied config if something else than a request has changed it, or if the agent has started. */
 int sysinv_audit(Run *run, Conductor *conductor, bool at_start);
 

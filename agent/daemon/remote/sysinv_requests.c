@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "daemon/remote/sysinv.h"
-#include "request/identifiers.h"
+#include "request/names.h"
 #include "state/requests/outbox.h"
 #include "wire/field.h"
 #include "wire/link.h"
@@ -75,32 +75,33 @@ static int report_success(Run *run, Conductor *conductor, const char *uuid, cons
     return conductor_queue(run, conductor, call, cause);
 }
 
-int sysinv_request_ending(Run *run, Conductor *conductor, const Request *request)
+int sysinv_request_ending(Run *run, Conductor *conductor, const QueueEntry *entry)
 {
     json_t *config_dict, *cause;
-    TRY(wire_parse_object(run, str_from(request->config_dict), &config_dict));
-    TRY(wire_parse_object(run, str_from(request->context), &cause));
+    TRY(wire_parse_object(run, str_from(entry->config_dict), &config_dict));
+    TRY(wire_parse_object(run, str_from(entry->delivery.context), &cause));
     /* The request's own outcome is what counts. Whatever its run left in the file is no news to the audit. */
     TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_SEEN_IN_FILE,
                   read_applied_file(run, supervisor_config(conductor->supervisor))));
-    if (request->state != REQUEST_APPLIED)
+    if (entry->state != REQUEST_APPLIED)
         return report_failure(run, conductor, config_dict, cause,
-                              failure_text(run, conductor, request->reason));
-    return report_success(run, conductor, sysinv_runtime_uuid(run, request->config_uuid), config_dict, cause);
+                              failure_text(run, conductor, entry->reason));
+    return report_success(run, conductor, sysinv_runtime_uuid(run, entry->request.config_uuid), config_dict,
+                          cause);
 }
 
-static void answer_outcome(Run *run, Conductor *conductor, const char *call_id, const Request *request)
+static void answer_outcome(Run *run, Conductor *conductor, const char *call_id, const QueueEntry *entry)
 {
-    if (request->state == REQUEST_FAILED)
-        answer(run, conductor, call_id, failure_text(run, conductor, request->reason));
-    else if (request->state == REQUEST_APPLIED || request->state == REQUEST_IGNORED)
+    if (entry->state == REQUEST_FAILED)
+        answer(run, conductor, call_id, failure_text(run, conductor, entry->reason));
+    else if (entry->state == REQUEST_APPLIED || entry->state == REQUEST_IGNORED)
         answer(run, conductor, call_id, NULL);
 }
 
-int sysinv_request_ended(Run *run, Conductor *conductor, const Request *request)
+int sysinv_request_ended(Run *run, Conductor *conductor, const QueueEntry *entry)
 {
     TRY(conductor_send(run, conductor));
-    answer_outcome(run, conductor, request->delivery_id, request);
+    answer_outcome(run, conductor, entry->delivery.id, entry);
     return 0;
 }
 
@@ -130,25 +131,26 @@ static int check_target(Run *run, const json_t *args)
 }
 
 /* A refusal comes back as a request that has failed. */
-static int store_call(Run *run, Conductor *conductor, const json_t *call, Request *ret_request)
+static int store_call(Run *run, Conductor *conductor, const json_t *call, QueueEntry *ret_entry)
 {
     State *state = supervisor_state(conductor->supervisor);
     json_t *context = json_object_get(call, "context");
     json_auto_t *cause = json_pack("{s:s, s:o}", "call", field_text(call, "id"), "context",
                                    json_is_object(context) ? sysinv_context_without_secrets(context)
                                                            : sysinv_admin_context(run));
-    Submission submission = {json_object_get(call, "args"), conductor->transport,
-                             .context = json_to_str(run, cause, JSON_COMPACT).ptr};
+    const json_t *args = json_object_get(call, "args");
+    Delivery delivery = {.transport = conductor->transport,
+                         .context = json_to_str(run, cause, JSON_COMPACT).ptr};
 
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    TRY(name_delivery(run, state, call, &submission.delivery_id));
-    if (check_target(run, submission.args) < 0 ||
-        supervisor_submit(run, conductor->supervisor, &submission, ret_request) < 0) {
-        *ret_request = (Request){.state = REQUEST_FAILED, .reason = error_message(run, error_take(run)).ptr};
-        log_warning(run, "refused a request from sysinv: %s", ret_request->reason);
-        TRY(report_failure(run, conductor, json_object_get(submission.args, "config_dict"), cause,
-                           failure_text(run, conductor, ret_request->reason)));
+    TRY(name_delivery(run, state, call, &delivery.id));
+    if (check_target(run, args) < 0 ||
+        supervisor_submit(run, conductor->supervisor, args, delivery, 0, ret_entry) < 0) {
+        *ret_entry = (QueueEntry){.state = REQUEST_FAILED, .reason = error_message(run, error_take(run)).ptr};
+        log_warning(run, "refused a request from sysinv: %s", ret_entry->reason);
+        TRY(report_failure(run, conductor, json_object_get(args, "config_dict"), cause,
+                           failure_text(run, conductor, ret_entry->reason)));
     }
     return state_commit(run, &transaction);
 }
@@ -157,16 +159,16 @@ int sysinv_take_call(Run *run, Conductor *conductor, const json_t *call)
 {
     const json_t *config_dict = json_object_get(json_object_get(call, "args"), "config_dict");
     const char *gate = platform_file(run, supervisor_config(conductor->supervisor), INITIAL_CONFIG_FILE);
-    Request request = {.state = REQUEST_IGNORED};
+    QueueEntry entry = {.state = REQUEST_IGNORED};
     if (sysinv_is_true(json_object_get(config_dict, "force")) || io_exists(gate))
-        TRY(store_call(run, conductor, call, &request));
+        TRY(store_call(run, conductor, call, &entry));
     else
         log_notice(run, "dropped a request from sysinv: it has no 'force', and '%s' does not exist yet",
                    gate);
 
     link_send(run, conductor->link, "stored", json_pack("{s:s}", "id", field_text(call, "id")));
     TRY(conductor_send(run, conductor));
-    answer_outcome(run, conductor, field_text(call, "id"), &request);
+    answer_outcome(run, conductor, field_text(call, "id"), &entry);
     return 0;
 }
 

@@ -4,7 +4,6 @@ int drift_load(Run *run, State *state, Baseline *ret_baseline)
 {
     /* In this order, a run that ends in between is at worst looked up in its journal for nothing. */
     Baseline baseline;
-    TRY(ledger_open(run, state));
     TRY(ledger_get_run(run, state, &baseline.run));
     TRY(ledger_all_claims(run, state, &baseline.claims));
     *ret_baseline = baseline;

@@ -6,29 +6,7 @@
 
 #define RUN_KEY "ledger_run"
 
-/* A class's fingerprint is of all that is stored of it, so that an unchanged class costs one look-up. */
-static const char schema[] =
-    "CREATE TABLE IF NOT EXISTS claims (id INTEGER PRIMARY KEY, class TEXT, scope TEXT, step TEXT, label "
-    "TEXT,"
-    " file TEXT, line INTEGER, path TEXT, real_path TEXT, path_flags INTEGER, aspects INTEGER, kind INTEGER,"
-    " uid INTEGER, gid INTEGER, mode INTEGER, selector BLOB, digest BLOB);"
-    "CREATE INDEX IF NOT EXISTS claims_by_class ON claims (class, scope, step);"
-    "CREATE INDEX IF NOT EXISTS claims_by_path ON claims (real_path);"
-    "CREATE TABLE IF NOT EXISTS claiming_classes (class TEXT, scope TEXT, fingerprint BLOB, reads BLOB,"
-    " PRIMARY KEY (class, scope));"
-    "CREATE TABLE IF NOT EXISTS last_changes (real_path TEXT PRIMARY KEY, run INTEGER, request INTEGER,"
-    " time_ms INTEGER, kind TEXT, config_uuid TEXT, step TEXT) WITHOUT ROWID;";
-
 static const Str field_end = {"", 1};
-
-int ledger_open(Run *run, State *state)
-{
-    /* So that new tables take one commit, which need not wait for the disk. */
-    AUTO_ROLLBACK Transaction transaction = {0};
-    TRY(state_begin(run, state, STATE_LAZY, &transaction));
-    TRY(state_use_schema(run, state, schema));
-    return state_commit(run, &transaction);
-}
 
 static void add_field(Buf *buf, const char *text)
 {
@@ -47,6 +25,7 @@ static Str pack_reads(Run *run, const LedgerReads *reads)
     return buf_str(&packed);
 }
 
+/* Of all that is stored of a class, so that an unchanged one costs one look-up. */
 static Digest fingerprint_of(Run *run, const LedgerClass *class, Str reads)
 {
     Digest digest = digest_of_text(reads);
@@ -128,8 +107,8 @@ int ledger_note_change(Run *run, State *state, const char *real_path, const Last
 {
     return state_execute(run, state, "INSERT OR REPLACE INTO last_changes VALUES (?, ?, ?, ?, ?, ?, ?)",
                          SQL_TEXT(real_path), SQL_INT(change->run), SQL_INT(change->request),
-                         SQL_INT(change->time_ms), SQL_TEXT(change->kind), SQL_TEXT(change->config_uuid),
-                         SQL_TEXT(change->step));
+                         SQL_INT(change->time_ms), SQL_TEXT(run_kind_name(change->kind)),
+                         SQL_TEXT(change->config_uuid), SQL_TEXT(change->step));
 }
 
 int ledger_sweep(Run *run, State *state)
@@ -240,8 +219,12 @@ int ledger_last_change(Run *run, State *state, const char *real_path, LastChange
     int found = state_query_row(run, state, &row, "SELECT * FROM last_changes WHERE real_path = ?",
                                 SQL_TEXT(real_path));
     if (found > 0)
-        *ret_change = (LastChange){row[1].integer,  row[2].integer,  row[3].integer,
-                                   row[4].text.ptr, row[5].text.ptr, row[6].text.ptr};
+        *ret_change = (LastChange){.run = row[1].integer,
+                                   .request = row[2].integer,
+                                   .time_ms = row[3].integer,
+                                   .kind = run_kind_from_name(row[4].text),
+                                   .config_uuid = row[5].text.ptr,
+                                   .step = row[6].text.ptr};
     return found;
 }
 

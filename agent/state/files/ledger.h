@@ -1,8 +1,8 @@
 /* The managed files: each step's claims, the data that its class read, and the run that last changed each. */
 #pragma once
 
-#include "state/db.h"
 #include "state/files/claim.h"
+#include "state/requests/history.h"
 
 typedef struct LedgerClaim {
     int64_t id;
@@ -38,11 +38,11 @@ typedef struct LedgerClass {
 
 typedef struct LastChange {
     int64_t run, request, time_ms; /* The request is 0 for a manual run. */
-    const char *kind, *config_uuid, *step;
+    RunKind kind;                  /* A rollback is also one that a failed run made of itself. */
+    const char *config_uuid, *step;
 } LastChange;
 
-/* Call it before any other. The changes below join the caller's transaction. */
-int ledger_open(Run *run, State *state);
+/* Every change joins the caller's transaction. */
 
 /* 1; or 0 if the class is as it was, and nothing was written. */
 int ledger_store_class(Run *run, State *state, const LedgerClass *class);

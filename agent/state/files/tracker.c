@@ -30,7 +30,6 @@ int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tr
 {
     const Config *config = state_config(state);
     TRY(litter_remove(run, config->paths.state));
-    TRY(ledger_open(run, state));
     Tracker *tracker = NEW(run, Tracker);
     *tracker = (Tracker){state, run_number, journal_create(run, config, run_number, description)};
     *ret_tracker = tracker;
@@ -126,7 +125,7 @@ static int settle_path(Run *run, const Tracker *tracker, const char *path, const
     if (touched->is_link)
         TRY(ledger_forget_below(run, tracker->state, path));
     change.step = touched->last_step;
-    change.kind = touched->restored ? "rollback" : "apply";
+    change.kind = touched->restored ? RUN_KIND_ROLLBACK : RUN_KIND_APPLY;
     return claims.count > 0 ? ledger_note_change(run, tracker->state, path, &change) : 0;
 }
 

@@ -1,33 +1,12 @@
-/* The record of runs. A real run goes:
- *
- *     lock_take_run, state_open, history_begin, (compile and apply), history_finish, lock_release_run,
- *     and, if it serves no stored request, alarm_notify.
- *
- * Only history_finish waits for the disk, unless the run has a request or a config uuid. */
+/* The record of runs, and their log files. lifecycle.h begins and ends a run; this only stores and reads.
+ * Every change joins the caller's transaction. */
 #pragma once
 
-#include "catalog/site.h"
+#include "request/origin.h"
 #include "state/db.h"
 
 /* Of the changed and failed steps of one run, so many are listed. The counts are always whole. */
 #define HISTORY_STEPS_MAX 200
-/* A longer reason is cut. */
-#define HISTORY_REASON_SIZE_MAX (2 * KIB)
-
-typedef struct RunStart {
-    const char *kind;        /* NULL for "apply"; or "rollback". */
-    StrList classes;         /* As they were asked for. */
-    const char *manifest;    /* For people: a path, "-e", or NULL. */
-    const SiteOptions *site; /* Says which hieradata it runs on. NULL, or unset fields, mean agent.conf's. */
-    int64_t request;         /* The stored request that it serves, or 0. */
-    /* With no request, this makes the run one: it sets the target, and its classes are owed. Or NULL. */
-    const char *config_uuid;
-    const char *boot_id; /* NULL for this boot's. */
-} RunStart;
-
-/* The caller has the run lock, so any run that is still open was cut short, and is recorded as failed.
- * *ret_log_fd is a new private file, for a LogSink; the caller closes it. The start time is now. */
-int history_begin(Run *run, State *state, const RunStart *start, int64_t *ret_number, int *ret_log_fd);
 
 /* A class in the run's catalog, or one that was asked for. */
 typedef struct ClassResult {
@@ -55,33 +34,38 @@ typedef struct RunEnd {
     RunCounts counts;
 } RunEnd;
 
-/* Records the end and settles the alarm in one durable transaction, and drops the oldest history.
- * If this fails the run must be reported as failed: the alarm has not cleared. */
-int history_finish(Run *run, State *state, int64_t number, const RunEnd *end);
-
-/* Records as failed a run that is open while nobody else has the run lock. `cause` is NULL if unknown. */
-int history_recover(Run *run, State *state, bool caller_has_lock, const char *cause);
-
-/* For owed.c: a waiver has a line in the history, of the kind "waiver". */
-int history_note_waiver(Run *run, State *state, Str class_name, Str reason);
-
+typedef enum RunKind { RUN_KIND_APPLY, RUN_KIND_ROLLBACK, RUN_KIND_WAIVER } RunKind;
 typedef enum RunState { RUN_RUNNING, RUN_SUCCEEDED, RUN_FAILED, RUN_WAIVED } RunState;
 
 typedef struct RunRecord {
     int64_t number;
-    const char *kind;
+    RunKind kind;
     RunState state;
     int64_t started_ms, finished_ms; /* Wall time; 0 while it runs. */
     StrList classes;
-    const char *manifest, *config_uuid, *reason; /* Each may be NULL. */
-    const char *hieradata;
-    int64_t request; /* Or 0. */
+    const char *manifest;             /* From request_source; of a rollback, "run 7" for people. Or NULL. */
+    const char *config_uuid, *reason; /* Each may be NULL. */
+    Origin origin;
+    const char *hieradata; /* The same for people; empty for a waiver. */
+    const char *boot_id;
+    int64_t request;    /* Or 0. */
+    int64_t undone_run; /* Of a rollback. */
     RunCounts counts;
     const char *log_path;
 } RunRecord;
 
 typedef VEC(RunRecord) RunRecords;
 typedef VEC(StepResult) StepResults;
+
+/* Stores a run that begins now, and fills in its number, state, start, hieradata and log path. */
+int history_add(Run *run, State *state, RunRecord *record);
+/* Makes its private log file: a descriptor that the caller closes, or -1. */
+int history_open_log(Run *run, const State *state, const RunRecord *record);
+int history_close(Run *run, State *state, int64_t number, const RunEnd *end);
+/* Drops the runs and logs that are past history.runs, counted back from this one. */
+int history_drop_oldest(Run *run, State *state, int64_t latest);
+/* A waiver is no run, but has a line of its own. */
+int history_note_waiver(Run *run, State *state, Str class_name, Str reason);
 
 /* 1, or 0 if the history has no such run. Number 0 means the latest. */
 int history_get(Run *run, State *state, int64_t number, RunRecord *ret_record);
@@ -90,3 +74,6 @@ int history_list(Run *run, State *state, int64_t count, RunRecords *ret_records)
 int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps);
 /* "running", "applied", "failed" or "waived". */
 const char *run_state_name(RunState state);
+/* "apply", "rollback" or "waiver". */
+const char *run_kind_name(RunKind kind);
+RunKind run_kind_from_name(Str name);

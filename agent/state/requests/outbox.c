@@ -1,12 +1,5 @@
 #include "state/requests/outbox.h"
 
-int outbox_open(Run *run, State *state)
-{
-    return state_use_schema(run, state,
-                            "CREATE TABLE IF NOT EXISTS outbox (number INTEGER PRIMARY KEY AUTOINCREMENT,"
-                            " transport TEXT NOT NULL, report TEXT NOT NULL);");
-}
-
 int outbox_add(Run *run, State *state, const char *transport, const json_t *report)
 {
     TRY(state_execute(run, state, "INSERT INTO outbox VALUES (NULL, ?, ?)", SQL_TEXT(transport),

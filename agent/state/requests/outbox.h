@@ -10,7 +10,6 @@ typedef struct Letter {
     Str text;
 } Letter;
 
-int outbox_open(Run *run, State *state);
 int outbox_add(Run *run, State *state, const char *transport, const json_t *report);
 /* The oldest whose number is above `after`: 1, or 0 if there is none. */
 int outbox_next(Run *run, State *state, const char *transport, int64_t after, Letter *ret_letter);

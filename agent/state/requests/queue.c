@@ -4,6 +4,8 @@
 #include "state/cells.h"
 #include "state/requests/owed_classes.h"
 
+#include <assert.h>
+#include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -21,24 +23,23 @@ const char *request_state_name(RequestState state)
 }
 
 /* Passes on the result of a query for one row, and reads the row if there is one. */
-static int read_request(Run *run, int found, const Cell *const *found_row, Request *ret_request)
+static int read_request(Run *run, int found, const Cell *const *found_row, QueueEntry *ret_entry)
 {
     if (found <= 0)
         return found;
     const Cell *row = *found_row;
-    *ret_request = (Request){
-        .number = row[0].integer,
+    *ret_entry = (QueueEntry){
+        .request = {.number = row[0].integer,
+                    .config_uuid = row[2].text.ptr,
+                    .classes = cells_split(run, row[4].text),
+                    .site = {.personality = row[5].text.ptr, .hieradata = row[6].text.ptr},
+                    .reboot_required = row[7].integer,
+                    .dry_run = row[8].integer},
+        .delivery = {.transport = str_c(run, row[9].text),
+                     .id = row[10].text.ptr,
+                     .context = row[11].text.ptr},
         .state = (RequestState)row[1].integer,
-        .config_uuid = row[2].text.ptr,
         .config_dict = row[3].text.ptr,
-        .classes = tables_split(run, row[4].text),
-        .personality = row[5].text.ptr,
-        .hieradata = row[6].text.ptr,
-        .reboot_required = row[7].integer,
-        .dry_run = row[8].integer,
-        .transport = str_c(run, row[9].text),
-        .delivery_id = row[10].text.ptr,
-        .context = row[11].text.ptr,
         .accepted_ms = row[12].integer,
         .run = row[13].integer,
         .reason = row[14].text.ptr,
@@ -46,21 +47,21 @@ static int read_request(Run *run, int found, const Cell *const *found_row, Reque
     return 1;
 }
 
-int queue_get(Run *run, State *state, int64_t number, Request *ret_request)
+int queue_get(Run *run, State *state, int64_t number, QueueEntry *ret_entry)
 {
     const Cell *row;
     int found = state_query_row(run, state, &row, "SELECT " REQUEST_COLUMNS " FROM requests WHERE number = ?",
                                 SQL_INT(number));
-    return read_request(run, found, &row, ret_request);
+    return read_request(run, found, &row, ret_entry);
 }
 
-int queue_first(Run *run, State *state, Request *ret_request)
+int queue_first(Run *run, State *state, QueueEntry *ret_entry)
 {
     const Cell *row;
     int found =
         state_query_row(run, state, &row,
                         "SELECT " REQUEST_COLUMNS " FROM requests WHERE " IS_OPEN " ORDER BY number LIMIT 1");
-    return read_request(run, found, &row, ret_request);
+    return read_request(run, found, &row, ret_entry);
 }
 
 int queue_length(Run *run, State *state, int64_t *ret_length)
@@ -71,37 +72,31 @@ int queue_length(Run *run, State *state, int64_t *ret_length)
     return 0;
 }
 
-static Cell digest_of(Run *run, const Request *request)
+static Cell digest_of(Run *run, const QueueEntry *entry)
 {
-    if (request->dry_run)
+    if (entry->request.dry_run)
         return (Cell){0};
-    Str text = str_format(run, "%s\n%s", request->config_uuid, request->config_dict);
+    Str text = str_format(run, "%s\n%s", entry->request.config_uuid, entry->config_dict);
     unsigned char *digest = arena_alloc(run, crypto_hash_sha256_BYTES, 1);
     crypto_hash_sha256(digest, (const unsigned char *)text.ptr, text.len);
     return SQL_BLOB(((Str){(const char *)digest, crypto_hash_sha256_BYTES}));
 }
 
 /* 1 if this delivery has come before; the request is then replaced by the stored one. */
-static int find_delivery(Run *run, State *state, Request *request)
+static int find_delivery(Run *run, State *state, QueueEntry *entry)
 {
     const Cell *row = NULL;
-    if (request->delivery_id)
+    if (entry->delivery.id)
         TRY(state_query_row(
             run, state, &row,
             "SELECT number, digest IS ? FROM requests WHERE transport = ? AND delivery_id = ?",
-            digest_of(run, request), SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id)));
+            digest_of(run, entry), SQL_TEXT(entry->delivery.transport), SQL_TEXT(entry->delivery.id)));
     if (!row)
         return 0;
     if (!row[1].integer)
         return error_set(run, NO_POS, "the id '%s' came with request %s, which asked for something else",
-                         request->delivery_id, row[0].text.ptr);
-    return queue_get(run, state, row[0].integer, request);
-}
-
-static const char *hieradata_of(Run *run, const State *state, const Request *request)
-{
-    SiteOptions site = {.hieradata = request->hieradata, .personality = request->personality};
-    return origin_of(run, state_config(state), &site);
+                         entry->delivery.id, row[0].text.ptr);
+    return queue_get(run, state, row[0].integer, entry);
 }
 
 /* What is known of the same request, with the same uuid and config_dict, having come before. */
@@ -112,17 +107,18 @@ typedef struct Precedent {
     int64_t run;            /* That applied it, or 0. */
 } Precedent;
 
-static int find_precedent(Run *run, State *state, const Request *request, const char *boot_id,
+static int find_precedent(Run *run, State *state, const QueueEntry *entry, const char *boot_id,
                           Precedent *ret_precedent)
 {
-    Precedent precedent = {digest_of(run, request), boot_id};
+    Precedent precedent = {digest_of(run, entry), boot_id};
     const Cell *row = NULL;
     TRY(state_query_row(run, state, &row,
                         "SELECT iif(state = ?, run, 0), first_boot FROM requests WHERE digest = ?"
                         " ORDER BY number DESC LIMIT 1",
                         SQL_INT(REQUEST_APPLIED), precedent.digest));
     if (row) {
-        int succeeded = owed_all_succeeded(run, state, &request->classes, hieradata_of(run, state, request));
+        int succeeded = owed_all_succeeded(run, state, &entry->request.classes,
+                                           origin_of(run, state_config(state), &entry->request.site));
         TRY(succeeded);
         precedent = (Precedent){precedent.digest, str_c(run, row[1].text), succeeded, row[0].integer};
     }
@@ -130,42 +126,34 @@ static int find_precedent(Run *run, State *state, const Request *request, const 
     return 0;
 }
 
-static int store(Run *run, State *state, Request *request, const Precedent *precedent)
+static int store(Run *run, State *state, QueueEntry *entry, const Precedent *precedent)
 {
+    assert(!entry->request.manifest && !entry->request.code);
     const Cell *row;
-    request->state = REQUEST_QUEUED;
-    request->run = precedent->in_place ? precedent->run : 0;
-    request->accepted_ms = clock_wall_ms();
+    entry->state = REQUEST_QUEUED;
+    entry->run = precedent->in_place ? precedent->run : 0;
+    entry->accepted_ms = clock_wall_ms();
     TRY(state_query_row(
         run, state, &row,
         "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, ?, ?)"
         " RETURNING number",
-        SQL_INT(request->state), SQL_TEXT(request->config_uuid), SQL_TEXT(request->config_dict),
-        SQL_STR(tables_join(run, &request->classes)), SQL_TEXT(request->personality),
-        SQL_TEXT(request->hieradata), SQL_INT(request->reboot_required), SQL_INT(request->dry_run),
-        SQL_TEXT(request->transport), SQL_TEXT(request->delivery_id), SQL_TEXT(request->context),
-        SQL_INT(request->accepted_ms), precedent->digest, SQL_TEXT(precedent->first_boot)));
-    request->number = row->integer;
+        SQL_INT(entry->state), SQL_TEXT(entry->request.config_uuid), SQL_TEXT(entry->config_dict),
+        SQL_STR(cells_join(run, &entry->request.classes)), SQL_TEXT(entry->request.site.personality),
+        SQL_TEXT(entry->request.site.hieradata), SQL_INT(entry->request.reboot_required),
+        SQL_INT(entry->request.dry_run), SQL_TEXT(entry->delivery.transport), SQL_TEXT(entry->delivery.id),
+        SQL_TEXT(entry->delivery.context), SQL_INT(entry->accepted_ms), precedent->digest,
+        SQL_TEXT(precedent->first_boot)));
+    entry->request.number = row->integer;
     TRY(state_execute(run, state, "DELETE FROM requests WHERE number <= ? AND NOT " IS_OPEN,
-                      SQL_INT(request->number - state_config(state)->history.requests)));
+                      SQL_INT(entry->request.number - state_config(state)->history.requests)));
     return 0;
 }
 
-static int demand_classes(Run *run, State *state, const Request *request, const char *reboot_from)
-{
-    return owed_add(run, state,
-                    &(Demand){.classes = request->classes,
-                              .hieradata = hieradata_of(run, state, request),
-                              .request = request->number,
-                              .config_uuid = request->config_uuid,
-                              .reboot_from = reboot_from});
-}
-
-int queue_accept(Run *run, State *state, Request *request, const char *boot_id, Acceptance *ret_acceptance)
+int queue_accept(Run *run, State *state, QueueEntry *entry, const char *boot_id, Acceptance *ret_acceptance)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    int known = find_delivery(run, state, request);
+    int known = find_delivery(run, state, entry);
     TRY(known);
     if (known) {
         *ret_acceptance = ACCEPTED_DUPLICATE;
@@ -174,30 +162,39 @@ int queue_accept(Run *run, State *state, Request *request, const char *boot_id, 
 
     Precedent precedent;
     int64_t length;
-    TRY(find_precedent(run, state, request, boot_id, &precedent));
+    TRY(find_precedent(run, state, entry, boot_id, &precedent));
     bool repeat = precedent.in_place;
-    bool needs_reboot = request->reboot_required && strcmp(precedent.first_boot, boot_id) == 0;
+    bool needs_reboot = entry->request.reboot_required && strcmp(precedent.first_boot, boot_id) == 0;
     TRY(queue_length(run, state, &length));
     if (!repeat && length >= QUEUE_LENGTH_MAX)
         return error_set(run, NO_POS, "the queue is full: %d requests are waiting", QUEUE_LENGTH_MAX);
-    TRY(store(run, state, request, &precedent));
-    if (!repeat && !request->dry_run)
-        TRY(demand_classes(run, state, request, needs_reboot ? boot_id : NULL));
+    TRY(store(run, state, entry, &precedent));
+    if (!repeat && !entry->request.dry_run)
+        TRY(owed_add(run, state, &entry->request, needs_reboot ? boot_id : NULL));
     TRY(state_commit(run, &transaction));
     *ret_acceptance = repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW;
     return 0;
 }
 
-int queue_end(Run *run, State *state, const Request *request)
+int queue_claim(Run *run, State *state, int64_t number, int64_t run_number)
+{
+    int claimed = state_execute(
+        run, state, "UPDATE requests SET state = ?, run = ? WHERE number = ? AND state = ?",
+        SQL_INT(REQUEST_RUNNING), SQL_INT(run_number), SQL_INT(number), SQL_INT(REQUEST_QUEUED));
+    TRY(claimed);
+    return claimed ? 0 : error_set(run, NO_POS, "request %" PRId64 " has had its run", number);
+}
+
+int queue_end(Run *run, State *state, const QueueEntry *entry)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     TRY(state_execute(run, state,
                       "UPDATE requests SET state = ?, run = ?, reason = ?, config_dict = NULL, context = NULL"
                       " WHERE number = ?",
-                      SQL_INT(request->state), SQL_INT(request->run), SQL_TEXT(request->reason),
-                      SQL_INT(request->number)));
-    if (request->state == REQUEST_FAILED && !request->run && !request->dry_run)
-        TRY(owed_request_failed(run, state, request->number, str_from(request->reason)));
+                      SQL_INT(entry->state), SQL_INT(entry->run), SQL_TEXT(entry->reason),
+                      SQL_INT(entry->request.number)));
+    if (entry->state == REQUEST_FAILED && !entry->run && !entry->request.dry_run)
+        TRY(owed_request_failed(run, state, entry->request.number, str_from(entry->reason)));
     return state_commit(run, &transaction);
 }

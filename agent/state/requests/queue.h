@@ -1,6 +1,7 @@
 /* Stored requests: those that wait, in order, and the latest that have ended. */
 #pragma once
 
+#include "request/request.h"
 #include "state/db.h"
 
 #define QUEUE_LENGTH_MAX 1000
@@ -13,23 +14,23 @@ typedef enum RequestState {
     REQUEST_IGNORED, /* For another host. It is not stored. */
 } RequestState;
 
-typedef struct Request {
-    int64_t number;
-    RequestState state;
-    const char *config_uuid;
+/* How a request came. */
+typedef struct Delivery {
+    const char *transport; /* "socket", or the name that an extension gave. */
+    const char *id;        /* A second delivery with this transport and id never runs. Or NULL. */
+    const char *context;   /* The transport's own text, or NULL. Dropped like config_dict, and never shown. */
+} Delivery;
+
+typedef struct QueueEntry {
+    /* It names classes, and of its site only the hieradata and the personality: no more is stored. */
+    Request request;
+    Delivery delivery;
     const char *config_dict; /* JSON text with sorted keys. Dropped from the store once the request ends. */
-    StrList classes;
-    const char *personality; /* NULL for the host's default. */
-    const char *hieradata;   /* A folder; NULL for paths.hieradata. */
-    bool reboot_required;
-    bool dry_run;
-    const char *transport;   /* "socket", or the name that an extension gave. */
-    const char *delivery_id; /* Or NULL. */
-    const char *context; /* The transport's own text, or NULL. Dropped like config_dict, and never shown. */
+    RequestState state;
     int64_t accepted_ms;
     int64_t run;        /* The run that served it, or 0. */
     const char *reason; /* Why it failed or was ignored, masked; or NULL. */
-} Request;
+} QueueEntry;
 
 typedef enum Acceptance {
     ACCEPTED_NEW,       /* Queued: the target is set and the alarm raised. */
@@ -40,13 +41,15 @@ typedef enum Acceptance {
 /* Stores the request and fills in its number, state and run; a duplicate is replaced by the stored request.
  * Joins the caller's transaction. A full queue is an error, and so is a delivery id that came with another
  * request. `boot_id` is this boot's. */
-int queue_accept(Run *run, State *state, Request *request, const char *boot_id, Acceptance *ret_acceptance);
+int queue_accept(Run *run, State *state, QueueEntry *entry, const char *boot_id, Acceptance *ret_acceptance);
+/* Marks a request that waits as being served by this run. It fails if the request has had one. */
+int queue_claim(Run *run, State *state, int64_t number, int64_t run_number);
 /* Stores the state, run and reason that the request now has, as its last. */
-int queue_end(Run *run, State *state, const Request *request);
+int queue_end(Run *run, State *state, const QueueEntry *entry);
 
 /* Each gives 1, or 0 if there is none. */
-int queue_get(Run *run, State *state, int64_t number, Request *ret_request);
-int queue_first(Run *run, State *state, Request *ret_request);
+int queue_get(Run *run, State *state, int64_t number, QueueEntry *ret_entry);
+int queue_first(Run *run, State *state, QueueEntry *ret_entry);
 /* Requests that have not ended. */
 int queue_length(Run *run, State *state, int64_t *ret_length);
 

@@ -3,19 +3,6 @@
 
 #define STANDING_COLUMNS "name, id, issued, matched, rounds, state, reason"
 
-int seen_open(Run *run, State *state)
-{
-    return state_use_schema(run, state,
-                            "CREATE TABLE IF NOT EXISTS seen_orders (id TEXT PRIMARY KEY, expires INTEGER "
-                            "NOT NULL) WITHOUT ROWID;"
-                            "CREATE INDEX IF NOT EXISTS seen_orders_by_expiry ON seen_orders (expires);"
-                            "CREATE TABLE IF NOT EXISTS standing_orders (fleet TEXT NOT NULL, name TEXT NOT "
-                            "NULL, id TEXT NOT NULL,"
-                            " issued INTEGER NOT NULL, matched INTEGER NOT NULL, rounds INTEGER NOT NULL, "
-                            "state TEXT, reason TEXT,"
-                            " PRIMARY KEY (fleet, name)) WITHOUT ROWID;");
-}
-
 int seen_note(Run *run, State *state, const char *id, int64_t expires_ms)
 {
     /* Both the clock and a signed request must say that the time has passed, so neither alone wipes it. */

@@ -7,8 +7,6 @@
 /* An expired request is refused anyway. Its id is kept this much longer, for a clock that is set back. */
 #define SEEN_MEMORY_MS ((int64_t)365 * 24 * 60 * 60 * 1000)
 
-int seen_open(Run *run, State *state);
-
 /* Notes an ordinary request: 1 if it is new, or 0 if it came before. */
 int seen_note(Run *run, State *state, const char *id, int64_t expires_ms);
 

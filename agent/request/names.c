@@ -1,4 +1,4 @@
-#include "request/identifiers.h"
+#include "request/names.h"
 #include "base/buf.h"
 
 #include <ctype.h>
@@ -22,6 +22,11 @@ bool name_is_class(Str name)
         if (!is_made_of(part, "_"))
             return false;
     return is_made_of(part, "_");
+}
+
+Str name_of_class(Run *run, Str name)
+{
+    return str_lower(run, str_starts_with(name, STR("::")) ? str_skip(name, 2) : name);
 }
 
 bool name_is_identifier(Str name)

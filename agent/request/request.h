@@ -1,0 +1,25 @@
+/* What a run is asked to do. A request has this shape from wherever it comes, be it the command line, the
+ * socket, a fleet, the apply script or the journal of a run that is undone, until its run is recorded. */
+#pragma once
+
+#include "catalog/site.h"
+
+typedef struct Request {
+    /* With no manifest and no code, paths.entry_manifest is run if it is set, and finds them in Hiera. */
+    StrList classes;
+    const char *manifest; /* Or NULL. */
+    const char *code;     /* The text of -e; or NULL. */
+    StrList tags, skip_tags;
+    SiteOptions site;        /* The data, facts and modules to run on. */
+    const char *config_uuid; /* The host's new target, until which the classes are owed; or NULL. */
+    bool reboot_required;    /* They stay owed until they succeed after a reboot. */
+    bool dry_run;            /* Change no file, alarm or state. */
+    int64_t number;          /* In the daemon's queue; 0 if it did not come that way. */
+} Request;
+
+/* The manifest that it runs: its own or the entry manifest; or NULL. */
+const char *request_manifest(const Request *request, const Config *config);
+/* The same, or COMPILE_CODE_PATH if it runs code. */
+const char *request_source(const Request *request, const Config *config);
+/* Its site's options, with the level of data in which a manifest finds the request. */
+SiteOptions request_site_options(Run *run, const Request *request, const Config *config);

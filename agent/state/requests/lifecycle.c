@@ -1,0 +1,107 @@
+#include "state/requests/lifecycle.h"
+#include "base/io.h"
+#include "request/names.h"
+#include "state/lock.h"
+#include "state/requests/owed_classes.h"
+#include "state/requests/queue.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+static int close_run(Run *run, State *state, const RunRecord *record, const RunEnd *end)
+{
+    TRY(history_close(run, state, record->number, end));
+    return record->kind == RUN_KIND_APPLY ? owed_run_ends(run, state, record, end) : 0;
+}
+
+/* Only a run that holds the lock is open, and each closes those before it. So only the last can be. */
+static int find_open_run(Run *run, State *state, RunRecord *ret_record)
+{
+    int found = history_get(run, state, 0, ret_record);
+    return found <= 0 ? found : ret_record->state == RUN_RUNNING;
+}
+
+int lifecycle_recover(Run *run, State *state, bool caller_has_lock, const char *cause)
+{
+    RunRecord record;
+    int found = find_open_run(run, state, &record);
+    if (found <= 0)
+        return found;
+
+    /* Looked at again within the transaction, where the run cannot end meanwhile. */
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_LAZY, &transaction));
+    found = find_open_run(run, state, &record);
+    if (found <= 0)
+        return found;
+    /* If whoever has the lock is not that run, it will close that run itself. */
+    if (!caller_has_lock && lock_holder(run, state_config(state), LOCK_RUN))
+        return 0;
+    RunEnd end = {.failure = str_format(run, "the run was cut short: %s",
+                                        cause ? cause : "its process was killed, or the host went down")};
+    TRY(close_run(run, state, &record, &end));
+    return state_commit(run, &transaction);
+}
+
+static int begin(Run *run, State *state, const Request *request, RunRecord record, int64_t *ret_number,
+                 int *ret_log_fd)
+{
+    /* A request must not run a second time after a power cut. */
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, request->number || request->config_uuid ? STATE_DURABLE : STATE_LAZY,
+                    &transaction));
+    TRY(lifecycle_recover(run, state, true, NULL));
+    if (request->config_uuid && !request->number)
+        TRY(owed_add(run, state, request, NULL));
+
+    record.classes = request->classes;
+    record.config_uuid = request->config_uuid;
+    record.origin = origin_of(run, state_config(state), &request->site);
+    record.request = request->number;
+    TRY(history_add(run, state, &record));
+    if (request->number) {
+        TRY(queue_claim(run, state, request->number, record.number));
+        TRY(owed_run_begins(run, state, &record));
+    }
+
+    AUTO_CLOSE int log_fd = history_open_log(run, state, &record);
+    TRY(log_fd);
+    TRY(state_commit(run, &transaction));
+    *ret_number = record.number;
+    *ret_log_fd = fd_take(&log_fd);
+    return 0;
+}
+
+int lifecycle_begin(Run *run, State *state, const Request *request, const char *boot_id, int64_t *ret_number,
+                    int *ret_log_fd)
+{
+    assert(!request->dry_run);
+    if (request->config_uuid && !name_is_identifier(str_from(request->config_uuid)))
+        return error_set(run, NO_POS, "'%s' is not a config uuid, which has only letters, digits and hyphens",
+                         request->config_uuid);
+    RunRecord record = {
+        .kind = RUN_KIND_APPLY, .manifest = request_source(request, state_config(state)), .boot_id = boot_id};
+    return begin(run, state, request, record, ret_number, ret_log_fd);
+}
+
+int lifecycle_begin_rollback(Run *run, State *state, int64_t undone_run, int64_t *ret_number, int *ret_log_fd)
+{
+    RunRecord record = {.kind = RUN_KIND_ROLLBACK,
+                        .manifest = text_format(run, "run %" PRId64, undone_run),
+                        .undone_run = undone_run};
+    return begin(run, state, &(Request){0}, record, ret_number, ret_log_fd);
+}
+
+int lifecycle_finish(Run *run, State *state, int64_t number, const RunEnd *end)
+{
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    RunRecord record;
+    int found = history_get(run, state, number, &record);
+    TRY(found);
+    if (!found || record.state != RUN_RUNNING)
+        return error_set(run, NO_POS, "run %" PRId64 " is no longer open in the history", number);
+    TRY(close_run(run, state, &record, end));
+    TRY(history_drop_oldest(run, state, number));
+    return state_commit(run, &transaction);
+}
