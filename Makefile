@@ -27,7 +27,8 @@ FLAVOUR := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong -fstac
 	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection)
 endif
 
-COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -fPIE -fno-plt -MMD -MP
+# Assertions stay in every build: for a program that runs as root, to stop is safer than to go on.
+COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -UNDEBUG -fPIE -fno-plt -MMD -MP
 LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 LIBS := -lsqlite3 -lyaml -lconfig -ljansson -lpcre2-8 -lseccomp -lsodium -lmd -lm
 

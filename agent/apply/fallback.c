@@ -56,17 +56,18 @@ static void add_option(Run *run, TextList *argv, const char *name, const char *v
         vec_push(run, argv, text_format(run, "--%s=%s", name, value));
 }
 
-static int add_hiera(Run *run, const Job *job, Writer *writer, const char *folder, TextList *argv)
+static int add_hiera(Run *run, const Config *config, const Request *request, Writer *writer,
+                     const char *folder, TextList *argv)
 {
-    SiteOptions options = request_site_options(run, &job->request, job->config);
-    const char *directory = options.hieradata ? options.hieradata : job->config->paths.hieradata;
+    SiteOptions options = request_site_options(run, request, config);
+    const char *directory = options.hieradata ? options.hieradata : config->paths.hieradata;
     const char *path = options.hiera_config;
     if (!path && directory)
         path = path_join(run, directory, "hiera.yaml");
     if (options.request_data || (path && !io_exists(path))) {
         Site *site;
         path = path_join(run, folder, "hiera.yaml");
-        TRY(site_open(run, job->config, &options, &site));
+        TRY(site_open(run, config, &options, &site));
         TRY(write_hierarchy(run, site, writer, folder, path));
     }
     add_option(run, argv, "hiera_config", path);
@@ -74,15 +75,15 @@ static int add_hiera(Run *run, const Job *job, Writer *writer, const char *folde
 }
 
 /* What Puppet is to run. Class names become quoted strings, so none is read as code. */
-static void add_work(Run *run, const Job *job, TextList *argv)
+static void add_work(Run *run, const Config *config, const Request *request, TextList *argv)
 {
-    if (request_manifest(&job->request, job->config)) {
-        vec_push(run, argv, path_absolute(run, request_manifest(&job->request, job->config)));
+    if (request_manifest(request, config)) {
+        vec_push(run, argv, path_absolute(run, request_manifest(request, config)));
         return;
     }
     Buf code = {.run = run};
-    buf_add_text(&code, job->request.code ? job->request.code : "");
-    FOR_EACH (name, &job->request.classes) {
+    buf_add_text(&code, request->code ? request->code : "");
+    FOR_EACH (name, &request->classes) {
         Str quoted = str_replace(run, str_replace(run, *name, STR("\\"), STR("\\\\")), STR("'"), STR("\\'"));
         buf_printf(&code, "\ninclude('%s')", quoted.ptr);
     }
@@ -90,20 +91,20 @@ static void add_work(Run *run, const Job *job, TextList *argv)
     vec_push(run, argv, buf_str(&code).ptr);
 }
 
-static void add_settings(Run *run, const Job *job, TextList *argv)
+static void add_settings(Run *run, const Config *config, const Request *request, TextList *argv)
 {
     const TextList *modules =
-        job->request.site.module_path.count ? &job->request.site.module_path : &job->config->paths.modules;
+        request->site.module_path.count ? &request->site.module_path : &config->paths.modules;
     Buf module_path = {.run = run};
     FOR_EACH (directory, modules)
         buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
     add_option(run, argv, "modulepath", buf_str(&module_path).ptr);
-    add_option(run, argv, "certname", job->request.site.host ?: job->config->host.certname);
-    add_option(run, argv, "tags", str_join(run, &job->request.tags, STR(",")).ptr);
-    add_option(run, argv, "skip_tags", str_join(run, &job->request.skip_tags, STR(",")).ptr);
-    if (job->request.dry_run)
+    add_option(run, argv, "certname", request->site.host ?: config->host.certname);
+    add_option(run, argv, "tags", str_join(run, &request->tags, STR(",")).ptr);
+    add_option(run, argv, "skip_tags", str_join(run, &request->skip_tags, STR(",")).ptr);
+    if (request->dry_run)
         vec_push(run, argv, "--noop");
-    if (job->request.site.strict_variables)
+    if (request->site.strict_variables)
         vec_push(run, argv, "--strict_variables");
 }
 
@@ -133,25 +134,25 @@ static Str relay(Run *run, Str output)
 }
 
 /* Puppet lists the classes of its catalog in this file. One that is not there was not applied. */
-static int judge_classes(Run *run, const Job *job, const char *class_file, Outcome *outcome)
+static int judge_classes(Run *run, const Request *request, const char *class_file, Outcome *outcome)
 {
     Str listing;
     TRY(io_read_file(run, class_file, 16 * MIB, &listing));
     StrList applied = str_split(run, listing, STR("\n"));
-    FOR_EACH (given, &job->request.classes) {
+    FOR_EACH (given, &request->classes) {
         Str name = str_lower(run, catalog_type_name(run, *given));
         if (!str_list_has(&applied, name))
             return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
         bool whole =
-            job->request.tags.count + job->request.skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] ==
-                0 &&
-            !job->request.dry_run;
+            request->tags.count + request->skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] == 0 &&
+            !request->dry_run;
         vec_push(run, &outcome->classes, (ClassOutcome){.name = name, .succeeded = whole});
     }
     return 0;
 }
 
-static int run_puppet(Run *run, const Job *job, Writer *writer, const char *folder, Outcome *outcome)
+static int run_puppet(Run *run, const Config *config, const Request *request, Writer *writer,
+                      const char *folder, Outcome *outcome)
 {
     const char *class_file = path_join(run, folder, "classes.txt");
     Command command = {
@@ -163,9 +164,9 @@ static int run_puppet(Run *run, const Job *job, Writer *writer, const char *fold
     };
     add_option(run, &command.argv, "classfile", class_file);
     add_option(run, &command.argv, "resourcefile", path_join(run, folder, "resources.txt"));
-    add_settings(run, job, &command.argv);
-    TRY(add_hiera(run, job, writer, folder, &command.argv));
-    add_work(run, job, &command.argv);
+    add_settings(run, config, request, &command.argv);
+    TRY(add_hiera(run, config, request, writer, folder, &command.argv));
+    add_work(run, config, request, &command.argv);
 
     CommandResult result;
     TRY(spawn_run(run, &command, &result));
@@ -180,14 +181,13 @@ static int run_puppet(Run *run, const Job *job, Writer *writer, const char *fold
         return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
     if (!outcome->started || code & OUTCOME_BIT_FAILED)
         return spawn_fail(run, &command, &result, NULL);
-    return job->request.classes.count ? judge_classes(run, job, class_file, outcome) : 0;
+    return request->classes.count ? judge_classes(run, request, class_file, outcome) : 0;
 }
 
-static int check_none_is_confined(Run *run, const Job *job)
+static int check_none_is_confined(Run *run, const Config *config, const Request *request)
 {
-    FOR_EACH (name, &job->request.classes) {
-        const char *sandbox =
-            config_class_sandbox(job->config, str_lower(run, catalog_type_name(run, *name)));
+    FOR_EACH (name, &request->classes) {
+        const char *sandbox = config_class_sandbox(config, str_lower(run, catalog_type_name(run, *name)));
         if (sandbox && strcmp(sandbox, SANDBOX_UNCONFINED) != 0)
             return error_wrap(run, NO_POS,
                               "Puppet cannot take this run, since '%.*s' must have the sandbox '%s'",
@@ -196,16 +196,16 @@ static int check_none_is_confined(Run *run, const Job *job)
     return 0;
 }
 
-int fallback_run(Run *run, const Job *job, Outcome *outcome)
+int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome)
 {
-    TRY(check_none_is_confined(run, job));
+    TRY(check_none_is_confined(run, config, request));
     log_warning(run, "handing this run to Puppet, because %s", error_line(run, error_take(run)).ptr);
     char folder[] = "/tmp/manifest-agent-XXXXXX";
     if (!mkdtemp(folder))
         return error_errno(run, errno, "cannot create a folder for Puppet's settings");
 
     Writer *writer = writer_new(run, NULL);
-    int result = run_puppet(run, job, writer, folder, outcome);
+    int result = run_puppet(run, config, request, writer, folder, outcome);
     const Error *error = error_take(run);
     if (writer_remove_tree(run, writer, folder) < 0 || writer_commit(run, writer) < 0)
         log_warning(run, "%s", error_line(run, run->error).ptr);

@@ -2,7 +2,7 @@
 #include "apply/fallback.h"
 #include "apply/interrupt.h"
 #include "apply/narrate.h"
-#include "apply/prepare.h"
+
 #include "apply/record.h"
 #include "apply/verdict.h"
 #include "apply/walk.h"
@@ -33,44 +33,66 @@ int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Ca
     return 0;
 }
 
-static int prepare(Run *run, const Job *job, Host *host, Graph **ret_graph)
+int job_prepare(Run *run, const Job *job, Agenda **ret_agenda)
 {
-    int64_t start = clock_monotonic_ms();
+    Host *host = NEW(run, Host);
     log_progress(run, STR("Compiling"));
     TRY(job_compile(run, job, NULL, &host->site, &host->catalog));
     host->starlingx = job->starlingx || io_exists(job->config->paths.platform_conf);
     host->show_diffs = job->show_diffs;
-    TRY(prepare_catalog(run, host, NULL, ret_graph));
-    log_write(run, job->changed_steps ? LOG_AT_INFO : LOG_AT_NOTICE,
-              "Compiled catalog for %s in environment %s in %.2f seconds",
-              job->request.site.host ? job->request.site.host : job->config->host.name,
-              host->site->environment, (double)(clock_monotonic_ms() - start) / 1000);
+    return agenda_make(run, host, NULL, ret_agenda);
+}
+
+static int converge(Run *run, Turn *turn, UNUSED const void *context)
+{
+    TRY(turn_plan(run, turn));
+    return turn_act(run, turn);
+}
+
+static int end_trail(Run *run, const Job *job, Agenda *agenda, Trail *trail, Outcome *outcome)
+{
+    writer_close(agenda->host->writer);
+    const Error *error =
+        trail_store_claims(run, trail, agenda->host->catalog, outcome) < 0 ? error_take(run) : NULL;
+    if (outcome->error && job->after_failure)
+        TRY(job->after_failure(run, agenda, trail, outcome));
+    run->error = error;
+    return error ? -1 : trail_finish(run, trail);
+}
+
+static int apply(Run *run, const Job *job, State *state, Agenda *agenda, Outcome *outcome)
+{
+    const Request *request = &job->request;
+    Host *host = agenda->host;
+    WalkTerms terms = {.request = request, .take_turn = converge, .state = state};
+    if (!request->dry_run)
+        host->writer = writer_new(run, outcome->run ? job->config->paths.state : NULL);
+    if (outcome->run) {
+        TRY(trail_begin(run, state, outcome->run, recipe_of_run(run, request, host), &terms.trail));
+        trail_follow(terms.trail, host->writer);
+    }
+    int64_t start = clock_monotonic_ms();
+    TRY(walk_agenda(run, agenda, terms, outcome));
+    verdict_on_classes(run, host->catalog, &agenda->graph, &request->classes, outcome);
+    if (terms.trail)
+        TRY(end_trail(run, job, agenda, terms.trail, outcome));
+    narrate_summary(run, outcome, request->dry_run, clock_monotonic_ms() - start);
     return 0;
 }
 
 static int compile_and_apply(Run *run, const Job *job, State *state, Outcome *outcome)
 {
-    Host *host = NEW(run, Host);
-    Graph *graph;
-    if (prepare(run, job, host, &graph) < 0) {
-        if (run->error->unsupported && job->config->puppet_fallback && !job->changed_steps)
-            return fallback_run(run, job, outcome);
+    int64_t start = clock_monotonic_ms();
+    Agenda *agenda;
+    if (job_prepare(run, job, &agenda) < 0) {
+        if (run->error->unsupported && job->config->puppet_fallback)
+            return fallback_run(run, job->config, &job->request, outcome);
         return -1;
     }
-
-    Undo *undo = NULL;
-    if (!job->request.dry_run)
-        host->writer = writer_new(run, outcome->run ? job->config->paths.state : NULL);
-    if (outcome->run)
-        TRY(undo_begin(run, job, state, host, outcome->run, &undo));
-    int64_t start = clock_monotonic_ms();
-    TRY(walk_graph(run, job, host, graph, state, undo, outcome));
-    verdict_on_classes(run, host->catalog, graph, &job->request.classes, outcome);
-    if (undo)
-        TRY(undo_finish(run, undo, graph, outcome));
-    if (!job->changed_steps)
-        narrate_summary(run, outcome, job->request.dry_run, clock_monotonic_ms() - start);
-    return 0;
+    log_notice(run, "Compiled catalog for %s in environment %s in %.2f seconds",
+               job->request.site.host ?: job->config->host.name, agenda->host->site->environment,
+               (double)(clock_monotonic_ms() - start) / 1000);
+    return apply(run, job, state, agenda, outcome);
 }
 
 /* Takes the run's error, which no one step or class answers for, and so all do. */
@@ -100,13 +122,14 @@ static int check_nothing_held_back(Run *run, const Outcome *outcome)
 static int run_recorded(Run *run, const Job *job, Outcome *outcome)
 {
     AUTO_RECORD Record record = RECORD_NONE;
-    TRY(record_begin(run, job, &record));
+    TRY(record_begin(run, job->config, &job->request, &record));
     outcome->run = record.number;
     interrupt_catch();
     if (compile_and_apply(run, job, record.state, outcome) < 0 ||
         (job->request.number && check_nothing_held_back(run, outcome) < 0))
         fail_whole_run(run, outcome);
-    return record_finish(run, job, &record, outcome);
+    RunEnd end = record_summarise(run, outcome);
+    return record_finish(run, &record, &end);
 }
 
 static int run_unrecorded(Run *run, const Job *job, Outcome *outcome)

@@ -13,29 +13,13 @@ const char *step_status_name(StepStatus status)
     return names[status];
 }
 
-const char *narrate_path(Run *run, const char **paths, const Resource *resource)
-{
-    if (paths[resource->index])
-        return paths[resource->index];
-    Buf path = {.run = run};
-    if (resource->containers.count)
-        buf_add_text(&path, narrate_path(run, paths, resource->containers.items[0]));
-    buf_add_char(&path, '/');
-    if (resource->kind == RESOURCE_CLASS)
-        buf_add(&path, catalog_type_name(run, resource->title));
-    else
-        buf_add_text(&path, resource_label(run, resource));
-    return paths[resource->index] = buf_str(&path).ptr;
-}
-
 Str narrate_diff(const Run *run, const Change *change)
 {
     return secrets_found_in(run, change->diff) ? STR("[diff redacted]\n") : change->diff;
 }
 
-void narrate_changes(Run *run, const StepOutcome *outcome)
+void narrate_changes(Run *run, const Step *step)
 {
-    const Step *step = &outcome->step;
     FOR_EACH (change, &step->changes) {
         const char *subject = step->path;
         if (change->path)

@@ -3,10 +3,8 @@
 
 #include "apply/outcome.h"
 
-/* "/Stage[main]/Ntp/Exec[restart]". `paths` remembers them by the resource's index. */
-const char *narrate_path(Run *run, const char **paths, const Resource *resource);
 /* What the step changed or would change. */
-void narrate_changes(Run *run, const StepOutcome *step);
+void narrate_changes(Run *run, const Step *step);
 void narrate_refresh(Run *run, const Step *step, size_t events, bool really);
 void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms);
 /* A change's diff; or, if it holds a secret, a line that says so. */

@@ -2,20 +2,20 @@
  * failure nor a kill can lose it, and is struck off when it is done or the change has not happened. */
 #pragma once
 
-#include "apply/outcome.h"
-#include "catalog/order/graph.h"
+#include "apply/agenda.h"
 #include "state/requests/owed_refreshes.h"
 
 typedef struct Owing {
     State *state; /* NULL remembers nothing. */
-    const char **paths;
+    Agenda *agenda;
     OwedRefreshes earlier; /* What earlier runs left owed. */
-    bool *marked; /* By position: this run has recorded all that a change arriving there would refresh. */
+    /* By the vertex's index: this run has recorded all that a change arriving there would refresh. */
+    VEC(bool) marked;
 } Owing;
 
-int owing_load(Run *run, Owing *owing, State *state, const Graph *graph, const char **paths);
+int owing_load(Run *run, Owing *owing, State *state, Agenda *agenda);
 bool owing_from_earlier(const Owing *owing, const Step *step);
-/* Before this vertex's step changes anything. */
-int owing_record(Run *run, Owing *owing, const Vertex *source);
+/* Before this step changes anything. */
+int owing_record(Run *run, Owing *owing, const Step *step);
 /* The step is owed nothing any more. */
-int owing_settle(Run *run, Owing *owing, const Vertex *vertex, const Step *step);
+int owing_settle(Run *run, Owing *owing, const Step *step);

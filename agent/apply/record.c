@@ -8,18 +8,32 @@
 #include "sys/process/keeper.h"
 #include "sys/spawn.h"
 
-int record_begin(Run *run, const Job *job, Record *record)
+static void start_log(Run *run, Record *record)
 {
     record->run = run;
-    TRY(lock_take_run(run, job->config, &record->lock_fd));
-    TRY(state_open(run, job->config, &record->state));
+    log_add_sink(
+        run, (LogSink){.fd = record->log_fd, .least = LOG_AT_INFO, .most = LOG_AT_ERROR, .timestamps = true});
+}
+
+int record_begin(Run *run, const Config *config, const Request *request, Record *record)
+{
+    record->for_daemon = request->number != 0;
+    TRY(lock_take_run(run, config, &record->lock_fd));
+    TRY(state_open(run, config, &record->state));
     /* The daemon has done so at its start. */
-    if (!job->request.number)
+    if (!record->for_daemon)
         TRY(state_verify(run, record->state));
     const char *boot_id;
     TRY(owed_boot_id(run, &boot_id));
-    TRY(lifecycle_begin(run, record->state, &job->request, boot_id, &record->number, &record->log_fd));
-    log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
+    TRY(lifecycle_begin(run, record->state, request, boot_id, &record->number, &record->log_fd));
+    start_log(run, record);
+    return 0;
+}
+
+int record_begin_rollback(Run *run, int64_t undone_run, Record *record)
+{
+    TRY(lifecycle_begin_rollback(run, record->state, undone_run, &record->number, &record->log_fd));
+    start_log(run, record);
     return 0;
 }
 
@@ -32,7 +46,7 @@ static Str reason_of(Run *run, const Error *error)
     return words.len ? str_format(run, "%.*s: %.*s", STR_ARG(reason), STR_ARG(words)) : reason;
 }
 
-static RunEnd summarise(Run *run, const Outcome *outcome)
+RunEnd record_summarise(Run *run, const Outcome *outcome)
 {
     const size_t *counts = outcome->counts;
     RunEnd end = {
@@ -62,15 +76,15 @@ static RunEnd summarise(Run *run, const Outcome *outcome)
     return end;
 }
 
-int record_finish(Run *run, const Job *job, Record *record, const Outcome *outcome)
+int record_finish(Run *run, Record *record, const RunEnd *end)
 {
     keeper_dismiss_all();
-    RunEnd end = summarise(run, outcome);
-    if (lifecycle_finish(run, record->state, record->number, &end) < 0)
+
+    if (lifecycle_finish(run, record->state, record->number, end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");
     lock_release_run(&record->lock_fd);
     /* The daemon tells of what its own requests bring about. */
-    if (!job->request.number)
+    if (!record->for_daemon)
         alarm_notify(run, record->state);
     return 0;
 }

@@ -1,13 +1,15 @@
 /* A real run's lock, its log file, and its entry in the history, which settles the alarm. */
 #pragma once
 
-#include "apply/job.h"
-#include "state/db.h"
+#include "apply/outcome.h"
+#include "request/request.h"
+#include "state/requests/history.h"
 
 typedef struct Record {
     Run *run;
     State *state;
     int64_t number;
+    bool for_daemon; /* It serves a queued request. */
     int lock_fd, log_fd;
 } Record;
 
@@ -15,7 +17,11 @@ typedef struct Record {
 #define AUTO_RECORD CLEANUP(record_close)
 
 /* Waits for the run lock. From here until record_close, the run's log also goes to the run's own file. */
-int record_begin(Run *run, const Job *job, Record *record);
+int record_begin(Run *run, const Config *config, const Request *request, Record *record);
+/* The same for a rollback, whose caller has filled in the state and taken the lock. */
+int record_begin_rollback(Run *run, int64_t undone_run, Record *record);
 /* If this fails, the alarm has not cleared and the run has failed. */
-int record_finish(Run *run, const Job *job, Record *record, const Outcome *outcome);
+int record_finish(Run *run, Record *record, const RunEnd *end);
+/* What the history keeps of an outcome. */
+RunEnd record_summarise(Run *run, const Outcome *outcome);
 void record_close(Record *record);

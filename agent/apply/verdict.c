@@ -2,7 +2,7 @@
 
 typedef struct Liability {
     ResourceList answerable; /* Those that are not in place if this one is not. */
-    const Vertex *vertex;    /* Of a step. */
+
     bool requested;
     bool spoiled;
     const Error *error;
@@ -10,8 +10,9 @@ typedef struct Liability {
 
 typedef struct Verdict {
     Run *run;
+    const Graph *graph;
     Liability *liabilities; /* By the resource's index. */
-    bool *traced;           /* By position. */
+    bool *traced;           /* By the vertex's index. */
     Liability whole;        /* Of what no one class can answer for. */
 } Verdict;
 
@@ -57,9 +58,9 @@ static void spoil_sources(Verdict *verdict, const Vertex *target, const Error *e
         const Vertex *vertex = stack.items[--stack.count];
         FOR_EACH (edge, &vertex->in) {
             const Vertex *source = (*edge)->from;
-            if (!(*edge)->refreshes || verdict->traced[source->position])
+            if (!(*edge)->refreshes || verdict->traced[source->index])
                 continue;
-            verdict->traced[source->position] = true;
+            verdict->traced[source->index] = true;
             if (source->role == VERTEX_STEP)
                 spoil(verdict, source->resource, error);
             if (source->role != VERTEX_STEP || resource_type(source->resource)->refresh)
@@ -76,16 +77,14 @@ static void spoil_by_steps(Verdict *verdict, const Outcome *outcome, StepStatus 
             continue;
         spoil(verdict, resource, step->error);
         if (resource_type(resource)->refresh)
-            spoil_sources(verdict, verdict->liabilities[resource->index].vertex, step->error);
+            spoil_sources(verdict, graph_span(verdict->graph, resource).start, step->error);
     }
 }
 
-static void link_liabilities(Verdict *verdict, const Catalog *catalog, const Graph *graph,
-                             const StrList *requested)
+static void link_liabilities(Verdict *verdict, const Catalog *catalog, const StrList *requested)
 {
     Run *run = verdict->run;
-    FOR_EACH (vertex, &graph->sorted)
-        verdict->liabilities[(*vertex)->resource->index].vertex = *vertex;
+
     FOR_EACH (resource, &catalog->resources) {
         FOR_EACH (container, &(*resource)->containers)
             vec_push(run, &verdict->liabilities[(*resource)->index].answerable, *container);
@@ -102,12 +101,14 @@ static void link_liabilities(Verdict *verdict, const Catalog *catalog, const Gra
 void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, const StrList *requested,
                         Outcome *outcome)
 {
-    Verdict verdict = {run, NEW_ARRAY(run, Liability, catalog->resources.count),
-                       NEW_ARRAY(run, bool, graph->sorted.count)};
+    Verdict verdict = {.run = run,
+                       .graph = graph,
+                       .liabilities = NEW_ARRAY(run, Liability, catalog->resources.count),
+                       .traced = NEW_ARRAY(run, bool, graph->vertices.count)};
     if (outcome->counts[STEP_UNCHANGED] + outcome->counts[STEP_CHANGED] < outcome->steps.count) {
         /* Failures first, so that a class is given the most telling reason. */
         static const StepStatus worst_first[] = {STEP_FAILED, STEP_SKIPPED, STEP_WOULD_CHANGE, STEP_LEFT_OUT};
-        link_liabilities(&verdict, catalog, graph, requested);
+        link_liabilities(&verdict, catalog, requested);
         for (size_t i = 0; i < COUNT_OF(worst_first); i++)
             spoil_by_steps(&verdict, outcome, worst_first[i]);
     }

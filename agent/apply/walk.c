@@ -1,148 +1,206 @@
+/* How the walk works.
+ *
+ * It takes the graph's vertices one by one, each once all that come before it have been taken. From those, a
+ * vertex gathers two things: a failure, for which a step is skipped, and events, for which it is refreshed.
+ * The start and end of a container only pass them on. A step may add steps to the graph, and one that lacks
+ * its provider is put off until nothing else can be taken.
+ *
+ * A step is first tried, and later judged. Steps that only stage writes are tried in a row, each on the
+ * assumption that the ones before it will land, and their writes make one batch. Before any other step, and
+ * at the end, the batch lands, and its steps are judged by what became of their parts. Any other step is a
+ * batch of its own.
+ *
+ * What must stay true:
+ *   - Each step gets one verdict, after its writes have landed or been lost, and after the verdicts of all
+ * that come before it. Nothing is logged, counted or struck off before that, so nothing is ever taken back.
+ *   - A step that does not go through the writer sees no staged change, and starts from verdicts alone.
+ *   - A write that depends on a lost one never lands: the batch knows each part's predecessors.
+ *   - A refresh stays owed unless it was made, or the change that called for it is known not to have
+ * happened. */
 #include "apply/walk.h"
 #include "apply/interrupt.h"
 #include "apply/narrate.h"
-#include "apply/owing.h"
-#include "apply/profiles.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/secrets.h"
-#include "sys/writer.h"
-#include "types/params.h"
+#include "catalog/order/frontier.h"
+#include "sys/batch.h"
 
-/* Changes that call for a refresh. */
-typedef struct Events {
-    size_t real, simulated;
-    bool unfinished; /* A step failed after it may have made some of its changes. */
-    bool of_file;    /* One of the real ones is a file's. */
-} Events;
+#include <assert.h>
 
-/* What the walk knows of one vertex. */
+/* What the walk knows of one vertex. A container's start or end uses only the events of its turn. */
 typedef struct Visit {
     const Vertex *vertex;
-    StepOutcome *outcome;  /* NULL for a container's start or end. */
+    Turn turn;
+    BatchPart *part;
     struct Visit *blocker; /* A failed step that it depends on. */
-    Events received;
-    bool done;
-    bool changed_in_part; /* If it has failed. */
-    bool blamed;          /* The log has said that others depend on its failure. */
+    StepStatus status;     /* Of the try, until it is judged. */
+    const Error *error;
+    int64_t duration_ms;
+    bool judged;
+    bool blamed; /* The log has said that others depend on its failure. */
 } Visit;
 
 typedef VEC(Visit *) VisitList;
 
 typedef struct Walk {
     Run *run;
-    const Job *job;
-    Host *host;
-    Undo *undo;
+    Agenda *agenda;
+    WalkTerms terms;
     Outcome *outcome;
+    Frontier frontier;
     Owing owing;
-    Visit *visits;    /* By position. */
-    VisitList taken;  /* In the order in which they were taken, ending with the current one. */
-    size_t told;      /* So many of those are in the log. Staged changes wait until they have landed. */
-    bool may_put_off; /* A step that lacks its provider can wait for the others. */
+    VisitList visits; /* By the vertex's index; NULL until it is tried. */
+    Batch batch;
+    VisitList unjudged; /* Those of the batch, in the order in which they were tried. */
+    VertexList put_off;
+    bool may_put_off;
     const Error *interruption;
 } Walk;
 
+static bool is_step(const Visit *visit)
+{
+    return visit->vertex->role == VERTEX_STEP;
+}
+
+static bool stages_writes(const Vertex *step)
+{
+    return resource_type(step->resource)->stages_writes;
+}
+
+static Visit *source_of(const Walk *walk, const Edge *edge)
+{
+    Visit *source = walk->visits.items[edge->from->index];
+    assert(source);
+    return source;
+}
+
+/* Gathering. */
+
 static Events events_from(const Visit *visit)
 {
-    if (!visit->outcome)
-        return visit->received;
-    StepStatus status = visit->outcome->status;
-    return (Events){status == STEP_CHANGED, status == STEP_WOULD_CHANGE,
-                    status == STEP_FAILED && visit->changed_in_part,
-                    status == STEP_CHANGED && resource_type(visit->vertex->resource)->stages_writes};
+    if (!is_step(visit))
+        return visit->turn.received;
+    StepStatus status = visit->status;
+    return (Events){
+        .real = status == STEP_CHANGED,
+        .simulated = status == STEP_WOULD_CHANGE,
+        .unfinished = (status == STEP_FAILED || status == STEP_SKIPPED) && visit->turn.changed_in_part,
+        .of_file = status == STEP_CHANGED && stages_writes(visit->vertex),
+    };
 }
 
-static void gather(Walk *walk, Visit *visit)
+static void gather(const Walk *walk, Visit *visit)
 {
+    Events received = {0};
     visit->blocker = NULL;
-    visit->received = (Events){0};
     FOR_EACH (edge, &visit->vertex->in) {
-        Visit *source = &walk->visits[(*edge)->from->position];
+        Visit *source = source_of(walk, *edge);
+        assert(source->judged || !visit->judged);
         if (!visit->blocker)
-            visit->blocker =
-                source->outcome && source->outcome->status == STEP_FAILED ? source : source->blocker;
+            visit->blocker = source->status == STEP_FAILED ? source : source->blocker;
         if ((*edge)->refreshes) {
             Events events = events_from(source);
-            visit->received.real += events.real;
-            visit->received.simulated += events.simulated;
-            visit->received.unfinished |= events.unfinished;
-            visit->received.of_file |= events.of_file;
+            received.real += events.real;
+            received.simulated += events.simulated;
+            received.unfinished |= events.unfinished;
+            received.of_file |= events.of_file;
         }
     }
+    visit->turn.received = received;
 }
 
-/* Takes the run's error as the step's. */
-static void fail_step(Walk *walk, StepOutcome *outcome)
-{
-    error_wrap(walk->run, outcome->step.resource->pos, "%s", outcome->step.path);
-    outcome->status = STEP_FAILED;
-    outcome->error = error_take(walk->run);
-}
+/* Judging. */
 
-static void skip_step(StepOutcome *outcome, const Error *cause)
+static void give_verdict(Walk *walk, Visit *visit)
 {
-    outcome->status = STEP_SKIPPED;
-    outcome->error = cause;
-}
-
-/* A staged change did not land, so all that was concluded from it since is taken back. */
-static void on_write_lost(Run *run, void *context, void *owner, const Error *error)
-{
-    Walk *walk = context;
-    StepOutcome *lost = owner;
-    const Error *pending = run->error;
-    run->error = error;
-    if (lost->status != STEP_FAILED)
-        fail_step(walk, lost);
-    run->error = pending;
-
-    for (size_t i = walk->told; i < walk->taken.count; i++) {
-        Visit *visit = walk->taken.items[i];
-        gather(walk, visit);
-        StepOutcome *outcome = visit->outcome;
-        if (visit->blocker && outcome && outcome->status != STEP_FAILED && outcome->status != STEP_LEFT_OUT)
-            skip_step(outcome, visit->blocker->outcome->error);
+    const Step *step = &visit->turn.step;
+    PartResult result = batch_result(visit->part);
+    assert(result.fate != PART_HELD_BACK || visit->blocker);
+    if (visit->status == STEP_LEFT_OUT)
+        return;
+    if (visit->blocker) {
+        visit->status = STEP_SKIPPED;
+        visit->error = visit->blocker->error;
+        visit->turn.changed_in_part = result.touched;
+        visit->turn.refreshed = false;
+    } else if (visit->status == STEP_FAILED || result.fate == PART_LOST) {
+        walk->run->error = visit->error ? visit->error : result.error;
+        error_wrap(walk->run, step->resource->pos, "%s", step->path);
+        visit->status = STEP_FAILED;
+        visit->error = error_take(walk->run);
+        visit->turn.changed_in_part |= result.touched;
     }
 }
 
-static bool may_write_land(UNUSED Run *run, UNUSED void *context, void *owner)
+static void tell(Run *run, const Visit *visit)
 {
-    return ((const StepOutcome *)owner)->status != STEP_SKIPPED;
-}
-
-static void tell(Walk *walk, const Visit *visit)
-{
-    Run *run = walk->run;
-    const StepOutcome *outcome = visit->outcome;
-    if (outcome->status == STEP_FAILED) {
-        log_error(run, outcome->error);
-    } else if (outcome->status == STEP_LEFT_OUT) {
-        log_debug(run, "%s: Left out", outcome->step.path);
-    } else if (outcome->status != STEP_SKIPPED) {
-        narrate_changes(run, outcome);
-        if (outcome->refreshed)
-            narrate_refresh(run, &outcome->step, MAX_OF(1, visit->received.real + visit->received.simulated),
-                            !outcome->step.noop);
+    const Turn *turn = &visit->turn;
+    const Step *step = &turn->step;
+    if (visit->status == STEP_FAILED) {
+        log_error(run, visit->error);
+    } else if (visit->status == STEP_LEFT_OUT) {
+        log_debug(run, "%s: Left out", step->path);
+    } else if (visit->status != STEP_SKIPPED) {
+        size_t events = turn->received.real + turn->received.simulated + turn->notified_itself;
+        narrate_changes(run, step);
+        if (turn->refreshed)
+            narrate_refresh(run, step, MAX_OF(1, events), !step->noop);
     } else if (visit->blocker) {
         if (!visit->blocker->blamed)
-            log_notice(run, "%s: Dependency %s has failures: true", outcome->step.path,
+            log_notice(run, "%s: Dependency %s has failures: true", step->path,
                        resource_label(run, visit->blocker->vertex->resource));
         visit->blocker->blamed = true;
-        log_warning(run, "%s: Skipping because of failed dependencies", outcome->step.path);
+        log_warning(run, "%s: Skipping because of failed dependencies", step->path);
     }
 }
 
-/* Lands what is staged, and logs the first `end` of those taken. A failure to land comes through
- * on_write_lost. */
-static void settle(Walk *walk, size_t end)
+static void settle_refresh(Walk *walk, const Visit *visit)
 {
-    if (walk->host->writer && writer_commit(walk->run, walk->host->writer) < 0)
-        error_take(walk->run);
-    for (; walk->told < end; walk->told++)
-        if (walk->taken.items[walk->told]->outcome)
-            tell(walk, walk->taken.items[walk->told]);
+    const Turn *turn = &visit->turn;
+    const Step *step = &turn->step;
+    if (walk->terms.request->dry_run || !resource_type(step->resource)->refresh)
+        return;
+    bool made = (visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED) && !step->noop;
+    bool due =
+        turn->received.real || turn->received.unfinished || turn->notified_itself || turn->refresh_is_owed;
+    if ((made || !due) && owing_settle(walk->run, &walk->owing, step) < 0)
+        log_warning(walk->run, "%s: the next run may refresh it once more: %s", step->path,
+                    error_message(walk->run, error_take(walk->run)).ptr);
 }
+
+static void count_step(Walk *walk, const Visit *visit)
+{
+    Outcome *outcome = walk->outcome;
+    vec_push(walk->run, &outcome->steps,
+             (StepOutcome){.step = visit->turn.step,
+                           .status = visit->status,
+                           .refreshed = visit->turn.refreshed,
+                           .error = visit->error,
+                           .duration_ms = visit->duration_ms});
+    outcome->counts[visit->status]++;
+    if (!outcome->error)
+        outcome->error = visit->error;
+}
+
+static void land_and_judge(Walk *walk)
+{
+    batch_land(walk->run, &walk->batch);
+    FOR_EACH (each, &walk->unjudged) {
+        Visit *visit = *each;
+        assert(!visit->judged);
+        visit->judged = true;
+        gather(walk, visit);
+        if (!is_step(visit))
+            continue;
+        give_verdict(walk, visit);
+        tell(walk->run, visit);
+        settle_refresh(walk, visit);
+        count_step(walk, visit);
+    }
+    walk->unjudged.count = 0;
+}
+
+/* Trying. */
 
 static bool has_any_tag(Run *run, const Resource *resource, const StrList *tags)
 {
@@ -154,63 +212,9 @@ static bool has_any_tag(Run *run, const Resource *resource, const StrList *tags)
 
 static bool is_left_out(const Walk *walk, const Resource *resource)
 {
-    const Job *job = walk->job;
-    return has_any_tag(walk->run, resource, &job->request.skip_tags) ||
-           (job->request.tags.count && !has_any_tag(walk->run, resource, &job->request.tags));
-}
-
-/* Calls a type's `apply` or `refresh`, once all that must outlive a kill is on record. */
-static int act(Walk *walk, Visit *visit, int (*action)(Run *, Step *))
-{
-    Run *run = walk->run;
-    Step *step = &visit->outcome->step;
-    if (step->noop)
-        return action(run, step);
-    TRY(owing_record(run, &walk->owing, visit->vertex));
-    if (walk->undo && !resource_type(step->resource)->stages_writes)
-        TRY(undo_note_step(run, walk->undo, step, visit->received.of_file));
-    return action(run, step);
-}
-
-static bool is_listed(Run *run, const StrList *masked_paths, const Step *step)
-{
-    return masked_paths->count && str_list_has(masked_paths, secrets_mask(run, str_from(step->path)));
-}
-
-/* Gives 1 if the step changed something or would, or 0. */
-static int carry_out(Walk *walk, Visit *visit)
-{
-    StepOutcome *outcome = visit->outcome;
-    Step *step = &outcome->step;
-    const ResourceType *type = resource_type(step->resource);
-    bool refresh_is_due = type->refresh && (visit->received.real || owing_from_earlier(&walk->owing, step) ||
-                                            is_listed(walk->run, &walk->job->due_steps, step));
-    if (walk->job->changed_steps && !refresh_is_due && !(type->refresh && visit->received.simulated))
-        return is_listed(walk->run, walk->job->changed_steps, step);
-
-    if (type->plan)
-        TRY(type->plan(walk->run, step));
-    if (walk->job->changed_steps && !is_listed(walk->run, &walk->job->mended_steps, step))
-        step->changes.count = 0;
-    if (step->changes.count && !step->noop && type->apply) {
-        visit->changed_in_part = step->changes.count > 1 && !type->stages_writes;
-        TRY(act(walk, visit, type->apply));
-        visit->changed_in_part = true;
-    }
-    if (step->changes.count && type->refreshes_itself) {
-        visit->received.real += !step->noop;
-        refresh_is_due = true;
-    }
-
-    /* What only a `noop` step would have changed refreshes nothing for real. */
-    if (type->refresh && !refresh_is_due && visit->received.simulated && step->changes.count == 0)
-        step->noop = true;
-    if (refresh_is_due || (type->refresh && visit->received.simulated && step->noop)) {
-        int acted = act(walk, visit, type->refresh);
-        TRY(acted);
-        outcome->refreshed = acted > 0;
-    }
-    return step->changes.count || outcome->refreshed;
+    const Request *request = walk->terms.request;
+    return has_any_tag(walk->run, resource, &request->skip_tags) ||
+           (request->tags.count && !has_any_tag(walk->run, resource, &request->tags));
 }
 
 static bool is_interrupted(Walk *walk, const Step *next)
@@ -222,140 +226,113 @@ static bool is_interrupted(Walk *walk, const Step *next)
     return walk->interruption != NULL;
 }
 
-static void take_step(Walk *walk, Visit *visit)
+static int take_turn(Walk *walk, Turn *turn)
+{
+    TRY(agenda_expand(walk->run, walk->agenda, &turn->step));
+    frontier_admit(walk->run, &walk->frontier);
+    return walk->terms.take_turn(walk->run, turn, walk->terms.context);
+}
+
+static void try_step(Walk *walk, Visit *visit)
 {
     Run *run = walk->run;
-    StepOutcome *outcome = visit->outcome;
-    const Resource *resource = outcome->step.resource;
+    const Resource *resource = visit->vertex->resource;
+    Turn *turn = &visit->turn;
+    turn->step = agenda_new_step(run, walk->agenda, resource, walk->terms.request->dry_run);
+    turn->refresh_is_owed = owing_from_earlier(&walk->owing, &turn->step);
     if (is_left_out(walk, resource)) {
-        outcome->status = STEP_LEFT_OUT;
+        visit->status = STEP_LEFT_OUT;
         return;
     }
-    if (visit->blocker || is_interrupted(walk, &outcome->step)) {
-        skip_step(outcome, visit->blocker ? visit->blocker->outcome->error : walk->interruption);
+    if (visit->blocker || batch_holds_back(visit->part) || is_interrupted(walk, &turn->step)) {
+        visit->status = STEP_SKIPPED;
+        visit->error = walk->interruption;
         return;
     }
 
-    if (walk->host->writer)
-        writer_set_owner(walk->host->writer, outcome);
-    if (log_is_live(run) && !resource_type(resource)->stages_writes)
+    batch_select(&walk->batch, visit->part);
+    if (log_is_live(run) && !stages_writes(visit->vertex))
         log_progress(run, str_from(resource_label(run, resource)));
     int64_t start = clock_monotonic_ms();
-    int changed = carry_out(walk, visit);
-    outcome->duration_ms = clock_monotonic_ms() - start;
-
-    if (outcome->status != STEP_UNCHANGED)
-        error_take(run); /* The writer has given the verdict meanwhile. */
-    else if (changed < 0 && outcome->step.lacks_provider && walk->may_put_off)
-        visit->done = false;
-    else if (changed < 0)
-        fail_step(walk, outcome);
-    else if (changed)
-        outcome->status = outcome->step.noop ? STEP_WOULD_CHANGE : STEP_CHANGED;
-}
-
-static void settle_refresh(Walk *walk, const Visit *visit)
-{
-    const Step *step = &visit->outcome->step;
-    StepStatus status = visit->outcome->status;
-    bool made = (status == STEP_CHANGED || status == STEP_UNCHANGED) && !step->noop;
-    bool due = visit->received.real || visit->received.unfinished || owing_from_earlier(&walk->owing, step);
-    if (walk->job->request.dry_run || !resource_type(step->resource)->refresh || (due && !made))
-        return;
-    if (owing_settle(walk->run, &walk->owing, visit->vertex, step) < 0)
-        log_warning(walk->run, "%s: the next run may refresh it once more: %s", step->path,
-                    error_message(walk->run, error_take(walk->run)).ptr);
-}
-
-static void visit_vertex(Walk *walk, Visit *visit)
-{
-    FOR_EACH (edge, &visit->vertex->in)
-        if (!walk->visits[(*edge)->from->position].done)
-            return;
-    visit->done = true;
-    vec_push(walk->run, &walk->taken, visit);
-    gather(walk, visit);
-    if (!visit->outcome)
-        return;
-
-    bool stages = resource_type(visit->vertex->resource)->stages_writes;
-    if (!stages)
-        settle(walk, walk->taken.count - 1);
-    visit->outcome->step.lacks_provider = false;
-    take_step(walk, visit);
-    if (!visit->done) {
-        log_debug(walk->run, "%s: Put off: %s", visit->outcome->step.path,
-                  error_message(walk->run, error_take(walk->run)).ptr);
-        walk->taken.count--;
-        return;
+    int changed = take_turn(walk, turn);
+    visit->duration_ms = clock_monotonic_ms() - start;
+    if (changed < 0) {
+        visit->status = STEP_FAILED;
+        visit->error = error_take(run);
+    } else if (changed) {
+        visit->status = turn->step.noop ? STEP_WOULD_CHANGE : STEP_CHANGED;
     }
-    if (!stages)
-        settle(walk, walk->taken.count);
-    settle_refresh(walk, visit);
 }
 
-/* What was put off, and all that comes after it, is tried again for as long as a round gets anywhere. */
-static void visit_all(Walk *walk, size_t count)
-{
-    for (walk->may_put_off = true; walk->taken.count < count;) {
-        size_t before = walk->taken.count;
-        for (size_t position = 0; position < count; position++)
-            if (!walk->visits[position].done)
-                visit_vertex(walk, &walk->visits[position]);
-        walk->may_put_off = walk->taken.count > before;
-    }
-    settle(walk, count);
-}
-
-/* The writer holds pointers to the steps, so all are laid out before the first is taken. */
-static void lay_out_steps(Walk *walk, const Graph *graph, const char **paths)
+static Visit *new_visit(Walk *walk, const Vertex *vertex)
 {
     Run *run = walk->run;
-    const char **profiles = profiles_choose(run, walk->host);
-    StepOutcome *steps = NEW_ARRAY(run, StepOutcome, walk->host->catalog->resources.count);
-    size_t count = 0;
-    for (size_t position = 0; position < graph->sorted.count; position++) {
-        const Vertex *vertex = graph->sorted.items[position];
-        walk->visits[position].vertex = vertex;
-        if (vertex->role != VERTEX_STEP)
-            continue;
-        steps[count].step = (Step){
-            .host = walk->host,
-            .resource = vertex->resource,
-            .noop = walk->job->request.dry_run || param_boolean(vertex->resource, "noop", false),
-            .sandbox = profiles[vertex->resource->index],
-            .path = narrate_path(run, paths, vertex->resource),
-        };
-        walk->visits[position].outcome = &steps[count++];
-    }
-    walk->outcome->steps.items = steps;
-    walk->outcome->steps.count = count;
+    Visit *visit = NEW(run, Visit);
+    *visit = (Visit){.vertex = vertex,
+                     .turn = {.owing = &walk->owing, .trail = walk->terms.trail},
+                     .part = batch_add_part(run, &walk->batch, &visit->turn.step),
+                     .status = STEP_UNCHANGED};
+    FOR_EACH (edge, &vertex->in)
+        batch_follow(run, visit->part, source_of(walk, *edge)->part);
+    gather(walk, visit);
+    return visit;
 }
 
-int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *state, Undo *undo,
-               Outcome *outcome)
+static void take_vertex(Walk *walk, Vertex *vertex)
 {
-    Walk walk = {run, job, host, undo, outcome, .visits = NEW_ARRAY(run, Visit, graph->sorted.count)};
-    const char **paths = NEW_ARRAY(run, const char *, host->catalog->resources.count);
-    TRY(owing_load(run, &walk.owing, state, graph, paths));
-    lay_out_steps(&walk, graph, paths);
-    outcome->started = true;
-
-    if (host->writer)
-        writer_set_owners(host->writer, (WriterOwners){on_write_lost, may_write_land, &walk});
-    visit_all(&walk, graph->sorted.count);
-    log_progress(run, STR(""));
-    if (host->writer) {
-        writer_set_owners(host->writer, (WriterOwners){0});
-        writer_set_owner(host->writer, NULL);
+    Run *run = walk->run;
+    bool stands_alone = vertex->role == VERTEX_STEP && !stages_writes(vertex);
+    if (stands_alone)
+        land_and_judge(walk);
+    Visit *visit = new_visit(walk, vertex);
+    if (is_step(visit))
+        try_step(walk, visit);
+    if (visit->status == STEP_FAILED && visit->turn.step.lacks_provider && walk->may_put_off) {
+        log_debug(run, "%s: Put off: %s", visit->turn.step.path, error_message(run, visit->error).ptr);
+        vec_push(run, &walk->put_off, vertex);
+        return;
     }
 
+    while (walk->visits.count <= vertex->index)
+        vec_push(run, &walk->visits, NULL);
+    walk->visits.items[vertex->index] = visit;
+    vec_push(run, &walk->unjudged, visit);
+    frontier_pass(run, &walk->frontier, vertex);
+    if (stands_alone)
+        land_and_judge(walk);
+}
+
+/* What was put off is tried again for as long as a round gets anywhere. */
+static void take_all(Walk *walk)
+{
+    frontier_admit(walk->run, &walk->frontier);
+    for (walk->may_put_off = true; !frontier_is_through(&walk->frontier);) {
+        size_t passed_before = walk->frontier.passed;
+        for (Vertex *vertex; (vertex = frontier_next(&walk->frontier));)
+            take_vertex(walk, vertex);
+        assert(walk->put_off.count > 0 || frontier_is_through(&walk->frontier));
+        FOR_EACH (vertex, &walk->put_off)
+            frontier_give_back(walk->run, &walk->frontier, *vertex);
+        walk->put_off.count = 0;
+        walk->may_put_off = walk->frontier.passed > passed_before;
+    }
+    land_and_judge(walk);
+}
+
+int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
+{
+    assert(terms.request->dry_run == !agenda->host->writer);
+    Walk walk = {.run = run,
+                 .agenda = agenda,
+                 .terms = terms,
+                 .outcome = outcome,
+                 .frontier.graph = &agenda->graph,
+                 .batch.writer = agenda->host->writer};
+    TRY(owing_load(run, &walk.owing, terms.state, agenda));
+    outcome->started = true;
+    take_all(&walk);
+    log_progress(run, STR(""));
     if (walk.interruption)
         log_error(run, walk.interruption);
-    FOR_EACH (step, &outcome->steps) {
-        outcome->counts[step->status]++;
-        if (!outcome->error)
-            outcome->error = step->error;
-    }
     return 0;
 }

@@ -1,11 +1,19 @@
-/* Takes the steps in order: skips what depends on a failure, applies, and passes refreshes on. */
+/* Takes the steps in order: skips what depends on a failure, and passes refreshes on. */
 #pragma once
 
-#include "apply/job.h"
-#include "apply/undo.h"
-#include "catalog/order/graph.h"
+#include "apply/outcome.h"
+#include "apply/turn.h"
+#include "request/request.h"
 
-/* Fills in the outcome's steps and counts, and its error if a step failed. `state` and `undo` may be NULL.
- * It fails only if it cannot begin. */
-int walk_graph(Run *run, const Job *job, Host *host, const Graph *graph, State *state, Undo *undo,
-               Outcome *outcome);
+typedef struct WalkTerms {
+    const Request *request; /* Says whether it is a dry run, and which tags are left out. */
+    /* Does a step's work: 1 if it changed something or would, or 0. */
+    int (*take_turn)(Run *run, Turn *turn, const void *context);
+    const void *context;
+    State *state; /* Where refreshes are owed; or NULL. */
+    Trail *trail; /* Or NULL. */
+} WalkTerms;
+
+/* Fills in the outcome's steps, in the order in which they were taken, its counts, and its error if a step
+ * failed. It fails only if it cannot begin. */
+int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome);

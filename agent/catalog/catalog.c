@@ -9,10 +9,10 @@
 #include <ctype.h>
 
 const RelationshipKind relationship_kinds[] = {
-    {"before", .comes_first = true},
-    {"notify", .comes_first = true, .refreshes = true},
-    {"require"},
-    {"subscribe", .refreshes = true},
+    [RELATION_BEFORE] = {"before", .comes_first = true},
+    [RELATION_NOTIFY] = {"notify", .comes_first = true, .refreshes = true},
+    [RELATION_REQUIRE] = {"require"},
+    [RELATION_SUBSCRIBE] = {"subscribe", .refreshes = true},
 };
 
 Str catalog_type_name(Run *run, Str name)

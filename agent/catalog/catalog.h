@@ -59,12 +59,20 @@ typedef struct Catalog {
     ResourceList left_out;
 } Catalog;
 
+typedef enum RelationKind {
+    RELATION_BEFORE,
+    RELATION_NOTIFY,
+    RELATION_REQUIRE,
+    RELATION_SUBSCRIBE
+} RelationKind;
+
 typedef struct RelationshipKind {
     const char *attribute;
     bool comes_first; /* The resource that has the attribute does. */
     bool refreshes;
 } RelationshipKind;
 
+/* By RelationKind. */
 extern const RelationshipKind relationship_kinds[4];
 
 /* Appends the resource. Fails, naming both places, if its title, namevar or alias is taken. */

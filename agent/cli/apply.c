@@ -1,3 +1,4 @@
+#include "apply/undo/rollback.h"
 #include "base/log.h"
 #include "cli/exit_status.h"
 #include "cli/inputs.h"
@@ -100,7 +101,7 @@ static int apply_main(Run *run, const Args *args)
     job.request.skip_tags = args_names(run, args, "skip_tags");
     job.request.dry_run = args_flag(args, "dry-run");
     job.show_diffs = job.request.dry_run || args_flag(args, "show_diff");
-    job.rollback_on_failure = args_flag(args, "rollback-on-failure");
+    job.after_failure = args_flag(args, "rollback-on-failure") ? rollback_failed_run : NULL;
     if (args_flag(args, "rehearse"))
         return rehearse_main(run, args, &job);
 

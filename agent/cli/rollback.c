@@ -44,23 +44,23 @@ static int print_json(Run *run, const Rollback *rollback, bool dry_run, const Er
 
 static int rollback_main(Run *run, const Args *args)
 {
-    RollbackRequest request = {.dry_run = args_flag(args, "dry-run"), .force = args_flag(args, "force")};
+    RollbackOptions options = {.dry_run = args_flag(args, "dry-run"), .force = args_flag(args, "force")};
     if (args->operands.count > 0 &&
-        (!str_to_int(str_from(args->operands.items[0]), 10, &request.run) || request.run < 1))
+        (!str_to_int(str_from(args->operands.items[0]), 10, &options.run) || options.run < 1))
         return args_refuse(run, args, "'%s' is not the number of a run; `agent runs` lists them",
                            args->operands.items[0]);
 
     Rollback rollback = {0};
     const Error *error = NULL;
-    if (inputs_config(run, args, &request.config) < 0 || rollback_run(run, &request, &rollback) < 0)
+    if (inputs_config(run, args, &options.config) < 0 || rollback_run(run, &options, &rollback) < 0)
         error = error_take(run);
     if (rollback.classes.count > 0)
-        log_notice(run, "%s out of date until applied again: %.*s", request.dry_run ? "Would be" : "Now",
+        log_notice(run, "%s out of date until applied again: %.*s", options.dry_run ? "Would be" : "Now",
                    STR_ARG(str_join(run, &rollback.classes, STR(", "))));
     if (error)
         log_error(run, error);
     if (args_flag(args, "json"))
-        TRY(print_json(run, &rollback, request.dry_run, error));
+        TRY(print_json(run, &rollback, options.dry_run, error));
     return error ? EXIT_FAILED : EXIT_OK;
 }
 

@@ -1,4 +1,20 @@
-/* Staging: all that can be done of a change without anyone seeing it. writer_commit.c lands it. */
+/* How the atomic writer works.
+ *
+ * This file stages a change: it does all that can be done without anyone seeing it. A new file, directory or
+ * link is made under a temporary name beside its place, with its content, owner, attributes and mode.
+ * writer_commit.c lands what is staged, in four rounds: the observer journals each change and flushes; the
+ * new files are flushed; they are renamed, in the order of their staging; the directories are flushed.
+ * writer_read.c reads, and commits first if it must, so that a reader cannot tell a staged change from a
+ * landed one.
+ *
+ * What must stay true:
+ *   - At every moment, and after any crash, a path has all of its old content or all of its new.
+ *   - No change lands before the observer has flushed its record of it.
+ *   - A name has at most one staged change, so the `before` of each is what its landing replaces.
+ *   - No change lands once its part of the batch is lost or held back.
+ *   - A path is resolved once. All that follows acts on the descriptor of its directory.
+ *   - A directory is noted as littered before it gets a temporary name, so that a kill leaves nothing
+ * unknown. */
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
@@ -7,6 +23,7 @@
 #include "sys/writer_private.h"
 #include "sys/xattrs.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -31,34 +48,21 @@ Writer *writer_new(Run *run, const char *state_directory)
     return writer;
 }
 
-void writer_set_owners(Writer *writer, WriterOwners owners)
-{
-    writer->owners = owners;
-}
-
 void writer_set_observer(Writer *writer, WriterObserver observer)
 {
     writer->observer = observer;
 }
 
-void writer_set_owner(Writer *writer, void *owner)
-{
-    writer->owner = owner;
-}
-
 /* Finds the place of a change that leaves a file of this kind there. It is not staged yet. */
 static int begin_change(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged)
 {
-    const Error *loss = writer_loss(writer, writer->owner);
-    if (loss) {
-        run->error = loss;
-        return -1;
-    }
+    TRY(writer_check_part(run, writer));
     Staged *staged = NEW(run, Staged);
     TRY(writer_find(run, writer, path, 0, &staged->place));
     const FileState *before = &staged->place.state;
+    staged->part = writer_part(writer);
     staged->fd = -1;
-    staged->change = (FileChange){.owner = writer->owner,
+    staged->change = (FileChange){.owner = staged->part->owner,
                                   .before = *before,
                                   .after = {.kind = kind, .path = before->path},
                                   .replaces = true,
@@ -84,6 +88,7 @@ static bool defines_accounts(const char *path)
 
 static int stage(Run *run, Writer *writer, Staged *staged)
 {
+    assert(!map_has(staged->place.directory->staged, str_from(staged->place.name)));
     TRY(open_for_sync(run, staged->place.directory));
     vec_push(run, &writer->staged, staged);
     map_set(run, staged->place.directory->staged, str_from(staged->place.name), staged);

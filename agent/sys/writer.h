@@ -93,22 +93,11 @@ int writer_remove(Run *run, Writer *writer, const char *path);
 /* Removes all that is below it too. It follows no link, and refuses to enter another file system. */
 int writer_remove_tree(Run *run, Writer *writer, const char *path);
 
-/* Owners and commits. */
-
-/* An owner is whatever the caller stages changes for: a step. Either function may be NULL. */
-typedef struct WriterOwners {
-    /* A change of this owner's did not land or is not durable, and its later ones were dropped.
-     * Called once for an owner, from any call of the writer, before any later change lands. */
-    void (*lost)(Run *run, void *context, void *owner, const Error *error);
-    /* Once some owner was lost, asked before each change lands, and of the current owner after a commit.
-     * False for one that depends on a lost one: its changes are dropped, and `lost` is not called for it. */
-    bool (*may_land)(Run *run, void *context, void *owner);
-    void *context;
-} WriterOwners;
+/* Commits. To learn which of many changes landed, see batch.h. */
 
 /* A change that is about to land. */
 typedef struct FileChange {
-    void *owner;
+    void *owner; /* Of its part of a batch; or NULL. */
     FileState before, after;
     /* The old content and attributes will be gone. If not, only the owner or mode changes. */
     bool replaces;
@@ -131,10 +120,8 @@ typedef struct WriterObserver {
 Writer *writer_new(Run *run, const char *state_directory);
 /* Does that now, and removes those notes: call it before giving up the run lock. */
 void writer_close(Writer *writer);
-void writer_set_owners(Writer *writer, WriterOwners owners);
 void writer_set_observer(Writer *writer, WriterObserver observer);
-/* Whose changes the next ones are. May be NULL. */
-void writer_set_owner(Writer *writer, void *owner);
 /* Lands all that is staged, and forgets the directories that it had open. With nothing staged it is cheap.
- * It fails only if the current owner was lost or may not land; so does any other call that had to commit. */
+ * It fails if that loses a change of the caller's; so does any other call that had to commit, and any later
+ * change. In a batch, the caller's changes are those of the selected part. */
 int writer_commit(Run *run, Writer *writer);

@@ -3,47 +3,45 @@
 #include "sys/writer_private.h"
 #include "sys/xattrs.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-const Error *writer_loss(const Writer *writer, void *owner)
+BatchPart *writer_part(Writer *writer)
 {
-    return map_get(&writer->lost, (Str){(const char *)&owner, sizeof owner});
+    return writer->selected ? writer->selected : &writer->unbatched;
+}
+
+int writer_check_part(Run *run, Writer *writer)
+{
+    PartResult result = writer_part(writer)->result;
+    if (result.fate == PART_HELD_BACK)
+        return error_set(run, NO_POS, "a change that it depends on did not land");
+    if (result.fate == PART_LANDED)
+        return 0;
+    run->error = result.error;
+    return -1;
 }
 
 /* Drops the change for the run's current error. */
-static void lose(Run *run, Writer *writer, Staged *staged)
+static void lose(Run *run, Staged *staged)
 {
-    void *owner = staged->change.owner;
-    const Error *error = error_take(run);
     staged->dropped = true;
-    if (writer_loss(writer, owner))
-        return;
-    map_set(run, &writer->lost, str_copy(run, (Str){(const char *)&owner, sizeof owner}), error);
-    if (writer->owners.lost)
-        writer->owners.lost(run, writer->owners.context, owner, error);
-}
-
-static bool may_land(Run *run, const Writer *writer, void *owner)
-{
-    if (writer->lost.count == 0)
-        return true;
-    return !writer_loss(writer, owner) &&
-           (!writer->owners.may_land || writer->owners.may_land(run, writer->owners.context, owner));
+    batch_lose_part(run, staged->part, error_take(run));
 }
 
 /* Drops the change if an earlier loss rules it out. */
-static bool is_live(Run *run, Writer *writer, Staged *staged)
+static bool is_live(Run *run, Staged *staged)
 {
     const Directory *directory = staged->place.directory;
-    if (!staged->dropped && !may_land(run, writer, staged->change.owner))
+    if (staged->part->result.fate != PART_LANDED)
         staged->dropped = true;
     if (!staged->dropped && directory->creation && directory->creation->dropped) {
         error_set(run, NO_POS, "cannot create '%s': '%s' could not be made", staged->change.after.path,
                   directory->path);
-        lose(run, writer, staged);
+        lose(run, staged);
     }
     return !staged->dropped;
 }
@@ -66,15 +64,14 @@ static int prepare_change(Run *run, const Writer *writer, Staged *staged)
 static void tell_observer(Run *run, Writer *writer)
 {
     FOR_EACH (staged, &writer->staged)
-        if (is_live(run, writer, *staged) && prepare_change(run, writer, *staged) < 0)
-            lose(run, writer, *staged);
-    if (writer->observer.flush(run, writer->observer.context) == 0)
-        return;
-    const Error *error = error_take(run);
+        if (is_live(run, *staged) && prepare_change(run, writer, *staged) < 0)
+            lose(run, *staged);
+    const Error *error = writer->observer.flush(run, writer->observer.context) < 0 ? error_take(run) : NULL;
     FOR_EACH (staged, &writer->staged) {
-        if (is_live(run, writer, *staged)) {
+        (*staged)->journaled = is_live(run, *staged) && !error;
+        if (error && !(*staged)->dropped) {
             run->error = error;
-            lose(run, writer, *staged);
+            lose(run, *staged);
         }
     }
 }
@@ -111,7 +108,7 @@ static void flush_new_files(Run *run, Writer *writer)
     FlushedList flushed = {0};
     FOR_EACH (item, &writer->staged) {
         Staged *staged = *item;
-        if (!staged->temporary || !is_live(run, writer, staged))
+        if (!staged->temporary || !is_live(run, staged))
             continue;
         int errnum = 0;
         if (is_large(writer))
@@ -122,7 +119,7 @@ static void flush_new_files(Run *run, Writer *writer)
             errnum = errno;
         if (errnum != 0) {
             error_errno(run, errnum, "cannot flush the new '%s'", staged->change.after.path);
-            lose(run, writer, staged);
+            lose(run, staged);
         }
     }
 }
@@ -200,11 +197,13 @@ static void land_in_order(Run *run, Writer *writer)
 {
     FOR_EACH (item, &writer->staged) {
         Staged *staged = *item;
-        if (!is_live(run, writer, staged))
+        if (!is_live(run, staged))
             continue;
+        assert(staged->journaled || !writer->observer.prepare);
         staged->landed = land(run, writer, staged) == 0;
+        staged->part->result.touched |= staged->landed;
         if (!staged->landed)
-            lose(run, writer, staged);
+            lose(run, staged);
         else if (writer->observer.landed)
             writer->observer.landed(run, writer->observer.context, &staged->change);
     }
@@ -222,7 +221,7 @@ static void flush_names(Run *run, Writer *writer)
         if (errnum != 0) {
             error_errno(run, errnum, "changed '%s' but cannot flush its directory",
                         staged->change.after.path);
-            lose(run, writer, staged);
+            lose(run, staged);
         }
     }
 }
@@ -245,9 +244,8 @@ void writer_reset(Writer *writer)
     path_walker_forget(&writer->walker);
 }
 
-int writer_commit(Run *run, Writer *writer)
+void writer_land(Run *run, Writer *writer)
 {
-    size_t lost_before = writer->lost.count;
     const Error *pending = error_take(run);
     if (writer->staged.count > 0) {
         if (writer->observer.prepare)
@@ -258,8 +256,11 @@ int writer_commit(Run *run, Writer *writer)
     }
     writer_reset(writer);
     run->error = pending;
-    if (writer->lost.count == lost_before || may_land(run, writer, writer->owner))
-        return 0;
-    run->error = writer_loss(writer, writer->owner);
-    return run->error ? -1 : error_set(run, NO_POS, "a change that it depends on did not land");
+}
+
+int writer_commit(Run *run, Writer *writer)
+{
+    bool was_whole = writer_part(writer)->result.fate == PART_LANDED;
+    writer_land(run, writer);
+    return was_whole ? writer_check_part(run, writer) : 0;
 }

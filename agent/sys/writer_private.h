@@ -1,19 +1,28 @@
 /* What the files of the atomic writer share. */
 #pragma once
 
+#include "sys/batch.h"
 #include "sys/litter.h"
 #include "sys/path_walker.h"
 
 /* Up to this many changes are flushed one by one. For more, flushing their file system is much faster. */
 #define SYNC_EACH_MAX 24
 
+struct BatchPart {
+    void *owner;
+    PartResult result; /* So far, until it is final. */
+    bool is_final;
+    VEC(BatchPart *) followers;
+};
+
 struct Staged {
+    BatchPart *part;
     Place place;
     FileChange change;
     const char *temporary; /* The name in the same directory under which the new file waits; or NULL. */
     int fd;                /* Open on that, if it is yet to be flushed by itself; else -1. */
     Str capabilities;      /* To be set after the owner and mode. */
-    bool dropped, landed;
+    bool journaled, dropped, landed;
 };
 
 struct Writer {
@@ -22,16 +31,21 @@ struct Writer {
     bool littered; /* A temporary file could not be removed. */
     VEC(Staged *) staged;
     uint64_t staged_size;
-    void *owner;
-    Map lost; /* From the bytes of an owner's address to its Error. */
-    WriterOwners owners;
+    BatchPart *selected; /* NULL outside a batch, where all changes are one part: */
+    BatchPart unbatched;
     WriterObserver observer;
 };
 
 /* Resolves the path, committing first if a staged change is in the way or too much is staged. */
 int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place);
-/* The error by which the owner was lost; or NULL. */
-const Error *writer_loss(const Writer *writer, void *owner);
+/* The part that a change would belong to now. */
+BatchPart *writer_part(Writer *writer);
+/* Fails if that part is lost or held back. */
+int writer_check_part(Run *run, Writer *writer);
+/* Holds back all that follow the part too. Only its first loss counts. */
+void batch_lose_part(Run *run, BatchPart *lost, const Error *error);
+/* Lands all that is staged. A failure goes to the change's part, and the run's error stays as it is. */
+void writer_land(Run *run, Writer *writer);
 /* Closes the change's descriptor, and removes its temporary file unless that has landed. */
 void writer_release(Writer *writer, Staged *staged);
 /* Releases all that is staged, and closes the directories. */

@@ -32,13 +32,6 @@ typedef struct Step {
     void *plan;                 /* The type's own, from `plan` to `apply` and `refresh`. */
 } Step;
 
-typedef enum RelationKind {
-    RELATION_REQUIRE,
-    RELATION_BEFORE,
-    RELATION_SUBSCRIBE,
-    RELATION_NOTIFY
-} RelationKind;
-
 typedef struct Relation {
     RelationKind kind;
     const Resource *other;
@@ -59,6 +52,10 @@ typedef struct ResourceType {
     int (*lint)(Run *run, Host *host, const Resource *resource);
     /* Before any change: add resources with catalog_add. They get this one's containers and relations. */
     int (*generate)(Run *run, Host *host, Resource *resource);
+    /* The same when the step's turn has come, before its `plan`, so with the host as earlier steps left it.
+     * They are taken after this step and before what follows it, and may have no relationships of their own.
+     */
+    int (*expand)(Run *run, Step *step);
     /* Puppet's automatic relationships. One that an explicit relationship contradicts is dropped. */
     int (*relate)(Run *run, Host *host, const Resource *resource, RelationList *relations);
     /* Reads the host and pushes a Change for each difference. */

@@ -1,6 +1,6 @@
 /* Reading a journal, and the recipe at its start. The records' checks are put right first, or no change of a
  * seed would get past them. */
-#include "apply/undo/recipe.h"
+#include "apply/recipe.h"
 #include "scratch.h"
 #include "state/files/journal_format.h"
 

@@ -152,7 +152,7 @@ static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *p
         return error_set(run, NO_POS, "a rehearsal needs root; --dry-run and `agent check` do not");
     plan->job = *job;
     plan->job.unrecorded = true;
-    plan->job.rollback_on_failure = false;
+
     plan->directory = path_absolute(run, ".");
     TRY(stand_ins_read(run, stand_ins, &plan->stand_ins));
     TRY(io_read_file_if_exists(run, "/proc/1/comm", KIB, &plan->init_name));

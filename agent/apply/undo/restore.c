@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "sys/batch.h"
 #include "sys/diff.h"
 #include "sys/xattrs.h"
 
@@ -162,7 +163,7 @@ int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_
     return 0;
 }
 
-/* Applying. Each file is an owner of the writer's, so that one failure holds back no other. */
+/* Applying. Each file is a part of the batch, so that one failure holds back no other. */
 
 static Author author_of(UNUSED Run *run, void *owner)
 {
@@ -174,9 +175,8 @@ static Author author_of(UNUSED Run *run, void *owner)
     return author;
 }
 
-static void on_lost(Run *run, UNUSED void *context, void *owner, const Error *error)
+static void fail_file(Run *run, Restoration *file, const Error *error)
 {
-    Restoration *file = owner;
     file->failed = true;
     file->reason = error_message(run, error).ptr;
 }
@@ -208,26 +208,31 @@ static int put_back(Run *run, Writer *writer, const Restoration *file)
     return writer_put_file(run, writer, file->path, &(NewFile){file->saved->content, wanted->meta, xattrs});
 }
 
-static void take_step(Run *run, Writer *writer, Restoration *file,
-                      int (*step)(Run *, Writer *, const Restoration *))
+static void stage_step(Run *run, Batch *batch, BatchPart *part, Restoration *file,
+                       int (*step)(Run *, Writer *, const Restoration *))
 {
-    writer_set_owner(writer, file);
-    if (file->chosen && !file->failed && step(run, writer, file) < 0)
-        on_lost(run, NULL, file, error_take(run));
+    batch_select(batch, part);
+    if (file->chosen && !file->failed && step(run, batch->writer, file) < 0)
+        fail_file(run, file, error_take(run));
 }
 
 void restore_apply(Run *run, RestorePlan *plan, const Config *config, Tracker *tracker)
 {
-    Writer *writer = writer_new(run, config->paths.state);
-    writer_set_owners(writer, (WriterOwners){.lost = on_lost});
-    tracker_observe(tracker, writer, author_of, true);
-    for (size_t i = plan->files.count; i-- > 0;)
-        take_step(run, writer, &plan->files.items[i], clear_the_way);
-    FOR_EACH (file, &plan->files)
-        take_step(run, writer, file, put_back);
-    if (writer_commit(run, writer) < 0)
-        error_take(run);
-    writer_close(writer);
+    Batch batch = {.writer = writer_new(run, config->paths.state)};
+    tracker_observe(tracker, batch.writer, author_of, true);
+    Restoration *files = plan->files.items;
+    BatchPart **parts = NEW_ARRAY(run, BatchPart *, plan->files.count);
+    for (size_t i = plan->files.count; i-- > 0;) {
+        parts[i] = batch_add_part(run, &batch, &files[i]);
+        stage_step(run, &batch, parts[i], &files[i], clear_the_way);
+    }
+    for (size_t i = 0; i < plan->files.count; i++)
+        stage_step(run, &batch, parts[i], &files[i], put_back);
+    batch_land(run, &batch);
+    for (size_t i = 0; i < plan->files.count; i++)
+        if (batch_result(parts[i]).fate == PART_LOST)
+            fail_file(run, &files[i], batch_result(parts[i]).error);
+    writer_close(batch.writer);
 }
 
 /* Telling. */

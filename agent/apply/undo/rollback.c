@@ -1,12 +1,14 @@
 #include "apply/undo/rollback.h"
 
 #include "apply/interrupt.h"
+#include "apply/job.h"
 #include "apply/record.h"
-#include "base/io.h"
+#include "apply/undo/refresh.h"
+
 #include "base/log.h"
 #include "base/secrets.h"
 #include "request/names.h"
-#include "state/alarm.h"
+
 #include "state/lock.h"
 #include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
@@ -31,7 +33,8 @@ static int owe_again(Run *run, State *state, const Recipe *recipe, const Rollbac
     return state_commit(run, &transaction);
 }
 
-int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback)
+/* It fails if it cannot begin, and not for a single file: see the plan. */
+static int owe_and_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback)
 {
     StrList classes = restore_classes(run, &rollback->plan);
     rollback->classes = recipe_answerable(run, recipe, &classes);
@@ -41,6 +44,64 @@ int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *rec
     restore_apply(run, &rollback->plan, state_config(state), tracker);
     return restore_narrate(run, &rollback->plan, false);
 }
+
+/* A service is not restarted on a mixture of old and new files. */
+static int check_all_restored(Run *run, const RestorePlan *plan)
+{
+    FOR_EACH (file, &plan->files)
+        if (file->failed)
+            return error_set(run, NO_POS, "not all files were restored, and nothing was refreshed: %s",
+                             file->reason);
+    return 0;
+}
+
+/* A failed run undoes itself. */
+
+static void take_out_of_place(Run *run, const StrList *classes, Outcome *outcome)
+{
+    Map undone = {0};
+    FOR_EACH (name, classes)
+        map_set(run, &undone, *name, name);
+    FOR_EACH (class, &outcome->classes) {
+        if (class->succeeded && map_has(&undone, class->name)) {
+            run->error = outcome->error;
+            error_wrap(run, NO_POS, "rolled back after a failure");
+            *class = (ClassOutcome){.name = class->name, .error = error_take(run)};
+        }
+    }
+}
+
+static int undo_own_changes(Run *run, Agenda *agenda, Trail *trail, Outcome *outcome)
+{
+    const Config *config = state_config(trail->state);
+    Journal journal;
+    Rollback rollback = {.undone_run = trail->number, .run = trail->number};
+    int found = journal_read(run, config, trail->number, &journal);
+    if (found <= 0)
+        return found < 0 ? -1 : error_set(run, NO_POS, "the run's journal is gone");
+    log_notice(run, "Rolling back run %lld", (long long)trail->number);
+    TRY(restore_plan(run, &journal, false, &rollback.plan));
+    TRY(owe_and_restore(run, trail->state, trail->tracker, &trail->recipe, &rollback));
+    take_out_of_place(run, &rollback.classes, outcome);
+    TRY(check_all_restored(run, &rollback.plan));
+
+    Aftermath aftermath = {.restored = restore_steps(run, &rollback.plan), .mended = rollback.plan.restarted};
+    Writer *writer = agenda->host->writer = writer_new(run, config->paths.state);
+    trail_follow(trail, writer);
+    int result = refresh_subscribers(run, agenda, &trail->recipe.request, &aftermath, &(Outcome){0});
+    writer_close(writer);
+    return result;
+}
+
+int rollback_failed_run(Run *run, Agenda *agenda, Trail *trail, Outcome *outcome)
+{
+    if (!journal_is_empty(tracker_journal(trail->tracker)) &&
+        undo_own_changes(run, agenda, trail, outcome) < 0)
+        return error_wrap(run, NO_POS, "cannot roll back");
+    return 0;
+}
+
+/* `agent rollback` undoes an earlier run. */
 
 /* One that changed something and has no journal is found too: to undo the run before it would be wrong. */
 static int find_latest(Run *run, const Config *config, const RunRecords *history, int64_t *ret_number)
@@ -118,25 +179,39 @@ static int check_still_there(Run *run, Run *inner, const StrList *steps, const O
     return 0;
 }
 
+/* Logs its failure. */
+static Outcome compile_and_refresh(Run *run, const Job *job, const Aftermath *aftermath)
+{
+    Outcome outcome = {0};
+    Agenda *agenda;
+    int result = job_prepare(run, job, &agenda);
+    if (result == 0) {
+        agenda->host->writer = job->request.dry_run ? NULL : writer_new(run, NULL);
+        result = refresh_subscribers(run, agenda, &job->request, aftermath, &outcome);
+    }
+    if (result < 0) {
+        outcome.error = error_take(run);
+        log_error(run, outcome.error);
+    }
+    return outcome;
+}
+
 static int refresh(Run *run, const Config *config, const Recipe *recipe, bool dry_run, Rollback *rollback)
 {
     if (!recipe->has_subscribers || rollback->steps.count == 0)
         return 0;
     Job job = {.config = config, .request = recipe->request, .starlingx = recipe->starlingx};
-    job.changed_steps = &rollback->steps;
-    job.due_steps = rollback->plan.notified;
-    job.mended_steps = rollback->plan.restarted;
-    job.unrecorded = true;
     job.request.dry_run = dry_run;
-    /* Steps are known by their masked paths, so the job must have the site's secrets and not the journal's.
-     */
+    Aftermath aftermath = {
+        .restored = rollback->steps, .due = rollback->plan.notified, .mended = rollback->plan.restarted};
+    /* `run` knows the journal's secrets, and would mask the steps' paths in another way. */
     AUTO_RUN Run inner = {.log = run->log};
-    Outcome outcome = job_run(&inner, &job);
+    Outcome outcome = compile_and_refresh(&inner, &job, &aftermath);
     secrets_inherit(run, &inner);
     FOR_EACH (step, &outcome.steps)
         if (step->refreshed || step->step.changes.count)
             vec_push(run, &rollback->refreshed, str_copy(run, log_mask(run, str_from(step->step.path))));
-    if (!outcome.error && check_still_there(run, &inner, &job.due_steps, &outcome) == 0)
+    if (!outcome.error && check_still_there(run, &inner, &aftermath.due, &outcome) == 0)
         return 0;
     return error_set(run, NO_POS,
                      "the files %s restored, but what subscribes to them could not be refreshed: %s",
@@ -148,21 +223,17 @@ static int restore_and_refresh(Run *run, State *state, const Journal *journal, c
 {
     Tracker *tracker;
     TRY(tracker_open(run, state, rollback->run, journal->description, &tracker));
-    TRY(rollback_restore(run, state, tracker, recipe, rollback));
+    TRY(owe_and_restore(run, state, tracker, recipe, rollback));
     TRY(tracker_finish(run, tracker));
-    /* A service is not restarted on a mixture of old and new files. */
-    FOR_EACH (file, &rollback->plan.files)
-        if (file->failed)
-            return error_set(run, NO_POS, "not all files were restored, and nothing was refreshed: %s",
-                             file->reason);
+    TRY(check_all_restored(run, &rollback->plan));
     return refresh(run, state_config(state), recipe, false, rollback);
 }
 
 static int carry_out(Run *run, Record *record, const Journal *journal, const Recipe *recipe,
                      Rollback *rollback)
 {
-    TRY(lifecycle_begin_rollback(run, record->state, journal->number, &rollback->run, &record->log_fd));
-    log_add_sink(run, (LogSink){record->log_fd, LOG_AT_INFO, LOG_AT_ERROR, .timestamps = true});
+    TRY(record_begin_rollback(run, journal->number, record));
+    rollback->run = record->number;
     interrupt_catch();
     const Error *error =
         restore_and_refresh(run, record->state, journal, recipe, rollback) < 0 ? error_take(run) : NULL;
@@ -175,44 +246,42 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
                 run, &end.steps,
                 (StepResult){str_from(file->path), file->failed, str_from(file->failed ? file->reason : "")});
     }
-    TRY(lifecycle_finish(run, record->state, rollback->run, &end));
-    lock_release_run(&record->lock_fd);
-    alarm_notify(run, record->state);
+    TRY(record_finish(run, record, &end));
     run->error = error;
     return error ? -1 : 0;
 }
 
-static int open_state(Run *run, const RollbackRequest *request, Record *record)
+static int open_state(Run *run, const RollbackOptions *options, Record *record)
 {
-    int found = state_open_existing(run, request->config, request->dry_run ? STATE_TO_READ : STATE_TO_CHANGE,
+    int found = state_open_existing(run, options->config, options->dry_run ? STATE_TO_READ : STATE_TO_CHANGE,
                                     &record->state);
     if (found == 0)
         return error_set(run, NO_POS, "there is nothing to roll back: '%s' has no record of a run",
-                         request->config->paths.state);
-    if (found < 0 || request->dry_run)
+                         options->config->paths.state);
+    if (found < 0 || options->dry_run)
         return found;
-    TRY(lock_take_run(run, request->config, &record->lock_fd));
+    TRY(lock_take_run(run, options->config, &record->lock_fd));
     /* A killed run's temporary files would keep its directories from being removed. */
-    TRY(litter_remove(run, request->config->paths.state));
+    TRY(litter_remove(run, options->config->paths.state));
     TRY(lifecycle_recover(run, record->state, true, NULL));
-    return journal_prune(run, request->config, INT64_MAX);
+    return journal_prune(run, options->config, INT64_MAX);
 }
 
-int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
+int rollback_run(Run *run, const RollbackOptions *options, Rollback *rollback)
 {
     AUTO_RECORD Record record = RECORD_NONE;
-    record.run = run;
-    TRY(open_state(run, request, &record));
+
+    TRY(open_state(run, options, &record));
     RunRecords history;
     TRY(history_list(run, record.state, INT64_MAX, &history));
-    rollback->undone_run = request->run;
-    if (request->run == 0)
-        TRY(find_latest(run, request->config, &history, &rollback->undone_run));
+    rollback->undone_run = options->run;
+    if (options->run == 0)
+        TRY(find_latest(run, options->config, &history, &rollback->undone_run));
     Journal journal;
     Recipe recipe;
     TRY(load(run, record.state, rollback->undone_run, &journal, &recipe));
-    TRY(restore_plan(run, &journal, request->force, &rollback->plan));
-    if (!request->force)
+    TRY(restore_plan(run, &journal, options->force, &rollback->plan));
+    if (!options->force)
         TRY(refuse_if_hindered(run, rollback));
 
     /* The files that an unfinished rollback did restore are still owed their refresh. */
@@ -223,12 +292,12 @@ int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback)
     if (rollback->steps.count == 0)
         log_notice(run, "Run %lld has no file to restore", (long long)journal.number);
     else
-        log_notice(run, "%s run %lld", request->dry_run ? "Would roll back" : "Rolling back",
+        log_notice(run, "%s run %lld", options->dry_run ? "Would roll back" : "Rolling back",
                    (long long)journal.number);
-    if (rollback->steps.count > 0 && !request->dry_run)
+    if (rollback->steps.count > 0 && !options->dry_run)
         return carry_out(run, &record, &journal, &recipe, rollback);
     StrList classes = restore_classes(run, &rollback->plan);
     rollback->classes = recipe_answerable(run, &recipe, &classes);
     TRY(restore_narrate(run, &rollback->plan, true));
-    return refresh(run, request->config, &recipe, true, rollback);
+    return refresh(run, options->config, &recipe, true, rollback);
 }

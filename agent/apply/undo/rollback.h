@@ -1,14 +1,15 @@
 /* Undoing a run: restore its files, owe its classes again, and refresh what subscribes to those files. */
 #pragma once
 
-#include "apply/undo/recipe.h"
+#include "apply/agenda.h"
+#include "apply/trail.h"
 #include "apply/undo/restore.h"
 
-typedef struct RollbackRequest {
+typedef struct RollbackOptions {
     const Config *config;
     int64_t run; /* 0 for the latest that changed anything, other than a rollback. */
     bool dry_run, force;
-} RollbackRequest;
+} RollbackOptions;
 
 typedef struct Rollback {
     int64_t undone_run;
@@ -21,8 +22,7 @@ typedef struct Rollback {
 } Rollback;
 
 /* Logs as it goes. *rollback, which starts zeroed, says how far it got, also after a failure. */
-int rollback_run(Run *run, const RollbackRequest *request, Rollback *rollback);
+int rollback_run(Run *run, const RollbackOptions *options, Rollback *rollback);
 
-/* The part that a failed run shares: owes the classes, then restores what is chosen. It fails if that could
- * not be done, and not for a single file: see the plan. */
-int rollback_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback);
+/* For Job.after_failure: the run undoes itself, and restores what it can. */
+int rollback_failed_run(Run *run, Agenda *agenda, Trail *trail, Outcome *outcome);

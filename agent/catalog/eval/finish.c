@@ -207,7 +207,7 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
     catalog->left_out = compiler->catalog.left_out;
     catalog->tags = compiler_catalog_tags(run, compiler);
     TRY(copy_real_resources(run, compiler, catalog));
-    steps_chain(run, catalog);
+    yaml_steps_chain(run, catalog);
     *ret_catalog = catalog;
     return 0;
 }

@@ -1,4 +1,5 @@
-/* The order of a run: steps, and a start and an end for each container, joined by edges. */
+/* What must come before what in a catalog. A step is one vertex, and a container, such as a class, is two:
+ * its start and its end. This is the one place that turns containment and relationships into edges. */
 #pragma once
 
 #include "catalog/compile.h"
@@ -20,18 +21,39 @@ struct Vertex {
     const Resource *resource;
     VertexRole role;
     EdgeList in, out;
-    size_t rank;     /* Its place in the manifests. Of the vertices that are ready, the least goes first. */
-    size_t position; /* In the sorted graph. */
+    size_t index; /* In the graph's vertices, which only ever grow at the end. */
+    /* Its place in the manifests. One that was inserted behind another has that one's, and is one deeper. */
+    size_t rank, depth;
 };
 
+/* A resource's vertices. Of a step, both are the same. */
+typedef struct Span {
+    Vertex *start, *end;
+} Span;
+
+/* Zeroed is empty. */
 typedef struct Graph {
-    VertexList vertices; /* By rank. */
-    VertexList sorted;
+    VertexList vertices;
+    VEC(Span) spans; /* By the resource's index. */
 } Graph;
 
-/* It ranks after all that were added before. */
-Vertex *graph_add_vertex(Run *run, Graph *graph, const Resource *resource, VertexRole role);
-Edge *graph_add_edge(Run *run, Vertex *from, Vertex *to, bool refreshes);
-bool graph_has_edge(const Vertex *from, const Vertex *to);
-/* Fills in `sorted`, or else adds an error for each cycle. */
-void graph_sort(Run *run, Graph *graph, ErrorList *cycles);
+/* Adds its vertices, which rank after all that were added before. */
+void graph_add_resource(Run *run, Graph *graph, const Resource *resource);
+/* Both are NULL for a resource that is not in the graph. */
+Span graph_span(const Graph *graph, const Resource *resource);
+
+/* Once all resources are added: puts this one inside its containers, and adds its explicit relationships. One
+ * that names nothing is left out, and its error is added to `faults`. */
+void graph_connect(Run *run, Graph *graph, const Catalog *catalog, const Resource *resource,
+                   ErrorList *faults);
+/* The edge that stands for this resource's relationship to the other, not yet in the graph. */
+Edge graph_edge_for(const Graph *graph, const Resource *resource, RelationKind kind, const Resource *other);
+void graph_add_edge(Run *run, Edge edge);
+void graph_remove_edge(const Edge *edge);
+/* Or NULL. */
+Edge *graph_find_edge(const Vertex *from, const Vertex *to);
+
+/* Adds steps that come after `origin`, a step, and stand with it before all that follows it. That closes no
+ * cycle, and holds up nothing that does not wait for `origin` already. So a walk that has not passed it can
+ * go on. */
+void graph_insert_behind(Run *run, Graph *graph, Vertex *origin, const ResourceList *steps);

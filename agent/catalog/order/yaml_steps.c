@@ -1,8 +1,10 @@
-/* The run is played through once. Each resource has two events, its start and its end, tied by containment
- * and the explicit relationships. The start of a YAML class or step also waits for its turn. When all that is
- * left waits in a circle, one turn on the circle is given up. Every `require` that is added points at
- * something that has ended by then, so they all agree with one order. */
+/* The run is played through once, on the catalog's graph, in which each vertex is an event. The start of a
+ * YAML class or step also waits for its turn. When all that is left waits in a circle, one turn on the circle
+ * is given up. Every `require` that is added points at something that has ended by then, so they all agree
+ * with one order. */
 #include "catalog/order/yaml_steps.h"
+#include "catalog/eval/compiler.h"
+#include "catalog/order/graph.h"
 
 typedef struct Event Event;
 typedef VEC(Event *) EventList;
@@ -22,8 +24,8 @@ typedef struct Sequence {
 
 struct Event {
     Resource *resource;
-    EventList after, before; /* What it must follow, and what must follow it. */
-    size_t waiting;          /* How many of `after` have not happened. */
+    const Vertex *vertex;
+    size_t waiting; /* How many of the events that it must follow have not happened. */
     bool happened;
     bool postponed;               /* Of a step's start: it must wait for a later step. */
     Sequence *as_class, *as_step; /* Set in the start of a YAML class, and of a step. */
@@ -34,60 +36,30 @@ struct Event {
 };
 
 typedef struct Play {
-    Event *events;
-    size_t count, visit;
+    Graph graph;
+    Event *events; /* By the index of the vertex. */
+    size_t visit;
     VEC(Sequence *) awake; /* Those that may be able to move. */
 } Play;
 
+static Event *event_of(const Play *play, const Vertex *vertex)
+{
+    return &play->events[vertex->index];
+}
+
 static Event *start_of(const Play *play, const Resource *resource)
 {
-    return &play->events[2 * resource->index];
+    return event_of(play, graph_span(&play->graph, resource).start);
 }
 
 static Event *end_of(const Play *play, const Resource *resource)
 {
-    return start_of(play, resource) + 1;
-}
-
-static void tie(Run *run, Event *first, Event *second)
-{
-    vec_push(run, &first->before, second);
-    vec_push(run, &second->after, first);
-    second->waiting++;
-}
-
-static void tie_related(Run *run, Play *play, const Catalog *catalog, Resource *resource,
-                        const char *attribute, bool comes_first)
-{
-    const Array *references = value_flatten(run, resource_get(resource, attribute));
-
-    FOR_EACH (reference, references) {
-        Resource *other;
-        /* One that stayed virtual is reported when the run is ordered. */
-        if (catalog_resolve(run, catalog, *reference, NO_POS, &other) < 0)
-            error_take(run);
-        else
-            tie(run, end_of(play, comes_first ? resource : other),
-                start_of(play, comes_first ? other : resource));
-    }
-}
-
-static void tie_resource(Run *run, Play *play, const Catalog *catalog, Resource *resource)
-{
-    start_of(play, resource)->resource = end_of(play, resource)->resource = resource;
-    tie(run, start_of(play, resource), end_of(play, resource));
-    FOR_EACH (container, &resource->containers) {
-        tie(run, start_of(play, *container), start_of(play, resource));
-        tie(run, end_of(play, resource), end_of(play, *container));
-    }
-    for (size_t i = 0; i < COUNT_OF(relationship_kinds); i++)
-        tie_related(run, play, catalog, resource, relationship_kinds[i].attribute,
-                    relationship_kinds[i].comes_first);
+    return event_of(play, graph_span(&play->graph, resource).end);
 }
 
 static bool is_in_catalog(const Play *play, const Resource *resource)
 {
-    return 2 * resource->index < play->count && start_of(play, resource)->resource == resource;
+    return graph_span(&play->graph, resource).start != NULL;
 }
 
 /* What a manifest's class includes is not contained in it, so it is waited for by name. */
@@ -166,15 +138,15 @@ static void happen(Run *run, Play *play, Event *first)
     while (ready.count > 0) {
         Event *event = ready.items[--ready.count], *start = start_of(play, event->resource);
 
-        if (event != start && start->as_step) {
+        if (event->vertex->role != VERTEX_START && start->as_step) {
             vec_push(run, &start->as_step->ended, event->resource);
             start->as_step->implied = MAX_OF(start->as_step->implied, start->steps_ended);
             wake(run, play, start);
         }
         FOR_EACH (watcher, &event->watchers)
             wake(run, play, start_of(play, (*watcher)->class));
-        FOR_EACH (item, &event->before) {
-            Event *next = *item;
+        FOR_EACH (edge, &event->vertex->out) {
+            Event *next = event_of(play, (*edge)->to);
             if (--next->waiting > 0)
                 continue;
             wake(run, play, next);
@@ -199,14 +171,14 @@ static void require_ended(Run *run, Play *play, Array *required, const Resource 
     vec_push(run, &ends, end_of(play, included));
     while (ends.count > 0) {
         Event *end = ends.items[--ends.count];
-        if (end->visit == play->visit || end != end_of(play, end->resource))
+        if (end->visit == play->visit || end->vertex->role == VERTEX_START)
             continue;
         end->visit = play->visit;
         if (end->happened)
             require(run, required, end->resource);
-        else
-            FOR_EACH (earlier, &end->after)
-                vec_push(run, &ends, *earlier);
+        else if (end->vertex->role == VERTEX_END)
+            FOR_EACH (edge, &end->vertex->in)
+                vec_push(run, &ends, event_of(play, (*edge)->from));
     }
 }
 
@@ -275,9 +247,9 @@ static bool advance(Run *run, Play *play, Sequence *sequence)
 /* One of the events that keep this one from happening. */
 static Event *find_blocker(const Play *play, const Event *event)
 {
-    FOR_EACH (earlier, &event->after)
-        if (!(*earlier)->happened)
-            return *earlier;
+    FOR_EACH (edge, &event->vertex->in)
+        if (!event_of(play, (*edge)->from)->happened)
+            return event_of(play, (*edge)->from);
 
     const Resource *included = awaited_include(play, event);
     return end_of(play, included ? included : event->as_step->steps.items[event->as_step->next_step]);
@@ -293,24 +265,13 @@ static bool yields_before(const Play *play, const Event *event, const Event *oth
     return for_include != other_for_include ? for_include : event > other;
 }
 
-static void remove_event(EventList *events, const Event *event)
-{
-    FOR_EACH (item, events) {
-        if (*item == event) {
-            *item = events->items[--events->count];
-            return;
-        }
-    }
-}
-
-/* A circle of explicit relationships is reported when the run is ordered. Here it is only cut, anywhere but
+/* A circle of explicit relationships is reported when the run is prepared. Here it is only cut, anywhere but
  * between a resource's own start and end. */
 static void cut_circle(Run *run, Play *play, Event *event)
 {
-    if (event == end_of(play, event->resource) && event->blocker == start_of(play, event->resource))
+    if (event->vertex->role == VERTEX_END && event->blocker == start_of(play, event->resource))
         event = event->blocker;
-    remove_event(&event->after, event->blocker);
-    remove_event(&event->blocker->before, event);
+    graph_remove_edge(graph_find_edge(event->blocker->vertex, event->vertex));
     wake(run, play, event);
     if (--event->waiting == 0 && !waits_for_turn(event))
         happen(run, play, event);
@@ -356,7 +317,23 @@ static void advance_all(Run *run, Play *play)
     }
 }
 
-void steps_chain(Run *run, Catalog *catalog)
+static void lay_out_events(Run *run, Play *play, const Catalog *catalog)
+{
+    /* A reference to something that stayed virtual is reported when the run is prepared. */
+    ErrorList passed_over = {0};
+    FOR_EACH (resource, &catalog->resources)
+        graph_add_resource(run, &play->graph, *resource);
+    FOR_EACH (resource, &catalog->resources)
+        graph_connect(run, &play->graph, catalog, *resource, &passed_over);
+
+    play->events = NEW_ARRAY(run, Event, play->graph.vertices.count);
+    FOR_EACH (vertex, &play->graph.vertices)
+        *event_of(play, *vertex) = (Event){.resource = catalog->resources.items[(*vertex)->resource->index],
+                                           .vertex = *vertex,
+                                           .waiting = (*vertex)->in.count};
+}
+
+void yaml_steps_chain(Run *run, Catalog *catalog)
 {
     ResourceList classes = {0};
 
@@ -366,18 +343,16 @@ void steps_chain(Run *run, Catalog *catalog)
     if (classes.count == 0)
         return;
 
-    Play play = {.count = 2 * catalog->resources.count};
-    play.events = NEW_ARRAY(run, Event, play.count);
-    FOR_EACH (resource, &catalog->resources)
-        tie_resource(run, &play, catalog, *resource);
+    Play play = {0};
+    lay_out_events(run, &play, catalog);
     FOR_EACH (class, &classes)
         add_sequence(run, &play, *class);
 
-    for (Event *event = play.events; event < play.events + play.count; event++)
+    for (Event *event = play.events; event < play.events + play.graph.vertices.count; event++)
         if (!event->happened && event->waiting == 0 && !waits_for_turn(event))
             happen(run, &play, event);
     advance_all(run, &play);
-    for (Event *event = play.events; event < play.events + play.count; event++) {
+    for (Event *event = play.events; event < play.events + play.graph.vertices.count; event++) {
         /* The next circle is most often beside the last. */
         for (Event *stuck = event; !event->happened;) {
             stuck = break_circle(run, &play, stuck->happened ? event : stuck);

@@ -1,5 +1,5 @@
 /* agent check */
-#include "apply/prepare.h"
+#include "apply/agenda.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -32,14 +32,14 @@ static void take_warning(Run *run, void *context, SourcePos pos, Str message)
     report_warning(checking->report, checking->subject, run, pos, message);
 }
 
-static int compile_and_order(Run *run, Report *report, Subject *subject, const Job *job, ErrorList *errors)
+static int compile_and_prepare(Run *run, Report *report, Subject *subject, const Job *job, ErrorList *errors)
 {
     Host *host = NEW(run, Host);
     TRY(job_compile(run, job, errors, &host->site, &host->catalog));
     host->starlingx = io_exists(job->config->paths.platform_conf);
     TRY(check_data_parameters(run, report, subject, host->site, host->catalog));
     check_left_out_steps(run, host->catalog, errors);
-    return prepare_catalog(run, host, errors, &(Graph *){0});
+    return agenda_make(run, host, errors, &(Agenda *){0});
 }
 
 /* Each job has a run of its own, so that a module path of any size takes the memory of one class. */
@@ -49,7 +49,7 @@ static int check_job(Report *report, const Job *job, Str name)
     Log log = {.take_warning = take_warning, .context = &(Checking){report, subject}};
     AUTO_RUN Run run = {.log = &log};
     ErrorList errors = {0};
-    if (compile_and_order(&run, report, subject, job, &errors) < 0)
+    if (compile_and_prepare(&run, report, subject, job, &errors) < 0)
         vec_push(&run, &errors, error_take(&run));
     FOR_EACH (error, &errors)
         report_error(report, subject, &run, *error);

@@ -2,18 +2,19 @@
  * to know which classes it undoes. */
 #pragma once
 
-#include "apply/job.h"
 #include "request/origin.h"
+#include "request/request.h"
+#include "types/type.h"
 
 typedef struct Recipe {
     Request request;
     Origin origin;
-    bool starlingx;       /* As in Job. */
+    bool starlingx;       /* As in Host. */
     bool has_subscribers; /* If not, there is nothing to refresh, and no need to compile. */
     Map covers;           /* From each class that was asked for to a StrList of those that it brings in. */
 } Recipe;
 
-Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog);
+Recipe recipe_of_run(Run *run, const Request *request, const Host *host);
 int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text);
 int recipe_from_text(Run *run, Str text, Recipe *ret_recipe);
 

@@ -1,4 +1,4 @@
-#include "apply/undo/recipe.h"
+#include "apply/recipe.h"
 
 #include "base/path.h"
 #include "lang/value_json.h"
@@ -53,14 +53,14 @@ static bool has_subscribers(const Catalog *catalog)
     return false;
 }
 
-Recipe recipe_of_run(Run *run, const Job *job, const Catalog *catalog)
+Recipe recipe_of_run(Run *run, const Request *request, const Host *host)
 {
-    Recipe recipe = {.request = job->request,
-                     .origin = origin_of(run, job->config, &job->request.site),
-                     .starlingx = job->starlingx,
-                     .has_subscribers = has_subscribers(catalog)};
-    Map includes = find_includes(run, catalog);
-    FOR_EACH (class, &job->request.classes) {
+    Recipe recipe = {.request = *request,
+                     .origin = origin_of(run, host->site->config, &request->site),
+                     .starlingx = host->starlingx,
+                     .has_subscribers = has_subscribers(host->catalog)};
+    Map includes = find_includes(run, host->catalog);
+    FOR_EACH (class, &request->classes) {
         Str name = name_of_class(run, *class);
         map_set(run, &recipe.covers, name, closure_of(run, &includes, name));
     }

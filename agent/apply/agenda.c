@@ -1,0 +1,273 @@
+#include "apply/agenda.h"
+#include "apply/profiles.h"
+#include "base/buf.h"
+#include "catalog/order/cycles.h"
+#include "types/params.h"
+
+typedef struct Member {
+    const Resource *generator;
+    ResourceList generated;
+    const char *path;    /* Once it was asked for. */
+    const char *sandbox; /* The profile of a step. */
+    bool faulty, expanded;
+} Member;
+
+typedef struct Preparation {
+    Run *run;
+    Agenda *agenda;
+    Host *host;
+    ErrorList *faults; /* If set: find every fault, and lint. */
+} Preparation;
+
+static Member *member_of(Run *run, Agenda *agenda, const Resource *resource)
+{
+    while (agenda->members.count <= resource->index)
+        vec_push(run, &agenda->members, NEW(run, Member));
+    return agenda->members.items[resource->index];
+}
+
+static Member *member(const Preparation *preparation, const Resource *resource)
+{
+    return member_of(preparation->run, preparation->agenda, resource);
+}
+
+/* Takes the result of a check of this resource. Fails if the preparation is to stop there. */
+static int judge(Preparation *preparation, const Resource *resource, int result)
+{
+    Run *run = preparation->run;
+    if (result >= 0)
+        return 0;
+    member(preparation, resource)->faulty = true;
+    error_wrap(run, resource->pos, "%s", resource_label(run, resource));
+    if (!preparation->faults)
+        return -1;
+    vec_push(run, preparation->faults, error_take(run));
+    return 0;
+}
+
+static int validate(Preparation *preparation, const Resource *resource)
+{
+    Run *run = preparation->run;
+    const ResourceType *type = resource_type(resource);
+    FOR_EACH (attribute, &resource->attributes)
+        TRY(judge(preparation, resource, params_validate_attribute(run, resource, attribute)));
+    TRY(judge(preparation, resource, params_validate_presence(run, resource)));
+    bool well_typed = !member(preparation, resource)->faulty;
+    if (type->validate && well_typed)
+        TRY(judge(preparation, resource, type->validate(run, preparation->host, resource)));
+    if (type->lint && preparation->faults && well_typed)
+        TRY(judge(preparation, resource, type->lint(run, preparation->host, resource)));
+    return 0;
+}
+
+static void adopt(Preparation *preparation, const Resource *generator, Resource *resource)
+{
+    Run *run = preparation->run;
+    member(preparation, resource)->generator = generator;
+    Member *parent = member(preparation, generator);
+    vec_push(run, &parent->generated, resource);
+
+    resource->containers = generator->containers;
+    resource->from_yaml = generator->from_yaml;
+    resource->was_virtual = generator->was_virtual;
+    resource->sandbox = generator->sandbox;
+    if (!resource->pos.source)
+        resource->pos = generator->pos;
+    FOR_EACH (tag, &generator->tags)
+        tags_add(run, &resource->tags, *tag);
+    const Attribute *noop = resource_attribute(generator, "noop");
+    if (noop)
+        resource_set(run, resource, noop->name, noop->value, noop->pos);
+}
+
+/* Takes the resources from `first` on, and then those that they generate. */
+static int validate_and_generate(Preparation *preparation, size_t first)
+{
+    const ResourceList *resources = &preparation->host->catalog->resources;
+    size_t end = resources->count;
+    for (size_t i = first; i < end; i++)
+        if (resources->items[i]->kind == RESOURCE_PLAIN)
+            TRY(validate(preparation, resources->items[i]));
+
+    for (size_t i = first; i < end; i++) {
+        Resource *resource = resources->items[i];
+        const ResourceType *type = resource_type(resource);
+        if (member(preparation, resource)->faulty || resource->kind != RESOURCE_PLAIN || !type->generate)
+            continue;
+        size_t known = resources->count;
+        TRY(judge(preparation, resource, type->generate(preparation->run, preparation->host, resource)));
+        for (; known < resources->count; known++)
+            adopt(preparation, resource, resources->items[known]);
+    }
+    if (resources->count == end)
+        return 0;
+    TRY(run_check_stack(preparation->run, resources->items[end]->pos));
+    return validate_and_generate(preparation, end);
+}
+
+/* What a resource generates ranks right behind it. */
+static void add_vertices(Preparation *preparation, const Resource *resource)
+{
+    graph_add_resource(preparation->run, &preparation->agenda->graph, resource);
+    FOR_EACH (generated, &member(preparation, resource)->generated)
+        add_vertices(preparation, *generated);
+}
+
+static int add_explicit_relations(Preparation *preparation, const Resource *resource)
+{
+    ErrorList faults = {0};
+    graph_connect(preparation->run, &preparation->agenda->graph, preparation->host->catalog, resource,
+                  &faults);
+    FOR_EACH (fault, &faults) {
+        preparation->run->error = *fault;
+        TRY(judge(preparation, resource, -1));
+    }
+    return 0;
+}
+
+/* Generated resources come after their generator, and stand with it between its neighbours. */
+static void share_relations(Preparation *preparation, const Resource *generator)
+{
+    Run *run = preparation->run;
+    const Graph *graph = &preparation->agenda->graph;
+    Vertex *origin = graph_span(graph, generator).start;
+    EdgeList in = origin->in, out = origin->out;
+    FOR_EACH (generated, &member(preparation, generator)->generated) {
+        Vertex *vertex = graph_span(graph, *generated).start;
+        FOR_EACH (edge, &in)
+            if ((*edge)->refreshes && (*edge)->from->role != VERTEX_START && (*edge)->from != vertex)
+                graph_add_edge(run, (Edge){.from = (*edge)->from, .to = vertex, .refreshes = true});
+        FOR_EACH (edge, &out)
+            if ((*edge)->to->role != VERTEX_END &&
+                member(preparation, (*edge)->to->resource)->generator != generator)
+                graph_add_edge(run,
+                               (Edge){.from = vertex, .to = (*edge)->to, .refreshes = (*edge)->refreshes});
+        if (!graph_find_edge(vertex, origin))
+            graph_add_edge(run, (Edge){.from = origin, .to = vertex});
+    }
+}
+
+static int add_automatic_relations(Preparation *preparation, const Resource *resource)
+{
+    const ResourceType *type = resource_type(resource);
+    RelationList relations = {0};
+    if (resource->kind != RESOURCE_PLAIN || !type->relate || member(preparation, resource)->faulty)
+        return 0;
+    TRY(judge(preparation, resource,
+              type->relate(preparation->run, preparation->host, resource, &relations)));
+    FOR_EACH (relation, &relations) {
+        Edge edge = graph_edge_for(&preparation->agenda->graph, resource, relation->kind, relation->other);
+        /* The order in which YAML steps are written is as explicit as a relationship. */
+        edge.yields = resource->from_yaml || relation->other->from_yaml;
+        if (relation->other != resource && !graph_find_edge(edge.to, edge.from))
+            graph_add_edge(preparation->run, edge);
+    }
+    return 0;
+}
+
+static int add_edges(Preparation *preparation)
+{
+    const ResourceList *resources = &preparation->host->catalog->resources;
+    FOR_EACH (resource, resources)
+        TRY(add_explicit_relations(preparation, *resource));
+    FOR_EACH (resource, resources)
+        share_relations(preparation, *resource);
+    FOR_EACH (resource, resources)
+        TRY(add_automatic_relations(preparation, *resource));
+    return 0;
+}
+
+int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
+{
+    Agenda *agenda = NEW(run, Agenda);
+    agenda->host = host;
+    Preparation preparation = {.run = run, .agenda = agenda, .host = host, .faults = errors};
+    TRY(validate_and_generate(&preparation, 0));
+    const char **profiles = profiles_choose(run, host);
+    FOR_EACH (resource, &host->catalog->resources) {
+        TRY(judge(&preparation, *resource, profiles_check(run, host, *resource)));
+        member(&preparation, *resource)->sandbox = profiles[(*resource)->index];
+        if (!member(&preparation, *resource)->generator)
+            add_vertices(&preparation, *resource);
+    }
+    TRY(add_edges(&preparation));
+
+    ErrorList cycles = {0};
+    cycles_resolve(run, &agenda->graph, errors ? errors : &cycles);
+    if (cycles.count) {
+        run->error = cycles.items[0];
+        return -1;
+    }
+    *ret_agenda = agenda;
+    return 0;
+}
+
+/* What it names may have been taken already, or may wait for its generator. */
+static int refuse_relationships(Run *run, const Resource *resource)
+{
+    for (size_t kind = 0; kind < COUNT_OF(relationship_kinds); kind++)
+        if (resource_attribute(resource, relationship_kinds[kind].attribute))
+            return error_unsupported(run, NO_POS,
+                                     "'%s' is not supported on a resource that is generated during the run",
+                                     relationship_kinds[kind].attribute);
+    return 0;
+}
+
+static void insert_generated(Preparation *preparation, const Resource *generator,
+                             const ResourceList *generated)
+{
+    Graph *graph = &preparation->agenda->graph;
+    graph_insert_behind(preparation->run, graph, graph_span(graph, generator).start, generated);
+    FOR_EACH (resource, generated) {
+        member(preparation, *resource)->sandbox = member(preparation, generator)->sandbox;
+        insert_generated(preparation, *resource, &member(preparation, *resource)->generated);
+    }
+}
+
+int agenda_expand(Run *run, Agenda *agenda, Step *step)
+{
+    Preparation preparation = {.run = run, .agenda = agenda, .host = agenda->host};
+    const ResourceType *type = resource_type(step->resource);
+    if (!type->expand || member(&preparation, step->resource)->expanded)
+        return 0;
+    const ResourceList *resources = &agenda->host->catalog->resources;
+    size_t first = resources->count;
+    TRY(type->expand(run, step));
+
+    ResourceList generated = {0};
+    for (size_t i = first; i < resources->count; i++) {
+        adopt(&preparation, step->resource, resources->items[i]);
+        vec_push(run, &generated, resources->items[i]);
+    }
+    TRY(validate_and_generate(&preparation, first));
+    for (size_t i = first; i < resources->count; i++)
+        TRY(judge(&preparation, resources->items[i], refuse_relationships(run, resources->items[i])));
+    insert_generated(&preparation, step->resource, &generated);
+    member(&preparation, step->resource)->expanded = true;
+    return 0;
+}
+
+const char *agenda_path(Run *run, Agenda *agenda, const Resource *resource)
+{
+    Member *known = member_of(run, agenda, resource);
+    if (known->path)
+        return known->path;
+    Buf path = {.run = run};
+    if (resource->containers.count)
+        buf_add_text(&path, agenda_path(run, agenda, resource->containers.items[0]));
+    buf_add_char(&path, '/');
+    if (resource->kind == RESOURCE_CLASS)
+        buf_add(&path, catalog_type_name(run, resource->title));
+    else
+        buf_add_text(&path, resource_label(run, resource));
+    return known->path = buf_str(&path).ptr;
+}
+
+Step agenda_new_step(Run *run, Agenda *agenda, const Resource *resource, bool dry_run)
+{
+    return (Step){.host = agenda->host,
+                  .resource = resource,
+                  .noop = dry_run || param_boolean(resource, "noop", false),
+                  .sandbox = member_of(run, agenda, resource)->sandbox,
+                  .path = agenda_path(run, agenda, resource)};
+}

@@ -1,0 +1,24 @@
+/* A catalog that is ready to be walked: validated, with what its types generate, and in order. */
+#pragma once
+
+#include "catalog/order/graph.h"
+#include "types/type.h"
+
+typedef struct Agenda {
+    Host *host;
+    Graph graph;                  /* It has no cycle. */
+    VEC(struct Member *) members; /* What else is known of each resource, by its index. */
+} Agenda;
+
+/* Everything between compiling and the first change. With `errors`, every fault is recorded there and the
+ * types' `lint` runs too, for `agent check`. Without, the first fault fails the call. A cycle is a fault. */
+int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda);
+
+/* Calls the `expand` of the step's type, unless that has succeeded before, and inserts what it adds behind
+ * the step. After a failure the graph is as it was. */
+int agenda_expand(Run *run, Agenda *agenda, Step *step);
+
+/* "/Stage[main]/Ntp/Exec[restart]". */
+const char *agenda_path(Run *run, Agenda *agenda, const Resource *resource);
+/* A step for this plain resource that has done nothing yet. */
+Step agenda_new_step(Run *run, Agenda *agenda, const Resource *resource, bool dry_run);
