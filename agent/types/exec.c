@@ -358,12 +358,23 @@ static int build_action(Run *run, const Step *step, const char *name, Command *r
     return build_command(run, step, name, value_of(step->resource, name), ret_command);
 }
 
-static const char *describe_action(Run *run, const Command *command)
+static ChangeValue shown_command(Run *run, const Command *command)
 {
     if (command->sensitive)
-        return "would run [command redacted]";
-    Str text = command->label ? str_trim(str_from(command->label)) : spawn_masked_argv(run, command);
-    return text_format(run, "would run:%s%.*s", str_contains(text, STR("\n")) ? "\n" : " ", STR_ARG(text));
+        return change_hidden(HIDING_SENSITIVE);
+    return change_value(run, command->label ? str_trim(str_from(command->label))
+                                            : spawn_masked_argv(run, command));
+}
+
+static Change change_of_running(Run *run, const Step *step, const Command *command)
+{
+    StrList accepted = param_list(run, step->resource, "returns");
+    return (Change){.property = "returns",
+                    .kind = CHANGE_RUN,
+                    .before = change_value(run, STR("notrun")),
+                    .after =
+                        change_value(run, accepted.count ? str_join(run, &accepted, STR(",")) : STR("0")),
+                    .detail = shown_command(run, command)};
 }
 
 static int exec_plan(Run *run, Step *step)
@@ -375,8 +386,7 @@ static int exec_plan(Run *run, Step *step)
         return allowed;
     Command *command = step->plan = NEW(run, Command);
     TRY(build_action(run, step, "command", command));
-    vec_push(run, &step->changes,
-             (Change){"returns", describe_action(run, command), "executed successfully"});
+    vec_push(run, &step->changes, change_of_running(run, step, command));
     return 0;
 }
 
@@ -489,10 +499,12 @@ static int exec_refresh(Run *run, Step *step)
     bool is_main = !param_is_set(step->resource, "refresh");
     Command command;
     TRY(build_action(run, step, is_main ? "command" : "refresh", &command));
-    if (step->noop)
-        log_notice(run, "%s: on refresh, %s (noop)", step->path, describe_action(run, &command));
-    else
+    if (step->noop) {
+        Change change = change_of_running(run, step, &command);
+        log_notice(run, "%s: on refresh, %s (noop)", step->path, change_sentence(run, &change, false));
+    } else {
         TRY(run_action(run, step, &command, is_main));
+    }
     return 1;
 }
 

@@ -21,12 +21,11 @@ static int notify_plan(Run *run, Step *step)
     if (given.kind != VALUE_UNDEF)
         TRY(format_text(run, given, message));
 
-    const char *shown = param_is_sensitive(resource, "message")
-                            ? "[redacted]"
-                            : text_format(run, "'%.*s'", STR_ARG(*message));
     vec_push(run, &step->changes,
-             (Change){"message", text_format(run, "would log %s", shown),
-                      text_format(run, "defined 'message' as %s", shown)});
+             (Change){.property = "message",
+                      .kind = CHANGE_LOG,
+                      .before = change_value(run, STR("absent")),
+                      .after = param_change_value(run, resource, "message", *message)});
     return 0;
 }
 

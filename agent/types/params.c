@@ -247,19 +247,26 @@ bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind
     return other != NULL;
 }
 
-void step_plan_change(Run *run, Step *step, const char *property, Str from, Str to)
+ChangeValue param_change_value(Run *run, const Resource *resource, const char *name, Str text)
 {
-    bool hidden = param_is_sensitive(step->resource, property);
-    const char *values = hidden ? "[redacted] to [redacted]"
-                                : text_format(run, "'%.*s' to '%.*s'", STR_ARG(from), STR_ARG(to));
-    vec_push(run, &step->changes,
-             (Change){.property = property,
-                      .planned = text_format(run, "would change from %s", values),
-                      .done = text_format(run, "%s changed %s", property, values)});
+    return param_is_sensitive(resource, name) ? change_hidden(HIDING_SENSITIVE) : change_value(run, text);
 }
 
-void step_plan_ensure(Run *run, Step *step, const char *done)
+void step_plan_change(Run *run, Step *step, const char *property, Str from, Str to)
 {
     vec_push(run, &step->changes,
-             (Change){.property = "ensure", .planned = text_format(run, "would be %s", done), .done = done});
+             (Change){.property = property,
+                      .kind = CHANGE_UPDATE,
+                      .before = param_change_value(run, step->resource, property, from),
+                      .after = param_change_value(run, step->resource, property, to)});
+}
+
+void step_plan_creation(Run *run, Step *step)
+{
+    vec_push(run, &step->changes, change_creation(change_value(run, STR("present"))));
+}
+
+void step_plan_removal(Run *run, Step *step)
+{
+    vec_push(run, &step->changes, change_removal(change_value(run, STR("present"))));
 }

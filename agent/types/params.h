@@ -26,7 +26,10 @@ StrList param_list(Run *run, const Resource *resource, const char *name);
 /* Adds the relation if the catalog has such a resource, and says whether it has. */
 bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type,
                Str title);
-/* Plans "<property> changed '<from>' to '<to>'", without the values if the attribute is Sensitive. */
+/* A value of the attribute, old or new, for a Change: hidden if the attribute is Sensitive. */
+ChangeValue param_change_value(Run *run, const Resource *resource, const char *name, Str text);
+/* Plans a change of the attribute from one such value to another. */
 void step_plan_change(Run *run, Step *step, const char *property, Str from, Str to);
-/* Plans a change of `ensure`: "created", "removed". */
-void step_plan_ensure(Run *run, Step *step, const char *done);
+/* Plan a change of `ensure` from "absent" to "present", and back. */
+void step_plan_creation(Run *run, Step *step);
+void step_plan_removal(Run *run, Step *step);

@@ -67,13 +67,13 @@ static int group_plan(Run *run, Step *step)
 
     if (param_is(run, resource, "ensure", "absent")) {
         if (exists) {
-            step_plan_ensure(run, step, "removed");
+            step_plan_removal(run, step);
             account_edit(run, step, (AccountEdit){ARGV(run, "groupdel", group.name)});
         }
         return 0;
     }
     if (!exists) {
-        step_plan_ensure(run, step, "created");
+        step_plan_creation(run, step);
         plan_command(run, step, "groupadd", true);
     } else if (param_integer(resource, "gid", group.gid) != group.gid) {
         step_plan_change(run, step, "gid", str_format(run, "%u", group.gid), param_str(run, resource, "gid"));

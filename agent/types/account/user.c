@@ -252,8 +252,10 @@ static int check_shell(Run *run, const Step *step, const char *shell)
 static int plan_field(Run *run, Step *step, const char *name, Field field, const char *from, const char *to)
 {
     if (field == PASSWORD) {
-        vec_push(run, &step->changes,
-                 (Change){"password", "would change", "changed [redacted] to [redacted]"});
+        ChangeValue hidden = change_hidden(HIDING_SENSITIVE);
+        vec_push(
+            run, &step->changes,
+            (Change){.property = "password", .kind = CHANGE_PASSWORD, .before = hidden, .after = hidden});
         plan_password(run, step, name, to);
         return 0;
     }
@@ -304,7 +306,7 @@ static int plan_creation(Run *run, Step *step, const char *name, const Account *
     static const Field ages[] = {MIN_AGE, MAX_AGE, WARN_DAYS};
     const Resource *resource = step->resource;
     TRY(check_shell(run, step, wanted->fields[SHELL]));
-    step_plan_ensure(run, step, "created");
+    step_plan_creation(run, step);
 
     /* useradd refuses to make the user's own group if one of that name exists. */
     Group namesake;
@@ -348,7 +350,7 @@ static int user_plan(Run *run, Step *step)
             TextList argv = ARGV(run, "userdel");
             account_add_flag(run, resource, "managehome", "-r", &argv);
             vec_push(run, &argv, name);
-            step_plan_ensure(run, step, "removed");
+            step_plan_removal(run, step);
             account_edit(run, step, (AccountEdit){argv});
         }
         return 0;

@@ -169,7 +169,7 @@ static int plan_job(Run *run, Step *step, const CronJob *job, Str *text)
         plan_property(run, step, "environment", sorted_settings(run, job), sorted_settings(run, &wanted),
                       "absent");
     } else {
-        step_plan_ensure(run, step, "created");
+        step_plan_creation(run, step);
     }
     if (step->changes.count > changes_before)
         *text = crontab_format(run, &wanted);
@@ -205,7 +205,7 @@ static int edit_crontab(Run *run, Step *step, Crontab *crontab)
 
     Str added = STR("");
     if (absent && found)
-        step_plan_ensure(run, step, "removed");
+        step_plan_removal(run, step);
     if (!absent && !found)
         TRY(plan_job(run, step, &(CronJob){0}, &added));
     buf_add(&out, added);

@@ -260,7 +260,7 @@ static int file_line_plan(Run *run, Step *step)
     TRY((absent ? make_absent : make_present)(run, &scan, &text));
     bool changes = !str_equal(text, scan.edit->before);
     if (changes)
-        step_plan_ensure(run, step, absent ? "removed" : "created");
+        (absent ? step_plan_removal : step_plan_creation)(run, step);
     text_edit_plan(run, step, scan.edit, text);
 
     if (absent && !removes_matches(run, resource) && scan.wanted.count == 1)

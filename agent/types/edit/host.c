@@ -93,7 +93,7 @@ static void plan_removal(Run *run, Step *step, TextEdit *edit)
     for (Line line; lines_next(&editor.rest, &line);)
         if (!is_entry_of(run, line, name, &entry))
             lines_keep(&editor, line);
-    step_plan_ensure(run, step, "removed");
+    step_plan_removal(run, step);
     text_edit_plan(run, step, edit, lines_finish(&editor));
 }
 
@@ -137,7 +137,7 @@ static int host_plan(Run *run, Step *step)
     } else if (param_is_set(resource, "ip")) {
         entry = wanted_entry(run, resource, entry);
         Str new_line = hosts_format_line(run, &entry);
-        step_plan_ensure(run, step, "created");
+        step_plan_creation(run, step);
         text_edit_plan(run, step, edit, lines_append(run, edit->before, new_line));
         text_edit_claim_line(run, step, edit, new_line);
     } else {

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define INDENT_WIDTH_MAX 1000
-#define HIDDEN_VALUE STR("[redacted sensitive information]")
 
 static const ParamSpec ini_setting_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "Any name."},
@@ -83,6 +82,20 @@ static int ini_setting_relate(Run *run, Host *host, const Resource *resource, Re
     return 0;
 }
 
+static void plan_value(Run *run, Step *step, Str from, Str to)
+{
+    const Resource *resource = step->resource;
+    bool asked =
+        step->host->show_diffs && strcmp(param_text(run, resource, "show_diff", "true"), "true") == 0;
+    if (asked || param_is_sensitive(resource, "value")) {
+        step_plan_change(run, step, "value", from, to);
+        return;
+    }
+    ChangeValue hidden = change_hidden(HIDING_UNASKED);
+    vec_push(run, &step->changes,
+             (Change){.property = "value", .kind = CHANGE_UPDATE, .before = hidden, .after = hidden});
+}
+
 /* Pushes the change, if there is one, and gives the new text. */
 static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
 {
@@ -92,17 +105,14 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
     if (param_is(run, resource, "ensure", "absent")) {
         if (values.count == 0)
             return text;
-        step_plan_ensure(run, step, "removed");
+        step_plan_removal(run, step);
         return ini_remove(run, syntax, text, setting->section, setting->key, NULL);
     }
     if (values.count > 0) {
         Str old = values.items[values.count - 1];
         if (!param_is_set(resource, "value") || str_equal(old, setting->value))
             return text;
-        bool shown =
-            step->host->show_diffs && strcmp(param_text(run, resource, "show_diff", "true"), "true") == 0;
-        step_plan_change(run, step, "value", shown ? old : HIDDEN_VALUE,
-                         shown ? setting->value : HIDDEN_VALUE);
+        plan_value(run, step, old, setting->value);
         return ini_set(run, syntax, text, setting->section, setting->key, setting->value);
     }
 
@@ -111,7 +121,7 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
     if (setting->key.len == 0 ? has_section
                               : !has_section && !param_boolean(resource, "force_new_section_creation", true))
         return text;
-    step_plan_ensure(run, step, "created");
+    step_plan_creation(run, step);
     return setting->key.len == 0 ? ini_add_section(run, syntax, text, setting->section)
                                  : ini_set(run, syntax, text, setting->section, setting->key, setting->value);
 }

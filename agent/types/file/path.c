@@ -27,19 +27,26 @@ static void planning_done(Planning *planning)
     fd_close(&planning->old_fd);
 }
 
-static void add_change(Run *run, Planning *planning, const char *property, const char *planned,
-                       const char *done)
+static void add_change(Run *run, Planning *planning, Change change)
 {
     const char *path = planning->action.wish.path;
-    vec_push(run, &planning->plan->step->changes,
-             (Change){property, planned, done, .path = path == planning->plan->path ? NULL : path});
+    change.path = path == planning->plan->path ? NULL : path;
+    vec_push(run, &planning->plan->step->changes, change);
 }
 
 static void add_difference(Run *run, Planning *planning, const char *property, const char *from,
                            const char *to)
 {
-    add_change(run, planning, property, text_format(run, "would change from '%s' to '%s'", from, to),
-               text_format(run, "%s changed '%s' to '%s'", property, from, to));
+    add_change(run, planning,
+               (Change){.property = property,
+                        .kind = CHANGE_UPDATE,
+                        .before = change_value(run, str_from(from)),
+                        .after = change_value(run, str_from(to))});
+}
+
+static ChangeValue kind_value(Run *run, FileKind kind)
+{
+    return change_value(run, str_from(file_kind_name(kind)));
 }
 
 static FileKind wished_kind(const Wish *wish, FileKind found)
@@ -167,20 +174,34 @@ static int plan_meta(Run *run, Planning *planning)
     return 0;
 }
 
+static int checksum_value(Run *run, Content content, ChangeValue *ret_value)
+{
+    const char *checksum;
+    TRY(content_checksum(run, content, &checksum));
+    *ret_value = change_value(run, str_from(checksum));
+    return 0;
+}
+
 static int describe_content(Run *run, Planning *planning, const Content *before, Content after)
 {
     const FilePlan *plan = planning->plan;
-    const char *path = planning->action.wish.path, *from = SECRET_MASK, *to = SECRET_MASK;
+    const char *path = planning->action.wish.path;
+    ChangeValue from = change_hidden(HIDING_CHECKSUM), to = from;
     /* A checksum of little more than a password gives it away. */
     bool hidden = plan->sensitive || secrets_found_in(run, after.text);
     if (!hidden &&
-        (content_checksum(run, after, &to) < 0 || (before && content_checksum(run, *before, &from) < 0)))
+        (checksum_value(run, after, &to) < 0 || (before && checksum_value(run, *before, &from) < 0)))
         return error_wrap(run, NO_POS, "cannot compare '%s'", path);
     if (before)
-        add_difference(run, planning, "content", from, to);
+        add_change(run, planning,
+                   (Change){.property = "content", .kind = CHANGE_UPDATE, .before = from, .after = to});
     else
-        add_change(run, planning, "ensure", "would be created",
-                   text_format(run, "defined content as '%s'", to));
+        add_change(run, planning,
+                   (Change){.property = "ensure",
+                            .kind = CHANGE_CREATE_CONTENT,
+                            .before = kind_value(run, planning->action.found.kind),
+                            .after = kind_value(run, FILE_REGULAR),
+                            .detail = to});
     return preview_diff(run, plan->step, path, before, after, plan->sensitive);
 }
 
@@ -256,9 +277,9 @@ static void plan_kind(Run *run, Planning *planning)
     if (action->kind == FILE_REGULAR && action->wish.has_content)
         return;
     if (action->kind == FILE_ABSENT)
-        add_change(run, planning, "ensure", "would be removed", "removed");
+        add_change(run, planning, change_removal(kind_value(run, action->found.kind)));
     else if (action->found.kind == FILE_ABSENT)
-        add_change(run, planning, "ensure", "would be created", "created");
+        add_change(run, planning, change_creation(kind_value(run, action->kind)));
     else
         add_difference(run, planning, "ensure", file_kind_name(action->found.kind),
                        file_kind_name(action->kind));

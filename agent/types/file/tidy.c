@@ -137,7 +137,7 @@ static int tidy_generate(Run *run, Host *host, Resource *resource)
 }
 
 /* 1 if it is still there, and is not a directory in which something stays. */
-static int can_remove(Run *run, Writer *writer, const char *path, const Map *going)
+static int can_remove(Run *run, Writer *writer, const char *path, const Map *going, FileKind *ret_kind)
 {
     FileState state;
     StrList names = {0};
@@ -147,6 +147,7 @@ static int can_remove(Run *run, Writer *writer, const char *path, const Map *goi
     FOR_EACH (name, &names)
         if (!map_has(going, str_from(path_join(run, path, name->ptr))))
             return 0;
+    *ret_kind = state.kind;
     return state.kind != FILE_ABSENT;
 }
 
@@ -161,11 +162,14 @@ static int tidy_plan(Run *run, Step *step)
     FOR_EACH (path, &survey->chosen) {
         if (catalog_find(run, step->host->catalog, STR("file"), str_from(*path)))
             continue;
-        int removable = can_remove(run, step->host->writer, *path, &going);
+        FileKind kind = FILE_ABSENT;
+        int removable = can_remove(run, step->host->writer, *path, &going, &kind);
         TRY(removable);
         if (removable) {
             map_set(run, &going, str_from(*path), *path);
-            vec_push(run, &step->changes, (Change){"ensure", "would be removed", "removed", .path = *path});
+            Change change = change_removal(change_value(run, str_from(file_kind_name(kind))));
+            change.path = *path;
+            vec_push(run, &step->changes, change);
         }
     }
     return 0;

@@ -117,6 +117,12 @@ static int module_relate(Run *run, Host *host, const Resource *resource, Relatio
     return 0;
 }
 
+/* The helper gives undef for a value of a sensitive property. */
+static ChangeValue shown_value(Run *run, Value shown)
+{
+    return shown.kind == VALUE_STRING ? change_value(run, shown.string) : change_hidden(HIDING_SENSITIVE);
+}
+
 static int module_plan(Run *run, Step *step)
 {
     Value answer;
@@ -125,12 +131,14 @@ static int module_plan(Run *run, Step *step)
         step->lacks_provider = true;
         return error_set(run, NO_POS, "%.*s", STR_ARG(answer.string));
     }
-    TRY(ruby_expect_rows(run, answer, "ss"));
+    TRY(ruby_expect_rows(run, answer, "sSS"));
     FOR_EACH (row, answer.array) {
         const Value *fields = row->array->items;
-        vec_push(
-            run, &step->changes,
-            (Change){.property = fields[0].string.ptr, .planned = fields[1].string.ptr, .done = "changed"});
+        vec_push(run, &step->changes,
+                 (Change){.property = fields[0].string.ptr,
+                          .kind = CHANGE_BY_MODULE,
+                          .before = shown_value(run, fields[1]),
+                          .after = shown_value(run, fields[2])});
     }
     return 0;
 }
@@ -142,7 +150,7 @@ static int module_apply(Run *run, Step *step)
     TRY(ask_step(run, &(TypeCall){.step = step, .may_write = true}, "apply", "l", &answer));
     const Array *words = answer.array->items[0].array;
     for (size_t i = 0; i < MIN_OF(words->count, step->changes.count); i++)
-        step->changes.items[i].done = words->items[i].string.ptr;
+        step->changes.items[i].detail = change_value(run, words->items[i].string);
     return 0;
 }
 

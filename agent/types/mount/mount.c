@@ -154,12 +154,15 @@ static void plan_state(Run *run, Step *step, Mount *mount)
         return;
     /* Puppet's word for one that is mounted and not listed is "ghost". */
     static const char *const states[2][2] = {{"absent", "ghost"}, {"unmounted", "mounted"}};
+    Str state = str_from(states[mount->listed][mount->mounted]);
     if (!mount->listed && !mount->mounted)
         vec_push(run, &step->changes,
-                 (Change){"ensure", text_format(run, "would be %.*s", STR_ARG(ensure)),
-                          text_format(run, "defined 'ensure' as '%.*s'", STR_ARG(ensure))});
+                 (Change){.property = "ensure",
+                          .kind = CHANGE_DEFINE,
+                          .before = change_value(run, state),
+                          .after = change_value(run, ensure)});
     else
-        step_plan_change(run, step, "ensure", str_from(states[mount->listed][mount->mounted]), ensure);
+        step_plan_change(run, step, "ensure", state, ensure);
 }
 
 static int mount_plan(Run *run, Step *step)

@@ -138,18 +138,30 @@ static int satisfies_any(Run *run, const Step *step, const Package *package)
     return 0;
 }
 
+/* As `ensure` would say it. */
+static const char *state_of(const Package *package)
+{
+    if (package->state == PACKAGE_INSTALLED)
+        return package->version;
+    return package->state == PACKAGE_PURGED ? "purged" : "absent";
+}
+
 static int plan_ensure(Run *run, Step *step, const PackagePlan *plan)
 {
     const char *target = plan->ensure;
-    if (means_removal(target)) {
-        step_plan_ensure(run, step, is(target, "purged") ? "purged" : "removed");
-    } else if (plan->package.state != PACKAGE_INSTALLED) {
-        step_plan_ensure(run, step, "created");
-    } else {
-        if (is(target, "latest"))
-            TRY(latest_version(run, step, &plan->package, &target));
-        step_plan_change(run, step, "ensure", str_from(plan->package.version), str_from(target));
-    }
+    ChangeKind kind = CHANGE_UPDATE;
+    if (means_removal(target))
+        kind = is(target, "purged") ? CHANGE_PURGE : CHANGE_REMOVE;
+    else if (plan->package.state != PACKAGE_INSTALLED)
+        kind = CHANGE_CREATE;
+    else if (is(target, "latest"))
+        TRY(latest_version(run, step, &plan->package, &target));
+    Str state = str_from(state_of(&plan->package));
+    vec_push(run, &step->changes,
+             (Change){.property = "ensure",
+                      .kind = kind,
+                      .before = param_change_value(run, step->resource, "ensure", state),
+                      .after = param_change_value(run, step->resource, "ensure", str_from(target))});
     return 0;
 }
 

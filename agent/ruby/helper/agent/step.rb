@@ -63,7 +63,7 @@ module Agent
       automatic + added_relations
     end
 
-    # Gives the name of each property that is to change, and the words for that; or why no provider works.
+    # Gives the name of each property that is to change, and its values before and after; or why no provider works.
     def plan
       complaint = choose_provider
       return complaint if complaint
@@ -72,7 +72,7 @@ module Agent
       @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
       @pending = out_of_sync
       claim_setting
-      @pending.map { |property| [property.name.to_s, planned_text(property)] }
+      @pending.map { |property| [property.name.to_s, *shown_values(property)] }
     end
 
     # Gives the words for each change. As in Puppet, a property that fails does not stop the others.
@@ -138,10 +138,11 @@ module Agent
       resource.present?(@current) ? others.select(&differing) : []
     end
 
-    def planned_text(property)
-      return 'would change from [redacted] to [redacted]' if property.sensitive
+    # Never the values themselves: a type may hide a secret in these two methods alone.
+    def shown_values(property)
+      return [nil, nil] if property.sensitive
 
-      "would change from #{property.is_to_s(@current[property.name])} to #{property.should_to_s(property.should)}"
+      [property.is_to_s(@current[property.name]).to_s, property.should_to_s(property.should).to_s]
     end
 
     def done_text(property)
