@@ -49,7 +49,7 @@ static int read_database(Run *run, const Step *step, const Database **ret_databa
 {
     struct stat now = {0};
     stat(STATUS_FILE, &now);
-    Database *database = map_get(&step->host->caches, STR("package"));
+    Database *database = map_get(package_cache(run, step), STR("dpkg"));
     if (!database || database->status_file.st_ino != now.st_ino ||
         memcmp(&database->status_file.st_ctim, &now.st_ctim, sizeof now.st_ctim) != 0) {
         Str rest;
@@ -58,7 +58,7 @@ static int read_database(Run *run, const Step *step, const Database **ret_databa
         database->status_file = now;
         for (Str line; str_next_line(&rest, &line);)
             add_package(run, database, line);
-        map_set(run, &step->host->caches, STR("package"), database);
+        map_set(run, package_cache(run, step), STR("dpkg"), database);
     }
     *ret_database = database;
     return 0;

@@ -1,21 +1,7 @@
 /* What dpkg and apt know of packages. Nothing here changes the host. */
 #pragma once
 
-#include "types/command.h"
-
-typedef enum PackageState {
-    PACKAGE_PURGED,
-    PACKAGE_ABSENT, /* Only its configuration is left, or it is half installed. */
-    PACKAGE_INSTALLED,
-} PackageState;
-
-typedef struct Package {
-    const char *name;
-    PackageState state;
-    const char *version; /* If it is installed. */
-    bool held;
-    bool broken; /* dpkg says that it must be installed again. */
-} Package;
+#include "types/package/provider.h"
 
 /* `name` may end in ":ARCHITECTURE". With `or_provider`, an installed package that provides it will do. */
 int dpkg_find(Run *run, const Step *step, const char *name, bool or_provider, Package *ret_package);
