@@ -42,7 +42,7 @@ static void add_map(Run *run, Hash *facts, const YamlNode *map)
 static int read_structured(Run *run, Hash *facts, const char *path, bool json)
 {
     const YamlNode *root;
-    int found = yaml_read_file(run, &(YamlFile){path, json}, &root);
+    int found = (json ? yaml_read_json_file : yaml_read_file)(run, &(YamlFile){.path = path}, &root);
     if (found <= 0 || yaml_is_null(root))
         return found;
     TRY(yaml_expect(run, root, YAML_KIND_MAP, "a file of facts"));

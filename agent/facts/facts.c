@@ -47,7 +47,8 @@ struct Facts {
 static int read_facts_file(Run *run, const char *path, const Hash **ret_facts)
 {
     const YamlNode *root;
-    int found = yaml_read_file(run, &(YamlFile){path, str_ends_with(str_from(path), STR(".json"))}, &root);
+    bool json = str_ends_with(str_from(path), STR(".json"));
+    int found = (json ? yaml_read_json_file : yaml_read_file)(run, &(YamlFile){.path = path}, &root);
     if (found == 0)
         return error_set(run, NO_POS, "the facts file '%s' does not exist", path);
     TRY(found);

@@ -29,9 +29,8 @@ void data_add_secrets(Run *run, Value value)
 static int load(Run *run, DataFile *data)
 {
     HieraFile *file = &data->file;
-    YamlFile yaml = {file->path, data->json, file->secret, &file->doubts};
     const YamlNode *root;
-    int found = yaml_read_file(run, &yaml, &root);
+    int found = file->backend->load(run, data->level, file, &root);
     if (found <= 0 || yaml_is_null(root))
         return found;
     /* Puppet warns and goes on, and the classes then run on their defaults. */
@@ -56,6 +55,12 @@ int data_file_read(Run *run, DataFile *file)
         return -1;
     }
     return file->state == DATA_FILE_READ;
+}
+
+int data_file_find(Run *run, const Level *level, DataFile *file, Str key, YamlPair *ret_pair)
+{
+    int exists = data_file_read(run, file);
+    return exists <= 0 ? exists : level->backend->find(run, level, &file->file, key, ret_pair);
 }
 
 static void add_matches(Run *run, const char *pattern, int flags, StrList *paths)
@@ -137,9 +142,11 @@ static void add_file(Run *run, Listing *listing, const char *path)
     DataFile *file = map_get(&listing->files->by_path, str_from(path));
     if (!file) {
         file = NEW(run, DataFile);
-        file->json = listing->level->json;
-        file->file = (HieraFile){
-            .path = path, .data_directory = listing->directory, .secret = hiera_is_secret_file(path)};
+        file->level = listing->level;
+        file->file = (HieraFile){.path = path,
+                                 .backend = listing->level->backend,
+                                 .data_directory = listing->directory,
+                                 .secret = hiera_is_secret_file(path)};
         map_set(run, &listing->files->by_path, str_from(path), file);
     }
     vec_push(run, &listing->list, file);

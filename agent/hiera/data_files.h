@@ -9,7 +9,7 @@ typedef enum DataFileState { DATA_FILE_UNREAD, DATA_FILE_MISSING, DATA_FILE_READ
 
 typedef struct DataFile {
     HieraFile file;
-    bool json;
+    const Level *level; /* The first to name it, whose backend loads it. */
     DataFileState state;
 } DataFile;
 
@@ -29,5 +29,8 @@ int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation 
                         DataFileList *ret_list);
 /* 1 if it exists, 0 if not. A file that failed once fails again, with the same error. */
 int data_file_read(Run *run, DataFile *file);
+/* Reads the file if need be, and asks the level's backend for a key: 1, 0 or -1. Levels with different
+ * backends may name one file, so `level` is the one that is being searched. */
+int data_file_find(Run *run, const Level *level, DataFile *file, Str key, YamlPair *ret_pair);
 /* Makes the long strings in a value secrets of the run. */
 void data_add_secrets(Run *run, Value value);

@@ -2,7 +2,7 @@
  * Each file is read on first need, once. */
 #pragma once
 
-#include "yaml/yaml.h"
+#include "hiera/backend.h"
 
 #define HIERA_CONFIG_NAME "hiera.yaml"
 
@@ -84,6 +84,7 @@ int hiera_load_secrets(Run *run, Hiera *hiera, Variables variables);
 /* A data file of the site. */
 typedef struct HieraFile {
     const char *path;
+    const HieraBackend *backend; /* That of the first level to name it. */
     bool secret;
     const char *data_directory; /* The `datadir` of its level. */
     const YamlNode *root;       /* A map; NULL if the file is empty or unreadable. */

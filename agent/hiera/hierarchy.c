@@ -66,13 +66,7 @@ static int read_backend(Run *run, const YamlNode *entry, const YamlNode *default
 
     Str function;
     TRY(read_text(run, backend->value, "a backend's name", &function));
-    level->json = str_is(function, "json_data");
-    if (!str_is(backend->key->text, "data_hash") || !(level->json || str_is(function, "yaml_data")))
-        return error_unsupported(
-            run, backend->key->pos,
-            "the Hiera backend '%.*s: %.*s' is not supported; use yaml_data or json_data",
-            STR_ARG(backend->key->text), STR_ARG(function));
-    return 0;
+    return backend_for_version_5(run, backend->key->pos, backend->key->text, function, &level->backend);
 }
 
 static int read_locations(Run *run, const YamlNode *entry, Level *level)
@@ -164,10 +158,8 @@ static int add_version_3_backend(Run *run, const YamlNode *config, Str backend, 
                                  Level level, LevelList *levels)
 {
     level.name = str_c(run, backend);
-    level.json = str_is(backend, "json");
-    if (!level.json && !str_is(backend, "yaml"))
-        return error_unsupported(run, yaml_get_set(config, "backends")->pos,
-                                 "the Hiera backend '%s' is not supported; use yaml or json", level.name);
+    const YamlNode *named = yaml_get_set(config, "backends");
+    TRY(backend_for_version_3(run, named ? named->pos : config->pos, backend, &level.backend));
     const YamlNode *datadir = yaml_get_set(yaml_get_set(config, level.name), "datadir");
     if (!datadir)
         return error_set(run, config->pos,
@@ -193,7 +185,7 @@ static int read_version_3(Run *run, const YamlNode *config, Level model, Hierarc
     if (yaml_get_set(config, "backends"))
         TRY(read_texts(run, yaml_get_set(config, "backends"), "a backend", &backends));
     else
-        vec_push(run, &backends, STR("yaml"));
+        vec_push(run, &backends, str_from(backend_default()->version_3_name));
     if (!yaml_get_set(config, "hierarchy"))
         names = str_split(run, STR("nodes/%{::trusted.certname} common"), STR(" "));
     else if (read_texts(run, yaml_get_set(config, "hierarchy"), "a level", &names) < 0)
@@ -213,7 +205,8 @@ int hierarchy_read(Run *run, const char *path, bool in_module, Hierarchy *ret_hi
         return found;
 
     Hierarchy hierarchy = {0};
-    Level model = {.root = str_c(run, path_parent(str_from(path))), .pos = config->pos};
+    Level model = {
+        .root = str_c(run, path_parent(str_from(path))), .pos = config->pos, .backend = backend_default()};
     const YamlNode *version = yaml_get_set(config, "version");
     if (yaml_is_null(config)) {
         *ret_hierarchy = hierarchy;
@@ -238,7 +231,7 @@ int hierarchy_standard(Run *run, const char *directory, const char *host, const 
 {
     const char *names[] = {"runtime",       host,     "secure_system", "system",
                            "secure_static", "static", personality,     "global"};
-    Level level = {.name = "standard", .literal = true, .root = directory};
+    Level level = {.name = "standard", .backend = backend_default(), .literal = true, .root = directory};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!names[i] || !*names[i])
             continue;
@@ -255,7 +248,7 @@ int hierarchy_standard(Run *run, const char *directory, const char *host, const 
 
 void hierarchy_add_shipped(Run *run, const char *directory, const char *personality, Hierarchy *hierarchy)
 {
-    Level level = {.name = "shipped", .literal = true, .root = directory};
+    Level level = {.name = "shipped", .backend = backend_default(), .literal = true, .root = directory};
     if (personality && *personality)
         vec_push(run, &level.patterns, str_format(run, "%s.yaml", personality));
     vec_push(run, &level.patterns, STR("global.yaml"));

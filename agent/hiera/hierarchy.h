@@ -1,7 +1,7 @@
 /* The levels that a hiera.yaml, or a folder without one, lays out. */
 #pragma once
 
-#include "yaml/yaml.h"
+#include "hiera/backend.h"
 
 typedef enum LevelKind { LEVEL_PATHS, LEVEL_GLOBS, LEVEL_MAPPED_PATHS } LevelKind;
 
@@ -9,7 +9,7 @@ typedef struct Level {
     const char *name;
     SourcePos pos;
     LevelKind kind;
-    bool json;
+    const HieraBackend *backend;
     bool literal;     /* Its folder and patterns are not interpolated. */
     const char *root; /* What a relative `datadir` lies under. */
     Str datadir;
@@ -24,8 +24,7 @@ typedef struct Hierarchy {
     LevelList default_levels; /* A module's `default_hierarchy`. */
 } Hierarchy;
 
-/* Version 5, and for the site also version 3 with the yaml and json backends. 1, 0 if there is no such file,
- * or -1. */
+/* Version 5, and for the site also version 3. 1, 0 if there is no such file, or -1. */
 int hierarchy_read(Run *run, const char *path, bool in_module, Hierarchy *ret_hierarchy);
 /* StarlingX's levels. `host` and `personality` may be NULL. */
 int hierarchy_standard(Run *run, const char *directory, const char *host, const char *personality,

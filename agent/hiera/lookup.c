@@ -38,23 +38,23 @@ static int merge_in(Run *run, const Search *search, Merger *merger, Value value)
     return 0;
 }
 
-static int search_file(Run *run, Search *search, DataFile *file, Merger *merger)
+static int search_file(Run *run, Search *search, const Level *level, DataFile *file, Merger *merger)
 {
-    TRY(data_file_read(run, file));
-    const YamlPair *pair = yaml_find(file->file.root, value_string(search->key));
-    if (!pair)
-        return 0;
+    YamlPair pair;
+    int found = data_file_find(run, level, file, search->key, &pair);
+    if (found <= 0)
+        return found;
 
     const Session *session = search->interpolation->context;
     if (session->reads && !str_is(search->key, OPTIONS_KEY))
-        vec_push(run, session->reads, (HieraRead){search->key, pair->key->pos});
+        vec_push(run, session->reads, (HieraRead){search->key, pair.key->pos});
     Value value;
-    TRY(interpolate_data(run, search->interpolation, pair->value, &value));
-    if (file->file.secret && pair->value->interpolates)
+    TRY(interpolate_data(run, search->interpolation, pair.value, &value));
+    if (file->file.secret && pair.value->interpolates)
         data_add_secrets(run, value);
-    search->last_pos = pair->key->pos;
+    search->last_pos = pair.key->pos;
     if (!search->first_pos.source)
-        search->first_pos = pair->key->pos;
+        search->first_pos = pair.key->pos;
     return merge_in(run, search, merger, value);
 }
 
@@ -64,7 +64,7 @@ static int search_level(Run *run, Search *search, Level *level, Merger *outer)
     TRY(data_files_of_level(run, &search->hiera->files, level, search->interpolation, &files));
     Merger merger = {&search->strategy, files.count};
     for (size_t i = 0; i < files.count && !merger_is_done(&merger); i++)
-        TRY(search_file(run, search, files.items[i], &merger));
+        TRY(search_file(run, search, level, files.items[i], &merger));
     return merger.found ? merge_in(run, search, outer, merger.value) : 0;
 }
 
@@ -210,11 +210,18 @@ static int explain_levels(Run *run, const Search *search, const Layer *layer, co
             const HieraFile *file = &(*entry)->file;
             int exists = data_file_read(run, *entry);
             TRY(exists);
-            const YamlPair *pair = yaml_find(file->root, value_string(search->key));
+            YamlPair pair;
+            int found = data_file_find(run, level, *entry, search->key, &pair);
+            TRY(found);
             add_candidate(run, search, explanation,
-                          (HieraCandidate){layer->name, level->name, file->path, exists, .found = pair,
-                                           .secret = file->secret, .pos = pair ? pair->key->pos : NO_POS,
-                                           .value = pair ? pair->value->value : UNDEF});
+                          (HieraCandidate){.layer = layer->name,
+                                           .level = level->name,
+                                           .path = file->path,
+                                           .exists = exists,
+                                           .found = found,
+                                           .secret = file->secret,
+                                           .pos = found ? pair.key->pos : NO_POS,
+                                           .value = found ? pair.value->value : UNDEF});
         }
     }
     return 0;

@@ -54,16 +54,15 @@ int yaml_read(Run *run, const Source *source, YamlDoubtList *doubts, const YamlN
 /* The same tree from JSON. */
 int yaml_read_json(Run *run, const Source *source, const YamlNode **ret_root);
 
-/* Reads a file by one of those two, if it is trusted. 1, 0 if there is no such
- * file, or -1. */
 typedef struct YamlFile {
     const char *path;
-    bool json;
-    bool secret; /* Errors show none of its text. */
-    YamlDoubtList *doubts;
+    bool secret;           /* Errors show none of its text. */
+    YamlDoubtList *doubts; /* May be NULL. JSON gives none. */
 } YamlFile;
 
+/* The same two from a file, if it is trusted. 1, 0 if there is no such file, or -1. */
 int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root);
+int yaml_read_json_file(Run *run, const YamlFile *file, const YamlNode **ret_root);
 
 /* NULL if the node is not a map or lacks the key. */
 const YamlPair *yaml_find(const YamlNode *map, Value key);
