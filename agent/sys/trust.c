@@ -3,12 +3,10 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "sys/accounts.h"
+#include "sys/acl.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <limits.h>
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -124,26 +122,24 @@ static int judge_group(Run *run, const char *path, gid_t gid)
 /* With an access list, the mode's group bits are only a mask over that list's entries. */
 static int judge_group_class(Run *run, const char *path, gid_t gid)
 {
-    ssize_t size = getxattr(path, "system.posix_acl_access", NULL, 0);
+    ssize_t size = getxattr(path, ACCESS_ACL, NULL, 0);
     if (size < 0 && (errno == ENODATA || errno == ENOTSUP))
         return judge_group(run, path, gid);
     char *list = arena_alloc(run, (size_t)MAX_OF(size, 1), 1);
-    if (size < 0 || (size = getxattr(path, "system.posix_acl_access", list, (size_t)size)) < 0)
+    if (size < 0 || (size = getxattr(path, ACCESS_ACL, list, (size_t)size)) < 0)
         return error_errno(run, errno, "cannot read the access list of '%s'", path);
 
-    struct posix_acl_xattr_entry entry;
-    for (size_t at = sizeof(struct posix_acl_xattr_header); at + sizeof entry <= (size_t)size;
-         at += sizeof entry) {
-        memcpy(&entry, list + at, sizeof entry);
-        id_t id = le32toh(entry.e_id);
-        int tag = le16toh(entry.e_perm) & ACL_WRITE ? le16toh(entry.e_tag) : 0;
-        if (tag == ACL_GROUP_OBJ || tag == ACL_GROUP)
-            TRY(judge_group(run, path, tag == ACL_GROUP ? id : gid));
-        if (tag == ACL_USER && !user_is_trusted(id))
+    Str rest = acl_entries((Str){.ptr = list, .len = (size_t)size});
+    for (AclEntry entry; acl_next_entry(&rest, &entry);) {
+        if (!(entry.permissions & ACL_WRITE))
+            continue;
+        if (entry.tag == ACL_GROUP_OBJ || entry.tag == ACL_GROUP)
+            TRY(judge_group(run, path, entry.tag == ACL_GROUP ? entry.id : gid));
+        if (entry.tag == ACL_USER && !user_is_trusted(entry.id))
             return error_set(run, NO_POS,
                              "the access list of '%s' lets %s write, who is not trusted; run 'setfacl -b' on "
                              "it, or add the user to trust.owners in agent.conf",
-                             path, accounts_user_name(run, id));
+                             path, accounts_user_name(run, entry.id));
     }
     return 0;
 }

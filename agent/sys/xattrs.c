@@ -1,19 +1,15 @@
 #include "sys/xattrs.h"
 
 #include "base/buf.h"
+#include "sys/acl.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <linux/limits.h>
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#define ACCESS_ACL "system.posix_acl_access"
 #define CAPABILITIES "security.capability"
-#define DEFAULT_ACL "system.posix_acl_default"
 
 /* Each attribute is packed as its name, a NUL, the size of its value as a uint32_t, and the value. */
 
@@ -60,36 +56,40 @@ static bool unpack_next(Str *rest, const char **ret_name, Str *ret_value)
     return true;
 }
 
+/* Where in a mode the permissions of an entry with this tag stand. */
+static unsigned mode_shift(unsigned tag)
+{
+    return tag == ACL_USER_OBJ ? 6 : tag == ACL_OTHER ? 0 : 3;
+}
+
 /* Setting an ACL sets the mode too. As it was, it could open the new content to those whom the new mode
  * shuts out, until the chmod. */
 static Str acl_with_mode(Run *run, Str acl, mode_t mode)
 {
-    struct posix_acl_xattr_entry entry;
-    char *copy = memcpy(NEW_ARRAY(run, char, acl.len), acl.ptr, acl.len);
-    for (size_t at = sizeof(struct posix_acl_xattr_header); at + sizeof entry <= acl.len;
-         at += sizeof entry) {
-        memcpy(&entry, copy + at, sizeof entry);
-        unsigned tag = le16toh(entry.e_tag);
-        if (tag == ACL_USER_OBJ || tag == ACL_MASK || tag == ACL_OTHER)
-            entry.e_perm = htole16(mode >> (tag == ACL_USER_OBJ ? 6 : tag == ACL_MASK ? 3 : 0) & 7);
-        memcpy(copy + at, &entry, sizeof entry);
+    Buf out = {.run = run};
+    Str rest = acl_entries(acl);
+    buf_add(&out, str_slice(acl, 0, acl.len - rest.len));
+    for (AclEntry entry; acl_next_entry(&rest, &entry);) {
+        if (entry.tag == ACL_USER_OBJ || entry.tag == ACL_MASK || entry.tag == ACL_OTHER)
+            entry.permissions = mode >> mode_shift(entry.tag) & 7;
+        acl_append_entry(&out, entry);
     }
-    return (Str){copy, acl.len};
+    /* A damaged list stays damaged, for the kernel to refuse. */
+    buf_add(&out, rest);
+    return buf_str(&out);
 }
 
 mode_t xattrs_default_acl_mode(int fd)
 {
     char acl[XATTR_SIZE_MAX];
     ssize_t size = fgetxattr(fd, DEFAULT_ACL, acl, sizeof acl);
-    struct posix_acl_xattr_entry entry;
+    Str rest = acl_entries((Str){.ptr = acl, .len = (size_t)MAX_OF(size, 0)});
     mode_t mode = ACCESSPERMS;
-    for (size_t at = sizeof(struct posix_acl_xattr_header); size > 0 && at + sizeof entry <= (size_t)size;
-         at += sizeof entry) {
-        memcpy(&entry, acl + at, sizeof entry);
-        unsigned tag = le16toh(entry.e_tag), shift = tag == ACL_USER_OBJ ? 6 : tag == ACL_OTHER ? 0 : 3;
+    for (AclEntry entry; acl_next_entry(&rest, &entry);) {
+        unsigned shift = mode_shift(entry.tag);
         /* A mask comes after the group's entry, and takes its place in the mode. */
-        if (tag != ACL_USER && tag != ACL_GROUP)
-            mode = (mode & ~(7U << shift)) | (le16toh(entry.e_perm) & 7U) << shift;
+        if (entry.tag != ACL_USER && entry.tag != ACL_GROUP)
+            mode = (mode & ~(7U << shift)) | (entry.permissions & 7U) << shift;
     }
     return mode;
 }
