@@ -1,3 +1,12 @@
+/* Ruby's regular expressions, matched by PCRE2.
+ *
+ * Oniguruma, from which Ruby's own engine descends, would be the closer fit. But its project was archived in
+ * April 2025, and its owner asked for its fuzzing to end, while this code runs as root on text that others
+ * write. PCRE2 is maintained, and is on every host already, since grep needs it.
+ *
+ * The price is regex_translate.c, which rewrites or refuses what the two dialects read differently. In a
+ * trial of 1,645 patterns from real modules, PCRE2 behind such a translation differed from Ruby on one, and
+ * there on text that is not ASCII; Oniguruma, with \w, \d and \s kept to ASCII, differed on none. */
 #include "lang/regex.h"
 
 #include "base/utf8.h"
