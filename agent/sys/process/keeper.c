@@ -1,9 +1,27 @@
+/* The keeper's side. It is forked from the agent and never execs. It blocks every signal and reads them from
+ * a descriptor, starts a session of its own, becomes a subreaper, and loads its sandbox. Then, for each
+ * request:
+ *
+ * 1. It starts the command, and answers with a LaunchResult.
+ * 2. Until the command ends, it reaps children and answers the calls that the sandbox refuses.
+ * 3. If the socket becomes readable first, the agent has asked for a stop or has died: it sends nothing else
+ *    while a command runs. The whole tree then gets SIGTERM, and after a grace SIGKILL.
+ * 4. It sends a KeeperReport.
+ *
+ * What must stay true:
+ * - It has no child when it takes a request, so all that is below it belongs to one command. It therefore
+ *   retires after a stop, and after a command that left something running.
+ * - It signals a tree only while it has a command, whose pid is also the process group's. With 0 in its
+ * place, kill() would hit the keeper itself.
+ * - A command that was not seen to end is reported as killed, never as a success.
+ * - It leaves by _exit alone: the memory, buffers and exit handlers that it inherited are the agent's. */
 #include "sys/process/keeper.h"
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "sys/process/tree.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -78,6 +96,7 @@ static bool await_events(Watch *watch, int socket, int timeout_ms)
 
 static void end_tree(Watch *watch)
 {
+    assert(watch->command > 0);
     tree_signal(SIGTERM);
     tree_signal(SIGCONT);
     int64_t deadline = clock_monotonic_ms() + SPAWN_GRACE_MS;
@@ -106,6 +125,7 @@ static void watch_command(Watch *watch, pid_t pid)
     if (stopped)
         end_tree(watch);
     watch->report.retiring = stopped || watch->has_children;
+    assert(watch->command_ended || (watch->report.status == SIGKILL && watch->report.retiring));
 }
 
 static bool receive_bytes(void *bytes, size_t size)
@@ -157,6 +177,7 @@ static bool receive_launch(Run *run, Launch *ret_launch)
 /* False when this keeper's work is over. */
 static bool serve_request(Watch *watch)
 {
+    assert(!watch->has_children);
     AUTO_RUN Run run = {0};
     Launch launch;
     if (!receive_launch(&run, &launch))

@@ -5,7 +5,7 @@
  * was refused.
  *
  * Only the spawner, the run lock and the run's record use this. keeper.c is the keeper's side, and keepers.c
- * the agent's. */
+ * the agent's; each says how it works. */
 #pragma once
 
 #include "sys/process/launch.h"

@@ -1,8 +1,23 @@
+/* The agent's side. A small table holds the keepers, one for each sandbox in use, since a sandbox that is
+ * loaded cannot be taken off. The first command under a sandbox hires one, and later commands use it again.
+ *
+ * A keeper is busy from a launch that started its command until keeper_finish, and otherwise idle. There is
+ * no message for a stop or a dismissal: the agent shuts its end of the socket, so its death has the same
+ * effect.
+ *
+ * What must stay true:
+ * - One command runs at a time. So no keeper is busy at a launch, and any may be retired to make room.
+ * - A place is filled only when it is free, and freed only by closing the socket and reaping the keeper. A
+ *   forked child, whose keepers they are not, just closes the sockets.
+ * - Only the process that hired a keeper holds this end of its socket, or the keeper would miss its death.
+ * - A request is sent again only if sending failed, when nothing can have started. A missing answer is an
+ *   error, since the command may have run. */
 #include "sys/process/keeper.h"
 
 #include "base/buf.h"
 #include "base/io.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -18,6 +33,7 @@ struct Keeper {
     int socket;
     uint64_t sandbox_serial;
     pid_t command;
+    bool busy;
 };
 
 static Keeper keepers[KEEPERS_MAX];
@@ -63,6 +79,7 @@ static void disown_all(void)
 
 static int hire(Run *run, const Sandbox *sandbox, Keeper *keeper)
 {
+    assert(!keeper->pid);
     static bool watching_forks;
     if (!watching_forks)
         watching_forks = pthread_atfork(NULL, NULL, disown_all) == 0;
@@ -77,7 +94,7 @@ static int hire(Run *run, const Sandbox *sandbox, Keeper *keeper)
         return error_errno(run, errno, "cannot start a process");
     if (pid == 0)
         keeper_main(theirs, lent_fd, sandbox);
-    *keeper = (Keeper){pid, fd_take(&ours), sandbox_serial(sandbox)};
+    *keeper = (Keeper){.pid = pid, .socket = fd_take(&ours), .sandbox_serial = sandbox_serial(sandbox)};
     run_defer(run, retire_all, NULL);
     return 0;
 }
@@ -153,6 +170,11 @@ static int receive_answer(Run *run, Keeper *keeper, void *answer, size_t size)
 
 int keeper_launch(Run *run, const Launch *launch, Keeper **ret_keeper, LaunchResult *ret_result)
 {
+    for (size_t i = 0; i < KEEPERS_MAX; i++)
+        assert(!keepers[i].busy);
+    /* A request has room for no more. */
+    assert(launch->n_fds == 3);
+
     Keeper *keeper = find_place(launch->sandbox);
     /* An idle keeper may have been killed. Nothing has started then, so a new one takes the request. */
     if (!keeper->pid || send_request(keeper, launch) < 0) {
@@ -164,22 +186,27 @@ int keeper_launch(Run *run, const Launch *launch, Keeper **ret_keeper, LaunchRes
     keeper->command = 0;
     TRY(receive_answer(run, keeper, ret_result, sizeof *ret_result));
     keeper->command = ret_result->pid;
+    keeper->busy = ret_result->stage == LAUNCH_DONE;
     *ret_keeper = keeper;
     return 0;
 }
 
 int keeper_fd(const Keeper *keeper)
 {
+    assert(keeper->busy);
     return keeper->socket;
 }
 
 void keeper_stop(Keeper *keeper)
 {
+    assert(keeper->busy);
     shutdown(keeper->socket, SHUT_WR);
 }
 
 int keeper_finish(Run *run, Keeper *keeper, KeeperReport *ret_report)
 {
+    assert(keeper->busy);
+    keeper->busy = false;
     TRY(receive_answer(run, keeper, ret_report, sizeof *ret_report));
     if (ret_report->retiring)
         retire(keeper);
