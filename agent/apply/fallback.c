@@ -22,11 +22,9 @@ static int put_json(Run *run, Writer *writer, const char *path, const json_t *js
     return writer_put_file(run, writer, path, &file);
 }
 
-static void add_level(json_t *levels, const char *path)
+static void add_level(json_t *levels, const char *path, const char *kind, const char *function)
 {
-    const char *reader = str_ends_with(str_from(path), STR(".json")) ? "json_data" : "yaml_data";
-    json_array_append_new(levels,
-                          json_pack("{s:s, s:s, s:s}", "name", path, "path", path, "data_hash", reader));
+    json_array_append_new(levels, json_pack("{s:s, s:s, s:s}", "name", path, "path", path, kind, function));
 }
 
 /* Puppet knows neither StarlingX's default levels nor a request's, so it gets a hiera.yaml that lists them.
@@ -40,12 +38,13 @@ static int write_hierarchy(Run *run, const Site *site, Writer *writer, const cha
         json_auto_t *request = NULL;
         TRY(value_to_json(run, value_hash(site->options.request_data), JSON_STYLE_PLAIN, &request));
         TRY(put_json(run, writer, request_path, request));
-        add_level(levels, request_path);
+        add_level(levels, request_path, "data_hash", "json_data");
     }
     HieraFileList files;
     TRY(hiera_files(run, site->hiera, facts_top_scope(site->facts), &files));
     FOR_EACH (file, &files)
-        add_level(levels, path_absolute(run, (*file)->path));
+        add_level(levels, path_absolute(run, (*file)->path), (*file)->backend->kind,
+                  (*file)->backend->function);
     TRY(put_json(run, writer, path, config));
     return writer_commit(run, writer);
 }

@@ -2,6 +2,7 @@
  * seed would get past them. */
 #include "apply/recipe.h"
 #include "scratch.h"
+#include "state/files/journal.h"
 #include "state/files/journal_format.h"
 
 #include <string.h>
@@ -22,15 +23,15 @@ static void repair_checks(char *bytes, size_t size)
     }
 }
 
-static void use_journal(Run *run, const Config *config, const Journal *journal)
+static void use_journal(Run *run, const Journal *journal)
 {
     Recipe recipe;
     Digest digest;
-    recipe_from_text(run, config, journal->description, &recipe);
+    recipe_from_text(run, journal->description, &recipe);
     FOR_EACH (entry, &journal->files) {
         const FileHistory *history = entry->value;
         FOR_EACH (change, history)
-            if (!history_explains(history, &change->after, true) && (change->flags & RECORD_REPLACES))
+            if (!file_history_explains(history, &change->after, true) && (change->flags & RECORD_REPLACES))
                 abort();
         if (content_digest(run, history->items[0].content, &digest) < 0)
             abort();
@@ -49,6 +50,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Journal journal;
     if (journal_read(&run, &config, 1, &journal) != 1)
         abort();
-    use_journal(&run, &config, &journal);
+    use_journal(&run, &journal);
     return 0;
 }

@@ -73,7 +73,7 @@ static int examine(Run *run, Restoration *file, const Restoration *parent)
     else if (!parent && file->wanted.kind != FILE_ABSENT &&
              !io_is_directory(str_c(run, path_parent(str_from(file->path)))))
         hinder(file, HINDRANCE_LOST, "its directory is gone");
-    else if (!history_explains(file->history, &file->now, true) || would_gain_privilege(file))
+    else if (!file_history_explains(file->history, &file->now, true) || would_gain_privilege(file))
         hinder(file, HINDRANCE_CHANGED, "it has changed since the run");
     return file->hindrance == HINDRANCE_LOST ? 0 : check_saved(run, file);
 }

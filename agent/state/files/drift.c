@@ -44,7 +44,7 @@ static bool explains(const FileHistory *history, const Claim *claim, const Versi
         replaced |= change->flags & RECORD_REPLACES;
     }
     /* A change of mode says nothing of the content. */
-    return history_explains(history, now, false) &&
+    return file_history_explains(history, now, false) &&
            (replaced || !(claim->aspects & CLAIM_CONTENT) || now->kind != FILE_REGULAR ||
             digest_equal(&now->digest, &claim->digest));
 }

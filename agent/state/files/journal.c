@@ -1,4 +1,5 @@
-/* Finding, reading and dropping journals. */
+/* Finding, reading and dropping journals. journal_write.c says how a journal works. */
+#include "state/files/journal.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
@@ -13,16 +14,6 @@
 #include <unistd.h>
 
 #define SECONDS_A_DAY 86400
-
-const char *journal_directory(Run *run, const Config *config)
-{
-    return path_join(run, config->paths.state, "journal");
-}
-
-const char *journal_path(Run *run, const Config *config, int64_t number)
-{
-    return text_format(run, "%s/journal/%lld", config->paths.state, (long long)number);
-}
 
 static int compare_numbers(const void *left, const void *right)
 {
@@ -55,8 +46,12 @@ int journal_prune(Run *run, const Config *config, int64_t unborn)
 {
     RunNumbers numbers;
     TRY(journal_list(run, config, &numbers));
+    if (numbers.count == 0)
+        return 0;
     /* Every run comes here, and examines each journal. That is faster by name than by path. */
     AUTO_CLOSE int folder = open(journal_directory(run, config), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return error_errno(run, errno, "cannot open '%s'", journal_directory(run, config));
     time_t oldest = time(NULL) - config->journal.max_age_days * SECONDS_A_DAY;
     int64_t size = 0, count = 0;
     bool full = false;
@@ -213,7 +208,7 @@ static bool is_midway(const JournalChange *change, const Version *now)
            (version_same_meta(&early, now) || version_same_meta(&late, now));
 }
 
-bool history_explains(const FileHistory *history, const Version *now, bool or_before)
+bool file_history_explains(const FileHistory *history, const Version *now, bool or_before)
 {
     bool replaced = false, content = false, meta = false;
     FOR_EACH (change, history) {

@@ -94,4 +94,4 @@ int version_observe(Run *run, const char *path, Version *ret_version, FileState 
 bool version_same_content(const Version *a, const Version *b);
 bool version_same_meta(const Version *a, const Version *b);
 /* Whether one of the changes left the file so, or would have. With `or_before`, or found it so. */
-bool history_explains(const FileHistory *history, const Version *now, bool or_before);
+bool file_history_explains(const FileHistory *history, const Version *now, bool or_before);

@@ -2,7 +2,8 @@
  * Numbers are in the host's byte order: a journal never leaves its host. */
 #pragma once
 
-#include "state/files/journal.h"
+#include "config/config.h"
+#include "sys/content.h"
 
 #define JOURNAL_MAGIC 0x314c4e4aU /* "JNL1" */
 /* Extended attributes and a manifest given with -e are the large ones. */

@@ -1,3 +1,19 @@
+/* How a journal works.
+ *
+ * A run's journal is one file that only grows. Its first record describes the run, and each later one is a
+ * change that is about to land, with the file's old content behind it, or a step that is about to act. A
+ * record's content is written first, and its head last, with a digest. So a reader takes records until one
+ * fails its check, and has all that were whole when the run ended or was killed.
+ *
+ * What must stay true:
+ *   - A change is flushed to the journal before it lands. So the journal may hold a change that never
+ * happened, and whoever reads it compares it with the file, but it never lacks one that did.
+ *   - `size` is the end of the last whole record, and nothing is ever written before it.
+ *   - What a failed append left is cut off, or else nothing more is added: old content could pass for a
+ * record.
+ *   - A run that has recorded nothing has no file. */
+#include "state/files/journal.h"
+
 #include "base/buf.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -6,6 +22,7 @@
 #include "sys/diff.h"
 #include "sys/xattrs.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -43,12 +60,14 @@ bool journal_is_empty(const JournalWriter *journal)
 
 static int seek_to(Run *run, const JournalWriter *journal, off_t offset)
 {
+    assert(offset >= journal->size);
     return lseek(journal->fd, offset, SEEK_SET) < 0 ? error_errno(run, errno, "cannot seek") : 0;
 }
 
 /* The head goes last, into the gap that is left for it, so a record counts only when all of it is there. */
 static int write_record(Run *run, JournalWriter *journal, RecordHead head, const Str *fields, int content_fd)
 {
+    assert((head.type == RECORD_DESCRIPTION) == (journal->size == 0));
     Buf *record = &journal->record;
     record->len = 0;
     buf_add_repeated(record, 0, sizeof head);
@@ -122,6 +141,7 @@ int journal_add_change(Run *run, JournalWriter *journal, const FileChange *chang
                        unsigned flags)
 {
     const FileState *before = &change->before;
+    assert(author.step && author.class_name);
     RecordHead head = {
         .type = RECORD_CHANGE, .flags = flags, .before = pack(before), .after = pack(&change->after)};
     head.after.digest = change->digest;

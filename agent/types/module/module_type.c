@@ -101,17 +101,14 @@ static int module_generate(Run *run, Host *host, Resource *resource)
 
 static int module_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
 {
-    static const char *const kinds[] = {[RELATION_REQUIRE] = "require",
-                                        [RELATION_BEFORE] = "before",
-                                        [RELATION_SUBSCRIBE] = "subscribe",
-                                        [RELATION_NOTIFY] = "notify"};
+
     Value answer;
     TRY(ask_step(run, call_before_changes(run, host, resource), "relate", NULL, &answer));
     TRY(ruby_expect_rows(run, answer, "sss"));
     FOR_EACH (row, answer.array) {
         const Value *fields = row->array->items;
-        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-            if (str_is(fields[0].string, kinds[kind]))
+        for (size_t kind = 0; kind < COUNT_OF(relationship_kinds); kind++)
+            if (str_is(fields[0].string, relationship_kinds[kind].attribute))
                 relate_to(run, host, relations, (RelationKind)kind, fields[1].string.ptr, fields[2].string);
     }
     return 0;
