@@ -13,12 +13,12 @@ static bool *mark_of(Run *run, Owing *owing, const Vertex *vertex)
 int owing_load(Run *run, Owing *owing, State *state, Agenda *agenda)
 {
     *owing = (Owing){.state = state, .agenda = agenda};
-    return state ? refresh_load(run, state, &owing->earlier) : 0;
+    return state ? owed_refreshes_load(run, state, &owing->earlier) : 0;
 }
 
 bool owing_from_earlier(const Owing *owing, const Step *step)
 {
-    return refresh_is_owed(&owing->earlier, str_from(step->path));
+    return owed_refreshes_has(&owing->earlier, str_from(step->path));
 }
 
 int owing_record(Run *run, Owing *owing, const Step *step)
@@ -47,7 +47,7 @@ int owing_record(Run *run, Owing *owing, const Step *step)
             }
         }
     }
-    if (targets.count == 0 || refresh_add(run, owing->state, &targets) >= 0)
+    if (targets.count == 0 || owed_refreshes_add(run, owing->state, &targets) >= 0)
         return 0;
     for (size_t i = 1; i < reached.count; i++)
         *mark_of(run, owing, reached.items[i]) = false;
@@ -59,5 +59,5 @@ int owing_settle(Run *run, Owing *owing, const Step *step)
     const Vertex *vertex = graph_span(&owing->agenda->graph, step->resource).start;
     if (!owing->state || !(*mark_of(run, owing, vertex) || owing_from_earlier(owing, step)))
         return 0;
-    return refresh_remove(run, owing->state, str_from(step->path));
+    return owed_refreshes_remove(run, owing->state, str_from(step->path));
 }

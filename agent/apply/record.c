@@ -60,7 +60,9 @@ RunEnd record_summarise(Run *run, const Outcome *outcome)
     };
     FOR_EACH (class, &outcome->classes)
         vec_push(run, &end.classes,
-                 (ClassResult){class->name, class->succeeded, reason_of(run, class->error)});
+                 (ClassResult){.name = class->name,
+                               .succeeded = class->succeeded,
+                               .failure = reason_of(run, class->error)});
 
     /* The list is bounded, and failures matter most. */
     static const StepStatus listed[] = {STEP_FAILED, STEP_CHANGED};
@@ -70,7 +72,9 @@ RunEnd record_summarise(Run *run, const Outcome *outcome)
                 continue;
             Str label = log_mask(run, str_from(resource_label(run, step->step.resource)));
             vec_push(run, &end.steps,
-                     (StepResult){label, step->status == STEP_FAILED, reason_of(run, step->error)});
+                     (StepResult){.label = label,
+                                  .failed = step->status == STEP_FAILED,
+                                  .detail = reason_of(run, step->error)});
         }
     }
     return end;

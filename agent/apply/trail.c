@@ -18,8 +18,9 @@ static Author author_of(Run *run, void *owner)
 {
     const Step *step = owner;
     const Resource *resource = step->resource;
-    Author author = {masked(run, step->path), recipe_class_name(run, resource),
-                     preview_is_refused(run, resource)};
+    Author author = {.step = masked(run, step->path),
+                     .class_name = recipe_class_name(run, resource),
+                     .hides_diffs = preview_is_refused(run, resource)};
     FOR_EACH (attribute, &resource->attributes)
         author.hides_diffs |= value_holds_sensitive(attribute->value);
     return author;
@@ -84,7 +85,9 @@ static void add_reads(Run *run, LedgerClass *class, const Resource *resource, Ma
         Str key = str_format(run, "%s %.*s %s", class->name, STR_ARG(read->key), pos_text(run, read->pos));
         if (!map_has(seen, key))
             vec_push(run, &class->reads,
-                     (LedgerRead){str_c(run, read->key), file_of(run, read->pos), read->pos.line});
+                     (LedgerRead){.key = str_c(run, read->key),
+                                  .file = file_of(run, read->pos),
+                                  .line = read->pos.line});
         map_set(run, seen, key, read);
     }
 }

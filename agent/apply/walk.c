@@ -162,7 +162,7 @@ static void settle_refresh(Walk *walk, const Visit *visit)
         return;
     bool made = (visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED) && !step->noop;
     bool due =
-        turn->received.real || turn->received.unfinished || turn->notified_itself || turn->refresh_is_owed;
+        turn->received.real || turn->received.unfinished || turn->notified_itself || turn->owed_refreshes_has;
     if ((made || !due) && owing_settle(walk->run, &walk->owing, step) < 0)
         log_warning(walk->run, "%s: the next run may refresh it once more: %s", step->path,
                     error_message(walk->run, error_take(walk->run)).ptr);
@@ -239,7 +239,7 @@ static void try_step(Walk *walk, Visit *visit)
     const Resource *resource = visit->vertex->resource;
     Turn *turn = &visit->turn;
     turn->step = agenda_new_step(run, walk->agenda, resource, walk->terms.request->dry_run);
-    turn->refresh_is_owed = owing_from_earlier(&walk->owing, &turn->step);
+    turn->owed_refreshes_has = owing_from_earlier(&walk->owing, &turn->step);
     if (is_left_out(walk, resource)) {
         visit->status = STEP_LEFT_OUT;
         return;

@@ -1,5 +1,5 @@
 /* An unprivileged program that the supervisor starts, talks to, and starts again when it dies.
- * confine.h is the program's side. Believe nothing that it says. */
+ * ipc/confine.h is the program's side. Believe nothing that it says. */
 #pragma once
 
 #include "config/config.h"

@@ -1,4 +1,4 @@
-/* The first thing that a child of the supervisor does. child.h is the supervisor's side. */
+/* The first thing that a child of the supervisor does. daemon/child.h is the supervisor's side. */
 #pragma once
 
 #include "ipc/channel.h"

@@ -136,7 +136,8 @@ static void test_a_failed_added_step_holds_back_what_follows_and_fails_its_class
     Outcome outcome = walk(&run, agenda, "a b c other");
     assert_int_equal(outcome.counts[STEP_FAILED], 1);
     assert_int_equal(outcome.counts[STEP_SKIPPED], 1);
-    verdict_on_classes(&run, agenda->host->catalog, &agenda->graph, &(StrList){0}, &outcome);
+    StrList requested = str_split(&run, STR("one two"), STR(" "));
+    verdict_on_classes(&run, agenda->host->catalog, &agenda->graph, &requested, &outcome);
     assert_int_equal(outcome.classes.count, 2);
     FOR_EACH (class, &outcome.classes)
         assert_int_equal(class->succeeded, str_is(class->name, "two"));

@@ -205,7 +205,9 @@ static int put_back(Run *run, Writer *writer, const Restoration *file)
         return writer_put_link(run, writer, file->path, wanted->target, wanted->meta);
     if (wanted->kind == FILE_DIRECTORY)
         return writer_put_directory(run, writer, file->path, wanted->meta, xattrs);
-    return writer_put_file(run, writer, file->path, &(NewFile){file->saved->content, wanted->meta, xattrs});
+    return writer_put_file(
+        run, writer, file->path,
+        &(NewFile){.content = file->saved->content, .meta = wanted->meta, .xattrs = xattrs});
 }
 
 static void stage_step(Run *run, Batch *batch, BatchPart *part, Restoration *file,

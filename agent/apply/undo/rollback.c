@@ -242,9 +242,10 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
     FOR_EACH (file, &rollback->plan.files) {
         ++*(file->failed ? &end.counts.failed : file->chosen ? &end.counts.changed : &end.counts.skipped);
         if (file->chosen && end.steps.count < HISTORY_STEPS_MAX)
-            vec_push(
-                run, &end.steps,
-                (StepResult){str_from(file->path), file->failed, str_from(file->failed ? file->reason : "")});
+            vec_push(run, &end.steps,
+                     (StepResult){.label = str_from(file->path),
+                                  .failed = file->failed,
+                                  .detail = str_from(file->failed ? file->reason : "")});
     }
     TRY(record_finish(run, record, &end));
     run->error = error;

@@ -116,7 +116,10 @@ static int read_record(Run *run, Reading *reading)
 
 static Version unpack(const PackedVersion *packed, Str target)
 {
-    return (Version){packed->kind, {packed->uid, packed->gid, packed->mode}, packed->digest, target.ptr};
+    return (Version){.kind = packed->kind,
+                     .meta = {packed->uid, packed->gid, packed->mode},
+                     .digest = packed->digest,
+                     .target = target.ptr};
 }
 
 static void keep_record(Run *run, const Reading *reading, Journal *journal)
@@ -124,21 +127,28 @@ static void keep_record(Run *run, const Reading *reading, Journal *journal)
     const RecordHead *head = &reading->head;
     const Str *fields = reading->fields;
     Str subject = fields[FIELD_SUBJECT];
-    Author author = {fields[FIELD_STEP].ptr, fields[FIELD_CLASS].ptr, head->flags & RECORD_SECRET};
+    Author author = {.step = fields[FIELD_STEP].ptr,
+                     .class_name = fields[FIELD_CLASS].ptr,
+                     .hides_diffs = head->flags & RECORD_SECRET};
     if (head->flags & RECORD_SECRET_PATH)
         secrets_add(run, subject);
     if (head->type == RECORD_DESCRIPTION) {
         journal->description = subject;
     } else if (head->type == RECORD_STEP) {
-        vec_push(run, &journal->steps, (JournalStep){author, subject.ptr, head->flags});
+        vec_push(run, &journal->steps,
+                 (JournalStep){.author = author, .type = subject.ptr, .flags = head->flags});
     } else {
         if (!map_has(&journal->files, subject))
             map_set(run, &journal->files, subject, NEW(run, FileHistory));
         FileHistory *history = map_get(&journal->files, subject);
         vec_push(run, history,
-                 (JournalChange){
-                     subject.ptr, author, head->flags, unpack(&head->before, fields[FIELD_OLD_TARGET]),
-                     unpack(&head->after, fields[FIELD_NEW_TARGET]), fields[FIELD_XATTRS], reading->content});
+                 (JournalChange){.path = subject.ptr,
+                                 .author = author,
+                                 .flags = head->flags,
+                                 .before = unpack(&head->before, fields[FIELD_OLD_TARGET]),
+                                 .after = unpack(&head->after, fields[FIELD_NEW_TARGET]),
+                                 .xattrs = fields[FIELD_XATTRS],
+                                 .content = reading->content});
     }
 }
 
@@ -174,7 +184,7 @@ int version_observe(Run *run, const char *path, Version *ret_version, FileState 
     FileState state;
     AUTO_CLOSE int fd = -1;
     TRY(writer_open(run, NULL, path, 0, &state, &fd));
-    Version version = {state.kind, state.meta, .target = state.target};
+    Version version = {.kind = state.kind, .meta = state.meta, .target = state.target};
     if (fd >= 0 && content_digest(run, content_of_file(fd), &version.digest) < 0)
         return error_wrap(run, NO_POS, "cannot check '%s'", path);
     *ret_version = version;

@@ -47,8 +47,11 @@ static void journal_close(void *journal)
 JournalWriter *journal_create(Run *run, const Config *config, int64_t number, Str description)
 {
     JournalWriter *journal = NEW(run, JournalWriter);
-    *journal =
-        (JournalWriter){config, journal_path(run, config, number), description, .fd = -1, .record.run = run};
+    *journal = (JournalWriter){.config = config,
+                               .path = journal_path(run, config, number),
+                               .description = description,
+                               .fd = -1,
+                               .record.run = run};
     run_defer(run, journal_close, journal);
     return journal;
 }

@@ -205,7 +205,7 @@ int ledger_reads(Run *run, State *state, const LedgerClaim *claim, LedgerReads *
     Str rest = row ? row[0].text : (Str){0}, key, file, line;
     while (str_cut(rest, field_end, &key, &rest) && str_cut(rest, field_end, &file, &rest) &&
            str_cut(rest, field_end, &line, &rest)) {
-        LedgerRead read = {key.ptr, file.ptr};
+        LedgerRead read = {.key = key.ptr, .file = file.ptr};
         str_to_int(line, 10, &read.line);
         vec_push(run, &reads, read);
     }

@@ -31,7 +31,9 @@ int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tr
     const Config *config = state_config(state);
     TRY(litter_remove(run, config->paths.state));
     Tracker *tracker = NEW(run, Tracker);
-    *tracker = (Tracker){state, run_number, journal_create(run, config, run_number, description)};
+    *tracker = (Tracker){.state = state,
+                         .number = run_number,
+                         .journal = journal_create(run, config, run_number, description)};
     *ret_tracker = tracker;
     return 0;
 }
@@ -84,7 +86,8 @@ void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool
 {
     tracker->author_of = author_of;
     tracker->restoring = restoring;
-    writer_set_observer(writer, (WriterObserver){prepare, flush, landed, tracker});
+    writer_set_observer(
+        writer, (WriterObserver){.prepare = prepare, .flush = flush, .landed = landed, .context = tracker});
 }
 
 JournalWriter *tracker_journal(const Tracker *tracker)
@@ -135,7 +138,10 @@ static int settle_ledger(Run *run, const Tracker *tracker)
     RunRecord record = {0};
     TRY(state_begin(run, tracker->state, STATE_LAZY, &transaction));
     TRY(history_get(run, tracker->state, tracker->number, &record));
-    LastChange change = {tracker->number, record.request, clock_wall_ms(), .config_uuid = record.config_uuid};
+    LastChange change = {.run = tracker->number,
+                         .request = record.request,
+                         .time_ms = clock_wall_ms(),
+                         .config_uuid = record.config_uuid};
     FOR_EACH (entry, &tracker->touched) {
         const Touched *touched = entry->value;
         if (touched->last_step)

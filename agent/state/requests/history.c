@@ -102,7 +102,9 @@ int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps
         SQL_INT(number)));
     StepResults steps = {0};
     FOR_EACH (row, &rows)
-        vec_push(run, &steps, (StepResult){(*row)[0].text, (*row)[1].integer, (*row)[2].text});
+        vec_push(
+            run, &steps,
+            (StepResult){.label = (*row)[0].text, .failed = (*row)[1].integer, .detail = (*row)[2].text});
     *ret_steps = steps;
     return 0;
 }

@@ -82,7 +82,11 @@ int owed_summary(Run *run, State *state, OwedSummary *ret_summary)
             TRY(owed_boot_id(run, &boot_id));
         bool needs_reboot = row[3].text.ptr && str_is(row[3].text, boot_id);
         vec_push(run, &summary.owed,
-                 (OwedClass){row[0].text, row[1].integer, row[2].integer, needs_reboot, row[4].text.ptr});
+                 (OwedClass){.name = row[0].text,
+                             .request = row[1].integer,
+                             .since_ms = row[2].integer,
+                             .needs_reboot = needs_reboot,
+                             .reason = row[4].text.ptr});
     }
     *ret_summary = summary;
     return 0;
@@ -128,6 +132,7 @@ static int store_demands(Run *run, State *state, const Request *request, Origin 
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     StrList names =
         demanded_names(run, state, &request->classes, request_source(request, state_config(state)));
+    int64_t now = clock_wall_ms();
     FOR_EACH (name, &names)
         TRY(state_execute(run, state,
                           "INSERT INTO demands (class, state, request, since, after_run, hieradata, origin,"
@@ -140,7 +145,7 @@ static int store_demands(Run *run, State *state, const Request *request, Origin 
                           " since = iif(state = " OWED ", since, ?3),"
                           " reboot_from = ifnull(?6, iif(state = " OWED ", reboot_from, NULL)),"
                           " reason = ifnull(?7, iif(state = " OWED ", reason, NULL))",
-                          SQL_STR(*name), SQL_INT(request->number), SQL_INT(clock_wall_ms()),
+                          SQL_STR(*name), SQL_INT(request->number), SQL_INT(now),
                           SQL_TEXT(origin_text(run, origin)), SQL_BLOB(origin_pack(run, origin)),
                           SQL_TEXT(reboot_from), SQL_TEXT(cells_free_text(run, str_from(reason))),
                           SQL_INT(request->config_uuid != NULL)));
@@ -220,7 +225,9 @@ static Map gather_results(Run *run, const State *state, const RunRecord *record,
 
     /* The manifest as a whole, in place of Puppet's class of that name, which is only a part of it. */
     ClassResult *whole = NEW(run, ClassResult);
-    *whole = (ClassResult){main_name(run, state, record->manifest), !end->failure.len, end->failure};
+    *whole = (ClassResult){.name = main_name(run, state, record->manifest),
+                           .succeeded = !end->failure.len,
+                           .failure = end->failure};
     map_set(run, &results, STR(NAME_OF_MAIN_CLASS), NULL);
     map_set(run, &results, whole->name, whole);
 
@@ -237,7 +244,9 @@ static Map gather_results(Run *run, const State *state, const RunRecord *record,
             continue;
         ClassResult *result = NEW(run, ClassResult);
         *result =
-            (ClassResult){*name, false, end->failure.len ? end->failure : STR("it was not in the catalog")};
+            (ClassResult){.name = *name,
+                          .succeeded = false,
+                          .failure = end->failure.len ? end->failure : STR("it was not in the catalog")};
         map_set(run, &results, *name, result);
     }
     return results;

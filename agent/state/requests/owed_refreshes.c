@@ -1,7 +1,7 @@
 #include "state/requests/owed_refreshes.h"
 #include "sys/content.h"
 
-int refresh_load(Run *run, State *state, OwedRefreshes *ret_owed)
+int owed_refreshes_load(Run *run, State *state, OwedRefreshes *ret_owed)
 {
     Rows rows;
     TRY(state_query(run, state, &rows, "SELECT label FROM refreshes"));
@@ -12,7 +12,7 @@ int refresh_load(Run *run, State *state, OwedRefreshes *ret_owed)
     return 0;
 }
 
-bool refresh_is_owed(const OwedRefreshes *owed, Str path)
+bool owed_refreshes_has(const OwedRefreshes *owed, Str path)
 {
     if (owed->digests.count == 0)
         return false;
@@ -20,7 +20,7 @@ bool refresh_is_owed(const OwedRefreshes *owed, Str path)
     return map_has(&owed->digests, digest_bytes(&digest));
 }
 
-int refresh_add(Run *run, State *state, const StrList *paths)
+int owed_refreshes_add(Run *run, State *state, const StrList *paths)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
@@ -32,7 +32,7 @@ int refresh_add(Run *run, State *state, const StrList *paths)
     return state_commit(run, &transaction);
 }
 
-int refresh_remove(Run *run, State *state, Str path)
+int owed_refreshes_remove(Run *run, State *state, Str path)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     Digest digest = digest_of_text(path);

@@ -10,9 +10,9 @@ typedef struct OwedRefreshes {
     Map digests;
 } OwedRefreshes;
 
-int refresh_load(Run *run, State *state, OwedRefreshes *ret_owed);
-bool refresh_is_owed(const OwedRefreshes *owed, Str path);
+int owed_refreshes_load(Run *run, State *state, OwedRefreshes *ret_owed);
+bool owed_refreshes_has(const OwedRefreshes *owed, Str path);
 /* Durable on return. It waits for the disk only if a path is new. */
-int refresh_add(Run *run, State *state, const StrList *paths);
+int owed_refreshes_add(Run *run, State *state, const StrList *paths);
 /* Lazy: after a power cut the refresh may be made once more. */
-int refresh_remove(Run *run, State *state, Str path);
+int owed_refreshes_remove(Run *run, State *state, Str path);

@@ -110,7 +110,7 @@ typedef struct Precedent {
 static int find_precedent(Run *run, State *state, const QueueEntry *entry, const char *boot_id,
                           Precedent *ret_precedent)
 {
-    Precedent precedent = {digest_of(run, entry), boot_id};
+    Precedent precedent = {.digest = digest_of(run, entry), .first_boot = boot_id};
     const Cell *row = NULL;
     TRY(state_query_row(run, state, &row,
                         "SELECT iif(state = ?, run, 0), first_boot FROM requests WHERE digest = ?"
@@ -120,7 +120,10 @@ static int find_precedent(Run *run, State *state, const QueueEntry *entry, const
         int succeeded = owed_all_succeeded(run, state, &entry->request.classes,
                                            origin_of(run, state_config(state), &entry->request.site));
         TRY(succeeded);
-        precedent = (Precedent){precedent.digest, str_c(run, row[1].text), succeeded, row[0].integer};
+        precedent = (Precedent){.digest = precedent.digest,
+                                .first_boot = str_c(run, row[1].text),
+                                .in_place = succeeded,
+                                .run = row[0].integer};
     }
     *ret_precedent = precedent;
     return 0;

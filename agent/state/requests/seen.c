@@ -14,8 +14,13 @@ int seen_note(Run *run, State *state, const char *id, int64_t expires_ms)
 
 static StandingPart read_part(const Cell *row)
 {
-    return (StandingPart){row[0].text.ptr, row[1].text.ptr, row[2].integer, row[3].integer,
-                          row[4].integer,  row[5].text.ptr, row[6].text.ptr};
+    return (StandingPart){.name = row[0].text.ptr,
+                          .id = row[1].text.ptr,
+                          .issued_ms = row[2].integer,
+                          .matched = row[3].integer,
+                          .rounds = row[4].integer,
+                          .state = row[5].text.ptr,
+                          .reason = row[6].text.ptr};
 }
 
 int seen_get_standing(Run *run, State *state, const char *fleet, const char *name, StandingPart *ret_part)
