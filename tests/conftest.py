@@ -11,10 +11,10 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support import machine  # noqa: E402
 from support.site import BUILDS, THROWAWAY_HOST, Site  # noqa: E402
 
 os.umask(0o022)
-os.environ["LANG"] = "C.UTF-8"
 # Apart from every status that the agent itself exits with.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
@@ -22,6 +22,17 @@ os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 def pytest_addoption(parser):
     parser.addoption("--flavour", action="append", choices=BUILDS, help="the build to test; release by default")
+
+
+def pytest_configure(config):
+    """Workers start later, and inherit all this."""
+    if hasattr(config, "workerinput"):
+        return
+    folder = Path(tempfile.mkdtemp(prefix="agent-session-")).resolve()
+    folder.chmod(0o755)
+    config.add_cleanup(lambda: shutil.rmtree(folder))
+    if not machine.isolate(folder):
+        print("Without the right to mount, the tests see this machine's /etc/puppet and /etc/platform, if it has any.")
 
 
 def pytest_generate_tests(metafunc):

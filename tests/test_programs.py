@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.machine import stock_modules
 from support.site import BUILDS, ROOT, run
 
 FUZZ_SECONDS = os.environ.get("FUZZ_SECONDS")
@@ -16,8 +17,11 @@ def programs(pattern):
 
 @pytest.mark.parametrize("name", programs("unit/test_*.c"))
 def test_unit(build, folder, name):
-    done = run(build / "tests" / name, cwd=folder, env={"SOURCE_ROOT": str(ROOT)})
+    done = run(build / "tests" / name, cwd=folder,
+               env={"PUPPET_CODE": os.environ.get("PUPPET_CODE", str(stock_modules()))})
     assert re.search(r"PASSED +\] [1-9]", done.output), done.output
+    if skipped := re.search(r"(.*)\n\[ +SKIPPED \] (\w+)", done.stdout):
+        pytest.skip(f"{skipped[2]}: {skipped[1]}")
 
 
 @pytest.mark.parametrize("name", programs("fuzz/fuzz_*.c"))

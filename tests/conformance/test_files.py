@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from support.ruby import use_debian_modules
 from support.site import BUILDS, Site
 from support.trees import snapshot
 
-MODULES = Path("/usr/share/puppet/modules")
 PLAYGROUND = "/srv/cases"
 # Its second run removes what its first one made, under Puppet too.
 UNSETTLED = {"tidy-spares-what-the-run-makes"}
@@ -56,8 +56,7 @@ def results(tmp_path_factory, throwaway_host):
         pytest.skip("Puppet is not installed")
     site = Site(tmp_path_factory.mktemp("files"), BUILDS["release"] / "agent")
     site.write("modules/sample/files/note", "from a module\n")
-    for module in ("stdlib", "concat", "inifile", "host_core"):
-        (site.modules / module).symlink_to(MODULES / module)
+    use_debian_modules(site, "stdlib", "concat", "inifile", "host_core")
     site.write("setup", "".join(f"mkdir {PLAYGROUND}/{name}; cd {PLAYGROUND}/{name}\n{setup}\n"
                                 for name, (setup, _) in CASES.items()).encode())
     site.write("site.pp", "".join(f"class {class_of(name)} {{\n$d = '{PLAYGROUND}/{name}'\n{code}\n}}\n"

@@ -2,10 +2,10 @@
 
 import json
 import os
-from pathlib import Path
 
 import pytest
-from support.ruby import DEBIAN_MODULES, module, use_debian_modules
+from support.machine import stock_modules
+from support.ruby import module, use_debian_modules
 
 # Their results are random or follow the host, they run commands, or they declare resources.
 LEFT_OUT = {"shuffle", "time", "pry", "validate_cmd", "validate_augeas", "str2saltedsha512", "parsehocon",
@@ -45,7 +45,7 @@ ATTEMPT = """
 
 
 def calls():
-    library = Path(DEBIAN_MODULES, "stdlib/lib/puppet")
+    library = stock_modules() / "stdlib/lib/puppet"
     names = {str(path.relative_to(folder).with_suffix("")).replace("/", "::")
              for folder in (library / "functions", library / "parser/functions") for path in folder.rglob("*.rb")}
     lists = ARGUMENTS + (MORE_ARGUMENTS if os.environ.get("LONG_TESTS") else [])

@@ -29,16 +29,16 @@ def kubeadm():
     """$KUBEADM, or conda-forge's build, which is kept under the user's cache folder."""
     if "KUBEADM" in os.environ:
         return Path(os.environ["KUBEADM"])
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "manifest-agent-tests"
+    cache = Path(os.environ["CALLERS_CACHE"], "manifest-agent-tests")
     program = cache / "kubernetes/bin/kubeadm"
     cache.mkdir(parents=True, exist_ok=True)
     with open(cache / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not program.exists():
-            if not shutil.which("micromamba"):
+            if not (micromamba := shutil.which("micromamba", path=os.environ["CALLERS_PATH"])):
                 pytest.skip("needs a real kubeadm: set KUBEADM, or install micromamba")
-            done = run("micromamba", "create", "-y", "-p", cache / "kubernetes", "-c", "conda-forge", KUBEADM_PACKAGE,
-                       status=None, timeout=300)
+            done = run(micromamba, "create", "-y", "-p", cache / "kubernetes", "-c", "conda-forge", KUBEADM_PACKAGE,
+                       status=None, timeout=300, env={"HOME": os.environ["CALLERS_HOME"]})
             if done.returncode != 0:
                 pytest.skip(f"cannot install kubeadm: {done.stderr[-300:]}")
     return program

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import textwrap
 from pathlib import Path
 
 import jsonschema
@@ -16,6 +17,10 @@ pytestmark = [pytest.mark.once, pytest.mark.xdist_group("packaging")]
 GENERATED = BUILDS["release"] / "generated"
 BUILD_DEADLINE = 900
 
+UNINSTALL = f"""
+dpkg --purge manifest-agent-starlingx manifest-agent >&2
+make -C {ROOT} uninstall >&2
+"""
 # With the default settings, but for the hieradata. The checkout is hidden, so only installed files can serve.
 MAIN_JOB = f"""
 mount -t tmpfs tmpfs {ROOT}
@@ -40,6 +45,12 @@ def site(site, agent):
     site.define("main::job", {"exec": {"title": "touch", "command": f"umask 077; touch {site.out}/private"}},
                 include=["agent::banner", "legacy"])
     return site
+
+
+@pytest.fixture
+def throwaway(throwaway):
+    """A host without the agent that this machine may have installed."""
+    return lambda script, **options: throwaway(UNINSTALL + textwrap.dedent(script), **options)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import json
 
-DEBIAN_MODULES = "/usr/share/puppet/modules"
+from support.machine import stock_modules
 
 
 def module(site, files, name="demo"):
@@ -13,7 +13,7 @@ def module(site, files, name="demo"):
 
 def use_debian_modules(site, *names):
     for name in names:
-        (site.modules / name).symlink_to(f"{DEBIAN_MODULES}/{name}")
+        (site.modules / name).symlink_to((stock_modules() / name).resolve(strict=True))
 
 
 def compile_code(site, code, *arguments, **options):

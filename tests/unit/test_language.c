@@ -192,12 +192,12 @@ static void close_tree(void *tree)
     fts_close(tree);
 }
 
-/* PUPPET_CODE names another folder to read. */
+/* PUPPET_CODE is the absolute path of the folder to read. tests/run sets it, unless it is set. */
 static void installed_modules_parse(UNUSED void **state)
 {
-    char *roots[] = {getenv("PUPPET_CODE") ? getenv("PUPPET_CODE") : "/usr/share/puppet/modules", NULL};
-    if (!io_is_directory(roots[0])) {
-        print_message("no Puppet modules are installed\n");
+    char *roots[] = {getenv("PUPPET_CODE"), NULL};
+    if (!roots[0] || !io_is_directory(roots[0])) {
+        print_message("PUPPET_CODE names no folder of modules\n");
         skip();
     }
     AUTO_RUN Run walk = {0};
