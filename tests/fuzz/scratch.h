@@ -1,4 +1,4 @@
-/* A temporary folder, for targets whose parser reads a file. It is removed at exit. */
+/* A temporary folder for a test program. It is removed when the process that made it exits. */
 #pragma once
 
 #include "base/io.h"
@@ -8,8 +8,11 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define SCRATCH_DEPTH_MAX 4
+
+static pid_t scratch_owner;
 
 static inline const char *scratch_folder(void);
 
@@ -21,16 +24,18 @@ static inline int scratch_remove_entry(const char *path, UNUSED const struct sta
 
 static inline void scratch_remove(void)
 {
-    nftw(scratch_folder(), scratch_remove_entry, SCRATCH_DEPTH_MAX, FTW_DEPTH | FTW_PHYS);
+    if (getpid() == scratch_owner)
+        nftw(scratch_folder(), scratch_remove_entry, SCRATCH_DEPTH_MAX, FTW_DEPTH | FTW_PHYS);
 }
 
 static inline const char *scratch_folder(void)
 {
-    static char folder[] = "/tmp/agent-fuzz-XXXXXX";
-    static bool made;
-    if (!made && (!mkdtemp(folder) || atexit(scratch_remove) != 0))
-        abort();
-    made = true;
+    static char folder[] = "/tmp/agent-test-XXXXXX";
+    if (!scratch_owner) {
+        scratch_owner = getpid();
+        if (!mkdtemp(folder) || atexit(scratch_remove) != 0)
+            abort();
+    }
     return folder;
 }
 

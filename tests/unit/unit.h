@@ -1,6 +1,7 @@
 /* cmocka, with the headers that it needs first, and assertions on our strings and errors. */
 #pragma once
 
+#include "../fuzz/scratch.h"
 #include "base/run.h"
 
 #include <setjmp.h>
@@ -9,6 +10,13 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+
+/* Tests write files by relative names, so each program works in a new folder, wherever it is started. */
+__attribute__((constructor)) static void unit_enter_scratch(void)
+{
+    if (chdir(scratch_folder()) < 0)
+        abort();
+}
 
 #define assert_str(run, actual, expected) assert_string_equal(str_c((run), (actual)), (expected))
 
