@@ -30,7 +30,8 @@ FUZZ_SECONDS ?= 600
 fuzz:
 	@scripts/install-packages build test
 	@$(MAKE) -j$$(nproc) SANITIZE=1 test-programs
-	@FUZZ_SECONDS=$(FUZZ_SECONDS) tests/run --flavour sanitize --numprocesses $$(nproc) -rP -k test_fuzz tests/test_programs.py
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_FINDINGS=$(CURDIR)/build/sanitize \
+		tests/run --flavour sanitize --numprocesses $$(nproc) -rP -k test_fuzz tests/test_programs.py
 
 lint:
 	@scripts/install-packages build test lint

@@ -4,15 +4,20 @@ import collections
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+sys.dont_write_bytecode = True
+os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 pytest.register_assert_rewrite("support")
 
-from support import machine  # noqa: E402
-from support.site import BUILDS, THROWAWAY_HOST, Site  # noqa: E402
+from support import checkout, machine  # noqa: E402
+from support.site import BUILDS, ROOT, THROWAWAY_HOST, Site  # noqa: E402
+
+CHECKOUT_BEFORE = pytest.StashKey()
 
 os.umask(0o022)
 # Apart from every status that the agent itself exits with.
@@ -28,6 +33,7 @@ def pytest_configure(config):
     """Workers start later, and inherit all this."""
     if hasattr(config, "workerinput"):
         return
+    config.stash[CHECKOUT_BEFORE] = checkout.snapshot(ROOT)
     folder = Path(tempfile.mkdtemp(prefix="agent-session-")).resolve()
     folder.chmod(0o755)
     config.add_cleanup(lambda: shutil.rmtree(folder))
@@ -51,6 +57,16 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root")
+
+
+def pytest_sessionfinish(session):
+    """A change to the checkout counts as one more failure."""
+    before = session.config.stash.get(CHECKOUT_BEFORE, None)
+    if before and (changed := checkout.changes(before, checkout.snapshot(ROOT))):
+        message = f"the checkout changed while the tests ran: {' '.join(changed)}"
+        session.config.hook.pytest_runtest_logreport(report=pytest.TestReport(
+            "the checkout", ("", None, "the checkout"), {}, "failed", message, "teardown"))
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_unconfigure(config):

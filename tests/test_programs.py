@@ -25,13 +25,14 @@ def test_unit(build, folder, name):
 
 
 @pytest.mark.parametrize("name", programs("fuzz/fuzz_*.c"))
-def test_fuzz(request, folder, name):
+def test_fuzz(request, folder, tmp_path, name):
     if "sanitize" not in (request.config.getoption("flavour") or []):
         pytest.skip("fuzz targets are part of the sanitize flavour")
     length = f"-max_total_time={FUZZ_SECONDS}" if FUZZ_SECONDS else "-runs=3000"
     seeds = ROOT / "tests/fuzz/seeds" / name.removeprefix("fuzz_")
+    findings = os.environ.get("FUZZ_FINDINGS", tmp_path)
     done = run(BUILDS["sanitize"] / "tests" / name, length, f"-seed={0 if FUZZ_SECONDS else 1}", "-timeout=60",
-               "-close_fd_mask=3", f"-artifact_prefix={BUILDS['sanitize']}/{name}-", folder, seeds,
+               "-close_fd_mask=3", f"-artifact_prefix={findings}/{name}-", folder, seeds,
                cwd=folder, timeout=int(FUZZ_SECONDS or 0) + 300)
     summary = re.search(r"Done [1-9]\d* runs.*", done.stderr)
     assert summary, done.stderr
