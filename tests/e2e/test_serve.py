@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import platform
 import pwd
 import random
 import shutil
@@ -17,11 +18,12 @@ from pathlib import Path
 
 import pytest
 
-from support.daemon import Daemon, apply_call, children_of, process_status
+from support.daemon import Daemon, activity, apply_call, process_status, wait_until_asleep
 from support.site import DEADLINE, run, wait_until
 
 LONG = os.environ.get("LONG_TESTS")
 NOBODY = pwd.getpwnam("nobody")
+WAITING_CALLS = {"x86_64": {"7": "poll", "271": "ppoll"}, "aarch64": {"73": "ppoll"}}
 
 
 @pytest.fixture(autouse=True)
@@ -100,7 +102,10 @@ def test_a_listener_that_dies_loses_nothing(site):
         halfway.send(line[:40])
         listener = daemon.child("agent-listener")
         os.kill(listener, signal.SIGSTOP)
+        wait_until(lambda: process_status(listener)["State"].startswith("T"))
         unread.send(apply_call("quick"))
+        # Only then has the supervisor handed the line to the listener that will never read it.
+        wait_until_asleep([daemon.process.pid])
         os.kill(listener, signal.SIGKILL)
         halfway.send(line[40:])
         (site.out / "go").touch()
@@ -254,15 +259,39 @@ def test_systemd_socket_activation_readiness_status_and_watchdog(site):
 def test_an_idle_daemon_never_wakes(site):
     with Daemon(site) as daemon:
         daemon.request("quick")
-        pids = [daemon.process.pid, *children_of(daemon.process.pid)]
-
-        def sleeps_through_a_pause():
-            before = [process_status(pid)["voluntary_ctxt_switches"] for pid in pids]
-            time.sleep(5 if LONG else 0.5)
-            return before == [process_status(pid)["voluntary_ctxt_switches"] for pid in pids]
-
-        wait_until(sleeps_through_a_pause)
+        pids = daemon.settle()
+        before = activity(pids)
+        time.sleep(15 if LONG else 3)
+        assert activity(pids) == before
         assert all(process_status(pid)["State"].startswith("S") for pid in pids)
+
+
+def timers_of(pid):
+    """What could wake a sleeping process with no input, however long from now."""
+    process, found = Path(f"/proc/{pid}"), []
+    for task in process.glob("task/*"):
+        number, *arguments = (task / "syscall").read_text().split()
+        call = WAITING_CALLS[platform.machine()].get(number)
+        # The third argument of both is the timeout: an int of -1 for none, or a null pointer.
+        if not (call == "poll" and arguments[2].endswith("ffffffff") or call == "ppoll" and arguments[2] == "0x0"):
+            found.append(f"{call or 'system call ' + number}({', '.join(arguments[:3])})")
+    found += ["a timerfd" for fd in process.glob("fd/*") if "timerfd" in os.readlink(fd)]
+    if (process / "timers").exists() and (process / "timers").read_text():
+        found.append("a POSIX timer")
+    # No file shows alarm(), but a process that uses it must catch its signal, or block it to read it.
+    if any(int(process_status(pid)[mask], 16) >> (signal.SIGALRM - 1) & 1 for mask in ("SigCgt", "SigBlk")):
+        found.append("SIGALRM")
+    return found
+
+
+@pytest.mark.skipif(platform.machine() not in WAITING_CALLS, reason="this machine's numbers for poll are not listed")
+def test_an_idle_daemon_has_no_timer(site):
+    with Daemon(site) as daemon:
+        daemon.request("quick")
+        try:
+            assert [timer for pid in daemon.settle() for timer in timers_of(pid)] == []
+        except PermissionError:
+            pytest.skip("needs the right to trace the daemon's processes")
 
 
 def change_database(statement):
@@ -352,6 +381,7 @@ def test_an_idle_client_is_dropped_but_not_one_that_waits(site):
 @pytest.mark.once
 def test_a_client_that_leaves_with_replies_piled_up_is_dropped(site):
     with Daemon(site) as daemon:
+        daemon.settle()
         idle_fds = footprint(daemon)[1]
         with daemon.connect() as deaf:
             deaf.send(b'{"method": "status"}\n' * 3000 + json.dumps(apply_call("quick")).encode() + b"\n")
@@ -411,6 +441,7 @@ def test_many_clients_are_all_answered_and_the_daemon_stays_flat(site):
             return footprint(daemon)
 
         daemon.request("quick")
+        daemon.settle()
         idle_fds = len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
         warm, end = wave(0, total // 5), wave(100, total)
         print(f"private KiB and descriptors: {warm} when warm, {end} after {total} more requests", file=sys.stderr)

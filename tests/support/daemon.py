@@ -35,6 +35,21 @@ def process_status(pid):
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
+def activity(pids):
+    """Of each thread: its state, and how often it has left a processor."""
+    return {task: (status["State"][0], status["voluntary_ctxt_switches"], status["nonvoluntary_ctxt_switches"])
+            for pid in pids for task in os.listdir(f"/proc/{pid}/task") if (status := process_status(task))}
+
+
+def wait_until_asleep(pids):
+    """Waits for a moment at which they all sleep, and so have dealt with all that was sent to them. Returns their
+    activity then. One that only waits for a processor or a disk is not asleep."""
+    def all_asleep():
+        seen = activity(pids)
+        return all(state == "S" for state, *_ in seen.values()) and activity(pids) == seen and seen
+    return wait_until(all_asleep, "the processes to sleep")
+
+
 class Client:
     """One connection."""
 
@@ -148,6 +163,13 @@ class Daemon:
             if status.get("Name") == name and not status["State"].startswith("Z"):
                 return pid
         return None
+
+    def settle(self):
+        """Waits until no run is going and the daemon has nothing left to do. Returns the pids of its processes."""
+        wait_until(lambda: children_of(self.process.pid) == [self.child("agent-listener")], "the worker to end")
+        pids = [self.process.pid, *children_of(self.process.pid)]
+        wait_until_asleep(pids)
+        return pids
 
     def connect(self):
         return Client(self.site.socket)
