@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.site import run, wait_until
+from support.site import Site, run, wait_until
 
 # Waits until the test is over, or lets it go on.
 PAUSE = "until [ -e go ] || [ ! -d $PWD ]; do sleep 0.02; done"
@@ -184,18 +184,26 @@ def test_an_error_gives_place_step_cause_and_last_output(site):
     assert "HIDDEN" not in quiet.output
 
 
-def test_a_timeout_ends_the_whole_tree_and_nothing_else(site):
+def time_out_a_tree(site, timeout):
     site.write("stubborn", f"#!/bin/sh\ntrap '' TERM\necho $$ >$1\n{PAUSE}\n", mode=0o755)
-    done = apply(
+    return apply(
         site,
         # This daemon detaches a child of its own while the next step runs.
-        {"command": "(until [ -s plain ]; do sleep 0.02; done; (setsid ../stubborn earlier &)) &"},
+        {"command": "(until [ -s plain ] || [ ! -d $PWD ]; do sleep 0.02; done; (setsid ../stubborn earlier &)) &"},
         {"command": "../stubborn plain & setsid ../stubborn session & (env -i setsid ../stubborn orphan &)\n"
                     "echo so far; until [ -s earlier -a -s session -a -s orphan ]; do sleep 0.02; done\n"
                     "touch complete; sleep 100",
-         "timeout": 0.5}, status=1)
-    if "complete" not in made(site):
-        pytest.skip("the machine was too busy to start the processes within the timeout")
+         "timeout": timeout}, status=1)
+
+
+def test_a_timeout_ends_the_whole_tree_and_nothing_else(folder, agent):
+    # A busy machine needs longer to grow the tree. The first one that is whole at its timeout is judged.
+    for timeout in (0.5, 2, 8, 32):
+        site = Site(folder / str(timeout), agent)
+        done = time_out_a_tree(site, timeout)
+        if "complete" in made(site):
+            break
+    assert "complete" in made(site), done.output
     assert "timeout" in done.stderr and "so far" in done.stderr.split("last output")[1]
     assert [name for name in ("plain", "session", "orphan", "earlier") if is_running(site, name)] == ["earlier"]
 
