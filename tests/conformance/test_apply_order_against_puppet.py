@@ -1,14 +1,14 @@
 """Random graphs of steps and containers: Puppet and the agent must run the same commands in the same order."""
 
 import itertools
-import os
 import random
 import shutil
 
 import pytest
 
-pytestmark = [pytest.mark.once, pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet"),
-              pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="starts Puppet; set LONG_TESTS=1")]
+from support.ruby import use_debian_modules
+
+pytestmark = [pytest.mark.once, pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet")]
 
 # Each kind of step: its type and attributes. NOTE logs the step's title and the words that follow.
 STEPS = [
@@ -71,11 +71,12 @@ class Island:
 
 @pytest.mark.parametrize("seeds, options", [(range(100, 160), "--skip_tags skipped"), (range(200, 220), "--noop")])
 def test_the_same_commands_run_in_the_same_order(site, throwaway, seeds, options):
+    use_debian_modules(site, "stdlib", "concat")
     site.write("site.pp", "Exec { path => '/usr/bin' } Service { provider => base }\n" +
                "".join(Island(seed).manifest() for seed in seeds))
     theirs, ours = (throwaway(f"""
         touch /srv/lines
-        {applier} apply --detailed-exitcodes --modulepath /usr/share/puppet/modules {options} site.pp >&2 || echo $?
+        {applier} apply --detailed-exitcodes --modulepath "$PWD/modules" {options} site.pp >&2 || echo $?
         # Puppet refreshes an exec that has just failed, and so runs it again. The agent owes that refresh.
         awk '!/failed/ || !seen[$0]++' /srv/log
         cat /srv/lines; ls /srv
