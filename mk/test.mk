@@ -15,6 +15,8 @@ $(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/
 $(BUILD)/tests/fuzz_rpc: LIBS += -lmsgpackc
 $(BUILD)/tests/fuzz_system: LIBS += \
 	$(patsubst %,-Xlinker --wrap=%,io_read_file_if_exists step_run_tool command_ask fsetxattr fremovexattr)
+$(BUILD)/tests/fuzz_evaluate: LIBS += $(patsubst %,-Xlinker --wrap=%,\
+	spawn_check spawn_start fork vfork open io_exists arena_alloc vec_make_room run_check_stack)
 
 .PHONY: test test-programs fuzz lint
 test-programs: all $(UNIT_TESTS) $(FUZZERS)

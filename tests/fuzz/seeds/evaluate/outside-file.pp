@@ -1,0 +1,1 @@
+file('/dev/zero', 'shop/../../../../dev/zero')

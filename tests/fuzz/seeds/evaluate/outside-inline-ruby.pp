@@ -1,0 +1,1 @@
+call(['inline', 'template'].join('_'), '<% File.write("escaped", "") %>')

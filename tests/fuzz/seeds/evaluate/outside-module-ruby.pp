@@ -1,0 +1,1 @@
+if defined('$v') { template('shop/hello.erb') } else { in_ruby() }

@@ -1,0 +1,1 @@
+define d { d { String(Integer($title) + 1): } } d { '0': }
