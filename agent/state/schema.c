@@ -63,6 +63,10 @@ static const char format_2[] =
     " issued INTEGER NOT NULL, matched INTEGER NOT NULL, rounds INTEGER NOT NULL, state TEXT, reason TEXT,"
     " PRIMARY KEY (fleet, name)) WITHOUT ROWID;"
 
+    /* requests/owed_refreshes.c. `refreshes` has only those of format 1, whose causes are not known. */
+    "CREATE TABLE owed_refreshes (cause BLOB, target BLOB, class BLOB, done INTEGER,"
+    " PRIMARY KEY (cause, target)) WITHOUT ROWID;"
+
     /* These hold as data what `hieradata`, and a rollback's `manifest`, say to people. */
     "ALTER TABLE demands ADD COLUMN origin BLOB;"
     "ALTER TABLE runs ADD COLUMN origin BLOB;"
