@@ -2,17 +2,18 @@
  *
  * This file stages a change: it does all that can be done without anyone seeing it. A new file, directory or
  * link is made under a temporary name beside its place, with its content, owner, attributes and mode.
- * writer_commit.c lands what is staged, in four rounds: the observer journals each change and flushes; the
- * new files are flushed; they are renamed, in the order of their staging; the directories are flushed.
- * writer_read.c reads, and commits first if it must, so that a reader cannot tell a staged change from a
- * landed one.
+ * writer_remove.c stages removals. writer_commit.c lands what is staged, in four rounds: the observer
+ * journals each change and flushes; the new files are flushed; they are renamed, in the order of their
+ * staging; the directories are flushed. writer_read.c reads, and commits first if it must, so that a reader
+ * cannot tell a staged change from a landed one.
  *
  * What must stay true:
  *   - At every moment, and after any crash, a path has all of its old content or all of its new.
  *   - No change lands before the observer has flushed its record of it.
  *   - A name has at most one staged change, so the `before` of each is what its landing replaces.
  *   - No change lands once its part of the batch is lost or held back.
- *   - A path is resolved once. All that follows acts on the descriptor of its directory.
+ *   - Nothing is removed to make way until what replaces it is complete and validated.
+ *   - A change acts on the descriptor of the directory that its path first led to.
  *   - A directory is noted as littered before it gets a temporary name, so that a kill leaves nothing
  * unknown. */
 #include "base/io.h"
@@ -53,8 +54,19 @@ void writer_set_observer(Writer *writer, WriterObserver observer)
     writer->observer = observer;
 }
 
-/* Finds the place of a change that leaves a file of this kind there. It is not staged yet. */
-static int begin_change(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged)
+void writer_allow_only_removals(Writer *writer, const char *why)
+{
+    writer->why_only_removals = why;
+}
+
+static int check_allowed(Run *run, const Writer *writer, const char *path)
+{
+    if (!writer->why_only_removals)
+        return 0;
+    return error_set(run, NO_POS, "cannot change '%s': %s", path, writer->why_only_removals);
+}
+
+int writer_begin_change(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged)
 {
     TRY(writer_check_part(run, writer));
     Staged *staged = NEW(run, Staged);
@@ -86,7 +98,7 @@ static bool defines_accounts(const char *path)
            strcmp(path, "/etc/nsswitch.conf") == 0;
 }
 
-static int stage(Run *run, Writer *writer, Staged *staged)
+int writer_stage(Run *run, Writer *writer, Staged *staged)
 {
     assert(!map_has(staged->place.directory->staged, str_from(staged->place.name)));
     TRY(open_for_sync(run, staged->place.directory));
@@ -100,17 +112,19 @@ static int stage(Run *run, Writer *writer, Staged *staged)
     return result;
 }
 
-/* The same for a new file, directory or link, which gets a temporary name. */
-static int begin_put(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged)
+/* Begins the change for a new file, directory or link, which gets a temporary name. */
+static int begin_put(Run *run, Writer *writer, const char *path, FileKind kind, bool force,
+                     Staged **ret_staged)
 {
     Staged *staged;
-    TRY(begin_change(run, writer, path, kind, &staged));
+    TRY(check_allowed(run, writer, path));
+    TRY(writer_begin_change(run, writer, path, kind, &staged));
     const Place *place = &staged->place;
     if (!place->directory)
         return error_set(run, NO_POS, "cannot create '%s': %s", path, place->obstacle);
-    if (place->state.kind == FILE_DIRECTORY)
+    if (place->state.kind == FILE_DIRECTORY && (!force || kind == FILE_DIRECTORY))
         return error_errno(run, EISDIR, "cannot replace '%s'", path);
-    if (kind == FILE_DIRECTORY && place->state.kind != FILE_ABSENT)
+    if (kind == FILE_DIRECTORY && place->state.kind != FILE_ABSENT && !force)
         return error_errno(run, EEXIST, "cannot create the directory '%s'", path);
     TRY(open_for_sync(run, place->directory));
     TRY(litter_new_name(run, &writer->litter, place->directory->path, &staged->temporary));
@@ -195,14 +209,51 @@ static int fill_file(Run *run, Staged *staged, const NewFile *file)
     return finish_temporary(run, staged, file->meta, xattrs);
 }
 
-/* The file is closed first, since the command may be to run it. */
-static int validate_file(Run *run, Staged *staged, const NewFile *file)
+/* Validates the new file, empties a directory that is in its way, and then finds its place again. */
+static int make_ready(Run *run, Writer *writer, Staged *staged, const NewFile *file)
 {
-    if (fsync(staged->fd) < 0)
-        return error_errno(run, errno, "cannot flush");
-    TRY(close_temporary(run, staged));
-    return file->validate(run, path_join(run, staged->place.directory->path, staged->temporary),
-                          file->context);
+    const Directory *directory = staged->place.directory;
+    const FileState *before = &staged->change.before;
+    if (staged->fd >= 0) {
+        /* A full disk may show no sooner. It is closed since the validator may be to run it. */
+        if (fsync(staged->fd) < 0)
+            return error_errno(run, errno, "cannot flush");
+        TRY(close_temporary(run, staged));
+    }
+    if (file && file->validate)
+        TRY(file->validate(run, path_join(run, directory->path, staged->temporary), file->context));
+    if (before->kind == FILE_DIRECTORY)
+        TRY(writer_empty_directory(run, writer, before->path));
+
+    Place place;
+    TRY(writer_find(run, writer, before->path, 0, &place));
+    if (!place.directory || place.directory->status.st_dev != directory->status.st_dev ||
+        place.directory->status.st_ino != directory->status.st_ino ||
+        (place.state.kind == FILE_DIRECTORY && before->kind != FILE_DIRECTORY))
+        return error_set(run, NO_POS, "something else replaced it or its directory meanwhile");
+    staged->place = place;
+    staged->change.before = place.state;
+    return 0;
+}
+
+/* Getting ready may commit, which closes the writer's directories. So the temporary file holds its own open
+ * until it is staged. `file` is NULL for a link. */
+static int stage_when_ready(Run *run, Writer *writer, Staged *staged, const NewFile *file)
+{
+    AUTO_CLOSE int fd = fcntl(staged->place.directory->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0) {
+        error_errno(run, errno, "cannot open '%s'", staged->place.directory->path);
+        return abandon_put(run, writer, staged);
+    }
+    Directory *held = NEW(run, Directory);
+    *held = (Directory){.fd = fd,
+                        .sync_fd = -1,
+                        .path = staged->place.directory->path,
+                        .status = staged->place.directory->status};
+    staged->place.directory = held;
+    if (make_ready(run, writer, staged, file) < 0 || open_for_sync(run, staged->place.directory) < 0)
+        return abandon_put(run, writer, staged);
+    return writer_stage(run, writer, staged);
 }
 
 int writer_put_file(Run *run, Writer *writer, const char *path, const NewFile *file)
@@ -210,11 +261,14 @@ int writer_put_file(Run *run, Writer *writer, const char *path, const NewFile *f
     if (file->validate)
         TRY(writer_commit(run, writer));
     Staged *staged;
-    TRY(begin_put(run, writer, path, FILE_REGULAR, &staged));
-    if (fill_file(run, staged, file) < 0 || (file->validate && validate_file(run, staged, file) < 0) ||
-        (writer->staged.count >= SYNC_EACH_MAX && close_temporary(run, staged) < 0))
+    TRY(begin_put(run, writer, path, FILE_REGULAR, file->force, &staged));
+    if (fill_file(run, staged, file) < 0)
         return abandon_put(run, writer, staged);
-    return stage(run, writer, staged);
+    if (file->validate || staged->place.state.kind == FILE_DIRECTORY)
+        return stage_when_ready(run, writer, staged, file);
+    if (writer->staged.count >= SYNC_EACH_MAX && close_temporary(run, staged) < 0)
+        return abandon_put(run, writer, staged);
+    return writer_stage(run, writer, staged);
 }
 
 static int fill_link(Run *run, Staged *staged, const char *target, FileMeta meta)
@@ -237,13 +291,25 @@ static int fill_link(Run *run, Staged *staged, const char *target, FileMeta meta
     return 0;
 }
 
-int writer_put_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta)
+static int put_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta, bool force)
 {
     Staged *staged;
-    TRY(begin_put(run, writer, path, FILE_LINK, &staged));
+    TRY(begin_put(run, writer, path, FILE_LINK, force, &staged));
     if (fill_link(run, staged, target, meta) < 0)
         return abandon_put(run, writer, staged);
-    return stage(run, writer, staged);
+    if (staged->place.state.kind == FILE_DIRECTORY)
+        return stage_when_ready(run, writer, staged, NULL);
+    return writer_stage(run, writer, staged);
+}
+
+int writer_put_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta)
+{
+    return put_link(run, writer, path, target, meta, false);
+}
+
+int writer_force_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta)
+{
+    return put_link(run, writer, path, target, meta, true);
 }
 
 static int fill_directory(Run *run, Writer *writer, Staged *staged, FileMeta meta, const Str *xattrs)
@@ -275,13 +341,24 @@ static int fill_directory(Run *run, Writer *writer, Staged *staged, FileMeta met
     return 0;
 }
 
-int writer_put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs)
+static int put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs,
+                         bool force)
 {
     Staged *staged;
-    TRY(begin_put(run, writer, path, FILE_DIRECTORY, &staged));
+    TRY(begin_put(run, writer, path, FILE_DIRECTORY, force, &staged));
     if (fill_directory(run, writer, staged, meta, xattrs) < 0)
         return abandon_put(run, writer, staged);
-    return stage(run, writer, staged);
+    return writer_stage(run, writer, staged);
+}
+
+int writer_put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs)
+{
+    return put_directory(run, writer, path, meta, xattrs, false);
+}
+
+int writer_force_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs)
+{
+    return put_directory(run, writer, path, meta, xattrs, true);
 }
 
 /* Without this setting, any user can give a file of root's a second name in a directory of theirs. */
@@ -297,7 +374,8 @@ static bool hard_links_are_protected(Run *run)
 int writer_restore_meta(Run *run, Writer *writer, const char *path, FileMeta meta, Str capabilities)
 {
     Staged *staged;
-    TRY(begin_change(run, writer, path, FILE_ABSENT, &staged));
+    TRY(check_allowed(run, writer, path));
+    TRY(writer_begin_change(run, writer, path, FILE_ABSENT, &staged));
     const Place *place = &staged->place;
     if (place->state.kind == FILE_ABSENT)
         return error_errno(run, ENOENT, "cannot set the owner or mode of '%s'", path);
@@ -313,42 +391,10 @@ int writer_restore_meta(Run *run, Writer *writer, const char *path, FileMeta met
     staged->change.after = place->state;
     staged->change.after.meta = complete_meta(meta, place->state.meta, place->state.kind);
     staged->capabilities = capabilities;
-    return stage(run, writer, staged);
+    return writer_stage(run, writer, staged);
 }
 
 int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta)
 {
     return writer_restore_meta(run, writer, path, meta, STR(""));
-}
-
-int writer_remove(Run *run, Writer *writer, const char *path)
-{
-    Staged *staged;
-    TRY(begin_change(run, writer, path, FILE_ABSENT, &staged));
-    return staged->place.state.kind == FILE_ABSENT ? 0 : stage(run, writer, staged);
-}
-
-/* A bind mount has the device of its parent, and only statx tells it apart. */
-static bool is_mount_point(const Place *place)
-{
-    struct statx status;
-    return place->status.st_dev != place->directory->status.st_dev ||
-           (statx(place->directory->fd, place->name, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
-            (status.stx_attributes & STATX_ATTR_MOUNT_ROOT));
-}
-
-int writer_remove_tree(Run *run, Writer *writer, const char *path)
-{
-    Place place;
-    TRY(run_check_stack(run, NO_POS));
-    TRY(writer_find(run, writer, path, 0, &place));
-    if (place.state.kind == FILE_DIRECTORY) {
-        if (str_is(str_from(place.state.path), "/") || is_mount_point(&place))
-            return error_set(run, NO_POS, "cannot remove '%s': it is a mount point", path);
-        StrList names;
-        TRY(writer_list(run, writer, path, 0, &names));
-        FOR_EACH (name, &names)
-            TRY(writer_remove_tree(run, writer, path_join(run, path, str_c(run, *name))));
-    }
-    return writer_remove(run, writer, path);
 }

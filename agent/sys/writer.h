@@ -72,9 +72,11 @@ typedef struct NewFile {
     FileMeta meta;
     /* Extended attributes and ACLs, from xattrs_read. If NULL, those of the file that it replaces. */
     const Str *xattrs;
-    /* Or NULL. Sees the finished file under a temporary path, with all earlier changes committed. */
+    /* Or NULL. Sees the finished file under a temporary path, with all earlier changes committed. What it
+     * changes through the writer lands before the file. */
     int (*validate)(Run *run, const char *temporary_path, void *context);
     void *context;
+    bool force; /* It replaces a directory too, as writer_force_link does. */
 } NewFile;
 
 /* These two replace anything but a directory. */
@@ -82,6 +84,10 @@ int writer_put_file(Run *run, Writer *writer, const char *path, const NewFile *f
 int writer_put_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta);
 /* The path must be absent. `xattrs` is as in NewFile. */
 int writer_put_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs);
+/* The link replaces a directory too, with all that is in it, and the directory replaces any other kind.
+ * Nothing is removed until what replaces it is complete. */
+int writer_force_link(Run *run, Writer *writer, const char *path, const char *target, FileMeta meta);
+int writer_force_directory(Run *run, Writer *writer, const char *path, FileMeta meta, const Str *xattrs);
 /* A new owner or group clears the set-id bits, unless the mode is given too. A link has no mode. */
 int writer_set_meta(Run *run, Writer *writer, const char *path, FileMeta meta);
 /* The same, and then gives it these capabilities (xattrs.h), if any: a new owner clears them. */
@@ -101,6 +107,8 @@ typedef struct FileChange {
     FileState before, after;
     /* The old content and attributes will be gone. If not, only the owner or mode changes. */
     bool replaces;
+    /* A removal for its own sake, and not to make way. It must be possible on a full disk. */
+    bool frees_space;
     Digest digest;      /* Of the new content, where a regular file is put in place. */
     bool may_be_secret; /* That content holds one of the run's secrets, or was not searched for them. */
     int fd;             /* During `prepare`, the old regular file or directory, open for reading; else -1. */
@@ -120,6 +128,9 @@ typedef struct WriterObserver {
 Writer *writer_new(Run *run, const char *state_directory);
 /* Does that now, and removes those notes: call it before giving up the run lock. */
 void writer_close(Writer *writer);
+/* From now on any change but a removal fails, with `why` in its error. So does a replacement, before it has
+ * removed anything. The text must outlast the writer. */
+void writer_allow_only_removals(Writer *writer, const char *why);
 void writer_set_observer(Writer *writer, WriterObserver observer);
 /* Lands all that is staged, and forgets the directories that it had open. With nothing staged it is cheap.
  * It fails if that loses a change of the caller's; so does any other call that had to commit, and any later

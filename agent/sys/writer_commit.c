@@ -171,6 +171,35 @@ static int land_meta(Run *run, const Writer *writer, const Staged *staged)
     return 0;
 }
 
+/* A rename puts no directory in the place of another kind, nor the reverse. So the two swap names, and the
+ * old one is removed under the temporary name. Fails as a system call does. */
+static int rename_over_other_kind(const Staged *staged)
+{
+    const Place *place = &staged->place;
+    int fd = place->directory->fd, flags = place->state.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0;
+    if (renameat2(fd, staged->temporary, fd, place->name, RENAME_EXCHANGE) < 0) {
+        /* Not every file system can swap, and an overlay cannot move a lower directory. */
+        if ((errno != EINVAL && errno != EXDEV && errno != ENOSYS) || unlinkat(fd, place->name, flags) < 0)
+            return -1;
+        return renameat(fd, staged->temporary, fd, place->name);
+    }
+    if (unlinkat(fd, staged->temporary, flags) == 0)
+        return 0;
+    int errnum = errno;
+    renameat2(fd, staged->temporary, fd, place->name, RENAME_EXCHANGE);
+    errno = errnum;
+    return -1;
+}
+
+static int rename_into_place(const Staged *staged)
+{
+    const Place *place = &staged->place;
+    if (place->state.kind != FILE_ABSENT &&
+        (place->state.kind == FILE_DIRECTORY || staged->change.after.kind == FILE_DIRECTORY))
+        return rename_over_other_kind(staged);
+    return renameat(place->directory->fd, staged->temporary, place->directory->fd, place->name);
+}
+
 static int land(Run *run, const Writer *writer, const Staged *staged)
 {
     const Place *place = &staged->place;
@@ -178,7 +207,7 @@ static int land(Run *run, const Writer *writer, const Staged *staged)
     if (!staged->change.replaces)
         return land_meta(run, writer, staged);
     if (staged->temporary) {
-        if (renameat(fd, staged->temporary, fd, place->name) == 0)
+        if (rename_into_place(staged) == 0)
             return 0;
         if (errno == EBUSY)
             return error_errno(run, errno, "cannot replace '%s' in one step, since it is a mount point",

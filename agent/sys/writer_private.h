@@ -34,10 +34,16 @@ struct Writer {
     BatchPart *selected; /* NULL outside a batch, where all changes are one part: */
     BatchPart unbatched;
     WriterObserver observer;
+    const char *why_only_removals; /* Or NULL. */
 };
 
 /* Resolves the path, committing first if a staged change is in the way or too much is staged. */
 int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place);
+/* Finds the place of a change that leaves a file of this kind there. It is not staged yet. */
+int writer_begin_change(Run *run, Writer *writer, const char *path, FileKind kind, Staged **ret_staged);
+int writer_stage(Run *run, Writer *writer, Staged *staged);
+/* Stages the removal of all that is in a directory, to make way for what replaces it. */
+int writer_empty_directory(Run *run, Writer *writer, const char *path);
 /* The part that a change would belong to now. */
 BatchPart *writer_part(Writer *writer);
 /* Fails if that part is lost or held back. */

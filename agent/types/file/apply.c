@@ -40,9 +40,8 @@ static Str substitute_path(Run *run, Str script, Str mark, const char *path)
     return buf_str(&out);
 }
 
-static int run_validate_command(Run *run, const char *temporary_path, void *context)
+static int run_validate_command(Run *run, const char *temporary_path, const FilePlan *plan)
 {
-    const FilePlan *plan = context;
     const Resource *resource = plan->step->resource;
     Str mark = str_from(param_text(run, resource, "validate_replacement", "%"));
     Value value = value_unwrap(resource_get(resource, "validate_cmd"));
@@ -101,43 +100,66 @@ static int copy_tree(Run *run, Writer *writer, const char *from, const char *to)
     return 0;
 }
 
-static int put_file(Run *run, FilePlan *plan, const Action *action)
+static int back_up(Run *run, const FilePlan *plan, const Action *action)
 {
-    Host *host = plan->step->host;
-    NewFile file = {.content = content_of_text(action->wish.content), .meta = action->meta, .context = plan};
-    AUTO_CLOSE int source_fd = -1;
-    if (action->wish.source)
-        TRY(file_open_source(run, host, action->wish.source, &file.content, &source_fd));
-    if (action->wish.has_content && param_is_set(plan->step->resource, "validate_cmd"))
-        file.validate = run_validate_command;
-    return writer_put_file(run, host->writer, action->found.path, &file);
-}
-
-static int apply_action(Run *run, FilePlan *plan, const Action *action)
-{
-    Writer *writer = plan->step->host->writer;
-    const char *path = action->found.path;
-    if (action->deed == DEED_META)
-        return writer_set_meta(run, writer, path, action->meta);
-
-    const char *suffix = backup_suffix(run, plan->step->resource);
+    const char *path = action->found.path, *suffix = backup_suffix(run, plan->step->resource);
     /* A purge would otherwise back up its own backups for ever. */
     if (suffix && action->found.kind != FILE_ABSENT &&
         !(action->wish.purged && str_ends_with(str_from(path), str_from(suffix))) &&
-        copy_tree(run, writer, path, text_format(run, "%s%s", path, suffix)) < 0)
+        copy_tree(run, plan->step->host->writer, path, text_format(run, "%s%s", path, suffix)) < 0)
         return error_wrap(run, NO_POS, "cannot back up '%s'", path);
+    return 0;
+}
 
-    /* A rename puts a file or a link in the place of anything but a directory, and a directory nowhere. */
-    if (action->found.kind == FILE_DIRECTORY)
-        TRY(writer_remove_tree(run, writer, path));
-    else if (action->deed == DEED_REMOVE ||
-             (action->deed == DEED_DIRECTORY && action->found.kind != FILE_ABSENT))
-        TRY(writer_remove(run, writer, path));
+typedef struct Validation {
+    const FilePlan *plan;
+    const Action *action;
+} Validation;
+
+/* Content that is rejected must not cost the earlier backup. */
+static int validate_and_back_up(Run *run, const char *temporary_path, void *context)
+{
+    const Validation *validation = context;
+    TRY(run_validate_command(run, temporary_path, validation->plan));
+    return back_up(run, validation->plan, validation->action);
+}
+
+static int put_file(Run *run, const FilePlan *plan, const Action *action)
+{
+    Host *host = plan->step->host;
+    NewFile file = {.content = content_of_text(action->wish.content),
+                    .meta = action->meta,
+                    .context = &(Validation){.plan = plan, .action = action},
+                    .force = action->found.kind == FILE_DIRECTORY};
+    if (action->wish.has_content && param_is_set(plan->step->resource, "validate_cmd"))
+        file.validate = validate_and_back_up;
+    else
+        TRY(back_up(run, plan, action));
+    AUTO_CLOSE int source_fd = -1;
+    if (action->wish.source)
+        TRY(file_open_source(run, host, action->wish.source, &file.content, &source_fd));
+    return writer_put_file(run, host->writer, action->found.path, &file);
+}
+
+/* Only what the plan found is forced out of the way. */
+static int apply_action(Run *run, const FilePlan *plan, const Action *action)
+{
+    Writer *writer = plan->step->host->writer;
+    const char *path = action->found.path;
+    FileKind found = action->found.kind;
+    if (action->deed == DEED_META)
+        return writer_set_meta(run, writer, path, action->meta);
     if (action->deed == DEED_FILE)
         return put_file(run, plan, action);
+
+    TRY(back_up(run, plan, action));
     if (action->deed == DEED_LINK)
-        return writer_put_link(run, writer, path, action->wish.target, action->meta);
-    return action->deed == DEED_DIRECTORY ? writer_put_directory(run, writer, path, action->meta, NULL) : 0;
+        return (found == FILE_DIRECTORY ? writer_force_link : writer_put_link)(
+            run, writer, path, action->wish.target, action->meta);
+    if (action->deed == DEED_DIRECTORY)
+        return (found != FILE_ABSENT ? writer_force_directory : writer_put_directory)(run, writer, path,
+                                                                                      action->meta, NULL);
+    return (found == FILE_DIRECTORY ? writer_remove_tree : writer_remove)(run, writer, path);
 }
 
 int file_apply(Run *run, Step *step)
