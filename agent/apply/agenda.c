@@ -181,6 +181,7 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
 {
     Agenda *agenda = NEW(run, Agenda);
     agenda->host = host;
+    agenda->shapes = shapes_of(run, host->catalog);
     Preparation preparation = {.run = run, .agenda = agenda, .host = host, .faults = errors};
     TRY(validate_and_generate(&preparation, 0));
     const char **profiles = profiles_choose(run, host);

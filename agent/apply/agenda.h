@@ -1,11 +1,13 @@
 /* A catalog that is ready to be walked: validated, with what its types generate, and in order. */
 #pragma once
 
+#include "apply/shapes.h"
 #include "catalog/order/graph.h"
 #include "types/type.h"
 
 typedef struct Agenda {
     Host *host;
+    Shapes shapes;                /* Of the catalog as it was compiled. */
     Graph graph;                  /* It has no cycle. */
     VEC(struct Member *) members; /* What else is known of each resource, by its index. */
 } Agenda;

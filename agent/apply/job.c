@@ -1,56 +1,78 @@
 #include "apply/job.h"
+#include "apply/assessment.h"
+#include "apply/compiling.h"
 #include "apply/fallback.h"
 #include "apply/interrupt.h"
+#include "apply/missing_data.h"
 #include "apply/narrate.h"
-
 #include "apply/record.h"
+#include "apply/shortfall.h"
 #include "apply/verdict.h"
 #include "apply/walk.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "facts/facts.h"
-#include "hiera/hiera.h"
+#include "sys/inputs.h"
 #include "sys/writer.h"
-#include "types/registry.h"
+
+#include <errno.h>
+
+#define ONLY_REMOVALS "the agent's state cannot be written, so this run can only remove files"
+
+/* A job while it runs. */
+typedef struct Running {
+    const Job *job;
+    State *state;      /* Or NULL. */
+    bool only_removes; /* It is to free the disk that the state is on. */
+    Outcome outcome;   /* Its `run` is set if it is being recorded. */
+    RunEnd end;
+} Running;
 
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
 {
-    SiteOptions options = request_site_options(run, &job->request, job->config);
     Site *site;
-    TRY(site_open(run, job->config, &options, &site));
-    TRY(hiera_load_secrets(run, site->hiera, facts_top_scope(site->facts)));
-
-    /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
-    CompileInput input = {.manifest = request_manifest(&job->request, job->config),
-                          .code = job->request.code,
-                          .classes = job->request.classes,
-                          .keeps_deferred = job->keeps_deferred,
-                          .errors = errors};
-    types_offer(run, &input);
-    TRY(compile_catalog(run, site, &input, ret_catalog));
+    TRY(compiling_open_site(run, job->config, &job->request, &site));
+    TRY(compiling_compile(run, &job->request, site,
+                          (CompileInput){.keeps_deferred = job->keeps_deferred, .errors = errors},
+                          ret_catalog));
     *ret_site = site;
     return 0;
 }
 
-int job_prepare(Run *run, const Job *job, Agenda **ret_agenda)
+int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
 {
     Host *host = NEW(run, Host);
+    int64_t start = clock_monotonic_ms();
     log_progress(run, STR("Compiling"));
-    TRY(job_compile(run, job, NULL, &host->site, &host->catalog));
+    inputs_start(run);
+    TRY(compiling_open_site(run, job->config, &job->request, &host->site));
+    TRY(missing_data_check(run, state, &job->request, host->site));
+    TRY(compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog));
     host->starlingx = job->starlingx || io_exists(job->config->paths.platform_conf);
     host->show_diffs = job->show_diffs;
-    return agenda_make(run, host, NULL, ret_agenda);
+    TRY(agenda_make(run, host, NULL, ret_agenda));
+    log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
+              "Compiled catalog for %s in environment %s in %.2f seconds",
+              job->request.site.host ?: job->config->host.name, host->site->environment,
+              (double)(clock_monotonic_ms() - start) / 1000);
+    return 0;
 }
 
-static int converge(Run *run, Turn *turn, UNUSED const void *context)
+static int converge(Run *run, Turn *turn, const void *context)
 {
+    const Running *running = context;
     TRY(turn_plan(run, turn));
+    /* The writer refuses the rest. */
+    if (running->only_removes && !resource_type(turn->step.resource)->stages_writes &&
+        (turn->step.changes.count || turn_is_notified(turn)))
+        return error_set(run, NO_POS, ONLY_REMOVALS);
     return turn_act(run, turn);
 }
 
-static int end_trail(Run *run, const Job *job, Agenda *agenda, Trail *trail, Outcome *outcome)
+static int end_trail(Run *run, Running *running, Agenda *agenda, Trail *trail)
 {
+    const Job *job = running->job;
+    Outcome *outcome = &running->outcome;
     writer_close(agenda->host->writer);
     const Error *error =
         trail_store_claims(run, trail, agenda->host->catalog, outcome) < 0 ? error_take(run) : NULL;
@@ -60,98 +82,131 @@ static int end_trail(Run *run, const Job *job, Agenda *agenda, Trail *trail, Out
     return error ? -1 : trail_finish(run, trail);
 }
 
-static int apply(Run *run, const Job *job, State *state, Agenda *agenda, Outcome *outcome)
+static int assess(Run *run, Running *running, const Agenda *agenda, const Trail *trail)
 {
-    const Request *request = &job->request;
+    const Request *request = &running->job->request;
+    RunEnd *end = &running->end;
+    end->summary.inputs = inputs_digest(run);
+    TRY(assessment_of_run(run, running->state, request, agenda, &running->outcome,
+                          tracker_disturbances(trail->tracker), end));
+    shortfall_find(run, request, agenda, end->bearings.count > 0, &running->outcome);
+    if (end->bearings.count)
+        end->input_list = inputs_pack(run);
+    return 0;
+}
+
+static int apply(Run *run, Running *running, Agenda *agenda)
+{
+    const Request *request = &running->job->request;
+    Outcome *outcome = &running->outcome;
     Host *host = agenda->host;
-    WalkTerms terms = {.request = request, .take_turn = converge, .state = state};
+    WalkTerms terms = {
+        .request = request, .take_turn = converge, .context = running, .state = running->state};
     if (!request->dry_run)
-        host->writer = writer_new(run, outcome->run ? job->config->paths.state : NULL);
+        host->writer = writer_new(run, outcome->run ? running->job->config->paths.state : NULL);
+    if (running->only_removes)
+        writer_allow_only_removals(host->writer, ONLY_REMOVALS);
     if (outcome->run) {
-        TRY(trail_begin(run, state, outcome->run, recipe_of_run(run, request, host), &terms.trail));
+        TRY(assessment_doubt(run, running->state, outcome->run, request, agenda));
+        TRY(trail_begin(run, running->state, outcome->run, recipe_of_run(run, request, agenda),
+                        &terms.trail));
         trail_follow(terms.trail, host->writer);
     }
     int64_t start = clock_monotonic_ms();
     TRY(walk_agenda(run, agenda, terms, outcome));
     verdict_on_classes(run, host->catalog, &agenda->graph, &request->classes, outcome);
-    if (terms.trail)
-        TRY(end_trail(run, job, agenda, terms.trail, outcome));
+    if (terms.trail) {
+        TRY(end_trail(run, running, agenda, terms.trail));
+        TRY(assess(run, running, agenda, terms.trail));
+    }
     narrate_summary(run, outcome, request->dry_run, clock_monotonic_ms() - start);
     return 0;
 }
 
-static int compile_and_apply(Run *run, const Job *job, State *state, Outcome *outcome)
+static int hand_to_puppet(Run *run, Running *running)
 {
-    int64_t start = clock_monotonic_ms();
+    const Job *job = running->job;
+    Outcome *outcome = &running->outcome;
+    const Error *cause = error_take(run);
+    if (outcome->run)
+        TRY(assessment_of_fallback(run, running->state, outcome->run, &job->request, &running->end));
+    run->error = cause;
+    int result = fallback_run(run, job->config, &job->request, outcome);
+    running->end.is_assessed = !outcome->by_puppet || (result == 0 && outcome->counts[STEP_CHANGED] == 0);
+    running->end.displaces_all = !running->end.is_assessed;
+    if (result == 0 && outcome->run)
+        shortfall_find(run, &job->request, NULL, false, outcome);
+    return result;
+}
+
+static int compile_and_apply(Run *run, Running *running)
+{
     Agenda *agenda;
-    if (job_prepare(run, job, &agenda) < 0) {
-        if (run->error->unsupported && job->config->puppet_fallback)
-            return fallback_run(run, job->config, &job->request, outcome);
-        return -1;
-    }
-    log_notice(run, "Compiled catalog for %s in environment %s in %.2f seconds",
-               job->request.site.host ?: job->config->host.name, agenda->host->site->environment,
-               (double)(clock_monotonic_ms() - start) / 1000);
-    return apply(run, job, state, agenda, outcome);
+    if (job_prepare(run, running->job, running->state, &agenda) == 0)
+        return apply(run, running, agenda);
+    bool may_fall_back =
+        run->error->unsupported && running->job->config->puppet_fallback && !running->only_removes;
+    return may_fall_back ? hand_to_puppet(run, running) : -1;
 }
 
-/* Takes the run's error, which no one step or class answers for, and so all do. */
-static void fail_whole_run(Run *run, Outcome *outcome)
+/* Such a run has no journal, and is recorded afterwards if it has made room for that. */
+static int run_to_free_space(Run *run, Running *running, Record *record)
 {
-    const Error *error = error_take(run);
-    log_error(run, error);
-    if (!outcome->error)
-        outcome->error = error;
-    FOR_EACH (class, &outcome->classes) {
-        class->succeeded = false;
-        if (!class->error)
-            class->error = error;
-    }
-}
+    log_warning(run, "%s; " ONLY_REMOVALS ", and cannot be rolled back",
+                error_message(run, error_take(run)).ptr);
+    running->only_removes = true;
+    interrupt_catch();
+    if (compile_and_apply(run, running) < 0)
+        shortfall_fail_all(run, &running->outcome);
 
-/* Its classes stay owed, so the request must not be answered as applied. */
-static int check_nothing_held_back(Run *run, const Outcome *outcome)
-{
-    FOR_EACH (step, &outcome->steps)
-        if (step->status == STEP_WOULD_CHANGE && !outcome->error)
-            return error_set(run, step->step.resource->pos, "%s: not applied, because of noop",
-                             step->step.path);
+    RunEnd end = {.displaces_all = true};
+    record_summarise(run, &running->outcome, &end);
+    end.counts_for_alarm = false;
+    if (record_begin(run, running->job->config, &running->job->request, record) < 0 ||
+        record_finish(run, record, &end) < 0)
+        log_warning(run, "this run is not in the history: %s", error_message(run, error_take(run)).ptr);
+    else
+        running->outcome.run = record->number;
     return 0;
 }
 
-static int run_recorded(Run *run, const Job *job, Outcome *outcome)
+static int run_recorded(Run *run, Running *running)
 {
+    const Job *job = running->job;
     AUTO_RECORD Record record = RECORD_NONE;
-    TRY(record_begin(run, job->config, &job->request, &record));
-    outcome->run = record.number;
+    if (record_begin(run, job->config, &job->request, &record) < 0) {
+        bool is_full = run->error->errnum == ENOSPC || run->error->errnum == EDQUOT;
+        return is_full && !request_is_binding(&job->request) ? run_to_free_space(run, running, &record) : -1;
+    }
+    running->state = record.state;
+    running->outcome.run = record.number;
     interrupt_catch();
-    if (compile_and_apply(run, job, record.state, outcome) < 0 ||
-        (job->request.number && check_nothing_held_back(run, outcome) < 0))
-        fail_whole_run(run, outcome);
-    RunEnd end = record_summarise(run, outcome);
-    return record_finish(run, &record, &end);
+    if (compile_and_apply(run, running) < 0)
+        shortfall_fail_all(run, &running->outcome);
+    record_summarise(run, &running->outcome, &running->end);
+    return record_finish(run, &record, &running->end);
 }
 
-static int run_unrecorded(Run *run, const Job *job, Outcome *outcome)
+static int run_unrecorded(Run *run, Running *running)
 {
+    const Job *job = running->job;
     /* A dry run shows the refreshes that earlier runs left owed. */
-    State *state = NULL;
     if (job->request.dry_run && !job->unrecorded &&
-        state_open_existing(run, job->config, STATE_TO_READ, &state) < 0)
+        state_open_existing(run, job->config, STATE_TO_READ, &running->state) < 0)
         log_warning(run, "owed refreshes are not shown: %s", error_line(run, error_take(run)).ptr);
     if (!job->request.dry_run)
         interrupt_catch();
-    return compile_and_apply(run, job, state, outcome);
+    return compile_and_apply(run, running);
 }
 
 Outcome job_run(Run *run, const Job *job)
 {
-    Outcome outcome = {0};
+    Running running = {.job = job};
     int64_t start = clock_monotonic_ms();
     bool recorded = !job->request.dry_run && !job->unrecorded;
-    if ((recorded ? run_recorded : run_unrecorded)(run, job, &outcome) < 0)
-        fail_whole_run(run, &outcome);
+    if ((recorded ? run_recorded : run_unrecorded)(run, &running) < 0)
+        shortfall_fail_all(run, &running.outcome);
     log_progress(run, STR(""));
-    outcome.duration_ms = clock_monotonic_ms() - start;
-    return outcome;
+    running.outcome.duration_ms = clock_monotonic_ms() - start;
+    return running.outcome;
 }

@@ -12,6 +12,7 @@ typedef struct Job {
     bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
+    bool is_quiet;  /* The compile is only a means, as for a rollback, and is not announced. */
     bool starlingx; /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
     /* Or NULL. Called when a step of a recorded run has failed, after the walk and before the run's end is
      * recorded. It may take classes out of place in the outcome. */
@@ -24,5 +25,5 @@ Outcome job_run(Run *run, const Job *job);
 
 /* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);
-/* Compiles it and makes it ready for a walk. The agenda's host has no writer yet. */
-int job_prepare(Run *run, const Job *job, Agenda **ret_agenda);
+/* Compiles it and makes it ready for a walk. The agenda's host has no writer yet. `state` may be NULL. */
+int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda);

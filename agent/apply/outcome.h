@@ -32,8 +32,9 @@ typedef struct Outcome {
     int64_t run; /* Its number in the history; 0 if it has none. */
     /* The first failure; NULL if the run succeeded. */
     const Error *error;
-    bool started;   /* It compiled and validated, so steps were tried. */
-    bool by_puppet; /* The installed Puppet made the run. It has no steps, and its counts are 0 or 1. */
+    bool started;     /* It compiled and validated, so steps were tried. */
+    bool falls_short; /* See shortfall.h. Even with no error, its manifest is not in place. */
+    bool by_puppet;   /* The installed Puppet made the run. It has no steps, and its counts are 0 or 1. */
     VEC(StepOutcome) steps;
     VEC(ClassOutcome) classes;
     size_t counts[STEP_LEFT_OUT + 1]; /* Of steps, by status. */

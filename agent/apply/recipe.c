@@ -2,43 +2,8 @@
 
 #include "base/path.h"
 #include "lang/value_json.h"
+
 #include "request/names.h"
-
-const char *recipe_class_name(Run *run, const Resource *resource)
-{
-    const Resource *class = resource_class(resource);
-    return class ? str_c(run, name_of_class(run, class->title)) : NAME_OF_MAIN_CLASS;
-}
-
-/* From each class's name to a TextList of those that it, or a defined resource in it, declares. */
-static Map find_includes(Run *run, const Catalog *catalog)
-{
-    Map includes = {0};
-    FOR_EACH (resource, &catalog->resources) {
-        FOR_EACH (included, &(*resource)->includes) {
-            Str name = str_from(recipe_class_name(run, *resource));
-            if (!map_has(&includes, name))
-                map_set(run, &includes, name, NEW(run, TextList));
-            TextList *list = map_get(&includes, name);
-            vec_push(run, list, recipe_class_name(run, *included));
-        }
-    }
-    return includes;
-}
-
-static StrList *closure_of(Run *run, const Map *includes, Str name)
-{
-    StrList *names = NEW(run, StrList);
-    Map seen = {0};
-    map_set(run, &seen, name, names);
-    for (size_t i = 0; i < seen.count; i++) {
-        vec_push(run, names, seen.items[i].key);
-        const TextList *list = map_get(includes, seen.items[i].key);
-        for (size_t j = 0; list && j < list->count; j++)
-            map_set(run, &seen, str_from(list->items[j]), names);
-    }
-    return names;
-}
 
 static bool has_subscribers(const Catalog *catalog)
 {
@@ -53,16 +18,17 @@ static bool has_subscribers(const Catalog *catalog)
     return false;
 }
 
-Recipe recipe_of_run(Run *run, const Request *request, const Host *host)
+Recipe recipe_of_run(Run *run, const Request *request, const Agenda *agenda)
 {
+    const Host *host = agenda->host;
     Recipe recipe = {.request = *request,
                      .origin = origin_of(run, host->site->config, &request->site),
                      .starlingx = host->starlingx,
                      .has_subscribers = has_subscribers(host->catalog)};
-    Map includes = find_includes(run, host->catalog);
+
     FOR_EACH (class, &request->classes) {
         Str name = name_of_class(run, *class);
-        map_set(run, &recipe.covers, name, closure_of(run, &includes, name));
+        map_set(run, &recipe.covers, name, shapes_closure(run, &agenda->shapes, name));
     }
     return recipe;
 }
@@ -116,6 +82,7 @@ static const TextField text_fields[] = {
     {"origin_personality", offsetof(Recipe, origin.personality)},
     {"origin_facts_file", offsetof(Recipe, origin.facts_file)},
     {"origin_modules", offsetof(Recipe, origin.modules)},
+    {"origin_fact_overrides", offsetof(Recipe, origin.fact_overrides)},
 
 };
 

@@ -2,9 +2,9 @@
  * to know which classes it undoes. */
 #pragma once
 
+#include "apply/agenda.h"
 #include "request/origin.h"
 #include "request/request.h"
-#include "types/type.h"
 
 typedef struct Recipe {
     Request request;
@@ -14,11 +14,9 @@ typedef struct Recipe {
     Map covers;           /* From each class that was asked for to a StrList of those that it brings in. */
 } Recipe;
 
-Recipe recipe_of_run(Run *run, const Request *request, const Host *host);
+Recipe recipe_of_run(Run *run, const Request *request, const Agenda *agenda);
 int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text);
 int recipe_from_text(Run *run, Str text, Recipe *ret_recipe);
 
-/* The name of the class that a resource is in, as it is owed. */
-const char *recipe_class_name(Run *run, const Resource *resource);
 /* These classes, and those that were asked for and bring one of them in. */
 StrList recipe_answerable(Run *run, const Recipe *recipe, const StrList *classes);

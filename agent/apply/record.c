@@ -8,6 +8,8 @@
 #include "sys/process/keeper.h"
 #include "sys/spawn.h"
 
+#include <string.h>
+
 static void start_log(Run *run, Record *record)
 {
     record->run = run;
@@ -46,20 +48,21 @@ static Str reason_of(Run *run, const Error *error)
     return words.len ? str_format(run, "%.*s: %.*s", STR_ARG(reason), STR_ARG(words)) : reason;
 }
 
-RunEnd record_summarise(Run *run, const Outcome *outcome)
+void record_summarise(Run *run, const Outcome *outcome, RunEnd *end)
 {
     const size_t *counts = outcome->counts;
-    RunEnd end = {
-        .failure = reason_of(run, outcome->error),
-        .counts_for_alarm = counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE] == 0,
-        .counts = {.unchanged = (int64_t)counts[STEP_UNCHANGED],
-                   .changed = (int64_t)counts[STEP_CHANGED],
-                   .failed = (int64_t)counts[STEP_FAILED],
-                   .skipped =
-                       (int64_t)(counts[STEP_SKIPPED] + counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE])},
-    };
+    RunSummary *summary = &end->summary;
+    summary->failure = reason_of(run, outcome->error);
+    summary->counts = (RunCounts){
+        .unchanged = (int64_t)counts[STEP_UNCHANGED],
+        .changed = (int64_t)counts[STEP_CHANGED],
+        .failed = (int64_t)counts[STEP_FAILED],
+        .skipped = (int64_t)(counts[STEP_SKIPPED] + counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE])};
+    end->counts_for_alarm = counts[STEP_LEFT_OUT] + counts[STEP_WOULD_CHANGE] == 0;
+    end->falls_short = outcome->falls_short;
+    end->has_started = outcome->started;
     FOR_EACH (class, &outcome->classes)
-        vec_push(run, &end.classes,
+        vec_push(run, &end->classes,
                  (ClassResult){.name = class->name,
                                .succeeded = class->succeeded,
                                .failure = reason_of(run, class->error)});
@@ -68,21 +71,22 @@ RunEnd record_summarise(Run *run, const Outcome *outcome)
     static const StepStatus listed[] = {STEP_FAILED, STEP_CHANGED};
     for (size_t i = 0; i < COUNT_OF(listed); i++) {
         FOR_EACH (step, &outcome->steps) {
-            if (step->status != listed[i] || end.steps.count == HISTORY_STEPS_MAX)
+            if (step->status != listed[i] || summary->steps.count == HISTORY_STEPS_MAX)
                 continue;
             Str label = log_mask(run, str_from(resource_label(run, step->step.resource)));
-            vec_push(run, &end.steps,
+            vec_push(run, &summary->steps,
                      (StepResult){.label = label,
                                   .failed = step->status == STEP_FAILED,
                                   .detail = reason_of(run, step->error)});
         }
     }
-    return end;
 }
 
-int record_finish(Run *run, Record *record, const RunEnd *end)
+int record_finish(Run *run, Record *record, RunEnd *end)
 {
     keeper_dismiss_all();
+    int loss = log_sink_loss(run, record->log_fd);
+    end->summary.log_loss = loss ? strerror(loss) : NULL;
 
     if (lifecycle_finish(run, record->state, record->number, end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");

@@ -3,7 +3,7 @@
 
 #include "apply/outcome.h"
 #include "request/request.h"
-#include "state/requests/history.h"
+#include "state/requests/settlement.h"
 
 typedef struct Record {
     Run *run;
@@ -21,7 +21,7 @@ int record_begin(Run *run, const Config *config, const Request *request, Record 
 /* The same for a rollback, whose caller has filled in the state and taken the lock. */
 int record_begin_rollback(Run *run, int64_t undone_run, Record *record);
 /* If this fails, the alarm has not cleared and the run has failed. */
-int record_finish(Run *run, Record *record, const RunEnd *end);
-/* What the history keeps of an outcome. */
-RunEnd record_summarise(Run *run, const Outcome *outcome);
+int record_finish(Run *run, Record *record, RunEnd *end);
+/* Adds to `end` what the outcome says. */
+void record_summarise(Run *run, const Outcome *outcome, RunEnd *end);
 void record_close(Record *record);

@@ -19,7 +19,7 @@ static Author author_of(Run *run, void *owner)
     const Step *step = owner;
     const Resource *resource = step->resource;
     Author author = {.step = masked(run, step->path),
-                     .class_name = recipe_class_name(run, resource),
+                     .class_name = shapes_class_name(run, resource),
                      .hides_diffs = preview_is_refused(run, resource)};
     FOR_EACH (attribute, &resource->attributes)
         author.hides_diffs |= value_holds_sensitive(attribute->value);
@@ -70,7 +70,7 @@ static LedgerClass *new_class(Run *run, const Trail *trail, const Resource *reso
     const Request *request = &trail->recipe.request;
     const char *source = request_source(request, state_config(trail->state));
     LedgerClass *class = NEW(run, LedgerClass);
-    *class = (LedgerClass){.name = recipe_class_name(run, resource), .scope = "", .whole = true};
+    *class = (LedgerClass){.name = shapes_class_name(run, resource), .scope = "", .whole = true};
     if (strcmp(class->name, NAME_OF_MAIN_CLASS) == 0 && source) {
         /* Each -e is another manifest, so none of them drops the claims of another. */
         class->scope = request->code ? source : path_absolute(run, source);

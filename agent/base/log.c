@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/path.h"
 #include "base/secrets.h"
 #include "base/utf8.h"
 
@@ -51,6 +52,14 @@ void log_remove_sink(Run *run, int fd)
         if (sink->fd != fd)
             run->log->sinks.items[kept++] = *sink;
     run->log->sinks.count = kept;
+}
+
+int log_sink_loss(const Run *run, int fd)
+{
+    FOR_EACH (sink, &run->log->sinks)
+        if (sink->fd == fd)
+            return sink->loss;
+    return 0;
 }
 
 void log_open_console(Run *run, LogLevel least)
@@ -109,11 +118,23 @@ Str log_clean(Run *run, Str text)
     return buf_str(&out);
 }
 
-/* A log that cannot be written must not stop the work, nor replace its error. */
-static void send(int fd, Str text)
+/* A log that cannot be written must not stop the work, nor replace its error. Gives an errno, or 0. */
+static int send(int fd, Str text)
 {
     AUTO_RUN Run scratch = {0};
-    io_write_all(&scratch, fd, text);
+    return io_write_all(&scratch, fd, text) < 0 ? scratch.error->errnum : 0;
+}
+
+static void note_loss(Run *scratch, LogSink *sink, int number)
+{
+    if (!number || sink->loss || sink->fd == STDOUT_FILENO || sink->fd == STDERR_FILENO)
+        return;
+    sink->loss = number;
+    const char *path = path_absolute(scratch, text_format(scratch, "/proc/self/fd/%d", sink->fd));
+    Str message =
+        log_clean(scratch, str_format(scratch, "the log '%s' is incomplete: %s", path, strerror(number)));
+    syslog(LOG_DAEMON | LOG_WARNING, "%s", message.ptr);
+    send(STDERR_FILENO, str_format(scratch, "%s: %s\n", levels[LOG_AT_WARNING].label, message.ptr));
 }
 
 /* The colour of a diff's line; NULL if its first character does not already set it apart from a log line. */
@@ -134,7 +155,7 @@ static const char *diff_colour(Str line)
     }
 }
 
-static void write_to_sink(Run *scratch, const LogSink *sink, LogLevel level, Str text, bool is_diff)
+static void write_to_sink(Run *scratch, LogSink *sink, LogLevel level, Str text, bool is_diff)
 {
     Buf out = {.run = scratch};
     if (sink->fd == LOG_TO_SYSLOG) {
@@ -159,7 +180,7 @@ static void write_to_sink(Run *scratch, const LogSink *sink, LogLevel level, Str
         buf_add_text(&out, colour ? plain : "");
     }
     buf_add_char(&out, '\n');
-    send(sink->fd, buf_str(&out));
+    note_loss(scratch, sink, send(sink->fd, buf_str(&out)));
 }
 
 static bool sink_takes(const LogSink *sink, LogLevel level)
@@ -203,6 +224,13 @@ static void write_message(Run *run, LogLevel level, Str text, bool is_diff)
 void log_text(Run *run, LogLevel level, Str text)
 {
     write_message(run, level, text, false);
+}
+
+void log_from_site(Run *run, LogLevel level, Str text)
+{
+    if (level == LOG_AT_ERROR && run->log && !run->log->site_error)
+        run->log->site_error = str_c(run, log_mask(run, text));
+    log_text(run, level, text);
 }
 
 void log_diff(Run *run, Str heading, Str diff)

@@ -13,6 +13,7 @@ typedef struct LogSink {
     LogLevel least, most;
     bool colour;
     bool timestamps; /* Lines start "YYYY-MM-DDTHH:MM:SS.mmm ", in UTC. */
+    int loss;        /* Why some line could not be written: an errno; or 0. */
 } LogSink;
 
 typedef struct Log {
@@ -20,6 +21,7 @@ typedef struct Log {
     bool live;             /* Progress lines go to a terminal on stderr. */
     bool progress_showing; /* One is on the screen now. */
     size_t errors;
+    const char *site_error;            /* The first that a manifest or a module logged, masked; or NULL. */
     Str (*filter)(Run *run, Str text); /* Further masking, or NULL. */
     /* If set, it gets each warning, unmasked, and the sinks do not. */
     void (*take_warning)(Run *run, void *context, SourcePos pos, Str message);
@@ -31,6 +33,8 @@ typedef struct Log {
 void log_open_console(Run *run, LogLevel least);
 void log_add_sink(Run *run, LogSink sink);
 void log_remove_sink(Run *run, int fd);
+/* The `loss` of that sink. The first loss of a file is also told on stderr and in the system log. */
+int log_sink_loss(const Run *run, int fd);
 
 PRINTF(3, 4) void log_write(Run *run, LogLevel level, const char *format, ...);
 #define log_debug(run, ...) log_write((run), LOG_AT_DEBUG, __VA_ARGS__)
@@ -39,6 +43,8 @@ PRINTF(3, 4) void log_write(Run *run, LogLevel level, const char *format, ...);
 #define log_warning(run, ...) log_write((run), LOG_AT_WARNING, __VA_ARGS__)
 /* The same for text that may hold NUL, such as a command's output. */
 void log_text(Run *run, LogLevel level, Str text);
+/* The same for what a manifest or a module logs of its own accord. */
+void log_from_site(Run *run, LogLevel level, Str text);
 /* A notice, and below it a unified diff whose lines keep their margin. */
 void log_diff(Run *run, Str heading, Str diff);
 PRINTF(3, 4) void log_warning_at(Run *run, SourcePos pos, const char *format, ...);

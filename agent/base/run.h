@@ -16,6 +16,7 @@ struct Run {
     struct Log *log;         /* NULL writes plain lines to stdout and stderr. */
     struct Secrets *secrets; /* NULL until the first secret is known. */
     struct LangCache *lang;  /* Compiled patterns and signatures; NULL until needed. */
+    struct Inputs *inputs;   /* What it has read of its site; NULL if that is not noted. */
     struct Deferred *deferred;
 };
 

@@ -8,6 +8,7 @@
 #include "hiera/hiera.h"
 #include "lang/modules.h"
 #include "ruby/ruby.h"
+#include "sys/inputs.h"
 
 /* A relative folder is taken from `base`, if there is one. */
 static void add_folders(Run *run, const char *path, const char *base, TextList *folders)
@@ -64,6 +65,16 @@ static const char *puppet_hiera_config(Run *run, const Hash *settings)
     return path ? path : existing(run, settings, "confdir", "hiera.yaml");
 }
 
+const char *site_pin_file(Run *run, const char *path)
+{
+    if (!path || !run->inputs)
+        return path;
+    if (io_is_directory(path))
+        return inputs_pin(run, path);
+    const char *folder = str_c(run, path_parent(str_from(path))), *pinned = inputs_pin(run, folder);
+    return strcmp(pinned, folder) == 0 ? path : path_join(run, pinned, str_c(run, path_name(str_from(path))));
+}
+
 static int fill_options(Run *run, const Config *config, const Hash *settings, SiteOptions *options)
 {
     if (!options->hieradata && !options->hiera_config)
@@ -83,6 +94,21 @@ static int fill_options(Run *run, const Config *config, const Hash *settings, Si
     return 0;
 }
 
+/* All before any is read, so that a link that is switched meanwhile changes nothing. The settings' own come
+ * first: what is read through another name for the same folder is then remembered under theirs. */
+static void pin_folders(Run *run, const Config *config, SiteOptions *options)
+{
+    inputs_pin(run, config->paths.hieradata);
+    FOR_EACH (folder, &config->paths.modules)
+        inputs_pin(run, *folder);
+    options->hieradata = inputs_pin(run, options->hieradata);
+    options->hiera_config = site_pin_file(run, options->hiera_config);
+    TextList modules = {0};
+    FOR_EACH (folder, &options->module_path)
+        vec_push(run, &modules, inputs_pin(run, *folder));
+    options->module_path = modules;
+}
+
 static int open_facts(Run *run, Site *site, const char *certname)
 {
     FactsOptions options = {.file = site->options.facts_file,
@@ -96,6 +122,8 @@ static int open_facts(Run *run, Site *site, const char *certname)
     site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
     if (site->options.facts_lender)
         facts_set_custom(site->facts, facts_lend(site->options.facts_lender));
+    if (site->options.borrows_all_facts)
+        site->facts = site->options.facts_lender;
     return 0;
 }
 
@@ -132,6 +160,7 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
     if (site->options.hiera_config)
         hash_set_text(run, settings, "hiera_config", value_text(site->options.hiera_config));
 
+    pin_folders(run, config, &site->options);
     site->modules = modules_open(run, &site->options.module_path);
     TRY(open_facts(run, site, options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname")));
     TRY(open_hiera(run, site));

@@ -23,6 +23,7 @@ typedef struct SiteOptions {
     TextList module_path;
     const char *facts_file; /* Replaces all gathering of facts. */
     Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */
+    bool borrows_all_facts; /* The lender's are this site's too. It must be of the same run. */
     bool strict_variables;
     bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
@@ -40,6 +41,9 @@ typedef struct Site {
 } Site;
 
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);
+
+/* A file's path with its folder pinned, or a folder's: see inputs_pin. `path` may be NULL. */
+const char *site_pin_file(Run *run, const char *path);
 
 /* The name that node definitions are matched against. */
 int site_certname(Run *run, Site *site, Str *ret_name);

@@ -133,6 +133,8 @@ static int log_main(Run *run, const Args *args)
         return print_log_as_json(run, state, &record);
     if (record.state != RUN_WAIVED)
         TRY(copy_log(run, record.log_path));
+    if (record.log_loss)
+        TRY(cli_print(run, "The log of run %" PRId64 " is incomplete: %s\n", record.number, record.log_loss));
     /* The log of a run that was killed cannot say so itself. */
     if (!record.reason)
         return EXIT_OK;

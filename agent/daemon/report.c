@@ -42,6 +42,8 @@ json_t *report_run(Run *run, const RunRecord *record)
     json_object_set_new(report, "classes", json_from_str_list(run, &record->classes));
     json_object_set_new(report, "manifest", text_or_null(run, record->manifest));
     json_object_set_new(report, "hieradata", text_or_null(run, record->hieradata));
+    json_object_set_new(report, "inputs", text_or_null(run, record->inputs));
+    json_object_set_new(report, "log_loss", text_or_null(run, record->log_loss));
     json_object_set_new(report, "request", number_or_null(record->request));
     json_object_set_new(report, "config_uuid", text_or_null(run, record->config_uuid));
     json_object_set_new(report, "reason", text_or_null(run, record->reason));

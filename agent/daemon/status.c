@@ -32,12 +32,17 @@ static void add_wait(Run *run, json_t *status, const char *subject, int64_t sinc
                                     "detail", json_from_str(run, log_clean(run, str_from(detail)))));
 }
 
+void status_recover(Run *run, Supervisor *supervisor)
+{
+    /* The runner knows better why its own worker died. */
+    if (!supervisor->runner.request)
+        report_prepare(run, supervisor->state);
+}
+
 int status_report(Run *run, Supervisor *supervisor, json_t **ret_status)
 {
     const Runner *runner = &supervisor->runner;
-    /* The runner knows better why its own worker died. */
-    if (!runner->request)
-        report_prepare(run, supervisor->state);
+    status_recover(run, supervisor);
     json_t *status;
     TRY(report_status(run, supervisor->state, &status));
     json_object_set_new(status, "daemon",

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/utf8.h"
 #include "lang/modules.h"
+#include "sys/inputs.h"
 #include "sys/spawn.h"
 #include "sys/trust.h"
 #include "yaml/yaml.h"
@@ -56,6 +57,7 @@ static int run_program(Run *run, Hash *facts, const char *path)
     Command command = {.argv = ARGV(run, path), .capture = CAPTURE_STDOUT, .timeout_ms = PROGRAM_TIMEOUT_MS};
     CommandResult result;
     TRY(trust_check(run, path));
+    inputs_note(run, INPUT_TEXT, path);
     TRY(spawn_run(run, &command, &result));
     if (result.exit_code < 0)
         return spawn_fail(run, &command, &result, NULL);
@@ -122,6 +124,7 @@ int facts_read_external(Run *run, const FactsOptions *options, Hash *facts)
     TRY(list_folders(run, options, &folders));
     for (size_t i = folders.count; i-- > 0;) {
         StrList names = {0};
+        inputs_note(run, INPUT_NAMES, folders.items[i]);
         if (io_is_directory(folders.items[i]))
             TRY(io_list_directory(run, AT_FDCWD, folders.items[i], &names));
         FOR_EACH (name, &names)
@@ -129,11 +132,23 @@ int facts_read_external(Run *run, const FactsOptions *options, Hash *facts)
                 return error_wrap(run, NO_POS, "cannot read the external facts");
     }
 
-    for (char **entry = environ; *entry; entry++) {
+    StrList overrides = facts_overrides(run);
+    FOR_EACH (override, &overrides) {
         Str name, value;
-        if (strncasecmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 &&
-            str_cut(str_from(*entry + strlen(VARIABLE_PREFIX)), STR("="), &name, &value) && name.len > 0)
-            add_fact(run, facts, name, value_string(str_copy(run, value)));
+        str_cut(*override, STR("="), &name, &value);
+        add_fact(run, facts, name, value_string(str_copy(run, value)));
     }
     return 0;
+}
+
+StrList facts_overrides(Run *run)
+{
+    StrList overrides = {0};
+    for (char **entry = environ; *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        if (strncasecmp(*entry, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 && equals &&
+            equals > *entry + strlen(VARIABLE_PREFIX))
+            vec_push(run, &overrides, str_from(*entry + strlen(VARIABLE_PREFIX)));
+    }
+    return overrides;
 }

@@ -42,6 +42,9 @@ CustomFacts facts_lend(Facts *lender);
  * network, the mounts and virtualisation. `run` must outlive every later use of facts. */
 void facts_pin_surroundings(Run *run);
 
+/* What this process's FACTER_* variables say, each as "name=value". */
+StrList facts_overrides(Run *run);
+
 /* One top-level fact: "os", "osfamily". 1 with the value, 0 if there is no such fact, or -1. */
 int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
 /* The same, without asking modules' Ruby. */

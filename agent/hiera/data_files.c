@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "sys/inputs.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -26,12 +27,27 @@ void data_add_secrets(Run *run, Value value)
             data_add_secrets(run, entry->value);
 }
 
+int data_refuse_dangling(Run *run, const char *path)
+{
+    struct stat status;
+    const char *there = path;
+    while (lstat(there, &status) < 0 && strcmp(there, ".") != 0 && strcmp(there, "/") != 0)
+        there = str_c(run, path_parent(str_from(there)));
+    if (io_exists(there))
+        return 0;
+    return error_set(run, NO_POS,
+                     "cannot read the data in '%s': the link '%s' leads nowhere; mend it, or remove it", path,
+                     there);
+}
+
 static int load(Run *run, DataFile *data)
 {
     HieraFile *file = &data->file;
     const YamlNode *root;
     int found = file->backend->load(run, data->level, file, &root);
-    if (found <= 0 || yaml_is_null(root))
+    if (found == 0)
+        return data_refuse_dangling(run, file->path);
+    if (found < 0 || yaml_is_null(root))
         return found;
     /* Puppet warns and goes on, and the classes then run on their defaults. */
     TRY(yaml_expect(run, root, YAML_KIND_MAP, "a data file"));
@@ -111,6 +127,16 @@ static void expand_glob(Run *run, Str pattern, StrList *paths)
         qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
 }
 
+/* A new file there could be a new match. */
+static void note_searched_folder(Run *run, const char *directory, Str pattern)
+{
+    const char *text = str_c(run, pattern);
+    Str fixed = str_slice(pattern, 0, strcspn(text, "\\*?[{"));
+    fixed.len = str_find_last(fixed, STR("/")) + 1;
+    inputs_note(run, strchr(text + fixed.len, '/') ? INPUT_TREE : INPUT_NAMES,
+                path_join(run, directory, str_c(run, fixed)));
+}
+
 static const StrList *glob_files(Run *run, DataFiles *files, const char *directory, Str pattern)
 {
     Str whole =
@@ -119,6 +145,7 @@ static const StrList *glob_files(Run *run, DataFiles *files, const char *directo
     if (paths)
         return paths;
 
+    note_searched_folder(run, directory, pattern);
     StrList matches = {0};
     expand_glob(run, whole, &matches);
     paths = NEW(run, StrList);
@@ -160,6 +187,7 @@ static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation,
         add_file(run, listing, path_join(run, listing->directory, str_c(run, pattern)));
         return 0;
     }
+    TRY(data_refuse_dangling(run, listing->directory));
     const StrList *paths = glob_files(run, listing->files, listing->directory, pattern);
     FOR_EACH (path, paths)
         add_file(run, listing, path->ptr);
@@ -212,6 +240,8 @@ static int list_level(Run *run, Listing *listing, Interpolation *interpolation)
     TRY(interpolate_path(run, interpolation, level->datadir, &datadir));
     bool is_root = datadir.len == 0 || str_is(datadir, ".");
     listing->directory = is_root ? level->root : path_join(run, level->root, str_c(run, datadir));
+    if (!level->in_module)
+        listing->directory = inputs_pin(run, listing->directory);
     if (level->kind == LEVEL_MAPPED_PATHS)
         return add_mapped_paths(run, listing, interpolation);
     FOR_EACH (pattern, &level->patterns)
@@ -232,6 +262,8 @@ int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation 
         return error_place(run, level->pos);
     if (!has_variables(level))
         level->fixed_files = &listing->list;
+    if (!level->in_module && !level->is_shipped)
+        map_set(run, &files->folders, str_from(listing->directory), listing->directory);
     *ret_list = listing->list;
     return 0;
 }

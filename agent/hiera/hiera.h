@@ -96,3 +96,5 @@ typedef VEC(const HieraFile *) HieraFileList;
 
 /* The site's files that exist, highest first. One that cannot be read is listed, with its error. */
 int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
+/* After that or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
+TextList hiera_data_folders(Run *run, const Hiera *hiera);

@@ -205,8 +205,10 @@ int hierarchy_read(Run *run, const char *path, bool in_module, Hierarchy *ret_hi
         return found;
 
     Hierarchy hierarchy = {0};
-    Level model = {
-        .root = str_c(run, path_parent(str_from(path))), .pos = config->pos, .backend = backend_default()};
+    Level model = {.root = str_c(run, path_parent(str_from(path))),
+                   .pos = config->pos,
+                   .backend = backend_default(),
+                   .in_module = in_module};
     const YamlNode *version = yaml_get_set(config, "version");
     if (yaml_is_null(config)) {
         *ret_hierarchy = hierarchy;
@@ -248,7 +250,11 @@ int hierarchy_standard(Run *run, const char *directory, const char *host, const 
 
 void hierarchy_add_shipped(Run *run, const char *directory, const char *personality, Hierarchy *hierarchy)
 {
-    Level level = {.name = "shipped", .backend = backend_default(), .literal = true, .root = directory};
+    Level level = {.name = "shipped",
+                   .is_shipped = true,
+                   .backend = backend_default(),
+                   .literal = true,
+                   .root = directory};
     if (personality && *personality)
         vec_push(run, &level.patterns, str_format(run, "%s.yaml", personality));
     vec_push(run, &level.patterns, STR("global.yaml"));

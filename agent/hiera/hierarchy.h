@@ -10,7 +10,9 @@ typedef struct Level {
     SourcePos pos;
     LevelKind kind;
     const HieraBackend *backend;
-    bool literal;     /* Its folder and patterns are not interpolated. */
+    bool literal; /* Its folder and patterns are not interpolated. */
+    bool in_module;
+    bool is_shipped;  /* StarlingX's own, beside the site's. */
     const char *root; /* What a relative `datadir` lies under. */
     Str datadir;
     StrList patterns; /* For mapped paths: a variable, a name for each of its items, and a path. */

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "lang/modules.h"
+#include "sys/inputs.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -18,7 +19,10 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
     if (!io_is_directory(options->directory))
         return error_errno(run, access(options->directory, F_OK) < 0 ? errno : ENOTDIR,
                            "cannot open the hieradata folder '%s'", options->directory);
-    int found = hierarchy_read(run, path_join(run, options->directory, HIERA_CONFIG_NAME), false, hierarchy);
+    const char *config = path_join(run, options->directory, HIERA_CONFIG_NAME);
+    int found = hierarchy_read(run, config, false, hierarchy);
+    if (found == 0)
+        TRY(data_refuse_dangling(run, config));
     if (found > 0 && hierarchy->levels.count == 0)
         return error_set(run, NO_POS,
                          "the " HIERA_CONFIG_NAME
@@ -27,7 +31,7 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
     if (found != 0)
         return found;
     TRY(hierarchy_standard(run, options->directory, options->host, options->personality, hierarchy));
-    if (options->shipped_directory && !io_exists(path_join(run, options->directory, "global.yaml")))
+    if (options->shipped_directory && !inputs_exists(run, path_join(run, options->directory, "global.yaml")))
         hierarchy_add_shipped(run, options->shipped_directory, options->personality, hierarchy);
     return 0;
 }
@@ -110,4 +114,12 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
     }
     *ret_files = files;
     return 0;
+}
+
+TextList hiera_data_folders(Run *run, const Hiera *hiera)
+{
+    TextList folders = {0};
+    FOR_EACH (folder, &hiera->files.folders)
+        vec_push(run, &folders, folder->value);
+    return folders;
 }

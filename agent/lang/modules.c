@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "sys/inputs.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -56,9 +57,9 @@ const Module *modules_find(Run *run, ModulePath *modules, Str name)
     name = str_copy(run, name);
     FOR_EACH (folder, &modules->folders) {
         const char *path = path_join(run, *folder, name.ptr);
-        if (io_is_directory(path)) {
+        if (inputs_exists(run, path) && io_is_directory(path)) {
             module = NEW(run, Module);
-            *module = (Module){.name = name.ptr, .path = path};
+            *module = (Module){.name = name.ptr, .path = path, .pinned = inputs_pin(run, path)};
             break;
         }
     }
@@ -74,6 +75,7 @@ int modules_list(Run *run, ModulePath *modules, ModuleList *ret_modules)
 
         FOR_EACH (folder, &modules->folders) {
             StrList names = {0};
+            inputs_note(run, INPUT_NAMES, *folder);
             TRY(io_list_directory(run, AT_FDCWD, *folder, &names));
             FOR_EACH (name, &names) {
                 const Module *module = modules_find(run, modules, *name);
@@ -93,7 +95,7 @@ int modules_list(Run *run, ModulePath *modules, ModuleList *ret_modules)
 const char *module_file(Run *run, const Module *module, const char *relative)
 {
     const char *path = text_format(run, "%s/%s", module->path, relative);
-    return io_exists(path) ? path : NULL;
+    return inputs_exists(run, path) ? path : NULL;
 }
 
 int modules_search(Run *run, ModulePath *modules, const char *relative, const char **ret_path)
@@ -102,8 +104,9 @@ int modules_search(Run *run, ModulePath *modules, const char *relative, const ch
 
     TRY(modules_list(run, modules, &all));
     FOR_EACH (module, &all) {
-        const char *path = module_file(run, *module, relative);
-        if (path) {
+        /* That each of the others lacks it is not worth noting as an input. */
+        const char *path = path_join(run, (*module)->path, relative);
+        if (io_exists(path)) {
             *ret_path = path;
             return 1;
         }
@@ -139,7 +142,7 @@ int modules_resolve_url(Run *run, ModulePath *modules, Str url, const char **ret
     if (!module)
         return 0;
 
-    Str files = str_format(run, "%s/files", module->path);
+    Str files = str_format(run, "%s/files", module->pinned);
     Str path = path_normalize(run, str_format(run, "%s/%.*s", files.ptr, STR_ARG(rest)));
     if (str_has_nul(url) || !path_is_within(path, files))
         return error_set(run, NO_POS, "'%.*s' leaves the files of module '%s'", STR_ARG(url), module->name);

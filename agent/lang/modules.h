@@ -6,7 +6,8 @@
 
 typedef struct Module {
     const char *name;
-    const char *path; /* Its folder, with links left as they are. */
+    const char *path;   /* Its folder, with links left as they are. */
+    const char *pinned; /* The same from inputs_pin, for the files that steps copy long after the compile. */
 } Module;
 
 typedef VEC(const Module *) ModuleList;

@@ -1,6 +1,8 @@
 #include "request/origin.h"
 #include "base/buf.h"
 #include "base/path.h"
+#include "facts/facts.h"
+#include "sys/content.h"
 
 #include <string.h>
 
@@ -19,6 +21,7 @@ static const struct {
     {offsetof(Origin, personality), "personality "},
     {offsetof(Origin, facts_file), "the facts of "},
     {offsetof(Origin, modules), "the modules of "},
+    {offsetof(Origin, fact_overrides), "the facts overridden: "},
 };
 
 #define FIRST_OPTION 1
@@ -44,9 +47,24 @@ static const char *data_path(Run *run, const Config *config, const SiteOptions *
     return path && path[0] != '/' ? path_absolute(run, path) : path;
 }
 
+/* A value may be a secret. */
+static const char *overrides_text(Run *run)
+{
+    StrList overrides = facts_overrides(run), names = {0};
+    if (overrides.count == 0)
+        return NULL;
+    str_list_sort(&overrides);
+    FOR_EACH (override, &overrides)
+        vec_push(run, &names, str_slice(*override, 0, str_find(*override, STR("="))));
+    Digest digest = digest_of_text(str_join(run, &overrides, (Str){"", 1}));
+    return text_format(run, "%s %.16s", str_join(run, &names, STR(" ")).ptr, digest_text(run, &digest));
+}
+
 Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
 {
-    Origin origin = {.path = data_path(run, config, site), .facts_file = site->facts_file};
+    Origin origin = {.path = data_path(run, config, site),
+                     .facts_file = site->facts_file,
+                     .fact_overrides = overrides_text(run)};
     const StrList *personalities = &config->host.personalities;
     if (site->host && strcmp(site->host, config->host.name) != 0)
         origin.host = site->host;

@@ -9,7 +9,8 @@ typedef struct Origin {
     const char *path; /* The hieradata folder, or a Hiera configuration with a name of its own. */
     /* These are set only where they make a run read other files than agent.conf alone would. */
     const char *host, *personality, *facts_file;
-    const char *modules; /* Folders, with colons between them. */
+    const char *modules;        /* Folders, with colons between them. */
+    const char *fact_overrides; /* The names that FACTER_* variables set, and a digest of their values. */
 } Origin;
 
 Origin origin_of(Run *run, const Config *config, const SiteOptions *site);

@@ -1,6 +1,8 @@
 #include "request/request.h"
+#include "base/path.h"
 #include "catalog/compile.h"
 #include "config/config.h"
+#include "sys/content.h"
 
 /* StarlingX's manifests write this value to /etc/platform/.config_applied. */
 #define CONFIG_UUID_KEY "platform::config::params::config_uuid"
@@ -13,6 +15,22 @@ const char *request_manifest(const Request *request, const Config *config)
 const char *request_source(const Request *request, const Config *config)
 {
     return request->code ? COMPILE_CODE_PATH : request_manifest(request, config);
+}
+
+const char *request_source_key(Run *run, const Request *request, const Config *config)
+{
+    if (request->code) {
+        Digest digest = digest_of_text(str_from(request->code));
+        return digest_text(run, &digest);
+    }
+    const char *path = request->manifest ? path_absolute(run, request->manifest) : NULL;
+    const char *entry = config->paths.entry_manifest;
+    return path && entry && str_is(str_from(path), path_absolute(run, entry)) ? NULL : path;
+}
+
+bool request_is_binding(const Request *request)
+{
+    return request->number || request->config_uuid;
 }
 
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config)

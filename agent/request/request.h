@@ -14,6 +14,7 @@ typedef struct Request {
     const char *config_uuid; /* The host's new target, until which the classes are owed; or NULL. */
     bool reboot_required;    /* They stay owed until they succeed after a reboot. */
     bool dry_run;            /* Change no file, alarm or state. */
+    bool is_staged;          /* Its data is a copy, made for this run, of data that lies elsewhere. */
     int64_t number;          /* In the daemon's queue; 0 if it did not come that way. */
 } Request;
 
@@ -21,5 +22,10 @@ typedef struct Request {
 const char *request_manifest(const Request *request, const Config *config);
 /* The same, or COMPILE_CODE_PATH if it runs code. */
 const char *request_source(const Request *request, const Config *config);
+/* Tells its own manifest or code from any other: an absolute path, or a digest. NULL if it has neither, or
+ * names the entry manifest. */
+const char *request_source_key(Run *run, const Request *request, const Config *config);
+/* Whether it came through the queue or has a config uuid, so that its classes are owed until it succeeds. */
+bool request_is_binding(const Request *request);
 /* Its site's options, with the level of data in which a manifest finds the request. */
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config);

@@ -5,6 +5,7 @@
 #include "lang/modules.h"
 #include "ruby/fact_scan.h"
 #include "ruby/request.h"
+#include "sys/inputs.h"
 #include "sys/trust.h"
 
 #include <fcntl.h>
@@ -26,6 +27,7 @@ static int index_module(Run *run, const Module *module, FactIndex *index)
 {
     const char *folder = path_join(run, module->path, "lib/facter");
     StrList names;
+    inputs_note(run, INPUT_NAMES, folder);
     TRY(io_list_directory(run, AT_FDCWD, folder, &names));
     FOR_EACH (name, &names) {
         if (!str_ends_with(*name, STR(".rb")) || str_starts_with(*name, STR(".")))

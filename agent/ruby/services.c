@@ -3,6 +3,7 @@
 #include "facts/facts.h"
 #include "lang/datatype.h"
 #include "ruby/request.h"
+#include "sys/inputs.h"
 #include "sys/trust.h"
 
 #include <errno.h>
@@ -17,14 +18,17 @@ static int serve_log(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest
     size_t level = 0;
     while (level < COUNT_OF(names) && !str_is(arguments[0].string, names[level]))
         level++;
-    log_text(run, (LogLevel)level, arguments[1].string);
+    log_from_site(run, (LogLevel)level, arguments[1].string);
     return 0;
 }
 
 static int serve_trust(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
                        const Value *arguments, UNUSED Value *ret_value)
 {
-    return trust_check(run, str_c(run, arguments[0].string));
+    const char *path = str_c(run, arguments[0].string);
+    TRY(trust_check(run, path));
+    inputs_note(run, INPUT_TEXT, path);
+    return 0;
 }
 
 static int serve_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request, const Value *arguments,

@@ -136,9 +136,10 @@ static int work(const Script *script, const Config *config)
         log_error(&run, run.error);
         return EXIT_FAILURE;
     }
-    Job job = {.config = config,
-               .request = {.manifest = script->manifest_path, .site.hiera_config = HIERA_CONFIG},
-               .starlingx = true};
+    Job job = {
+        .config = config,
+        .request = {.manifest = script->manifest_path, .site.hiera_config = HIERA_CONFIG, .is_staged = true},
+        .starlingx = true};
     for (size_t i = 0; config->paths.modules.count == 0 && i < COUNT_OF(module_folders); i++)
         vec_push(&run, &job.request.site.module_path, module_folders[i]);
 

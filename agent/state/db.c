@@ -31,6 +31,7 @@ struct State {
     StateUse use;
     sqlite3 *db;
     int depth;      /* Of open transactions. */
+    bool is_behind; /* See state_is_behind. */
     bool lazy;      /* The connection does not wait for the disk. */
     Run memory;     /* Of the connection. */
     Map statements; /* From SQL to its sqlite3_stmt. */
@@ -50,6 +51,11 @@ static int fail(Run *run, const State *state)
     const char *message = sqlite3_errmsg(state->db);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return refuse_damaged(run, state, message);
+    if (code == SQLITE_FULL) {
+        error_raise(run, (Error){.errnum = ENOSPC}, NO_POS, "cannot use the state database '%s': %s",
+                    state->path, message);
+        return -1;
+    }
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && number)
         return error_errno(run, number, "cannot use the state database '%s': %s", state->path, message);
     return error_set(run, NO_POS, "cannot use the state database '%s': %s", state->path, message);
@@ -135,8 +141,11 @@ static int switch_to_copy(Run *run, State *state)
 
 static int migrate(Run *run, State *state)
 {
-    if (state->use == STATE_TO_READ)
+    if (state->use == STATE_TO_READ) {
+        bool was_in_use = lock_holder(run, state->config, LOCK_RUN);
         TRY(switch_to_copy(run, state));
+        state->is_behind = was_in_use || lock_holder(run, state->config, LOCK_RUN);
+    }
     return schema_migrate(state->db) == SQLITE_OK ? 0 : fail(run, state);
 }
 
@@ -261,6 +270,11 @@ void state_checkpoint(State *state)
     sqlite3_busy_timeout(state->db, 0);
     sqlite3_wal_checkpoint_v2(state->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     sqlite3_busy_timeout(state->db, BUSY_TIMEOUT_MS);
+}
+
+bool state_is_behind(const State *state)
+{
+    return state->is_behind;
 }
 
 const Config *state_config(const State *state)

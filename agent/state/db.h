@@ -26,6 +26,9 @@ int state_verify(Run *run, State *state);
 /* Moves the write-ahead log into the database file, unless that is in use. */
 void state_checkpoint(State *state);
 
+/* Whether it is a copy that was made during a run, which may have ended since. */
+bool state_is_behind(const State *state);
+
 const Config *state_config(const State *state);
 /* After a reload. paths.state must be the same. */
 void state_set_config(State *state, const Config *config);

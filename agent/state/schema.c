@@ -1,45 +1,44 @@
-/* The schema is the sum of the migrations. A new database goes through all of them, so it cannot differ from
- * one that was migrated. To change the format, add a migration, raise SCHEMA_FORMAT, and store a sample with
- * tests/e2e/stored/record. A migration that was released is never edited.
+/* `tables` is the present format. A migration changes what an older format has otherwise, and `tables` then
+ * adds what it lacks. To change the format, change `tables`, add a migration, raise SCHEMA_FORMAT, and store
+ * a sample with tests/e2e/stored/record.
  *
- * A migration adds, and does not rename or remove what the release before it needs to end a run. Such a run
- * may be under way, since it may be the one that upgrades the agent.
+ * A run of the release before must still be able to end, and to roll itself back: it may be the one that
+ * upgrades the agent. So nothing that it uses is renamed or removed, and a table that it fills by position
+ * gets no new column.
  *
  * Times are wall time in milliseconds, and only for people: what came first is decided by run numbers. The
  * numbers in `state` columns are those of the C enums. */
 #include "state/schema.h"
+#include "base/clock.h"
 #include "request/origin.h"
 
 /* clang-format off */
-static const char format_1[] =
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
+static const char tables[] =
+    "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
 
-    /* requests/history.c */
-    "CREATE TABLE runs (number INTEGER PRIMARY KEY, kind TEXT, state INTEGER, started, finished, classes TEXT,"
+    /* requests/history.c. `hieradata`, and a rollback's `manifest`, are for people. */
+    "CREATE TABLE IF NOT EXISTS runs (number INTEGER PRIMARY KEY, kind TEXT, state INTEGER, started, finished, classes TEXT,"
     " manifest TEXT, config_uuid TEXT, reason TEXT, hieradata TEXT, request, unchanged, changed, failed,"
-    " skipped, boot_id TEXT, steps TEXT);"
+    " skipped, boot_id TEXT, steps TEXT, origin BLOB, undone_run INTEGER, inputs TEXT, log_loss TEXT);"
 
     /* requests/queue.c */
-    "CREATE TABLE requests (number INTEGER PRIMARY KEY, state INTEGER, config_uuid TEXT, config_dict TEXT,"
+    "CREATE TABLE IF NOT EXISTS requests (number INTEGER PRIMARY KEY, state INTEGER, config_uuid TEXT, config_dict TEXT,"
     " classes TEXT, personality TEXT, hieradata TEXT, reboot_required, dry_run, transport TEXT,"
     " delivery_id TEXT, context TEXT, accepted, run, reason TEXT, digest BLOB, first_boot TEXT);"
-    "CREATE INDEX requests_open ON requests (number) WHERE state < 2;"
-    "CREATE INDEX requests_digest ON requests (digest);"
-    "CREATE UNIQUE INDEX requests_delivery ON requests (transport, delivery_id) WHERE delivery_id IS NOT NULL;"
+    "CREATE INDEX IF NOT EXISTS requests_open ON requests (number) WHERE state < 2;"
+    "CREATE INDEX IF NOT EXISTS requests_digest ON requests (digest);"
+    "CREATE UNIQUE INDEX IF NOT EXISTS requests_delivery ON requests (transport, delivery_id) WHERE delivery_id IS NOT NULL;"
 
-    /* requests/owed_classes.c: a row for each class that was ever asked for. */
-    "CREATE TABLE demands (class TEXT PRIMARY KEY, state INTEGER, request, since, after_run, hieradata TEXT,"
+    /* requests/demands.c: in the first two, a row for each class that was ever asked for. */
+    "CREATE TABLE IF NOT EXISTS demands (class TEXT PRIMARY KEY, state INTEGER, request, since, after_run, hieradata TEXT,"
     " reboot_from TEXT, reason TEXT) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS placements (class TEXT PRIMARY KEY, hieradata TEXT, origin BLOB, asked TEXT,"
+    " source TEXT, after_request, doubted_by, ready_boot TEXT, inputs TEXT, input_list TEXT, shapes BLOB);"
+    "CREATE TABLE IF NOT EXISTS input_lists (name TEXT PRIMARY KEY, settings TEXT, list BLOB);"
 
     /* alarm.c */
-    "CREATE TABLE alarms (id TEXT PRIMARY KEY, severity TEXT, reason TEXT, raised) WITHOUT ROWID;"
-    "CREATE TABLE alarm_events (number INTEGER PRIMARY KEY AUTOINCREMENT, alarm TEXT, message TEXT);"
-
-    /* requests/owed_refreshes.c */
-    "CREATE TABLE refreshes (label BLOB PRIMARY KEY) WITHOUT ROWID;";
-
-static const char format_2[] =
-    /* A database of format 1 has these tables only if it has had a use for them. */
+    "CREATE TABLE IF NOT EXISTS alarms (id TEXT PRIMARY KEY, severity TEXT, reason TEXT, raised) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS alarm_events (number INTEGER PRIMARY KEY AUTOINCREMENT, alarm TEXT, message TEXT);"
 
     /* files/ledger.c */
     "CREATE TABLE IF NOT EXISTS claims (id INTEGER PRIMARY KEY, class TEXT, scope TEXT, step TEXT, label TEXT,"
@@ -64,21 +63,23 @@ static const char format_2[] =
     " PRIMARY KEY (fleet, name)) WITHOUT ROWID;"
 
     /* requests/owed_refreshes.c. `refreshes` has only those of format 1, whose causes are not known. */
-    "CREATE TABLE owed_refreshes (cause BLOB, target BLOB, class BLOB, done INTEGER,"
-    " PRIMARY KEY (cause, target)) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS refreshes (label BLOB PRIMARY KEY) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS owed_refreshes (cause BLOB, target BLOB, class BLOB, done INTEGER,"
+    " PRIMARY KEY (cause, target)) WITHOUT ROWID;";
 
-    /* These hold as data what `hieradata`, and a rollback's `manifest`, say to people. */
-    "ALTER TABLE demands ADD COLUMN origin BLOB;"
+static const char from_format_1[] =
     "ALTER TABLE runs ADD COLUMN origin BLOB;"
     "ALTER TABLE runs ADD COLUMN undone_run INTEGER;"
-    "UPDATE demands SET origin = origin_from_format_1(hieradata);"
+    "ALTER TABLE runs ADD COLUMN inputs TEXT;"
+    "ALTER TABLE runs ADD COLUMN log_loss TEXT;"
     "UPDATE runs SET origin = origin_from_format_1(hieradata) WHERE hieradata IS NOT NULL;"
-    "UPDATE runs SET undone_run = CAST(substr(manifest, length('run ') + 1) AS INTEGER) WHERE kind = 'rollback';";
+    "UPDATE runs SET undone_run = CAST(substr(manifest, length('run ') + 1) AS INTEGER) WHERE kind = 'rollback';"
+    "INSERT INTO settings SELECT '" SCHEMA_BEGINNING "', ifnull(min(started), 0) FROM runs;";
 /* clang-format on */
 
-/* By the format that each starts from. */
-static const char *const migrations[] = {format_1, format_2};
-_Static_assert(COUNT_OF(migrations) == SCHEMA_FORMAT, "each format has the migration that leads to it");
+/* The first starts from format 1. */
+static const char *const migrations[] = {from_format_1};
+_Static_assert(COUNT_OF(migrations) == SCHEMA_FORMAT - 1, "each older format has its migration");
 
 static void convert_origin(sqlite3_context *context, UNUSED int count, sqlite3_value **arguments)
 {
@@ -93,6 +94,19 @@ static int take_format(void *format, UNUSED int count, char **values, UNUSED cha
     return !str_to_int(str_from(values[0]), 10, format);
 }
 
+static int bring_up_to_date(sqlite3 *db, int64_t format)
+{
+    AUTO_RUN Run run = {0};
+    int code = SQLITE_OK;
+    for (int64_t from = format; code == SQLITE_OK && from > 0 && from < SCHEMA_FORMAT; from++)
+        code = sqlite3_exec(db, migrations[from - 1], NULL, NULL, NULL);
+    const char *rest = text_format(&run,
+                                   "%s INSERT OR IGNORE INTO settings VALUES ('" SCHEMA_BEGINNING "', %lld);"
+                                   "PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                                   tables, (long long)clock_wall_ms(), SCHEMA_APPLICATION_ID, SCHEMA_FORMAT);
+    return code == SQLITE_OK ? sqlite3_exec(db, rest, NULL, NULL, NULL) : code;
+}
+
 int schema_migrate(sqlite3 *db)
 {
     int64_t format = 0;
@@ -100,11 +114,7 @@ int schema_migrate(sqlite3 *db)
         sqlite3_create_function(db, "origin_from_format_1", 1, SQLITE_UTF8, NULL, convert_origin, NULL, NULL);
     if (code == SQLITE_OK)
         code = sqlite3_exec(db, "BEGIN IMMEDIATE; PRAGMA user_version", take_format, &format, NULL);
-    for (; code == SQLITE_OK && format >= 0 && format < SCHEMA_FORMAT; format++) {
-        AUTO_RUN Run run = {0};
-        const char *script = text_format(&run, "%s PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                                         migrations[format], SCHEMA_APPLICATION_ID, (int)format + 1);
-        code = sqlite3_exec(db, script, NULL, NULL, NULL);
-    }
+    if (code == SQLITE_OK && format < SCHEMA_FORMAT)
+        code = bring_up_to_date(db, format);
     return code == SQLITE_OK ? sqlite3_exec(db, "COMMIT", NULL, NULL, NULL) : code;
 }

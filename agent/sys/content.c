@@ -94,6 +94,12 @@ Digest digest_of_text(Str text)
     return digest;
 }
 
+const char *digest_text(Run *run, const Digest *digest)
+{
+    size_t size = 2 * sizeof digest->bytes + 1;
+    return sodium_bin2hex(NEW_ARRAY(run, char, size), size, digest->bytes, sizeof digest->bytes);
+}
+
 static int checksum_chunk(UNUSED Run *run, Str chunk, void *state)
 {
     return crypto_hash_sha256_update(state, (const unsigned char *)chunk.ptr, chunk.len);

@@ -30,6 +30,8 @@ int content_copy(Run *run, Content content, int fd, Digest *ret_digest);
 int content_head(Run *run, Content content, size_t size_max, Str *ret_text);
 
 Digest digest_of_text(Str text);
+/* In hexadecimal. */
+const char *digest_text(Run *run, const Digest *digest);
 /* A view of *digest. */
 Str digest_bytes(const Digest *digest);
 bool digest_equal(const Digest *a, const Digest *b);

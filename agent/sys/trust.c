@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "sys/accounts.h"
 #include "sys/acl.h"
+#include "sys/inputs.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -268,7 +269,11 @@ int trust_check(Run *run, const char *path)
 int trust_read_file_if_exists(Run *run, const char *path, size_t size_max, Str *ret_content)
 {
     int found = examine(run, path);
-    return found <= 0 ? found : io_read_file_if_exists(run, path, size_max, ret_content);
+    if (found > 0)
+        found = io_read_file_if_exists(run, path, size_max, ret_content);
+    if (found >= 0)
+        inputs_note_text(run, path, found ? ret_content : NULL);
+    return found;
 }
 
 int trust_read_file(Run *run, const char *path, size_t size_max, Str *ret_content)

@@ -18,7 +18,8 @@ void trust_set_arguments(char *const *argv);
  * Folders that have passed are remembered, so a call usually costs one stat() and one lstat(). */
 int trust_check(Run *run, const char *path);
 
-/* trust_check, then io_read_file_if_exists: 1 with the content, or 0 if there is no such file. */
+/* trust_check, then io_read_file_if_exists: 1 with the content, or 0 if there is no such file. Either is
+ * noted as an input of the run. */
 int trust_read_file_if_exists(Run *run, const char *path, size_t size_max, Str *ret_content);
 int trust_read_file(Run *run, const char *path, size_t size_max, Str *ret_content);
 

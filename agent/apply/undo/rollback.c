@@ -1,5 +1,6 @@
 #include "apply/undo/rollback.h"
 
+#include "apply/assessment.h"
 #include "apply/interrupt.h"
 #include "apply/job.h"
 #include "apply/record.h"
@@ -184,7 +185,7 @@ static Outcome compile_and_refresh(Run *run, const Job *job, const Aftermath *af
 {
     Outcome outcome = {0};
     Agenda *agenda;
-    int result = job_prepare(run, job, &agenda);
+    int result = job_prepare(run, job, NULL, &agenda);
     if (result == 0) {
         agenda->host->writer = job->request.dry_run ? NULL : writer_new(run, NULL);
         result = refresh_subscribers(run, agenda, &job->request, aftermath, &outcome);
@@ -200,7 +201,8 @@ static int refresh(Run *run, const Config *config, const Recipe *recipe, bool dr
 {
     if (!recipe->has_subscribers || rollback->steps.count == 0)
         return 0;
-    Job job = {.config = config, .request = recipe->request, .starlingx = recipe->starlingx};
+    Job job = {
+        .config = config, .request = recipe->request, .starlingx = recipe->starlingx, .is_quiet = true};
     job.request.dry_run = dry_run;
     Aftermath aftermath = {
         .restored = rollback->steps, .due = rollback->plan.notified, .mended = rollback->plan.restarted};
@@ -219,12 +221,13 @@ static int refresh(Run *run, const Config *config, const Recipe *recipe, bool dr
 }
 
 static int restore_and_refresh(Run *run, State *state, const Journal *journal, const Recipe *recipe,
-                               Rollback *rollback)
+                               Rollback *rollback, RunEnd *end)
 {
     Tracker *tracker;
     TRY(tracker_open(run, state, rollback->run, journal->description, &tracker));
     TRY(owe_and_restore(run, state, tracker, recipe, rollback));
     TRY(tracker_finish(run, tracker));
+    TRY(assessment_of_rollback(run, state, tracker_disturbances(tracker), end));
     TRY(check_all_restored(run, &rollback->plan));
     return refresh(run, state_config(state), recipe, false, rollback);
 }
@@ -235,14 +238,18 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
     TRY(record_begin_rollback(run, journal->number, record));
     rollback->run = record->number;
     interrupt_catch();
+    RunEnd end = {0};
     const Error *error =
-        restore_and_refresh(run, record->state, journal, recipe, rollback) < 0 ? error_take(run) : NULL;
+        restore_and_refresh(run, record->state, journal, recipe, rollback, &end) < 0 ? error_take(run) : NULL;
 
-    RunEnd end = {.failure = error ? error_line(run, error) : STR("")};
+    RunSummary *summary = &end.summary;
+    summary->failure = error ? error_line(run, error) : STR("");
     FOR_EACH (file, &rollback->plan.files) {
-        ++*(file->failed ? &end.counts.failed : file->chosen ? &end.counts.changed : &end.counts.skipped);
-        if (file->chosen && end.steps.count < HISTORY_STEPS_MAX)
-            vec_push(run, &end.steps,
+        ++*(file->failed   ? &summary->counts.failed
+            : file->chosen ? &summary->counts.changed
+                           : &summary->counts.skipped);
+        if (file->chosen && summary->steps.count < HISTORY_STEPS_MAX)
+            vec_push(run, &summary->steps,
                      (StepResult){.label = str_from(file->path),
                                   .failed = file->failed,
                                   .detail = str_from(file->failed ? file->reason : "")});

@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "sys/inputs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@ static int list_files(Run *run, const char *folder, Str suffix, TextList *paths)
     StrList names = {0};
 
     TRY(run_check_stack(run, NO_POS));
+    inputs_note(run, INPUT_NAMES, folder);
     TRY(io_list_directory(run, AT_FDCWD, folder, &names));
     FOR_EACH (name, &names) {
         const char *path = path_join(run, folder, str_c(run, *name));

@@ -7,6 +7,7 @@
 #include "lang/modules.h"
 #include "lang/parser.h"
 #include "lang/regex.h"
+#include "sys/inputs.h"
 #include "sys/trust.h"
 
 #include <ctype.h>
@@ -210,7 +211,8 @@ static int load_module_file(Run *run, Compiler *compiler, const char *folder, St
     Str path = str_format(run, "%s/%s/%.*s.pp", module->path, folder, STR_ARG(rest));
     Map *files = &compiler->loader->files;
     if (!map_has(files, path)) {
-        bool failed = io_exists(path.ptr) && add_module_file(run, compiler, module, name, path.ptr) < 0;
+        bool failed =
+            inputs_exists(run, path.ptr) && add_module_file(run, compiler, module, name, path.ptr) < 0;
         map_set(run, files, path, failed ? error_take(run) : NULL);
     }
     const Error *error = map_get(files, path);

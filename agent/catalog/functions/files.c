@@ -11,6 +11,7 @@
 #include "lang/modules.h"
 #include "lang/parser.h"
 #include "lang/regex.h"
+#include "sys/inputs.h"
 #include "sys/spawn.h"
 #include "sys/trust.h"
 
@@ -77,6 +78,7 @@ static int function_file(Run *run, const Call *call, Value *ret_value)
     }
     TRY(path_is_absolute(name) ? io_read_file(run, path, FILE_SIZE_MAX, &content)
                                : trust_read_file(run, path, FILE_SIZE_MAX, &content));
+    inputs_note_text(run, path, &content);
     *ret_value = value_string(content);
     return 0;
 }

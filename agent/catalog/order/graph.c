@@ -98,7 +98,13 @@ void graph_connect(Run *run, Graph *graph, const Catalog *catalog, const Resourc
 {
     Span span = span_of(graph, resource);
     FOR_EACH (container, &resource->containers) {
-        Span outer = span_of(graph, *container);
+        Span outer = graph_span(graph, *container);
+        if (!outer.start) {
+            error_set(run, resource->pos, "it is inside %s, which is virtual and was not realized",
+                      resource_label(run, *container));
+            vec_push(run, faults, error_take(run));
+            continue;
+        }
         graph_add_edge(run, (Edge){.from = outer.start, .to = span.start, .refreshes = true});
         graph_add_edge(run, (Edge){.from = span.end, .to = outer.end, .refreshes = true});
     }

@@ -42,8 +42,8 @@ void graph_add_resource(Run *run, Graph *graph, const Resource *resource);
 /* Both are NULL for a resource that is not in the graph. */
 Span graph_span(const Graph *graph, const Resource *resource);
 
-/* Once all resources are added: puts this one inside its containers, and adds its explicit relationships. One
- * that names nothing is left out, and its error is added to `faults`. */
+/* Once all resources are added: puts this one inside its containers, and adds its explicit relationships.
+ * What is not in the catalog is left out, with an error in `faults`. */
 void graph_connect(Run *run, Graph *graph, const Catalog *catalog, const Resource *resource,
                    ErrorList *faults);
 /* The edge that stands for this resource's relationship to the other, not yet in the graph. */

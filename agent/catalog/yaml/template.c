@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "catalog/eval/embedded.h"
 #include "lang/modules.h"
+#include "sys/inputs.h"
 
 typedef struct TemplateUse {
     const ClassText *class;
@@ -23,7 +24,7 @@ static int find_template(Run *run, Site *site, const TemplateUse *use, Str name,
     const char *path = NULL;
     for (size_t i = 0; i < use->class->template_folders.count && !path; i++) {
         const char *candidate = path_join(run, use->class->template_folders.items[i], str_c(run, name));
-        path = io_exists(candidate) ? candidate : NULL;
+        path = inputs_exists(run, candidate) ? candidate : NULL;
         vec_push(run, &tried, str_from(use->class->template_folders.items[i]));
     }
     if (!path)

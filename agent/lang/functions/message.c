@@ -21,7 +21,7 @@ static int log_arguments(Run *run, const Call *call, LogLevel level)
     if (call->scope_name.len)
         buf_printf(&out, "Scope(%.*s): ", STR_ARG(call->scope_name));
     TRY(add_arguments(&out, call, format_append));
-    log_text(run, level, buf_str(&out));
+    log_from_site(run, level, buf_str(&out));
     return 0;
 }
 

@@ -1,8 +1,10 @@
 #include "state/files/tracker.h"
 
 #include "base/clock.h"
+#include "request/names.h"
 #include "state/files/ledger.h"
-#include "state/requests/history.h"
+#include "state/requests/owed_classes.h"
+#include "state/requests/settlement.h"
 #include "sys/litter.h"
 
 #include <string.h>
@@ -11,9 +13,10 @@
 typedef struct Touched {
     TextList drifted_steps; /* Those whose claims on it did not hold before. */
     const char *last_step;  /* Whose change landed last; NULL if none has. */
-    bool saved;             /* The journal has the content that a rollback wants, and needs no later one. */
+    const char *last_class;
+    bool saved; /* The journal has the content that a rollback wants, and needs no later one. */
     bool restored;
-    bool is_link;
+    FileKind kind; /* That the last change left. */
 } Touched;
 
 struct Tracker {
@@ -24,6 +27,8 @@ struct Tracker {
     bool restoring;
     Map touched;
     Map vouched;
+    Map doubted; /* Classes. */
+    Disturbances disturbances;
 };
 
 int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tracker **ret_tracker)
@@ -38,14 +43,35 @@ int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tr
     return 0;
 }
 
-/* An edit of one line must not excuse what someone else did to another. */
-static int find_drift(Run *run, const Tracker *tracker, const char *path, const char *step, Touched *touched)
+static Str class_of(Run *run, const Tracker *tracker, const LedgerClaim *stored)
+{
+    if (strcmp(stored->class_name, NAME_OF_MAIN_CLASS) != 0)
+        return str_from(stored->class_name);
+    return owed_main_name(run, state_config(tracker->state), *stored->scope ? stored->scope : NULL);
+}
+
+/* Before the first change of a path. */
+static int examine_claims(Run *run, Tracker *tracker, const char *path, Author author, Touched *touched)
 {
     LedgerClaims claims;
+    Map classes = {0};
     TRY(ledger_claims_on(run, tracker->state, path, &claims));
-    FOR_EACH (stored, &claims)
-        if (strcmp(stored->step, step) != 0 && !claim_holds(run, &stored->claim))
+    FOR_EACH (stored, &claims) {
+        bool is_own = strcmp(stored->step, author.step) == 0;
+        /* An edit of one line must not excuse what someone else did to another. */
+        if (!tracker->restoring && !is_own && !claim_holds(run, &stored->claim))
             vec_push(run, &touched->drifted_steps, stored->step);
+        /* The classes of the run's own catalog are doubted already. Two manifests may have the same step. */
+        if (!tracker->restoring && is_own && !*stored->scope)
+            continue;
+        Str name = class_of(run, tracker, stored);
+        if (!map_has(&tracker->doubted, name))
+            map_set(run, &classes, name, NULL);
+    }
+    if (classes.count)
+        TRY(settlement_doubt(run, tracker->state, tracker->number, &classes));
+    FOR_EACH (class, &classes)
+        map_set(run, &tracker->doubted, class->key, NULL);
     return 0;
 }
 
@@ -57,8 +83,7 @@ static int prepare(Run *run, void *context, const FileChange *change)
     Touched *touched = map_get(&tracker->touched, str_from(path));
     if (!touched) {
         touched = NEW(run, Touched);
-        if (!tracker->restoring)
-            TRY(find_drift(run, tracker, path, author.step, touched));
+        TRY(examine_claims(run, tracker, path, author, touched));
         map_set(run, &tracker->touched, str_from(path), touched);
     }
     unsigned flags =
@@ -77,9 +102,11 @@ static void landed(Run *run, void *context, const FileChange *change)
 {
     Tracker *tracker = context;
     Touched *touched = map_get(&tracker->touched, str_from(change->before.path));
-    touched->last_step = tracker->author_of(run, change->owner).step;
+    Author author = tracker->author_of(run, change->owner);
+    touched->last_step = author.step;
+    touched->last_class = author.class_name;
     touched->restored = tracker->restoring;
-    touched->is_link = change->after.kind == FILE_LINK;
+    touched->kind = change->after.kind;
 }
 
 void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool restoring)
@@ -93,6 +120,11 @@ void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool
 JournalWriter *tracker_journal(const Tracker *tracker)
 {
     return tracker->journal;
+}
+
+const Disturbances *tracker_disturbances(const Tracker *tracker)
+{
+    return &tracker->disturbances;
 }
 
 void tracker_vouch(Run *run, Tracker *tracker, const char *step)
@@ -109,7 +141,22 @@ static bool needs_rebase(const Tracker *tracker, const Touched *touched, const c
     return !text_list_has(&touched->drifted_steps, step);
 }
 
-static int settle_path(Run *run, const Tracker *tracker, const char *path, const Touched *touched,
+static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched, const LedgerClaims *claims,
+                             const LedgerClaim *broken)
+{
+    bool is_claimed = false;
+    FOR_EACH (stored, claims)
+        is_claimed |= strcmp(stored->step, touched->last_step) == 0;
+    claim_hide_path(run, &broken->claim);
+    vec_push(run, &tracker->disturbances,
+             (Disturbance){.class_name = class_of(run, tracker, broken),
+                           .culprit = str_from(touched->last_class),
+                           .path = broken->claim.path,
+                           .is_purge = touched->kind == FILE_ABSENT && !is_claimed && !touched->restored,
+                           .is_restoration = touched->restored});
+}
+
+static int settle_path(Run *run, Tracker *tracker, const char *path, const Touched *touched,
                        LastChange change)
 {
     LedgerClaims claims;
@@ -119,20 +166,23 @@ static int settle_path(Run *run, const Tracker *tracker, const char *path, const
         if (!needs_rebase(tracker, touched, stored->step))
             continue;
         /* What cannot be examined is left for `agent drift` to report. */
-        if (claim_observe(run, &stored->claim, &observed) < 0)
+        if (claim_observe(run, &stored->claim, &observed) < 0) {
             error_take(run);
-        else if (claim_differences(run, &stored->claim, &observed).count > 0)
+            note_disturbance(run, tracker, touched, &claims, stored);
+        } else if (claim_differences(run, &stored->claim, &observed).count > 0) {
             TRY(ledger_rebase(run, tracker->state, stored, &observed));
+            note_disturbance(run, tracker, touched, &claims, stored);
+        }
     }
     /* If a directory was there, the paths below it now lead to other files. */
-    if (touched->is_link)
+    if (touched->kind == FILE_LINK)
         TRY(ledger_forget_below(run, tracker->state, path));
     change.step = touched->last_step;
     change.kind = touched->restored ? RUN_KIND_ROLLBACK : RUN_KIND_APPLY;
     return claims.count > 0 ? ledger_note_change(run, tracker->state, path, &change) : 0;
 }
 
-static int settle_ledger(Run *run, const Tracker *tracker)
+static int settle_ledger(Run *run, Tracker *tracker)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     RunRecord record = {0};

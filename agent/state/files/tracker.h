@@ -16,5 +16,18 @@ void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool
 JournalWriter *tracker_journal(const Tracker *tracker);
 /* The step changed files and succeeded, and the ledger has its new claims. */
 void tracker_vouch(Run *run, Tracker *tracker, const char *step);
+/* A claim that the run has broken, and that the ledger now holds of the file as it is. */
+typedef struct Disturbance {
+    Str class_name; /* Whose claim it was; as in Demand.shapes. */
+    Str culprit;    /* The class that made the change. */
+    const char *path;
+    bool is_purge;       /* The file was removed by a step that has no claim on it. */
+    bool is_restoration; /* The change was a rollback's. */
+} Disturbance;
+
+typedef VEC(Disturbance) Disturbances;
+
+/* After tracker_finish. */
+const Disturbances *tracker_disturbances(const Tracker *tracker);
 /* Updates the claims on the files that changed, and drops the journals that are past their bounds. */
 int tracker_finish(Run *run, Tracker *tracker);

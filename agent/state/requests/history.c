@@ -4,16 +4,21 @@
 #include "base/path.h"
 #include "state/cells.h"
 #include "state/lock.h"
+#include "state/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RUN_COLUMNS                                                                                          \
     "number, kind, state, started, finished, classes, manifest, config_uuid, reason, origin, request,"       \
-    " unchanged, changed, failed, skipped, boot_id, undone_run, hieradata"
+    " unchanged, changed, failed, skipped, boot_id, undone_run, hieradata, inputs, log_loss"
+
+/* A waiver takes a number and leaves no log, so the logs of lost runs may have gaps between them. */
+#define LOST_RUNS_GAP_MAX 8
 
 /* As they are stored. */
 static const char *const kind_names[] = {
@@ -64,6 +69,8 @@ static RunRecord read_record(Run *run, const State *state, const Cell *row)
         .boot_id = str_c(run, row[15].text),
         .undone_run = row[16].integer,
         .hieradata = str_c(run, row[17].text),
+        .inputs = row[18].text.ptr,
+        .log_loss = row[19].text.ptr,
         .log_path = log_path(run, state, row[0].integer),
     };
 }
@@ -110,7 +117,7 @@ int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps
 }
 
 /* Where there are too many, failures are kept before changes. */
-static Str steps_text(Run *run, const RunEnd *end)
+static Str steps_text(Run *run, const RunSummary *end)
 {
     size_t failures = 0;
     FOR_EACH (step, &end->steps)
@@ -152,15 +159,16 @@ int history_open_log(Run *run, const State *state, const RunRecord *record)
     return fd < 0 ? error_errno(run, errno, "cannot create the log '%s'", record->log_path) : fd;
 }
 
-int history_close(Run *run, State *state, int64_t number, const RunEnd *end)
+int history_close(Run *run, State *state, int64_t number, const RunSummary *end)
 {
     TRY(state_execute(run, state,
                       "UPDATE runs SET state = ?, finished = ?, reason = ?, unchanged = ?, changed = ?,"
-                      " failed = ?, skipped = ?, steps = ? WHERE number = ?",
+                      " failed = ?, skipped = ?, steps = ?, inputs = ?, log_loss = ? WHERE number = ?",
                       SQL_INT(end->failure.len ? RUN_FAILED : RUN_SUCCEEDED), SQL_INT(clock_wall_ms()),
                       SQL_TEXT(cells_free_text(run, end->failure)), SQL_INT(end->counts.unchanged),
                       SQL_INT(end->counts.changed), SQL_INT(end->counts.failed), SQL_INT(end->counts.skipped),
-                      SQL_STR(steps_text(run, end)), SQL_INT(number)));
+                      SQL_STR(steps_text(run, end)), SQL_TEXT(end->inputs), SQL_TEXT(end->log_loss),
+                      SQL_INT(number)));
     return 0;
 }
 
@@ -184,5 +192,37 @@ int history_note_waiver(Run *run, State *state, Str class_name, Str reason)
                       " VALUES (?1, ?2, ?3, ?3, ?4, ?5)",
                       SQL_TEXT(run_kind_name(RUN_KIND_WAIVER)), SQL_INT(RUN_WAIVED), SQL_INT(clock_wall_ms()),
                       SQL_STR(class_name), SQL_TEXT(cells_free_text(run, reason))));
+    return 0;
+}
+
+/* A run makes its log before its line is committed, and writes to it only afterwards. An older one is of a
+ * database that was removed. */
+static bool has_log_since(Run *run, const State *state, int64_t number, int64_t beginning_ms)
+{
+    struct stat status;
+    return stat(log_path(run, state, number), &status) == 0 && status.st_size > 0 &&
+           status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 >= beginning_ms;
+}
+
+int64_t history_find_lost(Run *run, State *state)
+{
+    const Cell *row;
+    TRY(state_query_row(run, state, &row,
+                        "SELECT ifnull(max(number), 0), (SELECT CAST(value AS INTEGER) FROM settings"
+                        " WHERE name = '" SCHEMA_BEGINNING "') FROM runs"));
+    for (int64_t number = row[0].integer + 1; number <= row[0].integer + LOST_RUNS_GAP_MAX; number++)
+        if (has_log_since(run, state, number, row[1].integer))
+            return number;
+    return 0;
+}
+
+int history_note_lost(Run *run, State *state, int64_t number)
+{
+    TRY(state_execute(
+        run, state,
+        "INSERT INTO runs (number, kind, state, started, finished, reason) VALUES (?1, ?2, ?3, ?4, ?4,"
+        " 'the state database has lost the record of this run')",
+        SQL_INT(number), SQL_TEXT(run_kind_name(RUN_KIND_APPLY)), SQL_INT(RUN_FAILED),
+        SQL_INT(clock_wall_ms())));
     return 0;
 }

@@ -8,13 +8,6 @@
 /* Of the changed and failed steps of one run, so many are listed. The counts are always whole. */
 #define HISTORY_STEPS_MAX 200
 
-/* A class in the run's catalog, or one that was asked for. */
-typedef struct ClassResult {
-    Str name;
-    bool succeeded; /* All of it is in place: nothing failed, or was skipped or left out. */
-    Str failure;    /* The step and the cause. Empty if it succeeded, or was only left out. */
-} ClassResult;
-
 typedef struct StepResult {
     Str label;
     bool failed; /* Or else it changed something. */
@@ -26,13 +19,13 @@ typedef struct RunCounts {
 } RunCounts;
 
 /* Give free text as it is: it is masked here, with the secrets of `run`. */
-typedef struct RunEnd {
-    Str failure; /* Empty if the run succeeded. A class that was asked for and is not listed gets this. */
-    bool counts_for_alarm; /* Nothing was left out by tags or `noop`. */
-    VEC(ClassResult) classes;
+typedef struct RunSummary {
+    Str failure; /* Empty if the run succeeded. */
     VEC(StepResult) steps;
     RunCounts counts;
-} RunEnd;
+    const char *inputs;   /* From inputs_digest; NULL if they are not known. */
+    const char *log_loss; /* Why its log is incomplete; or NULL. */
+} RunSummary;
 
 typedef enum RunKind { RUN_KIND_APPLY, RUN_KIND_ROLLBACK, RUN_KIND_WAIVER } RunKind;
 typedef enum RunState { RUN_RUNNING, RUN_SUCCEEDED, RUN_FAILED, RUN_WAIVED } RunState;
@@ -51,6 +44,7 @@ typedef struct RunRecord {
     int64_t request;    /* Or 0. */
     int64_t undone_run; /* Of a rollback. */
     RunCounts counts;
+    const char *inputs, *log_loss; /* As in RunSummary. */
     const char *log_path;
 } RunRecord;
 
@@ -61,9 +55,14 @@ typedef VEC(StepResult) StepResults;
 int history_add(Run *run, State *state, RunRecord *record);
 /* Makes its private log file: a descriptor that the caller closes, or -1. */
 int history_open_log(Run *run, const State *state, const RunRecord *record);
-int history_close(Run *run, State *state, int64_t number, const RunEnd *end);
+int history_close(Run *run, State *state, int64_t number, const RunSummary *end);
 /* Drops the runs and logs that are past history.runs, counted back from this one. */
 int history_drop_oldest(Run *run, State *state, int64_t latest);
+/* The number of a run later than any in the history, whose log is on disk; or 0, or -1. So the database has
+ * lost what it stored last. Call it when no run is going on. */
+int64_t history_find_lost(Run *run, State *state);
+/* Gives such a run a line, so that its number and its log are not used again. */
+int history_note_lost(Run *run, State *state, int64_t number);
 /* A waiver is no run, but has a line of its own. */
 int history_note_waiver(Run *run, State *state, Str class_name, Str reason);
 

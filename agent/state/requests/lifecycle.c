@@ -10,8 +10,8 @@
 
 static int close_run(Run *run, State *state, const RunRecord *record, const RunEnd *end)
 {
-    TRY(history_close(run, state, record->number, end));
-    return record->kind == RUN_KIND_APPLY ? owed_run_ends(run, state, record, end) : 0;
+    TRY(history_close(run, state, record->number, &end->summary));
+    return settlement_end(run, state, record, end);
 }
 
 /* Only a run that holds the lock is open, and each closes those before it. So only the last can be. */
@@ -21,25 +21,45 @@ static int find_open_run(Run *run, State *state, RunRecord *ret_record)
     return found <= 0 ? found : ret_record->state == RUN_RUNNING;
 }
 
+/* 1 if a run is open or lost, or 0. */
+static int needs_recovery(Run *run, State *state)
+{
+    int found = find_open_run(run, state, &(RunRecord){0});
+    int64_t lost = found == 0 ? history_find_lost(run, state) : found;
+    return lost < 0 ? -1 : lost > 0;
+}
+
+static int recover_lost(Run *run, State *state)
+{
+    int64_t first = history_find_lost(run, state);
+    for (int64_t number = first; number != 0; number = history_find_lost(run, state)) {
+        TRY(number);
+        TRY(history_note_lost(run, state, number));
+    }
+    return first ? settlement_lose_history(run, state, first) : 0;
+}
+
 int lifecycle_recover(Run *run, State *state, bool caller_has_lock, const char *cause)
 {
-    RunRecord record;
-    int found = find_open_run(run, state, &record);
-    if (found <= 0)
-        return found;
+    int needed = state_is_behind(state) ? 0 : needs_recovery(run, state);
+    if (needed <= 0)
+        return needed;
 
-    /* Looked at again within the transaction, where the run cannot end meanwhile. */
+    /* Looked at again within the transaction, where a run cannot begin or end meanwhile. */
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_LAZY, &transaction));
-    found = find_open_run(run, state, &record);
-    if (found <= 0)
-        return found;
     /* If whoever has the lock is not that run, it will close that run itself. */
     if (!caller_has_lock && lock_holder(run, state_config(state), LOCK_RUN))
         return 0;
-    RunEnd end = {.failure = str_format(run, "the run was cut short: %s",
-                                        cause ? cause : "its process was killed, or the host went down")};
-    TRY(close_run(run, state, &record, &end));
+    RunRecord record;
+    int found = find_open_run(run, state, &record);
+    TRY(found);
+    RunEnd end = {.summary.failure =
+                      str_format(run, "the run was cut short: %s",
+                                 cause ? cause : "its process was killed, or the host went down")};
+    if (found)
+        TRY(close_run(run, state, &record, &end));
+    TRY(recover_lost(run, state));
     return state_commit(run, &transaction);
 }
 
@@ -48,11 +68,10 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
 {
     /* A request must not run a second time after a power cut. */
     AUTO_ROLLBACK Transaction transaction = {0};
-    TRY(state_begin(run, state, request->number || request->config_uuid ? STATE_DURABLE : STATE_LAZY,
-                    &transaction));
+    TRY(state_begin(run, state, request_is_binding(request) ? STATE_DURABLE : STATE_LAZY, &transaction));
     TRY(lifecycle_recover(run, state, true, NULL));
     if (request->config_uuid && !request->number)
-        TRY(owed_add(run, state, request, NULL));
+        TRY(owed_add(run, state, request, record.boot_id, false));
 
     record.classes = request->classes;
     record.config_uuid = request->config_uuid;
@@ -61,7 +80,7 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
     TRY(history_add(run, state, &record));
     if (request->number) {
         TRY(queue_claim(run, state, request->number, record.number));
-        TRY(owed_run_begins(run, state, &record));
+        TRY(settlement_begin(run, state, &record));
     }
 
     AUTO_CLOSE int log_fd = history_open_log(run, state, &record);

@@ -8,14 +8,14 @@
 #pragma once
 
 #include "request/request.h"
-#include "state/requests/history.h"
+#include "state/requests/settlement.h"
 
 /* The caller has the run lock, so any run that is still open was cut short, and is recorded as failed. A
  * request that has a config uuid and did not come through the queue sets the target now, and its classes are
  * owed. *ret_log_fd is a new private file, for a LogSink; the caller closes it. */
 int lifecycle_begin(Run *run, State *state, const Request *request, const char *boot_id, int64_t *ret_number,
                     int *ret_log_fd);
-/* The same for a rollback, which settles nothing. */
+/* The same for a rollback. */
 int lifecycle_begin_rollback(Run *run, State *state, int64_t undone_run, int64_t *ret_number,
                              int *ret_log_fd);
 
@@ -23,5 +23,6 @@ int lifecycle_begin_rollback(Run *run, State *state, int64_t undone_run, int64_t
  * If this fails the run must be reported as failed: the alarm has not cleared. */
 int lifecycle_finish(Run *run, State *state, int64_t number, const RunEnd *end);
 
-/* Records as failed a run that is open while nobody else has the run lock. `cause` is NULL if unknown. */
+/* While nobody else has the run lock: records as failed a run that is open, and any that the database has
+ * lost. `cause` is NULL if unknown. */
 int lifecycle_recover(Run *run, State *state, bool caller_has_lock, const char *cause);

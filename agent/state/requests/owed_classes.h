@@ -1,26 +1,36 @@
-/* The classes that this host owes. The out-of-date alarm is active exactly while there is one.
- * Every change here joins the caller's transaction, and brings the alarm into line within it. */
+/* The classes that this host owes. The out-of-date alarm is active exactly while there is one. Every change
+ * here joins the caller's transaction, and brings the alarm into line within it. */
 #pragma once
 
 #include "request/request.h"
-#include "state/requests/history.h"
+#include "state/requests/demands.h"
 
 /* The alarm's reason names so many classes, and counts the rest. */
 #define OWED_NAMED_MAX 10
+/* Owed, until it is waived, in place of requests that the database has lost. No class can have this name. */
+#define OWED_LOST_HISTORY "lost-history"
 
 /* This boot's id. */
 int owed_boot_id(Run *run, const char **ret_boot_id);
+/* The name under which a manifest is owed as a whole: "main" for the entry manifest, for which NULL stands
+ * too, and "main:PATH" for another. `source` is as from request_source. */
+Str owed_main_name(Run *run, const Config *config, const char *source);
+bool owed_is_main_name(Str name);
+/* What a request owes: its classes, or with none its manifest. */
+StrList owed_names(Run *run, const Config *config, const StrList *classes, const char *source);
 
-/* Makes the request's config uuid the target. Its classes, or with none its manifest, are owed until a run
- * that begins later succeeds in them. With `reboot_from`, a boot id, only a run in another boot counts. */
-int owed_add(Run *run, State *state, const Request *request, const char *reboot_from);
+/* Makes the request's config uuid the target, and what it asks for owed. `boot_id` is this boot's, if the
+ * request wishes for a reboot. Unless it `came_in_earlier_boot`, what is in place already needs that reboot
+ * too. */
+int owed_add(Run *run, State *state, const Request *request, const char *boot_id, bool came_in_earlier_boot);
 /* Makes what a run applied owed again, for a reason such as "undone by the rollback of run 7". The target
  * stays, and a class that was requested stays owed on the data of that request; any other is owed on
  * `origin`. */
 int owed_renew(Run *run, State *state, const Request *applied, Origin origin, const char *reason);
 /* Lets a class off, on the record. It is an error if the class is not owed. */
 int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
-/* 1 if each class was last asked for on this data and has succeeded since, not been waived; or 0. */
+/* 1 if each class is in place on this data: it was last asked for on it, its latest run succeeded, nothing
+ * has disturbed it since, and that run's inputs are as they were. Or 0. It reads those inputs. */
 int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin);
 
 typedef struct OwedClass {
@@ -38,8 +48,11 @@ typedef struct OwedSummary {
 
 int owed_summary(Run *run, State *state, OwedSummary *ret_summary);
 
-/* For lifecycle.c, as a run begins and ends. */
-int owed_run_begins(Run *run, State *state, const RunRecord *record);
-int owed_run_ends(Run *run, State *state, const RunRecord *record, const RunEnd *end);
 /* For queue.c: the request failed before its run could begin. */
 int owed_request_failed(Run *run, State *state, int64_t request, Str reason);
+/* For settlement.c. Makes the demand owed, in memory. `reason` may be empty, and is masked here. */
+void owed_reopen(Run *run, Demand *demand, Str reason);
+/* Whether the demand waits for a boot after this one. */
+bool owed_needs_reboot(const Demand *demand, const char *boot_id);
+/* Brings the alarm, and config_applied, into line with what is owed. */
+int owed_settle_alarm(Run *run, State *state);

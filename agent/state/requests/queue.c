@@ -167,13 +167,13 @@ int queue_accept(Run *run, State *state, QueueEntry *entry, const char *boot_id,
     int64_t length;
     TRY(find_precedent(run, state, entry, boot_id, &precedent));
     bool repeat = precedent.in_place;
-    bool needs_reboot = entry->request.reboot_required && strcmp(precedent.first_boot, boot_id) == 0;
+
     TRY(queue_length(run, state, &length));
     if (!repeat && length >= QUEUE_LENGTH_MAX)
         return error_set(run, NO_POS, "the queue is full: %d requests are waiting", QUEUE_LENGTH_MAX);
     TRY(store(run, state, entry, &precedent));
     if (!repeat && !entry->request.dry_run)
-        TRY(owed_add(run, state, &entry->request, needs_reboot ? boot_id : NULL));
+        TRY(owed_add(run, state, &entry->request, boot_id, strcmp(precedent.first_boot, boot_id) != 0));
     TRY(state_commit(run, &transaction));
     *ret_acceptance = repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW;
     return 0;

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "lang/modules.h"
+#include "sys/inputs.h"
 #include "sys/trust.h"
 #include "types/file/file.h"
 #include "types/params.h"
@@ -49,9 +50,11 @@ int file_check_sources(Run *run, const Resource *resource)
 int file_inspect_source(Run *run, Host *host, FileSource *source)
 {
     TRY(writer_inspect(run, host->writer, source->path, source->flags, &source->state));
-    if (!(source->flags & PATH_TRUST_LINKS))
+    bool of_module = source->flags & PATH_TRUST_LINKS;
+    inputs_note(run, of_module ? INPUT_MODULE_SOURCE : INPUT_SOURCE, source->path);
+    if (!of_module)
         return 0;
-    /* It is a module's. Of a link that is copied as a link, only the folder decides what is written. */
+    /* Of a link that is copied as a link, only the folder decides what is written. */
     bool is_link = source->state.kind == FILE_LINK;
     return trust_check(run, is_link ? str_c(run, path_parent(str_from(source->path))) : source->path);
 }

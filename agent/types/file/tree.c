@@ -1,5 +1,6 @@
 /* `recurse`: what is below a directory, from the directory itself and from its sources. */
 #include "base/path.h"
+#include "sys/inputs.h"
 #include "types/file/file.h"
 #include "types/generate.h"
 #include "types/params.h"
@@ -125,9 +126,12 @@ static int plan_level(Run *run, Tree *tree, const Level *level)
     StrList names = {0};
     if (tree->local && directory->deed != DEED_DIRECTORY)
         TRY(add_names(run, tree, directory->wish.path, directory->found_flags, &names));
-    FOR_EACH (source, &level->sources)
-        if (source->state.kind == FILE_DIRECTORY)
-            TRY(add_names(run, tree, source->path, source->flags, &names));
+    FOR_EACH (source, &level->sources) {
+        if (source->state.kind != FILE_DIRECTORY)
+            continue;
+        TRY(add_names(run, tree, source->path, source->flags, &names));
+        inputs_note(run, INPUT_NAMES, source->path);
+    }
     str_list_sort(&names);
     FOR_EACH (name, &names)
         if (name == names.items || !str_equal(name[-1], *name))

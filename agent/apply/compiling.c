@@ -1,0 +1,24 @@
+#include "apply/compiling.h"
+#include "facts/facts.h"
+#include "hiera/hiera.h"
+#include "types/registry.h"
+
+int compiling_open_site(Run *run, const Config *config, const Request *request, Site **ret_site)
+{
+    SiteOptions options = request_site_options(run, request, config);
+    Site *site;
+    TRY(site_open(run, config, &options, &site));
+    TRY(hiera_load_secrets(run, site->hiera, facts_top_scope(site->facts)));
+    *ret_site = site;
+    return 0;
+}
+
+int compiling_compile(Run *run, const Request *request, Site *site, CompileInput input, Catalog **ret_catalog)
+{
+    input.manifest = site_pin_file(run, request_manifest(request, site->config));
+    input.code = request->code;
+    /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
+    input.classes = request->classes;
+    types_offer(run, &input);
+    return compile_catalog(run, site, &input, ret_catalog);
+}

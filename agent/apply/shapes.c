@@ -1,0 +1,100 @@
+#include "apply/shapes.h"
+
+#include "lang/value_json.h"
+#include "request/names.h"
+#include "sys/content.h"
+
+typedef struct Class {
+    ResourceList steps;
+    StrList includes;
+    const char *digest; /* Once it was asked for. */
+} Class;
+
+const char *shapes_class_name(Run *run, const Resource *resource)
+{
+    const Resource *class = resource_class(resource);
+    return class ? str_c(run, name_of_class(run, class->title)) : NAME_OF_MAIN_CLASS;
+}
+
+Shapes shapes_of(Run *run, const Catalog *catalog)
+{
+    Shapes shapes = {0};
+    const Resource *last = NULL;
+    Class *class = NULL;
+    FOR_EACH (each, &catalog->resources) {
+        Resource *resource = *each;
+        /* Neighbours are mostly of one class. */
+        if (!class || resource_class(resource) != last) {
+            last = resource_class(resource);
+            Str name = str_from(shapes_class_name(run, resource));
+            if (!shapes_has(&shapes, name))
+                map_set(run, &shapes.classes, name, NEW(run, Class));
+            class = map_get(&shapes.classes, name);
+        }
+        if (resource->kind == RESOURCE_PLAIN)
+            vec_push(run, &class->steps, resource);
+        FOR_EACH (included, &resource->includes)
+            vec_push(run, &class->includes, str_from(shapes_class_name(run, *included)));
+    }
+    return shapes;
+}
+
+bool shapes_has(const Shapes *shapes, Str name)
+{
+    return map_has(&shapes->classes, name);
+}
+
+/* Relationships come and go with the other classes of a run. */
+static bool is_relationship(Str attribute)
+{
+    for (size_t kind = 0; kind < COUNT_OF(relationship_kinds); kind++)
+        if (str_is(attribute, relationship_kinds[kind].attribute))
+            return true;
+    return false;
+}
+
+static Digest digest_of_step(const Resource *step)
+{
+    AUTO_RUN Run scratch = {0};
+    json_auto_t *attributes = json_object();
+    FOR_EACH (attribute, &step->attributes) {
+        json_t *value;
+        if (is_relationship(attribute->name))
+            continue;
+        /* What cannot be written out cannot be compared, and so is like nothing. */
+        if (value_to_json(&scratch, attribute->value, JSON_STYLE_RICH, &value) < 0)
+            value = json_string(name_make_config_uuid(&scratch));
+        json_object_set_new(attributes, str_c(&scratch, attribute->name), value);
+    }
+    return digest_of_text(str_concat(&scratch, str_from(resource_label(&scratch, step)),
+                                     json_to_str(&scratch, attributes, JSON_COMPACT | JSON_SORT_KEYS)));
+}
+
+const char *shapes_digest(Run *run, const Shapes *shapes, Str name)
+{
+    Class *class = map_get(&shapes->classes, name);
+    if (!class || class->digest)
+        return class ? class->digest : NULL;
+    /* No two steps have one label, so none cancels another. */
+    Digest all = {0};
+    FOR_EACH (step, &class->steps) {
+        Digest one = digest_of_step(*step);
+        for (size_t i = 0; i < sizeof all.bytes; i++)
+            all.bytes[i] ^= one.bytes[i];
+    }
+    return class->digest = digest_text(run, &all);
+}
+
+StrList *shapes_closure(Run *run, const Shapes *shapes, Str name)
+{
+    StrList *names = NEW(run, StrList);
+    Map seen = {0};
+    map_set(run, &seen, name, names);
+    for (size_t i = 0; i < seen.count; i++) {
+        vec_push(run, names, seen.items[i].key);
+        const Class *class = map_get(&shapes->classes, seen.items[i].key);
+        for (size_t j = 0; class && j < class->includes.count; j++)
+            map_set(run, &seen, class->includes.items[j], names);
+    }
+    return names;
+}

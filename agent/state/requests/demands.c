@@ -1,0 +1,166 @@
+/* A demand is a row of `demands` and one of `placements`. An agent of format 1 writes only the first, so a
+ * row of the second counts only while both name the same data. */
+#include "state/requests/demands.h"
+#include "base/buf.h"
+#include "state/cells.h"
+#include "sys/content.h"
+#include "sys/inputs.h"
+
+/* The last column says that a request of format 1 has had its run, and the one before it that there was a
+ * request: from the queue, or as a run with a config uuid. */
+#define SELECT_DEMANDS                                                                                       \
+    "SELECT d.class, d.state, d.since, d.reason, d.request, d.after_run, d.reboot_from, d.hieradata, "       \
+    "p.origin,"                                                                                              \
+    " p.asked, p.source, p.after_request, p.doubted_by, p.ready_boot, p.inputs, p.input_list, p.shapes,"     \
+    " d.request OR EXISTS (SELECT 1 FROM runs WHERE number = d.after_run + 1 AND config_uuid NOT NULL),"     \
+    " NOT EXISTS (SELECT 1 FROM requests WHERE number = d.request AND state < 2)"                            \
+    " FROM demands d LEFT JOIN placements p ON p.class = d.class AND p.hieradata = d.hieradata"
+
+static const Str field_end = {"", 1};
+
+static Str pack_shapes(Run *run, const Map *shapes)
+{
+    Buf packed = {.run = run};
+    FOR_EACH (shape, shapes)
+        buf_printf(&packed, "%.*s%c%s%c", STR_ARG(shape->key), 0, (const char *)shape->value, 0);
+    return buf_str(&packed);
+}
+
+static Map unpack_shapes(Run *run, Str packed)
+{
+    Map shapes = {0};
+    Str name, shape;
+    while (str_cut(packed, field_end, &name, &packed) && str_cut(packed, field_end, &shape, &packed))
+        map_set(run, &shapes, name, shape.ptr);
+    return shapes;
+}
+
+static void read_format_1(Run *run, const Cell *row, Demand *demand)
+{
+    demand->origin = origin_from_format_1(run, row[7].text);
+    demand->after_request = demand->request;
+    if (row[17].integer)
+        vec_push(run, &demand->asked, demand->name);
+    if (demand->state == DEMAND_SUCCEEDED)
+        demand->ready_boot = "";
+    else if (!demand->reason && row[18].integer)
+        demand->ready_boot = demand->reboot_from;
+}
+
+static Demand read_demand(Run *run, const Cell *row)
+{
+    Demand demand = {
+        .name = row[0].text,
+        .state = (DemandState)row[1].integer,
+        .since_ms = row[2].integer,
+        .reason = row[3].text.ptr,
+        .request = row[4].integer,
+        .after_run = row[5].integer,
+        .reboot_from = row[6].text.ptr,
+        .origin = origin_unpack(run, row[8].text),
+        .asked = cells_split(run, row[9].text),
+        .source = row[10].text.ptr,
+        .after_request = row[11].integer,
+        .doubted_by = row[12].integer,
+        .ready_boot = row[13].text.ptr,
+        .inputs = row[14].text.ptr,
+        .input_list = row[15].text.ptr,
+        .shapes = unpack_shapes(run, row[16].text),
+    };
+    if (row[8].kind == CELL_NULL)
+        read_format_1(run, row, &demand);
+    return demand;
+}
+
+int demands_get(Run *run, State *state, Str name, Demand *ret_demand)
+{
+    const Cell *row;
+    int found = state_query_row(run, state, &row, SELECT_DEMANDS " WHERE d.class = ?", SQL_STR(name));
+    if (found > 0)
+        *ret_demand = read_demand(run, row);
+    return found;
+}
+
+int demands_list(Run *run, State *state, Demands *ret_demands)
+{
+    /* On a host that only has manual runs, this spares each of them the longer query. */
+    const Cell *any;
+    int found = state_query_row(run, state, &any, "SELECT 1 FROM demands LIMIT 1");
+    TRY(found);
+    Rows rows = {0};
+    if (found)
+        TRY(state_query(run, state, &rows,
+                        SELECT_DEMANDS " WHERE d.state != ? ORDER BY d.reason IS NULL, d.since, d.class",
+                        SQL_INT(DEMAND_WAIVED)));
+    Demands demands = {0};
+    FOR_EACH (row, &rows)
+        vec_push(run, &demands, read_demand(run, *row));
+    *ret_demands = demands;
+    return 0;
+}
+
+int demands_put(Run *run, State *state, const Demand *demand)
+{
+    Cell name = SQL_STR(demand->name), hieradata = SQL_TEXT(origin_text(run, demand->origin));
+    TRY(state_execute(run, state, "REPLACE INTO demands VALUES (?, ?, ?, ?, ?, ?, ?, ?)", name,
+                      SQL_INT(demand->state), SQL_INT(demand->request), SQL_INT(demand->since_ms),
+                      SQL_INT(demand->after_run), hieradata, SQL_TEXT(demand->reboot_from),
+                      SQL_TEXT(demand->reason)));
+    TRY(state_execute(run, state, "REPLACE INTO placements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", name,
+                      hieradata, SQL_BLOB(origin_pack(run, demand->origin)),
+                      SQL_STR(cells_join(run, &demand->asked)), SQL_TEXT(demand->source),
+                      SQL_INT(demand->after_request), SQL_INT(demand->doubted_by),
+                      SQL_TEXT(demand->ready_boot), SQL_TEXT(demand->inputs), SQL_TEXT(demand->input_list),
+                      SQL_BLOB(pack_shapes(run, &demand->shapes))));
+    return 0;
+}
+
+int demands_remove(Run *run, State *state, Str name)
+{
+    TRY(state_execute(run, state, "DELETE FROM demands WHERE class = ?", SQL_STR(name)));
+    TRY(state_execute(run, state, "DELETE FROM placements WHERE class = ?", SQL_STR(name)));
+    return 0;
+}
+
+/* With others, the same request would read other files. */
+static const char *settings_text(Run *run, const Config *config)
+{
+    Buf text = {.run = run};
+    buf_printf(&text, "%s\n%s\n%s\n%s\n%s\n", config->host.name, config->host.certname ?: "",
+               str_join(run, &config->host.personalities, STR(" ")).ptr, config->paths.hieradata ?: "",
+               config->paths.entry_manifest ?: "");
+    FOR_EACH (folder, &config->paths.modules)
+        buf_printf(&text, "%s\n", *folder);
+    return buf_str(&text).ptr;
+}
+
+int demands_put_inputs(Run *run, State *state, Str packed, const char **ret_name)
+{
+    const char *settings = settings_text(run, state_config(state));
+    Digest digest = digest_of_text(str_concat(run, str_from(settings), packed));
+    const char *name = digest_text(run, &digest);
+    TRY(state_execute(run, state, "INSERT OR IGNORE INTO input_lists VALUES (?, ?, ?)", SQL_TEXT(name),
+                      SQL_TEXT(settings), SQL_BLOB(packed)));
+    *ret_name = name;
+    return 0;
+}
+
+int demands_check_inputs(Run *run, State *state, const char *name)
+{
+    const Cell *row;
+    int found =
+        state_query_row(run, state, &row, "SELECT list FROM input_lists WHERE name = ? AND settings = ?",
+                        SQL_TEXT(name), SQL_TEXT(settings_text(run, state_config(state))));
+    if (found <= 0)
+        return found;
+    InputChanges changes = inputs_check(run, row[0].text);
+    return !changes.first && !changes.too_large;
+}
+
+int demands_sweep_inputs(Run *run, State *state)
+{
+    TRY(state_execute(
+        run, state,
+        "DELETE FROM input_lists WHERE name NOT IN (SELECT ifnull(input_list, '') FROM placements)"));
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* What is stored of each class that the host has owed: what was asked, and what is in place. The rules are in
+ * owed_classes.c and settlement.c. Every change joins the caller's transaction. */
+#pragma once
+
+#include "base/map.h"
+#include "request/origin.h"
+#include "state/db.h"
+
+typedef enum DemandState { DEMAND_OWED, DEMAND_SUCCEEDED, DEMAND_WAIVED } DemandState;
+
+typedef struct Demand {
+    Str name;
+    DemandState state;
+    int64_t since_ms;
+    const char *reason; /* Why it is owed, if not just because it was asked for. */
+
+    /* Its latest request. */
+    int64_t request;       /* In the queue; or 0. */
+    int64_t after_run;     /* Only a later run can settle it. */
+    int64_t after_request; /* Only a later request in the queue is newer than its own. */
+    Origin origin;
+    StrList asked;      /* All that it asked for. None if nobody did, and a rollback made the class owed. */
+    const char *source; /* From request_source_key. */
+    const char *reboot_from; /* If it wished for a reboot: the boot in which it came. */
+
+    /* Its latest success on the requested data. */
+    Map shapes; /* From itself and each class that it included, to the digest of that class's steps as text.
+                 */
+    const char *inputs; /* From inputs_digest; or NULL. */
+    const char
+        *input_list; /* The name of what that run read. NULL once the class may no longer be as it left it. */
+    const char *ready_boot; /* The boot in which that content was first in place; NULL if it is not. */
+    int64_t doubted_by;     /* A run that may be changing what the class manages; or 0. */
+} Demand;
+
+typedef VEC(Demand) Demands;
+
+/* 1, or 0 if the class was never owed. */
+int demands_get(Run *run, State *state, Str name, Demand *ret_demand);
+/* Those that are owed or have succeeded, the failed first and then the oldest. */
+int demands_list(Run *run, State *state, Demands *ret_demands);
+int demands_put(Run *run, State *state, const Demand *demand);
+int demands_remove(Run *run, State *state, Str name);
+
+/* Stores a list from inputs_pack, with the settings that say where a request reads. */
+int demands_put_inputs(Run *run, State *state, Str packed, const char **ret_name);
+/* 1 if a run would read all the same now, or 0. It reads files: see INPUTS_CHECK_SIZE_MAX. */
+int demands_check_inputs(Run *run, State *state, const char *name);
+/* Drops the lists that no class names. */
+int demands_sweep_inputs(Run *run, State *state);

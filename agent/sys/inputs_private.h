@@ -1,0 +1,18 @@
+/* What inputs.c and inputs_pin.c share. */
+#pragma once
+
+#include "base/map.h"
+#include "sys/inputs.h"
+
+typedef struct Inputs {
+    Map noted; /* From a kind's letter and a path to its Input. */
+    Map links; /* From a path with no link above it to its link's target, or NULL if it is no link. */
+    Map pins;  /* From a path that was pinned to what inputs_pin gave. */
+    Map roots; /* From a pinned folder, absolute and with no link in it, to the path under which it was first
+                  asked for. */
+    const char *directory; /* The working directory. */
+} Inputs;
+
+/* The path by which the site names this one, made absolute. *ret_below is its part below the pinned folder.
+ */
+const char *inputs_site_path(Run *run, const char *path, Str *ret_below);
