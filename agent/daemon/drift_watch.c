@@ -1,9 +1,16 @@
 /* With drift.watch, the daemon watches the managed files and keeps the drift alarm in step with them.
- * It watches directories, since editors and the agent itself replace a file by renaming another. */
+ * It watches directories, since editors and the agent itself replace a file by renaming another.
+ *
+ * The supervisor reads no managed file. The quick task compares those that are due, and passes over the large
+ * ones. The slow task takes those one at a time, so that none of them holds up the news of a small file.
+ *
+ * What must stay true:
+ *   - A task never outlives the baseline that it was started with.
+ *   - The alarm is not cleared while a file has not been compared with this baseline. */
 #include "base/buf.h"
-#include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "daemon/drift_task.h"
 #include "daemon/extension.h"
 #include "daemon/loop.h"
 #include "state/alarm.h"
@@ -18,8 +25,7 @@
 
 /* Time for an editor to finish saving, so that a file is not judged while it is half written. */
 #define SETTLE_MS 100
-/* The supervisor has other work: it checks files for this long, and then lets that in. */
-#define SLICE_MS 20
+#define QUICK_SIZE_MAX (16 * MIB)
 #define RETRY_MS 5000
 /* The alarm's reason names so many files, and counts the rest. */
 #define NAMED_MAX 10
@@ -28,7 +34,9 @@
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
 
 typedef struct Watched {
-    bool due;
+    bool due;        /* For the quick task. */
+    bool due_slowly; /* For the slow one. */
+    bool compared;
     char *difference; /* On the heap; NULL if the claim holds. */
 } Watched;
 
@@ -44,6 +52,8 @@ typedef struct Watcher {
     bool waiting; /* The timer is set. */
     int fd;
     Event events, timer;
+    DriftTask quick, slow;
+    size_t slow_claim; /* The one that the slow task has, or had last. */
     /* All below is in `memory`, which is dropped when the ledger is read again. */
     Run memory;
     Baseline baseline;
@@ -56,6 +66,8 @@ static Watcher watcher = {.fd = -1};
 
 static void forget_all(void)
 {
+    drift_task_cancel(&watcher.quick);
+    drift_task_cancel(&watcher.slow);
     loop_cancel(&watcher.events);
     fd_close(&watcher.fd);
     for (size_t i = 0; watcher.files && i < watcher.baseline.claims.count; i++)
@@ -192,24 +204,49 @@ static int lay_watches(Run *run)
     return 0;
 }
 
-/* False if the time ran out first. */
-static bool check_due_files(Run *run)
+static int start_quick_task(Run *run)
 {
-    DriftCheck check = {supervisor_config(watcher.supervisor), &watcher.baseline};
-    int64_t deadline = clock_monotonic_ms() + SLICE_MS;
-    for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
-        Watched *file = &watcher.files[i];
-        if (!file->due)
-            continue;
-        if (clock_monotonic_ms() > deadline)
-            return false;
-        StrList differences = drift_differences(run, &check, &watcher.baseline.claims.items[i].claim);
-        free(file->difference);
-        *file = (Watched){0};
-        if (differences.count > 0)
-            file->difference = strdup(str_c(run, str_join(run, &differences, STR(", "))));
+    DriftWork work = {.baseline = &watcher.baseline, .size_max = QUICK_SIZE_MAX};
+    for (size_t i = 0; !watcher.quick.task.pid && i < watcher.baseline.claims.count; i++) {
+        if (watcher.files[i].due)
+            vec_push(run, &work.claims, i);
+        watcher.files[i].due = false;
     }
-    return true;
+    return work.claims.count
+               ? drift_task_start(run, &watcher.quick, supervisor_state(watcher.supervisor), work)
+               : 0;
+}
+
+/* The files take turns, so that one that keeps changing does not keep the others waiting. */
+static int start_slow_task(Run *run)
+{
+    size_t count = watcher.baseline.claims.count;
+    for (size_t i = 1; !watcher.slow.task.pid && i <= count; i++) {
+        size_t claim = (watcher.slow_claim + i) % count;
+        if (!watcher.files[claim].due_slowly)
+            continue;
+        watcher.files[claim].due_slowly = false;
+        watcher.slow_claim = claim;
+        DriftWork work = {.baseline = &watcher.baseline, .size_max = UINT64_MAX};
+        vec_push(run, &work.claims, claim);
+        return drift_task_start(run, &watcher.slow, supervisor_state(watcher.supervisor), work);
+    }
+    return 0;
+}
+
+static void note_finding(Run *run, const DriftTask *task, const DriftFinding *finding)
+{
+    Watched *file = &watcher.files[finding->claim];
+    if (task == &watcher.quick)
+        file->due_slowly = finding->too_large;
+    if (finding->too_large)
+        return;
+    /* If the slow task has this file, it is reading one that is no longer there. */
+    if (finding->claim == watcher.slow_claim)
+        drift_task_cancel(&watcher.slow);
+    free(file->difference);
+    file->difference = finding->difference.len ? strdup(str_c(run, finding->difference)) : NULL;
+    file->compared = true;
 }
 
 static int update_alarm(Run *run)
@@ -217,8 +254,10 @@ static int update_alarm(Run *run)
     Buf reason = {.run = run};
     const char *last = "";
     size_t count = 0;
+    bool all_compared = true;
     for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
         const Claim *claim = &watcher.baseline.claims.items[i].claim;
+        all_compared &= watcher.files[i].compared;
         if (!watcher.files[i].difference || strcmp(claim->real_path, last) == 0)
             continue;
         last = claim->real_path;
@@ -230,30 +269,58 @@ static int update_alarm(Run *run)
     if (count > NAMED_MAX)
         buf_printf(&reason, "; and %zu more", count - NAMED_MAX);
     State *state = supervisor_state(watcher.supervisor);
-    return count > 0 ? alarm_raise(run, state, ALARM_DRIFT, "minor", buf_str(&reason))
-                     : alarm_clear(run, state, ALARM_DRIFT);
+    if (count > 0)
+        return alarm_raise(run, state, ALARM_DRIFT, "minor", buf_str(&reason));
+    return all_compared ? alarm_clear(run, state, ALARM_DRIFT) : 0;
 }
 
 static int take_turn(Run *run)
 {
     if (watcher.stale)
         TRY(lay_watches(run));
-    if (check_due_files(run))
-        return update_alarm(run);
-    schedule(0);
-    return 0;
+    TRY(start_quick_task(run));
+    TRY(start_slow_task(run));
+    /* With no claims there is no task whose end would do it. */
+    return watcher.baseline.claims.count == 0 ? update_alarm(run) : 0;
+}
+
+static int take_findings(Run *run, DriftTask *task)
+{
+    DriftFindings findings;
+    TRY(drift_task_finish(run, task, &findings));
+    if (watcher.stale)
+        return 0;
+    FOR_EACH (finding, &findings)
+        note_finding(run, task, finding);
+    TRY(update_alarm(run));
+    for (size_t i = 0; i < watcher.baseline.claims.count; i++)
+        if (watcher.files[i].due)
+            schedule(SETTLE_MS);
+    return start_slow_task(run);
+}
+
+/* After a failure it is not known which files are due, so the next try starts from the ledger. */
+static int conclude(Run *run, int result)
+{
+    supervisor_set_waiting(watcher.supervisor, "the drift watch",
+                           result < 0 ? error_message(run, run->error).ptr : NULL);
+    if (result >= 0)
+        return 0;
+    forget_all();
+    watcher.stale = true;
+    schedule(RETRY_MS);
+    return error_wrap(run, NO_POS, "cannot watch for drift");
 }
 
 static int on_timer(Run *run, UNUSED void *data)
 {
     watcher.waiting = false;
-    bool failed = take_turn(run) < 0;
-    supervisor_set_waiting(watcher.supervisor, "the drift watch",
-                           failed ? error_message(run, run->error).ptr : NULL);
-    if (!failed)
-        return 0;
-    schedule(RETRY_MS);
-    return error_wrap(run, NO_POS, "cannot watch for drift");
+    return conclude(run, take_turn(run));
+}
+
+static int on_task_end(Run *run, void *task)
+{
+    return conclude(run, take_findings(run, task));
 }
 
 static void stop(UNUSED Supervisor *supervisor)
@@ -276,6 +343,9 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
     watcher.supervisor = supervisor;
     watcher.enabled = config->drift.watch;
     watcher.timer.callback = on_timer;
+    watcher.quick.task.ended.callback = watcher.slow.task.ended.callback = on_task_end;
+    watcher.quick.task.ended.data = &watcher.quick;
+    watcher.slow.task.ended.data = &watcher.slow;
     if (watcher.enabled) {
         TRY(supervisor_watch_runs(run, supervisor));
         return start_over(run, supervisor);

@@ -1,11 +1,15 @@
 """`agent drift`, the daemon's watch for it, and `agent why`."""
 
+import contextlib
+import os
 import shutil
+import signal
 import sys
+from pathlib import Path
 
 import pytest
 
-from support.daemon import Daemon
+from support.daemon import Daemon, children_of, process_status
 from support.site import wait_until
 
 DRIFT_ALARM = "250.900"
@@ -155,6 +159,78 @@ def test_daemons_own_writes_raise_nothing_but_others_do_during_a_run(site):
         wait_until(lambda: daemon.alarms() == [])
         wait_until(lambda: (site.root / "told").exists() and (site.root / "told").read_text().count(DRIFT_ALARM) == 2)
     assert str(own) not in (site.root / "told").read_text()
+
+
+def reader_of(daemon, path):
+    """The daemon's process that has the file open, or None."""
+    for pid in [daemon.process.pid, *children_of(daemon.process.pid)]:
+        with contextlib.suppress(OSError):
+            if any(link.readlink() == path for link in Path(f"/proc/{pid}/fd").iterdir()):
+                return pid
+    return None
+
+
+def hold_check(daemon, path):
+    """Makes the file too large to be read in any test's time, and stops the process that tries. Gives its pid."""
+    os.truncate(path, 1 << 40)
+    reader = wait_until(lambda: reader_of(daemon, path), "the check to start")
+    assert reader != daemon.process.pid
+    os.kill(reader, signal.SIGSTOP)
+    return reader
+
+
+def expect_changed(daemon, path):
+    assert wait_until(lambda: drift_reason(daemon)) == f"Managed files have drifted: {path}: content changed"
+
+
+@pytest.fixture
+def watching(site):
+    site.configure(drift={"watch": True})
+    site.define("demo", file(site.out / "large", content="x"), file(site.out / "small", content="x"))
+    site.apply("demo")
+    with Daemon(site) as daemon:
+        yield daemon
+    (site.out / "large").unlink()
+
+
+def test_a_check_that_does_not_end_holds_up_nothing(site, watching):
+    reader = hold_check(watching, site.out / "large")
+    assert watching.status()["waiting"] == []
+    (site.out / "small").write_text("y")
+    expect_changed(watching, site.out / "small")
+    watching.stop()
+    assert process_status(reader) == {}
+
+
+def test_the_check_of_a_file_that_was_replaced_is_given_up(site, watching):
+    reader = hold_check(watching, site.out / "large")
+    site.write("out/new", "y").rename(site.out / "large")
+    expect_changed(watching, site.out / "large")
+    assert process_status(reader) == {}
+
+
+def test_the_alarm_stays_until_a_large_file_has_been_read(site, watching):
+    large = site.out / "large"
+    os.truncate(large, 17 << 20)
+    reason = wait_until(lambda: drift_reason(watching))
+    assert reason == f"Managed files have drifted: {large}: content changed"
+    watching.stop()
+    os.truncate(large, 1 << 40)
+    watching.start()
+    wait_until(lambda: reader_of(watching, large), "the check to start")
+    assert drift_reason(watching) == reason
+    site.write("out/new", "x").rename(large)
+    wait_until(lambda: watching.alarms() == [])
+    watching.settle()
+
+
+def test_a_check_that_is_killed_is_told_of_and_made_again(site, watching):
+    reader = hold_check(watching, site.out / "large")
+    os.truncate(site.out / "large", 17 << 20)
+    os.kill(reader, signal.SIGKILL)
+    wait_until(lambda: "the check of the files was ended by signal 9" in watching.output())
+    expect_changed(watching, site.out / "large")
+    assert watching.status()["waiting"] == []
 
 
 @pytest.fixture
