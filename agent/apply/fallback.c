@@ -1,4 +1,8 @@
+/* Puppet has no sandboxes, so it must not apply a class that needs one. Which classes a run reaches is known
+ * only to a whole compile, and ours may have stopped anywhere. So Puppet is given a guard, agent_guard.rb,
+ * that looks at its own catalog before it is applied. If the guard cannot be loaded, there is no catalog. */
 #include "apply/fallback.h"
+#include "apply/profiles.h"
 #include "base/buf.h"
 #include "base/io.h"
 #include "base/json.h"
@@ -13,7 +17,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* The classes that Puppet must not apply, and why it was to have the run. */
+typedef struct Guard {
+    Map confined; /* As profiles_confined_classes gives them. */
+    const Error *unsupported;
+} Guard;
 
 static int put_json(Run *run, Writer *writer, const char *path, const json_t *json)
 {
@@ -107,6 +116,47 @@ static void add_settings(Run *run, const Config *config, const Request *request,
         vec_push(run, argv, "--strict_variables");
 }
 
+static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *folder, Command *command)
+{
+    if (guard->confined.count == 0)
+        return 0;
+    json_auto_t *names = json_array();
+    FOR_EACH (class, &guard->confined)
+        json_array_append_new(names, json_from_str(run, class->key));
+    TRY(put_json(run, writer, path_join(run, folder, "confined.json"), names));
+
+    /* A site's routes.yaml could choose another compiler than the guard. */
+    json_auto_t *no_routes = json_object();
+    const char *routes = path_join(run, folder, "routes.yaml");
+    TRY(put_json(run, writer, routes, no_routes));
+    add_option(run, &command->argv, "route_file", routes);
+    add_option(run, &command->argv, "catalog_terminus", "agent_guard");
+
+    const char *inherited = getenv("RUBYLIB") ?: "";
+    vec_push(run, &command->environment,
+             text_format(run, "RUBYLIB=%s/fallback%s%s", path_beside_program(run, "ruby"),
+                         *inherited ? ":" : "", inherited));
+    vec_push(run, &command->environment, text_format(run, "MANIFEST_AGENT_GUARD=%s", folder));
+    return writer_commit(run, writer);
+}
+
+static int refuse_if_confined(Run *run, const Guard *guard, Str name)
+{
+    const char *sandbox = map_get(&guard->confined, name);
+    if (!sandbox)
+        return 0;
+    run->error = guard->unsupported;
+    return error_wrap(run, NO_POS, "Puppet cannot take this run, since '%.*s' must have the sandbox '%s'",
+                      STR_ARG(name), sandbox);
+}
+
+static int check_guard_agreed(Run *run, const Guard *guard, const char *folder)
+{
+    Str name;
+    int refused = io_read_file_if_exists(run, path_join(run, folder, "refused"), MIB, &name);
+    return refused > 0 ? refuse_if_confined(run, guard, name) : refused;
+}
+
 /* Logs each line at the level that Puppet gave it. Returns the first error, or nothing. */
 static Str relay(Run *run, Str output)
 {
@@ -150,8 +200,8 @@ static int judge_classes(Run *run, const Request *request, const char *class_fil
     return 0;
 }
 
-static int run_puppet(Run *run, const Config *config, const Request *request, Writer *writer,
-                      const char *folder, Outcome *outcome)
+static int run_puppet(Run *run, const Config *config, const Request *request, const Guard *guard,
+                      Writer *writer, const char *folder, Outcome *outcome)
 {
     const char *class_file = path_join(run, folder, "classes.txt");
     Command command = {
@@ -165,10 +215,12 @@ static int run_puppet(Run *run, const Config *config, const Request *request, Wr
     add_option(run, &command.argv, "resourcefile", path_join(run, folder, "resources.txt"));
     add_settings(run, config, request, &command.argv);
     TRY(add_hiera(run, config, request, writer, folder, &command.argv));
+    TRY(add_guard(run, guard, writer, folder, &command));
     add_work(run, config, request, &command.argv);
 
     CommandResult result;
     TRY(spawn_run(run, &command, &result));
+    TRY(check_guard_agreed(run, guard, folder));
     Str error = relay(run, result.data);
     int code = result.exit_code;
     outcome->by_puppet = true;
@@ -183,28 +235,22 @@ static int run_puppet(Run *run, const Config *config, const Request *request, Wr
     return request->classes.count ? judge_classes(run, request, class_file, outcome) : 0;
 }
 
-static int check_none_is_confined(Run *run, const Config *config, const Request *request)
-{
-    FOR_EACH (name, &request->classes) {
-        const char *sandbox = config_class_sandbox(config, str_lower(run, catalog_type_name(run, *name)));
-        if (sandbox && strcmp(sandbox, SANDBOX_UNCONFINED) != 0)
-            return error_wrap(run, NO_POS,
-                              "Puppet cannot take this run, since '%.*s' must have the sandbox '%s'",
-                              STR_ARG(*name), sandbox);
-    }
-    return 0;
-}
-
 int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome)
 {
-    TRY(check_none_is_confined(run, config, request));
-    log_warning(run, "handing this run to Puppet, because %s", error_line(run, error_take(run)).ptr);
+    Guard guard = {.unsupported = error_take(run)};
+    SiteOptions options = request_site_options(run, request, config);
+    if (profiles_confined_classes(run, config, &options, &guard.confined) < 0)
+        return error_wrap(run, NO_POS, "Puppet cannot take this run, since its sandboxes are not known");
+    FOR_EACH (name, &request->classes)
+        TRY(refuse_if_confined(run, &guard, str_lower(run, catalog_type_name(run, *name))));
+
+    log_warning(run, "handing this run to Puppet, because %s", error_line(run, guard.unsupported).ptr);
     char folder[] = "/tmp/manifest-agent-XXXXXX";
     if (!mkdtemp(folder))
         return error_errno(run, errno, "cannot create a folder for Puppet's settings");
 
     Writer *writer = writer_new(run, NULL);
-    int result = run_puppet(run, config, request, writer, folder, outcome);
+    int result = run_puppet(run, config, request, &guard, writer, folder, outcome);
     const Error *error = error_take(run);
     if (writer_remove_tree(run, writer, folder) < 0 || writer_commit(run, writer) < 0)
         log_warning(run, "%s", error_line(run, run->error).ptr);

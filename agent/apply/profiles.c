@@ -1,5 +1,9 @@
 #include "apply/profiles.h"
+#include "catalog/yaml/classes.h"
 #include "config/config.h"
+#include "lang/ast.h"
+
+#include <string.h>
 
 /* A step carries its class's profile unless it names another. */
 static bool names_own_profile(const Resource *resource)
@@ -21,13 +25,22 @@ int profiles_check(Run *run, const Host *host, const Resource *resource)
     return -1;
 }
 
+/* What agent.conf says of a class, or else `own`; or NULL. */
+static const char *class_profile(Run *run, const Config *config, Str name, Str own)
+{
+    const char *configured = config->classes.count ? config_class_sandbox(config, name) : NULL;
+    return configured ? configured : own.len ? str_c(run, own) : NULL;
+}
+
+static const char *default_profile(bool from_yaml)
+{
+    return from_yaml ? SANDBOX_STANDARD : SANDBOX_UNCONFINED;
+}
+
 static const char *named_profile(Run *run, const Host *host, const Resource *resource)
 {
-    const char *configured = NULL;
-    if (resource->kind == RESOURCE_CLASS && host->site->config->classes.count)
-        configured = config_class_sandbox(host->site->config, str_lower(run, resource->title));
-    if (configured)
-        return configured;
+    if (resource->kind == RESOURCE_CLASS)
+        return class_profile(run, host->site->config, resource->title, resource->sandbox);
     return names_own_profile(resource) ? str_c(run, resource->sandbox) : NULL;
 }
 
@@ -78,7 +91,51 @@ const char **profiles_choose(Run *run, const Host *host)
         if (!chosen[i])
             chosen[i] = nearest(inherited, resource);
         if (!chosen[i])
-            chosen[i] = resource->from_yaml ? SANDBOX_STANDARD : SANDBOX_UNCONFINED;
+            chosen[i] = default_profile(resource->from_yaml);
     }
     return chosen;
+}
+
+static void add_if_confined(Run *run, Map *classes, Str name, const char *profile)
+{
+    if (profile && strcmp(profile, SANDBOX_UNCONFINED) != 0)
+        map_set(run, classes, str_lower(run, catalog_type_name(run, name)), profile);
+}
+
+/* A site's YAML class takes the place of a module's class of the same name. A shipped one does not. */
+static int add_yaml_classes(Run *run, const Config *config, const SiteOptions *options, Map *classes)
+{
+    Site *site;
+    StrList names = {0};
+    TRY(site_open(run, config, options, &site));
+    YamlClasses *yaml = yaml_classes_open(run, site, &(CompileInput){0});
+    TRY(yaml_classes_list(run, yaml, &names));
+    FOR_EACH (name, &names) {
+        const Node *class = NULL;
+        /* One that cannot be read has not said that it is unconfined. */
+        if (yaml_classes_find(run, yaml, *name, &class) < 0)
+            error_take(run);
+        if (!yaml_classes_in_site(yaml, *name))
+            continue;
+        const char *profile = class_profile(run, config, *name, class ? class->definition->sandbox : STR(""));
+        add_if_confined(run, classes, *name, profile ? profile : default_profile(true));
+    }
+    return 0;
+}
+
+int profiles_confined_classes(Run *run, const Config *config, const SiteOptions *options, Map *ret_classes)
+{
+    Map classes = {0};
+    FOR_EACH (entry, &config->classes) {
+        Str name = str_from(entry->name);
+        add_if_confined(run, &classes, name, class_profile(run, config, name, STR("")));
+    }
+    if (add_yaml_classes(run, config, options, &classes) < 0) {
+        if (!run->error->unsupported)
+            return -1;
+        /* Data that only Puppet can read has no YAML classes: no run could ever find one in it. */
+        error_take(run);
+    }
+    *ret_classes = classes;
+    return 0;
 }

@@ -11,3 +11,8 @@
 int profiles_check(Run *run, const Host *host, const Resource *resource);
 /* The name for each step, by the resource's index. */
 const char **profiles_choose(Run *run, const Host *host);
+
+/* Without a catalog: the classes that have a profile other than "unconfined" in any run that reaches them.
+ * From each name, in lower case, to its profile. A class that only inherits one is not among them, since the
+ * class that it inherits from is in the same run. */
+int profiles_confined_classes(Run *run, const Config *config, const SiteOptions *options, Map *ret_classes);

@@ -1,5 +1,7 @@
 """A run that needs something unsupported goes whole to the real Puppet, if agent.conf allows it."""
 
+import json
+
 import pytest
 
 pytestmark = pytest.mark.once
@@ -46,3 +48,79 @@ def test_puppets_failure_is_the_runs(site, throwaway):
     done = throwaway("agent apply --class legacy --config-uuid 013255f8-5568-4260-92c3-b91acbeeb274", status=1)
     assert "Puppet failed: '/bin/false' returned 1" in done.stderr
     assert "/bin/false" in site.json("alarms")[0]["reason_text"]
+
+
+CONFINED = [{"name": "::Inner", "sandbox": "standard"}]
+UNSUPPORTED = "schedule { 'always': range => '0 - 23' } file { '@OUT@/before': content => '' }\n"
+
+
+@pytest.fixture
+def inner(site):
+    site.configure(puppet_fallback=True)
+    site.write("modules/inner/manifests/init.pp",
+               "class inner { exec { '/bin/touch @OUT@/ran': unless => '/bin/touch @OUT@/guard; false' } }")
+
+
+def assert_refused(site, command, name="inner", sandbox="standard"):
+    report = json.loads(site.throwaway(f"agent apply --json {command}", status=1).stdout)
+    assert report["error"]["message"].startswith(
+        f"Puppet cannot take this run, since '{name}' must have the sandbox '{sandbox}': ")
+    assert (report["state"], report["by_puppet"], list(site.out.iterdir())) == ("failed", False, [])
+
+
+@pytest.mark.parametrize("reach, command", [
+    ("include inner", "--class outer"),
+    ("contain inner", "--class outer --dry-run"),
+    ("class { 'inner': }", "-e 'include outer'"),
+    ("class heir inherits inner {} include outer::heir", "site.pp"),
+    ("lookup('classes').include", "site.pp"),
+    ("define late { include join(['in', 'ner']) } outer::late { 'x': }", "site.pp"),
+])
+def test_a_confined_class_beyond_where_the_compile_stopped(site, inner, throwaway, reach, command):
+    site.configure(classes=CONFINED)
+    site.write("hieradata/global.yaml", "classes: [inner]\n")
+    site.write("modules/outer/manifests/init.pp", f"class outer {{ {UNSUPPORTED} {reach} }}")
+    site.write("site.pp", "include outer")
+    assert_refused(site, command)
+
+
+def test_the_main_class_can_be_confined(site, inner, throwaway):
+    site.configure(classes=[{"name": "main", "sandbox": "strict"}])
+    site.write("site.pp", UNSUPPORTED)
+    assert_refused(site, "site.pp", name="main", sandbox="strict")
+
+
+@pytest.mark.parametrize("fields, sandbox", [({"sandbox": "strict"}, "strict"), ({}, "standard")])
+def test_a_modules_class_does_not_stand_in_for_a_confined_yaml_class(site, inner, throwaway, fields, sandbox):
+    site.define("inner", {"exec": {"title": "true"}}, **fields)
+    site.write("site.pp", UNSUPPORTED + "include inner")
+    assert_refused(site, "site.pp", sandbox=sandbox)
+
+
+def test_routes_cannot_take_the_check_away(site, inner, throwaway):
+    site.configure(classes=CONFINED)
+    site.write("site.pp", UNSUPPORTED + "include inner")
+    done = throwaway("""
+        echo 'apply: {catalog: {terminus: compiler}}' >/etc/puppet/routes.yaml
+        agent apply site.pp""", status=1)
+    assert "'inner' must have the sandbox" in done.stderr and list(site.out.iterdir()) == []
+
+
+def test_a_puppet_that_cannot_load_the_check_applies_nothing(site, inner, throwaway):
+    site.configure(classes=CONFINED)
+    site.write("site.pp", UNSUPPORTED + "include inner")
+    site.write("bin/puppet", '#!/bin/sh\nunset RUBYLIB\nexec /usr/bin/puppet "$@"\n', mode=0o755)
+    assert "agent_guard" in throwaway("PATH=$PWD/bin:$PATH agent apply site.pp", status=1).stderr
+    assert list(site.out.iterdir()) == []
+
+
+def test_confined_classes_that_the_run_does_not_reach_stop_nothing(site, inner, throwaway):
+    site.configure(classes=[*CONFINED, {"name": "legacy", "sandbox": "unconfined"}])
+    site.define("unrelated", {"exec": {"title": "true"}}, sandbox="strict")
+    site.write("site.pp", UNSUPPORTED + """
+        if $facts['kernel'] == 'none' { include inner }
+        include legacy
+        exec { '/bin/echo "$RUBYLIB,$MANIFEST_AGENT_GUARD" >@OUT@/environment': }""")
+    assert json.loads(throwaway("RUBYLIB=/own agent apply --json site.pp").stdout)["by_puppet"]
+    assert sorted(path.name for path in site.out.iterdir()) == ["before", "environment", "first"]
+    assert (site.out / "environment").read_text() == "/own,\n"
