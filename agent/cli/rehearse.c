@@ -73,6 +73,15 @@ static RepeatList find_repeats(Run *run, const Outcome *second)
     return repeats;
 }
 
+/* The first run's outcome, failed if the second failed: a class that works only once does not work. */
+static Outcome overall_outcome(const Rehearsal *rehearsal)
+{
+    Outcome outcome = rehearsal->first;
+    if (rehearsal->second)
+        outcome.error = rehearsal->second->error;
+    return outcome;
+}
+
 static int print_line(Run *run, Str text)
 {
     return cli_print(run, "%.*s\n", STR_ARG(log_clean(run, text)));
@@ -100,7 +109,7 @@ static int print_text(Run *run, const Rehearsal *rehearsal, const RepeatList *re
     FOR_EACH (repeat, repeats)
         TRY(print_line(run, str_format(run, "  %s %s", repeat->label, repeat->reason)));
     return cli_print(run, "\nThe rehearsal %s. This host was not changed.\n",
-                     rehearsal->first.error ? "failed" : "succeeded");
+                     overall_outcome(rehearsal).error ? "failed" : "succeeded");
 }
 
 static json_t *json_from_side(Run *run, const FileSide *side)
@@ -127,8 +136,9 @@ static int print_json(Run *run, const Rehearsal *rehearsal, const RepeatList *re
                                                json_from_free_text(run, str_from(repeat->label)), "reason",
                                                json_from_free_text(run, str_from(repeat->reason))));
 
-    json_auto_t *json = json_from_outcome(run, &rehearsal->first, false);
-    if (!rehearsal->first.error)
+    Outcome outcome = overall_outcome(rehearsal);
+    json_auto_t *json = json_from_outcome(run, &outcome, false);
+    if (!outcome.error)
         json_object_set_new(json, "state", json_string("rehearsed"));
     json_object_set_new(json, "files", files);
     json_object_set_new(json, "not_idempotent", steps);
@@ -145,10 +155,14 @@ static Str junit_document(Run *run, const Args *args, const Rehearsal *rehearsal
         buf_printf(&files, "%.*s\n%.*s", STR_ARG(file_heading(run, file)), STR_ARG(file->diff));
     FOR_EACH (repeat, repeats)
         buf_printf(&second, "not idempotent: %s %s\n", repeat->label, repeat->reason);
-    vec_push(run, &cases, (JunitCase){STR("rehearsal"), STR("files"), .output = buf_str(&files)});
     vec_push(run, &cases,
-             (JunitCase){STR("rehearsal"), STR("second run"), .output = buf_str(&second),
-                         .skipped = rehearsal->second ? STR("") : STR("the first run failed")});
+             (JunitCase){.group = STR("rehearsal"), .name = STR("files"), .output = buf_str(&files)});
+    JunitCase again = {.group = STR("rehearsal"), .name = STR("second run"), .output = buf_str(&second)};
+    if (!rehearsal->second)
+        again.skipped = STR("the first run failed");
+    else if (rehearsal->second->error)
+        again.failure = error_render(run, rehearsal->second->error);
+    vec_push(run, &cases, again);
     return junit_render(run, args, &cases);
 }
 
@@ -159,7 +173,8 @@ static int report(Run *run, const Rehearsal *rehearsal, const void *context, Str
     TRY((args_flag(args, "json") ? print_json : print_text)(run, rehearsal, &repeats));
     if (args_flag(args, "junit"))
         *ret_document = junit_document(run, args, rehearsal, &repeats);
-    return apply_exit_status(args, &rehearsal->first);
+    Outcome outcome = overall_outcome(rehearsal);
+    return apply_exit_status(args, &outcome);
 }
 
 int rehearse_main(Run *run, const Args *args, const Job *job)

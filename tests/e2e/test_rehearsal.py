@@ -4,6 +4,8 @@ import json
 import re
 import xml.etree.ElementTree as ElementTree
 
+import pytest
+
 from support.applies import on_host
 from support.site import ROOT
 
@@ -47,7 +49,7 @@ def test_every_kind_of_change_is_shown_and_nothing_else(site, throwaway_host):
         echo new >>edited; touch touched; chmod 4711 mode; chown daemon owner; rm removed; ln -sfn other link
         cp same same.new; mv same.new same; rm -r tree; rm kind; mkdir kind; mkfifo 'odd\nname'
         rm -r emptied; mkdir emptied; perl -e 'rename("a", "x") && rename("b", "a") && rename("x", "b") or die'
-        """)
+        """, unless="test -d /srv/kind")
     files = rehearse(site, before="""
         cd /srv
         mkdir -p tree/deep emptied a/in b/in
@@ -71,9 +73,42 @@ def test_steps_that_are_not_idempotent_are_listed(site, throwaway_host):
                 {"exec": {"title": "guarded", "command": "touch /etc/once", "creates": "/etc/once"}},
                 {"exec": {"title": "append", "command": "echo line >>/etc/grows"}},
                 {"exec": {"title": "make", "command": "mkdir /etc/folder"}})
-    report = rehearse(site)
+    report = rehearse(site, status=1)
     assert [step["resource"] for step in report["not_idempotent"]] == ["Exec[append]", "Exec[make]"]
     assert report["files"]["/etc/grows"]["diff"].count("+line") == 1
+
+
+def failed_cases(site):
+    report = ElementTree.parse(site.root / "report.xml")
+    failed = {case.get("name"): case.find("failure").text for case in report.findall(".//testcase[failure]")}
+    assert report.getroot().get("failures") == str(len(failed))
+    return failed
+
+
+@pytest.mark.parametrize("option, status", [("", 1), ("--fail-on-change", 1), ("--detailed-exitcodes", 6)])
+def test_a_step_that_fails_in_the_second_run_fails_the_rehearsal(site, throwaway_host, option, status):
+    define(site, "mkdir /etc/folder")
+    report = rehearse(site, options=f"--junit report.xml {option}", status=status)
+    assert report["state"] == "failed" and "Exec[step 1]: 'mkdir /etc/folder' returned 1" in report["error"]["message"]
+    assert [step["status"] for step in report["steps"]] == ["changed"]
+    failed = failed_cases(site)
+    assert list(failed) == ["Exec[step 1]"] * (option == "--fail-on-change") + ["second run"]
+    assert "'mkdir /etc/folder' returned 1" in failed["second run"]
+
+
+def test_a_second_run_that_does_not_compile_fails_the_rehearsal(site, throwaway_host):
+    site.write("site.pp", "if find_file('/etc/made') { fail('made before') } file { '/etc/made': content => '' }")
+    on_host(site, "agent apply site.pp --rehearse --junit report.xml >output || echo $? >status")
+    assert (site.root / "status").read_text() == "1\n"
+    assert (site.root / "output").read_text().endswith("The rehearsal failed. This host was not changed.\n")
+    assert "made before" in failed_cases(site)["second run"]
+
+
+def test_a_change_in_the_second_run_is_no_failure(site, throwaway_host):
+    define(site, "echo line >>/etc/grows")
+    report = rehearse(site, options="--junit report.xml")
+    assert (report["state"], report["error"], failed_cases(site)) == ("rehearsed", None, {})
+    assert report["not_idempotent"] == [{"resource": "Exec[step 1]", "reason": "changes again in a second run"}]
 
 
 def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
