@@ -1,8 +1,8 @@
 #include "apply/narrate.h"
 #include "base/buf.h"
 #include "base/log.h"
-#include "base/secrets.h"
 #include "types/command.h"
+#include "types/preview.h"
 
 const char *step_status_name(StepStatus status)
 {
@@ -13,11 +13,6 @@ const char *step_status_name(StepStatus status)
     return names[status];
 }
 
-Str narrate_diff(const Run *run, const Change *change)
-{
-    return secrets_found_in(run, change->diff) ? STR("[diff redacted]\n") : change->diff;
-}
-
 void narrate_changes(Run *run, const Step *step)
 {
     FOR_EACH (change, &step->changes) {
@@ -25,7 +20,8 @@ void narrate_changes(Run *run, const Step *step)
         if (change->path)
             subject = text_format(run, "%s/File[%s]", subject, change->path);
         if (change->diff.len && step->host->show_diffs)
-            log_diff(run, str_format(run, "%s/%s:", subject, change->property), narrate_diff(run, change));
+            log_diff(run, str_format(run, "%s/%s:", subject, change->property),
+                     preview_shown_diff(run, step, change));
         log_write(run, step_log_level(run, step), "%s/%s: %s%s", subject, change->property,
                   change_sentence(run, change, !step->noop), step->noop ? " (noop)" : "");
     }

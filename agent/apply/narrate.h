@@ -7,5 +7,3 @@
 void narrate_changes(Run *run, const Step *step);
 void narrate_refresh(Run *run, const Step *step, size_t events, bool really);
 void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms);
-/* A change's diff; or, if it holds a secret, a line that says so. */
-Str narrate_diff(const Run *run, const Change *change);

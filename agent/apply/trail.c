@@ -3,7 +3,6 @@
 #include "base/secrets.h"
 #include "request/names.h"
 #include "state/files/ledger.h"
-#include "types/params.h"
 #include "types/preview.h"
 
 #include <string.h>
@@ -17,13 +16,9 @@ static const char *masked(Run *run, const char *text)
 static Author author_of(Run *run, void *owner)
 {
     const Step *step = owner;
-    const Resource *resource = step->resource;
-    Author author = {.step = masked(run, step->path),
-                     .class_name = shapes_class_name(run, resource),
-                     .hides_diffs = preview_is_refused(run, resource)};
-    FOR_EACH (attribute, &resource->attributes)
-        author.hides_diffs |= value_holds_sensitive(attribute->value);
-    return author;
+    return (Author){.step = masked(run, step->path),
+                    .class_name = shapes_class_name(run, step->resource),
+                    .hides_diffs = preview_hides_step(run, step)};
 }
 
 int trail_begin(Run *run, State *state, int64_t run_number, Recipe recipe, Trail **ret_trail)

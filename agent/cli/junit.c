@@ -1,8 +1,8 @@
 #include "cli/junit.h"
-#include "apply/narrate.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/utf8.h"
+#include "types/preview.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@ static Str describe_changes(Run *run, const Step *step)
     FOR_EACH (change, &step->changes) {
         buf_printf(&text, "%s%s%s: %s\n", change->path ? change->path : "", change->path ? ": " : "",
                    change->property, change_sentence(run, change, !step->noop));
-        buf_add(&text, narrate_diff(run, change));
+        buf_add(&text, preview_shown_diff(run, step, change));
     }
     return buf_str(&text);
 }

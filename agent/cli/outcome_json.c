@@ -1,5 +1,5 @@
 #include "cli/outcome_json.h"
-#include "apply/narrate.h"
+#include "types/preview.h"
 
 static void add_place(Run *run, json_t *object, SourcePos pos)
 {
@@ -29,7 +29,7 @@ static json_t *json_from_change(Run *run, const Step *step, const Change *change
     if (change->path)
         json_object_set_new(object, "path", json_from_free_text(run, str_from(change->path)));
     if (change->diff.len && step->host->show_diffs)
-        json_object_set_new(object, "diff", json_from_str(run, narrate_diff(run, change)));
+        json_object_set_new(object, "diff", json_from_str(run, preview_shown_diff(run, step, change)));
     return object;
 }
 

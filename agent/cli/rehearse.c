@@ -24,7 +24,7 @@ static const char *side_text(Run *run, const FileSide *side)
 {
     if (side->target)
         return text_format(run, "link to %s, %s:%s", side->target, side->owner, side->group);
-    return text_format(run, "%s %04o %s:%s", side->kind, side->mode, side->owner, side->group);
+    return text_format(run, "%s %s %s:%s", side->kind, side->mode, side->owner, side->group);
 }
 
 /* "created /etc/motd (file 0644 root:root)". */
@@ -116,9 +116,9 @@ static json_t *json_from_side(Run *run, const FileSide *side)
 {
     if (!side->kind)
         return json_null();
-    return json_pack("{s:s, s:s, s:o, s:o, s:o*}", "kind", side->kind, "mode",
-                     text_format(run, "%04o", side->mode), "owner", json_from_str(run, str_from(side->owner)),
-                     "group", json_from_str(run, str_from(side->group)), "target",
+    return json_pack("{s:s, s:s, s:o, s:o, s:o*}", "kind", side->kind, "mode", side->mode, "owner",
+                     json_from_str(run, str_from(side->owner)), "group",
+                     json_from_str(run, str_from(side->group)), "target",
                      side->target ? json_from_free_text(run, str_from(side->target)) : NULL);
 }
 

@@ -39,7 +39,7 @@ typedef struct Change {
     ChangeValue before, after; /* "0644" and "0600", or "absent" and "file". */
     ChangeValue detail;        /* Only for the kinds that say so. */
     const char *path; /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
-    Str diff;         /* Unified, or empty. The applier hides one that holds a secret. */
+    Str diff;         /* Unified, or empty. Print it through preview_shown_diff. */
 } Change;
 
 /* A copy in the run, with the secrets that are known by now masked. A run may learn more of them later, so

@@ -1,20 +1,270 @@
+/* How hiding works.
+ *
+ * A resource asks for it, with `show_diff`, `secret` or a Sensitive value. What is hidden is the file, and
+ * not the step: the diff of one line shows its neighbours, whoever put them there. So the run keeps a table
+ * of hidden paths, each as it was written and with its links resolved.
+ *
+ * What must stay true:
+ *   - The order of the steps does not matter. Before any answer, the table has the files that the whole
+ *     catalog names. Steps add those that only planning finds.
+ *   - The table only grows. */
 #include "types/preview.h"
 
+#include "base/io.h"
+#include "base/path.h"
 #include "base/secrets.h"
 #include "sys/diff.h"
 #include "types/generate.h"
 #include "types/params.h"
 
-#define CACHE_NAME STR("preview")
+#include <fnmatch.h>
+#include <string.h>
 
-bool preview_is_refused(Run *run, const Resource *resource)
+#define CACHE_NAME STR("preview")
+#define HIDINGS_NAME STR("hidings")
+
+/* Their diffs would show the hashes of other users' passwords. */
+#define PASSWORD_FILES "/etc/?(g)shadow?(-)"
+
+/* Each map leads to HiddenParts. */
+typedef struct Hidings {
+    Map files;
+    Map trees;     /* By the directory that they are below. */
+    Map sensitive; /* By resource_key: what a type has added to the resource's own wish. */
+    Map planners;  /* By resource_key: what is hidden of the files that the resource has noted. */
+    size_t resources_read;
+} Hidings;
+
+static const struct {
+    const char *name;
+    HiddenPart part;
+} properties[] = {
+    {.name = "owner", .part = HIDDEN_OWNER},
+    {.name = "group", .part = HIDDEN_GROUP},
+    {.name = "mode", .part = HIDDEN_MODE},
+    {.name = "target", .part = HIDDEN_TARGET},
+    /* It may be the target of a link. */
+    {.name = "ensure", .part = HIDDEN_TARGET},
+};
+
+/* Where a type writes if its resource names no file. */
+static const struct {
+    const char *type, *path;
+} usual_places[] = {
+    {.type = "Host", .path = "/etc/hosts"},
+    {.type = "Mount", .path = "/etc/fstab"},
+    {.type = "Cron", .path = "/var/spool/cron/crontabs"},
+};
+
+/* The table. */
+
+static Hidings *hidings_of(Run *run, Host *host)
+{
+    if (!map_has(&host->caches, HIDINGS_NAME))
+        map_set(run, &host->caches, HIDINGS_NAME, NEW(run, Hidings));
+    return map_get(&host->caches, HIDINGS_NAME);
+}
+
+static Str resource_key(const Resource *resource)
+{
+    return (Str){.ptr = (const char *)&resource->index, .len = sizeof resource->index};
+}
+
+static unsigned parts_at(const Map *map, Str key)
+{
+    const unsigned *parts = map_get(map, key);
+    return parts ? *parts : 0;
+}
+
+static void add_parts(Run *run, Map *map, Str key, unsigned parts)
+{
+    if (!parts)
+        return;
+    if (!map_has(map, key))
+        map_set(run, map, str_copy(run, key), NEW(run, unsigned));
+    *(unsigned *)map_get(map, key) |= parts;
+}
+
+/* With the links resolved in as much of it as exists. */
+static Str resolved(Run *run, Str path)
+{
+    Str existing = path;
+    while (existing.len > 1 && !io_exists(str_c(run, existing)))
+        existing = path_parent(existing);
+    return path_normalize(run, str_format(run, "%s/%.*s", path_absolute(run, str_c(run, existing)),
+                                          STR_ARG(str_skip(path, existing.len))));
+}
+
+static void hide(Run *run, Map *map, const char *path, unsigned parts)
+{
+    if (!parts)
+        return;
+    Str plain = path_normalize(run, str_from(path));
+    add_parts(run, map, plain, parts);
+    add_parts(run, map, resolved(run, plain), parts);
+}
+
+static unsigned look_up(Run *run, const Hidings *hidings, Str path)
+{
+    unsigned parts = parts_at(&hidings->files, path);
+    if (str_starts_with(path, STR("/etc/")) && fnmatch(PASSWORD_FILES, str_c(run, path), FNM_EXTMATCH) == 0)
+        parts |= HIDDEN_DIFF;
+    while (hidings->trees.count > 0 && path.len > 1) {
+        path = path_parent(path);
+        parts |= parts_at(&hidings->trees, path);
+    }
+    return parts;
+}
+
+/* What a resource asks for. */
+
+static bool refuses_diffs(Run *run, const Resource *resource)
 {
     return param_is(run, resource, "show_diff", "md5") || !param_boolean(resource, "show_diff", true);
 }
 
+bool preview_hides_values(Run *run, const Resource *resource)
+{
+    return refuses_diffs(run, resource) || param_boolean(resource, "secret", false);
+}
+
+unsigned preview_hidden_by(Run *run, Host *host, const Resource *resource)
+{
+    unsigned parts = parts_at(&hidings_of(run, host)->sensitive, resource_key(resource));
+    if (refuses_diffs(run, resource))
+        parts |= HIDDEN_DIFF;
+    if (param_boolean(resource, "secret", false))
+        parts |= HIDDEN_CONTENT;
+    FOR_EACH (attribute, &resource->attributes) {
+        if (!value_holds_sensitive(attribute->value))
+            continue;
+        parts |= HIDDEN_CONTENT;
+        for (size_t i = 0; i < COUNT_OF(properties); i++)
+            if (str_is(attribute->name, properties[i].name))
+                parts |= properties[i].part;
+    }
+    return parts;
+}
+
+/* NULL if its attributes do not tell. */
+static const char *named_file(Run *run, const Resource *resource)
+{
+    const char *path = param_text(run, resource, "path", param_text(run, resource, "target", ""));
+    if (path_is_absolute(str_from(path)))
+        return path;
+    for (size_t i = 0; i < COUNT_OF(usual_places); i++)
+        if (str_is(resource->type, usual_places[i].type))
+            return usual_places[i].path;
+    return NULL;
+}
+
+/* With `force`, all that is in a directory may be removed. The place of a cron job is a folder of tables. */
+static bool reaches_below(Run *run, const Resource *resource)
+{
+    return (param_is_set(resource, "recurse") && !param_is(run, resource, "recurse", "false")) ||
+           param_boolean(resource, "force", false) || str_is(resource->type, "Cron");
+}
+
+static void hide_backup(Run *run, Hidings *hidings, const Resource *resource, const char *path,
+                        unsigned parts)
+{
+    const char *suffix =
+        param_is(run, resource, "backup", "true") ? ".puppet-bak" : param_text(run, resource, "backup", "");
+    if (suffix[0] != '.')
+        return;
+    const char *backup = text_format(run, "%s%s", path, suffix);
+    hide(run, &hidings->files, backup, parts);
+    hide(run, &hidings->trees, backup, parts);
+}
+
+static void hide_for(Run *run, Hidings *hidings, const Resource *resource, const char *path, unsigned parts)
+{
+    hide(run, &hidings->files, path, parts);
+    if (reaches_below(run, resource))
+        hide(run, &hidings->trees, path, parts);
+}
+
+/* Resources may join the catalog during the run. */
+static Hidings *read_catalog(Run *run, Host *host)
+{
+    Hidings *hidings = hidings_of(run, host);
+    const ResourceList *resources = &host->catalog->resources;
+    while (hidings->resources_read < resources->count) {
+        const Resource *resource = resources->items[hidings->resources_read++];
+        unsigned parts = resource->kind == RESOURCE_PLAIN ? preview_hidden_by(run, host, resource) : 0;
+        const char *path = parts ? named_file(run, resource) : NULL;
+        if (path)
+            hide_for(run, hidings, resource, path, parts);
+    }
+    return hidings;
+}
+
+/* Telling. */
+
+void preview_note_file(Run *run, Host *host, const Resource *resource, const char *path)
+{
+    Hidings *hidings = read_catalog(run, host);
+    unsigned asked = preview_hidden_by(run, host, resource);
+    unsigned known = look_up(run, hidings, str_from(path));
+    if (asked & ~known)
+        hide_for(run, hidings, resource, path, asked);
+    if (asked | known)
+        hide_backup(run, hidings, resource, path, asked | known);
+    add_parts(run, &hidings->planners, resource_key(resource), known);
+}
+
+void preview_note_copy(Run *run, Host *host, const char *from, const char *to)
+{
+    Hidings *hidings = read_catalog(run, host);
+    unsigned of_source = look_up(run, hidings, str_from(from)) & HIDDEN_CONTENT;
+    /* Most runs hide nothing, and need not resolve each path of a tree. */
+    unsigned of_copy = hidings->files.count ? preview_hidden_parts(run, host, to) & HIDDEN_CONTENT : 0;
+    hide(run, &hidings->files, from, of_copy & ~of_source);
+    hide(run, &hidings->files, to, of_source & ~of_copy);
+}
+
+void preview_note_sensitive(Run *run, Host *host, const Resource *resource)
+{
+    Hidings *hidings = hidings_of(run, host);
+    add_parts(run, &hidings->sensitive, resource_key(resource), HIDDEN_CONTENT);
+    const char *path = named_file(run, resource);
+    if (path)
+        hide_for(run, hidings, resource, path, HIDDEN_CONTENT);
+}
+
+/* Asking. */
+
+unsigned preview_hidden_parts(Run *run, Host *host, const char *path)
+{
+    const Hidings *hidings = read_catalog(run, host);
+    AUTO_RUN Run scratch = {0};
+    Str plain = path_normalize(&scratch, str_from(path));
+    return look_up(&scratch, hidings, plain) | look_up(&scratch, hidings, resolved(&scratch, plain));
+}
+
+bool preview_hides_step(Run *run, const Step *step)
+{
+    unsigned noted = parts_at(&hidings_of(run, step->host)->planners, resource_key(step->resource));
+    return (noted | preview_hidden_by(run, step->host, step->resource)) & HIDDEN_DIFF;
+}
+
+bool preview_allows_diff(const Run *run, unsigned hidden, Str before, Str after)
+{
+    return !(hidden & HIDDEN_DIFF) && !secrets_found_in(run, before) && !secrets_found_in(run, after);
+}
+
+ChangeValue preview_property(Run *run, const Step *step, const char *path, const char *property, Str text)
+{
+    unsigned hidden = preview_hidden_parts(run, step->host, path);
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        if (strcmp(property, properties[i].name) == 0 && (hidden & properties[i].part))
+            return change_hidden(HIDING_SENSITIVE);
+    return change_value(run, text);
+}
+
 int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after, bool sensitive)
 {
-    if (!step->host->show_diffs || step->changes.count == 0 || preview_is_refused(run, step->resource))
+    if (!step->host->show_diffs || step->changes.count == 0 || refuses_diffs(run, step->resource))
         return 0;
 
     /* One byte more than a diff shows tells it that there is too much. */
@@ -24,12 +274,23 @@ int preview_diff(Run *run, Step *step, const char *path, const Content *before, 
         content_head(&scratch, after, DIFF_SIZE_MAX + 1, &new_text) < 0)
         return error_errno(run, scratch.error->errnum, "cannot compare '%s'", path);
     Change *change = &step->changes.items[step->changes.count - 1];
-    if (sensitive || secrets_found_in(run, old_text) || secrets_found_in(run, new_text))
-        change->diff = STR("[diff redacted]\n");
-    else
+    if (!sensitive && preview_allows_diff(run, preview_hidden_parts(run, step->host, path), old_text, new_text))
         change->diff = diff_unified(run, before ? path : "/dev/null", old_text, path, new_text);
+    else
+        change->diff = STR(PREVIEW_REDACTED);
     return 0;
 }
+
+Str preview_shown_diff(Run *run, const Step *step, const Change *change)
+{
+    if (change->diff.len == 0)
+        return change->diff;
+    const char *path = change->path ? change->path : named_file(run, step->resource);
+    unsigned hidden = path ? preview_hidden_parts(run, step->host, path) : 0;
+    return preview_allows_diff(run, hidden, STR(""), change->diff) ? change->diff : STR(PREVIEW_REDACTED);
+}
+
+/* What a dry run would have written. */
 
 void preview_remember(Run *run, Host *host, const char *path, Str text)
 {

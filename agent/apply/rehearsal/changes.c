@@ -6,23 +6,22 @@
 #include "sys/accounts.h"
 #include "sys/content.h"
 #include "sys/diff.h"
+#include "sys/mode.h"
+#include "types/preview.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* useradd rewrites these, and their diffs would show the hashes of other users' passwords. */
-#define PASSWORD_FILES "/etc/?(g)shadow?(-)"
-
 typedef struct Search {
     Run *run;
     const ChangeFilter *filter;
+    Host *host;
     ChangedFileList files;
     size_t diffs_size;
 } Search;
@@ -53,25 +52,46 @@ static int open_as(Run *run, const Entry *entry, mode_t kind, int *ret_fd)
     return *ret_fd < 0 && errno != ENOENT ? error_errno(run, errno, "cannot open it") : 0;
 }
 
+static unsigned hidden_parts(const Search *search, const char *path)
+{
+    /* Only Puppet knows what its resources hide. */
+    if (search->filter->outcome->by_puppet)
+        return HIDDEN_ALL;
+    return preview_hidden_parts(search->run, search->host, path);
+}
+
 static FileSide describe(Run *run, const Entry *entry)
 {
     mode_t mode = entry->status.st_mode;
     if (!mode)
         return (FileSide){0};
-    FileSide side = {S_ISREG(mode)    ? "file"
-                     : S_ISDIR(mode)  ? "directory"
-                     : S_ISLNK(mode)  ? "link"
-                     : S_ISFIFO(mode) ? "fifo"
-                     : S_ISSOCK(mode) ? "socket"
-                                      : "device",
-                     mode & 07777, accounts_user_name(run, entry->status.st_uid),
-                     accounts_group_name(run, entry->status.st_gid)};
+    FileSide side = {.kind = S_ISREG(mode)    ? "file"
+                             : S_ISDIR(mode)  ? "directory"
+                             : S_ISLNK(mode)  ? "link"
+                             : S_ISFIFO(mode) ? "fifo"
+                             : S_ISSOCK(mode) ? "socket"
+                                              : "device",
+                     .mode = mode_text(run, mode & 07777),
+                     .owner = accounts_user_name(run, entry->status.st_uid),
+                     .group = accounts_group_name(run, entry->status.st_gid)};
     char target[PATH_MAX];
     if (S_ISLNK(mode)) {
         ssize_t size = readlinkat(entry->dir_fd, entry->name, target, sizeof target);
         side.target = str_c(run, (Str){target, size < 0 ? 0 : (size_t)size});
     }
     return side;
+}
+
+static void mask_side(FileSide *side, unsigned hidden)
+{
+    if (hidden & HIDDEN_MODE)
+        side->mode = SECRET_MASK;
+    if (hidden & HIDDEN_OWNER)
+        side->owner = SECRET_MASK;
+    if (hidden & HIDDEN_GROUP)
+        side->group = SECRET_MASK;
+    if ((hidden & HIDDEN_TARGET) && side->target)
+        side->target = SECRET_MASK;
 }
 
 static Content content_of(int fd)
@@ -86,15 +106,13 @@ static int make_diff(Search *search, Run *scratch, const char *path, const int f
         return 0;
     }
     Str texts[2];
-    bool hidden =
-        map_has(&search->filter->private, str_from(path)) || fnmatch(PASSWORD_FILES, path, FNM_EXTMATCH) == 0;
-    for (size_t side = BEFORE; side <= AFTER; side++) {
+    for (size_t side = BEFORE; side <= AFTER; side++)
         TRY(content_head(scratch, content_of(fds[side]), DIFF_SIZE_MAX + 1, &texts[side]));
-        hidden |= secrets_found_in(search->run, texts[side]);
-    }
-    *ret_diff = hidden ? STR("[diff redacted]\n")
-                       : diff_unified(scratch, fds[BEFORE] < 0 ? "/dev/null" : path, texts[BEFORE],
-                                      fds[AFTER] < 0 ? "/dev/null" : path, texts[AFTER]);
+    if (preview_allows_diff(search->run, hidden_parts(search, path), texts[BEFORE], texts[AFTER]))
+        *ret_diff = diff_unified(scratch, fds[BEFORE] < 0 ? "/dev/null" : path, texts[BEFORE],
+                                 fds[AFTER] < 0 ? "/dev/null" : path, texts[AFTER]);
+    else
+        *ret_diff = STR(PREVIEW_REDACTED);
     return 0;
 }
 
@@ -123,8 +141,12 @@ static int compare_file(Search *search, const char *path, const Entry *entries)
     TRY(compare_content(search, path, entries, &file.diff));
     const struct stat *a = &entries[BEFORE].status, *b = &entries[AFTER].status;
     if (file.diff.len || a->st_mode != b->st_mode || a->st_uid != b->st_uid || a->st_gid != b->st_gid ||
-        !str_equal(str_from(file.before.target), str_from(file.after.target)))
+        !str_equal(str_from(file.before.target), str_from(file.after.target))) {
+        unsigned hidden = hidden_parts(search, path);
+        mask_side(&file.before, hidden);
+        mask_side(&file.after, hidden);
         vec_push(run, &search->files, file);
+    }
     return 0;
 }
 
@@ -210,9 +232,19 @@ static int compare_paths(const void *a, const void *b)
     return str_compare(((const ChangedFile *)a)->path, ((const ChangedFile *)b)->path);
 }
 
+/* A run with no steps has changed only what its compile did. */
+static Host *host_of(Run *run, const Outcome *outcome)
+{
+    if (outcome->steps.count)
+        return outcome->steps.items[0].step.host;
+    Host *host = NEW(run, Host);
+    host->catalog = NEW(run, Catalog);
+    return host;
+}
+
 int changes_find(Run *run, const View *view, const ChangeFilter *filter, ChangedFileList *ret_files)
 {
-    Search search = {run, filter};
+    Search search = {.run = run, .filter = filter, .host = host_of(run, filter->outcome)};
     int stage = view->stage_fd;
     FOR_EACH (layer, &view->layers)
         TRY(compare(&search, layer->path,

@@ -1,17 +1,17 @@
 /* The files in which the view differs from the host, whoever changed them. */
 #pragma once
 
+#include "apply/outcome.h"
 #include "apply/rehearsal/view.h"
 #include "base/map.h"
 
 /* Once the diffs have reached this size, further files are listed without theirs. */
 #define CHANGES_DIFFS_SIZE_MAX (64 * MIB)
 
-/* One side of a change. `kind` is NULL where there is no file. */
+/* One side of a change. `kind` is NULL where there is no file. What is hidden reads SECRET_MASK. */
 typedef struct FileSide {
     const char *kind; /* "file", "directory", "link", "fifo", "socket", "device". */
-    unsigned mode;
-    const char *owner, *group;
+    const char *mode, *owner, *group;
     const char *target; /* Of a link; else NULL. */
 } FileSide;
 
@@ -26,7 +26,7 @@ typedef VEC(ChangedFile) ChangedFileList;
 typedef struct ChangeFilter {
     Map ignored;              /* Paths that are not reported. */
     const char *ignored_tree; /* Or NULL. */
-    Map private;              /* Paths whose content is not shown. */
+    const Outcome *outcome;   /* Of the run, whose steps say what may be shown. */
 } ChangeFilter;
 
 /* Sorted by path. Times and extended attributes are not compared. */

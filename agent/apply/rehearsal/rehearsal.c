@@ -7,11 +7,9 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "base/secrets.h"
 #include "facts/facts.h"
 #include "sys/accounts.h"
 #include "sys/trust.h"
-#include "types/params.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -71,21 +69,6 @@ static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeF
     return 0;
 }
 
-/* A step that shows no diff of its file must not have one shown here. */
-static void find_private_files(Run *run, const Outcome *outcome, Map *private)
-{
-    FOR_EACH (step, &outcome->steps) {
-        const Resource *resource = step->step.resource;
-        bool hidden =
-            !param_boolean(resource, "show_diff", true) || param_is(run, resource, "show_diff", "md5");
-        FOR_EACH (attribute, &resource->attributes)
-            hidden |= value_holds_sensitive(attribute->value);
-        const char *path = hidden ? param_text(run, resource, "path", NULL) : NULL;
-        if (path)
-            map_set(run, private, str_from(path_absolute(run, path)), NULL);
-    }
-}
-
 static const Outcome *run_again(Run *run, const Job *job)
 {
     Log *log = run->log;
@@ -111,7 +94,7 @@ static int perform(Run *run, const Plan *plan, int socket, Str *ret_document)
     if (staged)
         filter.ignored_tree = SITE_STAGING_FOLDER;
     Rehearsal rehearsal = {.first = job_run(run, &plan->job)};
-    find_private_files(run, &rehearsal.first, &filter.private);
+    filter.outcome = &rehearsal.first;
     TRY(changes_find(run, &view, &filter, &rehearsal.files));
     if (!rehearsal.first.error)
         rehearsal.second = run_again(run, &plan->job);
