@@ -262,7 +262,7 @@ ChangeValue preview_property(Run *run, const Step *step, const char *path, const
     return change_value(run, text);
 }
 
-int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after, bool sensitive)
+int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after)
 {
     if (!step->host->show_diffs || step->changes.count == 0 || refuses_diffs(run, step->resource))
         return 0;
@@ -274,7 +274,7 @@ int preview_diff(Run *run, Step *step, const char *path, const Content *before, 
         content_head(&scratch, after, DIFF_SIZE_MAX + 1, &new_text) < 0)
         return error_errno(run, scratch.error->errnum, "cannot compare '%s'", path);
     Change *change = &step->changes.items[step->changes.count - 1];
-    if (!sensitive && preview_allows_diff(run, preview_hidden_parts(run, step->host, path), old_text, new_text))
+    if (preview_allows_diff(run, preview_hidden_parts(run, step->host, path), old_text, new_text))
         change->diff = diff_unified(run, before ? path : "/dev/null", old_text, path, new_text);
     else
         change->diff = STR(PREVIEW_REDACTED);

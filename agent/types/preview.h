@@ -45,8 +45,7 @@ ChangeValue preview_property(Run *run, const Step *step, const char *path, const
 
 /* Gives the step's last change the diff, if diffs are wanted and the resource's `show_diff`, if it has one,
  * is true. `before` is NULL for a new file. Of hidden content, it says only that there is a diff. */
-int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after,
-                 bool sensitive);
+int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after);
 /* A change's diff as it may be printed, by all that the run has learnt since it was planned. */
 Str preview_shown_diff(Run *run, const Step *step, const Change *change);
 

@@ -45,6 +45,7 @@ int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
     FileState state;
     AUTO_CLOSE int fd = -1;
     TRY(writer_open(run, step->host->writer, path, PATH_FOLLOW, &state, &fd));
+    preview_note_file(run, step->host, step->resource, state.path);
     TextEdit *edit = NEW(run, TextEdit);
     *edit = (TextEdit){.given_path = path, .path = state.path, .exists = true, .new_meta = FILE_META_KEEP};
     if (!preview_recall(step->host, state.path, &edit->before)) {
@@ -60,14 +61,6 @@ int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
     return 0;
 }
 
-static bool has_sensitive_attribute(const Resource *resource)
-{
-    FOR_EACH (attribute, &resource->attributes)
-        if (value_holds_sensitive(attribute->value))
-            return true;
-    return false;
-}
-
 void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after)
 {
     edit->after = after;
@@ -76,7 +69,7 @@ void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after)
     preview_remember(run, step->host, edit->path, after);
     /* It cannot fail on text that is in memory. */
     preview_diff(run, step, edit->given_path, edit->exists ? &content_of_text(edit->before) : NULL,
-                 content_of_text(after), has_sensitive_attribute(step->resource));
+                 content_of_text(after));
 }
 
 int text_edit_apply(Run *run, Step *step, const TextEdit *edit)

@@ -1,6 +1,7 @@
 /* The `ini_setting` type, as the inifile module has it. */
 #include "base/path.h"
 #include "types/params.h"
+#include "types/preview.h"
 #include "types/text_edit.h"
 
 #include <string.h>
@@ -85,8 +86,7 @@ static int ini_setting_relate(Run *run, Host *host, const Resource *resource, Re
 static void plan_value(Run *run, Step *step, Str from, Str to)
 {
     const Resource *resource = step->resource;
-    bool asked =
-        step->host->show_diffs && strcmp(param_text(run, resource, "show_diff", "true"), "true") == 0;
+    bool asked = step->host->show_diffs && !preview_hides_step(run, step);
     if (asked || param_is_sensitive(resource, "value")) {
         step_plan_change(run, step, "value", from, to);
         return;

@@ -8,6 +8,7 @@
 #include "types/file/fragments.h"
 #include "types/generate.h"
 #include "types/params.h"
+#include "types/preview.h"
 
 #include <string.h>
 
@@ -101,7 +102,7 @@ static const Map *index_by_name(Run *run, Host *host, Str table, bool (*wanted)(
     return index;
 }
 
-static int read_fragment(Run *run, Host *host, const Resource *resource, Str *ret_text)
+static int read_fragment(Run *run, Host *host, const Resource *resource, const char *into, Str *ret_text)
 {
     if (!param_is_set(resource, "source")) {
         *ret_text = param_str(run, resource, "content");
@@ -112,15 +113,16 @@ static int read_fragment(Run *run, Host *host, const Resource *resource, Str *re
     AUTO_CLOSE int fd = -1;
     TRY(file_find_sources(run, host, resource, PATH_FOLLOW, false, &sources));
     TRY(file_open_source(run, host, &sources.items[0], &content, &fd));
+    preview_note_copy(run, host, sources.items[0].state.path, into);
     *ret_text = content.text;
     return content.in_file ? io_read_all(run, fd, FRAGMENT_SIZE_MAX, ret_text) : 0;
 }
 
-static int gather_fragments(Run *run, Host *host, const Resource *concat, FragmentList *fragments,
-                            bool *sensitive)
+static int gather_fragments(Run *run, Host *host, const Resource *concat, FragmentList *fragments)
 {
     const Map *index = index_by_name(run, host, FRAGMENTS_BY_NAME, is_fragment);
     StrList names = joining_names(run, concat);
+    const char *path = param_text(run, concat, "path", "");
     Map seen = {0};
     FOR_EACH (name, &names) {
         const ResourceList *resources = map_get(index, *name);
@@ -132,23 +134,22 @@ static int gather_fragments(Run *run, Host *host, const Resource *concat, Fragme
             map_set(run, &seen, label, resource);
             Fragment fragment = {str_from(param_text(run, resource, "order", "10")),
                                  param_str(run, resource, "name")};
-            if (read_fragment(run, host, resource, &fragment.text) < 0)
+            if (read_fragment(run, host, resource, path, &fragment.text) < 0)
                 return error_wrap(run, resource->pos, "%s", label.ptr);
-            *sensitive |= param_is_sensitive(resource, "content") || param_is_sensitive(resource, "source");
+            preview_note_file(run, host, resource, path);
             vec_push(run, fragments, fragment);
         }
     }
     return 0;
 }
 
-int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content, bool *ret_sensitive)
+int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
 {
     const Resource *concat = map_get(host_table(run, host, CONCAT_BY_FILE), file->title);
     if (!concat)
         return 0;
     FragmentList fragments = {0};
-    bool sensitive = false;
-    TRY(gather_fragments(run, host, concat, &fragments, &sensitive));
+    TRY(gather_fragments(run, host, concat, &fragments));
     Str warning = str_from(param_text(run, concat, "warn", "false"));
     if (!str_is(warning, "false"))
         vec_push(run, &fragments,
@@ -161,7 +162,6 @@ int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content,
                        .format = str_from(param_text(run, concat, "format", "plain")),
                        .force = param_boolean(concat, "force", false)};
     TRY(fragments_join(run, &fragments, &joining, ret_content));
-    *ret_sensitive = sensitive;
     return 1;
 }
 
@@ -203,9 +203,15 @@ static int fragment_validate(Run *run, Host *host, const Resource *resource)
     StrList names = joining_names(run, resource);
     if (names.count == 0)
         return error_set(run, resource->pos, "a fragment needs a target");
-    FOR_EACH (name, &names)
-        if (map_has(index_by_name(run, host, CONCAT_NAMES, is_concat), *name))
-            return 0;
+    bool has_concat = false;
+    FOR_EACH (name, &names) {
+        const ResourceList *concats = map_get(index_by_name(run, host, CONCAT_NAMES, is_concat), *name);
+        for (size_t i = 0; concats && i < concats->count; i++)
+            preview_note_file(run, host, resource, param_text(run, concats->items[i], "path", ""));
+        has_concat |= concats != NULL;
+    }
+    if (has_concat)
+        return 0;
     const char *complaint =
         text_format(run, "no concat has the title or path '%s'", param_text(run, resource, "target", ""));
     if (resource->from_yaml)

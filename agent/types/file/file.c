@@ -7,6 +7,7 @@
 #include "types/command.h"
 #include "types/generate.h"
 #include "types/params.h"
+#include "types/preview.h"
 
 static const ParamSpec file_params[] = {
     {"path", PARAM_PATH, PARAM_NAMEVAR,
@@ -267,7 +268,7 @@ static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, Fil
     }
     if (recurse && wish->ensure == ENSURE_LINK && wish->target)
         return wish_link_tree(run, plan, wish, sources);
-    int joined = concat_content(run, host, resource, &wish->content, &plan->sensitive);
+    int joined = concat_content(run, host, resource, &wish->content);
     wish->has_content |= joined > 0;
     return joined;
 }
@@ -296,7 +297,6 @@ static int file_plan(Run *run, Step *step)
         /* With replace => false Puppet does not remove a file either, and reports success. */
         .replace = param_boolean(resource, "replace", true) ||
                    (resource->from_yaml && param_is(run, resource, "ensure", "absent")),
-        .sensitive = param_is_sensitive(resource, "content") || param_is_sensitive(resource, "source"),
         .owners = param_list(run, resource, "owner"),
         .groups = param_list(run, resource, "group"),
         .mode = param_str(run, resource, "mode"),
@@ -309,6 +309,8 @@ static int file_plan(Run *run, Step *step)
 
     Action top;
     TRY(file_plan_path(run, plan, &wish, &top));
+    if (param_is_set(resource, "validate_cmd"))
+        plan->sensitive = preview_hidden_parts(run, step->host, plan->path) & HIDDEN_CHECKSUM;
     if (resource->from_yaml)
         warn_if_idle(run, plan, &top);
     return recurse && top.kind == FILE_DIRECTORY ? file_plan_tree(run, plan, &top, &sources) : 0;

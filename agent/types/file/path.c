@@ -37,11 +37,13 @@ static void add_change(Run *run, Planning *planning, Change change)
 static void add_difference(Run *run, Planning *planning, const char *property, const char *from,
                            const char *to)
 {
+    const Step *step = planning->plan->step;
+    const char *path = planning->action.wish.path;
     add_change(run, planning,
                (Change){.property = property,
                         .kind = CHANGE_UPDATE,
-                        .before = change_value(run, str_from(from)),
-                        .after = change_value(run, str_from(to))});
+                        .before = preview_property(run, step, path, property, str_from(from)),
+                        .after = preview_property(run, step, path, property, str_from(to))});
 }
 
 static ChangeValue kind_value(Run *run, FileKind kind)
@@ -187,8 +189,8 @@ static int describe_content(Run *run, Planning *planning, const Content *before,
     const FilePlan *plan = planning->plan;
     const char *path = planning->action.wish.path;
     ChangeValue from = change_hidden(HIDING_CHECKSUM), to = from;
-    /* A checksum of little more than a password gives it away. */
-    bool hidden = plan->sensitive || secrets_found_in(run, after.text);
+    bool hidden = (preview_hidden_parts(run, plan->step->host, path) & HIDDEN_CHECKSUM) ||
+                  secrets_found_in(run, after.text);
     if (!hidden &&
         (checksum_value(run, after, &to) < 0 || (before && checksum_value(run, *before, &from) < 0)))
         return error_wrap(run, NO_POS, "cannot compare '%s'", path);
@@ -202,7 +204,7 @@ static int describe_content(Run *run, Planning *planning, const Content *before,
                             .before = kind_value(run, planning->action.found.kind),
                             .after = kind_value(run, FILE_REGULAR),
                             .detail = to});
-    return preview_diff(run, plan->step, path, before, after, plan->sensitive);
+    return preview_diff(run, plan->step, path, before, after);
 }
 
 static int plan_content(Run *run, Planning *planning)
@@ -325,6 +327,9 @@ static int plan_path(Run *run, Planning *planning)
     const FilePlan *plan = planning->plan;
     Action *action = &planning->action;
     TRY(find(run, planning));
+    if (action->wish.source)
+        preview_note_copy(run, plan->step->host, action->wish.source->state.path, action->wish.path);
+    preview_note_file(run, plan->step->host, plan->step->resource, action->found.path);
     FileKind found = action->found.kind;
     bool kept = found != FILE_ABSENT && !plan->replace;
     action->kind = kept ? found : wished_kind(&action->wish, found);

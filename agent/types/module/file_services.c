@@ -1,6 +1,7 @@
 /* The files that providers edit through the agent: INI files, and those of ParsedFile. */
 #include "base/path.h"
 #include "types/module/services.h"
+#include "types/preview.h"
 
 /* The arguments that each INI service starts with. */
 enum { INI_PATH, INI_SYNTAX, INI_EDITS, INI_SECTION, INI_KEY };
@@ -145,9 +146,31 @@ static int serve_write_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest
     return write_file(run, request->context, file, arguments[1].string);
 }
 
+/* Takes whether the type holds a property to be sensitive. Gives whether the resource hides its file, and
+ * whether its values. */
+static int serve_hiding(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                        Value *ret_value)
+{
+    const Step *step = ((const TypeCall *)request->context)->step;
+    if (arguments[0].boolean)
+        preview_note_sensitive(run, step->host, step->resource);
+    *ret_value = TUPLE(run, value_boolean(preview_hidden_by(run, step->host, step->resource) != 0),
+                       value_boolean(preview_hides_values(run, step->resource)));
+    return 0;
+}
+
+static int serve_note_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                           const Value *arguments, UNUSED Value *ret_value)
+{
+    const Step *step = ((const TypeCall *)request->context)->step;
+    preview_note_file(run, step->host, step->resource, str_c(run, arguments[0].string));
+    return 0;
+}
+
 const RubyService module_file_services[] = {
     {"ini_sections", "saa", serve_ini_sections}, {"ini_settings", "saas", serve_ini_settings},
     {"ini_get", "saass", serve_ini_get},         {"ini_claim", "saass", serve_ini_claim},
     {"ini_save", "saa", serve_ini_save},         {"read_file", "s", serve_read_file},
-    {"write_file", "ssi", serve_write_file},     {0},
+    {"write_file", "ssi", serve_write_file},     {"hiding", "b", serve_hiding},
+    {"note_file", "s", serve_note_file},         {0},
 };
