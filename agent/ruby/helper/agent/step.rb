@@ -38,6 +38,7 @@ module Agent
       Audit.check(resource.class, provider)
       resource.finish
       resource.pre_run_check
+      note_hiding
       [provider && Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb")]
     end
 
@@ -102,6 +103,25 @@ module Agent
 
     attr_reader :resource
 
+    # The agent decides what is hidden. It must know the file before any step, since an earlier one may edit it too.
+    def note_hiding
+      sensitive = resource.properties.any?(&:sensitive)
+      hides_file, @hides_values = Agent.call('hiding', sensitive)
+      files.each { |path| Agent.call('note_file', path) } if hides_file
+    end
+
+    # Where the provider will write, as far as it can tell by now. If none is chosen yet, where any of them would.
+    def files
+      provider = resource.provider
+      askable = provider ? [provider, provider.class] : resource.class.provider_hash.values
+      askable.product(%i[file_path default_target]).filter_map do |one, method|
+        path = one.respond_to?(method) && one.public_send(method)
+        path if path.is_a?(String) && path.start_with?('/')
+      rescue StandardError
+        nil
+      end.uniq
+    end
+
     # A type may add to its own `require` or `notify`.
     def added_relations
       Puppet::Type::Declarations::RELATIONS.flat_map do |kind|
@@ -142,13 +162,21 @@ module Agent
     def shown_values(property)
       return [nil, nil] if property.sensitive
 
-      [property.is_to_s(@current[property.name]).to_s, property.should_to_s(property.should).to_s]
+      words = [property.is_to_s(@current[property.name]).to_s, property.should_to_s(property.should).to_s]
+      gives_away?(property, words.join("\n")) ? [nil, nil] : words
     end
 
     def done_text(property)
-      return 'changed [redacted] to [redacted]' if property.sensitive
+      words = property.change_to_s(@current[property.name], property.should).to_s unless property.sensitive
+      words.nil? || gives_away?(property, words) ? 'changed [redacted] to [redacted]' : words
+    end
 
-      property.change_to_s(@current[property.name], property.should).to_s
+    # Most types that take `secret` have their own words for a hidden value, and those are kept.
+    def gives_away?(property, words)
+      return false if !@hides_values || property.name == :ensure
+
+      values = [@current[property.name], property.should].flatten.compact - [:absent, '']
+      values.any? { |value| [value.to_s, value.to_s.inspect[1..-2]].any? { |text| words.b.include?(text.b) } }
     end
 
     def claim_setting
