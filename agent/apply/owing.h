@@ -2,20 +2,34 @@
  * failure nor a kill can lose it, and is struck off when it is done or the change has not happened. */
 #pragma once
 
-#include "apply/agenda.h"
+#include "apply/refresh_keys.h"
+#include "apply/subscribers.h"
 #include "state/requests/owed_refreshes.h"
+
+typedef VEC(struct Cause *) CauseList;
 
 typedef struct Owing {
     State *state; /* NULL remembers nothing. */
-    Agenda *agenda;
-    OwedRefreshes earlier; /* What earlier runs left owed. */
-    /* By the vertex's index: this run has recorded all that a change arriving there would refresh. */
-    VEC(bool) marked;
+    RefreshKeys keys;
+    Subscribers subscribers;
+    CauselessRefreshes causeless;
+    Map targets;                 /* By their keys. */
+    VEC(struct Party *) parties; /* By the vertex's index. */
+    CauseList causes;            /* The steps with subscribers that this run has set out to change. */
+    CauseList waiting;           /* Those of them that the next owing_flush stores. */
+    size_t lazy_pairs; /* Of a cause and a target, where the cause did not have to wait for the disk. */
 } Owing;
 
-int owing_load(Run *run, Owing *owing, State *state, Agenda *agenda);
-bool owing_from_earlier(const Owing *owing, const Step *step);
+/* Reads what earlier runs left owed, and passes on to its heirs what has lost its target. */
+int owing_load(Run *run, Owing *owing, State *state, Agenda *agenda, const Request *request);
+bool owing_from_earlier(Run *run, Owing *owing, const Step *step);
 /* Before this step changes anything. */
 int owing_record(Run *run, Owing *owing, const Step *step);
+/* Before staged writes land. */
+void owing_flush(Run *run, Owing *owing);
+/* The step is known to have changed nothing. */
+void owing_withdraw(Run *run, Owing *owing, const Step *step);
 /* The step is owed nothing any more. */
 int owing_settle(Run *run, Owing *owing, const Step *step);
+/* After the last step: leaves each refresh that is still owed with exactly the causes that it has. */
+void owing_finish(Run *run, Owing *owing);

@@ -154,6 +154,13 @@ static void tell(Run *run, const Visit *visit)
     }
 }
 
+static void withdraw_if_unchanged(Walk *walk, const Visit *visit)
+{
+    Events events = events_from(visit);
+    if (!events.real && !events.unfinished && !visit->turn.notified_itself)
+        owing_withdraw(walk->run, &walk->owing, &visit->turn.step);
+}
+
 static void settle_refresh(Walk *walk, const Visit *visit)
 {
     const Turn *turn = &visit->turn;
@@ -184,6 +191,7 @@ static void count_step(Walk *walk, const Visit *visit)
 
 static void land_and_judge(Walk *walk)
 {
+    owing_flush(walk->run, &walk->owing);
     batch_land(walk->run, &walk->batch);
     FOR_EACH (each, &walk->unjudged) {
         Visit *visit = *each;
@@ -194,6 +202,7 @@ static void land_and_judge(Walk *walk)
             continue;
         give_verdict(walk, visit);
         tell(walk->run, visit);
+        withdraw_if_unchanged(walk, visit);
         settle_refresh(walk, visit);
         count_step(walk, visit);
     }
@@ -239,7 +248,7 @@ static void try_step(Walk *walk, Visit *visit)
     const Resource *resource = visit->vertex->resource;
     Turn *turn = &visit->turn;
     turn->step = agenda_new_step(run, walk->agenda, resource, walk->terms.request->dry_run);
-    turn->owed_refreshes_has = owing_from_earlier(&walk->owing, &turn->step);
+    turn->owed_refreshes_has = owing_from_earlier(run, &walk->owing, &turn->step);
     if (is_left_out(walk, resource)) {
         visit->status = STEP_LEFT_OUT;
         return;
@@ -328,9 +337,10 @@ int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
                  .outcome = outcome,
                  .frontier.graph = &agenda->graph,
                  .batch.writer = agenda->host->writer};
-    TRY(owing_load(run, &walk.owing, terms.state, agenda));
+    TRY(owing_load(run, &walk.owing, terms.state, agenda, terms.request));
     outcome->started = true;
     take_all(&walk);
+    owing_finish(run, &walk.owing);
     log_progress(run, STR(""));
     if (walk.interruption)
         log_error(run, walk.interruption);

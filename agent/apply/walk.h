@@ -6,7 +6,7 @@
 #include "request/request.h"
 
 typedef struct WalkTerms {
-    const Request *request; /* Says whether it is a dry run, and which tags are left out. */
+    const Request *request; /* Names the manifest, and says whether it is a dry run and what is left out. */
     /* Does a step's work: 1 if it changed something or would, or 0. */
     int (*take_turn)(Run *run, Turn *turn, const void *context);
     const void *context;

@@ -1,18 +1,38 @@
-/* Refreshes that are owed: a step's source has changed, and the step has not been refreshed yet.
- * They outlive a failed or killed run. A step is known by its path, such as "/Stage[main]/A/Exec[x]", of
- * which only a digest is stored, since a title may hold a secret. */
+/* Refreshes that are owed: a step, the cause, has changed, and a step that subscribes to it, the target, has
+ * not been refreshed yet. They outlive a failed or killed run. Only digests are stored, since a title may
+ * hold a secret. Every change here joins the caller's transaction. */
 #pragma once
 
 #include "base/map.h"
 #include "state/db.h"
 
-typedef struct OwedRefreshes {
-    Map digests;
-} OwedRefreshes;
+/* The values of owed_refreshes.done. */
+typedef enum RefreshState {
+    REFRESH_OWED,
+    REFRESH_DONE,      /* Kept while its cause owes another, to tell this target from a renamed one. */
+    REFRESH_HANDED_ON, /* Still owed to its target, though a step elsewhere has inherited it too. */
+} RefreshState;
 
-int owed_refreshes_load(Run *run, State *state, OwedRefreshes *ret_owed);
-bool owed_refreshes_has(const OwedRefreshes *owed, Str path);
-/* Durable on return. It waits for the disk only if a path is new. */
-int owed_refreshes_add(Run *run, State *state, const StrList *paths);
-/* Lazy: after a power cut the refresh may be made once more. */
-int owed_refreshes_remove(Run *run, State *state, Str path);
+typedef struct OwedRefresh {
+    Str cause, target;
+    Str class; /* Where the target is declared. */
+    RefreshState state;
+} OwedRefresh;
+
+typedef VEC(OwedRefresh) OwedRefreshes;
+
+int owed_refreshes_load(Run *run, State *state, OwedRefreshes *ret_refreshes);
+/* Adds or replaces each, and then forgets those of their causes that owe nothing. */
+int owed_refreshes_put(Run *run, State *state, const OwedRefreshes *refreshes);
+/* The cause changes anew, so what was done for its last change no longer counts. */
+int owed_refreshes_forget_done(Run *run, State *state, Str cause);
+
+/* Those that a state of format 1 owed. They have no cause, and their target is any step with a certain path,
+ * such as "/Stage[main]/A/Exec[x]". */
+typedef struct CauselessRefreshes {
+    Map digests;
+} CauselessRefreshes;
+
+int owed_refreshes_load_causeless(Run *run, State *state, CauselessRefreshes *ret_owed);
+bool owed_refreshes_has_causeless(const CauselessRefreshes *owed, Str path);
+int owed_refreshes_remove_causeless(Run *run, State *state, Str path);
