@@ -10,8 +10,6 @@
 /* So many fit an envelope, however long their names are. */
 #define ADDRESSEES_MAX 2000
 #define PROGRESS_NAMES_MAX 8
-/* How long a host whose last report shows the config is given to say otherwise. */
-#define SECOND_THOUGHTS_MS 2000
 /* How long after the timeout a slow broker may still confirm the request. */
 #define CONFIRM_GRACE_MS 10000
 
@@ -65,6 +63,8 @@ static Result with_alarm(const Rollout *rollout, Result result, const Report *re
     return result;
 }
 
+/* Only what names this request counts. The rest of a report is how the host stood, and it may since have gone
+ * down, or been sent another config. */
 static void take_report(Run *run, const Member *member, const Report *report, void *data)
 {
     Rollout *rollout = data;
@@ -105,30 +105,10 @@ static void add_named_strangers(Run *run, Rollout *rollout, const Members *membe
     }
 }
 
-/* A host that finished long ago may be down by now, and is not waited for. It is sent the request all the
- * same: its report may be out of date, and another config may be waiting for it in the broker. */
-static bool has_reported_config(const Rollout *rollout, const RolloutHost *host)
-{
-    const FleetRequest *sent = &rollout->sent;
-    if (!host->member || host->accepted || sent->request.dry_run || sent->request.reboot_required)
-        return false;
-    const Report *report = &host->member->report;
-    return !report->alarm && str_is(str_from(report->config_applied), sent->request.config_uuid) &&
-           str_is(str_from(report->work), rollout->work);
-}
-
-static Result by_last_report(Run *run, const RolloutHost *host)
-{
-    return (Result){.state = RESULT_UNCHANGED,
-                    .reason = text_format(run, "by its report of %s", view_contact_text(run, host->member))};
-}
-
 int rollout_prepare(Run *run, Rollout *rollout)
 {
     View *view = rollout->view;
     Members members = roster_members(run, &view->roster);
-    rollout->work =
-        fleet_request_work_digest(run, rollout->sent.request.config_uuid, &rollout->sent.request.classes);
     FOR_EACH (member, &members) {
         if (target_matches(&rollout->sent.target, &(*member)->identity.host)) {
             vec_push(run, &rollout->hosts, (RolloutHost){(*member)->identity.host.name, *member});
@@ -229,18 +209,14 @@ static void show_progress(Run *run, const Rollout *rollout, Wave wave, int64_t e
 }
 
 /* How many of the wave have not ended. */
-static size_t review_wave(Run *run, Rollout *rollout, Wave wave, int64_t elapsed_ms)
+static size_t review_wave(Run *run, Rollout *rollout, Wave wave)
 {
-    bool reports_count =
-        view_is_current(rollout->view) && elapsed_ms >= MIN_OF(SECOND_THOUGHTS_MS, rollout->timeout_ms);
     size_t open = 0;
     for (RolloutHost *host = wave.first; host < wave.end; host++) {
         if (!host->member)
             look_for_stranger(run, rollout, host);
         if (view_is_current(rollout->view))
             end_if_in_doubt(run, host);
-        if (reports_count && !host->ended && host->envelope && has_reported_config(rollout, host))
-            end_host(run, host, by_last_report(run, host));
         open += !host->ended;
     }
     return open;
@@ -256,7 +232,7 @@ static bool is_time_up(const Rollout *rollout, int64_t elapsed_ms)
 static int run_wave(Run *run, Rollout *rollout, Wave wave)
 {
     int64_t start = clock_monotonic_ms(), elapsed_ms = 0;
-    while (review_wave(run, rollout, wave, elapsed_ms) && !interrupted && !is_time_up(rollout, elapsed_ms)) {
+    while (review_wave(run, rollout, wave) && !interrupted && !is_time_up(rollout, elapsed_ms)) {
         /* A host's reports are read to their end first, so that its answer cannot be passed over. */
         if (view_is_current(rollout->view))
             TRY(send_request(run, rollout, wave));
@@ -282,8 +258,6 @@ static Result judge_silence(Run *run, const Rollout *rollout, const RolloutHost 
 {
     if (!host->member)
         return (Result){.state = STATE_MISSING, .reason = "no such host has joined the fleet"};
-    if (!had_turn && !interrupted && has_reported_config(rollout, host))
-        return by_last_report(run, host);
     if (!had_turn)
         return (Result){.state = STATE_NOT_SENT, .reason = rollout->stopped};
     if (!host->envelope)
@@ -293,13 +267,12 @@ static Result judge_silence(Run *run, const Rollout *rollout, const RolloutHost 
     return (Result){.state = STATE_MISSING, .reason = why_silent(run, rollout, host)};
 }
 
-/* Hosts that are done already take no place in a batch. */
+/* A host whose last report shows this config takes a place too: its data may have changed since. */
 static Wave next_wave(const Rollout *rollout, RolloutHost *first)
 {
     Wave wave = {first, first};
     for (int64_t size = 0; wave.end < rollout->hosts.items + rollout->hosts.count; wave.end++) {
-        bool has_work = !wave.end->ended && !has_reported_config(rollout, wave.end);
-        if (has_work && rollout->batch && size++ == rollout->batch)
+        if (!wave.end->ended && rollout->batch && size++ == rollout->batch)
             break;
     }
     return wave;

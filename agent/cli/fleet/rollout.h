@@ -26,7 +26,6 @@ typedef struct Rollout {
     int64_t max_failures;
 
     View *view;
-    const char *work; /* Its fleet_request_work_digest. */
     VEC(RolloutHost) hosts;
     Map by_name;
     const char *stopped; /* Why later waves were not sent, or NULL. */
@@ -37,7 +36,7 @@ int rollout_prepare(Run *run, Rollout *rollout);
 /* Afterwards every host has a result. SIGINT or SIGTERM ends the waiting. */
 int rollout_carry_out(Run *run, Rollout *rollout);
 
-/* Only on the host's own signed word. */
+/* Only on the host's own signed answer to this request. */
 bool rollout_host_succeeded(const Rollout *rollout, const RolloutHost *host);
 size_t rollout_count_successes(const Rollout *rollout);
 

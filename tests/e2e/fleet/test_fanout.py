@@ -60,19 +60,18 @@ def test_one_failure_fails_the_rollout_and_shows_in_the_fleet(fleet):
 
 
 @pytest.mark.once
-def test_hosts_that_finished_long_ago_are_not_waited_for(fleet):
-    """A scale-up must not hang on masters that are done, and must name the hosts that are really missing."""
+def test_a_scale_up_runs_only_on_the_new_hosts_and_names_those_that_are_missing(fleet):
     masters = fleet.join(fleet.make_host("master-0", ["controller"]), fleet.make_host("master-1", ["controller"]))
     assert set(fleet.states("--class", "count", "--config-uuid", "config-1").values()) == {"applied"}
     masters[1].stop()
     up, down = workers(fleet, 2)
     down.stop()
 
-    assert fleet.states("--class", "count", "--config-uuid", "config-1", "--host", "master-0,master-1,worker-0") == {
-        "master-0": "already applied", "master-1": "already applied", "worker-0": "applied"}
+    assert fleet.states("--class", "count", "--config-uuid", "config-1", "--host", "master-0,worker-0") == {
+        "master-0": "already applied", "worker-0": "applied"}
     done = fleet.operator.run("fanout", "--class", "count", "--config-uuid", "config-1", "--timeout", "1",
                               "--host", "master-1,worker-0,worker-1,ghost", status=1)
-    assert "missing: worker-1, ghost" in done.stderr
+    assert "missing: master-1, worker-1, ghost" in done.stderr
     assert [host.runs() for host in (*masters, up, down)] == [1, 1, 1, 0]
 
     # The same uuid for other classes is other work.
@@ -91,8 +90,8 @@ def test_a_return_to_an_earlier_config_is_applied(fleet):
     # The config that it is to go back from still waits in the broker.
     host.stop()
     fleet.publish("requests", fleet.seal("request", fleet.request("worker-0", "count", config_uuid="second")))
-    row = fleet.fanout("--class", "count", "--config-uuid", "first", "--timeout", "1")["worker-0"]
-    assert row["state"] == "already applied" and row["reason"].startswith("by its report of 20")
+    row = fleet.fanout("--class", "count", "--config-uuid", "first", "--timeout", "1", status=1)["worker-0"]
+    assert row["state"] == "missing" and row["reason"].endswith("the request waits for it")
     host.start()
     wait_until(lambda: host.runs() == 5 and not host.alarms())
     assert host.status()["config_applied"] == "first"
@@ -105,7 +104,6 @@ def test_what_was_rolled_back_and_waived_is_not_taken_for_applied(fleet):
     fleet.fanout("--class", "motd", "--config-uuid", "first")
     host.site.run("rollback")
     host.site.run("alarms", "--waive", "motd", "--reason", "later")
-    # Its last report stands for it when it is down, so that must not show the work either.
     fleet.records("reports:worker-0", lambda told: told["config_target"] and not (told["alarm"] or told["work"]))
     assert fleet.states("--class", "motd", "--config-uuid", "first") == {"worker-0": "applied"}
     assert (host.site.out / "motd").exists()
@@ -117,9 +115,9 @@ def test_another_personality_reads_other_data_and_is_other_work(fleet):
     for personality in ("controller", "worker"):
         assert fleet.states("--class", "count", "--config-uuid", "1", "--personality", personality) == {
             "both": "applied"}
-    host.stop()
-    assert fleet.states("--class", "count", "--config-uuid", "1", "--personality", "worker", "--timeout", "1") == {
+    assert fleet.states("--class", "count", "--config-uuid", "1", "--personality", "worker") == {
         "both": "already applied"}
+    assert host.runs() == 2
 
 
 def test_a_host_that_is_still_out_of_date_says_so(fleet):
