@@ -84,7 +84,8 @@ json_t *report_to_json(Run *run, const Report *report)
     json_object_set_new(json, "config_target", text_or_null(run, report->config_target));
     json_object_set_new(json, "config_applied", text_or_null(run, report->config_applied));
     json_object_set_new(json, "alarm", text_or_null(run, report->alarm));
-    json_object_set_new(json, "work", text_or_null(run, report->work));
+    /* An older `fanout` would take a digest here for an answer, even from a host that is down. */
+    json_object_set_new(json, "work", json_null());
     json_object_set_new(json, "trouble", text_or_null(run, report->trouble));
     json_object_set_new(json, "standing", results_to_json(run, &report->standing));
     if (str_from(report->result.request).len)
@@ -101,7 +102,6 @@ Report report_from_json(Run *run, const json_t *payload)
         .config_target = field_text_or_null(payload, "config_target"),
         .config_applied = field_text_or_null(payload, "config_applied"),
         .alarm = field_text_or_null(payload, "alarm"),
-        .work = field_text_or_null(payload, "work"),
         .trouble = field_text_or_null(payload, "trouble"),
         .standing = results_from_json(run, json_object_get(payload, "standing")),
         .result = result_from_json(json_object_get(payload, "result")),

@@ -39,7 +39,6 @@ typedef struct Report {
     int64_t interval_seconds; /* The host reports at least this often. */
     const char *config_target, *config_applied;
     const char *alarm;   /* The reason of the out-of-date alarm. */
-    const char *work;    /* The fleet_request_work_digest of the last request that it applied. */
     const char *trouble; /* What it waits for, or why it refused the last request. */
     Results standing;    /* Of each standing request that it matches. */
     Result result;       /* News, which the host sends once; its `request` is empty if there is none. */

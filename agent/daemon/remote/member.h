@@ -17,7 +17,7 @@ typedef struct Session {
     bool joining; /* The host has no place in the requests yet. Those that are there cannot be for it. */
     bool holding; /* Requests are left unread, for want of any trusted key. */
     bool requests_read, standing_read;
-    Map standing;     /* From a name to the latest FleetRequest. */
+    Map standing;     /* From a name to the latest FleetRequest, until the requests are read. */
     bool unconfirmed; /* Something was published, and the broker has yet to confirm it. */
     bool rotating;    /* That is an identity which names the next machine key. */
     int64_t reported_ms;
@@ -46,9 +46,6 @@ int member_follow_requests(Run *run, Membership *member);
 int member_take_record(Run *run, Membership *member, const json_t *message);
 int member_caught_up(Run *run, Membership *member, const json_t *message);
 int member_request_ending(Run *run, Membership *member, const QueueEntry *entry, Str plan);
-/* The fleet_request_work_digest of the last request that was applied; NULL unless its classes are still in
- * place. */
-int member_work_in_place(Run *run, const Membership *member, const char **ret_digest);
 
 /* Loads the machine key and the instance, and makes them the first time. */
 int member_load_identity(Run *run, Membership *member);

@@ -129,7 +129,6 @@ static int describe_host(Run *run, const Membership *member, Report *report)
                        .config_target = owed.config_target, .config_applied = owed.config_applied};
     TRY(describe_alarm(run, member, &report->alarm));
     TRY(describe_trouble(run, member, &report->trouble));
-    TRY(member_work_in_place(run, member, &report->work));
     TRY(seen_list_matched(run, member->state, member->config->broker.fleet, &parts));
     FOR_EACH (part, &parts)
         vec_push(run, &report->standing, (Result){part->id, part->state ?: "", part->reason});

@@ -11,12 +11,13 @@
 #include "wire/field.h"
 #include "wire/link.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define PLAN_CUT_NOTE "\n[the rest of the plan is left out]\n"
 /* Names in the state. */
-#define TURN "fleet.turn"           /* New each time that a request changes the host's target. */
+#define TURN "fleet.turn"           /* New each time that a request must not be taken for a repeat. */
 #define LAST_WORK "fleet.last_work" /* The last request that was applied. */
 
 static const char *position_name(Run *run, const Membership *member)
@@ -24,7 +25,15 @@ static const char *position_name(Run *run, const Membership *member)
     return text_format(run, "fleet.position.%s", member->config->broker.fleet);
 }
 
+/* The standing requests are read first, and then take their turns among the ordinary ones that have waited.
+ * Otherwise the host could answer a request while an older one of the other kind is still to undo it. */
 int member_follow_requests(Run *run, Membership *member)
+{
+    stream_follow(run, member->link, stream_of_standing(run, member->config->broker.fleet), NULL, "first");
+    return 0;
+}
+
+static int follow_ordinary_requests(Run *run, Membership *member)
 {
     const char *fleet = member->config->broker.fleet, *stored;
     json_t *position = NULL;
@@ -33,7 +42,6 @@ int member_follow_requests(Run *run, Membership *member)
         TRY(wire_parse_object(run, str_from(stored), &position));
     member->session.joining = !position;
     stream_follow(run, member->link, stream_of_requests(run, fleet), position, "last");
-    stream_follow(run, member->link, stream_of_standing(run, fleet), NULL, "first");
     return 0;
 }
 
@@ -73,55 +81,94 @@ int member_request_ending(Run *run, Membership *member, const QueueEntry *entry,
     return settle(run, member, &result);
 }
 
-/* Whether the classes have succeeded on the data that this personality reads: 1 or 0. */
-static int are_in_place(Run *run, const Membership *member, const StrList *classes, const char *personality)
+static bool is_same_work(Run *run, const Request *a, const Request *b)
 {
-    SiteOptions site = {.personality = personality};
-    return owed_all_succeeded(run, member->state, classes, origin_of(run, member->config, &site));
+    return strcmp(fleet_request_work_digest(run, a->config_uuid, &a->classes),
+                  fleet_request_work_digest(run, b->config_uuid, &b->classes)) == 0;
 }
 
-int member_work_in_place(Run *run, const Membership *member, const char **ret_digest)
+/* 1 if these classes under this uuid were the host's last work, however it was targeted; or 0. */
+static int is_last_work(Run *run, const Membership *member, const Request *request)
 {
     const char *stored;
     json_t *work;
-    StrList classes;
-    *ret_digest = NULL;
     TRY(state_get(run, member->state, LAST_WORK, &stored));
     if (!stored)
         return 0;
     TRY(wire_parse_object(run, str_from(stored), &work));
-    TRY(field_strings(run, work, "classes", &classes));
-    int in_place = are_in_place(run, member, &classes, field_text_or_null(work, "personality"));
-    if (in_place > 0)
-        *ret_digest = fleet_request_work_digest(run, field_text(work, "config_uuid"), &classes);
-    return in_place < 0 ? -1 : 0;
+    Request last = {.config_uuid = field_text(work, "config_uuid")};
+    TRY(field_strings(run, work, "classes", &last.classes));
+    return is_same_work(run, &last, request);
 }
 
-/* 1 if these classes under this uuid were the host's last work, and are in place: however it was targeted. */
-static int is_last_work(Run *run, const Membership *member, const FleetRequest *sent)
+/* 1 if a request that is queued or running may yet undo these classes; or 0. */
+static int has_other_work(Run *run, const Membership *member, const Request *request)
 {
-    const char *work;
-    TRY(member_work_in_place(run, member, &work));
-    if (sent->request.reboot_required ||
-        !str_is(str_from(work),
-                fleet_request_work_digest(run, sent->request.config_uuid, &sent->request.classes)))
+    /* Nothing may leave the queue between the count and the search. */
+    assert(state_in_transaction(member->state));
+    QueueEntry entry = {0};
+    int64_t open;
+    TRY(queue_length(run, member->state, &open));
+    TRY(queue_first(run, member->state, &entry));
+    /* Repeats that ended at once, or are forgotten by now, may lie between those that are open. */
+    for (int64_t number = entry.request.number; open > 0; number++) {
+        int found = queue_get(run, member->state, number, &entry);
+        TRY(found);
+        if (!found || (entry.state != REQUEST_QUEUED && entry.state != REQUEST_RUNNING))
+            continue;
+        if (!entry.request.dry_run && !is_same_work(run, &entry.request, request))
+            return 1;
+        open--;
+    }
+    return 0;
+}
+
+/* Whether the classes are in place now, on the data that this request would read: 1 or 0. */
+static int are_in_place(Run *run, const Membership *member, const FleetRequest *sent)
+{
+    SiteOptions site = {.personality =
+                            targeting_personality(run, &member->config->host, &sent->target.personalities)};
+    return owed_all_succeeded(run, member->state, &sent->request.classes,
+                              origin_of(run, member->config, &site));
+}
+
+typedef enum Need {
+    NEED_NOTHING,
+    NEED_DISPATCH, /* The dispatcher runs it unless it is a repeat whose classes are in place. */
+    NEED_RUN,      /* Even if it looks like a repeat: other work has come between. */
+} Need;
+
+static int find_need(Run *run, const Membership *member, const FleetRequest *sent, int64_t round,
+                     Need *ret_need)
+{
+    const Request *request = &sent->request;
+    OwedSummary owed;
+    TRY(owed_summary(run, member->state, &owed));
+    bool is_target = str_is(str_from(owed.config_target), request->config_uuid);
+    int in_place = is_target && !request->dry_run ? are_in_place(run, member, sent) : 0;
+    TRY(in_place);
+    if (!in_place) {
+        *ret_need = is_target || request->dry_run ? NEED_DISPATCH : NEED_RUN;
         return 0;
-    return are_in_place(run, member, &sent->request.classes,
-                        targeting_personality(run, &member->config->host, &sent->target.personalities));
+    }
+    int is_busy = has_other_work(run, member, request);
+    TRY(is_busy);
+    int is_done = round == 0 && !request->reboot_required ? is_last_work(run, member, request) : 0;
+    TRY(is_done);
+    *ret_need = is_busy ? NEED_RUN : is_done ? NEED_NOTHING : NEED_DISPATCH;
+    return 0;
 }
 
 /* The dispatcher does not run a repeat. `turn` keeps a return to an earlier config from being taken for one,
  * and `round` a standing request that applies anew. */
 static int submit(Run *run, Membership *member, const FleetRequest *sent, int64_t round)
 {
-    OwedSummary owed;
+    Need need;
     const char *turn;
-    TRY(owed_summary(run, member->state, &owed));
-    bool is_target = str_is(str_from(owed.config_target), sent->request.config_uuid);
-    int is_done = is_target && !sent->request.dry_run && round == 0 ? is_last_work(run, member, sent) : 0;
-    if (is_done)
-        return is_done < 0 ? -1 : settle(run, member, &(Result){sent->id, RESULT_UNCHANGED});
-    if (!is_target && !sent->request.dry_run)
+    TRY(find_need(run, member, sent, round, &need));
+    if (need == NEED_NOTHING)
+        return settle(run, member, &(Result){.request = sent->id, .state = RESULT_UNCHANGED});
+    if (need == NEED_RUN)
         TRY(state_set(run, member->state, TURN, wire_random_id(run)));
     TRY(state_get(run, member->state, TURN, &turn));
 
@@ -184,24 +231,6 @@ static int read_request(Run *run, Membership *member, const Keyring *keys, Str t
     return strcmp(field_text(ret_sent->addressees, name), member->instance) == 0;
 }
 
-/* The place in the stream, the memory of the request and the request itself are stored as one. */
-static int take_request_record(Run *run, Membership *member, const Keyring *keys, const json_t *message)
-{
-    Str text = json_str(json_object_get(message, "body"));
-    Str position = json_to_str(run, json_object_get(message, "position"), JSON_COMPACT);
-    FleetRequest sent;
-    /* What could not be read back would stop every later connection. */
-    TRY(wire_parse_object(run, position, &(json_t *){NULL}));
-    int found = read_request(run, member, keys, text, &sent);
-
-    AUTO_ROLLBACK Transaction transaction = {0};
-    TRY(state_begin(run, member->state, found > 0 ? STATE_DURABLE : STATE_LAZY, &transaction));
-    if (found)
-        TRY(found > 0 ? take_request(run, member, &sent) : refuse(run, member, wire_digest(run, text)));
-    TRY(state_set(run, member->state, position_name(run, member), position.ptr));
-    return state_commit(run, &transaction);
-}
-
 /* The host applies a standing request each time that it comes to match it. */
 static int follow_standing(Run *run, Membership *member, const FleetRequest *sent)
 {
@@ -223,6 +252,47 @@ static int follow_standing(Run *run, Membership *member, const FleetRequest *sen
     return state_commit(run, &transaction);
 }
 
+static int compare_ages(const void *a, const void *b)
+{
+    int64_t first = (*(const FleetRequest *const *)a)->issued_ms,
+            second = (*(const FleetRequest *const *)b)->issued_ms;
+    return (first > second) - (first < second);
+}
+
+/* Of those that were read since the host connected, oldest first. None is followed twice. */
+static int follow_standing_until(Run *run, Membership *member, int64_t issued_ms)
+{
+    VEC(const FleetRequest *) due = {0};
+    FOR_EACH (entry, &member->session.standing)
+        if (((const FleetRequest *)entry->value)->issued_ms <= issued_ms)
+            vec_push(run, &due, entry->value);
+    if (due.count)
+        qsort(due.items, due.count, sizeof *due.items, compare_ages);
+    FOR_EACH (sent, &due)
+        TRY(follow_standing(run, member, *sent));
+    return 0;
+}
+
+/* The place in the stream, the memory of the request and the request itself are stored as one. */
+static int take_request_record(Run *run, Membership *member, const Keyring *keys, const json_t *message)
+{
+    Str text = json_str(json_object_get(message, "body"));
+    Str position = json_to_str(run, json_object_get(message, "position"), JSON_COMPACT);
+    FleetRequest sent;
+    /* What could not be read back would stop every later connection. */
+    TRY(wire_parse_object(run, position, &(json_t *){NULL}));
+    int found = read_request(run, member, keys, text, &sent);
+    if (found > 0)
+        TRY(follow_standing_until(run, member, sent.issued_ms));
+
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, member->state, found > 0 ? STATE_DURABLE : STATE_LAZY, &transaction));
+    if (found)
+        TRY(found > 0 ? take_request(run, member, &sent) : refuse(run, member, wire_digest(run, text)));
+    TRY(state_set(run, member->state, position_name(run, member), position.ptr));
+    return state_commit(run, &transaction);
+}
+
 static int take_standing_record(Run *run, Membership *member, const Keyring *keys, Str text)
 {
     const char *fleet = member->config->broker.fleet;
@@ -236,7 +306,7 @@ static int take_standing_record(Run *run, Membership *member, const Keyring *key
         log_info(run, "passing over a standing request: %s", error_message(run, error_take(run)).ptr);
         return 0;
     }
-    if (session->standing_read)
+    if (session->requests_read)
         return follow_standing(run, member, &sent);
 
     /* A withdrawal may follow, so nothing is applied before the end. Until then the request must last. */
@@ -258,41 +328,22 @@ int member_take_record(Run *run, Membership *member, const json_t *message)
     return session->holding ? 0 : take_standing_record(run, member, &keys, text);
 }
 
-static int compare_ages(const void *a, const void *b)
-{
-    int64_t first = (*(const FleetRequest *const *)a)->issued_ms,
-            second = (*(const FleetRequest *const *)b)->issued_ms;
-    return (first > second) - (first < second);
-}
-
-static int follow_all_standing(Run *run, Membership *member)
-{
-    VEC(const FleetRequest *) all = {0};
-    FOR_EACH (entry, &member->session.standing)
-        vec_push(run, &all, entry->value);
-    if (all.count)
-        qsort(all.items, all.count, sizeof *all.items, compare_ages);
-    FOR_EACH (sent, &all)
-        TRY(follow_standing(run, member, *sent));
-    return 0;
-}
-
 int member_caught_up(Run *run, Membership *member, const json_t *message)
 {
     Session *session = &member->session;
-    if (stream_is_subject(stream_of_requests(run, member->config->broker.fleet), message)) {
-        session->requests_read = true;
-        session->joining = false;
-        /* A broker that has lost the requests has lost the hosts too. */
-        member->enrolled &= !field_flag(message, "renewed");
-    } else {
+    if (!stream_is_subject(stream_of_requests(run, member->config->broker.fleet), message)) {
+        bool is_first = !session->standing_read;
         session->standing_read = true;
-        if (!session->holding)
-            TRY(follow_all_standing(run, member));
-        session->standing = (Map){0};
-        run_done(&session->run);
+        return is_first ? follow_ordinary_requests(run, member) : 0;
     }
-    if (session->requests_read && session->standing_read)
-        link_settle(run, member->link);
+    session->requests_read = true;
+    session->joining = false;
+    /* A broker that has lost the requests has lost the hosts too. */
+    member->enrolled &= !field_flag(message, "renewed");
+    if (!session->holding)
+        TRY(follow_standing_until(run, member, INT64_MAX));
+    session->standing = (Map){0};
+    run_done(&session->run);
+    link_settle(run, member->link);
     return 0;
 }
