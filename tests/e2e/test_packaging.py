@@ -17,17 +17,15 @@ pytestmark = [pytest.mark.once, pytest.mark.xdist_group("packaging")]
 GENERATED = BUILDS["release"] / "generated"
 BUILD_DEADLINE = 900
 
-UNINSTALL = f"""
-dpkg --purge manifest-agent-starlingx manifest-agent >&2
-make -C {ROOT} uninstall >&2
-"""
+UNINSTALL = "dpkg --purge manifest-agent-{starlingx,dbgsym} manifest-agent >&2\n"
+
 # With the default settings, but for the hieradata. The checkout is hidden, so only installed files can serve.
 MAIN_JOB = f"""
 mount -t tmpfs tmpfs {ROOT}
 unset -f agent
 echo "paths = {{ hieradata = \\"$PWD/hieradata\\"; modules = [\\"$PWD/modules\\"]; }};" >>/etc/manifest-agent/agent.conf
 agent serve & daemon=$!
-until agent status; do sleep 0.05; done
+until agent status; do kill -0 $daemon; sleep 0.05; done
 ps -o user:20= --ppid $daemon >out/listener-user
 agent request --class main::job --wait
 [[ $(agent alarms --json | tr -d ' \\n') == '[]' && $(stat -c %a out/private) == 600 ]]
@@ -48,9 +46,9 @@ def site(site, agent):
 
 
 @pytest.fixture
-def throwaway(throwaway):
+def throwaway(site, throwaway_host):
     """A host without the agent that this machine may have installed."""
-    return lambda script, **options: throwaway(UNINSTALL + textwrap.dedent(script), **options)
+    return lambda script, **options: site.throwaway(UNINSTALL + textwrap.dedent(script), **options)
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +93,7 @@ def test_a_clone_installs_and_runs_the_main_job(throwaway):
 git -c safe.directory='*' clone --quiet --no-hardlinks {ROOT} /srv/clone
 make -C /srv/clone install CFLAGS=-Og >/dev/null
 rm -rf /srv/clone
+PATH+=:/usr/local/bin
 {MAIN_JOB}
 """, timeout=BUILD_DEADLINE)
 
