@@ -3,7 +3,7 @@
 bool turn_is_notified(const Turn *turn)
 {
     return resource_type(turn->step.resource)->refresh &&
-           (turn->received.real || turn->received.simulated || turn->owed_refreshes_has);
+           (turn->received.real || turn->received.simulated || turn->refresh_is_owed);
 }
 
 int turn_plan(Run *run, Turn *turn)
@@ -38,7 +38,7 @@ int turn_act(Run *run, Turn *turn)
         return has_changes;
 
     bool refreshes_itself = has_changes && type->refreshes_itself;
-    bool is_due = turn->received.real || turn->owed_refreshes_has || refreshes_itself;
+    bool is_due = turn->received.real || turn->refresh_is_owed || refreshes_itself;
     turn->notified_itself = refreshes_itself && !step->noop;
     /* What only a `noop` step would have changed refreshes nothing for real. */
     if (!is_due && turn->received.simulated && !has_changes)

@@ -16,7 +16,7 @@ typedef struct Turn {
     Owing *owing;
     Trail *trail; /* Or NULL. */
     Events received;
-    bool owed_refreshes_has; /* From before this walk. */
+    bool refresh_is_owed; /* From before this walk. */
 
     /* What it has done. */
     bool changed_in_part; /* Should it fail, the host may have changed all the same. */

@@ -169,7 +169,7 @@ static void settle_refresh(Walk *walk, const Visit *visit)
         return;
     bool made = (visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED) && !step->noop;
     bool due =
-        turn->received.real || turn->received.unfinished || turn->notified_itself || turn->owed_refreshes_has;
+        turn->received.real || turn->received.unfinished || turn->notified_itself || turn->refresh_is_owed;
     if ((made || !due) && owing_settle(walk->run, &walk->owing, step) < 0)
         log_warning(walk->run, "%s: the next run may refresh it once more: %s", step->path,
                     error_message(walk->run, error_take(walk->run)).ptr);
@@ -248,7 +248,7 @@ static void try_step(Walk *walk, Visit *visit)
     const Resource *resource = visit->vertex->resource;
     Turn *turn = &visit->turn;
     turn->step = agenda_new_step(run, walk->agenda, resource, walk->terms.request->dry_run);
-    turn->owed_refreshes_has = owing_from_earlier(run, &walk->owing, &turn->step);
+    turn->refresh_is_owed = owing_from_earlier(run, &walk->owing, &turn->step);
     if (is_left_out(walk, resource)) {
         visit->status = STEP_LEFT_OUT;
         return;
@@ -338,6 +338,9 @@ int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
                  .frontier.graph = &agenda->graph,
                  .batch.writer = agenda->host->writer};
     TRY(owing_load(run, &walk.owing, terms.state, agenda, terms.request));
+    size_t resources = agenda->host->catalog->resources.count;
+    outcome->steps.items = NEW_ARRAY(run, StepOutcome, resources);
+    outcome->steps.capacity = resources;
     outcome->started = true;
     take_all(&walk);
     owing_finish(run, &walk.owing);

@@ -127,14 +127,15 @@ static void expand_glob(Run *run, Str pattern, StrList *paths)
         qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
 }
 
-/* A new file there could be a new match. */
-static void note_searched_folder(Run *run, const char *directory, Str pattern)
+/* The deepest folder that the pattern names with no wildcard, and whether it goes on into folders below that.
+ */
+static const char *searched_folder(Run *run, const char *directory, Str pattern, bool *ret_goes_deeper)
 {
     const char *text = str_c(run, pattern);
     Str fixed = str_slice(pattern, 0, strcspn(text, "\\*?[{"));
     fixed.len = str_find_last(fixed, STR("/")) + 1;
-    inputs_note(run, strchr(text + fixed.len, '/') ? INPUT_TREE : INPUT_NAMES,
-                path_join(run, directory, str_c(run, fixed)));
+    *ret_goes_deeper = strchr(text + fixed.len, '/') != NULL;
+    return str_c(run, path_normalize(run, str_from(path_join(run, directory, str_c(run, fixed)))));
 }
 
 static const StrList *glob_files(Run *run, DataFiles *files, const char *directory, Str pattern)
@@ -145,7 +146,10 @@ static const StrList *glob_files(Run *run, DataFiles *files, const char *directo
     if (paths)
         return paths;
 
-    note_searched_folder(run, directory, pattern);
+    /* A new file there could be a new match. */
+    bool goes_deeper;
+    const char *folder = searched_folder(run, directory, pattern, &goes_deeper);
+    inputs_note(run, goes_deeper ? INPUT_TREE : INPUT_NAMES, folder);
     StrList matches = {0};
     expand_glob(run, whole, &matches);
     paths = NEW(run, StrList);
@@ -187,7 +191,7 @@ static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation,
         add_file(run, listing, path_join(run, listing->directory, str_c(run, pattern)));
         return 0;
     }
-    TRY(data_refuse_dangling(run, listing->directory));
+    TRY(data_refuse_dangling(run, searched_folder(run, listing->directory, pattern, &(bool){0})));
     const StrList *paths = glob_files(run, listing->files, listing->directory, pattern);
     FOR_EACH (path, paths)
         add_file(run, listing, path->ptr);

@@ -213,3 +213,8 @@ def test_every_requested_class_answers_for_the_manifest_around_it(site):
     manifest = site.write("site.pp", "class base { exec { '/bin/false': } } class fine {} include base")
     result = site.json("apply", manifest, "--class", "fine", status=1)
     assert not any(entry["in_place"] for entry in result["classes"])
+
+
+def test_a_class_in_a_virtual_stage_is_refused(site):
+    done = site.apply_code("@stage { s: } class c {} class { c: stage => s }", status=1)
+    assert "Class[C]: it is inside Stage[s], which is virtual" in done.stderr

@@ -163,3 +163,24 @@ def test_it_waits_for_each_lock_and_leaves_none_to_a_daemon(controller, lock):
 def test_the_wrapper_passes_its_arguments_on(controller):
     done = controller(f"{ROOT}/packaging/puppet-manifest-apply.sh $PWD/hieradata controller-0 controller runtime")
     assert done.stdout.endswith("[DONE]\n")
+
+
+def test_the_script_settles_a_request_for_the_same_content_and_no_other(site, controller):
+    site.configure(paths={"entry_manifest": "/etc/puppet/manifests/runtime.pp"})
+    site.write("runtime.yaml", "classes: [demo]\n")
+    site.write("trial.yaml", "classes: [demo]\ndemo::text: trial\n")
+    controller("""
+        mkdir -p /etc/platform && touch /etc/platform/platform.conf
+        state() { agent status --json | jq .up_to_date >>out/states; }
+        echo 'demo::text: real' >>hieradata/system.yaml
+        agent serve & until agent status | grep -q 'Daemon: *running'; do sleep 0.02; done
+        ! agent request --class demo --wait || exit 1
+        touch out/fixed
+        script controller runtime "$PWD/trial.yaml"; state
+        cp -a hieradata copy
+        agent manifest-apply "$PWD/copy" controller-0 controller runtime "$PWD/runtime.yaml"; state
+        runtime; state
+        script controller runtime "$PWD/trial.yaml"; state
+    """, """include lookup('classes')
+            class demo ($text) { file { '@OUT@/demo': content => $text } exec { 'test -e @OUT@/fixed': } }""")
+    assert (site.out / "states").read_text().split() == ["false", "true", "true", "false"]

@@ -145,3 +145,16 @@ def test_a_link_is_followed_whatever_its_name(site):
     site.write("out/flag", "")
     site.apply("fails")
     assert site.json("status")["up_to_date"]
+
+
+def test_a_run_of_format_1_that_is_under_way_can_still_make_its_classes_owed(site):
+    """As its rollback does: by position, and knowing nothing of what format 2 keeps beside the row."""
+    site.define("writes")
+    unpack_state(site, "format-1")
+    site.run(*MIGRATE, status=1)
+    with contextlib.closing(sqlite3.connect(site.root / "state/state.db")) as database, database:
+        database.execute("REPLACE INTO demands VALUES ('writes', 0, 0, 1, 3, ?, NULL, 'undone')",
+                         [f"{site.hieradata} (with host worker-1)"])
+    for options, is_owed in (([], True), (["--host", "worker-1"], False)):
+        site.apply("writes", *options)
+        assert ("writes" in [row["class"] for row in site.json("status")["owed"]]) == is_owed

@@ -519,6 +519,10 @@ class Sequence:
             else:
                 for request in requests:
                     self.send(request, calm=True)
+        # The rollback of a trial makes the trial's own class owed, and nobody will ever request that.
+        if [owed["class"] for owed in self.status["owed"]] == ["wrapper"]:
+            self.command(["alarms", "--waive", "wrapper", "--reason", "a trial"]).finish()
+            self.observe()
         if self.alarm:
             raise Violation("liveness: the alarm does not clear", str(self.status["owed"]))
         self.seen["cleared at the end"] += 1

@@ -15,7 +15,7 @@
 static const char *const class_names[CLASSES] = {"alpha", "beta", "gamma"};
 static const char *const folders[] = {"/data/one", "/data/two"};
 
-typedef enum HappeningKind { ASKED, TAKEN_UP, SUCCEEDED, WAIVED } HappeningKind;
+typedef enum HappeningKind { ASKED, TAKEN_UP, ENDED, CUT_SHORT, WAIVED } HappeningKind;
 
 /* Times are places in the list. Sets of classes are bit masks. */
 typedef struct Happening {
@@ -24,7 +24,11 @@ typedef struct Happening {
     int folder, boot, uuid;
     bool reboot_required;
     int64_t request;
-    size_t began; /* Of a success. */
+    bool came_before_boot; /* The same request did. */
+    /* Of an end. */
+    size_t began;
+    unsigned failed;
+    bool whole;
 } Happening;
 
 typedef struct World {
@@ -39,7 +43,7 @@ typedef struct World {
     bool raised;
 } World;
 
-typedef enum Verdict { NEVER_ASKED, OWED, MET, LET_OFF } Verdict;
+typedef enum Verdict { NEVER_ASKED, OWED, MET, MET_BUT_DISPLACED, LET_OFF } Verdict;
 
 static unsigned pick(World *world, unsigned bound)
 {
@@ -47,34 +51,64 @@ static unsigned pick(World *world, unsigned bound)
     return (unsigned)(world->random >> 33) % bound;
 }
 
+/* What the model knows of one class. */
+typedef struct Class {
+    Verdict verdict;
+    Happening asked;
+    size_t owed_from;
+    bool wants_reboot;
+    int first_success; /* The boot; or 0. */
+} Class;
+
+static void owe(Class *class, size_t time)
+{
+    class->wants_reboot &= class->verdict == OWED;
+    class->verdict = OWED;
+    class->owed_from = time;
+}
+
+static void model_end(Class *class, const Happening *end, bool failed, size_t time)
+{
+    bool is_met = class->verdict == MET || class->verdict == MET_BUT_DISPLACED;
+    bool on_its_data = end->folder == class->asked.folder;
+    if (!is_met && class->verdict != OWED)
+        return;
+    if (!failed && end->whole && on_its_data && end->began > class->owed_from) {
+        class->first_success = class->first_success ?: end->boot;
+        bool overtaken = end->request && end->request < class->asked.request;
+        if (is_met || (!overtaken && (!class->wants_reboot || class->first_success != end->boot)))
+            class->verdict = MET;
+    } else if (is_met && failed && on_its_data) {
+        owe(class, time);
+    } else if (is_met && (failed || !on_its_data)) {
+        class->verdict = MET_BUT_DISPLACED;
+    }
+}
+
 static Verdict model_verdict(const World *world, int which)
 {
-    Verdict verdict = NEVER_ASKED;
-    Happening asked = {0};
-    size_t asked_at = 0;
-    int stale_boot = -1;
+    Class class = {NEVER_ASKED};
     for (size_t time = 0; time < world->past.count; time++) {
         const Happening *event = &world->past.items[time];
         if (!(event->classes & (1U << which)))
             continue;
-        if (verdict != OWED)
-            stale_boot = -1;
         if (event->kind == ASKED) {
-            verdict = OWED;
-            asked = *event;
-            asked_at = time;
-            stale_boot = event->reboot_required ? MAX_OF(event->boot, stale_boot) : stale_boot;
-        } else if (event->kind == TAKEN_UP && verdict == MET) {
-            verdict = OWED;
+            owe(&class, time);
+            class.asked = *event;
+            class.wants_reboot |= event->reboot_required;
+            if (event->reboot_required && !event->came_before_boot)
+                class.first_success = 0;
+        } else if (event->kind == TAKEN_UP && (class.verdict == MET || class.verdict == MET_BUT_DISPLACED)) {
+            owe(&class, class.owed_from);
         } else if (event->kind == WAIVED) {
-            verdict = LET_OFF;
-        } else if (event->kind == SUCCEEDED && verdict == OWED && event->began > asked_at &&
-                   event->folder == asked.folder && event->boot != stale_boot &&
-                   (!event->request || event->request >= asked.request)) {
-            verdict = MET;
+            class = (Class){LET_OFF};
+        } else if (event->kind == CUT_SHORT && class.verdict == MET) {
+            class.verdict = MET_BUT_DISPLACED;
+        } else if (event->kind == ENDED) {
+            model_end(&class, event, event->failed & (1U << which), time);
         }
     }
-    return verdict;
+    return class.verdict;
 }
 
 static unsigned model_classes(const World *world, Verdict verdict)
@@ -127,7 +161,7 @@ static void send_request(Run *run, World *world)
             event->uuid == asked.uuid && event->folder == asked.folder &&
             event->reboot_required == asked.reboot_required) {
             seen = true;
-            asked.boot = event->boot;
+            asked.came_before_boot |= event->boot != world->boot;
         }
     }
     unsigned elsewhere = 0;
@@ -194,8 +228,10 @@ static void finish_run(Run *run, World *world)
     unsigned failed = pick(world, 4) ? 0 : event.classes & pick(world, 1U << CLASSES);
     /* It may include more than was asked for. */
     unsigned included = event.classes | (pick(world, 4) ? 0 : pick(world, 1U << CLASSES));
-    RunEnd end = {.failure = failed ? STR("a step failed") : STR(""),
-                  .counts_for_alarm = pick(world, 8) != 0};
+    RunEnd end = {
+        .summary = {.failure = failed ? STR("a step failed") : STR(""), .inputs = "always the same"},
+        .has_started = true,
+        .counts_for_alarm = pick(world, 8) != 0};
     for (int which = 0; which < CLASSES; which++) {
         bool broke = failed & (1U << which);
         if (included & (1U << which))
@@ -204,8 +240,10 @@ static void finish_run(Run *run, World *world)
                 (ClassResult){str_from(class_names[which]), !broke, broke ? STR("Exec[x]: broke") : STR("")});
     }
     assert_succeeds(run, lifecycle_finish(run, world->state, world->open_run, &end));
-    event.kind = SUCCEEDED;
-    event.classes = end.counts_for_alarm ? included & ~failed : 0;
+    event.kind = ENDED;
+    event.classes = included;
+    event.failed = failed;
+    event.whole = end.counts_for_alarm;
     record(world, event);
     end_request(run, world);
 }
@@ -215,8 +253,10 @@ static void crash(Run *run, World *world)
     state_disconnect(world->state);
     world->boot += (int)pick(world, 2);
     assert_succeeds(run, lifecycle_recover(run, world->state, true, NULL));
-    if (world->open_run)
-        end_request(run, world);
+    if (!world->open_run)
+        return;
+    record(world, (Happening){CUT_SHORT, world->running.classes});
+    end_request(run, world);
 }
 
 static void waive(Run *run, World *world)

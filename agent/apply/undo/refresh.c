@@ -11,7 +11,7 @@ static int refresh_only(Run *run, Turn *turn, const void *context)
 {
     const Aftermath *aftermath = context;
     Step *step = &turn->step;
-    turn->owed_refreshes_has = is_listed(run, &aftermath->due, step);
+    turn->refresh_is_owed = is_listed(run, &aftermath->due, step);
     if (!turn_is_notified(turn))
         return is_listed(run, &aftermath->restored, step);
     TRY(turn_plan(run, turn));

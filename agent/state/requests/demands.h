@@ -29,8 +29,9 @@ typedef struct Demand {
     const char *inputs; /* From inputs_digest; or NULL. */
     const char
         *input_list; /* The name of what that run read. NULL once the class may no longer be as it left it. */
-    const char *ready_boot; /* The boot in which that content was first in place; NULL if it is not. */
-    int64_t doubted_by;     /* A run that may be changing what the class manages; or 0. */
+    const char *ready_boot;     /* The boot in which that content was first in place;  or NULL. */
+    const char *disturbed_boot; /* The boot in which it has been changed since; or NULL. */
+    int64_t doubted_by;         /* A run that may be changing what the class manages; or 0. */
 } Demand;
 
 typedef VEC(Demand) Demands;

@@ -69,9 +69,10 @@ StrList owed_names(Run *run, const Config *config, const StrList *classes, const
     return names;
 }
 
-bool owed_needs_reboot(const Demand *demand, const char *boot_id)
+bool owed_was_booted_with(const Demand *demand, const char *boot_id)
 {
-    return demand->reboot_from && (!demand->ready_boot || strcmp(demand->ready_boot, boot_id) == 0);
+    return demand->ready_boot && strcmp(demand->ready_boot, boot_id) != 0 &&
+           (!demand->disturbed_boot || strcmp(demand->disturbed_boot, boot_id) == 0);
 }
 
 int owed_summary(Run *run, State *state, OwedSummary *ret_summary)
@@ -91,7 +92,7 @@ int owed_summary(Run *run, State *state, OwedSummary *ret_summary)
                  (OwedClass){.name = demand->name,
                              .request = demand->request,
                              .since_ms = demand->since_ms,
-                             .needs_reboot = boot_id && owed_needs_reboot(demand, boot_id),
+                             .needs_reboot = demand->reboot_from && !owed_was_booted_with(demand, boot_id),
                              .reason = demand->reason});
     }
     *ret_summary = summary;

@@ -52,7 +52,7 @@ int owed_summary(Run *run, State *state, OwedSummary *ret_summary);
 int owed_request_failed(Run *run, State *state, int64_t request, Str reason);
 /* For settlement.c. Makes the demand owed, in memory. `reason` may be empty, and is masked here. */
 void owed_reopen(Run *run, Demand *demand, Str reason);
-/* Whether the demand waits for a boot after this one. */
-bool owed_needs_reboot(const Demand *demand, const char *boot_id);
+/* Whether the content of its latest success was in place when this boot began. */
+bool owed_was_booted_with(const Demand *demand, const char *boot_id);
 /* Brings the alarm, and config_applied, into line with what is owed. */
 int owed_settle_alarm(Run *run, State *state);

@@ -139,8 +139,9 @@ static int put_in_place(Settling *settling, Demand *demand, const Bearing *beari
                                &settling->input_list));
     /* A reboot counts only for the content that was in place before it. */
     bool is_new = bearing->is_rewritten && inputs && demand->inputs && strcmp(inputs, demand->inputs) != 0;
-    if (is_new || !demand->ready_boot)
+    if (is_new || !owed_was_booted_with(demand, record->boot_id))
         demand->ready_boot = record->boot_id;
+    demand->disturbed_boot = NULL;
     demand->inputs = inputs;
     demand->input_list = settling->input_list;
     demand->shapes = bearing->shapes;
@@ -150,7 +151,7 @@ static int put_in_place(Settling *settling, Demand *demand, const Bearing *beari
     if (demand->state != DEMAND_OWED || overtaken)
         return 0;
     demand->reason = NULL;
-    if (!owed_needs_reboot(demand, record->boot_id))
+    if (!demand->reboot_from || owed_was_booted_with(demand, record->boot_id))
         demand->state = DEMAND_SUCCEEDED;
     return 0;
 }
@@ -204,7 +205,7 @@ static void take_out_of_place(const Settling *settling, Demand *demand, const Cl
         (result && (!result->succeeded || !is_on_its_data)))
         demand->input_list = NULL;
     if (bearing->is_rewritten || (demand->doubted_by && !settling->end->is_assessed))
-        demand->ready_boot = NULL;
+        demand->disturbed_boot = demand->disturbed_boot ?: record->boot_id;
     if (demand->state == DEMAND_OWED || deviation.len == 0)
         return;
 
