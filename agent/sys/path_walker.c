@@ -132,7 +132,14 @@ static int look_at(Run *run, Directory *directory, Str name, Place *place)
     place->state.accessed = status->st_atime;
     place->state.modified = status->st_mtime;
     place->state.changed = status->st_ctime;
+    place->state.modified_ns = status->st_mtim.tv_nsec;
+    place->state.inode = status->st_ino;
     return place->state.kind == FILE_LINK ? read_link(run, place) : 0;
+}
+
+int place_look_again(Run *run, const Place *place, Place *ret_place)
+{
+    return look_at(run, place->directory, str_from(place->name), ret_place);
 }
 
 static int refuse_planted_link(Run *run, const Walk *walk)

@@ -41,6 +41,8 @@ int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const cha
                       Directory **ret_directory);
 void path_walker_forget(PathWalker *walker);
 
+/* What is at the place now. */
+int place_look_again(Run *run, const Place *place, Place *ret_place);
 /* Opens what is at the place, and fails if that is no longer the file that was found there. */
 int place_open(Run *run, const Place *place, int flags);
 /* Whether a user other than root and ourselves can make names in it. */

@@ -5,13 +5,15 @@
  * writer_remove.c stages removals. writer_commit.c lands what is staged, in four rounds: the observer
  * journals each change and flushes; the new files are flushed; they are renamed, in the order of their
  * staging; the directories are flushed. writer_read.c reads, and commits first if it must, so that a reader
- * cannot tell a staged change from a landed one.
+ * cannot tell a staged change from a landed one. writer_edit.c keeps an edit from overwriting what another
+ * program has written since the file was read.
  *
  * What must stay true:
  *   - At every moment, and after any crash, a path has all of its old content or all of its new.
  *   - No change lands before the observer has flushed its record of it.
  *   - A name has at most one staged change, so the `before` of each is what its landing replaces.
  *   - No change lands once its part of the batch is lost or held back.
+ *   - Content that has a basis lands only in the place of that basis.
  *   - Nothing is removed to make way until what replaces it is complete and validated.
  *   - A change acts on the descriptor of the directory that its path first led to.
  *   - A directory is noted as littered before it gets a temporary name, so that a kill leaves nothing
@@ -187,7 +189,7 @@ static int close_temporary(Run *run, Staged *staged)
     return close(fd_take(&staged->fd)) < 0 ? error_errno(run, errno, "cannot write") : 0;
 }
 
-static int fill_file(Run *run, Staged *staged, const NewFile *file)
+int writer_fill_file(Run *run, Staged *staged, const NewFile *file)
 {
     const Str *xattrs = file->xattrs;
     Str old_xattrs;
@@ -262,7 +264,8 @@ int writer_put_file(Run *run, Writer *writer, const char *path, const NewFile *f
         TRY(writer_commit(run, writer));
     Staged *staged;
     TRY(begin_put(run, writer, path, FILE_REGULAR, file->force, &staged));
-    if (fill_file(run, staged, file) < 0)
+    staged->edit = file->basis ? edit_new(run, file) : NULL;
+    if (writer_fill_file(run, staged, file) < 0)
         return abandon_put(run, writer, staged);
     if (file->validate || staged->place.state.kind == FILE_DIRECTORY)
         return stage_when_ready(run, writer, staged, file);

@@ -46,6 +46,8 @@ typedef struct FileState {
     FileMeta meta;
     uint64_t size;
     time_t accessed, modified, changed;
+    long modified_ns; /* Within that second. */
+    uint64_t inode;
     const char *target; /* Of a link. */
 } FileState;
 
@@ -64,8 +66,22 @@ int writer_open(Run *run, Writer *writer, const char *path, unsigned flags, File
 int writer_list(Run *run, Writer *writer, const char *path, unsigned flags, StrList *ret_names);
 /* "absent", "file", "directory", "link", "fifo", "socket", "device". */
 const char *file_kind_name(FileKind kind);
+/* Whether it was neither written nor replaced between the two looks, as far as its size and time tell. */
+bool file_is_unwritten(const FileState *earlier, const FileState *later);
 
 /* Changing. None of these follows a link in the last component: to do that, pass a FileState's path. */
+
+/* What new content was made from. The content lands only in the place of that. */
+typedef struct Basis {
+    bool exists;
+    Str text;
+    /* Makes the content again from what another program has left in the file. It is called during a commit,
+     * and must not use the writer. If it is NULL, the change is lost instead. */
+    int (*redo)(Run *run, void *context, Str text, Str *ret_text);
+    void *context; /* Must last until the change has landed. */
+} Basis;
+
+#define BASIS_SIZE_MAX (64 * MIB)
 
 typedef struct NewFile {
     Content content;
@@ -76,7 +92,8 @@ typedef struct NewFile {
      * changes through the writer lands before the file. */
     int (*validate)(Run *run, const char *temporary_path, void *context);
     void *context;
-    bool force; /* It replaces a directory too, as writer_force_link does. */
+    const Basis *basis; /* Or NULL. With `redo`, the content must be in memory and have no validator. */
+    bool force;         /* It replaces a directory too, as writer_force_link does. */
 } NewFile;
 
 /* These two replace anything but a directory. */
@@ -96,6 +113,9 @@ int writer_restore_meta(Run *run, Writer *writer, const char *path, FileMeta met
 mode_t writer_interim_mode(mode_t before, mode_t after);
 /* Removes anything but a directory that is not empty. An absent path is no error. */
 int writer_remove(Run *run, Writer *writer, const char *path);
+/* The same for a file that was chosen for how it looked. If by the commit it has been written or replaced, or
+ * is a directory that is not empty, it stays, and the commit sets *spared. */
+int writer_remove_as_seen(Run *run, Writer *writer, const char *path, const FileState *seen, bool *spared);
 /* Removes all that is below it too. It follows no link, and refuses to enter another file system. */
 int writer_remove_tree(Run *run, Writer *writer, const char *path);
 
@@ -109,13 +129,15 @@ typedef struct FileChange {
     bool replaces;
     /* A removal for its own sake, and not to make way. It must be possible on a full disk. */
     bool frees_space;
+    bool supersedes;    /* The change of this path that was prepared last did not land, and never will. */
     Digest digest;      /* Of the new content, where a regular file is put in place. */
     bool may_be_secret; /* That content holds one of the run's secrets, or was not searched for them. */
     int fd;             /* During `prepare`, the old regular file or directory, open for reading; else -1. */
 } FileChange;
 
 /* In each commit: `prepare` for each change, one `flush`, then `landed` for each that did.
- * A change does not land if its `prepare`, or the `flush`, fails. */
+ * A change does not land if its `prepare`, or the `flush`, fails. An edit that is made again gets another
+ * `prepare` and `flush`. */
 typedef struct WriterObserver {
     int (*prepare)(Run *run, void *context, const FileChange *change);
     int (*flush)(Run *run, void *context);

@@ -61,6 +61,41 @@ static int prepare_change(Run *run, const Writer *writer, Staged *staged)
     return writer->observer.prepare(run, writer->observer.context, &change);
 }
 
+int writer_journal_again(Run *run, const Writer *writer, Staged *staged)
+{
+    if (!writer->observer.prepare)
+        return 0;
+    TRY(prepare_change(run, writer, staged));
+    return writer->observer.flush(run, writer->observer.context);
+}
+
+/* Drops the change, and nothing else of its part. */
+static void spare(Staged *staged)
+{
+    *staged->spared = staged->dropped = true;
+}
+
+static int spare_if_written(Run *run, Staged *staged)
+{
+    if (!staged->spared || staged->place.state.kind == FILE_DIRECTORY)
+        return 0;
+    Place now;
+    TRY(place_look_again(run, &staged->place, &now));
+    if (now.state.kind != FILE_ABSENT && !file_is_unwritten(&staged->place.state, &now.state))
+        spare(staged);
+    return 0;
+}
+
+/* Landing looks once more. This look is so that the journal gets the changes as they will most likely be. */
+static void catch_up(Run *run, Writer *writer)
+{
+    FOR_EACH (item, &writer->staged) {
+        Staged *staged = *item;
+        if (is_live(run, staged) && (staged->edit ? edit_catch_up : spare_if_written)(run, staged) < 0)
+            lose(run, staged);
+    }
+}
+
 static void tell_observer(Run *run, Writer *writer)
 {
     FOR_EACH (staged, &writer->staged)
@@ -197,29 +232,47 @@ static int rename_into_place(const Staged *staged)
     if (place->state.kind != FILE_ABSENT &&
         (place->state.kind == FILE_DIRECTORY || staged->change.after.kind == FILE_DIRECTORY))
         return rename_over_other_kind(staged);
-    return renameat(place->directory->fd, staged->temporary, place->directory->fd, place->name);
+    int fd = place->directory->fd;
+    if (staged->edit && place->state.kind == FILE_ABSENT) {
+        int result = renameat2(fd, staged->temporary, fd, place->name, RENAME_NOREPLACE);
+        if (result == 0 || (errno != EINVAL && errno != ENOSYS))
+            return result;
+    }
+    return renameat(fd, staged->temporary, fd, place->name);
 }
 
-static int land(Run *run, const Writer *writer, const Staged *staged)
+int writer_rename(Run *run, const Staged *staged)
+{
+    const FileState *state = &staged->place.state;
+    if (rename_into_place(staged) == 0)
+        return 0;
+    if (errno == EBUSY)
+        return error_errno(run, errno, "cannot replace '%s' in one step, since it is a mount point",
+                           state->path);
+    return error_errno(run, errno, "cannot %s '%s'", state->kind == FILE_ABSENT ? "create" : "replace",
+                       state->path);
+}
+
+static int land_removal(Run *run, Staged *staged)
 {
     const Place *place = &staged->place;
-    int fd = place->directory->fd;
+    int flags = place->state.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0;
+    TRY(spare_if_written(run, staged));
+    if (staged->dropped || unlinkat(place->directory->fd, place->name, flags) == 0 || errno == ENOENT)
+        return 0;
+    if (!staged->spared || errno != ENOTEMPTY)
+        return error_errno(run, errno, "cannot remove '%s'", place->state.path);
+    spare(staged);
+    return 0;
+}
+
+static int land(Run *run, const Writer *writer, Staged *staged)
+{
     if (!staged->change.replaces)
         return land_meta(run, writer, staged);
-    if (staged->temporary) {
-        if (rename_into_place(staged) == 0)
-            return 0;
-        if (errno == EBUSY)
-            return error_errno(run, errno, "cannot replace '%s' in one step, since it is a mount point",
-                               place->state.path);
-        return error_errno(run, errno, "cannot %s '%s'",
-                           place->state.kind == FILE_ABSENT ? "create" : "replace", place->state.path);
-    }
-    if (unlinkat(fd, place->name, place->state.kind == FILE_DIRECTORY ? AT_REMOVEDIR : 0) < 0 &&
-        errno != ENOENT) {
-        return error_errno(run, errno, "cannot remove '%s'", place->state.path);
-    }
-    return 0;
+    if (staged->edit)
+        return edit_land(run, writer, staged);
+    return staged->temporary ? writer_rename(run, staged) : land_removal(run, staged);
 }
 
 static void land_in_order(Run *run, Writer *writer)
@@ -229,11 +282,11 @@ static void land_in_order(Run *run, Writer *writer)
         if (!is_live(run, staged))
             continue;
         assert(staged->journaled || !writer->observer.prepare);
-        staged->landed = land(run, writer, staged) == 0;
-        staged->part->result.touched |= staged->landed;
-        if (!staged->landed)
+        if (land(run, writer, staged) < 0)
             lose(run, staged);
-        else if (writer->observer.landed)
+        staged->landed = !staged->dropped;
+        staged->part->result.touched |= staged->landed;
+        if (staged->landed && writer->observer.landed)
             writer->observer.landed(run, writer->observer.context, &staged->change);
     }
 }
@@ -277,8 +330,10 @@ void writer_land(Run *run, Writer *writer)
 {
     const Error *pending = error_take(run);
     if (writer->staged.count > 0) {
-        if (writer->observer.prepare)
+        if (writer->observer.prepare) {
+            catch_up(run, writer);
             tell_observer(run, writer);
+        }
         flush_new_files(run, writer);
         land_in_order(run, writer);
         flush_names(run, writer);

@@ -15,6 +15,8 @@ struct BatchPart {
     VEC(BatchPart *) followers;
 };
 
+typedef struct Edit Edit;
+
 struct Staged {
     BatchPart *part;
     Place place;
@@ -22,6 +24,8 @@ struct Staged {
     const char *temporary; /* The name in the same directory under which the new file waits; or NULL. */
     int fd;                /* Open on that, if it is yet to be flushed by itself; else -1. */
     Str capabilities;      /* To be set after the owner and mode. */
+    Edit *edit;            /* Of a new file that has a basis; else NULL. */
+    bool *spared;          /* As in writer_remove_as_seen; else NULL. */
     bool journaled, dropped, landed;
 };
 
@@ -44,6 +48,8 @@ int writer_begin_change(Run *run, Writer *writer, const char *path, FileKind kin
 int writer_stage(Run *run, Writer *writer, Staged *staged);
 /* Stages the removal of all that is in a directory, to make way for what replaces it. */
 int writer_empty_directory(Run *run, Writer *writer, const char *path);
+/* Makes the temporary file, and leaves it open. */
+int writer_fill_file(Run *run, Staged *staged, const NewFile *file);
 /* The part that a change would belong to now. */
 BatchPart *writer_part(Writer *writer);
 /* Fails if that part is lost or held back. */
@@ -52,7 +58,19 @@ int writer_check_part(Run *run, Writer *writer);
 void batch_lose_part(Run *run, BatchPart *lost, const Error *error);
 /* Lands all that is staged. A failure goes to the change's part, and the run's error stays as it is. */
 void writer_land(Run *run, Writer *writer);
+/* Has the observer, if there is one, prepare this change alone and flush. */
+int writer_journal_again(Run *run, const Writer *writer, Staged *staged);
+/* Gives the temporary file its name. */
+int writer_rename(Run *run, const Staged *staged);
 /* Closes the change's descriptor, and removes its temporary file unless that has landed. */
 void writer_release(Writer *writer, Staged *staged);
 /* Releases all that is staged, and closes the directories. */
 void writer_reset(Writer *writer);
+
+/* writer_edit.c */
+
+Edit *edit_new(Run *run, const NewFile *file);
+/* Makes the temporary file again if the file is no longer its basis. */
+int edit_catch_up(Run *run, Staged *staged);
+/* Catches up and renames, until no other program has come between the two. */
+int edit_land(Run *run, const Writer *writer, Staged *staged);

@@ -18,6 +18,12 @@ const char *file_kind_name(FileKind kind)
     return names[kind];
 }
 
+bool file_is_unwritten(const FileState *earlier, const FileState *later)
+{
+    return earlier->kind == later->kind && earlier->inode == later->inode && earlier->size == later->size &&
+           earlier->modified == later->modified && earlier->modified_ns == later->modified_ns;
+}
+
 int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place)
 {
     if (writer->walker.open.count >= OPEN_DIRECTORIES_MAX || writer->staged.count >= STAGED_COUNT_MAX ||

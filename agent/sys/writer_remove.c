@@ -23,6 +23,19 @@ int writer_remove(Run *run, Writer *writer, const char *path)
     return remove_one(run, writer, path, PURPOSE_FREE_SPACE);
 }
 
+int writer_remove_as_seen(Run *run, Writer *writer, const char *path, const FileState *seen, bool *spared)
+{
+    Staged *staged;
+    TRY(writer_begin_change(run, writer, path, FILE_ABSENT, &staged));
+    const FileState *now = &staged->place.state;
+    if (now->kind == FILE_ABSENT)
+        return 0;
+    *spared = seen->kind == FILE_DIRECTORY ? now->kind != FILE_DIRECTORY : !file_is_unwritten(seen, now);
+    staged->spared = spared;
+    staged->change.frees_space = true;
+    return *spared ? 0 : writer_stage(run, writer, staged);
+}
+
 /* A bind mount has the device of its parent, and only statx tells it apart. */
 static bool is_mount_point(const Place *place)
 {

@@ -26,6 +26,7 @@ typedef enum RecordFlags {
     RECORD_WAS_RIGHT = 1 << 5,   /* Of a step: it had nothing to change, and was only refreshed. */
     RECORD_NOTIFIED = 1 << 6,    /* Of a step: it subscribed to a file that the run changed. */
     RECORD_PRIVILEGED = 1 << 7,  /* A set-id file or one with capabilities. `before` has its digest. */
+    RECORD_SUPERSEDES = 1 << 8,  /* As in FileChange. Reading drops the record that it stands in for. */
 } RecordFlags;
 
 /* Who makes a change. */

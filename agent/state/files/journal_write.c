@@ -145,6 +145,9 @@ int journal_add_change(Run *run, JournalWriter *journal, const FileChange *chang
 {
     const FileState *before = &change->before;
     assert(author.step && author.class_name);
+    /* The content that was saved may be in the record that this one stands in for. */
+    if (change->supersedes)
+        flags = (flags & ~(unsigned)RECORD_UNSAVED) | RECORD_SUPERSEDES;
     RecordHead head = {
         .type = RECORD_CHANGE, .flags = flags, .before = pack(before), .after = pack(&change->after)};
     head.after.digest = change->digest;

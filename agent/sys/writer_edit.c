@@ -1,0 +1,177 @@
+/* Landing an edit: new content that was made from the old, which another program may change meanwhile.
+ *
+ * No lock binds other programs. So the file is compared with the edit's basis just before the rename, and if
+ * they differ, the edit is made again from what is there, and journaled again. A write can still come between
+ * that look and the rename. It goes to the old file, which is therefore held open and looked at once more. If
+ * it was written, the edit is made again from it, and replaces what has just landed.
+ *
+ * What must stay true:
+ *   - The temporary file is the edit of all that was seen of the file, or the change is lost.
+ *   - `basis` is what the place must have for the temporary file to land. */
+#include "base/io.h"
+#include "sys/writer_private.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define TRIES_MAX 8
+
+struct Edit {
+    Basis basis;
+    Str result; /* The text of the temporary file. */
+    /* The edit has landed, and missed a write. The basis is then its own result, and stands for `unedited`:
+     * the text that the file would have without the edit. */
+    bool overtaken;
+    Str unedited;
+};
+
+Edit *edit_new(Run *run, const NewFile *file)
+{
+    assert(!file->basis->redo || (!file->content.in_file && !file->validate));
+    Edit *edit = NEW(run, Edit);
+    *edit = (Edit){.basis = *file->basis, .result = file->content.text};
+    return edit;
+}
+
+static int refuse(Run *run, const Staged *staged, const char *deed)
+{
+    return error_set(run, NO_POS, "another program %s '%s' meanwhile, so it is left as it is", deed,
+                     staged->place.state.path);
+}
+
+/* 1 if the place has the basis, and the owner, mode and attributes that the temporary file took over. Then
+ * *ret_fd is open on the file, if there is one. The caller closes it in any case. */
+static int is_current(Run *run, const Staged *staged, int *ret_fd)
+{
+    const Basis *basis = &staged->edit->basis;
+    const Place *place = &staged->place;
+    if (place->state.kind != (basis->exists ? FILE_REGULAR : FILE_ABSENT))
+        return 0;
+    if (basis->exists) {
+        *ret_fd = place_open(run, place, O_RDONLY);
+        if (*ret_fd < 0) {
+            if (run->error->errnum != ESTALE && run->error->errnum != ENOENT && run->error->errnum != ELOOP)
+                return -1;
+            error_take(run);
+            return 0;
+        }
+        /* Times are too coarse to tell, and were taken after the basis was read. */
+        int same = content_equal(run, content_of_file(*ret_fd), content_of_text(basis->text));
+        if (same <= 0)
+            return same < 0 ? error_wrap(run, NO_POS, "cannot read '%s'", place->state.path) : 0;
+    }
+    Place now;
+    TRY(place_look_again(run, place, &now));
+    return file_is_unwritten(&place->state, &now.state) && now.state.changed == place->state.changed &&
+           now.status.st_ctim.tv_nsec == place->status.st_ctim.tv_nsec;
+}
+
+/* Takes what the open file has for the basis, and for the text to edit. */
+static int take_in(Run *run, Staged *staged, int fd)
+{
+    Edit *edit = staged->edit;
+    Str text;
+    if (io_read_all(run, fd, BASIS_SIZE_MAX, &text) < 0)
+        return error_wrap(run, NO_POS, "cannot read '%s'", staged->place.state.path);
+    if (edit->overtaken ? !str_starts_with(text, edit->basis.text)
+                        : !edit->basis.redo && !(edit->basis.exists && str_equal(text, edit->basis.text)))
+        return refuse(run, staged, edit->basis.exists ? "changed" : "created");
+    edit->unedited =
+        edit->overtaken ? str_concat(run, edit->unedited, str_skip(text, edit->basis.text.len)) : text;
+    edit->basis.exists = true;
+    edit->basis.text = text;
+    return 0;
+}
+
+static int refill(Run *run, Staged *staged)
+{
+    Edit *edit = staged->edit;
+    if (edit->basis.redo)
+        TRY(edit->basis.redo(run, edit->basis.context, edit->unedited, &edit->result));
+    fd_close(&staged->fd);
+    if (unlinkat(staged->place.directory->fd, staged->temporary, 0) < 0 && errno != ENOENT)
+        return error_errno(run, errno, "cannot remove the temporary file");
+    NewFile file = {.content = content_of_text(edit->result), .meta = FILE_META_KEEP};
+    TRY(writer_fill_file(run, staged, &file));
+    if (fsync(staged->fd) < 0 || close(fd_take(&staged->fd)) < 0)
+        return error_errno(run, errno, "cannot flush");
+    return 0;
+}
+
+static int make_again(Run *run, Staged *staged)
+{
+    Place now;
+    TRY(place_look_again(run, &staged->place, &now));
+    if (now.state.kind != FILE_REGULAR)
+        return refuse(run, staged, now.state.kind == FILE_ABSENT ? "removed" : "replaced");
+    staged->place = now;
+    staged->change.before = now.state;
+    AUTO_CLOSE int fd = place_open(run, &now, O_RDONLY);
+    TRY(fd);
+    TRY(take_in(run, staged, fd));
+    if (refill(run, staged) < 0)
+        return error_wrap(run, NO_POS, "cannot edit '%s' again after another program changed it",
+                          now.state.path);
+    return 0;
+}
+
+int edit_catch_up(Run *run, Staged *staged)
+{
+    AUTO_CLOSE int fd = -1;
+    int current = is_current(run, staged, &fd);
+    return current == 0 ? make_again(run, staged) : current;
+}
+
+static bool was_written(const Place *place, int fd)
+{
+    struct stat now;
+    return fd >= 0 && fstat(fd, &now) == 0 &&
+           (now.st_size != place->status.st_size || now.st_mtime != place->status.st_mtime ||
+            now.st_mtim.tv_nsec != place->status.st_mtim.tv_nsec);
+}
+
+/* 1 if it has landed for good, and 0 if it must be made again. */
+static int try_to_land(Run *run, Staged *staged, bool *missed_a_write)
+{
+    Edit *edit = staged->edit;
+    AUTO_CLOSE int fd = -1;
+    int current = is_current(run, staged, &fd);
+    staged->change.supersedes = current == 0 && !edit->overtaken;
+    if (current <= 0)
+        return current;
+    TRY(writer_rename(run, staged));
+    if (!was_written(&staged->place, fd))
+        return 1;
+
+    staged->part->result.touched = *missed_a_write = true;
+    TRY(take_in(run, staged, fd));
+    edit->overtaken = true;
+    edit->basis.text = edit->result;
+    return 0;
+}
+
+static int land_in_time(Run *run, const Writer *writer, Staged *staged, bool *missed_a_write)
+{
+    for (int try = 1;; try++) {
+        int landed = try_to_land(run, staged, missed_a_write);
+        if (landed != 0)
+            return landed;
+        if (try == TRIES_MAX)
+            return refuse(run, staged, "kept changing");
+        TRY(make_again(run, staged));
+        TRY(writer_journal_again(run, writer, staged));
+    }
+}
+
+int edit_land(Run *run, const Writer *writer, Staged *staged)
+{
+    bool missed_a_write = false;
+    if (land_in_time(run, writer, staged, &missed_a_write) >= 0)
+        return 0;
+    if (!missed_a_write)
+        return -1;
+    return error_wrap(run, NO_POS, "what another program wrote to '%s' just as it was replaced may be lost",
+                      staged->place.state.path);
+}
