@@ -1,8 +1,11 @@
-/* The `tidy` type. As in Puppet, it chooses among the files that are there before the run's first step. */
+/* The `tidy` type. As in Puppet, it chooses among the files that are there before the run's first step.
+ * It looks at each again when its turn comes, and one that goes only for its age stays if it was written
+ * since. */
 #include "base/path.h"
 #include "sys/writer.h"
 #include "types/generate.h"
 #include "types/params.h"
+#include "types/preview.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -26,7 +29,7 @@ static const ParamSpec tidy_params[] = {
     {"type", PARAM_ENUM, .choices = "atime|mtime|ctime", .help = "Which time gives the age. Default atime."},
     {"rmdirs", PARAM_BOOLEAN, .help = "Remove the directories that qualify too, once they are empty."},
     {"max_files", PARAM_INTEGER, .help = "Fail if there are more entries than this. 0 means no limit."},
-    {"backup", PARAM_STRING, .help = "Has no effect, as in Puppet. The journal keeps what is removed."},
+    {"backup", PARAM_STRING, .help = "Has no effect, as in Puppet."},
 };
 
 typedef struct Unit {
@@ -39,12 +42,21 @@ static const Unit age_units[] = {{'d', 86400}, {'s', 1}, {'m', 60}, {'h', 3600},
 static const Unit size_units[] = {{'k', 1LL << 10}, {'b', 1},         {'m', 1LL << 20},
                                   {'g', 1LL << 30}, {'t', 1LL << 40}, {0}};
 
+typedef struct Choice {
+    const char *path;
+    FileState state;
+    bool for_age; /* Nothing but its age speaks against it. */
+    bool spared;
+} Choice;
+
+typedef VEC(Choice) ChoiceList;
+
 typedef struct Survey {
     const Resource *resource;
     int64_t depth_max, age, size; /* -1 for an age or size that is not set. */
     int64_t files;
     StrList patterns;
-    TextList chosen;    /* A directory comes after what is in it. */
+    ChoiceList chosen;  /* A directory comes after what is in it. */
     const Error *error; /* It fails the step, and not the whole run. */
 } Survey;
 
@@ -84,6 +96,11 @@ static int read_criteria(Run *run, const Resource *resource, Survey *survey)
     return parse_amount(run, resource, "size", size_units, &survey->size);
 }
 
+static bool is_too_large(const Survey *survey, const FileState *state)
+{
+    return survey->size >= 0 && state->size >= (uint64_t)survey->size;
+}
+
 static bool qualifies(Run *run, const Survey *survey, const char *path, const FileState *state)
 {
     const Resource *resource = survey->resource;
@@ -97,8 +114,7 @@ static bool qualifies(Run *run, const Survey *survey, const char *path, const Fi
     time_t then = param_is(run, resource, "type", "mtime")   ? state->modified
                   : param_is(run, resource, "type", "ctime") ? state->changed
                                                              : state->accessed;
-    return (survey->age >= 0 && time(NULL) - then >= survey->age) ||
-           (survey->size >= 0 && state->size >= (uint64_t)survey->size);
+    return (survey->age >= 0 && time(NULL) - then >= survey->age) || is_too_large(survey, state);
 }
 
 static int survey_path(Run *run, Survey *survey, const char *path, int64_t depth)
@@ -117,7 +133,7 @@ static int survey_path(Run *run, Survey *survey, const char *path, int64_t depth
     FOR_EACH (name, &names)
         TRY(survey_path(run, survey, path_join(run, path, name->ptr), depth + 1));
     if (state.kind != FILE_ABSENT && state.kind != FILE_DEVICE && qualifies(run, survey, path, &state))
-        vec_push(run, &survey->chosen, path);
+        vec_push(run, &survey->chosen, (Choice){.path = path, .state = state});
     return 0;
 }
 
@@ -136,49 +152,86 @@ static int tidy_generate(Run *run, Host *host, Resource *resource)
     return 0;
 }
 
-/* 1 if it is still there, and is not a directory in which something stays. */
-static int can_remove(Run *run, Writer *writer, const char *path, const Map *going, FileKind *ret_kind)
+/* Listing and emptying a directory change its times, so those count as they were at first. */
+static bool still_qualifies(Run *run, Host *host, const Survey *survey, const Choice *choice,
+                            const FileState *first)
 {
-    FileState state;
+    const FileState *now = &choice->state;
+    if (now->kind == FILE_ABSENT || now->kind == FILE_DEVICE)
+        return false;
+    if (now->kind == FILE_DIRECTORY)
+        return first->kind == FILE_DIRECTORY;
+    Str planned;
+    if (choice->for_age)
+        return file_is_unwritten(first, now) && !preview_recall(host, now->path, &planned);
+    return qualifies(run, survey, choice->path, now);
+}
+
+/* 1 unless it is a directory in which something stays. */
+static int can_remove(Run *run, Writer *writer, const Choice *choice, const Map *going)
+{
     StrList names = {0};
-    TRY(writer_inspect(run, writer, path, 0, &state));
-    if (state.kind == FILE_DIRECTORY)
-        TRY(writer_list(run, writer, path, 0, &names));
+    if (choice->state.kind == FILE_DIRECTORY)
+        TRY(writer_list(run, writer, choice->path, 0, &names));
     FOR_EACH (name, &names)
-        if (!map_has(going, str_from(path_join(run, path, name->ptr))))
+        if (!map_has(going, str_from(path_join(run, choice->path, name->ptr))))
             return 0;
-    *ret_kind = state.kind;
-    return state.kind != FILE_ABSENT;
+    return 1;
+}
+
+static void list_removals(Run *run, Step *step, const ChoiceList *choices)
+{
+    step->changes.count = 0;
+    FOR_EACH (choice, choices) {
+        Change change = change_removal(change_value(run, str_from(file_kind_name(choice->state.kind))));
+        change.path = choice->path;
+        if (!choice->spared)
+            vec_push(run, &step->changes, change);
+    }
 }
 
 static int tidy_plan(Run *run, Step *step)
 {
-    const Survey *survey = map_get(host_table(run, step->host, SURVEY_BY_TITLE), step->resource->title);
+    Host *host = step->host;
+    const Survey *survey = map_get(host_table(run, host, SURVEY_BY_TITLE), step->resource->title);
     if (survey->error) {
         run->error = survey->error;
         return -1;
     }
+    ChoiceList *choices = step->plan = NEW(run, ChoiceList);
     Map going = {0};
-    FOR_EACH (path, &survey->chosen) {
-        if (catalog_find(run, step->host->catalog, STR("file"), str_from(*path)))
+    FOR_EACH (first, &survey->chosen) {
+        if (catalog_find(run, host->catalog, STR("file"), str_from(first->path)))
             continue;
-        FileKind kind = FILE_ABSENT;
-        int removable = can_remove(run, step->host->writer, *path, &going, &kind);
+        Choice choice = {.path = first->path};
+        TRY(writer_inspect(run, host->writer, choice.path, 0, &choice.state));
+        choice.for_age = survey->age > 0 && !is_too_large(survey, &first->state);
+        int removable = still_qualifies(run, host, survey, &choice, &first->state)
+                            ? can_remove(run, host->writer, &choice, &going)
+                            : 0;
         TRY(removable);
         if (removable) {
-            map_set(run, &going, str_from(*path), *path);
-            Change change = change_removal(change_value(run, str_from(file_kind_name(kind))));
-            change.path = *path;
-            vec_push(run, &step->changes, change);
+            map_set(run, &going, str_from(choice.path), choice.path);
+            vec_push(run, choices, choice);
         }
     }
+    list_removals(run, step, choices);
     return 0;
 }
 
 static int tidy_apply(Run *run, Step *step)
 {
-    FOR_EACH (change, &step->changes)
-        TRY(writer_remove(run, step->host->writer, change->path));
+    Writer *writer = step->host->writer;
+    ChoiceList *choices = step->plan;
+    FOR_EACH (choice, choices) {
+        if (choice->for_age || choice->state.kind == FILE_DIRECTORY)
+            TRY(writer_remove_as_seen(run, writer, choice->path, &choice->state, &choice->spared));
+        else
+            TRY(writer_remove(run, writer, choice->path));
+    }
+    /* Only then is it known which were spared, and the space is free for the steps that follow. */
+    TRY(writer_commit(run, writer));
+    list_removals(run, step, choices);
     return 0;
 }
 
