@@ -61,6 +61,41 @@ int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
     return 0;
 }
 
+typedef struct Replanning {
+    Step *step;
+    TextPlanner *planner;
+    const TextEdit *edit;
+} Replanning;
+
+/* The step keeps the changes that it first listed. */
+static int plan_again(Run *run, void *context, Str text, Str *ret_text)
+{
+    const Replanning *replanning = context;
+    TextEdit edit = *replanning->edit;
+    edit.exists = true;
+    edit.before = edit.after = text;
+    Step again = *replanning->step;
+    again.changes = (typeof(again.changes)){0};
+    again.claims = (typeof(again.claims)){0};
+    add_claim(run, &again, &edit);
+    TRY(replanning->planner(run, &again, &edit));
+    replanning->step->claims = again.claims;
+    *ret_text = edit.after;
+    return 0;
+}
+
+int text_edit_plan_with(Run *run, Step *step, const char *path, TextPlanner *planner)
+{
+    TextEdit *edit;
+    TRY(text_edit_read(run, step, path, &edit));
+    Replanning *replanning = NEW(run, Replanning);
+    *replanning = (Replanning){.step = step, .planner = planner, .edit = edit};
+    edit->redo = plan_again;
+    edit->redo_context = replanning;
+    step->plan = edit;
+    return planner(run, step, edit);
+}
+
 void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after)
 {
     edit->after = after;
@@ -76,7 +111,10 @@ int text_edit_apply(Run *run, Step *step, const TextEdit *edit)
 {
     if (str_equal(edit->before, edit->after))
         return 0;
+    Basis basis = {
+        .exists = edit->exists, .text = edit->before, .redo = edit->redo, .context = edit->redo_context};
     NewFile file = {.content = content_of_text(edit->after),
+                    .basis = &basis,
                     .meta = edit->exists ? FILE_META_KEEP : edit->new_meta};
     TRY(writer_put_file(run, step->host->writer, edit->path, &file));
     keep_text(run, step->host, edit->path, edit->after);

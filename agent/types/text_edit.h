@@ -7,19 +7,30 @@
 #include "sys/writer.h"
 #include "types/type.h"
 
-#define TEXT_EDIT_SIZE_MAX (64 * MIB)
+#define TEXT_EDIT_SIZE_MAX BASIS_SIZE_MAX
 
-typedef struct TextEdit {
+typedef struct TextEdit TextEdit;
+
+/* Plans a step's edit of `edit->before`, and reads nothing else of the host. */
+typedef int TextPlanner(Run *run, Step *step, TextEdit *edit);
+
+struct TextEdit {
     const char *given_path;
     const char *path; /* With links resolved. */
     bool exists;
     Str before; /* Empty if it does not exist. In a dry run, as earlier steps would have left it. */
     Str after;
     FileMeta new_meta; /* For a file that is created; FILE_META_KEEP at first. */
-} TextEdit;
+    /* As in Basis. Without it, the step fails if another program changes the file before the edit lands. */
+    int (*redo)(Run *run, void *context, Str text, Str *ret_text);
+    void *redo_context;
+};
 
 /* Fails if something other than a regular file is there. */
 int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit);
+/* Reads the file into step->plan, and calls the planner. If another program changes the file before the edit
+ * lands, the planner is called again on that text, for new text and new claims. */
+int text_edit_plan_with(Run *run, Step *step, const char *path, TextPlanner *planner);
 /* Sets the new text. Call it after pushing the step's changes: the last one gets the diff, if diffs are
  * wanted; see preview_diff. */
 void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after);

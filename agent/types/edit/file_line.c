@@ -243,16 +243,13 @@ static int make_absent(Run *run, const Scan *scan, Str *text)
     return 0;
 }
 
-static int file_line_plan(Run *run, Step *step)
+static int plan_line(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
-    const char *path = param_text(run, resource, "path", "");
-    Scan scan = {.resource = resource, .wanted = wanted_lines(run, resource)};
-    TRY(text_edit_read(run, step, path, &scan.edit));
-    step->plan = scan.edit;
+    Scan scan = {.resource = resource, .edit = edit, .wanted = wanted_lines(run, resource)};
     /* In a dry run, a command or a package might have made it by now. */
     if (!scan.edit->exists && !step->noop)
-        return error_errno(run, ENOENT, "cannot edit '%s'", path);
+        return error_errno(run, ENOENT, "cannot edit '%s'", edit->given_path);
     TRY(scan_lines(run, &scan));
 
     bool absent = is_absent(run, resource);
@@ -269,6 +266,11 @@ static int file_line_plan(Run *run, Step *step)
         FOR_EACH (line, &scan.wanted)
             text_edit_claim_line(run, step, scan.edit, *line);
     return 0;
+}
+
+static int file_line_plan(Run *run, Step *step)
+{
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), plan_line);
 }
 
 static const ResourceType file_line_type = {

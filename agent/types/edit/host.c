@@ -120,12 +120,9 @@ static Str plan_update(Run *run, Step *step, TextEdit *edit, Line old_line, cons
     return new_line;
 }
 
-static int host_plan(Run *run, Step *step)
+static int plan_entry(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
-    TextEdit *edit;
-    TRY(text_edit_read(run, step, param_text(run, resource, "target", HOSTS_PATH), &edit));
-    step->plan = edit;
     Line line = {0};
     HostsEntry entry = {0};
     bool found = find_entry(run, resource, edit->before, &line, &entry);
@@ -145,6 +142,11 @@ static int host_plan(Run *run, Step *step)
                          edit->given_path);
     }
     return 0;
+}
+
+static int host_plan(Run *run, Step *step)
+{
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "target", HOSTS_PATH), plan_entry);
 }
 
 static int host_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *type, StrList *ret_titles)

@@ -126,12 +126,13 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
                                  : ini_set(run, syntax, text, setting->section, setting->key, setting->value);
 }
 
-static int plan_edit(Run *run, Step *step, const Setting *setting)
+static int plan_edit(Run *run, Step *step, TextEdit *edit)
 {
-    TextEdit *edit;
-    TRY(text_edit_read(run, step, param_text(run, step->resource, "path", ""), &edit));
-    text_edit_plan(run, step, edit, plan_setting(run, step, setting, edit->before));
-    step->plan = edit;
+    const Resource *resource = step->resource;
+    Setting setting = declared_setting(run, resource);
+    text_edit_plan(run, step, edit, plan_setting(run, step, &setting, edit->before));
+    if (param_is_set(resource, "value") || param_is(run, resource, "ensure", "absent"))
+        text_edit_claim_setting(run, step, edit, &setting.syntax, setting.section, setting.key);
     return 0;
 }
 
@@ -139,23 +140,19 @@ static int ini_setting_plan(Run *run, Step *step)
 {
     if (param_boolean(step->resource, "refreshonly", false))
         return 0;
-    Setting setting = declared_setting(run, step->resource);
-    TRY(plan_edit(run, step, &setting));
-    if (param_is_set(step->resource, "value") || param_is(run, step->resource, "ensure", "absent"))
-        text_edit_claim_setting(run, step, step->plan, &setting.syntax, setting.section, setting.key);
-    return 0;
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), plan_edit);
 }
 
 static int ini_setting_refresh(Run *run, Step *step)
 {
     if (!param_boolean(step->resource, "refreshonly", false))
         return 0;
-    /* A refresh is reported as one, and lists no changes. */
-    Step quiet = *step;
-    Setting setting = declared_setting(run, step->resource);
-    TRY(plan_edit(run, &quiet, &setting));
+    /* A refresh is reported as one, and has neither changes nor claims. */
+    Step *quiet = NEW(run, Step);
+    *quiet = *step;
+    TRY(text_edit_plan_with(run, quiet, param_text(run, step->resource, "path", ""), plan_edit));
     if (!step->noop)
-        TRY(text_edit_apply_plan(run, &quiet));
+        TRY(text_edit_apply_plan(run, quiet));
     return 1;
 }
 

@@ -131,6 +131,10 @@ static int put_file(Run *run, const FilePlan *plan, const Action *action)
                     .meta = action->meta,
                     .context = &(Validation){.plan = plan, .action = action},
                     .force = action->found.kind == FILE_DIRECTORY};
+    /* The step would have left a file's content alone, so it does that too for one that appears meanwhile. */
+    const Basis nothing = {.exists = false};
+    if (action->found.kind == FILE_ABSENT && (!action->wish.has_content || !plan->replace))
+        file.basis = &nothing;
     if (action->wish.has_content && param_is_set(plan->step->resource, "validate_cmd"))
         file.validate = validate_and_back_up;
     else

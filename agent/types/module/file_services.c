@@ -1,5 +1,6 @@
 /* The files that providers edit through the agent: INI files, and those of ParsedFile. */
 #include "base/path.h"
+#include "types/generate.h"
 #include "types/module/services.h"
 #include "types/preview.h"
 
@@ -9,11 +10,14 @@ enum { INI_PATH, INI_SYNTAX, INI_EDITS, INI_SECTION, INI_KEY };
 #define SYNTAX_SHAPE "bssssI"
 /* [action, section, key, values] */
 #define EDIT_SHAPE "sssL"
+/* From a path to its text as a provider last read or wrote it. */
+#define PROVIDERS_TEXTS STR("providers' texts")
 
 typedef struct IniView {
     TextEdit *file;
     IniSyntax syntax;
-    Str text; /* With the edits that are not saved yet. */
+    const Array *edits; /* Those that are not saved yet. */
+    Str text;           /* With them. */
 } IniView;
 
 static int read_file(Run *run, TypeCall *call, Str path, TextEdit **ret_file)
@@ -47,6 +51,16 @@ static Str apply_edit(Run *run, const IniView *view, const Value *edit)
     return ini_set_list(run, &view->syntax, view->text, section, key, &values);
 }
 
+static int apply_edits(Run *run, void *context, Str text, Str *ret_text)
+{
+    IniView view = *(const IniView *)context;
+    view.text = text;
+    FOR_EACH (edit, view.edits)
+        view.text = apply_edit(run, &view, edit->array->items);
+    *ret_text = view.text;
+    return 0;
+}
+
 static int open_ini(Run *run, const RubyRequest *request, const Value *arguments, IniView *ret_view)
 {
     TypeCall *call = request->context;
@@ -65,9 +79,8 @@ static int open_ini(Run *run, const RubyRequest *request, const Value *arguments
                                .section_suffix = syntax[3].string,
                                .indent = syntax[4].string,
                                .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1},
-                    .text = call->known->before};
-    FOR_EACH (edit, arguments[INI_EDITS].array)
-        view.text = apply_edit(run, &view, edit->array->items);
+                    .edits = arguments[INI_EDITS].array};
+    TRY(apply_edits(run, &view, call->known->before, &view.text));
     *ret_view = view;
     return 0;
 }
@@ -123,7 +136,42 @@ static int serve_ini_save(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
 {
     IniView view;
     TRY(open_ini(run, request, arguments, &view));
+    view.file->redo = apply_edits;
+    view.file->redo_context = &view;
     return write_file(run, request->context, view.file, view.text);
+}
+
+static void remember_text(Run *run, const TypeCall *call, const char *path, Str text)
+{
+    Str *kept = NEW(run, Str);
+    *kept = str_copy(run, text);
+    map_set(run, host_table(run, call->step->host, PROVIDERS_TEXTS), str_from(path), kept);
+}
+
+/* A provider writes a whole file from what it read, perhaps many steps ago. */
+typedef struct Rewrite {
+    const char *path;
+    Str known, wanted;
+} Rewrite;
+
+static bool ends_a_line(Str text)
+{
+    return text.len == 0 || str_ends_with(text, STR("\n"));
+}
+
+/* Only the provider could make its change again, but lines that were added at the end can stay there. */
+static int keep_appended(Run *run, void *context, Str text, Str *ret_text)
+{
+    const Rewrite *rewrite = context;
+    Str appended = str_skip(text, rewrite->known.len);
+    if (str_equal(text, rewrite->wanted))
+        appended = (Str){0};
+    else if (!str_starts_with(text, rewrite->known) ||
+             (appended.len > 0 && !(ends_a_line(rewrite->known) && ends_a_line(rewrite->wanted))))
+        return error_set(run, NO_POS, "'%s' has changed since the provider read it, so it is left as it is",
+                         rewrite->path);
+    *ret_text = str_concat(run, rewrite->wanted, appended);
+    return 0;
 }
 
 static int serve_read_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
@@ -131,6 +179,7 @@ static int serve_read_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest 
 {
     TextEdit *file;
     TRY(read_file(run, request->context, arguments[0].string, &file));
+    remember_text(run, request->context, file->path, file->before);
     if (file->exists)
         *ret_value = value_string(file->before);
     return 0;
@@ -140,10 +189,20 @@ static int serve_read_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest 
 static int serve_write_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
                             const Value *arguments, UNUSED Value *ret_value)
 {
+    TypeCall *call = request->context;
     TextEdit *file;
-    TRY(read_file(run, request->context, arguments[0].string, &file));
+    TRY(read_file(run, call, arguments[0].string, &file));
     file->new_meta.mode = (mode_t)arguments[2].integer;
-    return write_file(run, request->context, file, arguments[1].string);
+    const Str *known = map_get(host_table(run, call->step->host, PROVIDERS_TEXTS), str_from(file->path));
+    Rewrite rewrite = {
+        .path = file->path, .known = known ? *known : file->before, .wanted = arguments[1].string};
+    file->redo = keep_appended;
+    file->redo_context = &rewrite;
+    Str text;
+    TRY(keep_appended(run, &rewrite, file->before, &text));
+    TRY(write_file(run, call, file, text));
+    remember_text(run, call, file->path, rewrite.wanted);
+    return 0;
 }
 
 /* Takes whether the type holds a property to be sensitive. Gives whether the resource hides its file, and
