@@ -10,7 +10,7 @@
  *
  * What must stay true:
  *   - At every moment, and after any crash, a path has all of its old content or all of its new.
- *   - No change lands before the observer has flushed its record of it.
+ *   - No change lands before the observer has flushed its record of it, but for a removal on a full disk.
  *   - A name has at most one staged change, so the `before` of each is what its landing replaces.
  *   - No change lands once its part of the batch is lost or held back.
  *   - Content that has a basis lands only in the place of that basis.
@@ -59,6 +59,11 @@ void writer_set_observer(Writer *writer, WriterObserver observer)
 void writer_allow_only_removals(Writer *writer, const char *why)
 {
     writer->why_only_removals = why;
+}
+
+void writer_journal_removals_in_full(Writer *writer)
+{
+    writer->journals_removals_in_full = true;
 }
 
 static int check_allowed(Run *run, const Writer *writer, const char *path)

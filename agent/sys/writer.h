@@ -135,9 +135,12 @@ typedef struct FileChange {
     int fd;             /* During `prepare`, the old regular file or directory, open for reading; else -1. */
 } FileChange;
 
+/* Whether the cause is a full disk or quota. */
+bool writer_lacked_space(const Error *error);
+
 /* In each commit: `prepare` for each change, one `flush`, then `landed` for each that did.
  * A change does not land if its `prepare`, or the `flush`, fails. An edit that is made again gets another
- * `prepare` and `flush`. */
+ * `prepare` and `flush`. One that frees space lands even if the `flush` finds the disk full. */
 typedef struct WriterObserver {
     int (*prepare)(Run *run, void *context, const FileChange *change);
     int (*flush)(Run *run, void *context);
@@ -150,6 +153,8 @@ typedef struct WriterObserver {
 Writer *writer_new(Run *run, const char *state_directory);
 /* Does that now, and removes those notes: call it before giving up the run lock. */
 void writer_close(Writer *writer);
+/* From now on no removal counts as freeing space, so each is journaled as any other change is. */
+void writer_journal_removals_in_full(Writer *writer);
 /* From now on any change but a removal fails, with `why` in its error. So does a replacement, before it has
  * removed anything. The text must outlast the writer. */
 void writer_allow_only_removals(Writer *writer, const char *why);

@@ -96,6 +96,11 @@ static void catch_up(Run *run, Writer *writer)
     }
 }
 
+bool writer_lacked_space(const Error *error)
+{
+    return error->errnum == ENOSPC || error->errnum == EDQUOT;
+}
+
 static void tell_observer(Run *run, Writer *writer)
 {
     FOR_EACH (staged, &writer->staged)
@@ -103,8 +108,9 @@ static void tell_observer(Run *run, Writer *writer)
             lose(run, *staged);
     const Error *error = writer->observer.flush(run, writer->observer.context) < 0 ? error_take(run) : NULL;
     FOR_EACH (staged, &writer->staged) {
-        (*staged)->journaled = is_live(run, *staged) && !error;
-        if (error && !(*staged)->dropped) {
+        bool may_land = !error || ((*staged)->change.frees_space && writer_lacked_space(error));
+        (*staged)->journaled = is_live(run, *staged) && may_land;
+        if (!may_land && !(*staged)->dropped) {
             run->error = error;
             lose(run, *staged);
         }

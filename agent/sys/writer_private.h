@@ -39,6 +39,7 @@ struct Writer {
     BatchPart unbatched;
     WriterObserver observer;
     const char *why_only_removals; /* Or NULL. */
+    bool journals_removals_in_full;
 };
 
 /* Resolves the path, committing first if a staged change is in the way or too much is staged. */

@@ -14,7 +14,7 @@ static int remove_one(Run *run, Writer *writer, const char *path, Purpose purpos
 {
     Staged *staged;
     TRY(writer_begin_change(run, writer, path, FILE_ABSENT, &staged));
-    staged->change.frees_space = purpose == PURPOSE_FREE_SPACE;
+    staged->change.frees_space = purpose == PURPOSE_FREE_SPACE && !writer->journals_removals_in_full;
     return staged->place.state.kind == FILE_ABSENT ? 0 : writer_stage(run, writer, staged);
 }
 
@@ -32,7 +32,7 @@ int writer_remove_as_seen(Run *run, Writer *writer, const char *path, const File
         return 0;
     *spared = seen->kind == FILE_DIRECTORY ? now->kind != FILE_DIRECTORY : !file_is_unwritten(seen, now);
     staged->spared = spared;
-    staged->change.frees_space = true;
+    staged->change.frees_space = !writer->journals_removals_in_full;
     return *spared ? 0 : writer_stage(run, writer, staged);
 }
 

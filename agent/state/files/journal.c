@@ -1,4 +1,4 @@
-/* Finding, reading and dropping journals. journal_write.c says how a journal works. */
+/* Finding and reading journals. journal_write.c says how a journal works. */
 #include "state/files/journal.h"
 #include "base/io.h"
 #include "base/path.h"
@@ -10,10 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
-
-#define SECONDS_A_DAY 86400
 
 static int compare_numbers(const void *left, const void *right)
 {
@@ -42,37 +39,9 @@ uint64_t journal_size(Run *run, const Config *config, int64_t number)
     return lstat(journal_path(run, config, number), &status) < 0 ? 0 : (uint64_t)status.st_size;
 }
 
-int journal_prune(Run *run, const Config *config, int64_t unborn)
-{
-    RunNumbers numbers;
-    TRY(journal_list(run, config, &numbers));
-    if (numbers.count == 0)
-        return 0;
-    /* Every run comes here, and examines each journal. That is faster by name than by path. */
-    AUTO_CLOSE int folder = open(journal_directory(run, config), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return error_errno(run, errno, "cannot open '%s'", journal_directory(run, config));
-    time_t oldest = time(NULL) - config->journal.max_age_days * SECONDS_A_DAY;
-    int64_t size = 0, count = 0;
-    bool full = false;
-    for (size_t i = numbers.count; i-- > 0;) {
-        const char *path = journal_path(run, config, numbers.items[i]);
-        struct stat status;
-        if (numbers.items[i] < unborn && !full) {
-            if (fstatat(folder, strrchr(path, '/') + 1, &status, AT_SYMLINK_NOFOLLOW) < 0)
-                return error_errno(run, errno, "cannot examine '%s'", path);
-            size += status.st_size;
-            full = size > config->journal.max_size || ++count > JOURNAL_COUNT_MAX || status.st_mtime < oldest;
-        }
-        if ((full || numbers.items[i] >= unborn) && unlink(path) < 0)
-            return error_errno(run, errno, "cannot remove '%s'", path);
-    }
-    return 0;
-}
-
 typedef struct Reading {
-    int fd;
-    size_t offset, size;
+    int fd, bin_fd;
+    size_t offset, size, bin_size;
     RecordHead head;
     Str fields[FIELD_COUNT];
     Content content;
@@ -81,6 +50,22 @@ typedef struct Reading {
 static Content part_of(const Reading *reading, size_t start, size_t size)
 {
     return (Content){.in_file = true, .fd = reading->fd, .start = start, .end = start + size};
+}
+
+/* Content that the bin no longer has counts as never saved. */
+static int find_in_bin(Run *run, Reading *reading)
+{
+    BinSpan span = {.start = UINT64_MAX};
+    Str bytes;
+    TRY(content_head(run, reading->content, sizeof span, &bytes));
+    if (bytes.len == sizeof span)
+        memcpy(&span, bytes.ptr, sizeof span);
+    if (reading->bin_fd < 0 || span.start > reading->bin_size || span.size > reading->bin_size - span.start)
+        reading->head.flags |= RECORD_UNSAVED;
+    else
+        reading->content = (Content){
+            .in_file = true, .fd = reading->bin_fd, .start = span.start, .end = span.start + span.size};
+    return 0;
 }
 
 /* 1, or 0 at the end of the whole records. */
@@ -111,6 +96,8 @@ static int read_record(Run *run, Reading *reading)
     }
     reading->content = part_of(reading, reading->offset + size, head->content_size);
     reading->offset = reading->content.end;
+    if (head->flags & RECORD_IN_BIN)
+        TRY(find_in_bin(run, reading));
     return 1;
 }
 
@@ -157,20 +144,33 @@ static void keep_record(Run *run, const Reading *reading, Journal *journal)
 static void close_reading(void *reading)
 {
     fd_close(&((Reading *)reading)->fd);
+    fd_close(&((Reading *)reading)->bin_fd);
+}
+
+static int open_bin(Run *run, Reading *reading, const char *path)
+{
+    struct stat status;
+    reading->bin_fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (reading->bin_fd < 0 || fstat(reading->bin_fd, &status) < 0)
+        return errno == ENOENT ? 0 : error_errno(run, errno, "cannot read '%s'", path);
+    reading->bin_size = (size_t)status.st_size;
+    return 0;
 }
 
 int journal_read(Run *run, const Config *config, int64_t number, Journal *ret_journal)
 {
     const char *path = journal_path(run, config, number);
     Reading *reading = NEW(run, Reading);
+    reading->bin_fd = -1;
     reading->fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     run_defer(run, close_reading, reading);
     struct stat status;
     if (reading->fd < 0 || fstat(reading->fd, &status) < 0)
         return errno == ENOENT ? 0 : error_errno(run, errno, "cannot read the journal '%s'", path);
     reading->size = (size_t)status.st_size;
+    TRY(open_bin(run, reading, journal_bin_path(run, config, number)));
 
-    Journal journal = {.number = number};
+    Journal journal = {.number = number, .path = path, .incomplete = status.st_mode & JOURNAL_INCOMPLETE_BIT};
     int found;
     while ((found = read_record(run, reading)) > 0)
         keep_record(run, reading, &journal);

@@ -1,12 +1,12 @@
 /* The journal of a run: what each file was before each change, written before the change is made.
- * It is one private file, journal/RUN under paths.state. A record that a kill cut short is ignored. */
+ * It is a private file, journal/RUN under paths.state. A record that a kill cut short is ignored. */
 #pragma once
 
 #include "base/map.h"
 #include "config/config.h"
 #include "sys/writer.h"
 
-/* Beside journal.max_size and journal.max_age_days. */
+/* Beside journal.max_size and journal.max_age_days. Journals of nothing but removals are counted apart. */
 #define JOURNAL_COUNT_MAX 200
 
 /* What was, or will be, at a path. */
@@ -27,6 +27,8 @@ typedef enum RecordFlags {
     RECORD_NOTIFIED = 1 << 6,    /* Of a step: it subscribed to a file that the run changed. */
     RECORD_PRIVILEGED = 1 << 7,  /* A set-id file or one with capabilities. `before` has its digest. */
     RECORD_SUPERSEDES = 1 << 8,  /* As in FileChange. Reading drops the record that it stands in for. */
+    RECORD_FREES_SPACE = 1 << 9, /* As in FileChange. */
+    RECORD_IN_BIN = 1 << 10,     /* The old content is in the journal's bin. */
 } RecordFlags;
 
 /* Who makes a change. */
@@ -51,11 +53,14 @@ typedef struct JournalWriter JournalWriter;
 
 /* Its file is made with the first record, and starts with `description`. It is closed with the run. */
 JournalWriter *journal_create(Run *run, const Config *config, int64_t number, Str description);
+/* A change that frees space is kept as far as there is room, with a warning, and never fails for lack of it.
+ */
 int journal_add_change(Run *run, JournalWriter *journal, const FileChange *change, Author author,
                        unsigned flags);
 /* A step that acts other than through the writer. `type` is as in Resource. */
 int journal_add_step(Run *run, JournalWriter *journal, Author author, const char *type, unsigned flags);
 int journal_flush(Run *run, JournalWriter *journal);
+/* Whether the run has done nothing that a journal is for. */
 bool journal_is_empty(const JournalWriter *journal);
 
 /* Reading. */
@@ -75,6 +80,8 @@ typedef struct Journal {
     Map files; /* From a path to its FileHistory. */
     VEC(JournalStep) steps;
     bool cut_short; /* Something follows the last whole record: the run was killed, or the file is damaged. */
+    bool incomplete; /* The run removed files that it had no room to record. */
+    const char *path;
 } Journal;
 
 typedef VEC(int64_t) RunNumbers;
@@ -85,8 +92,8 @@ int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers);
 uint64_t journal_size(Run *run, const Config *config, int64_t number);
 /* 1, or 0 if the run has none. The contents can be read for as long as `run` lasts. */
 int journal_read(Run *run, const Config *config, int64_t number, Journal *ret_journal);
-/* Drops the oldest until the rest are within their bounds. Those from `unborn` on go too: they are of a
- * history that was deleted. */
+/* Drops the oldest until the rest are within their bounds. What is kept of removals has only the room that
+ * other changes leave. Those from `unborn` on go too: they are of a history that was deleted. */
 int journal_prune(Run *run, const Config *config, int64_t unborn);
 
 /* What is at the path now, without following a link there. */

@@ -10,3 +10,8 @@ const char *journal_path(Run *run, const Config *config, int64_t number)
 {
     return text_format(run, "%s/journal/%lld", config->paths.state, (long long)number);
 }
+
+const char *journal_bin_path(Run *run, const Config *config, int64_t number)
+{
+    return text_format(run, "%s" JOURNAL_BIN_SUFFIX, journal_path(run, config, number));
+}

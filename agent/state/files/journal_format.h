@@ -1,13 +1,19 @@
 /* A journal is a row of records. Each is a head, its text fields, and the old content if there is any.
+ * The content of removed files is in a second file, the journal's bin, which can be dropped by itself.
  * Numbers are in the host's byte order: a journal never leaves its host. */
 #pragma once
 
 #include "config/config.h"
 #include "sys/content.h"
 
+#include <sys/stat.h>
+
 #define JOURNAL_MAGIC 0x314c4e4aU /* "JNL1" */
 /* Extended attributes and a manifest given with -e are the large ones. */
 #define JOURNAL_FIELDS_SIZE_MAX (16 * MIB)
+/* In the mode of a journal that lacks some of its run's removals. A mode can be set on a full disk. */
+#define JOURNAL_INCOMPLETE_BIT S_ISVTX
+#define JOURNAL_BIN_SUFFIX ".removed"
 
 typedef enum RecordType { RECORD_DESCRIPTION = 1, RECORD_CHANGE, RECORD_STEP } RecordType;
 
@@ -34,5 +40,11 @@ typedef struct RecordHead {
     PackedVersion before, after;
 } RecordHead;
 
+/* The content of a record with RECORD_IN_BIN. */
+typedef struct BinSpan {
+    uint64_t start, size;
+} BinSpan;
+
 const char *journal_directory(Run *run, const Config *config);
 const char *journal_path(Run *run, const Config *config, int64_t number);
+const char *journal_bin_path(Run *run, const Config *config, int64_t number);

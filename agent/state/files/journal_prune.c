@@ -1,0 +1,133 @@
+/* Dropping journals. Those of other changes have the first claim on journal.max_size. Journals of nothing but
+ * removals, and all bins, share what those leave, so that tidying up never costs the undoing of a change. */
+#include "base/io.h"
+#include "state/files/journal.h"
+#include "state/files/journal_format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_A_DAY 86400
+
+typedef struct Stored {
+    int64_t number;
+    int64_t size, bin_size;
+    bool has_bin, only_removals;
+    bool goes, bin_goes;
+} Stored;
+
+/* The newest first. */
+typedef VEC(Stored) StoredList;
+
+/* It reads only heads, and checks none: a wrong answer changes no more than the order of dropping. */
+static bool has_only_removals(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    RecordHead head;
+    for (off_t offset = 0;
+         pread(fd, &head, sizeof head, offset) == sizeof head && head.magic == JOURNAL_MAGIC;) {
+        if (head.type != RECORD_DESCRIPTION &&
+            (!(head.flags & RECORD_FREES_SPACE) || head.type != RECORD_CHANGE))
+            return false;
+        offset += (off_t)(sizeof head + MIN_OF(head.content_size, sizeof(BinSpan)));
+        for (size_t i = 0; i < FIELD_COUNT; i++)
+            offset += head.field_sizes[i];
+    }
+    return fd >= 0;
+}
+
+/* Every run comes here, and examines each journal. That is faster by name than by path. */
+static int examine(Run *run, int folder, const char *path, struct stat *ret_status)
+{
+    if (fstatat(folder, strrchr(path, '/') + 1, ret_status, AT_SYMLINK_NOFOLLOW) == 0)
+        return 1;
+    return errno == ENOENT ? 0 : error_errno(run, errno, "cannot examine '%s'", path);
+}
+
+/* Marks those that go whatever their size. */
+static int list_stored(Run *run, const Config *config, int64_t unborn, StoredList *list)
+{
+    RunNumbers numbers;
+    TRY(journal_list(run, config, &numbers));
+    if (numbers.count == 0)
+        return 0;
+    AUTO_CLOSE int folder = open(journal_directory(run, config), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return error_errno(run, errno, "cannot open '%s'", journal_directory(run, config));
+    time_t oldest = time(NULL) - config->journal.max_age_days * SECONDS_A_DAY;
+    bool too_old = false;
+    for (size_t i = numbers.count; i-- > 0;) {
+        int64_t number = numbers.items[i];
+        struct stat status = {0}, bin_status = {0};
+        TRY(examine(run, folder, journal_path(run, config, number), &status));
+        int has_bin = examine(run, folder, journal_bin_path(run, config, number), &bin_status);
+        TRY(has_bin);
+        too_old |= number < unborn && status.st_mtime < oldest;
+        vec_push(run, list,
+                 (Stored){.number = number,
+                          .size = status.st_size,
+                          .bin_size = bin_status.st_size,
+                          .has_bin = has_bin,
+                          .goes = too_old || number >= unborn});
+    }
+    return 0;
+}
+
+static bool all_fit(const Config *config, const StoredList *list)
+{
+    int64_t size = 0;
+    FOR_EACH (stored, list)
+        size += stored->size + stored->bin_size;
+    return size <= config->journal.max_size && list->count <= JOURNAL_COUNT_MAX;
+}
+
+/* Of the journals of one kind, keeps the newest that fit, and gives the room that they leave. */
+static int64_t keep_newest(StoredList *list, bool only_removals, int64_t room)
+{
+    int64_t count = 0;
+    bool full = false;
+    FOR_EACH (stored, list) {
+        if (stored->goes || stored->only_removals != only_removals)
+            continue;
+        full |= stored->size > room || ++count > JOURNAL_COUNT_MAX;
+        stored->goes = full;
+        room -= full ? 0 : stored->size;
+    }
+    return room;
+}
+
+static void choose_by_room(Run *run, const Config *config, StoredList *list)
+{
+    FOR_EACH (stored, list)
+        stored->only_removals = !stored->goes && has_only_removals(journal_path(run, config, stored->number));
+    int64_t room = keep_newest(list, false, config->journal.max_size);
+    room = keep_newest(list, true, room);
+    FOR_EACH (stored, list) {
+        stored->bin_goes = stored->goes || stored->bin_size > room;
+        room -= stored->bin_goes ? 0 : stored->bin_size;
+    }
+}
+
+static int drop(Run *run, const char *path)
+{
+    return unlink(path) < 0 ? error_errno(run, errno, "cannot remove '%s'", path) : 0;
+}
+
+int journal_prune(Run *run, const Config *config, int64_t unborn)
+{
+    StoredList list = {0};
+    TRY(list_stored(run, config, unborn, &list));
+    if (!all_fit(config, &list))
+        choose_by_room(run, config, &list);
+    FOR_EACH (stored, &list) {
+        /* The bin first: without its journal nothing would find it. */
+        if (stored->has_bin && (stored->goes || stored->bin_goes))
+            TRY(drop(run, journal_bin_path(run, config, stored->number)));
+        if (stored->goes)
+            TRY(drop(run, journal_path(run, config, stored->number)));
+    }
+    return 0;
+}
