@@ -34,7 +34,11 @@ static int check_saved(Run *run, Restoration *file)
     } else if (kind != FILE_REGULAR && kind != FILE_DIRECTORY && kind != FILE_LINK) {
         hinder(file, HINDRANCE_LOST, text_format(run, "a %s cannot be made again", file_kind_name(kind)));
     } else if (file->saved->flags & RECORD_UNSAVED) {
-        hinder(file, HINDRANCE_LOST, "its old content was too large for the journal, or unreadable");
+        hinder(file, HINDRANCE_LOST,
+               file->saved->flags & RECORD_FREES_SPACE
+                   ? "it was removed, and was too large for the room that the journal has for removed files, "
+                     "or unreadable"
+                   : "its old content was too large for the journal, or unreadable");
     } else if (kind == FILE_REGULAR) {
         TRY(content_digest(run, file->saved->content, &digest));
         if (!digest_equal(&digest, &file->wanted.digest))
@@ -128,6 +132,17 @@ static void sort_out_steps(Run *run, const Journal *journal, RestorePlan *plan)
     }
 }
 
+/* The files that a journal lacks have no names, so it stands in for them. */
+static Restoration unrecorded_files(Run *run, const Journal *journal)
+{
+    return (Restoration){.path = journal->path,
+                         .history = NEW(run, FileHistory),
+                         .now.kind = FILE_REGULAR,
+                         .wanted.kind = FILE_REGULAR,
+                         .hindrance = HINDRANCE_LOST,
+                         .reason = "the run removed files that this journal had no room to record"};
+}
+
 int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_plan)
 {
     StrList paths = {0};
@@ -158,6 +173,8 @@ int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_
             FOR_EACH (change, files[i].history)
                 vec_push(run, &plan.steps_undone_before, str_from(change->author.step));
     }
+    if (journal->incomplete)
+        vec_push(run, &plan.files, unrecorded_files(run, journal));
     sort_out_steps(run, journal, &plan);
     *ret_plan = plan;
     return 0;
@@ -181,15 +198,10 @@ static void fail_file(Run *run, Restoration *file, const Error *error)
     file->reason = error_message(run, error).ptr;
 }
 
-static int clear_the_way(Run *run, Writer *writer, const Restoration *file)
+static int remove_unwanted(Run *run, Writer *writer, const Restoration *file)
 {
-    FileKind now = file->now.kind, wanted = file->wanted.kind;
-    if (now == wanted || now == FILE_ABSENT)
-        return 0;
-    if (now == FILE_DIRECTORY && file->hindrance == HINDRANCE_CHANGED && wanted != FILE_ABSENT)
-        return writer_remove_tree(run, writer, file->path);
-    bool rename_will_do = now != FILE_DIRECTORY && wanted != FILE_DIRECTORY && wanted != FILE_ABSENT;
-    return rename_will_do ? 0 : writer_remove(run, writer, file->path);
+    bool unwanted = file->wanted.kind == FILE_ABSENT && file->now.kind != FILE_ABSENT;
+    return unwanted ? writer_remove(run, writer, file->path) : 0;
 }
 
 static int put_back(Run *run, Writer *writer, const Restoration *file)
@@ -197,17 +209,24 @@ static int put_back(Run *run, Writer *writer, const Restoration *file)
     const Version *wanted = &file->wanted;
     if (wanted->kind == FILE_ABSENT)
         return 0;
+    /* A link above it is still there if its directory could not be restored. */
+    FileState state;
+    TRY(writer_inspect(run, writer, file->path, 0, &state));
+    if (strcmp(state.path, file->path) != 0)
+        return error_set(run, NO_POS, "a link above '%s' leads to '%s'", file->path, state.path);
     /* As the run first found them: a change of owner takes the capabilities away. */
     const Str *xattrs = &file->history->items[0].xattrs;
     if (!needs_content(file))
         return writer_restore_meta(run, writer, file->path, wanted->meta, xattrs_capabilities(*xattrs));
-    if (wanted->kind == FILE_LINK)
-        return writer_put_link(run, writer, file->path, wanted->target, wanted->meta);
     if (wanted->kind == FILE_DIRECTORY)
-        return writer_put_directory(run, writer, file->path, wanted->meta, xattrs);
+        return writer_force_directory(run, writer, file->path, wanted->meta, xattrs);
+    bool force = file->now.kind == FILE_DIRECTORY;
+    if (wanted->kind == FILE_LINK)
+        return (force ? writer_force_link : writer_put_link)(run, writer, file->path, wanted->target,
+                                                             wanted->meta);
     return writer_put_file(
         run, writer, file->path,
-        &(NewFile){.content = file->saved->content, .meta = wanted->meta, .xattrs = xattrs});
+        &(NewFile){.content = file->saved->content, .meta = wanted->meta, .xattrs = xattrs, .force = force});
 }
 
 static void stage_step(Run *run, Batch *batch, BatchPart *part, Restoration *file,
@@ -221,12 +240,14 @@ static void stage_step(Run *run, Batch *batch, BatchPart *part, Restoration *fil
 void restore_apply(Run *run, RestorePlan *plan, const Config *config, Tracker *tracker)
 {
     Batch batch = {.writer = writer_new(run, config->paths.state)};
+    /* On a full disk, removing what the run made and restoring nothing else would be half a rollback. */
+    writer_journal_removals_in_full(batch.writer);
     tracker_observe(tracker, batch.writer, author_of, true);
     Restoration *files = plan->files.items;
     BatchPart **parts = NEW_ARRAY(run, BatchPart *, plan->files.count);
     for (size_t i = plan->files.count; i-- > 0;) {
         parts[i] = batch_add_part(run, &batch, &files[i]);
-        stage_step(run, &batch, parts[i], &files[i], clear_the_way);
+        stage_step(run, &batch, parts[i], &files[i], remove_unwanted);
     }
     for (size_t i = 0; i < plan->files.count; i++)
         stage_step(run, &batch, parts[i], &files[i], put_back);
