@@ -9,14 +9,18 @@
  *   - The temporary file is the edit of all that was seen of the file, or the change is lost.
  *   - `basis` is what the place must have for the temporary file to land. */
 #include "base/io.h"
+#include "base/log.h"
 #include "sys/writer_private.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define TRIES_MAX 8
+/* How long a program that has the old file open gets to finish its write. */
+#define WRITER_WAIT_MS 200
 
 struct Edit {
     Basis basis;
@@ -124,6 +128,34 @@ int edit_catch_up(Run *run, Staged *staged)
     return current == 0 ? make_again(run, staged) : current;
 }
 
+/* The kernel grants a read lease only if nobody has the file open for writing. Where it has no leases, or
+ * none for us, there is no telling. */
+static bool is_open_for_writing(int fd)
+{
+    /* The breaking of a lease is signalled, and SIGIO would end the agent. SIGURG is ignored. */
+    if (fcntl(fd, F_SETSIG, SIGURG) < 0)
+        return false;
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return false;
+}
+
+/* A program that opened the old file just before the rename has yet to write. */
+static void await_writers(Run *run, const Place *place, int fd)
+{
+    for (int waited_ms = 0; fd >= 0 && is_open_for_writing(fd); waited_ms++) {
+        if (waited_ms == WRITER_WAIT_MS) {
+            log_warning(run,
+                        "another program may have the old '%s' open; what it writes will be lost until it "
+                        "opens the file again",
+                        place->state.path);
+            return;
+        }
+        usleep(1000);
+    }
+}
+
 static bool was_written(const Place *place, int fd)
 {
     struct stat now;
@@ -142,6 +174,7 @@ static int try_to_land(Run *run, Staged *staged, bool *missed_a_write)
     if (current <= 0)
         return current;
     TRY(writer_rename(run, staged));
+    await_writers(run, &staged->place, fd);
     if (!was_written(&staged->place, fd))
         return 1;
 

@@ -104,6 +104,21 @@ def test_edit_keeps_a_write_that_crosses_the_rename(site):
     assert path.read_text() == "base\nearly\nlate\nmine\n"
 
 
+def test_edit_waits_for_a_program_that_has_the_file_open(site):
+    path = site.write("out/shared", "base\n")
+    first_wait = ["-e", "trace=clock_nanosleep", "-e", "inject=clock_nanosleep:signal=STOP:when=1"]
+    with path.open("a") as old:
+        output = apply_while(site, LINE, first_wait, lambda: (old.write("slow\n"), old.close()))
+    assert path.read_text() == "base\nslow\nmine\n" and "Warning" not in output
+
+
+def test_edit_warns_of_a_program_that_keeps_the_file_open(site):
+    path = site.write("out/shared", "base\n")
+    with path.open("a"):
+        assert f"may have the old '{path}' open" in site.apply_code(LINE, status=2).stderr
+    assert path.read_text() == "base\nmine\n"
+
+
 def test_edit_in_a_large_batch_keeps_what_was_appended(site):
     path = site.write("out/shared", "base\n")
     others = "Integer[1, 40].each |$i| { file { \"@OUT@/${i}\": content => x } }"
