@@ -3,8 +3,8 @@
  *
  * A run that is the demand's request word for word has the requested steps by definition. Any other is
  * compared by the shapes of its classes: first with what is in place, and if that does not decide, with what
- * the request would compile to now. So no list is needed of the ways in which a manifest can alter a class.
- */
+ * the request would compile to now. So no list is needed of the ways in which a manifest can alter a
+ * class. */
 #include "apply/assessment.h"
 #include "apply/reference.h"
 #include "base/log.h"

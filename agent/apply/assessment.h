@@ -16,6 +16,6 @@ int assessment_of_run(Run *run, State *state, const Request *request, const Agen
                       const Outcome *outcome, const Disturbances *disturbances, RunEnd *end);
 /* The same for a rollback. */
 int assessment_of_rollback(Run *run, State *state, const Disturbances *disturbances, RunEnd *end);
-/* The same before a run that Puppet makes, whose catalog and changes are not known. It also raises the doubt.
- */
+/* The same before a run that Puppet makes, whose catalog and changes are not known. It also raises the
+ * doubt. */
 int assessment_of_fallback(Run *run, State *state, int64_t run_number, const Request *request, RunEnd *end);

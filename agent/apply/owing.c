@@ -11,7 +11,7 @@
  *   - Before a step changes anything, each of its targets is durably owed a refresh, by some cause.
  *   - A cause is stored with all of its targets, done or not, so that none is later taken for an heir.
  *   - A cause that changed nothing is taken back only in the transaction that stores all that did, since it
- * may be the one that stands for them. */
+ *     may be the one that stands for them. */
 #include "apply/owing.h"
 #include "apply/heirs.h"
 #include "base/log.h"

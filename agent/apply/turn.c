@@ -35,7 +35,7 @@ int turn_act(Run *run, Turn *turn)
         turn->changed_in_part = true;
     }
     if (!type->refresh)
-        return has_changes;
+        return step->changes.count > 0;
 
     bool refreshes_itself = has_changes && type->refreshes_itself;
     bool is_due = turn->received.real || turn->refresh_is_owed || refreshes_itself;

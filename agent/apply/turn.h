@@ -27,6 +27,6 @@ typedef struct Turn {
 /* Whether something calls for its refresh, or would in a real run. */
 bool turn_is_notified(const Turn *turn);
 int turn_plan(Run *run, Turn *turn);
-/* Applies the planned changes, and then refreshes if that is due: 1 if it changed something or would, or 0.
- */
+/* Applies the planned changes, and then refreshes if that is due: 1 if it changed something or would, or
+ * 0. */
 int turn_act(Run *run, Turn *turn);

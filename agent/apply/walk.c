@@ -12,11 +12,12 @@
  *
  * What must stay true:
  *   - Each step gets one verdict, after its writes have landed or been lost, and after the verdicts of all
- * that come before it. Nothing is logged, counted or struck off before that, so nothing is ever taken back.
+ *     that come before it. Nothing is logged, counted or struck off before that, so nothing is ever taken
+ *     back.
  *   - A step that does not go through the writer sees no staged change, and starts from verdicts alone.
  *   - A write that depends on a lost one never lands: the batch knows each part's predecessors.
  *   - A refresh stays owed unless it was made, or the change that called for it is known not to have
- * happened. */
+ *     happened. */
 #include "apply/walk.h"
 #include "apply/interrupt.h"
 #include "apply/narrate.h"

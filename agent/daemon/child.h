@@ -1,5 +1,5 @@
-/* An unprivileged program that the supervisor starts, talks to, and starts again when it dies.
- * ipc/confine.h is the program's side. Believe nothing that it says. */
+/* An unprivileged program that the supervisor starts, talks to, and starts again when it dies. ipc/confine.h
+ * is the program's side. Believe nothing that it says. */
 #pragma once
 
 #include "config/config.h"

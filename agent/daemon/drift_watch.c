@@ -1,5 +1,5 @@
-/* With drift.watch, the daemon watches the managed files and keeps the drift alarm in step with them.
- * It watches directories, since editors and the agent itself replace a file by renaming another.
+/* With drift.watch, the daemon watches the managed files and keeps the drift alarm in step with them. It
+ * watches directories, since editors and the agent itself replace a file by renaming another.
  *
  * The supervisor reads no managed file. The quick task compares those that are due, and passes over the large
  * ones. The slow task takes those one at a time, so that none of them holds up the news of a small file.

@@ -127,8 +127,8 @@ static void expand_glob(Run *run, Str pattern, StrList *paths)
         qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
 }
 
-/* The deepest folder that the pattern names with no wildcard, and whether it goes on into folders below that.
- */
+/* The deepest folder that the pattern names with no wildcard, and whether it goes on into folders below
+ * that. */
 static const char *searched_folder(Run *run, const char *directory, Str pattern, bool *ret_goes_deeper)
 {
     const char *text = str_c(run, pattern);

@@ -33,8 +33,8 @@ int data_file_read(Run *run, DataFile *file);
 /* Reads the file if need be, and asks the level's backend for a key: 1, 0 or -1. Levels with different
  * backends may name one file, so `level` is the one that is being searched. */
 int data_file_find(Run *run, const Level *level, DataFile *file, Str key, YamlPair *ret_pair);
-/* For a path that is missing: fails if that is because a link on it leads nowhere, since data is then lost.
- */
+/* For a path that is missing: fails if that is because a link on it leads nowhere, since data is then
+ * lost. */
 int data_refuse_dangling(Run *run, const char *path);
 /* Makes the long strings in a value secrets of the run. */
 void data_add_secrets(Run *run, Value value);

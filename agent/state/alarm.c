@@ -3,7 +3,7 @@
  *
  * What must stay true:
  *   - An event is stored in the transaction that makes its change, so the command hears of all that happened
- * and of nothing that was undone. After a crash it may hear of one twice.
+ *     and of nothing that was undone. After a crash it may hear of one twice.
  *   - The command never runs inside a transaction, where it would hold up the daemon and every run.
  *   - A command that fails changes no alarm. */
 #include "state/alarm.h"

@@ -9,6 +9,6 @@
 /* A list of names as one cell, and back. Names hold no newline. */
 Str cells_join(Run *run, const StrList *names);
 StrList cells_split(Run *run, Str cell);
-/* Free text as it is stored: masked, valid UTF-8, and cut to CELLS_FREE_TEXT_SIZE_MAX. NULL if it is empty.
- */
+/* Free text as it is stored: masked, valid UTF-8, and cut to CELLS_FREE_TEXT_SIZE_MAX. NULL if it is
+ * empty. */
 const char *cells_free_text(Run *run, Str text);

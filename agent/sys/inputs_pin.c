@@ -82,8 +82,8 @@ const char *inputs_pin(Run *run, const char *path)
 
     int links_left = LINKS_FOLLOWED_MAX;
     pinned = follow(run, inputs->directory, path, &links_left);
-    /* A folder that is not there, or not trusted, is for its reader to refuse, by the name that it was given.
-     */
+    /* A folder that is not there, or not trusted, is for its reader to refuse, by the name that it was
+     * given. */
     if (links_left == LINKS_FOLLOWED_MAX || access(pinned, F_OK) < 0) {
         add_root(run, path, path_join(run, inputs->directory, path));
         pinned = path;

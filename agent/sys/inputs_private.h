@@ -13,6 +13,6 @@ typedef struct Inputs {
     const char *directory; /* The working directory. */
 } Inputs;
 
-/* The path by which the site names this one, made absolute. *ret_below is its part below the pinned folder.
- */
+/* The path by which the site names this one, made absolute. *ret_below is its part below the pinned
+ * folder. */
 const char *inputs_site_path(Run *run, const char *path, Str *ret_below);

@@ -17,7 +17,7 @@
  *   - Nothing is removed to make way until what replaces it is complete and validated.
  *   - A change acts on the descriptor of the directory that its path first led to.
  *   - A directory is noted as littered before it gets a temporary name, so that a kill leaves nothing
- * unknown. */
+ *     unknown. */
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"

@@ -138,9 +138,9 @@ typedef struct FileChange {
 /* Whether the cause is a full disk or quota. */
 bool writer_lacked_space(const Error *error);
 
-/* In each commit: `prepare` for each change, one `flush`, then `landed` for each that did.
- * A change does not land if its `prepare`, or the `flush`, fails. An edit that is made again gets another
- * `prepare` and `flush`. One that frees space lands even if the `flush` finds the disk full. */
+/* In each commit: `prepare` for each change, one `flush`, then `landed` for each that did. A change does not
+ * land if its `prepare`, or the `flush`, fails. An edit that is made again gets another `prepare` and
+ * `flush`. One that frees space lands even if the `flush` finds the disk full. */
 typedef struct WriterObserver {
     int (*prepare)(Run *run, void *context, const FileChange *change);
     int (*flush)(Run *run, void *context);
@@ -159,7 +159,7 @@ void writer_journal_removals_in_full(Writer *writer);
  * removed anything. The text must outlast the writer. */
 void writer_allow_only_removals(Writer *writer, const char *why);
 void writer_set_observer(Writer *writer, WriterObserver observer);
-/* Lands all that is staged, and forgets the directories that it had open. With nothing staged it is cheap.
- * It fails if that loses a change of the caller's; so does any other call that had to commit, and any later
+/* Lands all that is staged, and forgets the directories that it had open. With nothing staged it is cheap. It
+ * fails if that loses a change of the caller's; so does any other call that had to commit, and any later
  * change. In a batch, the caller's changes are those of the selected part. */
 int writer_commit(Run *run, Writer *writer);

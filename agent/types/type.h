@@ -53,8 +53,8 @@ typedef struct ResourceType {
     /* Before any change: add resources with catalog_add. They get this one's containers and relations. */
     int (*generate)(Run *run, Host *host, Resource *resource);
     /* The same when the step's turn has come, before its `plan`, so with the host as earlier steps left it.
-     * They are taken after this step and before what follows it, and may have no relationships of their own.
-     */
+     * They are taken after this step and before what follows it, and may have no relationships of their
+     * own. */
     int (*expand)(Run *run, Step *step);
     /* Puppet's automatic relationships. One that an explicit relationship contradicts is dropped. */
     int (*relate)(Run *run, Host *host, const Resource *resource, RelationList *relations);

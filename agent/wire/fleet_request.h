@@ -1,5 +1,5 @@
-/* What an operator signs: a request, a standing request, or its withdrawal. It names classes and hosts,
- * and its message has no room for code, data or a path. */
+/* What an operator signs: a request, a standing request, or its withdrawal. It names classes and hosts, and
+ * its message has no room for code, data or a path. */
 #pragma once
 
 #include "base/map.h"
@@ -41,6 +41,6 @@ int fleet_request_open_standing(Run *run, Str text, const char *fleet, const Key
 /* The same for every request for these classes under this uuid. */
 const char *fleet_request_work_digest(Run *run, const char *config_uuid, const StrList *classes);
 
-/* Puts a standing request or withdrawal into a map from names to FleetRequest, unless a later one is there.
- */
+/* Puts a standing request or withdrawal into a map from names to FleetRequest, unless a later one is
+ * there. */
 void fleet_request_file_standing(Run *run, Map *by_name, const FleetRequest *sent);

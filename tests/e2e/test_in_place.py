@@ -79,7 +79,7 @@ def test_the_history_has_a_digest_of_what_a_run_read(site, daemon):
 @pytest.mark.parametrize("path, text", [
     ("data/system.yaml", "web::port: 9"),
     ("data/controller-0.yaml", "web::port: 9"),
-    ("data/hiera.yaml", "{version: 5, defaults: {datadir: .}, hierarchy: [{name: a, path: system.yaml}]}"),
+    ("data/hiera.yaml", "{version: 5, defaults: {datadir: ., data_hash: yaml_data}, hierarchy: [{name: a, path: system.yaml}]}"),
     ("modules/web/manifests/init.pp", WEB + "# edited"),
     ("modules/web/files/cert", "renewed"),
     ("modules/web/hiera.yaml", "{version: 5}"),
@@ -94,7 +94,7 @@ def test_a_repeat_runs_after_any_input_has_changed(site, daemon, path, text):
 def test_a_repeat_runs_after_a_glob_has_a_new_match(site, daemon, level, new):
     site.write("v1/data/conf/z.yaml", "web::port: 5")
     site.write("v1/data/a/b/README", "")
-    site.write("v1/data/hiera.yaml", f"{{version: 5, defaults: {{datadir: .}}, hierarchy: [{{name: a, {level}}}]}}")
+    site.write("v1/data/hiera.yaml", f"{{version: 5, defaults: {{datadir: ., data_hash: yaml_data}}, hierarchy: [{{name: a, {level}}}]}}")
     assert repeat_runs(site, daemon) and not repeat_runs(site, daemon)
     site.write(f"v1/data/{new}", "web::port: 6")
     assert repeat_runs(site, daemon) and read(site, "web") == "6"
@@ -136,7 +136,7 @@ TRIALS = {
     "a collector": (["-e", "include web File <| title == '@OUT@/web' |> { content => 'x' }"], {}),
     "defaults": (["-e", "File { mode => '0600' } include web"], {}),
     "a wrapper": (["--class", "wrapper"], {}),
-    "a wrapper beside it": (["--class", "wrapper", "--class", "web"], {}),
+    "a class beside it": (["--class", "web", "--class", "meddler"], {}),
     "an edit beside it": (["-e", "include web file_line { a: path => '@OUT@/web', line => x, require => Class[web] }"],
                           {}),
     "other data": (["--class", "web", "--hieradata", "v2/data"], {}),
@@ -148,6 +148,7 @@ TRIALS = {
 @pytest.mark.parametrize("trial", TRIALS)
 def test_a_trial_takes_a_class_out_of_place_and_settles_nothing(site, daemon, trial):
     site.write("v1/modules/wrapper/manifests/init.pp", "class wrapper { class { web: port => 7 } }")
+    site.write("v1/modules/meddler/manifests/init.pp", "class meddler { File <| |> { mode => '0600' } }")
     arguments, env = TRIALS[trial]
     for _ in range(2):
         site.run("apply", *map(site.expand, arguments), env=env)

@@ -102,7 +102,7 @@ def test_a_full_log_disk_is_told_of_and_on_the_record(site, throwaway):
     throwaway("""
         mkdir log && mount -t tmpfs -o size=64k,mode=700 tmpfs log
         cat /dev/zero >log/filler || true
-        agent apply --class web 2>out/stderr
+        (set +x; agent apply --class web 2>out/stderr)
         agent log >out/log
     """)
     assert (site.out / "stderr").read_text() == \

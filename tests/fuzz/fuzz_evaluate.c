@@ -18,8 +18,8 @@
 #define REAL(name) __asm__("__real_" #name)
 
 /* A run's limit on memory is too far away for a fuzzer, and ends the process. Here work is counted, in bytes.
- * Past the first mark, which leaves room to reach the limits on nesting, every recursion fails that can.
- * What goes on to the second is abandoned. */
+ * Past the first mark, which leaves room to reach the limits on nesting, every recursion fails that can. What
+ * goes on to the second is abandoned. */
 #define WORK_TO_FAIL (32 * MIB)
 #define WORK_TO_ABANDON (2 * WORK_TO_FAIL)
 #define WORK_PER_CALL 128

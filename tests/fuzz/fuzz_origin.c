@@ -1,5 +1,5 @@
-/* The two stored forms of an origin: the text of format 1, and the packed bytes. Neither may lose anything.
- */
+/* The two stored forms of an origin: the text of format 1, and the packed bytes. Neither may lose
+ * anything. */
 #include "request/origin.h"
 
 #include <stdlib.h>

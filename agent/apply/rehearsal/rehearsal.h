@@ -21,7 +21,7 @@ typedef struct RehearsalHooks {
 } RehearsalHooks;
 
 /* Each stand-in is "NAME=PATH". The first run logs as it goes. Gives the status and document of `report`,
- * once the view and all its processes are gone. Fails, with nothing run, where the view cannot be isolated.
- */
+ * once the view and all its processes are gone. Fails, with nothing run, where the view cannot be
+ * isolated. */
 int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalHooks hooks,
                   Str *ret_document);

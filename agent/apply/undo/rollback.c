@@ -138,7 +138,7 @@ static int load(Run *run, State *state, int64_t number, Journal *ret_journal, Re
         return error_set(run, NO_POS,
                          !known                  ? "there is no run %lld"
                          : record.counts.changed ? "run %lld has no journal: it was dropped for its size or "
-                                                   "age, or Puppet made the run"
+                                                   "age, there was no room for it, or Puppet made the run"
                                                  : "run %lld has no journal: it changed nothing",
                          (long long)number);
     if (ret_journal->cut_short && record.state == RUN_SUCCEEDED)

@@ -3,6 +3,6 @@
 
 #include "catalog/order/graph.h"
 
-/* Drops the edges that yield and are on a cycle, and adds an error for each cycle that is left, step by step.
- */
+/* Drops the edges that yield and are on a cycle, and adds an error for each cycle that is left, step by
+ * step. */
 void cycles_resolve(Run *run, Graph *graph, ErrorList *cycles);

@@ -1,5 +1,5 @@
-/* The journal of a run: what each file was before each change, written before the change is made.
- * It is a private file, journal/RUN under paths.state. A record that a kill cut short is ignored. */
+/* The journal of a run: what each file was before each change, written before the change is made. It is a
+ * private file, journal/RUN under paths.state. A record that a kill cut short is ignored. */
 #pragma once
 
 #include "base/map.h"
@@ -53,8 +53,8 @@ typedef struct JournalWriter JournalWriter;
 
 /* Its file is made with the first record, and starts with `description`. It is closed with the run. */
 JournalWriter *journal_create(Run *run, const Config *config, int64_t number, Str description);
-/* A change that frees space is kept as far as there is room, with a warning, and never fails for lack of it.
- */
+/* A change that frees space is kept as far as there is room, with a warning, and never fails for lack of
+ * it. */
 int journal_add_change(Run *run, JournalWriter *journal, const FileChange *change, Author author,
                        unsigned flags);
 /* A step that acts other than through the writer. `type` is as in Resource. */

@@ -1,6 +1,6 @@
-/* A journal is a row of records. Each is a head, its text fields, and the old content if there is any.
- * The content of removed files is in a second file, the journal's bin, which can be dropped by itself.
- * Numbers are in the host's byte order: a journal never leaves its host. */
+/* A journal is a row of records. Each is a head, its text fields, and the old content if there is any. The
+ * content of removed files is in a second file, the journal's bin, which can be dropped by itself. Numbers
+ * are in the host's byte order: a journal never leaves its host. */
 #pragma once
 
 #include "config/config.h"

@@ -15,7 +15,7 @@
  *     removal and the journal is marked as incomplete, or could not be made at all.
  *   - `size` is the end of the last whole record, and nothing is ever written before it.
  *   - What a failed append left is cut off, or else nothing more is added: old content could pass for a
- * record.
+ *     record.
  *   - A run that had nothing to record has no file. */
 #include "state/files/journal.h"
 

@@ -6,8 +6,8 @@
  *
  * What must stay true:
  *   - The alarm is active exactly while some demand is owed, and config_applied moves only while none is.
- * Whatever changes a demand's state calls owed_settle_alarm in the same transaction, so no crash can part the
- * two.
+ *     Whatever changes a demand's state calls owed_settle_alarm in the same transaction, so no crash can part
+ *     the two.
  *   - Only a class's own success, or a waiver on the record, ends its being owed.
  *   - A request is answered without a run only by owed_all_succeeded, and any doubt makes that say no.
  *   - What came first is decided by the numbers of runs and requests, never by the clock. */

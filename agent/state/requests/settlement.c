@@ -10,7 +10,7 @@
  *
  * What must stay true:
  *   - A demand is doubted, durably, before the first change to what it manages. A run that ends unassessed,
- * as a killed one does, has changed all that it doubted.
+ *     as a killed one does, has changed all that it doubted.
  *   - Each doubt is lifted at the end of the run that raised it. */
 #include "state/requests/settlement.h"
 #include "base/log.h"
@@ -138,7 +138,8 @@ static int put_in_place(Settling *settling, Demand *demand, const Bearing *beari
         TRY(demands_put_inputs(settling->run, settling->state, settling->end->input_list,
                                &settling->input_list));
     /* A reboot counts only for the content that was in place before it. */
-    bool is_new = bearing->is_rewritten && inputs && demand->inputs && strcmp(inputs, demand->inputs) != 0;
+    bool is_new = (bearing->is_displaced || demand->disturbed_boot) && inputs && demand->inputs &&
+                  strcmp(inputs, demand->inputs) != 0;
     if (is_new || !owed_was_booted_with(demand, record->boot_id))
         demand->ready_boot = record->boot_id;
     demand->disturbed_boot = NULL;

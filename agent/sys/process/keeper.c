@@ -12,7 +12,7 @@
  * - It has no child when it takes a request, so all that is below it belongs to one command. It therefore
  *   retires after a stop, and after a command that left something running.
  * - It signals a tree only while it has a command, whose pid is also the process group's. With 0 in its
- * place, kill() would hit the keeper itself.
+ *   place, kill() would hit the keeper itself.
  * - A command that was not seen to end is reported as killed, never as a success.
  * - It leaves by _exit alone: the memory, buffers and exit handlers that it inherited are the agent's. */
 #include "sys/process/keeper.h"

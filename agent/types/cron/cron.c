@@ -221,9 +221,7 @@ static int cron_plan(Run *run, Step *step)
     TRY(read_crontab(run, step, crontab->user, &crontab->before));
     TRY(edit_crontab(run, step, crontab));
 
-    bool sensitive =
-        param_is_sensitive(step->resource, "command") || param_is_sensitive(step->resource, "environment");
-    if (step->changes.count && step->host->show_diffs && !sensitive) {
+    if (step->changes.count && step->host->show_diffs) {
         const char *label = text_format(run, SPOOL_PATH "/%s", crontab->user);
         step->changes.items[step->changes.count - 1].diff =
             diff_unified(run, label, crontab->before, label, crontab->after);

@@ -1,5 +1,5 @@
-/* The `tidy` type. As in Puppet, it chooses among the files that are there before the run's first step.
- * It looks at each again when its turn comes, and one that goes only for its age stays if it was written
+/* The `tidy` type. As in Puppet, it chooses among the files that are there before the run's first step. It
+ * looks at each again when its turn comes, and one that goes only for its age stays if it was written
  * since. */
 #include "base/path.h"
 #include "sys/writer.h"

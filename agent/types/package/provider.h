@@ -1,5 +1,5 @@
-/* The ways to manage a package. package.c decides what must be done, and a provider knows its tools.
- * A provider is one file, which ends with REGISTER(package_providers, its_provider). */
+/* The ways to manage a package. package.c decides what must be done, and a provider knows its tools. A
+ * provider is one file, which ends with REGISTER(package_providers, its_provider). */
 #pragma once
 
 #include "types/command.h"
