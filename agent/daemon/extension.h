@@ -38,6 +38,9 @@ State *supervisor_state(const Supervisor *supervisor);
 void supervisor_request_reload(Supervisor *supervisor);
 /* Turns on run_started and run_ended. It costs an inotify instance. */
 int supervisor_watch_runs(Run *run, Supervisor *supervisor);
+/* Closes the record of a manual run that was killed, which may raise the alarm. Call it before telling anyone
+ * how the host stands. */
+void supervisor_recover(Run *run, Supervisor *supervisor);
 /* Whether some process has the run lock at this moment. */
 bool supervisor_run_is_active(Run *run, const Supervisor *supervisor);
 

@@ -40,7 +40,7 @@ static int call_status(Run *run, Supervisor *supervisor, UNUSED const Call *call
 
 static int call_alarms(Run *run, Supervisor *supervisor, UNUSED const Call *call, Answer *answer)
 {
-    status_recover(run, supervisor);
+    supervisor_recover(run, supervisor);
     return alarm_list(run, supervisor->state, &answer->result);
 }
 

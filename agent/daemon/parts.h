@@ -108,8 +108,6 @@ typedef struct Answer {
 int methods_call(Run *run, Supervisor *supervisor, const Call *call, unsigned rights, Answer *ret_answer);
 /* Tells systemd the status line, if it has changed. */
 void status_announce(Run *run, Supervisor *supervisor);
-/* Closes the record of a run that was killed, so that an answer has its alarms. */
-void status_recover(Run *run, Supervisor *supervisor);
 int status_report(Run *run, Supervisor *supervisor, json_t **ret_status);
 
 int runner_start(Run *run, Supervisor *supervisor);

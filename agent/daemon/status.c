@@ -32,7 +32,7 @@ static void add_wait(Run *run, json_t *status, const char *subject, int64_t sinc
                                     "detail", json_from_str(run, log_clean(run, str_from(detail)))));
 }
 
-void status_recover(Run *run, Supervisor *supervisor)
+void supervisor_recover(Run *run, Supervisor *supervisor)
 {
     /* The runner knows better why its own worker died. */
     if (!supervisor->runner.request)
@@ -42,7 +42,7 @@ void status_recover(Run *run, Supervisor *supervisor)
 int status_report(Run *run, Supervisor *supervisor, json_t **ret_status)
 {
     const Runner *runner = &supervisor->runner;
-    status_recover(run, supervisor);
+    supervisor_recover(run, supervisor);
     json_t *status;
     TRY(report_status(run, supervisor->state, &status));
     json_object_set_new(status, "daemon",

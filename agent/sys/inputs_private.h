@@ -8,8 +8,7 @@ typedef struct Inputs {
     Map noted; /* From a kind's letter and a path to its Input. */
     Map links; /* From a path with no link above it to its link's target, or NULL if it is no link. */
     Map pins;  /* From a path that was pinned to what inputs_pin gave. */
-    Map roots; /* From a pinned folder, absolute and with no link in it, to the path under which it was first
-                  asked for. */
+    Map roots; /* From a pinned folder, with no link in it, to the path that it was first asked for by. */
     const char *directory; /* The working directory. */
 } Inputs;
 

@@ -41,6 +41,10 @@ def daemon(site):
         yield running
 
 
+def hierarchy(level):
+    return f"{{version: 5, hierarchy: [{{name: a, datadir: ., data_hash: yaml_data, {level}}}]}}"
+
+
 def read(site, name):
     return (site.out / name).read_text()
 
@@ -79,7 +83,7 @@ def test_the_history_has_a_digest_of_what_a_run_read(site, daemon):
 @pytest.mark.parametrize("path, text", [
     ("data/system.yaml", "web::port: 9"),
     ("data/controller-0.yaml", "web::port: 9"),
-    ("data/hiera.yaml", "{version: 5, defaults: {datadir: ., data_hash: yaml_data}, hierarchy: [{name: a, path: system.yaml}]}"),
+    ("data/hiera.yaml", hierarchy("path: system.yaml")),
     ("modules/web/manifests/init.pp", WEB + "# edited"),
     ("modules/web/files/cert", "renewed"),
     ("modules/web/hiera.yaml", "{version: 5}"),
@@ -94,7 +98,7 @@ def test_a_repeat_runs_after_any_input_has_changed(site, daemon, path, text):
 def test_a_repeat_runs_after_a_glob_has_a_new_match(site, daemon, level, new):
     site.write("v1/data/conf/z.yaml", "web::port: 5")
     site.write("v1/data/a/b/README", "")
-    site.write("v1/data/hiera.yaml", f"{{version: 5, defaults: {{datadir: ., data_hash: yaml_data}}, hierarchy: [{{name: a, {level}}}]}}")
+    site.write("v1/data/hiera.yaml", hierarchy(level))
     assert repeat_runs(site, daemon) and not repeat_runs(site, daemon)
     site.write(f"v1/data/{new}", "web::port: 6")
     assert repeat_runs(site, daemon) and read(site, "web") == "6"

@@ -26,7 +26,7 @@
 typedef enum Cue {
     CUE_MAP_ACCOUNTS = 1,
     CUE_GO,
-    CUE_REPORT, /* The document follows, to the end. The child's exit code is the hooks's status. */
+    CUE_REPORT, /* The document follows, to the end. The child's exit code is what `report` gave. */
     CUE_ERROR,  /* Its message follows, to the end. */
 } Cue;
 

@@ -124,6 +124,7 @@ static int describe_host(Run *run, const Membership *member, Report *report)
 {
     OwedSummary owed;
     StandingParts parts;
+    supervisor_recover(run, member->supervisor);
     TRY(owed_summary(run, member->state, &owed));
     *report = (Report){member->instance, .interval_seconds = member->config->broker.report_seconds,
                        .config_target = owed.config_target, .config_applied = owed.config_applied};

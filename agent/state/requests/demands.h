@@ -24,8 +24,7 @@ typedef struct Demand {
     const char *reboot_from; /* If it wished for a reboot: the boot in which it came. */
 
     /* Its latest success on the requested data. */
-    Map shapes; /* From itself and each class that it included, to the digest of that class's steps as text.
-                 */
+    Map shapes;         /* From itself and each class that it included to what shapes_digest gave. */
     const char *inputs; /* From inputs_digest; or NULL. */
     const char
         *input_list; /* The name of what that run read. NULL once the class may no longer be as it left it. */
