@@ -7,7 +7,7 @@
  * class. */
 #include "apply/assessment.h"
 #include "apply/reference.h"
-#include "base/log.h"
+#include "base/io.h"
 #include "request/names.h"
 #include "state/requests/owed_classes.h"
 
@@ -29,6 +29,8 @@ typedef struct Assessment {
     Str main_name;      /* Under which demands know this run's class "main". */
     StrList asked;
     Map activities;
+    const Shapes *again; /* The run's own request, compiled once more. */
+    bool is_compiled_again;
     Map references; /* From what a request names to its Shapes, or NULL. */
 } Assessment;
 
@@ -39,6 +41,9 @@ typedef struct Matter {
     bool is_in_catalog;
     bool is_literal;    /* The run asks for the class as its request did. */
     bool is_comparable; /* It reads the request's data, or a copy that may be of that. */
+    /* It has another manifest or other data. Else what the request's manifest brings along is the run's own
+     * too. */
+    bool bypasses_entry;
 } Matter;
 
 static bool is_same_text(const char *one, const char *other)
@@ -85,6 +90,25 @@ int assessment_doubt(Run *run, State *state, int64_t run_number, const Request *
     return settlement_doubt(run, state, run_number, &classes);
 }
 
+int assessment_doubt_classes(Run *run, State *state, int64_t run_number, const StrList *names)
+{
+    Map classes = {0};
+    FOR_EACH (name, names)
+        map_set(run, &classes, *name, NULL);
+    return settlement_doubt(run, state, run_number, &classes);
+}
+
+int assessment_doubt_removed(Run *run, State *state, int64_t run_number)
+{
+    LedgerClaims claims;
+    StrList names = {0};
+    TRY(ledger_all_claims(run, state, &claims));
+    FOR_EACH (stored, &claims)
+        if (!io_exists(stored->claim.real_path) && !claim_holds(run, &stored->claim))
+            vec_push(run, &names, tracker_class_of(run, state, stored));
+    return assessment_doubt_classes(run, state, run_number, &names);
+}
+
 static void gather_activities(Assessment *assessment, const Outcome *outcome)
 {
     Run *run = assessment->run;
@@ -106,18 +130,13 @@ static void gather_activities(Assessment *assessment, const Outcome *outcome)
 
 static bool is_literal(const Assessment *assessment, const Demand *demand)
 {
+    const Request *request = assessment->request;
     /* A class that only a rollback has made owed has no request to differ from. */
-    if (demand->asked.count == 0 ||
-        (assessment->request->number && str_list_has(&assessment->asked, demand->name)))
+    if (demand->asked.count == 0 || (request->number && request->number == demand->request))
         return true;
-    if (assessment->request->is_staged || !is_same_text(demand->source, assessment->source))
-        return false;
-    if (owed_is_main_name(demand->name))
-        return true;
-    FOR_EACH (name, &assessment->asked)
-        if (!str_list_has(&demand->asked, *name))
-            return false;
-    return str_list_has(&assessment->asked, demand->name);
+    return !request->is_staged && is_same_text(demand->source, assessment->source) &&
+           (owed_is_main_name(demand->name) ||
+            owed_was_asked_with(assessment->run, demand, &assessment->asked));
 }
 
 static const Shapes *compile_once(Assessment *assessment, const Demand *demand, const Request *request)
@@ -154,6 +173,21 @@ static void deviate(Matter *matter, const char *how)
     matter->bearing.deviation = matter->bearing.deviation ?: how;
 }
 
+/* Steps that hold the time or a random value differ from one compile to the next, and cannot be compared.
+ * Such a class is taken on trust from a run that names it and brings no code of its own. */
+static bool is_taken_on_trust(Assessment *assessment, const Demand *demand)
+{
+    Run *run = assessment->run;
+    if (assessment->request->is_staged || !is_same_text(demand->source, assessment->source) ||
+        !str_list_has(&assessment->asked, demand->name))
+        return false;
+    if (!assessment->is_compiled_again)
+        assessment->again = reference_compile(run, assessment->agenda, assessment->request);
+    assessment->is_compiled_again = true;
+    return assessment->again &&
+           !reference_agrees(run, assessment->again, &assessment->agenda->shapes, demand->name);
+}
+
 static bool is_as_requested(Assessment *assessment, const Matter *matter, Str class, const char *shape)
 {
     if (!matter->is_comparable || (matter->is_in_catalog && matter->is_literal))
@@ -161,11 +195,12 @@ static bool is_as_requested(Assessment *assessment, const Matter *matter, Str cl
     /* A request may take a class over, whatever it does with it. */
     const Shapes *reference =
         request_is_binding(assessment->request) ? NULL : reference_for(assessment, matter->demand);
-    return reference && is_same_text(shape, shapes_digest(assessment->run, reference, class));
+    return reference && (is_same_text(shape, shapes_digest(assessment->run, reference, class)) ||
+                         is_taken_on_trust(assessment, matter->demand));
 }
 
 /* One of the classes that the demand answers for. */
-static void assess_class(Assessment *assessment, Matter *matter, Str name)
+static void assess_class(Assessment *assessment, Matter *matter, Str name, const char *placed_shape)
 {
     Run *run = assessment->run;
     Bearing *bearing = &matter->bearing;
@@ -174,7 +209,7 @@ static void assess_class(Assessment *assessment, Matter *matter, Str name)
     if (!shapes_has(&assessment->agenda->shapes, class) || (!activity && !matter->is_in_catalog))
         return;
     const char *shape = shapes_digest(run, &assessment->agenda->shapes, class);
-    bool differs = !matter->is_comparable || !is_same_text(shape, map_get(&matter->demand->shapes, name));
+    bool differs = !matter->is_comparable || !is_same_text(shape, placed_shape);
     bearing->is_displaced |= differs && matter->is_in_catalog;
     if (!activity || !activity->changed)
         return;
@@ -210,6 +245,24 @@ static void take_shapes(Assessment *assessment, Matter *matter, Str class)
             map_set(run, taken, demand_name(assessment, *name), shapes_digest(run, shapes, *name));
 }
 
+/* What a manifest brings along beside the classes that the run names. */
+static Map take_entry_shapes(const Assessment *assessment)
+{
+    Run *run = assessment->run;
+    const Shapes *shapes = &assessment->agenda->shapes;
+    Map named = {0}, taken = {0};
+    if (!request_source(assessment->request, state_config(assessment->state)) ||
+        assessment->request->classes.count == 0)
+        return taken;
+    FOR_EACH (asked, &assessment->asked)
+        FOR_EACH (name, shapes_closure(run, shapes, *asked))
+            map_set(run, &named, *name, NULL);
+    FOR_EACH (class, &shapes->classes)
+        if (!map_has(&named, class->key))
+            map_set(run, &taken, demand_name(assessment, class->key), shapes_digest(run, shapes, class->key));
+    return taken;
+}
+
 static void compare_with_request(Assessment *assessment, Matter *matter, Str class)
 {
     const Demand *demand = matter->demand;
@@ -218,8 +271,9 @@ static void compare_with_request(Assessment *assessment, Matter *matter, Str cla
         return;
     /* One that is not owed needs no settling, and so no compile. */
     if (demand->state == DEMAND_OWED && matter->is_comparable &&
-        reference_agrees(assessment->run, reference_for(assessment, demand), &assessment->agenda->shapes,
-                         class))
+        (reference_agrees(assessment->run, reference_for(assessment, demand), &assessment->agenda->shapes,
+                          class) ||
+         is_taken_on_trust(assessment, demand)))
         bearing->has_same_content = true;
     else
         bearing->variance = "did not give it the steps and parameters that its request does";
@@ -228,7 +282,8 @@ static void compare_with_request(Assessment *assessment, Matter *matter, Str cla
 static bool answers_for(const Matter *matter, Str name)
 {
     return str_equal(name, matter->demand->name) || map_has(&matter->demand->shapes, name) ||
-           map_has(&matter->bearing.shapes, name);
+           map_has(&matter->bearing.shapes, name) ||
+           (matter->bypasses_entry && map_has(&matter->demand->entry_shapes, name));
 }
 
 static void assess_disturbances(Run *run, Matter *matter, const Disturbances *disturbances, Str main_name)
@@ -260,6 +315,8 @@ static Matter open_matter(const Assessment *assessment, const Demand *demand)
         assessment->request->is_staged && demand->asked.count
             ? is_same_text(demand->origin.fact_overrides, assessment->origin.fact_overrides)
             : origin_is_same(assessment->run, demand->origin, assessment->origin);
+    matter.bypasses_entry = !assessment->request->is_staged &&
+                            (!matter.is_comparable || !is_same_text(demand->source, assessment->source));
     matter.bearing.is_other_code = catalog_name(assessment, demand, demand->name).len == 0;
     return matter;
 }
@@ -277,23 +334,30 @@ int assessment_of_run(Run *run, State *state, const Request *request, const Agen
     Demands demands;
     TRY(demands_list(run, state, &demands));
     Assessment assessment = new_assessment(run, state, request, agenda);
-    if (demands.count)
+    Map entry_shapes = {0};
+    if (demands.count) {
         gather_activities(&assessment, outcome);
+        entry_shapes = take_entry_shapes(&assessment);
+    }
     FOR_EACH (demand, &demands) {
         Matter matter = open_matter(&assessment, demand);
         Str class = catalog_name(&assessment, demand, demand->name);
         matter.is_in_catalog = shapes_has(&agenda->shapes, class);
         if (matter.is_in_catalog) {
             take_shapes(&assessment, &matter, class);
+            matter.bearing.entry_shapes = matter.is_literal ? entry_shapes : demand->entry_shapes;
             compare_with_request(&assessment, &matter, class);
         }
         FOR_EACH (shape, &matter.bearing.shapes)
-            assess_class(&assessment, &matter, shape->key);
+            assess_class(&assessment, &matter, shape->key, map_get(&demand->shapes, shape->key));
         /* What it no longer brings in is not its concern, once it is applied anew. */
         if (!matter.is_in_catalog || matter.bearing.variance)
             FOR_EACH (shape, &demand->shapes)
                 if (!map_has(&matter.bearing.shapes, shape->key))
-                    assess_class(&assessment, &matter, shape->key);
+                    assess_class(&assessment, &matter, shape->key, shape->value);
+        if (matter.bypasses_entry)
+            FOR_EACH (shape, &demand->entry_shapes)
+                assess_class(&assessment, &matter, shape->key, shape->value);
         assess_disturbances(run, &matter, disturbances, assessment.main_name);
         add_bearing(run, end, &matter);
     }
@@ -325,8 +389,5 @@ int assessment_of_fallback(Run *run, State *state, int64_t run_number, const Req
             matter.bearing.variance = "was made by Puppet, and was not its request";
         vec_push(run, &end->bearings, matter.bearing);
     }
-    Map classes = {0};
-    FOR_EACH (name, &assessment.asked)
-        map_set(run, &classes, *name, NULL);
-    return settlement_doubt(run, state, run_number, &classes);
+    return assessment_doubt_classes(run, state, run_number, &assessment.asked);
 }

@@ -11,6 +11,10 @@
 /* Before the first step: see settlement_doubt. */
 int assessment_doubt(Run *run, State *state, int64_t run_number, const Request *request,
                      const Agenda *agenda);
+/* The same, afterwards, for a run that could not be followed: these classes, or those that have lost a file.
+ */
+int assessment_doubt_classes(Run *run, State *state, int64_t run_number, const StrList *names);
+int assessment_doubt_removed(Run *run, State *state, int64_t run_number);
 /* After the last change: fills in end->bearings. */
 int assessment_of_run(Run *run, State *state, const Request *request, const Agenda *agenda,
                       const Outcome *outcome, const Disturbances *disturbances, RunEnd *end);

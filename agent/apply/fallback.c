@@ -182,15 +182,12 @@ static Str relay(Run *run, Str output)
     return first_error;
 }
 
-/* Puppet lists the classes of its catalog in this file. One that is not there was not applied. */
-static int judge_classes(Run *run, const Request *request, const char *class_file, Outcome *outcome)
+/* One that is not in Puppet's catalog was not applied. */
+static int judge_classes(Run *run, const Request *request, Outcome *outcome)
 {
-    Str listing;
-    TRY(io_read_file(run, class_file, 16 * MIB, &listing));
-    StrList applied = str_split(run, listing, STR("\n"));
     FOR_EACH (given, &request->classes) {
         Str name = str_lower(run, catalog_type_name(run, *given));
-        if (!str_list_has(&applied, name))
+        if (!str_list_has(&outcome->puppet_classes, name))
             return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
         bool whole =
             request->tags.count + request->skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] == 0 &&
@@ -228,11 +225,14 @@ static int run_puppet(Run *run, const Config *config, const Request *request, co
     outcome->counts[STEP_CHANGED] = outcome->started && code & OUTCOME_BIT_CHANGED;
     outcome->counts[STEP_FAILED] = outcome->started && code & OUTCOME_BIT_FAILED;
     outcome->counts[STEP_WOULD_CHANGE] = str_contains(result.data, STR(" (noop)"));
+    Str listing = {0};
+    TRY(io_read_file_if_exists(run, class_file, 16 * MIB, &listing));
+    outcome->puppet_classes = str_split(run, listing, STR("\n"));
     if (error.len)
         return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
     if (!outcome->started || code & OUTCOME_BIT_FAILED)
         return spawn_fail(run, &command, &result, NULL);
-    return request->classes.count ? judge_classes(run, request, class_file, outcome) : 0;
+    return request->classes.count ? judge_classes(run, request, outcome) : 0;
 }
 
 int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome)

@@ -7,6 +7,7 @@
 #include "apply/narrate.h"
 #include "apply/record.h"
 #include "apply/shortfall.h"
+#include "apply/subscribers.h"
 #include "apply/verdict.h"
 #include "apply/walk.h"
 #include "base/clock.h"
@@ -24,9 +25,15 @@ typedef struct Running {
     const Job *job;
     State *state;      /* Or NULL. */
     bool only_removes; /* It is to free the disk that the state is on. */
-    Outcome outcome;   /* Its `run` is set if it is being recorded. */
+    Agenda *agenda;
+    Outcome outcome; /* Its `run` is set if it is being recorded. */
     RunEnd end;
 } Running;
+
+static bool is_starlingx(const Job *job)
+{
+    return job->starlingx || io_exists(job->config->paths.platform_conf);
+}
 
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
 {
@@ -46,9 +53,13 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     log_progress(run, STR("Compiling"));
     inputs_start(run);
     TRY(compiling_open_site(run, job->config, &job->request, &host->site));
-    TRY(missing_data_check(run, state, &job->request, host->site));
-    TRY(compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog));
-    host->starlingx = job->starlingx || io_exists(job->config->paths.platform_conf);
+    const char *empty_folder;
+    TRY(missing_data_check(run, state, &job->request, host->site, &empty_folder));
+    int compiled = compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog);
+    if (empty_folder)
+        TRY(missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0));
+    TRY(compiled);
+    host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
     TRY(agenda_make(run, host, NULL, ret_agenda));
     log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
@@ -66,6 +77,10 @@ static int converge(Run *run, Turn *turn, const void *context)
     if (running->only_removes && !resource_type(turn->step.resource)->stages_writes &&
         (turn->step.changes.count || turn_is_notified(turn)))
         return error_set(run, NO_POS, ONLY_REMOVALS);
+    if (running->only_removes && turn->step.changes.count &&
+        subscribers_of(run, &(Subscribers){0}, graph_span(&running->agenda->graph, turn->step.resource).start)
+            .count)
+        return error_set(run, NO_POS, ONLY_REMOVALS " that nothing subscribes to");
     return turn_act(run, turn);
 }
 
@@ -82,6 +97,13 @@ static int end_trail(Run *run, Running *running, Agenda *agenda, Trail *trail)
     return error ? -1 : trail_finish(run, trail);
 }
 
+/* Only a class that was requested needs it. StarlingX's conductor rewrites the data at any time, and follows
+ * that with a request of its own. */
+static bool rechecks_inputs(const Running *running)
+{
+    return running->end.bearings.count > 0 && !is_starlingx(running->job);
+}
+
 static int assess(Run *run, Running *running, const Agenda *agenda, const Trail *trail)
 {
     const Request *request = &running->job->request;
@@ -89,7 +111,7 @@ static int assess(Run *run, Running *running, const Agenda *agenda, const Trail 
     end->summary.inputs = inputs_digest(run);
     TRY(assessment_of_run(run, running->state, request, agenda, &running->outcome,
                           tracker_disturbances(trail->tracker), end));
-    shortfall_find(run, request, agenda, end->bearings.count > 0, &running->outcome);
+    shortfall_find(run, request, agenda, rechecks_inputs(running), &running->outcome);
     if (end->bearings.count)
         end->input_list = inputs_pack(run);
     return 0;
@@ -100,6 +122,7 @@ static int apply(Run *run, Running *running, Agenda *agenda)
     const Request *request = &running->job->request;
     Outcome *outcome = &running->outcome;
     Host *host = agenda->host;
+    running->agenda = agenda;
     WalkTerms terms = {
         .request = request, .take_turn = converge, .context = running, .state = running->state};
     if (!request->dry_run)
@@ -134,8 +157,13 @@ static int hand_to_puppet(Run *run, Running *running)
     int result = fallback_run(run, job->config, &job->request, outcome);
     running->end.is_assessed = !outcome->by_puppet || (result == 0 && outcome->counts[STEP_CHANGED] == 0);
     running->end.displaces_all = !running->end.is_assessed;
+    if (outcome->run && !running->end.is_assessed) {
+        cause = error_take(run);
+        TRY(assessment_doubt_classes(run, running->state, outcome->run, &outcome->puppet_classes));
+        run->error = cause;
+    }
     if (result == 0 && outcome->run)
-        shortfall_find(run, &job->request, NULL, false, outcome);
+        shortfall_find(run, &job->request, NULL, rechecks_inputs(running), outcome);
     return result;
 }
 
@@ -163,6 +191,7 @@ static int run_to_free_space(Run *run, Running *running, Record *record)
     record_summarise(run, &running->outcome, &end);
     end.counts_for_alarm = false;
     if (record_begin(run, running->job->config, &running->job->request, record) < 0 ||
+        assessment_doubt_removed(run, record->state, record->number) < 0 ||
         record_finish(run, record, &end) < 0)
         log_warning(run, "this run is not in the history: %s", error_message(run, error_take(run)).ptr);
     else

@@ -64,7 +64,35 @@ static int remember(Run *run, State *state, StrList known, const StrList *folder
     return state_commit(run, &transaction);
 }
 
-int missing_data_check(Run *run, State *state, const Request *request, const Site *site)
+static int refuse_emptied(Run *run, Str name)
+{
+    return error_set(
+        run, NO_POS,
+        "the data folder '%s' had data in an earlier run, and has none now: is it mounted? Or, " REMEDY,
+        name.ptr);
+}
+
+/* A level's own folder, such as nodes/, may have been removed on purpose. One that is there and empty is a
+ * mount point. */
+static int check_subfolders(Run *run, const Site *site, const StrList *known, StrList *filled)
+{
+    TextList folders = hiera_level_folders(run, site->hiera);
+    FOR_EACH (folder, &folders) {
+        Str name = str_from(inputs_site_name(run, *folder));
+        StrList entries = {0};
+        if (str_list_has(filled, name) || !io_is_directory(*folder))
+            continue;
+        TRY(io_list_directory(run, AT_FDCWD, *folder, &entries));
+        if (entries.count == 0 && str_list_has(known, name))
+            return refuse_emptied(run, name);
+        if (holds_data(run, *folder, 0))
+            vec_push(run, filled, name);
+    }
+    return 0;
+}
+
+int missing_data_check(Run *run, State *state, const Request *request, const Site *site,
+                       const char **ret_empty_folder)
 {
     const char *stored = NULL;
     if (state)
@@ -78,27 +106,34 @@ int missing_data_check(Run *run, State *state, const Request *request, const Sit
         if (has_data)
             vec_push(run, &filled, name);
         else if (str_list_has(&known, name))
-            return error_set(run, NO_POS,
-                             "the data folder '%s' had data in an earlier run, and has none now: is it "
-                             "mounted? Or, " REMEDY,
-                             name.ptr);
+            return refuse_emptied(run, name);
     }
 
     /* Puppet's own default is a hiera.yaml with no data. */
     bool is_named = site->options.hieradata || request->site.hiera_config;
-    if (filled.count == 0 && folders.count > 0 && is_named) {
-        const char *name = inputs_site_name(run, folders.items[0]);
-        if (request_is_binding(request))
-            return error_set(run, NO_POS, "the data folder '%s' has no data file: is it mounted? Or, " REMEDY,
-                             name);
-        if (request->classes.count)
-            log_warning(run, "the data folder '%s' has no data file, so the classes get their defaults",
-                        name);
-    }
+    *ret_empty_folder =
+        filled.count == 0 && folders.count > 0 && is_named ? inputs_site_name(run, folders.items[0]) : NULL;
+    TRY(check_subfolders(run, site, &known, &filled));
     if (!state || request->dry_run || request->site.hieradata || request->site.hiera_config)
         return 0;
     /* Its hiera.yaml would go with it, and it would then be a level's folder itself. */
     if (filled.count && site->options.hieradata)
         vec_push(run, &filled, str_from(inputs_site_name(run, site->options.hieradata)));
     return remember(run, state, known, &filled);
+}
+
+int missing_data_judge(Run *run, const Request *request, const Site *site, const char *empty_folder,
+                       bool has_failed)
+{
+    if (!has_failed && !hiera_was_asked(site->hiera))
+        return 0;
+    /* This takes the place of a failure, which it may have caused, and keeps the fallback from running too.
+     */
+    if (request_is_binding(request))
+        return error_set(run, NO_POS, "the data folder '%s' has no data file: is it mounted? Or, " REMEDY,
+                         empty_folder);
+    if (request->classes.count)
+        log_warning(run, "the data folder '%s' has no data file, so the classes get their defaults",
+                    empty_folder);
+    return 0;
 }

@@ -35,6 +35,7 @@ typedef struct Outcome {
     bool started;     /* It compiled and validated, so steps were tried. */
     bool falls_short; /* See shortfall.h. Even with no error, its manifest is not in place. */
     bool by_puppet;   /* The installed Puppet made the run. It has no steps, and its counts are 0 or 1. */
+    StrList puppet_classes; /* Then: those of its catalog, if it got that far. */
     VEC(StepOutcome) steps;
     VEC(ClassOutcome) classes;
     size_t counts[STEP_LEFT_OUT + 1]; /* Of steps, by status. */

@@ -16,9 +16,10 @@ const char *shapes_class_name(Run *run, const Resource *resource)
     return class ? str_c(run, name_of_class(run, class->title)) : NAME_OF_MAIN_CLASS;
 }
 
-Shapes shapes_of(Run *run, const Catalog *catalog)
+Shapes shapes_of(Run *run, Catalog *catalog)
 {
-    Shapes shapes = {0};
+    Shapes shapes = {.host = NEW(run, Host)};
+    shapes.host->catalog = catalog;
     const Resource *last = NULL;
     Class *class = NULL;
     FOR_EACH (each, &catalog->resources) {
@@ -53,7 +54,8 @@ static bool is_relationship(Str attribute)
     return false;
 }
 
-static Digest digest_of_step(const Resource *step)
+/* `step` counts towards `whole`, which may be itself. No pair comes twice, so none cancels another. */
+static void add_step(Digest *sum, const Resource *step, const Resource *whole)
 {
     AUTO_RUN Run scratch = {0};
     json_auto_t *attributes = json_object();
@@ -66,8 +68,11 @@ static Digest digest_of_step(const Resource *step)
             value = json_string(name_make_config_uuid(&scratch));
         json_object_set_new(attributes, str_c(&scratch, attribute->name), value);
     }
-    return digest_of_text(str_concat(&scratch, str_from(resource_label(&scratch, step)),
-                                     json_to_str(&scratch, attributes, JSON_COMPACT | JSON_SORT_KEYS)));
+    Digest digest = digest_of_text(
+        str_format(&scratch, "%s %s %s", resource_label(&scratch, whole), resource_label(&scratch, step),
+                   json_to_str(&scratch, attributes, JSON_COMPACT | JSON_SORT_KEYS).ptr));
+    for (size_t i = 0; i < sizeof digest.bytes; i++)
+        sum->bytes[i] ^= digest.bytes[i];
 }
 
 const char *shapes_digest(Run *run, const Shapes *shapes, Str name)
@@ -75,12 +80,15 @@ const char *shapes_digest(Run *run, const Shapes *shapes, Str name)
     Class *class = map_get(&shapes->classes, name);
     if (!class || class->digest)
         return class ? class->digest : NULL;
-    /* No two steps have one label, so none cancels another. */
+
     Digest all = {0};
     FOR_EACH (step, &class->steps) {
-        Digest one = digest_of_step(*step);
-        for (size_t i = 0; i < sizeof all.bytes; i++)
-            all.bytes[i] ^= one.bytes[i];
+        const ResourceType *type = resource_type(*step);
+        add_step(&all, *step, *step);
+        ResourceList others =
+            type->contributors ? type->contributors(run, shapes->host, *step) : (ResourceList){0};
+        FOR_EACH (other, &others)
+            add_step(&all, *other, *step);
     }
     return class->digest = digest_text(run, &all);
 }

@@ -54,19 +54,19 @@ static int check_nothing_held_back(Run *run, const Outcome *outcome)
  * against it. */
 static void recheck_inputs(Run *run, const Request *request, const Agenda *agenda, Outcome *outcome)
 {
-    InputChanges changes = inputs_check(run, inputs_pack(run));
+    InputChanges changes = inputs_check(run, inputs_pack_site(run), &(size_t){SIZE_MAX});
     if (!changes.first)
         return;
     struct Inputs *own = run->inputs;
     inputs_start(run);
-    const Shapes *now = changes.module_source ? NULL : reference_compile(run, agenda, request);
+    const Shapes *now = changes.module_source || !agenda ? NULL : reference_compile(run, agenda, request);
     run->inputs = own;
 
     VEC(ClassOutcome *) stale = {0};
     FOR_EACH (class, &outcome->classes)
-        if (!reference_agrees(run, now, &agenda->shapes, class->name))
+        if (!now || !reference_agrees(run, now, &agenda->shapes, class->name))
             vec_push(run, &stale, class);
-    if (stale.count == 0 && reference_agrees(run, now, &agenda->shapes, STR(NAME_OF_MAIN_CLASS)))
+    if (now && stale.count == 0 && reference_agrees(run, now, &agenda->shapes, STR(NAME_OF_MAIN_CLASS)))
         return;
     error_set(run, NO_POS, "'%s' changed during the run, which applied it as it was before; apply again",
               changes.module_source ?: changes.first);
@@ -86,7 +86,6 @@ void shortfall_find(Run *run, const Request *request, const Agenda *agenda, bool
         FOR_EACH (class, &outcome->classes)
             spoil(class, error);
     }
-    /* StarlingX's conductor rewrites the data at any time, and follows that with a request of its own. */
-    if (rechecks_inputs && agenda && !agenda->host->starlingx)
+    if (rechecks_inputs)
         recheck_inputs(run, request, agenda, outcome);
 }

@@ -102,11 +102,16 @@ static int copy_log(Run *run, const char *path)
     return count < 0 ? error_errno(run, errno, "cannot read '%s'", path) : 0;
 }
 
+static bool has_log(const RunRecord *record)
+{
+    return record->state != RUN_WAIVED && (!record->log_loss || io_exists(record->log_path));
+}
+
 static int print_log_as_json(Run *run, State *state, const RunRecord *record)
 {
     json_auto_t *report = NULL;
     Str text = {0};
-    if (record->state != RUN_WAIVED)
+    if (has_log(record))
         TRY(io_read_file(run, record->log_path, LOG_JSON_SIZE_MAX, &text));
     TRY(report_with_steps(run, state, record, &report));
     json_object_set_new(report, "log", json_from_str(run, text));
@@ -131,7 +136,7 @@ static int log_main(Run *run, const Args *args)
 
     if (args_flag(args, "json"))
         return print_log_as_json(run, state, &record);
-    if (record.state != RUN_WAIVED)
+    if (has_log(&record))
         TRY(copy_log(run, record.log_path));
     if (record.log_loss)
         TRY(cli_print(run, "The log of run %" PRId64 " is incomplete: %s\n", record.number, record.log_loss));

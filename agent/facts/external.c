@@ -57,7 +57,7 @@ static int run_program(Run *run, Hash *facts, const char *path)
     Command command = {.argv = ARGV(run, path), .capture = CAPTURE_STDOUT, .timeout_ms = PROGRAM_TIMEOUT_MS};
     CommandResult result;
     TRY(trust_check(run, path));
-    inputs_note(run, INPUT_TEXT, path);
+
     TRY(spawn_run(run, &command, &result));
     if (result.exit_code < 0)
         return spawn_fail(run, &command, &result, NULL);
@@ -83,6 +83,8 @@ static int read_entry(Run *run, Hash *facts, const char *path)
     Str name = str_lower(run, path_name(str_from(path)));
     if (name.ptr[0] == '.' || io_is_directory(path))
         return 0;
+    /* A recompile borrows the run's facts. */
+    inputs_note(run, INPUT_MODULE_SOURCE, path);
     if (str_ends_with(name, STR(".yaml")) || str_ends_with(name, STR(".json")))
         return read_structured(run, facts, path, str_ends_with(name, STR(".json")));
     if (str_ends_with(name, STR(".txt"))) {

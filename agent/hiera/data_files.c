@@ -138,13 +138,29 @@ static const char *searched_folder(Run *run, const char *directory, Str pattern,
     return str_c(run, path_normalize(run, str_from(path_join(run, directory, str_c(run, fixed)))));
 }
 
-static const StrList *glob_files(Run *run, DataFiles *files, const char *directory, Str pattern)
+/* Whatever the pattern could have gone through. */
+static int refuse_dangling_folders(Run *run, Str whole)
+{
+    for (Str above = path_parent(whole); above.len > 1; above = path_parent(above)) {
+        StrList matches = {0};
+        add_matches(run, str_c(run, above), 0, &matches);
+        FOR_EACH (match, &matches)
+            TRY(data_refuse_dangling(run, match->ptr));
+    }
+    return 0;
+}
+
+static int glob_files(Run *run, DataFiles *files, const char *directory, Str pattern,
+                      const StrList **ret_paths)
 {
     Str whole =
         str_from(path_join(run, str_c(run, escape_glob(run, str_from(directory))), str_c(run, pattern)));
     StrList *paths = map_get(&files->globs, whole);
-    if (paths)
-        return paths;
+    if (paths) {
+        *ret_paths = paths;
+        return 0;
+    }
+    TRY(refuse_dangling_folders(run, whole));
 
     /* A new file there could be a new match. */
     bool goes_deeper;
@@ -157,7 +173,8 @@ static const StrList *glob_files(Run *run, DataFiles *files, const char *directo
         if (!io_is_directory(match->ptr))
             vec_push(run, paths, *match);
     map_set(run, &files->globs, whole, paths);
-    return paths;
+    *ret_paths = paths;
+    return 0;
 }
 
 /* One level's files, as they are found. */
@@ -187,12 +204,17 @@ static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation,
 {
     if (!listing->level->literal)
         TRY(interpolate_path(run, interpolation, pattern, &pattern));
+    if (!listing->level->in_module && str_contains(pattern, STR("/"))) {
+        const char *folder = searched_folder(run, listing->directory, pattern, &(bool){0});
+        map_set(run, &listing->files->level_folders, str_from(folder), folder);
+    }
     if (listing->level->kind != LEVEL_GLOBS) {
         add_file(run, listing, path_join(run, listing->directory, str_c(run, pattern)));
         return 0;
     }
-    TRY(data_refuse_dangling(run, searched_folder(run, listing->directory, pattern, &(bool){0})));
-    const StrList *paths = glob_files(run, listing->files, listing->directory, pattern);
+
+    const StrList *paths;
+    TRY(glob_files(run, listing->files, listing->directory, pattern, &paths));
     FOR_EACH (path, paths)
         add_file(run, listing, path->ptr);
     return 0;

@@ -21,8 +21,9 @@ typedef struct DataFileList {
 /* Zeroed is empty. */
 typedef struct DataFiles {
     Map by_path;
-    Map globs;   /* From a pattern to the StrList of its matches. */
-    Map folders; /* The keys are those of the site's own levels that were listed. */
+    Map globs; /* From a pattern to the StrList of its matches. */
+    /* Of the site's own levels that were listed: each `datadir`, and each folder that a pattern names. */
+    Map folders, level_folders;
 } DataFiles;
 
 /* The level's files, highest first, read or not, existing or not. */

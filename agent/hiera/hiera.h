@@ -98,3 +98,7 @@ typedef VEC(const HieraFile *) HieraFileList;
 int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
 /* After that or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
 TextList hiera_data_folders(Run *run, const Hiera *hiera);
+/* The same for the folders that the levels name for their files, such as nodes/ in one of those. */
+TextList hiera_level_folders(Run *run, const Hiera *hiera);
+/* Whether hiera_lookup has been called. */
+bool hiera_was_asked(const Hiera *hiera);

@@ -116,10 +116,25 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
     return 0;
 }
 
-TextList hiera_data_folders(Run *run, const Hiera *hiera)
+static TextList list_folders(Run *run, const Map *map)
 {
     TextList folders = {0};
-    FOR_EACH (folder, &hiera->files.folders)
+    FOR_EACH (folder, map)
         vec_push(run, &folders, folder->value);
     return folders;
+}
+
+TextList hiera_data_folders(Run *run, const Hiera *hiera)
+{
+    return list_folders(run, &hiera->files.folders);
+}
+
+TextList hiera_level_folders(Run *run, const Hiera *hiera)
+{
+    return list_folders(run, &hiera->files.level_folders);
+}
+
+bool hiera_was_asked(const Hiera *hiera)
+{
+    return hiera->was_asked;
 }

@@ -16,6 +16,7 @@ struct Hiera {
     Layer site, environment;
     Map modules; /* From a name to its Layer, or to NULL if it has no data. */
     DataFiles files;
+    bool was_asked;
 };
 
 /* The layer of the module that a key belongs to; NULL if there is none. */

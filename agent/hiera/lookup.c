@@ -311,6 +311,7 @@ static int find_nested(Run *run, Interpolation *interpolation, Str key, Value *r
 
 int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer)
 {
+    hiera->was_asked = true;
     Interpolation interpolation = {query->variables, hiera->options.facts, find_nested,
                                    &(Session){hiera, query->reads}};
     return find_guarded(run, &interpolation, query, ret_answer);

@@ -1,12 +1,14 @@
 #include "lang/modules.h"
 
 #include "base/io.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "sys/inputs.h"
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 struct ModulePath {
     TextList folders;
@@ -54,10 +56,20 @@ const Module *modules_find(Run *run, ModulePath *modules, Str name)
         return map_get(&modules->by_name, name);
 
     Module *module = NULL;
+    const char *dangling = NULL;
     name = str_copy(run, name);
     FOR_EACH (folder, &modules->folders) {
         const char *path = path_join(run, *folder, name.ptr);
-        if (inputs_exists(run, path) && io_is_directory(path)) {
+        if (!inputs_exists(run, path)) {
+            struct stat status;
+            dangling = !dangling && lstat(path, &status) == 0 ? path : dangling;
+        } else if (io_is_directory(path)) {
+            /* It still hides this one, which is not the module that was meant. */
+            if (dangling) {
+                log_warning(run, "the module '%s' is missing: the link '%s' leads nowhere", name.ptr,
+                            dangling);
+                path = dangling;
+            }
             module = NEW(run, Module);
             *module = (Module){.name = name.ptr, .path = path, .pinned = inputs_pin(run, path)};
             break;
@@ -122,6 +134,7 @@ const char *modules_resolve(Run *run, ModulePath *modules, const char *folder, S
         return NULL;
     if (path_is_absolute(reference)) {
         const char *path = str_c(run, reference);
+        inputs_note(run, INPUT_PRESENCE, path);
         return io_exists(path) ? path : NULL;
     }
     if (!str_cut(reference, STR("/"), &name, &rest))

@@ -34,7 +34,7 @@ static const char tables[] =
     " reboot_from TEXT, reason TEXT) WITHOUT ROWID;"
     "CREATE TABLE IF NOT EXISTS placements (class TEXT PRIMARY KEY, hieradata TEXT, origin BLOB, asked TEXT,"
     " source TEXT, after_request, doubted_by, ready_boot TEXT, disturbed_boot TEXT, inputs TEXT,"
-    " input_list TEXT, shapes BLOB);"
+    " input_list TEXT, in_place, shapes BLOB, entry_shapes BLOB);"
     "CREATE TABLE IF NOT EXISTS input_lists (name TEXT PRIMARY KEY, settings TEXT, list BLOB);"
 
     /* alarm.c */

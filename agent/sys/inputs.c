@@ -25,7 +25,7 @@ typedef struct Input {
 /* One look at the disk. */
 typedef struct Look {
     Run *run;
-    size_t cost;
+    size_t cost, budget;
     bool is_stream; /* What was read from it cannot be read again. */
 } Look;
 
@@ -51,9 +51,9 @@ static Digest look_at_content(Look *look, const char *path)
     struct stat status;
     if (stat(path, &status) < 0)
         return digest_of_failure(errno);
-    look->is_stream = !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+    look->is_stream = S_ISFIFO(status.st_mode) || str_starts_with(str_from(path), STR("/dev/"));
     look->cost += S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    if (!S_ISREG(status.st_mode) || look->cost > INPUTS_CHECK_SIZE_MAX)
+    if (!S_ISREG(status.st_mode) || look->cost > look->budget)
         return digest_of_failure(0);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     AUTO_RUN Run scratch = {0};
@@ -92,8 +92,7 @@ static void add_names(Look *look, const char *path, bool with_all_below, Buf *se
         buf_printf(seen, "%s%c", name->ptr, 0);
         const char *inside = with_all_below ? path_join(look->run, path, name->ptr) : NULL;
         struct stat status;
-        if (inside && look->cost <= INPUTS_CHECK_SIZE_MAX && lstat(inside, &status) == 0 &&
-            S_ISDIR(status.st_mode)) {
+        if (inside && look->cost <= look->budget && stat(inside, &status) == 0 && S_ISDIR(status.st_mode)) {
             look->cost += COST_OF_A_LOOK;
             add_names(look, inside, true, seen);
             buf_add_char(seen, '/');
@@ -153,7 +152,7 @@ void inputs_note(Run *run, InputKind kind, const char *path)
     Input *input = add_input(run, kind, path);
     if (input) {
         AUTO_RUN Run scratch = {0};
-        input->digest = look_at(&(Look){.run = &scratch}, kind, path);
+        input->digest = look_at(&(Look){.run = &scratch, .budget = INPUTS_CHECK_SIZE_MAX}, kind, path);
     }
 }
 
@@ -185,21 +184,34 @@ const char *inputs_digest(Run *run)
 }
 
 /* Each is its kind's letter, its path, a NUL and its digest. */
-Str inputs_pack(Run *run)
+static Str pack(Run *run, bool only_site)
 {
     Buf packed = {.run = run};
     FOR_EACH (entry, &run->inputs->noted) {
+        const Input *input = entry->value;
+        if (only_site && (input->kind == INPUT_SOURCE || str_is(input->below, input->path)))
+            continue;
         buf_add(&packed, entry->key);
         buf_add_char(&packed, 0);
-        buf_add(&packed, digest_bytes(&((const Input *)entry->value)->digest));
+        buf_add(&packed, digest_bytes(&input->digest));
     }
     return buf_str(&packed);
 }
 
-InputChanges inputs_check(Run *run, Str packed)
+Str inputs_pack(Run *run)
+{
+    return pack(run, false);
+}
+
+Str inputs_pack_site(Run *run)
+{
+    return pack(run, true);
+}
+
+InputChanges inputs_check(Run *run, Str packed, size_t *budget)
 {
     AUTO_RUN Run scratch = {0};
-    Look look = {.run = &scratch};
+    Look look = {.run = &scratch, .budget = *budget};
     InputChanges changes = {0};
     while (packed.len && !changes.too_large) {
         Str key, rest;
@@ -207,7 +219,7 @@ InputChanges inputs_check(Run *run, Str packed)
             return (InputChanges){.first = "the stored list of inputs"};
         InputKind kind = (InputKind)key.ptr[0];
         Digest now = look_at(&look, kind, key.ptr + 1);
-        changes.too_large = look.cost > INPUTS_CHECK_SIZE_MAX;
+        changes.too_large = look.cost > look.budget;
         if (!changes.too_large && !look.is_stream && memcmp(&now, rest.ptr, sizeof now) != 0) {
             const char *path = str_c(run, str_skip(key, 1));
             changes.first = changes.first ?: path;
@@ -216,5 +228,6 @@ InputChanges inputs_check(Run *run, Str packed)
         }
         packed = str_skip(rest, sizeof now);
     }
+    *budget -= MIN_OF(look.cost, *budget);
     return changes;
 }

@@ -10,7 +10,7 @@
 /* A larger file that a step copies is known by its size, inode and time of change, so that it is not read
  * once more. */
 #define INPUTS_COPIED_SIZE_MAX (1 * MIB)
-/* So much is read to check a run's inputs, with 4 KiB counted for each. */
+/* The budget for answering one request, with 4 KiB counted for each. */
 #define INPUTS_CHECK_SIZE_MAX (64 * MIB)
 
 /* Begins an empty record, in place of any earlier one. */
@@ -30,7 +30,7 @@ void inputs_note_text(Run *run, const char *path, const Str *text);
 typedef enum InputKind {
     INPUT_TEXT = 'f',          /* A file's content, or its absence. */
     INPUT_SOURCE = 's',        /* What a step copies from the host, with its mode. */
-    INPUT_MODULE_SOURCE = 'm', /* The same from a module. */
+    INPUT_MODULE_SOURCE = 'm', /* The same from a module, or anything else that no recompile would notice. */
     INPUT_PRESENCE = 'e',      /* Whether something is there. */
     INPUT_NAMES = 'n',         /* The names in a folder. */
     INPUT_TREE = 't',          /* The names in it, and in all folders below. */
@@ -46,6 +46,8 @@ bool inputs_exists(Run *run, const char *path);
 const char *inputs_digest(Run *run);
 /* All that was noted, as bytes to store. */
 Str inputs_pack(Run *run);
+/* Only what lies in a pinned folder, and so is the site's and not the host's. */
+Str inputs_pack_site(Run *run);
 
 typedef struct InputChanges {
     const char *first;         /* The path of an input that is no longer as it was; NULL if all are. */
@@ -53,5 +55,5 @@ typedef struct InputChanges {
     bool too_large;            /* Not all could be checked. */
 } InputChanges;
 
-/* Compares packed inputs with what their paths lead to now. */
-InputChanges inputs_check(Run *run, Str packed);
+/* Compares packed inputs with what their paths lead to now. It takes the bytes that it reads off *budget. */
+InputChanges inputs_check(Run *run, Str packed, size_t *budget);

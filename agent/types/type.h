@@ -58,6 +58,8 @@ typedef struct ResourceType {
     int (*expand)(Run *run, Step *step);
     /* Puppet's automatic relationships. One that an explicit relationship contradicts is dropped. */
     int (*relate)(Run *run, Host *host, const Resource *resource, RelationList *relations);
+    /* The other resources, of any class, that decide what this one does, as fragments do for a concat. */
+    ResourceList (*contributors)(Run *run, Host *host, const Resource *resource);
     /* Reads the host and pushes a Change for each difference. */
     int (*plan)(Run *run, Step *step);
     /* Called if the plan has changes. */

@@ -270,8 +270,10 @@ def test_a_config_uuid_fails_if_something_is_left_out(site, daemon, options, cau
     ("true", "true", True),
     ("true", "echo 'web::port: 9' >v1/data/system.yaml", False),
     ("true", "echo 'unread: 9' >>v1/data/global.yaml", True),
+    ("true", "rm out/web; agent apply -e 'include web'", True),
     ("true", "touch out/broken; rm out/web; agent apply --class web || rm out/broken", True),
-], ids=["first success after it", "plain", "new content after it", "other data after it", "a failure after it"])
+], ids=["first success after it", "plain", "new content after it", "other data after it",
+        "a file that the boot has taken", "a failure after it"])
 def test_a_reboot_counts_only_after_the_content_was_in_place(site, daemon, throwaway, before, after, cleared):
     daemon.stop()
     throwaway(f"""

@@ -1,5 +1,6 @@
 """Data, records and logs that are missing are not taken for empty ones."""
 
+import json
 import shutil
 
 import pytest
@@ -55,6 +56,7 @@ def test_a_folder_that_had_data_stops_any_run_once_it_is_empty(site, layout):
     ("data", "{name: a, glob: '*.yaml'}"),
     ("data/nodes", "{name: a, path: nodes/a.yaml}"),
     ("data/nodes", "{name: a, glob: 'nodes/*.yaml'}"),
+    ("data/nodes", "{name: a, glob: '*/a.yaml'}"),
     ("data/a.yaml", "{name: a, glob: '*.yaml'}"),
 ])
 def test_a_link_that_leads_nowhere_is_an_error(site, link, config):
@@ -130,3 +132,56 @@ def test_a_manual_run_frees_the_disk_that_the_state_is_on(site, throwaway, has_s
     assert "can only remove files" in (site.out / "refused").read_text()
     assert "cannot be rolled back" in (site.out / "freed").read_text()
     assert (site.out / "last").read_text() == '["free.pp","applied"]\n'
+
+
+def test_a_request_that_reads_no_data_needs_none(site):
+    site.write("modules/plain/manifests/init.pp", "class plain { file { '@OUT@/plain': content => x } }")
+    assert site.apply("plain", "--config-uuid", "first").stderr == ""
+
+
+def test_a_levels_own_folder_may_be_removed_but_not_left_empty(site):
+    site.write("hieradata/hiera.yaml", "{version: 5, hierarchy: [{name: a, paths: [nodes/a.yaml, common.yaml]}]}")
+    site.write("hieradata/data/common.yaml", "other: 1")
+    path = site.write("hieradata/data/nodes/a.yaml", "web::port: 8443")
+    site.apply("web")
+    path.unlink()
+    assert "data/nodes' had data in an earlier run" in site.apply("web", status=1).stderr
+    path.parent.rmdir()
+    site.apply("web")
+
+
+def test_a_module_whose_link_leads_nowhere_still_hides_a_later_one(site):
+    (site.root / "first").mkdir()
+    (site.root / "first/web").symlink_to(site.root / "gone")
+    done = site.apply("web", "--modulepath", "first:modules", status=1)
+    assert "first/web' leads nowhere" in done.stderr and not (site.out / "web").exists()
+
+
+def test_a_run_goes_on_where_its_log_cannot_be_made(site, throwaway):
+    site.write("hieradata/system.yaml", "web::port: 1")
+    throwaway("""
+        mkdir log && mount -t tmpfs -o nr_inodes=1,mode=700 tmpfs log
+        agent apply --class web --config-uuid first 2>out/stderr
+        agent log >out/log
+    """)
+    assert "cannot create the log" in (site.out / "stderr").read_text()
+    assert "is incomplete: No space left" in (site.out / "log").read_text()
+
+
+def test_freeing_space_loses_no_refresh_and_no_alarm(site, throwaway):
+    site.write("hieradata/system.yaml", "web::port: 1")
+    site.configure(paths={"state": site.root / "disk/state"})
+    site.write("free.pp", f"""
+        file {{ ['{site.root}/disk/filler', '@OUT@/web']: ensure => absent }}
+        file {{ '@OUT@/watched': ensure => absent }} ~> exec {{ '/bin/touch @OUT@/reloaded': refreshonly => true }}""")
+    throwaway("""
+        mkdir disk && mount -t tmpfs -o size=2m,mode=755 tmpfs disk
+        agent apply --class web --config-uuid first
+        touch out/watched
+        cat /dev/zero >disk/filler || true
+        ! agent apply free.pp || exit 1
+        agent status --json >out/status
+        agent apply free.pp
+    """)
+    assert (site.out / "reloaded").exists()
+    assert [row["class"] for row in json.loads((site.out / "status").read_text())["owed"]] == ["web"]

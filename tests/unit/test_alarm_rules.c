@@ -167,8 +167,9 @@ static void send_request(Run *run, World *world)
     unsigned elsewhere = 0;
     FOR_EACH (event, &world->past)
         if (event->kind == ASKED)
-            elsewhere =
-                event->folder == asked.folder ? elsewhere & ~event->classes : elsewhere | event->classes;
+            elsewhere = event->folder == asked.folder && event->classes == asked.classes
+                            ? elsewhere & ~event->classes
+                            : elsewhere | event->classes;
     bool repeat = seen && (model_classes(world, MET) & ~elsewhere & asked.classes) == asked.classes;
 
     QueueEntry request = {

@@ -43,11 +43,11 @@ int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tr
     return 0;
 }
 
-static Str class_of(Run *run, const Tracker *tracker, const LedgerClaim *stored)
+Str tracker_class_of(Run *run, const State *state, const LedgerClaim *stored)
 {
     if (strcmp(stored->class_name, NAME_OF_MAIN_CLASS) != 0)
         return str_from(stored->class_name);
-    return owed_main_name(run, state_config(tracker->state), *stored->scope ? stored->scope : NULL);
+    return owed_main_name(run, state_config(state), *stored->scope ? stored->scope : NULL);
 }
 
 /* Before the first change of a path. */
@@ -64,7 +64,7 @@ static int examine_claims(Run *run, Tracker *tracker, const char *path, Author a
         /* The classes of the run's own catalog are doubted already. Two manifests may have the same step. */
         if (!tracker->restoring && is_own && !*stored->scope)
             continue;
-        Str name = class_of(run, tracker, stored);
+        Str name = tracker_class_of(run, tracker->state, stored);
         if (!map_has(&tracker->doubted, name))
             map_set(run, &classes, name, NULL);
     }
@@ -149,7 +149,7 @@ static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched,
         is_claimed |= strcmp(stored->step, touched->last_step) == 0;
     claim_hide_path(run, &broken->claim);
     vec_push(run, &tracker->disturbances,
-             (Disturbance){.class_name = class_of(run, tracker, broken),
+             (Disturbance){.class_name = tracker_class_of(run, tracker->state, broken),
                            .culprit = str_from(touched->last_class),
                            .path = broken->claim.path,
                            .is_purge = touched->kind == FILE_ABSENT && !is_claimed && !touched->restored,

@@ -4,6 +4,7 @@
 
 #include "state/db.h"
 #include "state/files/journal.h"
+#include "state/files/ledger.h"
 
 typedef struct Tracker Tracker;
 /* Says whose a change is, from the writer's owner. */
@@ -27,6 +28,8 @@ typedef struct Disturbance {
 
 typedef VEC(Disturbance) Disturbances;
 
+/* Whose claim it is, as in Demand.shapes. */
+Str tracker_class_of(Run *run, const State *state, const LedgerClaim *stored);
 /* After tracker_finish. */
 const Disturbances *tracker_disturbances(const Tracker *tracker);
 /* Updates the claims on the files that changed, and drops the journals that are past their bounds. */

@@ -24,11 +24,12 @@ typedef struct Demand {
     const char *reboot_from; /* If it wished for a reboot: the boot in which it came. */
 
     /* Its latest success on the requested data. */
-    Map shapes;         /* From itself and each class that it included to what shapes_digest gave. */
-    const char *inputs; /* From inputs_digest; or NULL. */
-    const char
-        *input_list; /* The name of what that run read. NULL once the class may no longer be as it left it. */
-    const char *ready_boot;     /* The boot in which that content was first in place;  or NULL. */
+    Map shapes;                 /* From itself and each class that it included to what shapes_digest gave. */
+    Map entry_shapes;           /* The same for what the manifest around it brought along. */
+    const char *inputs;         /* From inputs_digest; or NULL. */
+    const char *input_list;     /* The name of what that run read; or NULL. */
+    bool is_in_place;           /* Nothing is known to have changed it since. */
+    const char *ready_boot;     /* The boot in which that content was first in place; or NULL. */
     const char *disturbed_boot; /* The boot in which it has been changed since; or NULL. */
     int64_t doubted_by;         /* A run that may be changing what the class manages; or 0. */
 } Demand;
@@ -44,7 +45,7 @@ int demands_remove(Run *run, State *state, Str name);
 
 /* Stores a list from inputs_pack, with the settings that say where a request reads. */
 int demands_put_inputs(Run *run, State *state, Str packed, const char **ret_name);
-/* 1 if a run would read all the same now, or 0. It reads files: see INPUTS_CHECK_SIZE_MAX. */
-int demands_check_inputs(Run *run, State *state, const char *name);
+/* 1 if a run would read all the same now, or 0. It reads files: `budget` is as for inputs_check. */
+int demands_check_inputs(Run *run, State *state, const char *name, size_t *budget);
 /* Drops the lists that no class names. */
 int demands_sweep_inputs(Run *run, State *state);

@@ -1,6 +1,7 @@
 #include "state/requests/history.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "state/cells.h"
 #include "state/lock.h"
@@ -10,6 +11,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -156,6 +158,11 @@ int history_open_log(Run *run, const State *state, const RunRecord *record)
     TRY(lock_make_private_folder(run, state_config(state)->paths.log));
     unlink(record->log_path);
     int fd = open(record->log_path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    /* The run goes on as it does when the disk fills later: each write fails, and that is told of. */
+    if (fd < 0 && (errno == ENOSPC || errno == EDQUOT)) {
+        log_warning(run, "cannot create the log '%s': %s", record->log_path, strerror(errno));
+        fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
+    }
     return fd < 0 ? error_errno(run, errno, "cannot create the log '%s'", record->log_path) : fd;
 }
 

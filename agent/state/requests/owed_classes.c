@@ -22,6 +22,7 @@
 #include "state/alarm.h"
 #include "state/cells.h"
 #include "state/requests/history.h"
+#include "sys/inputs.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -67,6 +68,25 @@ StrList owed_names(Run *run, const Config *config, const StrList *classes, const
     if (names.count == 0)
         vec_push(run, &names, owed_main_name(run, config, source));
     return names;
+}
+
+bool owed_was_asked_with(Run *run, const Demand *demand, const StrList *names)
+{
+    /* The usual case, and a request may name a thousand. */
+    bool in_step = demand->asked.count == names->count;
+    for (size_t i = 0; in_step && i < names->count; i++)
+        in_step = str_equal(demand->asked.items[i], names->items[i]);
+    if (in_step)
+        return true;
+    Map asked = {0}, named = {0};
+    FOR_EACH (name, &demand->asked)
+        map_set(run, &asked, *name, NULL);
+    FOR_EACH (name, names) {
+        if (!map_has(&asked, *name))
+            return false;
+        map_set(run, &named, *name, NULL);
+    }
+    return named.count == asked.count;
 }
 
 bool owed_was_booted_with(const Demand *demand, const char *boot_id)
@@ -137,7 +157,7 @@ void owed_reopen(Run *run, Demand *demand, Str reason)
         demand->reboot_from = demand->reason = NULL;
     }
     demand->state = DEMAND_OWED;
-    demand->input_list = NULL;
+    demand->is_in_place = false;
     if (reason.len)
         demand->reason = cells_free_text(run, reason);
 }
@@ -155,6 +175,8 @@ static int store_demand(Run *run, State *state, Str name, const Asking *asking)
     Demand demand = {.name = name, .state = DEMAND_WAIVED};
     TRY(demands_get(run, state, name, &demand));
     if (asking->is_request || demand.state == DEMAND_WAIVED) {
+        if (!origin_is_same(run, demand.origin, terms->origin))
+            demand.input_list = NULL;
         demand.request = terms->request;
         demand.after_request = terms->after_request;
         demand.origin = terms->origin;
@@ -232,13 +254,15 @@ int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin or
     FOR_EACH (name, &names) {
         Demand demand = {.state = DEMAND_OWED};
         TRY(demands_get(run, state, *name, &demand));
-        if (demand.state != DEMAND_SUCCEEDED || demand.doubted_by || !demand.input_list || demand.source ||
+        if (demand.state != DEMAND_SUCCEEDED || demand.doubted_by || !demand.is_in_place ||
+            !demand.input_list || demand.source || !owed_was_asked_with(run, &demand, &names) ||
             !origin_is_same(run, demand.origin, origin))
             return 0;
         map_set(run, &lists, str_from(demand.input_list), demand.input_list);
     }
+    size_t budget = INPUTS_CHECK_SIZE_MAX;
     FOR_EACH (list, &lists) {
-        int holds = demands_check_inputs(run, state, list->value);
+        int holds = demands_check_inputs(run, state, list->value, &budget);
         if (holds <= 0)
             return holds;
     }

@@ -19,6 +19,9 @@ bool owed_is_main_name(Str name);
 /* What a request owes: its classes, or with none its manifest. */
 StrList owed_names(Run *run, const Config *config, const StrList *classes, const char *source);
 
+/* Whether the demand's request named just these. One class may alter what another does. */
+bool owed_was_asked_with(Run *run, const Demand *demand, const StrList *names);
+
 /* Makes the request's config uuid the target, and what it asks for owed. `boot_id` is this boot's, if the
  * request wishes for a reboot. Unless it `came_in_earlier_boot`, what is in place already needs that reboot
  * too. */
@@ -29,8 +32,9 @@ int owed_add(Run *run, State *state, const Request *request, const char *boot_id
 int owed_renew(Run *run, State *state, const Request *applied, Origin origin, const char *reason);
 /* Lets a class off, on the record. It is an error if the class is not owed. */
 int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
-/* 1 if each class is in place on this data: it was last asked for on it, its latest run succeeded, nothing
- * has disturbed it since, and that run's inputs are as they were. Or 0. It reads those inputs. */
+/* 1 if each class is in place on this data: it was last asked for on it, with the same others, its latest run
+ * succeeded, nothing has disturbed it since, and that run's inputs are as they were. Or 0. It reads those
+ * inputs. */
 int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin);
 
 typedef struct OwedClass {

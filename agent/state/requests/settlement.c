@@ -17,6 +17,7 @@
 #include "request/names.h"
 #include "state/cells.h"
 #include "state/requests/owed_classes.h"
+#include "sys/inputs.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -130,6 +131,30 @@ static Map gather_results(Run *run, const Config *config, const RunRecord *recor
     return results;
 }
 
+static bool are_same_shapes(const Map *one, const Map *other)
+{
+    FOR_EACH (shape, one)
+        if (!str_is(str_from(map_get(other, shape->key)), shape->value))
+            return false;
+    return one->count == other->count;
+}
+
+/* 1 if the run has given the class other content than its last success did. A reboot counts only for what was
+ * in place before it. Facts may differ after a boot, and a run may have read more for other classes: neither
+ * alone is new. */
+static int has_new_content(const Settling *settling, const Demand *demand, const Bearing *bearing)
+{
+    const char *inputs = settling->end->summary.inputs;
+    if (!(bearing->is_displaced || demand->disturbed_boot) || !inputs || !demand->inputs ||
+        strcmp(inputs, demand->inputs) == 0)
+        return 0;
+    if (!demand->input_list || !are_same_shapes(&demand->shapes, &bearing->shapes))
+        return 1;
+    size_t budget = INPUTS_CHECK_SIZE_MAX;
+    int holds = demands_check_inputs(settling->run, settling->state, demand->input_list, &budget);
+    return holds < 0 ? -1 : !holds;
+}
+
 static int put_in_place(Settling *settling, Demand *demand, const Bearing *bearing)
 {
     const RunRecord *record = settling->record;
@@ -137,15 +162,16 @@ static int put_in_place(Settling *settling, Demand *demand, const Bearing *beari
     if (inputs && !settling->input_list)
         TRY(demands_put_inputs(settling->run, settling->state, settling->end->input_list,
                                &settling->input_list));
-    /* A reboot counts only for the content that was in place before it. */
-    bool is_new = (bearing->is_displaced || demand->disturbed_boot) && inputs && demand->inputs &&
-                  strcmp(inputs, demand->inputs) != 0;
+    int is_new = has_new_content(settling, demand, bearing);
+    TRY(is_new);
     if (is_new || !owed_was_booted_with(demand, record->boot_id))
         demand->ready_boot = record->boot_id;
     demand->disturbed_boot = NULL;
     demand->inputs = inputs;
     demand->input_list = settling->input_list;
+    demand->is_in_place = true;
     demand->shapes = bearing->shapes;
+    demand->entry_shapes = bearing->entry_shapes;
 
     /* A later request is still to run. Clearing the alarm now would only raise it again. */
     bool overtaken = record->request && demand->request > record->request;
@@ -204,7 +230,7 @@ static void take_out_of_place(const Settling *settling, Demand *demand, const Cl
     Str deviation = find_deviation(settling, demand, result, bearing, is_on_its_data);
     if (deviation.len || bearing->is_displaced || settling->end->displaces_all ||
         (result && (!result->succeeded || !is_on_its_data)))
-        demand->input_list = NULL;
+        demand->is_in_place = false;
     if (bearing->is_rewritten || (demand->doubted_by && !settling->end->is_assessed))
         demand->disturbed_boot = demand->disturbed_boot ?: record->boot_id;
     if (demand->state == DEMAND_OWED || deviation.len == 0)
@@ -219,6 +245,7 @@ static void take_out_of_place(const Settling *settling, Demand *demand, const Cl
                    demand->reason);
     } else if (result && result->succeeded) {
         demand->origin = record->origin;
+        demand->input_list = NULL;
         demand->shapes = bearing->shapes;
     }
 }
@@ -274,7 +301,8 @@ int settlement_lose_history(Run *run, State *state, int64_t first_run)
     Demands demands;
     TRY(demands_list(run, state, &demands));
     FOR_EACH (demand, &demands) {
-        demand->input_list = demand->ready_boot = NULL;
+        demand->is_in_place = false;
+        demand->ready_boot = NULL;
         TRY(demands_put(run, state, demand));
     }
     Request lost = {0};

@@ -23,7 +23,7 @@ typedef struct Bearing {
     bool is_purged;        /* That was by removing a file on nobody's claim. */
     bool is_displaced;     /* Whatever the cause, the class may no longer be as its last success left it. */
     bool is_rewritten;     /* It has changed the class's files, or applied other steps than before. */
-    Map shapes;            /* As in Demand, if the class is in the catalog. */
+    Map shapes, entry_shapes; /* As in Demand, if the class is in the catalog. */
 } Bearing;
 
 typedef struct RunEnd {

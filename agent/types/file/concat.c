@@ -118,27 +118,36 @@ static int read_fragment(Run *run, Host *host, const Resource *resource, const c
     return content.in_file ? io_read_all(run, fd, FRAGMENT_SIZE_MAX, ret_text) : 0;
 }
 
-static int gather_fragments(Run *run, Host *host, const Resource *concat, FragmentList *fragments)
+static ResourceList find_fragments(Run *run, Host *host, const Resource *concat)
 {
     const Map *index = index_by_name(run, host, FRAGMENTS_BY_NAME, is_fragment);
     StrList names = joining_names(run, concat);
-    const char *path = param_text(run, concat, "path", "");
+    ResourceList found = {0};
     Map seen = {0};
     FOR_EACH (name, &names) {
         const ResourceList *resources = map_get(index, *name);
         for (size_t i = 0; resources && i < resources->count; i++) {
-            const Resource *resource = resources->items[i];
-            Str label = str_from(resource_label(run, resource));
-            if (map_has(&seen, label))
-                continue;
-            map_set(run, &seen, label, resource);
-            Fragment fragment = {str_from(param_text(run, resource, "order", "10")),
-                                 param_str(run, resource, "name")};
-            if (read_fragment(run, host, resource, path, &fragment.text) < 0)
-                return error_wrap(run, resource->pos, "%s", label.ptr);
-            preview_note_file(run, host, resource, path);
-            vec_push(run, fragments, fragment);
+            Str label = str_from(resource_label(run, resources->items[i]));
+            if (!map_has(&seen, label))
+                vec_push(run, &found, resources->items[i]);
+            map_set(run, &seen, label, NULL);
         }
+    }
+    return found;
+}
+
+static int gather_fragments(Run *run, Host *host, const Resource *concat, FragmentList *fragments)
+{
+    const char *path = param_text(run, concat, "path", "");
+    ResourceList resources = find_fragments(run, host, concat);
+    FOR_EACH (each, &resources) {
+        const Resource *resource = *each;
+        Fragment fragment = {str_from(param_text(run, resource, "order", "10")),
+                             param_str(run, resource, "name")};
+        if (read_fragment(run, host, resource, path, &fragment.text) < 0)
+            return error_wrap(run, resource->pos, "%s", resource_label(run, resource));
+        preview_note_file(run, host, resource, path);
+        vec_push(run, fragments, fragment);
     }
     return 0;
 }
@@ -228,6 +237,7 @@ static const ResourceType concat_file_type = {
     .stages_writes = true,
     .validate = concat_validate,
     .generate = concat_generate,
+    .contributors = find_fragments,
 };
 REGISTER(types, concat_file_type);
 
@@ -238,6 +248,7 @@ static const ResourceType concat_type = {
     .stages_writes = true,
     .validate = concat_validate,
     .generate = concat_generate,
+    .contributors = find_fragments,
 };
 REGISTER(types, concat_type);
 
