@@ -76,7 +76,8 @@ OwedRefreshes heirs_inherit(Run *run, RefreshKeys *keys, Subscribers *subscriber
             continue;
         /* Where its class is not in the catalog, the target may well still exist. */
         FOR_EACH (orphan, &estate->orphans) {
-            (*orphan)->state = map_has(&present.classes, (*orphan)->class) ? REFRESH_DONE : REFRESH_HANDED_ON;
+            (*orphan)->state =
+                map_has(&present.classes, (*orphan)->class) ? REFRESH_MOVED : REFRESH_HANDED_ON;
             vec_push(run, &changed, **orphan);
         }
     }

@@ -128,7 +128,7 @@ int owing_load(Run *run, Owing *owing, State *state, Agenda *agenda, const Reque
     if (!request->dry_run)
         store_lazily(run, owing, (CauseList){0}, changed);
     FOR_EACH (refresh, &refreshes)
-        if (refresh->state != REFRESH_DONE)
+        if (refresh->state == REFRESH_OWED || refresh->state == REFRESH_HANDED_ON)
             map_set(run, &target_by_key(run, owing, refresh->target)->earlier, refresh->cause, NULL);
     return 0;
 }

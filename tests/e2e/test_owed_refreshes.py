@@ -116,6 +116,14 @@ def test_an_heir_that_fails_is_owed_it_and_passes_it_on(site):
     assert apply(site, CONF + handler("third", "conf")) == ["third"] and stored(site) == []
 
 
+@pytest.mark.parametrize("arguments, status", [([], 1), (["--skip_tags", "exec"], 0)], ids=["fails", "not tried"])
+def test_a_rename_that_is_reverted_keeps_it(site, arguments, status):
+    common = CONF + handler("sibling", "conf")
+    assert apply(site, common + handler("old", "conf", works=False), status=1) == ["sibling"]
+    apply(site, common + handler("new", "conf", works=False), *arguments, status=status)
+    assert apply(site, common + handler("old", "conf")) == ["old"] and stored(site) == []
+
+
 def test_every_heir_is_owed_it_before_the_first_step(site):
     apply(site, CONF + handler("old", "conf", works=False), status=1)
     heirs = CONF + handler("a", "conf") + handler("b", "conf")

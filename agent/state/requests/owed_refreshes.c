@@ -23,6 +23,11 @@ int owed_refreshes_put(Run *run, State *state, const OwedRefreshes *refreshes)
     assert(state_in_transaction(state));
     Map relieved = {0};
     FOR_EACH (refresh, refreshes) {
+        if (refresh->state == REFRESH_MOVED) {
+            TRY(state_execute(run, state, "DELETE FROM owed_refreshes WHERE cause = ? AND target = ?",
+                              SQL_BLOB(refresh->cause), SQL_BLOB(refresh->target)));
+            continue;
+        }
         TRY(state_execute(run, state,
                           "REPLACE INTO owed_refreshes (cause, target, class, done) VALUES (?, ?, ?, ?)",
                           SQL_BLOB(refresh->cause), SQL_BLOB(refresh->target), SQL_BLOB(refresh->class),

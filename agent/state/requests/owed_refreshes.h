@@ -11,6 +11,7 @@ typedef enum RefreshState {
     REFRESH_OWED,
     REFRESH_DONE,      /* Kept while its cause owes another, to tell this target from a renamed one. */
     REFRESH_HANDED_ON, /* Still owed to its target, though a step elsewhere has inherited it too. */
+    REFRESH_MOVED,     /* Never stored: its heirs have it, and its target may inherit it back. */
 } RefreshState;
 
 typedef struct OwedRefresh {
@@ -22,7 +23,7 @@ typedef struct OwedRefresh {
 typedef VEC(OwedRefresh) OwedRefreshes;
 
 int owed_refreshes_load(Run *run, State *state, OwedRefreshes *ret_refreshes);
-/* Adds or replaces each, and then forgets those of their causes that owe nothing. */
+/* Adds, replaces or removes each, and then forgets those of their causes that owe nothing. */
 int owed_refreshes_put(Run *run, State *state, const OwedRefreshes *refreshes);
 /* The cause changes anew, so what was done for its last change no longer counts. */
 int owed_refreshes_forget_done(Run *run, State *state, Str cause);
