@@ -2,8 +2,8 @@
 
 /* The catalog's steps by their keys. */
 typedef struct Present {
-    Map causes; /* To the vertex. */
-    Map targets, classes;
+    Map cause_names; /* To the vertex. */
+    Map causes, targets, classes;
 } Present;
 
 /* What is stored of one cause. */
@@ -19,7 +19,9 @@ static Present find_present(Run *run, RefreshKeys *keys)
         const Resource *step = (*vertex)->resource;
         if ((*vertex)->role != VERTEX_STEP)
             continue;
-        map_set(run, &present.causes, refresh_key_of_cause(run, step), *vertex);
+        Str cause = refresh_key_of_cause(run, step);
+        map_set(run, &present.causes, cause, NULL);
+        map_set(run, &present.cause_names, refresh_key_name_part(cause), *vertex);
         map_set(run, &present.classes, refresh_key_of_class(run, keys, step), NULL);
         if (resource_type(step)->refresh)
             map_set(run, &present.targets, refresh_key_of_target(run, keys, step), NULL);
@@ -33,7 +35,9 @@ static bool is_orphan(const Present *present, const OwedRefresh *refresh)
 {
     if (refresh->state == REFRESH_DONE || map_has(&present->targets, refresh->target))
         return false;
-    return refresh->state != REFRESH_HANDED_ON || map_has(&present->classes, refresh->class);
+    /* Beside the target's own class, a namesake of the cause is that step, edited. Elsewhere it is another. */
+    return map_has(&present->classes, refresh->class) ||
+           (refresh->state != REFRESH_HANDED_ON && map_has(&present->causes, refresh->cause));
 }
 
 static Map find_estates(Run *run, const Present *present, OwedRefreshes *refreshes)
@@ -58,7 +62,7 @@ OwedRefreshes heirs_inherit(Run *run, RefreshKeys *keys, Subscribers *subscriber
     Map estates = find_estates(run, &present, refreshes);
     FOR_EACH (entry, &estates) {
         const Estate *estate = entry->value;
-        Vertex *cause = map_get(&present.causes, entry->key);
+        Vertex *cause = map_get(&present.cause_names, refresh_key_name_part(entry->key));
         if (!cause || estate->orphans.count == 0)
             continue;
         size_t before = inherited.count;

@@ -34,13 +34,53 @@ static Str text_of(const Resource *step, const char *attribute)
     return value.kind == VALUE_STRING ? value.string : STR("");
 }
 
-Str refresh_key_of_cause(Run *run, const Resource *step)
+static Str name_of_cause(Run *run, const Resource *step)
 {
     Str path = text_of(step, "path"), command = text_of(step, "command");
     if (str_is(step->type, "File"))
         return key_of(run, step->type, path_normalize(run, path.len ? path : step->title));
     /* A title such as "update" says little. Beside a command, `path` is only where to look for it. */
     return key_of(run, str_from(resource_label(run, step)), command.len ? command : path);
+}
+
+/* Whether it says which thing the step manages, and not what that is to be. A module's type does not declare
+ * that beyond its namevars, so this goes by the names that types customarily use. */
+static bool locates(const Resource *step, const ParamSpec *param)
+{
+    static const char *const names[] = {"target", "file", "context", "section", "setting",
+                                        "key",    "match", "cwd",    "user"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcmp(param->name, names[i]) == 0)
+            return true;
+    if (strcmp(param->name, "line") == 0)
+        return text_of(step, "match").len == 0;
+    return param->flags & (PARAM_NAMEVAR | PARAM_QUALIFIES);
+}
+
+static Str subject_of_cause(Run *run, const Resource *step, Str name)
+{
+    Str key = name;
+    for (size_t i = 0; i < step->schema->n_params && !str_is(step->type, "File"); i++) {
+        const ParamSpec *param = &step->schema->params[i];
+        Value value = locates(step, param) ? value_unwrap(resource_get(step, param->name)) : UNDEF;
+        if (value.kind == VALUE_INTEGER)
+            value = value_string(str_format(run, "%lld", (long long)value.integer));
+        if (value.kind == VALUE_STRING &&
+            !(param == schema_namevar(step->schema) && str_equal(value.string, step->title)))
+            key = key_of(run, key, key_of(run, str_from(param->name), value.string));
+    }
+    return key;
+}
+
+Str refresh_key_of_cause(Run *run, const Resource *step)
+{
+    Str name = name_of_cause(run, step);
+    return str_concat(run, refresh_key_name_part(name), str_skip(subject_of_cause(run, step, name), name.len / 2));
+}
+
+Str refresh_key_name_part(Str cause)
+{
+    return str_slice(cause, 0, cause.len / 2);
 }
 
 static bool is_in_manifest(Run *run, RefreshKeys *keys, const Source *source)

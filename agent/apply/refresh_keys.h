@@ -13,8 +13,11 @@ typedef struct RefreshKeys {
 
 RefreshKeys refresh_keys_make(Run *run, Agenda *agenda, const Request *request);
 
-/* Of a step that changes: the same in whichever class or manifest it is declared. */
+/* Of a step that changes: the same in whichever class or manifest it is declared, and whatever value it
+ * sets. Namesakes that manage different things, such as settings in two sections, have different keys. */
 Str refresh_key_of_cause(Run *run, const Resource *step);
+/* The part of that key which such namesakes share. */
+Str refresh_key_name_part(Str cause);
 /* Of a step that is refreshed: its path. What a manifest declares itself differs from its namesakes in other
  * manifests, whereas a step of a module's or a YAML class is the same whatever includes it. */
 Str refresh_key_of_target(Run *run, RefreshKeys *keys, const Resource *step);

@@ -187,6 +187,40 @@ def test_commands_of_one_title_are_different_causes(site):
     assert apply(site, change % ("db", "db") + handler("restart", "Exec[update]"), name="db.pp") == []
 
 
+SETTING = "ini_setting { it: path => '@OUT@/conf', setting => port, %s }"
+LINE = "file_line { it: path => '@OUT@/conf', %s }"
+
+
+def subscribed(change, title, **options):
+    return change + " ~> " + handler(title, **options)
+
+
+@pytest.mark.parametrize("web, db", [
+    (SETTING % "section => web, value => 1", SETTING % "section => db, value => 1"),
+    (LINE % "line => web", LINE % "line => db"),
+    (LINE % "line => 'web 1', match => '^web'", LINE % "line => 'db 1', match => '^db'"),
+    tuple(f"host {{ it: name => {name}, ip => '192.0.2.1', target => '@OUT@/conf' }}" for name in ("web", "db")),
+], ids=["section", "line", "match", "name"])
+def test_namesakes_that_manage_different_things_are_different_causes(site, web, db):
+    site.write("out/conf", "")
+    assert apply(site, subscribed(db, "restart"), name="db.pp") == ["restart"]
+    apply(site, subscribed(web, "restart", works=False), name="web.pp", status=1)
+    assert apply(site, subscribed(db, "restart"), name="db.pp") == []
+    assert apply(site, subscribed(web, "reload"), name="web.pp") == ["reload"] and stored(site) == []
+
+
+@pytest.mark.parametrize("name, first, fixed, text", [
+    (None, SETTING % "value => 1", SETTING % "value => 2", "port = 2\n"),
+    (None, LINE % "line => 'a 1', match => '^a'", LINE % "line => 'a 2', match => '^a'", "a 2\n"),
+    ("site.pp", LINE % "line => 'a 1'", LINE % "line => 'a 1', match => '^a'", "a 1\n"),
+], ids=["value", "line", "anything in its own manifest"])
+def test_a_cause_that_was_corrected_is_the_same_cause(site, name, first, fixed, text):
+    site.write("out/conf", "")
+    apply(site, subscribed(first, "old", works=False), name=name, status=1)
+    site.write("out/conf", text)
+    assert apply(site, subscribed(fixed, "new"), name=name) == ["new"]
+
+
 def test_an_heir_elsewhere_does_not_settle_it_for_its_own_manifest(site):
     apply(site, CONF + handler("old", "conf", works=False), name="web.pp", status=1)
     assert apply(site, CONF + handler("other", "conf"), name="other.pp") == ["other"]
