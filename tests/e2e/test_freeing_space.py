@@ -88,6 +88,22 @@ def test_copies_of_removed_files_give_way_to_other_journals(site):
     assert config.read_text() == "x" * 50000
 
 
+@pytest.mark.parametrize("more", ["", "file { '@OUT@/other': content => x }"], ids=["alone", "with a change"])
+def test_last_removal_can_be_undone_when_other_journals_fill_the_room(site, more):
+    site.configure(journal={"max_size": "64K"})
+    for size in (50000, 11000):
+        site.write("out/config", "x" * size)
+        site.apply_code("file { '@OUT@/config': content => new }", status=2)
+    used = sum(path.stat().st_size for path in (site.root / "state/journal").iterdir())
+    site.configure(journal={"max_size": str(used + (2000 if more else 10))})
+    small = site.write("out/small", "s" * 3500)
+    site.apply_code(REMOVALS["absent"] % small + more, status=2)
+    site.apply_code("")
+    assert journals(site) == ["1", "2", "3", "3.removed"]
+    site.run("rollback")
+    assert small.read_text() == "s" * 3500
+
+
 def test_journals_of_removals_are_counted_apart(site):
     folder, config = site.root / "state/journal", site.write("out/config", "old")
     site.apply_code("file { '@OUT@/config': content => new }", status=2)

@@ -93,7 +93,8 @@ uint64_t journal_size(Run *run, const Config *config, int64_t number);
 /* 1, or 0 if the run has none. The contents can be read for as long as `run` lasts. */
 int journal_read(Run *run, const Config *config, int64_t number, Journal *ret_journal);
 /* Drops the oldest until the rest are within their bounds. What is kept of removals has only the room that
- * other changes leave. Those from `unborn` on go too: they are of a history that was deleted. */
+ * other changes leave, but for the newest journal's. Those from `unborn` on go too: they are of a history
+ * that was deleted. */
 int journal_prune(Run *run, const Config *config, int64_t unborn);
 
 /* What is at the path now, without following a link there. */

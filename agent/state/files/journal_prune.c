@@ -1,6 +1,8 @@
 /* Dropping journals. Those of other changes have the first claim on journal.max_size. Journals of nothing but
- * removals, and all bins, share what those leave, so that tidying up never costs the undoing of a change. */
+ * removals, and all bins, share what those leave, so that tidying up never costs the undoing of a change.
+ * What the newest journal has of removals may exceed that, so that the last run can be rolled back. */
 #include "base/io.h"
+#include "base/log.h"
 #include "state/files/journal.h"
 #include "state/files/journal_format.h"
 
@@ -16,6 +18,7 @@ typedef struct Stored {
     int64_t number;
     int64_t size, bin_size;
     bool has_bin, only_removals;
+    bool is_newest;
     bool goes, bin_goes;
 } Stored;
 
@@ -71,6 +74,7 @@ static int list_stored(Run *run, const Config *config, int64_t unborn, StoredLis
                           .size = status.st_size,
                           .bin_size = bin_status.st_size,
                           .has_bin = has_bin,
+                          .is_newest = number < unborn && (i + 1 == numbers.count || numbers.items[i + 1] >= unborn),
                           .goes = too_old || number >= unborn});
     }
     return 0;
@@ -92,9 +96,9 @@ static int64_t keep_newest(StoredList *list, bool only_removals, int64_t room)
     FOR_EACH (stored, list) {
         if (stored->goes || stored->only_removals != only_removals)
             continue;
-        full |= stored->size > room || ++count > JOURNAL_COUNT_MAX;
+        full |= (stored->size > room && !(only_removals && stored->is_newest)) || ++count > JOURNAL_COUNT_MAX;
         stored->goes = full;
-        room -= full ? 0 : stored->size;
+        room -= full ? 0 : MIN_OF(stored->size, room);
     }
     return room;
 }
@@ -106,8 +110,14 @@ static void choose_by_room(Run *run, const Config *config, StoredList *list)
     int64_t room = keep_newest(list, false, config->journal.max_size);
     room = keep_newest(list, true, room);
     FOR_EACH (stored, list) {
-        stored->bin_goes = stored->goes || stored->bin_size > room;
-        room -= stored->bin_goes ? 0 : stored->bin_size;
+        bool is_spared = stored->is_newest && stored->bin_size <= config->journal.max_size / BIN_SHARE_OF_LIMIT;
+        stored->bin_goes = stored->goes || (stored->bin_size > room && !is_spared);
+        room -= stored->bin_goes ? 0 : MIN_OF(stored->bin_size, room);
+        if (stored->is_newest && stored->bin_goes && !stored->goes)
+            log_warning(run,
+                        "a rollback will not be able to restore the files that run %lld removed: their copies "
+                        "do not fit in journal.max_size",
+                        (long long)stored->number);
     }
 }
 

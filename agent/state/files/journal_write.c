@@ -35,8 +35,7 @@
 #include <unistd.h>
 
 #define BIN_FILE_SIZE_MAX (4 * MIB)
-/* The bin takes at most one part in so many: of journal.max_size, and of the disk's free space. */
-#define BIN_SHARE_OF_LIMIT 16
+/* The bin takes at most one part in so many of the disk's free space. */
 #define BIN_SHARE_OF_DISK 100
 /* The same for the records themselves, of journal.max_size. */
 #define RECORDS_SHARE_OF_LIMIT 8
