@@ -75,6 +75,20 @@ def test_small_files_come_back_and_a_large_one_is_named(site, removal):
     assert snapshot(site.out) == before
 
 
+def test_rollback_on_failure_restores_a_large_file(site):
+    large = site.write("out/large", bytes(5 << 20))
+    site.apply_code(REMOVALS["absent"] % large + "-> exec { '/bin/false': }", "--rollback-on-failure", status=4 | 2)
+    assert large.read_bytes() == bytes(5 << 20)
+
+
+def test_large_copies_push_out_no_journal_when_the_run_has_ended(site):
+    site.configure(journal={"max_size": "64K"})
+    site.write("out/config", "x" * 50000)
+    site.apply_code("file { '@OUT@/config': content => new }", status=2)
+    done = site.apply_code(REMOVALS["absent"] % site.write("out/large", "l" * 40000), "--rollback-on-failure", status=2)
+    assert "restore the files that run 2 removed" in done.stderr and journals(site) == ["1", "2"]
+
+
 def test_copies_of_removed_files_give_way_to_other_journals(site):
     site.configure(journal={"max_size": "64K"})
     config = site.write("out/config", "x" * 50000)

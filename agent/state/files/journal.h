@@ -53,6 +53,8 @@ typedef struct JournalWriter JournalWriter;
 
 /* Its file is made with the first record, and starts with `description`. It is closed with the run. */
 JournalWriter *journal_create(Run *run, const Config *config, int64_t number, Str description);
+/* For a run that may roll itself back: removed files of any size are copied, where there is room. */
+void journal_keep_large_removals(JournalWriter *journal);
 /* A change that frees space is kept as far as there is room, with a warning, and never fails for lack of
  * it. */
 int journal_add_change(Run *run, JournalWriter *journal, const FileChange *change, Author author,

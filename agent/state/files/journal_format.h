@@ -14,7 +14,7 @@
 /* In the mode of a journal that lacks some of its run's removals. A mode can be set on a full disk. */
 #define JOURNAL_INCOMPLETE_BIT S_ISVTX
 #define JOURNAL_BIN_SUFFIX ".removed"
-/* A bin takes at most one part in so many of journal.max_size. */
+/* A bin takes at most one part in so many of journal.max_size, unless it keeps large removals. */
 #define BIN_SHARE_OF_LIMIT 16
 
 typedef enum RecordType { RECORD_DESCRIPTION = 1, RECORD_CHANGE, RECORD_STEP } RecordType;

@@ -6,8 +6,8 @@
  * fails its check, and has all that were whole when the run ended or was killed.
  *
  * A removal is there to free space, so it takes little. Only small files are copied, into the journal's bin,
- * and only while the disk has plenty of room. Where even the record has no room, the journal is marked as
- * incomplete.
+ * and only while the disk has plenty of room. A run that may roll itself back copies large ones too. Where
+ * even the record has no room, the journal is marked as incomplete.
  *
  * What must stay true:
  *   - A change is flushed to the journal before it lands. So the journal may hold a change that never
@@ -37,6 +37,7 @@
 #define BIN_FILE_SIZE_MAX (4 * MIB)
 /* The bin takes at most one part in so many of the disk's free space. */
 #define BIN_SHARE_OF_DISK 100
+#define LARGE_BIN_SHARE_OF_DISK 4
 /* The same for the records themselves, of journal.max_size. */
 #define RECORDS_SHARE_OF_LIMIT 8
 
@@ -45,6 +46,7 @@ typedef struct Removals {
     const char *bin_path;
     int bin_fd;
     uint64_t bin_size, records_size;
+    bool keeps_large;
     bool unflushed;
     bool incomplete;
     bool warned_of_content;
@@ -78,6 +80,11 @@ JournalWriter *journal_create(Run *run, const Config *config, int64_t number, St
                                .record.run = run};
     run_defer(run, journal_close, journal);
     return journal;
+}
+
+void journal_keep_large_removals(JournalWriter *journal)
+{
+    journal->removals.keeps_large = true;
 }
 
 bool journal_is_empty(const JournalWriter *journal)
@@ -227,13 +234,20 @@ static int copy_to_bin(Run *run, JournalWriter *journal, Content content, Digest
     return 0;
 }
 
+static bool bin_has_room_for(Run *run, const JournalWriter *journal, uint64_t size)
+{
+    uint64_t limit = (uint64_t)journal->config->journal.max_size, available = free_space(run, journal, false);
+    uint64_t total = journal->removals.bin_size + size;
+    if (journal->removals.keeps_large)
+        return total <= MIN_OF(limit, available / LARGE_BIN_SHARE_OF_DISK);
+    return size <= BIN_FILE_SIZE_MAX && total <= MIN_OF(limit / BIN_SHARE_OF_LIMIT, available / BIN_SHARE_OF_DISK);
+}
+
 /* 1 if the file's content is now at the end of the bin, and 0 if there is no room for it. */
 static int save_in_bin(Run *run, JournalWriter *journal, const FileChange *change, Digest *ret_digest)
 {
     Removals *removals = &journal->removals;
-    uint64_t size_max = MIN_OF((uint64_t)journal->config->journal.max_size / BIN_SHARE_OF_LIMIT,
-                               free_space(run, journal, false) / BIN_SHARE_OF_DISK);
-    if (change->before.size > BIN_FILE_SIZE_MAX || removals->bin_size + change->before.size > size_max)
+    if (!bin_has_room_for(run, journal, change->before.size))
         return 0;
     if (copy_to_bin(run, journal, content_of_file(change->fd), ret_digest) == 0)
         return 1;
