@@ -130,6 +130,7 @@ typedef struct FileChange {
     /* A removal for its own sake, and not to make way. It must be possible on a full disk. */
     bool frees_space;
     bool supersedes;    /* The change of this path that was prepared last did not land, and never will. */
+    bool keeps_foreign; /* The new content has what another program wrote after the edit was first made. */
     Digest digest;      /* Of the new content, where a regular file is put in place. */
     bool may_be_secret; /* That content holds one of the run's secrets, or was not searched for them. */
     int fd;             /* During `prepare`, the old regular file or directory, open for reading; else -1. */

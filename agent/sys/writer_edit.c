@@ -82,6 +82,7 @@ static int take_in(Run *run, Staged *staged, int fd)
     if (edit->overtaken ? !str_starts_with(text, edit->basis.text)
                         : !edit->basis.redo && !(edit->basis.exists && str_equal(text, edit->basis.text)))
         return refuse(run, staged, edit->basis.exists ? "changed" : "created");
+    staged->change.keeps_foreign |= !str_equal(text, edit->basis.text);
     edit->unedited =
         edit->overtaken ? str_concat(run, edit->unedited, str_skip(text, edit->basis.text.len)) : text;
     edit->basis.exists = true;

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.once
 
 LINE = "file_line { mine: path => '@OUT@/shared', line => mine }"
 TIDY = "tidy { '@OUT@/logs': recurse => true, age => '1w', type => mtime }"
+FIRST_WAIT = ["-e", "trace=clock_nanosleep", "-e", "inject=clock_nanosleep:signal=STOP:when=1"]
 
 
 def stop_at(site, moment, when="1"):
@@ -106,10 +107,19 @@ def test_edit_keeps_a_write_that_crosses_the_rename(site):
 
 def test_edit_waits_for_a_program_that_has_the_file_open(site):
     path = site.write("out/shared", "base\n")
-    first_wait = ["-e", "trace=clock_nanosleep", "-e", "inject=clock_nanosleep:signal=STOP:when=1"]
     with path.open("a") as old:
-        output = apply_while(site, LINE, first_wait, lambda: (old.write("slow\n"), old.close()))
+        output = apply_while(site, LINE, FIRST_WAIT, lambda: (old.write("slow\n"), old.close()))
     assert path.read_text() == "base\nslow\nmine\n" and "Warning" not in output
+
+
+def test_rollback_does_not_drop_a_write_that_crossed_the_rename(site):
+    path = site.write("out/shared", "base\n")
+    with path.open("a") as old:
+        apply_while(site, LINE, FIRST_WAIT, lambda: (old.write("slow\n"), old.close()))
+    assert "another program wrote to it" in site.run("rollback", status=1).stderr
+    assert path.read_text() == "base\nslow\nmine\n"
+    site.run("rollback", "--force")
+    assert path.read_text() == "base\n"
 
 
 def test_edit_warns_of_a_program_that_keeps_the_file_open(site):

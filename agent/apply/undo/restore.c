@@ -55,6 +55,15 @@ static bool would_gain_privilege(const Restoration *file)
            !version_same_content(&first->before, &file->now);
 }
 
+/* The saved content has only what another program wrote before it was saved. */
+static bool would_drop_foreign_write(const Restoration *file)
+{
+    FOR_EACH (change, file->history)
+        if (change->flags & RECORD_KEEPS_FOREIGN && change != file->saved)
+            return needs_content(file);
+    return false;
+}
+
 /* `parent` is the same for its directory, if the run changed that too. */
 static int examine(Run *run, Restoration *file, const Restoration *parent)
 {
@@ -79,6 +88,8 @@ static int examine(Run *run, Restoration *file, const Restoration *parent)
         hinder(file, HINDRANCE_LOST, "its directory is gone");
     else if (!file_history_explains(file->history, &file->now, true) || would_gain_privilege(file))
         hinder(file, HINDRANCE_CHANGED, "it has changed since the run");
+    else if (would_drop_foreign_write(file))
+        hinder(file, HINDRANCE_CHANGED, "it has changed since the run first edited it: another program wrote to it");
     return file->hindrance == HINDRANCE_LOST ? 0 : check_saved(run, file);
 }
 

@@ -29,6 +29,7 @@ typedef enum RecordFlags {
     RECORD_SUPERSEDES = 1 << 8,  /* As in FileChange. Reading drops the record that it stands in for. */
     RECORD_FREES_SPACE = 1 << 9, /* As in FileChange. */
     RECORD_IN_BIN = 1 << 10,     /* The old content is in the journal's bin. */
+    RECORD_KEEPS_FOREIGN = 1 << 11, /* As in FileChange. */
 } RecordFlags;
 
 /* Who makes a change. */
