@@ -9,6 +9,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* Each holds a descriptor. */
+#define UNSETTLED_EDITS_MAX 64
+
 BatchPart *writer_part(Writer *writer)
 {
     return writer->selected ? writer->selected : &writer->unbatched;
@@ -281,8 +284,21 @@ static int land(Run *run, const Writer *writer, Staged *staged)
     return staged->temporary ? writer_rename(run, staged) : land_removal(run, staged);
 }
 
+/* Even those whose part has been lost since: they are in place, and lack what the other program wrote. */
+static void settle_edits(Run *run, Writer *writer)
+{
+    int waited_ms = 0;
+    FOR_EACH (staged, &writer->staged) {
+        if (edit_is_unsettled(*staged) && edit_settle(run, writer, *staged, &waited_ms) < 0) {
+            lose(run, *staged);
+            (*staged)->landed = false;
+        }
+    }
+}
+
 static void land_in_order(Run *run, Writer *writer)
 {
+    size_t unsettled = 0;
     FOR_EACH (item, &writer->staged) {
         Staged *staged = *item;
         if (!is_live(run, staged))
@@ -294,7 +310,10 @@ static void land_in_order(Run *run, Writer *writer)
         staged->part->result.touched |= staged->landed;
         if (staged->landed && writer->observer.landed)
             writer->observer.landed(run, writer->observer.context, &staged->change);
+        if (edit_is_unsettled(staged) && ++unsettled % UNSETTLED_EDITS_MAX == 0)
+            settle_edits(run, writer);
     }
+    settle_edits(run, writer);
 }
 
 /* A rename survives a power cut only once its directory is flushed. */

@@ -3,7 +3,8 @@
  * No lock binds other programs. So the file is compared with the edit's basis just before the rename, and if
  * they differ, the edit is made again from what is there, and journaled again. A write can still come between
  * that look and the rename. It goes to the old file, which is therefore held open and looked at once more. If
- * it was written, the edit is made again from it, and replaces what has just landed.
+ * it was written, the edit is made again from it, and replaces what has just landed. Where a program still
+ * has the old file open, that look is put off until the commit's other renames are done, to wait only once.
  *
  * What must stay true:
  *   - The temporary file is the edit of all that was seen of the file, or the change is lost.
@@ -29,13 +30,15 @@ struct Edit {
      * the text that the file would have without the edit. */
     bool overtaken;
     Str unedited;
+    bool missed_a_write;
+    int old_fd; /* The file that it replaced, while the last look at that is put off; else -1. */
 };
 
 Edit *edit_new(Run *run, const NewFile *file)
 {
     assert(!file->basis->redo || (!file->content.in_file && !file->validate));
     Edit *edit = NEW(run, Edit);
-    *edit = (Edit){.basis = *file->basis, .result = file->content.text};
+    *edit = (Edit){.basis = *file->basis, .result = file->content.text, .old_fd = -1};
     return edit;
 }
 
@@ -143,10 +146,10 @@ static bool is_open_for_writing(int fd)
 }
 
 /* A program that opened the old file just before the rename has yet to write. */
-static void await_writers(Run *run, const Place *place, int fd)
+static void await_writers(Run *run, const Place *place, int fd, int *waited_ms)
 {
-    for (int waited_ms = 0; fd >= 0 && is_open_for_writing(fd); waited_ms++) {
-        if (waited_ms == WRITER_WAIT_MS) {
+    for (; fd >= 0 && is_open_for_writing(fd); ++*waited_ms) {
+        if (*waited_ms == WRITER_WAIT_MS) {
             log_warning(run,
                         "another program may have the old '%s' open; what it writes will be lost until it "
                         "opens the file again",
@@ -165,8 +168,23 @@ static bool was_written(const Place *place, int fd)
             now.st_mtim.tv_nsec != place->status.st_mtim.tv_nsec);
 }
 
-/* 1 if it has landed for good, and 0 if it must be made again. */
-static int try_to_land(Run *run, Staged *staged, bool *missed_a_write)
+/* The last look at the old file. 1 if the edit has landed for good, and 0 if it must be made again. */
+static int look_back(Run *run, Staged *staged, int fd, int *waited_ms)
+{
+    Edit *edit = staged->edit;
+    await_writers(run, &staged->place, fd, waited_ms);
+    if (!was_written(&staged->place, fd))
+        return 1;
+
+    staged->part->result.touched = edit->missed_a_write = true;
+    TRY(take_in(run, staged, fd));
+    edit->overtaken = true;
+    edit->basis.text = edit->result;
+    return 0;
+}
+
+/* 1 if it has landed, and 0 if it must be made again. */
+static int try_to_land(Run *run, Staged *staged)
 {
     Edit *edit = staged->edit;
     AUTO_CLOSE int fd = -1;
@@ -175,37 +193,47 @@ static int try_to_land(Run *run, Staged *staged, bool *missed_a_write)
     if (current <= 0)
         return current;
     TRY(writer_rename(run, staged));
-    await_writers(run, &staged->place, fd);
-    if (!was_written(&staged->place, fd))
-        return 1;
-
-    staged->part->result.touched = *missed_a_write = true;
-    TRY(take_in(run, staged, fd));
-    edit->overtaken = true;
-    edit->basis.text = edit->result;
-    return 0;
+    if (edit->overtaken || fd < 0 || !is_open_for_writing(fd))
+        return look_back(run, staged, fd, &(int){0});
+    edit->old_fd = fd_take(&fd);
+    return 1;
 }
 
-static int land_in_time(Run *run, const Writer *writer, Staged *staged, bool *missed_a_write)
+/* `landed` is the answer of the first try. */
+static int keep_trying(Run *run, const Writer *writer, Staged *staged, int landed)
 {
-    for (int try = 1;; try++) {
-        int landed = try_to_land(run, staged, missed_a_write);
-        if (landed != 0)
-            return landed;
+    for (int try = 1; landed == 0; try++) {
         if (try == TRIES_MAX)
             return refuse(run, staged, "kept changing");
         TRY(make_again(run, staged));
         TRY(writer_journal_again(run, writer, staged));
+        landed = try_to_land(run, staged);
     }
+    return landed;
+}
+
+static int land_in_time(Run *run, const Writer *writer, Staged *staged, int landed)
+{
+    if (keep_trying(run, writer, staged, landed) >= 0)
+        return 0;
+    if (!staged->edit->missed_a_write)
+        return -1;
+    return error_wrap(run, NO_POS, "what another program wrote to '%s' just as it was replaced may be lost",
+                      staged->place.state.path);
 }
 
 int edit_land(Run *run, const Writer *writer, Staged *staged)
 {
-    bool missed_a_write = false;
-    if (land_in_time(run, writer, staged, &missed_a_write) >= 0)
-        return 0;
-    if (!missed_a_write)
-        return -1;
-    return error_wrap(run, NO_POS, "what another program wrote to '%s' just as it was replaced may be lost",
-                      staged->place.state.path);
+    return land_in_time(run, writer, staged, try_to_land(run, staged));
+}
+
+bool edit_is_unsettled(const Staged *staged)
+{
+    return staged->edit && staged->edit->old_fd >= 0;
+}
+
+int edit_settle(Run *run, const Writer *writer, Staged *staged, int *waited_ms)
+{
+    AUTO_CLOSE int fd = fd_take(&staged->edit->old_fd);
+    return land_in_time(run, writer, staged, look_back(run, staged, fd, waited_ms));
 }

@@ -75,3 +75,7 @@ Edit *edit_new(Run *run, const NewFile *file);
 int edit_catch_up(Run *run, Staged *staged);
 /* Catches up and renames, until no other program has come between the two. */
 int edit_land(Run *run, const Writer *writer, Staged *staged);
+/* Whether it has landed while another program had the old file open. It then needs edit_settle. */
+bool edit_is_unsettled(const Staged *staged);
+/* Waits for that program, and lands again with what it wrote. Edits that share *waited_ms share the wait. */
+int edit_settle(Run *run, const Writer *writer, Staged *staged, int *waited_ms);

@@ -1,6 +1,7 @@
 """Another program writes to a file between a step's look at it and the landing of the step's change.
 strace stops the agent after a chosen system call, and the test writes while it stands still."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -127,6 +128,24 @@ def test_edit_warns_of_a_program_that_keeps_the_file_open(site):
     with path.open("a"):
         assert f"may have the old '{path}' open" in site.apply_code(LINE, status=2).stderr
     assert path.read_text() == "base\nmine\n"
+
+
+def test_edits_of_a_batch_share_one_wait(site):
+    paths = [site.write(f"out/{number}", "base\n") for number in range(20)]
+    code = "".join(f"file_line {{ '{path}': path => '{path}', line => mine }}" for path in paths)
+    with contextlib.ExitStack() as stack:
+        olds = [stack.enter_context(path.open("a")) for path in paths]
+        output = apply_while(site, code, FIRST_WAIT, lambda: [(old.write("slow\n"), old.flush()) for old in olds])
+    assert {path.read_text() for path in paths} == {"base\nslow\nmine\n"}
+    assert output.count("may have the old") == 20
+    assert (site.root / "trace").read_text().count("clock_nanosleep(") < 250
+
+
+def test_edit_that_cannot_keep_a_late_write_fails(site):
+    path = site.write("out/shared", "base\n")
+    with path.open("a") as old:
+        output = apply_while(site, LINE, FIRST_WAIT, lambda: (old.write("slow\n"), old.close(), path.unlink()), status=4)
+    assert "just as it was replaced may be lost" in output
 
 
 def test_edit_in_a_large_batch_keeps_what_was_appended(site):
