@@ -47,8 +47,8 @@ static Str name_of_cause(Run *run, const Resource *step)
  * that beyond its namevars, so this goes by the names that types customarily use. */
 static bool locates(const Resource *step, const ParamSpec *param)
 {
-    static const char *const names[] = {"target", "file", "context", "section", "setting",
-                                        "key",    "match", "cwd",    "user"};
+    static const char *const names[] = {"target", "file",  "context", "section", "setting",
+                                        "key",    "match", "cwd",     "user"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strcmp(param->name, names[i]) == 0)
             return true;
@@ -75,7 +75,8 @@ static Str subject_of_cause(Run *run, const Resource *step, Str name)
 Str refresh_key_of_cause(Run *run, const Resource *step)
 {
     Str name = name_of_cause(run, step);
-    return str_concat(run, refresh_key_name_part(name), str_skip(subject_of_cause(run, step, name), name.len / 2));
+    return str_concat(run, refresh_key_name_part(name),
+                      str_skip(subject_of_cause(run, step, name), name.len / 2));
 }
 
 Str refresh_key_name_part(Str cause)

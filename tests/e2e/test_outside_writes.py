@@ -144,7 +144,8 @@ def test_edits_of_a_batch_share_one_wait(site):
 def test_edit_that_cannot_keep_a_late_write_fails(site):
     path = site.write("out/shared", "base\n")
     with path.open("a") as old:
-        output = apply_while(site, LINE, FIRST_WAIT, lambda: (old.write("slow\n"), old.close(), path.unlink()), status=4)
+        output = apply_while(site, LINE, FIRST_WAIT, lambda: (old.write("slow\n"), old.close(), path.unlink()),
+                             status=4)
     assert "just as it was replaced may be lost" in output
 
 

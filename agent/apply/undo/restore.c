@@ -89,7 +89,8 @@ static int examine(Run *run, Restoration *file, const Restoration *parent)
     else if (!file_history_explains(file->history, &file->now, true) || would_gain_privilege(file))
         hinder(file, HINDRANCE_CHANGED, "it has changed since the run");
     else if (would_drop_foreign_write(file))
-        hinder(file, HINDRANCE_CHANGED, "it has changed since the run first edited it: another program wrote to it");
+        hinder(file, HINDRANCE_CHANGED,
+               "it has changed since the run first edited it: another program wrote to it");
     return file->hindrance == HINDRANCE_LOST ? 0 : check_saved(run, file);
 }
 

@@ -74,7 +74,8 @@ static int list_stored(Run *run, const Config *config, int64_t unborn, StoredLis
                           .size = status.st_size,
                           .bin_size = bin_status.st_size,
                           .has_bin = has_bin,
-                          .is_newest = number < unborn && (i + 1 == numbers.count || numbers.items[i + 1] >= unborn),
+                          .is_newest =
+                              number < unborn && (i + 1 == numbers.count || numbers.items[i + 1] >= unborn),
                           .goes = too_old || number >= unborn});
     }
     return 0;
@@ -110,14 +111,16 @@ static void choose_by_room(Run *run, const Config *config, StoredList *list)
     int64_t room = keep_newest(list, false, config->journal.max_size);
     room = keep_newest(list, true, room);
     FOR_EACH (stored, list) {
-        bool is_spared = stored->is_newest && stored->bin_size <= config->journal.max_size / BIN_SHARE_OF_LIMIT;
+        bool is_spared =
+            stored->is_newest && stored->bin_size <= config->journal.max_size / BIN_SHARE_OF_LIMIT;
         stored->bin_goes = stored->goes || (stored->bin_size > room && !is_spared);
         room -= stored->bin_goes ? 0 : MIN_OF(stored->bin_size, room);
         if (stored->is_newest && stored->bin_goes && !stored->goes)
-            log_warning(run,
-                        "a rollback will not be able to restore the files that run %lld removed: their copies "
-                        "do not fit in journal.max_size",
-                        (long long)stored->number);
+            log_warning(
+                run,
+                "a rollback will not be able to restore the files that run %lld removed: their copies "
+                "do not fit in journal.max_size",
+                (long long)stored->number);
     }
 }
 

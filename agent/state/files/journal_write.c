@@ -240,7 +240,8 @@ static bool bin_has_room_for(Run *run, const JournalWriter *journal, uint64_t si
     uint64_t total = journal->removals.bin_size + size;
     if (journal->removals.keeps_large)
         return total <= MIN_OF(limit, available / LARGE_BIN_SHARE_OF_DISK);
-    return size <= BIN_FILE_SIZE_MAX && total <= MIN_OF(limit / BIN_SHARE_OF_LIMIT, available / BIN_SHARE_OF_DISK);
+    return size <= BIN_FILE_SIZE_MAX &&
+           total <= MIN_OF(limit / BIN_SHARE_OF_LIMIT, available / BIN_SHARE_OF_DISK);
 }
 
 /* 1 if the file's content is now at the end of the bin, and 0 if there is no room for it. */
