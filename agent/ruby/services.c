@@ -31,6 +31,23 @@ static int serve_trust(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyReque
     return 0;
 }
 
+static int serve_input(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                       UNUSED Value *ret_value)
+{
+    static const struct {
+        const char *name;
+        InputKind kind;
+    } kinds[] = {
+        {"text", INPUT_TEXT}, {"presence", INPUT_PRESENCE}, {"names", INPUT_NAMES}, {"links", INPUT_LINKS}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (str_is(arguments[0].string, kinds[i].name)) {
+            inputs_note(run, kinds[i].kind, str_c(run, arguments[1].string));
+            return 0;
+        }
+    }
+    return error_set(run, NO_POS, "the Ruby in '%s' named an unknown kind of input", request->file);
+}
+
 static int serve_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request, const Value *arguments,
                       Value *ret_value)
 {
@@ -130,6 +147,7 @@ const RubyService ruby_common_services[] = {
     {"scope", "ibsa", ruby_serve_scope},
     {"log", "ss", serve_log},
     {"trust", "s", serve_trust},
+    {"input", "ss", serve_input},
     {"fact", "s", serve_fact},
     {"built_in_fact", "s", serve_built_in_fact},
     {"infer_type", "*", serve_infer_type},

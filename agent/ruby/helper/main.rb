@@ -37,6 +37,7 @@ require_relative 'agent/channel'
 require_relative 'agent/requests'
 require_relative 'agent/library'
 require_relative 'agent/loader'
+require_relative 'agent/inputs'
 
 # The agent decides when a run stops: a step that has begun must be able to end.
 %w[INT TERM HUP].each { |signal| trap(signal) { nil } }

@@ -20,10 +20,12 @@ module Agent
         end
       end
 
+      def usable?
+        Thread.current == Thread.main && Process.pid == @pid
+      end
+
       def call(name, *arguments)
-        unless Thread.current == Thread.main && Process.pid == @pid
-          Agent.refuse('using the plug-in API from another thread or process')
-        end
+        Agent.refuse('using the plug-in API from another thread or process') unless usable?
         request = Wire.encode(['call', name, *arguments])
         # A Timeout that fired in the middle would leave an answer unread.
         kind, *rest = Thread.handle_interrupt(Object => :never) { exchange(request) }
@@ -54,7 +56,7 @@ module Agent
       end
 
       def outcome(name, *arguments)
-        success(Requests.public_send(name, *arguments))
+        success(Inputs.during(name) { Requests.public_send(name, *arguments) })
       rescue Exception => e # rubocop:disable Lint/RescueException
         Wire.encode(failure(Agent.refusal || e))
       end
