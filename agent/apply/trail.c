@@ -13,7 +13,7 @@ static const char *masked(Run *run, const char *text)
     return secrets_found_in(run, str_from(text)) ? str_c(run, secrets_mask(run, str_from(text))) : text;
 }
 
-static Author author_of(Run *run, void *owner)
+static Author author_of(Run *run, void *owner, UNUSED const char *path)
 {
     const Step *step = owner;
     return (Author){.step = masked(run, step->path),
@@ -41,7 +41,7 @@ int trail_note_step(Run *run, Trail *trail, const Step *step, bool notified)
 {
     unsigned flags = (step->changes.count ? 0 : RECORD_WAS_RIGHT) |
                      (notified && resource_type(step->resource)->refresh ? RECORD_NOTIFIED : 0);
-    return journal_add_step(run, tracker_journal(trail->tracker), author_of(run, (void *)step),
+    return journal_add_step(run, tracker_journal(trail->tracker), author_of(run, (void *)step, NULL),
                             str_c(run, step->resource->type), flags);
 }
 

@@ -194,7 +194,7 @@ int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_
 
 /* Applying. Each file is a part of the batch, so that one failure holds back no other. */
 
-static Author author_of(UNUSED Run *run, void *owner)
+static Author author_of(UNUSED Run *run, void *owner, UNUSED const char *path)
 {
     const Restoration *file = owner;
     Author author = file->history->items[0].author;
@@ -322,7 +322,7 @@ int restore_diff(Run *run, const Restoration *file, Str *ret_diff)
         (file->wanted.kind != FILE_REGULAR && file->now.kind != FILE_REGULAR))
         return 0;
     /* This process does not know the run's secrets, nor those of whatever wrote the file since. */
-    if (author_of(run, (void *)file).hides_diffs) {
+    if (author_of(run, (void *)file, NULL).hides_diffs) {
         *ret_diff = STR("[diff redacted]\n");
         return 0;
     }

@@ -78,8 +78,8 @@ static int examine_claims(Run *run, Tracker *tracker, const char *path, Author a
 static int prepare(Run *run, void *context, const FileChange *change)
 {
     Tracker *tracker = context;
-    Author author = tracker->author_of(run, change->owner);
     const char *path = change->before.path;
+    Author author = tracker->author_of(run, change->owner, path);
     Touched *touched = map_get(&tracker->touched, str_from(path));
     if (!touched) {
         touched = NEW(run, Touched);
@@ -102,7 +102,7 @@ static void landed(Run *run, void *context, const FileChange *change)
 {
     Tracker *tracker = context;
     Touched *touched = map_get(&tracker->touched, str_from(change->before.path));
-    Author author = tracker->author_of(run, change->owner);
+    Author author = tracker->author_of(run, change->owner, NULL);
     touched->last_step = author.step;
     touched->last_class = author.class_name;
     touched->restored = tracker->restoring;

@@ -7,8 +7,8 @@
 #include "state/files/ledger.h"
 
 typedef struct Tracker Tracker;
-/* Says whose a change is, from the writer's owner. */
-typedef Author AuthorOf(Run *run, void *owner);
+/* Says whose a change is, from the writer's owner. `path` is NULL where no content is stored. */
+typedef Author AuthorOf(Run *run, void *owner, const char *path);
 
 /* With the run lock held. `description` goes at the start of the journal. */
 int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tracker **ret_tracker);
