@@ -13,12 +13,14 @@ static const char *masked(Run *run, const char *text)
     return secrets_found_in(run, str_from(text)) ? str_c(run, secrets_mask(run, str_from(text))) : text;
 }
 
-static Author author_of(Run *run, void *owner, UNUSED const char *path)
+static Author author_of(Run *run, void *owner, const char *path)
 {
     const Step *step = owner;
+    /* A step that removes a tree, or tidies one, has not planned each file in it. */
+    bool hidden = path && (preview_hidden_parts(run, step->host, path) & HIDDEN_DIFF);
     return (Author){.step = masked(run, step->path),
                     .class_name = shapes_class_name(run, step->resource),
-                    .hides_diffs = preview_hides_step(run, step)};
+                    .hides_diffs = hidden || preview_hides_step(run, step)};
 }
 
 int trail_begin(Run *run, State *state, int64_t run_number, Recipe recipe, Trail **ret_trail)

@@ -4,6 +4,9 @@
  * not the step: the diff of one line shows its neighbours, whoever put them there. So the run keeps a table
  * of hidden paths, each as it was written and with its links resolved.
  *
+ * Two paths are twins if one is a copy or a backup of the other, or a link to it that the catalog makes. They
+ * have the same content, as do the paths below them, so it is hidden of both or of neither.
+ *
  * What must stay true:
  *   - The order of the steps does not matter. Before any answer, the table has the files that the whole
  *     catalog names. Steps add those that only planning finds.
@@ -26,13 +29,26 @@
 /* Their diffs would show the hashes of other users' passwords. */
 #define PASSWORD_FILES "/etc/?(g)shadow?(-)"
 
-/* Each map leads to HiddenParts. */
+/* The answer for so many twins is remembered, or a thousand copies of one source would each ask for all. */
+#define LARGE_FAMILY 8
+
+typedef struct Twins {
+    Str paths[2];
+    bool crossed; /* On the way to the path that is being looked up. One twin may be below the other. */
+} Twins;
+
+typedef VEC(Twins *) TwinsList;
+
+/* Each map but the last leads to HiddenParts. */
 typedef struct Hidings {
     Map files;
     Map trees;     /* By the directory that they are below. */
     Map sensitive; /* By resource_key: what a type has added to the resource's own wish. */
     Map planners;  /* By resource_key: what is hidden of the files that the resource has noted. */
+    Map answers;   /* By path, for large families of twins. Emptied when the table grows. */
+    Map twins;     /* From each of the two paths to a TwinsList. */
     size_t resources_read;
+    size_t resources_paired;
 } Hidings;
 
 static const struct {
@@ -95,13 +111,15 @@ static Str resolved(Run *run, Str path)
                                           STR_ARG(str_skip(path, existing.len))));
 }
 
-static void hide(Run *run, Map *map, const char *path, unsigned parts)
+static void hide(Run *run, Hidings *hidings, Map *map, const char *path, unsigned parts)
 {
     if (!parts)
         return;
-    Str plain = path_normalize(run, str_from(path));
+    Str plain = path_normalize(run, str_from(path)), real = resolved(run, plain);
+    if (parts & ~(parts_at(map, plain) & parts_at(map, real)))
+        hidings->answers = (Map){0};
     add_parts(run, map, plain, parts);
-    add_parts(run, map, resolved(run, plain), parts);
+    add_parts(run, map, real, parts);
 }
 
 static unsigned look_up(Run *run, const Hidings *hidings, Str path)
@@ -114,6 +132,110 @@ static unsigned look_up(Run *run, const Hidings *hidings, Str path)
         parts |= parts_at(&hidings->trees, path);
     }
     return parts;
+}
+
+/* Twins. */
+
+static void add_twins(Run *run, Hidings *hidings, Str one, Str other)
+{
+    const TwinsList *known = map_get(&hidings->twins, one);
+    for (size_t i = 0; known && i < known->count; i++)
+        if (str_equal(known->items[i]->paths[1], other))
+            return;
+    hidings->answers = (Map){0};
+    Twins *twins = NEW(run, Twins);
+    *twins = (Twins){.paths = {one, other}};
+    for (size_t i = 0; i < COUNT_OF(twins->paths); i++) {
+        if (!map_has(&hidings->twins, twins->paths[i]))
+            map_set(run, &hidings->twins, twins->paths[i], NEW(run, TwinsList));
+        TwinsList *list = map_get(&hidings->twins, twins->paths[i]);
+        vec_push(run, list, twins);
+    }
+}
+
+/* `path` is a file that is about to be replaced, so where it leads now, if it is a link, does not count. */
+static void pair(Run *run, Hidings *hidings, Str path, Str origin)
+{
+    path = path_normalize(run, path);
+    origin = path_normalize(run, origin);
+    add_twins(run, hidings, path, origin);
+    Str folder = path_parent(path);
+    Str real_path = path_normalize(
+        run, str_format(run, "%s/%.*s", resolved(run, folder).ptr, STR_ARG(str_skip(path, folder.len))));
+    Str real_origin = resolved(run, origin);
+    if (!str_equal(real_path, path) || !str_equal(real_origin, origin))
+        add_twins(run, hidings, real_path, real_origin);
+}
+
+/* Empty unless it is an absolute path or a file: URL. */
+static Str local_source(Str source)
+{
+    if (str_starts_with(source, STR("file://localhost/")))
+        return str_skip(source, STR("file://localhost").len);
+    if (str_starts_with(source, STR("file:")))
+        source = str_skip(source, STR("file:").len);
+    return path_is_absolute(source) ? source : (Str){0};
+}
+
+/* A module's file stands in the table as its URL, behind a slash. */
+static void pair_with_sources(Run *run, Hidings *hidings, const Resource *resource, const char *path)
+{
+    StrList sources = param_list(run, resource, "source");
+    FOR_EACH (source, &sources) {
+        Str local = local_source(*source);
+        if (local.len > 0)
+            pair(run, hidings, str_from(path), local);
+        else if (str_starts_with(*source, STR("puppet:")))
+            pair(run, hidings, str_from(path), str_concat(run, STR("/"), *source));
+    }
+}
+
+static void pair_with_target(Run *run, Hidings *hidings, const Resource *resource, const char *path)
+{
+    const char *ensure = param_text(run, resource, "ensure", "");
+    const char *target = param_text(run, resource, "target", strchr(ensure, '/') ? ensure : "");
+    Str folder = path_parent(path_normalize(run, str_from(path)));
+    if (target[0])
+        pair(run, hidings, str_from(path), str_from(path_join(run, str_c(run, folder), target)));
+}
+
+static unsigned look_up_twins(Run *run, const Hidings *hidings, Str path, Map *seen)
+{
+    if (map_has(seen, path))
+        return 0;
+    map_set(run, seen, path, NULL);
+    unsigned parts = look_up(run, hidings, path) & HIDDEN_CONTENT;
+    for (Str above = path; above.len > 1; above = path_parent(above)) {
+        const TwinsList *list = map_get(&hidings->twins, above);
+        for (size_t i = 0; list && i < list->count && parts != HIDDEN_CONTENT; i++) {
+            Twins *twins = list->items[i];
+            if (twins->crossed)
+                continue;
+            Str other = twins->paths[str_equal(twins->paths[0], above)];
+            Str twin = path_normalize(run, str_concat(run, other, str_skip(path, above.len)));
+            twins->crossed = true;
+            parts |= look_up_twins(run, hidings, twin, seen);
+            twins->crossed = false;
+        }
+    }
+    return parts;
+}
+
+static unsigned look_up_with_twins(Run *run, Hidings *hidings, Str path)
+{
+    AUTO_RUN Run scratch = {0};
+    unsigned parts = look_up(&scratch, hidings, path);
+    if (hidings->files.count == 0 || hidings->twins.count == 0 || map_has(&hidings->answers, path))
+        return parts | parts_at(&hidings->answers, path);
+    Map family = {0};
+    unsigned shared = look_up_twins(&scratch, hidings, path, &family);
+    if (family.count >= LARGE_FAMILY) {
+        unsigned *answer = NEW(run, unsigned);
+        *answer = shared;
+        FOR_EACH (member, &family)
+            map_set(run, &hidings->answers, str_copy(run, member->key), answer);
+    }
+    return parts | shared;
 }
 
 /* What a resource asks for. */
@@ -173,15 +295,28 @@ static void hide_backup(Run *run, Hidings *hidings, const Resource *resource, co
     if (suffix[0] != '.')
         return;
     const char *backup = text_format(run, "%s%s", path, suffix);
-    hide(run, &hidings->files, backup, parts);
-    hide(run, &hidings->trees, backup, parts);
+    /* Of a directory, only some of the files may be hidden. */
+    pair(run, hidings, str_from(backup), str_from(path));
+    hide(run, hidings, &hidings->files, backup, parts);
+    hide(run, hidings, &hidings->trees, backup, parts);
 }
 
 static void hide_for(Run *run, Hidings *hidings, const Resource *resource, const char *path, unsigned parts)
 {
-    hide(run, &hidings->files, path, parts);
+    hide(run, hidings, &hidings->files, path, parts);
     if (reaches_below(run, resource))
-        hide(run, &hidings->trees, path, parts);
+        hide(run, hidings, &hidings->trees, path, parts);
+}
+
+static void pair_file(Run *run, Hidings *hidings, const Resource *resource)
+{
+    bool is_file = resource->kind == RESOURCE_PLAIN && str_is(resource->type, "File");
+    const char *path = is_file ? named_file(run, resource) : NULL;
+    if (!path)
+        return;
+    pair_with_sources(run, hidings, resource, path);
+    pair_with_target(run, hidings, resource, path);
+    hide_backup(run, hidings, resource, str_c(run, path_normalize(run, str_from(path))), 0);
 }
 
 /* Resources may join the catalog during the run. */
@@ -196,6 +331,9 @@ static Hidings *read_catalog(Run *run, Host *host)
         if (path)
             hide_for(run, hidings, resource, path, parts);
     }
+    /* Most runs hide nothing, and need no twins. */
+    while (hidings->files.count > 0 && hidings->resources_paired < resources->count)
+        pair_file(run, hidings, resources->items[hidings->resources_paired++]);
     return hidings;
 }
 
@@ -208,7 +346,8 @@ void preview_note_file(Run *run, Host *host, const Resource *resource, const cha
     unsigned known = look_up(run, hidings, str_from(path));
     if (asked & ~known)
         hide_for(run, hidings, resource, path, asked);
-    if (asked | known)
+    known |= look_up_with_twins(run, hidings, str_from(path));
+    if (known || hidings->files.count > 0)
         hide_backup(run, hidings, resource, path, asked | known);
     add_parts(run, &hidings->planners, resource_key(resource), known);
 }
@@ -219,8 +358,14 @@ void preview_note_copy(Run *run, Host *host, const char *from, const char *to)
     unsigned of_source = look_up(run, hidings, str_from(from)) & HIDDEN_CONTENT;
     /* Most runs hide nothing, and need not resolve each path of a tree. */
     unsigned of_copy = hidings->files.count ? preview_hidden_parts(run, host, to) & HIDDEN_CONTENT : 0;
-    hide(run, &hidings->files, from, of_copy & ~of_source);
-    hide(run, &hidings->files, to, of_source & ~of_copy);
+    hide(run, hidings, &hidings->files, from, of_copy & ~of_source);
+    hide(run, hidings, &hidings->files, to, of_source & ~of_copy);
+}
+
+void preview_note_sources(Run *run, Host *host, const Resource *resource, const char *path)
+{
+    if (path_is_absolute(str_from(path)))
+        pair_with_sources(run, hidings_of(run, host), resource, path);
 }
 
 void preview_note_sensitive(Run *run, Host *host, const Resource *resource)
@@ -236,10 +381,11 @@ void preview_note_sensitive(Run *run, Host *host, const Resource *resource)
 
 unsigned preview_hidden_parts(Run *run, Host *host, const char *path)
 {
-    const Hidings *hidings = read_catalog(run, host);
+    Hidings *hidings = read_catalog(run, host);
     AUTO_RUN Run scratch = {0};
     Str plain = path_normalize(&scratch, str_from(path));
-    return look_up(&scratch, hidings, plain) | look_up(&scratch, hidings, resolved(&scratch, plain));
+    return look_up_with_twins(run, hidings, plain) |
+           look_up_with_twins(run, hidings, resolved(&scratch, plain));
 }
 
 bool preview_hides_step(Run *run, const Step *step)

@@ -25,6 +25,8 @@ typedef enum HiddenPart {
 void preview_note_file(Run *run, Host *host, const Resource *resource, const char *path);
 /* One file gets the content of the other, so what is hidden of either is hidden of both. */
 void preview_note_copy(Run *run, Host *host, const char *from, const char *to);
+/* The file will get the content of the resource's `source`. Tell it before the first step. */
+void preview_note_sources(Run *run, Host *host, const Resource *resource, const char *path);
 /* The resource's type holds one of its values to be sensitive, whatever the manifest says. */
 void preview_note_sensitive(Run *run, Host *host, const Resource *resource);
 

@@ -12,6 +12,7 @@ REDACTED = "[diff redacted]\n"
 # Its diff has the line before it as context.
 EDIT = "file_line { 'edit': path => '/srv/app.conf', line => 'port = 1' }"
 SETTING = "path => '/srv/app.conf', section => 'db', setting => 'password'"
+KEY = "ini_setting { 'key': path => '/srv/keys/a.key', setting => 'k', ensure => absent, show_diff => false }"
 
 HIDDEN = {
     "tree": "file { '/srv/copy': source => '/srv/keys', recurse => true, show_diff => false }",
@@ -34,6 +35,36 @@ HIDDEN = {
                                    " concat::fragment { 'a': target => '/srv/joined', source => '/srv/app.conf' }",
     "copy": "file { '/srv/app.conf': show_diff => false; '/srv/copy': source => '/srv/app.conf' }",
     "backup": "file { '/srv/app.conf': content => 'private-new', backup => '.bak', show_diff => false }",
+    "source that is written first": "file { '/srv/a': content => 'private-new' } -> exec { '/bin/true': }"
+                                    " -> file { '/srv/b': source => '/srv/a', show_diff => false }",
+    "earlier copy of a source": "file { '/srv/c': source => '/srv/link' } -> exec { '/bin/true': }"
+                                " -> file { '/srv/b': source => 'file:///srv/app.conf', show_diff => false }",
+    "many copies of a source": "range(1, 20).each |$n| { file { \"/srv/c${n}\": source => '/srv/app.conf' } }"
+                               " file { '/srv/b': source => '/srv/app.conf', show_diff => false }",
+    "earlier copy of a tree": "file { '/srv/c': source => '/srv/keys', recurse => true } -> exec { '/bin/true': }"
+                              " -> file { '/srv/b': source => '/srv/keys/a.key', show_diff => false }",
+    "earlier copy of a module's file": "file { '/srv/c': source => 'puppet:///modules/demo/key' }"
+                                       " -> exec { '/bin/true': } -> file { '/srv/b':"
+                                       " source => 'puppet:///modules/demo/key', show_diff => false }",
+    "source of a fragment": "file { '/srv/a': content => 'private-new' } -> exec { '/bin/true': }"
+                            " -> concat_file { '/srv/joined': show_diff => false }"
+                            " concat_fragment { 'a': target => '/srv/joined', source => '/srv/a' }",
+    "directory's backup": KEY + " -> file { '/srv/keys': ensure => absent, force => true, backup => '.bak' }",
+    "link that the run makes": "file_line { 'edit': path => '/srv/keys/a.key', line => 'x' }"
+                               " -> file { '/srv/current': ensure => link, target => 'keys' }"
+                               " -> file { '/srv/current/a.key': ensure => file, show_diff => false }",
+    "link to its own folder": "file { '/srv/keys/self': ensure => link, target => '.' } -> "
+                              "file { '/srv/keys/self/a.key': show_diff => false } -> "
+                              "file_line { 'edit': path => '/srv/keys/a.key', line => 'x' }",
+}
+
+# What another step removes.
+REMOVED = {
+    "passwords": "tidy { '/etc/shadow-': }",
+    "tidied tree": "file { '/srv/keys': recurse => true, show_diff => false } tidy { '/srv/keys': recurse => 1 }",
+    "tidied backup": "tidy { '/srv/plain.bak': } -> file { '/srv/plain': backup => '.bak', show_diff => false }",
+    "removed directory": KEY + " -> file { '/srv/keys': ensure => absent, force => true }",
+    "replaced directory": KEY + " -> file { '/srv/keys': ensure => file, content => 'x', force => true }",
 }
 
 
@@ -41,6 +72,7 @@ HIDDEN = {
 def site(site, agent, throwaway_host):
     use_debian_modules(site, "stdlib", "inifile", "concat")
     module(site, {
+        "files/key": "private-key",
         "lib/puppet/type/demo_config.rb": """
             Puppet::Type.newtype(:demo_config) do
               ensurable
@@ -96,6 +128,13 @@ def test_hidden_content_is_shown_nowhere(site, code):
         assert ("-public" if way == "rollback" else "+public") in text.replace("keys-public", ""), way
     diffs = {file["diff"] for path, file in rehearsed_files(shown).items() if path != "/srv/keys-public"}
     assert diffs - {""} == {REDACTED}
+
+
+@pytest.mark.parametrize("code", REMOVED.values(), ids=REMOVED)
+def test_a_hidden_file_that_another_step_removes_is_shown_nowhere(site, code):
+    shown = outputs(site, code, before="echo private-old | tee /etc/shadow- >/srv/plain.bak")
+    assert [way for way, text in shown.items() if "private-" in text] == []
+    assert REDACTED in shown["rollback"]
 
 
 def test_without_a_reason_to_hide_it_is_shown_everywhere(site):

@@ -215,8 +215,11 @@ static int fragment_validate(Run *run, Host *host, const Resource *resource)
     bool has_concat = false;
     FOR_EACH (name, &names) {
         const ResourceList *concats = map_get(index_by_name(run, host, CONCAT_NAMES, is_concat), *name);
-        for (size_t i = 0; concats && i < concats->count; i++)
-            preview_note_file(run, host, resource, param_text(run, concats->items[i], "path", ""));
+        for (size_t i = 0; concats && i < concats->count; i++) {
+            const char *path = param_text(run, concats->items[i], "path", "");
+            preview_note_sources(run, host, resource, path);
+            preview_note_file(run, host, resource, path);
+        }
         has_concat |= concats != NULL;
     }
     if (has_concat)
