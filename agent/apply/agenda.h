@@ -9,6 +9,7 @@ typedef struct Agenda {
     Host *host;
     Shapes shapes;                /* Of the catalog as it was compiled. */
     Graph graph;                  /* It has no cycle. */
+    bool lacks_data;              /* The compile asked for data, and the site has no data file. */
     VEC(struct Member *) members; /* What else is known of each resource, by its index. */
 } Agenda;
 

@@ -87,7 +87,7 @@ int assessment_doubt(Run *run, State *state, int64_t run_number, const Request *
     Map classes = {0};
     FOR_EACH (class, &agenda->shapes.classes)
         map_set(run, &classes, demand_name(&assessment, class->key), NULL);
-    return settlement_doubt(run, state, run_number, &classes);
+    return settlement_doubt(run, state, run_number, &classes, false);
 }
 
 int assessment_doubt_classes(Run *run, State *state, int64_t run_number, const StrList *names)
@@ -95,7 +95,7 @@ int assessment_doubt_classes(Run *run, State *state, int64_t run_number, const S
     Map classes = {0};
     FOR_EACH (name, names)
         map_set(run, &classes, *name, NULL);
-    return settlement_doubt(run, state, run_number, &classes);
+    return settlement_doubt(run, state, run_number, &classes, false);
 }
 
 int assessment_doubt_removed(Run *run, State *state, int64_t run_number)
@@ -267,6 +267,10 @@ static void compare_with_request(Assessment *assessment, Matter *matter, Str cla
 {
     const Demand *demand = matter->demand;
     Bearing *bearing = &matter->bearing;
+    if (assessment->agenda->lacks_data) {
+        bearing->variance = "found no data file";
+        return;
+    }
     if (matter->is_literal)
         return;
     /* One that is not owed needs no settling, and so no compile. */
@@ -315,6 +319,8 @@ static Matter open_matter(const Assessment *assessment, const Demand *demand)
         assessment->request->is_staged && demand->asked.count
             ? is_same_text(demand->origin.fact_overrides, assessment->origin.fact_overrides)
             : origin_is_same(assessment->run, demand->origin, assessment->origin);
+    if (assessment->agenda && assessment->agenda->lacks_data)
+        matter.is_comparable = false;
     matter.bypasses_entry = !assessment->request->is_staged &&
                             (!matter.is_comparable || !is_same_text(demand->source, assessment->source));
     matter.bearing.is_other_code = catalog_name(assessment, demand, demand->name).len == 0;

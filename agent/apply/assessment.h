@@ -11,8 +11,8 @@
 /* Before the first step: see settlement_doubt. */
 int assessment_doubt(Run *run, State *state, int64_t run_number, const Request *request,
                      const Agenda *agenda);
-/* The same, afterwards, for a run that could not be followed: these classes, or those that have lost a file.
- */
+/* The same, afterwards, for a run that could not be followed: these classes, or those that have lost a
+ * file. */
 int assessment_doubt_classes(Run *run, State *state, int64_t run_number, const StrList *names);
 int assessment_doubt_removed(Run *run, State *state, int64_t run_number);
 /* After the last change: fills in end->bearings. */

@@ -35,8 +35,8 @@ static bool is_orphan(const Present *present, const OwedRefresh *refresh)
 {
     if (refresh->state == REFRESH_DONE || map_has(&present->targets, refresh->target))
         return false;
-    /* Beside the target's own class, a namesake of the cause is that step, edited. Elsewhere it is another.
-     */
+    /* Beside the target's own class, a namesake of the cause is that step, edited. Elsewhere it is
+     * another. */
     return map_has(&present->classes, refresh->class) ||
            (refresh->state != REFRESH_HANDED_ON && map_has(&present->causes, refresh->cause));
 }

@@ -56,12 +56,14 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     const char *empty_folder;
     TRY(missing_data_check(run, state, &job->request, host->site, &empty_folder));
     int compiled = compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog);
-    if (empty_folder)
-        TRY(missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0));
+    int lacks_data =
+        empty_folder ? missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0) : 0;
+    TRY(lacks_data);
     TRY(compiled);
     host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
     TRY(agenda_make(run, host, NULL, ret_agenda));
+    (*ret_agenda)->lacks_data = lacks_data;
     log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
               job->request.site.host ?: job->config->host.name, host->site->environment,
@@ -134,6 +136,8 @@ static int apply(Run *run, Running *running, Agenda *agenda)
         TRY(trail_begin(run, running->state, outcome->run, recipe_of_run(run, request, agenda),
                         &terms.trail));
         trail_follow(terms.trail, host->writer);
+        if (running->job->after_failure)
+            journal_keep_large_removals(tracker_journal(terms.trail->tracker));
     }
     int64_t start = clock_monotonic_ms();
     TRY(walk_agenda(run, agenda, terms, outcome));

@@ -127,13 +127,13 @@ int missing_data_judge(Run *run, const Request *request, const Site *site, const
 {
     if (!has_failed && !hiera_was_asked(site->hiera))
         return 0;
-    /* This takes the place of a failure, which it may have caused, and keeps the fallback from running too.
-     */
+    /* This takes the place of a failure, which it may have caused, and keeps the fallback from running
+     * too. */
     if (request_is_binding(request))
         return error_set(run, NO_POS, "the data folder '%s' has no data file: is it mounted? Or, " REMEDY,
                          empty_folder);
     if (request->classes.count)
         log_warning(run, "the data folder '%s' has no data file, so the classes get their defaults",
                     empty_folder);
-    return 0;
+    return 1;
 }

@@ -11,6 +11,6 @@
 int missing_data_check(Run *run, State *state, const Request *request, const Site *site,
                        const char **ret_empty_folder);
 /* After the compile of such a site. If that asked for any data, or `has_failed`, a binding request fails for
- * this cause, and any other run is warned. */
+ * this cause, and any other run is warned and gives 1. */
 int missing_data_judge(Run *run, const Request *request, const Site *site, const char *empty_folder,
                        bool has_failed);

@@ -13,8 +13,8 @@ typedef struct RefreshKeys {
 
 RefreshKeys refresh_keys_make(Run *run, Agenda *agenda, const Request *request);
 
-/* Of a step that changes: the same in whichever class or manifest it is declared, and whatever value it
- * sets. Namesakes that manage different things, such as settings in two sections, have different keys. */
+/* Of a step that changes: the same in whichever class or manifest it is declared, and whatever value it sets.
+ * Namesakes that manage different things, such as settings in two sections, have different keys. */
 Str refresh_key_of_cause(Run *run, const Resource *step);
 /* The part of that key which such namesakes share. */
 Str refresh_key_name_part(Str cause);

@@ -99,7 +99,7 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
     const char *path = masked(run, step->path);
     vec_push(run, &class->steps, path);
     if (outcome->status == STEP_CHANGED)
-        tracker_vouch(run, trail->tracker, path);
+        tracker_vouch(run, trail->tracker, path, class->scope);
     SourcePos pos = step->resource->pos;
     const char *label = step->claims.count > 0 ? masked(run, resource_label(run, step->resource)) : NULL;
     FOR_EACH (claim, &step->claims) {

@@ -33,7 +33,8 @@ static const char tables[] =
     "CREATE TABLE IF NOT EXISTS demands (class TEXT PRIMARY KEY, state INTEGER, request, since, after_run, hieradata TEXT,"
     " reboot_from TEXT, reason TEXT) WITHOUT ROWID;"
     "CREATE TABLE IF NOT EXISTS placements (class TEXT PRIMARY KEY, hieradata TEXT, origin BLOB, asked TEXT,"
-    " source TEXT, after_request, doubted_by, ready_boot TEXT, disturbed_boot TEXT, inputs TEXT,"
+    " source TEXT, after_request, doubted_by, may_be_purged, ready_boot TEXT, disturbed_boot TEXT,"
+    " inputs TEXT,"
     " input_list TEXT, in_place, shapes BLOB, entry_shapes BLOB);"
     "CREATE TABLE IF NOT EXISTS input_lists (name TEXT PRIMARY KEY, settings TEXT, list BLOB);"
 

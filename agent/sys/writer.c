@@ -13,7 +13,7 @@
  *   - No change lands before the observer has flushed its record of it, but for a removal on a full disk.
  *   - A name has at most one staged change, so the `before` of each is what its landing replaces.
  *   - No change lands once its part of the batch is lost or held back, but to put back a write that it
- * missed.
+ *     missed.
  *   - Content that has a basis lands only in the place of that basis.
  *   - Nothing is removed to make way until what replaces it is complete and validated.
  *   - A change acts on the descriptor of the directory that its path first led to.

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.daemon import Daemon
+from support.daemon import Daemon, apply_call
 from support.site import wait_until
 
 WEB = """
@@ -197,6 +197,20 @@ def test_a_purge_by_another_class_makes_it_owed(site, daemon):
     assert repeat_runs(site, daemon) and owed(daemon) == {}
 
 
+def test_a_purge_by_a_request_that_is_then_killed_makes_it_owed(site, daemon):
+    site.write("v1/modules/folder/manifests/init.pp", """class folder {
+        file { '@OUT@': ensure => directory, recurse => true, purge => true, ignore => [runs, spare] }
+        -> exec { 'test -e @OUT@/spare || kill -9 $(cat @OUT@/../worker)': provider => shell,
+                  onlyif => 'until [ -s @OUT@/../worker ]; do touch @OUT@/../held; sleep 0.01; done' } }""")
+    number = daemon.call(apply_call("folder", wait=False))["result"]["request"]
+    wait_until((site.root / "held").exists)
+    site.write("worker", str(daemon.child(site.agent.name[:15])))
+    assert daemon.outcome(number)["state"] == "failed"
+    site.write("out/spare", "")
+    assert daemon.request("folder")["state"] == "applied"
+    assert list(owed(daemon)) == ["web"]
+
+
 def test_a_manual_run_that_is_killed_counts_as_a_change(site, daemon):
     code = site.expand("class { web: port => 7 } -> exec { '/bin/touch @OUT@/held; /bin/sleep 99': provider => shell }")
     manual = subprocess.Popen([site.agent, "apply", "--config", site.config, "-e", code], stdout=subprocess.DEVNULL)
@@ -293,3 +307,25 @@ def test_a_reboot_counts_only_after_the_content_was_in_place(site, daemon, throw
         agent status --json | jq .up_to_date >out/second
     """)
     assert (read(site, "first"), read(site, "second")) == ("true\n" if cleared else "false\n", "true\n")
+
+
+def test_a_repeat_wants_another_reboot_for_content_that_came_after_the_first(site, daemon, throwaway):
+    daemon.stop()
+    throwaway("""
+        boot() { cat /proc/sys/kernel/random/uuid >boot_id; }
+        repeat() {
+            "$AGENT" serve --config agent.conf &
+            until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+            agent request --class web --config-uuid second --reboot-required --wait
+            kill $! && wait $!
+            agent status --json | jq .up_to_date >>out/states
+        }
+        boot && mount --bind boot_id /proc/sys/kernel/random/boot_id
+        repeat
+        boot && repeat
+        echo 'web::port: 9' >v1/data/system.yaml
+        agent apply --class web
+        repeat
+        boot && repeat
+    """)
+    assert read(site, "states").split() == ["false", "true", "false", "true"]

@@ -22,6 +22,7 @@ def test_a_request_needs_some_data_and_a_manual_run_is_warned(site):
     assert "has no data file: is it mounted?" in site.apply("web", "--config-uuid", "first", status=1).stderr
     assert not (site.out / "web").exists() and site.json("alarms")
     assert "the classes get their defaults" in site.apply("web").stderr
+    assert site.json("alarms")
     site.write("hieradata/global.yaml", "")
     assert site.apply("web", "--config-uuid", "first").stderr == ""
 

@@ -162,7 +162,7 @@ class Sequence:
         moment, had_dropin = self.witness.now, self.host.files()["dropin"][0]
         if step:
             self.host.arm(*step)
-        yield
+        yield step
         if step:
             self.host.disarm(*step)
             self.seen[sight] += self.witness.now != moment
@@ -170,12 +170,12 @@ class Sequence:
 
     def send(self, request, calm=False):
         since, answer, flaw = self.witness.now, self.answer_to(request), self.flaw(request.classes, request.place)
-        with self.side_effects(request.classes, not calm):
+        with self.side_effects(request.classes, not calm) as step:
             result = self.submit(request)
             result = result and self.conclude(request, result, since, answer)
             self.observe(clears_nothing=self.witness.now == since and flaw)
         if result and result["state"] == "applied" and not self.alarm and self.witness.now == since \
-                and self.chance(0.25):
+                and self.chance(0.25) and not step:
             self.true_repeat(request)
         return result
 

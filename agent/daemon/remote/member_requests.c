@@ -129,7 +129,7 @@ static int are_in_place(Run *run, const Membership *member, const FleetRequest *
     SiteOptions site = {.personality =
                             targeting_personality(run, &member->config->host, &sent->target.personalities)};
     return owed_all_succeeded(run, member->state, &sent->request.classes,
-                              origin_of(run, member->config, &site));
+                              origin_of(run, member->config, &site), sent->request.reboot_required);
 }
 
 typedef enum Need {

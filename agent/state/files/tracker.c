@@ -26,8 +26,8 @@ struct Tracker {
     AuthorOf *author_of;
     bool restoring;
     Map touched;
-    Map vouched;
-    Map doubted; /* Classes. */
+    Map vouched;    /* From a step to its scope. */
+    Map doubted[2]; /* Classes; by whether it was for a removal. */
     Disturbances disturbances;
 };
 
@@ -51,8 +51,12 @@ Str tracker_class_of(Run *run, const State *state, const LedgerClaim *stored)
 }
 
 /* Before the first change of a path. */
-static int examine_claims(Run *run, Tracker *tracker, const char *path, Author author, Touched *touched)
+static int examine_claims(Run *run, Tracker *tracker, const FileChange *change, Author author,
+                          Touched *touched)
 {
+    const char *path = change->before.path;
+    bool is_removal = change->after.kind == FILE_ABSENT;
+    Map *doubted = &tracker->doubted[is_removal];
     LedgerClaims claims;
     Map classes = {0};
     TRY(ledger_claims_on(run, tracker->state, path, &claims));
@@ -65,13 +69,13 @@ static int examine_claims(Run *run, Tracker *tracker, const char *path, Author a
         if (!tracker->restoring && is_own && !*stored->scope)
             continue;
         Str name = tracker_class_of(run, tracker->state, stored);
-        if (!map_has(&tracker->doubted, name))
+        if (!map_has(doubted, name))
             map_set(run, &classes, name, NULL);
     }
     if (classes.count)
-        TRY(settlement_doubt(run, tracker->state, tracker->number, &classes));
+        TRY(settlement_doubt(run, tracker->state, tracker->number, &classes, is_removal));
     FOR_EACH (class, &classes)
-        map_set(run, &tracker->doubted, class->key, NULL);
+        map_set(run, doubted, class->key, NULL);
     return 0;
 }
 
@@ -83,7 +87,7 @@ static int prepare(Run *run, void *context, const FileChange *change)
     Touched *touched = map_get(&tracker->touched, str_from(path));
     if (!touched) {
         touched = NEW(run, Touched);
-        TRY(examine_claims(run, tracker, path, author, touched));
+        TRY(examine_claims(run, tracker, change, author, touched));
         map_set(run, &tracker->touched, str_from(path), touched);
     }
     unsigned flags =
@@ -127,16 +131,17 @@ const Disturbances *tracker_disturbances(const Tracker *tracker)
     return &tracker->disturbances;
 }
 
-void tracker_vouch(Run *run, Tracker *tracker, const char *step)
+void tracker_vouch(Run *run, Tracker *tracker, const char *step, const char *scope)
 {
-    map_set(run, &tracker->vouched, str_from(step), step);
+    map_set(run, &tracker->vouched, str_from(step), scope);
 }
 
-static bool needs_rebase(const Tracker *tracker, const Touched *touched, const char *step)
+static bool needs_rebase(const Tracker *tracker, const Touched *touched, const LedgerClaim *stored)
 {
+    const char *step = stored->step, *scope = map_get(&tracker->vouched, str_from(step));
     if (touched->restored)
         return true;
-    if (map_has(&tracker->vouched, str_from(step)))
+    if (scope && strcmp(scope, stored->scope) == 0)
         return strcmp(step, touched->last_step) != 0;
     return !text_list_has(&touched->drifted_steps, step);
 }
@@ -163,7 +168,7 @@ static int settle_path(Run *run, Tracker *tracker, const char *path, const Touch
     TRY(ledger_claims_on(run, tracker->state, path, &claims));
     FOR_EACH (stored, &claims) {
         Claim observed;
-        if (!needs_rebase(tracker, touched, stored->step))
+        if (!needs_rebase(tracker, touched, stored))
             continue;
         /* What cannot be examined is left for `agent drift` to report. */
         if (claim_observe(run, &stored->claim, &observed) < 0) {

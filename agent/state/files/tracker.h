@@ -16,7 +16,7 @@ int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tr
 void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool restoring);
 JournalWriter *tracker_journal(const Tracker *tracker);
 /* The step changed files and succeeded, and the ledger has its new claims. */
-void tracker_vouch(Run *run, Tracker *tracker, const char *step);
+void tracker_vouch(Run *run, Tracker *tracker, const char *step, const char *scope);
 /* A claim that the run has broken, and that the ledger now holds of the file as it is. */
 typedef struct Disturbance {
     Str class_name; /* Whose claim it was; as in Demand.shapes. */

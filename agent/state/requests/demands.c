@@ -12,7 +12,7 @@
     "SELECT d.class, d.state, d.since, d.reason, d.request, d.after_run, d.reboot_from, d.hieradata, "       \
     "p.origin,"                                                                                              \
     " p.asked, p.source, p.after_request, p.doubted_by, p.ready_boot, p.inputs, p.input_list, p.shapes,"     \
-    " p.disturbed_boot, p.in_place, p.entry_shapes,"                                                         \
+    " p.disturbed_boot, p.in_place, p.entry_shapes, p.may_be_purged,"                                        \
     " d.request OR EXISTS (SELECT 1 FROM runs WHERE number = d.after_run + 1 AND config_uuid NOT NULL),"     \
     " NOT EXISTS (SELECT 1 FROM requests WHERE number = d.request AND state < 2)"                            \
     " FROM demands d LEFT JOIN placements p ON p.class = d.class AND p.hieradata = d.hieradata"
@@ -40,11 +40,11 @@ static void read_format_1(Run *run, const Cell *row, Demand *demand)
 {
     demand->origin = origin_from_format_1(run, row[7].text);
     demand->after_request = demand->request;
-    if (row[20].integer)
+    if (row[21].integer)
         vec_push(run, &demand->asked, demand->name);
     if (demand->state == DEMAND_SUCCEEDED)
         demand->ready_boot = "";
-    else if (!demand->reason && row[21].integer)
+    else if (!demand->reason && row[22].integer)
         demand->ready_boot = demand->reboot_from;
 }
 
@@ -63,6 +63,7 @@ static Demand read_demand(Run *run, const Cell *row)
         .source = row[10].text.ptr,
         .after_request = row[11].integer,
         .doubted_by = row[12].integer,
+        .may_be_purged = row[20].integer,
         .ready_boot = row[13].text.ptr,
         .disturbed_boot = row[17].text.ptr,
         .is_in_place = row[18].integer,
@@ -111,11 +112,11 @@ int demands_put(Run *run, State *state, const Demand *demand)
                       SQL_INT(demand->after_run), hieradata, SQL_TEXT(demand->reboot_from),
                       SQL_TEXT(demand->reason)));
     TRY(state_execute(
-        run, state, "REPLACE INTO placements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", name,
+        run, state, "REPLACE INTO placements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", name,
         hieradata, SQL_BLOB(origin_pack(run, demand->origin)), SQL_STR(cells_join(run, &demand->asked)),
         SQL_TEXT(demand->source), SQL_INT(demand->after_request), SQL_INT(demand->doubted_by),
-        SQL_TEXT(demand->ready_boot), SQL_TEXT(demand->disturbed_boot), SQL_TEXT(demand->inputs),
-        SQL_TEXT(demand->input_list), SQL_INT(demand->is_in_place),
+        SQL_INT(demand->may_be_purged), SQL_TEXT(demand->ready_boot), SQL_TEXT(demand->disturbed_boot),
+        SQL_TEXT(demand->inputs), SQL_TEXT(demand->input_list), SQL_INT(demand->is_in_place),
         SQL_BLOB(pack_shapes(run, &demand->shapes)), SQL_BLOB(pack_shapes(run, &demand->entry_shapes))));
     return 0;
 }

@@ -32,6 +32,7 @@ typedef struct Demand {
     const char *ready_boot;     /* The boot in which that content was first in place; or NULL. */
     const char *disturbed_boot; /* The boot in which it has been changed since; or NULL. */
     int64_t doubted_by;         /* A run that may be changing what the class manages; or 0. */
+    bool may_be_purged;         /* That run may be removing one of its files. */
 } Demand;
 
 typedef VEC(Demand) Demands;

@@ -247,8 +247,11 @@ int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *u
     return state_commit(run, &transaction);
 }
 
-int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin)
+int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin, bool needs_reboot)
 {
+    const char *boot_id = NULL;
+    if (needs_reboot)
+        TRY(owed_boot_id(run, &boot_id));
     StrList names = owed_names(run, state_config(state), classes, NULL);
     Map lists = {0};
     FOR_EACH (name, &names) {
@@ -256,7 +259,8 @@ int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin or
         TRY(demands_get(run, state, *name, &demand));
         if (demand.state != DEMAND_SUCCEEDED || demand.doubted_by || !demand.is_in_place ||
             !demand.input_list || demand.source || !owed_was_asked_with(run, &demand, &names) ||
-            !origin_is_same(run, demand.origin, origin))
+            !origin_is_same(run, demand.origin, origin) ||
+            (needs_reboot && !owed_was_booted_with(&demand, boot_id)))
             return 0;
         map_set(run, &lists, str_from(demand.input_list), demand.input_list);
     }

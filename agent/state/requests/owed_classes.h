@@ -34,8 +34,8 @@ int owed_renew(Run *run, State *state, const Request *applied, Origin origin, co
 int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
 /* 1 if each class is in place on this data: it was last asked for on it, with the same others, its latest run
  * succeeded, nothing has disturbed it since, and that run's inputs are as they were. Or 0. It reads those
- * inputs. */
-int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin);
+ * inputs. With `needs_reboot`, the host must also have booted with that content. */
+int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin, bool needs_reboot);
 
 typedef struct OwedClass {
     Str name;

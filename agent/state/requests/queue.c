@@ -118,7 +118,8 @@ static int find_precedent(Run *run, State *state, const QueueEntry *entry, const
                         SQL_INT(REQUEST_APPLIED), precedent.digest));
     if (row) {
         int succeeded = owed_all_succeeded(run, state, &entry->request.classes,
-                                           origin_of(run, state_config(state), &entry->request.site));
+                                           origin_of(run, state_config(state), &entry->request.site),
+                                           entry->request.reboot_required);
         TRY(succeeded);
         precedent = (Precedent){.digest = precedent.digest,
                                 .first_boot = str_c(run, row[1].text),

@@ -65,30 +65,31 @@ static bool answers_for_any(const Demand *demand, const Map *classes)
 }
 
 /* One that is owed already, with nothing in place, has nothing to lose. */
-static int find_undoubted(Run *run, State *state, int64_t run_number, const Map *classes,
+static int find_undoubted(Run *run, State *state, int64_t run_number, const Map *classes, bool is_removal,
                           Demands *ret_demands)
 {
     Demands all, found = {0};
     TRY(demands_list(run, state, &all));
     FOR_EACH (demand, &all)
-        if (demand->doubted_by != run_number && (demand->state == DEMAND_SUCCEEDED || demand->ready_boot) &&
-            answers_for_any(demand, classes))
+        if ((demand->doubted_by != run_number || (is_removal && !demand->may_be_purged)) &&
+            (demand->state == DEMAND_SUCCEEDED || demand->ready_boot) && answers_for_any(demand, classes))
             vec_push(run, &found, *demand);
     *ret_demands = found;
     return 0;
 }
 
-int settlement_doubt(Run *run, State *state, int64_t run_number, const Map *classes)
+int settlement_doubt(Run *run, State *state, int64_t run_number, const Map *classes, bool is_removal)
 {
     Demands demands;
-    TRY(find_undoubted(run, state, run_number, classes, &demands));
+    TRY(find_undoubted(run, state, run_number, classes, is_removal, &demands));
     if (demands.count == 0)
         return 0;
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    TRY(find_undoubted(run, state, run_number, classes, &demands));
+    TRY(find_undoubted(run, state, run_number, classes, is_removal, &demands));
     FOR_EACH (demand, &demands) {
         demand->doubted_by = run_number;
+        demand->may_be_purged |= is_removal;
         TRY(demands_put(run, state, demand));
     }
     return state_commit(run, &transaction);
@@ -238,7 +239,8 @@ static void take_out_of_place(const Settling *settling, Demand *demand, const Cl
 
     bool is_newer_request =
         is_request(record) && (!record->request || record->request > demand->after_request);
-    if (!is_newer_request || bearing->is_purged) {
+    bool is_purged = settling->end->is_assessed ? bearing->is_purged : demand->may_be_purged;
+    if (!is_newer_request || is_purged) {
         owed_reopen(settling->run, demand, deviation);
         demand->after_run = record->number;
         log_notice(settling->run, "%.*s is out of date until it is applied again: %s", STR_ARG(demand->name),
@@ -267,6 +269,7 @@ static int settle(Settling *settling, Demand *demand, const ClassResult *result,
         take_out_of_place(settling, demand, result, bearing, is_on_its_data);
     }
     demand->doubted_by = 0;
+    demand->may_be_purged = false;
     /* What nobody asked for was owed only until it was applied again. */
     if (demand->state == DEMAND_SUCCEEDED && demand->asked.count == 0)
         return demands_remove(run, settling->state, demand->name);

@@ -42,8 +42,8 @@ typedef struct RunEnd {
 int settlement_begin(Run *run, State *state, const RunRecord *record);
 /* Before a run changes what these classes manage: durably marks the demands that answer for any of them.
  * Should the run not live to be assessed, they count as changed. The keys of `classes` are as in
- * Demand.shapes. */
-int settlement_doubt(Run *run, State *state, int64_t run_number, const Map *classes);
+ * Demand.shapes. `is_removal` says that a file of theirs is to go. */
+int settlement_doubt(Run *run, State *state, int64_t run_number, const Map *classes, bool is_removal);
 int settlement_end(Run *run, State *state, const RunRecord *record, const RunEnd *end);
 /* The database has lost this run and any after it, and so whatever was requested meanwhile. */
 int settlement_lose_history(Run *run, State *state, int64_t first_run);
