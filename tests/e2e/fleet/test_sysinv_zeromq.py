@@ -1,5 +1,6 @@
 """sysinv's zerorpc, against messages captured from StarlingX 10.0 and master."""
 
+import contextlib
 import socket
 import uuid
 
@@ -178,7 +179,9 @@ def test_a_start_reports_what_the_boot_has_applied(site, conductor, host):
 def test_an_address_that_is_not_listed_is_refused(conductor, host):
     stranger = conductor.socket(zmq.DEALER)
     stranger.connect(conductor.agent_endpoint.replace("//", "//127.0.0.2:0;"))
-    stranger.send_multipart([b"", msgpack.packb(call("other"))])
+    # A DEALER with no peer blocks in send, and this one may have been refused already.
+    with contextlib.suppress(zmq.Again):
+        stranger.send_multipart([b"", msgpack.packb(call("other"))], zmq.DONTWAIT)
     host.logs("refused a connection from 127.0.0.2")
     conductor.send(call("count"))
     assert conductor.reply()[1] == "OK" and host.runs("other") == 0
