@@ -143,6 +143,7 @@ static const ConfigKey file_keys[] = {
     {KEY(Config, sandboxes, KEY_SECTIONS), .keys = sandbox_keys, .size = sizeof(SandboxProfile),
      .check_section = check_profile},
     {KEY(Config, puppet_fallback, KEY_BOOLEAN)},
+    {KEY(Config, shadow, KEY_BOOLEAN)},
     {KEY(Config, broker, KEY_SECTION), .keys = broker_keys, .check_section = broker_config_check},
     {KEY(Config, sysinv, KEY_SECTION), .keys = sysinv_keys, .check_section = sysinv_config_check},
     {0},

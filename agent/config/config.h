@@ -80,6 +80,7 @@ typedef struct Config {
     VEC(ClassConfig) classes;
     SandboxProfileList sandboxes;
     bool puppet_fallback;
+    bool shadow; /* Under the apply script Puppet applies, and the agent only compares. */
     BrokerConfig broker;
     SysinvConfig sysinv;
 } Config;
