@@ -3,6 +3,7 @@
  * that looks at its own catalog before it is applied. If the guard cannot be loaded, there is no catalog. */
 #include "apply/fallback.h"
 #include "apply/profiles.h"
+#include "apply/real_puppet.h"
 #include "base/buf.h"
 #include "base/io.h"
 #include "base/json.h"
@@ -197,13 +198,13 @@ static int judge_classes(Run *run, const Request *request, Outcome *outcome)
     return 0;
 }
 
-static int run_puppet(Run *run, const Config *config, const Request *request, const Guard *guard,
-                      Writer *writer, const char *folder, Outcome *outcome)
+static int run_puppet(Run *run, const char *puppet, const Config *config, const Request *request,
+                      const Guard *guard, Writer *writer, const char *folder, Outcome *outcome)
 {
     const char *class_file = path_join(run, folder, "classes.txt");
     Command command = {
         .argv =
-            ARGV(run, "puppet", "apply", "--detailed-exitcodes", "--color=false", "--write-catalog-summary"),
+            ARGV(run, puppet, "apply", "--detailed-exitcodes", "--color=false", "--write-catalog-summary"),
         .capture = CAPTURE_MERGED,
         .progress = "Puppet",
         .label = "puppet apply",
@@ -238,6 +239,12 @@ static int run_puppet(Run *run, const Config *config, const Request *request, co
 int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome)
 {
     Guard guard = {.unsupported = error_take(run)};
+    const char *puppet;
+    if (real_puppet_find(run, &puppet) < 0) {
+        Str cause = error_message(run, error_take(run));
+        run->error = guard.unsupported;
+        return error_wrap(run, NO_POS, "there is no fallback (%s)", cause.ptr);
+    }
     SiteOptions options = request_site_options(run, request, config);
     if (profiles_confined_classes(run, config, &options, &guard.confined) < 0)
         return error_wrap(run, NO_POS, "Puppet cannot take this run, since its sandboxes are not known");
@@ -250,7 +257,7 @@ int fallback_run(Run *run, const Config *config, const Request *request, Outcome
         return error_errno(run, errno, "cannot create a folder for Puppet's settings");
 
     Writer *writer = writer_new(run, NULL);
-    int result = run_puppet(run, config, request, &guard, writer, folder, outcome);
+    int result = run_puppet(run, puppet, config, request, &guard, writer, folder, outcome);
     const Error *error = error_take(run);
     if (writer_remove_tree(run, writer, folder) < 0 || writer_commit(run, writer) < 0)
         log_warning(run, "%s", error_line(run, run->error).ptr);

@@ -124,3 +124,12 @@ def test_confined_classes_that_the_run_does_not_reach_stop_nothing(site, inner, 
     assert json.loads(throwaway("RUBYLIB=/own agent apply --json site.pp").stdout)["by_puppet"]
     assert sorted(path.name for path in site.out.iterdir()) == ["before", "environment", "first"]
     assert (site.out / "environment").read_text() == "/own,\n"
+
+
+@pytest.mark.parametrize("removal, cause", [("rm /usr/bin/puppet", "there is no 'puppet' in the PATH"),
+                                            ("ln -sf $AGENT /usr/bin/puppet", "is the agent's own command")])
+def test_without_the_real_puppet_the_run_fails_and_says_why(site, throwaway, removal, cause):
+    site.write("site.pp", UNSUPPORTED)
+    done = throwaway(f"{removal}\nagent apply site.pp", status=1, env={"AGENT": str(site.agent)})
+    assert "there is no fallback (Puppet is not installed" in done.stderr and cause in done.stderr
+    assert "not supported" in done.stderr and "handing this run" not in done.stderr
