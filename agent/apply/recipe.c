@@ -25,6 +25,7 @@ Recipe recipe_of_run(Run *run, const Request *request, const Agenda *agenda)
                      .origin = origin_of(run, host->site->config, &request->site),
                      .starlingx = host->starlingx,
                      .has_subscribers = has_subscribers(host->catalog)};
+    recipe.request.site.dialect = host->site->options.dialect;
 
     FOR_EACH (class, &request->classes) {
         Str name = name_of_class(run, *class);
@@ -83,7 +84,7 @@ static const TextField text_fields[] = {
     {"origin_facts_file", offsetof(Recipe, origin.facts_file)},
     {"origin_modules", offsetof(Recipe, origin.modules)},
     {"origin_fact_overrides", offsetof(Recipe, origin.fact_overrides)},
-
+    {"origin_puppet_version", offsetof(Recipe, origin.puppet_version)},
 };
 
 static const char **text_field(Recipe *recipe, const TextField *field)
@@ -123,6 +124,8 @@ int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
     hash_set_text(run, hash, "modules", value_of_list(run, &modules));
     hash_set_text(run, hash, "covers", value_hash(covers));
     hash_set_text(run, hash, "strict_variables", value_boolean(request->site.strict_variables));
+    if (request->site.dialect)
+        hash_set_text(run, hash, "puppet_version", value_text(request->site.dialect->name));
     hash_set_text(run, hash, "starlingx", value_boolean(recipe->starlingx));
     hash_set_text(run, hash, "has_subscribers", value_boolean(recipe->has_subscribers));
     if (request->site.request_data)
@@ -182,6 +185,10 @@ int recipe_from_text(Run *run, Str text, Recipe *ret_recipe)
                     list_of_value(run, covers.hash->items[i].value));
     recipe.request.site.request_data = request_data.kind == VALUE_HASH ? request_data.hash : NULL;
     recipe.request.site.strict_variables = value_is_true(field_of(hash, "strict_variables"));
+    Value version = field_of(hash, "puppet_version");
+    recipe.request.site.dialect = dialect_default();
+    if (is_text(version))
+        TRY(dialect_find(run, str_c(run, version.string), &recipe.request.site.dialect));
     recipe.starlingx = value_is_true(field_of(hash, "starlingx"));
     recipe.has_subscribers = value_is_true(field_of(hash, "has_subscribers"));
     *ret_recipe = recipe;

@@ -13,10 +13,11 @@
 struct Run {
     Arena arena;
     const Error *error;
-    struct Log *log;         /* NULL writes plain lines to stdout and stderr. */
-    struct Secrets *secrets; /* NULL until the first secret is known. */
-    struct LangCache *lang;  /* Compiled patterns and signatures; NULL until needed. */
-    struct Inputs *inputs;   /* What it has read of its site; NULL if that is not noted. */
+    struct Log *log;               /* NULL writes plain lines to stdout and stderr. */
+    struct Secrets *secrets;       /* NULL until the first secret is known. */
+    struct LangCache *lang;        /* Compiled patterns and signatures; NULL until needed. */
+    struct Inputs *inputs;         /* What it has read of its site; NULL if that is not noted. */
+    const struct Dialect *dialect; /* See base/dialect.h. */
     struct Deferred *deferred;
 };
 

@@ -152,8 +152,10 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
     Site *site = NEW(run, Site);
     Hash *settings;
 
+    run->dialect = options->dialect ?: config->dialect;
     TRY(puppet_conf_load(run, &settings));
     *site = (Site){.config = config, .options = *options, .puppet_settings = settings};
+    site->options.dialect = run->dialect;
     site->environment = puppet_conf_text(run, settings, "environment");
     TRY(fill_options(run, config, settings, &site->options));
     hash_set_text(run, settings, "strict_variables", value_boolean(site->options.strict_variables));

@@ -1,6 +1,7 @@
 /* All that a compile reads: data, facts and modules. Opening it reads no more than it must. */
 #pragma once
 
+#include "base/dialect.h"
 #include "lang/value.h"
 
 typedef struct Config Config;
@@ -24,6 +25,7 @@ typedef struct SiteOptions {
     const char *facts_file; /* Replaces all gathering of facts. */
     Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */
     bool borrows_all_facts; /* The lender's are this site's too. It must be of the same run. */
+    const Dialect *dialect;
     bool strict_variables;
     bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
@@ -40,6 +42,7 @@ typedef struct Site {
     const char *environment;
 } Site;
 
+/* From here on the run follows the site's dialect. */
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);
 
 /* A file's path with its folder pinned, or a folder's: see inputs_pin. `path` may be NULL. */

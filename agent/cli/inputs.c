@@ -12,6 +12,7 @@ const Option site_options[] = {
     {"personality", .value = "NAME", .help = "Use this personality's data."},
     {"modulepath", .value = "DIR:DIR", .help = "Look for Puppet modules in these folders."},
     {"facts", .value = "FILE", .help = "Take all facts from this JSON or YAML file."},
+    {"puppet-version", .value = "VERSION", .help = "Behave as this Puppet does: 5.5, 7 or 8."},
     {"strict_variables", .help = "Make an unknown variable an error."},
     {"verbose", 'v', .help = "Log more."},
     {"debug", 'd', .help = "Log everything."},
@@ -29,7 +30,7 @@ int inputs_config(Run *run, const Args *args, const Config **ret_config)
     return config_load(run, args_text(args, "config"), CONFIG_FOR_CALLER, ret_config);
 }
 
-static SiteOptions read_site_options(Run *run, const Args *args)
+static int read_site_options(Run *run, const Args *args, SiteOptions *ret_options)
 {
     SiteOptions options = {
         .hieradata = args_text(args, "hieradata"),
@@ -43,25 +44,30 @@ static SiteOptions read_site_options(Run *run, const Args *args)
     FOR_EACH (directory, &directories)
         if (directory->len)
             vec_push(run, &options.module_path, path_absolute(run, str_c(run, *directory)));
-    return options;
+    const char *version = args_text(args, "puppet-version");
+    if (version && dialect_find(run, version, &options.dialect) < 0)
+        return error_wrap(run, NO_POS, "--puppet-version");
+    *ret_options = options;
+    return 0;
 }
 
 int inputs_site(Run *run, const Args *args, Site **ret_site)
 {
     const Config *config;
     TRY(inputs_config(run, args, &config));
-    SiteOptions options = read_site_options(run, args);
+    SiteOptions options;
+    TRY(read_site_options(run, args, &options));
     return site_open(run, config, &options, ret_site);
 }
 
 int inputs_job(Run *run, const Args *args, Job *ret_job)
 {
     Job job = {.request = {
-                   .site = read_site_options(run, args),
                    .classes = args_names(run, args, "class"),
                    .manifest = args->operands.count ? args->operands.items[0] : NULL,
                    .code = args_text(args, "execute"),
                }};
+    TRY(read_site_options(run, args, &job.request.site));
     if (args_flag(args, "class") && job.request.classes.count == 0)
         return error_set(run, NO_POS, "--class was given an empty name");
     if (job.request.manifest && job.request.code)

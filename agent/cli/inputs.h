@@ -4,7 +4,7 @@
 #include "apply/job.h"
 #include "cli/command.h"
 
-/* --hieradata, --host, --personality, --modulepath, --hiera_config, --facts, --strict_variables, --debug. */
+/* Those that say which data, modules and facts to read, which Puppet to follow, and how much to log. */
 extern const Option site_options[];
 /* --class and -e. A command with these takes a manifest as its operand. */
 extern const Option class_options[];

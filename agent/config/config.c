@@ -16,6 +16,7 @@
 #define SYSTEM_LOG "/var/log/manifest-agent"
 /* From StarlingX 11 on, each of sysinv's requests names a copy of the hieradata below this. */
 #define SYSINV_REQUEST_ROOT "/opt/platform/puppet"
+#define OS_RELEASE "/etc/os-release"
 #define PLAIN_NAME_SIZE_MAX 253
 #define KEPT_MAX 10000000
 
@@ -51,6 +52,11 @@ static int check_label(Run *run, const char *text)
     if (text[0] == '=' || !strchr(text, '='))
         return error_set(run, NO_POS, "'%s' is not of the form key=value", text);
     return 0;
+}
+
+static int check_puppet_version(Run *run, const char *text)
+{
+    return dialect_find(run, text, &(const Dialect *){0});
 }
 
 static int check_profile(Run *run, void *section)
@@ -142,6 +148,7 @@ static const ConfigKey file_keys[] = {
     {KEY(Config, classes, KEY_SECTIONS), .keys = class_keys, .size = sizeof(ClassConfig)},
     {KEY(Config, sandboxes, KEY_SECTIONS), .keys = sandbox_keys, .size = sizeof(SandboxProfile),
      .check_section = check_profile},
+    {KEY(Config, puppet_version, KEY_TEXT), .check_text = check_puppet_version},
     {KEY(Config, puppet_fallback, KEY_BOOLEAN)},
     {KEY(Config, shadow, KEY_BOOLEAN)},
     {KEY(Config, broker, KEY_SECTION), .keys = broker_keys, .check_section = broker_config_check},
@@ -265,6 +272,17 @@ int config_fill_identity(Run *run, const char *platform_conf, HostConfig *host)
     return 0;
 }
 
+static int fill_dialect(Run *run, Config *config)
+{
+    if (config->puppet_version)
+        return dialect_find(run, config->puppet_version, &config->dialect);
+    Str release = {0};
+    TRY(io_read_file_if_exists(run, OS_RELEASE, CONFIG_SIZE_MAX, &release));
+    config->dialect = dialect_of_system(str_c(run, platform_value(release, "ID")),
+                                        str_c(run, platform_value(release, "VERSION_ID")));
+    return 0;
+}
+
 int config_parse(Run *run, const Source *source, ConfigScope scope, const Config **ret_config)
 {
     Config *config = NEW(run, Config);
@@ -276,6 +294,7 @@ int config_parse(Run *run, const Source *source, ConfigScope scope, const Config
     }
     config->host.certname = config->host.name;
     fill_folders(run, scope, config);
+    TRY(fill_dialect(run, config));
     TRY(config_fill_identity(run, config->paths.platform_conf, &config->host));
     *ret_config = config;
     return 0;

@@ -1,6 +1,7 @@
 /* agent.conf, with its defaults filled in. Text that is not set is NULL, and a list is empty. */
 #pragma once
 
+#include "base/dialect.h"
 #include "base/run.h"
 #include "config/fleet.h"
 #include "sys/sandbox.h"
@@ -79,6 +80,8 @@ typedef struct Config {
     DriftConfig drift;
     VEC(ClassConfig) classes;
     SandboxProfileList sandboxes;
+    const char *puppet_version; /* NULL unless the file gives it. */
+    const Dialect *dialect;     /* Never NULL: that version's, or else the system's. */
     bool puppet_fallback;
     bool shadow; /* Under the apply script Puppet applies, and the agent only compares. */
     BrokerConfig broker;

@@ -1,4 +1,5 @@
 /* Who runs the agent, for how long the host has been up, its SSH keys, and the versions of its tools. */
+#include "base/dialect.h"
 #include "facts/core.h"
 
 #include "sys/spawn.h"
@@ -9,10 +10,6 @@
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-
-/* Modules choose their code by these, so they are the versions whose behaviour the agent has. */
-#define PUPPET_VERSION "7.23.0"
-#define FACTER_VERSION "4.3.0"
 
 #define SECONDS_PER_MINUTE 60
 #define MINUTES_PER_HOUR 60
@@ -84,8 +81,8 @@ void facts_resolve_agent(const Gathering *gathering)
 {
     Run *run = gathering->run;
     Hash *facts = gathering->facts;
-    fact_set(run, facts, "puppetversion", "clientversion", value_text(PUPPET_VERSION));
-    fact_set(run, facts, "facterversion", NULL, value_text(FACTER_VERSION));
+    fact_set(run, facts, "puppetversion", "clientversion", value_text(dialect_of(run)->puppet));
+    fact_set(run, facts, "facterversion", NULL, value_text(dialect_of(run)->facter));
     fact_set(run, facts, "clientcert", NULL, value_string(facts_certname(run, gathering->options)));
     fact_set(run, facts, "clientnoop", NULL, value_boolean(gathering->options->noop));
 }

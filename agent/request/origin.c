@@ -22,6 +22,7 @@ static const struct {
     {offsetof(Origin, facts_file), "the facts of "},
     {offsetof(Origin, modules), "the modules of "},
     {offsetof(Origin, fact_overrides), "the facts overridden: "},
+    {offsetof(Origin, puppet_version), "Puppet "},
 };
 
 #define FIRST_OPTION 1
@@ -73,6 +74,8 @@ Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
     Str modules = module_path_text(run, &site->module_path);
     if (modules.len && !str_equal(modules, module_path_text(run, &config->paths.modules)))
         origin.modules = modules.ptr;
+    if (site->dialect && site->dialect != config->dialect)
+        origin.puppet_version = site->dialect->name;
     return origin;
 }
 

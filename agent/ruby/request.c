@@ -1,5 +1,6 @@
 #include "ruby/request.h"
 
+#include "base/dialect.h"
 #include "base/log.h"
 #include "lang/modules.h"
 
@@ -244,6 +245,15 @@ static bool log_shows_debug(const Run *run)
     return false;
 }
 
+static Value dialect_value(Run *run)
+{
+    Hash *behaviours = NEW(run, Hash);
+    for (Behaviour behaviour = 0; behaviour < BEHAVIOUR_COUNT; behaviour++)
+        hash_set(run, behaviours, value_string(str_lower(run, str_from(dialect_behaviour_name(behaviour)))),
+                 value_boolean(dialect_has(run, behaviour)));
+    return TUPLE(run, value_text(dialect_of(run)->puppet), value_hash(behaviours));
+}
+
 static int start(Run *run, RubyHelper *ruby, const RubyRequest *first)
 {
     ModuleList modules;
@@ -258,7 +268,7 @@ static int start(Run *run, RubyHelper *ruby, const RubyRequest *first)
     ruby->outgoing = (Buf){.run = run};
     RubyRequest request = {.name = "start",
                            .arguments = TUPLE(run, value_hash(folders), value_hash(ruby->settings),
-                                              value_boolean(log_shows_debug(run))),
+                                              value_boolean(log_shows_debug(run)), dialect_value(run)),
                            .file = first->file};
     Value nothing;
     return exchange(run, ruby, &request, &nothing);

@@ -1,6 +1,7 @@
 /* Each input is a kind, a path and the digest of what was seen there. Noting and checking look in the same
  * way. */
 #include "base/buf.h"
+#include "base/dialect.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "sys/content.h"
@@ -170,6 +171,7 @@ const char *inputs_digest(Run *run)
 {
     Buf content = {.run = run};
     Digest absence = digest_of_absence();
+    buf_add_text(&content, dialect_mark(run, dialect_of(run)));
     FOR_EACH (entry, &run->inputs->noted) {
         const Input *input = entry->value;
         bool has_content =

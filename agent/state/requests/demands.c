@@ -137,6 +137,7 @@ static const char *settings_text(Run *run, const Config *config)
                config->paths.entry_manifest ?: "");
     FOR_EACH (folder, &config->paths.modules)
         buf_printf(&text, "%s\n", *folder);
+    buf_add_text(&text, dialect_mark(run, config->dialect));
     return buf_str(&text).ptr;
 }
 

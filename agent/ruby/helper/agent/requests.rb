@@ -5,7 +5,8 @@ module Agent
   # One method a request. A `frame` numbers the agent's call whose scope and lambda are meant.
   module Requests
     class << self
-      def start(modules, settings, debug)
+      def start(modules, settings, debug, dialect)
+        Agent.puppet_version, Agent.behaviours = dialect
         Agent.settings = settings
         Agent.debug = debug
         Loader.start(modules)
@@ -53,7 +54,12 @@ module Agent
   end
 
   class << self
-    attr_accessor :debug, :settings
+    attr_accessor :behaviours, :debug, :puppet_version, :settings
+
+    # Whether the Puppet that the run follows has this behaviour of base/dialect.h.
+    def dialect?(behaviour)
+      behaviours.fetch(behaviour.to_s)
+    end
 
     def log(level, text)
       call('log', level, text.to_s) if debug || level != :debug

@@ -9,7 +9,7 @@ module Puppet
   extend Agent::Gaps
 
   # The release whose behaviour this follows.
-  PUPPETVERSION = '7.23.0'
+  PUPPETVERSION = Agent.puppet_version
 
   # The root of Puppet's errors.
   class Error < RuntimeError
