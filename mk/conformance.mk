@@ -1,7 +1,8 @@
 # `make conformance STX=<checkout of starlingx/stx-puppet>` compares the agent with Puppet on StarlingX's own
-# manifests. It needs root, and works on throwaway hosts. CLASSES="a b" limits it to some classes.
+# manifests. It needs root, and works on throwaway hosts. CLASSES="a b" limits it to some classes or listed runs.
+# MODULES=<folder of the third-party modules that StarlingX ships> adds the boot manifests.
 PYTHON_ENVIRONMENT := PYTHONPATH=$(CURDIR)/tests PYTHONDONTWRITEBYTECODE=1 LANG=C.UTF-8
-WITH_STARLINGX = $(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(STX)
+WITH_STARLINGX = $(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(STX) $(MODULES:%=--keep %)
 
 .PHONY: conformance conformance-catalogs conformance-runs conformance-inputs
 conformance: conformance-catalogs conformance-runs

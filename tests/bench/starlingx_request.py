@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import Contender, Targets, race
 from support import controller
-from support.starlingx import API_SERVER_CLASS, Tree
+from support.starlingx import Tree
 
 APPLIED = Path("/etc/platform/.config_applied")
 
@@ -23,7 +23,7 @@ def main(agent, checkout, disk):
     for folder in map(Path, ["/etc/platform", "/var/lib/manifest-agent", "/var/log/puppet"]):
         folder.mkdir(exist_ok=True)
         subprocess.run(["mount", "--bind", shutil.copytree(folder, Path(disk, folder.name)), folder], check=True)
-    arguments = controller.runtime_arguments(API_SERVER_CLASS)
+    arguments = controller.script_arguments()
 
     def prepare():
         APPLIED.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""On a throwaway host: dresses it as a controller, applies one class, and prints what that did, as JSON."""
+"""On a throwaway host: dresses it as one of StarlingX's, applies one class or listed run, and prints what that did, as JSON."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from support import controller
+from support.starlingx import Run
 
 CHANGES = "/run/changes"
 DEADLINE = 1200
@@ -40,17 +41,18 @@ def written_files():
 
 
 def main(tree, name, agent=None):
-    controller.dress(Path(tree))
+    run = Run.named(name)
+    controller.dress(Path(tree), run)
     # The manifests give `|&` and arrays to /bin/sh.
     subprocess.run(["ln", "-sf", "bash", "/bin/sh"], check=True)
     if agent:
         os.remove("/usr/bin/puppet")
     else:
-        controller.patch_facter()
+        controller.patch_facter(run)
     program = [agent, "manifest-apply"] if agent else [controller.SCRIPT]
     # A throwaway host shares the clock and the kernel with the real one.
     done = subprocess.run(["setpriv", "--bounding-set=-sys_time,-sys_module,-sys_boot", *program,
-                           *controller.runtime_arguments(name)], stdout=subprocess.PIPE, text=True, timeout=DEADLINE)
+                           *controller.script_arguments(run)], stdout=subprocess.PIPE, text=True, timeout=DEADLINE)
     log = re.sub(r"\033\[[\d;]*m", "", controller.LOG.read_text(errors="replace"))
     json.dump({
         "verdict": re.search(r"\[[A-Z]+\]", done.stdout)[0],

@@ -18,7 +18,7 @@ from pathlib import Path
 from conformance.starlingx_one_run import CHANGES, describe
 from support import controller
 from support.site import ROOT, THROWAWAY_HOST
-from support.starlingx import API_SERVER_CLASS, COMMITS, Tree
+from support.starlingx import API_SERVER_CLASS, COMMITS, Run, Tree
 
 BEFORE_THE_FIX = "5b8c2c1c386f07e21bd38fab84143938b302efef"
 ONE_RUN = Path(__file__).with_name("starlingx_one_run.py")
@@ -38,7 +38,8 @@ VOLATILE = re.compile(r"\d{4}[_-]\d\d[_-]\d\d[T _-]\d\d[:_-]\d\d[:_-]\d\d(\.\d+)
 
 
 def apply(tree, name, *agent):
-    command = [THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, sys.executable, ONE_RUN, tree.root, name]
+    command = [THROWAWAY_HOST, "--changes", CHANGES, "--keep", tree.root, "--hostname", Run.named(name).host,
+               sys.executable, ONE_RUN, tree.root, name]
     return subprocess.run([*command, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
 
 
@@ -143,7 +144,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(2 * os.cpu_count()) as pool:
         tree, old_tree = (Tree.lay_out(arguments.checkout, name, Path(folder, name))
                           for name in ("current", BEFORE_THE_FIX))
-        names, words = arguments.classes or tree.classes, []
+        names, words = arguments.classes or [run.name for run in tree.runs], []
         for name, (word, lines) in zip(names, pool.map(lambda name: comparison.judge(tree, name), names)):
             print(f"{word:14}{name}", *(line[:200] for line in lines), sep="\n    ", flush=True)
             words.append(word)

@@ -1,16 +1,18 @@
-"""Dresses a throwaway host as StarlingX's controller-0, with stand-ins for what needs a real cluster."""
+"""Dresses a throwaway host as one of StarlingX's, by default controller-0, with stand-ins for what needs a real cluster."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
 from support.catalogs import DEBIAN_MODULES, require_throwaway_host
-from support.starlingx import DATA, dress_host_for_compiling
+from support.starlingx import API_SERVER_CLASS, FLAVOUR, Run, dress_host_for_compiling
 
 HIERADATA = Path("/opt/platform/puppet/22.06/hieradata")
 SCRIPT = Path("/usr/local/bin/puppet-manifest-apply.sh")
 CALLS = Path("/var/log/calls")
 LOG = Path("/var/log/puppet/latest/puppet.log")
+REQUEST = Run.named(API_SERVER_CLASS)
 
 # Of Debian's modules, those that a controller has.
 MODULES = {"stdlib", "concat", "inifile", "firewall", "haproxy", "postgresql", "translate", "keystone", "barbican",
@@ -50,17 +52,12 @@ FILES = {
     "/etc/kubernetes/pki/ca_new.key": "",
     "/etc/lvm/lvm.conf": 'devices {\n    global_filter = [ "a|.*|" ]\n}\n',
     "/etc/platform/.initial_config_complete": "",
-    "/etc/platform/platform.conf": "nodetype=controller\nsubfunction=controller,worker\nsystem_type=All-in-one\n"
-                                   "system_mode=duplex\nUUID=00000000-0000-4000-8000-0000000000c0\n",
-    "/etc/puppet/puppet.conf": "strict_variables = true\n",
+    "/etc/puppet/puppet.conf": "[main]\nstrict_variables = true\n" if FLAVOUR == "bullseye" else "",
     "/etc/syslog-ng/syslog-ng.conf": "",
     "/etc/tuned/starlingx/tuned.conf": "",
     "/opt/platform/sysinv/26.09/sysinv.conf.default": "",
     "/run/comm": "systemd\n",
 }
-# What StarlingX's patched Facter reads from platform.conf. Debian's needs to be told; the agent does not.
-PATCHED_FACTS = ("personality: controller\nsubfunction: controller,worker\nis_controller_subfunction: true\n"
-                 "is_worker_subfunction: true\nis_storage_subfunction: false\nis_lowlatency_subfunction: false\n")
 
 
 def put(path, text, mode=0o644):
@@ -72,25 +69,31 @@ def put(path, text, mode=0o644):
 
 
 def install_tree(tree):
-    for module in Path(DEBIAN_MODULES).iterdir():
-        if module.name not in MODULES and not module.name.endswith("_core"):
+    shipped = tree / "shipped"
+    for module in DEBIAN_MODULES.glob("*"):
+        if shipped.exists() or not (module.name in MODULES or module.name.endswith("_core")):
             subprocess.run(["rm", "-rf", module], check=True)
+    if shipped.exists():
+        shutil.copytree(shipped, DEBIAN_MODULES, dirs_exist_ok=True)
     shutil.copytree(tree / "modules", DEBIAN_MODULES, dirs_exist_ok=True)
     shutil.copytree(tree / "manifests", "/etc/puppet/manifests", dirs_exist_ok=True)
-    shutil.copytree(DATA / "hieradata", HIERADATA)
-    put("/etc/puppet/hieradata/global.yaml", (tree / "hieradata/global.yaml").read_text())
-    put("/etc/puppet/hieradata/controller.yaml", (tree / "hieradata/personality.yaml").read_text())
+    shutil.copytree(tree / "hieradata", "/etc/puppet/hieradata", dirs_exist_ok=True)
     put("/etc/puppet/hiera.yaml", (tree / "hiera.yaml").read_text().replace("datadir: ", "datadir: /tmp/puppet/"))
     # Debian's packages of StarlingX install the lenient script under the plain name.
     lenient = tree / "bin/puppet-manifest-apply-ignore-warnings.sh"
     put(SCRIPT, (lenient if lenient.exists() else tree / "bin" / SCRIPT.name).read_text(), 0o755)
 
 
-def dress(tree):
+def dress(tree, run=REQUEST):
     """`tree` is the root of a starlingx.Tree."""
     require_throwaway_host()
     dress_host_for_compiling()
     install_tree(tree)
+    run.write_site(HIERADATA)
+    put("/etc/platform/platform.conf",
+        f"nodetype={run.personality}\nsubfunction={run.subfunctions}\n"
+        f"system_type={'All-in-one' if ',' in run.subfunctions else 'Standard'}\n"
+        "system_mode=duplex\nUUID=00000000-0000-4000-8000-0000000000c0\n")
     subprocess.run(["groupadd", "--system", "sys_protected"], check=True)
     for user in ("barbican", "openldap", "sysadmin", "sysinv"):
         subprocess.run(["useradd", "--create-home", user], check=True)
@@ -112,11 +115,15 @@ def dress(tree):
             put(f"{folder}/{name}", f'#!/bin/sh\necho "{name} $*" >>{CALLS}\n{ANSWERS.get(name, "")}\n', 0o755)
 
 
-def patch_facter():
-    put("/etc/facter/facts.d/starlingx.yaml", PATCHED_FACTS)
+def patch_facter(run=REQUEST):
+    """Debian's Facter needs to be told what StarlingX's reads from platform.conf. The agent does not."""
+    put("/etc/facter/facts.d/starlingx.json", json.dumps(run.subfunction_facts))
 
 
-def runtime_arguments(name):
-    """What sysinv passes to the script for a request that names this class."""
-    put("/tmp/runtime.yaml", f"classes: [{name}]\n")
-    return [HIERADATA, "controller-0", "controller", "runtime", "/tmp/runtime.yaml"]
+def script_arguments(run=REQUEST):
+    """What sysinv, Ansible or the boot passes to the script."""
+    arguments = [HIERADATA, run.host, run.subfunctions if run.manifest == "aio" else run.personality, run.manifest]
+    if not run.runtime_data:
+        return arguments
+    put("/tmp/runtime.yaml", run.runtime_data)
+    return [*arguments, "/tmp/runtime.yaml"]
