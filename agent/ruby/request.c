@@ -101,7 +101,8 @@ static const RubyService *find_service_in(const RubyService *table, Str name)
 
 static const RubyService *find_service(const RubyRequest *request, Str name)
 {
-    const RubyService *service = find_service_in(ruby_common_services, name);
+    const RubyService *service =
+        find_service_in(ruby_common_services, name) ?: find_service_in(ruby_data_type_services, name);
     for (const RubyService *const *table = request->services; !service && table && *table; table++)
         service = find_service_in(*table, name);
     return service;

@@ -34,7 +34,7 @@ struct RubyRequest {
     bool runs_provider;
     const RubyScope *scope;
     const RubyBlock *block;
-    const RubyService *const *services; /* Tables beside the common one, up to a NULL. */
+    const RubyService *const *services; /* Tables beside the common ones, up to a NULL. */
     void *context;                      /* For those. */
     /* Makes a command with no argv yet, for the request's commands to start from. */
     int (*new_command)(Run *run, void *context, Command *ret_command);
@@ -44,6 +44,7 @@ struct RubyHelper {
     ModulePath *modules;
     Facts *facts;
     const Hash *settings;
+    const TypeResolver *resolver; /* NULL until a catalog is compiled. */
     RubyProcess process;
     const Error *fatal; /* Why the process no longer runs. */
     SentTypes sent_types;
@@ -70,7 +71,9 @@ int ruby_expect_rows(Run *run, Value value, const char *shape);
 /* The strings of an `l`. */
 StrList ruby_string_list(Run *run, Value value);
 
-/* Logging, trust, facts, data types and commands. */
+/* Every request has these two. */
+extern const RubyService ruby_data_type_services[];
+/* Logging, trust, facts and commands. */
 extern const RubyService ruby_common_services[];
 /* One of those. Takes a request's position in `frames`, whether its top scope is meant, a question's name,
  * and that question's arguments. */

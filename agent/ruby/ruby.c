@@ -18,6 +18,11 @@ RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash 
     return ruby;
 }
 
+void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver)
+{
+    ruby->resolver = resolver;
+}
+
 /* By which Ruby names the scope of the next request. */
 static Value next_frame(const RubyHelper *ruby)
 {

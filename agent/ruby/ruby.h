@@ -10,10 +10,13 @@
 typedef struct Facts Facts;
 typedef struct ModulePath ModulePath;
 typedef struct RubyHelper RubyHelper;
+typedef struct TypeResolver TypeResolver;
 
 /* Starts nothing and reads nothing. From now on `facts` has the modules' custom facts too.
  * `settings` are what Ruby finds in `Puppet[:name]`. */
 RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash *settings);
+/* From now on Ruby can name type aliases. The resolver must last as long as the run. */
+void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver);
 
 /* The lambda of a call. */
 typedef struct RubyBlock {
@@ -43,8 +46,6 @@ typedef struct RubyCallbacks {
                          Value *ret_value);
     /* Whether a call would find it, or with `core_only` find it built in: 1, 0 or -1. */
     int (*has_function)(Run *run, void *scope, Str name, bool core_only);
-    /* Evaluates text such as "Optional[Stdlib::Port]" to a VALUE_TYPE. */
-    int (*parse_type)(Run *run, void *scope, Str text, Value *ret_type);
     /* A resource declared so far, virtual or not, by title or alias: 1 with its own title and the attributes
      * that are set (a hash by name), or 0. */
     int (*find_resource)(Run *run, void *scope, Reference name, Str *ret_title, Value *ret_attributes);

@@ -1,5 +1,4 @@
 /* What templates and functions may ask of the scope that they were called from. */
-#include "lang/datatype.h"
 #include "ruby/request.h"
 
 /* The scope that a service was asked of, and the service's own arguments. */
@@ -120,53 +119,6 @@ static int call_block(Run *run, const Asked *asked, Value *ret_value)
     return block->call(run, block->context, asked->arguments[0].array, ret_value);
 }
 
-/* The first argument is a type, or the text of one. */
-static int type_argument(Run *run, const Asked *asked, const DataType **ret_type)
-{
-    Value given = asked->arguments[0];
-    const DataType *type = given.kind == VALUE_STRING ? map_get(&asked->ruby->parsed_types, given.string)
-                                                      : datatype_from_value(run, given);
-    if (!type && given.kind == VALUE_STRING) {
-        Value parsed;
-        TRY(asked->callbacks->parse_type(run, asked->scope, given.string, &parsed));
-        type = datatype_from_value(run, parsed);
-        map_set(run, &asked->ruby->parsed_types, given.string, type);
-    }
-    if (!type)
-        return error_set(run, NO_POS, "expected a type, got %s (in %s)", value_kind_name(given),
-                         asked->request->file);
-    *ret_type = type;
-    return 0;
-}
-
-static int parse_type(Run *run, const Asked *asked, Value *ret_value)
-{
-    const DataType *type;
-    TRY(type_argument(run, asked, &type));
-    *ret_value = datatype_to_value(run, type);
-    return 0;
-}
-
-static int is_instance(Run *run, const Asked *asked, Value *ret_value)
-{
-    const DataType *type;
-    TRY(type_argument(run, asked, &type));
-    int result = datatype_is_instance(run, type, asked->arguments[1]);
-    TRY(result);
-    *ret_value = value_boolean(result > 0);
-    return 0;
-}
-
-static int describe_mismatch(Run *run, const Asked *asked, Value *ret_value)
-{
-    const DataType *type;
-    TRY(type_argument(run, asked, &type));
-    bool fits =
-        datatype_assert(run, type, asked->arguments[1], "%.*s", STR_ARG(asked->arguments[2].string)) >= 0;
-    *ret_value = value_string(fits ? STR("") : error_message(run, error_take(run)));
-    return 0;
-}
-
 static int find_resource(Run *run, const Asked *asked, Value *ret_value)
 {
     Reference name = {asked->arguments[0].string, asked->arguments[1].string};
@@ -215,13 +167,17 @@ static const struct {
     const char *name, *shape;
     int (*answer)(Run *run, const Asked *asked, Value *ret_value);
 } questions[] = {
-    {"variables", "l", get_variables},       {"variable_names", "", get_variable_names},
-    {"set_variable", "s*", set_variable},    {"update_shared", "s*", update_shared},
-    {"call_function", "saA", call_function}, {"has_function", "sb", has_function},
-    {"call_block", "a", call_block},         {"parse_type", "s", parse_type},
-    {"is_instance", "**", is_instance},      {"mismatch", "**s", describe_mismatch},
-    {"find_resource", "ss", find_resource},  {"resources", "", list_resources},
-    {"defaults", "s", get_defaults},         {"describe", "", describe},
+    {"variables", "l", get_variables},
+    {"variable_names", "", get_variable_names},
+    {"set_variable", "s*", set_variable},
+    {"update_shared", "s*", update_shared},
+    {"call_function", "saA", call_function},
+    {"has_function", "sb", has_function},
+    {"call_block", "a", call_block},
+    {"find_resource", "ss", find_resource},
+    {"resources", "", list_resources},
+    {"defaults", "s", get_defaults},
+    {"describe", "", describe},
     {"position", "", get_position},
 };
 

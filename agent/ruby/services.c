@@ -1,7 +1,6 @@
 /* What any Ruby in the helper may ask of the agent. */
 #include "base/log.h"
 #include "facts/facts.h"
-#include "lang/datatype.h"
 #include "ruby/request.h"
 #include "sys/inputs.h"
 #include "sys/trust.h"
@@ -58,24 +57,6 @@ static int serve_built_in_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequ
                                const Value *arguments, Value *ret_value)
 {
     return facts_get_built_in(run, ruby->facts, arguments[0].string, ret_value);
-}
-
-static int serve_infer_type(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
-                            const Value *arguments, Value *ret_value)
-{
-    const DataType *type;
-    TRY(datatype_infer(run, arguments[0], &type));
-    *ret_value = datatype_to_value(run, type);
-    return 0;
-}
-
-static int serve_type_text(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
-                           const Value *arguments, Value *ret_value)
-{
-    const DataType *type = datatype_from_value(run, arguments[0]);
-    if (type)
-        *ret_value = value_string(datatype_text(run, type));
-    return 0;
 }
 
 static int read_texts(Run *run, Value strings, TextList *ret_texts)
@@ -150,8 +131,6 @@ const RubyService ruby_common_services[] = {
     {"input", "ss", serve_input},
     {"fact", "s", serve_fact},
     {"built_in_fact", "s", serve_built_in_fact},
-    {"infer_type", "*", serve_infer_type},
-    {"type_text", "*", serve_type_text},
     {"run", "lliSI*SSS*", serve_run},
     {0},
 };

@@ -7,6 +7,7 @@
 #include "lang/modules.h"
 #include "lang/parser.h"
 #include "lang/regex.h"
+#include "ruby/ruby.h"
 #include "sys/inputs.h"
 #include "sys/trust.h"
 
@@ -479,4 +480,5 @@ void loader_open(Run *run, Compiler *compiler)
     compiler->loader = NEW(run, Loader);
     compiler->loader->yaml = yaml_classes_open(run, compiler->site, compiler->input);
     compiler->resolver = (TypeResolver){.find = find_data_type, .context = compiler};
+    ruby_use_types(compiler->site->ruby, &compiler->resolver);
 }

@@ -59,16 +59,6 @@ static int has_function(Run *run, void *context, Str name, bool core_only)
     return call_is_known(run, scope->compiler, name, core_only);
 }
 
-static int parse_type(Run *run, void *context, Str text, Value *ret_type)
-{
-    const Scope *scope = context;
-    const DataType *type;
-
-    TRY(datatype_parse(run, str_copy(run, text), &scope->compiler->resolver, &type));
-    *ret_type = datatype_to_value(run, type);
-    return 0;
-}
-
 static int find_resource(Run *run, void *context, Reference name, Str *ret_title, Value *ret_attributes)
 {
     const Scope *scope = context;
@@ -124,7 +114,6 @@ RubyScope ruby_bridge_scope(Scope *scope, SourcePos pos)
         .set_variable = set_variable,
         .call_function = call_function,
         .has_function = has_function,
-        .parse_type = parse_type,
         .find_resource = find_resource,
         .list_resources = list_resources,
         .get_defaults = get_defaults,

@@ -38,7 +38,8 @@ module Agent
       # Those of the type, the providers and their parents, and the libraries that their modules have loaded.
       def files_of(type, providers)
         parents = providers.flat_map { |provider| provider.ancestors.grep(Puppet::Provider.singleton_class) }
-        own = [Loader.find("puppet/type/#{type.name}.rb"), *parents.map { |one| file_of(one) }].compact
+        own = [Loader.find("puppet/type/#{type.name}.rb"), type.own_provider_file,
+               *parents.map { |one| file_of(one) }].compact
         folders = own.map { |path| path[%r{\A.*/lib/}] }.uniq
         own | (Loader.files.select { |path| path.start_with?(*folders) }.grep_v(DEFINITION) - provider_files)
       end

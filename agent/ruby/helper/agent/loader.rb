@@ -13,6 +13,7 @@ module Agent
       puppet/type/package puppet/type/service puppet/util puppet/util/diff puppet/util/errors
       puppet/util/execution puppet/util/feature puppet/util/filetype puppet/util/inifile puppet/util/json
       puppet/util/logging puppet/util/package puppet/util/platform puppet/util/yaml puppet/version
+      puppet/resource_api puppet/resource_api/simple_provider
     ].freeze
     # Modules' INI editors, in place of which the agent edits.
     INI_EDITORS = %r{(?:\A|/)puppet/util/(?:ini_file|openstackconfig)\z}.freeze

@@ -69,7 +69,7 @@ module Agent
 
       argument, index = arguments.each_with_index.find { |item, at| !instance?(parameter_at(at).type, item) }
       parameter = parameter_at(index)
-      Scope.current.ask('mismatch', expand(parameter.type), argument, "parameter '#{parameter.name}'")
+      Agent.call('mismatch', expand(parameter.type), argument, "parameter '#{parameter.name}'")
     end
 
     def invoke(function, scope, arguments, block)
@@ -78,7 +78,7 @@ module Agent
       return result if @return_type.nil? || instance?(@return_type, result)
 
       subject = "the value returned by '#{function.class.name}'"
-      raise Puppet::ParseError, Scope.current.ask('mismatch', expand(@return_type), result, subject)
+      raise Puppet::ParseError, Agent.call('mismatch', expand(@return_type), result, subject)
     end
 
     def to_s
@@ -103,7 +103,7 @@ module Agent
 
     def instance?(type, value)
       type == 'Any' || (type == 'String' && value.is_a?(String)) ||
-        Scope.current.ask('is_instance', expand(type), value)
+        Agent.call('is_instance', expand(type), value)
     end
 
     # Writes out the function's own type aliases.

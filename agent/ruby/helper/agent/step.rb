@@ -30,6 +30,8 @@ module Agent
 
     def initialize(resource)
       @resource = resource
+      # What it generated and the catalog had already. That too comes after it.
+      @generated_known = []
     end
 
     # Gives the provider's file, if it is known by now.
@@ -39,7 +41,7 @@ module Agent
       resource.finish
       resource.pre_run_check
       note_hiding
-      [provider && Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb")]
+      [provider ? Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb") : resource.class.own_provider_file]
     end
 
     # Gives the type, title and attributes of each new resource.
@@ -47,7 +49,9 @@ module Agent
       return [] unless resource.respond_to?(:generate)
 
       Audit.check(resource.class, resource.provider&.class)
-      made = [resource.generate].flatten.compact.uniq(&:ref).reject { |one| Catalog.resource(one.ref) }
+      @generated_known, made = [resource.generate].flatten.compact.uniq(&:ref).partition do |one|
+        Catalog.resource(one.ref)
+      end
       made.map { |one| [Puppet::Resource.capitalize(one.type), one.title, declared(Catalog.expect(one))] }
     end
 
@@ -61,7 +65,7 @@ module Agent
           other.respond_to?(:ref) ? [kind, other.type, other.title] : [kind, type, other.to_s]
         end
       end
-      automatic + added_relations
+      automatic + added_relations + @generated_known.map { |one| [:before, one.type, one.title] }
     end
 
     # Gives the name of each property that is to change, and its values before and after; or why no provider works.

@@ -31,7 +31,7 @@ module Puppet
                        Coercion: 'parameter', Features: 'features', FileServing: 'file_serving',
                        FileSystem: 'file_system', Functions: 'functions', Parameter: 'parameter',
                        Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',
-                       Resource: 'resource', Type: 'type', Util: 'util'
+                       Resource: 'resource', ResourceApi: 'resource_api', Type: 'type', Util: 'util'
 
   # The settings that modules read: those of `$settings`, and the run's own.
   class Settings

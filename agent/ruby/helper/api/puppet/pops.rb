@@ -21,7 +21,7 @@ module Puppet
         end
 
         def instance?(value)
-          Agent::Scope.current.ask('is_instance', self, value)
+          Agent.call('is_instance', self, value)
         end
 
         def to_s
@@ -143,7 +143,7 @@ module Puppet
         end
 
         def parse(text, _context = nil)
-          Agent::Scope.current.ask('parse_type', text)
+          Agent.call('parse_type', text)
         end
       end
 
@@ -156,7 +156,7 @@ module Puppet
         end
 
         def self.instance?(type, value)
-          Agent::Scope.current.ask('is_instance', type, value)
+          Agent.call('is_instance', type, value)
         end
 
         def self.infer_set(value)
@@ -174,7 +174,7 @@ module Puppet
 
         def describe_mismatch(subject, expected, actual)
           Agent.refuse('describing the mismatch of two types') unless actual.sample
-          Agent::Scope.current.ask('mismatch', expected, actual.sample.first, subject)
+          Agent.call('mismatch', expected, actual.sample.first, subject)
         end
       end
 
@@ -245,7 +245,7 @@ module Puppet
         extend Agent::Gaps
 
         def self.convert(value, _options = nil)
-          return value if Agent::Scope.current.ask('is_instance', 'Data', value)
+          return value if Agent.call('is_instance', 'Data', value)
 
           Agent.refuse('serialising a value that is not Data')
         end

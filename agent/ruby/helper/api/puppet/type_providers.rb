@@ -37,6 +37,9 @@ module Puppet
         @provider_files ||= Agent::Loader.find_all("puppet/provider/#{name}")
       end
 
+      # Only a type of the Resource API has one provider that is its own.
+      def own_provider_file; end
+
       def load_providers
         return if @providers_loaded
 
