@@ -129,6 +129,7 @@ def test_confined_classes_that_the_run_does_not_reach_stop_nothing(site, inner, 
 @pytest.mark.parametrize("removal, cause", [("rm /usr/bin/puppet", "there is no 'puppet' in the PATH"),
                                             ("ln -sf $AGENT /usr/bin/puppet", "is the agent's own command")])
 def test_without_the_real_puppet_the_run_fails_and_says_why(site, throwaway, removal, cause):
+    site.configure(puppet_fallback=True)
     site.write("site.pp", UNSUPPORTED)
     done = throwaway(f"{removal}\nagent apply site.pp", status=1, env={"AGENT": str(site.agent)})
     assert "there is no fallback (Puppet is not installed" in done.stderr and cause in done.stderr
