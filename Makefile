@@ -11,8 +11,9 @@ LAYERS := base sys config lang yaml hiera facts ruby catalog request ipc state t
 	cli listener messenger reference
 PROGRAM_LAYERS := cli listener messenger reference
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-Wno-missing-field-initializers
+# WERROR=1 is for CI: a newer compiler's warning must not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DAGENT_VERSION='"$(VERSION)"' -Iagent
 
 ifdef SANITIZE
@@ -23,14 +24,18 @@ FLAVOUR := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,und
 else
 BUILD := build
 CFLAGS ?= -O2 -g1
+# A C library that knows only level 2 takes 3 as that.
 FLAVOUR := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong -fstack-clash-protection \
-	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection)
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-fcf-protection)
 endif
 
 # Assertions stay in every build: for a program that runs as root, to stop is safer than to go on.
 COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFLAGS) -UNDEBUG -fPIE -fno-plt -MMD -MP
 LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
-LIBS := -lsqlite3 -lyaml -lconfig -ljansson -lpcre2-8 -lseccomp -lsodium -lmd -lm
+LIBS := -lsqlite3 -lyaml -lconfig -ljansson -lpcre2-8 -lseccomp -lsodium -lmd -lm -ldl -lpthread
+PKG_CONFIG ?= pkg-config
+# The library was renamed in its version 6.
+MSGPACK = $(shell $(PKG_CONFIG) --silence-errors --libs msgpack-c || $(PKG_CONFIG) --libs msgpack)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard agent/$(layer)/*.c agent/$(layer)/*/*.c))))
 LIBRARY := $(BUILD)/libagent.a
@@ -59,7 +64,7 @@ $(BUILD)/agent-listener: $(call objects,listener) $(LIBRARY)
 
 $(BUILD)/agent-messenger: $(call objects,messenger) $(LIBRARY)
 	@echo "  LINK $@"
-	@$(LINK) $^ $(LIBS) -lrabbitmq -lssl -lcrypto -lzmq -lmsgpackc -o $@
+	@$(LINK) $^ $(LIBS) -lrabbitmq -lssl -lcrypto -lzmq $(MSGPACK) -o $@
 
 # The agent finds what it ships with beside its executable.
 $(BUILD)/manifests $(BUILD)/ruby:

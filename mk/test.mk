@@ -12,7 +12,7 @@ $(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(LIBRARY)
 	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(LIBS) -o $@
 
 $(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/messenger/zerorpc.o
-$(BUILD)/tests/fuzz_rpc: LIBS += -lmsgpackc
+$(BUILD)/tests/fuzz_rpc: LIBS += $(MSGPACK)
 $(BUILD)/tests/fuzz_system: LIBS += \
 	$(patsubst %,-Xlinker --wrap=%,io_read_file_if_exists step_run_tool command_ask fsetxattr fremovexattr)
 $(BUILD)/tests/fuzz_evaluate: LIBS += $(patsubst %,-Xlinker --wrap=%,\

@@ -9,15 +9,15 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from _pytest.reports import TestReport  # pytest 6 has it nowhere else.
 
 sys.dont_write_bytecode = True
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+sys.path.insert(0, str(Path(__file__).parent))
 pytest.register_assert_rewrite("support")
 
 from support import checkout, machine  # noqa: E402
 from support.site import BUILDS, ROOT, THROWAWAY_HOST, Site  # noqa: E402
-
-CHECKOUT_BEFORE = pytest.StashKey()
 
 os.umask(0o022)
 # Apart from every status that the agent itself exits with.
@@ -33,7 +33,7 @@ def pytest_configure(config):
     """Workers start later, and inherit all this."""
     if hasattr(config, "workerinput"):
         return
-    config.stash[CHECKOUT_BEFORE] = checkout.snapshot(ROOT)
+    config.checkout_before = checkout.snapshot(ROOT)
     folder = Path(tempfile.mkdtemp(prefix="agent-session-")).resolve()
     folder.chmod(0o755)
     config.add_cleanup(lambda: shutil.rmtree(folder))
@@ -61,10 +61,10 @@ def pytest_runtest_setup(item):
 
 def pytest_sessionfinish(session):
     """A change to the checkout counts as one more failure."""
-    before = session.config.stash.get(CHECKOUT_BEFORE, None)
+    before = getattr(session.config, "checkout_before", None)
     if before and (changed := checkout.changes(before, checkout.snapshot(ROOT))):
         message = f"the checkout changed while the tests ran: {' '.join(changed)}"
-        session.config.hook.pytest_runtest_logreport(report=pytest.TestReport(
+        session.config.hook.pytest_runtest_logreport(report=TestReport(
             "the checkout", ("", None, "the checkout"), {}, "failed", message, "teardown"))
         session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 

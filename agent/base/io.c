@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define READ_SIZE_MIN (4 * KIB)
@@ -24,6 +25,11 @@ int fd_take(int *fd)
     int taken = *fd;
     *fd = -1;
     return taken;
+}
+
+int fd_close_from(int first)
+{
+    return (int)syscall(__NR_close_range, first, ~0U, 0);
 }
 
 static int refuse_size(Run *run, size_t size_max)

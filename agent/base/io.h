@@ -10,6 +10,8 @@ void fd_close(int *fd);
 #define AUTO_CLOSE CLEANUP(fd_close)
 /* Hands over a descriptor that AUTO_CLOSE would close. */
 int fd_take(int *fd);
+/* Closes `first` and all above it. It only calls the kernel, so it is safe after vfork. -1 with errno. */
+int fd_close_from(int first);
 
 /* Reads to the end. More than size_max bytes is an error. Errors do not name the file: wrap them. */
 int io_read_all(Run *run, int fd, size_t size_max, Str *ret_content);

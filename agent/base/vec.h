@@ -18,8 +18,7 @@
 
 /* `item` points at each element in turn. `vec` is evaluated once, and the loop's body must not grow it. */
 #define FOR_EACH(item, vec)                                                                                  \
-    for (__typeof__(&*(vec)->items) item##_end_,                                                             \
-         item = ({                                                                                           \
+    for (__typeof__(*(vec)->items) *item##_end_, *item = ({                                                  \
              __auto_type visited_ = (vec);                                                                   \
              item##_end_ = visited_->items ? visited_->items + visited_->count : NULL;                       \
              visited_->items;                                                                                \

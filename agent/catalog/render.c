@@ -110,7 +110,7 @@ static int add_parameters(Run *run, const Resource *resource, json_t *json)
         if (to_data(run, value, &value) < 0 || value_to_json(run, value, JSON_STYLE_CATALOG, &item) < 0)
             return error_wrap(run, attribute->pos, "%s: %.*s", resource_label(run, resource),
                               STR_ARG(attribute->name));
-        json_object_setn_new(parameters, attribute->name.ptr, attribute->name.len, item);
+        json_object_set_new(parameters, str_c(run, attribute->name), item);
     }
     if (json_object_size(parameters) > 0)
         json_object_set(json, "parameters", parameters);

@@ -15,7 +15,8 @@ static void leave_supervisor(pid_t supervisor, int kept_fd)
 {
     for (int fd = STDERR_FILENO + 1; fd < kept_fd; fd++)
         close(fd);
-    closefrom(MAX_OF(kept_fd, STDERR_FILENO) + 1);
+    if (fd_close_from(MAX_OF(kept_fd, STDERR_FILENO) + 1) < 0)
+        _exit(1);
 
     /* A reload that is sent to all our processes must not end a run. */
     signal(SIGHUP, SIG_IGN);

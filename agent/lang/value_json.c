@@ -54,9 +54,10 @@ static int hash_to_json(Run *run, const Hash *hash, JsonStyle style, json_t **re
         Str key;
         json_t *value;
         TRY(format_text(run, entry->key, &key));
+        if (str_has_nul(key))
+            return error_set(run, NO_POS, "a hash key with a NUL byte cannot be written as JSON");
         TRY(value_to_json(run, entry->value, style, &value));
-        key = utf8_repair(run, key);
-        json_object_setn_new(json, key.len ? key.ptr : "", key.len, value);
+        json_object_set_new(json, str_c(run, utf8_repair(run, key)), value);
     }
     *ret_json = as_list ? tagged("Hash", json_incref(json)) : json_incref(json);
     return 0;
@@ -170,7 +171,7 @@ static int read_object(const Reader *reader, const json_t *json, Value *ret_valu
     Hash *hash = NEW(run, Hash);
     for (void *entry = json_object_iter((json_t *)json); entry;
          entry = json_object_iter_next((json_t *)json, entry)) {
-        Str key = {json_object_iter_key(entry), json_object_iter_key_len(entry)};
+        Str key = str_from(json_object_iter_key(entry));
         TRY(read_json(reader, json_object_iter_value(entry), &value));
         hash_set(run, hash, value_string(str_copy(run, key)), value);
     }

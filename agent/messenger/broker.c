@@ -4,7 +4,6 @@
 #include "messenger/tls.h"
 #include "wire/field.h"
 
-#include <amqp_tcp_socket.h>
 #include <poll.h>
 #include <string.h>
 

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-
-#include <amqp.h>
-#include <amqp_framing.h>
+#include "messenger/rabbitmq.h"
 
 /* It lives until its handler returns. */
 typedef struct Delivery {

@@ -1,7 +1,6 @@
 #include "messenger/tls.h"
 #include "wire/field.h"
 
-#include <amqp_ssl_socket.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-
-#include <amqp.h>
+#include "messenger/rabbitmq.h"
 
 /* A socket that will accept only a certificate for `host`, from the authority in the settings or else from
  * one of the system's. The settings hold "ca", "certificate" and "key" as PEM text, each optional. */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool is_made_of(Str text, const char *marks)
 {
@@ -37,7 +38,8 @@ bool name_is_identifier(Str name)
 const char *name_make_config_uuid(Run *run)
 {
     unsigned char bytes[16];
-    arc4random_buf(bytes, sizeof bytes);
+    if (getentropy(bytes, sizeof bytes) < 0)
+        abort();
     bytes[0] &= 0x7F;
     bytes[6] = (bytes[6] & 0x0F) | 0x40; /* Version 4. */
     bytes[8] = (bytes[8] & 0x3F) | 0x80; /* The variant of RFC 4122. */

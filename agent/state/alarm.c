@@ -65,10 +65,11 @@ int alarm_clear(Run *run, State *state, const char *id)
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     const Cell *row = NULL;
-    TRY(state_query_row(run, state, &row, "DELETE FROM alarms WHERE id = ? RETURNING " ALARM_COLUMNS,
-                        SQL_TEXT(id)));
-    if (row)
+    TRY(state_query_row(run, state, &row, "SELECT " ALARM_COLUMNS " FROM alarms WHERE id = ?", SQL_TEXT(id)));
+    if (row) {
+        TRY(state_execute(run, state, "DELETE FROM alarms WHERE id = ?", SQL_TEXT(id)));
         TRY(store_event(run, state, "clear", row));
+    }
     return state_commit(run, &transaction);
 }
 

@@ -437,6 +437,11 @@ int state_run_row(Run *run, State *state, const char *sql, const Cell *parameter
     return 1;
 }
 
+int64_t state_inserted_number(const State *state)
+{
+    return sqlite3_last_insert_rowid(state->db);
+}
+
 int state_get(Run *run, State *state, const char *name, const char **ret_value)
 {
     const Cell *row = NULL;
@@ -448,7 +453,7 @@ int state_get(Run *run, State *state, const char *name, const char **ret_value)
 int state_set(Run *run, State *state, const char *name, const char *value)
 {
     TRY(state_execute(run, state,
-                      "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2"
+                      "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2"
                       " WHERE value IS NOT ?2",
                       SQL_TEXT(name), SQL_TEXT(value)));
     return 0;

@@ -74,15 +74,17 @@ typedef VEC(const Cell *) Rows;
 
 /* `sql` is one statement, a string constant, compiled once. Its parameters follow it:
  *     TRY(state_query(run, state, &rows, "SELECT path FROM journal WHERE run = ?", SQL_INT(number)));
- * Outside a transaction, a change is durable. */
+ * Outside a transaction, a change is durable. Debian 11 has SQLite 3.34, which lacks RETURNING and `->>`. */
 #define state_query(run, state, ret_rows, sql, ...)                                                          \
     state_run((run), (state), (sql), STATE_PARAMETERS(__VA_ARGS__), (ret_rows))
 /* The number of rows that it changed, or -1. */
 #define state_execute(run, state, sql, ...)                                                                  \
     state_run((run), (state), (sql), STATE_PARAMETERS(__VA_ARGS__), NULL)
-/* 1 with the first row, or 0 if there is none. "INSERT ... RETURNING id" works too. */
+/* 1 with the first row, or 0 if there is none. */
 #define state_query_row(run, state, ret_row, sql, ...)                                                       \
     state_run_row((run), (state), (sql), STATE_PARAMETERS(__VA_ARGS__), (ret_row))
+/* The integer primary key of the row that was just inserted. */
+int64_t state_inserted_number(const State *state);
 
 /* Small named values, such as the target. One that is not set is NULL. */
 int state_get(Run *run, State *state, const char *name, const char **ret_value);

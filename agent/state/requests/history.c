@@ -107,7 +107,8 @@ int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps
     Rows rows;
     TRY(state_query(
         run, state, &rows,
-        "SELECT value ->> 0, value ->> 1, value ->> 2 FROM runs, json_each(steps) WHERE number = ?",
+        "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')"
+        " FROM runs, json_each(steps) WHERE number = ?",
         SQL_INT(number)));
     StepResults steps = {0};
     FOR_EACH (row, &rows)
@@ -139,17 +140,15 @@ static Str steps_text(Run *run, const RunSummary *end)
 
 int history_add(Run *run, State *state, RunRecord *record)
 {
-    const Cell *row;
-    TRY(state_query_row(
-        run, state, &row,
+    TRY(state_execute(
+        run, state,
         "INSERT INTO runs (kind, state, started, classes, manifest, config_uuid, hieradata, origin,"
-        " request, boot_id, undone_run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))"
-        " RETURNING " RUN_COLUMNS,
+        " request, boot_id, undone_run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
         SQL_TEXT(run_kind_name(record->kind)), SQL_INT(RUN_RUNNING), SQL_INT(clock_wall_ms()),
         SQL_STR(cells_join(run, &record->classes)), SQL_TEXT(record->manifest), SQL_TEXT(record->config_uuid),
         SQL_TEXT(origin_text(run, record->origin)), SQL_BLOB(origin_pack(run, record->origin)),
         SQL_INT(record->request), SQL_TEXT(record->boot_id), SQL_INT(record->undone_run)));
-    *record = read_record(run, state, row);
+    TRY(history_get(run, state, state_inserted_number(state), record));
     return 0;
 }
 
@@ -184,11 +183,13 @@ int history_drop_oldest(Run *run, State *state, int64_t latest)
 {
     Rows dropped;
     TRY(state_query(run, state, &dropped,
-                    "DELETE FROM runs WHERE number <= ? AND number NOT IN"
-                    " (SELECT ifnull(run, 0) FROM requests WHERE state < 2) RETURNING number",
+                    "SELECT number FROM runs WHERE number <= ? AND number NOT IN"
+                    " (SELECT ifnull(run, 0) FROM requests WHERE state < 2)",
                     SQL_INT(latest - state_config(state)->history.runs)));
-    FOR_EACH (row, &dropped)
+    FOR_EACH (row, &dropped) {
+        TRY(state_execute(run, state, "DELETE FROM runs WHERE number = ?", **row));
         unlink(log_path(run, state, (*row)->integer));
+    }
     return 0;
 }
 

@@ -133,21 +133,18 @@ static int find_precedent(Run *run, State *state, const QueueEntry *entry, const
 static int store(Run *run, State *state, QueueEntry *entry, const Precedent *precedent)
 {
     assert(!entry->request.manifest && !entry->request.code);
-    const Cell *row;
     entry->state = REQUEST_QUEUED;
     entry->run = precedent->in_place ? precedent->run : 0;
     entry->accepted_ms = clock_wall_ms();
-    TRY(state_query_row(
-        run, state, &row,
-        "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, ?, ?)"
-        " RETURNING number",
+    TRY(state_execute(
+        run, state, "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, ?, ?)",
         SQL_INT(entry->state), SQL_TEXT(entry->request.config_uuid), SQL_TEXT(entry->config_dict),
         SQL_STR(cells_join(run, &entry->request.classes)), SQL_TEXT(entry->request.site.personality),
         SQL_TEXT(entry->request.site.hieradata), SQL_INT(entry->request.reboot_required),
         SQL_INT(entry->request.dry_run), SQL_TEXT(entry->delivery.transport), SQL_TEXT(entry->delivery.id),
         SQL_TEXT(entry->delivery.context), SQL_INT(entry->accepted_ms), precedent->digest,
         SQL_TEXT(precedent->first_boot)));
-    entry->request.number = row->integer;
+    entry->request.number = state_inserted_number(state);
     TRY(state_execute(run, state, "DELETE FROM requests WHERE number <= ? AND NOT " IS_OPEN,
                       SQL_INT(entry->request.number - state_config(state)->history.requests)));
     return 0;

@@ -210,8 +210,7 @@ static int shed_descriptors(int socket, int lent)
     for (int fd = 0; fd < SOCKET_FD; fd++)
         TRY(dup2(null, fd));
     TRY(dup2(lent >= 0 ? lent : STDIN_FILENO, LENT_FD));
-    closefrom(LENT_FD + 1);
-    return 0;
+    return fd_close_from(LENT_FD + 1);
 }
 
 void keeper_main(int socket, int lent_fd, const Sandbox *sandbox)

@@ -55,8 +55,7 @@ static int place_descriptors(const Launch *launch, int *report_fd)
         TRY(dup2(moved[i], i));
     TRY(dup3(report, count, O_CLOEXEC));
     *report_fd = count;
-    closefrom(above);
-    return 0;
+    return fd_close_from(above);
 }
 
 static int change_identity(const Launch *launch)
