@@ -56,7 +56,7 @@ static int puppet_module_path(Run *run, const Hash *settings, TextList *folders)
     return 0;
 }
 
-static const char *puppet_hiera_config(Run *run, const Hash *settings)
+const char *site_puppet_hiera_config(Run *run, const Hash *settings)
 {
     const char *path = puppet_conf_text(run, settings, "hiera_config");
 
@@ -80,7 +80,7 @@ static int fill_options(Run *run, const Config *config, const Hash *settings, Si
     if (!options->hieradata && !options->hiera_config)
         options->hieradata = config->paths.hieradata;
     if (!options->hieradata && !options->hiera_config)
-        options->hiera_config = puppet_hiera_config(run, settings);
+        options->hiera_config = site_puppet_hiera_config(run, settings);
     if (options->module_path.count == 0)
         options->module_path = config->paths.modules;
     if (options->module_path.count == 0)

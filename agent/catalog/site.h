@@ -45,6 +45,9 @@ typedef struct Site {
 /* From here on the run follows the site's dialect. */
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);
 
+/* The hiera.yaml that Puppet would read, given its settings; or NULL. */
+const char *site_puppet_hiera_config(Run *run, const Hash *settings);
+
 /* A file's path with its folder pinned, or a folder's: see inputs_pin. `path` may be NULL. */
 const char *site_pin_file(Run *run, const char *path);
 

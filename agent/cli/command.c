@@ -5,6 +5,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+const char *cli_command_words(Run *run, const CliCommand *command)
+{
+    const char *program = command && command->program ? command->program : "agent";
+    return command && command->name ? text_format(run, "%s %s", program, command->name) : program;
+}
+
 static const TextList *given_values(const Args *args, const char *name)
 {
     return map_get(&args->options, str_from(name));
@@ -62,8 +68,8 @@ int args_refuse(Run *run, const Args *args, const char *format, ...)
     va_start(arguments, format);
     Str complaint = str_vformat(run, format, arguments);
     va_end(arguments);
-    log_write(run, LOG_AT_ERROR, "%s\nSee 'agent%s%s --help'.", complaint.ptr, args->command ? " " : "",
-              args->command ? args->command->name : "");
+    log_write(run, LOG_AT_ERROR, "%s\nSee '%s --help'.", complaint.ptr,
+              cli_command_words(run, args->command));
     return EXIT_USAGE;
 }
 

@@ -24,10 +24,11 @@ typedef struct Args {
     char **argv; /* All of the program's arguments, for a command that another program carries out. */
 } Args;
 
-#define OPTION_TABLES_MAX 5
+#define OPTION_TABLES_MAX 6
 
 typedef struct CliCommand {
-    const char *name;
+    const char *program;  /* Another program's name, for a command that stands in for it; or NULL. */
+    const char *name;     /* NULL if that program has no subcommands. */
     const char *synopsis; /* What follows the name in the usage line. */
     const char *summary;
     const Option *options[OPTION_TABLES_MAX]; /* --config and --help come by themselves. */
@@ -36,6 +37,9 @@ typedef struct CliCommand {
     /* An exit status; or -1, and the run's error is printed and the status is 1. */
     int (*main)(Run *run, const Args *args);
 } CliCommand;
+
+/* "agent apply". `command` may be NULL. */
+const char *cli_command_words(Run *run, const CliCommand *command);
 
 bool args_flag(const Args *args, const char *name);
 /* The last value given, or NULL. */

@@ -30,7 +30,7 @@ int inputs_config(Run *run, const Args *args, const Config **ret_config)
     return config_load(run, args_text(args, "config"), CONFIG_FOR_CALLER, ret_config);
 }
 
-static int read_site_options(Run *run, const Args *args, SiteOptions *ret_options)
+int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
 {
     SiteOptions options = {
         .hieradata = args_text(args, "hieradata"),
@@ -56,7 +56,7 @@ int inputs_site(Run *run, const Args *args, Site **ret_site)
     const Config *config;
     TRY(inputs_config(run, args, &config));
     SiteOptions options;
-    TRY(read_site_options(run, args, &options));
+    TRY(inputs_site_options(run, args, &options));
     return site_open(run, config, &options, ret_site);
 }
 
@@ -67,7 +67,7 @@ int inputs_job(Run *run, const Args *args, Job *ret_job)
                    .manifest = args->operands.count ? args->operands.items[0] : NULL,
                    .code = args_text(args, "execute"),
                }};
-    TRY(read_site_options(run, args, &job.request.site));
+    TRY(inputs_site_options(run, args, &job.request.site));
     if (args_flag(args, "class") && job.request.classes.count == 0)
         return error_set(run, NO_POS, "--class was given an empty name");
     if (job.request.manifest && job.request.code)

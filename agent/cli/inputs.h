@@ -11,6 +11,7 @@ extern const Option class_options[];
 
 /* Reads --config, or the default file. Without either, a user other than root gets their own folders. */
 int inputs_config(Run *run, const Args *args, const Config **ret_config);
+int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options);
 int inputs_site(Run *run, const Args *args, Site **ret_site);
 /* A job with its config, site, classes, manifest and code filled in. */
 int inputs_job(Run *run, const Args *args, Job *ret_job);

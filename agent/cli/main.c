@@ -1,5 +1,7 @@
 #include "base/log.h"
+#include "base/path.h"
 #include "base/suggest.h"
+#include "cli/puppet/commands.h"
 #include "cli/usage.h"
 #include "sys/trust.h"
 
@@ -33,15 +35,6 @@ static const CliCommand *find_command(Run *run, const Args *args, const char *na
     return NULL;
 }
 
-static LogLevel console_level(const Args *args)
-{
-    if (args_flag(args, "json"))
-        return LOG_AT_WARNING;
-    if (args_flag(args, "debug"))
-        return LOG_AT_DEBUG;
-    return args_flag(args, "verbose") ? LOG_AT_INFO : LOG_AT_NOTICE;
-}
-
 static int dispatch(Run *run, char **argv)
 {
     Args args = {.argv = argv};
@@ -54,13 +47,20 @@ static int dispatch(Run *run, char **argv)
     if (help && !argv[2])
         return usage_print_overview(run);
 
-    args.command = find_command(run, &args, argv[help ? 2 : 1]);
-    if (!args.command || (!help && usage_parse(run, &args, argv + 2) != EXIT_OK))
+    const CliCommand *command = find_command(run, &args, argv[help ? 2 : 1]);
+    if (!command)
         return EXIT_USAGE;
-    if (help || args_flag(&args, "help"))
-        return usage_print_command(run, args.command);
-    log_open_console(run, console_level(&args));
-    return args.command->main(run, &args);
+    return help ? usage_print_command(run, command) : usage_run(run, command, argv, argv + 2);
+}
+
+/* Through a link with the name `puppet` or `facter`, the agent stands in for that program. */
+static int dispatch_by_name(Run *run, char **argv)
+{
+    Str name = path_name(str_from(argv[0]));
+    if (!str_is(name, "puppet") && !str_is(name, "facter"))
+        return dispatch(run, argv);
+    int status = (str_is(name, "puppet") ? puppet_main : facter_main)(run, argv);
+    return status == EXIT_USAGE ? EXIT_FAILED : status;
 }
 
 int main(UNUSED int argc, char **argv)
@@ -74,7 +74,7 @@ int main(UNUSED int argc, char **argv)
     trust_set_arguments(argv);
 
     AUTO_RUN Run run = {0};
-    int status = dispatch(&run, argv);
+    int status = dispatch_by_name(&run, argv);
     if (status >= 0)
         return status;
     log_error(&run, run.error);

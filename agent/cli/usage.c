@@ -1,5 +1,6 @@
 #include "cli/usage.h"
 #include "base/buf.h"
+#include "base/log.h"
 #include "base/suggest.h"
 
 #include <stdlib.h>
@@ -34,7 +35,8 @@ OptionList usage_options(Run *run, const CliCommand *command)
             vec_push(run, &options, option);
     if (command->reports)
         vec_push(run, &options, &json_option);
-    vec_push(run, &options, &config_option);
+    if (!command->program)
+        vec_push(run, &options, &config_option);
     vec_push(run, &options, &help_option);
     return options;
 }
@@ -102,7 +104,7 @@ static int parse_option(Run *run, Args *args, const OptionList *options, char **
     return EXIT_OK;
 }
 
-int usage_parse(Run *run, Args *args, char **words)
+static int parse(Run *run, Args *args, char **words)
 {
     const CliCommand *command = args->command;
     OptionList options = usage_options(run, command);
@@ -120,8 +122,28 @@ int usage_parse(Run *run, Args *args, char **words)
         return args_refuse(run, args, "unexpected argument '%s'",
                            args->operands.items[command->operands_max]);
     if (args->operands.count < command->operands_min)
-        return args_refuse(run, args, "usage: agent %s %s", command->name, command->synopsis);
+        return args_refuse(run, args, "usage: %s %s", cli_command_words(run, command), command->synopsis);
     return EXIT_OK;
+}
+
+static LogLevel console_level(const Args *args)
+{
+    if (args_flag(args, "json"))
+        return LOG_AT_WARNING;
+    if (args_flag(args, "debug"))
+        return LOG_AT_DEBUG;
+    return args_flag(args, "verbose") ? LOG_AT_INFO : LOG_AT_NOTICE;
+}
+
+int usage_run(Run *run, const CliCommand *command, char **argv, char **words)
+{
+    Args args = {.command = command, .argv = argv};
+    if (parse(run, &args, words) != EXIT_OK)
+        return EXIT_USAGE;
+    if (args_flag(&args, help_option.name))
+        return usage_print_command(run, command);
+    log_open_console(run, console_level(&args));
+    return command->main(run, &args);
 }
 
 const char *usage_option_text(Run *run, const Option *option)
@@ -150,7 +172,7 @@ int usage_print_overview(Run *run)
 
 int usage_print_command(Run *run, const CliCommand *command)
 {
-    TRY(cli_print(run, "Usage: agent %s %s\n\n%s\n\nOptions:\n", command->name,
+    TRY(cli_print(run, "Usage: %s %s\n\n%s\n\nOptions:\n", cli_command_words(run, command),
                   command->synopsis ? command->synopsis : "", command->summary));
     OptionList options = usage_options(run, command);
     FOR_EACH (option, &options)

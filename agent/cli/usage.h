@@ -8,11 +8,11 @@ typedef VEC(const Option *) OptionList;
 
 /* Sorted by name. */
 CommandList usage_commands(Run *run);
-/* Its own, then the USAGE_UNIVERSAL_OPTIONS that every command takes. */
+/* Its own, then the USAGE_UNIVERSAL_OPTIONS that every command of `agent` takes. */
 #define USAGE_UNIVERSAL_OPTIONS 2
 OptionList usage_options(Run *run, const CliCommand *command);
-/* Fills in the options and operands from the words after the command's name. EXIT_OK or EXIT_USAGE. */
-int usage_parse(Run *run, Args *args, char **words);
+/* Parses `words`, the part of `argv` after the command's name, and returns what its `main` does. */
+int usage_run(Run *run, const CliCommand *command, char **argv, char **words);
 /* "-e, --execute CODE". */
 const char *usage_option_text(Run *run, const Option *option);
 int usage_print_overview(Run *run);

@@ -32,6 +32,14 @@ static const Group groups[] = {
     {"augeas augeasversion", facts_resolve_augeas},
 };
 
+/* Every other core fact is a legacy one. */
+static const char current_names[] =
+    "augeas clientcert clientnoop clientversion disks dmi facterversion filesystems fips_enabled identity "
+    "is_controller_subfunction is_lowlatency_subfunction is_storage_subfunction is_virtual "
+    "is_worker_subfunction kernel kernelmajversion kernelrelease kernelversion load_averages memory "
+    "mountpoints networking os path personality processors puppetversion ruby ssh subfunction system_uptime "
+    "timezone virtual";
+
 struct Facts {
     Run *run; /* Its owner, on which it resolves what it lends. */
     FactsOptions options;
@@ -177,6 +185,14 @@ static const Value *core_fact(Run *run, Facts *facts, Str name)
             if (pattern.ptr[0] == text[0] && fnmatch(str_c(run, pattern), text, 0) == 0)
                 resolve_group(run, facts, i);
     return hash_get(&facts->core, value_string(name));
+}
+
+bool facts_is_legacy(Run *run, Facts *facts, Str name)
+{
+    for (Str rest = str_from(current_names), word; str_next_word(&rest, &word);)
+        if (str_equal(word, name))
+            return false;
+    return !(facts->external && hash_get(facts->external, value_string(name))) && core_fact(run, facts, name);
 }
 
 static int give(const Value *value, Value *ret_value)

@@ -51,6 +51,8 @@ int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
 int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value);
 /* Every fact, as `$facts` holds them. It runs all that modules define, so prefer facts_get. */
 int facts_all(Run *run, Facts *facts, const Hash **ret_all);
+/* Whether it is a core fact that Facter lists only on request, as `osfamily` is. */
+bool facts_is_legacy(Run *run, Facts *facts, Str name);
 /* `$trusted`, as under `puppet apply`. */
 int facts_trusted(Run *run, Facts *facts, Value *ret_value);
 

@@ -23,9 +23,8 @@ typedef struct FactIndex {
     size_t count, capacity;
 } FactIndex;
 
-static int index_module(Run *run, const Module *module, FactIndex *index)
+static int index_folder(Run *run, const char *folder, FactIndex *index)
 {
-    const char *folder = path_join(run, module->path, "lib/facter");
     StrList names;
     inputs_note(run, INPUT_NAMES, folder);
     TRY(io_list_directory(run, AT_FDCWD, folder, &names));
@@ -50,7 +49,9 @@ static int build_index(Run *run, RubyHelper *ruby)
     TRY(modules_list(run, ruby->modules, &modules));
     FactIndex *index = NEW(run, FactIndex);
     FOR_EACH (module, &modules)
-        TRY(index_module(run, *module, index));
+        TRY(index_folder(run, path_join(run, (*module)->path, "lib/facter"), index));
+    FOR_EACH (folder, &ruby->fact_folders)
+        TRY(index_folder(run, *folder, index));
     ruby->fact_index = index;
     return 0;
 }

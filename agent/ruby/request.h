@@ -52,6 +52,7 @@ struct RubyHelper {
     VEC(const Error *) sent_errors;  /* By their handles. */
     Buf outgoing;
     Map function_files, parsed_types, shared_values, resource_types;
+    TextList fact_folders; /* Beside the modules' own. */
     struct FactIndex *fact_index;
 };
 

@@ -18,6 +18,21 @@ RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash 
     return ruby;
 }
 
+void ruby_add_fact_folder(Run *run, RubyHelper *ruby, const char *folder)
+{
+    vec_push(run, &ruby->fact_folders, folder);
+}
+
+int ruby_to_yaml(Run *run, RubyHelper *ruby, Value value, Str *ret_text)
+{
+    RubyRequest request = {
+        .name = "dump_yaml", .arguments = TUPLE(run, value), .file = "the YAML writer", .answer_shape = "s"};
+    Value answer;
+    TRY(ruby_request(run, ruby, &request, &answer));
+    *ret_text = answer.array->items[0].string;
+    return 0;
+}
+
 void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver)
 {
     ruby->resolver = resolver;

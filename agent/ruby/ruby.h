@@ -18,6 +18,12 @@ RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash 
 /* From now on Ruby can name type aliases. The resolver must last as long as the run. */
 void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver);
 
+/* Adds the facts in a folder's Ruby files. Call it before any fact is read. */
+void ruby_add_fact_folder(Run *run, RubyHelper *ruby, const char *folder);
+
+/* The value as a YAML document, as Ruby writes one. */
+int ruby_to_yaml(Run *run, RubyHelper *ruby, Value value, Str *ret_text);
+
 /* The lambda of a call. */
 typedef struct RubyBlock {
     size_t parameters_min, parameters_max; /* SIZE_MAX with a splat. */

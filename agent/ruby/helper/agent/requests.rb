@@ -36,6 +36,10 @@ module Agent
         Facts.resolve(name)
       end
 
+      def dump_yaml(value)
+        [YAML.dump(value)]
+      end
+
       def fact_names
         [Facts.names]
       end
