@@ -46,6 +46,15 @@ void secrets_inherit(Run *run, const Run *other)
             remember(run, secret->key);
 }
 
+StrList secrets_list(Run *run)
+{
+    StrList list = {0};
+    if (run->secrets)
+        FOR_EACH (secret, &run->secrets->known)
+            vec_push(run, &list, secret->key);
+    return list;
+}
+
 /* No way of quoting or escaping changes such a byte. */
 static bool is_plain(char byte)
 {

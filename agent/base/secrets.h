@@ -11,6 +11,8 @@
 void secrets_add(Run *run, Str secret);
 /* Teaches `run` all the secrets that `other` knows. */
 void secrets_inherit(Run *run, const Run *other);
+/* For a process that tells them to another. */
+StrList secrets_list(Run *run);
 bool secrets_found_in(const Run *run, Str text);
 Str secrets_mask(Run *run, Str text);
 /* The size of the longest secret: what a cut through text must allow for, not to leave part of one. */

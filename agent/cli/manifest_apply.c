@@ -1,6 +1,9 @@
 #include "base/log.h"
 #include "cli/inputs.h"
 #include "starlingx/script.h"
+#include "starlingx/shadow/handover.h"
+#include "starlingx/shadow/watch.h"
+#include "sys/spawn.h"
 
 enum { OPERAND_HIERADATA, OPERAND_HOST, OPERAND_SUBFUNCTIONS, OPERAND_MANIFEST, OPERAND_RUNTIME };
 
@@ -27,6 +30,17 @@ static ScriptCall read_call(Run *run, const Args *args)
     return call;
 }
 
+/* In shadow mode it returns only on failure. */
+static int prepare(Run *run, const Args *args, const Config *config, const ScriptCall *call,
+                   Script **ret_script)
+{
+    if (!config->shadow)
+        return script_prepare(run, call, ret_script);
+    TextList watch = ARGV(run, "manifest-apply", "--beside-puppet", "--config", config->path, "--");
+    shadow_hand_over(run, &watch, &args->operands);
+    return -1;
+}
+
 static int manifest_apply_main(Run *run, const Args *args)
 {
     ScriptCall call = read_call(run, args);
@@ -34,9 +48,12 @@ static int manifest_apply_main(Run *run, const Args *args)
         return args_refuse(run, args, "MANIFEST is a name such as 'runtime', not a path: '%s'",
                            call.manifest);
 
+    if (args_flag(args, "beside-puppet"))
+        return shadow_watch(run, args_text(args, "config"), &call);
+
     const Config *config;
     Script *script;
-    if (inputs_config(run, args, &config) < 0 || script_prepare(run, &call, &script) < 0) {
+    if (inputs_config(run, args, &config) < 0 || prepare(run, args, config, &call, &script) < 0) {
         const Error *error = error_take(run);
         log_error(run, error);
         cli_print(run, "[FAILED]\nExiting, %s\n", log_clean(run, error_line(run, error)).ptr);
@@ -55,10 +72,16 @@ static int manifest_apply_main(Run *run, const Args *args)
     return verdict == SCRIPT_DONE ? EXIT_OK : EXIT_FAILED;
 }
 
+static const Option manifest_apply_options[] = {
+    {"beside-puppet", .help = "Only compare with the Puppet that starts this. Shadow mode uses it."},
+    {0},
+};
+
 static const CliCommand manifest_apply_command = {
     .name = "manifest-apply",
     .synopsis = "HIERADATA HOST SUBFUNCTIONS [MANIFEST [RUNTIME_YAML]]",
     .summary = "Do what StarlingX's puppet-manifest-apply.sh does.",
+    .options = {manifest_apply_options},
     .operands_min = OPERAND_MANIFEST,
     .operands_max = SIZE_MAX,
     .main = manifest_apply_main,

@@ -3,6 +3,13 @@
 #include "daemon/parts.h"
 #include "daemon/targeting.h"
 
+int dispatch_check_allowed(Run *run, const Supervisor *supervisor, const Request *request)
+{
+    if (supervisor->config->shadow && !request->dry_run)
+        return error_set(run, NO_POS, "shadow mode is on in agent.conf, so the agent applies no request");
+    return 0;
+}
+
 int dispatch_end_request(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
@@ -51,6 +58,7 @@ int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Deli
         *ret_entry = entry;
         return 0;
     }
+    TRY(dispatch_check_allowed(run, supervisor, &entry.request));
 
     AUTO_ROLLBACK Transaction transaction = {0};
     Acceptance acceptance;

@@ -114,6 +114,8 @@ int runner_start(Run *run, Supervisor *supervisor);
 /* Has the runner look at the queue, from the loop. */
 void runner_wake(Supervisor *supervisor);
 void runner_stop(Supervisor *supervisor);
+/* Fails for a request that would change the host while shadow mode is on. */
+int dispatch_check_allowed(Run *run, const Supervisor *supervisor, const Request *request);
 /* Ends a stored request with the state that it now has, within the caller's transaction if there is one. */
 int dispatch_end_request(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan);
 /* Tells all who care, once that is committed. */

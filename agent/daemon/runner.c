@@ -30,7 +30,8 @@ typedef struct Assignment {
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
     Job job = {.config = supervisor->config, .request = entry->request, .show_diffs = entry->request.dry_run};
-    if (!supervisor->runner.only_waits && script_stage_for_job(run, &job) < 0)
+    if (!supervisor->runner.only_waits &&
+        (dispatch_check_allowed(run, supervisor, &entry->request) < 0 || script_stage_for_job(run, &job) < 0))
         return run->error;
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
     AUTO_RUN_LOCK int lock = -1;

@@ -76,6 +76,11 @@ int log_folder_open(Run *run, const char *manifest, LogFolder *ret_folder)
     return 0;
 }
 
+const char *log_folder_latest(Run *run)
+{
+    return path_absolute(run, LOG_ROOT "/latest/puppet.log");
+}
+
 static int keep_first_apply(Run *run, const LogFolder *folder)
 {
     if (io_exists(FIRST_APPLY))

@@ -36,7 +36,7 @@ static const struct {
 };
 
 struct Script {
-    const char *manifest_path;
+    ScriptCall call;
     LogFolder log;
     int script_lock, puppet_lock;
 };
@@ -84,7 +84,7 @@ static LogSink log_sink(const Script *script)
 static Script *new_script(Run *run, const ScriptCall *call)
 {
     Script *script = NEW(run, Script);
-    *script = (Script){text_format(run, "%s/%s.pp", MANIFEST_FOLDER, call->manifest), {.fd = -1}, -1, -1};
+    *script = (Script){.call = *call, .log.fd = -1, .script_lock = -1, .puppet_lock = -1};
     run_defer(run, close_script, script);
     return script;
 }
@@ -127,6 +127,17 @@ static int enter_staging(Run *run, const Script *script)
     return 0;
 }
 
+Job script_job(Run *run, const Config *config, const ScriptCall *call)
+{
+    const char *manifest = text_format(run, "%s/%s.pp", MANIFEST_FOLDER, call->manifest);
+    Job job = {.config = config,
+               .request = {.manifest = manifest, .site.hiera_config = HIERA_CONFIG, .is_staged = true},
+               .starlingx = true};
+    for (size_t i = 0; config->paths.modules.count == 0 && i < COUNT_OF(module_folders); i++)
+        vec_push(run, &job.request.site.module_path, module_folders[i]);
+    return job;
+}
+
 static int work(const Script *script, const Config *config)
 {
     AUTO_RUN Run run = {0};
@@ -136,12 +147,7 @@ static int work(const Script *script, const Config *config)
         log_error(&run, run.error);
         return EXIT_FAILURE;
     }
-    Job job = {
-        .config = config,
-        .request = {.manifest = script->manifest_path, .site.hiera_config = HIERA_CONFIG, .is_staged = true},
-        .starlingx = true};
-    for (size_t i = 0; config->paths.modules.count == 0 && i < COUNT_OF(module_folders); i++)
-        vec_push(&run, &job.request.site.module_path, module_folders[i]);
+    Job job = script_job(&run, config, &script->call);
 
     /* The script judges by its log, so a manifest that only calls err() has failed too. */
     Outcome outcome = job_run(&run, &job);

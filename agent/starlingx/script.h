@@ -14,6 +14,8 @@ typedef struct Script Script;
 
 /* Takes the script's lock, for as long as `run` lasts, opens the log and stages the data. */
 int script_prepare(Run *run, const ScriptCall *call, Script **ret_script);
+/* The job that applies the call's manifest, once the data is staged. */
+Job script_job(Run *run, const Config *config, const ScriptCall *call);
 /* Applies the manifest in a child process, so that even its death gets a verdict. */
 ScriptVerdict script_apply(Run *run, Script *script, const Config *config);
 const char *script_log_path(const Script *script);

@@ -115,6 +115,13 @@ bool staging_call_of_job(Run *run, const Job *job, ScriptCall *ret_call)
     return true;
 }
 
+int staging_check(Run *run, const ScriptCall *call)
+{
+    StagedFiles files = {0};
+    TRY(read_local_levels(run, call, &files));
+    return read_conductor_levels(run, call, &files);
+}
+
 int staging_fill(Run *run, const ScriptCall *call)
 {
     /* The old copy goes first, so that nothing reads it as this run's. */

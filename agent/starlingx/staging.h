@@ -16,6 +16,8 @@ typedef struct ScriptCall {
  * It must then be staged too: steps would otherwise read the copy that some earlier run left. */
 bool staging_call_of_job(Run *run, const Job *job, ScriptCall *ret_call);
 
+/* Fails if staging_fill could not have this call's inputs now. It changes nothing. */
+int staging_check(Run *run, const ScriptCall *call);
 /* Replaces the staging folder, whoever made it. The conductor may be rewriting its files, so a missing one
  * is waited for a while. Any input that stays missing, or that root cannot trust, is an error. */
 int staging_fill(Run *run, const ScriptCall *call);

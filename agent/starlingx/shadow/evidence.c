@@ -1,0 +1,81 @@
+#include "starlingx/shadow/evidence.h"
+#include "starlingx/shadow/catalogs.h"
+#include "starlingx/shadow/plans.h"
+
+static void add_difference(Run *run, ShadowRecord *record, const char *part, Str detail)
+{
+    shadow_record_add(run, record, (Finding){.part = str_from(part), .detail = detail});
+}
+
+static bool logged_errors(const json_t *side)
+{
+    return json_integer_value(json_object_get(side, "errors")) > 0;
+}
+
+static bool has_resources(const json_t *catalog)
+{
+    return json_array_size(json_object_get(catalog, "resources")) > 0;
+}
+
+static Str unfinished(Run *run, const Evidence *evidence, const char *what)
+{
+    Str trouble = json_str(json_object_get(evidence->agent, "trouble"));
+    return trouble.len ? trouble : str_format(run, "the agent %s while it %s", evidence->agent_end, what);
+}
+
+static Str refused(Run *run, const json_t *refusal)
+{
+    return str_format(run, "the agent would have failed before any step: %.*s", STR_ARG(json_str(refusal)));
+}
+
+/* Gives the gap, if there is one. */
+static Str judge_plans(Run *run, const Evidence *evidence, Map varying, ShadowRecord *record)
+{
+    const json_t *refusal = json_object_get(evidence->agent, "refusal");
+    Plans plans = {.puppet = json_object_get(evidence->applied, "steps"),
+                   .agent = json_object_get(evidence->agent, "steps"),
+                   .is_whole = json_object_get(evidence->agent, "duration_ms") != NULL,
+                   .puppet_erred = logged_errors(evidence->applied),
+                   .agent_erred = logged_errors(evidence->agent),
+                   .varying = varying};
+    if (json_array_size(plans.puppet) == 0)
+        return STR("Puppet did not apply its catalog to the end");
+    if (refusal) {
+        add_difference(run, record, "plan", refused(run, refusal));
+        return STR("");
+    }
+    shadow_compare_plans(run, &plans, record);
+    if (!plans.is_whole)
+        return unfinished(run, evidence, "planned");
+    record->agent_ms = shadow_milliseconds(evidence->agent, "duration_ms") + shadow_working_ms(plans.puppet);
+    return STR("");
+}
+
+static Str judge(Run *run, const Evidence *evidence, ShadowRecord *record)
+{
+    const json_t *theirs = json_object_get(evidence->compiled, "catalog"),
+                 *ours = json_object_get(evidence->agent, "catalog"),
+                 *refusal = json_object_get(evidence->agent, "refusal");
+    if (!theirs)
+        return STR("Puppet ended without a catalog that could be read");
+    if (!has_resources(ours) && !refusal)
+        return unfinished(run, evidence, "compiled");
+    if (!has_resources(theirs) && refusal)
+        return STR("neither Puppet nor the agent could compile it");
+    if (!has_resources(theirs) || !has_resources(ours)) {
+        add_difference(run, record, "catalog",
+                       refusal ? refused(run, refusal) : STR("the agent compiles it, and Puppet does not"));
+        return STR("");
+    }
+    Map varying = shadow_compare_catalogs(run, theirs, ours,
+                                          json_object_get(evidence->agent, "second_catalog"), record);
+    return judge_plans(run, evidence, varying, record);
+}
+
+void evidence_judge(Run *run, const Evidence *evidence, ShadowRecord *record)
+{
+    record->puppet_version = json_str(json_object_get(evidence->compiled, "version"));
+    record->puppet_ms = shadow_milliseconds(evidence->applied, "duration_ms");
+    record->held_ms = shadow_milliseconds(evidence->applied, "held_ms");
+    record->gap = judge(run, evidence, record);
+}

@@ -1,0 +1,14 @@
+/* The agent's side of a shadowed run: what it would compile, and what it would change. */
+#pragma once
+
+#include "base/json.h"
+#include "starlingx/staging.h"
+
+/* For a process of its own, which it makes read-only. It may be killed at any moment, so it writes what it
+ * has found as it goes, one JSON object a line. Together they are the `agent` of an Evidence. */
+void planner_work(const Config *config, const ScriptCall *call, int fd);
+
+/* Joins those lines, and teaches `run` the secrets that the planner met. The caller owns the result. */
+json_t *planner_read(Run *run, Str lines);
+/* Once Puppet has ended: marks each step `untouched` whose file is still as the planner saw it. */
+void planner_mark_untouched(Run *run, json_t *planned);

@@ -1,0 +1,157 @@
+/* Puppet judges each step on the host as earlier steps have left it, and the agent's plan is of the host
+ * before any of them. So where the two disagree on a step, that is a difference only if nothing that Puppet
+ * changed before it can be the cause. Relationships are no guide to that: many steps rely on the order of
+ * declaration alone. */
+#include "starlingx/shadow/plans.h"
+#include "base/buf.h"
+#include "base/path.h"
+#include "starlingx/shadow/catalogs.h"
+
+#define DURATION_MS_MAX INT32_MAX
+
+typedef struct Comparison {
+    Run *run;
+    const Plans *plans;
+    ShadowRecord *record;
+    Map planned;     /* From a label to the agent's step. */
+    StrList changed; /* What Puppet has changed so far, or may have. */
+} Comparison;
+
+static bool flag(const json_t *step, const char *name)
+{
+    return json_is_true(json_object_get(step, name));
+}
+
+static Str label_of(const json_t *step)
+{
+    return json_str(json_object_get(step, "resource"));
+}
+
+static bool acts(const json_t *step)
+{
+    return json_array_size(json_object_get(step, "properties")) || flag(step, "refreshed");
+}
+
+static bool paths_overlap(const json_t *a, const json_t *b)
+{
+    for (size_t i = 0; i < json_array_size(a); i++) {
+        for (size_t k = 0; k < json_array_size(b); k++) {
+            Str one = json_str(json_array_get(a, i)), other = json_str(json_array_get(b, k));
+            if (path_is_within(one, other) || path_is_within(other, one))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The latest change that could have altered what this step finds; or empty. `ours` may be NULL. */
+static Str possible_cause(const Comparison *comparison, const json_t *ours)
+{
+    for (size_t i = comparison->changed.count; i-- > 0 && !flag(ours, "untouched");) {
+        Str label = comparison->changed.items[i];
+        const json_t *written = json_object_get(map_get(&comparison->planned, label), "paths");
+        if (!written || !flag(ours, "reads_only_paths") ||
+            paths_overlap(written, json_object_get(ours, "paths")))
+            return label;
+    }
+    return STR("");
+}
+
+static Str properties_text(Run *run, const json_t *step)
+{
+    return shadow_set_text(run, json_object_get(step, "properties"));
+}
+
+/* "changed content, mode and refreshed it", or the same with "change" and "refresh". */
+static const char *action_text(Run *run, const json_t *step, const char *change, const char *refresh)
+{
+    Str properties = properties_text(run, step);
+    if (!flag(step, "refreshed"))
+        return text_format(run, "%s %s", change, properties.len ? str_c(run, properties) : "nothing");
+    if (!properties.len)
+        return text_format(run, "%s it", refresh);
+    return text_format(run, "%s %.*s and %s it", change, STR_ARG(properties), refresh);
+}
+
+static void add(const Comparison *comparison, Doubt doubt, Str label, Str detail)
+{
+    shadow_record_add(comparison->run, comparison->record,
+                      (Finding){.doubt = doubt, .part = STR("plan"), .subject = label, .detail = detail});
+}
+
+/* Either step may be NULL, which is one that does nothing. */
+static void compare_step(const Comparison *comparison, Str label, const json_t *theirs, const json_t *ours)
+{
+    Run *run = comparison->run;
+    const json_t *error = json_object_get(ours, "error");
+    if (!error && str_equal(properties_text(run, theirs), properties_text(run, ours)) &&
+        flag(theirs, "refreshed") == flag(ours, "refreshed"))
+        return;
+    /* The catalog has an open point for it already. */
+    if (map_has(&comparison->plans->varying, label) && !error)
+        return;
+
+    Str cause = possible_cause(comparison, ours);
+    Buf detail = {.run = run};
+    if (cause.len)
+        buf_printf(&detail, "after %.*s, ", STR_ARG(cause));
+    buf_printf(&detail, "Puppet %s, and the agent would ", action_text(run, theirs, "changed", "refreshed"));
+    if (error)
+        buf_printf(&detail, "fail: %.*s", STR_ARG(json_str(error)));
+    else
+        buf_add_text(&detail, action_text(run, ours, "change", "refresh"));
+    add(comparison, cause.len ? DOUBT_EARLIER_CHANGE : DOUBT_NONE, label, buf_str(&detail));
+}
+
+void shadow_compare_plans(Run *run, const Plans *plans, ShadowRecord *record)
+{
+    Comparison comparison = {.run = run, .plans = plans, .record = record};
+    Map taken = {0};
+    const json_t *theirs, *ours;
+    size_t index, skipped = 0;
+    json_array_foreach (plans->agent, index, ours)
+        map_set(run, &comparison.planned, label_of(ours), ours);
+
+    json_array_foreach (plans->puppet, index, theirs) {
+        Str label = label_of(theirs);
+        ours = map_get(&comparison.planned, label);
+        map_set(run, &taken, label, NULL);
+        if (flag(theirs, "failed"))
+            add(&comparison, DOUBT_FAILURE, label, STR("it failed under Puppet"));
+        else if (flag(theirs, "skipped") || flag(ours, "skipped"))
+            skipped++;
+        else if (ours || plans->is_whole)
+            compare_step(&comparison, label, theirs, ours);
+        if ((acts(theirs) || flag(theirs, "failed")) && !str_starts_with(label, STR("Notify[")) &&
+            !str_starts_with(label, STR("Anchor[")))
+            vec_push(run, &comparison.changed, label);
+    }
+    FOR_EACH (step, &comparison.planned)
+        if (!map_has(&taken, step->key))
+            compare_step(&comparison, step->key, NULL, step->value);
+    if (skipped)
+        add(&comparison, DOUBT_FAILURE, STR(""), STR("steps were skipped"));
+    /* The script goes by the log, so an error there fails a run even if no step has. */
+    if (plans->puppet_erred)
+        add(&comparison, DOUBT_FAILURE, STR(""), STR("Puppet logged an error"));
+    else if (plans->agent_erred)
+        add(&comparison, comparison.changed.count ? DOUBT_EARLIER_CHANGE : DOUBT_NONE, STR(""),
+            STR("the agent logged an error, and Puppet none"));
+}
+
+int64_t shadow_milliseconds(const json_t *object, const char *key)
+{
+    int64_t number = json_integer_value(json_object_get(object, key));
+    return MAX_OF(0, MIN_OF(number, DURATION_MS_MAX));
+}
+
+int64_t shadow_working_ms(const json_t *puppet_steps)
+{
+    const json_t *step;
+    size_t index;
+    int64_t sum = 0;
+    json_array_foreach (puppet_steps, index, step)
+        if (acts(step) || flag(step, "failed"))
+            sum = MIN_OF(sum + shadow_milliseconds(step, "duration_ms"), DURATION_MS_MAX);
+    return sum;
+}
