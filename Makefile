@@ -16,6 +16,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DAGENT_VERSION='"$(VERSION)"' -Iagent
 
+# The builds that `make test` tests.
+FLAVOURS ?= release sanitize
+
 ifdef SANITIZE
 BUILD := build/sanitize
 override CC := clang
@@ -34,53 +37,13 @@ COMPILE = $(LAUNCHER) $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(FLAVOUR) $(CFL
 LINK = $(CC) $(FLAVOUR) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 LIBS := -lsqlite3 -lyaml -lconfig -ljansson -lpcre2-8 -lseccomp -lsodium -lmd -lm -ldl -lpthread
 PKG_CONFIG ?= pkg-config
+# libaugeas is loaded at first use, and not linked. Its header includes libxml2's.
+LANGUAGE += $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags augeas 2>/dev/null))
 # The library was renamed in its version 6.
 MSGPACK = $(shell $(PKG_CONFIG) --silence-errors --libs msgpack-c || $(PKG_CONFIG) --libs msgpack)
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(foreach layer,$1,$(wildcard agent/$(layer)/*.c agent/$(layer)/*/*.c))))
-LIBRARY := $(BUILD)/libagent.a
-# Nothing refers by name to what registers itself, so the linker would not take it from the archive.
-TYPE_OBJECTS := $(call objects,types)
-AGENT_OBJECTS := $(call objects,cli daemon) $(TYPE_OBJECTS)
-PROGRAMS := $(addprefix $(BUILD)/,agent agent-listener agent-messenger)
-
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	@echo "  CC   $<"
-	@$(COMPILE) -c $< -o $@
-
-$(LIBRARY): $(call objects,$(filter-out $(PROGRAM_LAYERS),$(LAYERS)))
-	@rm -f $@
-	@$(AR) rcsT $@ $^
-
-$(BUILD)/agent: $(AGENT_OBJECTS) $(LIBRARY)
-	@echo "  LINK $@"
-	@$(LINK) $^ $(LIBS) -o $@
-
-# These two parse what comes from outside, without privilege. Only the messenger links the messaging libraries.
-$(BUILD)/agent-listener: $(call objects,listener) $(LIBRARY)
-	@echo "  LINK $@"
-	@$(LINK) $^ -ljansson -lseccomp -o $@
-
-$(BUILD)/agent-messenger: $(call objects,messenger) $(LIBRARY)
-	@echo "  LINK $@"
-	@$(LINK) $^ $(LIBS) -lrabbitmq -lssl -lcrypto -lzmq $(MSGPACK) -o $@
-
-# The agent finds what it ships with beside its executable.
-$(BUILD)/manifests $(BUILD)/ruby:
-	@mkdir -p $(@D)
-	@ln -sfnr $(if $(filter ruby,$(@F)),agent/ruby/helper,manifests) $@
-
-.PHONY: all demo clean
-all: $(PROGRAMS) $(BUILD)/manifests $(BUILD)/ruby
-
-demo:
-	@scripts/install-packages build demo
-	@$(MAKE) -j$$(nproc) all
-	@scripts/demo $(BUILD)/agent
-
-clean:
-	rm -rf build
-
-include $(addprefix mk/,reference.mk install.mk test.mk conformance.mk bench.mk)
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+ifdef DEBIAN
+include mk/debian.mk
+else
+include $(addprefix mk/,build.mk reference.mk install.mk test.mk conformance.mk bench.mk arm64.mk)
+endif

@@ -22,15 +22,15 @@ $(BUILD)/tests/fuzz_evaluate: LIBS += $(patsubst %,-Xlinker --wrap=%,\
 test-programs: all $(UNIT_TESTS) $(FUZZERS)
 
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build test $(filter sanitize,$(FLAVOURS))
 	@$(MAKE) -j$$(nproc) test-programs
-	@$(MAKE) -j$$(nproc) SANITIZE=1 test-programs
-	@tests/run
+	@$(if $(filter sanitize,$(FLAVOURS)),$(MAKE) -j$$(nproc) SANITIZE=1 test-programs)
+	@FLAVOURS="$(FLAVOURS)" tests/run
 
 # The long run of every fuzz target. A finding is saved in build/sanitize; add it to the target's seeds.
 FUZZ_SECONDS ?= 600
 fuzz:
-	@scripts/install-packages build test
+	@scripts/install-packages build test sanitize
 	@$(MAKE) -j$$(nproc) SANITIZE=1 test-programs
 	@FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_FINDINGS=$(CURDIR)/build/sanitize \
 		tests/run --flavour sanitize --numprocesses $$(nproc) -rP -k test_fuzz tests/test_programs.py

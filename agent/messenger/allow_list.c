@@ -1,5 +1,6 @@
 #include "messenger/allow_list.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -38,6 +39,7 @@ static const int plain_calls[] = {
     SCMP_SYS(writev),
     SCMP_SYS(fcntl),
     /* The resolver and OpenSSL read their settings. */
+    SCMP_SYS(stat),
     SCMP_SYS(fstat),
     SCMP_SYS(newfstatat),
     SCMP_SYS(lseek),
@@ -54,7 +56,6 @@ static const int plain_calls[] = {
     SCMP_SYS(getrandom),
     SCMP_SYS(sysinfo),
     /* libzmq's threads. */
-
     SCMP_SYS(futex),
     SCMP_SYS(set_robust_list),
     SCMP_SYS(rseq),
@@ -84,13 +85,19 @@ static const Rule rules[] = {
     {SCMP_SYS(ioctl), SCMP_ACT_ALLOW, {1, SCMP_CMP_EQ, FIONREAD}},
     /* The libraries try these, and do without. Local sockets would lead to the host's other services. */
     {SCMP_SYS(socket), SCMP_ACT_ERRNO(EAFNOSUPPORT), {0, SCMP_CMP_EQ, AF_UNIX}},
-    /* No plug-in of the resolver can be loaded, so names come from /etc/hosts and DNS. */
+    /* No other plug-in of the resolver can be loaded, so names come from /etc/hosts and DNS. */
     {SCMP_SYS(mmap), SCMP_ACT_ERRNO(EPERM), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, PROT_EXEC}},
     /* libzmq would name its threads. */
     {SCMP_SYS(prctl), SCMP_ACT_ERRNO(EPERM), NO_TEST},
     /* A filter cannot read clone3's flags, so the C library is made to use clone. */
     {SCMP_SYS(clone3), SCMP_ACT_ERRNO(ENOSYS), NO_TEST},
 };
+
+void load_resolver(void)
+{
+    dlopen("libnss_files.so.2", RTLD_NOW);
+    dlopen("libnss_dns.so.2", RTLD_NOW);
+}
 
 int allow_messaging_calls(scmp_filter_ctx filter)
 {

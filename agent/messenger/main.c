@@ -109,6 +109,7 @@ static int serve_once(Run *run)
 int main(int argc, char **argv)
 {
     Run run = {0};
+    load_resolver();
     int status = confine_child(&run, argc, argv, allow_messaging_calls, &agent) < 0 ? -1 : 1;
     while (status > 0) {
         run_done(&run);

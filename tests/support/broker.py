@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pika
 
@@ -16,6 +17,11 @@ SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server"
 USER = "agent"
 PASSWORD = "broker-password-7f3a"
 START_SECONDS = 180
+# The server's certificate has this name too, which is in no /etc/hosts.
+DNS_NAME = "controller.example"
+# With a tree, the broker's folder, and the command.
+IN_TREE = """mount -t proc proc "$1/proc" && mount --rbind /dev "$1/dev" && mount -o X-mount.mkdir,bind "$2" "$1$2" &&
+exec chroot "$1" "$3" """
 
 # It logs a page for each try while the broker starts. What matters is raised.
 logging.getLogger("pika").setLevel(logging.CRITICAL)
@@ -41,26 +47,38 @@ def has_ipv6():
 
 def make_certificate(folder, name, issuer=None, alternative_names=None):
     """Writes NAME.pem and NAME.key. Without an issuer it is an authority."""
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-               "-days", "2", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-    if issuer:
-        command += ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key", "-addext", "basicConstraints=CA:FALSE"]
-    if alternative_names:
-        command += ["-addext", f"subjectAltName={alternative_names}"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    def openssl(*arguments):
+        subprocess.run(["openssl", *arguments], cwd=folder, check=True, capture_output=True)
+
+    extensions = [f"basicConstraints=CA:{'FALSE' if issuer else 'TRUE'}"]
+    extensions += [f"subjectAltName={alternative_names}"] if alternative_names else []
+    (folder / f"{name}.ext").write_text("\n".join(extensions))
+    signer = ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key", "-CAcreateserial"] if issuer else [
+        "-signkey", f"{name}.key"]
+    openssl("req", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}",
+            "-keyout", f"{name}.key", "-out", f"{name}.csr")
+    openssl("x509", "-req", "-in", f"{name}.csr", "-days", "2", "-extfile", f"{name}.ext", "-out", f"{name}.pem",
+            *signer)
+
+
+def has_streams():
+    """Whether this machine's RabbitMQ has them, as a fleet needs. They came with 3.9, and Debian 11 has 3.8."""
+    return any(Path(SERVER).resolve().parents[1].glob("**/plugins/osiris-*"))
 
 
 class Broker:
-    """Its certificate names `localhost` and `::1`, and not 127.0.0.1. TLS clients need a certificate too."""
+    """Its certificate names `localhost` and `::1`, and not 127.0.0.1. TLS clients need a certificate too.
+    With `tree`, it is the RabbitMQ of that tree of another Debian release."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tree=None):
         self.folder = folder
+        self.command = ["unshare", "--mount", "sh", "-c", IN_TREE, "-", tree, folder, SERVER] if tree else [SERVER]
         self.port, self.tls_port, self.epmd_port, self.node_port = (free_port() for _ in range(4))
         self.url = f"amqp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/"
         self.server = None
         make_certificate(folder, "authority")
         make_certificate(folder, "other-authority")
-        make_certificate(folder, "server", "authority", "DNS:localhost,IP:::1")
+        make_certificate(folder, "server", "authority", f"DNS:localhost,DNS:{DNS_NAME},IP:::1")
         make_certificate(folder, USER, "authority")
         self._write_settings()
         self.epmd = subprocess.Popen(["epmd", "-address", "127.0.0.1", "-port", str(self.epmd_port)])
@@ -109,7 +127,7 @@ class Broker:
             "RABBITMQ_SERVER_START_ARGS": "-noinput",
         }
         with open(self.folder / "output", "ab") as output:
-            self.server = subprocess.Popen([SERVER], env={k: str(v) for k, v in environment.items()},
+            self.server = subprocess.Popen(self.command, env={k: str(v) for k, v in environment.items()},
                                            cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output,
                                            stderr=output)
         deadline = time.monotonic() + START_SECONDS

@@ -1,12 +1,13 @@
 """One RabbitMQ serves all of these tests, so those that use it run in one process."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from support.broker import Broker, Cable
+from support.broker import Broker, Cable, has_streams
 from support.fleet import Fleet
 
 
@@ -17,16 +18,34 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("broker"))
 
 
-@pytest.fixture(scope="session")
-def broker():
+def serve(tree=None):
     folder = Path(tempfile.mkdtemp(prefix="broker-"))
-    server = Broker(folder)
+    server = Broker(folder, tree)
     try:
         server.start()
         yield server
     finally:
         server.close()
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def own_broker():
+    yield from serve()
+
+
+@pytest.fixture(scope="session")
+def newer_broker():
+    if not os.environ.get("BROKER_TREE"):
+        pytest.skip("a fleet needs RabbitMQ 3.9 or later; BROKER_TREE may name a tree of a Debian that has one")
+    yield from serve(os.environ["BROKER_TREE"])
+
+
+@pytest.fixture
+def broker(request):
+    """This machine's RabbitMQ, unless the test has a fleet and that is too old for one."""
+    return request.getfixturevalue("newer_broker" if "fleet" in request.fixturenames and not has_streams()
+                                   else "own_broker")
 
 
 @pytest.fixture
