@@ -1,4 +1,4 @@
-"""On a throwaway host: dresses it as one of StarlingX's, applies one class or listed run, and prints what that did, as JSON."""
+"""On a throwaway host: dresses it, applies one class or listed run, and prints what that did, as JSON."""
 
 import json
 import os
@@ -15,7 +15,7 @@ CHANGES = "/run/changes"
 DEADLINE = 1200
 # The tools' own books, the dressing, and what records the time of day.
 IGNORED = re.compile(
-    r"/(run/(changes|lock|puppet\.lock|mount|xtables\.lock)|tmp/(puppet|runtime\.yaml)|var/log/(calls|lastlog|faillog)"
+    r"/(run/(changes|stand-ins|lock|puppet\.lock|mount|xtables\.lock)|tmp/(puppet|runtime\.yaml)|var/log/(calls|lastlog|faillog)"
     r"|var/(cache|lib|log)/(puppet|manifest-agent|apt)|usr/(share/puppet|lib/ruby|bin/(puppet|facter))"
     r"|etc/(facter|puppet/ssl)|opt/puppetlabs|root/\.(puppetlabs|cache))(/|$)")
 

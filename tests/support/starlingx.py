@@ -114,6 +114,8 @@ class Tree:
                             ignore=shutil.ignore_patterns(".git", "spec"))
             for module in DEBIAN_MODULES.glob("*_core"):
                 shutil.copytree(module, root / "shipped" / module.name, dirs_exist_ok=True)
+        # As a package would have them.
+        subprocess.run(["chmod", "-R", "go-w", root], check=True)
         return cls(name, root)
 
     @property
