@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from conformance.starlingx_one_run import CHANGES, describe
-from support import controller
+from support import controller, starlingx
 from support.site import ROOT, THROWAWAY_HOST
 from support.starlingx import API_SERVER_CLASS, COMMITS, Run, Tree
 
@@ -24,6 +24,8 @@ BEFORE_THE_FIX = "5b8c2c1c386f07e21bd38fab84143938b302efef"
 ONE_RUN = Path(__file__).with_name("starlingx_one_run.py")
 EXPLANATIONS = ROOT / "tests/conformance/starlingx/run-differences.json"
 LINES_SHOWN = 12
+# Other runs may fail under both tools, for want of a cluster. Debian 12 is no flavour, and cannot boot as one.
+MUST_SUCCEED = [API_SERVER_CLASS, *["aio", "worker", "storage", "ansible_bootstrap"] * (starlingx.DEBIAN != 12)]
 QUERY = re.compile(r"systemctl (cat|show|status|is-\w+|list-[\w-]+|--version)\b|sysctl (-n |-e -n |-a\b)"
                    r"|openstack (complete|.*\b(list|show)\b)")
 FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
@@ -93,11 +95,19 @@ def differences(puppet, agent):
     return found
 
 
+def dressing_digest():
+    """Of all that a kept result of Puppet's depends on, but the commit."""
+    sources = [ONE_RUN, Path(controller.__file__), Path(starlingx.__file__), *controller.STAND_INS.iterdir(),
+               *starlingx.DATA.rglob("*.yaml"), starlingx.DATA / "runs.txt"]
+    setting = f"{starlingx.DEBIAN} {starlingx.SHIPPED_MODULES}".encode()
+    return hashlib.sha256(setting + b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:12]
+
+
 class Comparison:
     def __init__(self, agent, results):
         self.agent, self.results = agent, results
         self.explanations = json.loads(EXPLANATIONS.read_text())
-        self.dressing = hashlib.sha256(Path(controller.__file__).read_bytes() + ONE_RUN.read_bytes()).hexdigest()[:12]
+        self.dressing = dressing_digest()
 
     def runs(self, tree, name):
         """What Puppet did, and what the agent did. Both stay in the results folder."""
@@ -116,6 +126,8 @@ class Comparison:
                    for line in found}
         if None in reasons:
             return "DIFFERS", found[:LINES_SHOWN]
+        if name in MUST_SUCCEED and agent["verdict"] != "[DONE]":
+            return "FAILS", agent["failed"] or agent["errors"][:1]
         if found:
             return "explained", sorted(reasons)
         if agent["verdict"] == "[DONE]":
@@ -150,7 +162,7 @@ def main():
             words.append(word)
         fixed = bool(arguments.classes) or comparison.bug_is_fixed(old_tree)
     print(f"Of {len(names)} classes: " + ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words))))
-    return 0 if fixed and "DIFFERS" not in words else 1
+    return 0 if fixed and not any(map(str.isupper, words)) else 1
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Dresses a throwaway host as one of StarlingX's, with stand-ins for what needs real hardware or a cluster."""
 
 import json
+import os
 import pwd
 import shutil
 import subprocess
@@ -14,7 +15,7 @@ from support.starlingx import API_SERVER_CLASS, DATA, FLAVOUR, Run, dress_host_f
 
 HIERADATA = Path("/opt/platform/puppet/22.06/hieradata")
 SCRIPT = Path("/usr/local/bin/puppet-manifest-apply.sh")
-CALLS = Path("/var/log/calls")
+CALLS = Path("/run/stand-ins/calls")
 LOG = Path("/var/log/puppet/latest/puppet.log")
 REQUEST = Run.named(API_SERVER_CLASS)
 IMAGE = DATA / "image.yaml"
@@ -59,6 +60,8 @@ def install_image(image):
         Path(folder).mkdir(parents=True, exist_ok=True)
     for path, text in image["files"].items():
         put(path, text)
+    for path, target in image["links"].items():
+        Path(path).symlink_to(target)
     for folder in Path("/run/sys").iterdir():
         subprocess.run(["mount", "--bind", folder, f"/sys/{folder.name}"], check=True)
 
@@ -69,9 +72,11 @@ def install_stand_ins(image, helpers):
                                   for script, names in image["scripts"].items() for name in names}
     put(CALLS, "", 0o666)
     put("/usr/bin/logger", "#!/bin/sh\n", 0o755)
-    Path("/run/stand-ins").mkdir()
-    for name in image["real"]:
-        shutil.copy(shutil.which(name), "/run/stand-ins")
+    for name in [*image["real"], *image["partly_real"]]:
+        shutil.copy(shutil.which(name), CALLS.parent)
+    for name, pattern in image["partly_real"].items():
+        put(os.path.realpath(shutil.which(name)), f'#!/bin/sh\ncase $* in {pattern}) echo "{name} $*" >>{CALLS} ;; '
+            f'*) exec {CALLS.parent}/{name} "$@" ;; esac\n', 0o755)
     for folder, names in [*image["commands"].items(), (SCRIPT.parent, helpers)]:
         for name in names:
             put(f"{folder}/{name}", f'#!/bin/sh\necho "{name} $*" >>{CALLS}\n{answers.get(name, "")}\n', 0o755)
@@ -92,6 +97,8 @@ def dress(tree, run=REQUEST):
         "system_mode=duplex\nUUID=00000000-0000-4000-8000-0000000000c0\n")
     if run.manifest != "ansible_bootstrap":
         put("/etc/platform/.initial_config_complete", "")
+    if run.manifest in ("aio", "controller"):
+        put("/etc/platform/.initial_k8s_config_complete", "")
     # With /run/systemd/system, this is how programs tell that systemd is running.
     put("/run/comm", "systemd\n")
     subprocess.run(["mount", "--bind", "/run/comm", "/proc/1/comm"], check=True)

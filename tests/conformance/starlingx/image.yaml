@@ -9,7 +9,7 @@ commands:
   /etc/init.d: [ceph]
   /usr/bin: [arping, ceph, ceph-mon, ceph-osd, curl, dd, docker-registry, helm, kill, kubeadm, kubectl, ldapadd,
              ldapmodify, ldapsearch, lsblk, mount, openstack, ovs-vsctl, ovsdb-client, pg_conftool, pg_createcluster,
-             pg_dropcluster, pidof, psql, python, renice, rsync, sm-configure, sm-deprovision, sm-dump, sm-manage,
+             pg_dropcluster, pidof, psql, python, renice, sm-configure, sm-deprovision, sm-dump, sm-manage,
              sm-provision, sm-query, sm-restart, sm-restart-safe, sm-unmanage, stty, sysinv-dbsync, systemctl, udevadm,
              umount]
   /usr/lib/ocf/resource.d/openstack: [dcdbsync-api]
@@ -27,7 +27,6 @@ answers:
   ovs-vsctl: echo 'ovs-vsctl (Open vSwitch) 2.15.0'
   psql: echo 1
   rabbitmqctl: "[ \"$2\" != status ] || echo 'RabbitMQ version: 3.8.9'"
-  rsync: case $* in *rsync://*) ;; *) exec /run/stand-ins/rsync "$@" ;; esac
   sysctl: >-
     [ "$1" != -a ] || printf '%s = 0\n' fs.inotify.max_user_instances kernel.numa_balancing kernel.randomize_va_space
     kernel.shmmax kernel.yama.ptrace_scope net.bridge.bridge-nf-call-arptables net.ipv4.ip_forward
@@ -39,7 +38,11 @@ scripts:
   mount: [mount, umount]
   systemctl: [systemctl]
 # These stay at hand in /run/stand-ins.
-real: [mount, rsync, umount]
+real: [mount, umount]
+# Real, except for arguments that match the pattern.
+partly_real:
+  ip: "'link set '*"
+  rsync: "*rsync://*"
 
 groups: [sys_protected]
 users: {barbican: 2001, openldap: 2002, sysadmin: 2003, sysinv: 2004, postgres: 2005, rabbitmq: 2006, keystone: 2007}
@@ -62,6 +65,9 @@ folders: [/boot/1, /dev/disk/by-path, /etc/barbican, /etc/collectd, /etc/dhcp, /
           /run/sys/module/vfio/parameters, /run/systemd/system, /var/lib/ceph/osd, /var/lib/kubelet/pki,
           /var/lib/kubernetes, /var/log/barbican, /var/log/ceph, /var/log/postgresql, /var/log/puppet,
           /var/rootdirs/opt, /var/www/pages]
+
+links:
+  /dev/disk/by-path/pci-0000:00:0d.0-ata-2.0: /var/lib/ceph/osd
 
 files:
   /boot/1/kernel.env: "apparmor=1\n"
