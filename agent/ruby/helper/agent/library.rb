@@ -65,6 +65,9 @@ module Net
   autoload :HTTP, 'net/http'
 end
 
+# Ruby 3.2 dropped these names, and Puppet puts them back.
+[File, Dir].each { |kind| kind.singleton_class.alias_method(:exists?, :exist?) unless kind.respond_to?(:exists?) }
+
 # A global variable cannot load on first use, and one that is missing reads as nil.
 require 'English'
 
