@@ -200,7 +200,7 @@ static Str add_key(Run *run, const Target *target, Str text, const StrList *valu
     for (size_t kept = 0; kept < after && lines_next(&editor.rest, &line); kept++)
         lines_keep(&editor, line);
     if (!survey.exists) {
-        if (plain && survey.total > 0)
+        if (plain && (survey.total > 0 || syntax->blank_before_first))
             lines_add(&editor, STR(""));
         Str opened = str_concat(run, syntax->section_prefix, target->section);
         lines_add(&editor, str_concat(run, opened, syntax->section_suffix));

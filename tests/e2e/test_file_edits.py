@@ -123,3 +123,30 @@ def test_account_that_an_edit_adds_can_own_the_next_file(site, throwaway):
                 {"file_line": {"title": "x", "path": "/etc/group", "line": "fresh:x:70003:"}},
                 {"file": {"title": "/srv/b", "content": "x", "group": "fresh"}})
     throwaway("agent apply --class demo; [[ $(stat -c %g /srv/b) == 70003 ]]")
+
+
+BY_RELEASE = """
+    ini_setting { 'new': path => '@OUT@/new', section => s, setting => k, value => " v \\n" }
+    ini_setting { 'waits': path => '@OUT@/waits', setting => k, value => v, refreshonly => true }
+    concat_file { '@OUT@/empty': }
+    concat_file { '@OUT@/gap': ensure_newline => true }
+    concat_fragment { 'gap': target => '@OUT@/gap', content => "a\\n\\nb" }
+    """
+RECENT = {"new": "[s]\nk = v\n", "waits": "", "empty": "", "gap": "a\n\nb\n"}
+
+
+@pytest.mark.parametrize("name, metadata, differences", [
+    ("inifile", '{"version": "2.2.1"}', {"new": "\n[s]\nk =  v \n", "waits": "k = v\n"}),
+    ("inifile", '{"version": "2.5.0"}', {}),
+    ("inifile", '{"version": ', {}),
+    ("concat", '{"version": "5.1.0"}', {"empty": "old\n", "gap": "a\n\nb"}),
+    ("concat", '{"version": "6.2.0"}', {"empty": "old\n"}),
+    ("concat", '{"version": "10.0.0"}', {}),
+])
+def test_types_behave_as_the_installed_release_of_their_module(site, name, metadata, differences):
+    site.write(f"modules/{name}/metadata.json", metadata)
+    site.write("out/waits", "")
+    site.write("out/empty", "old\n")
+    site.apply_code(BY_RELEASE, status=2)
+    site.apply_code(BY_RELEASE, status=0)
+    assert {path.name: path.read_text() for path in site.out.iterdir()} == {**RECENT, **differences}

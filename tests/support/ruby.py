@@ -12,8 +12,10 @@ def module(site, files, name="demo"):
 
 
 def use_debian_modules(site, *names):
+    """Puppet 5.5 has the types of the *_core modules built in, so its Debian lacks those."""
     for name in names:
-        (site.modules / name).symlink_to((stock_modules() / name).resolve(strict=True))
+        if (stock_modules() / name).exists() or not name.endswith("_core"):
+            (site.modules / name).symlink_to((stock_modules() / name).resolve(strict=True))
 
 
 def compile_code(site, code, *arguments, **options):

@@ -1,5 +1,6 @@
 /* The `ini_setting` type, as the inifile module has it. */
 #include "base/path.h"
+#include "types/habits.h"
 #include "types/params.h"
 #include "types/preview.h"
 #include "types/text_edit.h"
@@ -35,7 +36,23 @@ typedef struct Setting {
     Str section, key, value;
 } Setting;
 
-static Setting declared_setting(Run *run, const Resource *resource)
+static Str declared_value(Run *run, Host *host, const Resource *resource)
+{
+    Str value = param_str(run, resource, "value");
+    if (!habit_holds(run, host, resource, HABIT_INI_VALUE_KEEPS_BLANKS))
+        return str_trim(value);
+    while (str_ends_with(value, STR("\n")))
+        value.len--;
+    return value;
+}
+
+/* Blanks before a value are read as part of the separator. */
+static bool reads_as(Str value, Str in_file)
+{
+    return str_ends_with(value, in_file) && str_equal(str_trim(value), str_trim(in_file));
+}
+
+static Setting declared_setting(Run *run, Host *host, const Resource *resource)
 {
     return (Setting){
         .syntax = {.dialect = INI_PLAIN,
@@ -43,16 +60,18 @@ static Setting declared_setting(Run *run, const Resource *resource)
                    .section_prefix = str_from(param_text(run, resource, "section_prefix", "[")),
                    .section_suffix = str_from(param_text(run, resource, "section_suffix", "]")),
                    .indent = str_from(param_text(run, resource, "indent_char", " ")),
-                   .indent_width = param_integer(resource, "indent_width", -1)},
+                   .indent_width = param_integer(resource, "indent_width", -1),
+                   .blank_before_first =
+                       habit_holds(run, host, resource, HABIT_INI_BLANK_BEFORE_FIRST_SECTION)},
         .section = param_str(run, resource, "section"),
         .key = str_trim(param_str(run, resource, "setting")),
-        .value = str_trim(param_str(run, resource, "value")),
+        .value = declared_value(run, host, resource),
     };
 }
 
-static int ini_setting_validate(Run *run, UNUSED Host *host, const Resource *resource)
+static int ini_setting_validate(Run *run, Host *host, const Resource *resource)
 {
-    Setting setting = declared_setting(run, resource);
+    Setting setting = declared_setting(run, host, resource);
     if (setting.key.len == 0 && (param_is_set(resource, "setting") || param_is_set(resource, "value")))
         return error_set(run, param_pos(resource, "setting"), "'setting' must name a key");
     if (setting.key.len == 0 && param_is(run, resource, "ensure", "absent"))
@@ -79,7 +98,8 @@ static int ini_setting_validate(Run *run, UNUSED Host *host, const Resource *res
 static int ini_setting_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
 {
     Str path = path_normalize(run, param_str(run, resource, "path"));
-    relate_to(run, host, relations, RELATION_REQUIRE, "file", path_parent(path));
+    if (!habit_holds(run, host, resource, HABIT_INI_NO_AUTOREQUIRE))
+        relate_to(run, host, relations, RELATION_REQUIRE, "file", path_parent(path));
     return 0;
 }
 
@@ -110,7 +130,7 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
     }
     if (values.count > 0) {
         Str old = values.items[values.count - 1];
-        if (!param_is_set(resource, "value") || str_equal(old, setting->value))
+        if (!param_is_set(resource, "value") || reads_as(setting->value, old))
             return text;
         plan_value(run, step, old, setting->value);
         return ini_set(run, syntax, text, setting->section, setting->key, setting->value);
@@ -129,18 +149,30 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
 static int plan_edit(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
-    Setting setting = declared_setting(run, resource);
+    Setting setting = declared_setting(run, step->host, resource);
     text_edit_plan(run, step, edit, plan_setting(run, step, &setting, edit->before));
     if (param_is_set(resource, "value") || param_is(run, resource, "ensure", "absent"))
         text_edit_claim_setting(run, step, edit, &setting.syntax, setting.section, setting.key);
     return 0;
 }
 
+/* Adds or removes the setting, and leaves a value that it has. */
+static int plan_presence(Run *run, Step *step, TextEdit *edit)
+{
+    Setting setting = declared_setting(run, step->host, step->resource);
+    bool stays = !param_is(run, step->resource, "ensure", "absent") &&
+                 ini_get(run, &setting.syntax, edit->before, setting.section, setting.key).count > 0;
+    text_edit_plan(run, step, edit, stays ? edit->before : plan_setting(run, step, &setting, edit->before));
+    return 0;
+}
+
 static int ini_setting_plan(Run *run, Step *step)
 {
-    if (param_boolean(step->resource, "refreshonly", false))
+    bool waits = param_boolean(step->resource, "refreshonly", false);
+    if (waits && !habit_holds(run, step->host, step->resource, HABIT_INI_REFRESHONLY_VALUE_ALONE))
         return 0;
-    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), plan_edit);
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""),
+                               waits ? plan_presence : plan_edit);
 }
 
 static int ini_setting_refresh(Run *run, Step *step)

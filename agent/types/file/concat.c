@@ -7,6 +7,7 @@
 #include "types/file/file.h"
 #include "types/file/fragments.h"
 #include "types/generate.h"
+#include "types/habits.h"
 #include "types/params.h"
 #include "types/preview.h"
 
@@ -168,10 +169,12 @@ int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
     const char *default_order = concat->schema == &concat_type.schema ? "alpha" : "numeric";
     Joining joining = {.numeric = str_is(STR("numeric"), param_text(run, concat, "order", default_order)),
                        .ensure_newline = param_boolean(concat, "ensure_newline", false),
+                       .blank_line_is_newline =
+                           habit_holds(run, host, concat, HABIT_CONCAT_BLANK_LINE_IS_NEWLINE),
                        .format = str_from(param_text(run, concat, "format", "plain")),
                        .force = param_boolean(concat, "force", false)};
     TRY(fragments_join(run, &fragments, &joining, ret_content));
-    return 1;
+    return ret_content->len > 0 || !habit_holds(run, host, concat, HABIT_CONCAT_EMPTY_KEEPS_CONTENT);
 }
 
 static int concat_validate(Run *run, UNUSED Host *host, const Resource *resource)

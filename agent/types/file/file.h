@@ -80,7 +80,7 @@ int file_wish_copy(Run *run, const FileSource *source, Wish *wish);
 /* The caller closes *ret_fd, which is -1 if the content is in memory. */
 int file_open_source(Run *run, Host *host, const FileSource *source, Content *ret_content, int *ret_fd);
 
-/* concat.c: 1 with the joined fragments if a concat generated this resource, or 0. */
+/* concat.c: 1 with the joined fragments if a concat generated this resource and manages its content, or 0. */
 int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content);
 
 /* Accepted and without effect where SELinux is off, as in Puppet; refused where it is on. */

@@ -101,7 +101,9 @@ int fragments_join(Run *run, FragmentList *fragments, const Joining *joining, St
     Buf out = {.run = run};
     FOR_EACH (fragment, fragments) {
         buf_add(&out, fragment->text);
-        if (joining->ensure_newline && !str_ends_with(fragment->text, STR("\n")))
+        bool is_ended = str_ends_with(fragment->text, STR("\n")) ||
+                        (joining->blank_line_is_newline && str_contains(fragment->text, STR("\n\n")));
+        if (joining->ensure_newline && !is_ended)
             buf_add_char(&out, '\n');
     }
     *ret_text = buf_str(&out);

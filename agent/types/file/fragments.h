@@ -12,7 +12,8 @@ typedef VEC(Fragment) FragmentList;
 typedef struct Joining {
     bool numeric; /* Orders and names of digits compare as numbers, and come before others. */
     bool ensure_newline;
-    Str format; /* "plain", "json", "json-pretty", "json-array" or "json-array-pretty". */
+    bool blank_line_is_newline; /* Then a fragment that holds a blank line gets no newline. */
+    Str format;                 /* "plain", "json", "json-pretty", "json-array" or "json-array-pretty". */
     bool force; /* Of two values for one key, the earlier stays. Without it they are an error. */
 } Joining;
 

@@ -1,6 +1,7 @@
 /* The files that providers edit through the agent: INI files, and those of ParsedFile. */
 #include "base/path.h"
 #include "types/generate.h"
+#include "types/habits.h"
 #include "types/module/services.h"
 #include "types/preview.h"
 
@@ -78,7 +79,9 @@ static int open_ini(Run *run, const RubyRequest *request, const Value *arguments
                                .section_prefix = syntax[2].string,
                                .section_suffix = syntax[3].string,
                                .indent = syntax[4].string,
-                               .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1},
+                               .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1,
+                               .blank_before_first = habit_holds(run, call->step->host, call->step->resource,
+                                                                 HABIT_INI_BLANK_BEFORE_FIRST_SECTION)},
                     .edits = arguments[INI_EDITS].array};
     TRY(apply_edits(run, &view, call->known->before, &view.text));
     *ret_view = view;

@@ -1,0 +1,17 @@
+/* Some built-in types stand in for a module's. They follow its recent releases, unless the module path has an
+ * older one that did otherwise. The table in habits.c says until which release each habit lasted. */
+#pragma once
+
+#include "types/type.h"
+
+typedef enum Habit {
+    HABIT_INI_BLANK_BEFORE_FIRST_SECTION,
+    HABIT_INI_NO_AUTOREQUIRE,
+    HABIT_INI_REFRESHONLY_VALUE_ALONE, /* `ensure` does not wait for the refresh. */
+    HABIT_INI_VALUE_KEEPS_BLANKS,
+    HABIT_CONCAT_EMPTY_KEEPS_CONTENT,
+    HABIT_CONCAT_BLANK_LINE_IS_NEWLINE, /* For ensure_newline, wherever in the fragment it is. */
+} Habit;
+
+/* A YAML step has none, and neither has a module whose metadata.json does not give its version. */
+bool habit_holds(Run *run, Host *host, const Resource *resource, Habit habit);
