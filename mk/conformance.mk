@@ -4,8 +4,8 @@
 PYTHON_ENVIRONMENT := PYTHONPATH=$(CURDIR)/tests PYTHONDONTWRITEBYTECODE=1 LANG=C.UTF-8
 WITH_STARLINGX = $(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(STX) $(MODULES:%=--keep %)
 
-.PHONY: conformance conformance-catalogs conformance-runs conformance-inputs
-conformance: conformance-catalogs conformance-runs
+.PHONY: conformance conformance-catalogs conformance-runs conformance-shadow conformance-inputs
+conformance: conformance-catalogs conformance-runs conformance-shadow
 
 conformance-inputs:
 	@test -d "$(STX)" || { echo "this needs STX=<checkout of starlingx/stx-puppet>" >&2; exit 64; }
@@ -18,3 +18,6 @@ conformance-catalogs: conformance-inputs
 conformance-runs: conformance-inputs
 	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/starlingx_runs.py $(BUILD)/agent $(STX) \
 		$(BUILD)/conformance $(CLASSES)
+
+conformance-shadow: conformance-inputs
+	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/starlingx_shadow.py $(BUILD)/agent $(STX) $(CLASSES)
