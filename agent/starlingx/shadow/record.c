@@ -39,18 +39,23 @@ const char *shadow_verdict_name(ShadowVerdict verdict)
     return names[verdict];
 }
 
-/* Masked first, since a cut could leave a part of a secret. */
-static json_t *text_json(Run *run, Str text)
+static json_t *short_json(Run *run, Str text)
 {
-    text = utf8_repair(run, log_mask(run, text));
+    text = utf8_repair(run, text);
     if (utf8_length(text) > RECORD_TEXT_LENGTH_MAX)
         text = str_concat(run, str_slice(text, 0, utf8_offset(text, RECORD_TEXT_LENGTH_MAX - 3)), STR("..."));
     return json_from_str(run, text);
 }
 
+/* Masked first, since a cut could leave a part of a secret. */
+static json_t *text_json(Run *run, Str text)
+{
+    return short_json(run, log_mask(run, text));
+}
+
 json_t *shadow_finding_to_json(Run *run, const Finding *finding)
 {
-    return json_pack("{s:o, s:o, s:o, s:s}", "part", json_from_str(run, finding->part), "subject",
+    return json_pack("{s:o, s:o, s:o, s:s}", "part", short_json(run, finding->part), "subject",
                      text_json(run, finding->subject), "detail", text_json(run, finding->detail), "doubt",
                      doubt_names[finding->doubt]);
 }
@@ -64,9 +69,9 @@ json_t *shadow_record_to_json(Run *run, const ShadowRecord *record)
         json_array_append_new(findings, shadow_finding_to_json(run, finding));
     return json_pack("{s:i, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o, s:I, s:I, s:I}", "format",
                      RECORD_FORMAT, "started_ms", (json_int_t)record->started_ms, "manifest",
-                     json_from_str(run, record->manifest), "log", json_from_str(run, record->log),
-                     "agent_version", json_from_str(run, record->agent_version), "puppet_version",
-                     json_from_str(run, record->puppet_version), "gap", text_json(run, record->gap),
+                     short_json(run, record->manifest), "log", short_json(run, record->log), "agent_version",
+                     short_json(run, record->agent_version), "puppet_version",
+                     short_json(run, record->puppet_version), "gap", text_json(run, record->gap),
                      "differences", (json_int_t)record->differences.count, "open_points",
                      (json_int_t)record->open_points.count, "findings", findings, "puppet_ms",
                      (json_int_t)record->puppet_ms, "agent_ms", (json_int_t)record->agent_ms, "held_ms",

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #define NUMBER_DIGITS 10
 
@@ -33,6 +34,20 @@ static int list_names(Run *run, const char *folder, StrList *names)
     return 0;
 }
 
+/* How many of the oldest must go, for one more record to fit. */
+static size_t excess_count(Run *run, const char *folder, const StrList *names)
+{
+    size_t excess = names->count, size = RECORD_SIZE_MAX;
+    for (; excess > 0 && names->count - excess + 1 < SHADOW_RECORDS_KEPT; excess--) {
+        struct stat status;
+        if (lstat(path_join(run, folder, names->items[excess - 1].ptr), &status) == 0)
+            size += (size_t)status.st_size;
+        if (size > SHADOW_STORE_SIZE_MAX)
+            break;
+    }
+    return excess;
+}
+
 int shadow_store_reserve(Run *run, const Config *config, const char **ret_path)
 {
     const char *folder = shadow_store_folder(run, config);
@@ -42,7 +57,7 @@ int shadow_store_reserve(Run *run, const Config *config, const char **ret_path)
     TRY(list_names(run, folder, &names));
 
     Writer *writer = writer_new(run, NULL);
-    for (size_t i = 0; i + SHADOW_RECORDS_KEPT <= names.count; i++)
+    for (size_t i = 0, excess = excess_count(run, folder, &names); i < excess; i++)
         TRY(writer_remove(run, writer, path_join(run, folder, names.items[i].ptr)));
     TRY(writer_commit(run, writer));
     int64_t last = names.count ? number_of(names.items[names.count - 1]) : 0;

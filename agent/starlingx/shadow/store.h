@@ -5,6 +5,7 @@
 #include "starlingx/shadow/record.h"
 
 #define SHADOW_RECORDS_KEPT 1000
+#define SHADOW_STORE_SIZE_MAX (32 * MIB)
 
 typedef VEC(ShadowRecord) ShadowRecordList;
 
