@@ -2,9 +2,9 @@
 #include "base/dialect.h"
 #include "facts/core.h"
 
+#include "sys/libaugeas.h"
 #include "sys/spawn.h"
 
-#include <dlfcn.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -15,8 +15,6 @@
 #define MINUTES_PER_HOUR 60
 #define HOURS_PER_DAY 24
 #define RUBY_TIMEOUT_MS (60 * 1000L)
-#define AUGEAS_LIBRARY "libaugeas.so.0"
-#define AUGEAS_LOAD_NO_LENSES (1U << 6)
 
 void facts_resolve_identity(const Gathering *gathering)
 {
@@ -106,21 +104,17 @@ void facts_resolve_ruby(const Gathering *gathering)
                  text_format(run, "ruby%s", parts[i]), fact_text(line));
 }
 
-/* The library is not linked, since it would slow every start. */
 void facts_resolve_augeas(const Gathering *gathering)
 {
-    void *library = dlopen(AUGEAS_LIBRARY, RTLD_LAZY | RTLD_NODELETE);
-    if (!library)
+    const LibAugeas *aug;
+    if (libaugeas_load(gathering->run, &aug) < 0) {
+        error_take(gathering->run);
         return;
-    void *(*open_tree)(const char *, const char *, unsigned) = dlsym(library, "aug_init");
-    int (*get)(const void *, const char *, const char **) = dlsym(library, "aug_get");
-    void (*close_tree)(void *) = dlsym(library, "aug_close");
-    void *tree = open_tree && get && close_tree ? open_tree("/", NULL, AUGEAS_LOAD_NO_LENSES) : NULL;
+    }
+    augeas *tree = aug->init("/", NULL, AUG_NO_MODL_AUTOLOAD);
     const char *version;
-    if (tree && get(tree, "/augeas/version", &version) == 1)
+    if (tree && aug->get(tree, "/augeas/version", &version) == 1)
         fact_set(gathering->run, gathering->facts, "augeas.version", "augeasversion",
                  fact_text(str_copy(gathering->run, str_from(version))));
-    if (tree)
-        close_tree(tree);
-    dlclose(library);
+    aug->close(tree);
 }

@@ -40,6 +40,7 @@ typedef struct Change {
     ChangeValue detail;        /* Only for the kinds that say so. */
     const char *path; /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
     Str diff;         /* Unified, or empty. Print it through preview_shown_diff. */
+    const char *diff_path; /* The file that the diff is of, if it is known; or NULL. */
 } Change;
 
 /* A copy in the run, with the secrets that are known by now masked. A run may learn more of them later, so

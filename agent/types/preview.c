@@ -420,6 +420,7 @@ int preview_diff(Run *run, Step *step, const char *path, const Content *before, 
         content_head(&scratch, after, DIFF_SIZE_MAX + 1, &new_text) < 0)
         return error_errno(run, scratch.error->errnum, "cannot compare '%s'", path);
     Change *change = &step->changes.items[step->changes.count - 1];
+    change->diff_path = path;
     if (preview_allows_diff(run, preview_hidden_parts(run, step->host, path), old_text, new_text))
         change->diff = diff_unified(run, before ? path : "/dev/null", old_text, path, new_text);
     else
@@ -431,7 +432,7 @@ Str preview_shown_diff(Run *run, const Step *step, const Change *change)
 {
     if (change->diff.len == 0)
         return change->diff;
-    const char *path = change->path ? change->path : named_file(run, step->resource);
+    const char *path = change->diff_path ? change->diff_path : named_file(run, step->resource);
     unsigned hidden = path ? preview_hidden_parts(run, step->host, path) : 0;
     return preview_allows_diff(run, hidden, STR(""), change->diff) ? change->diff : STR(PREVIEW_REDACTED);
 }

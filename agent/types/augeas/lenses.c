@@ -1,5 +1,6 @@
 #include "types/augeas/lenses.h"
 
+#include "base/buf.h"
 #include "base/path.h"
 #include "lang/modules.h"
 #include "sys/inputs.h"
