@@ -48,6 +48,14 @@ json_t *sysinv_success_call(Run *run, const char *host_uuid, const char *config_
                      host_uuid, "imsg_dict", update);
 }
 
+json_t *sysinv_reboot_call(Run *run, const char *host_uuid, const char *config_uuid)
+{
+    json_t *call = sysinv_success_call(run, host_uuid, config_uuid, NULL);
+    json_object_set_new(json_object_get(json_object_get(call, "args"), "imsg_dict"), "reboot_completed",
+                        json_true());
+    return call;
+}
+
 json_t *sysinv_failure_call(Run *run, const char *host_uuid, const json_t *config_dict, Str message)
 {
     if (!wants_report(config_dict))
@@ -77,10 +85,21 @@ json_t *sysinv_context_without_secrets(const json_t *context)
     return copy;
 }
 
+/* 0 if it is none. */
+static int first_digit(const char *config_uuid)
+{
+    int64_t digit;
+    return str_to_int(str_slice(str_from(config_uuid), 0, 1), 16, &digit) ? (int)digit : 0;
+}
+
+bool sysinv_uuid_asks_for_reboot(const char *config_uuid)
+{
+    return first_digit(config_uuid) & REBOOT_BIT;
+}
+
 const char *sysinv_runtime_uuid(Run *run, const char *config_uuid)
 {
-    int64_t first_digit;
-    if (!str_to_int(str_slice(str_from(config_uuid), 0, 1), 16, &first_digit))
+    if (!sysinv_uuid_asks_for_reboot(config_uuid))
         return config_uuid;
-    return text_format(run, "%d%s", (int)(first_digit & ~REBOOT_BIT), config_uuid + 1);
+    return text_format(run, "%d%s", first_digit(config_uuid) & ~REBOOT_BIT, config_uuid + 1);
 }

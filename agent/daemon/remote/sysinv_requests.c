@@ -1,8 +1,7 @@
 #include "base/io.h"
 #include "base/log.h"
-#include "base/path.h"
+#include "daemon/remote/platform_files.h"
 #include "daemon/remote/sysinv.h"
-#include "request/names.h"
 #include "state/requests/outbox.h"
 #include "wire/field.h"
 #include "wire/link.h"
@@ -10,36 +9,18 @@
 
 #include <string.h>
 
-/* Beside platform.conf. The manifests write both. */
 #define INITIAL_CONFIG_FILE ".initial_config_complete"
-#define APPLIED_FILE ".config_applied"
-#define APPLIED_FILE_SIZE_MAX (4 * KIB)
 
 /* Names in the state. */
 #define LAST_REPORTED "sysinv.reported"
 #define LAST_SEEN_IN_FILE "sysinv.applied_file"
+#define LAST_BOOT_REPORTED "sysinv.reported_boot"
 #define LAST_ANONYMOUS "sysinv.anonymous"
 
 bool sysinv_can_report(const Config *config, const char *transport)
 {
     return config->host.uuid &&
            (strcmp(transport, ROLE_SYSINV_AMQP) == 0 ? config->sysinv.amqp : config->sysinv.conductor);
-}
-
-static const char *platform_file(Run *run, const Config *config, const char *name)
-{
-    return path_join(run, str_c(run, path_parent(str_from(config->paths.platform_conf))), name);
-}
-
-/* The uuid that the last whole manifest left on disk, or NULL. */
-static const char *read_applied_file(Run *run, const Config *config)
-{
-    Str text = {0}, key, uuid;
-    if (io_read_file_if_exists(run, platform_file(run, config, APPLIED_FILE), APPLIED_FILE_SIZE_MAX, &text) <
-        0)
-        log_warning(run, "%s", error_message(run, error_take(run)).ptr);
-    str_cut(str_trim(text), STR("="), &key, &uuid);
-    return str_is(key, "CONFIG_UUID") && name_is_identifier(uuid) ? str_c(run, uuid) : NULL;
 }
 
 static void answer(Run *run, Conductor *conductor, const char *call_id, const char *failure)
@@ -81,8 +62,9 @@ int sysinv_request_ending(Run *run, Conductor *conductor, const QueueEntry *entr
     TRY(wire_parse_object(run, str_from(entry->config_dict), &config_dict));
     TRY(wire_parse_object(run, str_from(entry->delivery.context), &cause));
     /* The request's own outcome is what counts. Whatever its run left in the file is no news to the audit. */
-    TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_SEEN_IN_FILE,
-                  read_applied_file(run, supervisor_config(conductor->supervisor))));
+    AppliedConfig applied;
+    TRY(platform_applied_config(run, supervisor_state(conductor->supervisor), &applied));
+    TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_SEEN_IN_FILE, applied.uuid));
     if (entry->state != REQUEST_APPLIED)
         return report_failure(run, conductor, config_dict, cause,
                               failure_text(run, conductor, entry->reason));
@@ -172,11 +154,30 @@ int sysinv_take_call(Run *run, Conductor *conductor, const json_t *call)
     return 0;
 }
 
+/* The uuid that the conductor is to hear of, or NULL. */
+static int find_news(Run *run, State *state, const AppliedConfig *applied, bool at_start,
+                     const char **ret_uuid)
+{
+    bool has_booted = applied->kind >= APPLIED_BY_BOOT;
+    const char *known, *last;
+    /* A boot often leaves the very uuid that a runtime manifest had left, and that is news too. */
+    TRY(state_get(run, state, has_booted ? LAST_BOOT_REPORTED : LAST_SEEN_IN_FILE, &known));
+    TRY(state_get(run, state, LAST_REPORTED, &last));
+    *ret_uuid = NULL;
+    if ((has_booted || applied->kind == APPLIED_PLAIN) && !str_is(str_from(known), applied->uuid))
+        *ret_uuid = applied->uuid;
+    else if (at_start && last && (!sysinv_uuid_asks_for_reboot(last) || (has_booted && !strcmp(last, known))))
+        *ret_uuid = last;
+    return 0;
+}
+
 int sysinv_audit(Run *run, Conductor *conductor, bool at_start)
 {
     State *state = supervisor_state(conductor->supervisor);
     int64_t open_requests;
     Letter letter;
+    AppliedConfig applied;
+    TRY(platform_applied_config(run, state, &applied));
     TRY(queue_length(run, state, &open_requests));
     int has_reports = outbox_next(run, state, conductor->transport, 0, &letter);
     TRY(has_reports);
@@ -184,19 +185,24 @@ int sysinv_audit(Run *run, Conductor *conductor, bool at_start)
     if (open_requests || has_reports)
         return 0;
 
-    const char *seen, *uuid, *in_file = read_applied_file(run, supervisor_config(conductor->supervisor));
-    TRY(state_get(run, state, LAST_SEEN_IN_FILE, &seen));
-    TRY(state_get(run, state, LAST_REPORTED, &uuid));
-    if (in_file && !str_is(str_from(seen), in_file))
-        uuid = in_file;
-    else if (!at_start || !uuid)
+    const char *uuid;
+    TRY(find_news(run, state, &applied, at_start, &uuid));
+    if (!uuid)
         return 0;
 
+    const char *host_uuid = supervisor_config(conductor->supervisor)->host.uuid;
+    bool is_from_boot = sysinv_uuid_asks_for_reboot(uuid);
+    json_auto_t *call = is_from_boot && applied.kind == APPLIED_BY_BOOT_AND_MARKED
+                            ? sysinv_reboot_call(run, host_uuid, uuid)
+                            : sysinv_success_call(run, host_uuid, uuid, NULL);
     json_auto_t *cause = json_pack("{s:o}", "context", sysinv_admin_context(run));
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    TRY(state_set(run, state, LAST_SEEN_IN_FILE, in_file));
-    TRY(report_success(run, conductor, uuid, NULL, cause));
+    TRY(state_set(run, state, LAST_SEEN_IN_FILE, applied.uuid));
+    TRY(state_set(run, state, LAST_REPORTED, uuid));
+    if (is_from_boot)
+        TRY(state_set(run, state, LAST_BOOT_REPORTED, uuid));
+    TRY(conductor_queue(run, conductor, call, cause));
     TRY(state_commit(run, &transaction));
     return conductor_send(run, conductor);
 }

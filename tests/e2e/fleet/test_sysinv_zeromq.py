@@ -1,7 +1,10 @@
 """sysinv's zerorpc, against messages captured from StarlingX 10.0 and master."""
 
 import contextlib
+import itertools
+import os
 import socket
+import sqlite3
 import uuid
 
 import msgpack
@@ -174,6 +177,68 @@ def test_a_start_reports_what_the_boot_has_applied(site, conductor, host):
     assert applied(conductor.report()) == "02"
     host.restart()
     assert applied(conductor.report()) == "02"
+
+
+PENDING = "80000000-0000-4000-8000-000000000002"
+
+
+@pytest.fixture
+def rebooting(site, conductor, host):
+    """The host, with a /run and a boot id of the test's own, after a runtime apply that left PENDING. Gives a function
+    that restarts the agent and returns what that reported."""
+    if os.geteuid() != 0:
+        pytest.skip("this needs root, to mount")
+    (site.root / "volatile").mkdir()
+    host.prefix = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0/volatile" /run && '
+                   'mount --bind "$0/boot_id" /proc/sys/kernel/random/boot_id && exec "$@"', site.root]
+    site.write("boot_id", "first\n")
+    conductor.listen()
+
+    def unanswered_reports():
+        with contextlib.closing(sqlite3.connect(site.root / "state/state.db")) as database:
+            return database.execute("SELECT count(*) FROM outbox").fetchone()[0]
+
+    def restart():
+        wait_until(lambda: not unanswered_reports(), "the answers to be stored")
+        host.restart()
+        reports = iter(lambda: conductor.report()[3]["imsg_dict"], None)
+        # This report is the only one with a status, and comes after all that the start has to say.
+        conductor.send(call("count", config_uuid="02", report_status="end"))
+        return [report for report in itertools.takewhile(lambda report: "status" not in report, reports)
+                if report["config_applied"] != "02"]
+
+    site.write("platform/.config_applied", f"CONFIG_UUID={PENDING}")
+    return restart
+
+
+@pytest.mark.once
+def test_a_uuid_with_the_reboot_bit_waits_for_a_boot(site, rebooting):
+    assert rebooting() == [] and rebooting() == []
+    site.write("boot_id", "second\n")
+    assert rebooting() == [{"config_applied": PENDING}]
+    assert rebooting() == []
+
+
+@pytest.mark.once
+def test_a_uuid_with_the_reboot_bit_waits_for_the_boots_manifest(site, rebooting):
+    for kind in ("controller", "worker"):
+        site.write(f"platform/.initial_{kind}_config_complete", "")
+        os.utime(site.write(f"volatile/.{kind}_config_complete", ""), (1, 1))
+    assert rebooting() == []
+    site.write("boot_id", "second\n")
+    (site.root / "volatile/.worker_config_complete").unlink()
+    (site.root / "volatile/.controller_config_complete").touch()
+    assert rebooting() == []
+    site.write("volatile/.worker_config_complete", "")
+    assert rebooting() == [{"config_applied": PENDING}]
+
+
+@pytest.mark.once
+def test_a_boot_that_marks_its_uuid_is_reported_as_a_completed_reboot(site, rebooting):
+    site.write("platform/.config_applied_reboot", f"CONFIG_UUID=9{PENDING[1:]}\nTIMESTAMP=2026-01-01 00:00:00\n")
+    assert rebooting() == []
+    site.write("platform/.config_applied_reboot", f"CONFIG_UUID={PENDING}\nTIMESTAMP=2026-01-02 00:00:00\n")
+    assert rebooting() == [{"config_applied": PENDING, "reboot_completed": True}]
 
 
 def test_an_address_that_is_not_listed_is_refused(conductor, host):
