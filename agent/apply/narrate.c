@@ -29,8 +29,9 @@ void narrate_changes(Run *run, const Step *step)
 
 void narrate_refresh(Run *run, const Step *step, size_t events, bool really)
 {
-    log_notice(run, "%s: %s 'refresh' from %zu event%s", step->path,
-               really ? "Triggered" : "Would have triggered", events, events == 1 ? "" : "s");
+    log_notice(run, "%s: %s from %zu event%s", step->path,
+               really ? "Triggered 'refresh'" : "Would have triggered 'refresh'", events,
+               events == 1 ? "" : "s");
 }
 
 void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms)

@@ -1,6 +1,7 @@
 #include "base/secrets.h"
 #include "base/buf.h"
 #include "base/map.h"
+#include "base/own_words.h"
 #include "base/utf8.h"
 
 #include <ctype.h>
@@ -154,12 +155,16 @@ bool secrets_found_in(const Run *run, Str text)
     return false;
 }
 
-static void mark_occurrences(Str text, Str secret, bool *hidden)
+static void mark_occurrences(Run *run, Str text, Str secret, bool *hidden)
 {
-    size_t marked_to = 0;
-    for (size_t at = 0, size; (size = find_next(text, secret, &at)); at++)
-        for (marked_to = MAX_OF(marked_to, at); marked_to < at + size; marked_to++)
-            hidden[marked_to] = true;
+    size_t at = 0, marked_to = 0;
+    if (!find_next(text, secret, &at))
+        return;
+    OwnUses uses = own_words_find(run, secret);
+    for (size_t size; (size = find_next(text, secret, &at)); at++)
+        if (size != secret.len || !own_words_cover(&uses, text, at, size))
+            for (marked_to = MAX_OF(marked_to, at); marked_to < at + size; marked_to++)
+                hidden[marked_to] = true;
 }
 
 Str secrets_mask(Run *run, Str text)
@@ -169,9 +174,9 @@ Str secrets_mask(Run *run, Str text)
 
     /* Secrets may overlap, so all are found before any is replaced. Text may be masked twice. */
     bool *hidden = NEW_ARRAY(run, bool, text.len);
-    mark_occurrences(text, STR(SECRET_MASK), hidden);
+    mark_occurrences(run, text, STR(SECRET_MASK), hidden);
     FOR_EACH (secret, &run->secrets->known)
-        mark_occurrences(text, secret->key, hidden);
+        mark_occurrences(run, text, secret->key, hidden);
 
     Buf out = {.run = run};
     for (size_t i = 0; i < text.len; i++) {

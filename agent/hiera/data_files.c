@@ -15,9 +15,19 @@ bool hiera_is_secret_file(const char *path)
     return str_starts_with(path_name(str_from(path)), STR("secure_"));
 }
 
+/* Such as a login shell, which stands beside a password in the same hash. */
+static bool is_public_program(Run *run, Str text)
+{
+    struct stat status;
+    return str_starts_with(text, STR("/")) && strlen(str_c(run, text)) == text.len &&
+           stat(str_c(run, text), &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IXOTH) &&
+           str_ends_with(path_parent(text), STR("bin"));
+}
+
 void data_add_secrets(Run *run, Value value)
 {
-    if (value.kind == VALUE_STRING && value.string.len >= SECRET_DATA_SIZE_MIN)
+    if (value.kind == VALUE_STRING && value.string.len >= SECRET_DATA_SIZE_MIN &&
+        !is_public_program(run, value.string))
         secrets_add(run, value.string);
     if (value.kind == VALUE_ARRAY)
         FOR_EACH (item, value.array)
