@@ -16,7 +16,8 @@ DEADLINE = 1200
 # The tools' own books, the dressing, and what records the time of day.
 IGNORED = re.compile(
     r"/(run/(changes|stand-ins|lock|puppet\.lock|mount|xtables\.lock)|tmp/(puppet|runtime\.yaml)"
-    r"|var/log/(lastlog|faillog)|var/(cache|lib|log)/(puppet|manifest-agent|apt)|usr/(share/puppet|lib/ruby|bin/(puppet|facter))"
+    r"|var/log/(lastlog|faillog)|var/(cache|lib|log)/(puppet|manifest-agent|apt)"
+    r"|usr/(share/puppet|lib/ruby|bin/(puppet|facter))"
     r"|etc/(facter|puppet/ssl)|opt/puppetlabs|root/\.(puppetlabs|cache))(/|$)")
 
 

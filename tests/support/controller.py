@@ -55,7 +55,8 @@ def install_image(image):
                                text=True, check=True).stdout.split()
     with open("/var/lib/dpkg/status", "a") as status:
         status.writelines(f"Package: {name}\nStatus: install ok installed\nMaintainer: nobody\nArchitecture: all\n"
-                          "Version: 1\nDescription: stand-in\n\n" for name in image["packages"] if name not in installed)
+                          "Version: 1\nDescription: stand-in\n\n"
+                          for name in image["packages"] if name not in installed)
     for folder in image["folders"]:
         Path(folder).mkdir(parents=True, exist_ok=True)
     for path, text in image["files"].items():
