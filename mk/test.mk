@@ -11,6 +11,7 @@ $(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(LIBS) -o $@
 
+$(BUILD)/tests/test_confine: $(BUILD)/obj/agent/messenger/allow_list.o
 $(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/messenger/zerorpc.o
 $(BUILD)/tests/fuzz_rpc: LIBS += $(MSGPACK)
 $(BUILD)/tests/fuzz_system: LIBS += \

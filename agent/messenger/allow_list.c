@@ -83,6 +83,8 @@ static const Rule rules[] = {
     {SCMP_SYS(openat), SCMP_ACT_ALLOW, {2, SCMP_CMP_MASKED_EQ, WRITING_FLAGS, O_RDONLY}},
     {SCMP_SYS(clone), SCMP_ACT_ALLOW, {0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}},
     {SCMP_SYS(ioctl), SCMP_ACT_ALLOW, {1, SCMP_CMP_EQ, FIONREAD}},
+    /* For an address with a zone, such as a name server at fe80::1%eth0. */
+    {SCMP_SYS(ioctl), SCMP_ACT_ALLOW, {1, SCMP_CMP_EQ, SIOCGIFINDEX}},
     /* The libraries try these, and do without. Local sockets would lead to the host's other services. */
     {SCMP_SYS(socket), SCMP_ACT_ERRNO(EAFNOSUPPORT), {0, SCMP_CMP_EQ, AF_UNIX}},
     /* No other plug-in of the resolver can be loaded, so names come from /etc/hosts and DNS. */

@@ -1,9 +1,11 @@
 /* The allow-list of the daemon's unprivileged children: a call outside it ends the process. */
 #include "ipc/confine.h"
+#include "messenger/allow_list.h"
 #include "unit.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -70,11 +72,42 @@ static void test_a_call_on_the_list_succeeds(UNUSED void **unused)
     assert_int_equal(status_after((SystemCall){SYS_getuid}, allow_getuid), 0);
 }
 
+static void test_the_messenger_changes_nothing_on_the_host(UNUSED void **unused)
+{
+    const SystemCall calls[] = {
+        {SYS_openat, {AT_FDCWD, (long)"/dev/null", O_WRONLY}},
+        {SYS_openat, {AT_FDCWD, (long)"new", O_RDONLY | O_CREAT}},
+        {SYS_unlinkat, {AT_FDCWD, (long)"absent"}},
+        {SYS_execve, {(long)"/bin/true"}},
+        {SYS_clone, {SIGCHLD}},
+        {SYS_ioctl, {-1, SIOCSIFFLAGS}},
+    };
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        int status = status_after(calls[i], allow_messaging_calls);
+        assert_true(WIFSIGNALED(status));
+        assert_int_equal(WTERMSIG(status), SIGSYS);
+    }
+    SystemCall local = {SYS_socket, {AF_UNIX, SOCK_STREAM}};
+    assert_int_equal(WEXITSTATUS(status_after(local, allow_messaging_calls)), 1);
+}
+
+/* arm64 has no poll, stat, access or epoll_wait. The C library makes these calls there, which every
+ * architecture has. Their arguments here are wrong, so each fails, but none may end the process. */
+static void test_the_calls_of_arm64_are_on_the_lists(UNUSED void **unused)
+{
+    assert_true(WIFEXITED(status_after((SystemCall){SYS_ppoll, {-1, -1}}, NULL)));
+    const long calls[] = {SYS_newfstatat, SYS_faccessat, SYS_epoll_pwait};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        assert_true(WIFEXITED(status_after((SystemCall){calls[i], {-1}}, allow_messaging_calls)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_call_outside_the_list_does_not_succeed),
         cmocka_unit_test(test_a_call_on_the_list_succeeds),
+        cmocka_unit_test(test_the_messenger_changes_nothing_on_the_host),
+        cmocka_unit_test(test_the_calls_of_arm64_are_on_the_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

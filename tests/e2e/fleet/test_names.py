@@ -10,16 +10,21 @@ from support.fleet import Fleet
 from support.site import wait_until
 from support.sysinv import AmqpConductor, ZeromqConductor, captured, make_host
 
-WITH_FILES_OF = 'for name in hosts resolv.conf; do mount --bind "$0/$name" /etc/$name || exit; done; exec "$@"'
+WITH_FILES_OF = """for name in hosts resolv.conf nsswitch.conf; do mount --bind "$0/$name" /etc/$name || exit; done
+exec "$@" """
+# Each makes the C library use further calls: a spare server with a zone, queries over TCP, a plug-in to load.
+UNUSUAL = {"resolv.conf": "nameserver fe80::1%lo\noptions use-vc edns0\n", "nsswitch.conf": "compat absent"}
 
 
-@pytest.fixture(params=["hosts", "dns"])
+@pytest.fixture(params=["hosts", "dns", "unusual dns"])
 def knowing_the_name(request, folder, throwaway_host):
     """A command under which DNS_NAME is loopback, by /etc/hosts or by a name server."""
     address = f"127.53.{random.randrange(256)}.{random.randrange(1, 255)}"
-    (folder / "resolv.conf").write_text(f"nameserver {address}\n")
+    more = UNUSUAL if request.param == "unusual dns" else dict.fromkeys(UNUSUAL, "")
+    (folder / "resolv.conf").write_text(f"nameserver {address}\n{more['resolv.conf']}")
+    (folder / "nsswitch.conf").write_text(f"passwd: files\ngroup: files\nhosts: files {more['nsswitch.conf']} dns\n")
     (folder / "hosts").write_text(f"127.0.0.1 localhost {DNS_NAME if request.param == 'hosts' else ''}\n")
-    records = [f"--host-record={DNS_NAME},127.0.0.1"] if request.param == "dns" else []
+    records = [f"--host-record={DNS_NAME},127.0.0.1"] if request.param != "hosts" else []
     with subprocess.Popen(["dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/",
                            "--bind-interfaces", f"--listen-address={address}", *records],
                           stderr=subprocess.PIPE, text=True) as server:
@@ -55,7 +60,7 @@ def test_an_unknown_authority_or_name_is_told_of(site, broker, knowing_the_name,
 
 def test_zeromq(site, knowing_the_name):
     conductor = ZeromqConductor()
-    host = make_host(site, zeromq=conductor.agent_endpoint, allow=["127.0.0.1"],
+    host = make_host(site, zeromq=conductor.agent_endpoint.replace("127.0.0.1", "lo"), allow=["127.0.0.1"],
                      conductor=conductor.endpoint.replace("127.0.0.1", DNS_NAME))
     host.prefix = knowing_the_name
     try:
