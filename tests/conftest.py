@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from _pytest.reports import TestReport  # pytest 6 has it nowhere else.
+from xdist.scheduler import LoadScopeScheduling
 
 sys.dont_write_bytecode = True
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -18,6 +19,8 @@ pytest.register_assert_rewrite("support")
 
 from support import checkout, machine  # noqa: E402
 from support.site import BUILDS, ROOT, THROWAWAY_HOST, Site  # noqa: E402
+
+GROUP_MARK = " in the group "
 
 os.umask(0o022)
 # Apart from every status that the agent itself exits with.
@@ -49,9 +52,23 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("build", flavours, indirect=True)
 
 
-def pytest_collection_modifyitems(items):
-    """A group runs on one worker and takes minutes, so it starts first."""
+def pytest_collection_modifyitems(config, items):
+    """A group takes minutes, so it starts first. The scheduler sees only names, so they get the group's."""
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+    for item in items:
+        if hasattr(config, "workerinput") and (group := item.get_closest_marker("xdist_group")):
+            item._nodeid += GROUP_MARK + group.args[0]
+
+
+class GroupScheduling(LoadScopeScheduling):
+    """Runs the tests of a group on one worker. Debian 11's xdist has no `--dist loadgroup` to do so."""
+
+    def _split_scope(self, nodeid):
+        return nodeid.rpartition(GROUP_MARK)[2]
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return GroupScheduling(config, log)
 
 
 def pytest_runtest_setup(item):
