@@ -12,6 +12,8 @@ from support.site import ROOT, run
 DEBIAN_MODULES = Path("/usr/share/puppet/modules")
 FACTS = ROOT / "tests/conformance/starlingx/facts.json"
 CERTNAME = "controller-0"
+LAX = ("--strict=warning", "--no-strict_variables")
+STRICT = ("--strict=error",)
 REMOVE_PUPPET = ("dpkg --purge --force-depends puppet puppet-agent facter hiera 2>&1 && "
                  "! ruby -rpuppet -e 1 && ! ruby -rfacter -e 1")
 # As Timestamp() and Ruby's Time.now print it, and as StarlingX puts it in file names.
@@ -34,6 +36,10 @@ class Compilers:
     modulepath: list
     strict_variables: bool = False
     facts: Path = FACTS
+    settings: tuple = ()  # Flags that both programs take. Without any, each version's own defaults hold.
+
+    def flags(self):
+        return [*self.settings, *(["--strict_variables"] if self.strict_variables else [])]
 
     def puppet_command(self, jobs, folder):
         """The command that has Puppet compile the jobs, and by name the file that each result goes to."""
@@ -41,7 +47,7 @@ class Compilers:
         batch = Path(folder, "batch")
         batch.write_text(json.dumps({
             "modulepath": self.modulepath, "facts": self.facts, "certname": CERTNAME,
-            "strict_variables": self.strict_variables,
+            "settings": self.flags(),
             "jobs": [{**dataclasses.asdict(job), "result": results[job.name]} for job in jobs]}, default=str))
         return ["ruby", ROOT / "tests/support/puppet_compile.rb", batch], results
 
@@ -54,8 +60,7 @@ class Compilers:
 
     def command(self, agent, job):
         return [agent, "compile", job.manifest, "--modulepath", ":".join(map(str, self.modulepath)),
-                "--hiera_config", job.hiera_config, "--facts", self.facts, "--host", CERTNAME,
-                *(["--strict_variables"] if self.strict_variables else [])]
+                "--hiera_config", job.hiera_config, "--facts", self.facts, "--host", CERTNAME, *self.flags()]
 
     def agent(self, agent, job, prefix=()):
         done = run(*prefix, *self.command(agent, job), status=None)

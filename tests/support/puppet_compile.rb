@@ -4,7 +4,7 @@
 #
 #   ruby puppet_compile.rb BATCH.json
 #
-# The batch has `modulepath`, `facts` (a file), `certname`, `strict_variables` and `jobs`. A job has `manifest`,
+# The batch has `modulepath`, `facts` (a file), `certname`, `settings` (flags) and `jobs`. A job has `manifest`,
 # `hiera_config` and `result`, the file that gets its catalog or {"error": MESSAGE}. Each job runs in a fork of a
 # process that has compiled the first one, so that one should load what the others share, and no more.
 require 'etc'
@@ -60,9 +60,8 @@ rescue StandardError, ScriptError, SystemStackError => e
 end
 
 Dir.mktmpdir do |folder|
-  Puppet.initialize_settings(%w[confdir codedir vardir].map { "--#{_1}=#{folder}" })
+  Puppet.initialize_settings(%w[confdir codedir vardir].map { "--#{_1}=#{folder}" } + BATCH['settings'])
   Puppet[:certname] = BATCH['certname']
-  Puppet[:strict_variables] = BATCH['strict_variables']
   Puppet.push_context(Puppet.base_context(Puppet.settings))
   first, *others = BATCH['jobs']
   environment_for(first['manifest']).each_plugin_directory { $LOAD_PATH << _1 }
