@@ -11,6 +11,8 @@
     /*                                   5.5 7  8 */                                                         \
     /* `facter` prints a structure as JSON with bare keys, and a missing value as null. */                   \
     ROW(FACTER_PRINTS_JSON,               0, 1, 1)                                                           \
+    /* In YAML, commas may stand anywhere after an integer's first digit: `255,` is 255. */                  \
+    ROW(YAML_LOOSE_COMMAS,                1, 0, 0)                                                           \
     /* augeas, cron, host, mount and the SSH key types need no module. */                                    \
     ROW(CORE_TYPES_BUILT_IN,              1, 0, 0)
 /* clang-format on */

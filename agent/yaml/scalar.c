@@ -1,6 +1,7 @@
 #include "yaml/scalar.h"
 
 #include "base/buf.h"
+#include "base/dialect.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -82,8 +83,11 @@ static bool guess_keyword(Str text, Guess *guess)
 }
 
 /* A separator must stand between two digits. */
-static bool is_decimal(Str digits)
+static bool is_decimal(Run *run, Str digits)
 {
+    if (dialect_has(run, DIALECT_YAML_LOOSE_COMMAS) && !str_starts_with(digits, STR(",")) &&
+        str_contains(digits, STR(",")))
+        digits = str_replace(run, digits, STR(","), STR(""));
     if (str_is(digits, "0"))
         return true;
     if (!take_one(&digits, "123456789"))
@@ -106,7 +110,7 @@ static bool guess_integer(Run *run, Str text, Guess *guess)
         base = 16;
     else if (str_starts_with(digits, STR("0")) && consists_of(str_skip(digits, 1), "01234567_,"))
         base = 8;
-    else if (!is_decimal(digits))
+    else if (!is_decimal(run, digits))
         return false;
 
     digits = without_separators(run, base == 2 || base == 16 ? str_skip(digits, 2) : digits);
