@@ -13,6 +13,10 @@
     ROW(FACTER_PRINTS_JSON,               0, 1, 1)                                                           \
     /* In YAML, commas may stand anywhere after an integer's first digit: `255,` is 255. */                  \
     ROW(YAML_LOOSE_COMMAS,                1, 0, 0)                                                           \
+    /* A catalog's JSON is of format 2: a resource has a `kind`, and tags are `__ptype`. */                  \
+    ROW(CATALOG_FORMAT_2,                 0, 1, 1)                                                           \
+    /* It tags what JSON lacks, and keys that are no strings, instead of making text of them. */             \
+    ROW(RICH_CATALOGS,                    0, 0, 1)                                                           \
     /* augeas, cron, host, mount and the SSH key types need no module. */                                    \
     ROW(CORE_TYPES_BUILT_IN,              1, 0, 0)
 /* clang-format on */

@@ -9,7 +9,6 @@
 
 #include <sodium.h>
 
-#define CATALOG_FORMAT 2
 #define MILLISECONDS_PER_SECOND 1000
 
 static int to_data(Run *run, Value value, Value *ret_data);
@@ -27,23 +26,45 @@ static int array_to_data(Run *run, const Array *array, Value *ret_data)
     return 0;
 }
 
+static int key_to_data(Run *run, Value key, Value *ret_data)
+{
+    Buf text = {.run = run};
+
+    if (dialect_has(run, DIALECT_RICH_CATALOGS))
+        return to_data(run, key, ret_data);
+    TRY(format_ruby_text(&text, key.kind == VALUE_UNDEF ? UNDEF : key));
+    *ret_data = value_string(buf_str(&text));
+    return 0;
+}
+
 static int hash_to_data(Run *run, const Hash *hash, Value *ret_data)
 {
     Hash *entries = NEW(run, Hash);
 
     FOR_EACH (entry, hash) {
-        Buf key = {.run = run};
-        Value data;
-        TRY(format_ruby_text(&key, entry->key));
+        Value key, data;
+        TRY(key_to_data(run, entry->key, &key));
         TRY(to_data(run, entry->value, &data));
-        hash_set(run, entries, value_string(buf_str(&key)), data);
+        hash_set(run, entries, key, data);
     }
     *ret_data = value_hash(entries);
     return 0;
 }
 
-/* As `puppet catalog compile` has it: keys are text, and so is every value that JSON lacks but a Sensitive.
- */
+static int sensitive_in_format_1(Run *run, Value sensitive, Value *ret_data)
+{
+    Hash *tagged = NEW(run, Hash);
+    Value content;
+
+    TRY(to_data(run, *sensitive.sensitive, &content));
+    hash_set_text(run, tagged, "__pcore_type__", value_text("Sensitive"));
+    hash_set_text(run, tagged, "__pcore_value__", content);
+    *ret_data = value_hash(tagged);
+    return 0;
+}
+
+/* As `puppet catalog compile` has it. Without rich data, keys are text, and so is every value that JSON lacks
+ * but a Sensitive. */
 static int to_data(Run *run, Value value, Value *ret_data)
 {
     TRY(run_check_stack(run, NO_POS));
@@ -53,6 +74,8 @@ static int to_data(Run *run, Value value, Value *ret_data)
         return array_to_data(run, value.array, ret_data);
     case VALUE_HASH:
         return hash_to_data(run, value.hash, ret_data);
+    case VALUE_SENSITIVE:
+        return dialect_has(run, DIALECT_CATALOG_FORMAT_2) ? 0 : sensitive_in_format_1(run, value, ret_data);
     case VALUE_REFERENCE:
         if (str_is(value.reference->type, "Class"))
             *ret_data =
@@ -66,6 +89,8 @@ static int to_data(Run *run, Value value, Value *ret_data)
     case VALUE_TIMESPAN:
     case VALUE_DEFERRED:
     case VALUE_ERROR:
+        if (dialect_has(run, DIALECT_RICH_CATALOGS))
+            return 0;
         ret_data->kind = VALUE_STRING;
         return format_text(run, value, &ret_data->string);
     default:
@@ -98,10 +123,11 @@ static int add_parameters(Run *run, const Resource *resource, json_t *json)
     add_implied(run, resource, parameters);
     FOR_EACH (attribute, &resource->attributes) {
         Value value = attribute->value;
+        Str name = str_lower(run, attribute->name);
         json_t *item;
 
         if (value.kind == VALUE_SENSITIVE) {
-            json_array_append_new(sensitive, json_from_str(run, attribute->name));
+            json_array_append_new(sensitive, json_from_str(run, name));
             value = *value.sensitive;
         }
         if (value.kind == VALUE_UNDEF ||
@@ -110,7 +136,7 @@ static int add_parameters(Run *run, const Resource *resource, json_t *json)
         if (to_data(run, value, &value) < 0 || value_to_json(run, value, JSON_STYLE_CATALOG, &item) < 0)
             return error_wrap(run, attribute->pos, "%s: %.*s", resource_label(run, resource),
                               STR_ARG(attribute->name));
-        json_object_set_new(parameters, str_c(run, attribute->name), item);
+        json_object_set_new(parameters, str_c(run, name), item);
     }
     if (json_object_size(parameters) > 0)
         json_object_set(json, "parameters", parameters);
@@ -145,7 +171,8 @@ static int add_resource(Run *run, const Resource *resource, json_t *resources)
         json_object_set_new(json, "line", json_integer(resource->declaration->line));
     }
     json_object_set_new(json, "exported", json_false());
-    json_object_set_new(json, "kind", json_string(kind_name(resource)));
+    if (dialect_has(run, DIALECT_CATALOG_FORMAT_2))
+        json_object_set_new(json, "kind", json_string(kind_name(resource)));
     return add_parameters(run, resource, json);
 }
 
@@ -176,12 +203,13 @@ int render_json(Run *run, Site *site, const Catalog *catalog, json_t **ret_json)
             json_array_append_new(edges, json_pack("{s:o, s:o}", "source", label_json(run, *container),
                                                    "target", label_json(run, *resource)));
     }
-    *ret_json = json_pack("{s:o, s:o, s:I, s:n, s:s, s:i, s:o, s:O, s:O, s:o}", "tags",
-                          json_from_str_list(run, &catalog->tags), "name", json_from_str(run, certname),
-                          "version", (json_int_t)(clock_wall_ms() / MILLISECONDS_PER_SECOND), "code_id",
-                          "catalog_uuid", random_uuid(run), "catalog_format", CATALOG_FORMAT, "environment",
-                          json_from_str(run, str_from(site->environment)), "resources", resources, "edges",
-                          edges, "classes", json_from_str_list(run, &catalog->classes));
+    *ret_json =
+        json_pack("{s:o, s:o, s:I, s:n, s:s, s:i, s:o, s:O, s:O, s:o}", "tags",
+                  json_from_str_list(run, &catalog->tags), "name", json_from_str(run, certname), "version",
+                  (json_int_t)(clock_wall_ms() / MILLISECONDS_PER_SECOND), "code_id", "catalog_uuid",
+                  random_uuid(run), "catalog_format", dialect_has(run, DIALECT_CATALOG_FORMAT_2) ? 2 : 1,
+                  "environment", json_from_str(run, str_from(site->environment)), "resources", resources,
+                  "edges", edges, "classes", json_from_str_list(run, &catalog->classes));
     return 0;
 }
 
