@@ -17,6 +17,12 @@
     ROW(CATALOG_FORMAT_2,                 0, 1, 1)                                                           \
     /* It tags what JSON lacks, and keys that are no strings, instead of making text of them. */             \
     ROW(RICH_CATALOGS,                    0, 0, 1)                                                           \
+    /* Facts tell of cores and threads, of a disk's type and of each IPv6 address's scope. */                \
+    ROW(FACTS_OF_FACTER_4,                0, 1, 1)                                                           \
+    /* They tell of an interface's link. */                                                                  \
+    ROW(FACTS_OF_LINKS,                   0, 0, 1)                                                           \
+    /* Before it starts a service, systemd is made to reload if the unit's files have changed. */            \
+    ROW(RELOADS_SYSTEMD,                  0, 1, 1)                                                           \
     /* augeas, cron, host, mount and the SSH key types need no module. */                                    \
     ROW(CORE_TYPES_BUILT_IN,              1, 0, 0)
 /* clang-format on */

@@ -1,4 +1,5 @@
 /* Processors, memory, the firmware's description of the machine, and what it runs under. */
+#include "base/dialect.h"
 #include "base/io.h"
 #include "facts/core.h"
 
@@ -53,14 +54,18 @@ void facts_resolve_processors(const Gathering *gathering)
     }
     if (cores.count == 0 || packages.count == 0)
         return;
-    fact_set(run, facts, "processors.cores", NULL, value_integer((int64_t)(cores.count / packages.count)));
+    bool in_detail = dialect_has(run, DIALECT_FACTS_OF_FACTER_4);
+    if (in_detail)
+        fact_set(run, facts, "processors.cores", NULL,
+                 value_integer((int64_t)(cores.count / packages.count)));
     fact_set(run, facts, "processors.count", "processorcount", value_integer(count));
     fact_set(run, facts, "processors.isa", "hardwareisa", instruction_set(run));
     fact_set(run, facts, "processors.models", NULL, value_array(models));
     fact_set(run, facts, "processors.physicalcount", "physicalprocessorcount",
              value_integer((int64_t)packages.count));
     fact_set(run, facts, "processors.speed", NULL, speed_text(run, megahertz));
-    fact_set(run, facts, "processors.threads", NULL, value_integer(count / (int64_t)cores.count));
+    if (in_detail)
+        fact_set(run, facts, "processors.threads", NULL, value_integer(count / (int64_t)cores.count));
 }
 
 static void set_memory(const Gathering *gathering, const char *kind, const char *legacy, Str total_text,

@@ -1,4 +1,5 @@
 /* The host's names and addresses, from the kernel and from files: no name is ever resolved. */
+#include "base/dialect.h"
 #include "facts/core.h"
 
 #include "base/io.h"
@@ -12,6 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#define NET_FOLDER "/sys/class/net"
 #define MAC_SIZE 6
 #define IPV4_LOOPBACK_NETWORK 127
 #define IPV4_LINK_LOCAL_NETWORK 0xa9fe
@@ -98,7 +100,7 @@ typedef struct Bindings {
 
 typedef struct Interface {
     Bindings ipv4, ipv6;
-    Str mac;
+    Str mac, scope6;
 } Interface;
 
 static Value address_text(Run *run, int family, const void *bytes)
@@ -146,7 +148,10 @@ static void add_ipv6(Run *run, Interface *interface, const struct ifaddrs *entry
                         : is_link                        ? "link"
                         : IN6_IS_ADDR_SITELOCAL(address) ? "site"
                                                          : "global";
-    hash_set_text(run, binding, "scope6", value_text(scope));
+    if (interface->ipv6.main == binding)
+        interface->scope6 = str_from(scope);
+    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+        hash_set_text(run, binding, "scope6", value_text(scope));
 }
 
 static void add_mac(Run *run, Interface *interface, const struct sockaddr_ll *link)
@@ -214,6 +219,20 @@ static Value mtu_of(int any_socket, Str name)
     return known ? value_integer(request.ifr_mtu) : UNDEF;
 }
 
+static void describe_link(Run *run, Hash *described, const char *name)
+{
+    bool is_physical = io_exists(text_format(run, NET_FOLDER "/%s/device", name));
+    Str speed = is_physical ? fact_read(run, NET_FOLDER "/%s/speed", name) : STR("");
+    int64_t megabits;
+    if (is_physical)
+        fact_set(run, described, "duplex", NULL, fact_text(fact_read(run, NET_FOLDER "/%s/duplex", name)));
+    fact_set(run, described, "operational_state", NULL,
+             fact_text(fact_read(run, NET_FOLDER "/%s/operstate", name)));
+    fact_set(run, described, "physical", NULL, value_boolean(is_physical));
+    if (str_to_int(speed, 10, &megabits))
+        fact_set(run, described, "speed", NULL, value_integer(megabits));
+}
+
 static Value describe_interface(const Gathering *gathering, const MapEntry *entry, Value mtu, bool is_primary)
 {
     Run *run = gathering->run;
@@ -230,7 +249,7 @@ static Value describe_interface(const Gathering *gathering, const MapEntry *entr
         {"netmask6", "netmask6", binding_part(&interface->ipv6, "netmask")},
         {"network", "network", binding_part(&interface->ipv4, "network")},
         {"network6", "network6", binding_part(&interface->ipv6, "network")},
-        {"scope6", "scope6", binding_part(&interface->ipv6, "scope6")},
+        {"scope6", "scope6", fact_text(interface->scope6)},
     };
     Hash *described = NEW(run, Hash);
     fact_set(run, described, "bindings", NULL,
@@ -245,6 +264,8 @@ static Value describe_interface(const Gathering *gathering, const MapEntry *entr
             fact_set(run, gathering->facts, text_format(run, "networking.%s", parts[i].name),
                      strcmp(parts[i].name, "mtu") != 0 ? parts[i].legacy : NULL, parts[i].value);
     }
+    if (dialect_has(run, DIALECT_FACTS_OF_LINKS))
+        describe_link(run, described, entry->key.ptr);
     return value_hash(described);
 }
 

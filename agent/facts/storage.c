@@ -1,4 +1,5 @@
 /* Disks and mounted file systems. */
+#include "base/dialect.h"
 #include "facts/core.h"
 
 #include "base/io.h"
@@ -21,7 +22,8 @@ static Value describe_disk(const Gathering *gathering, const char *name)
     bool is_solid = str_is(fact_read(run, BLOCK_FOLDER "/%s/queue/rotational", name), "0");
     fact_set(run, disk, "model", NULL, model);
     fact_set_size(run, disk, "size", NULL, size);
-    fact_set(run, disk, "type", NULL, value_text(is_solid ? "ssd" : "hdd"));
+    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+        fact_set(run, disk, "type", NULL, value_text(is_solid ? "ssd" : "hdd"));
     fact_set(run, disk, "vendor", NULL, vendor);
     fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_model", name), model);
     fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_size", name), value_integer(size));

@@ -58,16 +58,23 @@ static int systemd_read_status(Run *run, const Command *command, const CommandRe
     return 0;
 }
 
-static int systemd_prepare(Run *run, const Service *service, const char *verb)
+static int reload_if_stale(Run *run, const Service *service)
 {
-    if (strcmp(verb, "stop") == 0)
-        return 0;
     CommandResult result;
     TRY(step_ask_tool(run, service->step,
                       ARGV(run, "systemctl", "show", "--property=NeedDaemonReload", "--", service->name),
                       &result));
     if (str_is(str_trim(result.data), "NeedDaemonReload=yes"))
         TRY(step_run_tool(run, service->step, ARGV(run, "systemctl", "daemon-reload"), NULL));
+    return 0;
+}
+
+static int systemd_prepare(Run *run, const Service *service, const char *verb)
+{
+    if (strcmp(verb, "stop") == 0)
+        return 0;
+    if (dialect_has(run, DIALECT_RELOADS_SYSTEMD) || service->step->resource->from_yaml)
+        TRY(reload_if_stale(run, service));
     if (strcmp(verb, "start") == 0 && !param_is_set(service->step->resource, "start"))
         TRY(change(run, service, "unmask"));
     return 0;
