@@ -13,6 +13,36 @@
     ROW(FACTER_PRINTS_JSON,               0, 1, 1)                                                           \
     /* In YAML, commas may stand anywhere after an integer's first digit: `255,` is 255. */                  \
     ROW(YAML_LOOSE_COMMAS,                1, 0, 0)                                                           \
+    /* The core has what only stdlib had, and a few more. lang/function_dialects.c lists them. */            \
+    ROW(NEWER_FUNCTIONS,                  0, 1, 1)                                                           \
+    /* Some core functions take more, as that file lists, and `+` joins Binaries. */                         \
+    ROW(NEWER_SIGNATURES,                 0, 1, 1)                                                           \
+    /* The data type Deferred exists, and the names of the newer data types are reserved. */                 \
+    ROW(NEWER_DATA_TYPES,                 0, 1, 1)                                                           \
+    /* filter() keeps an item only if its lambda gives `true` itself. */                                     \
+    ROW(FILTER_NEEDS_TRUE,                1, 0, 0)                                                           \
+    /* fqdn_rand() reads `$::fqdn`, and all its further arguments are the seed. */                           \
+    ROW(FQDN_RAND_JOINS_SEEDS,            1, 0, 0)                                                           \
+    /* digest() is MD5, not SHA-256. */                                                                      \
+    ROW(DIGEST_IS_MD5,                    1, 0, 0)                                                           \
+    /* min() and max() compare times as times, not as text. */                                               \
+    ROW(EXTREMES_OF_TIMES,                0, 0, 1)                                                           \
+    /* split() takes a Sensitive, and gives one. */                                                          \
+    ROW(SPLITS_SENSITIVE,                 0, 0, 1)                                                           \
+    /* Two Sensitives are equal if what they hold is. */                                                     \
+    ROW(SENSITIVE_EQUALITY,               0, 1, 1)                                                           \
+    /* EPP prints what a Sensitive holds and gives a Sensitive, instead of printing a mask. */               \
+    ROW(EPP_UNWRAPS_SENSITIVE,            0, 1, 1)                                                           \
+    /* An EPP comment takes the blanks before it along, even with no `-`. */                                 \
+    ROW(EPP_COMMENT_TRIMS,                1, 0, 0)                                                           \
+    /* String() writes double quotes for `%#p`. */                                                           \
+    ROW(FORCED_DOUBLE_QUOTES,             0, 1, 1)                                                           \
+    /* A heredoc of the syntax `pp` is parsed. */                                                            \
+    ROW(CHECKS_PP_HEREDOCS,               0, 1, 1)                                                           \
+    /* `@class` and a statement at the top of a module's file are let pass, with a warning. */               \
+    ROW(LAX_DEFINITIONS,                  1, 0, 0)                                                           \
+    /* Inside a parameter or a legacy function's argument, Ruby sees undef as `:undef`. */                   \
+    ROW(UNDEF_SYMBOL,                     1, 0, 0)                                                           \
     /* A catalog's JSON is of format 2: a resource has a `kind`, and tags are `__ptype`. */                  \
     ROW(CATALOG_FORMAT_2,                 0, 1, 1)                                                           \
     /* It tags what JSON lacks, and keys that are no strings, instead of making text of them. */             \

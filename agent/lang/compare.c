@@ -1,5 +1,6 @@
 #include "lang/compare.h"
 
+#include "base/dialect.h"
 #include "lang/datatype.h"
 #include "lang/regex.h"
 #include "lang/text/letter_case.h"
@@ -67,6 +68,8 @@ static int equal_inside(Run *run, Value a, Value b, bool exact)
         return 0;
     if (a.kind == VALUE_STRING && !exact)
         return str_equal_fold(a.string, b.string);
+    if (a.kind == VALUE_SENSITIVE && !dialect_has(run, DIALECT_SENSITIVE_EQUALITY))
+        return a.sensitive == b.sensitive;
     if (a.kind != VALUE_ARRAY && a.kind != VALUE_HASH)
         return value_identical(a, b);
 

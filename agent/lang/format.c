@@ -173,7 +173,9 @@ static int add_value(Buf *out, Value value, Style style)
 {
     switch (value.kind) {
     case VALUE_UNDEF:
-        buf_add_text(out, style == STYLE_RUBY ? "nil" : style == STYLE_INTERPOLATED ? "" : "undef");
+        buf_add_text(out, style == STYLE_RUBY           ? (value_is_undef_symbol(value) ? ":undef" : "nil")
+                          : style == STYLE_INTERPOLATED ? ""
+                                                        : "undef");
         break;
     case VALUE_DEFAULT:
         buf_add_text(out, style == STYLE_RUBY ? ":default" : "default");
@@ -251,6 +253,8 @@ int format_ruby_inspect(Buf *out, Value value)
 
 int format_ruby_text(Buf *out, Value value)
 {
+    if (value_is_undef_symbol(value))
+        return add_value(out, value, STYLE_QUOTED);
     if (value.kind != VALUE_REGEXP)
         return add_value(out, value,
                          value.kind == VALUE_ARRAY || value.kind == VALUE_HASH ? STYLE_RUBY

@@ -1,6 +1,7 @@
 #include "lang/function.h"
 
 #include "lang/cache.h"
+#include "lang/function_dialects.h"
 #include "lang/functions/core.h"
 #include "lang/parser.h"
 
@@ -55,7 +56,7 @@ void parameters_count(const ParameterList *parameters, size_t *ret_least, size_t
 
 static int load_signature(Run *run, const Function *function, const Signature **ret_signature)
 {
-    Str text = function->parameters ? str_from(function->parameters) : STR("*$arguments");
+    Str text = str_from(function_dialect_parameters(run, function) ?: "*$arguments");
     Signature *signature = map_get(&lang_cache(run)->signatures, text);
     if (!signature) {
         signature = NEW(run, Signature);

@@ -1,4 +1,5 @@
 #include "lang/value.h"
+#include "base/dialect.h"
 #include "base/secrets.h"
 #include "lang/datatype.h"
 
@@ -85,6 +86,38 @@ bool value_holds(Value value, ValueKind kind)
 bool value_is_true(Value value)
 {
     return value.kind == VALUE_BOOLEAN ? value.boolean : value.kind != VALUE_UNDEF;
+}
+
+bool value_is_undef_symbol(Value value)
+{
+    return value.kind == VALUE_UNDEF && value.boolean;
+}
+
+static Value with_undef_symbols(Run *run, Value value)
+{
+    require_stack(value);
+    if (value.kind == VALUE_ARRAY) {
+        Array *items = NEW(run, Array);
+        FOR_EACH (item, value.array)
+            vec_push(run, items, with_undef_symbols(run, *item));
+        return value_array(items);
+    }
+    if (value.kind == VALUE_HASH) {
+        Hash *entries = NEW(run, Hash);
+        FOR_EACH (entry, value.hash)
+            hash_set(run, entries, with_undef_symbols(run, entry->key),
+                     with_undef_symbols(run, entry->value));
+        return value_hash(entries);
+    }
+    return value.kind == VALUE_UNDEF ? UNDEF_SYMBOL : value;
+}
+
+Value value_for_older_ruby(Run *run, Value value)
+{
+    if (value.kind == VALUE_UNDEF)
+        return UNDEF;
+    bool changes = dialect_has(run, DIALECT_UNDEF_SYMBOL) && value_holds(value, VALUE_UNDEF);
+    return changes ? with_undef_symbols(run, value) : value;
 }
 
 static bool arrays_identical(const Array *a, const Array *b)

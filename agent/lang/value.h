@@ -69,6 +69,8 @@ struct Hash {
 };
 
 #define UNDEF ((Value){0})
+/* An undef that Ruby sees as `:undef`, and not as nil. To the language it is undef. */
+#define UNDEF_SYMBOL ((Value){.kind = VALUE_UNDEF, .boolean = true})
 #define value_boolean(b) ((Value){.kind = VALUE_BOOLEAN, .boolean = (b)})
 #define value_integer(i) ((Value){.kind = VALUE_INTEGER, .integer = (i)})
 #define value_float(f) ((Value){.kind = VALUE_FLOAT, .real = (f)})
@@ -105,6 +107,9 @@ Value value_pair(Run *run, Value first, Value second);
 
 /* Only undef and false are false. */
 bool value_is_true(Value value);
+bool value_is_undef_symbol(Value value);
+/* The value with each undef inside it made UNDEF_SYMBOL, if the run's dialect has that. */
+Value value_for_older_ruby(Run *run, Value value);
 /* The equality of hash keys: case matters, and 1 is not 1.0. Puppet's `==` is looser. */
 bool value_identical(Value a, Value b);
 /* "String", "Undef", "Array": for messages. */

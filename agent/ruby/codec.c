@@ -1,4 +1,5 @@
 #include "ruby/codec.h"
+#include "base/dialect.h"
 
 #include <endian.h>
 #include <string.h>
@@ -36,7 +37,7 @@ int codec_encode(Run *run, SentTypes *types, Value value, Buf *out)
     TRY(run_check_stack(run, NO_POS));
     switch (value.kind) {
     case VALUE_UNDEF:
-        return put_tag(out, 'u');
+        return put_tag(out, value_is_undef_symbol(value) ? 'U' : 'u');
     case VALUE_DEFAULT:
         return put_tag(out, 'd');
     case VALUE_BOOLEAN:
@@ -212,6 +213,9 @@ static int read_value(Reader *reader, Value *ret_value)
     TRY(run_check_stack(reader->run, NO_POS));
     TRY(take(reader, &tag, 1));
     switch (tag) {
+    case 'U':
+        *ret_value = dialect_has(reader->run, DIALECT_UNDEF_SYMBOL) ? UNDEF_SYMBOL : UNDEF;
+        return 0;
     case 'u':
     case 'd':
         *ret_value = (Value){.kind = tag == 'u' ? VALUE_UNDEF : VALUE_DEFAULT};

@@ -6,6 +6,7 @@
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/ruby_bridge.h"
 #include "catalog/functions/functions.h"
+#include "lang/function_dialects.h"
 #include "lang/object.h"
 
 /* With neither set, it is written in Ruby. */
@@ -94,6 +95,11 @@ static const Function *find_native(Str name)
     return function_find(name);
 }
 
+static const Function *find_core(const Run *run, Str name)
+{
+    return function_is_in_dialect(run, name) ? find_native(name) : NULL;
+}
+
 static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **ret_callee)
 {
     Callee *callee = map_get(&compiler->functions, name);
@@ -102,7 +108,7 @@ static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **re
         callee = NEW(run, Callee);
         int found = loader_find_function(run, compiler, name, &callee->written);
         if (found == 0)
-            found = (callee->native = find_native(name)) != NULL;
+            found = (callee->native = find_core(run, name)) != NULL;
         if (found == 0)
             found = ruby_function_exists(run, compiler->site->ruby, name);
         if (found <= 0)
@@ -115,7 +121,7 @@ static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **re
 
 int call_is_known(Run *run, Compiler *compiler, Str name, bool core_only)
 {
-    return core_only ? find_native(name) != NULL : find_callee(run, compiler, name, &(const Callee *){0});
+    return core_only ? find_core(run, name) != NULL : find_callee(run, compiler, name, &(const Callee *){0});
 }
 
 static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, const Call *call,
@@ -140,7 +146,7 @@ static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, c
 int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, const Block *block, SourcePos pos,
                   Value *ret_value)
 {
-    const Callee *callee;
+    const Callee *callee = NULL;
     Call call = {.pos = pos,
                  .arguments = *arguments,
                  .block = block,
@@ -148,10 +154,14 @@ int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, cons
                  .scope_name = scope->label,
                  .context = scope};
 
-    int found = find_callee(run, scope->compiler, name, &callee);
+    /* The template of a YAML class was not written for any one Puppet. */
+    int found = scope->source->definition->from_yaml && !function_is_in_dialect(run, name)
+                    ? 1
+                    : find_callee(run, scope->compiler, name, &callee);
     if (found <= 0)
         return found;
-    if (call_callee(run, scope, callee, name, &call, ret_value) == 0)
+    if (call_callee(run, scope, callee ?: &(Callee){.native = find_native(name)}, name, &call, ret_value) ==
+        0)
         return 1;
     return error_place(run, pos);
 }
@@ -161,6 +171,9 @@ static int refuse_function(Run *run, Str name, SourcePos pos)
     Suggestion nearest = {.typed = name};
     StrList names = {0};
 
+    if (!function_is_in_dialect(run, name))
+        return error_set(run, pos, "unknown function '%.*s': Puppet %s lacks it, and no module has it",
+                         STR_ARG(name), dialect_of(run)->name);
     function_list_names(run, &names);
     FOR_EACH (known, &names)
         suggest_consider(&nearest, *known);
@@ -175,6 +188,14 @@ int call_by_name(Run *run, Scope *scope, Str name, const Array *arguments, const
 {
     int found = call_if_known(run, scope, name, arguments, block, pos, ret_value);
     return found == 0 ? refuse_function(run, name, pos) : MIN_OF(found, 0);
+}
+
+int call_native(Run *run, const Call *outer, Str name, const Array *arguments, Value *ret_value)
+{
+    Call call = *outer;
+
+    call.arguments = *arguments;
+    return function_call(run, find_native(name), &call, ret_value);
 }
 
 /* The arguments of `$facts.dig('os', ...)` and its kin, with only the one fact gathered. */

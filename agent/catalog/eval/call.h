@@ -22,3 +22,5 @@ int call_by_name(Run *run, Scope *scope, Str name, const Array *arguments, const
  * If `isolated`, the scope's other frames and match variables are out of sight meanwhile. */
 int call_enter(Run *run, Scope *scope, Frame *frame, bool isolated, Locals *ret_saved);
 void call_leave(Scope *scope, Locals saved);
+/* One core function calls another, which the run's Puppet need not have. It gets the same lambda. */
+int call_native(Run *run, const Call *outer, Str name, const Array *arguments, Value *ret_value);

@@ -11,6 +11,8 @@ int epp_print(Run *run, Compiler *compiler, Value value)
 {
     if (!compiler->output)
         return error_set(run, NO_POS, "text can be printed only in a template");
+    if (!dialect_has(run, DIALECT_EPP_UNWRAPS_SENSITIVE))
+        return format_append(&compiler->output->text, value);
     compiler->output->sensitive |= value.kind == VALUE_SENSITIVE;
     return format_append(&compiler->output->text, value_unwrap(value));
 }

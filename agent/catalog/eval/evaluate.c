@@ -67,6 +67,8 @@ static int evaluate_type_name(Run *run, Scope *scope, const Node *node, Value *r
 {
     const TypeResolver *resolver = &scope->compiler->resolver;
     const DataType *type = datatype_builtin(node->name);
+    if (!dialect_has(run, DIALECT_NEWER_DATA_TYPES) && str_is(node->name, "Deferred"))
+        return error_set(run, node->pos, "Puppet %s has no data type Deferred", dialect_of(run)->name);
 
     int found = type ? 1 : resolver->find(run, resolver->context, node->name, &type);
     TRY(found);

@@ -170,10 +170,15 @@ static int add_module_file(Run *run, Compiler *compiler, const Module *module, S
 
     TRY(loader_read(run, path, &source));
     TRY(parse_manifest(run, source, &manifest));
-    FOR_EACH (statement, &manifest.body->items)
-        if ((*statement)->kind != NODE_DEFINITION)
-            return error_set(run, (*statement)->pos,
-                             "a module's file can hold only definitions: this statement would never run");
+    FOR_EACH (statement, &manifest.body->items) {
+        if ((*statement)->kind == NODE_DEFINITION)
+            continue;
+        error_set(run, (*statement)->pos,
+                  "a module's file can hold only definitions: this statement would never run");
+        if (!dialect_has(run, DIALECT_LAX_DEFINITIONS))
+            return -1;
+        compiler_warn(run, compiler, (*statement)->pos, "%s", error_take(run)->message);
+    }
     FOR_EACH (item, &manifest.definitions) {
         const Definition *definition = *item;
         if (definition->kind != DEFINITION_NODE &&

@@ -132,6 +132,9 @@ static int settle(Run *run, Scope *scope, const Parameter *parameter, size_t ind
         return 0;
     if (parameter->default_value && binding.value.kind == VALUE_UNDEF) {
         TRY(evaluate_default(run, scope, parameter, &binding.value));
+        /* A template's parameters have no resource. */
+        if (!scope->compiler->output)
+            binding.value = value_for_older_ruby(run, binding.value);
         binding.pos = parameter->pos;
     } else if (binding.state == BINDING_PENDING) {
         return error_set(run, pos.source ? pos : parameter->pos, "%.*s expects a value for parameter '%.*s'",

@@ -161,8 +161,7 @@ static int function_getvar(Run *run, const Call *call, Value *ret_value)
     TRY(scope_names_facts(name)
             ? functions_facts_along(run, call->context, arguments[1].string, &arguments[0])
             : scope_find(run, call->context, name, &arguments[0]));
-    return call_by_name(run, call->context, STR("get"), &(Array){arguments, COUNT_OF(arguments)}, call->block,
-                        call->pos, ret_value);
+    return call_native(run, call, STR("get"), &(Array){arguments, COUNT_OF(arguments)}, ret_value);
 }
 
 static int function_backend(Run *run, const Call *call, UNUSED Value *ret_value)

@@ -204,6 +204,8 @@ const Function file_functions[] = {
     {"file", "String $name, String *$names", function_file},
     {"find_file", NAMES, function_find_file},
     {"find_template", NAMES, function_find_template},
+    /* For the Ruby helper, in any dialect. No manifest can name it. */
+    {"@find_template", NAMES, function_find_template},
     {"generate", "String $program, *$arguments", function_generate},
     {"inline_epp", EPP, function_inline_epp},
     {"inline_template", "String $text, String *$texts", function_inline_template},

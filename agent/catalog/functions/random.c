@@ -85,9 +85,26 @@ static void seed_from_digest(Twister *twister, Str digits)
     twister_seed(twister, key, count);
 }
 
+static int read_host_and_seed(Run *run, const Call *call, Str *ret_host, Str *ret_seed)
+{
+    bool joins = dialect_has(run, DIALECT_FQDN_RAND_JOINS_SEEDS);
+    Value path = value_text(joins ? "::fqdn" : "facts.networking.fqdn"), seed = call_argument(call, 1), fqdn;
+
+    TRY(call_native(run, call, STR("getvar"), &(Array){&path, 1}, &fqdn));
+    TRY(format_text(run, fqdn, ret_host));
+    if (joins) {
+        Array seeds = {call->arguments.items + 1, call->arguments.count - 1};
+        TRY(call_native(run, call, STR("join"), &(Array){(Value[]){value_array(&seeds), value_text(":")}, 2},
+                        &seed));
+    } else if (value_is_true(call_argument(call, 2))) {
+        *ret_host = str_lower(run, *ret_host);
+    }
+    return format_text(run, seed, ret_seed);
+}
+
 static int function_fqdn_rand(Run *run, const Call *call, Value *ret_value)
 {
-    Value limit = call_argument(call, 0), path = value_text("facts.networking.fqdn"), fqdn, digest;
+    Value limit = call_argument(call, 0), digest;
     Str host, seed;
     Twister twister;
 
@@ -99,12 +116,7 @@ static int function_fqdn_rand(Run *run, const Call *call, Value *ret_value)
         return error_set(run, call->pos, "fqdn_rand() needs a positive integer, not %s",
                          format_for_message(run, limit));
 
-    TRY(call_by_name(run, call->context, STR("getvar"), &(Array){&path, 1}, NULL, call->pos, &fqdn));
-    TRY(format_text(run, fqdn, &host));
-    TRY(format_text(run, call_argument(call, 1), &seed));
-    if (value_is_true(call_argument(call, 2)))
-        host = str_lower(run, host);
-
+    TRY(read_host_and_seed(run, call, &host, &seed));
     Value text = value_string(
         str_format(run, "%.*s:%lld:%.*s", STR_ARG(host), (long long)limit.integer, STR_ARG(seed)));
     TRY(call_by_name(run, call->context, STR("md5"), &(Array){&text, 1}, NULL, call->pos, &digest));

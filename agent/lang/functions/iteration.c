@@ -1,4 +1,5 @@
 /* The functions that call a block for each item. */
+#include "base/dialect.h"
 #include "base/utf8.h"
 #include "lang/compare.h"
 #include "lang/functions/core.h"
@@ -72,9 +73,11 @@ static int call_filter(Run *run, const Call *call, Value *ret_value)
     Hash *entries = NEW(run, Hash);
     TRY(loop_start(&loop, run, call, true));
     while ((more = loop_next(&loop)) > 0) {
-        if (value_is_true(loop.result) && loop.items.hash)
+        bool keeps = value_is_true(loop.result) &&
+                     (loop.result.kind == VALUE_BOOLEAN || !dialect_has(run, DIALECT_FILTER_NEEDS_TRUE));
+        if (keeps && loop.items.hash)
             hash_set(run, entries, loop.entry.key, loop.entry.value);
-        else if (value_is_true(loop.result))
+        else if (keeps)
             vec_push(run, items, loop.entry.value);
     }
     *ret_value = loop.items.hash ? value_hash(entries) : value_array(items);

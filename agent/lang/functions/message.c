@@ -1,4 +1,5 @@
 /* Functions that log or fail. */
+#include "base/dialect.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "lang/convert.h"
@@ -48,7 +49,7 @@ static int check_syntax(Run *run, Str syntax, Str text)
 {
     Source *source = NEW(run, Source);
     *source = (Source){"heredoc", text};
-    if (str_is(syntax, "pp"))
+    if (str_is(syntax, "pp") && dialect_has(run, DIALECT_CHECKS_PP_HEREDOCS))
         return parse_manifest(run, source, &(Manifest){0});
     if (str_is(syntax, "epp"))
         return parse_template(run, source, &(Template){0});

@@ -23,8 +23,9 @@ static int call_split(Run *run, const Call *call, Value *ret_value)
 {
     const Regex *regex;
     TRY(compile_argument(run, call_argument(call, 1), 0, &regex));
-    ret_value->kind = VALUE_ARRAY;
-    return regex_split(run, regex, call_argument(call, 0).string, &ret_value->array);
+    Value text = call_argument(call, 0), parts = {.kind = VALUE_ARRAY};
+    TRY(regex_split(run, regex, value_unwrap(text).string, &parts.array));
+    return give(ret_value, text.kind == VALUE_SENSITIVE ? value_sensitive(run, parts) : parts);
 }
 
 static int call_regsubst(Run *run, const Call *call, Value *ret_value)
@@ -191,7 +192,8 @@ static int call_scanf(Run *run, const Call *call, Value *ret_value)
 #define REPLACEMENT "Variant[String, Hash[String, String]] $replacement, "
 
 const Function pattern_functions[] = {
-    {"split", "String $text, Variant[String, Regexp, Type[Regexp]] $pattern", call_split},
+    {"split", "Variant[String, Sensitive[String]] $text, Variant[String, Regexp, Type[Regexp]] $pattern",
+     call_split},
     {"regsubst",
      TARGET "String $pattern, " REPLACEMENT
             "Optional[Pattern[/^[GEIM]*$/]] $flags = '', Enum['N', 'E', 'S', 'U'] $encoding = 'U'",

@@ -1,4 +1,5 @@
 /* Functions that make one string from another. */
+#include "base/dialect.h"
 #include "base/utf8.h"
 #include "lang/format.h"
 #include "lang/functions/core.h"
@@ -133,6 +134,8 @@ static Array old_style_arguments(Run *run, const Call *call)
 static int call_sprintf(Run *run, const Call *call, Value *ret_value)
 {
     Array arguments = old_style_arguments(run, call);
+    FOR_EACH (argument, &arguments)
+        *argument = value_for_older_ruby(run, *argument);
     ret_value->kind = VALUE_STRING;
     return format_sprintf(run, call_text(call, 0), &(Array){arguments.items + 1, arguments.count - 1},
                           &ret_value->string);
@@ -195,6 +198,11 @@ static int call_sha256(Run *run, const Call *call, Value *ret_value)
     return digest(run, call, SHA256Data, ret_value);
 }
 
+static int call_digest(Run *run, const Call *call, Value *ret_value)
+{
+    return (dialect_has(run, DIALECT_DIGEST_IS_MD5) ? call_md5 : call_sha256)(run, call, ret_value);
+}
+
 #define TEXT_OR_ITEMS "Variant[String, Numeric, Iterable[Variant[String, Numeric]]] $text"
 
 const Function string_functions[] = {
@@ -212,6 +220,6 @@ const Function string_functions[] = {
     {"md5", "Optional[String] $text", call_md5},
     {"sha1", "Optional[String] $text", call_sha1},
     {"sha256", "Optional[String] $text", call_sha256},
-    {"digest", "Optional[String] $text", call_sha256},
+    {"digest", "Optional[String] $text", call_digest},
     {0},
 };

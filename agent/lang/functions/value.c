@@ -7,17 +7,22 @@ static int call_with(Run *run, const Call *call, Value *ret_value)
     return block_yield(run, call, call->arguments.items, call->arguments.count, ret_value);
 }
 
+static bool is_nil(Value value)
+{
+    return value.kind == VALUE_UNDEF && !value_is_undef_symbol(value);
+}
+
 static int call_then(Run *run, const Call *call, Value *ret_value)
 {
     TRY(block_require(run, call, 1, 1));
-    return call_argument(call, 0).kind == VALUE_UNDEF ? 0 : call_with(run, call, ret_value);
+    return is_nil(call_argument(call, 0)) ? 0 : call_with(run, call, ret_value);
 }
 
 static int call_lest(Run *run, const Call *call, Value *ret_value)
 {
     TRY(block_require(run, call, 0, 0));
     *ret_value = call_argument(call, 0);
-    return ret_value->kind == VALUE_UNDEF ? block_yield(run, call, NULL, 0, ret_value) : 0;
+    return is_nil(*ret_value) ? block_yield(run, call, NULL, 0, ret_value) : 0;
 }
 
 static int call_unwrap(Run *run, const Call *call, Value *ret_value)

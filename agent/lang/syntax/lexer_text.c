@@ -1,4 +1,5 @@
 /* The tokens that are mostly text: strings, heredocs, and what lies between a template's tags. */
+#include "base/dialect.h"
 #include "base/utf8.h"
 #include "lang/syntax/lexer.h"
 #include "lang/text/character.h"
@@ -238,7 +239,7 @@ static void trim_output(Buf *out)
 static int skip_template_comment(Lexer *lexer, Buf *out)
 {
     Str rest = lexer_rest(lexer);
-    if (lexer_peek(lexer, 1) == '-')
+    if (lexer_peek(lexer, 1) == '-' || dialect_has(lexer->run, DIALECT_EPP_COMMENT_TRIMS))
         trim_output(out);
     for (size_t i = 1; i + 1 < rest.len; i++) {
         if (rest.ptr[i - 1] == '%' || rest.ptr[i] != '%' || rest.ptr[i + 1] != '>')

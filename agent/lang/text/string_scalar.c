@@ -1,5 +1,6 @@
 #include "lang/text/string_scalar.h"
 
+#include "base/dialect.h"
 #include "lang/convert.h"
 #include "lang/text/letter_case.h"
 
@@ -65,7 +66,8 @@ static Str string_text(Run *run, Conversion conversion, Str text)
     case 's':
         return text;
     case 'p':
-        return puppet_quoted(run, text, conversion.alternative);
+        return puppet_quoted(run, text,
+                             conversion.alternative && dialect_has(run, DIALECT_FORCED_DOUBLE_QUOTES));
     case 'c':
         text = text_capitalize(run, text);
         break;

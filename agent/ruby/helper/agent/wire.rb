@@ -4,7 +4,7 @@ module Agent
   # Values as bytes. The format is described in the agent's ruby/codec.h.
   module Wire
     INTEGERS = (-(2**63)..((2**63) - 1)).freeze
-    CONSTANT_TAGS = { nil => 'u', undef: 'u', default: 'd', true => 't', false => 'f' }.freeze
+    CONSTANT_TAGS = { nil => 'u', undef: 'U', default: 'd', true => 't', false => 'f' }.freeze
 
     # Builds one message.
     class Writer
@@ -58,7 +58,7 @@ module Agent
 
     # Takes one message apart.
     class Reader
-      CONSTANTS = { 'u' => nil, 'd' => :default, 't' => true, 'f' => false }.freeze
+      CONSTANTS = { 'u' => nil, 'U' => :undef, 'd' => :default, 't' => true, 'f' => false }.freeze
 
       def initialize(bytes)
         @bytes = bytes

@@ -11,8 +11,8 @@ module Puppet
     module Files
       extend Agent::Gaps
 
-      %w[find_file find_template].each do |function|
-        define_singleton_method(function) { |name, _environment| Scope.current.call_function(function, [name]) }
+      { find_file: 'find_file', find_template: '@find_template' }.each do |method, function|
+        define_singleton_method(method) { |name, _environment| Scope.current.call_function(function, [name]) }
       end
     end
 
@@ -84,7 +84,8 @@ module Puppet
         # This API is older than most of the language's kinds of value, and gets them as text.
         def simplify(value)
           case value
-          when nil, true, false, String, Numeric then value
+          when nil then :undef if Agent.dialect?(:undef_symbol)
+          when true, false, String, Numeric then value
           when Array then value.map { |item| simplify(item) }
           when Hash then value.to_h { |key, item| [simplify(key), simplify(item)] }
           when Resource then Resource.new(value)
