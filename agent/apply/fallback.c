@@ -113,8 +113,14 @@ static void add_settings(Run *run, const Config *config, const Request *request,
     add_option(run, argv, "skip_tags", str_join(run, &request->skip_tags, STR(",")).ptr);
     if (request->dry_run)
         vec_push(run, argv, "--noop");
-    if (request->site.strict_variables)
-        vec_push(run, argv, "--strict_variables");
+    for (size_t i = 0; request->site.settings && i < request->site.settings->count; i++) {
+        const HashEntry *setting = &request->site.settings->items[i];
+        const char *name = str_c(run, setting->key.string);
+        if (setting->value.kind == VALUE_STRING)
+            add_option(run, argv, name, str_c(run, setting->value.string));
+        else
+            vec_push(run, argv, text_format(run, "--%s%s", value_is_true(setting->value) ? "" : "no-", name));
+    }
 }
 
 static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *folder, Command *command)

@@ -123,7 +123,8 @@ int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
     hash_set_text(run, hash, "classes", value_of_list(run, &request->classes));
     hash_set_text(run, hash, "modules", value_of_list(run, &modules));
     hash_set_text(run, hash, "covers", value_hash(covers));
-    hash_set_text(run, hash, "strict_variables", value_boolean(request->site.strict_variables));
+    if (request->site.settings)
+        hash_set_text(run, hash, "puppet_settings", value_hash(request->site.settings));
     if (request->site.dialect)
         hash_set_text(run, hash, "puppet_version", value_text(request->site.dialect->name));
     hash_set_text(run, hash, "starlingx", value_boolean(recipe->starlingx));
@@ -158,6 +159,16 @@ static StrList *list_of_value(Run *run, Value value)
     return list;
 }
 
+/* An older journal has only the one setting, by itself. */
+static const Hash *settings_of(Run *run, const Hash *recipe)
+{
+    Value stored = field_of(recipe, "puppet_settings");
+    Hash *settings = stored.kind == VALUE_HASH ? hash_copy(run, stored.hash) : NEW(run, Hash);
+    if (value_is_true(field_of(recipe, "strict_variables")))
+        hash_set_text(run, settings, "strict_variables", value_boolean(true));
+    return settings;
+}
+
 int recipe_from_text(Run *run, Str text, Recipe *ret_recipe)
 {
     json_auto_t *json = json_loadb(str_c(run, text), text.len, 0, NULL);
@@ -184,7 +195,7 @@ int recipe_from_text(Run *run, Str text, Recipe *ret_recipe)
             map_set(run, &recipe.covers, covers.hash->items[i].key.string,
                     list_of_value(run, covers.hash->items[i].value));
     recipe.request.site.request_data = request_data.kind == VALUE_HASH ? request_data.hash : NULL;
-    recipe.request.site.strict_variables = value_is_true(field_of(hash, "strict_variables"));
+    recipe.request.site.settings = settings_of(run, hash);
     Value version = field_of(hash, "puppet_version");
     recipe.request.site.dialect = dialect_default();
     if (is_text(version))

@@ -11,6 +11,14 @@
     /*                                   5.5 7  8 */                                                         \
     /* `facter` prints a structure as JSON with bare keys, and a missing value as null. */                   \
     ROW(FACTER_PRINTS_JSON,               0, 1, 1)                                                           \
+    /* The defaults of settings: `strict = error` and `strict_variables = true`. */                          \
+    ROW(STRICT_BY_DEFAULT,                0, 0, 1)                                                           \
+    /* `include_legacy_facts = false`. */                                                                    \
+    ROW(HIDES_LEGACY_FACTS,               0, 0, 1)                                                           \
+    /* `preprocess_deferred = false`. */                                                                     \
+    ROW(LAZY_DEFERRED,                    0, 0, 1)                                                           \
+    /* There is a `vendormoduledir`. */                                                                      \
+    ROW(VENDOR_MODULES,                   0, 1, 1)                                                           \
     /* In YAML, commas may stand anywhere after an integer's first digit: `255,` is 255. */                  \
     ROW(YAML_LOOSE_COMMAS,                1, 0, 0)                                                           \
     /* The core has what only stdlib had, and a few more. lang/function_dialects.c lists them. */            \
@@ -43,6 +51,8 @@
     ROW(LAX_DEFINITIONS,                  1, 0, 0)                                                           \
     /* Inside a parameter or a legacy function's argument, Ruby sees undef as `:undef`. */                   \
     ROW(UNDEF_SYMBOL,                     1, 0, 0)                                                           \
+    /* `$trusted` has `external`. */                                                                         \
+    ROW(TRUSTED_EXTERNAL,                 0, 1, 1)                                                           \
     /* A catalog's JSON is of format 2: a resource has a `kind`, and tags are `__ptype`. */                  \
     ROW(CATALOG_FORMAT_2,                 0, 1, 1)                                                           \
     /* It tags what JSON lacks, and keys that are no strings, instead of making text of them. */             \

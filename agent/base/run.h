@@ -10,13 +10,17 @@
 #include "base/str.h"
 #include "base/vec.h"
 
+/* What Puppet's setting `strict` makes of a doubtful use of the language. */
+typedef enum Strictness { STRICT_WARNING, STRICT_OFF, STRICT_ERROR } Strictness;
+
 struct Run {
     Arena arena;
     const Error *error;
-    struct Log *log;               /* NULL writes plain lines to stdout and stderr. */
-    struct Secrets *secrets;       /* NULL until the first secret is known. */
-    struct LangCache *lang;        /* Compiled patterns and signatures; NULL until needed. */
-    struct Inputs *inputs;         /* What it has read of its site; NULL if that is not noted. */
+    struct Log *log;         /* NULL writes plain lines to stdout and stderr. */
+    struct Secrets *secrets; /* NULL until the first secret is known. */
+    struct LangCache *lang;  /* Compiled patterns and signatures; NULL until needed. */
+    struct Inputs *inputs;   /* What it has read of its site; NULL if that is not noted. */
+    Strictness strict;
     const struct Dialect *dialect; /* See base/dialect.h. */
     struct Deferred *deferred;
 };

@@ -1,6 +1,7 @@
 #include "catalog/puppet_conf.h"
 
 #include "base/buf.h"
+#include "base/dialect.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/utf8.h"
@@ -40,11 +41,23 @@ static const struct {
     {"ssldir", "/var/lib/puppet/ssl"},
     {"statedir", "$vardir/state"},
     {"storeconfigs", "false"},
-    {"strict", "warning"},
-    {"strict_variables", "false"},
     {"vardir", "/var/cache/puppet"},
-    {"vendormoduledir", "/usr/share/puppet/vendor_modules"},
 };
+
+/* NULL where there is no such setting. */
+static const struct {
+    const char *name;
+    Behaviour behaviour;
+    const char *with, *without;
+} dialect_defaults[] = {
+    {"include_legacy_facts", DIALECT_HIDES_LEGACY_FACTS, "false", "true"},
+    {"preprocess_deferred", DIALECT_LAZY_DEFERRED, "false", "true"},
+    {"strict", DIALECT_STRICT_BY_DEFAULT, "error", "warning"},
+    {"strict_variables", DIALECT_STRICT_BY_DEFAULT, "true", "false"},
+    {"vendormoduledir", DIALECT_VENDOR_MODULES, "/usr/share/puppet/vendor_modules", NULL},
+};
+
+static const char *const switches[] = {"include_legacy_facts", "preprocess_deferred", "strict_variables"};
 
 /* Without its quotes, and without the owner and mode that may follow a path in braces. */
 static Str plain_value(Str value)
@@ -105,6 +118,12 @@ int puppet_conf_parse(Run *run, Str file, Hash **ret_settings)
 
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         hash_set_text(run, &written, defaults[i].name, value_text(defaults[i].value));
+    for (size_t i = 0; i < COUNT_OF(dialect_defaults); i++) {
+        const char *value = dialect_has(run, dialect_defaults[i].behaviour) ? dialect_defaults[i].with
+                                                                            : dialect_defaults[i].without;
+        if (value)
+            hash_set_text(run, &written, dialect_defaults[i].name, value_text(value));
+    }
     add_written(run, file, &written);
 
     FOR_EACH (entry, &written) {
@@ -115,8 +134,11 @@ int puppet_conf_parse(Run *run, Str file, Hash **ret_settings)
              is_boolean = is_true || str_equal_fold(text, STR("false"));
         hash_set(run, settings, entry->key, is_boolean ? value_boolean(is_true) : value_string(text));
     }
-    if (hash_get_text(settings, "strict_variables")->kind != VALUE_BOOLEAN)
-        return error_set(run, NO_POS, "%s: strict_variables must be true or false", PUPPET_CONF_PATH);
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (hash_get_text(settings, switches[i])->kind != VALUE_BOOLEAN)
+            return error_set(run, NO_POS, "%s: %s must be true or false", PUPPET_CONF_PATH, switches[i]);
+    if (puppet_conf_strictness(run, settings, &(Strictness){0}) < 0)
+        return error_wrap(run, NO_POS, PUPPET_CONF_PATH);
     if (!puppet_conf_text(run, settings, "environment"))
         return error_set(run, NO_POS, "%s: environment must be a name", PUPPET_CONF_PATH);
     *ret_settings = settings;
@@ -154,6 +176,25 @@ const char *puppet_conf_text(Run *run, const Hash *settings, const char *name)
 {
     const Value *value = hash_get_text(settings, name);
     return value && value->kind == VALUE_STRING && value->string.len > 0 ? str_c(run, value->string) : NULL;
+}
+
+bool puppet_conf_is_on(const Hash *settings, const char *name)
+{
+    return value_is_true(*hash_get_text(settings, name));
+}
+
+int puppet_conf_strictness(Run *run, const Hash *settings, Strictness *ret_strictness)
+{
+    static const char *const names[] = {
+        [STRICT_WARNING] = "warning", [STRICT_OFF] = "off", [STRICT_ERROR] = "error"};
+
+    for (Strictness each = 0; each < COUNT_OF(names); each++) {
+        if (str_is(str_from(puppet_conf_text(run, settings, "strict")), names[each])) {
+            *ret_strictness = each;
+            return 0;
+        }
+    }
+    return error_set(run, NO_POS, "strict must be off, warning or error");
 }
 
 int puppet_conf_check_supported(Run *run, const Hash *settings)

@@ -1,4 +1,4 @@
-/* Puppet's settings: /etc/puppet/puppet.conf over the defaults of Debian's packages. */
+/* Puppet's settings: /etc/puppet/puppet.conf over the defaults of Debian's package of the run's Puppet. */
 #pragma once
 
 #include "lang/value.h"
@@ -12,5 +12,8 @@ int puppet_conf_parse(Run *run, Str file, Hash **ret_settings);
 int puppet_conf_environment_path(Run *run, const Hash *settings, const char *file, const char **ret_path);
 /* NULL unless it is a string that is not empty. */
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name);
+/* For a setting that has a default. */
+bool puppet_conf_is_on(const Hash *settings, const char *name);
+int puppet_conf_strictness(Run *run, const Hash *settings, Strictness *ret_strictness);
 /* Fails, as unsupported, if a setting would make `puppet apply` do something that the agent would not. */
 int puppet_conf_check_supported(Run *run, const Hash *settings);

@@ -89,8 +89,6 @@ static int fill_options(Run *run, const Config *config, const Hash *settings, Si
         options->host = config->host.name;
     if (!options->personality && config->host.personalities.count > 0)
         options->personality = str_c(run, config->host.personalities.items[0]);
-    options->strict_variables |= hash_get_text(settings, "strict_variables")->boolean ||
-                                 str_is(str_from(puppet_conf_text(run, settings, "strict")), "error");
     return 0;
 }
 
@@ -116,7 +114,9 @@ static int open_facts(Run *run, Site *site, const char *certname)
                             .environment = site->environment,
                             .noop = site->options.noop,
                             .platform_conf = site->config->paths.platform_conf,
-                            .modules = site->modules};
+                            .modules = site->modules,
+                            .hides_legacy =
+                                !puppet_conf_is_on(site->puppet_settings, "include_legacy_facts")};
 
     TRY(facts_open(run, &options, &site->facts));
     site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
@@ -154,11 +154,14 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
 
     run->dialect = options->dialect ?: config->dialect;
     TRY(puppet_conf_load(run, &settings));
+    if (options->settings)
+        FOR_EACH (setting, options->settings)
+            hash_set(run, settings, setting->key, setting->value);
+    TRY(puppet_conf_strictness(run, settings, &run->strict));
     *site = (Site){.config = config, .options = *options, .puppet_settings = settings};
     site->options.dialect = run->dialect;
     site->environment = puppet_conf_text(run, settings, "environment");
     TRY(fill_options(run, config, settings, &site->options));
-    hash_set_text(run, settings, "strict_variables", value_boolean(site->options.strict_variables));
     if (site->options.hiera_config)
         hash_set_text(run, settings, "hiera_config", value_text(site->options.hiera_config));
 

@@ -26,7 +26,7 @@ typedef struct SiteOptions {
     Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */
     bool borrows_all_facts; /* The lender's are this site's too. It must be of the same run. */
     const Dialect *dialect;
-    bool strict_variables;
+    const Hash *settings;     /* Those of Puppet's that were given as flags. They win over puppet.conf. */
     bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
 } SiteOptions;
@@ -42,7 +42,7 @@ typedef struct Site {
     const char *environment;
 } Site;
 
-/* From here on the run follows the site's dialect. */
+/* From here on the run follows the site's dialect and strictness. */
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);
 
 /* The hiera.yaml that Puppet would read, given its settings; or NULL. */

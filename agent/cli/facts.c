@@ -54,7 +54,7 @@ static int facts_main(Run *run, const Args *args)
     }
     const Hash *facts = named;
     if (args->operands.count == 0)
-        TRY(facts_all(run, site->facts, &facts));
+        TRY(facts_all_shown(run, site->facts, &facts));
     return args_flag(args, "json") ? print_value(run, args, value_hash(facts)) : print_lines(run, facts);
 }
 

@@ -1,3 +1,4 @@
+#include "base/dialect.h"
 #include "facts/core.h"
 
 #include "yaml/yaml.h"
@@ -48,7 +49,7 @@ struct Facts {
     Hash core;
     bool resolved[COUNT_OF(groups)];
     Map answers; /* From a name to its Value, which is undef if there is no such fact. */
-    const Hash *all;
+    const Hash *all, *shown;
 };
 
 /* A map of facts, or one with them under `values`, as Puppet saves them. */
@@ -274,6 +275,34 @@ int facts_all(Run *run, Facts *facts, const Hash **ret_all)
     return 0;
 }
 
+bool facts_is_hidden(Run *run, Facts *facts, Str name)
+{
+    const CustomFacts *custom = &facts->custom;
+    return facts->options.hides_legacy && facts_is_legacy(run, facts, name) &&
+           !(custom->overrides && custom->overrides(run, custom->context, name));
+}
+
+int facts_get_shown(Run *run, Facts *facts, Str name, Value *ret_value)
+{
+    TRY(read_external(run, facts));
+    return facts_is_hidden(run, facts, name) ? 0 : facts_get(run, facts, name, ret_value);
+}
+
+int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all)
+{
+    if (!facts->shown) {
+        const Hash *all;
+        Hash *shown = NEW(run, Hash);
+        TRY(facts_all(run, facts, &all));
+        FOR_EACH (fact, all)
+            if (fact->key.kind != VALUE_STRING || !facts_is_hidden(run, facts, fact->key.string))
+                hash_set(run, shown, fact->key, fact->value);
+        facts->shown = shown;
+    }
+    *ret_all = facts->shown;
+    return 0;
+}
+
 int facts_trusted(Run *run, Facts *facts, Value *ret_value)
 {
     Value certname = UNDEF;
@@ -290,14 +319,15 @@ int facts_trusted(Run *run, Facts *facts, Value *ret_value)
     hash_set_text(run, trusted, "extensions", value_hash(NEW(run, Hash)));
     hash_set_text(run, trusted, "hostname", value_string(host));
     hash_set_text(run, trusted, "domain", fact_text(domain));
-    hash_set_text(run, trusted, "external", value_hash(NEW(run, Hash)));
+    if (dialect_has(run, DIALECT_TRUSTED_EXTERNAL))
+        hash_set_text(run, trusted, "external", value_hash(NEW(run, Hash)));
     *ret_value = value_hash(trusted);
     return 0;
 }
 
 static int get_by_name(Run *run, void *facts, Str name, Value *ret_value)
 {
-    return facts_get(run, facts, name, ret_value);
+    return facts_get_shown(run, facts, name, ret_value);
 }
 
 Variables facts_by_name(Facts *facts)
@@ -311,7 +341,7 @@ static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
         name = str_skip(name, 2);
     if (str_is(name, "facts")) {
         const Hash *all;
-        TRY(facts_all(run, facts, &all));
+        TRY(facts_all_shown(run, facts, &all));
         *ret_value = value_hash(all);
     } else if (str_is(name, "trusted")) {
         TRY(facts_trusted(run, facts, ret_value));
@@ -319,7 +349,7 @@ static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
         const char *environment = ((Facts *)facts)->options.environment;
         *ret_value = value_text(environment ? environment : "production");
     } else {
-        return str_contains(name, STR("::")) ? 0 : facts_get(run, facts, name, ret_value);
+        return str_contains(name, STR("::")) ? 0 : facts_get_shown(run, facts, name, ret_value);
     }
     return 1;
 }

@@ -17,6 +17,7 @@ typedef struct FactsOptions {
     ModulePath *modules;       /* For their facts.d folders. */
     const char *platform_conf; /* StarlingX's, for `personality` and the subfunctions. It need not exist. */
     bool noop;                 /* `clientnoop`. */
+    bool hides_legacy;         /* Manifests and data do not see the legacy facts. */
 } FactsOptions;
 
 /* The facts that modules define in Ruby. */
@@ -49,14 +50,19 @@ StrList facts_overrides(Run *run);
 int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
 /* The same, without asking modules' Ruby. */
 int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value);
-/* Every fact, as `$facts` holds them. It runs all that modules define, so prefer facts_get. */
+/* Every fact. It runs all that modules define, so prefer facts_get. */
 int facts_all(Run *run, Facts *facts, const Hash **ret_all);
 /* Whether it is a core fact that Facter lists only on request, as `osfamily` is. */
 bool facts_is_legacy(Run *run, Facts *facts, Str name);
+/* Whether it is such a fact, and the options hide those. Modules' Ruby can still ask Facter for it. */
+bool facts_is_hidden(Run *run, Facts *facts, Str name);
+/* facts_get and facts_all as a manifest has them: without the hidden ones. */
+int facts_get_shown(Run *run, Facts *facts, Str name, Value *ret_value);
+int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all);
 /* `$trusted`, as under `puppet apply`. */
 int facts_trusted(Run *run, Facts *facts, Value *ret_value);
 
-/* facts_get, for HieraOptions. */
+/* facts_get_shown, for HieraOptions. */
 Variables facts_by_name(Facts *facts);
 /* A top scope with no manifest: each fact, `facts`, `trusted` and `environment`, with or without "::". */
 Variables facts_top_scope(Facts *facts);

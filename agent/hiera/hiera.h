@@ -54,7 +54,7 @@ typedef VEC(HieraRead) HieraReadList;
 
 typedef struct HieraQuery {
     Str key;             /* It may be dotted: `a::b.c.0`. */
-    Variables variables; /* What `%{name}` sees. An undefined name is empty, as in Puppet 7. */
+    Variables variables; /* What `%{name}` sees. An undefined name is empty, unless the run is strict. */
     /* "first", "unique", "hash" or "deep", or a hash with `strategy` and the options of a deep merge.
      * Undef leaves the choice to `lookup_options`. */
     Value merge;

@@ -105,14 +105,19 @@ int interpolation_variable(Run *run, Interpolation *interpolation, Str name, Val
     DottedKey key;
     TRY(dotted_key_parse(run, name, &key));
     Variables variables = interpolation->variables;
+    bool is_variable = true;
     if ((str_is(key.root, "facts") || str_is(key.root, "::facts")) && interpolation->facts.get &&
         key.path.count > 0 && key.path.items[0].kind == VALUE_STRING) {
         variables = interpolation->facts;
+        is_variable = false;
         key.root = key.path.items[0].string;
         key.path = (Array){key.path.items + 1, key.path.count - 1};
     }
     Value root;
     int found = variables.get ? variables.get(run, variables.context, key.root, &root) : 0;
+    /* Only in data: the paths of hiera.yaml are also made before a manifest has set anything. */
+    if (found == 0 && is_variable && interpolation->lookup && run->strict == STRICT_ERROR)
+        return error_set(run, NO_POS, "'%%{%.*s}' names an undefined variable", STR_ARG(name));
     return found <= 0 ? found : dotted_key_dig(run, &key, root, ret_value);
 }
 

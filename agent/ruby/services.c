@@ -53,6 +53,12 @@ static int serve_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *requ
     return facts_get(run, ruby->facts, arguments[0].string, ret_value);
 }
 
+static int serve_shown_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
+                            const Value *arguments, Value *ret_value)
+{
+    return facts_get_shown(run, ruby->facts, arguments[0].string, ret_value);
+}
+
 static int serve_built_in_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
                                const Value *arguments, Value *ret_value)
 {
@@ -130,6 +136,7 @@ const RubyService ruby_common_services[] = {
     {"trust", "s", serve_trust},
     {"input", "ss", serve_input},
     {"fact", "s", serve_fact},
+    {"shown_fact", "s", serve_shown_fact},
     {"built_in_fact", "s", serve_built_in_fact},
     {"run", "lliSI*SSS*", serve_run},
     {0},

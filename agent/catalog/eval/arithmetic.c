@@ -17,8 +17,8 @@ int arithmetic_number(Run *run, Compiler *compiler, Value value, SourcePos pos, 
     }
     if (value.kind != VALUE_STRING || !convert_text_to_number(value.string, ret_number))
         return error_set(run, pos, "%s is not a number", format_for_message(run, value));
-    compiler_warn(run, compiler, pos, "the string %s is used as a number", format_for_message(run, value));
-    return 0;
+    error_set(run, pos, "the string %s is used as a number", format_for_message(run, value));
+    return compiler_be_strict(run, compiler);
 }
 
 const Array *arithmetic_as_array(Run *run, Value value)
@@ -149,7 +149,8 @@ static int apply_to_collection(Run *run, Operator op, Value left, Value right, V
         return add_to_hash(run, left, right, ret_value);
     else if (left.kind == VALUE_HASH && op == OP_SUBTRACT)
         *ret_value = subtract_from_hash(run, left.hash, right);
-    else if (left.kind == VALUE_BINARY && right.kind == VALUE_BINARY && op == OP_ADD)
+    else if (left.kind == VALUE_BINARY && right.kind == VALUE_BINARY && op == OP_ADD &&
+             dialect_has(run, DIALECT_NEWER_SIGNATURES))
         *ret_value = (Value){.kind = VALUE_BINARY, .string = str_concat(run, left.string, right.string)};
     else
         return refuse_operands(run, op, left, right);

@@ -130,3 +130,13 @@ void compiler_warn(Run *run, Compiler *compiler, SourcePos pos, const char *form
         log_warning_at(run, pos, "%s", message.ptr);
     map_set(run, &compiler->warned, line, compiler);
 }
+
+int compiler_be_strict(Run *run, Compiler *compiler)
+{
+    if (run->strict == STRICT_ERROR)
+        return error_note(run, NO_POS, "with the setting 'strict = warning' this is only a warning");
+    const Error *error = error_take(run);
+    if (run->strict == STRICT_WARNING)
+        compiler_warn(run, compiler, error_pos(error), "%s", error->message);
+    return 0;
+}

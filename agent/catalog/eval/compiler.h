@@ -117,3 +117,5 @@ StrList compiler_catalog_tags(Run *run, const Compiler *compiler);
 
 /* Logs each warning once for each place. */
 PRINTF(4, 5) void compiler_warn(Run *run, Compiler *compiler, SourcePos pos, const char *format, ...);
+/* Takes the run's error as the setting `strict` says: it stays one, becomes such a warning, or is dropped. */
+int compiler_be_strict(Run *run, Compiler *compiler);

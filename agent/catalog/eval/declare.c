@@ -228,6 +228,7 @@ static int add_setting(Run *run, SettingList *settings, Setting setting)
     if (setting.value.kind == VALUE_ARRAY &&
         (str_is(setting.name, "before") || str_is(setting.name, "notify")))
         setting.value = value_array(value_flatten(run, setting.value));
+    setting.value = value_for_older_ruby(run, setting.value);
     vec_push(run, settings, setting);
     return 0;
 }
@@ -424,9 +425,11 @@ int declare_merge(Run *run, Compiler *compiler, Resource *resource, const Overri
     if (!scope || (override->source != scope->source && !may_override(override->source, scope->source)))
         return error_set(run, override->pos, "only a subclass of the class that declares %s can override it",
                          resource_label(run, resource));
-    if (resource->declaration->evaluated)
-        compiler_warn(run, compiler, override->pos, "%s has been evaluated already, without this override",
-                      resource_label(run, resource));
+    if (resource->declaration->evaluated) {
+        error_set(run, override->pos, "%s has been evaluated already, without this override",
+                  resource_label(run, resource));
+        TRY(compiler_be_strict(run, compiler));
+    }
     FOR_EACH (setting, &override->settings)
         TRY(merge_setting(run, resource, *setting));
     return 0;

@@ -4,6 +4,7 @@
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/loader.h"
 #include "catalog/named.h"
+#include "catalog/puppet_conf.h"
 #include "facts/facts.h"
 
 #include <ctype.h>
@@ -154,6 +155,9 @@ static const char *unknown_variable_hint(Run *run, const Scope *scope, Str name)
         plain = str_skip(plain, split + 2);
     }
 
+    if (split == STR_NOT_FOUND && facts_is_hidden(run, scope->compiler->site->facts, plain))
+        return "; it is a legacy fact, which needs the setting 'include_legacy_facts = true'";
+
     Suggestion nearest = {.typed = plain};
     StrList names = scope_names(run, scope);
     FOR_EACH (known, &names)
@@ -168,10 +172,12 @@ int scope_read(Run *run, Scope *scope, Str name, SourcePos pos, Value *ret_value
 
     if (found != 0)
         return found < 0 ? error_place(run, pos) : 0;
-    if (scope->compiler->site->options.strict_variables || scope->source->definition->from_yaml)
+    if (puppet_conf_is_on(scope->compiler->site->puppet_settings, "strict_variables") ||
+        run->strict == STRICT_ERROR || scope->source->definition->from_yaml)
         return error_set(run, pos, "unknown variable '$%.*s'%s", STR_ARG(name),
                          unknown_variable_hint(run, scope, name));
-    compiler_warn(run, scope->compiler, pos, "unknown variable '$%.*s'", STR_ARG(name));
+    if (run->strict == STRICT_WARNING)
+        compiler_warn(run, scope->compiler, pos, "unknown variable '$%.*s'", STR_ARG(name));
     *ret_value = UNDEF;
     return 0;
 }
@@ -203,7 +209,7 @@ int scope_bind(Run *run, Scope *scope, Binding binding)
                           ? 1
                           : facts_get_built_in(run, scope->compiler->site->facts, name, &fact);
         TRY(is_fact);
-        if (is_fact)
+        if (is_fact && !facts_is_hidden(run, scope->compiler->site->facts, name))
             return error_set(run, binding.pos, "cannot reassign variable '$%.*s': it is a fact",
                              STR_ARG(name));
     }
@@ -256,7 +262,7 @@ int scope_some_facts(Run *run, Scope *scope, const Array *keys, Value *ret_facts
         Value value;
         if (key->kind != VALUE_STRING)
             continue;
-        int found = facts_get(run, scope->compiler->site->facts, key->string, &value);
+        int found = facts_get_shown(run, scope->compiler->site->facts, key->string, &value);
         TRY(found);
         if (found)
             hash_set(run, facts, *key, value);

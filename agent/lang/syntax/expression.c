@@ -108,7 +108,7 @@ int rule_hash(Parser *parser, Node **ret_node)
         if (!at(parser, TOKEN_CLOSE_BRACE))
             TRY(parser_expect(parser, TOKEN_COMMA, "',' or '}'"));
     }
-    validate_warn_of_repeated_keys(parser->run, hash);
+    TRY(validate_hash_keys(parser->run, hash));
     *ret_node = hash;
     return advance(parser);
 }

@@ -84,7 +84,7 @@ int validate_parameters(Run *run, const ParameterList *parameters);
 int validate_distinct(Run *run, const ParameterList *parameters);
 int validate_no_rest(Run *run, const ParameterList *parameters);
 int validate_definition(Run *run, const Definition *definition);
-void validate_warn_of_repeated_keys(Run *run, const Node *hash);
+int validate_hash_keys(Run *run, const Node *hash);
 /* The functions that a statement may call without parentheses. */
 bool is_statement_function(const Node *node);
 /* Without a leading `::`. */

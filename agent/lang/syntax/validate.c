@@ -1,3 +1,4 @@
+#include "base/dialect.h"
 #include "base/log.h"
 #include "lang/format.h"
 #include "lang/syntax/grammar.h"
@@ -12,10 +13,13 @@ static const char *const statement_functions[] = {
 };
 
 static const char *const reserved_names[] = {
-    "any",     "array",       "boolean",   "collection", "enum",    "float",    "hash",      "init",
-    "integer", "numeric",     "object",    "optional",   "pattern", "regexp",   "runtime",   "scalar",
-    "semver",  "semverrange", "sensitive", "string",     "struct",  "timespan", "timestamp", "tuple",
-    "type",    "typeset",     "unit",      "variant",    NULL,
+    "any",     "array",  "boolean", "collection", "enum",   "float", "hash", "integer", "numeric", "optional",
+    "pattern", "regexp", "runtime", "scalar",     "struct", "tuple", "type", "unit",    "variant", NULL,
+};
+
+static const char *const newer_reserved_names[] = {
+    "init",   "object",   "semver",    "semverrange", "sensitive",
+    "string", "timespan", "timestamp", "typeset",     NULL,
 };
 
 static bool is_among(Str name, const char *const *names)
@@ -240,7 +244,8 @@ int validate_definition(Run *run, const Definition *definition)
                          "illegal name '%.*s': each part must start with a small letter, "
                          "and hold only letters, digits and '_'",
                          STR_ARG(name));
-    if (is_among(name, reserved_names))
+    if (is_among(name, reserved_names) ||
+        (dialect_has(run, DIALECT_NEWER_DATA_TYPES) && is_among(name, newer_reserved_names)))
         return error_set(run, definition->pos, "the name '%.*s' is reserved for a data type", STR_ARG(name));
     TRY(validate_distinct(run, &definition->parameters));
     if (definition->kind == DEFINITION_FUNCTION)
@@ -258,7 +263,7 @@ int validate_definition(Run *run, const Definition *definition)
     return statements->count ? require_effect(run, statements->items[statements->count - 1]) : 0;
 }
 
-void validate_warn_of_repeated_keys(Run *run, const Node *hash)
+int validate_hash_keys(Run *run, const Node *hash)
 {
     Hash seen = {0};
     FOR_EACH (pair, &hash->pairs) {
@@ -266,9 +271,13 @@ void validate_warn_of_repeated_keys(Run *run, const Node *hash)
         if (node->kind != NODE_LITERAL && node->kind != NODE_BARE_WORD)
             continue;
         Value key = node->kind == NODE_LITERAL ? node->value : value_string(node->name);
-        if (hash_get(&seen, key))
-            log_warning_at(run, node->pos, "the key %s is given more than once",
-                           format_for_message(run, key));
+        if (hash_get(&seen, key) && run->strict != STRICT_OFF) {
+            error_set(run, node->pos, "the key %s is given more than once", format_for_message(run, key));
+            if (run->strict == STRICT_ERROR)
+                return -1;
+            log_warning_at(run, node->pos, "%s", error_take(run)->message);
+        }
         hash_set(run, &seen, key, UNDEF);
     }
+    return 0;
 }

@@ -43,7 +43,7 @@ module Agent
       narrowed = @needed_facts ? names & FACTS : []
       found = names == narrowed ? {} : ask('variables', names - narrowed)
       found = found.to_h { |name, (value, identity)| [name, SharedValues.adopt(identity, value)] }
-      narrowed.each { |name| found[name] = @needed_facts.to_h { |key| [key, Agent.call('fact', key)] }.compact }
+      narrowed.each { |name| found[name] = needed_facts }
       found
     end
 
@@ -157,6 +157,10 @@ module Agent
 
     private
 
+    def needed_facts
+      @needed_facts.to_h { |key| [key, Agent.call('shown_fact', key)] }.compact
+    end
+
     def block_arity(block)
       return [block.arity, block.arity] unless block.arity.negative?
 
@@ -170,7 +174,7 @@ module Agent
     rescue UncaughtThrowError
       raise ArgumentError, "Undefined variable '#{name}'" if Puppet[:strict] == :error
 
-      Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'")
+      Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'") if Puppet[:strict] == :warning
     end
 
     # The compiler and the catalog so far.
