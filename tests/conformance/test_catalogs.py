@@ -25,9 +25,9 @@ WARM_UP = "file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user 
 
 
 def read_cases(*paths):
-    """From each manifest's name to whether it must compile, and its code."""
-    return {name: (mark == ":", code) for path in paths
-            for mark, name, code in re.findall(r"^#([:!]) (.*?)\n(.*?)(?=^#[:!] |\Z)", path.read_text(), re.M | re.S)}
+    """From each manifest's name to its mark, which language/README.md explains, and its code."""
+    return {name: (mark, code) for path in paths
+            for mark, name, code in re.findall(r"^#([:!?]) (.*?)\n(.*?)(?=^#[:!?] |\Z)", path.read_text(), re.M | re.S)}
 
 
 WRITTEN = read_cases(*sorted(HERE.glob("language/*.pp")))
@@ -58,7 +58,7 @@ def modules(tmp_path_factory, throwaway_host):
 @pytest.mark.parametrize("name", WRITTEN)
 def test_written_manifest(language, agent, name):
     jobs, references = language
-    assert ("error" not in references[name]) == WRITTEN[name][0], references[name].get("error")
+    assert WRITTEN[name][0] in ("?", "!" if "error" in references[name] else ":"), references[name].get("error")
     assert differences(references[name], LANGUAGE.agent(agent, jobs[name])) == []
 
 

@@ -1,0 +1,3 @@
+# frozen_string_literal: true
+
+Puppet::Parser::Functions.newfunction(:camelcase, type: :rvalue) { |arguments| "the module's #{arguments.first}" }
