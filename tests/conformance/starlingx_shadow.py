@@ -2,7 +2,9 @@
 
     starlingx_shadow.py AGENT CHECKOUT [CLASS_OR_RUN...]
 
-It fails if a run was not compared or has a difference. With no names it runs the API-server class.
+Each is run twice: on a new host, where much changes, and on the host that this leaves, where little can excuse a
+difference. It fails if a run was not compared or has a difference. With no names it runs the API-server class, whose
+runs must also end in [DONE] and leave no open point.
 """
 
 import json
@@ -17,6 +19,7 @@ from support.site import ROOT, THROWAWAY_HOST
 from support.starlingx import API_SERVER_CLASS, Run, Tree
 
 DEADLINE = 1200
+TIMES = 2
 
 
 def shadow_one(agent, tree, name):
@@ -26,19 +29,25 @@ def shadow_one(agent, tree, name):
     controller.patch_facter(run)
     # The manifests give `|&` and arrays to /bin/sh.
     subprocess.run(["ln", "-sf", "bash", "/bin/sh"], check=True)
+    # The stand-ins write even when they are only asked, and beside Puppet the agent may write to few folders.
+    controller.CALLS.parent.symlink_to(shutil.move(str(controller.CALLS.parent), "/run/lock"))
+    Path("/dev/cgts-vg").mkdir(exist_ok=True)
     controller.SCRIPT.rename(f"{controller.SCRIPT}.puppet")
     shutil.copy(ROOT / "packaging" / controller.SCRIPT.name, controller.SCRIPT)
     subprocess.run(["ln", "-sf", agent, "/usr/bin/agent"], check=True)
     controller.put("/etc/manifest-agent/agent.conf", "shadow = true;\n")
 
     # A throwaway host shares the clock and the kernel with the real one.
-    done = subprocess.run(["setpriv", "--bounding-set=-sys_time,-sys_module,-sys_boot", controller.SCRIPT,
-                           *controller.script_arguments(run)], timeout=DEADLINE)
+    call = ["setpriv", "--bounding-set=-sys_time,-sys_module,-sys_boot", controller.SCRIPT,
+            *controller.script_arguments(run)]
+    statuses = [subprocess.run(call, timeout=DEADLINE).returncode for _ in range(TIMES)]
+    subprocess.run(["grep", "--max-count=5", "Error: ", controller.LOG])
     subprocess.run([agent, "shadow", "--all"])
     summary = json.loads(subprocess.run([agent, "shadow", "--json"], stdout=subprocess.PIPE).stdout)
+    if name == API_SERVER_CLASS:
+        return not any(statuses) and summary["agree"] == TIMES
     # Some other classes fail under Puppet too, for want of a cluster.
-    ended_well = done.returncode == 0 or name != API_SERVER_CLASS
-    return ended_well and (summary["compared"], summary["differ"]) == (1, 0)
+    return (summary["compared"], summary["differ"]) == (TIMES, 0)
 
 
 def main(agent, checkout, *names):

@@ -84,7 +84,7 @@ def test_runs_agree_and_only_puppet_changes_the_host(site, host):
         file { '/srv/conf': content => Sensitive(lookup('token')), mode => '0600' }
         ~> exec { 'refreshed': command => 'echo refreshed >>@OUT@/ran', refreshonly => true }
         file { '/srv/tree': ensure => directory, recurse => true, purge => true, mode => '0700' }
-        file { '/srv/quiet': ensure => file, noop => true }
+        file { '/srv/quiet': ensure => file, noop => true } ~> exec { 'unheard': command => 'false', refreshonly => true }
         exec { 'guarded': command => 'echo guarded >>@OUT@/ran', onlyif => 'echo asked >>@OUT@/ran; mktemp' }
         exec { 'not needed': command => 'false', unless => 'test -w /etc || hostname other || true' }
         exec { 'alone': command => 'env >@OUT@/environment; ps -eo args >@OUT@/processes' }
@@ -108,6 +108,20 @@ def test_runs_agree_and_only_puppet_changes_the_host(site, host):
     assert (site.out / "processes").read_text().count("--beside-puppet") == 1
 
 
+def test_steps_that_depend_on_earlier_ones_are_reviewed_after_the_run(site, host):
+    host.manifest("""
+        exec { 'maker': command => 'echo a=1 >/srv/made', creates => '/srv/made' }
+        exec { 'needless': command => 'false', unless => 'test -e /srv/made' }
+        ~> exec { 'unheard': command => 'false', refreshonly => true }
+        file { '/srv/copy': source => '/srv/made', replace => false }
+        exec { 'needed': command => 'true', onlyif => 'echo asked >>/srv/asked; test -e /srv/made' }
+        ~> file { '/srv/between': ensure => file }
+        exec { 'heard': command => 'true', refreshonly => true, subscribe => Exec['needed'] }
+    """)
+    host.run("touch /srv/copy; script || [[ $? == 2 ]]; [[ $(cat /srv/asked) == asked ]]; sum_up")
+    assert host.verdicts == ["agrees"], (site.out / "text").read_text()
+
+
 def test_planted_differences_are_found_and_told_from_open_points(site, host):
     stamp = "${generate('/bin/date', '+%N')}"
     shared = f"""file {{ '/srv/time': content => "{stamp}" }} notify {{ "at {stamp}".strip: }}"""
@@ -118,7 +132,8 @@ def test_planted_differences_are_found_and_told_from_open_points(site, host):
     host.manifest(f"""
         exec {{ 'planted': command => 'true', onlyif => '{UNDER_PUPPET}' }}
         file {{ '/srv/made': ensure => file }}
-        exec {{ 'ordered': command => 'true', unless => 'test -e /srv/made' }}
+        exec {{ 'ordered': command => 'rm /srv/made', onlyif => 'test -e /srv/made' }}
+        exec {{ 'masked': command => 'true', unless => '{UNDER_PUPPET}' }}
         include planted
     """)
     host.run("script || [[ $? == 2 ]]; sum_up")
@@ -132,7 +147,8 @@ def test_planted_differences_are_found_and_told_from_open_points(site, host):
         ("catalog", "Exec[true [redacted] --bootstrap-password xxxxxx", "only the agent has it"),
     }
     assert host.findings("open_points") >= {
-        ("plan", "Exec[ordered]", "after File[/srv/made], Puppet changed nothing, and the agent would change returns"),
+        ("plan", "Exec[ordered]", "after File[/srv/made], Puppet changed returns, and the agent would change nothing"),
+        ("plan", "Exec[masked]", "after Exec[ordered], Puppet changed nothing, and the agent would change returns"),
         ("catalog", "File[/srv/time]", "'content' is new at each compile"),
         ("catalog", "Notify", "a title is new at each compile"),
     }

@@ -38,9 +38,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_auto_t *compiled = next_message(&text);
     json_auto_t *applied = next_message(&text);
     json_auto_t *planned = planner_read(&run, text);
-    evidence_judge(
-        &run, &(Evidence){.compiled = compiled, .applied = applied, .agent = planned, .agent_end = "ended"},
-        &judged);
+    evidence_judge(&run,
+                   &(Evidence){.compiled = compiled,
+                               .applied = applied,
+                               .agent = planned,
+                               .agent_end = "ended",
+                               .review = applied},
+                   &judged);
     check_storing(&run, &judged);
     return 0;
 }

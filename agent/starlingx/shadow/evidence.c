@@ -29,11 +29,12 @@ static Str refused(Run *run, const json_t *refusal)
 }
 
 /* Gives the gap, if there is one. */
-static Str judge_plans(Run *run, const Evidence *evidence, Map varying, ShadowRecord *record)
+static Str judge_plans(Run *run, const Evidence *evidence, Map varying, ShadowRecord *record, Map *doubted)
 {
     const json_t *refusal = json_object_get(evidence->agent, "refusal");
     Plans plans = {.puppet = json_object_get(evidence->applied, "steps"),
                    .agent = json_object_get(evidence->agent, "steps"),
+                   .review = json_object_get(evidence->review, "steps"),
                    .is_whole = json_object_get(evidence->agent, "duration_ms") != NULL,
                    .puppet_erred = logged_errors(evidence->applied),
                    .agent_erred = logged_errors(evidence->agent),
@@ -44,14 +45,14 @@ static Str judge_plans(Run *run, const Evidence *evidence, Map varying, ShadowRe
         add_difference(run, record, "plan", refused(run, refusal));
         return STR("");
     }
-    shadow_compare_plans(run, &plans, record);
+    *doubted = shadow_compare_plans(run, &plans, record);
     if (!plans.is_whole)
         return unfinished(run, evidence, "planned");
     record->agent_ms = shadow_milliseconds(evidence->agent, "duration_ms") + shadow_working_ms(plans.puppet);
     return STR("");
 }
 
-static Str judge(Run *run, const Evidence *evidence, ShadowRecord *record)
+static Str judge(Run *run, const Evidence *evidence, ShadowRecord *record, Map *doubted)
 {
     const json_t *theirs = json_object_get(evidence->compiled, "catalog"),
                  *ours = json_object_get(evidence->agent, "catalog"),
@@ -69,13 +70,16 @@ static Str judge(Run *run, const Evidence *evidence, ShadowRecord *record)
     }
     Map varying = shadow_compare_catalogs(run, theirs, ours,
                                           json_object_get(evidence->agent, "second_catalog"), record);
-    return judge_plans(run, evidence, varying, record);
+    return judge_plans(run, evidence, varying, record, doubted);
 }
 
-void evidence_judge(Run *run, const Evidence *evidence, ShadowRecord *record)
+Map evidence_judge(Run *run, const Evidence *evidence, ShadowRecord *record)
 {
+    Map doubted = {0};
+    record->differences = record->open_points = (FindingList){0};
     record->puppet_version = json_str(json_object_get(evidence->compiled, "version"));
     record->puppet_ms = shadow_milliseconds(evidence->applied, "duration_ms");
     record->held_ms = shadow_milliseconds(evidence->applied, "held_ms");
-    record->gap = judge(run, evidence, record);
+    record->gap = judge(run, evidence, record, &doubted);
+    return doubted;
 }

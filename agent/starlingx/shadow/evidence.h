@@ -1,6 +1,7 @@
 /* From what the two sides said of a run to its record. What is missing is a gap, and never an agreement. */
 #pragma once
 
+#include "base/map.h"
 #include "starlingx/shadow/record.h"
 
 /* Each is a JSON object, or NULL if it never came.
@@ -15,7 +16,9 @@ typedef struct Evidence {
      * stops at a `refusal`, which would have failed a real run, or at a `trouble` of shadow mode's own. */
     const json_t *agent;
     const char *agent_end; /* How its process ended, such as "ran out of time". */
+    const json_t *review;  /* By the agent, after the run: some `steps` again. */
 } Evidence;
 
-/* Sets the record's findings, gap and times. They may point into the evidence. */
-void evidence_judge(Run *run, const Evidence *evidence, ShadowRecord *record);
+/* Sets the record's findings, gap and times. They may point into the evidence. Gives, as keys, the steps that
+ * are worth a review. */
+Map evidence_judge(Run *run, const Evidence *evidence, ShadowRecord *record);

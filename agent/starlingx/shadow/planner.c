@@ -7,6 +7,7 @@
 #include "catalog/render.h"
 #include "facts/facts.h"
 #include "starlingx/script.h"
+#include "starlingx/shadow/plans.h"
 #include "starlingx/shadow/read_only.h"
 #include "state/files/claim.h"
 #include "types/params.h"
@@ -19,6 +20,7 @@
 typedef struct Planner {
     const Config *config;
     const ScriptCall *call;
+    const Review *review; /* Or NULL. */
     int fd;
 } Planner;
 
@@ -70,6 +72,14 @@ static int tell_catalog(const Planner *planner, const char *key)
     return 0;
 }
 
+/* A second compile, in a later second, shows which values are new each time. */
+static int tell_catalogs(const Planner *planner)
+{
+    TRY(tell_catalog(planner, "catalog"));
+    usleep((useconds_t)(MILLISECONDS_PER_SECOND - clock_wall_ms() % MILLISECONDS_PER_SECOND) * 1000);
+    return tell_catalog(planner, "second_catalog");
+}
+
 /* It changes whenever the file, or what it links to, does. NULL if there is no such file. */
 static const char *file_stamp(Run *run, const char *path)
 {
@@ -118,7 +128,7 @@ static void add_changes(Run *run, const Step *step, json_t *own, json_t *steps)
 }
 
 /* A step that cannot be planned may only lack what an earlier one would make. So it holds back no other. */
-static int plan_turn(Run *run, Turn *turn, const void *context)
+static bool tell_step(Run *run, const Planner *planner, Turn *turn)
 {
     const Step *step = &turn->step;
     int changed = turn_plan(run, turn) < 0 ? -1 : turn_act(run, turn);
@@ -131,8 +141,20 @@ static int plan_turn(Run *run, Turn *turn, const void *context)
         add_changes(run, step, own, steps);
         add_file(run, step, own);
     }
-    tell(run, context, json_pack("{s:o}", "steps", steps));
+    tell(run, planner, json_pack("{s:o}", "steps", steps));
     return changed > 0;
+}
+
+/* In a review, what Puppet did to a step decides whether that refreshes others. */
+static int plan_turn(Run *run, Turn *turn, const void *context)
+{
+    const Planner *planner = context;
+    const Review *review = planner->review;
+    Str label = str_from(resource_label(run, turn->step.resource));
+    bool acts = (!review || map_has(&review->wanted, label)) && tell_step(run, planner, turn);
+    if (review)
+        acts = shadow_step_acts(map_get(&review->puppet_steps, label));
+    return acts && !param_boolean(turn->step.resource, "noop", false);
 }
 
 /* Those that never came to plan_turn. */
@@ -172,21 +194,17 @@ static int tell_plan(const Planner *planner)
     return 0;
 }
 
-void planner_work(const Config *config, const ScriptCall *call, int fd)
+void planner_work(const Config *config, const ScriptCall *call, const Review *review, int fd)
 {
     AUTO_RUN Run run = {0};
-    const Planner planner = {config, call, fd};
+    const Planner planner = {.config = config, .call = call, .review = review, .fd = fd};
     facts_pin_surroundings(&run);
     if (read_only_enter(&run) < 0) {
         error_wrap(&run, NO_POS, "the agent could not be kept from changing the host, so it ran nothing");
         give_up(&run, &planner, "trouble");
         return;
     }
-    if (tell_catalog(&planner, "catalog") < 0)
-        return;
-    /* A second compile, in a later second, shows which values are new each time. */
-    usleep((useconds_t)(MILLISECONDS_PER_SECOND - clock_wall_ms() % MILLISECONDS_PER_SECOND) * 1000);
-    if (tell_catalog(&planner, "second_catalog") == 0)
+    if (review || tell_catalogs(&planner) == 0)
         tell_plan(&planner);
 }
 

@@ -2,11 +2,19 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/map.h"
 #include "starlingx/staging.h"
 
+/* What to plan again once Puppet has ended: see plans.c. */
+typedef struct Review {
+    Map wanted;       /* The labels, as keys. */
+    Map puppet_steps; /* By label. */
+} Review;
+
 /* For a process of its own, which it makes read-only. It may be killed at any moment, so it writes what it
- * has found as it goes, one JSON object a line. Together they are the `agent` of an Evidence. */
-void planner_work(const Config *config, const ScriptCall *call, int fd);
+ * has found as it goes, one JSON object a line. Together they are the `agent` of an Evidence, or with a
+ * `review` its `review`. */
+void planner_work(const Config *config, const ScriptCall *call, const Review *review, int fd);
 
 /* Joins those lines, and teaches `run` the secrets that the planner met. The caller owns the result. */
 json_t *planner_read(Run *run, Str lines);

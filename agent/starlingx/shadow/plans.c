@@ -1,7 +1,12 @@
 /* Puppet judges each step on the host as earlier steps have left it, and the agent's plan is of the host
  * before any of them. So where the two disagree on a step, that is a difference only if nothing that Puppet
  * changed before it can be the cause. Relationships are no guide to that: many steps rely on the order of
- * declaration alone. */
+ * declaration alone.
+ *
+ * Such a step may have a review: a plan of it on the host as Puppet has left it, in which it gets the
+ * refreshes that Puppet's changes call for. Puppet saw a host between the two. So if what it did is what
+ * either plan says, the point is settled. If it is neither, that still proves nothing: a later step may have
+ * undone the cause. */
 #include "starlingx/shadow/plans.h"
 #include "base/buf.h"
 #include "base/path.h"
@@ -13,7 +18,8 @@ typedef struct Comparison {
     Run *run;
     const Plans *plans;
     ShadowRecord *record;
-    Map planned;     /* From a label to the agent's step. */
+    Map planned, reviewed; /* From a label to the agent's step. */
+    Map doubted;
     StrList changed; /* What Puppet has changed so far, or may have. */
 } Comparison;
 
@@ -27,7 +33,15 @@ static Str label_of(const json_t *step)
     return json_str(json_object_get(step, "resource"));
 }
 
-static bool acts(const json_t *step)
+Map shadow_index_steps(Run *run, const json_t *steps)
+{
+    Map by_label = {0};
+    for (size_t i = 0; i < json_array_size(steps); i++)
+        map_set(run, &by_label, label_of(json_array_get(steps, i)), json_array_get(steps, i));
+    return by_label;
+}
+
+bool shadow_step_acts(const json_t *step)
 {
     return json_array_size(json_object_get(step, "properties")) || flag(step, "refreshed");
 }
@@ -79,22 +93,37 @@ static void add(const Comparison *comparison, Doubt doubt, Str label, Str detail
                       (Finding){.doubt = doubt, .part = STR("plan"), .subject = label, .detail = detail});
 }
 
+enum { SAME_PROPERTIES = 1, SAME_REFRESH = 2, SAME_IN_ALL = SAME_PROPERTIES | SAME_REFRESH };
+
+static unsigned likeness(Run *run, const json_t *theirs, const json_t *ours)
+{
+    if (json_object_get(ours, "error") || flag(ours, "skipped"))
+        return 0;
+    return (str_equal(properties_text(run, theirs), properties_text(run, ours)) ? SAME_PROPERTIES : 0) |
+           (flag(theirs, "refreshed") == flag(ours, "refreshed") ? SAME_REFRESH : 0);
+}
+
 /* Either step may be NULL, which is one that does nothing. */
-static void compare_step(const Comparison *comparison, Str label, const json_t *theirs, const json_t *ours)
+static void compare_step(Comparison *comparison, Str label, const json_t *theirs, const json_t *ours)
 {
     Run *run = comparison->run;
     const json_t *error = json_object_get(ours, "error");
-    if (!error && str_equal(properties_text(run, theirs), properties_text(run, ours)) &&
-        flag(theirs, "refreshed") == flag(ours, "refreshed"))
+    unsigned same = likeness(run, theirs, ours);
+    if (same == SAME_IN_ALL)
         return;
     /* The catalog has an open point for it already. */
     if (map_has(&comparison->plans->varying, label) && !error)
         return;
 
     Str cause = possible_cause(comparison, ours);
+    const json_t *review = map_get(&comparison->reviewed, label);
+    if (cause.len && review && (same | likeness(run, theirs, review)) == SAME_IN_ALL)
+        return;
     Buf detail = {.run = run};
-    if (cause.len)
+    if (cause.len) {
+        map_set(run, &comparison->doubted, label, NULL);
         buf_printf(&detail, "after %.*s, ", STR_ARG(cause));
+    }
     buf_printf(&detail, "Puppet %s, and the agent would ", action_text(run, theirs, "changed", "refreshed"));
     if (error)
         buf_printf(&detail, "fail: %.*s", STR_ARG(json_str(error)));
@@ -103,18 +132,19 @@ static void compare_step(const Comparison *comparison, Str label, const json_t *
     add(comparison, cause.len ? DOUBT_EARLIER_CHANGE : DOUBT_NONE, label, buf_str(&detail));
 }
 
-void shadow_compare_plans(Run *run, const Plans *plans, ShadowRecord *record)
+Map shadow_compare_plans(Run *run, const Plans *plans, ShadowRecord *record)
 {
-    Comparison comparison = {.run = run, .plans = plans, .record = record};
+    Comparison comparison = {.run = run,
+                             .plans = plans,
+                             .record = record,
+                             .planned = shadow_index_steps(run, plans->agent),
+                             .reviewed = shadow_index_steps(run, plans->review)};
     Map taken = {0};
-    const json_t *theirs, *ours;
+    const json_t *theirs;
     size_t index, skipped = 0;
-    json_array_foreach (plans->agent, index, ours)
-        map_set(run, &comparison.planned, label_of(ours), ours);
-
     json_array_foreach (plans->puppet, index, theirs) {
         Str label = label_of(theirs);
-        ours = map_get(&comparison.planned, label);
+        const json_t *ours = map_get(&comparison.planned, label);
         map_set(run, &taken, label, NULL);
         if (flag(theirs, "failed"))
             add(&comparison, DOUBT_FAILURE, label, STR("it failed under Puppet"));
@@ -122,7 +152,7 @@ void shadow_compare_plans(Run *run, const Plans *plans, ShadowRecord *record)
             skipped++;
         else if (ours || plans->is_whole)
             compare_step(&comparison, label, theirs, ours);
-        if ((acts(theirs) || flag(theirs, "failed")) && !str_starts_with(label, STR("Notify[")) &&
+        if ((shadow_step_acts(theirs) || flag(theirs, "failed")) && !str_starts_with(label, STR("Notify[")) &&
             !str_starts_with(label, STR("Anchor[")))
             vec_push(run, &comparison.changed, label);
     }
@@ -137,6 +167,7 @@ void shadow_compare_plans(Run *run, const Plans *plans, ShadowRecord *record)
     else if (plans->agent_erred)
         add(&comparison, comparison.changed.count ? DOUBT_EARLIER_CHANGE : DOUBT_NONE, STR(""),
             STR("the agent logged an error, and Puppet none"));
+    return comparison.doubted;
 }
 
 int64_t shadow_milliseconds(const json_t *object, const char *key)
@@ -151,7 +182,7 @@ int64_t shadow_working_ms(const json_t *puppet_steps)
     size_t index;
     int64_t sum = 0;
     json_array_foreach (puppet_steps, index, step)
-        if (acts(step) || flag(step, "failed"))
+        if (shadow_step_acts(step) || flag(step, "failed"))
             sum = MIN_OF(sum + shadow_milliseconds(step, "duration_ms"), DURATION_MS_MAX);
     return sum;
 }

@@ -3,9 +3,8 @@
 module AgentShadow
   # The agent's process, and three pipes to it: see starlingx/shadow/watch.h. Every wait has an end.
   class Link
-    # Longer than the agent itself waits for its plan, so that it can record why it gave up.
-    HAND_OVER_SECONDS = 8
-    FINISH_SECONDS = 5
+    # Longer than the agent itself waits for a plan, so that it can record why it gave up.
+    WAIT_SECONDS = 13
     KILL_SECONDS = 0.5
 
     def self.now
@@ -27,7 +26,7 @@ module AgentShadow
     def hand_over(message)
       return unless @pid
 
-      deadline = Link.now + HAND_OVER_SECONDS
+      deadline = Link.now + WAIT_SECONDS
       cut unless deliver(@catalog, message, deadline) && ready?([@release], nil, deadline)
       @release.close
     end
@@ -35,7 +34,7 @@ module AgentShadow
     def finish(message)
       return unless @pid
 
-      deadline = Link.now + FINISH_SECONDS
+      deadline = Link.now + WAIT_SECONDS
       @catalog.close
       cut unless deliver(@report, message, deadline) && reap(deadline)
     end

@@ -39,7 +39,7 @@ module AgentShadow
       when Array then value.map { |item| data(item) }
       when Hash then value.to_h { |key, item| [text(key), data(item)] }
       when Puppet::Pops::Types::PSensitiveType::Sensitive then tagged('Sensitive', data(value.unwrap))
-      else text(Puppet::Pops::Types::StringConverter.convert(value))
+      else text(Puppet::Pops::Types::StringConverter.convert(value, value.is_a?(Regexp) ? '%p' : :default))
       end
     end
 
