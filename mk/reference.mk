@@ -1,7 +1,7 @@
 # Documents made from the tables of commands and types, and man pages made from the manual.
 GENERATED := $(BUILD)/generated
-MAN_PAGES := $(addprefix $(GENERATED)/,agent.8 agent.conf.5 agent-classes.5)
-DOCUMENTS := $(addprefix $(GENERATED)/,cli.md resources.md classes.schema.json agent.bash agent.zsh)
+MAN_PAGES := $(addprefix $(GENERATED)/,agent.8 agent.conf.5 agent-classes.5 agent-puppet.8)
+DOCUMENTS := $(addprefix $(GENERATED)/,cli.md resources.md classes.schema.json agent.bash agent.zsh substvars)
 
 $(BUILD)/agent-reference: $(call objects,reference) $(filter-out %/main.o,$(AGENT_OBJECTS)) $(LIBRARY)
 	@$(LINK) $^ $(LIBS) -o $@
@@ -13,6 +13,7 @@ $(DOCUMENTS): $(BUILD)/agent-reference
 $(GENERATED)/agent.8: docs/man/agent.8.md $(GENERATED)/cli.md
 $(GENERATED)/agent.conf.5: docs/man/agent.conf.5.md docs/configuration.md
 $(GENERATED)/agent-classes.5: docs/man/agent-classes.5.md docs/classes.md $(GENERATED)/resources.md
+$(GENERATED)/agent-puppet.8: docs/man/agent-puppet.8.md docs/puppet-and-facter.md
 $(MAN_PAGES): scripts/man-page
 	@mkdir -p $(@D)
 	@scripts/man-page $(VERSION) $(filter %.md,$^) >$@

@@ -14,6 +14,7 @@ static const struct {
     {"classes.schema.json", reference_class_schema},
     {"agent.bash", reference_bash_completion},
     {"agent.zsh", reference_zsh_completion},
+    {"substvars", reference_package_versions},
 };
 
 int main(int argc, char **argv)
@@ -24,6 +25,10 @@ int main(int argc, char **argv)
             continue;
         Buf out = {.run = &run};
         documents[i].write(&out);
+        if (run.error) {
+            log_error(&run, run.error);
+            return EXIT_FAILED;
+        }
         return cli_print(&run, "%s", buf_str(&out).ptr) < 0 ? EXIT_FAILED : EXIT_OK;
     }
     log_write(&run, LOG_AT_ERROR, "name one document, such as %s", documents[0].name);

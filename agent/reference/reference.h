@@ -10,3 +10,6 @@ void reference_resources(Buf *out);
 void reference_class_schema(Buf *out);
 void reference_bash_completion(Buf *out);
 void reference_zsh_completion(Buf *out);
+/* The Puppet and Facter that the agent follows on this system, as variables for Debian's control file.
+ * A failure is left in the run of `out`. */
+void reference_package_versions(Buf *out);

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.once, pytest.mark.xdist_group("packaging")]
 GENERATED = BUILDS["release"] / "generated"
 BUILD_DEADLINE = 900
 
-UNINSTALL = "dpkg --purge manifest-agent-{starlingx,dbgsym} manifest-agent >&2\n"
+UNINSTALL = "dpkg --purge manifest-agent-{puppet,starlingx,dbgsym} manifest-agent >&2\n"
 
 # With the default settings, but for the hieradata. The checkout is hidden, so only installed files can serve.
 MAIN_JOB = f"""
@@ -84,6 +84,84 @@ def test_the_second_package_diverts_the_script_and_restores_it(throwaway, packag
         [[ $($script) == original && -z $(dpkg-divert --list $script) ]]
     """)
     assert "usage: agent manifest-apply" in done.stderr
+
+
+@pytest.fixture
+def with_apt(site, throwaway, packages):
+    """Runs a script on a host whose apt has our packages and the host's Puppet. A package that depends on Puppet as
+    StarlingX's do is installed. In the script, `installed` lists packages."""
+    if not shutil.which("puppet"):
+        pytest.skip("Puppet is not installed")
+    site.write("dependant/DEBIAN/control", """
+        Package: dependant
+        Version: 1
+        Architecture: all
+        Maintainer: nobody
+        Depends: facter, puppet (>= 5.2.22), puppet (>= 4) | puppet-common (>= 3)
+        Description: stand-in
+        """)
+    return lambda script: throwaway(f"""
+export DEBIAN_FRONTEND=noninteractive
+installed() {{ dpkg-query --show --showformat '${{db:Status-Status}} ${{Package}}\\n' | sed -n 's/^installed //p'; }}
+install -D -t /srv/archive {" ".join(map(str, packages.values()))}
+dpkg-deb --build dependant /srv/archive
+{ROOT}/tests/support/local-archive /srv/archive $(installed | grep -xE 'puppet|puppet-agent|facter')
+apt-get -qy install dependant
+{textwrap.dedent(script)}""", timeout=BUILD_DEADLINE)
+
+
+def test_puppet_stays_beside_two_packages_gives_way_to_the_third_and_comes_back(site, with_apt):
+    with_apt(r"""
+        mkdir -p /etc/puppet/manifests
+        printf '[main]\nstrict_variables = true\n' >/etc/puppet/puppet.conf
+        echo '{version: 5, hierarchy: [{name: a, datadir: /srv, path: a.yaml}]}' >/etc/puppet/hiera.yaml
+        echo 'word: kept' >/srv/a.yaml
+        answers() {
+            puppet --version
+            facter --version
+            facter is_virtual
+            puppet lookup --modulepath /srv word
+            cat /etc/puppet/puppet.conf
+        }
+        installed >out/0-packages
+        apt-get -qy install manifest-agent manifest-agent-starlingx
+        installed >out/1-packages
+        answers >out/1-answers
+
+        apt-mark auto ruby ruby-augeas libaugeas0 augeas-lenses
+        apt-get -qy install manifest-agent-puppet
+        apt-get check
+        installed >out/2-packages
+        answers >out/2-answers
+        apt-get --simulate autoremove | sed -n 's/^Remv \([^ ]*\).*/\1/p' >out/unneeded
+        [[ /usr/bin/puppet -ef /usr/bin/agent && /usr/bin/facter -ef /usr/bin/agent ]]
+        ! ruby -e 'require "puppet"' || exit 1
+        puppet apply -e 'file { "/srv/out": content => inline_template("<%= 6 * 7 %>") }'
+        [[ $(</srv/out) == 42 ]]
+
+        apt-get -qy install puppet facter manifest-agent-puppet-
+        installed >out/3-packages
+        answers >out/3-answers
+        [[ ! /usr/bin/puppet -ef /usr/bin/agent && ! /usr/bin/facter -ef /usr/bin/agent ]]
+    """)
+    before, beside, replaced, back = (set((site.out / f"{step}-packages").read_text().split()) for step in range(4))
+    assert beside == back == before | {"manifest-agent", "manifest-agent-starlingx"}
+    assert replaced == beside - {"puppet", "puppet-agent", "facter"} | {"manifest-agent-puppet"}
+    assert not {"ruby", "ruby-augeas", "libaugeas0", "augeas-lenses"} & set((site.out / "unneeded").read_text().split())
+    assert len({(site.out / f"{step}-answers").read_text() for step in (1, 2, 3)}) == 1
+
+
+def test_a_module_s_package_installs_where_puppet_never_was(with_apt):
+    """As in an image that is built without it."""
+    with_apt(f"""
+        module=puppet-module-puppetlabs-stdlib
+        {ROOT}/tests/support/local-archive /srv/archive $module
+        dpkg --purge --force-depends $module $(installed | grep -xE 'puppet|puppet-agent|facter')
+        rm -rf /etc/puppet /usr/share/puppet/modules /var/{{cache,lib,log}}/puppet
+        dpkg --install /srv/archive/manifest-agent{{,-puppet}}_*.deb /srv/archive/$module.deb
+        apt-get check
+        puppet apply -e 'notice(bool2str(true, found, lost))' | grep ': found'
+    """)
 
 
 def test_a_clone_installs_and_runs_the_main_job(throwaway):
