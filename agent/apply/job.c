@@ -53,6 +53,8 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     log_progress(run, STR("Compiling"));
     inputs_start(run);
     TRY(compiling_open_site(run, job->config, &job->request, &host->site));
+    int is_unmounted = missing_data_check_mounted(run, &job->request, host->site);
+    TRY(is_unmounted);
     const char *empty_folder;
     TRY(missing_data_check(run, state, &job->request, host->site, &empty_folder));
     int compiled = compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog);
@@ -63,7 +65,7 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
     TRY(agenda_make(run, host, NULL, ret_agenda));
-    (*ret_agenda)->lacks_data = lacks_data;
+    (*ret_agenda)->lacks_data = lacks_data || is_unmounted;
     log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
               job->request.site.host ?: job->config->host.name, host->site->environment,

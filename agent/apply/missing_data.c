@@ -6,6 +6,7 @@
 #include "hiera/hiera.h"
 #include "state/cells.h"
 #include "sys/inputs.h"
+#include "sys/mount_points.h"
 
 #include <fcntl.h>
 
@@ -13,6 +14,7 @@
 #define FOLDERS_WITH_DATA "data.folders"
 #define DEPTH_MAX 8
 #define REMEDY "if it is meant to set nothing, put an empty global.yaml in it"
+#define NOT_MOUNTED "the data folder '%s' lies under '%s', which is in /etc/fstab and is not mounted"
 
 static bool is_data_file(Str name)
 {
@@ -91,13 +93,41 @@ static int check_subfolders(Run *run, const Site *site, const StrList *known, St
     return 0;
 }
 
-int missing_data_check(Run *run, State *state, const Request *request, const Site *site,
-                       const char **ret_empty_folder)
+static int read_known(Run *run, State *state, StrList *ret_known)
 {
     const char *stored = NULL;
     if (state)
         TRY(state_get(run, state, FOLDERS_WITH_DATA, &stored));
-    StrList known = cells_split(run, str_from(stored)), filled = {0};
+    *ret_known = cells_split(run, str_from(stored));
+    return 0;
+}
+
+int missing_data_is_due(Run *run, State *state, const char *folder)
+{
+    StrList known;
+    TRY(read_known(run, state, &known));
+    return mount_point_suspected(run, folder) ||
+           (str_list_has(&known, str_from(folder)) && !io_exists(path_join(run, folder, HIERA_CONFIG_NAME)) &&
+            !holds_data(run, folder, 0));
+}
+
+int missing_data_check_mounted(Run *run, const Request *request, const Site *site)
+{
+    const char *folder = site->options.hieradata ? inputs_site_name(run, site->options.hieradata) : NULL;
+    const char *point = folder ? mount_point_unmounted(run, folder) : NULL;
+    if (!point)
+        return 0;
+    if (request_is_binding(request))
+        return error_set(run, NO_POS, NOT_MOUNTED, folder, point);
+    log_warning(run, NOT_MOUNTED, folder, point);
+    return 1;
+}
+
+int missing_data_check(Run *run, State *state, const Request *request, const Site *site,
+                       const char **ret_empty_folder)
+{
+    StrList known, filled = {0};
+    TRY(read_known(run, state, &known));
     TextList folders = hiera_data_folders(run, site->hiera);
     FOR_EACH (folder, &folders) {
         Str name = str_from(inputs_site_name(run, *folder));

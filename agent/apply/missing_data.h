@@ -5,6 +5,12 @@
 #include "request/request.h"
 #include "state/db.h"
 
+/* Whether a hieradata folder looks as if its mount is still to come, so that a request on it would fail for
+ * now: 1, 0 or -1. */
+int missing_data_is_due(Run *run, State *state, const char *folder);
+/* What lies beneath a mount point is not the site's data. If that is what the site reads, a binding request
+ * fails, and any other run is warned and gives 1. */
+int missing_data_check_mounted(Run *run, const Request *request, const Site *site);
 /* Before the compile. Fails if a folder had data in an earlier run and has none now. `state` may be NULL;
  * unless it is a dry run, the folders that agent.conf leads to are remembered there. If the site has no data
  * file at all, *ret_empty_folder says where; else it is NULL. */

@@ -21,7 +21,7 @@
 #define KEPT_MAX 10000000
 
 static const Config defaults = {
-    .paths.platform_conf = "/etc/platform/platform.conf",
+    .paths = {.platform_conf = "/etc/platform/platform.conf", .mount_wait_seconds = 900},
     .alarms.timeout_seconds = 30,
     .history = {.runs = 1000, .requests = 20000},
     .journal = {.max_size = 256 * MIB, .max_age_days = 30},
@@ -73,10 +73,15 @@ static const ConfigKey host_keys[] = {
 };
 
 static const ConfigKey paths_keys[] = {
-    {KEY(PathsConfig, hieradata, KEY_PATH)},      {KEY(PathsConfig, modules, KEY_PATHS)},
-    {KEY(PathsConfig, state, KEY_PATH)},          {KEY(PathsConfig, log, KEY_PATH)},
-    {KEY(PathsConfig, entry_manifest, KEY_PATH)}, {KEY(PathsConfig, platform_conf, KEY_PATH)},
-    {KEY(PathsConfig, request_roots, KEY_PATHS)}, {0},
+    {KEY(PathsConfig, hieradata, KEY_PATH)},
+    {KEY(PathsConfig, modules, KEY_PATHS)},
+    {KEY(PathsConfig, state, KEY_PATH)},
+    {KEY(PathsConfig, log, KEY_PATH)},
+    {KEY(PathsConfig, entry_manifest, KEY_PATH)},
+    {KEY(PathsConfig, platform_conf, KEY_PATH)},
+    {KEY(PathsConfig, request_roots, KEY_PATHS)},
+    {KEY(PathsConfig, mount_wait_seconds, KEY_INTEGER), .least = 0, .most = 86400},
+    {0},
 };
 
 static const ConfigKey socket_keys[] = {

@@ -28,6 +28,7 @@ typedef struct PathsConfig {
     const char *entry_manifest;
     const char *platform_conf; /* Never NULL; the file may be missing. */
     TextList request_roots;    /* A path in a request is honoured only under one of these. */
+    int64_t mount_wait_seconds;
 } PathsConfig;
 
 typedef struct SocketConfig {

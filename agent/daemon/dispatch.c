@@ -51,7 +51,9 @@ int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Deli
                       QueueEntry *ret_entry)
 {
     QueueEntry entry;
-    TRY(targeting_make_entry(run, supervisor->config, args, flags & SUBMIT_TARGETED, &entry));
+    unsigned targeting = (flags & SUBMIT_TARGETED ? TARGETING_CHOSEN : 0) |
+                         (runner_waits_for_mounts(supervisor) ? TARGETING_AWAITS_MOUNTS : 0);
+    TRY(targeting_make_entry(run, supervisor->config, args, targeting, &entry));
     entry.delivery = delivery;
     entry.request.dry_run = flags & SUBMIT_DRY_RUN;
     if (entry.state == REQUEST_IGNORED) {

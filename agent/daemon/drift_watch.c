@@ -17,6 +17,7 @@
 #include "state/files/drift.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,7 @@
 
 /* Time for an editor to finish saving, so that a file is not judged while it is half written. */
 #define SETTLE_MS 100
+#define MOUNT_SETTLE_MS 1000
 #define QUICK_SIZE_MAX (16 * MIB)
 #define RETRY_MS 5000
 /* The alarm's reason names so many files, and counts the rest. */
@@ -50,8 +52,8 @@ typedef struct Watcher {
     Supervisor *supervisor;
     bool enabled, stale;
     bool waiting; /* The timer is set. */
-    int fd;
-    Event events, timer;
+    int fd, mounts_fd;
+    Event events, mounts, timer;
     DriftTask quick, slow;
     size_t slow_claim; /* The one that the slow task has, or had last. */
     /* All below is in `memory`, which is dropped when the ledger is read again. */
@@ -62,7 +64,7 @@ typedef struct Watcher {
     Map directories; /* From a path and the events wanted there to its watch. */
 } Watcher;
 
-static Watcher watcher = {.fd = -1};
+static Watcher watcher = {.fd = -1, .mounts_fd = -1};
 
 static void forget_all(void)
 {
@@ -70,6 +72,8 @@ static void forget_all(void)
     drift_task_cancel(&watcher.slow);
     loop_cancel(&watcher.events);
     fd_close(&watcher.fd);
+    loop_cancel(&watcher.mounts);
+    fd_close(&watcher.mounts_fd);
     for (size_t i = 0; watcher.files && i < watcher.baseline.claims.count; i++)
         free(watcher.files[i].difference);
     run_done(&watcher.memory);
@@ -183,9 +187,19 @@ static int read_events(Run *run, UNUSED void *data)
     return 0;
 }
 
+static int on_mounts_changed(UNUSED Run *run, UNUSED void *data)
+{
+    loop_cancel(&watcher.mounts);
+    watcher.stale = true;
+    schedule(MOUNT_SETTLE_MS);
+    return 0;
+}
+
 static int lay_watches(Run *run)
 {
     forget_all();
+    watcher.mounts_fd = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
+    watcher.mounts.callback = on_mounts_changed;
     watcher.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (watcher.fd < 0)
         return error_errno(run, errno, "cannot start watching");
@@ -268,6 +282,10 @@ static int update_alarm(Run *run)
     }
     if (count > NAMED_MAX)
         buf_printf(&reason, "; and %zu more", count - NAMED_MAX);
+    /* inotify does not tell of a mount, which may bring back what is missing. A host with containers mounts
+     * all the time, so that is heeded only during drift. */
+    if (watcher.mounts_fd >= 0)
+        loop_watch(&watcher.mounts, watcher.mounts_fd, count > 0 ? POLLPRI : 0);
     State *state = supervisor_state(watcher.supervisor);
     if (count > 0)
         return alarm_raise(run, state, ALARM_DRIFT, "minor", buf_str(&reason));

@@ -28,6 +28,7 @@ typedef struct Clients {
 /* In memory that the worker shares. */
 typedef struct WorkerReport {
     bool finished;
+    bool awaits_data; /* It has run nothing, since the data's folder is yet to be mounted. */
     char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
 } WorkerReport;
 
@@ -39,6 +40,9 @@ typedef struct Runner {
     int wait_status;  /* Of the worker that has ended. */
     int false_starts; /* Of this request: workers that were killed before they began. */
     bool held_up;     /* The last step failed. */
+    bool awaits_data; /* The last worker found no data, so the next only looks for it. */
+    bool past_start;  /* A request has ended, so none waits for a mount any more. */
+    int64_t up_ms;    /* When the daemon started, on the monotonic clock. */
     int64_t started_ms;
     WorkerReport *report;
     int plan_fd; /* A dry run's output, or -1. */
@@ -113,6 +117,8 @@ int status_report(Run *run, Supervisor *supervisor, json_t **ret_status);
 int runner_start(Run *run, Supervisor *supervisor);
 /* Has the runner look at the queue, from the loop. */
 void runner_wake(Supervisor *supervisor);
+/* Whether the daemon has only just started, so that a request waits for its data to be mounted. */
+bool runner_waits_for_mounts(const Supervisor *supervisor);
 void runner_stop(Supervisor *supervisor);
 /* Fails for a request that would change the host while shadow mode is on. */
 int dispatch_check_allowed(Run *run, const Supervisor *supervisor, const Request *request);

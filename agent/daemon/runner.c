@@ -1,9 +1,11 @@
 /* Works through the queue, one forked worker at a time. What became of a request is read from the database,
  * not from the worker, so the same steps deal with a run that ended well and with one that a crash left. */
+#include "apply/missing_data.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "daemon/parts.h"
+#include "daemon/targeting.h"
 #include "starlingx/script.h"
 #include "state/cells.h"
 #include "state/lock.h"
@@ -19,6 +21,7 @@
 
 /* After a failure of the database, such as on a full disk. */
 #define RETRY_MS 1000
+#define MOUNT_POLL_MS 500
 #define FALSE_STARTS_MAX 5
 #define PLAN_SIZE_MAX (256 * KIB)
 
@@ -27,11 +30,35 @@ typedef struct Assignment {
     const QueueEntry *entry;
 } Assignment;
 
+bool runner_waits_for_mounts(const Supervisor *supervisor)
+{
+    return !supervisor->runner.past_start && clock_monotonic_ms() - supervisor->runner.up_ms <
+                                                 supervisor->config->paths.mount_wait_seconds * 1000;
+}
+
+static const char *data_folder(const Supervisor *supervisor, const QueueEntry *entry)
+{
+    return entry->request.site.hieradata ?: supervisor->config->paths.hieradata;
+}
+
+/* The worker asks this, since a share may block whoever looks at it. */
+static int must_await_data(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
+{
+    const char *folder = data_folder(supervisor, entry);
+    if (!folder || supervisor->runner.only_waits || !runner_waits_for_mounts(supervisor))
+        return 0;
+    int is_due = missing_data_is_due(run, supervisor->state, folder);
+    state_disconnect(supervisor->state);
+    return is_due;
+}
+
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
     Job job = {.config = supervisor->config, .request = entry->request, .show_diffs = entry->request.dry_run};
     if (!supervisor->runner.only_waits &&
-        (dispatch_check_allowed(run, supervisor, &entry->request) < 0 || script_stage_for_job(run, &job) < 0))
+        (dispatch_check_allowed(run, supervisor, &entry->request) < 0 ||
+         targeting_recheck_data(run, supervisor->config, &entry->request) < 0 ||
+         script_stage_for_job(run, &job) < 0))
         return run->error;
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
     AUTO_RUN_LOCK int lock = -1;
@@ -51,6 +78,11 @@ static int work(Run *run, void *data)
 {
     const Assignment *assignment = data;
     WorkerReport *report = assignment->supervisor->runner.report;
+    /* If the state cannot be read, the run will say so. */
+    report->awaits_data = must_await_data(run, assignment->supervisor, assignment->entry) > 0;
+    error_take(run);
+    if (report->awaits_data || assignment->supervisor->runner.awaits_data)
+        return 0;
     const Error *error = carry_out(run, assignment->supervisor, assignment->entry);
     if (error)
         snprintf(report->failure, sizeof report->failure, "%s", cells_free_text(run, error_line(run, error)));
@@ -122,6 +154,7 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
     fd_close(&runner->plan_fd);
     runner->request = 0;
     runner->false_starts = 0;
+    runner->past_start = true;
 
     dispatch_announce_end(run, supervisor, entry);
     const char *where = entry->run ? text_format(run, " in run %" PRId64, entry->run) : "";
@@ -150,6 +183,22 @@ static int conclude_begun(Run *run, Supervisor *supervisor, QueueEntry *entry)
     return end_request(run, supervisor, entry, record.state == RUN_SUCCEEDED ? NULL : reason);
 }
 
+/* After a worker that has only looked for the data. */
+static int await_data(Run *run, Supervisor *supervisor, const QueueEntry *entry)
+{
+    Runner *runner = &supervisor->runner;
+    const char *detail = runner->report->awaits_data
+                             ? text_format(run, "'%s' is not mounted", data_folder(supervisor, entry))
+                             : NULL;
+    if (detail && !runner->awaits_data)
+        log_notice(run, "Request %" PRId64 " waits: %s", entry->request.number, detail);
+    supervisor_set_waiting(supervisor, "the hieradata", detail);
+    runner->awaits_data = detail != NULL;
+    runner->request = 0;
+    loop_after(&runner->next_step, detail ? MOUNT_POLL_MS : 0);
+    return 0;
+}
+
 static int advance(Run *run, Supervisor *supervisor)
 {
     Runner *runner = &supervisor->runner;
@@ -163,6 +212,9 @@ static int advance(Run *run, Supervisor *supervisor)
         return 0;
     if (runner->request != entry.request.number)
         return start_worker(run, supervisor, &entry);
+
+    if (runner->awaits_data || runner->report->awaits_data)
+        return await_data(run, supervisor, &entry);
 
     /* Its worker has ended with no run begun, so nothing has changed, and after a kill it can start again. */
     if (WIFSIGNALED(runner->wait_status) && ++runner->false_starts < FALSE_STARTS_MAX)
@@ -227,6 +279,7 @@ int runner_start(Run *run, Supervisor *supervisor)
         return error_errno(run, errno, "cannot share memory with workers");
     *runner = (Runner){.worker.ended = {on_worker_ended, supervisor},
                        .report = shared,
+                       .up_ms = clock_monotonic_ms(),
                        .plan_fd = -1,
                        .next_step = {on_next_step, supervisor}};
     runner_wake(supervisor);

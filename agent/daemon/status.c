@@ -65,7 +65,7 @@ void status_announce(Run *run, Supervisor *supervisor)
         return;
     Buf line = {.run = run};
     buf_add_text(&line, "STATUS=");
-    if (supervisor->runner.worker.pid)
+    if (supervisor->runner.worker.pid && !supervisor->runner.awaits_data)
         buf_printf(&line, "Applying request %" PRId64, supervisor->runner.request);
     else
         buf_add_text(&line, "Ready for requests");

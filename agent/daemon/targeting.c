@@ -1,6 +1,9 @@
 #include "daemon/targeting.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "sys/mount_points.h"
+
+#include <string.h>
 
 const char *targeting_personality(Run *run, const HostConfig *host, const StrList *asked)
 {
@@ -31,16 +34,15 @@ static const char *why_not_ours(Run *run, const HostConfig *host, const Addressi
                        STR_ARG(str_join(run, &host->personalities, STR(" and "))));
 }
 
+/* The links of a path that does not exist yet are not resolved, so neither need the root's be. */
 static bool is_under(Run *run, const char *path, const char *root)
 {
-    return root && path_is_within(str_from(path), str_from(path_absolute(run, root)));
+    return root && (path_is_within(str_from(path), str_from(path_absolute(run, root))) ||
+                    path_is_within(str_from(path), path_normalize(run, str_from(root))));
 }
 
-/* To use other data than was asked for, and call that a success, would be false. So it is refused. */
-static int find_hieradata(Run *run, const PathsConfig *paths, const char *puppet_path,
-                          const char **ret_folder)
+static int check_roots(Run *run, const PathsConfig *paths, const char *folder, const char *puppet_path)
 {
-    const char *folder = path_absolute(run, path_join(run, puppet_path, "hieradata"));
     bool allowed = is_under(run, folder, paths->hieradata);
     FOR_EACH (root, &paths->request_roots)
         allowed |= is_under(run, folder, *root);
@@ -48,13 +50,31 @@ static int find_hieradata(Run *run, const PathsConfig *paths, const char *puppet
         return error_set(run, NO_POS,
                          "the puppet_path '%s' is not under any of paths.request_roots in agent.conf",
                          puppet_path);
-    if (!io_is_directory(folder))
+    return 0;
+}
+
+/* To use other data than was asked for, and call that a success, would be false. So it is refused. */
+static int find_hieradata(Run *run, const PathsConfig *paths, const char *puppet_path, unsigned flags,
+                          const char **ret_folder)
+{
+    const char *folder = path_absolute(run, path_join(run, puppet_path, "hieradata"));
+    TRY(check_roots(run, paths, folder, puppet_path));
+    if (!io_is_directory(folder) &&
+        !((flags & TARGETING_AWAITS_MOUNTS) && mount_point_suspected(run, folder)))
         return error_set(run, NO_POS, "the puppet_path '%s' has no folder 'hieradata'", puppet_path);
     *ret_folder = folder;
     return 0;
 }
 
-int targeting_make_entry(Run *run, const Config *config, const json_t *args, bool already_targeted,
+int targeting_recheck_data(Run *run, const Config *config, const Request *request)
+{
+    const char *folder = request->site.hieradata, *real = folder ? path_absolute(run, folder) : NULL;
+    if (!folder || strcmp(real, folder) == 0)
+        return 0;
+    return check_roots(run, &config->paths, real, str_c(run, path_parent(str_from(folder))));
+}
+
+int targeting_make_entry(Run *run, const Config *config, const json_t *args, unsigned flags,
                          QueueEntry *ret_entry)
 {
     QueueEntry entry = {0};
@@ -68,11 +88,12 @@ int targeting_make_entry(Run *run, const Config *config, const json_t *args, boo
     entry.config_dict = dict.ptr;
     entry.request.config_uuid = str_c(run, str_from(entry.request.config_uuid));
     entry.request.site.personality = targeting_personality(run, &config->host, &addressing.personalities);
-    entry.reason = already_targeted ? NULL : why_not_ours(run, &config->host, &addressing);
+    entry.reason = flags & TARGETING_CHOSEN ? NULL : why_not_ours(run, &config->host, &addressing);
     if (entry.reason)
         entry.state = REQUEST_IGNORED;
     else if (addressing.puppet_path)
-        TRY(find_hieradata(run, &config->paths, addressing.puppet_path, &entry.request.site.hieradata));
+        TRY(find_hieradata(run, &config->paths, addressing.puppet_path, flags,
+                           &entry.request.site.hieradata));
     *ret_entry = entry;
     return 0;
 }

@@ -27,7 +27,7 @@ static bool check_as_supervisor(Run *run, const json_t *message)
         protocol_read_apply(run, call.args, &(Request){0}, &(Addressing){0}) < 0)
         abort();
     /* No root is configured, so no path may be honoured. */
-    if (call.method == METHOD_APPLY && targeting_make_entry(run, &config, call.args, false, &entry) == 0 &&
+    if (call.method == METHOD_APPLY && targeting_make_entry(run, &config, call.args, 0, &entry) == 0 &&
         (request->site.hieradata || !name_is_identifier(str_from(request->config_uuid))))
         abort();
     FOR_EACH (name, &request->classes)
