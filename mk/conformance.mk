@@ -4,8 +4,8 @@
 PYTHON_ENVIRONMENT := PYTHONPATH=$(CURDIR)/tests PYTHONDONTWRITEBYTECODE=1 LANG=C.UTF-8
 WITH_STARLINGX = $(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(STX) $(MODULES:%=--keep %)
 
-.PHONY: conformance conformance-catalogs conformance-runs conformance-shadow conformance-inputs
-conformance: conformance-catalogs conformance-runs conformance-shadow
+.PHONY: conformance conformance-catalogs conformance-runs conformance-shadow conformance-packages conformance-inputs
+conformance: conformance-catalogs conformance-runs conformance-shadow conformance-packages
 
 conformance-inputs:
 	@test -d "$(STX)" || { echo "this needs STX=<checkout of starlingx/stx-puppet>" >&2; exit 64; }
@@ -21,3 +21,7 @@ conformance-runs: conformance-inputs
 
 conformance-shadow: conformance-inputs
 	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/starlingx_shadow.py $(BUILD)/agent $(STX) $(CLASSES)
+
+conformance-packages: conformance-inputs
+	@$(MAKE) deb >/dev/null
+	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/starlingx_packages.py $(DEB_DIR) $(STX)
