@@ -74,7 +74,8 @@ static int present_certificate(Run *run, SSL_CTX *context, const char *chain_pem
 int tls_socket_new(Run *run, amqp_connection_state_t connection, const char *host, const json_t *settings,
                    amqp_socket_t **ret_socket)
 {
-    amqp_socket_t *socket = amqp_ssl_socket_new(connection);
+    /* librabbitmq 0.10 reads openssl.cnf before it starts OpenSSL, and so fails on Debian 11's. */
+    amqp_socket_t *socket = OPENSSL_init_ssl(0, NULL) ? amqp_ssl_socket_new(connection) : NULL;
     if (!socket)
         return error_set(run, NO_POS, "cannot set up TLS");
     SSL_CTX *context = amqp_ssl_socket_get_context(socket);
