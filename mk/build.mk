@@ -33,7 +33,7 @@ $(BUILD)/manifests $(BUILD)/ruby:
 	@mkdir -p $(@D)
 	@ln -sfnr $(if $(filter ruby,$(@F)),agent/ruby/helper,manifests) $@
 
-.PHONY: all demo clean
+.PHONY: all demo clean distclean
 all: $(PROGRAMS) $(BUILD)/manifests $(BUILD)/ruby
 
 demo:
@@ -41,7 +41,11 @@ demo:
 	@$(MAKE) -j$$(nproc) all
 	@scripts/demo $(BUILD)/agent
 
+# The trees of other releases take minutes to make, and belong to root.
 clean:
-	rm -rf build
+	rm -rf $(filter-out build/trees,$(wildcard build/*))
+
+distclean:
+	rm -rf --one-file-system build
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 pytest.register_assert_rewrite("support")
 
 from support import checkout, machine  # noqa: E402
+from support.needs import lacking  # noqa: E402
 from support.site import BUILDS, ROOT, THROWAWAY_HOST, Site  # noqa: E402
 
 GROUP_MARK = " in the group "
@@ -73,7 +74,7 @@ def pytest_xdist_make_scheduler(config, log):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
-        pytest.skip("needs root")
+        lacking("needs root")
 
 
 def pytest_sessionfinish(session):
@@ -123,10 +124,10 @@ def site(folder, agent):
 def throwaway_host():
     """The command that makes a throwaway host. Skips the test where none can be made."""
     if os.geteuid() != 0:
-        pytest.skip("a throwaway host needs root")
+        lacking("a throwaway host needs root")
     trial = subprocess.run([THROWAWAY_HOST, "true"], capture_output=True, text=True)
     if trial.returncode != 0:
-        pytest.skip(f"cannot make a throwaway host here: {trial.stderr.strip()}")
+        lacking(f"cannot make a throwaway host here: {trial.stderr.strip()}")
     return THROWAWAY_HOST
 
 

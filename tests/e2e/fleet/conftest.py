@@ -9,6 +9,7 @@ import pytest
 
 from support.broker import Broker, Cable, has_streams
 from support.fleet import Fleet
+from support.needs import lacking
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,7 +38,7 @@ def own_broker():
 @pytest.fixture(scope="session")
 def newer_broker():
     if not os.environ.get("BROKER_TREE"):
-        pytest.skip("a fleet needs RabbitMQ 3.9 or later; BROKER_TREE may name a tree of a Debian that has one")
+        lacking("a fleet needs RabbitMQ 3.9 or later; BROKER_TREE may name a tree of a Debian that has one")
     yield from serve(os.environ["BROKER_TREE"])
 
 
