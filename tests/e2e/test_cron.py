@@ -8,14 +8,14 @@ from support.applies import on_host
 def test_a_job_is_added_changed_and_removed_among_other_lines(site, throwaway_host):
     on_host(site, r"""
         printf '# mine\nMAILTO=me\n5  4 * * *   /bin/other\n' | tee theirs | crontab -
-        code='cron { "logs": command => "/bin/rotate ", minute => ["00", 30], weekday => "Mon", environment => "A=1" }'
+        code='cron { "logs": command => "/bin/rotate ", minute => [0, 30], weekday => "Mon", environment => "A=1" }'
         applies 0 "$code" --noop
-        says '+00,30 * * * 1 /bin/rotate'
+        says '+0,30 * * * 1 /bin/rotate'
         crontab -l | cmp - theirs
         settles "$code"
-        is "$(crontab -l | tail -n +4)" $'# Puppet Name: logs\nA=1\n00,30 * * * 1 /bin/rotate'
+        is "$(crontab -l | tail -n +4)" $'# Puppet Name: logs\nA=1\n0,30 * * * 1 /bin/rotate'
         settles 'cron { "logs": hour => "*/2", weekday => absent }'
-        is "$(crontab -l | tail -n 2)" $'A=1\n00,30 */2 * * * /bin/rotate'
+        is "$(crontab -l | tail -n 2)" $'A=1\n0,30 */2 * * * /bin/rotate'
         settles 'cron { "logs": special => daily, environment => absent }'
         is "$(crontab -l | tail -n +4)" $'# Puppet Name: logs\n@daily /bin/rotate'
         settles 'cron { "logs": ensure => absent }'
@@ -25,6 +25,13 @@ def test_a_job_is_added_changed_and_removed_among_other_lines(site, throwaway_ho
         applies 4 'cron { "new": minute => 5 }'
         applies 4 'cron { "new": command => "/bin/true", user => "no-such-user" }'
         """)
+
+
+@pytest.mark.parametrize("version, times", [("5.5", "0,5 01-02"), ("7", "00,05 01-02")])
+def test_leading_zeros_are_written_as_that_puppet_writes_them(site, throwaway, version, times):
+    code = 'cron { "job": command => "/bin/true", minute => ["00", "05"], hour => "01-02" }'
+    done = throwaway(f"agent apply --puppet-version {version} -e '{code}'; crontab -l")
+    assert done.stdout.endswith(f"\n{times} * * * /bin/true\n")
 
 
 def test_purging_keeps_only_managed_jobs(site, throwaway_host):

@@ -1,5 +1,6 @@
 #include "types/cron/schedule.h"
 
+#include "base/dialect.h"
 #include "lang/regex.h"
 #include "sys/shell.h"
 #include "types/params.h"
@@ -39,6 +40,8 @@ static int time_value(Run *run, size_t field, Str value, Str *ret_text)
 static int describe_time(Run *run, const Resource *resource, size_t field, CronJob *job)
 {
     const char *name = cron_time_names[field];
+    /* Puppet's built-in type writes "05" as 5, and the module's as it is. */
+    bool drops_zeros = !resource->from_yaml && dialect_has(run, DIALECT_CORE_TYPES_BUILT_IN);
     StrList values = param_list(run, resource, name);
     FOR_EACH (value, &values) {
         Str given = *value;
@@ -47,6 +50,9 @@ static int describe_time(Run *run, const Resource *resource, size_t field, CronJ
             return valid < 0 ? -1
                              : error_set(run, param_pos(resource, name), "'%.*s' is not a valid %s",
                                          STR_ARG(given), name);
+        int64_t number;
+        if (drops_zeros && str_to_int(*value, 10, &number))
+            *value = str_format(run, "%d", (int)number);
     }
     if (!values.count)
         return 0;
