@@ -70,7 +70,7 @@ def host(site, throwaway):
     for name in ["etc/hieradata/global", "etc/hieradata/controller",
                  *(f"hieradata/{level}" for level in ["controller-0", "static", "system", "secure_static"])]:
         site.write(f"{name}.yaml", "unused: 1\n")
-    site.write("hieradata/secure_system.yaml", f"token: {SECRET}\n", 0o600)
+    site.write("hieradata/secure_system.yaml", f"token: {SECRET}\nword: password\n", 0o600)
     (site.root / "ours").mkdir()
     site.configure(shadow=True, paths={"modules": [site.root / "ours"]})
     return Host(site)
@@ -81,6 +81,8 @@ def test_runs_agree_and_only_puppet_changes_the_host(site, host):
         define holder($value) {}
         holder { 'values': value => [1, 1.5, true, undef, 'é', { 'b' => 1, 2 => [File['/srv/conf']] }, /a+/, default,
                                      Integer[1], Sensitive('inner')] }
+        if versioncmp($puppetversion, '6') > 0 { notify { 'late': message => Deferred('join', [['a', 1], '-']) } }
+        mount { '/mnt': ensure => mounted, device => none, fstype => tmpfs }
         file { '/srv/conf': content => Sensitive(lookup('token')), mode => '0600' }
         ~> exec { 'refreshed': command => 'echo refreshed >>@OUT@/ran', refreshonly => true }
         file { '/srv/tree': ensure => directory, recurse => true, purge => true, mode => '0700' }
@@ -92,6 +94,7 @@ def test_runs_agree_and_only_puppet_changes_the_host(site, host):
         @file { '/srv/virtual': }
     """)
     host.run("""
+        find /usr/share/puppet/modules/ -maxdepth 1 -name mount_core -exec cp -rL {} /srv/modules ';' -exec cp -rL {} ours ';'
         mkdir /srv/tree && touch /srv/tree/stale
         RUBYLIB=/srv/lib script || [[ $? == 2 ]]
         [[ $(cat /var/log/compiled) == once && $(ls /var/log/puppet) == latest && ! -e log ]]
@@ -124,12 +127,15 @@ def test_steps_that_depend_on_earlier_ones_are_reviewed_after_the_run(site, host
 
 def test_planted_differences_are_found_and_told_from_open_points(site, host):
     stamp = "${generate('/bin/date', '+%N')}"
-    shared = f"""file {{ '/srv/time': content => "{stamp}" }} notify {{ "at {stamp}".strip: }}"""
+    shared = f"""file {{ '/srv/time': content => "{stamp}" }}"""
     host.plant(f"""file {{ '/srv/a': content => "{stamp}one\\n", mode => '0644', backup => false }} {shared}
-                   $hidden = Sensitive('only-puppet-knows') notify {{ 'only-puppet-knows': message => $hidden }}""",
+                   $hidden = Sensitive('only-puppet-knows') notify {{ 'only-puppet-knows': message => $hidden }}
+                   user {{ 'games': password => '*' }}""",
                f"""file {{ '/srv/a': content => "{stamp}two\\n", mode => '0600' }} {shared}
-                   exec {{ "true ${{lookup('token')}} --bootstrap-password hunter2": unless => 'true' }}""")
+                   exec {{ "true ${{lookup('token')}} --bootstrap-password hunter2": unless => 'true' }}
+                   user {{ 'games': password => '!' }}""")
     host.manifest(f"""
+        notify {{ "at {stamp}".strip: }}
         exec {{ 'planted': command => 'true', onlyif => '{UNDER_PUPPET}' }}
         file {{ '/srv/made': ensure => file }}
         exec {{ 'ordered': command => 'rm /srv/made', onlyif => 'test -e /srv/made' }}
@@ -143,6 +149,8 @@ def test_planted_differences_are_found_and_told_from_open_points(site, host):
         ("catalog", "File[/srv/a]", "'content' has another value, from line 2"),
         ("catalog", "File[/srv/a]", "'mode' has another value"),
         ("catalog", "File[/srv/a]", "for 'backup' Puppet has a boolean, and the agent none"),
+        ("catalog", "User[games]", "'password' has another value"),
+        ("plan", "User[games]", "Puppet changed nothing, and the agent would change password"),
         ("catalog", "Notify[[redacted]]", "only Puppet has it"),
         ("catalog", "Exec[true [redacted] --bootstrap-password xxxxxx", "only the agent has it"),
     }

@@ -1,5 +1,6 @@
 #include "starlingx/shadow/catalogs.h"
 #include "base/buf.h"
+#include "base/log.h"
 #include "base/secrets.h"
 
 typedef struct Entry {
@@ -240,28 +241,34 @@ static void compare_order(const Comparison *comparison)
             ours++;
         if (!str_equal(theirs->key, ours->key)) {
             add(comparison, DOUBT_NONE, theirs->key,
-                str_format(comparison->run, "the agent declares it after %.*s, and Puppet before",
-                           STR_ARG(ours->key)));
+                str_format(comparison->run, "the agent declares it after %s, and Puppet before",
+                           str_c(comparison->run, log_mask(comparison->run, ours->key))));
             return;
         }
         ours++;
     }
 }
 
-Map shadow_compare_catalogs(Run *run, const json_t *puppet, const json_t *agent, const json_t *second,
-                            ShadowRecord *record)
+Map shadow_compare_catalogs(Run *run, const json_t *puppet, const json_t *agent, ShadowRecord *record)
 {
+    const json_t *first = json_object_get(agent, "catalog"),
+                 *second = json_object_get(agent, "second_catalog"), *label;
     Comparison comparison = {.run = run,
                              .record = record,
                              .puppet = index_catalog(run, puppet),
-                             .agent = index_catalog(run, agent),
-                             .second = index_catalog(run, second ?: agent)};
-    compare_titles(&comparison);
-    FOR_EACH (entry, &comparison.puppet) {
+                             .agent = index_catalog(run, first),
+                             .second = index_catalog(run, second ?: first)};
+    FOR_EACH (entry, &comparison.puppet)
         learn_secrets_of(run, entry->value);
+    compare_titles(&comparison);
+    FOR_EACH (entry, &comparison.puppet)
         if (map_has(&comparison.agent, entry->key))
             compare_resource(&comparison, entry->key);
-    }
     compare_order(&comparison);
+
+    size_t index;
+    json_array_foreach (json_object_get(agent, "declared"), index, label)
+        if (!map_has(&comparison.agent, json_str(label)))
+            map_set(run, &comparison.varying, json_str(label), NULL);
     return comparison.varying;
 }

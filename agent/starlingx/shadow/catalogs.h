@@ -4,10 +4,9 @@
 #include "base/map.h"
 #include "starlingx/shadow/record.h"
 
-/* `second` is another compile by the agent, or NULL. Teaches `run` the Sensitive values of Puppet's catalog.
- * Gives, as keys, the resources that are not the same in the agent's two. */
-Map shadow_compare_catalogs(Run *run, const json_t *puppet, const json_t *agent, const json_t *second,
-                            ShadowRecord *record);
+/* `agent` is as in an Evidence. Teaches `run` the Sensitive values of Puppet's catalog.
+ * Gives, as keys, the resources that are not the same in each of the agent's compiles. */
+Map shadow_compare_catalogs(Run *run, const json_t *puppet, const json_t *agent, ShadowRecord *record);
 
 /* A list of strings, sorted and without repeats, as "a, b". */
 Str shadow_set_text(Run *run, const json_t *list);

@@ -1,4 +1,5 @@
 #include "starlingx/shadow/evidence.h"
+#include "base/log.h"
 #include "starlingx/shadow/catalogs.h"
 #include "starlingx/shadow/plans.h"
 
@@ -25,7 +26,8 @@ static Str unfinished(Run *run, const Evidence *evidence, const char *what)
 
 static Str refused(Run *run, const json_t *refusal)
 {
-    return str_format(run, "the agent would have failed before any step: %.*s", STR_ARG(json_str(refusal)));
+    return str_format(run, "the agent would have failed before any step: %s",
+                      str_c(run, log_mask(run, json_str(refusal))));
 }
 
 /* Gives the gap, if there is one. */
@@ -68,8 +70,7 @@ static Str judge(Run *run, const Evidence *evidence, ShadowRecord *record, Map *
                        refusal ? refused(run, refusal) : STR("the agent compiles it, and Puppet does not"));
         return STR("");
     }
-    Map varying = shadow_compare_catalogs(run, theirs, ours,
-                                          json_object_get(evidence->agent, "second_catalog"), record);
+    Map varying = shadow_compare_catalogs(run, theirs, evidence->agent, record);
     return judge_plans(run, evidence, varying, record, doubted);
 }
 

@@ -1,6 +1,7 @@
 #include "starlingx/shadow/planner.h"
 #include "apply/walk.h"
 #include "base/clock.h"
+#include "base/dialect.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/secrets.h"
@@ -65,8 +66,12 @@ static int tell_catalog(const Planner *planner, const char *key)
     Site *site;
     Catalog *catalog;
     json_t *json;
-    if (job_compile(&run, &job, NULL, &site, &catalog) < 0 || render_json(&run, site, catalog, &json) < 0)
+    if (job_compile(&run, &job, NULL, &site, &catalog) < 0)
         return give_up(&run, planner, "refusal");
+    /* The observer writes one form for every Puppet. */
+    run.dialect = dialect_default();
+    if (render_json(&run, site, catalog, &json) < 0)
+        return give_up(&run, planner, "trouble");
     tell_secrets(&run, planner);
     tell(&run, planner, json_pack("{s:o}", key, json));
     return 0;
@@ -138,6 +143,8 @@ static bool tell_step(Run *run, const Planner *planner, Turn *turn)
     } else {
         bool refreshed = turn->refreshed && !param_boolean(step->resource, "noop", false);
         json_object_set_new(own, "refreshed", json_boolean(refreshed));
+        if (resource_type(step->resource)->refreshes_itself)
+            json_object_set_new(own, "refreshes_itself", json_true());
         add_changes(run, step, own, steps);
         add_file(run, step, own);
     }
@@ -173,6 +180,14 @@ static json_t *unplanned_steps(Run *run, const Outcome *outcome)
     return steps;
 }
 
+static void tell_declared(Run *run, const Planner *planner, const Catalog *catalog)
+{
+    StrList labels = {0};
+    FOR_EACH (resource, &catalog->resources)
+        vec_push(run, &labels, str_from(resource_label(run, *resource)));
+    tell(run, planner, json_pack("{s:o}", "declared", json_from_str_list(run, &labels)));
+}
+
 static int tell_plan(const Planner *planner)
 {
     AUTO_RUN Run run = {0};
@@ -182,6 +197,7 @@ static int tell_plan(const Planner *planner)
     if (staging_check(&run, planner->call) < 0 || job_prepare(&run, &job, NULL, &agenda) < 0)
         return give_up(&run, planner, "refusal");
     tell_secrets(&run, planner);
+    tell_declared(&run, planner, agenda->host->catalog);
 
     Outcome outcome = {0};
     job.request.dry_run = true;

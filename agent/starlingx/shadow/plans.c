@@ -5,10 +5,11 @@
  *
  * Such a step may have a review: a plan of it on the host as Puppet has left it, in which it gets the
  * refreshes that Puppet's changes call for. Puppet saw a host between the two. So if what it did is what
- * either plan says, the point is settled. If it is neither, that still proves nothing: a later step may have
- * undone the cause. */
+ * either plan says, the point is settled. If it is neither, that seldom proves anything: a later step may
+ * have undone the cause. */
 #include "starlingx/shadow/plans.h"
 #include "base/buf.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "starlingx/shadow/catalogs.h"
 
@@ -99,34 +100,44 @@ static unsigned likeness(Run *run, const json_t *theirs, const json_t *ours)
 {
     if (json_object_get(ours, "error") || flag(ours, "skipped"))
         return 0;
+    /* Whether such a refresh has anything to do is not known until the change is made. */
+    bool is_part_of_change = flag(ours, "refreshes_itself") && properties_text(run, theirs).len;
     return (str_equal(properties_text(run, theirs), properties_text(run, ours)) ? SAME_PROPERTIES : 0) |
-           (flag(theirs, "refreshed") == flag(ours, "refreshed") ? SAME_REFRESH : 0);
+           (is_part_of_change || flag(theirs, "refreshed") == flag(ours, "refreshed") ? SAME_REFRESH : 0);
+}
+
+/* Whether the agent finds fault, before the run and after it, with what Puppet left alone. A run may well
+ * make something and remove it again, or stop and start it. It does not put a setting right and then back. */
+static bool is_lasting(Run *run, const json_t *theirs, const json_t *ours, const json_t *review)
+{
+    Str properties = properties_text(run, ours);
+    StrList names = str_split(run, properties, STR(", "));
+    return properties.len && !properties_text(run, theirs).len &&
+           str_equal(properties, properties_text(run, review)) && !str_list_has(&names, STR("ensure")) &&
+           !str_list_has(&names, STR("returns"));
 }
 
 /* Either step may be NULL, which is one that does nothing. */
 static void compare_step(Comparison *comparison, Str label, const json_t *theirs, const json_t *ours)
 {
     Run *run = comparison->run;
-    const json_t *error = json_object_get(ours, "error");
+    const json_t *error = json_object_get(ours, "error"), *review = map_get(&comparison->reviewed, label);
     unsigned same = likeness(run, theirs, ours);
-    if (same == SAME_IN_ALL)
+    /* For one that varies, the catalog has an open point already. */
+    if (same == SAME_IN_ALL || (map_has(&comparison->plans->varying, label) && !error))
         return;
-    /* The catalog has an open point for it already. */
-    if (map_has(&comparison->plans->varying, label) && !error)
-        return;
-
-    Str cause = possible_cause(comparison, ours);
-    const json_t *review = map_get(&comparison->reviewed, label);
+    Str cause = is_lasting(run, theirs, ours, review) ? STR("") : possible_cause(comparison, ours);
     if (cause.len && review && (same | likeness(run, theirs, review)) == SAME_IN_ALL)
         return;
+
     Buf detail = {.run = run};
     if (cause.len) {
         map_set(run, &comparison->doubted, label, NULL);
-        buf_printf(&detail, "after %.*s, ", STR_ARG(cause));
+        buf_printf(&detail, "after %s, ", str_c(run, log_mask(run, cause)));
     }
     buf_printf(&detail, "Puppet %s, and the agent would ", action_text(run, theirs, "changed", "refreshed"));
     if (error)
-        buf_printf(&detail, "fail: %.*s", STR_ARG(json_str(error)));
+        buf_printf(&detail, "fail: %s", str_c(run, log_mask(run, json_str(error))));
     else
         buf_add_text(&detail, action_text(run, ours, "change", "refresh"));
     add(comparison, cause.len ? DOUBT_EARLIER_CHANGE : DOUBT_NONE, label, buf_str(&detail));

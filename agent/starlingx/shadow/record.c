@@ -56,7 +56,7 @@ static json_t *text_json(Run *run, Str text)
 json_t *shadow_finding_to_json(Run *run, const Finding *finding)
 {
     return json_pack("{s:o, s:o, s:o, s:s}", "part", short_json(run, finding->part), "subject",
-                     text_json(run, finding->subject), "detail", text_json(run, finding->detail), "doubt",
+                     text_json(run, finding->subject), "detail", short_json(run, finding->detail), "doubt",
                      doubt_names[finding->doubt]);
 }
 

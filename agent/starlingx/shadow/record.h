@@ -29,7 +29,8 @@ typedef struct Finding {
     Doubt doubt;
     Str part;    /* "catalog" or "plan". */
     Str subject; /* "File[/etc/motd]", or empty for the whole run. */
-    Str detail;
+    Str detail;  /* What it quotes is masked already. The names of attributes are not, though one may be
+                    `password`. */
 } Finding;
 
 typedef struct FindingList {
@@ -52,7 +53,7 @@ ShadowVerdict shadow_verdict(const ShadowRecord *record);
 /* "agrees", "differs", "inconclusive", "not_compared". */
 const char *shadow_verdict_name(ShadowVerdict verdict);
 
-/* These two mask and shorten each text. The caller owns the result. */
+/* These two mask a subject and a gap, and shorten each text. The caller owns the result. */
 json_t *shadow_finding_to_json(Run *run, const Finding *finding);
 json_t *shadow_record_to_json(Run *run, const ShadowRecord *record);
 /* The record lives in the run. */

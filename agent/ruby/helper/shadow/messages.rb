@@ -15,7 +15,7 @@ module AgentShadow
       [(seconds * 1000).round, 0].max
     end
 
-    # In the form that `agent compile` prints.
+    # In the form that `agent compile` prints for Puppet 7.
     def catalog(catalog)
       edges = catalog.edges.reject { |edge| edge.source.virtual? || edge.target.virtual? }
       { resources: catalog.resources.reject(&:virtual?).map { |one| resource(one) },
