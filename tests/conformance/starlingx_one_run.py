@@ -38,7 +38,13 @@ def describe(path):
 def written_files():
     paths = (os.path.join(folder, name).removeprefix(CHANGES)
              for folder, folders, files in os.walk(CHANGES) for name in folders + files)
-    return {path: describe(path) for path in paths if not IGNORED.match(path)}
+    return {path: describe(path) for path in paths if not IGNORED.match(path) and "/__pycache__" not in path}
+
+
+def firewall():
+    """The rules, which the real iptables has put in this host's own network namespace, as if they were files."""
+    return {f"/{command}": ["", re.sub(r"(?m)^#.*\n| \[\d+:\d+\]$", "", subprocess.check_output(command, text=True))]
+            for command in ("iptables-save", "ip6tables-save")}
 
 
 def main(tree, name, agent=None):
@@ -58,7 +64,7 @@ def main(tree, name, agent=None):
     json.dump({
         "verdict": re.search(r"\[[A-Z]+\]", done.stdout)[0],
         "calls": controller.CALLS.read_text().splitlines(),
-        "files": written_files(),
+        "files": written_files() | firewall(),
         "log": log,
     }, sys.stdout)
 

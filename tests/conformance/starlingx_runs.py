@@ -26,8 +26,10 @@ EXPLANATIONS = ROOT / "tests/conformance/starlingx/run-differences.json"
 LINES_SHOWN = 12
 # Other runs may fail under both tools, for want of a cluster. Debian 12 is no flavour, and cannot boot as one.
 MUST_SUCCEED = [API_SERVER_CLASS, *["aio", "worker", "storage", "ansible_bootstrap"] * (starlingx.DEBIAN != 12)]
+# Calls that change nothing. Puppet makes more of them, since it gathers every fact and the agent only those in use.
 QUERY = re.compile(r"systemctl (cat|show|status|is-\w+|list-[\w-]+|--version)\b|sysctl (-n |-e -n |-a\b)"
-                   r"|openstack (complete|.*\b(list|show)\b)")
+                   r"|openstack (complete|.*\b(list|show)\b)|(lvs|pvs|vgs|lsblk|blkid) |mount $"
+                   r"|ovs-vsctl (get|--version)\b|python -c import site;|service \S+ (-- )?status\b")
 FAILURE = re.compile(r"Error: (?:\S+:\d+(?::\d+)?: )?/Stage\[\w+\](?:/.*?)??/([A-Z][\w:]*\[(?:(?!\]/[A-Z]).)*?\])"
                      r"(?:/\w+)?: ")
 # Puppet rewrites these whole, under a header of its own. The agent keeps the bytes that it does not own.

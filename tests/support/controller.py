@@ -49,7 +49,7 @@ def install_tree(tree, debian_modules):
 def install_image(image):
     for group in image["groups"]:
         subprocess.run(["groupadd", "--force", "--system", group], check=True)
-    for user in set(image["users"]) - {entry.pw_name for entry in pwd.getpwall()}:
+    for user in sorted(set(image["users"]) - {entry.pw_name for entry in pwd.getpwall()}):
         subprocess.run(["useradd", "--create-home", "--uid", str(image["users"][user]), user], check=True)
     installed = subprocess.run(["dpkg-query", "--show", "--showformat", "${Package} "], stdout=subprocess.PIPE,
                                text=True, check=True).stdout.split()

@@ -6,7 +6,7 @@ modules: [stdlib, concat, inifile, firewall, haproxy, postgresql, translate, key
 
 # Stand-ins, by folder. Each records its call and succeeds, unless it has an answer or a script.
 commands:
-  /etc/init.d: [ceph]
+  /etc/init.d: [ceph, ceph-init-wrapper]
   /usr/bin: [arping, ceph, ceph-mon, ceph-osd, curl, dd, docker-registry, helm, kill, kubeadm, kubectl, ldapadd,
              ldapmodify, ldapsearch, lsblk, mount, openstack, ovs-vsctl, ovsdb-client, pg_conftool, pg_createcluster,
              pg_dropcluster, pidof, psql, python, renice, sm-configure, sm-deprovision, sm-dump, sm-manage,
@@ -36,7 +36,7 @@ answers:
 scripts:
   lvm: [blkid, lvcreate, lvextend, lvremove, lvresize, lvs, mkfs.ext4, mkfs.xfs, vgs]
   mount: [mount, umount]
-  systemctl: [systemctl]
+  systemctl: [service, systemctl]
 # These stay at hand in /run/stand-ins.
 real: [mount, umount]
 # Real, except for arguments that match the pattern.
@@ -77,11 +77,13 @@ files:
   /etc/ceph/ceph.conf: ""
   /etc/init.d/openldap: ""
   /etc/kdump.conf: ""
+  /etc/kubernetes/admin.conf: ""
   /etc/kubernetes/manifests/kube-apiserver.yaml: "    - --advertise-address=192.168.206.2\n"
   /etc/kubernetes/manifests/kube-controller-manager.yaml: ""
   /etc/kubernetes/pki/ca_new.crt: ""
   /etc/kubernetes/pki/ca_new.key: ""
   /etc/lvm/lvm.conf: "devices {\n    global_filter = [ \"a|.*|\" ]\n}\n"
+  /etc/postgresql/17/main/postgresql.conf: ""
   /etc/syslog-ng/syslog-ng.conf: ""
   /etc/systemd/system/docker.service.d/docker-stx-override.conf: "[Service]\n"
   /etc/tuned/profiles/starlingx/tuned.conf: ""
