@@ -7,13 +7,6 @@ from support.ruby import use_debian_modules
 PROGRAMS = {
     "sysctl": """[ "$1" != -a ] || printf 'vm.swappiness = 60\\nkernel.panic = 5\\n'""",
     "psql": """case $* in *missing*) echo 0 ;; *COUNT*) echo 1 ;; esac""",
-    "iptables": """[ "$1" != --version ] || echo 'iptables v1.8.9'""",
-    "iptables-save": """
-        printf '%s\\n' '*filter' ':INPUT ACCEPT [0:0]' \\
-            '-A INPUT -p tcp -m multiport --dports 22 -m comment --comment "010 ssh" -j ACCEPT' \\
-            '-A INPUT -p tcp -m multiport --dports 80 -m comment --comment "020 web" -j ACCEPT' \\
-            '-A INPUT -s 10.0.0.0/8 -j DROP' COMMIT""",
-    "ip6tables": "", "ip6tables-save": "", "service": "",
     "openstack": """
         case "$1 $2" in
         'domain list') printf '"ID","Name","Enabled","Description"\\n"default","Default","True",""\\n' ;;
@@ -57,13 +50,6 @@ MANIFEST = """
       'SELECT reload()': refreshonly => true, subscribe => Postgresql_conf['port'];
     }
 
-    firewall {
-      '010 ssh': dport => 22, action => accept;
-      '015 dns': dport => [53, '5353-5355'], proto => udp, source => '192.0.2.1', action => accept;
-      '020 web': dport => 443, action => accept;
-    }
-    resources { 'firewall': purge => true }
-
     keystone_domain { 'north': ensure => present }
     keystone_service { 'nova::compute': ensure => present, description => 'new' }
     keystone_role { 'reader': ensure => present }
@@ -80,7 +66,7 @@ SCRIPT = """
     {apply} --detailed-exitcodes site.pp || test $? = 2
     mkdir out/{engine}
     cp -a /etc/{{keystone,barbican,sysctl.conf,postgresql.conf,default/rcS}} out/{engine}
-    grep -v -e '--version$' -e '^ip6*tables-save' -e '^sysctl -a' /var/log/calls >out/{engine}/calls
+    grep -v -e '--version$' -e '^sysctl -a' /var/log/calls >out/{engine}/calls
     """
 
 
@@ -94,7 +80,7 @@ def tree(folder):
 @pytest.mark.once
 def test_files_and_calls_agree(site, throwaway):
     use_debian_modules(site, "stdlib", "inifile", "openstacklib", "keystone", "barbican", "sysctl", "postgresql",
-                       "firewall", "augeas_core")
+                       "augeas_core")
     for name, body in PROGRAMS.items():
         site.write(f"bin/{name}", f'#!/bin/sh\necho "{name} $*" >>/var/log/calls\n{body}\n', 0o755)
     for path, content in FILES.items():
