@@ -7,11 +7,11 @@ modules: [stdlib, concat, inifile, firewall, haproxy, postgresql, translate, key
 # Stand-ins, by folder. Each records its call and succeeds, unless it has an answer or a script.
 commands:
   /etc/init.d: [ceph, ceph-init-wrapper]
-  /usr/bin: [arping, ceph, ceph-mon, ceph-osd, curl, dd, docker-registry, helm, kill, kubeadm, kubectl, ldapadd,
-             ldapmodify, ldapsearch, lsblk, mount, openstack, ovs-vsctl, ovsdb-client, pg_conftool, pg_createcluster,
-             pg_dropcluster, pidof, psql, python, renice, sm-configure, sm-deprovision, sm-dump, sm-manage,
-             sm-provision, sm-query, sm-restart, sm-restart-safe, sm-unmanage, stty, sysinv-dbsync, systemctl, udevadm,
-             umount]
+  /usr/bin: [arping, ceph, ceph-mon, ceph-osd, curl, dd, docker-registry, helm, keystone-manage, kill, kubeadm, kubectl,
+             ldapadd, ldapmodify, ldapsearch, lsblk, mount, openstack, ovs-vsctl, ovsdb-client, pg_conftool,
+             pg_createcluster, pg_dropcluster, pidof, psql, python, renice, sm-configure, sm-deprovision, sm-dump,
+             sm-manage, sm-provision, sm-query, sm-restart, sm-restart-safe, sm-unmanage, stty, sysinv-dbsync,
+             systemctl, udevadm, umount]
   /usr/lib/ocf/resource.d/openstack: [dcdbsync-api]
   /usr/local/bin: [connectivity_test, remotelogging_tc_setup.sh]
   /usr/local/kubernetes/1.33.0/stage1/usr/bin: [kubeadm]
@@ -57,14 +57,14 @@ folders: [/boot/1, /dev/disk/by-path, /etc/barbican, /etc/collectd, /etc/dhcp, /
           /etc/fm, /etc/iscsi, /etc/kdump, /etc/keystone, /etc/kubernetes/pki, /etc/ldap/certs, /etc/ldapscripts,
           /etc/lighttpd, /etc/linuxptp, /etc/modules-load.d, /etc/nfv/nfv_plugins/alarm_handlers,
           /etc/nfv/nfv_plugins/event_log_handlers, /etc/nfv/nfv_plugins/nfvi_plugins, /etc/nfv/vim, /etc/ntpsec,
-          /etc/nvme, /etc/openstack-dashboard/local_settings.d, /etc/pmon.d, /etc/postgresql/13/main,
-          /etc/postgresql/17/main, /etc/sm-api, /etc/software, /etc/sssd, /etc/sysinv, /etc/systemd/coredump.conf.d,
-          /etc/systemd/system.conf.d, /etc/systemd/system/kubelet.service.d, /opt/platform/config/26.09,
-          /run/sys/kernel/config/target/iscsi, /run/sys/kernel/debug/sched,
+          /etc/nvme, /etc/openstack-dashboard/local_settings.d, /etc/pki/ca-trust/source/anchors, /etc/pmon.d,
+          /etc/postgresql/13/main, /etc/postgresql/17/main, /etc/sm-api, /etc/software, /etc/sssd, /etc/sysinv,
+          /etc/systemd/coredump.conf.d, /etc/systemd/system.conf.d, /etc/systemd/system/kubelet.service.d,
+          /opt/platform/config/26.09, /run/sys/kernel/config/target/iscsi, /run/sys/kernel/debug/sched,
           /run/sys/kernel/mm/hugepages/hugepages-1048576kB, /run/sys/kernel/mm/hugepages/hugepages-2048kB,
           /run/sys/module/vfio/parameters, /run/systemd/system, /var/lib/ceph/osd, /var/lib/kubelet/pki,
-          /var/lib/kubernetes, /var/log/barbican, /var/log/ceph, /var/log/postgresql, /var/log/puppet,
-          /var/rootdirs/opt, /var/www/pages]
+          /var/lib/kubernetes, /var/lib/postgresql, /var/log/barbican, /var/log/ceph, /var/log/postgresql,
+          /var/log/puppet, /var/rootdirs/opt, /var/www/pages]
 
 links:
   /dev/disk/by-path/pci-0000:00:0d.0-ata-2.0: /var/lib/ceph/osd
@@ -76,6 +76,7 @@ files:
   /etc/build.info: "SW_VERSION=\"22.06\"\n"
   /etc/ceph/ceph.conf: ""
   /etc/init.d/openldap: ""
+  /etc/k8s-coredump/create-k8s-account.sh: ""
   /etc/kdump.conf: ""
   /etc/kubernetes/admin.conf: ""
   /etc/kubernetes/manifests/kube-apiserver.yaml: "    - --advertise-address=192.168.206.2\n"
