@@ -200,7 +200,7 @@ static Str add_key(Run *run, const Target *target, Str text, const StrList *valu
     for (size_t kept = 0; kept < after && lines_next(&editor.rest, &line); kept++)
         lines_keep(&editor, line);
     if (!survey.exists) {
-        if (plain && (survey.total > 0 || syntax->blank_before_first))
+        if (plain && (survey.total > 0 || syntax->spaces_bare_headers))
             lines_add(&editor, STR(""));
         Str opened = str_concat(run, syntax->section_prefix, target->section);
         lines_add(&editor, str_concat(run, opened, syntax->section_suffix));
@@ -212,9 +212,46 @@ static Str add_key(Run *run, const Target *target, Str text, const StrList *valu
     return lines_finish(&editor);
 }
 
+/* The sections whose header no line follows, not even a blank one. */
+static Map bare_sections(Run *run, const IniSyntax *syntax, Str text)
+{
+    Map bare = {0};
+    text = utf8_skip_bom(text);
+    IniLine line = {0};
+    for (bool more = true; more;) {
+        IniLine above = line;
+        more = next_line(syntax, &text, &line);
+        if (above.kind == LINE_HEADER && (!more || line.kind == LINE_HEADER))
+            map_set(run, &bare, above.section, NULL);
+    }
+    return bare;
+}
+
+/* Ends an edit that made `after` of `before`. A bare section that got a setting is set apart from the next
+ * too. */
+static Str space_bare_headers(Run *run, const IniSyntax *syntax, Str before, Str after)
+{
+    if (syntax->dialect != INI_PLAIN || !syntax->spaces_bare_headers || str_equal(before, after))
+        return after;
+    Map bare = bare_sections(run, syntax, before);
+    bool was_filled = false;
+    LineEditor editor = lines_edit(run, after);
+    for (IniLine line = {0}; next_line(syntax, &editor.rest, &line);) {
+        bool was_bare = map_has(&bare, line.section);
+        if (line.kind == LINE_HEADER && was_filled)
+            lines_add(&editor, STR(""));
+        if (line.kind == LINE_HEADER && was_bare)
+            lines_add(&editor, STR(""));
+        was_filled = was_bare && line.kind == LINE_SETTING;
+        lines_keep(&editor, line.line);
+    }
+    return lines_finish(&editor);
+}
+
 Str ini_add_section(Run *run, const IniSyntax *syntax, Str text, Str section)
 {
-    return add_key(run, &(Target){syntax, section}, text, &(StrList){0});
+    return space_bare_headers(run, syntax, text,
+                              add_key(run, &(Target){syntax, section}, text, &(StrList){0}));
 }
 
 Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, Str value)
@@ -223,7 +260,7 @@ Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, S
     StrList values = {.items = &value, .count = 1};
     size_t count = ini_get(run, syntax, text, section, key).count;
     if (count == 0)
-        return add_key(run, &target, text, &values);
+        return space_bare_headers(run, syntax, text, add_key(run, &target, text, &values));
     if (count > 1 && syntax->dialect == INI_OPENSTACK)
         return ini_set_list(run, syntax, text, section, key, &values);
 
@@ -236,7 +273,7 @@ Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, S
         else
             lines_keep(&editor, line.line);
     }
-    return lines_finish(&editor);
+    return space_bare_headers(run, syntax, text, lines_finish(&editor));
 }
 
 /* The items of `list` that `others` lacks. */
@@ -288,11 +325,11 @@ Str ini_remove(Run *run, const IniSyntax *syntax, Str text, Str section, Str key
     Str edited = remove_lines(run, &target, text, values);
     Survey survey = survey_section(&target, edited);
     if (syntax->dialect != INI_PLAIN || edited.len == text.len || survey.last_header != survey.last_line)
-        return edited;
+        return space_bare_headers(run, syntax, text, edited);
 
     LineEditor editor = lines_edit(run, edited);
     for (IniLine line = {0}; next_line(syntax, &editor.rest, &line);)
         if (line.number != survey.last_header)
             lines_keep(&editor, line.line);
-    return lines_finish(&editor);
+    return space_bare_headers(run, syntax, text, lines_finish(&editor));
 }

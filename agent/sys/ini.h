@@ -18,9 +18,10 @@ typedef struct IniSyntax {
     IniDialect dialect;
     Str separator; /* As a new line gets it. When reading, blanks around it do not matter. */
     Str section_prefix, section_suffix;
-    Str indent;              /* One unit of it. */
-    int64_t indent_width;    /* Units before a new line; or -1, for as many as its section has. */
-    bool blank_before_first; /* For INI_PLAIN: even a section that starts the file gets its blank line. */
+    Str indent;           /* One unit of it. */
+    int64_t indent_width; /* Units before a new line; or -1, for as many as its section has. */
+    /* For INI_PLAIN: each edit puts a blank line above every header that is new or had no line below it. */
+    bool spaces_bare_headers;
 } IniSyntax;
 
 typedef struct IniSetting {

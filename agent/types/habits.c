@@ -10,7 +10,7 @@
 static const struct {
     const char *module, *first_without;
 } habits[] = {
-    [HABIT_INI_BLANK_BEFORE_FIRST_SECTION] = {"inifile", "2.5.0"},
+    [HABIT_INI_SPACES_BARE_HEADERS] = {"inifile", "2.5.0"},
     [HABIT_INI_NO_AUTOREQUIRE] = {"inifile", "2.5.0"},
     [HABIT_INI_REFRESHONLY_VALUE_ALONE] = {"inifile", "2.5.0"},
     [HABIT_INI_VALUE_KEEPS_BLANKS] = {"inifile", "2.5.0"},

@@ -5,7 +5,7 @@
 #include "types/type.h"
 
 typedef enum Habit {
-    HABIT_INI_BLANK_BEFORE_FIRST_SECTION,
+    HABIT_INI_SPACES_BARE_HEADERS,
     HABIT_INI_NO_AUTOREQUIRE,
     HABIT_INI_REFRESHONLY_VALUE_ALONE, /* `ensure` does not wait for the refresh. */
     HABIT_INI_VALUE_KEEPS_BLANKS,

@@ -128,15 +128,17 @@ def test_account_that_an_edit_adds_can_own_the_next_file(site, throwaway):
 BY_RELEASE = """
     ini_setting { 'new': path => '@OUT@/new', section => s, setting => k, value => " v \\n" }
     ini_setting { 'waits': path => '@OUT@/waits', setting => k, value => v, refreshonly => true }
+    ini_setting { 'bare': path => '@OUT@/bare', section => a, setting => k, value => v }
     concat_file { '@OUT@/empty': }
     concat_file { '@OUT@/gap': ensure_newline => true }
     concat_fragment { 'gap': target => '@OUT@/gap', content => "a\\n\\nb" }
     """
-RECENT = {"new": "[s]\nk = v\n", "waits": "", "empty": "", "gap": "a\n\nb\n"}
+RECENT = {"new": "[s]\nk = v\n", "waits": "", "bare": "[a]\nk = v\n[b]\n", "empty": "", "gap": "a\n\nb\n"}
 
 
 @pytest.mark.parametrize("name, metadata, differences", [
-    ("inifile", '{"version": "2.2.1"}', {"new": "\n[s]\nk =  v \n", "waits": "k = v\n"}),
+    ("inifile", '{"version": "2.2.1"}',
+     {"new": "\n[s]\nk =  v \n", "waits": "k = v\n", "bare": "\n[a]\nk = v\n\n\n[b]\n"}),
     ("inifile", '{"version": "2.5.0"}', {}),
     ("inifile", '{"version": ', {}),
     ("concat", '{"version": "5.1.0"}', {"empty": "old\n", "gap": "a\n\nb"}),
@@ -146,6 +148,7 @@ RECENT = {"new": "[s]\nk = v\n", "waits": "", "empty": "", "gap": "a\n\nb\n"}
 def test_types_behave_as_the_installed_release_of_their_module(site, name, metadata, differences):
     site.write(f"modules/{name}/metadata.json", metadata)
     site.write("out/waits", "")
+    site.write("out/bare", "[a]\n[b]\n")
     site.write("out/empty", "old\n")
     site.apply_code(BY_RELEASE, status=2)
     site.apply_code(BY_RELEASE, status=0)

@@ -61,8 +61,7 @@ static Setting declared_setting(Run *run, Host *host, const Resource *resource)
                    .section_suffix = str_from(param_text(run, resource, "section_suffix", "]")),
                    .indent = str_from(param_text(run, resource, "indent_char", " ")),
                    .indent_width = param_integer(resource, "indent_width", -1),
-                   .blank_before_first =
-                       habit_holds(run, host, resource, HABIT_INI_BLANK_BEFORE_FIRST_SECTION)},
+                   .spaces_bare_headers = habit_holds(run, host, resource, HABIT_INI_SPACES_BARE_HEADERS)},
         .section = param_str(run, resource, "section"),
         .key = str_trim(param_str(run, resource, "setting")),
         .value = declared_value(run, host, resource),

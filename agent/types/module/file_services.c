@@ -80,8 +80,8 @@ static int open_ini(Run *run, const RubyRequest *request, const Value *arguments
                                .section_suffix = syntax[3].string,
                                .indent = syntax[4].string,
                                .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1,
-                               .blank_before_first = habit_holds(run, call->step->host, call->step->resource,
-                                                                 HABIT_INI_BLANK_BEFORE_FIRST_SECTION)},
+                               .spaces_bare_headers = habit_holds(run, call->step->host, call->step->resource,
+                                                                  HABIT_INI_SPACES_BARE_HEADERS)},
                     .edits = arguments[INI_EDITS].array};
     TRY(apply_edits(run, &view, call->known->before, &view.text));
     *ret_view = view;
