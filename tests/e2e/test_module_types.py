@@ -211,3 +211,9 @@ def test_ini_edits_keep_other_bytes_and_can_be_rolled_back(site):
     site.apply_code(code, status=0)
     site.run("rollback")
     assert path.read_bytes() == before
+
+
+def test_execfail_raises_the_given_error(site):
+    change_provider(site, "def create;", "def create; execfail('false', IOError); rescue IOError;")
+    site.apply_code("note { 'a': ensure => present }" + FOLDER, status=2)
+    assert notes(site) == {"a": "empty"}

@@ -36,6 +36,12 @@ module Puppet
           yield StringIO.new(execute(Array(command).join(' '), failonfail: failonfail, combine: true))
         end
 
+        def execfail(command, error_class)
+          execute(command)
+        rescue ExecutionFailure => e
+          raise error_class, e.message, e.backtrace
+        end
+
         private
 
         def environment(options)
@@ -60,6 +66,10 @@ module Puppet
 
       def execpipe(*arguments, &block)
         Execution.execpipe(*arguments, &block)
+      end
+
+      def execfail(*arguments)
+        Execution.execfail(*arguments)
       end
     end
 

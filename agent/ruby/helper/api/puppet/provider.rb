@@ -148,6 +148,10 @@ module Puppet
       def execpipe(*arguments, &block)
         Util::Execution.execpipe(*arguments, &block)
       end
+
+      def execfail(*arguments)
+        Util::Execution.execfail(*arguments)
+      end
     end
 
     extend Suitability
