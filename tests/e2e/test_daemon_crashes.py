@@ -118,7 +118,7 @@ def test_kills_at_random_moments(site):
             # Follows the length of a run, however fast this machine is.
             span *= 0.7 if over else 1.08
             kills[victim] += bool(victim)
-            if kills.total() >= (1000 if LONG else 30) and outcomes["failed"] and outcomes["applied"]:
+            if sum(kills.values()) >= (1000 if LONG else 30) and outcomes["failed"] and outcomes["applied"]:
                 break
     print(dict(+kills), dict(outcomes), file=sys.stderr)
 

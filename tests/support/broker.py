@@ -87,7 +87,6 @@ class Broker:
         settings = {
             "listeners.tcp.1": f"127.0.0.1:{self.port}",
             "listeners.ssl.1": f"127.0.0.1:{self.tls_port}",
-            "distribution.listener.interface": "127.0.0.1",
             "ssl_options.cacertfile": self.folder / "authority.pem",
             "ssl_options.certfile": self.folder / "server.pem",
             "ssl_options.keyfile": self.folder / "server.key",
