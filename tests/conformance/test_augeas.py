@@ -63,6 +63,7 @@ COMMANDS = [
     shell("touch A/export"), hosts("ins alias before 2/alias[1]", "set 2/alias[1] new", onlyif="match 2/alias size < 3"),
     hosts("insert 01 after 1", "set 01/ipaddr ::1", "set 01/canonical six"), shell("mv A Z"), shell("move A N"),
     shell("rename A Z"), hosts("defvar h *[canonical = 'two']", "set $h/alias deux"),
+    hosts("defnode h 2/alias c", "set $h d"), hosts("defnode h 1/canonical c", "set $h d"),
     hosts("rm *[canonical = 'one']/alias[. = 'a']"),
     hosts("set *[ipaddr = ../2/ipaddr]/canonical uno"), shell("set /scratch 1", "rm /scratch"),
 ]
@@ -75,7 +76,7 @@ FAILURES = [
 ]
 # Puppet does not do these, and succeeds.
 IGNORED = [
-    shell("set D 3", "set A 2"), shell("set A[[]] 3"), shell("set /files/etc/hosts/1/canonical x"),
+    shell("rename A a/b"), shell("rm /files/etc/hosts/1"), shell("set D 3", "set A 2"), shell("set A[[]] 3"), shell("set /files/etc/hosts/1/canonical x"),
     edit("/etc/broken", "Shellvars", "rm A"), edit("/etc/vars", "Nosuch", "rm A"),
     {"context": "/files/etc/hosts", "changes": "set /files/etc/fstab/1/passno 2"},
 ]

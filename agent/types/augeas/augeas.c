@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "lang/regex.h"
 #include "types/augeas/rewrite.h"
+#include "types/augeas/stock.h"
 #include "types/params.h"
 #include "types/preview.h"
 #include "types/text_edit.h"
@@ -60,8 +61,8 @@ static int read_test(Run *run, const Resource *resource, Script *script)
         TreeTest *test = NEW(run, TreeTest);
         const Regex *regex;
         int found = script_read_test(run, script->context, *line, test);
-        if (found < 0 ||
-            (found && test->comparator == COMPARE_MATCHES && regex_compile(run, test->operand, 0, &regex) < 0))
+        if (found < 0 || (found && test->comparator == COMPARE_MATCHES &&
+                          regex_compile(run, test->operand, 0, &regex) < 0))
             return error_wrap(run, param_pos(resource, "onlyif"), "cannot read 'onlyif'");
         if (found && first)
             first->excess = test->line;
@@ -188,6 +189,26 @@ static int fall_short(Run *run, const Step *step, const Error *error, LogLevel p
     return 0;
 }
 
+/* To Augeas, a file that no lens is for is not there, so `rm` would seem to have nothing to do. */
+static int check_lenses_cover(Run *run, const Step *step, const AugeasPlan *plan)
+{
+    Map seen = {0};
+    FOR_EACH (document, &plan->given.documents)
+        map_set(run, &seen, reach_join(run, &document->names), NULL);
+    FOR_EACH (start, &plan->script.reach.starts)
+        for (StrList names = *start; names.count > 0 && !map_has(&seen, reach_join(run, &names));
+             names.count--) {
+            const char *path = lenses_host_path(run, &plan->lenses, &names);
+            map_set(run, &seen, reach_join(run, &names), NULL);
+            if (!io_exists(path) || io_is_directory(path))
+                continue;
+            error_set(run, NO_POS, "no lens of this step is for '%s'; name one with 'incl' and 'lens'%s",
+                      path, io_is_directory(STOCK_LENSES) ? "" : ", or install the package augeas-lenses");
+            TRY(fall_short(run, step, error_take(run), LOG_AT_NOTICE));
+        }
+    return 0;
+}
+
 static bool is_named(const AugeasPlan *plan, const Step *step, const Document *document)
 {
     return reach_names(&plan->script.reach, &document->names) ||
@@ -259,8 +280,9 @@ static void plan_execution(Run *run, Step *step, const char *path)
                       .kind = CHANGE_RUN,
                       .before = change_value(run, STR("need_to_run")),
                       .after = change_value(run, STR("0")),
-                      .detail = preview_hides_step(run, step) ? change_hidden(HIDING_SENSITIVE)
-                                                              : change_value(run, str_join(run, &lines, STR("\n"))),
+                      .detail = preview_hides_step(run, step)
+                                    ? change_hidden(HIDING_SENSITIVE)
+                                    : change_value(run, str_join(run, &lines, STR("\n"))),
                       .path = path});
 }
 
@@ -272,7 +294,8 @@ static int plan_document(Run *run, Step *step, const Document *document, bool is
     TRY(text_edit_read(run, step, path, &edit));
     /* As `rename` and `ins` can bring about. Its content was never in the tree, and would be lost. */
     if (edit->exists && !document->existed)
-        return error_set(run, NO_POS, "the changes would replace '%s', which none of their paths names", path);
+        return error_set(run, NO_POS, "the changes would replace '%s', which none of their paths names",
+                         path);
     edit->exists = document->existed;
     edit->before = edit->after = document->before;
     if (document_changes(document)) {
@@ -294,8 +317,9 @@ static int augeas_plan(Run *run, Step *step)
 {
     AugeasPlan *plan = step->plan = NEW(run, AugeasPlan);
     TRY(read_script(run, step->host, step->resource, &plan->script));
-    TRY(lenses_open(run, step, plan->script.context, &plan->lenses));
+    TRY(lenses_open(run, step, plan->script.context, &plan->script.reach, &plan->lenses));
     TRY(read_documents(run, step, plan));
+    TRY(check_lenses_cover(run, step, plan));
     Rewrite rewrite = copy_given(run, plan);
     TRY(rewrite_and_judge(run, step, &rewrite));
 

@@ -52,8 +52,7 @@ int evaluate_command(Run *run, Tree *tree, const TreeCommand *command)
         result = aug->insert(handle, path, command->name, command->before);
         break;
     case VERB_MV:
-        result = aug->mv(handle, path, command->destination);
-        break;
+        return tree_move(run, tree, path, command->destination);
     case VERB_RENAME:
         result = aug->rename(handle, path, command->name);
         break;
@@ -71,14 +70,15 @@ int evaluate_command(Run *run, Tree *tree, const TreeCommand *command)
 
 bool evaluate_is_unchecked(TreeVerb verb)
 {
-    return verb == VERB_SET || verb == VERB_CLEARM;
+    return verb == VERB_SET || verb == VERB_CLEARM || verb == VERB_RENAME;
 }
 
 TextList evaluate_held_nodes(Run *run, Tree *tree, const TreeCommand *command)
 {
     TextList nodes = {0}, held = {0};
     TreeVerb verb = command->verb;
-    const char *path = command->below ? text_format(run, "%s/%s", command->path, command->below) : command->path;
+    const char *path =
+        command->below ? text_format(run, "%s/%s", command->path, command->below) : command->path;
     if (verb == VERB_DEFVAR || verb == VERB_DEFNODE) {
         vec_push(run, &tree->variables, command->name);
         tree->library->defvar(tree->handle, command->name, path);
@@ -130,8 +130,9 @@ static int test_value(Run *run, const Tree *tree, const TreeTest *test)
     for (size_t i = 0; i < 2 && numbers > 0; i++)
         numbers = regex_matches(run, NUMBER_PATTERN, i == 0 ? value : test->operand, NULL);
     TRY(numbers);
-    return is_in_order(test->comparator, numbers ? compare_numbers(run, strtod(value.ptr, NULL), test->operand)
-                                                 : str_compare(value, test->operand));
+    return is_in_order(test->comparator, numbers
+                                             ? compare_numbers(run, strtod(value.ptr, NULL), test->operand)
+                                             : str_compare(value, test->operand));
 }
 
 /* A node with no value equals no string. */
@@ -139,7 +140,8 @@ static bool test_list(Run *run, const Tree *tree, const TreeTest *test, const Te
 {
     bool includes = false, is_equal = nodes->count == test->items.count;
     for (size_t i = 0; i < nodes->count; i++) {
-        const char *item = test->subject == SUBJECT_PATHS ? nodes->items[i] : tree_value(run, tree, nodes->items[i]);
+        const char *item =
+            test->subject == SUBJECT_PATHS ? nodes->items[i] : tree_value(run, tree, nodes->items[i]);
         includes = includes || (item && str_is(test->operand, item));
         is_equal = is_equal && item && str_is(test->items.items[i], item);
     }

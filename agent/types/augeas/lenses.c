@@ -6,22 +6,28 @@
 #include "sys/inputs.h"
 #include "sys/trust.h"
 #include "sys/writer.h"
+#include "types/augeas/stock.h"
 #include "types/generate.h"
 #include "types/params.h"
 
 #include <fnmatch.h>
 
-/* Augeas searches these two by itself. Packages put their lenses in the second. */
-#define LOCAL_LENSES "/usr/share/augeas/lenses"
-#define STOCK_LENSES LOCAL_LENSES "/dist"
 #define MODULE_LENSES "lib/augeas/lenses"
-#define LENS_SIZE_MAX (16 * MIB)
+/* Past so many choices from the stock in one run, it is faster to compile all of it once. */
+#define CHOICES_MAX 8
 #define READ_FLAGS (PATH_FOLLOW | PATH_TRUST_LINKS)
 
 typedef struct Compiled {
     Tree *tree;
     VEC(LensUse) uses;
 } Compiled;
+
+/* What was compiled with one load path and one state of its lenses. */
+typedef struct Shelf {
+    const Compiled *whole; /* Or NULL. */
+    StockLenses stock;     /* Once a step has needed it. */
+    Map choices;           /* From some of the stock's names to a Compiled. */
+} Shelf;
 
 /* Compiling. */
 
@@ -81,7 +87,8 @@ static int check_folder(Run *run, Host *host, const char *folder, bool is_input,
     return 0;
 }
 
-static int read_patterns(Run *run, const Tree *tree, const char *node, const char *label, StrList *ret_patterns)
+static int read_patterns(Run *run, const Tree *tree, const char *node, const char *label,
+                         StrList *ret_patterns)
 {
     TextList nodes;
     TRY(tree_match(run, tree, text_format(run, "%s/%s", node, label), &nodes));
@@ -90,24 +97,60 @@ static int read_patterns(Run *run, const Tree *tree, const char *node, const cha
     return 0;
 }
 
-static int read_uses(Run *run, Compiled *compiled)
+static int read_uses(Run *run, Tree *tree, const Compiled **ret_compiled)
 {
+    Compiled *compiled = NEW(run, Compiled);
+    compiled->tree = tree;
     TextList nodes;
-    TRY(tree_match(run, compiled->tree, "/augeas/load/*", &nodes));
+    TRY(tree_match(run, tree, "/augeas/load/*", &nodes));
     FOR_EACH (node, &nodes) {
-        LensUse use = {.lens = tree_value(run, compiled->tree, text_format(run, "%s/lens", *node))};
+        LensUse use = {.lens = tree_value(run, tree, text_format(run, "%s/lens", *node))};
         StrList included = {0};
-        TRY(read_patterns(run, compiled->tree, *node, "incl", &included));
-        TRY(read_patterns(run, compiled->tree, *node, "excl", &use.excluded));
+        TRY(read_patterns(run, tree, *node, "incl", &included));
+        TRY(read_patterns(run, tree, *node, "excl", &use.excluded));
         FOR_EACH (pattern, &included)
             vec_push(run, &use.included, reach_split(run, *pattern));
         vec_push(run, &compiled->uses, use);
     }
+    *ret_compiled = compiled;
     return 0;
 }
 
-/* Steps share a tree for as long as no earlier step has changed a lens. */
-static int compile(Run *run, Step *step, const LibAugeas *library, const Compiled **ret_compiled)
+static bool may_need(const StockLens *lens, const FileNames *paths)
+{
+    FOR_EACH (path, paths)
+        if (stock_places_meet(&lens->places, path))
+            return true;
+    return false;
+}
+
+/* 0 if all must be compiled after all. */
+static int compile_choice(Run *run, Shelf *shelf, const LibAugeas *library, Str load_path, unsigned flags,
+                          const FileNames *paths, const Compiled **ret_compiled)
+{
+    if (shelf->stock.count == 0)
+        TRY(stock_read(run, &shelf->stock));
+    StrList names = {0};
+    FOR_EACH (lens, &shelf->stock)
+        if (may_need(lens, paths))
+            vec_push(run, &names, lens->file_name);
+    Str choice = str_join(run, &names, STR("/"));
+    if (!map_has(&shelf->choices, choice)) {
+        Tree *tree;
+        if (shelf->choices.count == CHOICES_MAX || names.count > shelf->stock.count / 2 ||
+            !stock_open_tree(run, library, load_path, flags, &names, &tree))
+            return 0;
+        TRY(read_uses(run, tree, ret_compiled));
+        map_set(run, &shelf->choices, choice, (void *)*ret_compiled);
+    }
+    *ret_compiled = map_get(&shelf->choices, choice);
+    return 1;
+}
+
+/* Steps share a tree for as long as no earlier step has changed a lens. Unless `paths` is NULL, it need have
+ * only the lenses for those. */
+static int compile(Run *run, Step *step, const LibAugeas *library, const FileNames *paths,
+                   const Compiled **ret_compiled)
 {
     Host *host = step->host;
     unsigned flags = (param_is_set(step->resource, "incl") ? AUG_NO_MODL_AUTOLOAD : 0) |
@@ -124,14 +167,19 @@ static int compile(Run *run, Step *step, const LibAugeas *library, const Compile
     TRY(add_version(run, host, STOCK_LENSES, &version, &kind));
 
     Map *known = host_table(run, host, STR("augeas lenses"));
-    Compiled *compiled = map_get(known, buf_str(&version));
-    if (!compiled) {
-        compiled = NEW(run, Compiled);
-        TRY(tree_open(run, library, load_path, flags, &compiled->tree));
-        TRY(read_uses(run, compiled));
-        map_set(run, known, buf_str(&version), compiled);
+    if (!map_has(known, buf_str(&version)))
+        map_set(run, known, buf_str(&version), NEW(run, Shelf));
+    Shelf *shelf = map_get(known, buf_str(&version));
+    if (!shelf->whole) {
+        int chosen =
+            paths ? compile_choice(run, shelf, library, str_from(load_path), flags, paths, ret_compiled) : 0;
+        if (chosen != 0)
+            return chosen < 0 ? -1 : 0;
+        Tree *tree;
+        TRY(tree_open(run, library, load_path, flags, &tree));
+        TRY(read_uses(run, tree, &shelf->whole));
     }
-    *ret_compiled = compiled;
+    *ret_compiled = shelf->whole;
     return 0;
 }
 
@@ -174,19 +222,37 @@ static bool is_for(Run *run, const LensUse *use, const StrList *file)
     return file->count > 0 && includes(use, file, false) && !excludes(run, use, file);
 }
 
-static void choose_by_context(Run *run, const Compiled *compiled, Str context, Lenses *lenses)
+/* Empty unless it is a plain path below /files. */
+static StrList place_of(Run *run, Str context)
 {
-    StrList place = reach_split(run, str_skip(context, STR("/files").len));
-    if (str_starts_with(context, STR("/files/")) && !strpbrk(str_c(run, context), "'\"[]"))
-        FOR_EACH (use, &compiled->uses)
-            if (includes(use, &place, true))
-                vec_push(run, &lenses->uses, use);
+    if (!str_starts_with(context, STR("/files/")) || strpbrk(str_c(run, context), "'\"[]"))
+        return (StrList){0};
+    return reach_split(run, str_skip(context, STR("/files").len));
+}
+
+static FileNames places_of(Run *run, const StrList *context, const Reach *reach)
+{
+    FileNames places = {0};
+    if (context->count > 0)
+        vec_push(run, &places, *context);
+    FOR_EACH (start, &reach->starts)
+        vec_push(run, &places, *start);
+    FOR_EACH (sibling, &reach->siblings)
+        vec_push(run, &places, *sibling);
+    return places;
+}
+
+static void choose_by_context(Run *run, const Compiled *compiled, const StrList *context, Lenses *lenses)
+{
+    FOR_EACH (use, &compiled->uses)
+        if (includes(use, context, true))
+            vec_push(run, &lenses->uses, use);
     if (lenses->uses.count == 0)
         FOR_EACH (use, &compiled->uses)
             vec_push(run, &lenses->uses, use);
 }
 
-int lenses_open(Run *run, Step *step, Str context, Lenses *ret_lenses)
+int lenses_open(Run *run, Step *step, Str context, const Reach *reach, Lenses *ret_lenses)
 {
     const Resource *resource = step->resource;
     const LibAugeas *library;
@@ -195,7 +261,10 @@ int lenses_open(Run *run, Step *step, Str context, Lenses *ret_lenses)
         step->lacks_provider = true;
         return -1;
     }
-    TRY(compile(run, step, library, &compiled));
+    StrList place = place_of(run, context);
+    FileNames places = places_of(run, &place, reach);
+    bool is_choosy = !param_is_set(resource, "incl") && !reach->is_unbounded;
+    TRY(compile(run, step, library, is_choosy ? &places : NULL, &compiled));
     Str root = path_normalize(run, str_from(param_text(run, resource, "root", "/")));
     Lenses lenses = {.tree = compiled->tree, .root = root.len > 1 ? str_c(run, root) : ""};
     if (param_is_set(resource, "incl")) {
@@ -204,7 +273,7 @@ int lenses_open(Run *run, Step *step, Str context, Lenses *ret_lenses)
         vec_push(run, &use->included, reach_split(run, param_str(run, resource, "incl")));
         vec_push(run, &lenses.uses, use);
     } else {
-        choose_by_context(run, compiled, context, &lenses);
+        choose_by_context(run, compiled, &place, &lenses);
     }
     *ret_lenses = lenses;
     return 0;
@@ -217,8 +286,9 @@ int lenses_choose(Run *run, const Lenses *lenses, const StrList *file, const cha
         if (!is_for(run, *use, file))
             continue;
         if (lens)
-            return error_set(run, NO_POS, "the lenses %s and %s are both for it; choose with 'incl' and 'lens'",
-                             lens, (*use)->lens);
+            return error_set(run, NO_POS,
+                             "the lenses %s and %s are both for it; choose with 'incl' and 'lens'", lens,
+                             (*use)->lens);
         lens = (*use)->lens;
     }
     if (lens)
@@ -243,7 +313,8 @@ typedef struct Search {
     FileNames found;
 } Search;
 
-/* The names that may come after `path`. A folder is listed only if neither the step nor the lens gives one. */
+/* The names that may come after `path`. A folder is listed only if neither the step nor the lens gives one.
+ */
 static int next_names(Run *run, const Search *search, const StrList *path, StrList *ret_names)
 {
     Str pattern = search->pattern->items[path->count];

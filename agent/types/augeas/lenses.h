@@ -17,11 +17,9 @@ typedef struct Lenses {
     const char *root; /* "" for "/". */
 } Lenses;
 
-typedef VEC(StrList) FileNames;
-
-/* Gives the one lens of `incl`, or else all those that name files of their own. If `context` is in the files
- * of some, it gives only these, as Puppet does. */
-int lenses_open(Run *run, Step *step, Str context, Lenses *ret_lenses);
+/* Gives the one lens of `incl`, or else those that name files of their own within reach. If `context` is in
+ * the files of some, it gives only these, as Puppet does. */
+int lenses_open(Run *run, Step *step, Str context, const Reach *reach, Lenses *ret_lenses);
 /* The lens for a file, which need not exist: 1, or 0 if there is none. It fails if there are two. */
 int lenses_choose(Run *run, const Lenses *lenses, const StrList *file, const char **ret_lens);
 /* The paths within reach that some lens is for. Those that needed no listing of a folder may not exist. */

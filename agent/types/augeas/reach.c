@@ -51,7 +51,8 @@ static StrList plain_names(Run *run, const char *path)
             buf_add_char(&name, *at);
         }
         Str text = buf_str(&name);
-        if (text.len == 0 || str_is(text, "..") || str_contains(text, STR("::")) || str_contains(text, STR("/")))
+        if (text.len == 0 || str_is(text, "..") || str_contains(text, STR("::")) ||
+            str_contains(text, STR("/")))
             return names;
         if (!str_is(text, "."))
             vec_push(run, &names, text);
@@ -76,12 +77,24 @@ static void add_path(Run *run, Reach *reach, const char *path)
         reach->is_unbounded = true;
 }
 
+static void add_sibling(Run *run, Reach *reach, const StrList *start, const char *name)
+{
+    StrList sibling = {0};
+    for (size_t i = 0; i + 1 < start->count; i++)
+        vec_push(run, &sibling, start->items[i]);
+    vec_push(run, &sibling, str_from(name));
+    vec_push(run, &reach->siblings, sibling);
+}
+
 Reach reach_of(Run *run, const TreeCommandList *commands, const TreeTest *test)
 {
     Reach reach = {0};
     add_path(run, &reach, test ? test->path : NULL);
     FOR_EACH (command, commands) {
+        size_t known = reach.starts.count;
         add_path(run, &reach, command->path);
+        if ((command->verb == VERB_INSERT || command->verb == VERB_RENAME) && reach.starts.count > known)
+            add_sibling(run, &reach, &reach.starts.items[known], command->name);
         add_path(run, &reach, command->destination);
         if (command->below)
             reach.is_unbounded |= command->below[0] == '/' || wanders(command->below);

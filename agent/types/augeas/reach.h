@@ -3,11 +3,15 @@
 
 #include "types/augeas/script.h"
 
+/* Paths of files, name by name. */
+typedef VEC(StrList) FileNames;
+
 typedef struct Reach {
     /* For each path into /files, the names that it starts with, up to the first that is not plain: of
      * `/files/etc/hosts/1[ipaddr]/alias` that is etc and hosts. */
-    VEC(StrList) starts;
-    bool is_unbounded; /* Some path goes upwards, or holds another that starts from the top. */
+    FileNames starts;
+    FileNames siblings; /* What `ins` and `rename` would name, if a start is a file. */
+    bool is_unbounded;  /* Some path goes upwards, or holds another that starts from the top. */
 } Reach;
 
 /* `test` may be NULL. */

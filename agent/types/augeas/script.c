@@ -254,7 +254,8 @@ static bool read_code_points(Reader *reader, Buf *out)
 static bool read_escape(Reader *reader, Buf *out)
 {
     static const char letters[] = "\\\"abtnvfres";
-    static const char meanings[] = {'\\', '"', '\a', '\b', '\t', '\n', '\v', '\f', '\r', ESCAPE_CHARACTER, ' '};
+    static const char meanings[] = {'\\', '"', '\a', '\b', '\t', '\n', '\v', '\f', '\r', ESCAPE_CHARACTER,
+                                    ' '};
     const char *letter = peek(reader) ? strchr(letters, peek(reader)) : NULL;
     if (letter) {
         take(reader, 1);

@@ -1,6 +1,7 @@
 #include "types/augeas/tree.h"
 
 #include "base/buf.h"
+#include "types/augeas/reach.h"
 
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@
 #define SCRATCH "/augeas/agent"
 #define SCRATCH_TEXT SCRATCH "/text"
 #define SCRATCH_TREE SCRATCH "/tree"
+#define SCRATCH_MOVING SCRATCH "/moving"
 #define SCRATCH_RESULT SCRATCH "/result"
 /* Where it tells why a lens failed on a text. */
 #define REPORTS "/augeas/text"
@@ -58,7 +60,9 @@ int tree_check(Run *run, const Tree *tree, int result)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i])
             vec_push(run, &words, str_trim(str_from(parts[i])));
-    return error_set(run, NO_POS, "%s", str_join(run, &words, STR(": ")).ptr);
+    bool lacks_lens = aug->error(tree->handle) == AUG_ENOLENS;
+    return error_set(run, NO_POS, "%s%s", str_join(run, &words, STR(": ")).ptr,
+                     lacks_lens ? "; the usual lenses are in the package augeas-lenses" : "");
 }
 
 int tree_match(Run *run, const Tree *tree, const char *path, TextList *ret_paths)
@@ -85,7 +89,8 @@ const char *tree_value(Run *run, const Tree *tree, const char *path)
 const char *tree_label(Run *run, const Tree *tree, const char *path)
 {
     const char *label = NULL;
-    return tree->library->label(tree->handle, path, &label) == 1 && label ? str_c(run, str_from(label)) : NULL;
+    return tree->library->label(tree->handle, path, &label) == 1 && label ? str_c(run, str_from(label))
+                                                                          : NULL;
 }
 
 const char *tree_path(Run *run, const Tree *tree, const char *top, const StrList *labels)
@@ -102,6 +107,27 @@ const char *tree_path(Run *run, const Tree *tree, const char *top, const StrList
         free(escaped);
     }
     return buf_str(&path).ptr;
+}
+
+/* aug_mv frees what is below the destination, even if a variable holds it or it is what moves. aug_rm takes
+ * care of the variables. */
+int tree_move(Run *run, const Tree *tree, const char *from, const char *to)
+{
+    const LibAugeas *aug = tree->library;
+    TextList sources, destinations;
+    TRY(tree_match(run, tree, from, &sources));
+    TRY(tree_match(run, tree, to, &destinations));
+    if (sources.count == 1 && destinations.count == 1 &&
+        !reach_is_below(destinations.items[0], sources.items[0])) {
+        from = sources.items[0];
+        to = destinations.items[0];
+        if (reach_is_below(from, to)) {
+            TRY(tree_check(run, tree, aug->mv(tree->handle, from, SCRATCH_MOVING)));
+            from = SCRATCH_MOVING;
+        }
+        TRY(tree_check(run, tree, aug->rm(tree->handle, text_format(run, "%s/*", to))));
+    }
+    return tree_check(run, tree, aug->mv(tree->handle, from, to));
 }
 
 /* Lenses need a last line end, so Augeas gives one to each file that it reads. */
@@ -121,7 +147,8 @@ static int report_failure(Run *run, const Tree *tree)
     int64_t offset;
     str_next_line(&message, &cause);
     if (line && str_to_int(str_from(column), 10, &offset))
-        return error_set(run, NO_POS, "line %s, column %lld: %.*s", line, (long long)offset + 1, STR_ARG(cause));
+        return error_set(run, NO_POS, "line %s, column %lld: %.*s", line, (long long)offset + 1,
+                         STR_ARG(cause));
     if (!node)
         return error_set(run, NO_POS, "%.*s", STR_ARG(cause));
     /* It puts the file's node before a path that is whole already. */
@@ -142,7 +169,8 @@ static int parse_into_scratch(Run *run, const Tree *tree, const char *lens, Str 
     if (str_has_nul(text))
         return error_set(run, NO_POS, "it holds a NUL byte");
     TRY(tree_check(run, tree, aug->set(tree->handle, SCRATCH_TEXT, str_c(run, ended(run, text)))));
-    return aug->text_store(tree->handle, lens, SCRATCH_TEXT, SCRATCH_TREE) < 0 ? report_failure(run, tree) : 0;
+    return aug->text_store(tree->handle, lens, SCRATCH_TEXT, SCRATCH_TREE) < 0 ? report_failure(run, tree)
+                                                                               : 0;
 }
 
 /* aug_text_store would take the backslashes in a node's path for part of its name. */
@@ -150,7 +178,7 @@ int tree_parse(Run *run, const Tree *tree, const char *lens, Str text, const cha
 {
     int result = parse_into_scratch(run, tree, lens, text);
     if (result == 0)
-        result = tree_check(run, tree, tree->library->mv(tree->handle, SCRATCH_TREE, node));
+        result = tree_move(run, tree, SCRATCH_TREE, node);
     return finish_with_scratch(tree, result);
 }
 
@@ -175,8 +203,8 @@ int tree_render(Run *run, const Tree *tree, const char *lens, const char *node, 
 bool tree_offset(const Tree *tree, const char *node, size_t *ret_offset)
 {
     unsigned label_start, label_end, value_start, value_end, start, end;
-    if (tree->library->span(tree->handle, node, NULL, &label_start, &label_end, &value_start, &value_end, &start,
-                            &end) < 0)
+    if (tree->library->span(tree->handle, node, NULL, &label_start, &label_end, &value_start, &value_end,
+                            &start, &end) < 0)
         return false;
     *ret_offset = value_end > value_start ? value_start : label_start;
     return value_end > value_start || label_end > label_start;

@@ -25,6 +25,8 @@ const char *tree_value(Run *run, const Tree *tree, const char *path);
 const char *tree_label(Run *run, const Tree *tree, const char *path);
 /* The path of the node that these labels lead to from `top`. */
 const char *tree_path(Run *run, const Tree *tree, const char *top, const StrList *labels);
+/* As aug_mv. */
+int tree_move(Run *run, const Tree *tree, const char *from, const char *to);
 
 /* Makes `node` the tree that the lens reads in the text. An error says where the text does not parse. */
 int tree_parse(Run *run, const Tree *tree, const char *lens, Str text, const char *node);
