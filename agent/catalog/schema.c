@@ -34,10 +34,13 @@ static const ParamSpec *own_param(const TypeSchema *schema, Str name)
 
 const ParamSpec *schema_param(const TypeSchema *schema, Str name)
 {
+    static const ParamSpec any = {.name = "", .kind = PARAM_ANY};
     const ParamSpec *spec = own_param(schema, name);
     if (!spec && str_is(name, "name"))
         spec = schema_namevar(schema);
-    return spec ? spec : own_param(&metaparameters, name);
+    if (!spec)
+        spec = own_param(&metaparameters, name);
+    return !spec && schema->takes_any ? &any : spec;
 }
 
 const ParamSpec *schema_namevar(const TypeSchema *schema)

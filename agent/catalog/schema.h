@@ -42,6 +42,7 @@ typedef struct TypeSchema {
     size_t n_params;
     bool names_may_repeat; /* Only titles are unique, as for exec. */
     bool yaml_only;        /* Only a YAML step means it: in a manifest the name is a defined type. */
+    bool takes_any;        /* No attribute is unknown to it. */
     /* The form in which titles and names are compared, such as a path without its last slash. Or NULL. */
     Str (*canonical_name)(Run *run, Str name);
     /* Sets the attributes that a title stands for. If NULL, the title is the first namevar. */

@@ -1,5 +1,6 @@
 #include "types/registry.h"
 #include "types/module/module_type.h"
+#include "types/refused.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,8 @@ int types_find(Run *run, Site *site, Str name, const ResourceType **ret_type)
             return 1;
         }
     }
-    return module_type_find(run, site, name, ret_type);
+    int found = module_type_find(run, site, name, ret_type);
+    return found == 0 ? refused_type_find(run, name, ret_type) : found;
 }
 
 static int find_schema(Run *run, Site *site, Str name, const TypeSchema **ret_schema)

@@ -5,6 +5,10 @@ module Agent
   NativeType = Struct.new(:name) do
     include Gaps
 
+    def self.exist?(name)
+      self::NAMES.include?(name) || (self::CORE_NAMES.include?(name) && Agent.dialect?(:core_types_built_in))
+    end
+
     def new(attributes)
       attributes = attributes.transform_keys(&:to_sym)
       NativeResource.new(name, attributes[:title] || attributes[:name] || attributes[:path],
@@ -30,6 +34,8 @@ module Agent
 
   # Those that are Puppet's own, and so come from no module. The agent refuses the ones that it lacks.
   NativeType::NAMES = %w[exec file filebucket group notify package resources schedule service stage tidy user].freeze
+  # Those that moved into modules after Puppet 5.5.
+  NativeType::CORE_NAMES = %w[augeas cron host mount ssh_authorized_key sshkey].freeze
 
   # A resource of such a type, or a class or defined resource: its attributes as they were declared.
   class NativeResource

@@ -24,12 +24,12 @@ module Agent
         @types.fetch(name) do
           path = Loader.find("puppet/type/#{name}.rb")
           require path if path
-          @types[name] || (NativeType.new(name.to_sym) if NativeType::NAMES.include?(name))
+          @types[name] || (NativeType.new(name.to_sym) if NativeType.exist?(name))
         end
       end
 
       def exist?(name)
-        NativeType::NAMES.include?(name) || !Loader.find("puppet/type/#{name}.rb").nil?
+        NativeType.exist?(name) || !Loader.find("puppet/type/#{name}.rb").nil?
       end
 
       # Attributes, namevars, whether names may repeat, whether titles need parsing, whether it refreshes itself.
