@@ -63,6 +63,8 @@
     ROW(FACTS_OF_LINKS,                   0, 0, 1)                                                           \
     /* Before it starts a service, systemd is made to reload if the unit's files have changed. */            \
     ROW(RELOADS_SYSTEMD,                  0, 1, 1)                                                           \
+    /* A host may have an `sshkey` of each type, and a title may be `NAME@TYPE`. */                          \
+    ROW(HOST_KEY_PER_TYPE,                0, 1, 1)                                                           \
     /* augeas, cron, host, mount and the SSH key types need no module. */                                    \
     ROW(CORE_TYPES_BUILT_IN,              1, 0, 0)
 /* clang-format on */

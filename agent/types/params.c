@@ -261,6 +261,12 @@ void step_plan_change(Run *run, Step *step, const char *property, Str from, Str 
                       .after = param_change_value(run, step->resource, property, to)});
 }
 
+void step_plan_difference(Run *run, Step *step, const char *property, Str from, Str to)
+{
+    if (!str_equal(from, to))
+        step_plan_change(run, step, property, from, to);
+}
+
 void step_plan_creation(Run *run, Step *step)
 {
     vec_push(run, &step->changes, change_creation(change_value(run, STR("present"))));

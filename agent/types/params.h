@@ -30,6 +30,8 @@ bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind
 ChangeValue param_change_value(Run *run, const Resource *resource, const char *name, Str text);
 /* Plans a change of the attribute from one such value to another. */
 void step_plan_change(Run *run, Step *step, const char *property, Str from, Str to);
+/* The same, if they differ. */
+void step_plan_difference(Run *run, Step *step, const char *property, Str from, Str to);
 /* Plan a change of `ensure` from "absent" to "present", and back. */
 void step_plan_creation(Run *run, Step *step);
 void step_plan_removal(Run *run, Step *step);

@@ -68,6 +68,7 @@ static const struct {
     const char *type, *path;
 } usual_places[] = {
     {.type = "Host", .path = "/etc/hosts"},
+    {.type = "Sshkey", .path = "/etc/ssh/ssh_known_hosts"},
     {.type = "Mount", .path = "/etc/fstab"},
     {.type = "Cron", .path = "/var/spool/cron/crontabs"},
 };

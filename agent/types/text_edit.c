@@ -107,6 +107,23 @@ void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after)
                  content_of_text(after));
 }
 
+void text_edit_plan_line(Run *run, Step *step, TextEdit *edit, Line old, Str text)
+{
+    if (step->changes.count > 0) {
+        LineEditor editor = lines_edit(run, edit->before);
+        for (Line line; lines_next(&editor.rest, &line);)
+            lines_replace(&editor, line, line.whole.ptr == old.whole.ptr ? text : line.text);
+        text_edit_plan(run, step, edit, lines_finish(&editor));
+    }
+    text_edit_claim_line(run, step, edit, step->changes.count > 0 ? text : old.text);
+}
+
+void text_edit_plan_new_line(Run *run, Step *step, TextEdit *edit, Str text)
+{
+    text_edit_plan(run, step, edit, lines_append(run, edit->before, text));
+    text_edit_claim_line(run, step, edit, text);
+}
+
 int text_edit_apply(Run *run, Step *step, const TextEdit *edit)
 {
     if (str_equal(edit->before, edit->after))

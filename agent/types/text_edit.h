@@ -34,6 +34,10 @@ int text_edit_plan_with(Run *run, Step *step, const char *path, TextPlanner *pla
 /* Sets the new text. Call it after pushing the step's changes: the last one gets the diff, if diffs are
  * wanted; see preview_diff. */
 void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after);
+/* For a step that holds one line: these call text_edit_plan, and claim the line. The first puts `text` in the
+ * place of `old`, a line of `edit->before`, if the step has changes. The second adds it at the end. */
+void text_edit_plan_line(Run *run, Step *step, TextEdit *edit, Line old, Str text);
+void text_edit_plan_new_line(Run *run, Step *step, TextEdit *edit, Str text);
 /* Writes the new text, if it differs. Unless the step's type has stages_writes, it has landed on return. */
 int text_edit_apply(Run *run, Step *step, const TextEdit *edit);
 /* A type's whole `apply`, if step->plan is the TextEdit. */

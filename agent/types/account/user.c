@@ -2,6 +2,7 @@
 #include "sys/accounts.h"
 #include "types/account/edits.h"
 #include "types/params.h"
+#include "types/ssh/purge.h"
 
 #include <errno.h>
 #include <shadow.h>
@@ -38,7 +39,9 @@ static const ParamSpec user_params[] = {
      .help = "Days before the password may change again; -1 for no limit."},
     {"password_warn_days", PARAM_INTEGER, .help = "Days of warning before the password expires."},
     {"provider", PARAM_STRING, .help = "`useradd`, the only one."},
-    {"purge_ssh_keys", PARAM_STRING, PARAM_LIST, .help = "Only `false` is supported."},
+    {"purge_ssh_keys", PARAM_STRING, PARAM_LIST,
+     .help = "Remove the keys that no `ssh_authorized_key` manages: with true, from "
+             "`~/.ssh/authorized_keys`; or from these files, which may start with `~/` or `%h/`."},
     {"shell", PARAM_STRING, .help = "The login shell, which must exist."},
     {"system", PARAM_BOOLEAN, .help = "Give a new user a number from the system's range."},
     {"uid", PARAM_INTEGER, .help = "The user's number."},
@@ -129,10 +132,7 @@ static int user_validate(Run *run, UNUSED Host *host, const Resource *resource)
     if (strcmp(expiry, "absent") != 0 && !is_date(run, expiry))
         return error_set(run, param_pos(resource, "expiry"),
                          "'expiry' must be a day as YYYY-MM-DD, or absent");
-    if (strcmp(param_text(run, resource, "purge_ssh_keys", "false"), "false") != 0)
-        return error_unsupported(run, param_pos(resource, "purge_ssh_keys"),
-                                 "purging SSH keys is not supported");
-    return 0;
+    return key_purge_validate(run, resource);
 }
 
 static void relate_to_group_number(Run *run, const Host *host, int64_t gid, RelationList *relations)
@@ -379,6 +379,7 @@ static const ResourceType user_type = {
                .params = user_params,
                .n_params = COUNT_OF(user_params)},
     .validate = user_validate,
+    .generate = key_purge_generate,
     .relate = user_relate,
     .plan = user_plan,
     .apply = account_apply,

@@ -97,27 +97,13 @@ static void plan_removal(Run *run, Step *step, TextEdit *edit)
     text_edit_plan(run, step, edit, lines_finish(&editor));
 }
 
-static void plan_field(Run *run, Step *step, const char *property, Str from, Str to)
-{
-    if (!str_equal(from, to))
-        step_plan_change(run, step, property, from, to);
-}
-
-/* Gives the line as it will be. */
-static Str plan_update(Run *run, Step *step, TextEdit *edit, Line old_line, const HostsEntry *old)
+static void plan_update(Run *run, Step *step, TextEdit *edit, Line line, const HostsEntry *old)
 {
     HostsEntry wanted = wanted_entry(run, step->resource, *old);
-    plan_field(run, step, "ip", old->address, wanted.address);
-    plan_field(run, step, "host_aliases", old->aliases, wanted.aliases);
-    plan_field(run, step, "comment", old->comment, wanted.comment);
-    if (step->changes.count == 0)
-        return old_line.text;
-    Str new_line = hosts_format_line(run, &wanted);
-    LineEditor editor = lines_edit(run, edit->before);
-    for (Line line; lines_next(&editor.rest, &line);)
-        lines_replace(&editor, line, line.whole.ptr == old_line.whole.ptr ? new_line : line.text);
-    text_edit_plan(run, step, edit, lines_finish(&editor));
-    return new_line;
+    step_plan_difference(run, step, "ip", old->address, wanted.address);
+    step_plan_difference(run, step, "host_aliases", old->aliases, wanted.aliases);
+    step_plan_difference(run, step, "comment", old->comment, wanted.comment);
+    text_edit_plan_line(run, step, edit, line, hosts_format_line(run, &wanted));
 }
 
 static int plan_entry(Run *run, Step *step, TextEdit *edit)
@@ -130,13 +116,11 @@ static int plan_entry(Run *run, Step *step, TextEdit *edit)
         if (found)
             plan_removal(run, step, edit);
     } else if (found) {
-        text_edit_claim_line(run, step, edit, plan_update(run, step, edit, line, &entry));
+        plan_update(run, step, edit, line, &entry);
     } else if (param_is_set(resource, "ip")) {
         entry = wanted_entry(run, resource, entry);
-        Str new_line = hosts_format_line(run, &entry);
         step_plan_creation(run, step);
-        text_edit_plan(run, step, edit, lines_append(run, edit->before, new_line));
-        text_edit_claim_line(run, step, edit, new_line);
+        text_edit_plan_new_line(run, step, edit, hosts_format_line(run, &entry));
     } else {
         return error_set(run, resource->pos, "there is no such entry in '%s', and a new one needs an ip",
                          edit->given_path);
