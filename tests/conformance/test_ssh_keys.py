@@ -80,16 +80,16 @@ HOST = r"""
         "$APPLIER" apply --color=false site.pp >$SIDE-$turn.log 2>&1 || :
     done
     find /srv -mindepth 1 -printf '%p %y %u %g %m\n' | sort
-    grep -rv '^# HEADER' /srv | sort -st: -k1,1
+    grep -rv '^# HEADER' /srv | sed 's/ $//' | sort -st: -k1,1
 """
 
 
 def outcome(site, side, number):
-    """A key with no comment has a name of each tool's own, which starts with a slash."""
+    """Each tool has its own names for a host's key, and for a key with no comment, which start with a slash."""
     logs = [(site.root / f"{side}-{turn}.log").read_text() for turn in (1, 2)]
     assert all("Applied catalog" in log for log in logs), logs[0]
     failed = [bool(re.search(rf"(?m)^Error: .*/Case{number}/", log)) for log in logs]
-    change = rf"(?m)^Notice: \S*/Case{number}/(\w+\[[^/].*?\]/\w+): (?!$)"
+    change = rf"(?m)^Notice: \S*/Case{number}/(?:Sshkey\[.*?\]|\w+\[([^/].*?)\])/(\w+): (?!$)"
     # Puppet tells of a change before it fails to write it.
     return failed, [] if failed[0] else [sorted(re.findall(change, log)) for log in logs]
 
