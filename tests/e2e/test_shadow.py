@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.site import ROOT
+from support.daemon import Daemon, apply_call
+from support.site import ROOT, wait_until
 
 ORIGINAL = """
     #!/bin/bash
@@ -79,14 +80,15 @@ def host(site, throwaway):
 def test_runs_agree_and_only_puppet_changes_the_host(site, host):
     host.manifest(r"""
         define holder($value) {}
-        holder { 'values': value => [1, 1.5, true, undef, 'é', { 'b' => 1, 2 => [File['/srv/conf']] }, /a+/, default,
-                                     Integer[1], Sensitive('inner')] }
+        holder { 'values': value => [1, 1.5, true, undef, 'é', { 'b' => 1, default => [File['/srv/conf']], 2 => 3 },
+                                     /a+/, default, Integer[1], Sensitive('inner')] }
         if versioncmp($puppetversion, '6') > 0 { notify { 'late': message => Deferred('join', [['a', 1], '-']) } }
         mount { '/mnt': ensure => mounted, device => none, fstype => tmpfs }
         file { '/srv/conf': content => Sensitive(lookup('token')), mode => '0600' }
         ~> exec { 'refreshed': command => 'echo refreshed >>@OUT@/ran', refreshonly => true }
         file { '/srv/tree': ensure => directory, recurse => true, purge => true, mode => '0700' }
-        file { '/srv/quiet': ensure => file, noop => true } ~> exec { 'unheard': command => 'false', refreshonly => true }
+        file { '/srv/quiet': ensure => file, noop => true }
+        ~> exec { 'unheard': command => 'false', refreshonly => true }
         exec { 'guarded': command => 'echo guarded >>@OUT@/ran', onlyif => 'echo asked >>@OUT@/ran; mktemp' }
         exec { 'not needed': command => 'false', unless => 'test -w /etc || hostname other || true' }
         exec { 'alone': command => 'env >@OUT@/environment; ps -eo args >@OUT@/processes' }
@@ -94,7 +96,8 @@ def test_runs_agree_and_only_puppet_changes_the_host(site, host):
         @file { '/srv/virtual': }
     """)
     host.run("""
-        find /usr/share/puppet/modules/ -maxdepth 1 -name mount_core -exec cp -rL {} /srv/modules ';' -exec cp -rL {} ours ';'
+        core=/usr/share/puppet/modules/mount_core
+        [[ ! -e $core ]] || { cp -rL $core /srv/modules && cp -rL $core ours; }
         mkdir /srv/tree && touch /srv/tree/stale
         RUBYLIB=/srv/lib script || [[ $? == 2 ]]
         [[ $(cat /var/log/compiled) == once && $(ls /var/log/puppet) == latest && ! -e log ]]
@@ -190,7 +193,8 @@ def test_puppets_failure_passes_through_as_it_is(site, host):
 def sabotage(command):
     """A manifest whose guard runs the command under the agent alone. There $1 is the watcher, and $2 the planner."""
     return f"""file {{ '@OUT@/applied': ensure => file }}
-               exec {{ 'true': unless => '{UNDER_PUPPET} || {{ set -- $(pgrep -f "beside[-]puppet"); {command}; }}' }}"""
+               exec {{ 'true':
+                      unless => '{UNDER_PUPPET} || {{ set -- $(pgrep -f "beside[-]puppet"); {command}; }}' }}"""
 
 
 @pytest.mark.once
@@ -272,15 +276,29 @@ def test_without_puppet_or_its_script_nothing_is_applied(site, host, call, damag
     assert not (site.out / "applied").exists()
 
 
-def test_the_daemon_refuses_requests_and_raises_no_alarm(site, host):
-    site.define("demo", {"file": {"title": str(site.out / "applied"), "content": ""}})
-    host.run("""
-        agent serve & until agent status | grep -q 'Daemon: *running'; do sleep 0.02; done
-        agent request --wait --class demo 2>out/refusal && exit 9
-        agent status --json >out/status
-    """)
-    assert "shadow mode is on" in (site.out / "refusal").read_text() and not (site.out / "applied").exists()
-    assert json.loads((site.out / "status").read_text())["alarms"] == []
+def test_the_daemon_ends_its_run_and_applies_no_other_request(site):
+    site.define("slow", {"exec": {"title": "wait",
+                                  "command": f"cd {site.out}; touch begun; until rm go; do sleep 0.02; done"}})
+    for name in ("queued", "refused"):
+        site.define(name, {"file": {"title": str(site.out / name), "content": ""}})
+    with Daemon(site) as daemon:
+        running, queued = (daemon.request(name, wait=False)["request"] for name in ("slow", "queued"))
+        wait_until((site.out / "begun").exists)
+        site.configure(shadow=True)
+        daemon.reload()
+        assert "shadow mode is on" in daemon.refusal(apply_call("refused"))
+        (site.out / "go").touch()
+        assert daemon.outcome(running)["state"] == "applied"
+        assert "shadow mode is on" in json.dumps(daemon.call({"method": "request_status", "wait": True,
+                                                              "args": {"request": queued}}))
+        alarms = json.dumps(daemon.alarms())
+        assert "queued" in alarms and "refused" not in alarms
+        assert [path.name for path in site.out.iterdir()] == ["begun"]
+
+        site.configure(shadow=False)
+        daemon.reload()
+        daemon.request("queued")
+        assert (site.out / "queued").exists() and daemon.alarms() == []
 
 
 def test_records_are_bounded_and_an_unreadable_one_is_no_agreement(site, host):
@@ -291,3 +309,10 @@ def test_records_are_bounded_and_an_unreadable_one_is_no_agreement(site, host):
     assert (len(runs), host.summary["not_compared"], host.status) == (1000, 1000, 3)
     assert "0000000002.json' cannot be read: it is in format 2" in runs[0]["gap"]
     assert runs[-1]["gap"] == "Puppet ended without a catalog that could be read"
+
+
+def test_large_records_are_bounded_by_their_size(site, host):
+    for number in range(1, 41):
+        site.write(f"state/shadow/{number:010}.json", "x" * 2**20)
+    host.run("agent manifest-apply --beside-puppet hieradata controller-0 controller </dev/null 3</dev/null")
+    assert sorted(int(path.stem) for path in (site.root / "state/shadow").iterdir()) == list(range(11, 42))

@@ -106,6 +106,16 @@ def test_targeting_and_the_gate(site, conductor, host):
     assert applied(conductor.report()) == "70000002"
 
 
+def test_in_shadow_mode_a_request_is_reported_as_failed(site, conductor, host):
+    site.configure(shadow=True)
+    host.reload()
+    conductor.listen()
+    conductor.send(call("count", report_status="route_config"))
+    args = conductor.report()[3]
+    assert args["status"] == "report_failure" and "shadow mode is on" in str(args)
+    assert conductor.reply()[1] == "ERR" and host.runs() == 0
+
+
 def test_puppet_path_gives_the_data_and_a_bad_one_is_a_failure(site, conductor, host):
     conductor.listen()
     site.write("puppet/own/hieradata/global.yaml",

@@ -31,14 +31,20 @@ module AgentShadow
 
     def data(value)
       case value
+      when Array then value.map { |item| data(item) }
+      when Hash then value.to_h { |key, item| [text(key), data(item)] }
+      when Puppet::Pops::Types::PSensitiveType::Sensitive then tagged('Sensitive', data(value.unwrap))
       when nil, :undef then nil
+      else scalar(value)
+      end
+    end
+
+    def scalar(value)
+      case value
       when true, false, Integer then value
       when Float then value.finite? ? value : tagged('Float', value.to_s)
       when String then utf8(value).valid_encoding? ? utf8(value) : tagged('Binary', [value].pack('m0'))
       when Symbol, Puppet::Resource then text(value)
-      when Array then value.map { |item| data(item) }
-      when Hash then value.to_h { |key, item| [text(key), data(item)] }
-      when Puppet::Pops::Types::PSensitiveType::Sensitive then tagged('Sensitive', data(value.unwrap))
       else text(Puppet::Pops::Types::StringConverter.convert(value, value.is_a?(Regexp) ? '%p' : :default))
       end
     end
