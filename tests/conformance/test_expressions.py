@@ -60,17 +60,22 @@ def agree(ours, theirs):
     return ours.get("value") == theirs.get("value")
 
 
+def paired(cases, results):
+    assert len(results) == len(cases)
+    return zip(cases, results)
+
+
 def test_expressions_agree_with_puppet(site, throwaway_host):
     cases = written_cases("expressions.txt") + [parsed_only(case) for case in written_cases("syntax.txt")]
     cases += [generate_expression(seed) for seed in range(FIRST_SEED, FIRST_SEED + SEED_COUNT)]
     site.write("facts.json", "{}")
-    expected = dict(zip(cases, puppet_results(throwaway_host, cases), strict=True))
+    expected = dict(paired(cases, puppet_results(throwaway_host, cases)))
     valid = [case for case, result in expected.items() if "value" in result]
     batches = [valid[start:start + BATCH_SIZE] for start in range(0, len(valid), BATCH_SIZE)]
     batches += [[case] for case, result in expected.items() if "error" in result]
 
     differences = [f"{case}\n    puppet: {expected[case]}\n    agent:  {ours}"
-                   for batch in batches for case, ours in zip(batch, agent_results(site, batch), strict=True)
+                   for batch in batches for case, ours in paired(batch, agent_results(site, batch))
                    if not agree(ours, expected[case])]
     print(f"{len(expected)} expressions, {len(valid)} with values, {len(differences)} differ")
     assert len(expected) / 2 < len(valid) < len(expected)

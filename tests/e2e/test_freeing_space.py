@@ -21,7 +21,7 @@ def journals(site):
 @each_removal
 def test_removal_frees_the_nearly_full_disk_of_the_state(site, throwaway, removal):
     on_host(site, f"""
-        mount --mkdir -t tmpfs -o size=14m,mode=700 tmpfs state
+        mount -t tmpfs -o X-mount.mkdir,size=14m,mode=700 tmpfs state
         mkdir state/archives
         for name in a b c d; do head -c 3M /dev/zero >state/archives/$name.tar; done
         applies 2 "{removal % (site.root / 'state/archives')}"

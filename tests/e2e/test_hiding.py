@@ -81,16 +81,16 @@ def site(site, agent, throwaway_host):
               newproperty(:value)
               newproperty(:token) do
                 sensitive true
-                def retrieve = should
+                def retrieve; should; end
               end
             end
             """,
         "lib/puppet/provider/demo_config/ini.rb": """
             Puppet::Type.type(:demo_config).provide(:ini, parent: Puppet::Type.type(:ini_setting).provider(:ruby)) do
-              def section = resource[:name].split('/').first
-              def setting = resource[:name].split('/').last
-              def separator = '='
-              def self.file_path = '/srv/app.conf'
+              def section; resource[:name].split('/').first; end
+              def setting; resource[:name].split('/').last; end
+              def separator; '='; end
+              def self.file_path; '/srv/app.conf'; end
             end
             """})
     return site

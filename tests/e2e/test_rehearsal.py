@@ -160,9 +160,9 @@ def test_several_file_systems(site, throwaway_host):
     define(site, "echo 2 | tee '/mnt/a b/inner/file' /etc/mounted /dev/shm/file", "! touch /media/file",
            '[ "$(stat -c %a:%U /mnt/a*)" = 1770:daemon ]', "! test -e /mnt/top/covered")
     files = rehearse(site, before="""
-        mount --mkdir -t tmpfs -o mode=1770,uid=daemon none '/mnt/a b'
-        mount --mkdir -t tmpfs none '/mnt/a b/inner'
-        mount --mkdir -t tmpfs none /mnt/top/covered && mount -t tmpfs none /mnt/top
+        mount -t tmpfs -o X-mount.mkdir,mode=1770,uid=daemon none '/mnt/a b'
+        mount -t tmpfs -o X-mount.mkdir none '/mnt/a b/inner'
+        mount -t tmpfs -o X-mount.mkdir none /mnt/top/covered && mount -t tmpfs none /mnt/top
         mount -t tmpfs -o ro none /media
         echo 1 | tee '/mnt/a b/inner/file' /run/original
         touch /etc/mounted && mount --bind /run/original /etc/mounted

@@ -83,7 +83,7 @@ def test_rollback_writes_nothing_through_a_link_that_it_could_not_replace(site, 
 def test_directory_stays_on_a_full_disk_and_above_a_mount(site, throwaway):
     on_host(site, """
         replace='file { "/srv/disk/directory": ensure => file, force => true, source => "/srv/source" }'
-        mount --mkdir -t tmpfs -o size=64k tmpfs /srv/disk
+        mount -t tmpfs -o X-mount.mkdir,size=64k tmpfs /srv/disk
         mkdir -p /srv/disk/directory/mounted state/journal
         echo precious >/srv/disk/directory/a
         head -c 100k /dev/zero >/srv/source
