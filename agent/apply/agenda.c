@@ -2,6 +2,7 @@
 #include "apply/profiles.h"
 #include "base/buf.h"
 #include "catalog/order/cycles.h"
+#include "catalog/postponed.h"
 #include "types/params.h"
 
 typedef struct Member {
@@ -45,12 +46,33 @@ static int judge(Preparation *preparation, const Resource *resource, int result)
     return 0;
 }
 
+/* What names a step, orders it or makes others is needed before the first step. */
+static int check_postponed(Run *run, const Resource *resource, const Attribute *attribute)
+{
+    const ResourceType *type = resource_type(resource);
+    const ParamSpec *spec = schema_param(resource->schema, attribute->name);
+    if (!spec || spec->flags & PARAM_REFUSED)
+        return params_validate_attribute(run, resource, attribute);
+    bool names_it = spec->flags & PARAM_NAMEVAR && !resource->schema->names_may_repeat;
+    if (names_it || spec->flags & (PARAM_QUALIFIES | PARAM_EARLY) || str_is(attribute->name, "provider") ||
+        schema_param(&metaparameters, attribute->name) || (type->generate && !type->renew))
+        return error_unsupported(run, attribute->pos,
+                                 "'%s' must be known before the first step, so a Deferred in it needs the "
+                                 "setting 'preprocess_deferred = true'",
+                                 spec->name);
+    return 0;
+}
+
 static int validate(Preparation *preparation, const Resource *resource)
 {
     Run *run = preparation->run;
     const ResourceType *type = resource_type(resource);
     FOR_EACH (attribute, &resource->attributes)
         TRY(judge(preparation, resource, params_validate_attribute(run, resource, attribute)));
+    FOR_EACH (attribute, &resource->postponed)
+        TRY(judge(preparation, resource, check_postponed(run, resource, attribute)));
+    if (resource->waits && !type->renew)
+        return 0;
     TRY(judge(preparation, resource, params_validate_presence(run, resource)));
     bool well_typed = !member(preparation, resource)->faulty;
     if (type->validate && well_typed)
@@ -200,6 +222,53 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
         return -1;
     }
     *ret_agenda = agenda;
+    return 0;
+}
+
+static ResourceList waiting_for(Run *run, Host *host, const Resource *resource)
+{
+    const ResourceType *type = resource_type(resource);
+    ResourceList waiting = {0};
+    if (resource->waits)
+        vec_push(run, &waiting, host->catalog->resources.items[resource->index]);
+    if (!host->catalog->compiler || !type->contributors)
+        return waiting;
+    ResourceList contributors = type->contributors(run, host, resource);
+    FOR_EACH (other, &contributors)
+        if ((*other)->waits)
+            vec_push(run, &waiting, *other);
+    return waiting;
+}
+
+bool agenda_waits(Run *run, Agenda *agenda, const Resource *resource)
+{
+    return waiting_for(run, agenda->host, resource).count > 0;
+}
+
+static int validate_again(Run *run, Host *host, const Resource *resource)
+{
+    const ResourceType *type = resource_type(resource);
+    FOR_EACH (attribute, &resource->attributes)
+        TRY(params_validate_attribute(run, resource, attribute));
+    TRY(params_validate_presence(run, resource));
+    if (type->renew)
+        TRY(type->renew(run, host, resource));
+    return type->validate ? type->validate(run, host, resource) : 0;
+}
+
+int agenda_call_postponed(Run *run, Agenda *agenda, const Resource *resource)
+{
+    ResourceList waiting = waiting_for(run, agenda->host, resource);
+    FOR_EACH (each, &waiting) {
+        Resource *one = *each;
+        one->waits = false;
+        if (postponed_call(run, agenda->host->catalog, one) == 0 &&
+            validate_again(run, agenda->host, one) == 0)
+            continue;
+        /* So that no other step goes by it. */
+        one->waits = true;
+        return one == resource ? -1 : error_wrap(run, one->pos, "%s", resource_label(run, one));
+    }
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* These digests are stored. A change to what goes into one loses the refreshes that hosts owe. */
 #include "apply/refresh_keys.h"
 #include "base/path.h"
+#include "catalog/postponed.h"
 #include "request/names.h"
 #include "sys/content.h"
 
@@ -30,7 +31,7 @@ RefreshKeys refresh_keys_make(Run *run, Agenda *agenda, const Request *request)
 
 static Str text_of(const Resource *step, const char *attribute)
 {
-    Value value = resource_get(step, attribute);
+    Value value = postponed_as_declared(step, str_from(attribute));
     return value.kind == VALUE_STRING ? value.string : STR("");
 }
 
@@ -62,7 +63,8 @@ static Str subject_of_cause(Run *run, const Resource *step, Str name)
     Str key = name;
     for (size_t i = 0; i < step->schema->n_params && !str_is(step->type, "File"); i++) {
         const ParamSpec *param = &step->schema->params[i];
-        Value value = locates(step, param) ? value_unwrap(resource_get(step, param->name)) : UNDEF;
+        Value value =
+            locates(step, param) ? value_unwrap(postponed_as_declared(step, str_from(param->name))) : UNDEF;
         if (value.kind == VALUE_INTEGER)
             value = value_string(str_format(run, "%lld", (long long)value.integer));
         if (value.kind == VALUE_STRING &&

@@ -54,20 +54,27 @@ static bool is_relationship(Str attribute)
     return false;
 }
 
+static void add_attribute(Run *run, json_t *attributes, const Attribute *attribute)
+{
+    json_t *value;
+    if (is_relationship(attribute->name))
+        return;
+    /* What cannot be written out cannot be compared, and so is like nothing. */
+    if (value_to_json(run, attribute->value, JSON_STYLE_RICH, &value) < 0)
+        value = json_string(name_make_config_uuid(run));
+    json_object_set_new(attributes, str_c(run, attribute->name), value);
+}
+
 /* `step` counts towards `whole`, which may be itself. No pair comes twice, so none cancels another. */
 static void add_step(Digest *sum, const Resource *step, const Resource *whole)
 {
     AUTO_RUN Run scratch = {0};
     json_auto_t *attributes = json_object();
-    FOR_EACH (attribute, &step->attributes) {
-        json_t *value;
-        if (is_relationship(attribute->name))
-            continue;
-        /* What cannot be written out cannot be compared, and so is like nothing. */
-        if (value_to_json(&scratch, attribute->value, JSON_STYLE_RICH, &value) < 0)
-            value = json_string(name_make_config_uuid(&scratch));
-        json_object_set_new(attributes, str_c(&scratch, attribute->name), value);
-    }
+    FOR_EACH (attribute, &step->attributes)
+        add_attribute(&scratch, attributes, attribute);
+    /* As declared, so that the shape is the same before and after the step's turn. */
+    FOR_EACH (attribute, &step->postponed)
+        add_attribute(&scratch, attributes, attribute);
     Digest digest = digest_of_text(
         str_format(&scratch, "%s %s %s", resource_label(&scratch, whole), resource_label(&scratch, step),
                    json_to_str(&scratch, attributes, JSON_COMPACT | JSON_SORT_KEYS).ptr));

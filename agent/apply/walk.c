@@ -8,7 +8,7 @@
  * A step is first tried, and later judged. Steps that only stage writes are tried in a row, each on the
  * assumption that the ones before it will land, and their writes make one batch. Before any other step, and
  * at the end, the batch lands, and its steps are judged by what became of their parts. Any other step is a
- * batch of its own.
+ * batch of its own, and so is one that calls a Deferred, which may read what earlier steps wrote.
  *
  * What must stay true:
  *   - Each step gets one verdict, after its writes have landed or been lost, and after the verdicts of all
@@ -238,6 +238,7 @@ static bool is_interrupted(Walk *walk, const Step *next)
 
 static int take_turn(Walk *walk, Turn *turn)
 {
+    TRY(agenda_call_postponed(walk->run, walk->agenda, turn->step.resource));
     TRY(agenda_expand(walk->run, walk->agenda, &turn->step));
     frontier_admit(walk->run, &walk->frontier);
     return walk->terms.take_turn(walk->run, turn, walk->terms.context);
@@ -291,7 +292,8 @@ static Visit *new_visit(Walk *walk, const Vertex *vertex)
 static void take_vertex(Walk *walk, Vertex *vertex)
 {
     Run *run = walk->run;
-    bool stands_alone = vertex->role == VERTEX_STEP && !stages_writes(vertex);
+    bool stands_alone = vertex->role == VERTEX_STEP &&
+                        (!stages_writes(vertex) || agenda_waits(run, walk->agenda, vertex->resource));
     if (stands_alone)
         land_and_judge(walk);
     Visit *visit = new_visit(walk, vertex);

@@ -36,6 +36,8 @@ struct Resource {
      * strings such as "File[/a]", or arrays of them. */
     VEC(Attribute) attributes;
     HashIndex attribute_index;
+    VEC(Attribute) postponed; /* See catalog/postponed.h. */
+    bool waits;               /* For their values. */
     StrList tags;
     ResourceList containers; /* What it was declared in, then any class that called `contain`. */
     /* The classes that its body declared, included or inherited, first or not; and resources elsewhere that
@@ -57,6 +59,7 @@ typedef struct Catalog {
     Map schemas; /* Of the plain resources in it, by type. */
     /* Under `agent check`: the YAML steps that declared nothing, with the attributes that need no data. */
     ResourceList left_out;
+    struct Compiler *compiler; /* Set if any attribute is postponed. */
 } Catalog;
 
 typedef enum RelationKind {

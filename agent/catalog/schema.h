@@ -25,6 +25,7 @@ typedef enum ParamFlags {
     PARAM_REFUSED = 1 << 4,   /* Puppet's, and not ours: it compiles, and is refused before any change. */
     PARAM_QUALIFIES = 1 << 5, /* Resources of one name are different things if this differs. */
     PARAM_VARIABLES = 1 << 6, /* A list of `NAME=value`, which YAML may give as a map. */
+    PARAM_EARLY = 1 << 7,     /* Other steps go by it, so it must be known before the first. */
 } ParamFlags;
 
 typedef struct ParamSpec {

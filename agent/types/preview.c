@@ -251,6 +251,17 @@ bool preview_hides_values(Run *run, const Resource *resource)
     return refuses_diffs(run, resource) || param_boolean(resource, "secret", false);
 }
 
+static unsigned hidden_by_attribute(const Attribute *attribute)
+{
+    if (!value_holds_sensitive(attribute->value))
+        return 0;
+    unsigned parts = HIDDEN_CONTENT;
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        if (str_is(attribute->name, properties[i].name))
+            parts |= properties[i].part;
+    return parts;
+}
+
 unsigned preview_hidden_by(Run *run, Host *host, const Resource *resource)
 {
     unsigned parts = parts_at(&hidings_of(run, host)->sensitive, resource_key(resource));
@@ -258,14 +269,10 @@ unsigned preview_hidden_by(Run *run, Host *host, const Resource *resource)
         parts |= HIDDEN_DIFF;
     if (param_boolean(resource, "secret", false))
         parts |= HIDDEN_CONTENT;
-    FOR_EACH (attribute, &resource->attributes) {
-        if (!value_holds_sensitive(attribute->value))
-            continue;
-        parts |= HIDDEN_CONTENT;
-        for (size_t i = 0; i < COUNT_OF(properties); i++)
-            if (str_is(attribute->name, properties[i].name))
-                parts |= properties[i].part;
-    }
+    FOR_EACH (attribute, &resource->attributes)
+        parts |= hidden_by_attribute(attribute);
+    FOR_EACH (attribute, &resource->postponed)
+        parts |= hidden_by_attribute(attribute);
     return parts;
 }
 

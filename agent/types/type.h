@@ -48,6 +48,9 @@ typedef struct ResourceType {
     bool refreshes_itself; /* A change of its own calls for its `refresh`. */
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);
+    /* For a type that keeps its own copy of a resource: the postponed attributes now have values. Its
+     * `validate` is then called again. Any other type's `validate` waits for those values. */
+    int (*renew)(Run *run, Host *host, const Resource *resource);
     /* For `agent check` alone: slower checks, such as shell syntax. Logs warnings; fails on an error. */
     int (*lint)(Run *run, Host *host, const Resource *resource);
     /* Before any change: add resources with catalog_add. They get this one's containers and relations. */

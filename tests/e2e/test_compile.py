@@ -185,6 +185,7 @@ def test_manifests_can_tell_a_dry_run(site):
 
 
 def test_deferred_values_are_resolved_before_anything_changes(site):
+    site.configure(puppet_version="7")
     first = f"file {{ '{site.out}/a': content => Sensitive(Deferred('join', [[Deferred('$facts', [kernel]), 1]])) }}"
     done = site.run("apply", "-e", first + " notify { n: message => Deferred('missing') }", status=1)
     assert "Notify[n]: message: unknown function 'missing'" in done.stderr and not (site.out / "a").exists()
@@ -193,6 +194,7 @@ def test_deferred_values_are_resolved_before_anything_changes(site):
 
 
 def test_a_deferred_function_cannot_declare_resources(site):
+    site.configure(puppet_version="7")
     code = "class a {} notify { n: message => Deferred('include', [a]) }"
     assert "cannot declare resources" in site.run("apply", "-e", code, status=1).stderr
 

@@ -5,6 +5,7 @@
 #include "catalog/eval/deferred.h"
 #include "catalog/eval/parameters.h"
 #include "catalog/order/yaml_steps.h"
+#include "catalog/puppet_conf.h"
 
 static bool is_relationship(Str name)
 {
@@ -141,6 +142,12 @@ static Value flatten_references(Run *run, Value value)
     return value;
 }
 
+static bool postpones_deferred(const Compiler *compiler)
+{
+    return !compiler->input->keeps_deferred &&
+           !puppet_conf_is_on(compiler->site->puppet_settings, "preprocess_deferred");
+}
+
 static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)
 {
     Attribute *written = resource->attributes.items;
@@ -156,7 +163,10 @@ static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)
             TRY(settle_relationship(run, compiler, resource, &attribute));
         if (str_is(attribute.name, "name"))
             attribute.name = resource_name_attribute(resource);
-        if (attribute.value.kind != VALUE_UNDEF)
+        if (resource->kind == RESOURCE_PLAIN && value_holds(attribute.value, VALUE_DEFERRED) &&
+            postpones_deferred(compiler))
+            vec_push(run, &resource->postponed, attribute);
+        else if (attribute.value.kind != VALUE_UNDEF)
             resource_set(run, resource, attribute.name, flatten_references(run, attribute.value),
                          attribute.pos);
     }
@@ -181,6 +191,9 @@ static int copy_real_resources(Run *run, Compiler *compiler, Catalog *catalog)
             continue;
         drop_virtual(&resource->includes);
         TRY(settle_attributes(run, compiler, resource));
+        resource->waits = resource->postponed.count > 0;
+        if (resource->waits)
+            catalog->compiler = compiler;
         if (catalog_add(run, catalog, resource) < 0)
             TRY(compiler_recover(run, compiler, resource));
     }
@@ -199,7 +212,7 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
     }
     TRY(hand_down_metaparameters(run, compiler));
     TRY(collect_check_realized(run, compiler));
-    if (!compiler->input->keeps_deferred)
+    if (!compiler->input->keeps_deferred && !postpones_deferred(compiler))
         TRY(deferred_resolve_catalog(run, compiler));
 
     Catalog *catalog = NEW(run, Catalog);

@@ -52,7 +52,7 @@ static const ParamSpec concat_params[] = {
 
 static const ParamSpec fragment_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "Any name. Fragments of the same order are sorted by it."},
-    {"target", PARAM_STRING, .help = "The title or the path of the concat that it is part of."},
+    {"target", PARAM_STRING, PARAM_EARLY, .help = "The title or the path of the concat that it is part of."},
     {"content", PARAM_STRING, .help = "Its text."},
     {"template", PARAM_STRING, PARAM_YAML_ONLY, .help = "An EPP template that gives the content."},
     {"source", PARAM_STRING, PARAM_LIST, .help = "A file that gives the content, as for file."},

@@ -8,7 +8,7 @@ static const Catalog *catalog_of(const RubyRequest *request)
     return call->step->host->catalog;
 }
 
-/* Gives [reference, whether its type is a module's, attributes, tags]. */
+/* Gives [reference, whether its type is a module's, attributes, tags, whether it waits for more]. */
 static int serve_find(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
                       Value *ret_value)
 {
@@ -19,9 +19,10 @@ static int serve_find(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *requ
     Hash *attributes = NEW(run, Hash);
     FOR_EACH (attribute, &resource->attributes)
         hash_set(run, attributes, value_string(attribute->name), attribute->value);
-    *ret_value = TUPLE(run, value_reference(run, resource->type, resource->title),
-                       value_boolean(resource->schema && module_type_is(resource_type(resource))),
-                       value_hash(attributes), ruby_strings(run, &resource->tags));
+    *ret_value =
+        TUPLE(run, value_reference(run, resource->type, resource->title),
+              value_boolean(resource->schema && module_type_is(resource_type(resource))),
+              value_hash(attributes), ruby_strings(run, &resource->tags), value_boolean(resource->waits));
     return 0;
 }
 

@@ -70,6 +70,11 @@ static int module_validate(Run *run, Host *host, const Resource *resource)
     return 0;
 }
 
+static int module_renew(Run *run, Host *host, const Resource *resource)
+{
+    return ask_step(run, call_before_changes(run, host, resource), "renew", NULL, &(Value){0});
+}
+
 static int add_generated(Run *run, Host *host, const Resource *parent, const Value *fields)
 {
     Resource *resource = NEW(run, Resource);
@@ -218,6 +223,7 @@ static int load_type(Run *run, Site *site, Str name, const char *file, ModuleTyp
     *type = (ModuleType){.type = {.schema = make_schema(run, name, answer.array->items),
                                   .refreshes_itself = answer.array->items[4].boolean,
                                   .validate = module_validate,
+                                  .renew = module_renew,
                                   .generate = module_generate,
                                   .relate = module_relate,
                                   .plan = module_plan,

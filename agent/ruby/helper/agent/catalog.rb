@@ -9,6 +9,7 @@ module Agent
     @resources = {}
     @expected = {}
     @steps = {}
+    @waiting = {}
 
     class << self
       def resource(type, title = nil)
@@ -44,13 +45,28 @@ module Agent
         @steps[[type, title]] ||= Step.new(resource(type, title))
       end
 
+      # Whether some of its attributes are missing until their Deferred is called.
+      def waiting?(ref)
+        @waiting[ref]
+      end
+
+      # Makes the object anew, with all its attributes. It keeps its provider, which may have been prefetched.
+      def renew(type, title)
+        old = @resources.delete(resource(type, title).ref)
+        @steps.delete([type, title])
+        fresh = resource(type, title)
+        fresh.provider = old.provider if old.provider
+        nil
+      end
+
       private
 
       def references
         @references.concat(Agent.call('catalog_since', @references.size))
       end
 
-      def build(reference, is_module_type, attributes, tags)
+      def build(reference, is_module_type, attributes, tags, waits)
+        @waiting[reference.ref] = waits
         @resources[reference.ref] ||=
           if is_module_type
             instantiate(reference, attributes.transform_keys(&:to_sym)).tap { |resource| resource.tags = tags }

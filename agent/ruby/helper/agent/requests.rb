@@ -48,6 +48,10 @@ module Agent
         define_method(request) { |*arguments| Types.public_send(request, *arguments) }
       end
 
+      def renew(type, title, _options)
+        Catalog.renew(type, title)
+      end
+
       %i[validate generate relate plan apply refresh].each do |request|
         define_method(request) do |type, title, options|
           Puppet.settings.update(options)

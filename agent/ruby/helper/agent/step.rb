@@ -39,7 +39,7 @@ module Agent
       provider = resource.provider&.class
       Audit.check(resource.class, provider)
       resource.finish
-      resource.pre_run_check
+      resource.pre_run_check unless Catalog.waiting?(resource.ref)
       note_hiding
       [provider ? Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb") : resource.class.own_provider_file]
     end

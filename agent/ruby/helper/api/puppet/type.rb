@@ -44,7 +44,7 @@ module Puppet
       self.class.load_providers
       @original_parameters = self.class.parse_title(@title.to_s).merge(given.transform_keys { |key| own_name(key) })
       assign(@original_parameters)
-      validate if respond_to?(:validate)
+      validate if respond_to?(:validate) && !Agent::Catalog.waiting?(ref)
       mark_sensitive(Array(sensitive))
     end
 
