@@ -61,6 +61,14 @@
     ROW(FACTS_OF_FACTER_4,                0, 1, 1)                                                           \
     /* They tell of an interface's link. */                                                                  \
     ROW(FACTS_OF_LINKS,                   0, 0, 1)                                                           \
+    /* An exec's `environment` can give a variable the empty value. */                                       \
+    ROW(EMPTY_VARIABLES,                  0, 1, 1)                                                           \
+    /* A group's `members` are managed. */                                                                   \
+    ROW(GROUP_MEMBERS,                    0, 1, 1)                                                           \
+    /* A package can have `ensure => held`. */                                                               \
+    ROW(PACKAGE_ENSURE_HELD,              1, 0, 0)                                                           \
+    /* A static unit can be masked. */                                                                       \
+    ROW(MASKS_STATIC_UNITS,               0, 1, 1)                                                           \
     /* Before it starts a service, systemd is made to reload if the unit's files have changed. */            \
     ROW(RELOADS_SYSTEMD,                  0, 1, 1)                                                           \
     /* A host may have an `sshkey` of each type, and a title may be `NAME@TYPE`. */                          \

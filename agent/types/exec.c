@@ -110,6 +110,13 @@ static bool read_umask(Run *run, const Resource *resource, mode_t *ret_umask)
     return true;
 }
 
+static bool is_dropped(const Run *run, const Resource *resource, Str setting)
+{
+    Str name, value;
+    return str_cut(setting, STR("="), &name, &value) && value.len == 0 &&
+           !resource_behaves(run, resource, DIALECT_EMPTY_VARIABLES);
+}
+
 /* All that the command and its guards have in common. */
 static void add_settings(Run *run, const Resource *resource, Command *command)
 {
@@ -117,7 +124,8 @@ static void add_settings(Run *run, const Resource *resource, Command *command)
     if (path.count)
         vec_push(run, &command->environment, text_format(run, "PATH=%s", str_join(run, &path, STR(":")).ptr));
     FOR_EACH (setting, &settings)
-        vec_push(run, &command->environment, str_c(run, *setting));
+        if (!is_dropped(run, resource, *setting))
+            vec_push(run, &command->environment, str_c(run, *setting));
     command->cwd = param_text(run, resource, "cwd", NULL);
     command->user = param_text(run, resource, "user", NULL);
     command->group = param_text(run, resource, "group", NULL);
@@ -144,6 +152,9 @@ static int validate_environment(Run *run, const Resource *resource, Value value,
         str_has_nul(value.string))
         return error_set(run, param_pos(resource, "environment"),
                          "each setting in 'environment' must be NAME=value, with no NUL byte");
+    if (is_dropped(run, resource, value.string))
+        log_notice(run, "%s: Puppet %s does not set '%.*s', whose value is empty",
+                   resource_label(run, resource), dialect_of(run)->name, STR_ARG(name));
     if (sensitive && content.len)
         secrets_add(run, content);
     return 0;

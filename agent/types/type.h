@@ -3,6 +3,7 @@
  * The applier puts the resource's place and name in front of any error. */
 #pragma once
 
+#include "base/dialect.h"
 #include "catalog/catalog.h"
 #include "catalog/site.h"
 #include "types/change.h"
@@ -73,6 +74,12 @@ typedef struct ResourceType {
     /* For `resources { purge }`: the titles of those that exist on the host. */
     int (*list)(Run *run, Host *host, const struct ResourceType *type, StrList *ret_titles);
 } ResourceType;
+
+/* Whether the resource has a behaviour of base/dialect.h. A YAML step behaves alike under every Puppet. */
+static inline bool resource_behaves(const Run *run, const Resource *resource, Behaviour behaviour)
+{
+    return (resource->from_yaml ? dialect_default() : dialect_of(run))->has[behaviour];
+}
 
 static inline const ResourceType *resource_type(const Resource *resource)
 {

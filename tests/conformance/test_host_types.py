@@ -53,16 +53,26 @@ HOST = r"""
     record /usr/bin/record ''
     record /usr/bin/systemctl 'case $1$3 in
         is-activeon*) echo active ;; is-active*) echo inactive; exit 3 ;;
-        is-enabledon*) echo enabled ;; is-enabled*) echo disabled; exit 1 ;; esac'
+        is-enabledstatic*) echo static ;; is-enabledon*) echo enabled ;; is-enabled*) echo disabled; exit 1 ;; esac'
 
     "$APPLIER" apply site.pp | grep -o 'Notice: .\?one.*' | tr -d '\033' | sed 's/\[0m//'
     grep -Ev '^systemctl (is-|show|cat|list-)' /run/calls
+    dpkg --get-selections sed
     cat /etc/{passwd,shadow,group,fstab} <(crontab -l) | grep -v '^# HEADER'
 """
 
 
+# What Puppet's versions disagree on.
+BY_VERSION = """
+    group { 'games': members => 'news' }
+    package { 'sed': ensure => if versioncmp($puppetversion, '6') < 0 { held } else { present } }
+    service { 'static-a': provider => systemd, enable => mask }
+    exec { '/usr/bin/record ${EMPTY-unset}.': environment => 'EMPTY=' }
+"""
+
+
 def test_the_same_calls_and_files_as_puppet(site, throwaway):
-    site.write("site.pp", MANIFEST)
+    site.write("site.pp", MANIFEST + BY_VERSION)
     theirs, ours = (throwaway(HOST, env={"APPLIER": str(applier)}).stdout for applier in ("puppet", site.agent))
     assert "useradd" in theirs
     assert ours.splitlines() == theirs.splitlines()

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "sys/accounts.h"
 #include "types/account/edits.h"
 #include "types/params.h"
@@ -44,6 +45,10 @@ static void plan_members(Run *run, Step *step, const Group *group)
     const Resource *resource = step->resource;
     if (!param_is_set(resource, "members"))
         return;
+    if (!resource_behaves(run, resource, DIALECT_GROUP_MEMBERS)) {
+        log_notice(run, "%s: Puppet %s does not manage 'members'", step->path, dialect_of(run)->name);
+        return;
+    }
     StrList given = param_list(run, resource, "members"), current = {0};
     StrList wanted = str_split(run, str_join(run, &given, STR(",")), STR(","));
     FOR_EACH (member, &group->members) {

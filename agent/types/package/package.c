@@ -59,7 +59,13 @@ static bool means_removal(const char *ensure)
 
 static bool means_any_version(const char *ensure)
 {
-    return is(ensure, "present") || is(ensure, "installed") || is(ensure, "true");
+    return is(ensure, "present") || is(ensure, "installed") || is(ensure, "true") || is(ensure, "held");
+}
+
+/* Empty if it is left as it is. */
+static Str wanted_mark(Run *run, const Resource *resource)
+{
+    return param_is(run, resource, "ensure", "held") ? STR("hold") : param_str(run, resource, "mark");
 }
 
 /* Validation has refused a name that is not in the table. */
@@ -94,13 +100,14 @@ static int package_validate(Run *run, UNUSED Host *host, const Resource *resourc
         return error_set(run, param_pos(resource, "source"), "'source' cannot start with '-'");
 
     const char *ensure = param_text(run, resource, "ensure", "present");
-    if (!*ensure || is(ensure, "held") || is(ensure, "disabled") || is(ensure, "false"))
+    if (!*ensure || (is(ensure, "held") && !resource_behaves(run, resource, DIALECT_PACKAGE_ENSURE_HELD)) ||
+        is(ensure, "disabled") || is(ensure, "false"))
         return error_set(run, param_pos(resource, "ensure"),
                          "'ensure' must be present, absent, purged, latest or a version, not '%s'", ensure);
-    if (means_removal(ensure) && param_is_set(resource, "mark"))
+    if ((means_removal(ensure) || is(ensure, "held")) && param_is_set(resource, "mark"))
         return error_set(run, param_pos(resource, "mark"), "a package that is %s cannot have a 'mark'",
                          ensure);
-    if (!provider->set_hold && param_is_set(resource, "mark"))
+    if (!provider->set_hold && wanted_mark(run, resource).len > 0)
         return error_set(run, param_pos(resource, "mark"), "the provider '%s' cannot hold a package",
                          provider->name);
     return 0;
@@ -186,9 +193,9 @@ static int package_plan(Run *run, Step *step)
         plan->ensure = param_text(run, resource, "ensure", "present");
         TRY(plan_ensure(run, step, plan));
     }
-    Str mark = plan->package.held ? STR("hold") : STR("none");
-    if (param_is_set(resource, "mark") && !str_equal(mark, param_str(run, resource, "mark")))
-        step_plan_change(run, step, "mark", mark, param_str(run, resource, "mark"));
+    Str mark = plan->package.held ? STR("hold") : STR("none"), wanted = wanted_mark(run, resource);
+    if (wanted.len > 0 && !str_equal(mark, wanted))
+        step_plan_change(run, step, "mark", mark, wanted);
     return 0;
 }
 
@@ -219,7 +226,7 @@ static int install(Run *run, const Step *step, const PackagePlan *plan)
     int result = package_run(run, step, &command);
     const Error *failure = run->error;
     /* A hold that was there comes back even after a failure. */
-    if ((result == 0 || package->held) && param_is(run, step->resource, "mark", "hold"))
+    if ((result == 0 || package->held) && str_is(wanted_mark(run, step->resource), "hold"))
         TRY(provider->set_hold(run, step, package, true));
     run->error = failure;
     TRY(result);

@@ -22,6 +22,7 @@ typedef struct Service {
     const struct ServiceProvider *provider;
     Activity activity;
     Enablement enablement;
+    bool is_static;
     bool until_reboot; /* That enablement is kept under /run. */
     bool started;      /* By this step, so it needs no restart. */
 } Service;

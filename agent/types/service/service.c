@@ -211,7 +211,8 @@ static int enablement_differs(Run *run, Service *service)
                          service->provider->name);
 
     TRY(service->provider->read_enablement(run, service));
-    if (wanted == ENABLEMENT_MASKED)
+    if (wanted == ENABLEMENT_MASKED &&
+        (!service->is_static || resource_behaves(run, step->resource, DIALECT_MASKS_STATIC_UNITS)))
         return service->enablement != ENABLEMENT_MASKED || service->until_reboot;
     if (service->enablement == ENABLEMENT_FIXED) {
         log_info(run, "%s: this unit cannot be enabled or disabled", step->path);

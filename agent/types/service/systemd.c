@@ -73,7 +73,7 @@ static int systemd_prepare(Run *run, const Service *service, const char *verb)
 {
     if (strcmp(verb, "stop") == 0)
         return 0;
-    if (dialect_has(run, DIALECT_RELOADS_SYSTEMD) || service->step->resource->from_yaml)
+    if (resource_behaves(run, service->step->resource, DIALECT_RELOADS_SYSTEMD))
         TRY(reload_if_stale(run, service));
     if (strcmp(verb, "start") == 0 && !param_is_set(service->step->resource, "start"))
         TRY(change(run, service, "unmask"));
@@ -100,6 +100,7 @@ static int systemd_read_enablement(Run *run, Service *service)
     TRY(step_tool(run, service->step, systemctl(run, service, "is-enabled"), &command));
     TRY(command_ask(run, &command, &result));
     Str state = str_trim(result.data);
+    service->is_static = str_is(state, "static");
     service->until_reboot = str_ends_with(state, STR("-runtime"));
     service->enablement = result.exit_code == 0 ? ENABLEMENT_ON : ENABLEMENT_OFF;
     for (size_t i = 0; i < COUNT_OF(unit_file_states); i++)
