@@ -63,6 +63,16 @@ static int hash_to_json(Run *run, const Hash *hash, JsonStyle style, json_t **re
     return 0;
 }
 
+/* Its attributes stand beside its type. */
+static int object_to_json(Run *run, Value object, json_t **ret_json)
+{
+    json_auto_t *attributes = NULL;
+    TRY(hash_to_json(run, object.hash, JSON_STYLE_CATALOG, &attributes));
+    *ret_json = tagged(value_kind_name(object), NULL);
+    json_object_update(*ret_json, attributes);
+    return 0;
+}
+
 /* The values that JSON has no form for. */
 static int special_to_json(Run *run, Value value, JsonStyle style, json_t **ret_json)
 {
@@ -101,6 +111,8 @@ int value_to_json(Run *run, Value value, JsonStyle style, json_t **ret_json)
         return array_to_json(run, value.array, style, ret_json);
     if (value.kind == VALUE_HASH)
         return hash_to_json(run, value.hash, style, ret_json);
+    if (value_is_object(value) && style == JSON_STYLE_CATALOG)
+        return object_to_json(run, value, ret_json);
 
     if (value.kind == VALUE_UNDEF)
         *ret_json = json_null();
