@@ -12,7 +12,7 @@ concat::fragment { 'head': target => '/etc/motd', content => 'Welcome', order =>
 concat::fragment { 'tail': target => '/etc/motd', source => '/etc/issue' }
 #: firewall
 include firewall
-firewall { '100 allow ssh': dport => [22], proto => 'tcp', action => 'accept' }
+firewall { '100 allow ssh': dport => [22], proto => 'tcp', jump => 'LOG' }
 firewallchain { 'INPUT:filter:IPv4': policy => 'drop' }
 #: haproxy
 include haproxy

@@ -10,16 +10,21 @@ from pathlib import Path
 
 import pytest
 
-from support.catalogs import DEBIAN_MODULES, REMOVE_PUPPET, Compilers, Job, differences
+from support.catalogs import DEBIAN_MODULES, LAX, REMOVE_PUPPET, STRICT, Compilers, Job, differences
 from support.manifest_generator import generate
+from support.puppet import RELEASE
 from support.site import run
 
 pytestmark = pytest.mark.xdist_group("catalogs")
 
 HERE = Path(__file__).parent
-LANGUAGE = Compilers([HERE / "language/modules"])
+# One of the two has the version's own defaults.
+LANGUAGE = Compilers([HERE / "language/modules"], settings=LAX if RELEASE == "8" else ())
+STRICT_LANGUAGE = Compilers(LANGUAGE.modulepath, settings=() if RELEASE == "8" else STRICT)
 MODULES = Compilers([DEBIAN_MODULES])
 SEEDS = range(int(os.environ.get("CATALOG_SEEDS", 100)))
+# Puppet 5.5 crashes with this when it matches some values.
+PUPPETS_FAULT = "undefined local variable or method `default'"
 # Puppet loads these once, for all the manifests.
 WARM_UP = "file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user { 'a': } notify { lookup('list'): }"
 
@@ -31,6 +36,7 @@ def read_cases(*paths):
 
 
 WRITTEN = read_cases(*sorted(HERE.glob("language/*.pp")))
+BY_VERSION = {name: code for name, (mark, code) in WRITTEN.items() if mark == "?"}
 OF_MODULES = read_cases(HERE / "debian_modules.pp")
 
 
@@ -50,6 +56,12 @@ def language(tmp_path_factory, throwaway_host):
 
 
 @pytest.fixture(scope="module")
+def strict_language(tmp_path_factory, throwaway_host):
+    jobs = write_jobs(tmp_path_factory.mktemp("strict"), BY_VERSION)
+    return jobs, STRICT_LANGUAGE.puppet(jobs.values(), throwaway_host)
+
+
+@pytest.fixture(scope="module")
 def modules(tmp_path_factory, throwaway_host):
     jobs = write_jobs(tmp_path_factory.mktemp("modules"), {name: code for name, (_, code) in OF_MODULES.items()})
     return jobs, MODULES.puppet(jobs.values(), throwaway_host)
@@ -62,9 +74,16 @@ def test_written_manifest(language, agent, name):
     assert differences(references[name], LANGUAGE.agent(agent, jobs[name])) == []
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("name", BY_VERSION)
+def test_strict_manifest(strict_language, agent, name):
+    jobs, references = strict_language
+    assert differences(references[name], STRICT_LANGUAGE.agent(agent, jobs[name])) == []
+
+
 def test_generated_manifests(language, agent):
     jobs, references = language
-    names = [f"seed {seed}" for seed in SEEDS]
+    names = [f"seed {seed}" for seed in SEEDS if PUPPETS_FAULT not in references[f"seed {seed}"].get("error", "")]
     for name in names:
         found = differences(references[name], LANGUAGE.agent(agent, jobs[name]))
         assert found == [], f"{name}:\n{jobs[name].manifest.read_text()}"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.puppet import RELEASE
 from support.ruby import use_debian_modules
 from support.site import BUILDS, Site
 from support.trees import snapshot
@@ -23,6 +24,8 @@ def read_cases():
         lines = body.splitlines()
         cases[name] = ("\n".join(line[2:] for line in lines if line.startswith("$ ")),
                        "\n".join(line for line in lines if not line.startswith("$ ")))
+    if RELEASE == "5.5":
+        del cases["too-many-files"]  # It has no `max_files`.
     return cases
 
 

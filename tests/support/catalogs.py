@@ -68,10 +68,15 @@ class Compilers:
         return json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr.strip()}
 
 
+def without_data_type(value):
+    """Puppet 8 takes a data type apart, and the agent writes its text."""
+    return "a data type" if re.fullmatch(r"Type|Pcore::\w+Type", str(value.get("__ptype"))) else value
+
+
 def comparable(catalog):
     """The catalog without what differs from run to run: its identity, clock values and folders.
     Edges are a set."""
-    catalog = json.loads(CLOCK.sub("CLOCK", json.dumps(catalog)))
+    catalog = json.loads(CLOCK.sub("CLOCK", json.dumps(catalog)), object_hook=without_data_type)
     catalog["edges"].sort(key=lambda edge: (edge["target"], edge["source"]))
     for resource in catalog["resources"]:
         if "file" in resource:

@@ -19,10 +19,11 @@ int declare_tags(Run *run, Resource *resource, Value tags, SourcePos pos)
     const Array *flat = value_flatten(run, tags);
 
     FOR_EACH (tag, flat) {
-        Str text;
-        if (tag->kind == VALUE_UNDEF)
+        Str text = STR("undef");
+        if (tag->kind != VALUE_UNDEF)
+            TRY(format_text(run, *tag, &text));
+        else if (!value_is_undef_symbol(*tag))
             continue;
-        TRY(format_text(run, *tag, &text));
         if (!tags_add(run, &resource->tags, text))
             return error_set(run, pos, "'%.*s' is not a valid tag", STR_ARG(text));
     }

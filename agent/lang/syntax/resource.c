@@ -1,6 +1,5 @@
 /* Resource declarations, defaults, overrides and collectors. */
 #include "base/dialect.h"
-#include "base/log.h"
 #include "lang/syntax/grammar.h"
 
 static bool at_attribute_name(const Parser *parser)
@@ -141,12 +140,10 @@ int rule_resource(Parser *parser, Node **ret_node)
         TRY(advance(parser));
 
     if (at(parser, TOKEN_CLASS) && parser_peek(parser) == TOKEN_OPEN_BRACE) {
-        if (form != FORM_REGULAR) {
-            if (!dialect_has(parser->run, DIALECT_LAX_DEFINITIONS) || parser->run->strict == STRICT_ERROR)
-                return error_set(parser->run, start, "a class cannot be virtual or exported");
-            log_warning_at(parser->run, start, "a class cannot be virtual or exported, so it is declared");
-            form = FORM_REGULAR;
-        }
+        if (form != FORM_REGULAR && dialect_has(parser->run, DIALECT_LAX_DEFINITIONS))
+            return error_unsupported(parser->run, start, "a virtual or exported class is not supported");
+        if (form != FORM_REGULAR)
+            return error_set(parser->run, start, "a class cannot be virtual or exported");
         *ret_node = node_named(parser->run, NODE_BARE_WORD, start, STR("class"));
         TRY(advance(parser));
     } else {

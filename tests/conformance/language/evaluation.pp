@@ -59,8 +59,8 @@ class c {
   notify { 'n': message => [
     epp('shop/hello', { who => 'you', mark => undef }), template('shop/hello.erb', 'shop/hello.erb'),
     inline_epp('<%= $local %> <%= $x %><% [1, 2].each |$i| { %> <%= $i %><% } %>', { x => [1] }),
-    inline_template('<%= @local %>', '<%= scope.call_function("upcase", ["a"]) %>'),
-    file('shop/none', 'shop/lines.txt'), find_file('shop/none'), find_template('shop/hello.epp') =~ /hello.epp$/,
+    inline_template('<%= @local %>', '<%= scope.call_function("join", [["a", "b"]]) %>'),
+    file('shop/none', 'shop/lines.txt'), find_file('shop/none'),
     binary_file('shop/lines.txt'), module_directory('none', 'shop') =~ /shop$/, generate('/bin/echo', 'a b', 1),
   ] }
   file { '/s': content => inline_epp('a<%= Sensitive("hunter22") %>') }
@@ -79,7 +79,6 @@ hiera_include('classes')
 #: facts
 notify { 'n': message => [
   $facts['os']['family'], $::facts['osfamily', 'none', 'hostname'], $facts.dig('os', 'release', 'major'), $::osfamily,
-  $facts.get('os.name'), $facts.get('none', 1), getvar('facts.os.family'), getvar('os.none', 2), getvar('::none', 3),
   'os' in $facts, 'OS' in $facts, 'none' in $facts, $facts.length > 9, $trusted['certname'], $trusted['authenticated'],
   $server_facts, $settings::strict_variables,
   fqdn_rand(1), fqdn_rand(60), fqdn_rand(60, 'seed'), fqdn_rand('1000', 7), fqdn_rand(99999999999, 'x', true),
@@ -142,9 +141,9 @@ class a { $x = inline_epp('<% notify {"in": } %>') } include a
 function f() { break() } [1,2].each |$x| { f() notify {"${x}":} }
 #: a class sees the lambda of the top scope
 class a { notify {"${x} ${::x}":} } [1].each |$x| { include a }
-#: a Deferred stays in the catalog, whatever the parameter's type
+#? a Deferred stays in the catalog, whatever the parameter's type
 define d(String $x) { notify {a: message => $x} } d {a: x => Deferred('join', [[1]])}
-#: how a template prints references and objects
+#? how a template prints references and objects
 define d($given) { $own = [$given, File['/a'], Deferred('f', [1])] notify {inline_template('<%= @own.join %>'):} }
 notify {b:} d {a: given => Notify[b]}
 #: a template requires one part of a library

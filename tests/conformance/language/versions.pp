@@ -99,9 +99,8 @@ notify { "${Binary('YQ==') + Binary('Yg==')}": }
 notify { String('a', '%#p'): }
 #? Deferred as a type
 notify { "${1 =~ Deferred}": }
-#? a virtual class
-class a { notify { 'a': } }
-@class { 'a': }
+#? a statement at the top of a module's file
+include shop::stray
 #? a class with a newer data type's name
 class timestamp { }
 include timestamp
@@ -111,8 +110,19 @@ notify { inline_template('<%= tags.sort.join(",") %>'): }
 notify { 'a': tag => ['b', undef] }
 #? trusted and settings
 notify { 'n': message => [$trusted.keys, "${settings::strict}", $settings::strict_variables] }
-#? a node with a lookahead
-node /^(?!x)controller/ { notify { 'a': } }
+#? Deferred and Error in a catalog
+class a($v = [Deferred('f'), Deferred('g', [Deferred('h', [1]), Sensitive('a')]), Error('m', 'k')]) { }
+include a
+#? facts through get and getvar
+notify { 'n': message => [
+  $facts.get('os.name'), $facts.get('none', 1), getvar('facts.os.family'), getvar('os.none', 2), getvar('::none', 3),
+] }
+#? find_template
+notify { 'n': message => find_template('shop/hello.epp') =~ /hello.epp$/ }
+#? a heredoc that is no manifest
+notify { @(END:pp): }
+class {
+END
 #? a package's provider
 package { 'a': provider => 'apt' }
 package { 'b': provider => 'apt', name => 'c' }

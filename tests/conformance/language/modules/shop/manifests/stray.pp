@@ -1,0 +1,2 @@
+notify { 'never declared': }
+class shop::stray { notify { 'in the class': } }
