@@ -24,14 +24,18 @@ DEADLINE = 1800
 WORK = Path("/root/packages")
 APPLIED = Path("/etc/platform/.config_applied")
 SOCKET = Path("/run/manifest-agent/agent.sock")
+# The usual names are stand-ins on a controller.
+MOUNT, UMOUNT = (controller.CALLS.with_name(name) for name in ("mount", "umount"))
 # An ostree changes only by a new deployment, for which this stands.
-APT_GET = """
-apt-get() {
-    mount -o remount,bind,rw /usr
+APT_GET = f"""
+apt-get() {{
+    {MOUNT} -o remount,bind,rw /usr
     DEBIAN_FRONTEND=noninteractive command apt-get -qq -y "$@" >/dev/null
-    mount -o remount,bind,ro /usr
-}
+    {MOUNT} -o remount,bind,ro /usr
+}}
 """
+# A reader has one shell for all blocks.
+KEEP_DEFINITIONS = "{ declare -p | grep '^declare -- [a-z]'; declare -f; } >/run/definitions"
 SETTINGS = f"""
 paths = {{ hieradata = "{controller.HIERADATA}"; modules = ["/usr/share/puppet/modules"];
           entry_manifest = "/etc/puppet/manifests/runtime.pp"; }};
@@ -57,18 +61,18 @@ def make_controller(packages, tree):
     run("ln", "-sf", "bash", "/bin/sh")
     arguments = controller.script_arguments()
     os.chdir(WORK)
-    run("mount", "-t", "tmpfs", "tmpfs", ROOT)
-    run("mount", "-o", "bind,ro", "/usr", "/usr")
+    run(MOUNT, "-t", "tmpfs", "tmpfs", ROOT)
+    run(MOUNT, "-o", "bind,ro", "/usr", "/usr")
     return arguments
 
 
 def assert_it_applied(action):
-    """Returns the action's result, once it has had kubeadm rewrite the API server and has noted its config."""
+    """Returns the action's result, once it has run the API server's tool and noted its config."""
     assert not os.access("/usr", os.W_OK)
     APPLIED.unlink(missing_ok=True)
     controller.CALLS.write_text("")
     result = action()
-    assert re.search(r"^kubeadm .*apiserver", controller.CALLS.read_text(), re.M) and APPLIED.exists(), result
+    assert "change_k8s_control_plane_params.py" in controller.CALLS.read_text() and APPLIED.exists(), result
     return result
 
 
@@ -95,13 +99,13 @@ def call(message):
 def request_over_socket():
     """The daemon starts before /opt/platform is there, so the alarm can be seen before the run clears it."""
     Path("/etc/manifest-agent/agent.conf").write_text(SETTINGS)
-    run("mount", "-t", "tmpfs", "tmpfs", "/opt/platform")
+    run(MOUNT, "-t", "tmpfs", "tmpfs", "/opt/platform")
     daemon = subprocess.Popen(["agent", "serve"], stdout=subprocess.DEVNULL)
     wait_until(SOCKET.exists, "the daemon to listen")
     number = call(apply_call(API_SERVER_CLASS, wait=False))["request"]
     wait_until(lambda: call({"method": "status"})["waiting"], "the daemon to wait for its data")
     assert [alarm["alarm_id"] for alarm in call({"method": "alarms"})] == ["250.001"]
-    run("umount", "/opt/platform")
+    run(UMOUNT, "/opt/platform")
     outcome = call({"method": "request_status", "wait": True, "args": {"request": number}})
     assert outcome["state"] == "applied" and call({"method": "alarms"}) == [], outcome
     daemon.terminate()
@@ -135,11 +139,8 @@ def migration(arguments, page):
     for section in re.split(r"^## ", page, flags=re.M)[1:]:
         title = section.partition("\n")[0]
         for block in re.findall(r"^```sh\n(.*?)^```", section, re.M | re.S):
-            # It exits 1 for the classes that would fail alone, and its count is what the page asks for.
-            block = re.sub(r"^agent check --all .*", r"\g<0> | grep '^Classes: .* 0 need something unsupported'",
-                           block, flags=re.M)
-            print(shell(f"{definitions}\n{block}\n{{ declare -p; declare -f; }} | "
-                        "grep -v '^declare -[A-Za-z-]* [A-Z_]' >/run/definitions"), end="")
+            output = shell(f"{definitions}\n{block}\n{KEEP_DEFINITIONS}")
+            assert not re.search(r"^unsupported (platform|openstack)::", output, re.M), output
             definitions = Path("/run/definitions").read_text()
             if "apt-get" in block or "agent.conf" in block:
                 tool = apply_by_script(arguments)
