@@ -1,5 +1,6 @@
 """Custom facts."""
 
+import pytest
 from support.ruby import compile_code, module, value_of
 
 
@@ -40,12 +41,25 @@ def test_commands(site):
         Facter.add(:silent) { setcode 'true' }
         Facter.add(:missing) { setcode 'no-such-program' }
         Facter.add(:statuses) do
-          setcode { ['sh -c "exit 3"', 'true'].map { |line| Facter::Core::Execution.exec(line); $?.exitstatus } }
+          lines = ['sh -c "exit 3"', 'true', 'no-such-program']
+          setcode { lines.map { |line| Facter::Core::Execution.exec(line); $?.exitstatus } }
         end
-        Facter.add(:sees_a_shell) { setcode { Facter::Util::Resolution.exec("pgrep -f marker-#{$$}") } }
         Facter.add(:slow) { setcode { Facter::Core::Execution.execute('sleep 60', timeout: 1, on_fail: 'late') } }""")
-    assert value_of(site, "[$piped, $facts['silent'], $facts['missing'], $statuses, $sees_a_shell, $slow]") == [
-        "c b", None, None, [3, 0], "", "late"]
+    assert value_of(site, "[$piped, $facts['silent'], $facts['missing'], $statuses, $slow]") == [
+        "c b", None, None, [3, 0, 127], "late"]
+
+
+@pytest.mark.parametrize("version, calls", [("5.5", ["-c /usr/bin/pgrep -f marker"]), ("7", []), ("8", [])])
+def test_only_facter_3_gives_a_plain_command_to_the_shell(site, throwaway, version, calls):
+    facts(site, all="Facter.add(:running) { setcode 'pgrep -f marker' }")
+    site.write("sh", '#!/bin/bash\necho "$*" >>@OUT@/calls\n', 0o755)
+    throwaway(f"touch out/calls; ln -sf $PWD/sh /bin/sh; agent facts --puppet-version {version} running || true")
+    assert [line for line in (site.out / "calls").read_text().splitlines() if "pgrep" in line] == calls
+
+
+def test_nil_within_a_fact_is_an_empty_string(site):
+    facts(site, all="Facter.add(:gaps) { setcode { { 'a' => nil, 'b' => [nil, false] } } }")
+    assert value_of(site, "$facts['gaps']") == {"a": "", "b": ["", False]}
 
 
 def test_a_failing_fact_has_no_value_and_is_reported(site):

@@ -49,6 +49,14 @@ module Agent
         result
       end
 
+      # Modules read `$?` after a command. Only a child of this process can set it.
+      def publish_status(result)
+        last = Process.last_status
+        return if last && last.exitstatus == result.exitstatus && last.termsig == result.signal
+
+        system('/bin/sh', '-c', result.exitstatus ? "exit #{result.exitstatus}" : "kill -#{result.signal} $$")
+      end
+
       def which(program, folders)
         candidates = program.start_with?('/') ? [program] : folders.map { |folder| File.expand_path(program, folder) }
         candidates.find { |path| File.file?(path) && File.executable?(path) }
@@ -83,14 +91,6 @@ module Agent
 
         line = words.first.b
         SHELL_CHARACTERS.match?(line) || SHELL_WORDS.include?(line.split.first) ? ['/bin/sh', '-c', line] : line.split
-      end
-
-      # Modules read `$?` after a command. Only a child of this process can set it.
-      def publish_status(result)
-        last = Process.last_status
-        return if last && last.exitstatus == result.exitstatus && last.termsig == result.signal
-
-        system('/bin/sh', '-c', result.exitstatus ? "exit #{result.exitstatus}" : "kill -#{result.signal} $$")
       end
     end
   end

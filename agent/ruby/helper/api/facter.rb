@@ -60,6 +60,7 @@ module Facter
       class ExecutionFailure < StandardError; end
 
       TIMEOUT_SECONDS = 300
+      NOT_FOUND = Agent::Commands::Result.new('', 127).freeze
       PROGRAM = /\A(?:"(.+?)"|'(.+?)'|([^ ]+))(.*)/m.freeze
 
       class << self
@@ -92,14 +93,21 @@ module Facter
 
         def execute(command, options = {})
           line = options.fetch(:expand, true) ? expand_command(command) : command
-          return give_up(options, "cannot run '#{command}': command not found") unless line
+          return not_found(command, options) unless line
 
           seconds = options.values_at(:timeout, :time_limit, :limit).compact.first.to_i.nonzero? || TIMEOUT_SECONDS
+          line = ['/bin/sh', '-c', line] if Agent.dialect?(:facter_always_uses_shell)
           result = Agent::Commands.run(line, { LC_ALL: 'C', LANG: 'C' }, timeout: seconds)
           result.timed_out ? give_up(options, "'#{command}' ran for over #{seconds} s") : result.output.strip
         end
 
         private
+
+        # Facter leaves in `$?` the status of whichever fact came before. Here there may have been none.
+        def not_found(command, options)
+          Agent::Commands.publish_status(NOT_FOUND)
+          give_up(options, "cannot run '#{command}': command not found")
+        end
 
         def give_up(options, message)
           options.fetch(:on_fail, :raise) == :raise ? raise(ExecutionFailure, message) : options[:on_fail]

@@ -173,12 +173,16 @@ module Facter
       def normalize(value)
         case value
         when nil, true, false, Integer, Float, String then value
-        when Array then value.map { |item| normalize(item) }
-        when Hash then value.to_h { |key, item| [normalize(key), normalize(item)] }
+        when Array then value.map { |item| normalize_part(item) }
+        when Hash then value.to_h { |key, item| [normalize_part(key), normalize_part(item)] }
         when Symbol then value.to_s
         when Time, Date then value.iso8601
         else raise TypeError, "a fact cannot hold a #{value.class}"
         end
+      end
+
+      def normalize_part(value)
+        value.nil? ? '' : normalize(value)
       end
     end
   end
