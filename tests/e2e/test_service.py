@@ -97,7 +97,7 @@ def test_the_real_systemctl_enables_and_masks(site, throwaway_host):
         done
         settles 'service { "absent": provider => systemd, enable => mask }'
         applies 4 'service { "demo": provider => systemd, ensure => stopped }'
-        says 'Failed to connect to bus'
+        says 'has not been booted with systemd'
         """)
 
 
