@@ -54,13 +54,15 @@ COMMANDS = [
     shell("set A 2"), shell("set A 1"), shell("set NEW x"), shell("rm A"), shell("remove NONE"), shell("rm D"),
     shell("set A é"), shell("set A/ 2"), shell("  set   A   2  ", ""), shell("set A 2 3"), shell("set 'A' '2'"),
     shell("""set A '"p q"'"""), shell(r'''set A "\"p q\""'''), shell(r"""set A '\'p q\''"""), shell(r"set A 'p\ q'"),
-    shell("set A '2"), shell("set A ''"), shell("set /files/etc/vars/A 2"), shell("set D[2] 3"), shell("clear E/export"),
+    shell("set A '2"), shell("set A ''"), shell("set /files/etc/vars/A 2"), shell("set D[2] 3"),
+    shell("clear E/export"),
     shell("set *[. = \"'x y'\"] z"), shell("set A 2\nset N 2"), {**shell(), "changes": "\nset A 2\n\n  set N 2\n"},
     shell("set ../vars/A 2"), shell("set A 2", "set A 1"), shell("set vars/A 2", context="/files/etc/"), shell(),
     shell("set A 2", type_check=False, show_diff=False, returns=0), shell("set A 1", force=False),
     shell("set A 2", force=True, onlyif="get A == 5"), shell("set A 2", noop=True),
     hosts("setm *[ipaddr] alias[1] z"), hosts("setm 2 alias z"), hosts("clearm 9 alias"), hosts("touch 1/ipaddr"),
-    shell("touch A/export"), hosts("ins alias before 2/alias[1]", "set 2/alias[1] new", onlyif="match 2/alias size < 3"),
+    shell("touch A/export"),
+    hosts("ins alias before 2/alias[1]", "set 2/alias[1] new", onlyif="match 2/alias size < 3"),
     hosts("insert 01 after 1", "set 01/ipaddr ::1", "set 01/canonical six"), shell("mv A Z"), shell("move A N"),
     shell("rename A Z"), hosts("defvar h *[canonical = 'two']", "set $h/alias deux"),
     hosts("defnode h 2/alias c", "set $h d"), hosts("defnode h 1/canonical c", "set $h d"),
@@ -76,7 +78,8 @@ FAILURES = [
 ]
 # Puppet does not do these, and succeeds.
 IGNORED = [
-    shell("rename A a/b"), shell("rm /files/etc/hosts/1"), shell("set D 3", "set A 2"), shell("set A[[]] 3"), shell("set /files/etc/hosts/1/canonical x"),
+    shell("rename A a/b"), shell("rm /files/etc/hosts/1"), shell("set D 3", "set A 2"),
+    shell("set A[[]] 3"), shell("set /files/etc/hosts/1/canonical x"),
     edit("/etc/broken", "Shellvars", "rm A"), edit("/etc/vars", "Nosuch", "rm A"),
     {"context": "/files/etc/hosts", "changes": "set /files/etc/fstab/1/passno 2"},
 ]
@@ -100,8 +103,10 @@ PLACES = [
     edit("/etc/v.d/*.conf", "Shellvars", "setm * A 5", context="/files/etc/v.d"),
     edit("/etc/v.d/*", "Shellvars", "set c.conf/C 1", "rm /files//B", context="/files/etc/v.d"),
     shell("set A 2", load_path=["/none", "/also/none:@LENSES@"], type_check=True),
-    {"context": "/files/etc/ssh/sshd_config", "changes": "set Match[Condition/User = 'ada']/Settings/X11Forwarding yes"},
-    {"changes": ["set /files/etc/hosts/1/alias l", "set etc/fstab/1/passno 2", "set etc/modprobe.d/n.conf/blacklist x"]},
+    {"context": "/files/etc/ssh/sshd_config",
+     "changes": "set Match[Condition/User = 'ada']/Settings/X11Forwarding yes"},
+    {"changes": ["set /files/etc/hosts/1/alias l", "set etc/fstab/1/passno 2",
+                 "set etc/modprobe.d/n.conf/blacklist x"]},
     {"context": "/files/etc", "changes": "rm hosts/*[count(/files/etc/fstab/*) = 1][canonical = 'two']"},
 ]
 # As the kmod, openstacklib and postgresql modules write them, and the usual edits of sysctl and GRUB.
@@ -111,7 +116,8 @@ IN_MODULES = [
     modprobe("set options[. = 'twice'] twice"), modprobe("rm blacklist[. = 'pcspkr']"),
     modprobe("set install[. = 'a'] a", "set install[. = 'a']/command /bin/true"),
     modprobe("set alias[. = 'b'] b", "set alias[. = 'b']/modulename bonding"),
-    edit("/etc/policy.json", "Json", 'set dict/entry[last()+1] "a:b"', 'set dict/entry[last()]/string "role:x or role:y"',
+    edit("/etc/policy.json", "Json", 'set dict/entry[last()+1] "a:b"',
+         'set dict/entry[last()]/string "role:x or role:y"',
          onlyif='match dict/entry[*][.="a:b"] size == 0'),
     edit("/etc/policy.json", "Json", 'set dict/entry[*][.="old"]/string "\'x\':%(y)s"'),
     edit("/etc/default/grub", "Shellvars_list", "set GRUB_CMDLINE_LINUX/value[.='iommu=pt'] 'iommu=pt'"),

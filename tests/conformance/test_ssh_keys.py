@@ -57,7 +57,8 @@ CASES = [
     host("one", "type => rsa, host_aliases => 'a'"), host("one", "type => rsa, host_aliases => []"),
     host("one", "type => ed25519, key => 'AAAAother'"), host("two", "type => ed25519, key => 'AAAAtwo'"),
     host("one", "type => rsa, ensure => absent"), host("one", "type => dsa, ensure => absent"),
-    host("one@ssh-rsa", "type => rsa, key => 'AAAAother'"), host("title", "name => '%-one', type => rsa, key => 'AAAAx'"),
+    host("one@ssh-rsa", "type => rsa, key => 'AAAAother'"),
+    host("title", "name => '%-one', type => rsa, key => 'AAAAx'"),
     "sshkey { '%-new': target => '/srv/%/new', type => rsa, key => 'AAAAnew' }",
 ]
 FAILURES = [

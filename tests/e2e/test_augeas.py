@@ -81,7 +81,8 @@ def test_a_move_may_replace_what_a_variable_holds_or_its_own_parent(site, hosts,
 
 def test_a_modules_lens_is_found_and_comes_before_the_usual_one(site, hosts):
     site.write("modules/m/lib/augeas/lenses/pairs.aug", LENS % "=")
-    site.write("modules/m/lib/augeas/lenses/hosts.aug", (LENS % ":").replace("Pairs", "Hosts").replace("/pairs", "/etc/hosts"))
+    site.write("modules/m/lib/augeas/lenses/hosts.aug",
+               (LENS % ":").replace("Pairs", "Hosts").replace("/pairs", "/etc/hosts"))
     (site.out / "etc").mkdir()
     site.apply_code("augeas { 'a': root => '@OUT@', changes => ['set pairs/a 1', 'set etc/hosts/b 2'] }", status=2)
     assert [(site.out / name).read_text() for name in ("pairs", "etc/hosts")] == ["a=1\n", "b:2\n"]
@@ -115,9 +116,12 @@ def test_a_change_that_cannot_be_made_fails_and_leaves_the_file(site, hosts, cod
 @pytest.mark.parametrize("code, cause", [
     (edit("'frob 1'"), "change 1: expected set,"), (edit("['rm 1', 'set 1']"), "change 2: a value is missing"),
     (edit("'rm 1'", "onlyif => 'match 1 sighs > 0'"), "cannot read 'onlyif'"),
-    (edit("'set /augeas/save backup'"), "not supported"), ("augeas { 'a': incl => '/a', changes => 'rm a' }", "together"),
-    (edit(f"'rm a{'[a' * 101}{']' * 101}'"), "nested more than 100"), (edit(f"'rm {'a/' * 5000}'"), "longer than 8 KiB"),
-    (edit(f"'set a {'b' * 2**20}'"), "longer than 1 MiB"), (edit("Integer[0, 100000].map |$n| { 'rm a' }"), "more than 100000"),
+    (edit("'set /augeas/save backup'"), "not supported"),
+    ("augeas { 'a': incl => '/a', changes => 'rm a' }", "together"),
+    (edit(f"'rm a{'[a' * 101}{']' * 101}'"), "nested more than 100"),
+    (edit(f"'rm {'a/' * 5000}'"), "longer than 8 KiB"),
+    (edit(f"'set a {'b' * 2**20}'"), "longer than 1 MiB"),
+    (edit("Integer[0, 100000].map |$n| { 'rm a' }"), "more than 100000"),
 ], ids=lambda value: value[-30:])
 def test_what_cannot_be_read_stops_the_run(site, code, cause):
     assert cause in site.apply_code(code, status=1).stderr

@@ -43,7 +43,8 @@ def test_a_purge_finds_every_key_that_sshd_would_take(site, throwaway_host):
         useradd -m bob
         as_ann 'mkdir .ssh && touch .ssh/authorized_keys other'
         printf '%s\n' '# ssh-rsa AAAA kept' 'ssh-rsa AAAArogue laptop' 'ssh-rsa AAAAnew laptop' 'ssh-rsa AAAAa' \
-            'ssh-rsa AAAAb' 'rsa-sha2-512 AAAAc newer' 'future AAAAd newest' 'ssh-rsa AAAAe bobs' $'ssh-rsa AAAAf \e[2J' \
+            'ssh-rsa AAAAb' 'rsa-sha2-512 AAAAc newer' 'future AAAAd newest' 'ssh-rsa AAAAe bobs' \
+            $'ssh-rsa AAAAf \e[2J' \
             'command="x ssh-rsa AAAAnew laptop" ssh-rsa AAAAg hidden' "ssh-rsa AAAAh $keys:unmanaged" \
             'ssh-rsa AAAAi twice' 'ssh-rsa AAAAj twice' 'no key' >$keys
         echo 'ssh-rsa AAAAk twice' >/home/ann/other
@@ -93,7 +94,8 @@ def test_host_keys_are_purged_but_for_managed_and_marked_ones(site, throwaway_ho
         mkdir -p /etc/ssh
         code='sshkey { "kept": type => rsa, key => "AAAAa" } resources { "sshkey": purge => true }'
         for version in 5.5 7; do
-            printf '%s\n' 'kept ssh-rsa AAAAa' 'old,alias future AAAAb' '@revoked * ssh-rsa AAAAc' >/etc/ssh/ssh_known_hosts
+            printf '%s\n' 'kept ssh-rsa AAAAa' 'old,alias future AAAAb' '@revoked * ssh-rsa AAAAc' \
+                >/etc/ssh/ssh_known_hosts
             applies 2 "$code" --puppet-version $version
             applies 0 "$code" --puppet-version $version
             is "$(cat /etc/ssh/ssh_known_hosts)" $'kept ssh-rsa AAAAa\n@revoked * ssh-rsa AAAAc'
@@ -118,8 +120,10 @@ def test_a_host_has_a_key_of_each_type_from_puppet_7_on(site):
     ("""ssh_authorized_key { 'a': user => a, options => 'a="b" ssh-rsa B "' }""", "NAME="),
     ('ssh_authorized_key { "a": user => a, options => "a=\\"\\n\\"" }', "one line"),
     ("ssh_authorized_key { '/a:unnamed-1': user => a, ensure => absent }", "not supported"),
-    ("sshkey { 'a,b': type => rsa }", "one host's name"), ("sshkey { 'a': type => rsa, host_aliases => 'b c' }", "alias"),
-    ('sshkey { "a": type => rsa, key => "A\\nb" }', "one line"), ("sshkey { 'a': ensure => absent }", "'type' is required"),
+    ("sshkey { 'a,b': type => rsa }", "one host's name"),
+    ("sshkey { 'a': type => rsa, host_aliases => 'b c' }", "alias"),
+    ('sshkey { "a": type => rsa, key => "A\\nb" }', "one line"),
+    ("sshkey { 'a': ensure => absent }", "'type' is required"),
 ])
 def test_what_sshd_would_misread_is_refused(site, code, cause):
     assert cause in site.apply_code(code, "--noop", "--puppet-version", "7", status=1).stderr

@@ -23,7 +23,8 @@ static bool wanders(const char *path)
     for (const char *at = path; *at; at++) {
         bool starts_word = at > path && (strchr(OPERATORS, at[-1]) || isspace((unsigned char)at[-1]));
         if (quote) {
-            quote = *at == quote ? '\0' : quote;
+            if (*at == quote)
+                quote = '\0';
         } else if (*at == '\\' && at[1]) {
             at++;
         } else if (depth > 0 && starts_word && (*at == '\'' || *at == '"')) {

@@ -34,7 +34,7 @@ static const char *const comparator_signs[] = {
 
 static char peek(const Reader *reader)
 {
-    return reader->rest.len > 0 ? reader->rest.ptr[0] : '\0';
+    return *(reader->rest.len > 0 ? reader->rest.ptr : "");
 }
 
 static Str take(Reader *reader, size_t count)

@@ -31,11 +31,6 @@ static AuthorizedKey wanted_key(Run *run, const Resource *resource, AuthorizedKe
     return key;
 }
 
-static bool lacks(Run *run, Str text, const char *characters)
-{
-    return strcspn(str_c(run, text), characters) == text.len;
-}
-
 static int key_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
     AuthorizedKey key = wanted_key(run, resource, (AuthorizedKey){0});
@@ -43,18 +38,18 @@ static int key_validate(Run *run, UNUSED Host *host, const Resource *resource)
         return error_set(run, resource->pos, "'user' or 'target' is required");
     if (str_has_nul(param_str(run, resource, "user")))
         return error_set(run, param_pos(resource, "user"), "'user' holds a NUL byte");
-    if (key.name.len == 0 || !lacks(run, key.name, "\r\n"))
+    if (key.name.len == 0 || !key_field_lacks(run, key.name, "\r\n"))
         return error_set(run, param_pos(resource, "name"), "the name must be one line");
     if (str_starts_with(key.name, STR("/")) && str_contains(key.name, STR(":unnamed-")))
         return error_unsupported(run, resource->pos, "naming a key by its place in a file is not supported");
     bool is_absent = param_is(run, resource, "ensure", "absent");
     if (param_is_set(resource, "key") &&
-        ((key.key.len == 0 && !is_absent) || !lacks(run, key.key, " \t\r\n\v\f")))
+        ((key.key.len == 0 && !is_absent) || !key_field_lacks(run, key.key, " \t\r\n\v\f")))
         return error_set(run, param_pos(resource, "key"),
                          "'key' must be one word, without its type or comment");
     StrList options = param_list(run, resource, "options");
     FOR_EACH (option, &options)
-        if (!authorized_key_is_options(*option) || !lacks(run, *option, "\r\n"))
+        if (!authorized_key_is_options(*option) || !key_field_lacks(run, *option, "\r\n"))
             return error_set(run, param_pos(resource, "options"),
                              "each option must be NAME or NAME=\"VALUE\", on one line");
     return 0;

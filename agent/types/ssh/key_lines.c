@@ -22,6 +22,11 @@ Str key_type_in_full(Str type)
     return type;
 }
 
+bool key_field_lacks(Run *run, Str text, const char *characters)
+{
+    return strcspn(str_c(run, text), characters) == text.len;
+}
+
 /* sshd takes types that Puppet has no name for, and a purge must find those keys too. */
 static bool is_type(Str word)
 {

@@ -14,6 +14,8 @@
 
 /* OpenSSH's name for one of Puppet's short ones. Any other is given back. */
 Str key_type_in_full(Str type);
+/* Whether it has none of the characters, and no NUL. */
+bool key_field_lacks(Run *run, Str text, const char *characters);
 
 typedef struct AuthorizedKey {
     Str options; /* With their commas. */

@@ -72,25 +72,20 @@ static Map *managed_entries(Run *run, Host *host)
     return host_table(run, host, STR("sshkey"));
 }
 
-static bool lacks(Run *run, Str text, const char *characters)
-{
-    return strcspn(str_c(run, text), characters) == text.len;
-}
-
 static int sshkey_validate(Run *run, Host *host, const Resource *resource)
 {
     KnownHost entry = wanted_entry(run, resource, (KnownHost){0});
-    bool is_name =
-        entry.name.len > 0 && lacks(run, entry.name, NOT_IN_NAMES) && !strchr("#@", entry.name.ptr[0]);
+    bool is_name = entry.name.len > 0 && key_field_lacks(run, entry.name, NOT_IN_NAMES) &&
+                   !strchr("#@", entry.name.ptr[0]);
     if (!is_name)
         return error_set(run, param_pos(resource, "name"), "'%.*s' is not one host's name",
                          STR_ARG(entry.name));
     StrList aliases = param_list(run, resource, "host_aliases");
     FOR_EACH (alias, &aliases)
-        if (alias->len == 0 || !lacks(run, *alias, NOT_IN_NAMES))
+        if (alias->len == 0 || !key_field_lacks(run, *alias, NOT_IN_NAMES))
             return error_set(run, param_pos(resource, "host_aliases"),
                              "the alias '%.*s' is empty, or holds white space or a comma", STR_ARG(*alias));
-    if (param_is_set(resource, "key") && (entry.key.len == 0 || !lacks(run, entry.key, "\r\n")))
+    if (param_is_set(resource, "key") && (entry.key.len == 0 || !key_field_lacks(run, entry.key, "\r\n")))
         return error_set(run, param_pos(resource, "key"), "'key' must be one line");
     if (entry.type.len == 0 && dialect_has(run, DIALECT_HOST_KEY_PER_TYPE))
         return error_set(run, resource->pos, "'type' is required, since a host may have a key of each type");
