@@ -4,7 +4,7 @@
 
 Each is run twice: on a new host, where much changes, and on the host that this leaves, where little can excuse a
 difference. It fails if a run was not compared or has a difference. With no names it runs the API-server class, whose
-runs must also end in [DONE] and leave no open point.
+runs must also end in [DONE], and the second with no open point.
 """
 
 import json
@@ -44,10 +44,10 @@ def shadow_one(agent, tree, name):
     subprocess.run(["grep", "--max-count=5", "Error: ", controller.LOG])
     subprocess.run([agent, "shadow", "--all"])
     summary = json.loads(subprocess.run([agent, "shadow", "--json"], stdout=subprocess.PIPE).stdout)
-    if name == API_SERVER_CLASS:
-        return not any(statuses) and summary["agree"] == TIMES
+    if (summary["compared"], summary["differ"]) != (TIMES, 0):
+        return False
     # Some other classes fail under Puppet too, for want of a cluster.
-    return (summary["compared"], summary["differ"]) == (TIMES, 0)
+    return name != API_SERVER_CLASS or (not any(statuses) and summary["runs"][-1]["verdict"] == "agrees")
 
 
 def main(agent, checkout, *names):

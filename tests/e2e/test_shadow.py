@@ -114,6 +114,26 @@ def test_runs_agree_and_only_puppet_changes_the_host(site, host):
     assert (site.out / "processes").read_text().count("--beside-puppet") == 1
 
 
+def test_what_goes_with_a_change_of_ensure_is_no_difference(site, host):
+    site.write("systemctl", """
+        #!/bin/sh
+        case $1 in
+        is-active) echo active ;;
+        is-enabled) echo enabled ;;
+        stop | disable) echo "$1" >>@OUT@/calls ;;
+        esac
+    """)
+    host.manifest("service { 'unit': ensure => stopped, enable => false, provider => systemd }")
+    host.run("""
+        install systemctl /usr/bin/ && mkdir -p /run/systemd/system
+        echo systemd >/run/comm && mount --bind /run/comm /proc/1/comm
+        script || [[ $? == 2 ]]
+        sum_up
+    """)
+    assert host.verdicts == ["agrees"], (site.out / "text").read_text()
+    assert (site.out / "calls").read_text().split() == ["stop", "disable"]
+
+
 def test_steps_that_depend_on_earlier_ones_are_reviewed_after_the_run(site, host):
     host.manifest("""
         exec { 'maker': command => 'echo a=1 >/srv/made', creates => '/srv/made' }

@@ -72,9 +72,14 @@ static Str possible_cause(const Comparison *comparison, const json_t *ours)
     return STR("");
 }
 
+/* Puppet reports a change of `ensure` alone, whatever goes with it, such as a service's `enable`. */
 static Str properties_text(Run *run, const json_t *step)
 {
-    return shadow_set_text(run, json_object_get(step, "properties"));
+    const json_t *properties = json_object_get(step, "properties");
+    for (size_t i = 0; i < json_array_size(properties); i++)
+        if (str_is(json_str(json_array_get(properties, i)), "ensure"))
+            return STR("ensure");
+    return shadow_set_text(run, properties);
 }
 
 /* "changed content, mode and refreshed it", or the same with "change" and "refresh". */
@@ -111,10 +116,8 @@ static unsigned likeness(Run *run, const json_t *theirs, const json_t *ours)
 static bool is_lasting(Run *run, const json_t *theirs, const json_t *ours, const json_t *review)
 {
     Str properties = properties_text(run, ours);
-    StrList names = str_split(run, properties, STR(", "));
-    return properties.len && !properties_text(run, theirs).len &&
-           str_equal(properties, properties_text(run, review)) && !str_list_has(&names, STR("ensure")) &&
-           !str_list_has(&names, STR("returns"));
+    return properties.len && !str_is(properties, "ensure") && !str_is(properties, "returns") &&
+           !properties_text(run, theirs).len && str_equal(properties, properties_text(run, review));
 }
 
 /* Either step may be NULL, which is one that does nothing. */
