@@ -13,6 +13,8 @@
     ROW(FACTER_PRINTS_JSON,               0, 1, 1)                                                           \
     /* The defaults of settings: `strict = error` and `strict_variables = true`. */                          \
     ROW(STRICT_BY_DEFAULT,                0, 0, 1)                                                           \
+    /* StarlingX's package of it has `strict_variables = true` in its puppet.conf. */                        \
+    ROW(STARLINGX_SETS_STRICT_VARIABLES,  1, 0, 0)                                                           \
     /* `include_legacy_facts = false`. */                                                                    \
     ROW(HIDES_LEGACY_FACTS,               0, 0, 1)                                                           \
     /* `preprocess_deferred = false`. */                                                                     \

@@ -145,12 +145,16 @@ int puppet_conf_parse(Run *run, Str file, Hash **ret_settings)
     return 0;
 }
 
+bool puppet_conf_exists(void)
+{
+    return io_exists(PUPPET_CONF_PATH);
+}
+
 int puppet_conf_load(Run *run, Hash **ret_settings)
 {
     Str text = {0};
 
-    if (io_exists(PUPPET_CONF_PATH) &&
-        trust_read_file(run, PUPPET_CONF_PATH, PUPPET_CONF_SIZE_MAX, &text) < 0) {
+    if (puppet_conf_exists() && trust_read_file(run, PUPPET_CONF_PATH, PUPPET_CONF_SIZE_MAX, &text) < 0) {
         if (run->error->errnum != EACCES)
             return -1;
         log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);

@@ -6,7 +6,8 @@
 /* The settings that `puppet apply` would have, by name, with their `$variables` filled in. The file need not
  * exist. `true` and `false` are booleans, and everything else is a string. */
 int puppet_conf_load(Run *run, Hash **ret_settings);
-/* The same, given the text of the file. */
+bool puppet_conf_exists(void);
+/* As puppet_conf_load, given the text of the file. */
 int puppet_conf_parse(Run *run, Str file, Hash **ret_settings);
 /* The `modulepath` of an environment.conf, with the settings in it filled in; or NULL. */
 int puppet_conf_environment_path(Run *run, const Hash *settings, const char *file, const char **ret_path);

@@ -154,6 +154,10 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
 
     run->dialect = options->dialect ?: config->dialect;
     TRY(puppet_conf_load(run, &settings));
+    /* An image that was built without Puppet lacks the file, and must not be the laxer for it. */
+    if (dialect_has(run, DIALECT_STARLINGX_SETS_STRICT_VARIABLES) && !puppet_conf_exists() &&
+        io_exists(config->paths.platform_conf))
+        hash_set_text(run, settings, "strict_variables", value_boolean(true));
     if (options->settings)
         FOR_EACH (setting, options->settings)
             hash_set(run, settings, setting->key, setting->value);

@@ -75,3 +75,15 @@ install -D -m 644 -t /etc/puppet hiera.yaml
 echo 'user: admin' >/srv/a.yaml
 puppet apply -e 'exec { "/usr/bin/puppet lookup user >@OUT@/user": }'""")
     assert (site.out / "user").read_text() == "--- admin\n"
+
+
+@pytest.mark.parametrize("files, status", [("/etc/platform/platform.conf", 1), ("/etc/platform/other", 0),
+                                           ("/etc/platform/platform.conf /etc/puppet/puppet.conf", 0)])
+def test_starlingx_stays_strict_without_the_puppet_conf_of_5_5(throwaway, files, status):
+    done = throwaway(LINKS + f"""
+echo 'puppet_version = "5.5";' >/etc/manifest-agent/agent.conf
+rm /etc/puppet/puppet.conf
+mkdir -p /etc/platform
+touch {files}
+puppet apply -e 'notice($misspelt)'""", status=status)
+    assert ("Error" in done.stderr) == bool(status) and "misspelt" in done.stderr
