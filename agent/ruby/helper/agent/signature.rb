@@ -120,13 +120,15 @@ module Agent
       return !@block_required unless block
       return false unless @block_type
 
-      wanted = block_argument_counts
-      wanted.nil? || wanted.all? { |count| block.argument_counts.cover?(count) }
+      # A Variant has several.
+      callables = @block_type.scan(/Callable(?<nested>\[(?:[^\[\]]|\g<nested>)*\])/).flatten
+      callables.empty? || callables.any? do |brackets|
+        block_argument_counts(brackets[1..-2]).all? { |count| block.argument_counts.cover?(count) }
+      end
     end
 
     # The numbers of arguments that the lambda must take, from `Callable[1,2]` or `Callable[String, Any]`.
-    def block_argument_counts
-      inner = @block_type[/Callable\[(.*)\]/m, 1] or return
+    def block_argument_counts(inner)
       items = inner.gsub(/(?<nested>\[(?:[^\[\]]|\g<nested>)*\])/, '').split(',').map(&:strip)
       numbers = items.grep(/\A\d+\z/).map(&:to_i)
       numbers.empty? ? [items.size] : numbers

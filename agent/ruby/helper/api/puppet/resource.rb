@@ -44,6 +44,8 @@ module Puppet
 
     attr_reader :type, :title, :parameters
     alias type_name type
+    # Modules only hand it on to `findresource`, for which the name does as well.
+    alias resource_type type
     alias name title
     alias to_hash parameters
 
