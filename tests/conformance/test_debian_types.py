@@ -19,6 +19,9 @@ PROGRAMS = {
 FILES = {
     "/etc/keystone/keystone.conf":
         "[DEFAULT]\n# debug = false\nold = 1\nkept = 1\n\n[auth]\nmethods=a\nmethods=b\n",
+    # Debian 11's module takes its credentials from here.
+    "/etc/keystone/puppet.conf": "[keystone_authtoken]\nauth_url = http://localhost:1\nproject_name = admin\n"
+                                 "username = admin\npassword = pw\n",
     "/etc/keystone/domains/keystone.north.conf": "[ldap]\nurl = old\n",
     "/etc/barbican/barbican-api-paste.ini": "[pipeline:main]\n  pipeline = a b\n",
     "/etc/sysctl.conf": "# Comment\nkernel.panic = 1\nvm.old=1\n",

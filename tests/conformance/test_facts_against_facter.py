@@ -6,12 +6,16 @@ import shutil
 
 import pytest
 
+from support.puppet import RELEASE
+
 # What docs/facts.md lists as absent, and what the machine's own Ruby libraries add to Facter.
 ABSENT = """dhcp* *.dhcp hypervisors* partitions* *.fingerprints.* sshfp_* disks.*.serial disks.*.wwn *.flags
-*chassis.type chassistype xen* cloud* os_*""".split()
+*chassis.type chassistype processors.extensions xen* cloud* os_*""".split()
 # What moves between two readings, or depends on the tools that Facter finds.
 UNSTEADY = """*uptime* load_averages.* memory.*.available* memory.*.used* memory.*.capacity memoryfree* swapfree*
 mountpoints.*.available* mountpoints.*.used* mountpoints.*.capacity processors.speed virtual is_virtual""".split()
+if RELEASE == "5.5":
+    UNSTEADY.append("twice")  # Facter 3 reads a folder in the file system's order.
 
 SET_UP = r"""
     # Where the kernel has no veth, loopback's further addresses must do.
@@ -37,7 +41,7 @@ SET_UP = r"""
     cd -
     export FACTER_from_environment=7 FACTER_timezone=Elsewhere
     facter --show-legacy --json >facter.json
-    agent facts --json >agent.json
+    agent facts --include_legacy_facts --json >agent.json
     """
 
 

@@ -5,12 +5,15 @@ AGENT_HIERA_SEED and AGENT_HIERA_CASES choose other generated data, and more of 
 import json
 import os
 import random
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 
+from support.catalogs import LAX
+from support.puppet import RELEASE
 from support.site import ROOT, run
 
 SEED = int(os.environ.get("AGENT_HIERA_SEED", 1))
@@ -138,6 +141,12 @@ def random_scalars(dice):
             and not text.lstrip("+-").startswith((".e", "0x_", "0x,"))]
 
 
+def stops_puppet(text):
+    """Puppet 5.5 refuses a whole file for an integer with an underscore that is not between two digits."""
+    return (RELEASE == "5.5" and re.fullmatch(r"[-+]?(0b[01_,]+|0[0-7_,]+|[1-9][\d_,]*|0x[\da-fA-F_,]+)", text)
+            and re.search(r"__|_$|0[bx]_", text.replace(",", "")))
+
+
 def write_site(site):
     """Returns the keys to look up."""
     dice = random.Random(SEED)
@@ -147,7 +156,8 @@ def write_site(site):
     levels, merged = random_merges(dice)
     for name, level in zip(["a.yaml", "b.yaml", "Linux.yaml", "d.json"], levels):
         site.write(f"hieradata/{name}", json.dumps(level, indent=1))
-    scalars = {f"scalar {text.replace('.', '(dot)')}": text for text in SCALARS + random_scalars(dice)}
+    scalars = {f"scalar {text.replace('.', '(dot)')}": text for text in SCALARS + random_scalars(dice)
+               if not stops_puppet(text)}
     site.write("hieradata/written.yaml", WRITTEN + "".join(f'"{key}": {text}\n' for key, text in scalars.items()))
     for name in ORDERED_FILES:
         site.write(f"hieradata/{name}", f"pattern_order: {name}")
@@ -164,9 +174,9 @@ def starlingx_keys():
 def ask_puppet(site, keys):
     site.write("keys.json", json.dumps(keys))
     site.write("site.pp", MANIFEST % (site.root / "keys.json", site.root / "answers.json"))
-    site.throwaway("""
+    site.throwaway(f"""
         mkdir -p /etc/facter/facts.d && cp facts.json /etc/facter/facts.d/
-        puppet apply --hiera_config "$PWD/hieradata/hiera.yaml" --modulepath "$PWD/modules" site.pp
+        puppet apply {" ".join(LAX)} --hiera_config "$PWD/hieradata/hiera.yaml" --modulepath "$PWD/modules" site.pp
         """)
     return json.loads(Path(site.root / "answers.json").read_text())
 
@@ -183,13 +193,18 @@ def test_every_key_has_puppets_value(site, throwaway_host):
         pytest.skip("needs Puppet")
     generated, starlingx = write_site(site), starlingx_keys()
     # Last, because after a conversion with arguments Puppet cannot merge its own lookup_options any more.
-    answers = ask_puppet(site, generated + starlingx + ["as_octal"])
+    answers = ask_puppet(site, generated + starlingx + (["as_octal"] if RELEASE != "5.5" else []))
     values = {key: answer["value"] for key, answer in answers.items() if "value" in answer}
     refused = [key for key in answers if key not in values]
     assert all(key.startswith("merge") and key[5:].isdigit() for key in refused), [answers[key] for key in refused]
     assert len(starlingx) > 500 and len(refused) < CASES / 4
 
-    assert differences(values, site.json("lookup", "--facts", "facts.json", *values)) == {}
+    ours = site.json("lookup", *LAX, "--facts", "facts.json", *values)
+    if RELEASE == "5.5":
+        # Its Ruby gives a glob's files in the file system's order.
+        for side in (values, ours):
+            side["pattern_order"].sort()
+    assert differences(values, ours) == {}
     for key in refused:
         assert "cannot merge" in site.run("lookup", "--facts", "facts.json", key, status=1).stderr
 

@@ -1,8 +1,11 @@
 """Puppet and the agent apply the same manifests to like hosts, and must make the same state-changing calls."""
 
+import re
 import shutil
 
 import pytest
+
+from support.puppet import RELEASE
 
 pytestmark = [pytest.mark.once, pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet")]
 
@@ -75,4 +78,7 @@ def test_the_same_calls_and_files_as_puppet(site, throwaway):
     site.write("site.pp", MANIFEST + BY_VERSION)
     theirs, ours = (throwaway(HOST, env={"APPLIER": str(applier)}).stdout for applier in ("puppet", site.agent))
     assert "useradd" in theirs
+    if RELEASE == "5.5":
+        # It shows a password's hash on the command line, which the agent never does. /etc/shadow is compared.
+        theirs, ours = (re.sub(r"^(chpasswd|usermod -p) .*\n| -p !!", "", text, flags=re.M) for text in (theirs, ours))
     assert ours.splitlines() == theirs.splitlines()

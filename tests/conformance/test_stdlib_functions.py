@@ -4,7 +4,9 @@ import json
 import os
 
 import pytest
+from support.catalogs import LAX
 from support.machine import stock_modules
+from support.puppet import RELEASE
 from support.ruby import module, use_debian_modules
 
 # Their results are random or follow the host, they run commands, or they declare resources.
@@ -25,7 +27,7 @@ PARTICULAR_CALLS = [
     "merge(['a', 'b']) |$all, $item| { {$item => $all.length} }",
     "merge(['a', 'b']) |$all, $index, $item| { {$item => $index} }",
     "merge({'a' => 1}) |$all, $key, $value| { {$value => $key} }",
-    "deep_merge({'a' => {'b' => 1}}, {'a' => {'c' => 2}})", "parsejson('{\"a\": [1, 2.0]}')", "parsejson('{', 1)",
+    "deep_merge({'a' => {'b' => 1}}, {'a' => {'c' => 2}})", "parsejson('{\"a\": [1, 2.0]}')", "parsejson('{]', 1)",
     "parseyaml('a: [1, b]')", "base64('encode', 'text')", "pw_hash(Sensitive('hunter2hunter2'), 'sha-512', 'salt')",
     "is_a('1', Integer)", "type_of([1, 'a'])", "delete_regex(['ab', 'c'], 'a.')", "pick(undef, '', default)",
     "validate_legacy(Integer, 'validate_integer', 1)", "validate_legacy('String', 'validate_string', [])",
@@ -49,8 +51,14 @@ def calls():
     names = {str(path.relative_to(folder).with_suffix("")).replace("/", "::")
              for folder in (library / "functions", library / "parser/functions") for path in folder.rglob("*.rb")}
     lists = ARGUMENTS + (MORE_ARGUMENTS if os.environ.get("LONG_TESTS") else [])
-    every = [f"call('{name}', {arguments})" for name in sorted(names - LEFT_OUT) for arguments in lists]
+    every = [f"call('{name}', {arguments})" for name in sorted(names) for arguments in lists
+             if name.removeprefix("stdlib::") not in LEFT_OUT]
     return every + PARTICULAR_CALLS
+
+
+def is_leak(call, ours, theirs):
+    """Through `call`, Puppet 5.5 lets out the last value of a function that is meant to give none."""
+    return RELEASE == "5.5" and call.startswith("call('validate_") and ours == ["[undef]"] and theirs != "error"
 
 
 @pytest.mark.once
@@ -64,10 +72,12 @@ def test_results_and_errors_agree(site, throwaway):
         $results = [{results}]
         file {{ "@OUT@/${{facts['engine']}}": content => to_json($results) }}""")
     throwaway(f"""
+        set -o pipefail
         export STDLIB_LOG_DEPRECATIONS=false FACTER_fqdn=a.example.org
-        FACTER_engine=puppet puppet apply --modulepath {site.modules} site.pp >puppet.log 2>&1
-        FACTER_engine=agent agent apply site.pp""", timeout=600)
+        FACTER_engine=puppet puppet apply {" ".join(LAX)} --modulepath {site.modules} site.pp 2>&1 | tail
+        FACTER_engine=agent agent apply {" ".join(LAX)} site.pp""", timeout=600)
     ours, theirs = (json.loads((site.out / engine).read_text()) for engine in ("agent", "puppet"))
     assert len(ours) == len(asked) and theirs.count("error") < len(asked) * 0.9
-    differences = [f"{call}: {one}, not {other}" for call, one, other in zip(asked, ours, theirs) if one != other]
+    differences = [f"{call}: {one}, not {other}" for call, one, other in zip(asked, ours, theirs)
+                   if one != other and not is_leak(call, one, other)]
     assert not differences, "\n".join(differences)
