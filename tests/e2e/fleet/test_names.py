@@ -25,8 +25,8 @@ def knowing_the_name(request, folder, throwaway_host):
     (folder / "nsswitch.conf").write_text(f"passwd: files\ngroup: files\nhosts: files {more['nsswitch.conf']} dns\n")
     (folder / "hosts").write_text(f"127.0.0.1 localhost {DNS_NAME if request.param == 'hosts' else ''}\n")
     records = [f"--host-record={DNS_NAME},127.0.0.1"] if request.param != "hosts" else []
-    with subprocess.Popen(["dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/",
-                           "--bind-interfaces", f"--listen-address={address}", *records],
+    with subprocess.Popen(["dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts",
+                           "--local=/#/", "--bind-interfaces", f"--listen-address={address}", *records],
                           stderr=subprocess.PIPE, text=True) as server:
         try:
             assert "started" in server.stderr.readline()
