@@ -35,7 +35,7 @@ apt-get() {{
 }}
 """
 # A reader has one shell for all blocks.
-KEEP_DEFINITIONS = "{ declare -p | grep '^declare -- [a-z]'; declare -f; } >/run/definitions"
+KEEP_DEFINITIONS = "{ declare -p $(compgen -v | grep '^[a-z]'); declare -f; } >/run/definitions"
 SETTINGS = f"""
 paths = {{ hieradata = "{controller.HIERADATA}"; modules = ["/usr/share/puppet/modules"];
           entry_manifest = "/etc/puppet/manifests/runtime.pp"; }};
