@@ -158,7 +158,7 @@ def test_planted_differences_are_found_and_told_from_open_points(site, host):
                    exec {{ "true ${{lookup('token')}} --bootstrap-password hunter2": unless => 'true' }}
                    user {{ 'games': password => '!' }}""")
     host.manifest(f"""
-        notify {{ "at {stamp}".strip: }}
+        notify {{ "at {stamp}"[0, -2]: }}
         exec {{ 'planted': command => 'true', onlyif => '{UNDER_PUPPET}' }}
         file {{ '/srv/made': ensure => file }}
         exec {{ 'ordered': command => 'rm /srv/made', onlyif => 'test -e /srv/made' }}
