@@ -2,7 +2,6 @@
  * has compiled and applied, and then the planner's. Any record must be one that can be stored and read again.
  */
 #include "starlingx/shadow/evidence.h"
-#include "starlingx/shadow/planner.h"
 
 #include <stdlib.h>
 
@@ -37,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     json_auto_t *compiled = next_message(&text);
     json_auto_t *applied = next_message(&text);
-    json_auto_t *planned = planner_read(&run, text);
+    json_auto_t *planned = evidence_read_plan(&run, text);
     evidence_judge(&run,
                    &(Evidence){.compiled = compiled,
                                .applied = applied,

@@ -1,7 +1,25 @@
 #include "starlingx/shadow/evidence.h"
 #include "base/log.h"
+#include "base/secrets.h"
 #include "starlingx/shadow/catalogs.h"
 #include "starlingx/shadow/plans.h"
+
+json_t *evidence_read_plan(Run *run, Str lines)
+{
+    json_t *planned = json_object(), *steps = json_array(), *secret;
+    for (Str line; str_next_line(&lines, &line);) {
+        json_auto_t *message = json_loadb(line.ptr, line.len, JSON_ALLOW_NUL, NULL);
+        if (!message)
+            break;
+        size_t index;
+        json_array_foreach (json_object_get(message, "secrets"), index, secret)
+            secrets_add(run, json_str(secret));
+        json_array_extend(steps, json_object_get(message, "steps"));
+        json_object_update(planned, message);
+    }
+    json_object_set_new(planned, "steps", steps);
+    return planned;
+}
 
 static void add_difference(Run *run, ShadowRecord *record, const char *part, Str detail)
 {

@@ -21,6 +21,8 @@ typedef struct Evidence {
     const json_t *review;  /* By the agent, after the run: some `steps` again. */
 } Evidence;
 
+/* Joins a planner's lines, and teaches `run` the secrets that it met. The caller owns the result. */
+json_t *evidence_read_plan(Run *run, Str lines);
 /* Sets the record's findings, gap and times. They may point into the evidence. Gives, as keys, the steps that
  * are worth a review. */
 Map evidence_judge(Run *run, const Evidence *evidence, ShadowRecord *record);

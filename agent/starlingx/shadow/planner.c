@@ -224,23 +224,6 @@ void planner_work(const Config *config, const ScriptCall *call, const Review *re
         tell_plan(&planner);
 }
 
-json_t *planner_read(Run *run, Str lines)
-{
-    json_t *planned = json_object(), *steps = json_array(), *secret;
-    for (Str line; str_next_line(&lines, &line);) {
-        json_auto_t *message = json_loadb(line.ptr, line.len, JSON_ALLOW_NUL, NULL);
-        if (!message)
-            break;
-        size_t index;
-        json_array_foreach (json_object_get(message, "secrets"), index, secret)
-            secrets_add(run, json_str(secret));
-        json_array_extend(steps, json_object_get(message, "steps"));
-        json_object_update(planned, message);
-    }
-    json_object_set_new(planned, "steps", steps);
-    return planned;
-}
-
 void planner_mark_untouched(Run *run, json_t *planned)
 {
     json_t *step;

@@ -16,7 +16,5 @@ typedef struct Review {
  * `review` its `review`. */
 void planner_work(const Config *config, const ScriptCall *call, const Review *review, int fd);
 
-/* Joins those lines, and teaches `run` the secrets that the planner met. The caller owns the result. */
-json_t *planner_read(Run *run, Str lines);
 /* Once Puppet has ended: marks each step `untouched` whose file is still as the planner saw it. */
 void planner_mark_untouched(Run *run, json_t *planned);

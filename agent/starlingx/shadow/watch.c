@@ -97,7 +97,7 @@ static int read_plan(Run *run, int fd, json_t **ret_plan)
         return error_errno(run, errno, "cannot read the plan");
     if (io_read_all(run, fd, MESSAGE_SIZE_MAX, &lines) < 0)
         return error_wrap(run, NO_POS, "cannot read the plan");
-    *ret_plan = planner_read(run, lines);
+    *ret_plan = evidence_read_plan(run, lines);
     return 0;
 }
 
