@@ -57,8 +57,9 @@ def test_a_fragment_is_called_by_its_concat_at_the_latest(site):
 
 def test_what_is_made_of_a_secret_is_hidden(site):
     site.write("out/a", "before\n")
-    done = site.apply_code("file { '@OUT@/a': content => Deferred('sha1', [Deferred('unwrap', [Sensitive('hunter22')])]) }",
-                           "--show_diff", status=2)
+    done = site.apply_code(
+        "file { '@OUT@/a': content => Deferred('sha1', [Deferred('unwrap', [Sensitive('hunter22')])]) }",
+        "--show_diff", status=2)
     assert (site.out / "a").read_text() not in done.output and "before" not in done.output
 
 

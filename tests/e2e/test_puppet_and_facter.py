@@ -1,4 +1,4 @@
-"""The agent under the names `puppet` and `facter`. tests/conformance/test_commands.py compares it with the real ones."""
+"""The agent under the names `puppet` and `facter`. tests/conformance/test_commands.py compares it with those."""
 
 import pytest
 

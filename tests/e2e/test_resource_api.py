@@ -19,7 +19,8 @@ def test_the_life_of_a_resource(site):
     site.apply_code(code, "--dry-run", status=None)
     assert not list(site.out.iterdir())
     assert "Memo[a]/ensure: defined 'ensure' as 'present'" in site.apply_code(code, status=2).output
-    assert stored(site, "memo")[0] == {"name": "a", "ensure": "present", "text": "one", "pinned": False, "labels": ["x"]}
+    assert stored(site, "memo")[0] == {"name": "a", "ensure": "present", "text": "one", "pinned": False,
+                                       "labels": ["x"]}
     site.apply_code(code, status=0)
 
     code = "memo { 'a': text => new, labels => [x] } resources { 'memo': purge => true }"

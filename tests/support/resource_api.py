@@ -55,7 +55,8 @@ TYPES = {
                read(context).map { |one| one.merge(one.slice(:secret).transform_values(&hide)).merge(serial: 7) }
              end"""),
     "shared_gem": (f"""{ENSURE}, gem: {{ type: 'String', behaviour: :namevar }},
-                       manager: {{ type: 'Enum[a, b]', behaviour: :namevar }}, version: {{ type: 'Optional[String]' }}""",
+                       manager: {{ type: 'Enum[a, b]', behaviour: :namevar }},
+                       version: {{ type: 'Optional[String]' }}""",
                    """features: ['simple_get_filter'],
                       title_patterns: [{ pattern: /^(?<gem>.+)@(?<manager>.+)$/ }, { pattern: /^(?<gem>.+)$/ }]""", """
                    def get(context, names)
