@@ -152,7 +152,7 @@ def outcomes(site, side):
         step = rf"\S*Augeas\[case {number}\]"
         yield {
             "failed": [bool(re.search(rf"(?m)^Error: .*{step}", log)) for log in logs],
-            "changed": [bool(re.search(rf"{step}\S*: executed successfully", log)) for log in logs],
+            "changed": [bool(re.search(rf"(?m){step}\S*: executed successfully$", log)) for log in logs],
             "warned": [bool(re.search(rf"(?m)^(Error|Warning): .*{step}", log)) for log in logs],
             **snapshot(site.out / side / str(number)),
         }
