@@ -38,8 +38,8 @@ typedef struct Change {
     ChangeKind kind;
     ChangeValue before, after; /* "0644" and "0600", or "absent" and "file". */
     ChangeValue detail;        /* Only for the kinds that say so. */
-    const char *path; /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
-    Str diff;         /* Unified, or empty. Print it through preview_shown_diff. */
+    const char *path;      /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
+    Str diff;              /* Unified, or empty. Print it through preview_shown_diff. */
     const char *diff_path; /* The file that the diff is of, if it is known; or NULL. */
 } Change;
 
