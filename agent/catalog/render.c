@@ -70,6 +70,10 @@ static int to_data(Run *run, Value value, Value *ret_data)
     TRY(run_check_stack(run, NO_POS));
     *ret_data = value;
     switch (value.kind) {
+    case VALUE_STRING:
+        if (value.is_raw && dialect_has(run, DIALECT_RICH_CATALOGS))
+            ret_data->kind = VALUE_BINARY;
+        return 0;
     case VALUE_ARRAY:
         return array_to_data(run, value.array, ret_data);
     case VALUE_HASH:

@@ -38,6 +38,7 @@ typedef struct Reference {
 
 typedef struct Value {
     ValueKind kind;
+    bool is_raw; /* A string that Ruby holds as bytes, with no encoding. Only a printed catalog shows that. */
     union {
         bool boolean;
         int64_t integer;

@@ -234,6 +234,10 @@ static int read_value(Reader *reader, Value *ret_value)
         return read_number(reader, VALUE_TIMESPAN, ret_value);
     case 's':
         return read_text(reader, VALUE_STRING, ret_value);
+    case 'B':
+        TRY(read_text(reader, VALUE_STRING, ret_value));
+        ret_value->is_raw = true;
+        return 0;
     case 'b':
         return read_text(reader, VALUE_BINARY, ret_value);
     case 'x':

@@ -4,6 +4,7 @@
  *   i m n T   an integer, a timestamp, a timespan, the number of a data type: 8 bytes
  *   r         a float: 8 bytes
  *   s b x     a string, binary data, a regular expression: a length of 4 bytes, then those bytes
+ *   B         from Ruby only, a string that has no encoding: the same
  *   a h       an array, a hash: a count of 4 bytes, then the items, or each key and its value
  *   S         Sensitive, then its value
  *   R A       a reference, one that has been an attribute: its type and title

@@ -40,3 +40,12 @@ ensure_resource('file', '/etc/shop', { ensure => directory })
 file_line { 'port': path => '/etc/shop/conf', line => "port=${pick(undef, 80)}", match => '^port=' }
 #: sysctl
 sysctl::value { 'net.ipv4.ip_forward': value => '1' }
+
+#: strings from Ruby that have no encoding
+$bytes = base64('decode', 'aGVsbG8K')
+file {
+  '/raw': content => $bytes;
+  '/interpolated': content => "say ${bytes}";
+  '/encoded': content => base64('encode', 'hello');
+  '/template': content => inline_template('say <%= @bytes %>');
+}

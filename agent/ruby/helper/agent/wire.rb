@@ -17,7 +17,7 @@ module Agent
       def write(value)
         case value
         when nil, true, false, :undef, :default then @bytes << CONSTANT_TAGS[value]
-        when String, Symbol then text('s', value.to_s)
+        when String, Symbol then text(value.encoding == Encoding::BINARY ? 'B' : 's', value.to_s)
         when Integer then integer('i', value)
         when Float then ['r', value].pack('aE', buffer: @bytes)
         when Array then items('a', value.size, value)
