@@ -39,6 +39,8 @@
     ROW(EXTREMES_OF_TIMES,                0, 0, 1)                                                           \
     /* split() takes a Sensitive, and gives one. */                                                          \
     ROW(SPLITS_SENSITIVE,                 0, 0, 1)                                                           \
+    /* The format `%c` takes a string of any length, and shows its first character. */                       \
+    ROW(FIRST_CHARACTER_FORMAT,           0, 0, 1)                                                           \
     /* Two Sensitives are equal if what they hold is. */                                                     \
     ROW(SENSITIVE_EQUALITY,               0, 1, 1)                                                           \
     /* EPP prints what a Sensitive holds and gives a Sensitive, instead of printing a mask. */               \

@@ -1,3 +1,4 @@
+#include "base/dialect.h"
 #include "base/utf8.h"
 #include "lang/convert.h"
 #include "lang/text/character.h"
@@ -134,13 +135,14 @@ static int apply_float(Buf *out, Conversion conversion, Value value)
 static int apply_character(Buf *out, Conversion conversion, Value value)
 {
     Buf text = {.run = out->run};
+    bool takes_first = value.kind == VALUE_STRING && dialect_has(out->run, DIALECT_FIRST_CHARACTER_FORMAT);
     if (value.kind == VALUE_FLOAT && fabs(value.real) <= INT32_MAX)
         value = value_integer((int64_t)value.real);
     if (value.kind == VALUE_INTEGER && value.integer >= 0 && value.integer <= 0x10FFFF)
         utf8_encode(&text, (uint32_t)value.integer);
     else if (value.kind == VALUE_STRING)
-        buf_add(&text, value.string);
-    if (utf8_length(buf_str(&text)) != 1)
+        buf_add(&text, takes_first ? str_slice(value.string, 0, utf8_offset(value.string, 1)) : value.string);
+    if (!takes_first && utf8_length(buf_str(&text)) != 1)
         return refuse_value(out->run, conversion, value);
     conversion.precision = -1;
     conversion_add_text(out, conversion, buf_str(&text));

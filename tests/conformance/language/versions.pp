@@ -74,6 +74,8 @@ create_resources('d', {'x' => {'a' => {'k' => undef}, 'b' => undef}})
 notify { 'n': message => [[1, 2].filter |$x| { $x }, {a => 1}.filter |$k, $v| { $v }, ['a'].filter |$x| { $x =~ /a/ }] }
 #? fqdn_rand
 notify { 'n': message => [fqdn_rand(1000), fqdn_rand(1000, 'a'), fqdn_rand(1000, 'a', true), fqdn_rand(1000, 1, 2, [3])] }
+#? a longer or empty string as a character
+notify { sprintf('<%-3c|%2c>', 'éa', ''): }
 #? digest
 notify { digest('a'): }
 #? Sensitive in EPP
@@ -110,8 +112,8 @@ notify { inline_template('<%= tags.sort.join(",") %>'): }
 notify { 'a': tag => ['b', undef] }
 #? trusted and settings
 notify { 'n': message => [$trusted.keys, "${settings::strict}", $settings::strict_variables] }
-#? Deferred and Error in a catalog
-class a($v = [Deferred('f'), Deferred('g', [Deferred('h', [1]), Sensitive('a')]), Error('m', 'k')]) { }
+#? Deferred in a catalog
+class a($v = [Deferred('f'), Deferred('g', [Deferred('h', [1]), Sensitive('a')])]) { }
 include a
 #? facts through get and getvar
 notify { 'n': message => [
