@@ -78,6 +78,8 @@ def test_written_manifest(language, agent, name):
 @pytest.mark.parametrize("name", BY_VERSION)
 def test_strict_manifest(strict_language, agent, name):
     jobs, references = strict_language
+    if "It will be converted to the String" in references[name].get("error", ""):
+        pytest.skip("Puppet compiles it, but will not print it")
     assert differences(references[name], STRICT_LANGUAGE.agent(agent, jobs[name])) == []
 
 

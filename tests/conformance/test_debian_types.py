@@ -45,7 +45,11 @@ MANIFEST = """
     sysctl { 'kernel.panic': val => '5'; 'vm.old': ensure => absent; 'vm.new': val => '2' }
     sysctl_runtime { 'kernel.panic': val => '5'; 'vm.swappiness': val => '10' }
 
-    postgresql_conf { 'port': value => 5433; 'listen_addresses': value => '*' }
+    { 'port' => 5433, 'listen_addresses' => '*' }.each |$key, $value| {
+      # Debian 13's module does not take the key from the title.
+      $naming = if versioncmp($puppetversion, '8') >= 0 { { key => $key } } else { {} }
+      postgresql_conf { $key: target => '/etc/postgresql.conf', value => $value, * => $naming }
+    }
     postgresql_psql {
       default: psql_user => 'nobody', psql_group => 'nogroup';
       'CREATE ROLE "a b"': unless => 'SELECT missing';

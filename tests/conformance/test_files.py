@@ -15,6 +15,9 @@ from support.trees import snapshot
 PLAYGROUND = "/srv/cases"
 # Its second run removes what its first one made, under Puppet too.
 UNSETTLED = {"tidy-spares-what-the-run-makes"}
+if RELEASE == "5.5":
+    # Debian 11's inifile does not wait for its directory, so these need a second run.
+    UNSETTLED |= {"autorequire", "ini-before-its-directory"}
 
 
 def read_cases():

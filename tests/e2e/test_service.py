@@ -48,6 +48,7 @@ REFRESH = "subscribe => Notify['event'] } notify { 'event':"
 
 
 def calls(site, attributes, state, status=None, **variables):
+    site.configure(puppet_version="7")
     site.write("bin/systemctl", SYSTEMCTL, mode=0o755)
     site.write("bin/journalctl", "#!/bin/sh\necho port in use\n", mode=0o755)
     record = site.write("out/calls", "")
