@@ -63,7 +63,8 @@ def test_stdlib_reaches_the_catalog(site):
         ensure_packages(['vim', 'vim'])
         notify { 'result': message => [getparam(User['bob'], 'uid'), defined_with_params(User['ann'], {'uid' => 8})] }
         """)
-    assert (found["bob"], found["vim"]) == ({"uid": 7}, {"ensure": "installed"})
+    assert found["bob"] == {"uid": 7}
+    assert found["vim"] in ({"ensure": "installed"}, {"ensure": "present"})  # By the release of stdlib.
     assert found["result"]["message"] == [7, False]
 
 

@@ -25,6 +25,7 @@ def test_trimming_and_escapes(site):
 
 
 def test_the_scope(site):
+    site.configure(puppet_version="7")  # 5.5 has no `upcase` of its own, and 8 refuses an unknown variable.
     module(site, {
         "manifests/init.pp": """
             class demo ($port = 80) {
