@@ -45,7 +45,8 @@ MANIFEST = """
     sysctl { 'kernel.panic': val => '5'; 'vm.old': ensure => absent; 'vm.new': val => '2' }
     sysctl_runtime { 'kernel.panic': val => '5'; 'vm.swappiness': val => '10' }
 
-    { 'port' => 5433, 'listen_addresses' => '*' }.each |$key, $value| {
+    $server = { 'port' => 5433, 'listen_addresses' => '*' }
+    $server.each |$key, $value| {
       # Debian 13's module does not take the key from the title.
       $naming = if versioncmp($puppetversion, '8') >= 0 { { key => $key } } else { {} }
       postgresql_conf { $key: target => '/etc/postgresql.conf', value => $value, * => $naming }

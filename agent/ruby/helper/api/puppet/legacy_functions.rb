@@ -81,10 +81,14 @@ module Puppet
 
         private
 
+        def inner_undef
+          :undef if Agent.dialect?(:undef_symbol)
+        end
+
         # This API is older than most of the language's kinds of value, and gets them as text.
         def simplify(value)
           case value
-          when nil then :undef if Agent.dialect?(:undef_symbol)
+          when nil then inner_undef
           when true, false, String, Numeric then value
           when Array then value.map { |item| simplify(item) }
           when Hash then value.to_h { |key, item| [simplify(key), simplify(item)] }
