@@ -16,6 +16,7 @@ def resources(done):
 
 
 def test_only_the_catalog_goes_to_standard_output(site):
+    site.configure(puppet_version="7")
     done = site.run("compile", "-e", "notice('aside') notify { 'n': message => $unknown }", "--host", "web-1")
     assert json.loads(done.stdout)["name"] == "web-1"
     assert resources(done)["Notify[n]"] == {}
@@ -109,6 +110,7 @@ def test_a_definition_outside_its_namespace_is_a_warning(site):
 
 
 def test_code_at_the_top_of_a_module_file_is_refused(site):
+    site.configure(puppet_version="7")
     site.write("modules/shop/manifests/init.pp", "class shop { }\nnotify { 'lost': }")
     assert "init.pp:2:1" in compile_code(site, "include shop", status=1).stderr
 
@@ -119,6 +121,7 @@ def test_code_at_the_top_of_a_module_file_is_refused(site):
     ("defined('$facts')", False), ("$facts.length", True),
 ])
 def test_only_the_facts_that_are_read_are_gathered(site, expression, gathers):
+    site.configure(puppet_version="7")
     site.write("modules/shop/lib/facter/costly.rb", "Facter.add(:costly) { setcode { File.write('@OUT@/ran', '') } }")
     assert resources(compile_code(site, f"notify {{ 'n': message => {expression} }}"))["Notify[n]"]["message"]
     assert (site.out / "ran").exists() == gathers

@@ -41,7 +41,9 @@ module Agent
       resource.finish
       resource.pre_run_check unless Catalog.waiting?(resource.ref)
       note_hiding
-      [provider ? Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb") : resource.class.own_provider_file]
+      return [resource.class.own_provider_file] unless provider
+
+      [Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb")]
     end
 
     # Gives the type, title and attributes of each new resource.
