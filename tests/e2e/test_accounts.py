@@ -39,6 +39,7 @@ def test_a_user_is_created_changed_and_removed(site, throwaway_host):
 
 
 def test_a_group_is_created_changed_and_removed(site, throwaway_host):
+    site.configure(puppet_version="7")
     on_host(site, """
         settles 'group { "crew": members => ["daemon"] }'
         settles 'group { "crew": gid => "4100", members => "bin" }'

@@ -55,7 +55,7 @@ def test_the_hosts_name_is_found_without_dns(site, throwaway):
     done = throwaway("""
         echo '127.0.0.1 localhost' >/etc/hosts
         printf 'nameserver 127.0.0.1\\nsearch example.org other.org\\n' >/etc/resolv.conf
-        /usr/bin/python3 ask.py "$AGENT" facts --config /dev/null --modulepath modules
+        /usr/bin/python3 ask.py "$AGENT" facts --include_legacy_facts --config /dev/null --modulepath modules
         """)
     for name in ("fqdn", "clientcert"):
         assert f'{name} => "controller-0.example.org"' in done.stdout

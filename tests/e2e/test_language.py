@@ -21,6 +21,7 @@ def messages(site, code):
 
 @pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda path: path.stem)
 def test_manifest_gives_its_messages(site, manifest):
+    site.configure(puppet_version="7")
     parts = manifest.read_text(encoding="utf-8").split("# ---\n")
     assert "".join(messages(site, part) for part in parts) == manifest.with_suffix(".out").read_text(encoding="utf-8")
 
