@@ -17,7 +17,7 @@ import oslo_messaging
 from oslo_config import cfg
 
 transport = oslo_messaging.get_rpc_transport(cfg.CONF, sys.argv[1].replace("amqp:", "rabbit:"))
-client = oslo_messaging.get_rpc_client(transport, oslo_messaging.Target("openstack", "sysinv.agent_manager"))
+client = oslo_messaging.RPCClient(transport, oslo_messaging.Target("openstack", "sysinv.agent_manager"))
 
 def send(how, name):
     return how({"auth_token": sys.argv[3]}, "config_apply_runtime_manifest", config_uuid="0" + name,
