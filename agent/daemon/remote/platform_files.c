@@ -40,6 +40,11 @@ static const char *read_uuid(Run *run, const char *path)
     return str_is(key, "CONFIG_UUID") && name_is_identifier(uuid) ? str_c(run, uuid) : NULL;
 }
 
+const char *platform_marked_boot(Run *run, const Config *config)
+{
+    return read_uuid(run, platform_file(run, config, BOOTED_FILE));
+}
+
 static bool is_no_newer(const char *path, const char *other_path)
 {
     struct stat one, other;
@@ -86,7 +91,7 @@ int platform_applied_config(Run *run, State *state, AppliedConfig *ret_applied)
         applied.kind = APPLIED_NOTHING;
     else if (!sysinv_uuid_asks_for_reboot(applied.uuid))
         applied.kind = APPLIED_PLAIN;
-    else if (str_is(str_from(read_uuid(run, platform_file(run, config, BOOTED_FILE))), applied.uuid))
+    else if (str_is(str_from(platform_marked_boot(run, config)), applied.uuid))
         applied.kind = APPLIED_BY_BOOT_AND_MARKED;
     else if ((applied.kind = judge_by_flags(run, config, path)) == APPLIED_NOTHING)
         TRY(judge_by_boot_id(run, state, &applied));

@@ -6,6 +6,9 @@
 
 const char *platform_file(Run *run, const Config *config, const char *name);
 
+/* The last uuid that asked for a reboot and that a boot's manifest has marked as applied; or NULL. */
+const char *platform_marked_boot(Run *run, const Config *config);
+
 typedef enum AppliedKind {
     APPLIED_NOTHING,
     APPLIED_PLAIN,       /* The uuid asks for no reboot. */

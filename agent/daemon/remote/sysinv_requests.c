@@ -15,6 +15,7 @@
 #define LAST_REPORTED "sysinv.reported"
 #define LAST_SEEN_IN_FILE "sysinv.applied_file"
 #define LAST_BOOT_REPORTED "sysinv.reported_boot"
+#define LAST_MARK_REPORTED "sysinv.reported_mark"
 #define LAST_ANONYMOUS "sysinv.anonymous"
 
 bool sysinv_can_report(const Config *config, const char *transport)
@@ -45,6 +46,26 @@ static int report_failure(Run *run, Conductor *conductor, const json_t *config_d
     return call ? conductor_queue(run, conductor, call, cause) : 0;
 }
 
+/* The conductor keeps its alarm until it hears of the reboot, whatever is applied later. A run may replace
+ * the boot's uuid in .config_applied before an audit has seen it. So this goes ahead of each report of a
+ * uuid. */
+static int report_marked_boot(Run *run, Conductor *conductor, const char *next_uuid)
+{
+    State *state = supervisor_state(conductor->supervisor);
+    const Config *config = supervisor_config(conductor->supervisor);
+    const char *marked = platform_marked_boot(run, config), *reported;
+    TRY(state_get(run, state, LAST_MARK_REPORTED, &reported));
+    if (!marked || str_is(str_from(reported), marked))
+        return 0;
+    TRY(state_set(run, state, LAST_MARK_REPORTED, marked));
+    if (strcmp(marked, next_uuid) == 0)
+        return 0;
+    json_auto_t *call = sysinv_reboot_call(run, config->host.uuid, marked);
+    json_auto_t *cause = json_pack("{s:o}", "context", sysinv_admin_context(run));
+    TRY(state_set(run, state, LAST_BOOT_REPORTED, marked));
+    return conductor_queue(run, conductor, call, cause);
+}
+
 static int report_success(Run *run, Conductor *conductor, const char *uuid, const json_t *config_dict,
                           json_t *cause)
 {
@@ -52,6 +73,7 @@ static int report_success(Run *run, Conductor *conductor, const char *uuid, cons
     if (!sysinv_can_report(config, conductor->transport))
         return 0;
     json_auto_t *call = sysinv_success_call(run, config->host.uuid, uuid, config_dict);
+    TRY(report_marked_boot(run, conductor, uuid));
     TRY(state_set(run, supervisor_state(conductor->supervisor), LAST_REPORTED, uuid));
     return conductor_queue(run, conductor, call, cause);
 }
@@ -198,6 +220,7 @@ int sysinv_audit(Run *run, Conductor *conductor, bool at_start)
     json_auto_t *cause = json_pack("{s:o}", "context", sysinv_admin_context(run));
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    TRY(report_marked_boot(run, conductor, uuid));
     TRY(state_set(run, state, LAST_SEEN_IN_FILE, applied.uuid));
     TRY(state_set(run, state, LAST_REPORTED, uuid));
     if (is_from_boot)

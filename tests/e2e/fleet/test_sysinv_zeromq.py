@@ -245,10 +245,22 @@ def test_a_uuid_with_the_reboot_bit_waits_for_the_boots_manifest(site, rebooting
 
 @pytest.mark.once
 def test_a_boot_that_marks_its_uuid_is_reported_as_a_completed_reboot(site, rebooting):
-    site.write("platform/.config_applied_reboot", f"CONFIG_UUID=9{PENDING[1:]}\nTIMESTAMP=2026-01-01 00:00:00\n")
+    earlier = "9" + PENDING[1:]
+    site.write("platform/.config_applied_reboot", f"CONFIG_UUID={earlier}\nTIMESTAMP=2026-01-01 00:00:00\n")
+    assert rebooting() == [{"config_applied": earlier, "reboot_completed": True}]
     assert rebooting() == []
     site.write("platform/.config_applied_reboot", f"CONFIG_UUID={PENDING}\nTIMESTAMP=2026-01-02 00:00:00\n")
     assert rebooting() == [{"config_applied": PENDING, "reboot_completed": True}]
+
+
+def test_a_completed_reboot_is_reported_although_a_request_follows_at_once(site, conductor, host):
+    conductor.listen()
+    site.write("platform/.config_applied_reboot", f"CONFIG_UUID={PENDING}\nTIMESTAMP=2026-01-01 00:00:00\n")
+    conductor.send(call("count", config_uuid="02"))
+    assert conductor.report()[3]["imsg_dict"] == {"config_applied": PENDING, "reboot_completed": True}
+    assert applied(conductor.report()) == "02"
+    conductor.send(call("count", config_uuid="03"))
+    assert applied(conductor.report()) == "03"
 
 
 def test_an_address_that_is_not_listed_is_refused(conductor, host):
