@@ -188,6 +188,32 @@ def test_planted_differences_are_found_and_told_from_open_points(site, host):
     assert not [secret for secret in (SECRET, "hunter2", "only-puppet-knows") if secret in record]
 
 
+def test_a_step_that_another_generates_is_compared(site, host):
+    for folder in ("modules", "ours"):
+        site.write(f"{folder}/maker/lib/puppet/type/maker.rb", f"""
+            Puppet::Type.newtype(:maker) do
+              newparam(:name)
+              def generate
+                [Puppet::Type.type(:exec).new(name: '/bin/true', onlyif: '/usr/bin/{UNDER_PUPPET}')]
+              end
+            end
+        """)
+    host.manifest("maker { 'one': }")
+    host.run("script || [[ $? == 2 ]]; sum_up")
+    assert host.findings("differences") == {
+        ("plan", "Exec[/bin/true]", "Puppet changed returns, and the agent would change nothing")}
+
+
+def test_a_plan_that_a_varying_value_excuses_is_no_agreement(site, host):
+    """Puppet gets the value of the agent's first compile, as it gets the same time within one second."""
+    host.manifest(f"""
+        $later = generate('/bin/sh', '-c', '{UNDER_PUPPET} || mkdir /dev/shm/compiled 2>/dev/null || echo 1')
+        exec {{ 'planted': command => "true $later", onlyif => '{UNDER_PUPPET}' }}
+    """)
+    host.run("script || [[ $? == 2 ]]; sum_up")
+    assert host.verdicts == ["inconclusive"], (site.out / "text").read_text()
+
+
 @pytest.mark.once
 def test_puppets_failure_passes_through_as_it_is(site, host):
     host.manifest("exec { 'exit 3': } -> notify { 'skipped': }")

@@ -180,11 +180,14 @@ static json_t *unplanned_steps(Run *run, const Outcome *outcome)
     return steps;
 }
 
+/* Not those that a step has generated, such as a concat's file: they are in no compiled catalog, and would be
+ * taken for titles that are new at each compile. */
 static void tell_declared(Run *run, const Planner *planner, const Catalog *catalog)
 {
     StrList labels = {0};
     FOR_EACH (resource, &catalog->resources)
-        vec_push(run, &labels, str_from(resource_label(run, *resource)));
+        if ((*resource)->declaration)
+            vec_push(run, &labels, str_from(resource_label(run, *resource)));
     tell(run, planner, json_pack("{s:o}", "declared", json_from_str_list(run, &labels)));
 }
 

@@ -126,9 +126,16 @@ static void compare_step(Comparison *comparison, Str label, const json_t *theirs
     Run *run = comparison->run;
     const json_t *error = json_object_get(ours, "error"), *review = map_get(&comparison->reviewed, label);
     unsigned same = likeness(run, theirs, ours);
-    /* For one that varies, the catalog has an open point already. */
-    if (same == SAME_IN_ALL || (map_has(&comparison->plans->varying, label) && !error))
+    if (same == SAME_IN_ALL)
         return;
+    if (map_has(&comparison->plans->varying, label) && !error) {
+        /* The catalog has an open point for it, unless Puppet chanced on the agent's value. The title may be
+         * a random secret. */
+        if (comparison->record->open_points.count == 0)
+            add(comparison, DOUBT_VARIES, STR(""),
+                STR("a step that is new at each compile has another plan"));
+        return;
+    }
     Str cause = is_lasting(run, theirs, ours, review) ? STR("") : possible_cause(comparison, ours);
     if (cause.len && review && (same | likeness(run, theirs, review)) == SAME_IN_ALL)
         return;
