@@ -3,10 +3,12 @@
 #include <ctype.h>
 #include <link.h>
 
-/* How many letters around a word must be the agent's too. */
+/* How many letters a phrase must have beside the word. */
 #define CONTEXT_LETTERS_MIN 3
+/* A longer constant is help or embedded source, and not a message. */
+#define MESSAGE_SIZE_MAX 256
 
-/* The sanitizer puts guards between constants, and these functions read across them. */
+/* The sanitizer puts guards between constants, and the search reads across them. */
 #define READS_ALL_CONSTANTS __attribute__((no_sanitize_address))
 
 /* Finds the segment that holds this file's constants, and so those of the whole program. */
@@ -25,6 +27,38 @@ static int find_constants(struct dl_phdr_info *object, size_t size, void *ret_co
     return 0;
 }
 
+static size_t count_letters(Str text)
+{
+    size_t letters = 0;
+    for (size_t i = 0; i < text.len; i++)
+        letters += isalpha((unsigned char)text.ptr[i]) != 0;
+    return letters;
+}
+
+/* Moves past the text up to the next printf directive, which it gives, and past that directive. */
+static Str take_phrase(Str *format)
+{
+    Str phrase = *format, rest = {0};
+    str_cut(*format, STR("%"), &phrase, &rest);
+    while (rest.len > 0 && strchr("-+#0123456789.*hlzj", rest.ptr[0]))
+        rest = str_skip(rest, 1);
+    *format = str_skip(rest, 1);
+    return phrase;
+}
+
+static void add_uses(Run *run, Str message, Str word, OwnUses *uses)
+{
+    while (message.len > 0) {
+        Str phrase = take_phrase(&message);
+        for (size_t at = 0; at + word.len <= phrase.len; at++)
+            if (str_starts_with(str_skip(phrase, at), word) &&
+                count_letters(phrase) >= count_letters(word) + CONTEXT_LETTERS_MIN)
+                vec_push(
+                    run, uses,
+                    (OwnUse){.before = str_slice(phrase, 0, at), .after = str_skip(phrase, at + word.len)});
+    }
+}
+
 READS_ALL_CONSTANTS OwnUses own_words_find(Run *run, Str word)
 {
     OwnUses uses = {0};
@@ -33,25 +67,15 @@ READS_ALL_CONSTANTS OwnUses own_words_find(Run *run, Str word)
             return uses;
     Str constants = {0};
     dl_iterate_phdr(find_constants, &constants);
-    for (size_t at = 1; at + word.len < constants.len; at++) {
-        size_t same = 0;
-        while (same < word.len && constants.ptr[at + same] == word.ptr[same])
-            same++;
-        if (same == word.len)
-            vec_push(run, &uses, constants.ptr + at);
+    for (size_t start = 0, end = 0; end < constants.len; end++) {
+        if (constants.ptr[end])
+            continue;
+        Str message = {constants.ptr + start, end - start};
+        if (message.len > word.len && message.len <= MESSAGE_SIZE_MAX && str_contains(message, word))
+            add_uses(run, message, word, &uses);
+        start = end + 1;
     }
     return uses;
-}
-
-/* The letters in which the text before and after a word agrees with one of the program's strings. */
-READS_ALL_CONSTANTS static size_t agreeing_letters(const char *use, size_t size, Str before, Str after)
-{
-    size_t letters = 0;
-    for (size_t i = 1; i <= before.len && *(use - i) && *(use - i) == before.ptr[before.len - i]; i++)
-        letters += isalpha((unsigned char)before.ptr[before.len - i]) != 0;
-    for (size_t i = 0; i < after.len && use[size + i] && use[size + i] == after.ptr[i]; i++)
-        letters += isalpha((unsigned char)after.ptr[i]) != 0;
-    return letters;
 }
 
 /* As in "User[root]/comment: comment changed". */
@@ -68,7 +92,7 @@ bool own_words_cover(const OwnUses *uses, Str text, size_t at, size_t size)
 {
     Str before = str_slice(text, 0, at), after = str_skip(text, at + size);
     FOR_EACH (use, uses)
-        if (agreeing_letters(*use, size, before, after) >= CONTEXT_LETTERS_MIN)
+        if (str_ends_with(before, use->before) && str_starts_with(after, use->after))
             return true;
     return uses->count && names_property(before, str_slice(str_skip(text, at), 0, size), after);
 }

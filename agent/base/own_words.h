@@ -5,9 +5,13 @@
 
 #include "base/run.h"
 
-/* Each place where the program's constant text has the word. None for most secrets. */
-typedef VEC(const char *) OwnUses;
+/* The rest of a name or phrase that has the word. A message's phrases end where it takes a value. */
+typedef struct OwnUse {
+    Str before, after;
+} OwnUse;
+/* None for most secrets. */
+typedef VEC(OwnUse) OwnUses;
 
 OwnUses own_words_find(Run *run, Str word);
-/* Whether the `size` bytes at `at` are that word as part of a name or phrase of the agent's. */
+/* Whether the `size` bytes at `at` are that word as part of a whole name or phrase of the agent's. */
 bool own_words_cover(const OwnUses *uses, Str text, size_t at, size_t size);

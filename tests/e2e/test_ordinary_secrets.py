@@ -33,3 +33,10 @@ def test_a_word_is_masked_only_outside_the_agents_phrases(site, word, phrase):
                              status=2).output
     assert phrase in output and word not in output.replace(phrase, "")
     assert "it is [redacted], or -p[redacted]_x" in output
+
+
+@pytest.mark.parametrize("word", ["password", "secret", "root", "default", "system"])
+def test_a_few_words_in_common_with_a_phrase_do_not_unmask(site, word):
+    text = "log in with {0} and go | the {0} is set | {0} for ann | --pass={0} file"
+    code = f"""$word = Sensitive('{word}').unwrap notice("{text.format('${word}')}")"""
+    assert text.format("[redacted]") in site.apply_code(code).output
