@@ -55,11 +55,8 @@ static int check_postponed(Run *run, const Resource *resource, const Attribute *
         return params_validate_attribute(run, resource, attribute);
     bool names_it = spec->flags & PARAM_NAMEVAR && !resource->schema->names_may_repeat;
     if (names_it || spec->flags & (PARAM_QUALIFIES | PARAM_EARLY) || str_is(attribute->name, "provider") ||
-        schema_param(&metaparameters, attribute->name) || (type->generate && !type->renew))
-        return error_unsupported(run, attribute->pos,
-                                 "'%s' must be known before the first step, so a Deferred in it needs the "
-                                 "setting 'preprocess_deferred = true'",
-                                 spec->name);
+        schema_param(&metaparameters, attribute->name) || (type->generate && !type->generates_while_waiting))
+        return postponed_refuse(run, attribute->pos, spec->name);
     return 0;
 }
 

@@ -27,3 +27,11 @@ Value postponed_as_declared(const Resource *resource, Str name)
     const Attribute *attribute = named_find(&resource->attributes, &resource->attribute_index, name);
     return attribute ? attribute->value : UNDEF;
 }
+
+int postponed_refuse(Run *run, SourcePos pos, const char *name)
+{
+    return error_unsupported(run, pos,
+                             "'%s' must be known before the first step, so a Deferred in it needs the "
+                             "setting 'preprocess_deferred = true'",
+                             name);
+}

@@ -8,3 +8,5 @@
 int postponed_call(Run *run, const Catalog *catalog, Resource *resource);
 /* Like resource_get, but a postponed attribute is its Deferred, also after the call. */
 Value postponed_as_declared(const Resource *resource, Str name);
+/* Fails, for an attribute that cannot wait. */
+int postponed_refuse(Run *run, SourcePos pos, const char *name);

@@ -47,6 +47,8 @@ typedef struct ResourceType {
      * durable in a group. Before any other step, the applier commits what is staged. */
     bool stages_writes;
     bool refreshes_itself; /* A change of its own calls for its `refresh`. */
+    /* Its `generate` can do without postponed attributes, other than those with PARAM_EARLY. */
+    bool generates_while_waiting;
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);
     /* For a type that keeps its own copy of a resource: the postponed attributes now have values. Its

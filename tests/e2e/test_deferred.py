@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.applies import on_host
+
 TOKEN = "Deferred('file', ['@OUT@/token'])"
 
 
@@ -40,6 +42,10 @@ def test_a_step_that_is_not_taken_calls_nothing(site):
     (f"notify {{ a: noop => {TOKEN} }}", "noop"),
     (f"tidy {{ '@OUT@': matches => {TOKEN} }}", "matches"),
     (f"concat_fragment {{ a: content => a, target => {TOKEN} }}", "target"),
+    (f"cron {{ a: command => a, user => {TOKEN} }}", "user"),
+    (f"ssh_authorized_key {{ a: user => a, target => {TOKEN} }}", "target"),
+    (f"user {{ a: purge_ssh_keys => {TOKEN} }}", "purge_ssh_keys"),
+    (f"user {{ a: purge_ssh_keys => true, home => {TOKEN} }}", "home"),
 ])
 def test_what_is_needed_before_the_first_step_is_refused(site, code, name):
     done = site.apply_code("file { '@OUT@/first': content => '' } " + code, status=1)
@@ -69,3 +75,17 @@ def test_a_refresh_of_a_deferred_command_is_made_once(site):
     site.apply_code(code, status=2)
     site.apply_code(code, status=0)
     assert (site.out / "log").read_text() == "\n"
+
+
+def test_a_user_can_wait_and_a_purge_spares_what_waits(site, throwaway_host):
+    on_host(site, r"""
+        useradd --create-home ada
+        mkdir -p /etc/ssh && echo 'old ssh-rsa B' >/etc/ssh/ssh_known_hosts
+        settles '$key = Deferred("join", [["AAAA"]])
+            user { "ada": password => Deferred("join", [["hash"]]), purge_ssh_keys => true }
+            ssh_authorized_key { "a": user => ada, type => rsa, key => $key }
+            sshkey { "h": type => rsa, key => $key }
+            resources { "sshkey": purge => true }'
+        grep ^ada:hash: /etc/shadow
+        is "$(cat ~ada/.ssh/authorized_keys /etc/ssh/ssh_known_hosts)" $'ssh-rsa AAAA a\nh ssh-rsa AAAA'
+    """)

@@ -38,6 +38,14 @@ def test_a_new_users_key_is_previewed_applied_watched_and_undone(site, throwaway
         """)
 
 
+def test_absent_options_are_none(site, throwaway_host):
+    with_ann(site, r"""
+        settles "${key/rsa,/rsa, options => no-pty,}"
+        settles "${key/rsa,/rsa, options => absent,}"
+        is "$(cat $keys)" 'ssh-rsa AAAAnew laptop'
+        """)
+
+
 def test_a_purge_finds_every_key_that_sshd_would_take(site, throwaway_host):
     with_ann(site, r"""
         useradd -m bob

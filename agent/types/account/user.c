@@ -39,7 +39,7 @@ static const ParamSpec user_params[] = {
      .help = "Days before the password may change again; -1 for no limit."},
     {"password_warn_days", PARAM_INTEGER, .help = "Days of warning before the password expires."},
     {"provider", PARAM_STRING, .help = "`useradd`, the only one."},
-    {"purge_ssh_keys", PARAM_STRING, PARAM_LIST,
+    {"purge_ssh_keys", PARAM_STRING, PARAM_LIST | PARAM_EARLY,
      .help = "Remove the keys that no `ssh_authorized_key` manages: with true, from "
              "`~/.ssh/authorized_keys`; or from these files, which may start with `~/` or `%h/`."},
     {"shell", PARAM_STRING, .help = "The login shell, which must exist."},
@@ -132,7 +132,7 @@ static int user_validate(Run *run, UNUSED Host *host, const Resource *resource)
     if (strcmp(expiry, "absent") != 0 && !is_date(run, expiry))
         return error_set(run, param_pos(resource, "expiry"),
                          "'expiry' must be a day as YYYY-MM-DD, or absent");
-    return key_purge_validate(run, resource);
+    return 0;
 }
 
 static void relate_to_group_number(Run *run, const Host *host, int64_t gid, RelationList *relations)
@@ -378,6 +378,7 @@ static const ResourceType user_type = {
                .help = "Manages an account, with useradd, usermod, chage, chpasswd and userdel.",
                .params = user_params,
                .n_params = COUNT_OF(user_params)},
+    .generates_while_waiting = true,
     .validate = user_validate,
     .generate = key_purge_generate,
     .relate = user_relate,

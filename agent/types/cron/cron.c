@@ -36,8 +36,8 @@ static const ParamSpec cron_params[] = {
     {"provider", PARAM_STRING, .help = "`crontab`, the only one."},
     {"special", PARAM_ENUM, .choices = "reboot|yearly|annually|monthly|weekly|daily|midnight|hourly|absent",
      .help = "A schedule in place of the five time fields."},
-    {"target", PARAM_STRING, .help = "Whose crontab holds the job; `user` by default."},
-    {"user", PARAM_STRING, .help = "Who runs the job; by default the user who runs the agent."},
+    {"target", PARAM_STRING, PARAM_EARLY, .help = "Whose crontab holds the job; `user` by default."},
+    {"user", PARAM_STRING, PARAM_EARLY, .help = "Who runs the job; by default the user who runs the agent."},
     {"weekday", PARAM_STRING, PARAM_LIST, .help = "From 0 (Sunday) to 7, or a name." TIME_HELP},
 };
 

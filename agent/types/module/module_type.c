@@ -222,6 +222,7 @@ static int load_type(Run *run, Site *site, Str name, const char *file, ModuleTyp
     ModuleType *type = NEW(run, ModuleType);
     *type = (ModuleType){.type = {.schema = make_schema(run, name, answer.array->items),
                                   .refreshes_itself = answer.array->items[4].boolean,
+                                  .generates_while_waiting = true,
                                   .validate = module_validate,
                                   .renew = module_renew,
                                   .generate = module_generate,

@@ -9,10 +9,11 @@ static const ParamSpec key_params[] = {
     {"ensure", PARAM_ENUM, .choices = "present|absent", .help = "Default present."},
     {"type", PARAM_ENUM, .choices = USER_KEY_TYPES, .help = "The kind of key."},
     {"key", PARAM_STRING, .help = "The public key, in base 64. A new line needs it, and `type`."},
-    {"user", PARAM_STRING, .help = "Whose key it is. The file is theirs, with the mode 0600."},
-    {"target", PARAM_PATH, .help = "The file. Default `" KEY_FILE_IN_HOME "` in the user's home."},
+    {"user", PARAM_STRING, PARAM_EARLY, .help = "Whose key it is. The file is theirs, with the mode 0600."},
+    {"target", PARAM_PATH, PARAM_EARLY,
+     .help = "The file. Default `" KEY_FILE_IN_HOME "` in the user's home."},
     {"options", PARAM_STRING, PARAM_LIST,
-     .help = "Such as `no-pty` or `from=\"192.0.2.1\"`. Unset, the key has none."},
+     .help = "Such as `no-pty` or `from=\"192.0.2.1\"`. Unset or `absent`, the key has none."},
     {"drop_privileges", PARAM_BOOLEAN,
      .help = "False allows a `target` in a folder that only root can write. Default true."},
     {"provider", PARAM_ENUM, .choices = "parsed", .help = "There is only one."},
@@ -24,6 +25,8 @@ static AuthorizedKey wanted_key(Run *run, const Resource *resource, AuthorizedKe
     StrList options = param_list(run, resource, "options");
     key.name = str_trim(param_str(run, resource, "name"));
     key.options = str_join(run, &options, STR(","));
+    if (str_is(key.options, "absent"))
+        key.options = STR("");
     if (param_is_set(resource, "type"))
         key.type = key_type_in_full(param_str(run, resource, "type"));
     if (param_is_set(resource, "key"))

@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "catalog/postponed.h"
 #include "types/generate.h"
 #include "types/params.h"
 #include "types/registry.h"
@@ -34,15 +35,18 @@ static StrList listed_files(Run *run, const Resource *user)
     return files;
 }
 
-int key_purge_validate(Run *run, const Resource *user)
+static int check_files(Run *run, const Resource *user, const StrList *files)
 {
-    StrList files = listed_files(run, user);
-    FOR_EACH (path, &files)
-        if (str_has_nul(*path) || (!path_is_absolute(*path) && !str_starts_with(*path, STR("~/"))))
+    FOR_EACH (path, files) {
+        bool is_in_home = str_starts_with(*path, STR("~/"));
+        if (str_has_nul(*path) || (!path_is_absolute(*path) && !is_in_home))
             return error_set(run, param_pos(user, ATTRIBUTE),
                              "'" ATTRIBUTE
                              "' takes true, false, or paths that start with /, ~/ or %%h/, not '%.*s'",
                              STR_ARG(*path));
+        if (is_in_home && value_holds(postponed_as_declared(user, STR("home")), VALUE_DEFERRED))
+            return postponed_refuse(run, param_pos(user, ATTRIBUTE), "home");
+    }
     return 0;
 }
 
@@ -173,6 +177,7 @@ static int purge_file(Run *run, Host *host, const Resource *user, const char *pa
 int key_purge_generate(Run *run, Host *host, Resource *user)
 {
     StrList files = listed_files(run, user);
+    TRY(check_files(run, user, &files));
     User account = {0};
     if (files.count > 0)
         TRY(accounts_find_user(run, param_text(run, user, "name", ""), &account));

@@ -3,7 +3,6 @@
 
 #include "types/text_edit.h"
 
-int key_purge_validate(Run *run, const Resource *user);
 /* The `generate` of the user type. What is in the user's files cannot make it fail. */
 int key_purge_generate(Run *run, Host *host, Resource *user);
 

@@ -158,16 +158,22 @@ static int sshkey_plan(Run *run, Step *step)
                                plan_entry);
 }
 
-/* It leaves out those that are managed, which the catalog may know by another title. */
-static int sshkey_list(Run *run, Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
+/* It leaves out those that are managed, which the catalog may know by another title. One that waits for a
+ * Deferred has not been validated yet. */
+static int sshkey_list(Run *run, Host *host, const ResourceType *type, StrList *ret_titles)
 {
+    Map managed = {0};
+    FOR_EACH (resource, &host->catalog->resources)
+        if ((*resource)->schema == &type->schema) {
+            KnownHost wanted = wanted_entry(run, *resource, (KnownHost){0});
+            map_set(run, &managed, identity_of(run, &wanted), NULL);
+        }
     Str text = {0};
     TRY(io_read_file_if_exists(run, KNOWN_HOSTS_PATH, TEXT_EDIT_SIZE_MAX, &text));
     StrList titles = {0};
     KnownHost entry;
     for (Line line; lines_next(&text, &line);)
-        if (known_host_parse(line.text, &entry) &&
-            !map_has(managed_entries(run, host), identity_of(run, &entry)))
+        if (known_host_parse(line.text, &entry) && !map_has(&managed, identity_of(run, &entry)))
             vec_push(run, &titles, str_copy(run, identity_of(run, &entry)));
     *ret_titles = titles;
     return 0;
