@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define VARIABLE_PREFIX "FACTER_"
+/* Set for a program of facts.d, so that one which calls `facter` is not started again without end. */
+#define NESTING_VARIABLE "INSIDE_FACTER"
 #define PROGRAM_TIMEOUT_MS (300 * 1000L)
 
 static void add_fact(Run *run, Hash *facts, Str name, Value value)
@@ -54,7 +56,10 @@ static int read_structured(Run *run, Hash *facts, const char *path, bool json)
 /* It prints a map in YAML or JSON, or else lines of `name=value`. */
 static int run_program(Run *run, Hash *facts, const char *path)
 {
-    Command command = {.argv = ARGV(run, path), .capture = CAPTURE_STDOUT, .timeout_ms = PROGRAM_TIMEOUT_MS};
+    Command command = {.argv = ARGV(run, path),
+                       .environment = ARGV(run, NESTING_VARIABLE "=true"),
+                       .capture = CAPTURE_STDOUT,
+                       .timeout_ms = PROGRAM_TIMEOUT_MS};
     CommandResult result;
     TRY(trust_check(run, path));
 
@@ -123,7 +128,8 @@ static int list_folders(Run *run, const FactsOptions *options, TextList *folders
 int facts_read_external(Run *run, const FactsOptions *options, Hash *facts)
 {
     TextList folders = {0};
-    TRY(list_folders(run, options, &folders));
+    if (!getenv(NESTING_VARIABLE))
+        TRY(list_folders(run, options, &folders));
     for (size_t i = folders.count; i-- > 0;) {
         StrList names = {0};
         inputs_note(run, INPUT_NAMES, folders.items[i]);

@@ -59,6 +59,16 @@ setpriv --reuid nobody --regid nogroup --clear-groups /usr/local/bin/facter kern
     assert (site.out / "unreadable").read_text() == ""
 
 
+def test_an_external_fact_can_call_facter(site, throwaway):
+    site.write("system", """
+        #!/bin/sh
+        echo started >>@OUT@/starts
+        [ $(wc -l <@OUT@/starts) -gt 3 ] || echo "system=$(facter kernel)"
+    """)
+    done = throwaway(LINKS + "install -D -t /etc/facter/facts.d system; facter system")
+    assert (done.stdout, (site.out / "starts").read_text()) == ("Linux\n", "started\n")
+
+
 def test_a_failed_step_of_puppet_apply_is_logged_and_recorded(site, throwaway):
     done = throwaway(LINKS + """
 cp agent.conf /etc/manifest-agent
