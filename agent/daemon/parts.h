@@ -41,7 +41,7 @@ typedef struct Runner {
     int false_starts; /* Of this request: workers that were killed before they began. */
     bool held_up;     /* The last step failed. */
     bool awaits_data; /* The last worker found no data, so the next only looks for it. */
-    bool past_start;  /* A request has ended, so none waits for a mount any more. */
+    bool past_start;  /* We have run a request, so none waits for a mount any more. */
     int64_t up_ms;    /* When the daemon started, on the monotonic clock. */
     int64_t started_ms;
     WorkerReport *report;

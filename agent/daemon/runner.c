@@ -152,9 +152,10 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
         return -1;
     }
     fd_close(&runner->plan_fd);
+    /* One that a crash cut short before our start says nothing of the mounts. */
+    runner->past_start |= runner->request == entry->request.number && !runner->only_waits;
     runner->request = 0;
     runner->false_starts = 0;
-    runner->past_start = true;
 
     dispatch_announce_end(run, supervisor, entry);
     const char *where = entry->run ? text_format(run, " in run %" PRId64, entry->run) : "";

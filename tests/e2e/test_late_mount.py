@@ -54,6 +54,22 @@ def test_requests_wait_for_the_mount_through_a_restart(site):
         assert daemon.request("web")["state"] == "failed"
 
 
+def test_a_run_that_a_crash_cut_short_does_not_end_the_wait(site):
+    site.write("modules/slow/manifests/init.pp",
+               "class slow { exec { '/bin/touch @OUT@/begun; /bin/sleep 100': provider => shell } }")
+    mount(site)
+    with Daemon(site) as daemon:
+        cut, queued = (daemon.request(name, wait=False)["request"] for name in ("slow", "web"))
+        wait_until((site.out / "begun").exists)
+        daemon.kill()
+        unmount(site)
+        daemon.start()
+        assert daemon.outcome(cut)["state"] == "failed"
+        wait_until(lambda: waits(daemon) or not daemon.status()["queued"], "the daemon to wait")
+        mount(site)
+        assert daemon.outcome(queued)["state"] == "applied"
+
+
 def test_a_folder_that_is_itself_the_mount_point_is_awaited_once_it_is_known(site):
     site.write("disk/system.yaml", "web::port: top")
     site.configure(paths={"hieradata": site.root / "share"})
