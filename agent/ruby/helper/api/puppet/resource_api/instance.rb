@@ -80,7 +80,9 @@ module Puppet
         check_init_only(wanted)
         changes = { rsapi_title => { is: rsapi_current_state, should: wanted } }
         self.class.ask_provider(:set) do |set, context|
-          type_definition.feature?('supports_noop') ? set.call(context, changes, noop: false) : set.call(context, changes)
+          next set.call(context, changes, noop: false) if type_definition.feature?('supports_noop')
+
+          set.call(context, changes)
         end
         @state = wanted
       end
