@@ -137,3 +137,10 @@ def test_a_missing_library_or_lenses_name_their_package(site, throwaway_host):
         applies 4 "$code"
         says 'install the package libaugeas0'
         """)
+
+
+@pytest.mark.parametrize("change", ["ins files before /files", "ins augeas before /files", "rename /* files"])
+def test_a_step_that_spoils_the_tree_fails_alone(site, hosts, change):
+    spoiler = f"augeas {{ 'first': incl => '@OUT@/none', lens => 'Hosts.lns', changes => '{change}' }}"
+    done = site.apply_code(spoiler + edit("'rm 2'"), status=None)
+    assert hosts.read_text() == "127.0.0.1 localhost\n", done.output

@@ -12,6 +12,7 @@
 
 #include <fnmatch.h>
 
+#define SHELVES STR("augeas lenses")
 #define MODULE_LENSES "lib/augeas/lenses"
 /* Past so many choices from the stock in one run, it is faster to compile all of it once. */
 #define CHOICES_MAX 8
@@ -166,7 +167,7 @@ static int compile(Run *run, Step *step, const LibAugeas *library, const FileNam
     TRY(check_folder(run, host, LOCAL_LENSES, false, &version));
     TRY(add_version(run, host, STOCK_LENSES, &version, &kind));
 
-    Map *known = host_table(run, host, STR("augeas lenses"));
+    Map *known = host_table(run, host, SHELVES);
     if (!map_has(known, buf_str(&version)))
         map_set(run, known, buf_str(&version), NEW(run, Shelf));
     Shelf *shelf = map_get(known, buf_str(&version));
@@ -264,7 +265,12 @@ int lenses_open(Run *run, Step *step, Str context, const Reach *reach, Lenses *r
     StrList place = place_of(run, context);
     FileNames places = places_of(run, &place, reach);
     bool is_choosy = !param_is_set(resource, "incl") && !reach->is_unbounded;
-    TRY(compile(run, step, library, is_choosy ? &places : NULL, &compiled));
+    const FileNames *needed = is_choosy ? &places : NULL;
+    TRY(compile(run, step, library, needed, &compiled));
+    if (!tree_clear(compiled->tree)) {
+        *host_table(run, step->host, SHELVES) = (Map){0};
+        TRY(compile(run, step, library, needed, &compiled));
+    }
     Str root = path_normalize(run, str_from(param_text(run, resource, "root", "/")));
     Lenses lenses = {.tree = compiled->tree, .root = root.len > 1 ? str_c(run, root) : ""};
     if (param_is_set(resource, "incl")) {

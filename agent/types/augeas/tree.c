@@ -35,7 +35,7 @@ int tree_open(Run *run, const LibAugeas *library, const char *load_path, unsigne
     return 0;
 }
 
-void tree_clear(Tree *tree)
+bool tree_clear(Tree *tree)
 {
     const LibAugeas *aug = tree->library;
     aug->set(tree->handle, "/augeas/context", "/files");
@@ -44,6 +44,8 @@ void tree_clear(Tree *tree)
     tree->variables.count = 0;
     aug->rm(tree->handle, "/*[label() != 'augeas'] | /augeas/files");
     aug->set(tree->handle, "/files", NULL);
+    return aug->match(tree->handle, "/*", NULL) == 2 &&
+           aug->match(tree->handle, "/augeas/context", NULL) == 1;
 }
 
 int tree_check(Run *run, const Tree *tree, int result)

@@ -12,8 +12,8 @@ typedef struct Tree {
 
 /* `flags` are aug_init's. The tree ends with the run. */
 int tree_open(Run *run, const LibAugeas *library, const char *load_path, unsigned flags, Tree **ret_tree);
-/* Leaves only the compiled lenses. */
-void tree_clear(Tree *tree);
+/* Leaves only the compiled lenses. False if commands have spoilt the top of the tree for good. */
+bool tree_clear(Tree *tree);
 
 /* Fails with Augeas's own words if `result`, of a call of the library, is negative. Else gives it back. */
 int tree_check(Run *run, const Tree *tree, int result);
