@@ -102,15 +102,6 @@ static int read_known(Run *run, State *state, StrList *ret_known)
     return 0;
 }
 
-int missing_data_is_due(Run *run, State *state, const char *folder)
-{
-    StrList known;
-    TRY(read_known(run, state, &known));
-    return mount_point_suspected(run, folder) ||
-           (str_list_has(&known, str_from(folder)) && !io_exists(path_join(run, folder, HIERA_CONFIG_NAME)) &&
-            !holds_data(run, folder, 0));
-}
-
 int missing_data_check_mounted(Run *run, const Request *request, const Site *site)
 {
     const char *folder = site->options.hieradata ? inputs_site_name(run, site->options.hieradata) : NULL;

@@ -5,9 +5,6 @@
 #include "request/request.h"
 #include "state/db.h"
 
-/* Whether a hieradata folder looks as if its mount is still to come, so that a request on it would fail for
- * now: 1, 0 or -1. */
-int missing_data_is_due(Run *run, State *state, const char *folder);
 /* What lies beneath a mount point is not the site's data. If that is what the site reads, a binding request
  * fails, and any other run is warned and gives 1. */
 int missing_data_check_mounted(Run *run, const Request *request, const Site *site);

@@ -1,6 +1,5 @@
 /* Works through the queue, one forked worker at a time. What became of a request is read from the database,
  * not from the worker, so the same steps deal with a run that ended well and with one that a crash left. */
-#include "apply/missing_data.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -11,6 +10,7 @@
 #include "state/lock.h"
 #include "state/requests/lifecycle.h"
 #include "sys/litter.h"
+#include "sys/mount_points.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -42,14 +42,11 @@ static const char *data_folder(const Supervisor *supervisor, const QueueEntry *e
 }
 
 /* The worker asks this, since a share may block whoever looks at it. */
-static int must_await_data(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
+static bool must_await_data(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
     const char *folder = data_folder(supervisor, entry);
-    if (!folder || supervisor->runner.only_waits || !runner_waits_for_mounts(supervisor))
-        return 0;
-    int is_due = missing_data_is_due(run, supervisor->state, folder);
-    state_disconnect(supervisor->state);
-    return is_due;
+    return folder && !supervisor->runner.only_waits && runner_waits_for_mounts(supervisor) &&
+           mount_point_suspected(run, folder);
 }
 
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
@@ -78,9 +75,7 @@ static int work(Run *run, void *data)
 {
     const Assignment *assignment = data;
     WorkerReport *report = assignment->supervisor->runner.report;
-    /* If the state cannot be read, the run will say so. */
-    report->awaits_data = must_await_data(run, assignment->supervisor, assignment->entry) > 0;
-    error_take(run);
+    report->awaits_data = must_await_data(run, assignment->supervisor, assignment->entry);
     if (report->awaits_data || assignment->supervisor->runner.awaits_data)
         return 0;
     const Error *error = carry_out(run, assignment->supervisor, assignment->entry);

@@ -70,17 +70,12 @@ def test_a_run_that_a_crash_cut_short_does_not_end_the_wait(site):
         assert daemon.outcome(queued)["state"] == "applied"
 
 
-def test_a_folder_that_is_itself_the_mount_point_is_awaited_once_it_is_known(site):
-    site.write("disk/system.yaml", "web::port: top")
-    site.configure(paths={"hieradata": site.root / "share"})
+def test_a_folder_that_was_emptied_is_not_awaited(site):
     mount(site)
     site.apply("web")
-    unmount(site)
+    (site.root / "share/puppet/hieradata/system.yaml").unlink()
     with Daemon(site) as daemon:
-        number = daemon.request("web", wait=False)["request"]
-        wait_until(lambda: waits(daemon), "the daemon to wait")
-        mount(site)
-        assert daemon.outcome(number)["state"] == "applied"
+        assert daemon.request("web")["state"] == "failed"
 
 
 def test_a_request_fails_when_the_time_is_up(site):
