@@ -68,7 +68,9 @@ static void overlapping_secrets_are_masked_whole(UNUSED void **state)
     secrets_add(&run, STR("abcdef"));
     secrets_add(&run, STR("defghi\n"));
     secrets_add(&run, STR("-----BEGIN-----\nline of a key\n}"));
-    assert_str(&run, secrets_mask(&run, STR("<abcdefghi> {line of a key}")), "<[redacted]> {[redacted]}");
+    /* As one constant of this program, the text would count as its own words. */
+    Str text = str_format(&run, "<%s%s> {%s}", "abcde", "fghi", "line of a key");
+    assert_str(&run, secrets_mask(&run, text), "<[redacted]> {[redacted]}");
     secrets_add(&run, STR("act"));
     assert_str(&run, secrets_mask(&run, secrets_mask(&run, STR("a fact"))), "a f[redacted]");
 }
