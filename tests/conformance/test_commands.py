@@ -77,8 +77,13 @@ def answers(throwaway_host, tmp_path_factory):
     site.write("hieradata/global.yaml", "word: the agent's own data")
     site.write("calls", "".join(f"{call}\n" for call in CALLS))
     site.throwaway("""
+        # Their facts would take most of each call's time.
+        rm -rf /usr/share/puppet/modules/*
         mkdir -p /etc/puppet /etc/manifest-agent ours
         cp -r etc/* /etc/puppet
+        # The real `facter -p` reads only the copy that a Puppet server sends.
+        mkdir -p /var/cache/puppet/lib
+        cp -r etc/code/modules/mine/lib/* /var/cache/puppet/lib
         echo "paths = { hieradata = \\"$PWD/hieradata\\"; };" >/etc/manifest-agent/agent.conf
         ln -s $AGENT ours/puppet
         ln -s $AGENT ours/facter

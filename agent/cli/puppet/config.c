@@ -1,4 +1,5 @@
 /* puppet config print */
+#include "base/dialect.h"
 #include "cli/puppet/commands.h"
 #include "lang/format.h"
 #include "lang/modules.h"
@@ -8,8 +9,13 @@ static int read_setting(Run *run, Site *site, Str name, Str *ret_text)
     Value value;
     if (str_is(name, "modulepath")) {
         StrList folders = {0};
+        /* Puppet searches its vendored modules too, but the setting does not name them. */
+        Value vendored = UNDEF;
+        if (dialect_has(run, DIALECT_VENDOR_MODULES))
+            TRY(site_setting(run, site, STR("vendormoduledir"), &vendored));
         FOR_EACH (folder, modules_folders(site->modules))
-            vec_push(run, &folders, str_from(*folder));
+            if (!value_identical(vendored, value_text(*folder)))
+                vec_push(run, &folders, str_from(*folder));
         *ret_text = str_join(run, &folders, STR(":"));
         return 0;
     }
