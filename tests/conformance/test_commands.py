@@ -72,6 +72,8 @@ def answers(throwaway_host, tmp_path_factory):
     site.write("etc/code/modules/mine/manifests/init.pp",
                "class mine { file { '/etc/mine': content => lookup('word') } }")
     site.write("etc/hiera.yaml", "{version: 5, hierarchy: [{name: a, path: a.yaml}]}")
+    # Debian 11's package sets this here, and later ones have it built in.
+    site.write("etc/puppet.conf", "[main]\nssldir = /var/lib/puppet/ssl\n")
     site.write("etc/data/a.yaml", DATA)
     site.write("failing.pp", "exec { '/bin/false': }")
     site.write("hieradata/global.yaml", "word: the agent's own data")
