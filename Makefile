@@ -1,6 +1,6 @@
 # `make` builds build/agent and installs nothing. `make SANITIZE=1` builds the same under build/sanitize,
 # with ASan, UBSan and libFuzzer's coverage. Each file in mk/ adds one group of targets.
-VERSION := 0.1.0
+VERSION := 0.2.0
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

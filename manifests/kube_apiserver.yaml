@@ -41,45 +41,41 @@ class_definitions:
       python: { description: A Python 3 with PyYAML., type: "String[1]", default: /usr/bin/python3 }
     steps:
       - file: { title: "%{work_directory}", ensure: directory, mode: 0700 }
-      - file: { title: "%{work_directory}/helper.py", ensure: file, mode: 0600, template: kube_apiserver.py }
       - file:
-          title: "%{work_directory}/flags.json"
-          ensure: file
+          title: "%{work_directory}/helper.py"
           mode: 0600
-          template: kube_apiserver_flags.json.epp
+          template: kube_apiserver.py
+          show_diff: false
       - exec:
-          title: regenerate the API server's manifest
-          environment: &environment
-            ADVERTISE_ADDRESS: "%{advertise_address}"
-            CA_BUNDLE: "%{ca_bundle}"
-            CONFIG_FILE: "%{config_file}"
-            ENDPOINT: "%{endpoint}"
-            KUBEADM: "%{kubeadm}"
-            KUBECONFIG: "%{kubeconfig}"
-            KUBECTL: "%{kubectl}"
-            MANIFEST: "%{manifest}"
-            PYTHON: "%{python}"
-            WORK: "%{work_directory}"
-          unless: |
-            set -o pipefail
-            cd "$WORK" && "$PYTHON" helper.py fetch | "$PYTHON" helper.py fingerprint | cmp -s - applied
-          command: |
-            umask 077; cd "$WORK"
-            "$PYTHON" helper.py fetch >cluster.yaml.new
-            mv cluster.yaml.new cluster.yaml
-            "$PYTHON" helper.py merge <cluster.yaml >kubeadm.yaml
-            "$KUBEADM" init phase control-plane apiserver --config kubeadm.yaml
-            "$PYTHON" helper.py verify
-            "$PYTHON" helper.py fingerprint <cluster.yaml >applied
+          title: make the folder of the API server's manifest
+          environment: { MANIFEST: "%{manifest}" }
+          creates: "%{manifest}"
+          unless: test -d "${MANIFEST%/*}/"
+          command: umask 077; mkdir -p -- "${MANIFEST%/*}"
+      # A dry run has not written the helper, so these two get it on their standard input.
+      - file:
+          title: "%{manifest}"
+          links: follow
+          mode: 0600
+          template: kube_apiserver.py
+          filter: ["%{python}", "-", manifest]
+      - file:
+          title: "%{work_directory}/applied"
+          mode: 0600
+          template: kube_apiserver.py
+          filter: ["%{python}", "-", record]
+          show_diff: false
       - exec:
           title: wait for the API server
-          environment: *environment
+          environment: &environment { PYTHON: "%{python}", WORK: "%{work_directory}" }
           unless: &ready '"$PYTHON" "$WORK/helper.py" ready'
           command: *ready
           tries: "%{tries}"
           try_sleep: "%{try_sleep}"
         when: $wait
-      # Last, so that flags with which the server does not start never reach the other control-plane hosts.
+      # Last, so that flags with which the server does not start neither stay nor reach other control-plane hosts.
+      - file: { title: "%{work_directory}/flags.json", mode: 0600, template: kube_apiserver_flags.json.epp }
+        when: $config_file != undef
       - exec:
           title: store the API server's flags in the cluster
           environment: *environment

@@ -11,6 +11,9 @@ $(BUILD)/obj/%.o: %.c
 	@echo "  CC   $<"
 	@$(COMPILE) -c $< -o $@
 
+# These hold the version.
+$(patsubst %.c,$(BUILD)/obj/%.o,$(shell grep -rlw AGENT_VERSION agent)): Makefile
+
 $(LIBRARY): $(call objects,$(filter-out $(PROGRAM_LAYERS),$(LAYERS)))
 	@rm -f $@
 	@$(AR) rcsT $@ $^

@@ -19,7 +19,7 @@ pytest.register_assert_rewrite("support")
 
 from support import checkout, machine  # noqa: E402
 from support.needs import lacking  # noqa: E402
-from support.site import BUILDS, ROOT, THROWAWAY_HOST, Site  # noqa: E402
+from support.site import BUILDS, ROOT, THROWAWAY_HOST, WITH_SYSTEMD, Site  # noqa: E402
 
 GROUP_MARK = " in the group "
 
@@ -135,3 +135,11 @@ def throwaway_host():
 def throwaway(site, throwaway_host):
     """Site.throwaway of the `site` fixture."""
     return site.throwaway
+
+
+@pytest.fixture(scope="session")
+def systemd(throwaway_host):
+    """Skips the test where systemd cannot boot on a throwaway host."""
+    trial = subprocess.run([THROWAWAY_HOST, WITH_SYSTEMD, "true"], capture_output=True, text=True)
+    if trial.returncode != 0:
+        lacking(f"cannot boot systemd here: {trial.stderr.strip()}")

@@ -177,7 +177,7 @@ static int add_automatic_relations(Preparation *preparation, const Resource *res
     FOR_EACH (relation, &relations) {
         Edge edge = graph_edge_for(&preparation->agenda->graph, resource, relation->kind, relation->other);
         /* The order in which YAML steps are written is as explicit as a relationship. */
-        edge.yields = resource->from_yaml || relation->other->from_yaml;
+        edge.yields = relation->yields || resource->from_yaml || relation->other->from_yaml;
         if (relation->other != resource && !graph_find_edge(edge.to, edge.from))
             graph_add_edge(preparation->run, edge);
     }

@@ -2,7 +2,6 @@
 #include "apply/assessment.h"
 #include "apply/compiling.h"
 #include "apply/fallback.h"
-#include "apply/interrupt.h"
 #include "apply/missing_data.h"
 #include "apply/narrate.h"
 #include "apply/record.h"
@@ -14,9 +13,11 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "sys/inputs.h"
+#include "sys/interrupt.h"
 #include "sys/writer.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define ONLY_REMOVALS "the agent's state cannot be written, so this run can only remove files"
 
@@ -33,6 +34,13 @@ typedef struct Running {
 static bool is_starlingx(const Job *job)
 {
     return job->starlingx || io_exists(job->config->paths.platform_conf);
+}
+
+static ReadBackTerms read_back_terms(const Job *job)
+{
+    const VerifyConfig *verify = &job->config->verify;
+    bool warns = verify->on_mismatch ? strcmp(verify->on_mismatch, "warn") == 0 : job->is_apply_script;
+    return (ReadBackTerms){.only_warns = warns || job->has_stand_ins, .settle_ms = verify->settle_ms};
 }
 
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
@@ -64,8 +72,11 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     TRY(compiled);
     host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
+    host->mismatch_warns = read_back_terms(job).only_warns;
+    host->tags = request_tag_filter(&job->request);
     TRY(agenda_make(run, host, NULL, ret_agenda));
     (*ret_agenda)->lacks_data = lacks_data || is_unmounted;
+    (*ret_agenda)->read_back = read_back_terms(job);
     log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
               job->request.site.host ?: job->config->host.name, host->site->environment,
@@ -127,8 +138,11 @@ static int apply(Run *run, Running *running, Agenda *agenda)
     Outcome *outcome = &running->outcome;
     Host *host = agenda->host;
     running->agenda = agenda;
-    WalkTerms terms = {
-        .request = request, .take_turn = converge, .context = running, .state = running->state};
+    WalkTerms terms = {.request = request,
+                       .take_turn = converge,
+                       .context = running,
+                       .joins_steps = !request->dry_run && !running->only_removes,
+                       .state = running->state};
     if (!request->dry_run)
         host->writer = writer_new(run, outcome->run ? running->job->config->paths.state : NULL);
     if (running->only_removes)
@@ -216,7 +230,8 @@ static int run_recorded(Run *run, Running *running)
     running->state = record.state;
     running->outcome.run = record.number;
     interrupt_catch();
-    if (compile_and_apply(run, running) < 0)
+    if (compile_and_apply(run, running) < 0 ||
+        (!running->outcome.error && job->last_check && job->last_check(run, job->context) < 0))
         shortfall_fail_all(run, &running->outcome);
     record_summarise(run, &running->outcome, &running->end);
     return record_finish(run, &record, &running->end);

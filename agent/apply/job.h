@@ -12,11 +12,16 @@ typedef struct Job {
     bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
-    bool is_quiet;  /* The compile is only a means, as for a rollback, and is not announced. */
-    bool starlingx; /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
+    bool is_quiet;        /* The compile is only a means, as for a rollback, and is not announced. */
+    bool starlingx;       /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
+    bool is_apply_script; /* It is to end as it would under Puppet, so by default a mismatch only warns. */
+    bool has_stand_ins;   /* Some programs only pretend, so a mismatch says nothing and only warns. */
     /* Or NULL. Called when a step of a recorded run has failed, after the walk and before the run's end is
      * recorded. It may take classes out of place in the outcome. */
     int (*after_failure)(Run *run, Agenda *agenda, Trail *trail, Outcome *outcome);
+    /* Or NULL. Called when a run has succeeded so far, before its end is recorded. It may fail the run. */
+    int (*last_check)(Run *run, const void *context);
+    const void *context;
 } Job;
 
 /* Logs as it goes, errors too. Every failure, even one to start, is in the outcome.

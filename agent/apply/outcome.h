@@ -32,6 +32,8 @@ typedef struct Outcome {
     int64_t run; /* Its number in the history; 0 if it has none. */
     /* The first failure; NULL if the run succeeded. */
     const Error *error;
+    /* A failure of the walk that is no one step's, and so takes every class out of place; or NULL. */
+    const Error *shared_error;
     bool started;     /* It compiled and validated, so steps were tried. */
     bool falls_short; /* See shortfall.h. Even with no error, its manifest is not in place. */
     bool by_puppet;   /* The installed Puppet made the run. It has no steps, and its counts are 0 or 1. */

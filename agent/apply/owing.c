@@ -214,6 +214,29 @@ int owing_settle(Run *run, Owing *owing, const Step *step)
     return state_commit(run, &transaction);
 }
 
+/* It is stored as a refresh that this key owes itself. No step has such a key, so nothing inherits it. */
+static Str key_of_verify(Run *run, Owing *owing, const Step *step)
+{
+    return str_concat(run, STR("verify "), refresh_key_of_target(run, &owing->keys, step->resource));
+}
+
+bool owing_verify_from_earlier(Run *run, Owing *owing, const Step *step)
+{
+    return owing->targets.count && map_has(&owing->targets, key_of_verify(run, owing, step));
+}
+
+int owing_store_verify(Run *run, Owing *owing, const Step *step, RefreshState state)
+{
+    if (!owing->state)
+        return 0;
+    Str key = key_of_verify(run, owing, step);
+    OwedRefreshes row = {0};
+    vec_push(run, &row, (OwedRefresh){.cause = key, .target = key, .class = key, .state = state});
+    if (store(run, owing, state == REFRESH_OWED ? STATE_DURABLE : STATE_LAZY, (CauseList){0}, row) < 0)
+        return error_wrap(run, NO_POS, "cannot record whether 'verify' has passed");
+    return 0;
+}
+
 void owing_finish(Run *run, Owing *owing)
 {
     CauseList unstored = {0};

@@ -31,5 +31,11 @@ void owing_flush(Run *run, Owing *owing);
 void owing_withdraw(Run *run, Owing *owing, const Step *step);
 /* The step is owed nothing any more. */
 int owing_settle(Run *run, Owing *owing, const Step *step);
+
+/* A step's `verify` is owed in the same way, from before the step acts until it has passed. Otherwise a guard
+ * that the step has satisfied would hide the mismatch from the next run. */
+bool owing_verify_from_earlier(Run *run, Owing *owing, const Step *step);
+int owing_store_verify(Run *run, Owing *owing, const Step *step, RefreshState state);
+
 /* After the last step: leaves each refresh that is still owed with exactly the causes that it has. */
 void owing_finish(Run *run, Owing *owing);

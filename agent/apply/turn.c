@@ -1,4 +1,11 @@
 #include "apply/turn.h"
+#include "base/clock.h"
+#include "types/params.h"
+
+static bool has_verify(const Step *step)
+{
+    return resource_type(step->resource)->verify && param_is_set(step->resource, "verify");
+}
 
 bool turn_is_notified(const Turn *turn)
 {
@@ -8,45 +15,106 @@ bool turn_is_notified(const Turn *turn)
 
 int turn_plan(Run *run, Turn *turn)
 {
-    const ResourceType *type = resource_type(turn->step.resource);
-    return type->plan ? type->plan(run, &turn->step) : 0;
+    Step *step = &turn->step;
+    const ResourceType *type = resource_type(step->resource);
+    if (turn->has_plan)
+        return 0;
+    step->changes = (ChangeList){0};
+    if (type->plan)
+        TRY(type->plan(run, step));
+    turn->has_plan = true;
+    turn->watch.step = step;
+    if (changes_are_alike(&step->changes, &turn->tried_together))
+        turn->changed_in_part = false;
+    return 0;
 }
 
-/* Calls a type's `apply` or `refresh`, once all that must outlive a kill is on record. */
-static int call(Run *run, Turn *turn, int (*action)(Run *, Step *))
+int turn_put_on_record(Run *run, Turn *turn)
 {
-    Step *step = &turn->step;
-    if (step->noop)
-        return action(run, step);
+    const Step *step = &turn->step;
     TRY(owing_record(run, turn->owing, step));
+    if (has_verify(step))
+        TRY(owing_store_verify(run, turn->owing, step, REFRESH_OWED));
     if (turn->trail && !resource_type(step->resource)->stages_writes)
         TRY(trail_note_step(run, turn->trail, step, turn->received.of_file));
-    return action(run, step);
+
+    Host *host = step->host;
+    host->first_change_ms = host->first_change_ms ?: clock_monotonic_ms();
+    unit_files_watch(run, &host->unit_files, host->site->config);
+    if (!resource_type(step->resource)->stages_writes)
+        unit_files_load_changes(run, &host->unit_files);
+    return 0;
+}
+
+static int apply(Run *run, Turn *turn)
+{
+    Step *step = &turn->step;
+    const ResourceType *type = resource_type(step->resource);
+    turn->changed_in_part |= step->changes.count > 1 && !type->stages_writes;
+    TRY(turn_put_on_record(run, turn));
+    turn->acted = true;
+    if (type->apply(run, step) < 0) {
+        if (!turn->changed_in_part && !type->stages_writes)
+            turn->changed_in_part = read_back_has_moved(run, step);
+        return -1;
+    }
+    turn->changed_in_part = true;
+    return 0;
+}
+
+static int refresh_if_due(Run *run, Turn *turn)
+{
+    Step *step = &turn->step;
+    const ResourceType *type = resource_type(step->resource);
+    bool refreshes_itself = step->changes.count > 0 && type->refreshes_itself;
+    bool is_due = turn->received.real || turn->refresh_is_owed || refreshes_itself;
+    turn->notified_itself = refreshes_itself && !step->noop;
+    /* What only a `noop` step would have changed refreshes nothing for real. */
+    if (!is_due && turn->received.simulated && step->changes.count == 0)
+        step->noop = true;
+    if (!is_due && !(turn->received.simulated && step->noop))
+        return 0;
+
+    if (!step->noop) {
+        TRY(turn_put_on_record(run, turn));
+        turn->acted = true;
+    }
+    int refreshed = type->refresh(run, step);
+    TRY(refreshed);
+    turn->refreshed = refreshed > 0;
+    return 0;
+}
+
+/* A step that has left the host as it found it calls for no refresh, not even its own. */
+static int fail(Run *run, Turn *turn)
+{
+    Step *step = &turn->step;
+    step->was_taken_back = step->was_taken_back && !read_back_has_moved(run, step);
+    if (step->was_taken_back)
+        turn->changed_in_part = turn->notified_itself = false;
+    return -1;
 }
 
 int turn_act(Run *run, Turn *turn)
 {
     Step *step = &turn->step;
     const ResourceType *type = resource_type(step->resource);
-    bool has_changes = step->changes.count > 0;
-    if (has_changes && !step->noop && type->apply) {
-        turn->changed_in_part = step->changes.count > 1 && !type->stages_writes;
-        TRY(call(run, turn, type->apply));
-        turn->changed_in_part = true;
-    }
-    if (!type->refresh)
-        return step->changes.count > 0;
+    bool verifies = has_verify(step) && !step->noop;
+    step->is_unverified = verifies && owing_verify_from_earlier(run, turn->owing, step);
+    if (step->changes.count && !step->noop && type->apply && apply(run, turn) < 0)
+        return fail(run, turn);
+    if (turn->tried_together.count)
+        step->changes = turn->tried_together;
+    if (type->refresh && refresh_if_due(run, turn) < 0)
+        return fail(run, turn);
 
-    bool refreshes_itself = has_changes && type->refreshes_itself;
-    bool is_due = turn->received.real || turn->refresh_is_owed || refreshes_itself;
-    turn->notified_itself = refreshes_itself && !step->noop;
-    /* What only a `noop` step would have changed refreshes nothing for real. */
-    if (!is_due && turn->received.simulated && !has_changes)
-        step->noop = true;
-    if (is_due || (turn->received.simulated && step->noop)) {
-        int acted = call(run, turn, type->refresh);
-        TRY(acted);
-        turn->refreshed = acted > 0;
+    bool changed = step->changes.count || turn->refreshed;
+    if (verifies && (turn->acted || step->is_unverified)) {
+        TRY(read_back_at_once(run, turn->read_back, &turn->watch));
+        if (!turn->watch.was_warned_of)
+            TRY(owing_store_verify(run, turn->owing, step, REFRESH_DONE));
+    } else if (type->read_back != READ_BACK_NEVER && changed && turn->acted) {
+        TRY(read_back_at_once(run, turn->read_back, &turn->watch));
     }
-    return step->changes.count || turn->refreshed;
+    return changed;
 }

@@ -1,7 +1,8 @@
-/* What happens at one step when its turn has come: plan, apply, refresh. */
+/* What happens at one step when its turn has come: plan, apply, refresh, read back. */
 #pragma once
 
 #include "apply/owing.h"
+#include "apply/read_back.h"
 #include "apply/trail.h"
 
 /* Changes that call for a refresh. */
@@ -15,18 +16,29 @@ typedef struct Turn {
     Step step;
     Owing *owing;
     Trail *trail; /* Or NULL. */
+    ReadBackTerms read_back;
     Events received;
     bool refresh_is_owed; /* From before this walk. */
 
     /* What it has done. */
-    bool changed_in_part; /* Should it fail, the host may have changed all the same. */
-    bool notified_itself; /* A change of its own has called for its refresh. */
+    bool has_plan;
+    StepWatch watch;           /* Its `step` is NULL until there is a plan. */
+    ChangeList tried_together; /* Its changes as planned before a transaction with others (together.h). */
+    bool acted;                /* Its own `apply` or `refresh` was called, for real. */
+    bool changed_in_part;      /* Should it fail, the host may have changed all the same. */
+    bool notified_itself;      /* A change of its own has called for its refresh. */
     bool refreshed;
 } Turn;
 
+typedef VEC(Turn *) TurnList;
+
 /* Whether something calls for its refresh, or would in a real run. */
 bool turn_is_notified(const Turn *turn);
+/* Does nothing if it has a plan. */
 int turn_plan(Run *run, Turn *turn);
-/* Applies the planned changes, and then refreshes if that is due: 1 if it changed something or would, or
- * 0. */
+/* Before the step changes anything: records all that must outlive a kill, and has systemd load the units that
+ * earlier steps changed. turn_act does it by itself. */
+int turn_put_on_record(Run *run, Turn *turn);
+/* Applies the planned changes, refreshes if that is due, and reads the step back: 1 if it changed something
+ * or would, or 0. */
 int turn_act(Run *run, Turn *turn);

@@ -112,6 +112,8 @@ void verdict_on_classes(Run *run, const Catalog *catalog, const Graph *graph, co
         for (size_t i = 0; i < COUNT_OF(worst_first); i++)
             spoil_by_steps(&verdict, outcome, worst_first[i]);
     }
+    if (outcome->shared_error)
+        spoil_one(&verdict.whole, outcome->shared_error);
     FOR_EACH (resource, &catalog->resources) {
         const Liability *liability = &verdict.liabilities[(*resource)->index];
         /* Every catalog has the class `settings`, which only holds variables. */

@@ -75,8 +75,6 @@
     ROW(MASKS_STATIC_UNITS,               0, 1, 1)                                                           \
     /* A fact's command goes to the shell even if it has no shell syntax. */                                 \
     ROW(FACTER_ALWAYS_USES_SHELL,         1, 0, 0)                                                           \
-    /* Before it starts a service, systemd is made to reload if the unit's files have changed. */            \
-    ROW(RELOADS_SYSTEMD,                  0, 1, 1)                                                           \
     /* A host may have an `sshkey` of each type, and a title may be `NAME@TYPE`. */                          \
     ROW(HOST_KEY_PER_TYPE,                0, 1, 1)                                                           \
     /* augeas, cron, host, mount and the SSH key types need no module. */                                    \

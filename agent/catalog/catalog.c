@@ -265,6 +265,20 @@ bool tags_add(Run *run, StrList *tags, Str tag)
     return true;
 }
 
+static bool has_any_tag(Run *run, const Resource *resource, const StrList *tags)
+{
+    FOR_EACH (tag, tags)
+        if (str_list_has(&resource->tags, str_lower(run, *tag)))
+            return true;
+    return false;
+}
+
+bool tags_leave_out(Run *run, const TagFilter *filter, const Resource *resource)
+{
+    return has_any_tag(run, resource, &filter->skipped) ||
+           (filter->only.count && !has_any_tag(run, resource, &filter->only));
+}
+
 const char *resource_label(Run *run, const Resource *resource)
 {
     return key_of(run, resource->type, resource->title).ptr;

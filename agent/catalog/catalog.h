@@ -43,11 +43,12 @@ struct Resource {
     /* The classes that its body declared, included or inherited, first or not; and resources elsewhere that
      * it counts on: those that it realized, found with defined(), or declared through a function. */
     ResourceList includes;
-    VEC(DataRead) reads;             /* Of a class or defined resource. */
-    bool was_virtual;                /* Realized, perhaps by a class other than its container. */
-    bool from_yaml;                  /* A step of a YAML class, or such a class. */
-    Str sandbox;                     /* The profile that the step or its class names; or empty. */
-    size_t index;                    /* Its position in the catalog. */
+    VEC(DataRead) reads;     /* Of a class or defined resource. */
+    bool was_virtual;        /* Realized, perhaps by a class other than its container. */
+    bool from_yaml;          /* A step of a YAML class, or such a class. */
+    size_t implied_requires; /* So many at the end of `require` stand only for the order of its YAML class. */
+    Str sandbox;             /* The profile that the step or its class names; or empty. */
+    size_t index;            /* Its position in the catalog. */
     struct Declaration *declaration; /* The compiler's own state. */
 };
 
@@ -102,6 +103,12 @@ Str resource_name_attribute(const Resource *resource);
 int resource_parse_title(Run *run, Resource *resource);
 /* Adds the tag in lower case, and each part of one that holds "::". False if it is not a valid tag. */
 bool tags_add(Run *run, StrList *tags, Str tag);
+
+typedef struct TagFilter {
+    StrList only, skipped; /* --tags and --skip_tags. */
+} TagFilter;
+
+bool tags_leave_out(Run *run, const TagFilter *filter, const Resource *resource);
 /* "File[/etc/motd]". */
 const char *resource_label(Run *run, const Resource *resource);
 /* The nearest class around it, or itself if it is one. NULL only for a stage. */

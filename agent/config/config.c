@@ -25,6 +25,7 @@ static const Config defaults = {
     .alarms.timeout_seconds = 30,
     .history = {.runs = 1000, .requests = 20000},
     .journal = {.max_size = 256 * MIB, .max_age_days = 30},
+    .verify.settle_ms = 250,
 };
 
 bool config_is_plain_name(Str name)
@@ -57,6 +58,13 @@ static int check_label(Run *run, const char *text)
 static int check_puppet_version(Run *run, const char *text)
 {
     return dialect_find(run, text, &(const Dialect *){0});
+}
+
+static int check_on_mismatch(Run *run, const char *text)
+{
+    if (strcmp(text, "fail") != 0 && strcmp(text, "warn") != 0)
+        return error_set(run, NO_POS, "'%s' is neither \"fail\" nor \"warn\"", text);
+    return 0;
 }
 
 static int check_profile(Run *run, void *section)
@@ -125,6 +133,12 @@ static const ConfigKey drift_keys[] = {
     {0},
 };
 
+static const ConfigKey verify_keys[] = {
+    {KEY(VerifyConfig, on_mismatch, KEY_TEXT), .check_text = check_on_mismatch},
+    {KEY(VerifyConfig, settle_ms, KEY_INTEGER), .least = 0, .most = 60000},
+    {0},
+};
+
 static const ConfigKey class_keys[] = {
     {KEY(ClassConfig, name, KEY_TEXT), .required = true},
     {KEY(ClassConfig, sandbox, KEY_TEXT), .required = true},
@@ -150,6 +164,7 @@ static const ConfigKey file_keys[] = {
     {KEY(Config, history, KEY_SECTION), .keys = history_keys},
     {KEY(Config, journal, KEY_SECTION), .keys = journal_keys},
     {KEY(Config, drift, KEY_SECTION), .keys = drift_keys},
+    {KEY(Config, verify, KEY_SECTION), .keys = verify_keys},
     {KEY(Config, classes, KEY_SECTIONS), .keys = class_keys, .size = sizeof(ClassConfig)},
     {KEY(Config, sandboxes, KEY_SECTIONS), .keys = sandbox_keys, .size = sizeof(SandboxProfile),
      .check_section = check_profile},

@@ -62,6 +62,11 @@ typedef struct DriftConfig {
     bool watch;
 } DriftConfig;
 
+typedef struct VerifyConfig {
+    const char *on_mismatch; /* "fail" or "warn"; NULL unless the file gives it. */
+    int64_t settle_ms;
+} VerifyConfig;
+
 typedef struct ClassConfig {
     const char *name;
     const char *sandbox; /* A built-in profile, or one of the site's. */
@@ -79,6 +84,7 @@ typedef struct Config {
     HistoryConfig history;
     JournalConfig journal;
     DriftConfig drift;
+    VerifyConfig verify;
     VEC(ClassConfig) classes;
     SandboxProfileList sandboxes;
     const char *puppet_version; /* NULL unless the file gives it. */

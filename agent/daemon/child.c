@@ -6,6 +6,7 @@
 #include "daemon/loop.h"
 #include "ipc/confine.h"
 #include "sys/accounts.h"
+#include "sys/lifeline.h"
 #include "sys/spawn.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ struct Child {
     pid_t pid; /* 0 while it waits to be started. */
     bool up;
     Channel channel;
+    int lifeline_fd;
     Event event;
     int64_t started_ms, pause_ms;
 };
@@ -58,10 +60,14 @@ static int launch(Run *run, Child *child)
         return error_errno(run, errno, "cannot start %s", child->kind->program);
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    const int fds[] = {-1, -1, STDERR_FILENO, [CONFINE_CHANNEL_FD] = theirs};
+    AUTO_CLOSE int held = -1;
+    AUTO_CLOSE int lifeline = -1;
+    TRY(lifeline_make(run, &held, &lifeline));
+    const int fds[] = {[CONFINE_LIFELINE_FD] = held, -1, STDERR_FILENO, [CONFINE_CHANNEL_FD] = theirs};
     Command command = {.argv = child->argv, .empty_environment = true, .cwd = "/"};
     TRY(spawn_start(run, &command, fds, COUNT_OF(fds), &child->pid));
     child->channel = (Channel){.fd = fd_take(&ours)};
+    child->lifeline_fd = fd_take(&lifeline);
     loop_watch(&child->event, child->channel.fd, channel_poll_events(&child->channel));
     return 0;
 }
@@ -71,6 +77,7 @@ static int reap(Child *child, int64_t patience_ms)
     loop_cancel(&child->event);
     channel_close(&child->channel);
     int status = child->pid ? spawn_reap(child->pid, patience_ms) : 0;
+    fd_close(&child->lifeline_fd);
     child->pid = 0;
     child->up = false;
     return status;
@@ -150,7 +157,7 @@ int child_start(Run *run, const Config *config, const ChildKind *kind, void *dat
 
     Run memory = {0};
     Child *child = NEW(&memory, Child);
-    *child = (Child){memory, kind, data, .channel.fd = -1, .event = {on_event, child}};
+    *child = (Child){memory, kind, data, .channel.fd = -1, .lifeline_fd = -1, .event = {on_event, child}};
     Run *own = &child->memory;
     vec_push(own, &child->argv, path_beside_program(own, kind->program));
     if (user.uid) {

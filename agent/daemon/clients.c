@@ -198,6 +198,20 @@ static int on_connection(Run *run, void *data)
     return 0;
 }
 
+static void admit(Supervisor *supervisor, Connection *connection, int fd)
+{
+    *connection = (Connection){
+        .supervisor = supervisor, .channel.fd = fd, .event = {.callback = on_connection, .data = connection}};
+    list_last(&supervisor->clients, connection);
+    supervisor->clients.admitted++;
+}
+
+static void await_request(Connection *connection)
+{
+    connection->phase = PHASE_WAITING;
+    loop_watch(&connection->event, connection->channel.fd, POLLHUP);
+}
+
 static int on_arrival(Run *run, void *data)
 {
     Supervisor *supervisor = data;
@@ -215,9 +229,7 @@ static int on_arrival(Run *run, void *data)
         return error_errno(run, failure, "cannot accept a client");
     }
 
-    *connection = (Connection){supervisor, {fd_take(&fd)}, {on_connection, connection}};
-    list_last(clients, connection);
-    clients->admitted++;
+    admit(supervisor, connection, fd_take(&fd));
     if (socket_peer_rights(run, &supervisor->config->socket, connection->channel.fd) < 0)
         turn_away(run, connection, take_error_text(run));
     else if (clients->admitted > CONNECTIONS_MAX)
@@ -274,12 +286,10 @@ static int on_listener_message(Run *run, UNUSED Child *listener, const json_t *m
     if (answered < 0)
         send_reply(run, connection, NULL, take_error_text(run));
 
-    if (answered) {
+    if (answered)
         resume(run, connection);
-    } else {
-        connection->phase = PHASE_WAITING;
-        loop_watch(&connection->event, connection->channel.fd, POLLHUP);
-    }
+    else
+        await_request(connection);
     feed_listener(run, clients);
     return 0;
 }
@@ -339,21 +349,70 @@ static void stop_listening(Clients *clients)
     fd_close(&clients->listening_fd);
 }
 
+static int accept_clients(Supervisor *supervisor)
+{
+    Clients *clients = &supervisor->clients;
+    loop_cancel(&clients->arrivals);
+    clients->arrivals = (Event){.callback = on_arrival, .data = supervisor};
+    loop_watch(&clients->arrivals, clients->listening_fd, POLLIN);
+    /* Those from the previous daemon are watched only from here on, when we can carry out their calls. */
+    for (Connection *connection = clients->connections; connection; connection = connection->next)
+        if (connection->phase == PHASE_WAITING)
+            await_request(connection);
+    return 0;
+}
+
 int clients_listen(Run *run, Supervisor *supervisor, const Config *config)
 {
     Clients *clients = &supervisor->clients;
     if (clients->listening_fd >= 0 &&
         (!clients->socket_path || !strcmp(clients->socket_path, config->socket.path)))
-        return 0;
+        return accept_clients(supervisor);
     bool activated = supervisor->systemd.listening_fd >= 0;
     int fd = activated ? fd_take(&supervisor->systemd.listening_fd) : socket_listen(run, config->socket.path);
     TRY(fd);
     stop_listening(clients);
     clients->listening_fd = fd;
     clients->socket_path = activated ? NULL : strdup(config->socket.path);
-    clients->arrivals = (Event){on_arrival, supervisor};
-    loop_watch(&clients->arrivals, fd, POLLIN);
+    return accept_clients(supervisor);
+}
+
+int clients_adopt_socket(Run *run, Supervisor *supervisor, int fd)
+{
+    AUTO_CLOSE int adopted = fd;
+    struct sockaddr_un address = {0};
+    if (getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1}) < 0)
+        return error_errno(run, errno, "cannot use the previous agent's socket");
+    if (supervisor->systemd.listening_fd < 0) {
+        supervisor->clients.listening_fd = fd_take(&adopted);
+        supervisor->clients.socket_path = strdup(address.sun_path);
+    }
     return 0;
+}
+
+int clients_adopt(Run *run, Supervisor *supervisor, int fd, int64_t awaited_request)
+{
+    AUTO_CLOSE int adopted = fd;
+    Connection *connection = malloc(sizeof *connection);
+    if (!connection)
+        return error_errno(run, ENOMEM, "cannot take over a client");
+    admit(supervisor, connection, fd_take(&adopted));
+    connection->request = awaited_request;
+    connection->phase = PHASE_WAITING;
+    return 0;
+}
+
+void clients_stop_accepting(Supervisor *supervisor)
+{
+    loop_cancel(&supervisor->clients.arrivals);
+}
+
+bool clients_are_talking(const Supervisor *supervisor)
+{
+    const Connection *connection = supervisor->clients.connections;
+    while (connection && (connection->phase == PHASE_WAITING || connection->phase == PHASE_REFUSED))
+        connection = connection->next;
+    return connection != NULL;
 }
 
 void clients_request_ended(Run *run, Supervisor *supervisor, const QueueEntry *entry)
@@ -368,9 +427,21 @@ void clients_request_ended(Run *run, Supervisor *supervisor, const QueueEntry *e
     }
 }
 
+/* Further lines that we have read from it would be lost on the way. */
+static bool pass_on(Connection *connection)
+{
+    const ByteQueue *unread = &connection->channel.in;
+    return unread->start == unread->end &&
+           handover_pass_client(connection->supervisor, connection->channel.fd, connection->request);
+}
+
 void clients_stop(Run *run, Supervisor *supervisor)
 {
     Clients *clients = &supervisor->clients;
+    if (clients->socket_path && handover_pass_listening_socket(supervisor, clients->listening_fd)) {
+        free(clients->socket_path);
+        clients->socket_path = NULL;
+    }
     stop_listening(clients);
     loop_cancel(&clients->listener_deadline);
     child_stop(clients->listener);
@@ -378,7 +449,7 @@ void clients_stop(Run *run, Supervisor *supervisor)
         next = connection->next;
         json_auto_t *queued = report_request(
             run, &(QueueEntry){.request.number = connection->request, .state = REQUEST_QUEUED});
-        if (connection->phase == PHASE_WAITING)
+        if (connection->phase == PHASE_WAITING && !pass_on(connection))
             send_reply(run, connection, queued, NULL);
         if (connection->phase == PHASE_HAS_LINE)
             send_reply(run, connection, NULL, "the agent is stopping");

@@ -3,6 +3,7 @@
 
 #include "daemon/child.h"
 #include "daemon/extension.h"
+#include "daemon/own_unit.h"
 #include "daemon/systemd.h"
 #include "daemon/task.h"
 #include "ipc/protocol.h"
@@ -10,6 +11,8 @@
 
 #define WAITS_MAX 16
 #define WAIT_DETAIL_SIZE 256
+#define TRANSPORT_SOCKET "socket"
+#define TRANSPORT_NAME_SIZE 32
 
 /* The socket and its connections: clients.c. */
 typedef struct Clients {
@@ -28,6 +31,7 @@ typedef struct Clients {
 /* In memory that the worker shares. */
 typedef struct WorkerReport {
     bool finished;
+    bool may_restart; /* From the supervisor: systemd has told it to stop. */
     bool awaits_data; /* It has run nothing, since the data's folder is yet to be mounted. */
     char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
 } WorkerReport;
@@ -75,9 +79,29 @@ typedef struct Repeats {
     VEC(int64_t) numbers;
 } Repeats;
 
+/* After SIGTERM: stopping.c. */
+typedef struct Stop {
+    Task inquiry;
+    Event next_inquiry;
+    bool has_interrupted;
+} Stop;
+
+/* A restart in the midst of a run: handover.c. A descriptor that is not in use is -1. */
+typedef struct Handover {
+    int offer_fd; /* The old daemon listens here for its successor. */
+    int successor_fd;
+    bool expects_successor;
+    char transport[TRANSPORT_NAME_SIZE]; /* Of the request that ended last. */
+    int64_t run_ended_ms;
+    Event next_look;
+    int awaited_fd; /* The new daemon's connection to the old one. */
+    Event event;    /* Of the other daemon. */
+} Handover;
+
 struct Supervisor {
     const char *config_path; /* As it was given, or NULL. */
     const Config *config;
+    int lock_fd;
     State *state;
     const char *boot_id;
     int64_t started_ms;
@@ -90,6 +114,8 @@ struct Supervisor {
     Runner runner;
     Notifier notifier;
     RunWatch run_watch;
+    Stop stop;
+    Handover handover;
 };
 
 typedef VEC(const Extension *) ExtensionList;
@@ -101,6 +127,13 @@ int clients_start_listener(Run *run, Supervisor *supervisor, const Config *confi
 int clients_listen(Run *run, Supervisor *supervisor, const Config *config);
 /* Answers those that wait for this request. */
 void clients_request_ended(Run *run, Supervisor *supervisor, const QueueEntry *entry);
+/* These take a descriptor that the previous daemon has passed on. */
+int clients_adopt_socket(Run *run, Supervisor *supervisor, int fd);
+int clients_adopt(Run *run, Supervisor *supervisor, int fd, int64_t awaited_request);
+/* Those that connect from now on wait for the next daemon. */
+void clients_stop_accepting(Supervisor *supervisor);
+/* Whether any is connected that does not just wait for a request to end. */
+bool clients_are_talking(const Supervisor *supervisor);
 void clients_stop(Run *run, Supervisor *supervisor);
 
 typedef struct Answer {
@@ -133,3 +166,26 @@ int notifier_check(Run *run, Supervisor *supervisor);
 void notifier_stop(Supervisor *supervisor);
 
 void run_watch_stop(Supervisor *supervisor);
+
+/* Call it with the daemon's lock taken, and a run that lasts as long as the daemon. */
+void helper_copy_make(Run *run, const Supervisor *supervisor);
+
+/* On SIGTERM or SIGINT from this process. */
+int stopping_begin(Run *run, Supervisor *supervisor, pid_t sender);
+/* Whether the daemon was told to stop, and no run keeps it. */
+bool stopping_is_over(const Supervisor *supervisor);
+void stopping_end(Supervisor *supervisor);
+
+/* Lets systemd's stop go through, and the run go on. It may return in another process. */
+int handover_begin(Run *run, Supervisor *supervisor, StopKind kind);
+void handover_note_end(Supervisor *supervisor, const QueueEntry *entry);
+/* After the run: whether to stay a little, for its report, clients or the next daemon. It wakes the loop. */
+bool handover_lingers(Run *run, Supervisor *supervisor);
+/* These give the next daemon a copy of the descriptor. False if there is none to take it. */
+bool handover_pass_listening_socket(Supervisor *supervisor, int fd);
+bool handover_pass_client(Supervisor *supervisor, int fd, int64_t request);
+/* At the start: whether the previous daemon is still at its run. It is awaited until it has ended. */
+bool handover_await(Supervisor *supervisor);
+bool handover_is_awaited(const Supervisor *supervisor);
+/* Call it once the state and its lock are given up. */
+void handover_end(Run *run, Supervisor *supervisor);

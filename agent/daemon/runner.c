@@ -9,6 +9,7 @@
 #include "state/cells.h"
 #include "state/lock.h"
 #include "state/requests/lifecycle.h"
+#include "sys/interrupt.h"
 #include "sys/litter.h"
 #include "sys/mount_points.h"
 
@@ -49,9 +50,28 @@ static bool must_await_data(Run *run, const Supervisor *supervisor, const QueueE
            mount_point_suspected(run, folder);
 }
 
+/* A step may have left the restart to systemd, or have ignored its failure, as a package's script does. */
+static int check_restart(Run *run, const void *context)
+{
+    const Supervisor *supervisor = context;
+    if (!supervisor->runner.report->may_restart || own_unit_check_restart(run) == 0)
+        return 0;
+    const char *failure = error_message(run, error_take(run)).ptr;
+    /* Then it was a plain stop, and how that went says nothing of the run. */
+    if (interrupt_received())
+        return 0;
+    if (config_load(run, supervisor->config_path, CONFIG_FOR_CALLER, &(const Config *){NULL}) < 0)
+        return error_wrap(run, NO_POS, "the agent did not start again");
+    return error_set(run, NO_POS, "%s", failure);
+}
+
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
-    Job job = {.config = supervisor->config, .request = entry->request, .show_diffs = entry->request.dry_run};
+    Job job = {.config = supervisor->config,
+               .request = entry->request,
+               .show_diffs = entry->request.dry_run,
+               .last_check = check_restart,
+               .context = supervisor};
     if (!supervisor->runner.only_waits &&
         (dispatch_check_allowed(run, supervisor, &entry->request) < 0 ||
          targeting_recheck_data(run, supervisor->config, &entry->request) < 0 ||
@@ -61,7 +81,7 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
     AUTO_RUN_LOCK int lock = -1;
     if (!entry->request.dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
         return run->error;
-    if (supervisor->runner.only_waits)
+    if (supervisor->runner.only_waits || supervisor->runner.report->may_restart)
         return NULL;
 
     /* The daemon's own log gets one line a request. The rest is in the run's. */
@@ -153,6 +173,8 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
     runner->false_starts = 0;
 
     dispatch_announce_end(run, supervisor, entry);
+    if (supervisor->stopping)
+        handover_note_end(supervisor, entry);
     const char *where = entry->run ? text_format(run, " in run %" PRId64, entry->run) : "";
     log_write(run, failure ? LOG_AT_WARNING : LOG_AT_NOTICE, "Request %" PRId64 " (%.*s) %s%s%s%s",
               entry->request.number, STR_ARG(str_join(run, &entry->request.classes, STR(", "))),

@@ -25,7 +25,7 @@ DECLARE_REGISTRY(extensions);
 typedef struct Daemon {
     Supervisor supervisor;
     Run config_memory[2]; /* Of the Config in use, and of the one that a reload tries. */
-    int lock_fd, signal_fd;
+    int signal_fd;
     Event signals;
     bool extensions_started;
 } Daemon;
@@ -64,13 +64,7 @@ static int on_signal(Run *run, void *data)
         supervisor->reload_wanted = true;
         return 0;
     }
-    supervisor->stopping = true;
-    systemd_notify(&supervisor->systemd, STR("STOPPING=1"));
-    if (supervisor->runner.worker.pid) {
-        log_notice(run, "Stopping once the current step has ended");
-        kill(supervisor->runner.worker.pid, SIGTERM);
-    }
-    return 0;
+    return stopping_begin(run, supervisor, (pid_t)signal.ssi_pid);
 }
 
 static int catch_signals(Run *run, Daemon *daemon)
@@ -159,7 +153,7 @@ static void reload(Run *run, Daemon *daemon)
     systemd_notify(&supervisor->systemd, STR("READY=1"));
 }
 
-static int open_state(Run *run, Daemon *daemon)
+static int load_config(Run *run, Daemon *daemon)
 {
     Supervisor *supervisor = &daemon->supervisor;
     Run *memory = &daemon->config_memory[0];
@@ -168,12 +162,17 @@ static int open_state(Run *run, Daemon *daemon)
         run->error = memory->error;
         return -1;
     }
+    return 0;
+}
+
+static int open_state(Run *run, Supervisor *supervisor)
+{
     const Config *config = supervisor->config;
-    int taken = lock_take(run, config, "daemon.lock", false, &daemon->lock_fd);
+    int taken = lock_take(run, config, LOCK_DAEMON, false, &supervisor->lock_fd);
     TRY(taken);
     if (!taken)
         return error_set(run, NO_POS, "another agent, process %d, is already serving '%s'",
-                         lock_holder(run, config, "daemon.lock"), config->paths.state);
+                         lock_holder(run, config, LOCK_DAEMON), config->paths.state);
     TRY(state_open(run, config, &supervisor->state));
     TRY(state_verify(run, supervisor->state));
     return owed_boot_id(run, &supervisor->boot_id);
@@ -191,12 +190,36 @@ static int start_listener(Run *run, Supervisor *supervisor)
     return 0;
 }
 
+static int try_state(Run *run, const Config *config)
+{
+    State *state;
+    int found = state_open_existing(run, config, STATE_TO_READ, &state);
+    if (found > 0)
+        state_disconnect(state);
+    return found;
+}
+
+/* That one's run may be waiting for our start. So we are ready once all is tried that changes no state. */
+static int await_previous_daemon(Run *run, Supervisor *supervisor)
+{
+    if (!handover_await(supervisor))
+        return 0;
+    TRY(try_state(run, supervisor->config));
+    TRY(start_listener(run, supervisor));
+    systemd_notify(&supervisor->systemd, STR("READY=1"));
+    while (supervisor->stopping ? !stopping_is_over(supervisor) : handover_is_awaited(supervisor)) {
+        AUTO_RUN Run turn = {.log = run->log};
+        status_announce(&turn, supervisor);
+        TRY(loop_turn(run));
+    }
+    return 0;
+}
+
 static int start(Run *run, Daemon *daemon)
 {
     Supervisor *supervisor = &daemon->supervisor;
-    TRY(systemd_open(run, &supervisor->systemd));
-    TRY(catch_signals(run, daemon));
-    TRY(open_state(run, daemon));
+    TRY(open_state(run, supervisor));
+    helper_copy_make(run, supervisor);
     TRY(start_listener(run, supervisor));
     TRY(runner_start(run, supervisor));
     daemon->extensions_started = true;
@@ -209,8 +232,9 @@ static int start(Run *run, Daemon *daemon)
     return 0;
 }
 
-/* What callbacks leave to be done once they have returned and their transactions have ended. */
-static void follow_up(const Run *parent, Daemon *daemon)
+/* What callbacks leave to be done once they have returned and their transactions have ended. False once
+ * the daemon is to end. */
+static bool follow_up(const Run *parent, Daemon *daemon)
 {
     Supervisor *supervisor = &daemon->supervisor;
     AUTO_RUN Run run = {.log = parent->log};
@@ -221,18 +245,22 @@ static void follow_up(const Run *parent, Daemon *daemon)
     if (notifier_check(&run, supervisor) < 0)
         log_error(&run, error_take(&run));
     status_announce(&run, supervisor);
+    return !stopping_is_over(supervisor) || handover_lingers(&run, supervisor);
 }
 
 static int serve(Run *run, Daemon *daemon)
 {
-    const Supervisor *supervisor = &daemon->supervisor;
+    Supervisor *supervisor = &daemon->supervisor;
+    TRY(systemd_open(run, &supervisor->systemd));
+    TRY(catch_signals(run, daemon));
+    TRY(load_config(run, daemon));
+    TRY(await_previous_daemon(run, supervisor));
+    if (supervisor->stopping)
+        return 0;
     TRY(start(run, daemon));
-    for (;;) {
-        follow_up(run, daemon);
-        if (supervisor->stopping && !supervisor->runner.worker.pid)
-            return 0;
+    while (follow_up(run, daemon))
         TRY(loop_turn(run));
-    }
+    return 0;
 }
 
 static void stop(Run *run, Daemon *daemon)
@@ -243,15 +271,19 @@ static void stop(Run *run, Daemon *daemon)
     FOR_EACH (extension, &extensions)
         if (daemon->extensions_started && (*extension)->stop)
             (*extension)->stop(supervisor);
+    stopping_end(supervisor);
     notifier_stop(supervisor);
     runner_stop(supervisor);
     run_watch_stop(supervisor);
-    if (daemon->extensions_started)
+    if (daemon->extensions_started) {
         state_checkpoint(supervisor->state);
+        state_disconnect(supervisor->state);
+    }
     systemd_close(&supervisor->systemd);
     loop_cancel(&daemon->signals);
     fd_close(&daemon->signal_fd);
-    fd_close(&daemon->lock_fd);
+    fd_close(&supervisor->lock_fd);
+    handover_end(run, supervisor);
 }
 
 /* With the caller's run, since an error may point into the Config. */
@@ -269,8 +301,9 @@ int supervisor_serve(Run *run, const char *config_path)
         .supervisor = {.config_path = config_path,
                        .started_ms = clock_wall_ms(),
                        .clients.listening_fd = -1,
-                       .run_watch.fd = -1},
-        .lock_fd = -1,
+                       .run_watch.fd = -1,
+                       .lock_fd = -1,
+                       .handover = {.offer_fd = -1, .successor_fd = -1, .awaited_fd = -1}},
         .signal_fd = -1,
     };
     run_defer(run, free_memory, daemon);

@@ -1,21 +1,23 @@
 #include "daemon/task.h"
 #include "base/io.h"
 #include "sys/accounts.h"
+#include "sys/lifeline.h"
 #include "sys/spawn.h"
 #include "sys/trust.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static void leave_supervisor(pid_t supervisor, int kept_fd)
+static void leave_supervisor(int lifeline_fd, int kept_fd)
 {
-    for (int fd = STDERR_FILENO + 1; fd < kept_fd; fd++)
-        close(fd);
-    if (fd_close_from(MAX_OF(kept_fd, STDERR_FILENO) + 1) < 0)
+    int last = MAX_OF(MAX_OF(kept_fd, lifeline_fd), STDERR_FILENO);
+    for (int fd = STDERR_FILENO + 1; fd < last; fd++)
+        if (fd != kept_fd && fd != lifeline_fd)
+            close(fd);
+    if (fd_close_from(last + 1) < 0)
         _exit(1);
 
     /* A reload that is sent to all our processes must not end a run. */
@@ -24,7 +26,7 @@ static void leave_supervisor(pid_t supervisor, int kept_fd)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != supervisor)
+    if (!lifeline_hold(lifeline_fd, SIGTERM))
         _exit(1);
 
     accounts_forget();
@@ -33,12 +35,16 @@ static void leave_supervisor(pid_t supervisor, int kept_fd)
 
 int task_start(Run *run, Task *task, State *state, int kept_fd, TaskBody *body, void *data)
 {
-    state_disconnect(state);
-    pid_t supervisor = getpid(), pid = fork();
+    AUTO_CLOSE int held = -1;
+    AUTO_CLOSE int lifeline = -1;
+    TRY(lifeline_make(run, &held, &lifeline));
+    if (state)
+        state_disconnect(state);
+    pid_t pid = fork();
     if (pid < 0)
         return error_errno(run, errno, "cannot start a process");
     if (pid == 0) {
-        leave_supervisor(supervisor, kept_fd);
+        leave_supervisor(held, kept_fd);
         Run own = {.log = run->log};
         int status = body(&own, data);
         run_done(&own);
@@ -52,6 +58,7 @@ int task_start(Run *run, Task *task, State *state, int kept_fd, TaskBody *body, 
         return error_errno(run, failure, "cannot watch a process");
     }
     task->pid = pid;
+    task->lifeline_fd = fd_take(&lifeline);
     loop_watch(&task->ended, task->process_fd, POLLIN);
     return 0;
 }
@@ -63,6 +70,7 @@ int task_reap(Task *task, int64_t patience_ms)
     loop_cancel(&task->ended);
     fd_close(&task->process_fd);
     int status = spawn_reap(task->pid, patience_ms);
+    fd_close(&task->lifeline_fd);
     task->pid = 0;
     return status;
 }

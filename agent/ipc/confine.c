@@ -1,4 +1,5 @@
 #include "ipc/confine.h"
+#include "sys/lifeline.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -101,8 +102,8 @@ int confine_child(Run *run, int argc, char **argv, ConfineRules *more_rules, Cha
     if (geteuid() == 0)
         TRY(become_user(run, argc, argv));
     TRY(drop_capabilities(run));
-    /* A change of user clears it. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* The supervisor of an older release, which an upgrade has yet to restart, gives no lifeline. */
+    prctl(PR_SET_PDEATHSIG, lifeline_hold(CONFINE_LIFELINE_FD, SIGKILL) ? 0 : SIGKILL);
     TRY(load_filter(run, more_rules));
 
     Channel channel = {.fd = CONFINE_CHANNEL_FD};

@@ -7,6 +7,8 @@
 
 /* Where the program finds its end of the channel. */
 #define CONFINE_CHANNEL_FD 3
+/* And its end of a lifeline (sys/lifeline.h). */
+#define CONFINE_LIFELINE_FD 0
 
 /* Adds the program's own SCMP_ACT_ALLOW rules: 0, or a negative errno. */
 typedef int ConfineRules(scmp_filter_ctx filter);

@@ -33,6 +33,11 @@ bool request_is_binding(const Request *request)
     return request->number || request->config_uuid;
 }
 
+TagFilter request_tag_filter(const Request *request)
+{
+    return (TagFilter){.only = request->tags, .skipped = request->skip_tags};
+}
+
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config)
 {
     SiteOptions options = request->site;

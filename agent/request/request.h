@@ -2,6 +2,7 @@
  * socket, a fleet, the apply script or the journal of a run that is undone, until its run is recorded. */
 #pragma once
 
+#include "catalog/catalog.h"
 #include "catalog/site.h"
 
 typedef struct Request {
@@ -27,5 +28,6 @@ const char *request_source(const Request *request, const Config *config);
 const char *request_source_key(Run *run, const Request *request, const Config *config);
 /* Whether it came through the queue or has a config uuid, so that its classes are owed until it succeeds. */
 bool request_is_binding(const Request *request);
+TagFilter request_tag_filter(const Request *request);
 /* Its site's options, with the level of data in which a manifest finds the request. */
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config);

@@ -39,6 +39,13 @@ void ruby_process_stop(RubyProcess *process)
     finish(process, 0);
 }
 
+static const char *preferred_folder;
+
+void ruby_process_prefer_folder(const char *folder)
+{
+    preferred_folder = folder;
+}
+
 int ruby_process_start(Run *run, RubyProcess *process)
 {
     int sockets[2], pipe_fds[2];
@@ -51,7 +58,9 @@ int ruby_process_start(Run *run, RubyProcess *process)
     AUTO_CLOSE int our_output = pipe_fds[0];
     AUTO_CLOSE int its_output = pipe_fds[1];
 
-    const char *program = path_join(run, path_beside_program(run, "ruby"), "main.rb");
+    bool has_preferred = preferred_folder && io_exists(preferred_folder);
+    const char *program =
+        path_join(run, has_preferred ? preferred_folder : path_beside_program(run, "ruby"), "main.rb");
     Command command = {.argv = ARGV(run, "ruby", "--disable-gems", "--disable-rubyopt", "-EUTF-8", program)};
     const int fds[] = {-1, its_output, its_output, its_socket};
     if (spawn_start(run, &command, fds, COUNT_OF(fds), &process->pid) < 0)

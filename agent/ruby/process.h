@@ -17,6 +17,8 @@ typedef struct RubyProcess {
     Buf received, printed;
 } RubyProcess;
 
+/* From now on the helper's files are those in this folder, for as long as it exists. The text must last. */
+void ruby_process_prefer_folder(const char *folder);
 /* It ends with the run. `process` must be in the run's arena. */
 int ruby_process_start(Run *run, RubyProcess *process);
 /* Kills it, if it runs. */

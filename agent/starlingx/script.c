@@ -132,7 +132,8 @@ Job script_job(Run *run, const Config *config, const ScriptCall *call)
     const char *manifest = text_format(run, "%s/%s.pp", MANIFEST_FOLDER, call->manifest);
     Job job = {.config = config,
                .request = {.manifest = manifest, .site.hiera_config = HIERA_CONFIG, .is_staged = true},
-               .starlingx = true};
+               .starlingx = true,
+               .is_apply_script = true};
     for (size_t i = 0; config->paths.modules.count == 0 && i < COUNT_OF(module_folders); i++)
         vec_push(run, &job.request.site.module_path, module_folders[i]);
     return job;

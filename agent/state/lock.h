@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #define LOCK_RUN "run.lock"
+#define LOCK_DAEMON "daemon.lock"
 /* A holder in another namespace of processes. */
 #define LOCK_HOLDER_UNKNOWN (-1)
 

@@ -2,34 +2,16 @@
 
 #include "base/map.h"
 #include "base/utf8.h"
-#include "sys/lines.h"
+#include "sys/ini_entries.h"
 
-#include <ctype.h>
-
-typedef enum IniLineKind {
-    LINE_BLANK,
-    LINE_OTHER,
-    LINE_HEADER,
-    LINE_SETTING,
-    LINE_COMMENTED_SETTING
-} IniLineKind;
-
-typedef struct IniLine {
-    Line line;
-    size_t number; /* From 1. */
-    IniLineKind kind;
-    Str section; /* A header is in its own section. */
-    size_t indent;
-    Str key, value; /* The value runs to the end of the line. */
-} IniLine;
-
-/* Where things are in one section, as line numbers; 0 for nowhere. */
+/* Where things are in one section, as numbers of entries; 0 for nowhere. */
 typedef struct Survey {
     bool exists;
+    bool has_remark; /* Its last header has. */
     size_t last_header, last_line, last_filled_line;
-    size_t commented; /* The key's first commented-out line. */
+    size_t commented; /* The key's first commented-out line, if a setting can go below it. */
     size_t indent;    /* The least of its settings. */
-    size_t total;     /* Lines in the file. */
+    size_t total;     /* Entries in the file. */
 } Survey;
 
 /* One key of one section. */
@@ -48,85 +30,60 @@ IniSyntax ini_syntax(IniDialect dialect)
                        .indent_width = -1};
 }
 
-static Str skip_space(Str text)
+bool ini_same_section(Str one, Str other)
 {
-    while (text.len > 0 && isspace((unsigned char)text.ptr[0]))
-        text = str_skip(text, 1);
-    return text;
+    return str_equal(str_trim(one), str_trim(other));
 }
 
-/* Splits text that starts with a key. A separator of blanks alone is any run of blanks. */
-static bool split_setting(const IniSyntax *syntax, Str text, IniLine *line)
+static bool sets(const IniEntry *entry, const Target *target)
 {
-    Str separator = str_trim(syntax->separator);
-    size_t end = 1;
-    if (separator.len > 0) {
-        size_t found = str_find(str_skip(text, 1), separator);
-        end = found == STR_NOT_FOUND ? text.len : found + 1;
-    } else {
-        while (end < text.len && !isblank((unsigned char)text.ptr[end]))
-            end++;
-    }
-    if (end >= text.len)
-        return false;
-    line->key = str_trim(str_slice(text, 0, end));
-    line->value = skip_space(str_skip(text, end + separator.len));
-    return true;
+    return entry->kind == INI_SETTING && str_equal(entry->key, target->key) &&
+           ini_same_section(entry->section, target->section);
 }
 
-static IniLineKind classify(const IniSyntax *syntax, IniLine *line)
+static void keep_entry(LineEditor *editor, const IniEntry *entry)
 {
-    Str text = skip_space(line->line.text), bare = str_trim(text);
-    Str prefix = syntax->section_prefix, suffix = syntax->section_suffix;
-    line->indent = line->line.text.len - text.len;
-    if (bare.len == 0)
-        return LINE_BLANK;
-    if (str_starts_with(bare, prefix) && str_ends_with(str_skip(bare, prefix.len), suffix)) {
-        line->section = str_slice(bare, prefix.len, bare.len - suffix.len);
-        return LINE_HEADER;
-    }
-    size_t marks = 0;
-    while (marks < text.len && (text.ptr[marks] == '#' || text.ptr[marks] == ';'))
-        marks++;
-    if (!split_setting(syntax, skip_space(str_skip(text, marks)), line))
-        return LINE_OTHER;
-    return marks > 0 ? LINE_COMMENTED_SETTING : LINE_SETTING;
+    lines_keep(editor, entry->line);
+    Str rest = entry->tail;
+    for (Line line; lines_next(&rest, &line);)
+        lines_keep(editor, line);
 }
 
-/* *line starts zeroed, and carries the section and the number from one call to the next. */
-static bool next_line(const IniSyntax *syntax, Str *rest, IniLine *line)
+/* What stays of a value that goes. */
+static void keep_comments(LineEditor *editor, const IniEntry *entry)
 {
-    if (!lines_next(rest, &line->line))
-        return false;
-    line->number++;
-    line->kind = classify(syntax, line);
-    return true;
+    Str rest = entry->tail;
+    for (Line line; lines_next(&rest, &line);)
+        if (ini_is_comment(line.text))
+            lines_keep(editor, line);
 }
 
-static bool line_is(const IniLine *line, IniLineKind kind, const Target *target)
+/* The lines of a value, with the file's line end between them. */
+static Str value_text(const LineEditor *editor, Str value)
 {
-    return line->kind == kind && str_equal(line->key, target->key) &&
-           str_equal(line->section, target->section);
+    return str_replace(editor->out.run, value, STR("\n"), editor->line_end);
 }
 
 IniSettingList ini_settings(Run *run, const IniSyntax *syntax, Str text)
 {
     IniSettingList settings = {0};
     text = utf8_skip_bom(text);
-    for (IniLine line = {0}; next_line(syntax, &text, &line);)
-        if (line.kind == LINE_SETTING)
-            vec_push(run, &settings, (IniSetting){line.section, line.key, line.value});
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &text, &entry);)
+        if (entry.kind == INI_SETTING)
+            vec_push(run, &settings,
+                     (IniSetting){
+                         .section = entry.section, .key = entry.key, .value = ini_entry_value(run, &entry)});
     return settings;
 }
 
 StrList ini_get(Run *run, const IniSyntax *syntax, Str text, Str section, Str key)
 {
-    Target target = {syntax, section, key};
+    Target target = {.syntax = syntax, .section = section, .key = key};
     StrList values = {0};
     text = utf8_skip_bom(text);
-    for (IniLine line = {0}; next_line(syntax, &text, &line);)
-        if (line_is(&line, LINE_SETTING, &target))
-            vec_push(run, &values, line.value);
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &text, &entry);)
+        if (sets(&entry, &target))
+            vec_push(run, &values, ini_entry_value(run, &entry));
     return values;
 }
 
@@ -135,37 +92,84 @@ StrList ini_sections(Run *run, const IniSyntax *syntax, Str text)
     Map seen = {0};
     map_set(run, &seen, STR(""), NULL);
     text = utf8_skip_bom(text);
-    for (IniLine line = {0}; next_line(syntax, &text, &line);)
-        if (line.kind == LINE_HEADER)
-            map_set(run, &seen, line.section, NULL);
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &text, &entry);)
+        if (entry.kind == INI_HEADER)
+            map_set(run, &seen, entry.section, NULL);
     StrList sections = {0};
     FOR_EACH (entry, &seen)
         vec_push(run, &sections, entry->key);
     return sections;
 }
 
+/* Takes the next entry that an edit of the target has to leave as it is. */
+static bool next_bystander(const Target *target, Str *rest, IniEntry *entry)
+{
+    while (ini_next_entry(target->syntax, rest, entry))
+        if (entry->kind == INI_HEADER
+                ? !ini_same_section(entry->section, target->section)
+                : entry->kind != INI_BLANK && entry->kind != INI_COMMENT && !sets(entry, target))
+            return true;
+    return false;
+}
+
+int ini_check_edit(Run *run, const IniSyntax *syntax, Str before, Str after, Str section, Str key)
+{
+    Target target = {.syntax = syntax, .section = section, .key = key};
+    Str old_rest = utf8_skip_bom(before), rest = utf8_skip_bom(after);
+    for (IniEntry old = {0}, entry = {0}; next_bystander(&target, &old_rest, &old);) {
+        bool is_kept = false;
+        while (!is_kept && next_bystander(&target, &rest, &entry))
+            is_kept = str_equal(str_trim(entry.line.text), str_trim(old.line.text));
+        if (!is_kept || !str_equal(str_trim(entry.tail), str_trim(old.tail)))
+            return error_set(run, NO_POS,
+                             "line %zu would join another line in one value; look at the indents and "
+                             "backslashes around it",
+                             lines_count(str_slice(before, 0, before.len - old_rest.len - old.tail.len)));
+    }
+    return 0;
+}
+
+/* Whether the next line of substance is one that a setting above it might take for its own. */
+static bool starts_with_stray(const IniSyntax *syntax, Str text)
+{
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &text, &entry);)
+        if (entry.kind != INI_BLANK && entry.kind != INI_COMMENT)
+            return entry.indent > 0 && !ini_stands_alone(&entry);
+    return false;
+}
+
 static Survey survey_section(const Target *target, Str text)
 {
-    Survey survey = {.exists = target->section.len == 0, .indent = SIZE_MAX};
+    Survey survey = {.exists = ini_same_section(target->section, STR("")), .indent = SIZE_MAX};
+    bool is_commented = false;
     text = utf8_skip_bom(text);
-    for (IniLine line = {0}; next_line(target->syntax, &text, &line);) {
-        survey.total = line.number;
-        if (!str_equal(line.section, target->section))
+    for (IniEntry entry = {0}; ini_next_entry(target->syntax, &text, &entry);) {
+        survey.total = entry.number;
+        if (!ini_same_section(entry.section, target->section))
             continue;
         survey.exists = true;
-        survey.last_line = line.number;
-        if (line.kind != LINE_BLANK)
-            survey.last_filled_line = line.number;
-        if (line.kind == LINE_HEADER)
-            survey.last_header = line.number;
-        if (line.kind == LINE_SETTING)
-            survey.indent = MIN_OF(survey.indent, line.indent);
-        if (!survey.commented && line_is(&line, LINE_COMMENTED_SETTING, target))
-            survey.commented = line.number;
+        survey.last_line = entry.number;
+        if (entry.kind != INI_BLANK)
+            survey.last_filled_line = entry.number;
+        if (entry.kind == INI_HEADER) {
+            survey.last_header = entry.number;
+            survey.has_remark = entry.remark.len > 0;
+        }
+        if (entry.kind == INI_SETTING)
+            survey.indent = MIN_OF(survey.indent, entry.indent);
+        if (!is_commented && ini_comments_out(target->syntax, &entry, target->key)) {
+            is_commented = true;
+            survey.commented = starts_with_stray(target->syntax, text) ? 0 : entry.number;
+        }
     }
     if (survey.indent == SIZE_MAX)
         survey.indent = 0;
     return survey;
+}
+
+bool ini_has_section(const IniSyntax *syntax, Str text, Str section)
+{
+    return survey_section(&(Target){.syntax = syntax, .section = section}, text).exists;
 }
 
 static void add_settings(LineEditor *editor, const Target *target, const Survey *survey,
@@ -179,7 +183,7 @@ static void add_settings(LineEditor *editor, const Target *target, const Survey 
             buf_add(&line, syntax->indent);
         buf_add(&line, target->key);
         buf_add(&line, syntax->separator);
-        buf_add(&line, *value);
+        buf_add(&line, value_text(editor, *value));
         lines_add(editor, buf_str(&line));
     }
 }
@@ -196,9 +200,8 @@ static Str add_key(Run *run, const Target *target, Str text, const StrList *valu
                                       : survey.last_line;
 
     LineEditor editor = lines_edit(run, text);
-    Line line;
-    for (size_t kept = 0; kept < after && lines_next(&editor.rest, &line); kept++)
-        lines_keep(&editor, line);
+    for (IniEntry entry = {0}; entry.number < after && ini_next_entry(syntax, &editor.rest, &entry);)
+        keep_entry(&editor, &entry);
     if (!survey.exists) {
         if (plain && (survey.total > 0 || syntax->spaces_bare_headers))
             lines_add(&editor, STR(""));
@@ -217,11 +220,11 @@ static Map bare_sections(Run *run, const IniSyntax *syntax, Str text)
 {
     Map bare = {0};
     text = utf8_skip_bom(text);
-    IniLine line = {0};
+    IniEntry entry = {0};
     for (bool more = true; more;) {
-        IniLine above = line;
-        more = next_line(syntax, &text, &line);
-        if (above.kind == LINE_HEADER && (!more || line.kind == LINE_HEADER))
+        IniEntry above = entry;
+        more = ini_next_entry(syntax, &text, &entry);
+        if (above.kind == INI_HEADER && (!more || entry.kind == INI_HEADER))
             map_set(run, &bare, above.section, NULL);
     }
     return bare;
@@ -236,27 +239,28 @@ static Str space_bare_headers(Run *run, const IniSyntax *syntax, Str before, Str
     Map bare = bare_sections(run, syntax, before);
     bool was_filled = false;
     LineEditor editor = lines_edit(run, after);
-    for (IniLine line = {0}; next_line(syntax, &editor.rest, &line);) {
-        bool was_bare = map_has(&bare, line.section);
-        if (line.kind == LINE_HEADER && was_filled)
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &editor.rest, &entry);) {
+        bool was_bare = map_has(&bare, entry.section);
+        if (entry.kind == INI_HEADER && was_filled)
             lines_add(&editor, STR(""));
-        if (line.kind == LINE_HEADER && was_bare)
+        if (entry.kind == INI_HEADER && was_bare)
             lines_add(&editor, STR(""));
-        was_filled = was_bare && line.kind == LINE_SETTING;
-        lines_keep(&editor, line.line);
+        was_filled = was_bare && entry.kind == INI_SETTING;
+        keep_entry(&editor, &entry);
     }
     return lines_finish(&editor);
 }
 
 Str ini_add_section(Run *run, const IniSyntax *syntax, Str text, Str section)
 {
-    return space_bare_headers(run, syntax, text,
-                              add_key(run, &(Target){syntax, section}, text, &(StrList){0}));
+    return space_bare_headers(
+        run, syntax, text,
+        add_key(run, &(Target){.syntax = syntax, .section = section}, text, &(StrList){0}));
 }
 
 Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, Str value)
 {
-    Target target = {syntax, section, key};
+    Target target = {.syntax = syntax, .section = section, .key = key};
     StrList values = {.items = &value, .count = 1};
     size_t count = ini_get(run, syntax, text, section, key).count;
     if (count == 0)
@@ -265,13 +269,15 @@ Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, S
         return ini_set_list(run, syntax, text, section, key, &values);
 
     LineEditor editor = lines_edit(run, text);
-    for (IniLine line = {0}; next_line(syntax, &editor.rest, &line);) {
-        Str old = line.line.text;
-        if (line_is(&line, LINE_SETTING, &target))
-            lines_replace(&editor, line.line,
-                          str_concat(run, str_slice(old, 0, old.len - line.value.len), value));
-        else
-            lines_keep(&editor, line.line);
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &editor.rest, &entry);) {
+        Str old = entry.line.text;
+        if (!sets(&entry, &target)) {
+            keep_entry(&editor, &entry);
+            continue;
+        }
+        Str start = str_slice(old, 0, old.len - entry.value.len);
+        lines_replace(&editor, entry.line, str_concat(run, start, value_text(&editor, value)));
+        keep_comments(&editor, &entry);
     }
     return space_bare_headers(run, syntax, text, lines_finish(&editor));
 }
@@ -289,15 +295,17 @@ static StrList list_without(Run *run, const StrList *list, const StrList *others
 static Str remove_lines(Run *run, const Target *target, Str text, const StrList *values)
 {
     LineEditor editor = lines_edit(run, text);
-    for (IniLine line = {0}; next_line(target->syntax, &editor.rest, &line);)
-        if (!line_is(&line, LINE_SETTING, target) || (values && !str_list_has(values, line.value)))
-            lines_keep(&editor, line.line);
+    for (IniEntry entry = {0}; ini_next_entry(target->syntax, &editor.rest, &entry);)
+        if (!sets(&entry, target) || (values && !str_list_has(values, ini_entry_value(run, &entry))))
+            keep_entry(&editor, &entry);
+        else
+            keep_comments(&editor, &entry);
     return lines_finish(&editor);
 }
 
 Str ini_set_list(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values)
 {
-    Target target = {syntax, section, key};
+    Target target = {.syntax = syntax, .section = section, .key = key};
     StrList old = ini_get(run, syntax, text, section, key);
     StrList unwanted = list_without(run, &old, values), missing = list_without(run, values, &old);
     if (unwanted.count > 0)
@@ -311,25 +319,26 @@ Str ini_set_list(Run *run, const IniSyntax *syntax, Str text, Str section, Str k
     /* As in openstacklib, new values go in front of the key's last line. */
     Survey survey = survey_section(&target, text);
     LineEditor editor = lines_edit(run, text);
-    for (IniLine line = {0}; next_line(syntax, &editor.rest, &line);) {
-        if (line_is(&line, LINE_SETTING, &target) && --left == 0)
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &editor.rest, &entry);) {
+        if (sets(&entry, &target) && --left == 0)
             add_settings(&editor, &target, &survey, &missing);
-        lines_keep(&editor, line.line);
+        keep_entry(&editor, &entry);
     }
     return lines_finish(&editor);
 }
 
 Str ini_remove(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values)
 {
-    Target target = {syntax, section, key};
+    Target target = {.syntax = syntax, .section = section, .key = key};
     Str edited = remove_lines(run, &target, text, values);
     Survey survey = survey_section(&target, edited);
-    if (syntax->dialect != INI_PLAIN || edited.len == text.len || survey.last_header != survey.last_line)
+    if (syntax->dialect != INI_PLAIN || edited.len == text.len || survey.last_header != survey.last_line ||
+        survey.has_remark)
         return space_bare_headers(run, syntax, text, edited);
 
     LineEditor editor = lines_edit(run, edited);
-    for (IniLine line = {0}; next_line(syntax, &editor.rest, &line);)
-        if (line.number != survey.last_header)
-            lines_keep(&editor, line.line);
+    for (IniEntry entry = {0}; ini_next_entry(syntax, &editor.rest, &entry);)
+        if (entry.number != survey.last_header)
+            keep_entry(&editor, &entry);
     return space_bare_headers(run, syntax, text, lines_finish(&editor));
 }

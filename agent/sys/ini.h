@@ -1,6 +1,7 @@
 /* Reads and edits the text of an INI file. An edit keeps every byte that is not the setting's own, and new
  * lines end as the file's do. The section "" is what comes before the first header. A section whose header
- * is repeated counts as one. */
+ * is repeated counts as one. A value may go on over several lines, with "\n" between them and their indents
+ * kept; ini_entries.c says when. */
 #pragma once
 
 #include "base/run.h"
@@ -33,12 +34,17 @@ typedef VEC(IniSetting) IniSettingList;
 /* "key=value" under "[section]", indented like its neighbours. */
 IniSyntax ini_syntax(IniDialect dialect);
 
-/* In the file's order, with a repeated key once for each line. These are slices of `text`. */
+/* In the file's order, with a repeated key once for each time that it is set. */
 IniSettingList ini_settings(Run *run, const IniSyntax *syntax, Str text);
-/* The value on each line that sets the key; none if it is not set. For INI_PLAIN the last one counts. */
+/* Each value that the key is set to; none if it is not set. For INI_PLAIN the last one counts. */
 StrList ini_get(Run *run, const IniSyntax *syntax, Str text, Str section, Str key);
 /* Each section once, starting with "". */
 StrList ini_sections(Run *run, const IniSyntax *syntax, Str text);
+bool ini_has_section(const IniSyntax *syntax, Str text, Str section);
+/* Blanks around a name do not matter. */
+bool ini_same_section(Str one, Str other);
+/* Fails if an edit of the key has left another line to read as part of the value above it. */
+int ini_check_edit(Run *run, const IniSyntax *syntax, Str before, Str after, Str section, Str key);
 
 /* Each of these gives the edited text. */
 

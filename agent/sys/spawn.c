@@ -206,7 +206,7 @@ static const char *describe_sandbox(Run *run, const Command *command, const Comm
     return text_format(run, " (sandbox '%s')", name);
 }
 
-static Str last_lines(Run *run, Str output)
+Str spawn_last_lines(Run *run, Str output)
 {
     Str text = secrets_mask(run, output);
     while (str_ends_with(text, STR("\n")))
@@ -224,7 +224,7 @@ int spawn_fail(Run *run, const Command *command, const CommandResult *result, co
                 describe_end(run, command, result, expected), describe_sandbox(run, command, result));
     if (command->sensitive || !str_trim(result->output).len)
         return -1;
-    return error_note(run, NO_POS, OUTPUT_NOTE "%.*s", STR_ARG(last_lines(run, result->output)));
+    return error_note(run, NO_POS, OUTPUT_NOTE "%.*s", STR_ARG(spawn_last_lines(run, result->output)));
 }
 
 Str spawn_last_line(const Error *error)

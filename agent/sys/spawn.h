@@ -73,6 +73,8 @@ int spawn_check(Run *run, const Command *command, CommandResult *ret_result);
 /* Sets the error for a result that the caller does not accept, and gives -1: "'ls /x' returned 2", with the
  * sandbox, and the last output as a note. `expected`, such as "one of [0,1]", may be NULL. */
 int spawn_fail(Run *run, const Command *command, const CommandResult *result, const char *expected);
+/* As much of the end of some output as an error shows, masked. */
+Str spawn_last_lines(Run *run, Str output);
 /* The end of the last line of output in such an error, masked; or empty. */
 Str spawn_last_line(const Error *error);
 /* "'ls /x'", or "[command redacted]". */

@@ -2,6 +2,8 @@
 
 #include "base/secrets.h"
 
+#include <string.h>
+
 ChangeValue change_value(Run *run, Str text)
 {
     return (ChangeValue){.text = str_copy(run, secrets_mask(run, text))};
@@ -77,4 +79,23 @@ const char *change_sentence(Run *run, const Change *change, bool made)
     }
     return made ? text_format(run, "%s changed %s to %s", property, quoted(run, before), quoted(run, after))
                 : text_format(run, "would change from %s to %s", quoted(run, before), quoted(run, after));
+}
+
+const char *change_difference(Run *run, const Change *change)
+{
+    if (change->before.hiding != HIDING_NONE || change->after.hiding != HIDING_NONE)
+        return text_format(run, "%s differs", change->property);
+    return text_format(run, "%s is %s, not %s", change->property, quoted(run, change->before),
+                       quoted(run, change->after));
+}
+
+bool changes_are_alike(const ChangeList *a, const ChangeList *b)
+{
+    if (a->count != b->count)
+        return false;
+    for (size_t i = 0; i < a->count; i++)
+        if (strcmp(a->items[i].property, b->items[i].property) != 0 ||
+            !str_equal(a->items[i].before.text, b->items[i].before.text))
+            return false;
+    return true;
 }

@@ -43,6 +43,8 @@ typedef struct Change {
     const char *diff_path; /* The file that the diff is of, if it is known; or NULL. */
 } Change;
 
+typedef VEC(Change) ChangeList;
+
 /* A copy in the run, with the secrets that are known by now masked. A run may learn more of them later, so
  * whatever prints it must still mask it, as any free text. */
 ChangeValue change_value(Run *run, Str text);
@@ -55,3 +57,7 @@ Change change_removal(ChangeValue state);
 /* The words for it in a log or a report: of a change that was made, which are Puppet's, or else of one that
  * is only planned. They live in the run. */
 const char *change_sentence(Run *run, const Change *change, bool made);
+/* The words for it as a difference that should not be there: "ensure is 'stopped', not 'running'". */
+const char *change_difference(Run *run, const Change *change);
+/* Whether both change the same properties from the same values. */
+bool changes_are_alike(const ChangeList *a, const ChangeList *b);

@@ -42,14 +42,19 @@ static const char *tool_path_setting(Run *run)
     return path && *path ? text_format(run, "PATH=%s:" SPAWN_SYSTEM_PATH, path) : "PATH=" SPAWN_SYSTEM_PATH;
 }
 
+void command_set_tool(Run *run, Command *command, TextList argv)
+{
+    command->argv = argv;
+    command->capture = CAPTURE_STDOUT;
+    const char *const settings[] = {"LC_ALL=C", "LANG=C", "LANGUAGE", "COLUMNS", tool_path_setting(run)};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        vec_push(run, &command->environment, settings[i]);
+}
+
 int step_tool(Run *run, const Step *step, TextList argv, Command *ret_command)
 {
     TRY(step_command(run, step, ret_command));
-    ret_command->argv = argv;
-    ret_command->capture = CAPTURE_STDOUT;
-    const char *const settings[] = {"LC_ALL=C", "LANG=C", "LANGUAGE", "COLUMNS", tool_path_setting(run)};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        vec_push(run, &ret_command->environment, settings[i]);
+    command_set_tool(run, ret_command, argv);
     return 0;
 }
 

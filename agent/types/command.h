@@ -14,6 +14,8 @@ int step_command(Run *run, const Step *step, Command *ret_command);
 /* The same for a system tool whose output is read: in the C locale, with stdout as data, and with the
  * system's folders at the end of PATH. */
 int step_tool(Run *run, const Step *step, TextList argv, Command *ret_command);
+/* Makes such a tool of a command that belongs to no step. */
+void command_set_tool(Run *run, Command *command, TextList argv);
 /* Runs such a tool. Anything but exit code 0 is an error. ret_stdout may be NULL. */
 int step_run_tool(Run *run, const Step *step, TextList argv, Str *ret_stdout);
 /* Runs such a tool for its exit code. A signal, 126 and 127 are errors. */

@@ -238,6 +238,11 @@ StrList param_list(Run *run, const Resource *resource, const char *name)
     return texts;
 }
 
+bool resource_takes_effect(Run *run, const Host *host, const Resource *resource)
+{
+    return !param_boolean(resource, "noop", false) && !tags_leave_out(run, &host->tags, resource);
+}
+
 bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type,
                Str title)
 {

@@ -61,6 +61,21 @@ int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit)
     return 0;
 }
 
+TextEdit *text_edit_as_staged(Run *run, Step *step, const TextEdit *taken)
+{
+    if (!taken || !taken->is_staged)
+        return NULL;
+    TextEdit *edit = NEW(run, TextEdit);
+    *edit = (TextEdit){.given_path = taken->given_path,
+                       .path = taken->path,
+                       .exists = true,
+                       .before = taken->after,
+                       .after = taken->after,
+                       .new_meta = FILE_META_KEEP};
+    add_claim(run, step, edit);
+    return edit;
+}
+
 typedef struct Replanning {
     Step *step;
     TextPlanner *planner;
@@ -86,8 +101,10 @@ static int plan_again(Run *run, void *context, Str text, Str *ret_text)
 
 int text_edit_plan_with(Run *run, Step *step, const char *path, TextPlanner *planner)
 {
-    TextEdit *edit;
-    TRY(text_edit_read(run, step, path, &edit));
+    bool stages = step->taken && resource_type(step->resource)->stages_writes;
+    TextEdit *edit = stages ? text_edit_as_staged(run, step, step->taken->plan) : NULL;
+    if (!edit)
+        TRY(text_edit_read(run, step, path, &edit));
     Replanning *replanning = NEW(run, Replanning);
     *replanning = (Replanning){.step = step, .planner = planner, .edit = edit};
     edit->redo = plan_again;
@@ -140,7 +157,10 @@ int text_edit_apply(Run *run, Step *step, const TextEdit *edit)
 
 int text_edit_apply_plan(Run *run, Step *step)
 {
-    return text_edit_apply(run, step, step->plan);
+    TextEdit *edit = step->plan;
+    TRY(text_edit_apply(run, step, edit));
+    edit->is_staged = resource_type(step->resource)->stages_writes;
+    return 0;
 }
 
 void text_edit_claim_line(Run *run, Step *step, const TextEdit *edit, Str line)
@@ -151,6 +171,11 @@ void text_edit_claim_line(Run *run, Step *step, const TextEdit *edit, Str line)
 void text_edit_claim_no_line(Run *run, Step *step, const TextEdit *edit, Str line)
 {
     claim_select_line(run, add_claim(run, step, edit), line, false);
+}
+
+void text_edit_claim_host(Run *run, Step *step, const TextEdit *edit, Str name, HostsFamily family, Str line)
+{
+    claim_select_host(run, add_claim(run, step, edit), name, family, line);
 }
 
 void text_edit_claim_setting(Run *run, Step *step, const TextEdit *edit, const IniSyntax *syntax, Str section,

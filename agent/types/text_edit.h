@@ -2,6 +2,7 @@
  * A link is followed, and the file keeps its owner, mode and attributes. */
 #pragma once
 
+#include "sys/hosts.h"
 #include "sys/ini.h"
 #include "sys/lines.h"
 #include "sys/writer.h"
@@ -20,6 +21,7 @@ struct TextEdit {
     bool exists;
     Str before; /* Empty if it does not exist. In a dry run, as earlier steps would have left it. */
     Str after;
+    bool is_staged;    /* The writer has taken `after`, and the step fails unless that lands. */
     FileMeta new_meta; /* For a file that is created; FILE_META_KEEP at first. */
     /* As in Basis. Without it, the step fails if another program changes the file before the edit lands. */
     int (*redo)(Run *run, void *context, Str text, Str *ret_text);
@@ -28,6 +30,9 @@ struct TextEdit {
 
 /* Fails if something other than a regular file is there. */
 int text_edit_read(Run *run, Step *step, const char *path, TextEdit **ret_edit);
+/* For reading a step back: the file as its staged edit leaves it; or NULL if nothing was staged. To open the
+ * file would land the batch, and cost each edit a flush of its own. */
+TextEdit *text_edit_as_staged(Run *run, Step *step, const TextEdit *taken);
 /* Reads the file into step->plan, and calls the planner. If another program changes the file before the edit
  * lands, the planner is called again on that text, for new text and new claims. */
 int text_edit_plan_with(Run *run, Step *step, const char *path, TextPlanner *planner);
@@ -47,5 +52,7 @@ int text_edit_apply_plan(Run *run, Step *step);
  * `plan`, after text_edit_plan, and also when nothing changes. A line is without its line end. */
 void text_edit_claim_line(Run *run, Step *step, const TextEdit *edit, Str line);
 void text_edit_claim_no_line(Run *run, Step *step, const TextEdit *edit, Str line);
+/* `line` is empty for an entry that is absent. */
+void text_edit_claim_host(Run *run, Step *step, const TextEdit *edit, Str name, HostsFamily family, Str line);
 void text_edit_claim_setting(Run *run, Step *step, const TextEdit *edit, const IniSyntax *syntax, Str section,
                              Str key);

@@ -7,6 +7,7 @@
 #include "catalog/catalog.h"
 #include "catalog/site.h"
 #include "types/change.h"
+#include "types/service/unit_files.h"
 
 typedef struct Writer Writer;
 
@@ -14,10 +15,14 @@ typedef struct Writer Writer;
 typedef struct Host {
     Site *site;
     Catalog *catalog;
-    Writer *writer;  /* NULL in a dry run and under `agent check`. */
-    bool starlingx;  /* Behave as StarlingX's patched Puppet does. */
-    bool show_diffs; /* Plans should carry diffs. */
-    Map caches;      /* For a type's own use, under its name. */
+    TagFilter tags;      /* Which steps the run takes. */
+    Writer *writer;      /* NULL in a dry run and under `agent check`. */
+    bool starlingx;      /* Behave as StarlingX's patched Puppet does. */
+    bool show_diffs;     /* Plans should carry diffs. */
+    bool mismatch_warns; /* What a read-back finds fails no step. */
+    Map caches;          /* For a type's own use, under its name. */
+    UnitFiles unit_files;
+    int64_t first_change_ms; /* On the monotonic clock; 0 until a step is about to change something. */
 } Host;
 
 /* One resource on its way through a run. */
@@ -28,14 +33,41 @@ typedef struct Step {
     bool lacks_provider; /* Set by a `plan` that fails for want of what another step may yet install. */
     const char *sandbox; /* The profile for the commands that it starts. */
     const char *path;    /* "/Stage[main]/Ntp/Exec[restart]", which starts its log lines. */
-    VEC(Change) changes;
+    ChangeList changes;
     VEC(struct Claim *) claims; /* What it holds of files, for drift and why. */
     void *plan;                 /* The type's own, from `plan` to `apply` and `refresh`. */
+    /* Set while `plan` is called to read a step back: that step as it was taken, with its own plan. */
+    const struct Step *taken;
+    /* Set by `plan`, `apply` or `refresh`: what was just started may yet die, so the last look waits. */
+    bool needs_settling;
+    int64_t settles_at_ms; /* With that: it waits at least until this time on the monotonic clock. */
+    bool is_unverified;    /* An earlier run has acted on it, and its `verify` has not passed since. */
+    /* Set by an `apply` or `refresh` that fails, having undone all of the step. */
+    bool was_taken_back;
 } Step;
+
+typedef VEC(Step *) StepList;
+
+/* Of two steps in a transaction: whether the later is left out if the earlier is, as in a YAML class. */
+static inline bool steps_are_chained(const Step *a, const Step *b)
+{
+    return a != b && a->resource->from_yaml && b->resource->from_yaml && a->resource->containers.count &&
+           b->resource->containers.count &&
+           a->resource->containers.items[0] == b->resource->containers.items[0];
+}
+
+/* When `plan` is called again, to see that the host is as asked. A change or an error in that plan is a
+ * mismatch, which apply/read_back.h judges. */
+typedef enum ReadBack {
+    READ_BACK_NEVER,
+    READ_BACK_AT_ONCE,    /* After the step has changed something, or was refreshed. */
+    READ_BACK_AT_END_TOO, /* Also after the last step, since any later step may undo it. */
+} ReadBack;
 
 typedef struct Relation {
     RelationKind kind;
     const Resource *other;
+    bool yields; /* Puppet does not have it, so it is dropped where it would close a cycle. */
 } Relation;
 
 typedef VEC(Relation) RelationList;
@@ -49,6 +81,7 @@ typedef struct ResourceType {
     bool refreshes_itself; /* A change of its own calls for its `refresh`. */
     /* Its `generate` can do without postponed attributes, other than those with PARAM_EARLY. */
     bool generates_while_waiting;
+    ReadBack read_back;
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);
     /* For a type that keeps its own copy of a resource: the postponed attributes now have values. Its
@@ -70,9 +103,21 @@ typedef struct ResourceType {
     int (*plan)(Run *run, Step *step);
     /* Called if the plan has changes. */
     int (*apply)(Run *run, Step *step);
+    /* Whether two steps, which follow each other with no relationship and are not planned yet, may share a
+     * transaction. */
+    bool (*joins)(Run *run, const Step *first, const Step *next);
+    /* Makes the planned changes of two or more such steps at once, and may leave any of them out. Then each
+     * is planned again, and one that still differs gets its own `apply`, and so its own error. An error from
+     * here fails steps only if none was left to try. */
+    int (*apply_together)(Run *run, const StepList *steps);
     /* Called after those, once, if something that it subscribes to changed. Under step->noop it must
      * change nothing. 1 if it acted or would act, 0 if there was no need. */
     int (*refresh)(Run *run, Step *step);
+    /* For a type that cannot be read back by planning it again. Called for a resource that sets the attribute
+     * `verify`, after its `apply` or `refresh` or if it `is_unverified`. A failure is a mismatch. */
+    int (*verify)(Run *run, const Step *step);
+    /* With READ_BACK_AT_END_TOO: the step has succeeded in a real run, and the last look is over. */
+    void (*conclude)(Run *run, const Step *step);
     /* For `resources { purge }`: the titles of those that exist on the host. */
     int (*list)(Run *run, Host *host, const struct ResourceType *type, StrList *ret_titles);
 } ResourceType;

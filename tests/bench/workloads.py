@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import subprocess
 from dataclasses import dataclass
 
 from measure import Contender
+from support import debs
 
 
 @dataclass
@@ -90,3 +92,21 @@ class Bench:
 
     def everyone(self):
         return [self.agent_yaml(), self.agent_pp(), self.script(), self.cfengine(), self.puppet()]
+
+
+def package_contenders(site, count):
+    """The same new packages in one transaction, and chained by `require`, which gives each its own."""
+    names = [f"package{number:03}" for number in range(count)]
+    debs.publish((name, "1", {}) for name in names)
+
+    def check():
+        listing = subprocess.check_output(["dpkg-query", "-W", "-f", "${Package} ${Status}\n", "package*"], text=True)
+        assert listing.splitlines() == [f"{name} install ok installed" for name in names]
+
+    def contender(name, requires):
+        manifest = site.write(f"{name}.pp", "".join(f"package {{ '{package}': {attribute} }}\n"
+                                                    for package, attribute in zip(names, requires)))
+        return Contender(name, [site.agent, "apply", "--config", site.config, manifest], debs.forget_installed, check,
+                         rounds=5)
+    return (contender("together", [""] * count),
+            contender("chained", ["", *(f"require => Package['{name}']" for name in names)]))

@@ -21,7 +21,8 @@ STEPS = [
     ("exec", "command => 'NOTE failed; false'"),
     ("exec", "command => 'NOTE failed; false', refreshonly => true"),
     ("service", "ensure => running, status => 'true', restart => 'NOTE restarted'"),
-    ("service", "ensure => running, status => 'false', start => 'NOTE started', restart => 'NOTE restarted'"),
+    ("service", "ensure => running, status => 'test -e /run/TITLE', start => 'NOTE started; touch /run/TITLE', "
+                "restart => 'NOTE restarted'"),
     ("service", "ensure => stopped, status => 'false', restart => 'NOTE restarted'"),
     ("file", "path => '/srv/TITLE', content => 'x'"),
     ("file", "path => '/srv/TITLE', ensure => absent"),

@@ -8,7 +8,7 @@ import pytest
 
 from support.puppet import RELEASE
 
-# What docs/facts.md lists as absent, and what the machine's own Ruby libraries add to Facter.
+# What docs/differences.md lists as absent, and what the machine's own Ruby libraries add to Facter.
 ABSENT = """dhcp* *.dhcp hypervisors* partitions* *.fingerprints.* sshfp_* disks.*.serial disks.*.wwn *.flags
 *chassis.type chassistype processors.extensions xen* cloud* os_*""".split()
 # What moves between two readings, or depends on the tools that Facter finds.

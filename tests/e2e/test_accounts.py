@@ -53,6 +53,102 @@ def test_a_group_is_created_changed_and_removed(site, throwaway_host):
         """)
 
 
+def test_users_leave_a_group_before_it_goes(site, throwaway_host):
+    on_host(site, """
+        groupadd -g 4100 temps
+        for name in named unnamed mover; do useradd -g temps $name; done
+        useradd own
+        settles 'group { ["temps", "own"]: ensure => absent; "heirs": gid => 4100 }
+                 user { "named": ensure => absent, gid => temps; ["unnamed", "own"]: ensure => absent;
+                        "mover": gid => users }'
+        is "$(getent group temps own heirs) $(id -gn mover)" 'heirs:x:4100: users'
+
+        usermod -g heirs mover
+        applies 4 'group { "heirs": ensure => absent } -> notify { "between": withpath => false, noop => true }
+                   -> user { "mover": ensure => absent }'
+        says 'primary group'
+        """)
+
+
+def test_a_declared_group_outlives_the_user_of_its_name(site, throwaway_host):
+    on_host(site, """
+        useradd -u 4200 own
+        settles 'group { "own": ensure => present } user { "own": ensure => absent, gid => own }'
+        is "$(getent group own)" own:x:4200:
+        """)
+
+
+def test_what_belongs_to_a_user_goes_before_them(site, throwaway_host):
+    on_host(site, """
+        things='cron { "job": user => ada, command => "/bin/true" }
+                ssh_authorized_key { "laptop": user => ada, type => rsa, key => "AAAAa" }'
+        settles "user { 'ada': ensure => present, managehome => true } $things"
+        settles "user { 'ada': ensure => absent } ${things//user =>/ensure => absent, user =>}"
+        fails grep -e /bin/true -e laptop /var/spool/cron/crontabs/ada /home/ada/.ssh/authorized_keys
+        """)
+
+
+def test_members_may_be_made_after_their_group(site, throwaway_host):
+    site.configure(puppet_version="8")
+    on_host(site, """
+        code='group { "crew": members => [kit, lee, max], auth_membership => true }
+              user { "kit": ensure => present; "lee": gid => crew; "max": groups => crew }'
+        applies 0 "$code" --noop
+        applies 4 "$code" --tags group
+        says "'kit' does not exist"
+        settles "$code"
+        is "$(getent group crew | cut -d: -f4)" kit,lee,max
+
+        settles 'group { "late": members => pat } exec { "/usr/sbin/useradd pat": unless => "/usr/bin/id pat" }
+                 user { "pat": ensure => present }'
+        is "$(getent group late | cut -d: -f4)" pat
+
+        sed -i '/^crew:/s/$/,ghost/' /etc/group
+        settles 'group { "crew": members => daemon }'
+        is "$(getent group crew | cut -d: -f4)" kit,lee,max,ghost,daemon
+
+        for user in 'kit: ensure => absent' 'kit: groups => [], membership => inclusive' 'max: groups => crew'; do
+            applies 4 "group { 'crew': members => kit, auth_membership => true } -> user { $user }"
+            says "among the 'members'"
+        done
+        """)
+
+
+def test_expiry_is_the_declared_day_in_every_time_zone(site, throwaway_host):
+    on_host(site, """
+        unset TZ
+        for zone in Pacific/Kiritimati Etc/GMT+12; do
+            ln -sf /usr/share/zoneinfo/$zone /etc/localtime
+            settles 'User { expiry => "2036-01-20" } user { "plain": ; "system": system => true; "games": }'
+            is "$(getent shadow plain system games | cut -d: -f8 | xargs)" '24125 24125 24125'
+            userdel plain && userdel system && usermod -e '' games
+        done
+        useradd -D -e 2030-01-01
+        settles 'user { "lasting": expiry => absent }'
+        is "$(getent shadow lasting | cut -d: -f8)" ''
+        """)
+
+
+def test_a_tool_that_only_claims_success_fails_the_step(site, throwaway_host):
+    on_host(site, """
+        mkdir /srv/tools
+        for tool in chpasswd groupadd crontab; do ln -s /bin/true /srv/tools/$tool; done
+        for code in 'user { "games": password => "hash-of-a-secret" }' 'group { "crew": }' \\
+            'cron { "job": command => x }'; do
+            PATH=/srv/tools:$PATH applies 4 "$code"
+            says 'not as declared'
+            fails says hash-of-a-secret
+        done
+        """)
+
+
+def test_a_password_settles_without_a_shadow_file(site, throwaway_host):
+    on_host(site, """
+        pwunconv
+        settles 'user { "games": password => "hash-of-a-secret" }'
+        """)
+
+
 def test_a_step_that_failed_halfway_still_owes_its_refresh(site, throwaway_host):
     on_host(site, """
         handler='~> exec { "/bin/touch /run/refreshed": refreshonly => true }'

@@ -45,6 +45,62 @@ def test_purging_keeps_only_managed_jobs(site, throwaway_host):
         """)
 
 
+NAME, OURS, THEIRS = "# Puppet Name: backup", "0 1 * * * /bin/backup", "30 2 * * * /bin/payroll"
+# What the crontab holds: at first, with the job present, and with it absent.
+DAMAGED = [
+    ([NAME, "A=1", f"#{OURS}", "B=2", THEIRS], [NAME, "A=1", OURS, f"#{OURS}", "B=2", THEIRS],
+     [f"#{OURS}", "B=2", THEIRS]),
+    ([NAME, "# gone", THEIRS], [NAME, OURS, "# gone", THEIRS], ["# gone", THEIRS]),
+    ([NAME, "# note", "0 1 * * * /bin/old"], ["# note", NAME, OURS], ["# note"]),
+    ([NAME, f"#{OURS}", "5 5 * * * /bin/backup"], [f"#{OURS}", NAME, OURS], [f"#{OURS}"]),
+    ([THEIRS, NAME], [THEIRS, NAME, OURS], [THEIRS]),
+    ([NAME, "# Puppet Name: pay", THEIRS], [NAME, OURS, "# Puppet Name: pay", THEIRS], ["# Puppet Name: pay", THEIRS]),
+    (["# Puppet Name: bare", NAME, "@daily x", THEIRS], ["# Puppet Name: bare", NAME, OURS, THEIRS],
+     ["# Puppet Name: bare", "", THEIRS]),
+    ([NAME, OURS, THEIRS, NAME, OURS], [NAME, OURS, THEIRS], [THEIRS]),
+    ([NAME, "9 9 * * * /bin/backup", NAME, THEIRS], [NAME, OURS, NAME, THEIRS], []),
+    ([OURS, OURS, NAME, OURS + "\r", "@daily a\b\\r\r"], [OURS, OURS, NAME, OURS, "@daily a\b\\r\r"],
+     ["@daily a\b\\r\r"]),
+]
+
+
+def test_no_other_line_of_a_damaged_crontab_is_lost(site, throwaway_host):
+    for number, texts in enumerate(DAMAGED):
+        for state, lines in zip(("before", "present", "absent"), texts):
+            site.write(f"tables/{number}/{state}", "".join(f"{line}\n" for line in lines).encode())
+    on_host(site, """
+        for table in tables/*; do
+            for state in present absent; do
+                crontab $table/before
+                settles "cron { 'backup': ensure => $state, command => '/bin/backup', minute => 0, hour => 1 }"
+                tail -n +4 /var/spool/cron/crontabs/root | diff - $table/$state
+            done
+        done
+        """)
+
+
+def test_a_purge_takes_the_job_below_a_disabled_one(site, throwaway_host):
+    on_host(site, r"""
+        printf '# Puppet Name: %s\n#@daily /bin/%s\n@daily /bin/%s\n' a a b c c d | crontab -
+        settles 'resources { "cron": purge => true } cron { "a": command => "/bin/a", special => daily }'
+        is "$(crontab -l)" $'# Puppet Name: a\n@daily /bin/a\n#@daily /bin/a\n#@daily /bin/c'
+        """)
+
+
+def test_times_with_commas_and_an_environment_of_several_lines(site, throwaway_host):
+    on_host(site, r"""
+        settles 'cron { "job": command => x, minute => "5,25-30/2", weekday => "fri-sun",
+                        environment => "B=1\r\n\nA=2\n" }'
+        is "$(crontab -l)" $'# Puppet Name: job\nB=1\nA=2\n5,25-30/2 * * * 5-7 x'
+        """)
+
+
+def test_an_unnamed_job_with_names_of_days_is_not_doubled(site, throwaway):
+    site.define("demo", {"cron": {"title": "job", "command": "true", "weekday": "mon-fri"}})
+    listing = throwaway("echo '0 1 * * Mon-Fri true' | crontab -; agent apply --class demo >&2; crontab -l").stdout
+    assert listing == "# Puppet Name: job\n0 1 * * 1-5 true\n"
+
+
 def test_a_list_is_quoted_for_cron(site, throwaway):
     site.define("demo", {"cron": {"title": "job", "command": ["echo", "50% $(id)"], "minute": "05"}})
     assert throwaway("agent apply --class demo; crontab -l").stdout.endswith("05 * * * * echo '50\\% $(id)'\n")
@@ -53,6 +109,9 @@ def test_a_list_is_quoted_for_cron(site, throwaway):
 @pytest.mark.parametrize("attributes, cause", [
     ("minute => 60", "not a valid minute"), ("month => 'smarch'", "not a valid month"),
     ("hour => '1 * * * * evil'", "not a valid hour"), ("special => daily, hour => 1", "both"),
+    ("weekday => 'fri-mon'", "not a valid weekday"), ("month => 'nov-feb'", "not a valid month"),
+    ("minute => '5,60'", "'60' is not a valid"), ("minute => '5,'", "not a valid minute"),
+    ('environment => "A=1\\n* * * * * evil x=1"', "NAME=value"),
     ('command => "a\\nb"', "one line"), ("environment => 'PATH'", "NAME=value"),
 ])
 def test_what_cron_would_misread_is_refused(site, attributes, cause):

@@ -6,9 +6,7 @@ import textwrap
 import pytest
 
 from support.daemon import Daemon, apply_call
-from support.site import ROOT, THROWAWAY_HOST, run, wait_until
-
-WITH_SYSTEMD = ROOT / "tests/support/with-systemd"
+from support.site import ROOT, WITH_SYSTEMD, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -127,13 +125,6 @@ def test_data_beneath_a_mount_point_settles_nothing(site, throwaway, listed, con
     """)
     assert all("is in /etc/fstab and is not mounted" in (site.out / name).read_text() for name in ("request", "manual"))
     assert (site.out / "web").read_text() == "real"
-
-
-@pytest.fixture(scope="module")
-def systemd(throwaway_host):
-    trial = run(THROWAWAY_HOST, WITH_SYSTEMD, "true", status=None)
-    if trial.returncode != 0:
-        pytest.skip(f"cannot boot systemd here: {trial.stderr.strip()}")
 
 
 @pytest.fixture

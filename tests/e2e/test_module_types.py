@@ -212,6 +212,12 @@ def test_ini_edits_keep_other_bytes_and_can_be_rolled_back(site):
     site.run("rollback")
     assert path.read_bytes() == before
 
+    path.write_text("[main] ; note\nport = 1\n  more\n")
+    site.apply_code(r'demo_config { "main/port": value => "2\n  3" }', status=2)
+    site.apply_code(r'demo_config { "main/port": value => "2\n  3" }', status=0)
+    assert path.read_text() == "[main] ; note\nport = 2\n  3\n"
+    assert "indent them" in site.apply_code(r'demo_config { "main/port": value => "2\n3" }', status=2).output
+
 
 def test_execfail_raises_the_given_error(site):
     change_provider(site, "def create;", "def create; execfail('false', IOError); rescue IOError;")

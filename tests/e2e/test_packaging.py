@@ -10,6 +10,7 @@ import jsonschema
 import pytest
 import yaml
 
+from support.own_service import boot
 from support.site import BUILDS, ROOT, run
 
 pytestmark = [pytest.mark.once, pytest.mark.xdist_group("packaging")]
@@ -71,6 +72,154 @@ dpkg --remove manifest-agent
 [[ ! -e /usr/bin/agent && -s /var/lib/manifest-agent/state.db ]]
 """)
     assert (site.out / "listener-user").read_text().split() == ["manifest-agent"]
+
+
+# `release VERSION [COMMAND]` puts the package into apt's archive as that version. COMMAND may change its files.
+RELEASES = """
+export DEBIAN_FRONTEND=noninteractive
+release() {{
+    rm -rf /srv/tree && mkdir -p /srv/archive
+    dpkg-deb --raw-extract {package} /srv/tree
+    (cd /srv/tree && sed -i "s/^Version: .*/Version: $1/" DEBIAN/control && eval "${{2:-}}")
+    dpkg-deb -Znone --build /srv/tree /srv/archive
+    (cd /srv/archive && dpkg-scanpackages --multiversion . >Packages && apt-get -qq update)
+}}
+version() {{ dpkg-query --show --showformat '${{Version}} ${{db:Status-Status}}' manifest-agent; }}
+runs_installed_program() {{ settled; [[ /proc/$(property MainPID)/exe -ef /usr/bin/agent ]]; }}
+settings=/etc/manifest-agent/agent.conf
+configure() {{
+    echo "paths = {{ hieradata = \\"$PWD/hieradata\\"; modules = [\\"$PWD/modules\\"]; }};" >>$settings
+    systemctl reload $unit
+    until_true 'journalctl | grep Reloaded'
+}}
+"""
+
+
+@pytest.fixture
+def under_systemd(site, systemd, packages):
+    return lambda script: boot(
+        site, RELEASES.format(package=packages["manifest-agent"]) + textwrap.dedent(script), before=f"""
+            {UNINSTALL}
+            {ROOT}/tests/support/local-archive /srv/archive
+            # Other packages' triggers, such as the index of manuals, only take time.
+            : >/var/lib/dpkg/triggers/File""")
+
+
+def test_the_package_s_life_under_systemd(site, under_systemd):
+    site.define("reach", {"exec": {"title": "reach", "command": textwrap.dedent("""
+        mount -t tmpfs tmpfs /mnt
+        touch /tmp/seen /home/seen /usr/seen
+        readlink /proc/self/ns/* >/run/namespaces
+        grep -E '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status >/run/powers
+        setsid sleep 1000 >/dev/null 2>&1 & echo $! >/run/started.pid""")}, "sandbox": "unconfined"})
+    under_systemd("""
+        release 1
+        apt-get -qy --no-install-recommends install manifest-agent
+        for name in $unit.service $unit.socket; do systemctl is-active $name; systemctl is-enabled $name; done
+        first=$(property MainPID)
+        [[ $(ps -o user:20= -C agent-listener) == manifest-agent ]]
+        configure
+        agent request --class main::job --class reach --wait
+        [[ $(property MainPID) == $first && $(<out/from-ruby) == 42 ]]
+        mountpoint /mnt
+        ls /tmp/seen /home/seen /usr/seen
+        readlink /proc/self/ns/* | diff - /run/namespaces
+        grep -E '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status | diff - /run/powers
+
+        systemctl stop $unit.service
+        fails agents
+        fails agent request --class missing --wait
+        systemctl is-active $unit.service
+
+        cp $settings out/edited
+        socket=$(stat -c %i /run/manifest-agent/agent.sock)
+        release 2
+        apt-get -qy install manifest-agent
+        runs_installed_program
+        [[ $(version) == '2 installed' && $(stat -c %i /run/manifest-agent/agent.sock) == $socket ]]
+        cmp $settings out/edited
+        agent alarms | grep missing
+
+        apt-get -qy remove manifest-agent
+        fails agents
+        fails systemctl is-active $unit.service $unit.socket
+        kill -0 $(</run/started.pid)
+        cmp $settings out/edited
+        apt-get -qy --no-install-recommends install manifest-agent
+        runs_installed_program
+        [[ $(agent runs --json | jq length) == 2 ]]
+
+        apt-get -qy purge manifest-agent
+        fails agents
+        [[ -z $(find /etc/systemd -name 'manifest-agent*'; ls -d /{etc,usr/{lib,share},var/{lib,log}}/manifest-agent) ]]
+    """)
+
+
+def test_requests_upgrade_and_remove_the_package(site, under_systemd):
+    """The first upgrade is from 0.1.0, for which the package's script puts the restart off. The last one brings a
+    Ruby helper that this agent cannot use."""
+    gate = {"exec": {"title": "gate", "command": "until rm /run/go; do sleep 0.05; done"}}
+    site.define("to1", gate, {"package": {"title": "manifest-agent", "ensure": "1"}})
+    site.define("to2", gate, {"exec": {"title": "apt", "command": "apt-get -qy install manifest-agent=2"},
+                              "sandbox": "unconfined"})
+    site.define("gone", {"package": {"title": "manifest-agent", "ensure": "absent"}})
+    site.define("after", {"exec": {"title": "which", "command":
+                                   "test /proc/$(agent status --json | jq .daemon.pid)/exe -ef /usr/bin/agent"}})
+    site.write("modules/to3/manifests/init.pp", """
+        class to3 { package { 'manifest-agent': ensure => latest } -> mark { 'a': ensure => present } }""")
+    site.write("modules/to3/lib/puppet/type/mark.rb", "Puppet::Type.newtype(:mark) { ensurable; newparam(:name) }")
+    site.write("modules/to3/lib/puppet/provider/mark/plain.rb", """
+        Puppet::Type.type(:mark).provide(:plain) do
+          def exists?
+            false
+          end
+
+          def create
+            Puppet::Util::Execution.execute(['touch', '@OUT@/marked'])
+          end
+        end
+        """)
+    under_systemd("""
+        release 0.1.0
+        apt-get -qy --no-install-recommends install manifest-agent
+        configure
+        for next in 1 2; do
+            release $next
+            agent request --class to$next --wait & upgrade=$!
+            until_true 'agent status | grep Queued'
+            agent request --class after
+            touch /run/go
+            wait $upgrade
+            until_true is_clear
+            runs_installed_program
+            [[ $(version) == "$next installed" ]]
+        done
+
+        release 3 'for file in $(find usr/share/manifest-agent/ruby -type f); do echo "exit 1" >$file; done'
+        agent request --class to3 --wait
+        runs_installed_program
+        is_clear
+        [[ $(version) == '3 installed' && -e out/marked && -z $(systemctl --failed --no-legend) ]]
+
+        agent request --class gone --wait
+        until_true '! agents'
+        [[ $(version) == '3 config-files' ]]
+    """)
+
+
+@pytest.mark.parametrize("old", ["0.1.0-1", "0.2.0"])
+def test_an_upgrade_to_an_agent_that_does_not_start_fails_its_request(site, under_systemd, old):
+    site.define("upgrade",
+                {"exec": {"title": "spoil", "command": "echo 'histroy = 1;' >>/etc/manifest-agent/agent.conf"}},
+                {"package": {"title": "manifest-agent", "ensure": "2"}})
+    under_systemd(f"""
+        release {old}
+        apt-get -qy --no-install-recommends install manifest-agent
+        configure
+        release 2
+        fails agent request --class upgrade --wait
+        grep -r histroy /var/log/manifest-agent
+    """)
 
 
 def test_the_second_package_diverts_the_script_and_restores_it(throwaway, packages):

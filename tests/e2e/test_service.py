@@ -1,4 +1,4 @@
-"""The service type. Init scripts and unit files are real; a running systemd is played by a script."""
+"""The service type where systemd does not run: init scripts, own commands, and stand-ins for systemctl."""
 
 import os
 
@@ -6,86 +6,34 @@ import pytest
 
 from support.applies import on_host
 
-SYSTEMCTL = """
-    #!/bin/sh
-    case $1 in
-    is-enabled | is-active) echo "${STATE%:*}"; exit "${STATE#*:}" ;;
-    show) echo "NeedDaemonReload=${RELOAD:-no}" ;;
-    cat) exit "${MISSING:-0}" ;;
-    *) echo "$*" | sed 's/ -- unit//' >>@OUT@/calls; exit "${FAILS:-0}" ;;
-    esac
-"""
 
-# systemctl(1), "is-enabled": each state with its exit code, and the calls for true, false and mask.
-ENABLE, MASK = ["unmask", "enable"], ["disable", "mask"]
-UNIT_FILE_STATES = {
-    "enabled:0": ([], ["disable"], MASK),
-    "enabled-runtime:0": ([], ["disable --runtime", "disable"], MASK),
-    "linked:1": (ENABLE, [], MASK),
-    "linked-runtime:1": (["unmask --runtime", *ENABLE], [], MASK),
-    "alias:0": ([], ["disable"], MASK),
-    "masked:1": (ENABLE, [], []),
-    "masked-runtime:1": (["unmask --runtime", "unmask", "enable"], [], MASK),
-    "static:0": ([], [], MASK),
-    "indirect:0": ([], [], MASK),
-    "disabled:1": (ENABLE, [], MASK),
-    "generated:0": ([], [], MASK),
-    "transient:0": ([], [], MASK),
-    "not-found:4": (ENABLE, [], MASK),
-}
-# `systemctl --state=help`: each active state, and the calls for running, stopped and a refresh.
-START = ["unmask", "start"]
-ACTIVE_STATES = {
-    "active:0": ([], ["stop"], ["restart"]),
-    "reloading:0": ([], ["stop"], ["restart"]),
-    "inactive:3": (START, [], []),
-    "failed:3": (START, [], []),
-    "maintenance:3": (START, [], []),
-    "activating:3": (START, ["stop"], ["restart"]),
-    "deactivating:3": (START, ["stop"], ["restart"]),
-}
-REFRESH = "subscribe => Notify['event'] } notify { 'event':"
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_stand_in_that_prints_nothing_gives_no_mismatch(site, status):
+    site.write("bin/systemctl", f"""
+        #!/bin/sh
+        case $1 in is-*) exit {status} ;; show | cat) exit ;; esac
+        echo "$1" >>@OUT@/calls
+        """, mode=0o755)
+    site.apply_code("""
+        Service { provider => systemd, subscribe => Notify['event'] }
+        notify { 'event': }
+        service { 'up': ensure => running, enable => true; 'down': ensure => stopped, enable => false;
+                  'gone': enable => mask }
+        """, status=2, env={"PATH": f"{site.root}/bin:{os.environ['PATH']}"})
+    calls = "restart stop disable disable mask restart" if status == 0 else "unmask start unmask enable disable mask"
+    assert (site.out / "calls").read_text().split() == calls.split()
 
 
-def calls(site, attributes, state, status=None, **variables):
-    site.configure(puppet_version="7")
-    site.write("bin/systemctl", SYSTEMCTL, mode=0o755)
-    site.write("bin/journalctl", "#!/bin/sh\necho port in use\n", mode=0o755)
-    record = site.write("out/calls", "")
-    site.done = site.apply_code(f"service {{ 'unit': provider => systemd, {attributes} }}", status=status,
-                                env={"PATH": f"{site.root}/bin:{os.environ['PATH']}", "STATE": state, **variables})
-    assert status or site.done.returncode in (0, 2), site.done.output
-    return record.read_text().splitlines()
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("state", UNIT_FILE_STATES)
-def test_unit_file_states(site, state):
-    assert tuple(calls(site, f"enable => {wanted}", state) for wanted in ("true", "false", "mask")) == \
-        UNIT_FILE_STATES[state]
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("state", ACTIVE_STATES)
-def test_active_states(site, state):
-    assert tuple(calls(site, wanted, state) for wanted in ("ensure => running", "ensure => stopped", REFRESH)) == \
-        ACTIVE_STATES[state]
-
-
-def test_a_service_that_was_just_started_is_not_restarted(site):
-    assert calls(site, f"ensure => running, {REFRESH}", "inactive:3", RELOAD="yes") == ["daemon-reload"] + START
-
-
-def test_a_failure_shows_the_journal(site):
-    calls(site, "ensure => stopped", "active:0", status=4, FAILS="1")
-    assert "could not stop it" in site.done.stderr and "port in use" in site.done.stderr
-
-
-def test_starlingx_never_enables_and_masks_what_does_not_exist(site):
+def test_starlingx_never_enables(site, throwaway_host):
     site.configure(paths={"platform_conf": site.write("platform.conf", "nodetype=controller\n")})
-    assert calls(site, "enable => true", "disabled:1") == [] and site.done.returncode == 0
-    assert calls(site, "enable => false", "enabled:0") == ["disable"]
-    assert calls(site, "enable => mask", ":1", MISSING="1") == ["mask"]
+    on_host(site, r"""
+        printf '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' \
+            >/lib/systemd/system/demo.service
+        applies 0 'service { "demo": provider => systemd, enable => true }'
+        is "$(systemctl is-enabled demo)" disabled
+        systemctl enable demo
+        settles 'service { "demo": provider => systemd, enable => false }'
+        """)
 
 
 def test_the_real_systemctl_enables_and_masks(site, throwaway_host):
@@ -99,6 +47,11 @@ def test_the_real_systemctl_enables_and_masks(site, throwaway_host):
         settles 'service { "absent": provider => systemd, enable => mask }'
         applies 4 'service { "demo": provider => systemd, ensure => stopped }'
         says 'has not been booted with systemd'
+
+        export SYSTEMD_OFFLINE=1
+        systemctl enable --runtime demo
+        settles 'service { "demo": provider => systemd, enable => true }'
+        test -L /etc/systemd/system/multi-user.target.wants/demo.service
         """)
 
 
@@ -146,6 +99,55 @@ def test_explicit_commands_and_the_process_table(site, throwaway_host):
         FACTER_want=running agent apply --detailed-exitcodes daemon.pp
         FACTER_want=stopped agent apply daemon.pp
         timeout 60 sh -c 'while pgrep -x sleep; do :; done'
+        """)
+
+
+def test_a_start_that_leaves_it_stopped_fails(site):
+    done = site.apply_code("service { demo: ensure => running, provider => base, start => 'true', status => 'false' }",
+                           status=4)
+    assert "its status says that it is not running" in done.stderr
+
+
+def test_a_status_may_lag_behind_its_command(site):
+    def later(command):
+        return f"(sleep 0.4; {command} @OUT@/up) >/dev/null 2>&1 &"
+
+    service = f"""service {{ 'demo': provider => base, status => 'test -e @OUT@/up', start => '{later("touch")}',
+                                     stop => '{later("rm")}', ensure => %s }}"""
+    site.apply_code(service % "running", status=2)
+    site.apply_code("notify { 'event': } ~> " + service % "running", status=2)
+    assert (site.out / "up").exists()
+    site.apply_code(service % "stopped", status=2)
+    assert not (site.out / "up").exists()
+
+
+def test_a_stop_by_pattern_ends_every_match_but_the_agent_and_its_ancestors(site, throwaway_host):
+    # Debian 11's unshare leaves SIGTERM ignored.
+    site.write("worker", """
+        #!/usr/bin/env -S --default-signal=TERM sh
+        trap 'sleep 0.3; exit' TERM
+        touch "/run/ready-$1"
+        while :; do sleep 0.05; done
+        """, mode=0o755)
+    # This script's own command line holds the pattern, as do those of the agent and its keeper.
+    on_host(site, """
+        for n in 1 2 3; do ./worker $n demo-pool & pids[n]=$!; done
+        ./worker 4 other & other=$!
+        for n in 1 2 3 4; do until [[ -e /run/ready-$n ]]; do sleep 0.05; done; done
+        settles 'service { "demo": provider => base, ensure => stopped, pattern => "demo-pool|ps -ef" }'
+        for pid in "${pids[@]}"; do fails grep -q worker /proc/$pid/cmdline; done
+        kill $other
+
+        (trap '' TERM; exec -a stubborn sleep 999) &
+        until grep -q stubborn /proc/$!/cmdline && ! grep -q trap /proc/$!/cmdline; do sleep 0.05; done
+        applies 6 'notify { event: } ~> service { stubborn: provider => base, start => "touch /run/second" }'
+        says 'has not ended'
+        fails test -e /run/second
+
+        # An ancestor that is the service itself, as sshd can be, counts as running.
+        cp /bin/bash /usr/bin/logind
+        export -f agent applies
+        logind -ec "applies 0 'service { logind: provider => base, ensure => running }'; true"
         """)
 
 

@@ -38,6 +38,18 @@ def test_a_new_users_key_is_previewed_applied_watched_and_undone(site, throwaway
         """)
 
 
+def test_a_key_behind_a_byte_order_mark_is_no_success(site, throwaway_host):
+    with_ann(site, r"""
+        settles "$key"
+        sed -i '1s/^/\xef\xbb\xbf/' $keys
+        applies 4 "$key"
+        says 'byte order mark'
+        printf '\xef\xbb\xbfgit ssh-rsa AAAAa\n' >/srv/known
+        applies 4 'sshkey { "git": type => rsa, key => "AAAAa", target => "/srv/known" }'
+        says 'byte order mark'
+        """)
+
+
 def test_absent_options_are_none(site, throwaway_host):
     with_ann(site, r"""
         settles "${key/rsa,/rsa, options => no-pty,}"

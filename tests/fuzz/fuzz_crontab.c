@@ -34,6 +34,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             !str_equal(again.items[0].name, job->name) || !str_equal(again.items[0].command, job->command))
             abort();
         end = job->end;
+        if (!job->name.len || !job->command.len)
+            continue;
+        CronJob name, unnamed;
+        crontab_split(job, &name, &unnamed);
+        if (name.start != job->start || name.end > unnamed.start || unnamed.end != job->end)
+            abort();
     }
     return 0;
 }

@@ -13,7 +13,7 @@ static Str others(Run *run, const IniSyntax *syntax, Str text)
     IniSettingList settings = ini_settings(run, syntax, text);
     StrList parts = {0};
     FOR_EACH (setting, &settings) {
-        if (str_equal(setting->section, SECTION) && str_equal(setting->key, KEY))
+        if (ini_same_section(setting->section, SECTION) && str_equal(setting->key, KEY))
             continue;
         vec_push(run, &parts, setting->section);
         vec_push(run, &parts, setting->key);
@@ -21,6 +21,11 @@ static Str others(Run *run, const IniSyntax *syntax, Str text)
         vec_push(run, &parts, str_trim(setting->value));
     }
     return str_join(run, &parts, STR("\n"));
+}
+
+static bool is_refused(Run *run, const IniSyntax *syntax, Str before, Str after)
+{
+    return ini_check_edit(run, syntax, before, after, SECTION, KEY) < 0 && error_take(run);
 }
 
 static void check(Run *run, const IniSyntax *syntax, Str text)
@@ -31,13 +36,17 @@ static void check(Run *run, const IniSyntax *syntax, Str text)
     Str listed = ini_set_list(run, syntax, text, SECTION, KEY, &wanted);
     StrList values = ini_get(run, syntax, set, SECTION, KEY),
             items = ini_get(run, syntax, listed, SECTION, KEY);
+    if (is_refused(run, syntax, text, set) || is_refused(run, syntax, text, listed) ||
+        is_refused(run, syntax, set, removed))
+        return;
     if (values.count == 0 || !str_is(values.items[values.count - 1], "v") ||
         !str_equal(set, ini_set(run, syntax, set, SECTION, KEY, STR("v"))) ||
         ini_get(run, syntax, removed, SECTION, KEY).count > 0 || !str_list_has(&items, STR("1")) ||
         !str_list_has(&items, STR("2")))
         abort();
     Str before = others(run, syntax, text);
-    if (!str_equal(before, others(run, syntax, set)) || !str_equal(before, others(run, syntax, listed)))
+    if (!str_equal(before, others(run, syntax, set)) || !str_equal(before, others(run, syntax, listed)) ||
+        !str_equal(before, others(run, syntax, removed)))
         abort();
 }
 

@@ -4,6 +4,7 @@
 #include "facts/core.h"
 #include "sys/xattrs.h"
 #include "types/package/dpkg.h"
+#include "types/package/offers.h"
 
 #include <stdlib.h>
 
@@ -64,13 +65,19 @@ static void read_packages(Run *run)
 {
     Step step = {.host = &(Host){.site = &(Site){.config = &(Config){0}}},
                  .resource = &(Resource){.type = STR("Package"), .title = STR("a")}};
-    Package package;
-    if (dpkg_find(run, &step, "a", true, &package) < 0 ||
-        (package.state == PACKAGE_INSTALLED && !package.version))
+    DpkgEntries entries;
+    if (dpkg_look_up(run, &step, STR("a"), &entries) < 0)
         abort();
-    const char *version;
-    apt_candidate(run, &step, "a", &version);
-    apt_best_version(run, &step, "a", ">=1 <2", &version);
+    FOR_EACH (entry, &entries)
+        if (!entry->package.version || dpkg_is_of(run, &step, entry, STR("native")) < 0)
+            abort();
+    if (dpkg_read_file(run, &step, "/a.deb", &entries) < 0 || !entries.count)
+        abort();
+    Offers offers;
+    PackageList substitutes;
+    if (offers_find(run, &step, "a", &offers) < 0 || offers.barred.count > offers.versions.count ||
+        offers_find_substitutes(run, &step, "a", &substitutes) < 0)
+        abort();
     dpkg_version_fits(run, &step, "1", str_c(run, input));
 }
 

@@ -1,8 +1,9 @@
 """A real RabbitMQ for the tests, on loopback only, with TLS from a throwaway certificate authority."""
 import contextlib
+import itertools
 import logging
 import os
-import secrets
+import random
 import select
 import signal
 import socket
@@ -27,10 +28,21 @@ exec chroot "$1" "$3" """
 logging.getLogger("pika").setLevel(logging.CRITICAL)
 
 
+def own_ports():
+    """Below the ports that Linux gives to clients, so that none takes one while its server restarts. Each of pytest's
+    workers has its own, and goes through them in turn, since a port may be chosen long before it is bound."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    ports = list(range(20000 + worker, 32000, workers))
+    random.SystemRandom().shuffle(ports)
+    return itertools.cycle(ports)
+
+
+OWN_PORTS = own_ports()
+
+
 def free_port():
-    """Below the ports that Linux gives to clients, so that none takes it while its server restarts."""
-    while True:
-        port = 20000 + secrets.randbelow(12000)
+    for port in OWN_PORTS:
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port

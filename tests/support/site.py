@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
+WITH_SYSTEMD = ROOT / "tests/support/with-systemd"
 THROWAWAY_HOST = ROOT / "tests/support/throwaway-host"
 BUILDS = {"release": ROOT / "build", "sanitize": ROOT / "build/sanitize"}
 DEADLINE = 120

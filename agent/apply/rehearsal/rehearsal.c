@@ -10,6 +10,7 @@
 #include "facts/facts.h"
 #include "sys/accounts.h"
 #include "sys/trust.h"
+#include "types/mount/mountinfo.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -61,6 +62,7 @@ static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeF
     if (take_cue(socket) != CUE_GO)
         return error_set(run, NO_POS, "the view got no accounts");
     TRY(isolation_finish(run));
+    TRY(mountinfo_note_replicas(run));
     if (chdir(plan->directory) < 0)
         return error_errno(run, errno, "the view lacks the working directory '%s'", plan->directory);
     prctl(PR_SET_NAME, str_c(run, str_trim(plan->init_name)));
@@ -135,6 +137,7 @@ static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *p
         return error_set(run, NO_POS, "a rehearsal needs root; --dry-run and `agent check` do not");
     plan->job = *job;
     plan->job.unrecorded = true;
+    plan->job.has_stand_ins = stand_ins->count > 0;
 
     plan->directory = path_absolute(run, ".");
     TRY(stand_ins_read(run, stand_ins, &plan->stand_ins));

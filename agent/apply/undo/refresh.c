@@ -15,8 +15,10 @@ static int refresh_only(Run *run, Turn *turn, const void *context)
     if (!turn_is_notified(turn))
         return is_listed(run, &aftermath->restored, step);
     TRY(turn_plan(run, turn));
-    if (!is_listed(run, &aftermath->mended, step))
-        step->changes.count = 0;
+    if (!is_listed(run, &aftermath->mended, step)) {
+        turn->watch.waived = step->changes;
+        step->changes = (ChangeList){0};
+    }
     return turn_act(run, turn);
 }
 

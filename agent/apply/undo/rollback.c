@@ -1,10 +1,10 @@
 #include "apply/undo/rollback.h"
 
 #include "apply/assessment.h"
-#include "apply/interrupt.h"
 #include "apply/job.h"
 #include "apply/record.h"
 #include "apply/undo/refresh.h"
+#include "sys/interrupt.h"
 
 #include "base/log.h"
 #include "base/secrets.h"
@@ -42,8 +42,11 @@ static int owe_and_restore(Run *run, State *state, Tracker *tracker, const Recip
     /* First, so that no kill can leave the files undone and the host called up to date. */
     if (classes.count > 0)
         TRY(owe_again(run, state, recipe, rollback));
+    UnitFiles units = {0};
+    unit_files_watch(run, &units, state_config(state));
     restore_apply(run, &rollback->plan, state_config(state), tracker);
-    return restore_narrate(run, &rollback->plan, false);
+    TRY(restore_narrate(run, &rollback->plan, false));
+    return unit_files_finish(run, &units, state_config(state));
 }
 
 /* A service is not restarted on a mixture of old and new files. */

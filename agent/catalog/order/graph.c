@@ -86,10 +86,14 @@ static void add_relationships(Run *run, Graph *graph, const Catalog *catalog, co
         Resource *other;
         if (reference->kind == VALUE_UNDEF)
             continue;
-        if (catalog_resolve(run, catalog, *reference, attribute->pos, &other) < 0)
+        if (catalog_resolve(run, catalog, *reference, attribute->pos, &other) < 0) {
             vec_push(run, faults, error_take(run));
-        else
-            graph_add_edge(run, graph_edge_for(graph, resource, kind, other));
+            continue;
+        }
+        Edge edge = graph_edge_for(graph, resource, kind, other);
+        size_t from_end = references->count - (size_t)(reference - references->items);
+        edge.is_implied = kind == RELATION_REQUIRE && from_end <= resource->implied_requires;
+        graph_add_edge(run, edge);
     }
 }
 

@@ -9,8 +9,9 @@ typedef VEC(Vertex *) VertexList;
 
 typedef struct Edge {
     Vertex *from, *to;
-    bool refreshes; /* A change passes along it. */
-    bool yields;    /* It is dropped if it is on a cycle. */
+    bool refreshes;  /* A change passes along it. */
+    bool yields;     /* It is dropped if it is on a cycle. */
+    bool is_implied; /* Nobody wrote it: it stands for the order of a YAML class. */
 } Edge;
 
 typedef VEC(Edge *) EdgeList;

@@ -198,6 +198,7 @@ static void start(Run *run, Play *play, Event *event)
         for (size_t i = event->as_step->implied; i < event->steps_ended; i++)
             require(run, required, event->as_step->ended.items[i]);
     }
+    resource->implied_requires = required->count - count;
     if (required->count > count)
         resource_set(run, resource, STR("require"), value_array(required),
                      written ? written->pos : resource->pos);

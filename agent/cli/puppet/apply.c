@@ -1,9 +1,9 @@
 /* puppet apply */
-#include "apply/interrupt.h"
 #include "cli/apply_options.h"
 #include "cli/exit_status.h"
 #include "cli/inputs.h"
 #include "cli/puppet/commands.h"
+#include "sys/interrupt.h"
 
 static const Option own_options[] = {
     {"execute", 'e', .value = "CODE", .help = "Apply this code."},

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "sys/sandbox.h"
 #include "sys/spawn.h"
+#include "types/mount/mountinfo.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -66,7 +67,7 @@ static int protect_files(Run *run)
     setenv("TMPDIR", SCRATCH, 1);
     if (chdir(path_absolute(run, ".")) < 0)
         return error_errno(run, errno, "cannot enter the working directory again");
-    return 0;
+    return mountinfo_note_replicas(run);
 }
 
 int read_only_enter(Run *run)

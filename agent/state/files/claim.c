@@ -12,8 +12,9 @@
 /* As much of a file as is searched for a line or a setting. */
 #define SEARCHED_SIZE_MAX (64 * MIB)
 
-/* A setting's selector is these fields, joined by NULs. */
+/* A setting's selector is these fields, joined by NULs. For a key that is a list, LIST_MARK follows. */
 enum { FIELD_SECTION, FIELD_KEY, FIELD_SEPARATOR, FIELD_PREFIX, FIELD_SUFFIX, FIELD_COUNT };
+#define LIST_MARK "list"
 static const Str field_end = {"", 1};
 
 static Digest digest_of_presence(bool present)
@@ -62,7 +63,12 @@ static Digest observe_setting(Run *run, const Claim *claim, Str text)
                         .section_prefix = fields[FIELD_PREFIX],
                         .section_suffix = fields[FIELD_SUFFIX]};
     StrList values = ini_get(run, &syntax, text, fields[FIELD_SECTION], fields[FIELD_KEY]);
-    return values.count == 0 ? digest_of_presence(false) : digest_of_text(str_join(run, &values, STR("\n")));
+    if (values.count == 0)
+        return digest_of_presence(false);
+    /* Only the last value of any other key counts, but a stored claim with no mark may be of them all. */
+    Digest of_all = digest_of_text(str_join(run, &values, STR("\n")));
+    bool is_list = str_is(rest, LIST_MARK) || digest_equal(&of_all, &claim->digest);
+    return is_list ? of_all : digest_of_text(values.items[values.count - 1]);
 }
 
 void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str section, Str key, Str text)
@@ -71,7 +77,51 @@ void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str s
                                syntax->section_suffix};
     claim->aspects = CLAIM_SETTING;
     claim->selector = str_join(run, &(StrList){.items = fields, .count = FIELD_COUNT}, field_end);
+    if (syntax->dialect == INI_OPENSTACK)
+        claim->selector = str_concat(run, claim->selector, STR("\0" LIST_MARK));
     claim->digest = observe_setting(run, claim, text);
+}
+
+/* A host's selector is this, and then its name. */
+typedef struct HostSelector {
+    LineHash line; /* Of the empty line for an entry that is absent. */
+    unsigned char family;
+} HostSelector;
+
+static const Digest host_overruled = {{2}};
+
+static bool has_hash(Str line, LineHash hash)
+{
+    return memcmp(hash_line(line).bytes, hash.bytes, sizeof hash.bytes) == 0;
+}
+
+static Digest observe_host(Run *run, const Claim *claim, Str text)
+{
+    HostSelector selector = {0};
+    memcpy(&selector, claim->selector.ptr, MIN_OF(sizeof selector, claim->selector.len));
+    Str name = str_skip(claim->selector, sizeof selector);
+    HostsLines lines = hosts_find(run, hosts_text(run, text), &(StrList){.items = &name, .count = 1});
+    bool is_any = has_hash(STR(""), selector.line);
+    const HostsLine *own = NULL;
+    FOR_EACH (each, &lines)
+        if (!own && hosts_is_entry_of(&each->entry, name, selector.family) &&
+            (is_any || has_hash(each->line.text, selector.line)))
+            own = each;
+    if (!own || is_any)
+        return digest_of_presence(own != NULL);
+    FOR_EACH (each, &lines)
+        if ((each < own || hosts_is_entry_of(&each->entry, name, selector.family)) &&
+            hosts_answers_otherwise(run, &each->entry, own->entry.address))
+            return host_overruled;
+    return digest_of_presence(true);
+}
+
+void claim_select_host(Run *run, Claim *claim, Str name, HostsFamily family, Str line)
+{
+    HostSelector selector = {.line = hash_line(line), .family = (unsigned char)family};
+    claim->aspects = CLAIM_HOST;
+    claim->selector = str_concat(run, (Str){(const char *)&selector, sizeof selector}, name);
+    claim->digest = digest_of_presence(line.len > 0);
 }
 
 static int observe_content(Run *run, const FileState *state, int fd, Claim *claim)
@@ -85,8 +135,9 @@ static int observe_content(Run *run, const FileState *state, int fd, Claim *clai
     Str text;
     if (content_head(&scratch, content, SEARCHED_SIZE_MAX, &text) < 0)
         return error_errno(run, scratch.error->errnum, "cannot read");
-    claim->digest =
-        claim->aspects & CLAIM_LINE ? observe_line(claim, text) : observe_setting(&scratch, claim, text);
+    claim->digest = claim->aspects & CLAIM_LINE   ? observe_line(claim, text)
+                    : claim->aspects & CLAIM_HOST ? observe_host(&scratch, claim, text)
+                                                  : observe_setting(&scratch, claim, text);
     return 0;
 }
 
@@ -116,11 +167,14 @@ int claim_observe(Run *run, const Claim *claim, Claim *ret_observed)
     return 0;
 }
 
-static Str content_difference(Run *run, const Claim *claim)
+static Str content_difference(Run *run, const Claim *claim, const Claim *observed)
 {
     Str section, key, rest;
     Digest absent = digest_of_presence(false);
-    if (claim->aspects & CLAIM_LINE)
+    if ((claim->aspects & CLAIM_HOST) && digest_equal(&observed->digest, &host_overruled))
+        return str_format(run, "another line gives %.*s another address",
+                          STR_ARG(str_skip(claim->selector, sizeof(HostSelector))));
+    if (claim->aspects & (CLAIM_LINE | CLAIM_HOST))
         return digest_equal(&claim->digest, &absent) ? STR("a line that was removed is back")
                                                      : STR("a managed line is missing");
     if (claim->aspects & CLAIM_CONTENT)
@@ -156,7 +210,7 @@ StrList claim_differences(Run *run, const Claim *claim, const Claim *observed)
     const FileMeta *is = &observed->meta, *should = &claim->meta;
     if ((claim->aspects & CLAIM_DIGESTS) && !digest_equal(&claim->digest, &observed->digest))
         vec_push(run, &differences,
-                 observed->kind == FILE_ABSENT ? STR("missing") : content_difference(run, claim));
+                 observed->kind == FILE_ABSENT ? STR("missing") : content_difference(run, claim, observed));
     if ((claim->aspects & CLAIM_OWNER) && is->uid != should->uid)
         vec_push(run, &differences,
                  str_format(run, "owner is %s, not %s", accounts_user_name(run, is->uid),

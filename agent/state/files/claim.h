@@ -1,6 +1,7 @@
 /* What a step holds of one file once it has succeeded, and how to tell whether the file is still so. */
 #pragma once
 
+#include "sys/hosts.h"
 #include "sys/ini.h"
 #include "sys/writer.h"
 
@@ -13,7 +14,8 @@ typedef enum ClaimAspect {
     CLAIM_CONTENT = 1 << 4, /* All of a file, or the target of a link. */
     CLAIM_LINE = 1 << 5,    /* Whether one line is there. */
     CLAIM_SETTING = 1 << 6, /* The values of one INI key. */
-    CLAIM_DIGESTS = CLAIM_CONTENT | CLAIM_LINE | CLAIM_SETTING,
+    CLAIM_HOST = 1 << 9,    /* Whether an entry of a hosts file is there, and is the one that counts. */
+    CLAIM_DIGESTS = CLAIM_CONTENT | CLAIM_LINE | CLAIM_SETTING | CLAIM_HOST,
     CLAIM_OPTIONAL = 1 << 7,    /* It may be absent. */
     CLAIM_SECRET_PATH = 1 << 8, /* Its path holds a secret. See claim_hide_path. */
 } ClaimAspect;
@@ -33,6 +35,8 @@ typedef struct Claim {
 /* These give a claim on a part of a file its aspects, selector and digest. `text` is the file as it should
  * be. */
 void claim_select_line(Run *run, Claim *claim, Str line, bool present);
+/* `line` is empty for an entry that is absent. */
+void claim_select_host(Run *run, Claim *claim, Str name, HostsFamily family, Str line);
 void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str section, Str key, Str text);
 
 /* If its path holds a secret, makes all of the path a secret of `run`, which does not know the site's. */

@@ -72,22 +72,36 @@ static size_t first_child(const ProcessList *processes, pid_t parent)
     return low;
 }
 
+/* Parents come before their children. */
+static ProcessList list_descendants(Run *run, pid_t top)
+{
+    ProcessList all = list_processes(run), tree = {0};
+    /* The list was not read in one instant, so it could hold a loop. */
+    for (size_t next = 0; next <= tree.count && next <= all.count; next++) {
+        pid_t parent = next ? tree.items[next - 1].pid : top;
+        for (size_t i = first_child(&all, parent); i < all.count && all.items[i].parent == parent; i++)
+            vec_push(run, &tree, all.items[i]);
+    }
+    return tree;
+}
+
+PidList tree_list(Run *run, pid_t top)
+{
+    ProcessList tree = list_descendants(run, top);
+    PidList pids = {0};
+    FOR_EACH (process, &tree)
+        vec_push(run, &pids, process->pid);
+    return pids;
+}
+
 void tree_signal(int signal_number)
 {
     AUTO_RUN Run run = {0};
-    ProcessList all = list_processes(&run), tree = {0};
-    vec_push(&run, &tree, (Process){.pid = getpid()});
-
-    /* The list was not read in one instant, so it could hold a loop. */
-    for (size_t next = 0; next < tree.count && next <= all.count; next++) {
-        pid_t parent = tree.items[next].pid;
-        for (size_t i = first_child(&all, parent); i < all.count && all.items[i].parent == parent; i++) {
-            Process child = all.items[i];
-            vec_push(&run, &tree, child);
-            kill(child.pid, signal_number);
-            /* A signal to the group also reaches what was forked since the list was read. */
-            if (signal_number == SIGKILL && child.group > 1 && child.group != getpgrp())
-                kill(-child.group, SIGKILL);
-        }
+    ProcessList tree = list_descendants(&run, getpid());
+    FOR_EACH (process, &tree) {
+        kill(process->pid, signal_number);
+        /* A signal to the group also reaches what was forked since the list was read. */
+        if (signal_number == SIGKILL && process->group > 1 && process->group != getpgrp())
+            kill(-process->group, SIGKILL);
     }
 }

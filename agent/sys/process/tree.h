@@ -1,7 +1,13 @@
-/* The processes below this one. */
+/* The processes below a process. */
 #pragma once
 
-#include "base/macro.h"
+#include "base/vec.h"
 
-/* Sends the signal to every descendant that /proc shows. All must be in sessions that descendants made. */
+#include <sys/types.h>
+
+typedef VEC(pid_t) PidList;
+
+/* Every descendant that /proc shows. */
+PidList tree_list(Run *run, pid_t top);
+/* Sends the signal to every descendant of this process. All must be in sessions that descendants made. */
 void tree_signal(int signal_number);

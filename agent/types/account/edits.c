@@ -1,5 +1,6 @@
 #include "types/account/edits.h"
 
+#include "types/generate.h"
 #include "types/params.h"
 
 void account_edit(Run *run, Step *step, AccountEdit edit)
@@ -11,14 +12,37 @@ void account_edit(Run *run, Step *step, AccountEdit edit)
 
 int account_apply(Run *run, Step *step)
 {
+    if (!step->plan)
+        return 0;
     FOR_EACH (edit, (const AccountEdits *)step->plan) {
         Command command;
         TRY(step_tool(run, step, edit->argv, &command));
         command.capture = CAPTURE_TAIL;
         command.input = edit->input;
+        /* A day in /etc/shadow is one of UTC. Older releases of the tools read a date as local midnight. */
+        vec_push(run, &command.environment, "TZ=UTC0");
         TRY(spawn_check(run, &command, NULL));
     }
     return 0;
+}
+
+bool account_is_absent(Run *run, const Resource *resource)
+{
+    return param_is(run, resource, "ensure", "absent");
+}
+
+const ResourceList *account_resources(Run *run, Host *host, const char *type)
+{
+    Map *by_type = host_table(run, host, STR("accounts"));
+    ResourceList *found = map_get(by_type, str_from(type));
+    if (found)
+        return found;
+    found = NEW(run, ResourceList);
+    FOR_EACH (resource, &host->catalog->resources)
+        if (str_is((*resource)->type, type))
+            vec_push(run, found, *resource);
+    map_set(run, by_type, str_from(type), found);
+    return found;
 }
 
 int account_validate(Run *run, const Resource *resource, const char *provider, const char *id_attribute)

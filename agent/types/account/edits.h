@@ -15,6 +15,10 @@ void account_edit(Run *run, Step *step, AccountEdit edit);
 /* A type's `apply`. */
 int account_apply(Run *run, Step *step);
 
+bool account_is_absent(Run *run, const Resource *resource);
+/* The catalog's resources of the type "User" or "Group". Not before all are generated. */
+const ResourceList *account_resources(Run *run, Host *host, const char *type);
+
 /* Checks the name, the provider, `forcelocal`, and the attribute that holds the account's own id. */
 int account_validate(Run *run, const Resource *resource, const char *provider, const char *id_attribute);
 /* Adds the flag if the boolean attribute is true. */

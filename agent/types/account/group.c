@@ -1,6 +1,8 @@
 #include "base/log.h"
 #include "sys/accounts.h"
 #include "types/account/edits.h"
+#include "types/account/membership.h"
+#include "types/account/order.h"
 #include "types/params.h"
 
 static const ParamSpec group_params[] = {
@@ -11,7 +13,8 @@ static const ParamSpec group_params[] = {
     {"auth_membership", PARAM_BOOLEAN, .help = "Remove the members that `members` does not list."},
     {"forcelocal", PARAM_BOOLEAN, .help = "Without effect, and refused where libuser is installed."},
     {"gid", PARAM_INTEGER, .help = "Its number. Changing it does not change the group of any file."},
-    {"members", PARAM_STRING, PARAM_LIST, .help = "Users who must be members. They must exist."},
+    {"members", PARAM_STRING, PARAM_LIST,
+     .help = "Users who must be members. They must exist, or be made in the same run."},
     {"provider", PARAM_STRING, .help = "`groupadd`, the only one."},
     {"system", PARAM_BOOLEAN, .help = "Give a new group a number from the system's range."},
     {"attribute_membership", PARAM_STRING, PARAM_REFUSED, .help = "For AIX."},
@@ -37,30 +40,18 @@ static void plan_command(Run *run, Step *step, const char *program, bool creates
     if (creates)
         account_add_flag(run, resource, "system", "-r", &argv);
     vec_push(run, &argv, param_text(run, resource, "name", ""));
-    account_edit(run, step, (AccountEdit){argv});
+    account_edit(run, step, (AccountEdit){.argv = argv});
 }
 
-static void plan_members(Run *run, Step *step, const Group *group)
+static int plan_members(Run *run, Step *step, const Group *group)
 {
-    const Resource *resource = step->resource;
-    if (!param_is_set(resource, "members"))
-        return;
-    if (!resource_behaves(run, resource, DIALECT_GROUP_MEMBERS)) {
+    if (!param_is_set(step->resource, "members"))
+        return 0;
+    if (resource_behaves(run, step->resource, DIALECT_GROUP_MEMBERS))
+        return membership_plan(run, step, group);
+    if (!step->taken)
         log_notice(run, "%s: Puppet %s does not manage 'members'", step->path, dialect_of(run)->name);
-        return;
-    }
-    StrList given = param_list(run, resource, "members"), current = {0};
-    StrList wanted = str_split(run, str_join(run, &given, STR(",")), STR(","));
-    FOR_EACH (member, &group->members) {
-        vec_push(run, &current, str_from(*member));
-        if (!param_boolean(resource, "auth_membership", false))
-            vec_push(run, &wanted, str_from(*member));
-    }
-    Str from = account_join_names(run, current), to = account_join_names(run, wanted);
-    if (str_equal(from, to))
-        return;
-    step_plan_change(run, step, "members", from, to);
-    account_edit(run, step, (AccountEdit){ARGV(run, "gpasswd", "-M", str_c(run, to), group->name)});
+    return 0;
 }
 
 static int group_plan(Run *run, Step *step)
@@ -70,10 +61,10 @@ static int group_plan(Run *run, Step *step)
     int exists = accounts_find_group(run, group.name, &group);
     TRY(exists);
 
-    if (param_is(run, resource, "ensure", "absent")) {
+    if (account_is_absent(run, resource)) {
         if (exists) {
             step_plan_removal(run, step);
-            account_edit(run, step, (AccountEdit){ARGV(run, "groupdel", group.name)});
+            account_edit(run, step, (AccountEdit){.argv = ARGV(run, "groupdel", group.name)});
         }
         return 0;
     }
@@ -84,8 +75,7 @@ static int group_plan(Run *run, Step *step)
         step_plan_change(run, step, "gid", str_format(run, "%u", group.gid), param_str(run, resource, "gid"));
         plan_command(run, step, "groupmod", false);
     }
-    plan_members(run, step, &group);
-    return 0;
+    return plan_members(run, step, &group);
 }
 
 static int group_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
@@ -102,7 +92,9 @@ static const ResourceType group_type = {
                .help = "Manages a group, with groupadd, groupmod, gpasswd and groupdel.",
                .params = group_params,
                .n_params = COUNT_OF(group_params)},
+    .read_back = READ_BACK_AT_ONCE,
     .validate = group_validate,
+    .relate = order_relate_group,
     .plan = group_plan,
     .apply = account_apply,
     .list = group_list,

@@ -1,10 +1,16 @@
+#include "types/account/user.h"
+
+#include "base/path.h"
 #include "base/secrets.h"
 #include "sys/accounts.h"
 #include "types/account/edits.h"
+#include "types/account/membership.h"
+#include "types/account/order.h"
 #include "types/params.h"
 #include "types/ssh/purge.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <shadow.h>
 #include <string.h>
 #include <time.h>
@@ -135,27 +141,12 @@ static int user_validate(Run *run, UNUSED Host *host, const Resource *resource)
     return 0;
 }
 
-static void relate_to_group_number(Run *run, const Host *host, int64_t gid, RelationList *relations)
+bool user_is_created(Run *run, const Resource *user)
 {
-    FOR_EACH (other, &host->catalog->resources)
-        if (str_is((*other)->type, "Group") && param_integer(*other, "gid", -1) == gid)
-            vec_push(run, relations, (Relation){RELATION_REQUIRE, *other});
-}
-
-static int user_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
-{
-    static const Field naming_groups[] = {GID, GROUPS};
-    for (size_t i = 0; i < COUNT_OF(naming_groups); i++) {
-        StrList groups = param_list(run, resource, fields[naming_groups[i]].name);
-        int64_t gid;
-        FOR_EACH (group, &groups) {
-            if (str_to_int(*group, 10, &gid))
-                relate_to_group_number(run, host, gid, relations);
-            else
-                relate_to(run, host, relations, RELATION_REQUIRE, "group", *group);
-        }
-    }
-    return 0;
+    bool is_managed = param_is_set(user, "ensure") || user->from_yaml || user->waits;
+    for (Field field = 0; field < N_FIELDS; field++)
+        is_managed |= param_is_set(user, fields[field].name);
+    return is_managed && !account_is_absent(run, user);
 }
 
 static Account wanted_account(Run *run, const Resource *resource)
@@ -184,6 +175,10 @@ static int read_shadow(Run *run, const char *name, const Account *wanted, Accoun
         return error_errno(run, EACCES, "cannot read the password fields of '%s'", name);
     struct spwd shadow =
         entry ? *entry : (struct spwd){.sp_min = -1, .sp_max = -1, .sp_warn = -1, .sp_expire = -1};
+    /* Without shadow passwords, the tools keep the hash in /etc/passwd. */
+    const struct passwd *unshadowed = entry ? NULL : getpwnam(name);
+    if (unshadowed)
+        shadow.sp_pwdp = unshadowed->pw_passwd;
     current->fields[PASSWORD] = str_c(run, str_from(shadow.sp_pwdp));
     current->fields[MIN_AGE] = text_format(run, "%ld", shadow.sp_min);
     current->fields[MAX_AGE] = text_format(run, "%ld", shadow.sp_max);
@@ -238,8 +233,9 @@ static int choose_gid(Run *run, const Resource *resource, const User *user, Acco
 
 static void plan_password(Run *run, Step *step, const char *name, const char *hash)
 {
-    account_edit(run, step,
-                 (AccountEdit){ARGV(run, "chpasswd", "-e"), str_format(run, "%s:%s\n", name, hash)});
+    account_edit(
+        run, step,
+        (AccountEdit){.argv = ARGV(run, "chpasswd", "-e"), .input = str_format(run, "%s:%s\n", name, hash)});
 }
 
 static int check_shell(Run *run, const Step *step, const char *shell)
@@ -266,8 +262,16 @@ static int plan_field(Run *run, Step *step, const char *name, Field field, const
     if (field == UID)
         account_add_flag(run, step->resource, "allowdupe", "-o", &argv);
     vec_push(run, &argv, name);
-    account_edit(run, step, (AccountEdit){argv});
+    account_edit(run, step, (AccountEdit){.argv = argv});
     return 0;
+}
+
+/* usermod drops a slash from the end of a home, and useradd does not. */
+static bool are_alike(Run *run, Field field, const char *from, const char *to)
+{
+    if (field == HOME && *from == '/' && *to == '/')
+        return str_equal(path_normalize(run, str_from(from)), path_normalize(run, str_from(to)));
+    return strcmp(from, to) == 0;
 }
 
 static int plan_changes(Run *run, Step *step, const User *user, Account wanted)
@@ -283,7 +287,7 @@ static int plan_changes(Run *run, Step *step, const User *user, Account wanted)
         read_groups(run, step->resource, user, &wanted, &current);
     for (Field field = 0; field < N_FIELDS; field++) {
         const char *from = current.fields[field], *to = wanted.fields[field];
-        if (from && to && strcmp(from, to) != 0)
+        if (from && to && !are_alike(run, field, from, to))
             TRY(plan_field(run, step, user->name, field, from, to));
     }
     return 0;
@@ -300,12 +304,27 @@ static void add_fields(Run *run, const Account *wanted, const Field *which, size
     }
 }
 
-static int plan_creation(Run *run, Step *step, const char *name, const Account *wanted)
+static int choose_first_gid(Run *run, const Resource *resource, Account *wanted)
+{
+    StrList choices = param_list(run, resource, "gid");
+    FOR_EACH (choice, &choices) {
+        int found = accounts_find_group(run, str_c(run, *choice), &(Group){0});
+        TRY(found);
+        if (found) {
+            wanted->fields[GID] = str_c(run, *choice);
+            break;
+        }
+    }
+    return 0;
+}
+
+static int plan_creation(Run *run, Step *step, const char *name, Account *wanted)
 {
     static const Field at_creation[] = {COMMENT, EXPIRY, GID, GROUPS, HOME, SHELL, UID};
     static const Field ages[] = {MIN_AGE, MAX_AGE, WARN_DAYS};
     const Resource *resource = step->resource;
     TRY(check_shell(run, step, wanted->fields[SHELL]));
+    TRY(choose_first_gid(run, resource, wanted));
     step_plan_creation(run, step);
 
     /* useradd refuses to make the user's own group if one of that name exists. */
@@ -319,21 +338,42 @@ static int plan_creation(Run *run, Step *step, const char *name, const Account *
     vec_push(run, &argv, param_boolean(resource, "managehome", false) ? "-m" : "-M");
     account_add_flag(run, resource, "system", "-r", &argv);
     vec_push(run, &argv, name);
-    account_edit(run, step, (AccountEdit){argv});
+    account_edit(run, step, (AccountEdit){.argv = argv});
 
     argv = ARGV(run, "chage");
     add_fields(run, wanted, ages, COUNT_OF(ages), &argv);
     if (argv.count > 1) {
         vec_push(run, &argv, name);
-        account_edit(run, step, (AccountEdit){argv});
+        account_edit(run, step, (AccountEdit){.argv = argv});
     }
     /* Puppet sets a first password with usermod. Any process can read that command line, so it will only do
      * for a mark such as "!!", which locks the account and is no secret. */
     const char *hash = wanted->fields[PASSWORD];
     if (hash && hash[strspn(hash, "!*")] == '\0')
-        account_edit(run, step, (AccountEdit){ARGV(run, "usermod", "-p", hash, name)});
+        account_edit(run, step, (AccountEdit){.argv = ARGV(run, "usermod", "-p", hash, name)});
     else if (hash)
         plan_password(run, step, name, hash);
+    return 0;
+}
+
+/* userdel may take the user's own group along, which comes back with its number if it is declared. */
+static int plan_removal(Run *run, Step *step, const User *user)
+{
+    TextList argv = ARGV(run, "userdel");
+    account_add_flag(run, step->resource, "managehome", "-r", &argv);
+    vec_push(run, &argv, user->name);
+    step_plan_removal(run, step);
+    account_edit(run, step, (AccountEdit){.argv = argv});
+
+    const Resource *declared = catalog_find(run, step->host->catalog, STR("group"), str_from(user->name));
+    Group own;
+    int is_kept =
+        declared && !account_is_absent(run, declared) ? accounts_find_group(run, user->name, &own) : 0;
+    TRY(is_kept);
+    if (is_kept && own.gid == user->gid) {
+        argv = ARGV(run, "groupadd", "-f", "-o", "-g", text_format(run, "%u", own.gid), own.name);
+        account_edit(run, step, (AccountEdit){.argv = argv});
+    }
     return 0;
 }
 
@@ -344,24 +384,31 @@ static int user_plan(Run *run, Step *step)
     User user;
     int exists = accounts_find_user(run, name, &user);
     TRY(exists);
-
-    if (param_is(run, resource, "ensure", "absent")) {
-        if (exists) {
-            TextList argv = ARGV(run, "userdel");
-            account_add_flag(run, resource, "managehome", "-r", &argv);
-            vec_push(run, &argv, name);
-            step_plan_removal(run, step);
-            account_edit(run, step, (AccountEdit){argv});
-        }
-        return 0;
-    }
+    if (account_is_absent(run, resource))
+        return exists ? plan_removal(run, step, &user) : 0;
     Account wanted = wanted_account(run, resource);
-    if (exists)
-        return plan_changes(run, step, &user, wanted);
-    bool is_managed = param_is_set(resource, "ensure") || resource->from_yaml;
-    for (Field field = 0; field < N_FIELDS; field++)
-        is_managed |= wanted.fields[field] != NULL;
-    return is_managed ? plan_creation(run, step, name, &wanted) : 0;
+    if (!exists && !user_is_created(run, resource))
+        return 0;
+    TRY(exists ? plan_changes(run, step, &user, wanted) : plan_creation(run, step, name, &wanted));
+    return membership_plan_joins(run, step, name);
+}
+
+/* useradd gives a system account no expiry, and fills what is declared empty from its own defaults. So a new
+ * account gets what it still lacks as an old one would. */
+static int user_apply(Run *run, Step *step)
+{
+    TRY(account_apply(run, step));
+    if (step->changes.items[0].kind != CHANGE_CREATE)
+        return 0;
+    User user;
+    int exists = accounts_find_user(run, param_text(run, step->resource, "name", ""), &user);
+    if (exists <= 0)
+        return exists;
+    Step rest = *step;
+    rest.changes = (ChangeList){0};
+    rest.plan = NULL;
+    TRY(plan_changes(run, &rest, &user, wanted_account(run, step->resource)));
+    return account_apply(run, &rest);
 }
 
 static int user_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
@@ -378,12 +425,13 @@ static const ResourceType user_type = {
                .help = "Manages an account, with useradd, usermod, chage, chpasswd and userdel.",
                .params = user_params,
                .n_params = COUNT_OF(user_params)},
+    .read_back = READ_BACK_AT_ONCE,
     .generates_while_waiting = true,
     .validate = user_validate,
     .generate = key_purge_generate,
-    .relate = user_relate,
+    .relate = order_relate_user,
     .plan = user_plan,
-    .apply = account_apply,
+    .apply = user_apply,
     .list = user_list,
 };
 REGISTER(types, user_type);

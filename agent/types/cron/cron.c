@@ -1,7 +1,10 @@
 #include "base/buf.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "sys/accounts.h"
 #include "sys/diff.h"
+#include "sys/lines.h"
+#include "types/account/order.h"
 #include "types/command.h"
 #include "types/cron/schedule.h"
 #include "types/params.h"
@@ -11,12 +14,14 @@
 #include <unistd.h>
 
 #define SPOOL_PATH "/var/spool/cron/crontabs"
+#define SPOOLED_SIZE_MAX (64 * MIB)
 /* For purging, a job that no resource manages has the title "unmanaged:USER:" and its name, or else its line.
  */
 #define UNMANAGED "unmanaged:"
 
 #define TIME_HELP                                                                                            \
-    " A number, a range, a step such as `*/5`, or a list of those; `absent` or `*` for every one."
+    " A number, a range, a step such as `*/5`, or several of those in a list or between commas; `absent` "   \
+    "or `*` for every one."
 
 static const ParamSpec cron_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR,
@@ -28,7 +33,8 @@ static const ParamSpec cron_params[] = {
              "and its "
              "arguments, quoted for you."},
     {"environment", PARAM_STRING, PARAM_LIST | PARAM_VARIABLES,
-     .help = "`NAME=value` lines before the job, or `absent`. cron applies them to all later jobs too."},
+     .help = "`NAME=value` lines before the job, as a list or one text, or `absent`. cron applies them to "
+             "all later jobs too."},
     {"hour", PARAM_STRING, PARAM_LIST, .help = "From 0 to 23." TIME_HELP},
     {"minute", PARAM_STRING, PARAM_LIST, .help = "From 0 to 59." TIME_HELP},
     {"month", PARAM_STRING, PARAM_LIST, .help = "From 1 to 12, or a name." TIME_HELP},
@@ -69,7 +75,7 @@ static const char *owner_of(Run *run, const Resource *resource)
 
 static int cron_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
-    static const char *const names[] = {"name", "environment", "user", "target"};
+    static const char *const names[] = {"name", "user", "target"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         TRY(argument_check(run, resource, names[i], ""));
     Str name = param_str(run, resource, "name");
@@ -86,13 +92,6 @@ static int cron_lint(Run *run, Host *host, const Resource *resource)
     return command_lint(run, host, resource, "command", resource_get(resource, "command"), (Shell){0}, NULL);
 }
 
-static int cron_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
-{
-    if (param_is_set(resource, "user"))
-        relate_to(run, host, relations, RELATION_REQUIRE, "user", param_str(run, resource, "user"));
-    return 0;
-}
-
 /* Only root may name a user, even itself. */
 static int crontab_command(Run *run, const Step *step, const char *user, const char *operand,
                            Command *ret_command)
@@ -100,6 +99,22 @@ static int crontab_command(Run *run, const Step *step, const char *user, const c
     bool is_own = strcmp(user, accounts_user_name(run, geteuid())) == 0;
     TextList argv = is_own ? ARGV(run, "crontab", operand) : ARGV(run, "crontab", "-u", user, operand);
     return step_tool(run, step, argv, ret_command);
+}
+
+/* From Debian 12 on, `crontab -l` spells out a CR and a backspace, and to write that back would change the
+ * jobs. The spool has the bytes, below a header that the listing lacks. */
+static int undo_escapes(Run *run, const char *user, Str *listing)
+{
+    if (geteuid() != 0 || !(str_contains(*listing, STR("\\r")) || str_contains(*listing, STR("\\b"))))
+        return 0;
+    Str spooled = {0}, line;
+    TRY(io_read_file_if_exists(run, text_format(run, SPOOL_PATH "/%s", user), SPOOLED_SIZE_MAX, &spooled));
+    for (size_t count = lines_count(spooled), listed = lines_count(*listing); count > listed; count--)
+        str_next_line(&spooled, &line);
+    Str escaped = str_replace(run, str_replace(run, spooled, STR("\r"), STR("\\r")), STR("\b"), STR("\\b"));
+    if (str_equal(escaped, *listing))
+        *listing = spooled;
+    return 0;
 }
 
 static int read_crontab(Run *run, const Step *step, const char *user, Str *ret_text)
@@ -116,21 +131,67 @@ static int read_crontab(Run *run, const Step *step, const char *user, Str *ret_t
     if (result.exit_code != 0 && !str_contains(result.output, STR("no crontab for")))
         return spawn_fail(run, &command, &result, NULL);
     *ret_text = result.data;
-    return 0;
+    return undo_escapes(run, user, ret_text);
 }
 
 /* A job without a name is the resource's if it has its command, and each time that the resource gives. */
-static bool is_its_job(Run *run, const Resource *resource, const CronJob *job, bool by_name)
+static bool is_its_job(Run *run, const Resource *resource, const CronJob *job)
 {
     Str name = str_trim(param_str(run, resource, "name")), user, identity;
     if (is_unmanaged(name, &user, &identity))
         return str_equal(identity, identity_of(run, job));
-    if (by_name || job->name.len)
+    if (job->name.len)
         return str_equal(job->name, name);
     CronJob wanted = *job;
     return param_is_set(resource, "command") && cron_describe(run, resource, &wanted) == 0 &&
-           str_equal(wanted.command, job->command) &&
-           str_equal(crontab_schedule(run, &wanted), crontab_schedule(run, job));
+           str_equal(wanted.command, job->command) && cron_same_schedule(run, job, &wanted);
+}
+
+static ResourceList managers_of(Run *run, const Host *host, const char *user)
+{
+    ResourceList managers = {0};
+    FOR_EACH (resource, &host->catalog->resources)
+        if (str_is((*resource)->type, "Cron") && strcmp(owner_of(run, *resource), user) == 0)
+            vec_push(run, &managers, *resource);
+    return managers;
+}
+
+/* The job that the resource of this name would write if it were new; zeroed if there is no such resource. */
+static CronJob declared_job(Run *run, const Host *host, const char *user, Str name)
+{
+    CronJob declared = {0};
+    ResourceList managers = managers_of(run, host, user);
+    FOR_EACH (manager, &managers)
+        if (str_equal(str_trim(param_str(run, *manager, "name")), name) &&
+            cron_describe(run, *manager, &declared) < 0)
+            error_take(run);
+    return declared;
+}
+
+/* The named job may have been commented out or deleted, which leaves its name above someone else's. */
+static bool belongs_to_name(Run *run, const Host *host, const char *user, const CronJob *job)
+{
+    if (job->gap == CRON_GAP_NONE || !job->command.len || str_equal(job->command, job->disabled_command))
+        return true;
+    CronJob declared = declared_job(run, host, user, job->name);
+    if (!declared.command.len)
+        return job->gap == CRON_GAP_COMMENT;
+    return str_equal(job->command, declared.command) ||
+           (job->gap != CRON_GAP_DISABLED_JOB && cron_same_schedule(run, job, &declared));
+}
+
+static CronJobList find_jobs(Run *run, const Host *host, const char *user, Str text)
+{
+    CronJobList parsed = crontab_parse(run, text), jobs = {0};
+    FOR_EACH (job, &parsed) {
+        CronJob name, unnamed = *job;
+        if (!belongs_to_name(run, host, user, job)) {
+            crontab_split(job, &name, &unnamed);
+            vec_push(run, &jobs, name);
+        }
+        vec_push(run, &jobs, unnamed);
+    }
+    return jobs;
 }
 
 static void plan_property(Run *run, Step *step, const char *name, Str from, Str to, const char *unset)
@@ -168,6 +229,8 @@ static int plan_job(Run *run, Step *step, const CronJob *job, Str *text)
             plan_property(run, step, cron_time_names[i], job->times[i], wanted.times[i], "*");
         plan_property(run, step, "environment", sorted_settings(run, job), sorted_settings(run, &wanted),
                       "absent");
+        if (job->has_returns)
+            step_plan_change(run, step, "line_ends", STR("CRLF"), STR("LF"));
     } else {
         step_plan_creation(run, step);
     }
@@ -176,25 +239,80 @@ static int plan_job(Run *run, Step *step, const CronJob *job, Str *text)
     return 0;
 }
 
+/* The one to manage: of those with the name, the first with the declared command or else the last. Failing
+ * those, an unnamed one that fits, or else a name alone. */
+static const CronJob *choose_job(Run *run, const Resource *resource, const CronJobList *jobs)
+{
+    const CronJob *named = NULL, *unnamed = NULL, *name = NULL;
+    Str command = str_trim(param_str(run, resource, "command"));
+    FOR_EACH (job, jobs) {
+        if (!is_its_job(run, resource, job))
+            continue;
+        if (!job->name.len)
+            unnamed = unnamed ?: job;
+        else if (!job->command.len)
+            name = name ?: job;
+        else if (!named || !str_equal(named->command, command))
+            named = job;
+    }
+    return named ?: unnamed ?: name;
+}
+
+/* Someone may have copied the name along with a job, and made that their own. */
+static bool is_copy(Run *run, const Step *step, const CronJob *job, const CronJob *chosen)
+{
+    if (!job->name.len || !job->command.len)
+        return false;
+    CronJob wanted = *chosen;
+    if (cron_describe(run, step->resource, &wanted) < 0)
+        error_take(run);
+    if (str_equal(job->command, chosen->command) || str_equal(job->command, wanted.command) ||
+        cron_same_schedule(run, job, &wanted))
+        return true;
+    if (!step->taken)
+        log_warning(run, "%s: another job has its name and does not look like it, so it stays", step->path);
+    return false;
+}
+
+/* What a job leaves when it goes. A blank line keeps a name above it from passing to the next job. */
+static Str remains_of(Run *run, const CronJobList *jobs, const CronJob *job)
+{
+    bool follows_name = job > jobs->items && !job[-1].command.len && job[-1].gap < CRON_GAP_BLANK;
+    return str_concat(run, follows_name ? STR("\n") : STR(""),
+                      crontab_format(run, &(CronJob){.comments = job->comments}));
+}
+
+static void warn_of_doubt(Run *run, const Step *step, const CronJobList *jobs, const CronJob *job)
+{
+    bool is_above_unnamed = job + 1 < jobs->items + jobs->count && !job[1].name.len;
+    if (!job->command.len && is_above_unnamed && job->gap != CRON_GAP_DISABLED_JOB && !step->taken)
+        log_warning(run,
+                    "%s: the job below its name is set apart from it and does not look like it, so it stays",
+                    step->path);
+}
+
 static int edit_crontab(Run *run, Step *step, Crontab *crontab)
 {
     const Resource *resource = step->resource;
-    CronJobList jobs = crontab_parse(run, crontab->before);
-    bool absent = param_is(run, resource, "ensure", "absent"), by_name = false, found = false;
-    FOR_EACH (job, &jobs)
-        by_name |= is_its_job(run, resource, job, true);
+    CronJobList jobs = find_jobs(run, step->host, crontab->user, crontab->before);
+    bool absent = param_is(run, resource, "ensure", "absent");
+    const CronJob *chosen = absent ? NULL : choose_job(run, resource, &jobs);
 
     Buf out = {.run = run};
-    size_t copied = 0;
+    size_t copied = 0, removed = 0;
     FOR_EACH (job, &jobs) {
-        if (!is_its_job(run, resource, job, by_name) || (found && !by_name))
+        if (!is_its_job(run, resource, job))
             continue;
-        found = true;
         Str text = str_slice(crontab->before, job->start, job->end);
-        if (absent)
-            text = crontab_format(run, &(CronJob){.comments = job->comments});
-        else
+        if (job == chosen) {
             TRY(plan_job(run, step, job, &text));
+        } else if (!chosen || is_copy(run, step, job, chosen)) {
+            text = remains_of(run, &jobs, job);
+            removed++;
+        } else {
+            continue;
+        }
+        warn_of_doubt(run, step, &jobs, job);
         buf_add(&out, str_slice(crontab->before, copied, job->start));
         buf_add(&out, text);
         copied = job->end;
@@ -204,9 +322,11 @@ static int edit_crontab(Run *run, Step *step, Crontab *crontab)
         buf_add_char(&out, '\n');
 
     Str added = STR("");
-    if (absent && found)
+    if (absent && removed)
         step_plan_removal(run, step);
-    if (!absent && !found)
+    else if (removed)
+        step_plan_change(run, step, "jobs", str_format(run, "%zu", removed + 1), STR("1"));
+    if (!absent && !chosen)
         TRY(plan_job(run, step, &(CronJob){0}, &added));
     buf_add(&out, added);
     crontab->after = buf_str(&out);
@@ -241,17 +361,13 @@ static int cron_apply(Run *run, Step *step)
 
 static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, StrList *found)
 {
-    ResourceList managers = {0};
-    FOR_EACH (resource, &host->catalog->resources)
-        if (str_is((*resource)->type, "Cron") && strcmp(owner_of(run, *resource), user) == 0)
-            vec_push(run, &managers, *resource);
-
+    ResourceList managers = managers_of(run, host, user);
     Map titles = {0};
-    CronJobList jobs = crontab_parse(run, text);
+    CronJobList jobs = find_jobs(run, host, user, text);
     FOR_EACH (job, &jobs) {
         bool managed = false;
         FOR_EACH (manager, &managers)
-            managed |= is_its_job(run, *manager, job, false);
+            managed |= is_its_job(run, *manager, job);
         Str title = str_format(run, UNMANAGED "%s:%.*s", user, STR_ARG(identity_of(run, job)));
         if (!managed && !map_has(&titles, title))
             vec_push(run, found, title);
@@ -284,9 +400,10 @@ static const ResourceType cron_type = {
                    "left as it is in an existing one.",
                .params = cron_params,
                .n_params = COUNT_OF(cron_params)},
+    .read_back = READ_BACK_AT_ONCE,
     .validate = cron_validate,
     .lint = cron_lint,
-    .relate = cron_relate,
+    .relate = order_relate_belonging,
     .plan = cron_plan,
     .apply = cron_apply,
     .list = cron_list,

@@ -20,21 +20,73 @@ static const struct {
 
 #define SHORT_NAME_SIZE 3
 
+/* A month's or a day's name as its number, and anything else as it is. */
+static Str without_name(Run *run, size_t field, Str value)
+{
+    int64_t number = time_ranges[field].least;
+    for (Str names = str_from(time_ranges[field].names), name; str_next_word(&names, &name); number++)
+        if (str_equal_fold(value, name) || str_equal_fold(value, str_slice(name, 0, SHORT_NAME_SIZE)))
+            return str_format(run, "%d", (int)number);
+    return value;
+}
+
+static Str without_names(Run *run, size_t field, Str value)
+{
+    Str range, interval, first, last;
+    str_cut(value, STR("/"), &range, &interval);
+    if (!str_cut(range, STR("-"), &first, &last))
+        return without_name(run, field, value);
+    Str from = without_name(run, field, first), to = without_name(run, field, last);
+    /* Sunday is 0 and 7, and a range that runs backwards matches no day. */
+    if (str_is(to, "0") && !str_equal(to, last) && !str_is(from, "0"))
+        to = STR("7");
+    int64_t low, high;
+    if (str_to_int(from, 10, &low) && str_to_int(to, 10, &high) && low > high)
+        return value;
+    return str_format(run, "%.*s-%.*s%.*s", STR_ARG(from), STR_ARG(to), STR_ARG(str_skip(value, range.len)));
+}
+
+static Str schedule_in_numbers(Run *run, CronJob job)
+{
+    for (size_t field = 0; field < CRON_TIME_FIELDS; field++) {
+        StrList values = str_split(run, job.times[field], STR(","));
+        FOR_EACH (value, &values)
+            *value = without_names(run, field, *value);
+        job.times[field] = str_join(run, &values, STR(","));
+    }
+    return crontab_schedule(run, &job);
+}
+
+bool cron_same_schedule(Run *run, const CronJob *one, const CronJob *other)
+{
+    return str_equal(schedule_in_numbers(run, *one), schedule_in_numbers(run, *other));
+}
+
 /* 1 with the value as the crontab has it, or 0 if it is none of this field's. */
 static int time_value(Run *run, size_t field, Str value, Str *ret_text)
 {
-    *ret_text = str_is(value, "absent") ? STR("*") : value;
-    int64_t number = time_ranges[field].least;
-    for (Str names = str_from(time_ranges[field].names), name; str_next_word(&names, &name); number++) {
-        if (str_equal_fold(value, name) || str_equal_fold(value, str_slice(name, 0, SHORT_NAME_SIZE))) {
-            *ret_text = str_format(run, "%d", (int)number);
-            return 1;
-        }
-    }
+    if (str_has_nul(value))
+        return 0;
+    *ret_text = str_is(value, "absent") ? STR("*") : without_names(run, field, value);
+    int64_t number;
     if (str_to_int(value, 10, &number) &&
         (number < time_ranges[field].least || number > time_ranges[field].most))
         return 0;
     return regex_matches(run, STR("\\A(\\d+|(\\*|\\d+-\\d+)(/\\d+)?)\\z"), *ret_text, NULL);
+}
+
+/* The attribute's values, each taken apart at the separator. Empty parts are kept. */
+static StrList split_values(Run *run, const Resource *resource, const char *name, Str separator)
+{
+    StrList values = param_list(run, resource, name), parts = {0};
+    FOR_EACH (value, &values) {
+        Str rest = *value, part;
+        for (bool more = true; more;) {
+            more = str_cut(rest, separator, &part, &rest);
+            vec_push(run, &parts, part);
+        }
+    }
+    return parts;
 }
 
 static int describe_time(Run *run, const Resource *resource, size_t field, CronJob *job)
@@ -42,9 +94,9 @@ static int describe_time(Run *run, const Resource *resource, size_t field, CronJ
     const char *name = cron_time_names[field];
     /* Puppet's built-in type writes "05" as 5, and the module's as it is. */
     bool drops_zeros = !resource->from_yaml && dialect_has(run, DIALECT_CORE_TYPES_BUILT_IN);
-    StrList values = param_list(run, resource, name);
+    StrList values = split_values(run, resource, name, STR(","));
     FOR_EACH (value, &values) {
-        Str given = *value;
+        Str given = str_trim(*value);
         int valid = time_value(run, field, given, value);
         if (valid <= 0)
             return valid < 0 ? -1
@@ -79,7 +131,8 @@ static int describe_command(Run *run, const Resource *resource, CronJob *job)
                 *word = str_replace(run, shell_quote(run, *word), STR("%"), STR("\\%"));
         command = str_join(run, &words, STR(" "));
     }
-    if (!command.len || str_contains(command, STR("\n")) || str_contains(command, STR("\r")))
+    if (!command.len || str_has_nul(command) || str_contains(command, STR("\n")) ||
+        str_contains(command, STR("\r")))
         return error_set(run, param_pos(resource, "command"), "a cron job's 'command' must be one line");
     job->command = command;
     return 0;
@@ -87,14 +140,16 @@ static int describe_command(Run *run, const Resource *resource, CronJob *job)
 
 static int describe_environment(Run *run, const Resource *resource, CronJob *job)
 {
-    StrList settings = param_list(run, resource, "environment");
+    StrList settings = split_values(run, resource, "environment", STR("\n"));
     job->environment = (StrList){0};
     FOR_EACH (setting, &settings) {
-        if (crontab_is_setting(*setting))
+        if (str_ends_with(*setting, STR("\r")))
+            setting->len--;
+        if (crontab_is_setting(*setting) && !str_has_nul(*setting) && !str_contains(*setting, STR("\r")))
             vec_push(run, &job->environment, *setting);
-        else if (!str_is(*setting, "absent"))
+        else if (str_trim(*setting).len && !str_is(*setting, "absent"))
             return error_set(run, param_pos(resource, "environment"),
-                             "each setting in 'environment' must be NAME=value");
+                             "each line of 'environment' must be NAME=value");
     }
     return 0;
 }

@@ -243,6 +243,31 @@ static int make_absent(Run *run, const Scan *scan, Str *text)
     return 0;
 }
 
+/* Gives the text with the step's edit made. */
+static int edit_text(Run *run, Scan *scan, Str *ret_text)
+{
+    TRY(scan_lines(run, scan));
+    *ret_text = scan->edit->before;
+    return (is_absent(run, scan->resource) ? make_absent : make_present)(run, scan, ret_text);
+}
+
+/* An edit that the next run would make again could grow the file without end. */
+static int check_settles(Run *run, const Scan *first, Str text)
+{
+    TextEdit edited = *first->edit;
+    edited.before = text;
+    Scan scan = {.resource = first->resource, .edit = &edited, .wanted = first->wanted};
+    TRY(edit_text(run, &scan, &text));
+    if (str_equal(text, edited.before))
+        return 0;
+    return error_set(
+        run, param_pos(first->resource, "line"), "cannot edit '%s': the edit would never be done, %s",
+        edited.given_path,
+        is_absent(run, first->resource)
+            ? "since the lines around it would join into another copy"
+            : "since a CR at the end of a line, or a byte order mark, is no part of it when it is read");
+}
+
 static int plan_line(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
@@ -250,14 +275,14 @@ static int plan_line(Run *run, Step *step, TextEdit *edit)
     /* In a dry run, a command or a package might have made it by now. */
     if (!scan.edit->exists && !step->noop)
         return error_errno(run, ENOENT, "cannot edit '%s'", edit->given_path);
-    TRY(scan_lines(run, &scan));
+    Str text;
+    TRY(edit_text(run, &scan, &text));
 
-    bool absent = is_absent(run, resource);
-    Str text = scan.edit->before;
-    TRY((absent ? make_absent : make_present)(run, &scan, &text));
-    bool changes = !str_equal(text, scan.edit->before);
-    if (changes)
+    bool absent = is_absent(run, resource), changes = !str_equal(text, scan.edit->before);
+    if (changes) {
+        TRY(check_settles(run, &scan, text));
         (absent ? step_plan_removal : step_plan_creation)(run, step);
+    }
     text_edit_plan(run, step, scan.edit, text);
 
     if (absent && !removes_matches(run, resource) && scan.wanted.count == 1)
@@ -279,6 +304,7 @@ static const ResourceType file_line_type = {
                "of its path.",
                file_line_params, COUNT_OF(file_line_params)},
     .stages_writes = true,
+    .read_back = READ_BACK_AT_ONCE,
     .validate = file_line_validate,
     .relate = file_line_relate,
     .plan = file_line_plan,

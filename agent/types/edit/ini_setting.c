@@ -16,7 +16,8 @@ static const ParamSpec ini_setting_params[] = {
     {"section", PARAM_STRING, .help = "Unset or empty, the part of the file before the first section."},
     {"setting", PARAM_STRING, .help = "The key. Unset, only the section is made."},
     {"value", PARAM_STRING,
-     .help = "Blanks around it are dropped. Unset, the key keeps any value that it has."},
+     .help = "Blanks around it are dropped, and further lines must be indented. Unset, the key keeps any "
+             "value that it has."},
     {"key_val_separator", PARAM_STRING, .help = "Between key and value in a new line. Default ' = '."},
     {"section_prefix", PARAM_STRING, .help = "Before the name in a section's header. Default '['."},
     {"section_suffix", PARAM_STRING, .help = "After the name in a section's header. Default ']'."},
@@ -68,6 +69,17 @@ static Setting declared_setting(Run *run, Host *host, const Resource *resource)
     };
 }
 
+static Str with_value(Run *run, const Setting *setting, Str text)
+{
+    return ini_set(run, &setting->syntax, text, setting->section, setting->key, setting->value);
+}
+
+static bool holds_value(Run *run, const Setting *setting, Str text)
+{
+    StrList values = ini_get(run, &setting->syntax, text, setting->section, setting->key);
+    return values.count > 0 && reads_as(setting->value, values.items[values.count - 1]);
+}
+
 static int ini_setting_validate(Run *run, Host *host, const Resource *resource)
 {
     Setting setting = declared_setting(run, host, resource);
@@ -78,10 +90,6 @@ static int ini_setting_validate(Run *run, Host *host, const Resource *resource)
     if (setting.syntax.indent_width > INDENT_WIDTH_MAX)
         return error_set(run, param_pos(resource, "indent_width"), "indent_width is over %d",
                          INDENT_WIDTH_MAX);
-    if (str_contains(setting.value, STR("\n")))
-        return error_unsupported(
-            run, param_pos(resource, "value"),
-            "a value of several lines is not supported: they would be read as other settings");
     if (setting.key.len == 0)
         return 0;
     /* Otherwise every run would add the line again. */
@@ -91,6 +99,13 @@ static int ini_setting_validate(Run *run, Host *host, const Resource *resource)
             run, resource->pos,
             "the setting could not be read back: its section or key holds a newline or the separator, "
             "or the key starts like a comment");
+    bool has_lines = str_contains(setting.value, STR("\n"));
+    if (str_contains(str_trim(setting.value), STR("\r")) ||
+        (has_lines && !holds_value(run, &setting, with_value(run, &setting, (Str){0}))))
+        return error_unsupported(
+            run, param_pos(resource, "value"),
+            "a value of several lines is not supported unless the further ones are indented, "
+            "and are neither comments nor `key = value`");
     return 0;
 }
 
@@ -132,24 +147,44 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
         if (!param_is_set(resource, "value") || reads_as(setting->value, old))
             return text;
         plan_value(run, step, old, setting->value);
-        return ini_set(run, syntax, text, setting->section, setting->key, setting->value);
+        return with_value(run, setting, text);
     }
 
-    StrList sections = ini_sections(run, syntax, text);
-    bool has_section = str_list_has(&sections, setting->section);
+    bool has_section = ini_has_section(syntax, text, setting->section);
     if (setting->key.len == 0 ? has_section
                               : !has_section && !param_boolean(resource, "force_new_section_creation", true))
         return text;
     step_plan_creation(run, step);
     return setting->key.len == 0 ? ini_add_section(run, syntax, text, setting->section)
-                                 : ini_set(run, syntax, text, setting->section, setting->key, setting->value);
+                                 : with_value(run, setting, text);
+}
+
+/* An edit that does not read back would be made again in every run. */
+static int plan_text(Run *run, Step *step, TextEdit *edit, const Setting *setting)
+{
+    Str text = plan_setting(run, step, setting, edit->before);
+    Step again = *step;
+    again.changes = (ChangeList){0};
+    if (step->changes.count > 0)
+        plan_setting(run, &again, setting, text);
+    if (again.changes.count > 0)
+        return error_set(
+            run, step->resource->pos,
+            "cannot edit '%s': the setting would not read back as it was written there; look at the "
+            "indents and backslashes in and around it",
+            edit->given_path);
+    if (step->changes.count > 0 &&
+        ini_check_edit(run, &setting->syntax, edit->before, text, setting->section, setting->key) < 0)
+        return error_wrap(run, step->resource->pos, "cannot edit '%s'", edit->given_path);
+    text_edit_plan(run, step, edit, text);
+    return 0;
 }
 
 static int plan_edit(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
     Setting setting = declared_setting(run, step->host, resource);
-    text_edit_plan(run, step, edit, plan_setting(run, step, &setting, edit->before));
+    TRY(plan_text(run, step, edit, &setting));
     if (param_is_set(resource, "value") || param_is(run, resource, "ensure", "absent"))
         text_edit_claim_setting(run, step, edit, &setting.syntax, setting.section, setting.key);
     return 0;
@@ -161,13 +196,13 @@ static int plan_presence(Run *run, Step *step, TextEdit *edit)
     Setting setting = declared_setting(run, step->host, step->resource);
     bool stays = !param_is(run, step->resource, "ensure", "absent") &&
                  ini_get(run, &setting.syntax, edit->before, setting.section, setting.key).count > 0;
-    text_edit_plan(run, step, edit, stays ? edit->before : plan_setting(run, step, &setting, edit->before));
-    return 0;
+    return stays ? 0 : plan_text(run, step, edit, &setting);
 }
 
 static int ini_setting_plan(Run *run, Step *step)
 {
-    bool waits = param_boolean(step->resource, "refreshonly", false);
+    /* What is read back has been refreshed, or was written whole. */
+    bool waits = param_boolean(step->resource, "refreshonly", false) && !step->taken;
     if (waits && !habit_holds(run, step->host, step->resource, HABIT_INI_REFRESHONLY_VALUE_ALONE))
         return 0;
     return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""),
@@ -181,9 +216,11 @@ static int ini_setting_refresh(Run *run, Step *step)
     /* A refresh is reported as one, and has neither changes nor claims. */
     Step *quiet = NEW(run, Step);
     *quiet = *step;
+    quiet->changes = (ChangeList){0};
     TRY(text_edit_plan_with(run, quiet, param_text(run, step->resource, "path", ""), plan_edit));
     if (!step->noop)
         TRY(text_edit_apply_plan(run, quiet));
+    step->plan = quiet->plan;
     return 1;
 }
 
@@ -193,6 +230,7 @@ static const ResourceType ini_setting_type = {
                "commented-out line if there is one. It comes after the file resource of its directory.",
                ini_setting_params, COUNT_OF(ini_setting_params)},
     .stages_writes = true,
+    .read_back = READ_BACK_AT_ONCE,
     .validate = ini_setting_validate,
     .relate = ini_setting_relate,
     .plan = ini_setting_plan,

@@ -8,8 +8,6 @@
 #include "types/params.h"
 
 #define DEFAULT_BACKUP_SUFFIX ".puppet-bak"
-/* No attribute sets this, and a validator that hangs must not hold up the host for ever. */
-#define VALIDATE_TIMEOUT_MS ((int64_t)300 * 1000)
 
 typedef enum Quoting { QUOTING_NONE, QUOTING_SINGLE, QUOTING_DOUBLE } Quoting;
 
@@ -59,7 +57,7 @@ static int run_validate_command(Run *run, const char *temporary_path, const File
     Command command;
     TRY(step_command(run, plan->step, &command));
     TRY(command_from_value(run, command_shell(resource, false), value, &command));
-    command.timeout_ms = VALIDATE_TIMEOUT_MS;
+    command.timeout_ms = FILE_COMMAND_TIMEOUT_MS;
     /* A validator quotes the line that it dislikes. */
     command.sensitive |= plan->sensitive || param_is_sensitive(resource, "validate_cmd");
     if (spawn_check(run, &command, NULL) < 0)

@@ -20,6 +20,10 @@ static const ParamSpec file_params[] = {
     {"content", PARAM_STRING, .help = "The file's exact bytes."},
     {"template", PARAM_STRING, PARAM_YAML_ONLY,
      .help = "An EPP template, rendered in the class's scope, that gives the content."},
+    {"filter", PARAM_COMMAND, PARAM_YAML_ONLY,
+     .help = "A command that reads the content or template on its standard input, and prints what the file "
+             "is to hold. Like a guard it runs in a dry run too, so it must change nothing. What it prints "
+             "is not checked for drift."},
     {"source", PARAM_STRING, PARAM_LIST,
      .help = "What to copy: an absolute path, a file: URL or puppet:///modules/MODULE/PATH. Of several, the "
              "first that exists."},
@@ -130,6 +134,8 @@ static int validate_step_ensure(Run *run, const Resource *resource, const Wish *
                          STR_ARG(ensure));
     if (wish->ensure == ENSURE_LINK && !wish->target && !param_is_set(resource, "source"))
         return error_set(run, pos, "a link needs a target");
+    if (param_is_set(resource, "filter") && !wish->has_content)
+        return error_set(run, param_pos(resource, "filter"), "a filter needs content or a template to read");
     if (wish->ensure == ENSURE_DIRECTORY && wish->has_content)
         return error_set(run, pos, "a directory cannot have content");
     if (wish->target && wish->ensure != ENSURE_LINK && wish->ensure != ENSURE_ABSENT)
@@ -188,10 +194,12 @@ static int file_lint(Run *run, Host *host, const Resource *resource)
         log_warning_at(run, param_pos(resource, "purge"), "%s: purge does nothing unless recurse is true",
                        resource_label(run, resource));
     TRY(file_lint_sources(run, host, resource));
-    if (!param_is_set(resource, "validate_cmd"))
-        return 0;
-    return command_lint(run, host, resource, "validate_cmd", resource_get(resource, "validate_cmd"),
-                        command_shell(resource, false), NULL);
+    static const char *const commands[] = {"validate_cmd", "filter"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (param_is_set(resource, commands[i]))
+            TRY(command_lint(run, host, resource, commands[i], resource_get(resource, commands[i]),
+                             command_shell(resource, false), NULL));
+    return 0;
 }
 
 /* The resource of the directory, or of the nearest one above it that has one; or NULL. Many files ask the
@@ -249,13 +257,48 @@ static int refuse_source_kind(Run *run, const Resource *resource, const FileSour
         source->state.kind == FILE_LINK ? "; set links to follow to copy what it points at" : "");
 }
 
-/* Completes the wish from the host: from fragments, sources, or a link's target. */
+static int filter_content(Run *run, const FilePlan *plan, Wish *wish)
+{
+    Step *step = plan->step;
+    Command command;
+    TRY(step_command(run, step, &command));
+    TRY(command_from_value(run, command_shell(step->resource, false), resource_get(step->resource, "filter"),
+                           &command));
+    command.input = wish->content;
+    command.capture = CAPTURE_STDOUT;
+    command.timeout_ms = FILE_COMMAND_TIMEOUT_MS;
+    if (preview_hidden_parts(run, step->host, plan->path) & HIDDEN_CHECKSUM)
+        command.sensitive = true;
+    if (step->host->writer)
+        TRY(writer_commit(run, step->host->writer));
+    CommandResult result;
+    if (spawn_check(run, &command, &result) < 0) {
+        if (!step->noop)
+            return error_wrap(run, NO_POS, "its filter failed");
+        /* An earlier step might have brought what it lacks. */
+        log_warning(run, "%s: its diff cannot be shown, since its filter failed: %s", step->path,
+                    error_render(run, error_take(run)).ptr);
+        wish->has_content = false;
+        if (io_exists(plan->path))
+            step_plan_change(run, step, "content", STR("as it is"), STR("what its filter prints"));
+        return 0;
+    }
+    if (!command.sensitive && str_trim(result.output).len > 0)
+        log_warning(run, "%s/filter: %.*s", step->path, STR_ARG(str_trim(result.output)));
+    wish->content = result.data;
+    wish->is_filtered = true;
+    return 0;
+}
+
+/* Completes the wish from the host: from a filter, fragments, sources, or a link's target. */
 static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, FileSourceList *sources)
 {
     Host *host = plan->step->host;
     const Resource *resource = plan->step->resource;
     if (wish->ensure == ENSURE_ABSENT)
         return 0;
+    if (param_is_set(resource, "filter"))
+        return filter_content(run, plan, wish);
     if (param_is_set(resource, "source")) {
         bool all = recurse && param_is(run, resource, "sourceselect", "all");
         TRY(file_find_sources(run, host, resource, plan->follow ? PATH_FOLLOW : 0, all, sources));

@@ -4,6 +4,9 @@
 #include "sys/writer.h"
 #include "types/type.h"
 
+/* No attribute sets this, and a validator or a filter that hangs must not hold up the host for ever. */
+#define FILE_COMMAND_TIMEOUT_MS ((int64_t)300 * 1000)
+
 extern const ResourceType file_type;
 
 typedef enum Ensure {
@@ -30,6 +33,7 @@ typedef struct Wish {
     Ensure ensure;
     bool has_content;
     Str content;
+    bool is_filtered;         /* The content depends on the host, so other content is no drift. */
     const FileSource *source; /* Or NULL. */
     const char *target;
     bool purged;     /* It is absent only because nothing manages it. */

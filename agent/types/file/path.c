@@ -222,7 +222,7 @@ static int plan_content(Run *run, Planning *planning)
     int same = planning->old_fd < 0 ? 0 : content_equal(run, before, after);
     if (same < 0 || (host->writer && content_digest(run, after, &planning->claim.digest) < 0))
         return error_wrap(run, NO_POS, "cannot compare '%s'", action->wish.path);
-    if (planning->plan->replace)
+    if (planning->plan->replace && !action->wish.is_filtered)
         planning->claim.aspects |= CLAIM_CONTENT;
     if (same)
         return 0;

@@ -1,4 +1,5 @@
 /* The files that providers edit through the agent: INI files, and those of ParsedFile. */
+#include "base/log.h"
 #include "base/path.h"
 #include "types/generate.h"
 #include "types/habits.h"
@@ -56,8 +57,13 @@ static int apply_edits(Run *run, void *context, Str text, Str *ret_text)
 {
     IniView view = *(const IniView *)context;
     view.text = text;
-    FOR_EACH (edit, view.edits)
-        view.text = apply_edit(run, &view, edit->array->items);
+    FOR_EACH (each, view.edits) {
+        const Value *edit = each->array->items;
+        Str edited = apply_edit(run, &view, edit);
+        if (ini_check_edit(run, &view.syntax, view.text, edited, edit[1].string, edit[2].string) < 0)
+            return error_wrap(run, NO_POS, "cannot edit '%s'", view.file->given_path);
+        view.text = edited;
+    }
     *ret_text = view.text;
     return 0;
 }
@@ -106,7 +112,7 @@ static int serve_ini_settings(Run *run, UNUSED RubyHelper *ruby, const RubyReque
     IniSettingList settings = ini_settings(run, &view.syntax, view.text);
     Array *pairs = NEW(run, Array);
     FOR_EACH (setting, &settings)
-        if (str_equal(setting->section, arguments[INI_SECTION].string))
+        if (ini_same_section(setting->section, arguments[INI_SECTION].string))
             vec_push(run, pairs, TUPLE(run, value_string(setting->key), value_string(setting->value)));
     *ret_value = value_array(pairs);
     return 0;
@@ -134,11 +140,34 @@ static int serve_ini_claim(Run *run, UNUSED RubyHelper *ruby, const RubyRequest 
     return 0;
 }
 
+/* A provider would write such a value again in every run, and leave its further lines behind each time. */
+static void warn_of_split_values(Run *run, const Step *step, const IniView *view)
+{
+    FOR_EACH (each, view->edits) {
+        const Value *edit = each->array->items;
+        if (edit[3].kind != VALUE_ARRAY || str_is(edit[0].string, "remove"))
+            continue;
+        StrList values = ruby_string_list(run, edit[3]);
+        FOR_EACH (value, &values) {
+            if (!str_contains(*value, STR("\n")))
+                continue;
+            StrList read = ini_get(run, &view->syntax, view->text, edit[1].string, edit[2].string);
+            if (!str_list_has(&read, *value))
+                log_warning(
+                    run,
+                    "%s: the further lines of its value do not read as a part of it, so each run may add "
+                    "them to '%s' again; indent them",
+                    step->path, view->file->given_path);
+        }
+    }
+}
+
 static int serve_ini_save(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
                           const Value *arguments, UNUSED Value *ret_value)
 {
     IniView view;
     TRY(open_ini(run, request, arguments, &view));
+    warn_of_split_values(run, ((const TypeCall *)request->context)->step, &view);
     view.file->redo = apply_edits;
     view.file->redo_context = &view;
     return write_file(run, request->context, view.file, view.text);

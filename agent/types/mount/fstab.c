@@ -2,13 +2,16 @@
 
 #include "base/buf.h"
 #include "base/io.h"
+#include "base/path.h"
 
 #include <ctype.h>
 
 #define ESCAPE_SIZE 4 /* "\040" */
 
-static Str unescape(Run *run, Str text)
+Str fstab_unescape(Run *run, Str text)
 {
+    if (!str_contains(text, STR("\\")))
+        return text;
     Buf out = {.run = run};
     for (size_t i = 0; i < text.len; i++) {
         int64_t code;
@@ -23,11 +26,17 @@ static Str unescape(Run *run, Str text)
     return buf_str(&out);
 }
 
-Str fstab_canonical_name(UNUSED Run *run, Str name)
+static Str without_last_slashes(Str name)
 {
     while (name.len > 1 && str_ends_with(name, STR("/")))
         name.len--;
     return name;
+}
+
+Str fstab_canonical_name(Run *run, Str name)
+{
+    name = fstab_unescape(run, name);
+    return path_is_absolute(name) ? path_normalize(run, name) : without_last_slashes(name);
 }
 
 bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry)
@@ -40,11 +49,11 @@ bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry)
         bool is_comment = str_starts_with(str_trim(line), STR("#")) && (count == 0 || count > FSTAB_OPTIONS);
         if (is_comment || !str_next_word(&line, &word))
             break;
-        entry.fields[count] = unescape(run, word);
+        entry.fields[count] = fstab_unescape(run, word);
     }
     if (count <= FSTAB_NAME)
         return false;
-    entry.fields[FSTAB_NAME] = fstab_canonical_name(run, entry.fields[FSTAB_NAME]);
+    entry.fields[FSTAB_NAME] = without_last_slashes(entry.fields[FSTAB_NAME]);
     entry.rest = str_trim(line);
     *ret_entry = entry;
     return true;

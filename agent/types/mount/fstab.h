@@ -29,5 +29,7 @@ int fstab_read(Run *run, const char *path, FstabEntryList *ret_entries);
 /* False for a comment, or a line without both a device and a name. Missing fields get their defaults. */
 bool fstab_parse(Run *run, Str line, FstabEntry *ret_entry);
 Str fstab_format(Run *run, const FstabEntry *entry);
-/* A mount point without its last slashes. */
+/* Reads each backslash with three octal digits, such as "\040", as that byte. Any other backslash stays. */
+Str fstab_unescape(Run *run, Str text);
+/* A declared mount point unescaped and normalized. */
 Str fstab_canonical_name(Run *run, Str name);

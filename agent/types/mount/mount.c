@@ -1,11 +1,12 @@
+/* The `mount` type: its attributes, and how the table and the kernel differ from them. */
+#include "types/mount/mount.h"
+
 #include "base/io.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "types/command.h"
-#include "types/mount/fstab.h"
+#include "types/mount/identity.h"
 #include "types/params.h"
-#include "types/text_edit.h"
-
-#include <string.h>
 
 static const ParamSpec mount_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "The mount point, which must exist before it is mounted."},
@@ -13,7 +14,9 @@ static const ParamSpec mount_params[] = {
      .help =
          "`mounted` and `unmounted` have it in fstab and in that state. `present` (or `defined`) only has it "
          "in fstab. `absent` unmounts it and takes it out. If unset, only an existing entry is changed."},
-    {"device", PARAM_STRING, .help = "What to mount: a device, `UUID=...`, `server:/path`."},
+    {"device", PARAM_STRING,
+     .help = "What to mount: a device, `UUID=...`, `server:/path`. Here, in `name` and in `options`, `\\040` "
+             "is a blank, as in fstab."},
     {"dump", PARAM_ENUM, .choices = "0|1", .help = "Whether dump(8) saves it; 0 by default."},
     {"fstype", PARAM_STRING, .help = "The type of file system."},
     {"options", PARAM_STRING, .help = "Mount options, joined by commas; `defaults` for a new entry."},
@@ -29,25 +32,46 @@ static const ParamSpec mount_params[] = {
 
 static const char *const field_names[FSTAB_FIELDS] = {"device", "name", "fstype", "options", "dump", "pass"};
 
-typedef struct Mount {
-    Str name;
-    TextEdit *table;
-    bool listed, mounted;
-    bool must_mount, must_unmount;
-    bool is_swap;
-} Mount;
+bool mount_follows_puppet(const Step *step)
+{
+    return step->host->starlingx && step->host->mismatch_warns;
+}
+
+static Str field_of(Run *run, const Resource *resource, FstabField field)
+{
+    return fstab_unescape(run, param_str(run, resource, field_names[field]));
+}
+
+/* A blank is a slip, as in "defaults, noatime", unless it is in a path or between quotes. */
+static int validate_blanks(Run *run, const Resource *resource)
+{
+    StrList options = options_split(run, param_str(run, resource, "options"));
+    FOR_EACH (option, &options) {
+        Str name, value;
+        str_cut(*option, STR("="), &name, &value);
+        Str checked = path_is_absolute(value) || str_starts_with(value, STR("\"")) ? name : *option;
+        if (str_contains(checked, STR(" ")) || str_contains(checked, STR("\t")))
+            return error_set(run, param_pos(resource, "options"),
+                             "'options' cannot hold white space, other than in a path or between quotes");
+    }
+    return 0;
+}
 
 static int mount_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
     TRY(argument_check_name(run, resource, ""));
     TRY(provider_check(run, resource, "parsed"));
-    static const char *const words[] = {"device", "fstype", "options"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        TRY(argument_check(run, resource, words[i], i == 0 ? "" : " \t"));
-        if (param_is_set(resource, words[i]) && !param_str(run, resource, words[i]).len)
-            return error_set(run, param_pos(resource, words[i]), "'%s' cannot be empty", words[i]);
+    for (FstabField field = FSTAB_DEVICE; field <= FSTAB_OPTIONS; field++) {
+        const char *name = field_names[field];
+        Str text = field_of(run, resource, field);
+        TRY(argument_check(run, resource, name, field == FSTAB_TYPE ? " \t" : ""));
+        if (param_is_set(resource, name) && !text.len)
+            return error_set(run, param_pos(resource, name), "'%s' cannot be empty", name);
+        if (str_has_nul(text) || (field == FSTAB_NAME && str_starts_with(text, STR("-"))))
+            return error_set(run, param_pos(resource, name), "'%s' cannot have an escape for %s", name,
+                             str_has_nul(text) ? "a NUL byte" : "a leading '-'");
     }
-    return 0;
+    return validate_blanks(run, resource);
 }
 
 static Str name_of(Run *run, const Resource *resource)
@@ -66,38 +90,28 @@ static int mount_relate(Run *run, Host *host, const Resource *resource, Relation
     FOR_EACH (other, &host->catalog->resources) {
         if (!str_is((*other)->type, "File") || name.len <= 1)
             continue;
-        Str path = fstab_canonical_name(run, param_str(run, *other, "path"));
+        Str path = path_normalize(run, param_str(run, *other, "path"));
         if (path.len > name.len && path_is_within(path, name))
             vec_push(run, relations, (Relation){RELATION_BEFORE, *other});
     }
     return 0;
 }
 
-static int list_names(Run *run, const char *path, StrList *names)
-{
-    FstabEntryList entries;
-    TRY(fstab_read(run, path, &entries));
-    FOR_EACH (entry, &entries)
-        vec_push(run, names, entry->fields[FSTAB_NAME]);
-    return 0;
-}
-
-/* The kernel lists a mount point with its links resolved. Resolving can hang on a dead server, so it is only
- * done for a name that is not listed as it is. */
-static int is_mounted(Run *run, Str name)
-{
-    StrList names = {0};
-    TRY(list_names(run, FSTAB_KERNEL_PATH, &names));
-    return str_list_has(&names, name) ||
-           (path_is_absolute(name) && str_list_has(&names, str_from(path_absolute(run, str_c(run, name)))));
-}
-
 /* Swap areas share a name such as "none", so their device tells them apart. */
 static bool is_its_entry(Run *run, const Resource *resource, Str name, const FstabEntry *entry)
 {
+    if (path_is_absolute(name))
+        return str_equal(path_normalize(run, entry->fields[FSTAB_NAME]), name);
     return str_equal(entry->fields[FSTAB_NAME], name) &&
-           (path_is_absolute(name) || !param_is_set(resource, "device") ||
-            str_equal(entry->fields[FSTAB_DEVICE], param_str(run, resource, "device")));
+           (!param_is_set(resource, "device") ||
+            str_equal(entry->fields[FSTAB_DEVICE], field_of(run, resource, FSTAB_DEVICE)));
+}
+
+static const FstabEntry *keep_entry(Run *run, FstabEntry entry)
+{
+    FstabEntry *kept = NEW(run, FstabEntry);
+    *kept = entry;
+    return kept;
 }
 
 static FstabEntry wanted_entry(Run *run, const Resource *resource, FstabEntry entry)
@@ -105,7 +119,7 @@ static FstabEntry wanted_entry(Run *run, const Resource *resource, FstabEntry en
     entry.fields[FSTAB_DUMP] = entry.fields[FSTAB_PASS] = STR("0");
     for (size_t field = 0; field < FSTAB_FIELDS; field++)
         if (field != FSTAB_NAME && param_is_set(resource, field_names[field]))
-            entry.fields[field] = param_str(run, resource, field_names[field]);
+            entry.fields[field] = field_of(run, resource, field);
     return entry;
 }
 
@@ -129,7 +143,7 @@ static void plan_entry(Run *run, Step *step, Mount *mount, LineEditor *editor, L
     Str text = step->changes.count == changes_before ? line.text : fstab_format(run, &wanted);
     lines_replace(editor, line, text);
     text_edit_claim_line(run, step, mount->table, text);
-    mount->is_swap = str_is(wanted.fields[FSTAB_TYPE], "swap");
+    mount->entry = mount->entry ?: keep_entry(run, wanted);
 }
 
 static int plan_new_entry(Run *run, Step *step, Mount *mount, LineEditor *editor)
@@ -140,6 +154,7 @@ static int plan_new_entry(Run *run, Step *step, Mount *mount, LineEditor *editor
         return error_set(run, NO_POS, "a new entry needs both 'device' and 'fstype'");
     Str text = fstab_format(run, &entry);
     lines_add(editor, text);
+    mount->entry = keep_entry(run, entry);
     text_edit_claim_line(run, step, mount->table, text);
     return 0;
 }
@@ -147,15 +162,15 @@ static int plan_new_entry(Run *run, Step *step, Mount *mount, LineEditor *editor
 static void plan_state(Run *run, Step *step, Mount *mount)
 {
     Str ensure = param_str(run, step->resource, "ensure");
-    bool absent = str_is(ensure, "absent");
-    mount->must_mount = !mount->mounted && str_is(ensure, "mounted");
-    mount->must_unmount = mount->mounted && (absent || str_is(ensure, "unmounted"));
-    if (!ensure.len || (!mount->must_mount && !mount->must_unmount && mount->listed != absent))
+    bool absent = str_is(ensure, "absent"), is_listed = mount->former;
+    mount->must_mount = !mount->is_mounted && str_is(ensure, "mounted");
+    mount->must_unmount = mount->is_mounted && (absent || str_is(ensure, "unmounted"));
+    if (!ensure.len || (!mount->must_mount && !mount->must_unmount && is_listed != absent))
         return;
     /* Puppet's word for one that is mounted and not listed is "ghost". */
     static const char *const states[2][2] = {{"absent", "ghost"}, {"unmounted", "mounted"}};
-    Str state = str_from(states[mount->listed][mount->mounted]);
-    if (!mount->listed && !mount->mounted)
+    Str state = str_from(states[is_listed][mount->is_mounted]);
+    if (!is_listed && !mount->is_mounted)
         vec_push(run, &step->changes,
                  (Change){.property = "ensure",
                           .kind = CHANGE_DEFINE,
@@ -165,98 +180,129 @@ static void plan_state(Run *run, Step *step, Mount *mount)
         step_plan_change(run, step, "ensure", state, ensure);
 }
 
-static int mount_plan(Run *run, Step *step)
+static int plan_table(Run *run, Step *step, Mount *mount)
 {
     const Resource *resource = step->resource;
-    Mount *mount = step->plan = NEW(run, Mount);
-    mount->name = name_of(run, resource);
-    int mounted = is_mounted(run, mount->name);
-    TRY(mounted);
-    mount->mounted = mounted;
     TRY(text_edit_read(run, step, param_text(run, resource, "target", FSTAB_PATH), &mount->table));
-
     bool absent = param_is(run, resource, "ensure", "absent");
     LineEditor editor = lines_edit(run, mount->table->before);
     for (Line line; lines_next(&editor.rest, &line);) {
         FstabEntry entry;
-        bool is_its = fstab_parse(run, line.text, &entry) && is_its_entry(run, resource, mount->name, &entry);
-        mount->listed |= is_its;
-        if (!is_its)
+        if (!fstab_parse(run, line.text, &entry) || !is_its_entry(run, resource, mount->name, &entry)) {
             lines_keep(&editor, line);
-        else if (!absent)
+            continue;
+        }
+        mount->former = mount->former ?: keep_entry(run, entry);
+        if (!absent)
             plan_entry(run, step, mount, &editor, line, &entry);
     }
-    if (!mount->listed && !absent && param_is_set(resource, "ensure"))
+    if (!mount->former && !absent && param_is_set(resource, "ensure"))
         TRY(plan_new_entry(run, step, mount, &editor));
     plan_state(run, step, mount);
     text_edit_plan(run, step, mount->table, lines_finish(&editor));
     return 0;
 }
 
-static int run_mount(Run *run, const Step *step, const Mount *mount, bool again)
+static void plan_live_change(Run *run, Step *step, const char *property, const char *attribute, Str from,
+                             Str to)
 {
-    const char *table = param_text(run, step->resource, "target", FSTAB_PATH);
-    TextList argv = again ? ARGV(run, "mount", "-o", "remount") : ARGV(run, "mount");
-    if (strcmp(table, FSTAB_PATH) != 0) {
-        vec_push(run, &argv, "--fstab");
-        vec_push(run, &argv, table);
-    }
-    vec_push(run, &argv, str_c(run, mount->name));
-    return step_run_tool(run, step, argv, NULL);
+    vec_push(run, &step->changes,
+             (Change){.property = property,
+                      .kind = CHANGE_UPDATE,
+                      .before = param_change_value(run, step->resource, attribute, from),
+                      .after = param_change_value(run, step->resource, attribute, to)});
 }
 
-static int unmount(Run *run, const Step *step, const Mount *mount)
+static void plan_replacement(Run *run, Step *step, Mount *mount, const LiveMount *live)
 {
-    return step_run_tool(run, step, ARGV(run, "umount", str_c(run, mount->name)), NULL);
+    const Str *fields = mount->entry->fields;
+    Str source = live_source_text(run, live);
+    Str type = entry_is_bind(run, mount->entry) ? STR("bind") : fields[FSTAB_TYPE];
+    plan_live_change(run, step, "mounted_from", "device",
+                     str_format(run, "%.*s (%.*s)", STR_ARG(source), STR_ARG(live->type)),
+                     str_format(run, "%.*s (%.*s)", STR_ARG(fields[FSTAB_DEVICE]), STR_ARG(type)));
+    mount->must_replace = true;
 }
 
-static int mount_apply(Run *run, Step *step)
+/* The refresh that follows any change sets them. */
+static void plan_flags(Run *run, Step *step, const MountTable *table, const LiveMount *live)
+{
+    const Mount *mount = step->plan, *first = step->taken ? step->taken->plan : mount;
+    FlagWish wish = remount_wish(run, table, live, mount->entry, first->former);
+    unsigned flags = live_flags(run, live), wrong = (wish.on & ~flags) | (wish.off & flags);
+    if (!wrong)
+        return;
+    unsigned told = wrong & FLAGS_ATIME_MODE ? wrong & ~(unsigned)FLAGS_ATIME_MODE : wrong;
+    unsigned mode = wrong & FLAGS_ATIME_MODE ? flags & FLAGS_ATIME_MODE : 0;
+    StrList from = flags_words(run, (FlagWish){.on = (flags & told) | mode, .off = ~flags & told});
+    StrList to = flags_words(run, (FlagWish){.on = wish.on & wrong, .off = wish.off & wrong});
+    plan_live_change(run, step, "mounted_with", "options", str_join(run, &from, STR(",")),
+                     str_join(run, &to, STR(",")));
+}
+
+/* Compares what is mounted with the entry. */
+static int plan_live(Run *run, Step *step, const MountTable *table, const LiveMount *live)
 {
     Mount *mount = step->plan;
-    if (mount->must_unmount)
-        TRY(unmount(run, step, mount));
-    TRY(text_edit_apply(run, step, mount->table));
-    if (mount->must_mount)
-        TRY(run_mount(run, step, mount, false));
-    mount->mounted = mount->must_mount || (mount->mounted && !mount->must_unmount);
+    int matches = identity_matches(run, step, table, live, mount->entry, mount->former);
+    TRY(matches);
+    mount->is_other = !matches;
+
+    bool is_wanted = param_is(run, step->resource, "ensure", "mounted");
+    bool was_remounted = step->taken && ((const Mount *)step->taken->plan)->was_remounted;
+    if (mount_follows_puppet(step) && !step->taken) {
+        if (is_wanted && !matches && step->changes.count == 0)
+            log_warning(run, "%s: what is mounted is not what %s lists", step->path,
+                        mount->table->given_path);
+    } else if (!matches) {
+        if (is_wanted)
+            plan_replacement(run, step, mount, live);
+    } else if ((is_wanted || was_remounted) && param_is_set(step->resource, "options") && !live->is_replica &&
+               !str_is(live->type, "autofs")) {
+        plan_flags(run, step, table, live);
+    }
     return 0;
 }
 
-/* Puppet remounts after any change, even a first mount, and a bind mount takes some options only so. */
-static int mount_refresh(Run *run, Step *step)
+static int mount_plan(Run *run, Step *step)
 {
-    const Mount *mount = step->plan;
-    if (!mount->mounted || mount->is_swap)
-        return step->changes.count ? 0 : refresh_was_needless(step);
-    if (step->noop)
-        return 1;
-    bool remounts = param_boolean(step->resource, "remounts", true);
-    if (!remounts)
-        TRY(unmount(run, step, mount));
-    return run_mount(run, step, mount, remounts) < 0 ? -1 : 1;
+    Mount *mount = step->plan = NEW(run, Mount);
+    mount->name = name_of(run, step->resource);
+    MountTable table;
+    TRY(mountinfo_read(run, &table));
+    const LiveMount *live = mountinfo_top(run, &table, mount->name);
+    mount->is_mounted = live;
+    TRY(plan_table(run, step, mount));
+    if (mount->must_mount && str_is(mount->entry->fields[FSTAB_TYPE], "swap"))
+        return error_set(run, param_pos(step->resource, "ensure"),
+                         "a swap area cannot be mounted; list it with ensure => present, and run swapon");
+    return live && mount->entry && !mount->must_unmount ? plan_live(run, step, &table, live) : 0;
 }
 
 /* Only what fstab lists: purging must not unmount /proc. */
 static int mount_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *type, StrList *ret_titles)
 {
-    StrList names = {0};
+    FstabEntryList entries = {0};
     if (io_exists(FSTAB_PATH))
-        TRY(list_names(run, FSTAB_PATH, &names));
+        TRY(fstab_read(run, FSTAB_PATH, &entries));
     *ret_titles = (StrList){0};
-    FOR_EACH (name, &names)
-        if (!str_list_has(ret_titles, *name))
-            vec_push(run, ret_titles, *name);
+    FOR_EACH (entry, &entries) {
+        Str title = str_replace(run, entry->fields[FSTAB_NAME], STR("\\"), STR("\\134"));
+        if (!str_list_has(ret_titles, title))
+            vec_push(run, ret_titles, title);
+    }
     return 0;
 }
 
 static const ResourceType mount_type = {
     .schema = {.name = "mount",
-               .help =
-                   "Manages an entry in fstab, and whether it is mounted. A change or a refresh remounts it.",
+               .help = "Manages an entry in fstab, and whether it is mounted. A change or a refresh remounts "
+                       "it, and another device or type takes the place of the one that is mounted.",
                .params = mount_params,
                .n_params = COUNT_OF(mount_params),
                .canonical_name = fstab_canonical_name},
     .refreshes_itself = true,
+    .read_back = READ_BACK_AT_END_TOO,
     .validate = mount_validate,
     .relate = mount_relate,
     .plan = mount_plan,

@@ -1,87 +1,190 @@
 #include "types/package/dpkg.h"
 
-#include <string.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 
-#define STATUS_FILE "/var/lib/dpkg/status"
-#define QUERY_FORMAT "${Status} ${Package} ${Architecture} ${Version} ${Provides}\\n"
+/* The last field is the name, with the architecture where dpkg needs that. A stand-in may stop before ";". */
+#define FILE_FORMAT "${Package} ${Architecture} ${Version} ${Provides};${Multi-Arch} ${binary:Package}\\n"
+#define DATABASE_FORMAT ("${Status} " FILE_FORMAT)
+#define WILDCARDS "*?["
 
-/* One query answers for all packages, until dpkg replaces its status file. */
+/* dpkg-query reads all of these, and whatever changes a package changes one of them. */
+static const char *const database_files[] = {DPKG_FOLDER "/status", DPKG_JOURNAL,
+                                             DPKG_FOLDER "/triggers/Unincorp"};
+
+/* One query answers for all packages, until a file of the database changes. */
 typedef struct Database {
-    struct stat status_file;
-    Map packages, providers;
+    struct stat files[COUNT_OF(database_files)];
+    Map entries; /* DpkgEntries by name. */
+    DpkgEntries incomplete;
+    Str native; /* Empty until it is needed. */
 } Database;
 
-static void add_providers(Run *run, Database *database, Str provides, const Package *package)
+static Str next_field(Str *line)
 {
-    StrList entries = str_split(run, provides, STR(","));
-    Str name;
-    FOR_EACH (entry, &entries)
-        if (str_next_word(entry, &name) && !map_has(&database->providers, name))
-            map_set(run, &database->providers, name, package);
+    Str field;
+    str_cut(*line, STR(" "), &field, line);
+    return field;
 }
 
-static void add_package(Run *run, Database *database, Str line)
+/* Reads FILE_FORMAT. */
+static void add_entries(Run *run, Str line, Package package, DpkgEntries *entries)
 {
-    enum { WANTED, FLAG, STATE, NAME, ARCHITECTURE, VERSION, N_FIELDS };
-    Str fields[N_FIELDS];
-    for (size_t i = 0; i < N_FIELDS; i++)
-        str_cut(line, STR(" "), &fields[i], &line);
+    Str details;
+    str_cut(line, STR(";"), &line, &details);
+    DpkgEntry entry = {.package = package, .name = next_field(&line)};
+    entry.architecture = next_field(&line);
+    entry.package.version = str_c(run, next_field(&line));
+    entry.serves_all_architectures = str_is(next_field(&details), "foreign");
+    entry.package.name = package.name ?: str_c(run, details.len ? details : entry.name);
+    vec_push(run, entries, entry);
 
-    Package *package = NEW(run, Package);
-    *package = (Package){.name = str_c(run, fields[NAME]),
-                         .state = str_is(fields[STATE], "not-installed") ? PACKAGE_PURGED : PACKAGE_ABSENT,
-                         .held = str_is(fields[WANTED], "hold"),
-                         .broken = !str_is(fields[FLAG], "ok")};
-    if (str_is(fields[STATE], "installed") || str_starts_with(fields[STATE], STR("triggers-"))) {
-        package->state = PACKAGE_INSTALLED;
-        package->version = str_c(run, fields[VERSION]);
-        add_providers(run, database, line, package);
+    entry.package.is_substitute = true;
+    for (Str provided, before, version; package.state > PACKAGE_PURGED && line.len;) {
+        str_cut(line, STR(","), &provided, &line);
+        if (!str_next_word(&provided, &entry.name))
+            continue;
+        bool has_version =
+            str_cut(provided, STR("(="), &before, &version) && str_cut(version, STR(")"), &version, &before);
+        entry.package.provided_version = has_version ? str_c(run, str_trim(version)) : NULL;
+        vec_push(run, entries, entry);
     }
-    const Package *other_architecture = map_get(&database->packages, fields[NAME]);
-    if (!other_architecture || other_architecture->state < package->state)
-        map_set(run, &database->packages, fields[NAME], package);
-    map_set(run, &database->packages,
-            str_format(run, "%s:%.*s", package->name, STR_ARG(fields[ARCHITECTURE])), package);
 }
 
-static int read_database(Run *run, const Step *step, const Database **ret_database)
+static PackageState state_of(Str flag, Str state)
 {
-    struct stat now = {0};
-    stat(STATUS_FILE, &now);
+    if (str_is(state, "not-installed"))
+        return PACKAGE_PURGED;
+    if (!str_is(flag, "ok") || str_is(state, "half-installed"))
+        return PACKAGE_BROKEN;
+    if (str_is(state, "config-files"))
+        return PACKAGE_ABSENT;
+    /* The others are unpacked, half-configured, triggers-awaited and triggers-pending. */
+    return str_is(state, "installed") ? PACKAGE_INSTALLED : PACKAGE_UNFINISHED;
+}
+
+static Package read_status(Run *run, Str *line)
+{
+    Str selection = next_field(line), flag = next_field(line), state = next_field(line);
+    Package package = {.state = state_of(flag, state), .held = str_is(selection, "hold")};
+    if (package.state == PACKAGE_BROKEN || package.state == PACKAGE_UNFINISHED)
+        package.condition = str_is(flag, "ok")
+                                ? str_c(run, state)
+                                : text_format(run, "%.*s, %.*s", STR_ARG(state), STR_ARG(flag));
+    return package;
+}
+
+static void fill_database(Run *run, Database *database, Str listing)
+{
+    DpkgEntries entries = {0};
+    for (Str line; str_next_line(&listing, &line); entries.count = 0) {
+        bool is_wanted = str_starts_with(line, STR("install "));
+        Package package = read_status(run, &line);
+        add_entries(run, line, package, &entries);
+        if (is_wanted && package.condition)
+            vec_push(run, &database->incomplete, entries.items[0]);
+        FOR_EACH (entry, &entries) {
+            DpkgEntries *named = map_get(&database->entries, entry->name);
+            if (!named) {
+                named = NEW(run, DpkgEntries);
+                *named = (DpkgEntries){.items = NEW(run, DpkgEntry), .capacity = 1};
+                map_set(run, &database->entries, entry->name, named);
+            }
+            vec_push(run, named, *entry);
+            /* That saves asking it. */
+            if (str_is(entry->name, "dpkg") && !entry->package.is_substitute &&
+                package.state > PACKAGE_ABSENT)
+                database->native = entry->architecture;
+        }
+    }
+}
+
+static bool is_current(const Database *database, const Database *now)
+{
+    for (size_t i = 0; i < COUNT_OF(database_files); i++) {
+        const struct stat *a = &database->files[i], *b = &now->files[i];
+        if (a->st_ino != b->st_ino || a->st_size != b->st_size || a->st_ctim.tv_sec != b->st_ctim.tv_sec ||
+            a->st_ctim.tv_nsec != b->st_ctim.tv_nsec)
+            return false;
+    }
+    return true;
+}
+
+static int read_database(Run *run, const Step *step, Database **ret_database)
+{
+    Database now = {0};
+    for (size_t i = 0; i < COUNT_OF(database_files); i++)
+        stat(database_files[i], &now.files[i]);
     Database *database = map_get(package_cache(run, step), STR("dpkg"));
-    if (!database || database->status_file.st_ino != now.st_ino ||
-        memcmp(&database->status_file.st_ctim, &now.st_ctim, sizeof now.st_ctim) != 0) {
-        Str rest;
-        TRY(step_run_tool(run, step, ARGV(run, "dpkg-query", "-W", "--showformat", QUERY_FORMAT), &rest));
+    if (!database || !is_current(database, &now)) {
+        Str listing;
+        TRY(step_run_tool(run, step, ARGV(run, "dpkg-query", "-W", "--showformat", DATABASE_FORMAT),
+                          &listing));
         database = NEW(run, Database);
-        database->status_file = now;
-        for (Str line; str_next_line(&rest, &line);)
-            add_package(run, database, line);
+        *database = now;
+        fill_database(run, database, listing);
         map_set(run, package_cache(run, step), STR("dpkg"), database);
     }
     *ret_database = database;
     return 0;
 }
 
-int dpkg_find(Run *run, const Step *step, const char *name, bool or_provider, Package *ret_package)
+int dpkg_look_up(Run *run, const Step *step, Str name, DpkgEntries *ret_entries)
 {
-    const Database *database;
+    Database *database;
     TRY(read_database(run, step, &database));
-    const Package *package = map_get(&database->packages, str_from(name));
-    const Package *provider = or_provider ? map_get(&database->providers, str_from(name)) : NULL;
-    if (provider && (!package || package->state != PACKAGE_INSTALLED)) {
-        *ret_package = *provider;
-        return 0;
-    }
-    *ret_package = package ? *package : (Package){0};
-    ret_package->name = name;
+    const DpkgEntries *entries = map_get(&database->entries, name);
+    *ret_entries = entries ? *entries : (DpkgEntries){0};
     return 0;
 }
 
-bool dpkg_is_range(const char *wanted)
+int dpkg_find_incomplete(Run *run, const Step *step, DpkgEntries *ret_entries)
+{
+    Database *database;
+    TRY(read_database(run, step, &database));
+    *ret_entries = database->incomplete;
+    return 0;
+}
+
+int dpkg_read_file(Run *run, const Step *step, const char *path, DpkgEntries *ret_entries)
+{
+    Str line;
+    TRY(step_run_tool(run, step, ARGV(run, "dpkg-deb", "--showformat", FILE_FORMAT, "--show", path), &line));
+    DpkgEntries entries = {0};
+    add_entries(run, str_trim(line), (Package){.name = path, .state = PACKAGE_INSTALLED}, &entries);
+    *ret_entries = entries;
+    return 0;
+}
+
+/* 1 if it is the host's architecture, under any of its names. */
+static int is_native(Run *run, const Step *step, Str architecture)
+{
+    if (!architecture.len || str_is(architecture, "all") || str_is(architecture, "native"))
+        return 1;
+    Database *database;
+    TRY(read_database(run, step, &database));
+    if (!database->native.len)
+        TRY(step_run_tool(run, step, ARGV(run, "dpkg", "--print-architecture"), &database->native));
+    return str_equal(architecture, str_trim(database->native));
+}
+
+int dpkg_is_of(Run *run, const Step *step, const DpkgEntry *entry, Str architecture)
+{
+    if (str_is(architecture, "any") || str_equal(architecture, entry->architecture) ||
+        (entry->package.is_substitute && entry->serves_all_architectures))
+        return 1;
+    int wants_native = is_native(run, step, architecture);
+    return wants_native > 0 ? is_native(run, step, entry->architecture) : wants_native;
+}
+
+static bool is_range(const char *wanted)
 {
     return *wanted == '<' || *wanted == '>';
+}
+
+bool dpkg_is_one_version(const char *wanted)
+{
+    return !is_range(wanted) && !strpbrk(wanted, WILDCARDS);
 }
 
 static int versions_compare_as(Run *run, const Step *step, const char *a, const char *relation, const char *b)
@@ -93,59 +196,32 @@ static int versions_compare_as(Run *run, const Step *step, const char *a, const 
     return result.exit_code > 1 ? spawn_fail(run, &command, &result, NULL) : result.exit_code == 0;
 }
 
-int dpkg_version_fits(Run *run, const Step *step, const char *version, const char *wanted)
+int dpkg_is_higher(Run *run, const Step *step, const char *a, const char *b)
 {
-    if (!dpkg_is_range(wanted))
-        return strcmp(version, wanted) == 0 ? 1 : versions_compare_as(run, step, version, "eq", wanted);
-    for (Str rest = str_from(wanted), bound; str_next_word(&rest, &bound);) {
+    return versions_compare_as(run, step, a, "gt", b);
+}
+
+static int is_in_range(Run *run, const Step *step, const char *version, const char *range)
+{
+    int holds = 1;
+    for (Str rest = str_from(range), bound; str_next_word(&rest, &bound);) {
         bool or_equal = bound.len > 1 && bound.ptr[1] == '=';
-        Str limit = str_skip(bound, or_equal ? 2 : 1);
-        if (!dpkg_is_range(bound.ptr) || !limit.len || dpkg_is_range(limit.ptr))
-            return error_set(run, NO_POS, "'%s' is not a range of versions such as '>=1.2 <2'", wanted);
+        const char *limit = str_c(run, str_skip(bound, or_equal ? 2 : 1));
+        if (!is_range(bound.ptr) || !*limit || !dpkg_is_one_version(limit))
+            return error_set(run, NO_POS, "'%s' is not a range of versions such as '>=1.2 <2'", range);
         const char *relation =
             text_format(run, "%c%c", bound.ptr[0] == '<' ? 'l' : 'g', or_equal ? 'e' : 't');
-        int holds = versions_compare_as(run, step, version, relation, str_c(run, limit));
-        if (holds <= 0)
-            return holds;
+        if (holds)
+            TRY(holds = versions_compare_as(run, step, version, relation, limit));
     }
-    return 1;
+    return holds;
 }
 
-int dpkg_file_version(Run *run, const Step *step, const char *path, const char **ret_version)
+int dpkg_version_fits(Run *run, const Step *step, const char *version, const char *wanted)
 {
-    Str version;
-    TRY(step_run_tool(run, step, ARGV(run, "dpkg-deb", "--field", path, "Version"), &version));
-    *ret_version = str_c(run, str_trim(version));
-    return 0;
-}
-
-int apt_candidate(Run *run, const Step *step, const char *name, const char **ret_version)
-{
-    Str policy, before, version;
-    TRY(step_run_tool(run, step, ARGV(run, "apt-cache", "policy", name), &policy));
-    if (!str_cut(policy, STR("Candidate:"), &before, &policy) || !str_next_word(&policy, &version) ||
-        str_is(version, "(none)"))
-        return error_set(run, NO_POS, "apt has no version of '%s' to install", name);
-    *ret_version = str_c(run, version);
-    return 0;
-}
-
-int apt_best_version(Run *run, const Step *step, const char *name, const char *range,
-                     const char **ret_version)
-{
-    /* Lines are "NAME | VERSION | SOURCE", with the highest version first. */
-    Str rest;
-    TRY(step_run_tool(run, step, ARGV(run, "apt-cache", "madison", name), &rest));
-    for (Str line; str_next_line(&rest, &line);) {
-        StrList fields = str_split(run, line, STR("|"));
-        if (fields.count < 3 || str_ends_with(line, STR("Sources")))
-            continue;
-        const char *version = str_c(run, str_trim(fields.items[1]));
-        int fits = dpkg_version_fits(run, step, version, range);
-        if (fits) {
-            *ret_version = version;
-            return fits < 0 ? -1 : 0;
-        }
-    }
-    return error_set(run, NO_POS, "apt has no version of '%s' in the range '%s'", name, range);
+    if (is_range(wanted))
+        return is_in_range(run, step, version, wanted);
+    if (!dpkg_is_one_version(wanted))
+        return fnmatch(wanted, version, 0) == 0;
+    return strcmp(version, wanted) == 0 ? 1 : versions_compare_as(run, step, version, "eq", wanted);
 }

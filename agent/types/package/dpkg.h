@@ -1,18 +1,33 @@
-/* What dpkg and apt know of packages. Nothing here changes the host. */
+/* What dpkg knows: its database, the content of a .deb file, and how versions compare. Nothing here changes
+ * the host. */
 #pragma once
 
 #include "types/package/provider.h"
 
-/* `name` may end in ":ARCHITECTURE". With `or_provider`, an installed package that provides it will do. */
-int dpkg_find(Run *run, const Step *step, const char *name, bool or_provider, Package *ret_package);
-/* Whether `wanted` is a range, such as ">=1.2 <2", rather than one version. */
-bool dpkg_is_range(const char *wanted);
-/* 1 if the version is the wanted one, or in the wanted range. */
+#define DPKG_FOLDER "/var/lib/dpkg"
+/* Holds the changes that a running or interrupted dpkg has not merged into its status file. */
+#define DPKG_JOURNAL DPKG_FOLDER "/updates"
+
+/* A package under a name: its own, or one that it provides. */
+typedef struct DpkgEntry {
+    Package package;
+    Str name, architecture;
+    bool serves_all_architectures; /* "Multi-Arch: foreign". */
+} DpkgEntry;
+
+typedef VEC(DpkgEntry) DpkgEntries;
+
+/* What the database has under a name, of all architectures. */
+int dpkg_look_up(Run *run, const Step *step, Str name, DpkgEntries *ret_entries);
+/* The broken and unfinished packages, but for those that are on hold or on their way out. */
+int dpkg_find_incomplete(Run *run, const Step *step, DpkgEntries *ret_entries);
+/* The package in a file, and then the names that it provides. */
+int dpkg_read_file(Run *run, const Step *step, const char *path, DpkgEntries *ret_entries);
+/* 1 if the entry is of that architecture. "any" is each, and "native", "all" and the host's are the same. */
+int dpkg_is_of(Run *run, const Step *step, const DpkgEntry *entry, Str architecture);
+
+/* Whether `wanted` is one version, rather than a pattern such as "1.2*" or a range such as ">=1.2 <2". */
+bool dpkg_is_one_version(const char *wanted);
 int dpkg_version_fits(Run *run, const Step *step, const char *version, const char *wanted);
-/* The version in a .deb file. */
-int dpkg_file_version(Run *run, const Step *step, const char *path, const char **ret_version);
-/* The version that apt would install. */
-int apt_candidate(Run *run, const Step *step, const char *name, const char **ret_version);
-/* The highest version on offer in a range. */
-int apt_best_version(Run *run, const Step *step, const char *name, const char *range,
-                     const char **ret_version);
+/* 1 if `a` is the higher version. */
+int dpkg_is_higher(Run *run, const Step *step, const char *a, const char *b);

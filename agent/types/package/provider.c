@@ -3,19 +3,39 @@
 
 #include "lang/format.h"
 #include "types/generate.h"
+#include "types/params.h"
 
 #define CACHE_NAME STR("package")
+
+DECLARE_REGISTRY(package_providers);
+
+const PackageProvider *package_provider(Run *run, const Resource *resource)
+{
+    for (const void *const *entry = package_providers_first; entry < package_providers_end; entry++) {
+        const PackageProvider *provider = *entry;
+        if (param_is(run, resource, "provider", provider->name))
+            return provider;
+    }
+    return &apt_provider;
+}
+
+const char *package_provider_names(Run *run)
+{
+    StrList names = {0};
+    for (const void *const *entry = package_providers_first; entry < package_providers_end; entry++)
+        vec_push(run, &names, str_from(((const PackageProvider *)*entry)->name));
+    str_list_sort(&names);
+    return str_join(run, &names, STR(" ")).ptr;
+}
 
 Map *package_cache(Run *run, const Step *step)
 {
     return host_table(run, step->host, CACHE_NAME);
 }
 
-int package_run(Run *run, const Step *step, const Command *command)
+void package_forget(Run *run, const Step *step)
 {
-    int result = spawn_check(run, command, NULL);
     map_set(run, &step->host->caches, CACHE_NAME, NULL);
-    return result;
 }
 
 int package_add_options(Run *run, const Resource *resource, const char *name, TextList *argv)

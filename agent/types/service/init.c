@@ -45,12 +45,12 @@ static int init_command(Run *run, const Service *service, const char *verb, Comm
 
 /* The boot links themselves decide. Asking invoke-rc.d would give the current runlevel's and policy's answer.
  */
-int init_read_enablement(Run *run, Service *service)
+int init_read_enablement(Run *run, Service *service, UNUSED Enablement wanted)
 {
     glob_t links;
     int result = glob(text_format(run, "/etc/rc[2-5S].d/S[0-9][0-9]%s", service->name), 0, NULL, &links);
     globfree(&links);
-    service->enablement = result == 0 ? ENABLEMENT_ON : ENABLEMENT_OFF;
+    service->boot.enablement = result == 0 ? ENABLEMENT_ON : ENABLEMENT_OFF;
     return 0;
 }
 

@@ -2,10 +2,11 @@
 #include "base/log.h"
 #include "lang/regex.h"
 #include "types/params.h"
-#include "types/service/provider.h"
-
-#include <string.h>
-#include <unistd.h>
+#include "types/service/control.h"
+#include "types/service/outage.h"
+#include "types/service/patience.h"
+#include "types/service/processes.h"
+#include "types/service/survival.h"
 
 static const ParamSpec service_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "The unit or init script."},
@@ -24,7 +25,7 @@ static const ParamSpec service_params[] = {
      .help = "Where to look for the init script; `/etc/init.d` by default."},
     {"pattern", PARAM_STRING,
      .help = "A regular expression for its line in `ps -ef`, where there is no status or stop command. By "
-             "default `binary`, or the name."},
+             "default `binary`, or the name. A stop ends every match."},
     {"provider", PARAM_STRING,
      .help = "`systemd`, `debian` (init scripts and their boot links), `init` (the scripts alone) or `base` "
              "(only the commands given here). By default `systemd` where that runs, and else `debian`."},
@@ -66,19 +67,13 @@ static const ServiceProvider *provider_of(Run *run, const Resource *resource)
     return systemd_is_running(run) ? &systemd_provider : &debian_provider;
 }
 
-static Str pattern_of(Run *run, const Resource *resource)
-{
-    if (param_is_set(resource, "pattern"))
-        return param_str(run, resource, "pattern");
-    return param_str(run, resource, param_is_set(resource, "binary") ? "binary" : "name");
-}
-
 static int service_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
     TRY(argument_check_name(run, resource, ""));
     TRY(provider_check(run, resource, "systemd debian init base"));
     const Regex *regex;
-    if (param_is_set(resource, "pattern") && regex_compile(run, pattern_of(run, resource), 0, &regex) < 0)
+    if (param_is_set(resource, "pattern") &&
+        regex_compile(run, processes_pattern(run, resource), 0, &regex) < 0)
         return error_wrap(run, param_pos(resource, "pattern"), "'pattern'");
     return 0;
 }
@@ -93,100 +88,17 @@ static int service_lint(Run *run, Host *host, const Resource *resource)
     return 0;
 }
 
-static int own_command(Run *run, const Step *step, const char *name, Command *ret_command)
+/* False if it may be in any state. */
+static bool find_wanted_activity(Run *run, const Service *service, Activity *ret_wanted)
 {
-    Shell shell = command_shell(step->resource, strcmp(name, "status") == 0);
-    TRY(step_command(run, step, ret_command));
-    return command_from_value(run, shell, resource_get(step->resource, name), ret_command) < 0 ? -1 : 1;
-}
-
-/* The resource's own command for the verb, or else the provider's. 0 if neither has one. */
-static int find_command(Run *run, const Service *service, const char *verb, Command *ret_command)
-{
-    if (param_is_set(service->step->resource, verb))
-        return own_command(run, service->step, verb, ret_command);
-    return service->provider->command ? service->provider->command(run, service, verb, ret_command) : 0;
-}
-
-/* The first process whose line matches the pattern. The agent's own may hold it too, and do not count. */
-static int find_process(Run *run, const Service *service, Str *ret_pid)
-{
-    Str table, line, self = str_format(run, "%d", getpid());
-    TRY(step_run_tool(run, service->step, ARGV(run, "ps", "-ef"), &table));
-    str_next_line(&table, &line);
-    while (str_next_line(&table, &line)) {
-        Str fields = line, user, pid, parent;
-        if (!str_next_word(&fields, &user) || !str_next_word(&fields, &pid) ||
-            !str_next_word(&fields, &parent) || str_equal(pid, self) || str_equal(parent, self) ||
-            str_ends_with(line, STR("<defunct>")))
-            continue;
-        int found = regex_matches(run, pattern_of(run, service->step->resource), line, NULL);
-        if (found) {
-            *ret_pid = pid;
-            return found;
-        }
+    const Resource *resource = service->step->resource;
+    if (!param_is_set(resource, "ensure")) {
+        *ret_wanted = ACTIVITY_RUNNING;
+        return service->was_left_down;
     }
-    return 0;
-}
-
-static int read_activity(Run *run, Service *service)
-{
-    Command command;
-    int found = find_command(run, service, "status", &command);
-    TRY(found);
-    if (!found) {
-        Str pid;
-        TRY(found = find_process(run, service, &pid));
-        service->activity = found ? ACTIVITY_RUNNING : ACTIVITY_STOPPED;
-        return 0;
-    }
-    CommandResult result;
-    TRY(command_ask(run, &command, &result));
-    if (service->provider->read_status && !param_is_set(service->step->resource, "status"))
-        return service->provider->read_status(run, &command, &result, &service->activity);
-    service->activity = result.exit_code == 0 ? ACTIVITY_RUNNING : ACTIVITY_STOPPED;
-    return 0;
-}
-
-static int control(Run *run, const Service *service, const char *verb);
-
-static int control_without_command(Run *run, const Service *service, const char *verb)
-{
-    if (strcmp(verb, "restart") == 0)
-        return control(run, service, "stop") < 0 ? -1 : control(run, service, "start");
-    if (strcmp(verb, "stop") == 0) {
-        Str pid;
-        int found = find_process(run, service, &pid);
-        return found <= 0 ? found
-                          : step_run_tool(run, service->step, ARGV(run, "kill", str_c(run, pid)), NULL);
-    }
-    if (!param_is_set(service->step->resource, "binary"))
-        return error_set(run, NO_POS, "it has neither 'start' nor 'binary', so it cannot be started");
-    Command command;
-    TRY(own_command(run, service->step, "binary", &command));
-    return spawn_check(run, &command, NULL);
-}
-
-static int control(Run *run, const Service *service, const char *verb)
-{
-    Command command;
-    int found = find_command(run, service, verb, &command);
-    if (found <= 0)
-        return found < 0 ? -1 : control_without_command(run, service, verb);
-    if (service->provider->prepare)
-        TRY(service->provider->prepare(run, service, verb));
-    command.capture = CAPTURE_TAIL;
-    if (spawn_check(run, &command, NULL) == 0)
-        return 0;
-    if (service->provider->explain && !command.sensitive)
-        service->provider->explain(run, service);
-    return error_wrap(run, NO_POS, "could not %s it", verb);
-}
-
-static Activity wanted_activity(Run *run, const Resource *resource)
-{
     bool running = param_is(run, resource, "ensure", "running") || param_is(run, resource, "ensure", "true");
-    return running ? ACTIVITY_RUNNING : ACTIVITY_STOPPED;
+    *ret_wanted = running ? ACTIVITY_RUNNING : ACTIVITY_STOPPED;
+    return true;
 }
 
 static Enablement wanted_enablement(Run *run, const Resource *resource)
@@ -210,46 +122,101 @@ static int enablement_differs(Run *run, Service *service)
         return error_set(run, param_pos(step->resource, "enable"), "the provider '%s' cannot mask a service",
                          service->provider->name);
 
-    TRY(service->provider->read_enablement(run, service));
+    const BootState *boot = &service->boot;
+    TRY(service->provider->read_enablement(run, service, wanted));
+    if (boot->is_guess && step->taken)
+        return 0;
     if (wanted == ENABLEMENT_MASKED &&
-        (!service->is_static || resource_behaves(run, step->resource, DIALECT_MASKS_STATIC_UNITS)))
-        return service->enablement != ENABLEMENT_MASKED || service->until_reboot;
-    if (service->enablement == ENABLEMENT_FIXED) {
-        log_info(run, "%s: this unit cannot be enabled or disabled", step->path);
+        (!boot->is_static || resource_behaves(run, step->resource, DIALECT_MASKS_STATIC_UNITS)))
+        return boot->enablement != ENABLEMENT_MASKED || boot->until_reboot;
+    if (boot->enablement == ENABLEMENT_FIXED) {
+        if (!step->taken)
+            log_info(run, "%s: this unit cannot be enabled or disabled", step->path);
         return 0;
     }
-    return (service->enablement == ENABLEMENT_ON) != (wanted == ENABLEMENT_ON);
+    if (wanted == ENABLEMENT_ON)
+        return boot->enablement != ENABLEMENT_ON || boot->until_reboot;
+    return boot->enablement == ENABLEMENT_ON || boot->on_after_reboot;
+}
+
+static void plan_activity_change(Run *run, Step *step, Activity wanted)
+{
+    const Service *service = step->plan;
+    step_plan_difference(run, step, "ensure", str_from(activity_names[service->status.activity]),
+                         str_from(activity_names[wanted]));
+}
+
+static int plan_activity(Run *run, Step *step, Service *service)
+{
+    Activity wanted;
+    service->was_left_down = !param_is(run, step->resource, "enable", "mask") && outage_is_open(run, service);
+    if (!find_wanted_activity(run, service, &wanted))
+        return 0;
+    TRY(service_read_status(run, service));
+    plan_activity_change(run, step, wanted);
+    service->was_stopped = service->status.activity == ACTIVITY_STOPPED;
+    if (wanted == ACTIVITY_RUNNING && service->status.activity == ACTIVITY_RUNNING)
+        survival_note_running(step, service);
+    return 0;
+}
+
+static int read_activity_back(Run *run, Step *step, Service *service, Service *taken)
+{
+    Activity wanted;
+    if (taken->vigil.expects_running)
+        return survival_check(run, step, service, taken);
+    if (!find_wanted_activity(run, taken, &wanted))
+        return 0;
+    const Status *status = &service->status;
+    Patience patience = patience_begin(taken->may_lag ? service_lag_ms(service) : 0);
+    do
+        TRY(service_read_status(run, service));
+    while (!status->is_guess && status->activity != wanted && patience_pause(&patience));
+    if (status->is_guess || status->activity == wanted)
+        return 0;
+    if (wanted == ACTIVITY_STOPPED && status->unit.triggered_by.count)
+        return error_set(run, NO_POS, "it is running, and %s can start it: stop that too",
+                         str_join(run, &status->unit.triggered_by, STR(" or ")).ptr);
+    plan_activity_change(run, step, wanted);
+    return 0;
 }
 
 static int service_plan(Run *run, Step *step)
 {
     const Resource *resource = step->resource;
     Service *service = step->plan = NEW(run, Service);
-    *service = (Service){step, param_text(run, resource, "name", ""), provider_of(run, resource)};
-
-    if (param_is_set(resource, "ensure")) {
-        Activity wanted = wanted_activity(run, resource);
-        TRY(read_activity(run, service));
-        service->started = wanted == ACTIVITY_RUNNING && service->activity == ACTIVITY_STOPPED;
-        if (service->activity != wanted)
-            step_plan_change(run, step, "ensure", str_from(activity_names[service->activity]),
-                             str_from(activity_names[wanted]));
-    }
+    *service = (Service){
+        .step = step, .name = param_text(run, resource, "name", ""), .provider = provider_of(run, resource)};
+    TRY(step->taken ? read_activity_back(run, step, service, step->taken->plan)
+                    : plan_activity(run, step, service));
     int differs = enablement_differs(run, service);
     if (differs > 0)
         step_plan_change(run, step, "enable",
-                         str_format(run, "%s%s", enablement_names[service->enablement],
-                                    service->until_reboot ? " until reboot" : ""),
+                         str_format(run, "%s%s", enablement_names[service->boot.enablement],
+                                    service->boot.until_reboot ? " until reboot" : ""),
                          param_str(run, resource, "enable"));
     return differs < 0 ? -1 : 0;
+}
+
+/* `verb` is "start" or "restart". */
+static int bring_up(Run *run, Step *step, const char *verb)
+{
+    Service *service = step->plan;
+    if (service->was_stopped && !param_is_set(step->resource, "ensure"))
+        log_notice(run, "%s: An earlier restart has left it down. Declare it stopped to leave it so",
+                   step->path);
+    TRY(service_control(run, service, verb));
+    survival_note_start(step, service);
+    return 0;
 }
 
 static int service_apply(Run *run, Step *step)
 {
     Service *service = step->plan;
-    Activity wanted = wanted_activity(run, step->resource);
-    if (param_is_set(step->resource, "ensure") && service->activity != wanted) {
-        TRY(control(run, service, wanted == ACTIVITY_RUNNING ? "start" : "stop"));
+    Activity wanted;
+    if (find_wanted_activity(run, service, &wanted) && service->status.activity != wanted) {
+        TRY(wanted == ACTIVITY_RUNNING ? bring_up(run, step, "start")
+                                       : service_control(run, service, "stop"));
         /* A start unmasks the unit, so the plan may be out of date. */
         int differs = enablement_differs(run, service);
         if (differs <= 0)
@@ -261,29 +228,41 @@ static int service_apply(Run *run, Step *step)
 static int service_refresh(Run *run, Step *step)
 {
     Service *service = step->plan;
-    if (service->started)
+    Activity wanted;
+    bool has_wish = find_wanted_activity(run, service, &wanted);
+    /* In a rollback, a planned start may have been dropped. */
+    if (has_wish && wanted == ACTIVITY_RUNNING && service->was_stopped && step->changes.count)
         return 0;
-    TRY(read_activity(run, service));
-    bool should_stop =
-        param_is_set(step->resource, "ensure") && wanted_activity(run, step->resource) == ACTIVITY_STOPPED;
-    if (service->activity == ACTIVITY_STOPPED || should_stop)
+    if (has_wish && wanted == ACTIVITY_STOPPED)
         return refresh_was_needless(step);
-    if (!step->noop)
-        TRY(control(run, service, "restart"));
-    return 1;
+    TRY(service_read_status(run, service));
+    bool is_stopped = service->status.activity == ACTIVITY_STOPPED;
+    if (is_stopped && !service->was_left_down)
+        return refresh_was_needless(step);
+    if (step->noop)
+        return 1;
+    outage_begin(run, service);
+    return bring_up(run, step, is_stopped ? "start" : "restart") < 0 ? -1 : 1;
+}
+
+static void service_conclude(Run *run, const Step *step)
+{
+    outage_end(run, step->plan);
 }
 
 static const ResourceType service_type = {
     .schema = {.name = "service",
                .help =
                    "Starts, stops, enables or masks a service. A refresh restarts it, if it is running and "
-                   "was not started by this step.",
+                   "was not started by this step. One that dies at its start fails the run.",
                .params = service_params,
                .n_params = COUNT_OF(service_params)},
+    .read_back = READ_BACK_AT_END_TOO,
     .validate = service_validate,
     .lint = service_lint,
     .plan = service_plan,
     .apply = service_apply,
     .refresh = service_refresh,
+    .conclude = service_conclude,
 };
 REGISTER(types, service_type);

@@ -1,4 +1,6 @@
 /* The `ssh_authorized_key` type, as Puppet 5.5 and the sshkeys_core module have it. */
+#include "base/utf8.h"
+#include "types/account/order.h"
 #include "types/params.h"
 #include "types/ssh/key_file.h"
 #include "types/ssh/key_lines.h"
@@ -58,13 +60,6 @@ static int key_validate(Run *run, UNUSED Host *host, const Resource *resource)
     return 0;
 }
 
-static int key_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
-{
-    if (param_is_set(resource, "user"))
-        relate_to(run, host, relations, RELATION_REQUIRE, "user", param_str(run, resource, "user"));
-    return 0;
-}
-
 static bool is_line_of(Line line, Str name, AuthorizedKey *ret_key)
 {
     return authorized_key_parse(line.text, ret_key) && str_equal(ret_key->name, name);
@@ -95,12 +90,13 @@ static int plan_presence(Run *run, Step *step, TextEdit *edit, Str name)
 {
     AuthorizedKey key, old = {0};
     Line found = {0};
-    Str rest = edit->before;
+    Str rest = utf8_skip_bom(edit->before);
     for (Line line; lines_next(&rest, &line);)
         if (is_line_of(line, name, &key)) {
             found = line;
             old = key;
         }
+    TRY(key_line_check_start(run, edit, found));
     AuthorizedKey wanted = wanted_key(run, step->resource, old);
     if (wanted.type.len == 0 || wanted.key.len == 0)
         return error_set(run, step->resource->pos,
@@ -130,7 +126,7 @@ static int key_plan(Run *run, Step *step)
         TRY(plan_presence(run, step, file->edit, name));
     else if (!is_absent)
         step_plan_creation(run, step);
-    return step->changes.count > 0 ? key_file_plan_write(run, step, file) : 0;
+    return step->changes.count > 0 && !step->taken ? key_file_plan_write(run, step, file) : 0;
 }
 
 static int key_apply(Run *run, Step *step)
@@ -144,8 +140,9 @@ static const ResourceType key_type = {
                .params = key_params,
                .n_params = COUNT_OF(key_params)},
     .stages_writes = true,
+    .read_back = READ_BACK_AT_ONCE,
     .validate = key_validate,
-    .relate = key_relate,
+    .relate = order_relate_belonging,
     .plan = key_plan,
     .apply = key_apply,
 };

@@ -49,7 +49,13 @@ int key_file_inspect(Run *run, Host *host, const char *path, FileState *ret_stat
 
 int key_file_read(Run *run, Step *step, KeyFile *ret_file)
 {
-    KeyFile file = {.new_meta = FILE_META_KEEP};
+    const KeyFile *taken = step->taken ? step->taken->plan : NULL;
+    KeyFile file = {.edit = taken ? text_edit_as_staged(run, step, taken->edit) : NULL,
+                    .new_meta = FILE_META_KEEP};
+    if (file.edit) {
+        *ret_file = file;
+        return 0;
+    }
     const char *path;
     TRY(find_user(run, step->resource, &file.user));
     TRY(key_file_path(run, step->resource, &path));
@@ -142,7 +148,7 @@ int key_file_plan_write(Run *run, Step *step, KeyFile *file)
 int key_file_write(Run *run, Step *step, const KeyFile *file)
 {
     Writer *writer = step->host->writer;
-    const TextEdit *edit = file->edit;
+    TextEdit *edit = file->edit;
     if (file->new_folder) {
         FileMeta meta = {.uid = file->new_meta.uid, .gid = file->new_meta.gid, .mode = KEY_FOLDER_MODE};
         TRY(writer_put_directory(run, writer, file->new_folder, meta, NULL));
@@ -150,5 +156,7 @@ int key_file_write(Run *run, Step *step, const KeyFile *file)
     NewFile content = {.content = content_of_text(edit->after),
                        .meta = file->new_meta,
                        .basis = &(Basis){.exists = edit->exists, .text = edit->before}};
-    return writer_put_file(run, writer, edit->path, &content);
+    TRY(writer_put_file(run, writer, edit->path, &content));
+    edit->is_staged = true;
+    return 0;
 }

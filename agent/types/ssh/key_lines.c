@@ -1,5 +1,7 @@
 #include "types/ssh/key_lines.h"
 
+#include "base/utf8.h"
+
 #include <ctype.h>
 
 /* A key starts with the length of its type's name, in four bytes. This is the first three, in base 64. */
@@ -138,4 +140,14 @@ Str known_host_format(Run *run, const KnownHost *host)
         names = str_concat(run, str_concat(run, names, STR(",")), host->aliases);
     Str fields[] = {names, host->type, host->key};
     return str_join(run, &(StrList){.items = fields, .count = COUNT_OF(fields)}, STR(" "));
+}
+
+int key_line_check_start(Run *run, const TextEdit *edit, Line line)
+{
+    Str text = utf8_skip_bom(edit->before);
+    if (text.len == edit->before.len || (text.len > 0 && line.whole.ptr != text.ptr))
+        return 0;
+    return error_set(run, NO_POS,
+                     "'%s' starts with a byte order mark, which hides its first key from OpenSSH",
+                     edit->given_path);
 }

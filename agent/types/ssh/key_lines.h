@@ -1,7 +1,7 @@
 /* The lines of OpenSSH's authorized_keys and known_hosts files, as sshd(8) describes them. */
 #pragma once
 
-#include "base/run.h"
+#include "types/text_edit.h"
 
 /* For a ParamSpec's choices. The short ones are Puppet's. */
 #define HOST_KEY_TYPES                                                                                       \
@@ -39,3 +39,7 @@ typedef struct KnownHost {
 /* False also for a line with a marker, such as `@revoked`. */
 bool known_host_parse(Str line, KnownHost *ret_host);
 Str known_host_format(Run *run, const KnownHost *host);
+
+/* For a key that is on `line` of the file, or is to be added if that is zeroed. Fails if it would stand
+ * behind a byte order mark, which OpenSSH takes for a part of the line. */
+int key_line_check_start(Run *run, const TextEdit *edit, Line line);

@@ -1,6 +1,7 @@
 /* The `sshkey` type, as Puppet 5.5 and the sshkeys_core module have it. */
 #include "base/dialect.h"
 #include "base/io.h"
+#include "base/utf8.h"
 #include "types/generate.h"
 #include "types/params.h"
 #include "types/ssh/key_lines.h"
@@ -130,7 +131,7 @@ static int plan_entry(Run *run, Step *step, TextEdit *edit)
 {
     KnownHost wanted = wanted_entry(run, step->resource, (KnownHost){0}), entry, last = {0};
     Line found = {0};
-    Str rest = edit->before;
+    Str rest = utf8_skip_bom(edit->before);
     for (Line line; lines_next(&rest, &line);)
         if (is_entry_of(run, line, &wanted, &entry)) {
             found = line;
@@ -139,7 +140,10 @@ static int plan_entry(Run *run, Step *step, TextEdit *edit)
     if (param_is(run, step->resource, "ensure", "absent")) {
         if (found.text.len > 0)
             plan_removal(run, step, edit, &wanted);
-    } else if (found.text.len > 0) {
+        return 0;
+    }
+    TRY(key_line_check_start(run, edit, found));
+    if (found.text.len > 0) {
         plan_update(run, step, edit, found, &last);
     } else if (wanted.type.len > 0 && wanted.key.len > 0) {
         step_plan_creation(run, step);
@@ -170,6 +174,7 @@ static int sshkey_list(Run *run, Host *host, const ResourceType *type, StrList *
         }
     Str text = {0};
     TRY(io_read_file_if_exists(run, KNOWN_HOSTS_PATH, TEXT_EDIT_SIZE_MAX, &text));
+    text = utf8_skip_bom(text);
     StrList titles = {0};
     KnownHost entry;
     for (Line line; lines_next(&text, &line);)
@@ -186,6 +191,7 @@ static const ResourceType sshkey_type = {
                .n_params = COUNT_OF(sshkey_params),
                .parse_title = sshkey_parse_title},
     .stages_writes = true,
+    .read_back = READ_BACK_AT_ONCE,
     .validate = sshkey_validate,
     .plan = sshkey_plan,
     .apply = text_edit_apply_plan,

@@ -19,7 +19,7 @@ module Agent
     end
 
     def section?(section)
-      section_names.include?(section)
+      section_names.any? { |name| name.strip == section.to_s.strip }
     end
 
     def get_settings(section)

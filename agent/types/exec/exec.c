@@ -1,22 +1,14 @@
 #include "base/clock.h"
-#include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
-#include "sys/accounts.h"
-#include "sys/sandbox.h"
-#include "types/command.h"
+#include "types/exec/commands.h"
+#include "types/exec/questions.h"
 #include "types/params.h"
 
-#include <errno.h>
-#include <math.h>
 #include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
-#define TIMEOUT_DEFAULT_SECONDS 300
-/* A longer timeout or sleep is as good as for ever, and must not overflow. */
-#define SECONDS_MAX 1e9
 #define SLEEP_SLICE_MS 200
 
 static const ParamSpec exec_params[] = {
@@ -60,80 +52,10 @@ static const ParamSpec exec_params[] = {
     {"unless", PARAM_COMMAND, PARAM_LIST, .help = "Skip the command if any of these guards exits 0."},
     {"user", PARAM_STRING,
      .help = "The user to run as, by name or number, with that user's groups, `HOME`, `USER` and `LOGNAME`."},
+    {"verify", PARAM_COMMAND, PARAM_LIST,
+     .help = "After the command has run, each of these must exit 0, or the step has failed. They have the "
+             "command's settings. Puppet has no such attribute."},
 };
-
-static const char *const command_attributes[] = {"command", "refresh", "onlyif", "unless"};
-
-static bool is_guard(const char *name)
-{
-    return strcmp(name, "onlyif") == 0 || strcmp(name, "unless") == 0;
-}
-
-static Value value_of(const Resource *resource, const char *name)
-{
-    Value value = resource_get(resource, name);
-    return value.kind == VALUE_UNDEF && strcmp(name, "command") == 0 ? value_string(resource->title) : value;
-}
-
-/* The commands that an attribute holds. Only a guard can hold several. */
-static Array commands_of(Run *run, const Resource *resource, const char *name)
-{
-    Value value = value_of(resource, name), inner = value_unwrap(value);
-    if (is_guard(name) && inner.kind == VALUE_ARRAY)
-        return *inner.array;
-    Array commands = {0};
-    if (value.kind != VALUE_UNDEF)
-        vec_push(run, &commands, value);
-    return commands;
-}
-
-static Shell shell_of(Run *run, const Resource *resource, const char *name)
-{
-    Shell shell = command_shell(resource, is_guard(name));
-    shell.program = param_text(run, resource, "shell", shell.program);
-    shell.errexit &= param_boolean(resource, "errexit", true);
-    shell.always = param_is(run, resource, "provider", "shell");
-    return shell;
-}
-
-static int64_t milliseconds_of(Run *run, const Resource *resource, const char *name, double fallback)
-{
-    return (int64_t)ceil(1000 * fmin(fmax(param_number(run, resource, name, fallback), 0), SECONDS_MAX));
-}
-
-static bool read_umask(Run *run, const Resource *resource, mode_t *ret_umask)
-{
-    int64_t number;
-    if (!str_to_int(param_str(run, resource, "umask"), 8, &number) || number < 0 || number > 07777)
-        return false;
-    *ret_umask = (mode_t)number;
-    return true;
-}
-
-static bool is_dropped(const Run *run, const Resource *resource, Str setting)
-{
-    Str name, value;
-    return str_cut(setting, STR("="), &name, &value) && value.len == 0 &&
-           !resource_behaves(run, resource, DIALECT_EMPTY_VARIABLES);
-}
-
-/* All that the command and its guards have in common. */
-static void add_settings(Run *run, const Resource *resource, Command *command)
-{
-    StrList path = param_list(run, resource, "path"), settings = param_list(run, resource, "environment");
-    if (path.count)
-        vec_push(run, &command->environment, text_format(run, "PATH=%s", str_join(run, &path, STR(":")).ptr));
-    FOR_EACH (setting, &settings)
-        if (!is_dropped(run, resource, *setting))
-            vec_push(run, &command->environment, str_c(run, *setting));
-    command->cwd = param_text(run, resource, "cwd", NULL);
-    command->user = param_text(run, resource, "user", NULL);
-    command->group = param_text(run, resource, "group", NULL);
-    command->has_umask = read_umask(run, resource, &command->umask);
-    command->timeout_ms = milliseconds_of(run, resource, "timeout", TIMEOUT_DEFAULT_SECONDS);
-    for (size_t i = 0; i < COUNT_OF(command_attributes); i++)
-        command->sensitive |= param_is_sensitive(resource, command_attributes[i]);
-}
 
 /* The value within a Sensitive "NAME=value" is a secret by itself. */
 static int validate_environment(Run *run, const Resource *resource, Value value, bool sensitive)
@@ -152,7 +74,7 @@ static int validate_environment(Run *run, const Resource *resource, Value value,
         str_has_nul(value.string))
         return error_set(run, param_pos(resource, "environment"),
                          "each setting in 'environment' must be NAME=value, with no NUL byte");
-    if (is_dropped(run, resource, value.string))
+    if (exec_drops_variable(run, resource, value.string))
         log_notice(run, "%s: Puppet %s does not set '%.*s', whose value is empty",
                    resource_label(run, resource), dialect_of(run)->name, STR_ARG(name));
     if (sensitive && content.len)
@@ -163,7 +85,7 @@ static int validate_environment(Run *run, const Resource *resource, Value value,
 static int exec_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
     mode_t mask;
-    if (param_is_set(resource, "umask") && !read_umask(run, resource, &mask))
+    if (param_is_set(resource, "umask") && !exec_read_umask(run, resource, &mask))
         return error_set(run, param_pos(resource, "umask"), "'umask' must be octal, such as '077'");
     if (param_integer(resource, "tries", 1) < 1)
         return error_set(run, param_pos(resource, "tries"), "'tries' must be 1 or more");
@@ -181,29 +103,20 @@ static int exec_validate(Run *run, UNUSED Host *host, const Resource *resource)
 static int exec_lint(Run *run, Host *host, const Resource *resource)
 {
     Command context = {0};
-    add_settings(run, resource, &context);
-    for (size_t i = 0; i < COUNT_OF(command_attributes); i++) {
-        const char *name = command_attributes[i];
-        Array commands = commands_of(run, resource, name);
+    exec_add_settings(run, resource, &context);
+    for (size_t i = 0; i < COUNT_OF(exec_command_attributes); i++) {
+        const char *name = exec_command_attributes[i];
+        Array commands = exec_commands(run, resource, name);
         FOR_EACH (value, &commands)
-            TRY(command_lint(run, host, resource, name, *value, shell_of(run, resource, name), &context));
+            TRY(command_lint(run, host, resource, name, *value, exec_shell(run, resource, name), &context));
     }
     return 0;
-}
-
-/* A command's text, or the program of an argument vector. */
-static Str leading_text(Value command)
-{
-    command = value_unwrap(command);
-    if (command.kind == VALUE_ARRAY && command.array->count)
-        command = value_unwrap(command.array->items[0]);
-    return command.kind == VALUE_STRING ? command.string : STR("");
 }
 
 /* As in Puppet, a command needs the file whose absolute path starts any of its lines. */
 static void relate_to_programs(Run *run, Host *host, Value command, RelationList *relations)
 {
-    Str rest = leading_text(command);
+    Str rest = exec_leading_text(command);
     for (Str line, program; str_next_line(&rest, &line);) {
         bool named = str_starts_with(line, STR("\"/"))
                          ? str_cut(str_skip(line, 1), STR("\""), &program, &line)
@@ -219,154 +132,18 @@ static int exec_relate(Run *run, Host *host, const Resource *resource, RelationL
         relate_to(run, host, relations, RELATION_REQUIRE, "file", param_str(run, resource, "cwd"));
     if (param_is_set(resource, "user"))
         relate_to(run, host, relations, RELATION_REQUIRE, "user", param_str(run, resource, "user"));
-    for (size_t i = 0; i < COUNT_OF(command_attributes); i++) {
-        Array commands = commands_of(run, resource, command_attributes[i]);
+    for (size_t i = 0; i < COUNT_OF(exec_command_attributes); i++) {
+        Array commands = exec_commands(run, resource, exec_command_attributes[i]);
         FOR_EACH (command, &commands)
-            if (strcmp(command_attributes[i], "refresh") != 0)
+            if (strcmp(exec_command_attributes[i], "refresh") != 0)
                 relate_to_programs(run, host, *command, relations);
     }
     return 0;
 }
 
-static int build_command(Run *run, const Step *step, const char *name, Value value, Command *ret_command)
-{
-    TRY(step_command(run, step, ret_command));
-    add_settings(run, step->resource, ret_command);
-    return command_from_value(run, shell_of(run, step->resource, name), value, ret_command);
-}
-
-/* Puppet looks for a command's first program before it runs anything. Without that, the guard
- * `missing | grep x` would answer "no". */
-static int check_first_program(Run *run, const Resource *resource, Command command)
-{
-    if (!command.label || param_is(run, resource, "provider", "shell"))
-        return 0;
-    Str program = shell_first_program(str_from(command.label));
-    command.argv = ARGV(run, str_c(run, program));
-    if (!program.len || spawn_find_program(run, &command))
-        return 0;
-    const char *shown = command.sensitive ? "[redacted]" : command.argv.items[0];
-    if (path_is_absolute(program) && access(command.argv.items[0], F_OK) == 0)
-        return error_set(run, NO_POS, "'%s' is not executable", shown);
-    return error_set(run, NO_POS, "Could not find command '%s'", shown);
-}
-
-static int fail_command(Run *run, const Resource *resource, const Command *command, CommandResult result,
-                        const char *expected)
-{
-    if (param_is(run, resource, "logoutput", "false"))
-        result.output = STR("");
-    return spawn_fail(run, command, &result, expected);
-}
-
-/* Any other guard of a YAML step exits 127 by itself, or has allowed for a missing program. */
-static bool hides_first_status(Shell shell, Str text)
-{
-    return shell_is_bourne(shell) && (str_contains(text, STR("|")) || str_starts_with(text, STR("! "))) &&
-           !str_contains(text, STR("||"));
-}
-
-/* No error: `test "$(tool --version)" = 2` rightly says no until the tool is installed. */
-static void warn_of_missing_program(Run *run, const Step *step, const char *name, Str output)
-{
-    for (Str line; str_next_line(&output, &line);)
-        if (str_ends_with(line, STR(": command not found")))
-            log_warning(run, "%s/%s: the guard answered without one of its programs: %.*s", step->path, name,
-                        STR_ARG(line));
-}
-
-/* 1 if the guard exits 0, and 0 if it gives any other answer. */
-static int ask_guard(Run *run, const Step *step, const char *name, Value value)
-{
-    Command command;
-    CommandResult result;
-    AUTO_RUN Run output = {0};
-    TRY(build_command(run, step, name, value, &command));
-    command.memory = &output;
-    if (!step->resource->from_yaml ||
-        hides_first_status(shell_of(run, step->resource, name), str_from(command.label)))
-        TRY(check_first_program(run, step->resource, command));
-    TRY(spawn_run(run, &command, &result));
-    if (result.exit_code < 0 || shell_could_not_run(&result))
-        return fail_command(run, step->resource, &command, result, NULL);
-    if (step->resource->from_yaml && !command.sensitive &&
-        !param_is(run, step->resource, "logoutput", "false"))
-        warn_of_missing_program(run, step, name, result.output);
-    if (result.exit_code != 0 && result.refused_call)
-        log_warning(run, "%s/%s: %s may have failed only because sandbox '%s' refused the system call %s",
-                    step->path, name, spawn_label(run, &command), sandbox_name(command.sandbox),
-                    result.refused_call);
-    log_debug(run, "%s/%s: %s returned %d", step->path, name, spawn_label(run, &command), result.exit_code);
-    return result.exit_code == 0;
-}
-
-/* 1 if each of these guards gives the wanted answer. */
-static int guards_answer(Run *run, const Step *step, const char *name, int wanted)
-{
-    Array guards = commands_of(run, step->resource, name);
-    FOR_EACH (guard, &guards) {
-        int answer = ask_guard(run, step, name, *guard);
-        if (answer < 0)
-            return error_wrap(run, NO_POS, "its guard '%s' gave no answer", name);
-        if (answer != wanted)
-            return 0;
-    }
-    return 1;
-}
-
-static bool awaits_file(Run *run, const Step *step, Str path)
-{
-    return path_is_absolute(path) && !io_exists(str_c(run, path)) &&
-           catalog_find(run, step->host->catalog, STR("file"), path);
-}
-
-static bool awaits_account(Run *run, const Step *step, const char *type,
-                           int (*find)(Run *run, const char *name, uint32_t *ret_id))
-{
-    const char *name = param_text(run, step->resource, type, NULL);
-    if (!name || !catalog_find(run, step->host->catalog, str_from(type), str_from(name)) ||
-        find(run, name, &(uint32_t){0}) == 0)
-        return false;
-    error_take(run);
-    return true;
-}
-
-/* In a dry run, guards cannot be asked without a directory, account or program that another step would have
- * made. Puppet fails a manifest's resource for all but the account. */
-static bool awaits_other_step(Run *run, const Step *step)
-{
-    const Resource *resource = step->resource;
-    if (awaits_account(run, step, "user", accounts_uid) || awaits_account(run, step, "group", accounts_gid))
-        return true;
-    bool awaits = awaits_file(run, step, param_str(run, resource, "cwd"));
-    for (size_t i = 0; i < COUNT_OF(command_attributes); i++) {
-        Array guards =
-            is_guard(command_attributes[i]) ? commands_of(run, resource, command_attributes[i]) : (Array){0};
-        FOR_EACH (guard, &guards)
-            awaits |= awaits_file(run, step, shell_first_program(leading_text(*guard)));
-    }
-    return awaits && resource->from_yaml;
-}
-
-/* 1 if the command should run. Guards are asked in Puppet's order. */
-static int guards_allow(Run *run, const Step *step)
-{
-    StrList paths = param_list(run, step->resource, "creates");
-    FOR_EACH (path, &paths) {
-        if (access(str_c(run, *path), F_OK) == 0)
-            return 0;
-        if (errno != ENOENT && errno != ENOTDIR)
-            return error_errno(run, errno, "cannot tell whether '%.*s' exists", STR_ARG(*path));
-    }
-    if (step->noop && awaits_other_step(run, step))
-        return 1;
-    int allowed = guards_answer(run, step, "unless", 0);
-    return allowed > 0 ? guards_answer(run, step, "onlyif", 1) : allowed;
-}
-
 static int build_action(Run *run, const Step *step, const char *name, Command *ret_command)
 {
-    return build_command(run, step, name, value_of(step->resource, name), ret_command);
+    return exec_build_command(run, step, name, exec_value(step->resource, name), ret_command);
 }
 
 static ChangeValue shown_command(Run *run, const Command *command)
@@ -392,7 +169,7 @@ static int exec_plan(Run *run, Step *step)
 {
     if (param_boolean(step->resource, "refreshonly", false))
         return 0;
-    int allowed = guards_allow(run, step);
+    int allowed = exec_guards_allow(run, step);
     if (allowed <= 0)
         return allowed;
     Command *command = step->plan = NEW(run, Command);
@@ -435,7 +212,7 @@ static int try_command(Run *run, const Step *step, Command command, const StrLis
         if (try == tries || is_success(accepted, ret_result) || ret_result->exit_code == 127)
             return 0;
         run_done(memory);
-        sleep_between_tries(run, command.progress, milliseconds_of(run, step->resource, "try_sleep", 0));
+        sleep_between_tries(run, command.progress, exec_milliseconds(run, step->resource, "try_sleep", 0));
     }
 }
 
@@ -480,15 +257,15 @@ static int run_action(Run *run, const Step *step, const Command *command, bool i
 
     CommandResult result;
     if (!step->resource->from_yaml)
-        TRY(check_first_program(run, step->resource, *command));
+        TRY(exec_check_first_program(run, step->resource, *command));
     AUTO_RUN Run output = {0};
     TRY(try_command(run, step, *command, &accepted, tries, &output, &result));
     bool failed = !is_success(&accepted, &result);
     log_output(run, step, command, &result, failed);
     if (!failed)
         return 0;
-    fail_command(run, step->resource, command, result,
-                 text_format(run, "one of [%s]", str_join(run, &accepted, STR(",")).ptr));
+    exec_fail_command(run, step->resource, command, result,
+                      text_format(run, "one of [%s]", str_join(run, &accepted, STR(",")).ptr));
     if (tries > 1 && result.exit_code != 127)
         return error_wrap(run, NO_POS, "after %lld tries", (long long)tries);
     return -1;
@@ -503,18 +280,18 @@ static int exec_refresh(Run *run, Step *step)
 {
     /* If the command has not run, the answer that the guards gave to the plan still holds. */
     bool answered = step->noop && !param_boolean(step->resource, "refreshonly", false);
-    int allowed = answered ? step->plan != NULL : guards_allow(run, step);
+    int allowed = answered ? step->plan != NULL : exec_guards_allow(run, step);
     if (allowed <= 0)
         return allowed < 0 ? -1 : refresh_was_needless(step);
 
     bool is_main = !param_is_set(step->resource, "refresh");
-    Command command;
-    TRY(build_action(run, step, is_main ? "command" : "refresh", &command));
+    Command *command = step->plan = NEW(run, Command);
+    TRY(build_action(run, step, is_main ? "command" : "refresh", command));
     if (step->noop) {
-        Change change = change_of_running(run, step, &command);
+        Change change = change_of_running(run, step, command);
         log_notice(run, "%s: on refresh, %s (noop)", step->path, change_sentence(run, &change, false));
     } else {
-        TRY(run_action(run, step, &command, is_main));
+        TRY(run_action(run, step, command, is_main));
     }
     return 1;
 }
@@ -532,5 +309,6 @@ static const ResourceType exec_type = {
     .plan = exec_plan,
     .apply = exec_apply,
     .refresh = exec_refresh,
+    .verify = exec_verify,
 };
 REGISTER(types, exec_type);

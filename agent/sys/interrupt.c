@@ -1,4 +1,4 @@
-#include "apply/interrupt.h"
+#include "sys/interrupt.h"
 #include "base/macro.h"
 
 #include <errno.h>
