@@ -23,10 +23,29 @@ void ruby_add_fact_folder(Run *run, RubyHelper *ruby, const char *folder)
     vec_push(run, &ruby->fact_folders, folder);
 }
 
-int ruby_to_yaml(Run *run, RubyHelper *ruby, Value value, Str *ret_text)
+static const char *const format_names[] = {
+    [RUBY_YAML] = "yaml", [RUBY_JSON] = "json", [RUBY_PRETTY_JSON] = "json-pretty"};
+
+int ruby_read_data(Run *run, RubyHelper *ruby, RubyFormat format, Str text, Value *ret_value)
 {
-    RubyRequest request = {
-        .name = "dump_yaml", .arguments = TUPLE(run, value), .file = "the YAML writer", .answer_shape = "s"};
+    RubyRequest request = {.name = "read_data",
+                           .arguments = TUPLE(run, value_text(format_names[format]), value_string(text)),
+                           .file = format == RUBY_YAML ? "the YAML reader" : "the JSON reader",
+                           .answer_shape = "*S"};
+    Value answer;
+    TRY(ruby_request(run, ruby, &request, &answer));
+    if (answer.array->items[1].kind == VALUE_STRING)
+        return error_set(run, NO_POS, "%.*s", STR_ARG(answer.array->items[1].string));
+    *ret_value = answer.array->items[0];
+    return 0;
+}
+
+int ruby_write_data(Run *run, RubyHelper *ruby, RubyFormat format, Value value, Str *ret_text)
+{
+    RubyRequest request = {.name = "write_data",
+                           .arguments = TUPLE(run, value_text(format_names[format]), value),
+                           .file = format == RUBY_YAML ? "the YAML writer" : "the JSON writer",
+                           .answer_shape = "s"};
     Value answer;
     TRY(ruby_request(run, ruby, &request, &answer));
     *ret_text = answer.array->items[0].string;

@@ -21,8 +21,14 @@ void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver);
 /* Adds the facts in a folder's Ruby files. Call it before any fact is read. */
 void ruby_add_fact_folder(Run *run, RubyHelper *ruby, const char *folder);
 
-/* The value as a YAML document, as Ruby writes one. */
-int ruby_to_yaml(Run *run, RubyHelper *ruby, Value value, Str *ret_text);
+typedef enum RubyFormat { RUBY_YAML, RUBY_JSON, RUBY_PRETTY_JSON } RubyFormat;
+
+/* A document as Ruby reads one that holds only plain data. An error shows none of the text. */
+int ruby_read_data(Run *run, RubyHelper *ruby, RubyFormat format, Str text, Value *ret_value);
+/* The value as a document, as Ruby writes one. */
+int ruby_write_data(Run *run, RubyHelper *ruby, RubyFormat format, Value value, Str *ret_text);
+#define ruby_to_yaml(run, ruby, value, ret_text)                                                             \
+    ruby_write_data((run), (ruby), RUBY_YAML, (value), (ret_text))
 
 /* The lambda of a call. */
 typedef struct RubyBlock {

@@ -2,6 +2,7 @@
  * older one that did otherwise. The table in habits.c says until which release each habit lasted. */
 #pragma once
 
+#include "lang/modules.h"
 #include "types/type.h"
 
 typedef enum Habit {
@@ -11,7 +12,15 @@ typedef enum Habit {
     HABIT_INI_VALUE_KEEPS_BLANKS,
     HABIT_CONCAT_EMPTY_KEEPS_CONTENT,
     HABIT_CONCAT_BLANK_LINE_IS_NEWLINE, /* For ensure_newline, wherever in the fragment it is. */
+    HABIT_CONCAT_WHOLE_TAG,             /* A list of tags joins only the fragments that have the same list. */
 } Habit;
 
 /* A YAML step has none, and neither has a module whose metadata.json does not give its version. */
 bool habit_holds(Run *run, Host *host, const Resource *resource, Habit habit);
+/* Whether the module is there and known to be without it: for a habit that the agent keeps by default. */
+bool habit_has_ended(Run *run, Host *host, const Resource *resource, Habit habit);
+
+/* The version in its metadata.json; or empty. */
+Str module_release(Run *run, Host *host, const Module *module);
+/* The Ruby of one of its types; or empty. */
+Str module_type_text(Run *run, Host *host, const Module *module, const char *type);

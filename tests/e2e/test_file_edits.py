@@ -86,7 +86,7 @@ def test_edits_keep_the_other_bytes(site, start, end, kind, attributes, before, 
     ("host", {"host_aliases": ["a"]}, "needs an ip"),
     ("tidy", {"age": "soon"}, "expected a whole number"),
     ("tidy", {"matches": "*"}, "needs recurse"),
-    ("concat", {"format": "yaml"}, "not supported"),
+    ("concat", {"format": "toml"}, "must be one of"),
 ])
 def test_bad_attributes(site, kind, attributes, message):
     path = site.write("out/a", "old\n")

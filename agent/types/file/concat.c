@@ -36,9 +36,10 @@ static const ParamSpec concat_params[] = {
          "concat is alpha, and that of concat_file numeric."},
     {"ensure_newline", PARAM_BOOLEAN, .help = "End each fragment with a newline if it has none."},
     {"format", PARAM_ENUM, .choices = "plain|json|json-pretty|json-array|json-array-pretty|yaml",
-     .help = "With plain, the default, the fragments are put end to end. The JSON formats merge them, or "
-             "list them "
-             "in an array. yaml is refused."},
+     .help = "With plain, the default, the fragments are put end to end. The others merge them as data, or "
+             "list them in an array. yaml needs Ruby, and so does JSON in a manifest."},
+    {"create_empty_file", PARAM_BOOLEAN,
+     .help = "If false, the file is removed when the fragments are empty or missing. Default true."},
     {"force", PARAM_BOOLEAN,
      .help = "When merged fragments disagree on a key, keep the earlier value and do not fail."},
     {"replace", PARAM_BOOLEAN, .help = "As for file."},
@@ -69,8 +70,8 @@ static bool is_fragment(const Resource *resource)
     return resource->schema == &concat_fragment_type.schema || resource->schema == &fragment_step_type.schema;
 }
 
-/* What joins a concat and a fragment: a name, or their whole `tag`. */
-static StrList joining_names(Run *run, const Resource *resource)
+/* What joins a concat and a fragment: a name, their whole `tag`, or one of the concat's tags. */
+static StrList joining_names(Run *run, Host *host, const Resource *resource)
 {
     StrList names = {0}, tags = param_list(run, resource, "tag");
     if (is_concat(resource)) {
@@ -80,8 +81,14 @@ static StrList joining_names(Run *run, const Resource *resource)
         vec_push(run, &names, param_str(run, resource, "target"));
     }
     /* A step's tags are only for --tags. */
-    if (tags.count > 0 && !resource->schema->yaml_only)
-        vec_push(run, &names, str_concat(run, STR("\ntag "), str_join(run, &tags, STR("\n"))));
+    if (tags.count == 0 || resource->schema->yaml_only)
+        return names;
+    bool is_list = resource_get(resource, "tag").kind == VALUE_ARRAY;
+    if (is_list)
+        vec_push(run, &names, str_concat(run, STR("\ntags "), str_join(run, &tags, STR("\n"))));
+    if (!is_list || (is_concat(resource) && !habit_holds(run, host, resource, HABIT_CONCAT_WHOLE_TAG)))
+        FOR_EACH (tag, &tags)
+            vec_push(run, &names, str_concat(run, STR("\ntag "), *tag));
     return names;
 }
 
@@ -92,7 +99,7 @@ static const Map *index_by_name(Run *run, Host *host, Str table, bool (*wanted)(
         return host_table(run, host, table);
     Map *index = host_table(run, host, table);
     FOR_EACH (resource, &host->catalog->resources) {
-        StrList names = wanted(*resource) ? joining_names(run, *resource) : (StrList){0};
+        StrList names = wanted(*resource) ? joining_names(run, host, *resource) : (StrList){0};
         FOR_EACH (name, &names) {
             if (!map_has(index, *name))
                 map_set(run, index, *name, NEW(run, ResourceList));
@@ -122,7 +129,7 @@ static int read_fragment(Run *run, Host *host, const Resource *resource, const c
 static ResourceList find_fragments(Run *run, Host *host, const Resource *concat)
 {
     const Map *index = index_by_name(run, host, FRAGMENTS_BY_NAME, is_fragment);
-    StrList names = joining_names(run, concat);
+    StrList names = joining_names(run, host, concat);
     ResourceList found = {0};
     Map seen = {0};
     FOR_EACH (name, &names) {
@@ -153,11 +160,8 @@ static int gather_fragments(Run *run, Host *host, const Resource *concat, Fragme
     return 0;
 }
 
-int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
+static int join(Run *run, Host *host, const Resource *concat, Str *ret_content)
 {
-    const Resource *concat = map_get(host_table(run, host, CONCAT_BY_FILE), file->title);
-    if (!concat)
-        return 0;
     FragmentList fragments = {0};
     TRY(gather_fragments(run, host, concat, &fragments));
     Str warning = str_from(param_text(run, concat, "warn", "false"));
@@ -173,24 +177,45 @@ int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
                            habit_holds(run, host, concat, HABIT_CONCAT_BLANK_LINE_IS_NEWLINE),
                        .format = str_from(param_text(run, concat, "format", "plain")),
                        .force = param_boolean(concat, "force", false)};
-    TRY(fragments_join(run, &fragments, &joining, ret_content));
+    if (!concat->from_yaml || str_is(joining.format, "yaml"))
+        joining.ruby = host->site->ruby;
+    return fragments_join(run, &fragments, &joining, ret_content);
+}
+
+int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
+{
+    const Resource *concat = map_get(host_table(run, host, CONCAT_BY_FILE), file->title);
+    if (!concat)
+        return 0;
+    TRY(join(run, host, concat, ret_content));
     return ret_content->len > 0 || !habit_holds(run, host, concat, HABIT_CONCAT_EMPTY_KEEPS_CONTENT);
 }
 
-static int concat_validate(Run *run, UNUSED Host *host, const Resource *resource)
+static Str path_of(Run *run, const Resource *concat)
 {
-    if (param_is(run, resource, "format", "yaml"))
-        return error_unsupported(run, param_pos(resource, "format"), "the format 'yaml' is not supported");
+    return path_normalize(run, param_str(run, concat, "path"));
+}
+
+/* Whether there is anything to write is known only now: an earlier step may have made a fragment's source. */
+static int concat_expand(Run *run, Step *step)
+{
+    const Resource *concat = step->resource;
+    if (param_boolean(concat, "create_empty_file", true) || param_is(run, concat, "ensure", "absent"))
+        return 0;
+    Str content;
+    TRY(join(run, step->host, concat, &content));
+    if (content.len == 0)
+        resource_set(run, catalog_find(run, step->host->catalog, STR("file"), path_of(run, concat)),
+                     STR("ensure"), value_text("absent"), concat->pos);
     return 0;
 }
 
 static int concat_generate(Run *run, Host *host, Resource *resource)
 {
-    static const char *const passed_on[] = {"owner",        "group",    "mode",     "replace",
-                                            "validate_cmd", "backup",   "seluser",  "selrole",
-                                            "seltype",      "selrange", "show_diff"};
-    Resource *file =
-        generate_resource(run, &file_type, path_normalize(run, param_str(run, resource, "path")), resource);
+    static const char *const passed_on[] = {"owner",     "group",    "mode",    "replace", "validate_cmd",
+                                            "backup",    "seluser",  "selrole", "seltype", "selrange",
+                                            "show_diff", "loglevel", "schedule"};
+    Resource *file = generate_resource(run, &file_type, path_of(run, resource), resource);
     bool absent = param_is(run, resource, "ensure", "absent");
     resource_set(run, file, STR("ensure"), value_text(absent ? "absent" : "file"), resource->pos);
     if (resource->schema == &concat_type.schema && !param_is_set(resource, "mode"))
@@ -212,7 +237,7 @@ static int fragment_validate(Run *run, Host *host, const Resource *resource)
         return error_set(run, param_pos(resource, "order"), "an order cannot hold '/', ':' or a newline");
     TRY(file_check_sources(run, resource));
 
-    StrList names = joining_names(run, resource);
+    StrList names = joining_names(run, host, resource);
     if (names.count == 0)
         return error_set(run, resource->pos, "a fragment needs a target");
     bool has_concat = false;
@@ -241,8 +266,8 @@ static const ResourceType concat_file_type = {
                "A file that is joined from its fragments. The concat module's `concat` declares it.",
                concat_params, COUNT_OF(concat_params) - 1},
     .stages_writes = true,
-    .validate = concat_validate,
     .generate = concat_generate,
+    .expand = concat_expand,
     .contributors = find_fragments,
 };
 REGISTER(types, concat_file_type);
@@ -252,8 +277,8 @@ static const ResourceType concat_type = {
                "A file that is joined from the fragments that target it, in whatever class they are.",
                concat_params, COUNT_OF(concat_params), .yaml_only = true},
     .stages_writes = true,
-    .validate = concat_validate,
     .generate = concat_generate,
+    .expand = concat_expand,
     .contributors = find_fragments,
 };
 REGISTER(types, concat_type);

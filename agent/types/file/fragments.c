@@ -1,7 +1,9 @@
 #include "types/file/fragments.h"
 
 #include "base/buf.h"
-#include "base/json.h"
+#include "base/utf8.h"
+#include "lang/format.h"
+#include "lang/value_json.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -9,17 +11,25 @@
 /* With 17, Jansson writes 0.1 as 0.10000000000000001. Any number that was typed with 15 digits survives. */
 #define REAL_DIGITS 15
 
-static bool as_number(Str text, int64_t *ret_number)
+/* Gives the digits without leading zeros. There may be more than any integer holds. */
+static bool as_number(Str text, Str *ret_digits)
 {
-    return text.len > 0 && isdigit((unsigned char)text.ptr[0]) && str_to_int(text, 10, ret_number);
+    size_t zeros = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (!isdigit((unsigned char)text.ptr[i]))
+            return false;
+        zeros += zeros == i && text.ptr[i] == '0';
+    }
+    *ret_digits = str_skip(text, zeros);
+    return text.len > 0;
 }
 
 static int compare_texts(Str a, Str b, bool numeric)
 {
-    int64_t x = 0, y = 0;
+    Str x = {0}, y = {0};
     bool a_is_number = numeric && as_number(a, &x), b_is_number = numeric && as_number(b, &y);
     if (a_is_number && b_is_number)
-        return (x > y) - (x < y);
+        return x.len != y.len ? (x.len > y.len) - (x.len < y.len) : str_compare(x, y);
     return a_is_number != b_is_number ? b_is_number - a_is_number : str_compare(a, b);
 }
 
@@ -30,82 +40,150 @@ static int compare_fragments(const void *left, const void *right, void *numeric)
     return by_order != 0 ? by_order : compare_texts(a->name, b->name, *(bool *)numeric);
 }
 
-static void add_new_items(json_t *array, const json_t *items)
+/* The module joins order and name with underscores and cuts them apart again, which shows where an order has
+ * underscores of its own. */
+static FragmentList sorted(Run *run, const FragmentList *fragments, bool numeric)
 {
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        size_t at = 0;
-        while (at < json_array_size(array) &&
-               !json_equal(json_array_get(array, at), json_array_get(items, i)))
-            at++;
-        if (at == json_array_size(array))
-            json_array_append(array, json_array_get(items, i));
+    typedef struct Keyed {
+        Fragment key; /* First, for compare_fragments. */
+        const Fragment *fragment;
+    } Keyed;
+    VEC(Keyed) list = {0};
+    FOR_EACH (fragment, fragments) {
+        Keyed keyed = {.fragment = fragment};
+        str_cut(str_concat(run, str_concat(run, fragment->order, STR("___")), fragment->name),
+                numeric ? STR("___") : STR("__"), &keyed.key.order, &keyed.key.name);
+        vec_push(run, &list, keyed);
     }
+    if (list.count > 1)
+        qsort_r(list.items, list.count, sizeof(Keyed), compare_fragments, &numeric);
+    FragmentList result = {0};
+    FOR_EACH (keyed, &list)
+        vec_push(run, &result, *keyed->fragment);
+    return result;
 }
 
-/* Jansson has limited the depth. */
-static int merge(Run *run, json_t *into, json_t *from, const char *name, bool force)
+static bool is_empty(Value value)
 {
-    if (json_is_array(into) && json_is_array(from)) {
-        add_new_items(into, from);
+    return value.kind == VALUE_UNDEF || (value.kind == VALUE_STRING && value.string.len == 0) ||
+           (value.kind == VALUE_ARRAY && value.array->count == 0) ||
+           (value.kind == VALUE_HASH && value.hash->count == 0);
+}
+
+static Value unite(Run *run, const Array *first, const Array *second)
+{
+    Hash *seen = NEW(run, Hash);
+    FOR_EACH (item, first)
+        hash_set(run, seen, *item, UNDEF);
+    FOR_EACH (item, second)
+        hash_set(run, seen, *item, UNDEF);
+    Array *items = NEW(run, Array);
+    FOR_EACH (entry, seen)
+        vec_push(run, items, entry->key);
+    return value_array(items);
+}
+
+static bool agree(Value a, Value b)
+{
+    if (a.kind == VALUE_INTEGER && b.kind == VALUE_FLOAT)
+        return value_identical(value_float((double)a.integer), b);
+    return a.kind == VALUE_FLOAT && b.kind == VALUE_INTEGER ? agree(b, a) : value_identical(a, b);
+}
+
+/* `key` is NULL for whole fragments, of which an empty one gives way to any other. Both readers have limited
+ * the depth. */
+static int merge(Run *run, Value *into, Value from, const Value *key, bool force)
+{
+    bool alike = into->kind == from.kind && (from.kind == VALUE_ARRAY || from.kind == VALUE_HASH);
+    if ((alike || !key) && (is_empty(from) || is_empty(*into))) {
+        *into = is_empty(from) ? *into : from;
         return 0;
     }
-    if (!json_is_object(into) || !json_is_object(from)) {
-        if (force || json_equal(into, from))
+    if (!alike) {
+        if (force || agree(*into, from))
             return 0;
         return error_set(run, NO_POS,
-                         "an earlier fragment has another value for %s; set force to keep that one", name);
+                         "an earlier fragment has another value for %s; set force to keep that one",
+                         key ? format_for_message(run, *key) : "the whole");
     }
-    const char *key;
-    json_t *value;
-    json_object_foreach (from, key, value) {
-        json_t *earlier = json_object_get(into, key);
+    if (from.kind == VALUE_ARRAY) {
+        *into = unite(run, into->array, from.array);
+        return 0;
+    }
+    Hash *merged = hash_copy(run, into->hash);
+    FOR_EACH (entry, from.hash) {
+        const Value *earlier = hash_get(merged, entry->key);
+        Value value = earlier ? *earlier : entry->value;
         if (earlier)
-            TRY(merge(run, earlier, value, text_format(run, "'%s'", key), force));
-        else
-            json_object_set(into, key, value);
+            TRY(merge(run, &value, entry->value, &entry->key, force));
+        hash_set(run, merged, entry->key, value);
     }
+    *into = value_hash(merged);
     return 0;
 }
 
-static int join_json(Run *run, const FragmentList *fragments, const Joining *joining, Str *ret_text)
+static RubyFormat format_of(const Joining *joining)
+{
+    return str_is(joining->format, "yaml")                 ? RUBY_YAML
+           : str_ends_with(joining->format, STR("pretty")) ? RUBY_PRETTY_JSON
+                                                           : RUBY_JSON;
+}
+
+static int read_data(Run *run, const Joining *joining, Str text, Value *ret_data)
+{
+    if (joining->ruby)
+        return ruby_read_data(run, joining->ruby, format_of(joining), text, ret_data);
+    json_error_t fault;
+    json_auto_t *json = json_loadb(str_c(run, text), text.len, JSON_DECODE_ANY, &fault);
+    if (!json)
+        return error_set(run, NO_POS, "line %d: %s", fault.line, fault.text);
+    return value_from_json(run, json, ret_data);
+}
+
+static int write_data(Run *run, const Joining *joining, Value data, Str *ret_text)
+{
+    if (joining->ruby)
+        return ruby_write_data(run, joining->ruby, format_of(joining), data, ret_text);
+    json_auto_t *json = NULL;
+    TRY(value_to_json(run, data, JSON_STYLE_PLAIN, &json));
+    size_t layout = format_of(joining) == RUBY_PRETTY_JSON ? JSON_INDENT(2) : JSON_COMPACT;
+    *ret_text = json_to_str(run, json, layout | JSON_REAL_PRECISION(REAL_DIGITS));
+    return 0;
+}
+
+static int join_data(Run *run, const FragmentList *fragments, const Joining *joining, Str *ret_text)
 {
     bool listed = str_starts_with(joining->format, STR("json-array"));
-    json_auto_t *whole = listed ? json_array() : NULL;
+    Array *parts = NEW(run, Array);
+    Value whole = listed ? value_array(parts) : value_hash(NEW(run, Hash));
     FOR_EACH (fragment, fragments) {
-        json_error_t fault;
-        json_auto_t *part =
-            json_loadb(str_c(run, fragment->text), fragment->text.len, JSON_DECODE_ANY, &fault);
-        if (!part)
-            return error_set(run, NO_POS, "the fragment '%.*s' is not JSON: line %d: %s",
-                             STR_ARG(fragment->name), fault.line, fault.text);
+        Value part;
+        if (read_data(run, joining, utf8_skip_bom(fragment->text), &part) < 0)
+            return error_wrap(run, NO_POS, "cannot read the fragment '%.*s' as %s", STR_ARG(fragment->name),
+                              format_of(joining) == RUBY_YAML ? "YAML" : "JSON");
         if (listed)
-            json_array_append(whole, part);
-        else if (!whole)
-            whole = json_incref(part);
-        else if (merge(run, whole, part, "the whole", joining->force) < 0)
+            vec_push(run, parts, part);
+        else if (merge(run, &whole, part, NULL, joining->force) < 0)
             return error_wrap(run, NO_POS, "cannot merge the fragment '%.*s'", STR_ARG(fragment->name));
     }
-    size_t layout = str_ends_with(joining->format, STR("pretty")) ? JSON_INDENT(2) : JSON_COMPACT;
-    *ret_text = whole ? json_to_str(run, whole, layout | JSON_REAL_PRECISION(REAL_DIGITS)) : STR("{}");
-    return 0;
+    return write_data(run, joining, whole, ret_text);
 }
 
-int fragments_join(Run *run, FragmentList *fragments, const Joining *joining, Str *ret_text)
+int fragments_join(Run *run, const FragmentList *fragments, const Joining *joining, Str *ret_text)
 {
-    bool numeric = joining->numeric;
-    if (fragments->count > 1)
-        qsort_r(fragments->items, fragments->count, sizeof(Fragment), compare_fragments, &numeric);
+    FragmentList parts = sorted(run, fragments, joining->numeric);
+    FOR_EACH (part, &parts) {
+        bool is_ended = str_ends_with(part->text, STR("\n")) ||
+                        (joining->blank_line_is_newline && str_contains(part->text, STR("\n\n")));
+        if (joining->ensure_newline && !is_ended)
+            part->text = str_concat(run, part->text, STR("\n"));
+    }
     if (!str_is(joining->format, "plain"))
-        return join_json(run, fragments, joining, ret_text);
+        return join_data(run, &parts, joining, ret_text);
 
     Buf out = {.run = run};
-    FOR_EACH (fragment, fragments) {
-        buf_add(&out, fragment->text);
-        bool is_ended = str_ends_with(fragment->text, STR("\n")) ||
-                        (joining->blank_line_is_newline && str_contains(fragment->text, STR("\n\n")));
-        if (joining->ensure_newline && !is_ended)
-            buf_add_char(&out, '\n');
-    }
+    FOR_EACH (part, &parts)
+        buf_add(&out, part->text);
     *ret_text = buf_str(&out);
     return 0;
 }

@@ -36,8 +36,14 @@ module Agent
         Facts.resolve(name)
       end
 
-      def dump_yaml(value)
-        [YAML.dump(value)]
+      def read_data(format, text)
+        require_relative 'data_text'
+        DataText.read(format, text)
+      end
+
+      def write_data(format, data)
+        require_relative 'data_text'
+        [DataText.write(format, data)]
       end
 
       def fact_names
