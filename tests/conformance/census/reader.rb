@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+require 'erb'
+require 'set'
+
+# Which modules use which names of the API. A name is `require FILE`, a constant, or a constant or `scope` with up
+# to two calls on it.
+class Census
+  ROOTS = /\A(?:Puppet|Facter|PuppetX|Hiera|SemanticPuppet|PSON)(?:::|\z)/.freeze
+  FILES = %r{\A(?:puppet|facter|hiera|semantic_puppet)(?:/|\z)}.freeze
+  SCOPES = %i[scope closure_scope].freeze
+  # What these calls give is part of the API too.
+  CHAINED = /\A(?:Puppet\.(?:settings|run_mode)|scope\.(?:compiler|catalog|environment))\z|\.(?:singleton|indirection)\z/.freeze
+  # Each argument of these is a name of its own.
+  KEYED = /\APuppet\.(?:\[\]|lookup|runtime\.\[\]|settings\.(?:\[\]|value))\z/.freeze
+
+  attr_reader :users
+
+  def initialize
+    @users = Hash.new { |known, name| known[name] = Set.new }
+    @modules = Set.new
+  end
+
+  def modules
+    @modules.to_a
+  end
+
+  def add_module(path)
+    @module = File.basename(path)
+    Dir.glob("#{path}/{lib/**/*.rb,templates/**/*.erb}").each { |file| add_file(file) }
+  end
+
+  private
+
+  def add_file(path)
+    code = File.read(path, encoding: 'utf-8').scrub
+    code = ERB.new(code, trim_mode: '-').src if path.end_with?('.erb')
+    @modules << @module
+    visit(RubyVM::AbstractSyntaxTree.parse(code))
+  rescue SyntaxError
+    warn "#{path} is not valid Ruby"
+  end
+
+  def visit(node)
+    return unless node.is_a?(RubyVM::AbstractSyntaxTree::Node)
+
+    name = node.type == :FCALL ? required_file(node) : name_of(node)
+    @users[name] << @module if name && name != 'scope'
+    node.children.each { |child| visit(child) }
+  end
+
+  def required_file(node)
+    file = literal(node.children[1]) if node.children.first == :require
+    "require #{file.delete_suffix('.rb')}" if FILES.match?(file)
+  end
+
+  def name_of(node)
+    first, second = node&.children
+    case node&.type
+    when :CONST, :COLON3 then first.to_s if ROOTS.match?(first)
+    when :COLON2 then name_of(first)&.then { |outer| "#{outer}::#{second}" }
+    when :VCALL, :LVAR, :DVAR then 'scope' if SCOPES.include?(first)
+    when :CALL, :QCALL, :ATTRASGN then call_name(*node.children)
+    end
+  end
+
+  def call_name(receiver, method, arguments)
+    owner = name_of(receiver) or return
+    name = "#{owner}.#{method}"
+    return "#{name} #{literal(arguments)}" if KEYED.match?(name) && literal(arguments)
+
+    name if (ROOTS.match?(owner) && !owner.include?('.')) || owner == 'scope' || CHAINED.match?(owner)
+  end
+
+  def literal(arguments)
+    first = arguments.children.first if arguments&.type == :LIST
+    first.children.first.to_s if %i[STR LIT SYM].include?(first&.type)
+  end
+end
