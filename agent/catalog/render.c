@@ -174,7 +174,7 @@ static int add_resource(Run *run, const Resource *resource, json_t *resources)
         }
         json_object_set_new(json, "line", json_integer(resource->declaration->line));
     }
-    json_object_set_new(json, "exported", json_false());
+    json_object_set_new(json, "exported", json_boolean(resource->declaration->is_exported));
     if (dialect_has(run, DIALECT_CATALOG_FORMAT_2))
         json_object_set_new(json, "kind", json_string(kind_name(resource)));
     return add_parameters(run, resource, json);

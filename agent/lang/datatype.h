@@ -50,6 +50,9 @@ bool datatype_is_resource(const DataType *type, Str *ret_name);
 /* Questions. Those that return int give 1, 0 or -1. */
 
 int datatype_is_instance(Run *run, const DataType *type, Value value);
+/* The same for a parameter that is given by name: a class's, a defined type's or a template's. There Puppet
+ * lets `Optional` and `Variant` without arguments take any value. */
+int datatype_fits_named_parameter(Run *run, const DataType *type, Value value);
 /* Is every instance of `from` an instance of `to`? */
 int datatype_is_assignable(Run *run, const DataType *to, const DataType *from);
 /* Written alike, as hash keys must be. compare_equal has the `==` of the language. */

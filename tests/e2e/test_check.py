@@ -102,18 +102,18 @@ def test_warnings_do_not_fail(site):
 def test_all_tells_which_classes_run_natively(site):
     site.define("from_yaml", include="m")
     site.write("modules/m/manifests/init.pp", "class m { notify { 'a': } }")
-    site.write("modules/m/manifests/exports.pp", "class m::exports { @@notify { 'a': } }")
+    site.write("modules/m/manifests/objects.pp", "class m::objects { $type = Object[{}] }")
     site.write("modules/m/manifests/fails.pp", "class m::fails { fail('never') }")
     site.write("modules/m/manifests/needs.pp", "class m::needs ($value) {}")
     site.write("modules/m/manifests/broken.pp", "define m::broken {")
     report = site.json("check", "--all", "--junit", site.out / "junit.xml", status=1)
     statuses = {item["name"]: item["status"] for item in report["classes"]}
-    assert statuses == {"from_yaml": "ok", "m": "ok", "m::exports": "unsupported", "m::fails": "failed",
+    assert statuses == {"from_yaml": "ok", "m": "ok", "m::objects": "unsupported", "m::fails": "failed",
                         "m::needs": "skipped"}
     assert any(error["file"].endswith("broken.pp") for error in report["errors"])
     cases = ElementTree.parse(site.out / "junit.xml").iter("testcase")
     assert {case.get("name") for case in cases if case.find("failure") is not None} == {
-        "class files", "m::exports", "m::fails"}
+        "class files", "m::objects", "m::fails"}
 
 
 def test_all_resolves_a_modules_fact_once_and_each_class_gets_its_own_value(site):

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from support.site import run
+
 
 def compile_code(site, code, *arguments, **options):
     return site.run("compile", site.write("site.pp", code), *arguments, **options)
@@ -72,10 +74,20 @@ def test_the_nearest_name_is_suggested(site, code, nearest):
     assert f"did you mean '{nearest}'?" in compile_code(site, code, "--strict_variables", status=1).stderr
 
 
+def test_exporting_and_collecting_warn_and_do_nothing(site):
+    done = compile_code(site, "@@notify { 'a': }\nNotify <<| |>>")
+    assert "Notify[a]" not in resources(done)
+    assert "site.pp:1:3: without 'storeconfigs'" in done.stderr and "site.pp:2:" in done.stderr
+
+
+@pytest.mark.parametrize("code", ["@@notify { 'a': }", "Notify <<| |>>", "create_resources('@@notify', { a => {} })"])
+def test_exporting_and_collecting_are_refused_with_storeconfigs(agent, throwaway_host, code):
+    done = run(throwaway_host, "sh", "-c", 'echo storeconfigs = true >/etc/puppet/puppet.conf && exec "$@"', "-",
+               agent, "compile", "-e", code, status=1)
+    assert "with 'storeconfigs' on" in done.stderr and "not supported" in done.stderr
+
+
 @pytest.mark.parametrize("code, named", [
-    ("@@host { 'a': ip => '192.0.2.1' }", "exported resources"),
-    ("Host <<| |>>", "exported resources"),
-    ("create_resources('@@host', { a => {} })", "exported resources"),
     ("schedule { 'nightly': }", "'schedule'"),
     ("$x = $settings::ca_ttl", "$settings::ca_ttl"),
     ("$x = hiera('a', 1, 'level')", "hierarchy level"),

@@ -49,7 +49,7 @@ def compile(job)
     node = Puppet::Node.new(BATCH['certname'], environment: environment)
     node.fact_merge(Puppet::Node::Facts.new(node.name, FACTS.dup))
     node.add_server_facts({})
-    Puppet::Parser::Compiler.compile(node).to_data_hash
+    Puppet::Parser::Compiler.compile(node).filter(&:virtual?).to_data_hash
   end
 end
 

@@ -97,8 +97,10 @@ int collect_expression(Run *run, Scope *scope, const Node *node, Value *ret_valu
     Collector *collector = collector_new(run, scope, node->pos);
     const DeclaredType *type;
 
-    if (node->collector.exported)
-        return error_unsupported(run, node->pos, "collecting exported resources (<<| |>>) is not supported");
+    if (node->collector.exported) {
+        TRY(compiler_check_unshared(run, scope->compiler, node->pos, "collecting exported resources (<<| |>>)"));
+        compiler_warn(run, scope->compiler, node->pos, "without 'storeconfigs', this collector is ignored");
+    }
     TRY(declare_find_type(run, scope, node->collector.type->name, false, node->pos, &type));
     if (type->kind == RESOURCE_CLASS)
         return error_set(run, node->pos, "classes cannot be collected");
@@ -107,7 +109,8 @@ int collect_expression(Run *run, Scope *scope, const Node *node, Value *ret_valu
     if (node->collector.query)
         TRY(read_query(run, scope, node->collector.query, &collector->query));
 
-    vec_push(run, &scope->compiler->collectors, collector);
+    if (!node->collector.exported)
+        vec_push(run, &scope->compiler->collectors, collector);
     *ret_value = (Value){.kind = VALUE_REFERENCE, .reference = &collector->handle};
     return 0;
 }

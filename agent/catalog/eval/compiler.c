@@ -1,5 +1,6 @@
 #include "catalog/eval/compiler.h"
 
+#include "catalog/puppet_conf.h"
 #include "base/log.h"
 
 /* Of a longer chain of includes or calls, only the inner end is shown. */
@@ -116,6 +117,13 @@ StrList compiler_catalog_tags(Run *run, const Compiler *compiler)
     FOR_EACH (entry, &seen)
         vec_push(run, &tags, entry->key);
     return tags;
+}
+
+int compiler_check_unshared(Run *run, const Compiler *compiler, SourcePos pos, const char *subject)
+{
+    if (puppet_conf_is_on(compiler->site->puppet_settings, "storeconfigs"))
+        return error_unsupported(run, pos, "with 'storeconfigs' on, %s is not supported", subject);
+    return 0;
 }
 
 void compiler_warn(Run *run, Compiler *compiler, SourcePos pos, const char *format, ...)

@@ -50,7 +50,7 @@ typedef struct Declaration {
     Array *required;    /* What require() last made its `require`, and may add to. */
     ResourceList steps; /* Of a YAML class. */
     uint32_t line;      /* Of the resource expression; 0 if there was none. */
-    bool is_virtual, is_step, evaluated, has_scope_tags;
+    bool is_virtual, is_exported, is_step, evaluated, has_scope_tags;
 } Declaration;
 
 typedef enum JumpKind { JUMP_BREAK, JUMP_NEXT, JUMP_RETURN } JumpKind;
@@ -114,6 +114,10 @@ bool compiler_has_lost(Run *run, const Compiler *compiler, Str title);
 
 /* The catalog's tags so far. */
 StrList compiler_catalog_tags(Run *run, const Compiler *compiler);
+
+/* Fails, as unsupported, if the setting `storeconfigs` asks for a database of exported resources. Without one,
+ * to export a resource makes it virtual, and a collector of exported ones finds none. */
+int compiler_check_unshared(Run *run, const Compiler *compiler, SourcePos pos, const char *subject);
 
 /* Logs each warning once for each place. */
 PRINTF(4, 5) void compiler_warn(Run *run, Compiler *compiler, SourcePos pos, const char *format, ...);

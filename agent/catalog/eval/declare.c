@@ -178,6 +178,7 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms 
                                            .cause = compiler->current,
                                            .line = terms->line,
                                            .is_virtual = terms->is_virtual,
+                                           .is_exported = terms->is_exported,
                                            .is_step = terms->is_step};
     if (scope && resource->sandbox.len == 0 && type->kind != RESOURCE_CLASS)
         resource->sandbox = scope->resource->sandbox;
@@ -340,14 +341,17 @@ static int declare_all(Run *run, Scope *scope, const Node *node, Hash *titles, A
 {
     const ResourceDeclaration *written = node->resource;
     ResourceTerms terms = {.line = MAX_OF(node->pos.line, 1),
-                           .is_virtual = written->form == FORM_VIRTUAL,
+                           .is_virtual = written->form != FORM_REGULAR,
+                           .is_exported = written->form == FORM_EXPORTED,
                            .is_step = written->from_yaml,
                            .sandbox = written->sandbox};
     BodyList bodies = {0};
     Str type_name;
 
-    if (written->form == FORM_EXPORTED)
-        return error_unsupported(run, node->pos, "exported resources (@@) are not supported");
+    if (terms.is_exported) {
+        TRY(compiler_check_unshared(run, scope->compiler, node->pos, "exporting resources (@@)"));
+        compiler_warn(run, scope->compiler, node->pos, "without 'storeconfigs', this export is ignored");
+    }
     TRY(evaluate_type_name(run, scope, written->type, &type_name));
     FOR_EACH (item, &written->bodies) {
         Body body = {.pos = written->bodies.count == 1 ? node->pos : item->pos};

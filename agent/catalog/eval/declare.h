@@ -13,6 +13,7 @@ typedef struct ResourceTerms {
     SourcePos pos;
     uint32_t line; /* Of the resource expression; 0 for a class that is only included. */
     bool is_virtual;
+    bool is_exported;      /* Then it is virtual too. */
     bool takes_any_scalar; /* As a title. */
     bool is_step;          /* Of a YAML class. */
     Str sandbox;

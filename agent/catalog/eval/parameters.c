@@ -41,6 +41,18 @@ int parameter_check(Run *run, Scope *scope, const Parameter *parameter, Value va
     if (!parameter->type)
         return 0;
     TRY(evaluate_type(run, scope, parameter->type, &type));
+    int fits = datatype_fits_named_parameter(run, type, value);
+    TRY(fits);
+    return fits ? 0 : assert_parameter(run, type, value, parameter, callee);
+}
+
+static int check_positional(Run *run, Scope *scope, const Parameter *parameter, Value value, Str callee)
+{
+    const DataType *type;
+
+    if (!parameter->type)
+        return 0;
+    TRY(evaluate_type(run, scope, parameter->type, &type));
 
     /* The type of `*$rest` is that of each item, unless it is an array type. */
     const Node *base =
@@ -117,7 +129,7 @@ int parameters_bind_in_order(Run *run, Scope *scope, const ParameterList *parame
             value = arguments->items[i];
         else
             TRY(evaluate_default(run, scope, parameter, &value));
-        TRY(parameter_check(run, scope, parameter, value, callee));
+        TRY(check_positional(run, scope, parameter, value, callee));
         frame->items[i].value = value;
         frame->items[i].state = BINDING_SET;
     }

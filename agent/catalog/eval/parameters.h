@@ -13,7 +13,7 @@ int parameters_bind_in_order(Run *run, Scope *scope, const ParameterList *parame
 int parameters_bind_by_name(Run *run, Scope *scope, const ParameterList *parameters, Str callee,
                             SourcePos pos, bool may_recover);
 
-/* Fails unless the parameter has no type, or the value is of it. */
+/* For one that is given by name: fails unless it has no type, or the value is of it. */
 int parameter_check(Run *run, Scope *scope, const Parameter *parameter, Value value, Str callee);
 /* NULL if absent. */
 const Parameter *parameters_find(const ParameterList *parameters, Str name);

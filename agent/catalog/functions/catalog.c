@@ -90,21 +90,23 @@ static int create_instance(Run *run, const Call *call, ResourceTerms terms, cons
 
 static int function_create_resources(Run *run, const Call *call, Value *ret_value)
 {
+    const Scope *scope = call->context;
     Str name = call_argument(call, 0).string;
     const Hash *instances = call_argument(call, 1).hash;
     ResourceTerms terms = {.takes_any_scalar = true,
                            .pos = call->pos,
                            .line = MAX_OF(call->pos.line, 1),
-                           .is_virtual = str_starts_with(name, STR("@"))};
+                           .is_virtual = str_starts_with(name, STR("@")),
+                           .is_exported = str_starts_with(name, STR("@@"))};
     Array *references = NEW(run, Array);
 
     *ret_value = value_array(references);
     if (instances->count == 0)
         return 0;
-    if (str_starts_with(name, STR("@@")))
-        return error_unsupported(run, call->pos, "exported resources (@@) are not supported");
+    if (terms.is_exported)
+        TRY(compiler_check_unshared(run, scope->compiler, call->pos, "exporting resources (@@)"));
 
-    name = loader_plain_name(run, str_skip(name, terms.is_virtual));
+    name = loader_plain_name(run, str_skip(name, (size_t)terms.is_virtual + terms.is_exported));
     TRY(declare_find_type(run, call->context, name, false, call->pos, &terms.type));
     FOR_EACH (instance, instances)
         TRY(create_instance(run, call, terms, instance, references));

@@ -3,6 +3,18 @@
 #include "lang/datatype/model.h"
 #include "lang/regex.h"
 
+typedef struct Check {
+    Run *run;
+    bool bare_union_is_any;
+} Check;
+
+static int fits(Check check, const DataType *type, Value value, const Visit *aliases);
+
+static int part_fits(Check check, const DataType *type, Value value)
+{
+    return fits(check, type, value, NULL);
+}
+
 static int matches_pattern(Run *run, const DataType *type, Str text)
 {
     FOR_EACH (pattern, &type->literals) {
@@ -31,33 +43,33 @@ static bool fits_size(const DataType *type, size_t size)
     return range_covers(type_sizes(type), range_of_size(size));
 }
 
-static int array_fits(Run *run, const DataType *type, const Array *array)
+static int array_fits(Check check, const DataType *type, const Array *array)
 {
-    int fits = fits_size(type, array->count);
-    for (size_t i = 0; fits > 0 && type->parts.count && i < array->count; i++)
-        fits = datatype_is_instance(run, type_part(type, i), array->items[i]);
-    return fits;
+    int all = fits_size(type, array->count);
+    for (size_t i = 0; all > 0 && type->parts.count && i < array->count; i++)
+        all = part_fits(check, type_part(type, i), array->items[i]);
+    return all;
 }
 
-static int hash_fits(Run *run, const DataType *type, const Hash *hash)
+static int hash_fits(Check check, const DataType *type, const Hash *hash)
 {
-    int fits = fits_size(type, hash->count);
-    for (size_t i = 0; fits > 0 && type->parts.count && i < hash->count; i++) {
-        fits = datatype_is_instance(run, type_part(type, 0), hash->items[i].key);
-        if (fits > 0)
-            fits = datatype_is_instance(run, type_part(type, 1), hash->items[i].value);
+    int all = fits_size(type, hash->count);
+    for (size_t i = 0; all > 0 && type->parts.count && i < hash->count; i++) {
+        all = part_fits(check, type_part(type, 0), hash->items[i].key);
+        if (all > 0)
+            all = part_fits(check, type_part(type, 1), hash->items[i].value);
     }
-    return fits;
+    return all;
 }
 
-static int struct_fits(Run *run, const DataType *type, const Hash *hash)
+static int struct_fits(Check check, const DataType *type, const Hash *hash)
 {
     size_t present = 0;
     for (size_t i = 0; i < type->parts.count; i++) {
         const Value *value = hash_get(hash, type->literals.items[i]);
-        int fits = value ? datatype_is_instance(run, type->parts.items[i], *value) : type->optional[i];
-        if (fits <= 0)
-            return fits;
+        int all = value ? part_fits(check, type->parts.items[i], *value) : type->optional[i];
+        if (all <= 0)
+            return all;
         present += value != NULL;
     }
     return present == hash->count;
@@ -141,34 +153,37 @@ static int simple_fits(Run *run, const DataType *type, Value value)
 }
 
 /* `aliases` are those already tried on this same value. */
-static int fits(Run *run, const DataType *type, Value value, const Visit *aliases)
+static int fits(Check check, const DataType *type, Value value, const Visit *aliases)
 {
+    Run *run = check.run;
+
     if (type->parts.count)
         TRY(run_check_stack(run, NO_POS));
     switch (type->kind) {
     case TYPE_ALIAS:
         if (type->parts.count == 0 || visit_has(aliases, type, NULL))
             return 0;
-        return fits(run, type->parts.items[0], value, &(Visit){type, NULL, aliases});
+        return fits(check, type->parts.items[0], value, &(Visit){type, NULL, aliases});
     case TYPE_VARIANT:
     case TYPE_OPTIONAL:
         FOR_EACH (part, &type->parts) {
-            int found = fits(run, *part, value, aliases);
+            int found = fits(check, *part, value, aliases);
             if (found)
                 return found;
         }
-        return type->kind == TYPE_OPTIONAL && value.kind == VALUE_UNDEF;
+        return (type->kind == TYPE_OPTIONAL && value.kind == VALUE_UNDEF) ||
+               (check.bare_union_is_any && type->parts.count == 0);
     case TYPE_NOT_UNDEF:
-        return value.kind == VALUE_UNDEF ? 0 : fits(run, type_part(type, 0), value, aliases);
+        return value.kind == VALUE_UNDEF ? 0 : fits(check, type_part(type, 0), value, aliases);
     case TYPE_ARRAY:
     case TYPE_TUPLE:
-        return value.kind == VALUE_ARRAY ? array_fits(run, type, value.array) : 0;
+        return value.kind == VALUE_ARRAY ? array_fits(check, type, value.array) : 0;
     case TYPE_HASH:
-        return value.kind == VALUE_HASH ? hash_fits(run, type, value.hash) : 0;
+        return value.kind == VALUE_HASH ? hash_fits(check, type, value.hash) : 0;
     case TYPE_STRUCT:
-        return value.kind == VALUE_HASH ? struct_fits(run, type, value.hash) : 0;
+        return value.kind == VALUE_HASH ? struct_fits(check, type, value.hash) : 0;
     case TYPE_SENSITIVE:
-        return value.kind == VALUE_SENSITIVE ? fits(run, type_part(type, 0), *value.sensitive, NULL) : 0;
+        return value.kind == VALUE_SENSITIVE ? fits(check, type_part(type, 0), *value.sensitive, NULL) : 0;
     case TYPE_ITERABLE:
         return iterable_fits(run, type, value);
     case TYPE_TYPE: {
@@ -182,5 +197,10 @@ static int fits(Run *run, const DataType *type, Value value, const Visit *aliase
 
 int datatype_is_instance(Run *run, const DataType *type, Value value)
 {
-    return fits(run, type, value, NULL);
+    return part_fits((Check){.run = run}, type, value);
+}
+
+int datatype_fits_named_parameter(Run *run, const DataType *type, Value value)
+{
+    return part_fits((Check){.run = run, .bare_union_is_any = true}, type, value);
 }

@@ -136,3 +136,20 @@ notify { "top ${settings::mine}": }
 class settings { $mine = 1 notify { 'settings': } include other }
 class config { contain settings }
 include config
+
+#: Optional and Variant without arguments take any value by name
+type Loose = Optional
+class loose (Optional $a = 'd', Variant $b = 1, Array[Optional] $c = [1], Hash[String, Optional] $d = { k => 2 },
+  Struct[{ k => Variant }] $e = { k => 3 }, Loose $f = 4) { }
+define slack (Optional $port = undef) { }
+include loose
+slack { 'a': port => 80 }
+notify { inline_epp('<%- | Optional $x | -%><%= $x %>', { x => 'given' }): }
+
+#! Optional without arguments takes only undef by position
+function strict(Optional $x) { }
+strict(1)
+
+#! a container of Optional is still a container
+class loose (Array[Optional] $a = 'd') { }
+include loose

@@ -150,3 +150,24 @@ class a { notify {'x': message => 1} } class b inherits a { Notify['x'] { messag
 define d ($one, $many) { notify { $title: message => "${one} ${many}" } }
 class k::l { } include k::l
 d { 'x': one => Notify['a b'], many => [Class['k::l'], Notify['a']] }
+
+#: exports are virtual, and their collectors find nothing
+define shared ($text = 'x') { notify { "in ${title}": message => $text } }
+@@notify { ['kept', 'realized', 'collected']: tag => 'shared' }
+@@shared { ['unused', 'used']: }
+create_resources('@@notify', { 'made' => {}, 'made and realized' => {} })
+notify { ['first', 'last']: message => defined(Notify['kept']) }
+Notify['first'] -> Notify <<| tag == 'shared' |>> { message => 'never' } -> Notify['last']
+Shared <<| |>>
+realize(Notify['realized', 'made and realized'], Shared['used'])
+Notify <| title == 'collected' |>
+
+#! an export takes its title
+@@notify { 'a': }
+notify { 'a': }
+
+#! an export's attributes are checked
+@@notify { 'a': colour => 'red' }
+
+#! a collector of exports needs its type
+Nowhere <<| |>>
