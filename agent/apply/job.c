@@ -70,6 +70,9 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
         empty_folder ? missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0) : 0;
     TRY(lacks_data);
     TRY(compiled);
+    host->state = state;
+    host->is_real_run = !job->request.dry_run;
+    host->is_rehearsal = job->unrecorded;
     host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
     host->mismatch_warns = read_back_terms(job).only_warns;

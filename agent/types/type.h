@@ -9,6 +9,7 @@
 #include "types/change.h"
 #include "types/service/unit_files.h"
 
+typedef struct State State;
 typedef struct Writer Writer;
 
 /* What the steps of one run share. */
@@ -17,6 +18,9 @@ typedef struct Host {
     Catalog *catalog;
     TagFilter tags;      /* Which steps the run takes. */
     Writer *writer;      /* NULL in a dry run and under `agent check`. */
+    State *state;        /* Or NULL. Only a step that has a writer may change it. */
+    bool is_real_run;    /* Known before there is a writer. */
+    bool is_rehearsal;   /* What it changes is thrown away. */
     bool starlingx;      /* Behave as StarlingX's patched Puppet does. */
     bool show_diffs;     /* Plans should carry diffs. */
     bool mismatch_warns; /* What a read-back finds fails no step. */
@@ -44,6 +48,8 @@ typedef struct Step {
     bool is_unverified;    /* An earlier run has acted on it, and its `verify` has not passed since. */
     /* Set by an `apply` or `refresh` that fails, having undone all of the step. */
     bool was_taken_back;
+    bool needs_finish;       /* Set by any hook, to have the type's `finish` called. */
+    const char *left_out_by; /* If it is left out: "tags" or "its schedule". */
 } Step;
 
 typedef VEC(Step *) StepList;
@@ -82,6 +88,8 @@ typedef struct ResourceType {
     /* Its `generate` can do without postponed attributes, other than those with PARAM_EARLY. */
     bool generates_while_waiting;
     ReadBack read_back;
+    /* The built-in providers, between spaces. A module's provider of such a name is not used. */
+    const char *(*provider_names)(Run *run);
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);
     /* For a type that keeps its own copy of a resource: the postponed attributes now have values. Its
@@ -91,7 +99,9 @@ typedef struct ResourceType {
     int (*lint)(Run *run, Host *host, const Resource *resource);
     /* Before any change: add resources with catalog_add. They get this one's containers and relations. */
     int (*generate)(Run *run, Host *host, Resource *resource);
-    /* The same when the step's turn has come, before its `plan`, so with the host as earlier steps left it.
+    /* Whether those come before this one, and not after it. */
+    bool (*generates_ahead)(Run *run, Host *host, const Resource *resource);
+    /* Like `generate`, when the step's turn has come, before its `plan`, so with the host as earlier steps left it.
      * They are taken after this step and before what follows it, and may have no relationships of their
      * own. */
     int (*expand)(Run *run, Step *step);
@@ -118,6 +128,8 @@ typedef struct ResourceType {
     int (*verify)(Run *run, const Step *step);
     /* With READ_BACK_AT_END_TOO: the step has succeeded in a real run, and the last look is over. */
     void (*conclude)(Run *run, const Step *step);
+    /* After the last step, for one that `needs_finish`, whatever became of it. An error fails the run. */
+    int (*finish)(Run *run, Step *step);
     /* For `resources { purge }`: the titles of those that exist on the host. */
     int (*list)(Run *run, Host *host, const struct ResourceType *type, StrList *ret_titles);
 } ResourceType;
