@@ -85,6 +85,7 @@ static const TextField text_fields[] = {
     {"origin_modules", offsetof(Recipe, origin.modules)},
     {"origin_fact_overrides", offsetof(Recipe, origin.fact_overrides)},
     {"origin_puppet_version", offsetof(Recipe, origin.puppet_version)},
+    {"origin_settings", offsetof(Recipe, origin.settings)},
 };
 
 static const char **text_field(Recipe *recipe, const TextField *field)

@@ -7,7 +7,7 @@
 #include "catalog/eval/finish.h"
 #include "catalog/eval/inventory.h"
 #include "catalog/eval/loader.h"
-#include "catalog/puppet_conf.h"
+#include "catalog/eval/scope.h"
 
 /* How deep defined types may declare each other. */
 #define GENERATIONS_MAX 1000
@@ -42,8 +42,7 @@ static int evaluate_manifests(Run *run, Compiler *compiler)
     NodeList bodies = {0};
     TextList paths = {0};
 
-    if (input->manifest || input->code)
-        TRY(puppet_conf_check_supported(run, compiler->site->puppet_settings));
+    TRY(puppet_conf_check_supported(run, &compiler->site->conf, input->manifest || input->code));
     if (input->manifest && io_is_directory(input->manifest)) {
         TRY(inventory_manifests(run, input->manifest, &paths));
         if (paths.count == 0)
@@ -62,12 +61,50 @@ static int evaluate_manifests(Run *run, Compiler *compiler)
     return 0;
 }
 
+/* Having no place, each may hide a fact. */
+static int bind_classifiers_parameters(Run *run, Compiler *compiler)
+{
+    const Classification *given = &compiler->site->classification;
+
+    FOR_EACH (entry, &given->parameters) {
+        Binding binding = {.name = entry->key.string, .value = entry->value};
+        if (!str_is(binding.name, "environment") && !map_has(&compiler->top->variables, binding.name))
+            TRY(scope_bind(run, compiler->top, binding));
+    }
+    return 0;
+}
+
+/* Those with parameters come first, so that no other can include them without. */
+static int evaluate_classifiers_classes(Run *run, Scope *scope)
+{
+    const Classification *given = &scope->compiler->site->classification;
+    ResourceList declared = {0};
+    StrList bare = {0};
+
+    FOR_EACH (entry, &given->classes) {
+        ResourceTerms terms = {.pos = given->pos};
+        Resource *class;
+        if (entry->value.hash->count == 0) {
+            vec_push(run, &bare, entry->key.string);
+            continue;
+        }
+        TRY(declare_find_type(run, scope, STR("class"), false, given->pos, &terms.type));
+        TRY(declare_settings_from_hash(run, scope, entry->value, given->pos, &terms.settings));
+        TRY(classes_add(run, scope, &terms, entry->key.string, &class));
+        vec_push(run, &declared, class);
+    }
+    FOR_EACH (class, &declared)
+        TRY(classes_evaluate(run, scope->compiler, *class));
+    return classes_include(run, scope, &bare, given->pos, &(ResourceList){0});
+}
+
 static int evaluate_node_and_classes(Run *run, Compiler *compiler)
 {
     Scope *scope = compiler->top;
 
     if (classes_evaluate_node(run, compiler, &scope) < 0)
         TRY(compiler_recover(run, compiler, NULL));
+    TRY(evaluate_classifiers_classes(run, scope));
     return classes_include(run, scope, &compiler->input->classes, NO_POS, &(ResourceList){0});
 }
 
@@ -110,6 +147,7 @@ int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **r
     compiler->input = input;
     loader_open(run, compiler);
     TRY(classes_open_main(run, compiler));
+    TRY(bind_classifiers_parameters(run, compiler));
     TRY(evaluate_manifests(run, compiler));
     TRY(evaluate_node_and_classes(run, compiler));
     TRY(evaluate_generators(run, compiler));

@@ -1,178 +1,250 @@
 #include "catalog/puppet_conf.h"
 
-#include "base/buf.h"
 #include "base/dialect.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "base/utf8.h"
+#include "base/suggest.h"
+#include "catalog/puppet_file.h"
+#include "catalog/puppet_settings.h"
 #include "lang/format.h"
-#include "sys/ini.h"
 #include "sys/trust.h"
 
-#include <ctype.h>
 #include <errno.h>
 
-#define PUPPET_CONF_PATH "/etc/puppet/puppet.conf"
-#define PUPPET_CONF_SIZE_MAX MIB
-/* How deep settings may refer to each other. */
-#define REFERENCE_DEPTH_MAX 16
-/* Of the text that one setting reads through its references, however often. */
-#define EXPANSION_SIZE_MAX (64 * KIB)
-
+/* Honoured settings of which only some values are. */
 static const struct {
-    const char *name, *value;
-} defaults[] = {
-    {"basemodulepath", "$codedir/modules:/usr/share/puppet/modules"},
-    {"ca_server", "$server"},
-    {"certdir", "$ssldir/certs"},
-    {"codedir", "/etc/puppet/code"},
-    {"confdir", "/etc/puppet"},
-    {"config", PUPPET_CONF_PATH},
-    {"environment", "production"},
-    {"environmentpath", "$codedir/environments"},
-    {"libdir", "$vardir/lib"},
-    {"localcacert", "$certdir/ca.pem"},
-    {"logdir", "/var/log/puppet"},
-    {"modulepath", ""},
-    {"noop", "false"},
-    {"privatekeydir", "$ssldir/private_keys"},
-    {"rundir", "/run/puppet"},
-    {"server", "puppet"},
-    {"ssldir", "/var/lib/puppet/ssl"},
-    {"statedir", "$vardir/state"},
-    {"storeconfigs", "false"},
-    {"vardir", "/var/cache/puppet"},
+    const char *name, *values[2];
+} partly_honoured[] = {
+    {"data_binding_terminus", {"hiera"}},
+    {"noop", {"false"}},
+    {"skip_tags", {""}},
+    {"tags", {""}},
+    {"node_terminus", {"plain", "exec"}},
+    {"ordering", {"manifest"}},
 };
 
-/* NULL where there is no such setting. */
-static const struct {
-    const char *name;
-    Behaviour behaviour;
-    const char *with, *without;
-} dialect_defaults[] = {
-    {"include_legacy_facts", DIALECT_HIDES_LEGACY_FACTS, "false", "true"},
-    {"preprocess_deferred", DIALECT_LAZY_DEFERRED, "false", "true"},
-    {"strict", DIALECT_STRICT_BY_DEFAULT, "error", "warning"},
-    {"strict_variables", DIALECT_STRICT_BY_DEFAULT, "true", "false"},
-    {"vendormoduledir", DIALECT_VENDOR_MODULES, "/usr/share/puppet/vendor_modules", NULL},
-};
+static const Hash no_settings;
 
-static const char *const switches[] = {"include_legacy_facts", "preprocess_deferred", "strict_variables"};
-
-/* Without its quotes, and without the owner and mode that may follow a path in braces. */
-static Str plain_value(Str value)
+static void set_defaults(Run *run, const PuppetLayout *layout, Hash *written)
 {
-    if (str_ends_with(value, STR("}")) &&
-        str_contains(str_skip(value, str_find_last(value, STR("{"))), STR("=")))
-        value = str_trim(str_slice(value, 0, str_find_last(value, STR("{"))));
-    if (value.len >= 2 && (value.ptr[0] == '"' || value.ptr[0] == '\'') &&
-        value.ptr[value.len - 1] == value.ptr[0])
-        return str_slice(value, 1, value.len - 1);
-    return value;
-}
-
-static void add_written(Run *run, Str text, Hash *written)
-{
-    static const char *const sections[] = {"", "main", "user"};
-    IniSyntax syntax = ini_syntax(INI_PLAIN);
-    IniSettingList settings = ini_settings(run, &syntax, utf8_skip_bom(text));
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        FOR_EACH (setting, &settings)
-            if (str_is(setting->section, sections[i]))
-                hash_set(run, written, value_string(setting->key), value_string(plain_value(setting->value)));
-}
-
-/* A reference to a setting that is not known here is left as it is. */
-static int expand(Run *run, const Hash *written, Str text, int depth, size_t *size, Buf *out)
-{
-    Str before, rest;
-
-    if (depth == REFERENCE_DEPTH_MAX)
-        return error_set(run, NO_POS, "%s: a setting refers to itself, in '%.*s'", PUPPET_CONF_PATH,
-                         STR_ARG(text));
-    if ((*size += text.len) > EXPANSION_SIZE_MAX)
-        return error_set(run, NO_POS, "%s: a setting and those that it refers to pass the limit of %zu KiB",
-                         PUPPET_CONF_PATH, EXPANSION_SIZE_MAX / KIB);
-    while (str_cut(text, STR("$"), &before, &rest)) {
-        size_t start = str_starts_with(rest, STR("{")), end = start;
-        while (end < rest.len && (isalnum((unsigned char)rest.ptr[end]) || rest.ptr[end] == '_'))
-            end++;
-
-        const Value *other = hash_get(written, value_string(str_slice(rest, start, end)));
-        if (other && other->kind != VALUE_STRING)
-            other = NULL;
-        buf_add(out, before);
-        if (other)
-            TRY(expand(run, written, other->string, depth + 1, size, out));
-        else
-            buf_add_char(out, '$');
-        text = other ? str_skip(rest, end + start) : rest;
+    for (const PuppetSetting *each = puppet_settings; each < puppet_settings + puppet_settings_count; each++) {
+        const char *text = puppet_setting_default(run, each);
+        hash_set_text(run, written, each->name, text ? value_text(text) : UNDEF);
     }
-    buf_add(out, text);
+    puppet_layout_set_defaults(run, layout, written);
+}
+
+static void lay_over(Run *run, const Hash *given, Hash *written)
+{
+    FOR_EACH (entry, given ?: &no_settings)
+        hash_set(run, written, entry->key,
+                 entry->value.kind == VALUE_STRING ? entry->value
+                                                   : value_text(value_is_true(entry->value) ? "true" : "false"));
+}
+
+static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Hash *written, PuppetConf *conf)
+{
+    PuppetFile file = puppet_file_parse(run, text, terms->section ?: "user");
+
+    conf->stray_line = file.stray_line;
+    FOR_EACH (entry, &file.written) {
+        const PuppetSetting *setting = puppet_setting_find(entry->key.string);
+        if (terms->only_classes && setting &&
+            (setting->flags & PUPPET_SETTING_FOR_MANIFESTS || setting->use == PUPPET_SETTING_REFUSED)) {
+            if (!str_is(entry->value.string, puppet_setting_default(run, setting)))
+                vec_push(run, &conf->unbinding, entry->key.string);
+            continue;
+        }
+        hash_set(run, written, entry->key, entry->value);
+        hash_set(run, &conf->chosen, entry->key, value_text(conf->path));
+    }
+}
+
+static int read_value(Run *run, const Hash *written, HashEntry *entry)
+{
+    const PuppetSetting *setting = puppet_setting_find(entry->key.string);
+
+    if (entry->value.kind != VALUE_STRING || str_is(entry->key.string, "code"))
+        return 0;
+    TRY(puppet_file_expand(run, written, entry->value.string, &entry->value.string));
+    if (!setting || puppet_setting_read(run, setting, entry->value.string, &entry->value) == 0)
+        return 0;
+    if (setting->use == PUPPET_SETTING_HONOURED)
+        return -1;
+    /* No run hangs on it, so it stays text. */
+    error_take(run);
     return 0;
 }
 
-int puppet_conf_parse(Run *run, Str file, Hash **ret_settings)
+/* `written` has the defaults. */
+static int settle(Run *run, const PuppetConfTerms *terms, Str text, Hash *written, PuppetConf *conf)
 {
-    Hash written = {0}, *settings = NEW(run, Hash);
+    take_from_file(run, terms, text, written, conf);
+    lay_over(run, terms->given, written);
+    FOR_EACH (entry, terms->given ?: &no_settings)
+        hash_set(run, &conf->chosen, entry->key,
+                 value_string(str_format(run, "--%.*s", STR_ARG(entry->key.string))));
 
-    for (size_t i = 0; i < COUNT_OF(defaults); i++)
-        hash_set_text(run, &written, defaults[i].name, value_text(defaults[i].value));
-    for (size_t i = 0; i < COUNT_OF(dialect_defaults); i++) {
-        const char *value = dialect_has(run, dialect_defaults[i].behaviour) ? dialect_defaults[i].with
-                                                                            : dialect_defaults[i].without;
-        if (value)
-            hash_set_text(run, &written, dialect_defaults[i].name, value_text(value));
+    conf->values = hash_copy(run, written);
+    FOR_EACH (entry, conf->values) {
+        if (read_value(run, written, entry) < 0) {
+            const Value *place = hash_get(&conf->chosen, entry->key);
+            return error_wrap(run, NO_POS, "%s", place ? place->string.ptr : conf->path);
+        }
     }
-    add_written(run, file, &written);
-
-    FOR_EACH (entry, &written) {
-        Buf out = {.run = run};
-        TRY(expand(run, &written, entry->value.string, 0, &(size_t){0}, &out));
-        Str text = buf_str(&out);
-        bool is_true = str_equal_fold(text, STR("true")),
-             is_boolean = is_true || str_equal_fold(text, STR("false"));
-        hash_set(run, settings, entry->key, is_boolean ? value_boolean(is_true) : value_string(text));
+    FOR_EACH (entry, &conf->chosen) {
+        const PuppetSetting *setting = puppet_setting_find(entry->key.string);
+        Value value = *hash_get(conf->values, entry->key);
+        if (setting && setting->flags & PUPPET_SETTING_IS_SECRET && !str_is(value.string, setting->usual))
+            value_sensitive(run, value);
     }
-    for (size_t i = 0; i < COUNT_OF(switches); i++)
-        if (hash_get_text(settings, switches[i])->kind != VALUE_BOOLEAN)
-            return error_set(run, NO_POS, "%s: %s must be true or false", PUPPET_CONF_PATH, switches[i]);
-    if (puppet_conf_strictness(run, settings, &(Strictness){0}) < 0)
-        return error_wrap(run, NO_POS, PUPPET_CONF_PATH);
-    if (!puppet_conf_text(run, settings, "environment"))
-        return error_set(run, NO_POS, "%s: environment must be a name", PUPPET_CONF_PATH);
-    *ret_settings = settings;
+    if (!puppet_conf_text(run, conf->values, "environment"))
+        return error_set(run, NO_POS, "%s: environment must be a name",
+                         hash_get_text(&conf->chosen, "environment")->string.ptr);
     return 0;
 }
 
-bool puppet_conf_exists(void)
+int puppet_conf_parse(Run *run, const PuppetConfTerms *terms, Str text, PuppetConf *ret_conf)
 {
-    return io_exists(PUPPET_CONF_PATH);
+    PuppetConf conf = {.path = "puppet.conf", .has_file = true};
+    Hash written = {0};
+
+    set_defaults(run, &conf.layout, &written);
+    TRY(settle(run, terms, text, &written, &conf));
+    *ret_conf = conf;
+    return 0;
 }
 
-int puppet_conf_load(Run *run, Hash **ret_settings)
+int puppet_conf_load(Run *run, const PuppetConfTerms *terms, PuppetConf *ret_conf)
 {
-    Str text = {0};
+    const Hash *given = terms->given ?: &no_settings;
+    PuppetConf conf = {.layout = puppet_layout_find(run, puppet_conf_text(run, given, "confdir"))};
+    Hash written = {0};
+    Str path, text = {0};
 
-    if (puppet_conf_exists() && trust_read_file(run, PUPPET_CONF_PATH, PUPPET_CONF_SIZE_MAX, &text) < 0) {
+    set_defaults(run, &conf.layout, &written);
+    lay_over(run, given, &written);
+    TRY(puppet_file_expand(run, &written, STR("$config"), &path));
+    conf.path = path.ptr;
+    conf.has_file = io_exists(conf.path);
+    if (conf.has_file && trust_read_file(run, conf.path, PUPPET_FILE_SIZE_MAX, &text) < 0) {
         if (run->error->errnum != EACCES)
             return -1;
         log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);
     }
-    return puppet_conf_parse(run, text, ret_settings);
+    hash_set_text(run, &written, "config", value_string(path));
+    TRY(settle(run, terms, text, &written, &conf));
+    *ret_conf = conf;
+    return 0;
 }
 
-int puppet_conf_environment_path(Run *run, const Hash *settings, const char *file, const char **ret_path)
+void puppet_conf_name_host(Run *run, PuppetConf *conf, Str certname)
 {
-    Hash written = {0};
-    Buf path = {.run = run};
+    FOR_EACH (entry, conf->values) {
+        if (entry->value.kind != VALUE_STRING || !str_contains(entry->value.string, STR("$")) ||
+            str_is(entry->key.string, "code"))
+            continue;
+        Str text = str_replace(run, entry->value.string, STR("${certname}"), STR("$certname"));
+        entry->value.string = str_replace(run, text, STR("$certname"), certname);
+    }
+    hash_set_text(run, conf->values, "certname", value_string(certname));
+}
+
+bool puppet_conf_is_chosen(const PuppetConf *conf, const char *name)
+{
+    return hash_get_text(&conf->chosen, name) != NULL;
+}
+
+static Str text_of(Run *run, const PuppetConf *conf, Value name)
+{
+    Str text = {0};
+
+    if (format_text(run, *hash_get(conf->values, name), &text) < 0)
+        error_take(run);
+    return text;
+}
+
+static bool has_default(Run *run, const PuppetConf *conf, const PuppetSetting *setting)
+{
+    Str text = text_of(run, conf, value_text(setting->name)), usual = {0};
+
+    if (puppet_file_expand(run, conf->values, str_from(puppet_setting_default(run, setting)), &usual) < 0)
+        error_take(run);
+    return str_equal(text, usual);
+}
+
+static void warn_of_unknown(Run *run, const PuppetConf *conf, Str name)
+{
+    Suggestion nearest = {.typed = name};
+
+    for (size_t i = 0; i < puppet_settings_count; i++)
+        suggest_consider(&nearest, str_from(puppet_settings[i].name));
+    log_warning(run, "%s: '%.*s' is not one of Puppet's settings%s", conf->path, STR_ARG(name),
+                suggest_text(run, &nearest));
+}
+
+void puppet_conf_warn(Run *run, const PuppetConf *conf)
+{
+    if (conf->layout.unread)
+        log_warning(run, "'%s' is not read, since this host's site is in %s", conf->layout.unread,
+                    conf->layout.is_upstream ? "/etc/puppetlabs" : "/etc/puppet");
+    if (conf->unbinding.count)
+        log_warning(run, "%s: these settings hold only when a manifest is run: %s", conf->path,
+                    str_join(run, &conf->unbinding, STR(", ")).ptr);
+    FOR_EACH (entry, &conf->chosen) {
+        const PuppetSetting *setting = puppet_setting_find(entry->key.string);
+        if (!setting)
+            warn_of_unknown(run, conf, entry->key.string);
+        else if (setting->use == PUPPET_SETTING_WARNED_OF && !has_default(run, conf, setting) &&
+                 !str_is(text_of(run, conf, entry->key), "none"))
+            log_warning(run, "%s: the setting '%s' has no effect here", entry->value.string.ptr, setting->name);
+    }
+}
+
+static bool is_supported(Run *run, const PuppetConf *conf, const PuppetSetting *setting)
+{
+    if (!puppet_setting_exists(run, setting))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(partly_honoured); i++) {
+        const char *const *values = partly_honoured[i].values;
+        if (strcmp(partly_honoured[i].name, setting->name) == 0) {
+            Str text = text_of(run, conf, value_text(setting->name));
+            return str_is(text, values[0]) || (values[1] && str_is(text, values[1]));
+        }
+    }
+    return setting->use != PUPPET_SETTING_REFUSED || has_default(run, conf, setting);
+}
+
+int puppet_conf_check_supported(Run *run, const PuppetConf *conf, bool runs_manifest)
+{
+    if (runs_manifest && conf->stray_line)
+        return error_set(run, NO_POS, "%s:%zu: this line is no [section], `name = value` or comment", conf->path,
+                         conf->stray_line);
+    if (runs_manifest && conf->layout.unread_guard)
+        return error_set(run, NO_POS,
+                         "both /etc/puppet and /etc/puppetlabs hold a site, and the second sets '%s'; remove "
+                         "one, or choose with --confdir",
+                         conf->layout.unread_guard);
+    FOR_EACH (entry, &conf->chosen) {
+        const PuppetSetting *setting = puppet_setting_find(entry->key.string);
+        if (setting && !is_supported(run, conf, setting))
+            return error_unsupported(run, NO_POS, "%s: the setting '%s = %s' is not supported",
+                                     entry->value.string.ptr, setting->name,
+                                     str_c(run, text_of(run, conf, entry->key)));
+    }
+    return 0;
+}
+
+int puppet_conf_read_environment(Run *run, const Hash *settings, const char *file, Hash *ret_written)
+{
     Str text;
 
-    TRY(trust_read_file(run, file, PUPPET_CONF_SIZE_MAX, &text));
-    add_written(run, text, &written);
-    TRY(expand(run, settings, str_from(puppet_conf_text(run, &written, "modulepath")), 0, &(size_t){0},
-               &path));
-    *ret_path = path.len > 0 ? buf_str(&path).ptr : NULL;
+    TRY(trust_read_file(run, file, PUPPET_FILE_SIZE_MAX, &text));
+    Hash written = puppet_file_parse(run, text, "main").written;
+    FOR_EACH (entry, &written)
+        if (puppet_file_expand(run, settings, entry->value.string, &entry->value.string) < 0)
+            return error_wrap(run, NO_POS, "%s", file);
+    *ret_written = written;
     return 0;
 }
 
@@ -187,39 +259,8 @@ bool puppet_conf_is_on(const Hash *settings, const char *name)
     return value_is_true(*hash_get_text(settings, name));
 }
 
-int puppet_conf_strictness(Run *run, const Hash *settings, Strictness *ret_strictness)
+Strictness puppet_conf_strictness(const Hash *settings)
 {
-    static const char *const names[] = {
-        [STRICT_WARNING] = "warning", [STRICT_OFF] = "off", [STRICT_ERROR] = "error"};
-
-    for (Strictness each = 0; each < COUNT_OF(names); each++) {
-        if (str_is(str_from(puppet_conf_text(run, settings, "strict")), names[each])) {
-            *ret_strictness = each;
-            return 0;
-        }
-    }
-    return error_set(run, NO_POS, "strict must be off, warning or error");
-}
-
-int puppet_conf_check_supported(Run *run, const Hash *settings)
-{
-    static const struct {
-        const char *name, *usual;
-    } fixed[] = {{"data_binding_terminus", "hiera"},
-                 {"node_terminus", "plain"},
-                 {"noop", "false"},
-                 {"skip_tags", ""},
-                 {"tags", ""}};
-
-    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
-        const Value *value = hash_get_text(settings, fixed[i].name);
-        Str text = str_from(fixed[i].usual);
-
-        if (value)
-            TRY(format_text(run, *value, &text));
-        if (!str_is(text, fixed[i].usual))
-            return error_unsupported(run, NO_POS, "%s: the setting '%s = %.*s' is not supported",
-                                     PUPPET_CONF_PATH, fixed[i].name, STR_ARG(text));
-    }
-    return 0;
+    Str level = hash_get_text(settings, "strict")->string;
+    return str_is(level, "off") ? STRICT_OFF : str_is(level, "error") ? STRICT_ERROR : STRICT_WARNING;
 }

@@ -1,20 +1,45 @@
-/* Puppet's settings: /etc/puppet/puppet.conf over the defaults of Debian's package of the run's Puppet. */
+/* A run's values of Puppet's settings: options, over puppet.conf, over the defaults of the host's layout. */
 #pragma once
 
-#include "lang/value.h"
+#include "catalog/puppet_layout.h"
 
-/* The settings that `puppet apply` would have, by name, with their `$variables` filled in. The file need not
- * exist. `true` and `false` are booleans, and everything else is a string. */
-int puppet_conf_load(Run *run, Hash **ret_settings);
-bool puppet_conf_exists(void);
-/* As puppet_conf_load, given the text of the file. */
-int puppet_conf_parse(Run *run, Str file, Hash **ret_settings);
-/* The `modulepath` of an environment.conf, with the settings in it filled in; or NULL. */
-int puppet_conf_environment_path(Run *run, const Hash *settings, const char *file, const char **ret_path);
+/* Any field may be zero. */
+typedef struct PuppetConfTerms {
+    const Hash *given;   /* The options: text or booleans. */
+    const char *section; /* The one that is read beside [main]. By default [user], as by `puppet apply`. */
+    bool only_classes;   /* No manifest is run: see PUPPET_SETTING_FOR_MANIFESTS. */
+} PuppetConfTerms;
+
+typedef struct PuppetConf {
+    /* Each setting of puppet_settings.h, of its kind or undef, and as text whatever else the file sets.
+     * `$certname` stays in them until puppet_conf_name_host. */
+    Hash *values;
+    Hash chosen; /* From the name of each that the file or an option sets, to where: a path or "--name". */
+    const char *path;
+    bool has_file;
+    PuppetLayout layout;
+    size_t stray_line; /* As in PuppetFile. */
+    StrList unbinding; /* What the file sets only for manifests, if none is run. */
+} PuppetConf;
+
+/* It goes by the run's dialect. The file need not exist. */
+int puppet_conf_load(Run *run, const PuppetConfTerms *terms, PuppetConf *ret_conf);
+/* The same, given the text of the file. */
+int puppet_conf_parse(Run *run, const PuppetConfTerms *terms, Str text, PuppetConf *ret_conf);
+void puppet_conf_name_host(Run *run, PuppetConf *conf, Str certname);
+/* Warns of all that is set and will have no effect that somebody may expect. */
+void puppet_conf_warn(Run *run, const PuppetConf *conf);
+/* Fails if a setting would make `puppet apply` do something that the agent would not. */
+int puppet_conf_check_supported(Run *run, const PuppetConf *conf, bool runs_manifest);
+/* Whether the file or an option sets it. */
+bool puppet_conf_is_chosen(const PuppetConf *conf, const char *name);
+/* Reads an environment.conf, with the settings in it filled in. */
+int puppet_conf_read_environment(Run *run, const Hash *settings, const char *file, Hash *ret_written);
+
+/* These take the `values`. */
+
 /* NULL unless it is a string that is not empty. */
 const char *puppet_conf_text(Run *run, const Hash *settings, const char *name);
-/* For a setting that has a default. */
+/* For a boolean of the table. */
 bool puppet_conf_is_on(const Hash *settings, const char *name);
-int puppet_conf_strictness(Run *run, const Hash *settings, Strictness *ret_strictness);
-/* Fails, as unsupported, if a setting would make `puppet apply` do something that the agent would not. */
-int puppet_conf_check_supported(Run *run, const Hash *settings);
+Strictness puppet_conf_strictness(const Hash *settings);

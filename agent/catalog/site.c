@@ -2,7 +2,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "catalog/puppet_conf.h"
+#include "catalog/puppet_settings.h"
 #include "config/config.h"
 #include "facts/facts.h"
 #include "hiera/hiera.h"
@@ -10,59 +10,18 @@
 #include "ruby/ruby.h"
 #include "sys/inputs.h"
 
-/* A relative folder is taken from `base`, if there is one. */
-static void add_folders(Run *run, const char *path, const char *base, TextList *folders)
+const char *site_puppet_hiera_config(Run *run, const PuppetConf *conf)
 {
-    StrList parts = str_split(run, str_from(path), STR(":"));
+    static const char *const folders[] = {"codedir", "confdir"};
 
-    FOR_EACH (part, &parts) {
-        const char *folder = str_c(run, *part);
-        if (part->len > 0)
-            vec_push(run, folders, base && !path_is_absolute(*part) ? path_join(run, base, folder) : folder);
+    if (puppet_conf_is_chosen(conf, "hiera_config") && puppet_conf_text(run, conf->values, "hiera_config"))
+        return puppet_conf_text(run, conf->values, "hiera_config");
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *folder = puppet_conf_text(run, conf->values, folders[i]);
+        if (folder && io_exists(path_join(run, folder, "hiera.yaml")))
+            return path_join(run, folder, "hiera.yaml");
     }
-}
-
-/* A file or folder in the one that a setting names; NULL if it does not exist. */
-static const char *existing(Run *run, const Hash *settings, const char *setting, const char *name)
-{
-    const char *folder = puppet_conf_text(run, settings, setting);
-    const char *path = folder ? path_join(run, folder, name) : NULL;
-
-    return path && io_exists(path) ? path : NULL;
-}
-
-static const char *in_environment(Run *run, const Hash *settings, const char *name)
-{
-    const char *environment = puppet_conf_text(run, settings, "environment");
-    return environment ? existing(run, settings, "environmentpath", path_join(run, environment, name)) : NULL;
-}
-
-static int puppet_module_path(Run *run, const Hash *settings, TextList *folders)
-{
-    add_folders(run, puppet_conf_text(run, settings, "modulepath"), NULL, folders);
-    if (folders->count > 0)
-        return 0;
-
-    const char *file = in_environment(run, settings, "environment.conf"), *path = NULL;
-    if (file)
-        TRY(puppet_conf_environment_path(run, settings, file, &path));
-    if (path) {
-        add_folders(run, path, str_c(run, path_parent(str_from(file))), folders);
-    } else {
-        add_folders(run, in_environment(run, settings, "modules"), NULL, folders);
-        add_folders(run, puppet_conf_text(run, settings, "basemodulepath"), NULL, folders);
-    }
-    add_folders(run, puppet_conf_text(run, settings, "vendormoduledir"), NULL, folders);
-    return 0;
-}
-
-const char *site_puppet_hiera_config(Run *run, const Hash *settings)
-{
-    const char *path = puppet_conf_text(run, settings, "hiera_config");
-
-    if (!path)
-        path = existing(run, settings, "codedir", "hiera.yaml");
-    return path ? path : existing(run, settings, "confdir", "hiera.yaml");
+    return NULL;
 }
 
 const char *site_pin_file(Run *run, const char *path)
@@ -75,21 +34,58 @@ const char *site_pin_file(Run *run, const char *path)
     return strcmp(pinned, folder) == 0 ? path : path_join(run, pinned, str_c(run, path_name(str_from(path))));
 }
 
-static int fill_options(Run *run, const Config *config, const Hash *settings, SiteOptions *options)
+/* The command line wins over agent.conf. */
+static bool options_name_puppets_site(const SiteOptions *options)
 {
-    if (!options->hieradata && !options->hiera_config)
+    static const char *const names[] = {"codedir", "confdir", "environment", "environmentpath"};
+
+    for (size_t i = 0; options->settings && i < COUNT_OF(names); i++)
+        if (hash_get_text(options->settings, names[i]))
+            return true;
+    return false;
+}
+
+static void set_module_path(Run *run, Hash *settings, const TextList *folders)
+{
+    StrList parts = {0};
+
+    FOR_EACH (folder, folders)
+        vec_push(run, &parts, str_from(*folder));
+    hash_set_text(run, settings, "modulepath", value_string(str_join(run, &parts, STR(":"))));
+}
+
+/* True if the modules are the environment's. */
+static bool fill_module_path(Run *run, Site *site, const Environment *environment)
+{
+    SiteOptions *options = &site->options;
+    TextList vendored = {0};
+
+    if (options->module_path.count == 0 && !options_name_puppets_site(options))
+        options->module_path = site->config->paths.modules;
+    bool is_environments = options->module_path.count == 0;
+    if (is_environments) {
+        options->module_path = environment_module_path(run, &site->conf, environment);
+        vendored = environment_vendored_modules(run, &site->conf);
+    }
+    set_module_path(run, site->conf.values, &options->module_path);
+    FOR_EACH (folder, &vendored)
+        if (!text_list_has(&options->module_path, *folder))
+            vec_push(run, &options->module_path, *folder);
+    return is_environments;
+}
+
+static void fill_options(Run *run, const Config *config, const PuppetConf *conf, SiteOptions *options)
+{
+    if (!options->hieradata && !options->hiera_config && !options_name_puppets_site(options))
         options->hieradata = config->paths.hieradata;
     if (!options->hieradata && !options->hiera_config)
-        options->hiera_config = site_puppet_hiera_config(run, settings);
-    if (options->module_path.count == 0)
-        options->module_path = config->paths.modules;
-    if (options->module_path.count == 0)
-        TRY(puppet_module_path(run, settings, &options->module_path));
+        options->hiera_config = site_puppet_hiera_config(run, conf);
+    if (options->hiera_config)
+        hash_set_text(run, conf->values, "hiera_config", value_text(options->hiera_config));
     if (!options->host)
         options->host = config->host.name;
     if (!options->personality && config->host.personalities.count > 0)
         options->personality = str_c(run, config->host.personalities.items[0]);
-    return 0;
 }
 
 /* All before any is read, so that a link that is switched meanwhile changes nothing. The settings' own come
@@ -120,6 +116,11 @@ static int open_facts(Run *run, Site *site, const char *certname)
 
     TRY(facts_open(run, &options, &site->facts));
     site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
+    StrList folders = str_split(run, str_from(puppet_conf_text(run, site->puppet_settings, "factpath")), STR(":"));
+    /* The default folders hold what a Puppet server once sent. */
+    FOR_EACH (folder, &folders)
+        if (folder->len && puppet_conf_is_chosen(&site->conf, "factpath"))
+            ruby_add_fact_folder(run, site->ruby, path_absolute(run, str_c(run, *folder)));
     if (site->options.facts_lender)
         facts_set_custom(site->facts, facts_lend(site->options.facts_lender));
     if (site->options.borrows_all_facts)
@@ -127,7 +128,7 @@ static int open_facts(Run *run, Site *site, const char *certname)
     return 0;
 }
 
-static int open_hiera(Run *run, Site *site)
+static int open_hiera(Run *run, Site *site, const Environment *environment)
 {
     const SiteOptions *given = &site->options;
     HieraOptions options = {
@@ -139,7 +140,7 @@ static int open_hiera(Run *run, Site *site)
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
         .environment_config =
-            given->hieradata ? NULL : in_environment(run, site->puppet_settings, "hiera.yaml"),
+            given->hieradata ? NULL : environment_file(run, environment, "hiera.yaml"),
         .modules = site->modules,
         .facts = facts_by_name(site->facts),
     };
@@ -147,60 +148,134 @@ static int open_hiera(Run *run, Site *site)
     return hiera_open(run, &options, &site->hiera);
 }
 
+int site_load_conf(Run *run, const Config *config, const SiteOptions *options, PuppetConf *ret_conf)
+{
+    PuppetConfTerms terms = {
+        .given = options->settings, .section = options->section, .only_classes = options->only_classes};
+    PuppetConf conf;
+
+    run->dialect = options->dialect ?: config->dialect;
+    TRY(puppet_conf_load(run, &terms, &conf));
+    /* An image that was built without Puppet lacks the file, and must not be the laxer for it. */
+    if (dialect_has(run, DIALECT_STARLINGX_SETS_STRICT_VARIABLES) && !conf.has_file &&
+        !puppet_conf_is_chosen(&conf, "strict_variables") && io_exists(config->paths.platform_conf))
+        hash_set_text(run, conf.values, "strict_variables", value_boolean(true));
+    if (options->noop)
+        hash_set_text(run, conf.values, "noop", value_boolean(true));
+    *ret_conf = conf;
+    return 0;
+}
+
+static int name_host(Run *run, Site *site)
+{
+    Value trusted;
+
+    TRY(facts_trusted(run, site->facts, &trusted));
+    const Value *name = trusted.kind == VALUE_HASH ? hash_get_text(trusted.hash, "certname") : NULL;
+    puppet_conf_name_host(run, &site->conf,
+                          name && name->kind == VALUE_STRING ? name->string : str_from(site->options.host));
+    return 0;
+}
+
+/* `site` has its config and the options as they were given. `assigned` is a classifier's environment, or NULL. */
+static int open_in_environment(Run *run, Site *site, const char *assigned)
+{
+    const Config *config = site->config;
+    SiteOptions *options = &site->options;
+    Environment environment;
+
+    TRY(site_load_conf(run, config, options, &site->conf));
+    Hash *settings = site->conf.values;
+    if (assigned)
+        hash_set_text(run, settings, "environment", value_text(assigned));
+    TRY(environment_open(run, &site->conf, &environment));
+    run->strict = puppet_conf_strictness(settings);
+    options->dialect = run->dialect;
+    site->puppet_settings = settings;
+    site->environment = environment.name;
+    site->manifest = environment_manifest(run, &site->conf, &environment);
+    if (site->manifest)
+        hash_set_text(run, settings, "manifest", value_text(site->manifest));
+    const Value *provider = hash_get_text(&environment.written, "environment_data_provider");
+    if (provider)
+        hash_set_text(run, settings, "environment_data_provider", *provider);
+
+    const char *certname = options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname");
+    fill_options(run, config, &site->conf, options);
+    bool needs_it = fill_module_path(run, site, &environment) && options->is_for_request && !options->only_classes;
+    if (needs_it || assigned || options_name_puppets_site(options))
+        TRY(environment_check_exists(run, &site->conf, &environment));
+
+    pin_folders(run, config, options);
+    site->modules = modules_open(run, &options->module_path);
+    TRY(open_facts(run, site, certname));
+    TRY(name_host(run, site));
+    return open_hiera(run, site, &environment);
+}
+
+static int classify(Run *run, Site *site, Classification *ret_classification)
+{
+    const char *command = puppet_conf_text(run, site->puppet_settings, "external_nodes");
+    Str node;
+
+    TRY(site_certname(run, site, &node));
+    return classifier_ask(run, command, node, ret_classification);
+}
+
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site)
 {
     Site *site = NEW(run, Site);
-    Hash *settings;
+    Classification answer = {0};
 
-    run->dialect = options->dialect ?: config->dialect;
-    TRY(puppet_conf_load(run, &settings));
-    /* An image that was built without Puppet lacks the file, and must not be the laxer for it. */
-    if (dialect_has(run, DIALECT_STARLINGX_SETS_STRICT_VARIABLES) && !puppet_conf_exists() &&
-        io_exists(config->paths.platform_conf))
-        hash_set_text(run, settings, "strict_variables", value_boolean(true));
-    if (options->settings)
-        FOR_EACH (setting, options->settings)
-            hash_set(run, settings, setting->key, setting->value);
-    TRY(puppet_conf_strictness(run, settings, &run->strict));
-    *site = (Site){.config = config, .options = *options, .puppet_settings = settings};
-    site->options.dialect = run->dialect;
-    site->environment = puppet_conf_text(run, settings, "environment");
-    TRY(fill_options(run, config, settings, &site->options));
-    if (site->options.hiera_config)
-        hash_set_text(run, settings, "hiera_config", value_text(site->options.hiera_config));
-
-    pin_folders(run, config, &site->options);
-    site->modules = modules_open(run, &site->options.module_path);
-    TRY(open_facts(run, site, options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname")));
-    TRY(open_hiera(run, site));
+    *site = (Site){.config = config, .options = *options};
+    TRY(open_in_environment(run, site, NULL));
+    if (options->is_for_request &&
+        str_is(str_from(puppet_conf_text(run, site->puppet_settings, "node_terminus")), "exec"))
+        TRY(classify(run, site, &answer));
+    if (answer.environment && strcmp(answer.environment, site->environment) != 0) {
+        site = NEW(run, Site);
+        *site = (Site){.config = config, .options = *options};
+        TRY(open_in_environment(run, site, answer.environment));
+    }
+    site->classification = answer;
     *ret_site = site;
     return 0;
 }
 
 int site_certname(Run *run, Site *site, Str *ret_name)
 {
-    Value trusted;
+    const char *fact = puppet_conf_text(run, site->puppet_settings, "node_name_fact");
+    Value name = *hash_get_text(site->puppet_settings, "node_name_value");
 
-    TRY(facts_trusted(run, site->facts, &trusted));
-    const Value *name = trusted.kind == VALUE_HASH ? hash_get_text(trusted.hash, "certname") : NULL;
-    *ret_name = name && name->kind == VALUE_STRING ? name->string : str_from(site->options.host);
+    if (fact && puppet_conf_is_chosen(&site->conf, "node_name_value"))
+        return error_set(run, NO_POS, "the settings node_name_value and node_name_fact exclude each other");
+    int found = fact ? facts_get(run, site->facts, str_from(fact), &name) : 1;
+    TRY(found);
+    if (!found || name.kind != VALUE_STRING)
+        return error_set(run, NO_POS, "node_name_fact: there is no fact '%s' that is text", fact);
+    *ret_name = name.string;
     return 0;
 }
 
-int site_setting(Run *run, Site *site, Str name, Value *ret_value)
+static bool has_setting(Run *run, const Site *site, Str name)
 {
-    const Value *setting = hash_get(site->puppet_settings, value_string(name));
+    const PuppetSetting *setting = puppet_setting_find(name);
+    return hash_get(&site->conf.chosen, value_string(name)) || (setting && puppet_setting_exists(run, setting));
+}
 
-    if (str_is(name, "noop") && site->options.noop) {
-        *ret_value = value_boolean(true);
+int site_setting(Run *run, const Site *site, Str name, Value *ret_value)
+{
+    if (has_setting(run, site, name)) {
+        *ret_value = *hash_get(site->puppet_settings, value_string(name));
+        return 1;
+    }
+    if (!str_is(name, "all_local"))
         return 0;
-    }
-    if (str_is(name, "certname")) {
-        *ret_value = value_string(STR(""));
-        return site_certname(run, site, &ret_value->string);
-    }
-    if (!setting)
-        return error_unsupported(run, NO_POS, "the variable $settings::%.*s is not supported", STR_ARG(name));
-    *ret_value = *setting;
-    return 0;
+
+    Hash *all = NEW(run, Hash);
+    FOR_EACH (setting, site->puppet_settings)
+        if (has_setting(run, site, setting->key.string))
+            hash_set(run, all, setting->key, setting->value);
+    *ret_value = value_hash(all);
+    return 1;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/dialect.h"
-#include "lang/value.h"
+#include "catalog/classifier.h"
+#include "catalog/environment.h"
 
 typedef struct Config Config;
 typedef struct Facts Facts;
@@ -27,6 +28,9 @@ typedef struct SiteOptions {
     bool borrows_all_facts; /* The lender's are this site's too. It must be of the same run. */
     const Dialect *dialect;
     const Hash *settings;     /* Those of Puppet's that were given as flags. They win over puppet.conf. */
+    bool is_for_request;      /* A request is compiled, so an external node classifier has its say. */
+    bool only_classes;        /* That request runs no manifest. */
+    const char *section;      /* As in PuppetConfTerms. */
     bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
 } SiteOptions;
@@ -38,20 +42,25 @@ typedef struct Site {
     Facts *facts;
     ModulePath *modules;
     RubyHelper *ruby; /* Its process starts on first need, and ends with the run. */
-    const Hash *puppet_settings;
+    PuppetConf conf;
+    const Hash *puppet_settings; /* Its values, with what the site was really opened with. */
     const char *environment;
+    const char *manifest;          /* The environment's own, which need not exist; or NULL. */
+    Classification classification; /* Empty without a classifier. */
 } Site;
 
 /* From here on the run follows the site's dialect and strictness. */
 int site_open(Run *run, const Config *config, const SiteOptions *options, Site **ret_site);
 
-/* The hiera.yaml that Puppet would read, given its settings; or NULL. */
-const char *site_puppet_hiera_config(Run *run, const Hash *settings);
+/* The first step of that: the dialect, and Puppet's settings. */
+int site_load_conf(Run *run, const Config *config, const SiteOptions *options, PuppetConf *ret_conf);
+/* The hiera.yaml that Puppet would read; or NULL. */
+const char *site_puppet_hiera_config(Run *run, const PuppetConf *conf);
 
 /* A file's path with its folder pinned, or a folder's: see inputs_pin. `path` may be NULL. */
 const char *site_pin_file(Run *run, const char *path);
 
-/* The name that node definitions are matched against. */
+/* The name that node definitions are matched against: the certname, unless a setting gives another. */
 int site_certname(Run *run, Site *site, Str *ret_name);
-/* `$settings::NAME`. Fails, as unsupported, for one that means nothing here. */
-int site_setting(Run *run, Site *site, Str name, Value *ret_value);
+/* `$settings::NAME`. 1 with the value, or 0 if the run's Puppet has no such setting. */
+int site_setting(Run *run, const Site *site, Str name, Value *ret_value);

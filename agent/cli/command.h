@@ -1,8 +1,7 @@
 /* A subcommand: one file, which ends with REGISTER(commands, its_command). */
 #pragma once
 
-#include "base/map.h"
-#include "base/run.h"
+#include "lang/value.h"
 
 typedef struct Config Config;
 
@@ -15,11 +14,14 @@ typedef struct Option {
     const char *value; /* "FILE"; NULL for a flag. With "NAME..." it takes the words that follow too. */
     const char *help;
     const char *alias; /* Another name for it, or NULL. */
+    /* It is one of Puppet's settings. A command that lists one takes them all, into `Args.settings`. */
+    bool is_setting;
 } Option;
 
 typedef struct Args {
     const struct CliCommand *command;
     Map options; /* From a name to a TextList. */
+    Hash settings; /* Text or booleans, by name. The command's other options win over one of the same name. */
     TextList operands;
     char **argv; /* All of the program's arguments, for a command that another program carries out. */
 } Args;

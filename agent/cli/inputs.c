@@ -13,11 +13,14 @@ const Option site_options[] = {
     {"modulepath", .value = "DIR:DIR", .help = "Look for Puppet modules in these folders."},
     {"facts", .value = "FILE", .help = "Take all facts from this JSON or YAML file."},
     {"puppet-version", .value = "VERSION", .help = "Behave as this Puppet does: 5.5, 7 or 8."},
-    {"strict", .value = "LEVEL", .help = "What doubtful code gives, as in Puppet: off, warning or error."},
-    {"strict_variables", .help = "Make an unknown variable an error."},
-    {"no-strict_variables", .help = "Leave an unknown variable to --strict."},
-    {"include_legacy_facts", .help = "Let manifests read legacy facts, such as $osfamily."},
-    {"preprocess_deferred", .help = "Call each Deferred before the first step."},
+    {"environment", 'E', .value = "NAME", .is_setting = true,
+     .help = "Use this environment. Every other setting of Puppet's is an option too."},
+    {"strict", .value = "LEVEL", .is_setting = true,
+     .help = "What doubtful code gives, as in Puppet: off, warning or error."},
+    {"strict_variables", .is_setting = true, .help = "Make an unknown variable an error."},
+    {"no-strict_variables", .is_setting = true, .help = "Leave an unknown variable to --strict."},
+    {"include_legacy_facts", .is_setting = true, .help = "Let manifests read legacy facts, such as $osfamily."},
+    {"preprocess_deferred", .is_setting = true, .help = "Call each Deferred before the first step."},
     {"verbose", 'v', .help = "Log more."},
     {"debug", 'd', .help = "Log everything."},
     {0},
@@ -34,20 +37,6 @@ int inputs_config(Run *run, const Args *args, const Config **ret_config)
     return config_load(run, args_text(args, "config"), CONFIG_FOR_CALLER, ret_config);
 }
 
-static const Hash *read_puppet_settings(Run *run, const Args *args)
-{
-    static const char *const switches[] = {"include_legacy_facts", "preprocess_deferred", "strict_variables"};
-    Hash *settings = NEW(run, Hash);
-    if (args_text(args, "strict"))
-        hash_set_text(run, settings, "strict", value_text(args_text(args, "strict")));
-    if (args_flag(args, "no-strict_variables"))
-        hash_set_text(run, settings, "strict_variables", value_boolean(false));
-    for (size_t i = 0; i < COUNT_OF(switches); i++)
-        if (args_flag(args, switches[i]))
-            hash_set_text(run, settings, switches[i], value_boolean(true));
-    return settings;
-}
-
 int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
 {
     SiteOptions options = {
@@ -56,7 +45,7 @@ int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
         .host = args_text(args, "host"),
         .personality = args_text(args, "personality"),
         .facts_file = args_text(args, "facts"),
-        .settings = read_puppet_settings(run, args),
+        .settings = &args->settings,
     };
     StrList directories = str_split(run, str_from(args_text(args, "modulepath")), STR(":"));
     FOR_EACH (directory, &directories)

@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/suggest.h"
+#include "cli/setting_options.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,21 +51,35 @@ static bool same_name(Run *run, Str typed, const char *name)
 
 /* `typed` is "--name" or "-x". Unlike getopt_long this takes no abbreviation, which a new option could break.
  */
-static const Option *find_option(Run *run, const Args *args, const OptionList *options, Str typed)
+static const Option *find_option(Run *run, const OptionList *options, Str typed)
 {
     bool is_long = str_starts_with(typed, STR("--"));
     Str name = str_skip(typed, is_long ? 2 : 1);
-    Suggestion nearest = {.typed = typed};
     FOR_EACH (entry, options) {
         const Option *option = *entry;
         if (is_long ? same_name(run, name, option->name) || same_name(run, name, option->alias)
                     : name.len == 1 && name.ptr[0] == option->letter)
             return option;
     }
+    return NULL;
+}
+
+static bool takes_settings(const OptionList *options)
+{
+    FOR_EACH (option, options)
+        if ((*option)->is_setting)
+            return true;
+    return false;
+}
+
+static int refuse_unknown(Run *run, const Args *args, const OptionList *options, Str typed)
+{
+    Suggestion nearest = {.typed = typed};
     FOR_EACH (entry, options)
         suggest_consider(&nearest, str_format(run, "--%s", (*entry)->name));
-    args_refuse(run, args, "unknown option '%.*s'%s", STR_ARG(typed), suggest_text(run, &nearest));
-    return NULL;
+    for (size_t i = 0; takes_settings(options) && i < puppet_settings_count; i++)
+        suggest_consider(&nearest, str_format(run, "--%s", puppet_settings[i].name));
+    return args_refuse(run, args, "unknown option '%.*s'%s", STR_ARG(typed), suggest_text(run, &nearest));
 }
 
 static TextList *values_of(Run *run, Args *args, const Option *option)
@@ -88,9 +103,13 @@ static int parse_option(Run *run, Args *args, const OptionList *options, char **
 {
     Str typed, attached;
     bool has_value = str_cut(str_from(**words), STR("="), &typed, &attached);
-    const Option *option = find_option(run, args, options, typed);
+    const Option *option = find_option(run, options, typed);
+    if (option && option->is_setting && option->letter == typed.ptr[1])
+        typed = str_format(run, "--%s", option->name);
+    if ((!option || option->is_setting) && takes_settings(options) && setting_options_find(run, typed))
+        return setting_options_parse(run, args, typed, has_value ? attached.ptr : NULL, words);
     if (!option)
-        return EXIT_USAGE;
+        return refuse_unknown(run, args, options, typed);
 
     TextList *values = values_of(run, args, option);
     if (!option->value)
@@ -126,15 +145,6 @@ static int parse(Run *run, Args *args, char **words)
     return EXIT_OK;
 }
 
-static LogLevel console_level(const Args *args)
-{
-    if (args_flag(args, "json"))
-        return LOG_AT_WARNING;
-    if (args_flag(args, "debug"))
-        return LOG_AT_DEBUG;
-    return args_flag(args, "verbose") ? LOG_AT_INFO : LOG_AT_NOTICE;
-}
-
 int usage_run(Run *run, const CliCommand *command, char **argv, char **words)
 {
     Args args = {.command = command, .argv = argv};
@@ -142,7 +152,7 @@ int usage_run(Run *run, const CliCommand *command, char **argv, char **words)
         return EXIT_USAGE;
     if (args_flag(&args, help_option.name))
         return usage_print_command(run, command);
-    log_open_console(run, console_level(&args));
+    log_open_console(run, args_flag(&args, "json") ? LOG_AT_WARNING : setting_options_log_level(&args, &args.settings));
     return command->main(run, &args);
 }
 

@@ -1,6 +1,7 @@
 #include "request/origin.h"
 #include "base/buf.h"
 #include "base/path.h"
+#include "catalog/puppet_settings.h"
 #include "facts/facts.h"
 #include "sys/content.h"
 
@@ -23,6 +24,7 @@ static const struct {
     {offsetof(Origin, modules), "the modules of "},
     {offsetof(Origin, fact_overrides), "the facts overridden: "},
     {offsetof(Origin, puppet_version), "Puppet "},
+    {offsetof(Origin, settings), "the settings "},
 };
 
 #define FIRST_OPTION 1
@@ -61,11 +63,24 @@ static const char *overrides_text(Run *run)
     return text_format(run, "%s %.16s", str_join(run, &names, STR(" ")).ptr, digest_text(run, &digest));
 }
 
+static const char *settings_text(Run *run, const Hash *given)
+{
+    StrList chosen = {0};
+    FOR_EACH (entry, given) {
+        const PuppetSetting *setting = puppet_setting_find(entry->key.string);
+        if (setting && setting->flags & PUPPET_SETTING_CHOOSES_DATA && entry->value.kind == VALUE_STRING)
+            vec_push(run, &chosen, str_format(run, "%s=%.*s", setting->name, STR_ARG(entry->value.string)));
+    }
+    str_list_sort(&chosen);
+    return chosen.count ? str_join(run, &chosen, STR(" ")).ptr : NULL;
+}
+
 Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
 {
     Origin origin = {.path = data_path(run, config, site),
                      .facts_file = site->facts_file,
-                     .fact_overrides = overrides_text(run)};
+                     .fact_overrides = overrides_text(run),
+                     .settings = site->settings ? settings_text(run, site->settings) : NULL};
     const StrList *personalities = &config->host.personalities;
     if (site->host && strcmp(site->host, config->host.name) != 0)
         origin.host = site->host;

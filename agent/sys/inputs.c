@@ -148,6 +148,12 @@ void inputs_note_text(Run *run, const char *path, const Str *text)
         input->digest = text ? digest_of_text(*text) : digest_of_absence();
 }
 
+/* As the text of a file that is nowhere. */
+void inputs_note_answer(Run *run, const char *label, Str text)
+{
+    inputs_note_text(run, text_format(run, "/(%s)", label), &text);
+}
+
 void inputs_note(Run *run, InputKind kind, const char *path)
 {
     Input *input = add_input(run, kind, path);

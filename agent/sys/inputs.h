@@ -26,6 +26,8 @@ const char *inputs_site_name(Run *run, const char *path);
 
 /* A file that was read; `text` is NULL if there was none. */
 void inputs_note_text(Run *run, const char *path, const Str *text);
+/* What a program printed. No check can tell that it would print the same again, so it counts as changed. */
+void inputs_note_answer(Run *run, const char *label, Str text);
 
 typedef enum InputKind {
     INPUT_TEXT = 'f',          /* A file's content, or its absence. */

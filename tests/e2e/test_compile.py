@@ -89,7 +89,6 @@ def test_exporting_and_collecting_are_refused_with_storeconfigs(agent, throwaway
 
 @pytest.mark.parametrize("code, named", [
     ("schedule { 'nightly': }", "'schedule'"),
-    ("$x = $settings::ca_ttl", "$settings::ca_ttl"),
     ("$x = hiera('a', 1, 'level')", "hierarchy level"),
 ])
 def test_what_is_unsupported_is_refused_by_name(site, code, named):

@@ -11,10 +11,9 @@ LINKS = "mkdir -p /etc/manifest-agent; ln -sf $AGENT /usr/bin/puppet; ln -sf $AG
     ("puppet agent --test", "'puppet agent' is not supported"),
     ("puppet resource user root", "'puppet resource' is not supported"),
     ("puppet --confdir /srv apply a.pp", "'puppet --confdir' is not supported"),
-    ("puppet apply --environment test a.pp", "unknown option '--environment'"),
+    ("puppet apply --enviroment test a.pp", "unknown option '--enviroment'; did you mean '--environment'"),
     ("puppet apply", "a manifest on stdin is not supported"),
     ("puppet config set noop true", "'puppet config set' is not supported"),
-    ("puppet config print", "printing all settings is not supported"),
     ("puppet lookup --explain a", "unknown option '--explain'"),
     ("puppet lookup --render-as msgpack a", "--render-as msgpack is not supported"),
     ("facter --yaml", "unknown option '--yaml'"),
@@ -28,8 +27,8 @@ def test_the_rest_is_refused_by_name(site, call, named):
 
 
 def test_an_unknown_setting_is_refused_and_nothing_is_printed(throwaway):
-    done = throwaway(LINKS + "puppet config print confdir runinterval", status=1)
-    assert "the setting 'runinterval' is not supported" in done.stderr and done.stdout == ""
+    done = throwaway(LINKS + "puppet config print confdir runintervall", status=1)
+    assert "'runintervall' is not one of Puppet's settings" in done.stderr and done.stdout == ""
 
 
 def test_facter_lists_starlingx_s_facts(throwaway):

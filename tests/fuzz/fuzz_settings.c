@@ -1,4 +1,6 @@
-/* The small files of settings: hiera.yaml, puppet.conf, platform.conf, external facts and os-release. */
+/* The small files of settings: hiera.yaml, puppet.conf, platform.conf, external facts and os-release; and
+ * the answer of an external node classifier. */
+#include "catalog/classifier.h"
 #include "catalog/puppet_conf.h"
 #include "config/config.h"
 #include "facts/core.h"
@@ -16,9 +18,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (hierarchy_read(&run, path, in_module, &(Hierarchy){0}) < 0)
             error_render(&run, error_take(&run));
 
-    Hash *settings;
-    if (puppet_conf_parse(&run, text, &settings) == 0)
-        puppet_conf_check_supported(&run, settings);
+    PuppetConf conf;
+    if (puppet_conf_parse(&run, &(PuppetConfTerms){0}, text, &conf) == 0) {
+        puppet_conf_name_host(&run, &conf, STR("host"));
+        puppet_conf_check_supported(&run, &conf, true);
+    }
+    if (classifier_parse(&run, &(Source){.path = "answer", .text = text}, &(Classification){0}) < 0)
+        error_render(&run, error_take(&run));
 
     /* A personality names a file of hieradata. */
     HostConfig host = {0};

@@ -72,7 +72,7 @@ int classes_include(Run *run, Scope *scope, const StrList *names, SourcePos pos,
     return 0;
 }
 
-int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name)
+int classes_add(Run *run, Scope *scope, const ResourceTerms *terms, Str name, Resource **ret_class)
 {
     Compiler *compiler = scope->compiler;
     Blueprint *class;
@@ -80,7 +80,16 @@ int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name
     TRY(loader_need_class(run, compiler, name, terms->pos, &class));
     TRY(add_class(run, scope, terms, class));
     declare_note_include(run, compiler->current, class->resource);
-    return classes_evaluate(run, compiler, class->resource);
+    *ret_class = class->resource;
+    return 0;
+}
+
+int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name)
+{
+    Resource *class;
+
+    TRY(classes_add(run, scope, terms, name, &class));
+    return classes_evaluate(run, scope->compiler, class);
 }
 
 void classes_contain(Run *run, Resource *container, Resource *resource)

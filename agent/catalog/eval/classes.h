@@ -8,6 +8,8 @@
 int classes_include(Run *run, Scope *scope, const StrList *names, SourcePos pos, ResourceList *included);
 /* As `class { name: ... }`. */
 int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name);
+/* The same without evaluating it, so that several can have their parameters before one includes another. */
+int classes_add(Run *run, Scope *scope, const ResourceTerms *terms, Str name, Resource **ret_class);
 
 /* Makes the main stage, the main class and the top scope. */
 int classes_open_main(Run *run, Compiler *compiler);

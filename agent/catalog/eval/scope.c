@@ -100,7 +100,7 @@ static int find_qualified(Run *run, Compiler *compiler, Str name, Value *ret_val
             return read_binding(run, compiler, binding, ret_value);
     }
     if (str_is(class_name, "settings"))
-        return site_setting(run, compiler->site, leaf, ret_value) < 0 ? -1 : 1;
+        return site_setting(run, compiler->site, leaf, ret_value);
     if (compiler_has_lost(run, compiler, class_name))
         return compiler_fail_again(run, compiler, NO_POS, name);
     return 0;

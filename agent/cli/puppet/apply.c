@@ -18,7 +18,7 @@ static int apply(Run *run, const Args *args)
     Job job;
     TRY(apply_options_direct_log(run, args));
     TRY(inputs_job(run, args, &job));
-    TRY(puppet_prefer_own_data(run, &job.request.site));
+    TRY(puppet_prefer_own_data(run, job.config, &job.request.site));
     apply_options_fill(run, args, &job);
 
     Outcome outcome = job_run(run, &job);

@@ -10,8 +10,10 @@ extern const CliCommand puppet_apply_command, puppet_config_command, puppet_look
 /* --modulepath and the like. */
 extern const Option puppet_site_options[];
 /* Makes Puppet's own hiera.yaml, if it has one, win over the hieradata of agent.conf. */
-int puppet_prefer_own_data(Run *run, SiteOptions *options);
+int puppet_prefer_own_data(Run *run, const Config *config, SiteOptions *options);
 int puppet_open_site(Run *run, const Args *args, Site **ret_site);
+/* As `puppet config print`. No names stand for all. */
+int puppet_print_settings(Run *run, const Args *args, StrList names);
 
 /* Each takes all of the program's arguments, and returns as a command's `main` does. */
 int puppet_main(Run *run, char **argv);

@@ -1,6 +1,5 @@
 /* puppet */
 #include "base/log.h"
-#include "catalog/puppet_conf.h"
 #include "cli/inputs.h"
 #include "cli/puppet/commands.h"
 #include "cli/usage.h"
@@ -13,18 +12,19 @@ const Option puppet_site_options[] = {
     {"modulepath", .value = "DIR:DIR", .help = "Look for modules in these folders."},
     {"hiera_config", .value = "FILE", .help = "Read data as this hiera.yaml says."},
     {"host", .value = "NAME", .help = "Use this name for the host.", .alias = "certname"},
-    {"strict_variables", .help = "Make an unknown variable an error."},
+    {"environment", 'E', .value = "NAME", .is_setting = true,
+     .help = "Use this environment. Every other setting is an option too."},
     {"verbose", 'v', .help = "Log more."},
     {"debug", 'd', .help = "Log everything."},
     {0},
 };
 
-int puppet_prefer_own_data(Run *run, SiteOptions *options)
+int puppet_prefer_own_data(Run *run, const Config *config, SiteOptions *options)
 {
-    Hash *settings;
-    TRY(puppet_conf_load(run, &settings));
+    PuppetConf conf;
+    TRY(site_load_conf(run, config, options, &conf));
     if (!options->hiera_config)
-        options->hiera_config = site_puppet_hiera_config(run, settings);
+        options->hiera_config = site_puppet_hiera_config(run, &conf);
     return 0;
 }
 
@@ -34,7 +34,8 @@ int puppet_open_site(Run *run, const Args *args, Site **ret_site)
     SiteOptions options;
     TRY(inputs_config(run, args, &config));
     TRY(inputs_site_options(run, args, &options));
-    TRY(puppet_prefer_own_data(run, &options));
+    options.section = args_text(args, "section");
+    TRY(puppet_prefer_own_data(run, config, &options));
     return site_open(run, config, &options, ret_site);
 }
 

@@ -1,0 +1,23 @@
+/* A directory environment: the folder of `environmentpath` that has a site's modules, data and manifests. */
+#pragma once
+
+#include "catalog/puppet_conf.h"
+
+typedef struct Environment {
+    const char *name;
+    const char *folder; /* NULL if it has none. */
+    Hash written;       /* What its environment.conf sets. */
+} Environment;
+
+/* The one that the settings name. */
+int environment_open(Run *run, const PuppetConf *conf, Environment *ret_environment);
+/* Fails if it has no folder and is not `production`, which needs none. */
+int environment_check_exists(Run *run, const PuppetConf *conf, const Environment *environment);
+/* A file or folder in it; NULL if there is none. */
+const char *environment_file(Run *run, const Environment *environment, const char *name);
+/* The setting `modulepath`, as Puppet works it out. */
+TextList environment_module_path(Run *run, const PuppetConf *conf, const Environment *environment);
+/* What is searched after that. */
+TextList environment_vendored_modules(Run *run, const PuppetConf *conf);
+/* The setting `manifest` likewise: a file or folder, which need not exist; or NULL. */
+const char *environment_manifest(Run *run, const PuppetConf *conf, const Environment *environment);

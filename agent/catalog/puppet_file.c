@@ -1,0 +1,95 @@
+#include "catalog/puppet_file.h"
+
+#include "base/buf.h"
+#include "base/utf8.h"
+
+#include <ctype.h>
+
+/* How deep settings may refer to each other. */
+#define REFERENCE_DEPTH_MAX 16
+/* Of the text that one setting reads through its references, however often. */
+#define EXPANSION_SIZE_MAX (64 * KIB)
+
+/* Without its quotes, and without the owner and mode that may follow a path in braces. */
+static Str plain_value(Str value)
+{
+    if (str_ends_with(value, STR("}")) &&
+        str_contains(str_skip(value, str_find_last(value, STR("{"))), STR("=")))
+        value = str_trim(str_slice(value, 0, str_find_last(value, STR("{"))));
+    if (value.len >= 2 && (value.ptr[0] == '"' || value.ptr[0] == '\'') &&
+        value.ptr[value.len - 1] == value.ptr[0])
+        return str_slice(value, 1, value.len - 1);
+    return value;
+}
+
+static size_t end_of_name(Str text, size_t start)
+{
+    while (start < text.len && (isalnum((unsigned char)text.ptr[start]) || text.ptr[start] == '_'))
+        start++;
+    return start;
+}
+
+PuppetFile puppet_file_parse(Run *run, Str text, const char *section)
+{
+    PuppetFile file = {0};
+    Hash own = {0}, *into = &file.written;
+    size_t number = 0;
+
+    for (Str rest = utf8_skip_bom(text), line, name, value; str_next_line(&rest, &line);) {
+        number++;
+        line = str_trim(line);
+        if (line.len == 0 || line.ptr[0] == '#' || line.ptr[0] == ';')
+            continue;
+        if (line.ptr[0] == '[' && str_cut(str_skip(line, 1), STR("]"), &name, &value)) {
+            name = str_trim(name);
+            into = str_is(name, "main") ? &file.written : str_is(name, section) ? &own : NULL;
+        } else if (!str_cut(line, STR("="), &name, &value) || str_has_nul(line)) {
+            file.stray_line = file.stray_line ?: number;
+        } else if (into && !hash_get(into, value_string(str_trim(name)))) {
+            /* As in Puppet, the first in a section counts. */
+            hash_set(run, into, value_string(str_trim(name)), value_string(plain_value(str_trim(value))));
+        }
+    }
+    FOR_EACH (entry, &own)
+        hash_set(run, &file.written, entry->key, entry->value);
+    return file;
+}
+
+static int expand(Run *run, const Hash *written, Str text, int depth, size_t *size, Buf *out)
+{
+    Str before, rest;
+
+    if (depth == REFERENCE_DEPTH_MAX)
+        return error_set(run, NO_POS, "a setting refers to itself, in '%.*s'", STR_ARG(text));
+    if ((*size += text.len) > EXPANSION_SIZE_MAX)
+        return error_set(run, NO_POS, "a setting and those that it refers to pass the limit of %zu KiB",
+                         EXPANSION_SIZE_MAX / KIB);
+    while (str_cut(text, STR("$"), &before, &rest)) {
+        size_t start = str_starts_with(rest, STR("{")), end = end_of_name(rest, start);
+        const Value *other = hash_get(written, value_string(str_slice(rest, start, end)));
+
+        if (other && other->kind != VALUE_STRING)
+            other = NULL;
+        buf_add(out, before);
+        if (other)
+            TRY(expand(run, written, other->string, depth + 1, size, out));
+        else
+            buf_add_char(out, '$');
+        text = other ? str_skip(rest, end + start) : rest;
+    }
+    buf_add(out, text);
+    return 0;
+}
+
+int puppet_file_expand(Run *run, const Hash *written, Str text, Str *ret_text)
+{
+    Buf out = {.run = run};
+
+    if (!str_contains(text, STR("$"))) {
+        *ret_text = text;
+        return 0;
+    }
+    TRY(expand(run, written, text, 0, &(size_t){0}, &out));
+    *ret_text = buf_str(&out);
+    return 0;
+}

@@ -1,0 +1,111 @@
+#include "catalog/puppet_layout.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "catalog/puppet_file.h"
+
+#include <fcntl.h>
+
+#define DEBIAN_CONFDIR "/etc/puppet"
+#define UPSTREAM_CONFDIR "/etc/puppetlabs/puppet"
+
+static const struct {
+    const char *name, *value;
+} upstream_defaults[] = {
+    {"basemodulepath", "$codedir/modules:/opt/puppetlabs/puppet/modules"},
+    {"codedir", "/etc/puppetlabs/code"},
+    {"confdir", UPSTREAM_CONFDIR},
+    {"logdir", "/var/log/puppetlabs/puppet"},
+    {"publicdir", "/opt/puppetlabs/puppet/public"},
+    {"rundir", "/var/run/puppetlabs"},
+    {"ssldir", "$confdir/ssl"},
+    {"vardir", "/opt/puppetlabs/puppet/cache"},
+    {"vendormoduledir", "/opt/puppetlabs/puppet/vendor_modules"},
+};
+
+static const char *const upstream_places[] = {UPSTREAM_CONFDIR "/puppet.conf", UPSTREAM_CONFDIR "/hiera.yaml",
+                                              "/etc/puppetlabs/code", "/opt/puppetlabs/puppet/modules"};
+/* Debian's package brings a puppet.conf and a hiera.yaml, so these two tell nothing by being there. */
+static const char *const debian_folders[] = {"code", "data", "hieradata", "manifests", "modules"};
+static const char *const guards[] = {"noop", "tags", "skip_tags", "prerun_command"};
+
+/* Whether it is a file, or has one near enough below it. What cannot be listed is taken to have one. */
+static bool holds_file(Run *run, const char *path, int depth)
+{
+    StrList names = {0};
+
+    if (!io_exists(path))
+        return false;
+    if (depth == 0 || !io_is_directory(path))
+        return true;
+    if (io_list_directory(run, AT_FDCWD, path, &names) < 0)
+        return error_take(run) != NULL;
+    FOR_EACH (name, &names)
+        if (holds_file(run, path_join(run, path, name->ptr), depth - 1))
+            return true;
+    return false;
+}
+
+#define SEARCH_DEPTH 6
+
+/* This only chooses. The file that is chosen is then read with the trust check, and its errors are told. */
+static Hash written_in(Run *run, const char *confdir)
+{
+    Str text = {0};
+
+    if (io_read_file_if_exists(run, path_join(run, confdir, "puppet.conf"), PUPPET_FILE_SIZE_MAX, &text) < 0)
+        error_take(run);
+    return puppet_file_parse(run, text, "user").written;
+}
+
+static bool debian_holds_site(Run *run)
+{
+    Hash written = written_in(run, DEBIAN_CONFDIR);
+
+    /* Debian 11's own file sets this one. */
+    if (written.count > (hash_get_text(&written, "ssldir") != NULL))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(debian_folders); i++)
+        if (holds_file(run, path_join(run, DEBIAN_CONFDIR, debian_folders[i]), SEARCH_DEPTH))
+            return true;
+    return false;
+}
+
+static const char *upstream_guard(Run *run)
+{
+    Hash written = written_in(run, UPSTREAM_CONFDIR);
+
+    for (size_t i = 0; i < COUNT_OF(guards); i++) {
+        const Value *value = hash_get_text(&written, guards[i]);
+        if (value && value->string.len && !str_equal_fold(value->string, STR("false")))
+            return guards[i];
+    }
+    return NULL;
+}
+
+PuppetLayout puppet_layout_find(Run *run, const char *confdir)
+{
+    const char *upstream = NULL;
+
+    if (confdir && str_is(path_normalize(run, str_from(confdir)), UPSTREAM_CONFDIR))
+        return (PuppetLayout){.is_upstream = true};
+    if (confdir && str_is(path_normalize(run, str_from(confdir)), DEBIAN_CONFDIR))
+        return (PuppetLayout){0};
+    for (size_t i = 0; i < COUNT_OF(upstream_places) && !upstream; i++)
+        if (holds_file(run, upstream_places[i], SEARCH_DEPTH))
+            upstream = upstream_places[i];
+    if (!upstream)
+        return (PuppetLayout){0};
+    if (debian_holds_site(run))
+        return confdir ? (PuppetLayout){0}
+                       : (PuppetLayout){.unread = upstream, .unread_guard = upstream_guard(run)};
+
+    const char *hiera = DEBIAN_CONFDIR "/hiera.yaml";
+    return (PuppetLayout){.is_upstream = true, .unread = !confdir && io_exists(hiera) ? hiera : NULL};
+}
+
+void puppet_layout_set_defaults(Run *run, const PuppetLayout *layout, Hash *written)
+{
+    for (size_t i = 0; layout->is_upstream && i < COUNT_OF(upstream_defaults); i++)
+        hash_set_text(run, written, upstream_defaults[i].name, value_text(upstream_defaults[i].value));
+}
