@@ -16,6 +16,8 @@ typedef struct CompileInput {
     bool keeps_deferred;  /* Deferred values stay in the catalog, and their functions are not called. */
     /* Finds a resource type by its lower-case name: 1, 0 or -1. */
     int (*find_type)(Run *run, Site *site, Str name, const TypeSchema **ret_schema);
+    /* Whether a module gives a built-in type an attribute that the schema lacks: 1, 0 or -1. May be NULL. */
+    int (*module_has_attribute)(Run *run, Site *site, const TypeSchema *schema, Str name);
     /* For suggestions: the names of the built-in types. */
     StrList type_names;
     /* If set, a failed statement of a class is recorded here and the compile goes on, for `agent check`. */

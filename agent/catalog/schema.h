@@ -26,6 +26,7 @@ typedef enum ParamFlags {
     PARAM_QUALIFIES = 1 << 5, /* Resources of one name are different things if this differs. */
     PARAM_VARIABLES = 1 << 6, /* A list of `NAME=value`, which YAML may give as a map. */
     PARAM_EARLY = 1 << 7,     /* Other steps go by it, so it must be known before the first. */
+    PARAM_IGNORED = 1 << 8,   /* Puppet accepts it on Linux and does nothing with it, and so do we. */
 } ParamFlags;
 
 typedef struct ParamSpec {
@@ -35,6 +36,18 @@ typedef struct ParamSpec {
     const char *choices; /* "true|false|on_failure" */
     const char *help;
 } ParamSpec;
+
+/* Puppet does not look at the value of such an attribute, unless it has choices. */
+#define IGNORED_PARAM(text)                                                                                  \
+    {                                                                                                        \
+        .name = (text), .kind = PARAM_ANY, .flags = PARAM_IGNORED, .help = IGNORED_HELP                      \
+    }
+#define IGNORED_CHOICE(text, values)                                                                         \
+    {                                                                                                        \
+        .name = (text), .kind = PARAM_ENUM, .flags = PARAM_IGNORED, .choices = (values),                     \
+        .help = IGNORED_HELP                                                                                 \
+    }
+#define IGNORED_HELP "Accepted and without effect, as in Puppet on Linux."
 
 typedef struct TypeSchema {
     const char *name; /* Lower case. */

@@ -58,11 +58,11 @@ static void add_schema(Buf *out, const char *heading, const TypeSchema *schema)
     Run *run = out->run;
     buf_printf(out, "\n## %s\n\n%s%s\n\n", heading, schema->help,
                schema->yaml_only ? " For YAML classes only." : "");
-    StrList refused = {0};
+    StrList refused = {0}, ignored = {0};
     for (size_t i = 0; i < schema->n_params; i++) {
         const ParamSpec *spec = &schema->params[i];
-        if (spec->flags & PARAM_REFUSED) {
-            vec_push(run, &refused, str_from(spec->name));
+        if (spec->flags & (PARAM_REFUSED | PARAM_IGNORED)) {
+            vec_push(run, spec->flags & PARAM_REFUSED ? &refused : &ignored, str_from(spec->name));
             continue;
         }
         buf_printf(out, "- `%s` (%s%s%s%s%s): %s\n", spec->name, kind_text(run, spec),
@@ -71,6 +71,9 @@ static void add_schema(Buf *out, const char *heading, const TypeSchema *schema)
                    spec->flags & PARAM_REQUIRED ? "; required" : "",
                    spec->flags & PARAM_YAML_ONLY ? "; YAML only" : "", spec->help);
     }
+    if (ignored.count)
+        buf_printf(out, "\nAccepted and without effect, as in Puppet on Linux: `%s`.\n",
+                   str_join(run, &ignored, STR("`, `")).ptr);
     if (refused.count)
         buf_printf(out, "\nRefused before any change: `%s`.\n", str_join(run, &refused, STR("`, `")).ptr);
 }

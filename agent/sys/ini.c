@@ -30,6 +30,11 @@ IniSyntax ini_syntax(IniDialect dialect)
                        .indent_width = -1};
 }
 
+bool ini_has_lists(const IniSyntax *syntax)
+{
+    return syntax->has_lists || syntax->dialect == INI_OPENSTACK;
+}
+
 bool ini_same_section(Str one, Str other)
 {
     return str_equal(str_trim(one), str_trim(other));
@@ -265,7 +270,7 @@ Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, S
     size_t count = ini_get(run, syntax, text, section, key).count;
     if (count == 0)
         return space_bare_headers(run, syntax, text, add_key(run, &target, text, &values));
-    if (count > 1 && syntax->dialect == INI_OPENSTACK)
+    if (count > 1 && ini_has_lists(syntax))
         return ini_set_list(run, syntax, text, section, key, &values);
 
     LineEditor editor = lines_edit(run, text);
@@ -303,10 +308,32 @@ static Str remove_lines(Run *run, const Target *target, Str text, const StrList 
     return lines_finish(&editor);
 }
 
+/* The key has `count` lines. */
+static Str replace_lines(Run *run, const Target *target, Str text, size_t count, const StrList *values)
+{
+    LineEditor editor = lines_edit(run, text);
+    for (IniEntry entry = {0}; ini_next_entry(target->syntax, &editor.rest, &entry);) {
+        if (!sets(&entry, target)) {
+            keep_entry(&editor, &entry);
+            continue;
+        }
+        Str start = str_slice(entry.line.text, 0, entry.line.text.len - entry.value.len);
+        if (--count == 0)
+            FOR_EACH (value, values)
+                lines_add(&editor, str_concat(run, start, value_text(&editor, *value)));
+        keep_comments(&editor, &entry);
+    }
+    return lines_finish(&editor);
+}
+
 Str ini_set_list(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values)
 {
     Target target = {.syntax = syntax, .section = section, .key = key};
     StrList old = ini_get(run, syntax, text, section, key);
+    if (syntax->dialect == INI_PLAIN)
+        return space_bare_headers(run, syntax, text,
+                                  old.count > 0 ? replace_lines(run, &target, text, old.count, values)
+                                                : add_key(run, &target, text, values));
     StrList unwanted = list_without(run, &old, values), missing = list_without(run, values, &old);
     if (unwanted.count > 0)
         text = remove_lines(run, &target, text, &unwanted);
@@ -332,13 +359,14 @@ Str ini_remove(Run *run, const IniSyntax *syntax, Str text, Str section, Str key
     Target target = {.syntax = syntax, .section = section, .key = key};
     Str edited = remove_lines(run, &target, text, values);
     Survey survey = survey_section(&target, edited);
-    if (syntax->dialect != INI_PLAIN || edited.len == text.len || survey.last_header != survey.last_line ||
-        survey.has_remark)
+    size_t last = syntax->emptied == INI_GOES_IF_BLANK ? survey.last_filled_line : survey.last_line;
+    if (syntax->dialect != INI_PLAIN || syntax->emptied == INI_STAYS || edited.len == text.len ||
+        survey.last_header == 0 || survey.last_header != last || survey.has_remark)
         return space_bare_headers(run, syntax, text, edited);
 
     LineEditor editor = lines_edit(run, edited);
     for (IniEntry entry = {0}; ini_next_entry(syntax, &editor.rest, &entry);)
-        if (entry.number != survey.last_header)
+        if (entry.number < survey.last_header || entry.number > survey.last_line)
             keep_entry(&editor, &entry);
     return space_bare_headers(run, syntax, text, lines_finish(&editor));
 }

@@ -8,12 +8,19 @@
 
 /* The two libraries that modules edit INI files with. They put new lines in different places. */
 typedef enum IniDialect {
-    /* The inifile module: a setting has one value, a blank line comes before a new section, and a section
-     * goes with its last line. */
+    /* The inifile module: a blank line comes before a new section, and the values of a list keep their
+     * order. */
     INI_PLAIN,
     /* openstacklib: a repeated key is a list, and a new line goes at the very end of its section. */
     INI_OPENSTACK,
 } IniDialect;
+
+/* For INI_PLAIN: what becomes of a section when its last setting is removed. */
+typedef enum IniEmptied {
+    INI_GOES_IF_BARE,  /* If no line is left below its header. */
+    INI_GOES_IF_BLANK, /* Also if only blank ones are, which go with it. */
+    INI_STAYS,
+} IniEmptied;
 
 typedef struct IniSyntax {
     IniDialect dialect;
@@ -23,6 +30,8 @@ typedef struct IniSyntax {
     int64_t indent_width; /* Units before a new line; or -1, for as many as its section has. */
     /* For INI_PLAIN: each edit puts a blank line above every header that is new or had no line below it. */
     bool spaces_bare_headers;
+    bool has_lists; /* For INI_PLAIN: a repeated key is a list, as it always is for INI_OPENSTACK. */
+    IniEmptied emptied;
 } IniSyntax;
 
 typedef struct IniSetting {
@@ -34,9 +43,11 @@ typedef VEC(IniSetting) IniSettingList;
 /* "key=value" under "[section]", indented like its neighbours. */
 IniSyntax ini_syntax(IniDialect dialect);
 
+bool ini_has_lists(const IniSyntax *syntax);
+
 /* In the file's order, with a repeated key once for each time that it is set. */
 IniSettingList ini_settings(Run *run, const IniSyntax *syntax, Str text);
-/* Each value that the key is set to; none if it is not set. For INI_PLAIN the last one counts. */
+/* Each value that the key is set to; none if it is not set. Without lists, the last one counts. */
 StrList ini_get(Run *run, const IniSyntax *syntax, Str text, Str section, Str key);
 /* Each section once, starting with "". */
 StrList ini_sections(Run *run, const IniSyntax *syntax, Str text);
@@ -50,7 +61,8 @@ int ini_check_edit(Run *run, const IniSyntax *syntax, Str before, Str after, Str
 
 /* Rewrites the setting where it stands, or adds it below its commented-out line, or else to its section. */
 Str ini_set(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, Str value);
-/* Leaves the key with a line for each value: those that it has stay, and the others go. */
+/* Leaves the key with a line for each value. For INI_PLAIN they stand where its last line did. Otherwise
+ * those that it has stay, and the others go. */
 Str ini_set_list(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values);
 /* Removes the key's lines: all of them, or with `values` only those that hold one of these. */
 Str ini_remove(Run *run, const IniSyntax *syntax, Str text, Str section, Str key, const StrList *values);

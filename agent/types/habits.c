@@ -18,6 +18,9 @@ static const struct {
     [HABIT_INI_NO_AUTOREQUIRE] = {"inifile", "2.5.0"},
     [HABIT_INI_REFRESHONLY_VALUE_ALONE] = {"inifile", "2.5.0"},
     [HABIT_INI_VALUE_KEEPS_BLANKS] = {"inifile", "2.5.0"},
+    [HABIT_INI_BLANK_LINE_KEEPS_SECTION] = {"inifile", "6.1.1"},
+    [HABIT_INI_REMOVES_EMPTY_SECTION] = {"inifile", "6.3.0"},
+    [HABIT_INI_ONE_VALUE] = {"inifile", "6.4.0", "ini_setting", "array_matching"},
     [HABIT_CONCAT_EMPTY_KEEPS_CONTENT] = {"concat", "6.3.0"},
     [HABIT_CONCAT_BLANK_LINE_IS_NEWLINE] = {"concat", "6.2.0"},
     [HABIT_CONCAT_WHOLE_TAG] = {"concat", "10.0.0", "concat_file", "include?(resource[:tag])"},
@@ -98,4 +101,14 @@ bool habit_holds(Run *run, Host *host, const Resource *resource, Habit habit)
 bool habit_has_ended(Run *run, Host *host, const Resource *resource, Habit habit)
 {
     return !resource->from_yaml && finding(run, host, habit) == FOUND_ENDED;
+}
+
+void habits_of_ini(Run *run, Host *host, const Resource *resource, IniSyntax *syntax)
+{
+    syntax->spaces_bare_headers = habit_holds(run, host, resource, HABIT_INI_SPACES_BARE_HEADERS);
+    syntax->has_lists = habit_has_ended(run, host, resource, HABIT_INI_ONE_VALUE);
+    if (habit_has_ended(run, host, resource, HABIT_INI_REMOVES_EMPTY_SECTION))
+        syntax->emptied = INI_STAYS;
+    else if (habit_has_ended(run, host, resource, HABIT_INI_BLANK_LINE_KEEPS_SECTION))
+        syntax->emptied = INI_GOES_IF_BLANK;
 }

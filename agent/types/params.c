@@ -1,4 +1,5 @@
 #include "types/params.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "lang/format.h"
 #include "sys/mode.h"
@@ -144,6 +145,8 @@ int params_validate_attribute(Run *run, const Resource *resource, const Attribut
         return error_unsupported(run, pos, "the attribute '%s' is not supported", spec->name);
     if (validate_value(run, spec, attribute->value, UNDEF) < 0)
         return error_place(run, pos);
+    if (spec->flags & PARAM_IGNORED)
+        log_debug(run, "%s: '%s' has no effect on Linux", resource_label(run, resource), spec->name);
     return 0;
 }
 

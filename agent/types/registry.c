@@ -45,9 +45,17 @@ static int find_schema(Run *run, Site *site, Str name, const TypeSchema **ret_sc
     return found;
 }
 
+static int module_has_attribute(Run *run, Site *site, const TypeSchema *schema, Str name)
+{
+    const ResourceType *type;
+    int found = module_type_find(run, site, str_from(schema->name), &type);
+    return found <= 0 ? found : schema_param(&type->schema, name) != NULL;
+}
+
 void types_offer(Run *run, CompileInput *input)
 {
     input->find_type = find_schema;
+    input->module_has_attribute = module_has_attribute;
     ResourceTypeList types = types_built_in(run);
     FOR_EACH (type, &types)
         vec_push(run, &input->type_names, str_from((*type)->schema.name));

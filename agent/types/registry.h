@@ -10,5 +10,5 @@ typedef VEC(const ResourceType *) ResourceTypeList;
 ResourceTypeList types_built_in(Run *run);
 /* By its lower-case name: 1, 0 or -1. */
 int types_find(Run *run, Site *site, Str name, const ResourceType **ret_type);
-/* Fills in the input's find_type and type_names. */
+/* Fills in what the input needs to know of types. */
 void types_offer(Run *run, CompileInput *input);

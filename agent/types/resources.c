@@ -4,6 +4,7 @@
 #include "types/generate.h"
 #include "types/params.h"
 #include "types/registry.h"
+#include "types/stand_in.h"
 
 /* Puppet's, where login.defs does not say. */
 #define DEFAULT_LAST_SYSTEM_UID 499
@@ -23,8 +24,10 @@ static int find_purged_type(Run *run, Host *host, const Resource *resource, cons
 {
     Str name = str_lower(run, param_str(run, resource, "name"));
     int found = types_find(run, host->site, name, ret_type);
-    return found == 0 ? error_set(run, resource->pos, "there is no resource type '%.*s'", STR_ARG(name))
-                      : found;
+    TRY(found);
+    if (found == 0)
+        return error_set(run, resource->pos, "there is no resource type '%.*s'", STR_ARG(name));
+    return resource->from_yaml ? 0 : stand_in_resolve(run, host, ret_type);
 }
 
 static int last_system_uid(Run *run, const Resource *resource, int64_t *ret_uid)

@@ -93,6 +93,14 @@ int declare_check_attribute(Run *run, const Resource *resource, Str name, Source
     const ParamSpec *spec = schema_param(schema, name);
     if (spec && (!(spec->flags & PARAM_YAML_ONLY) || resource->from_yaml))
         return 0;
+    const Compiler *compiler = resource->declaration->scope->compiler;
+    int added = resource->from_yaml || !compiler->input->module_has_attribute
+                    ? 0
+                    : compiler->input->module_has_attribute(run, compiler->site, schema, name);
+    if (added != 0)
+        return added < 0 ? error_wrap(run, pos, "%s: cannot tell whether its module has the attribute '%.*s'",
+                                      resource_label(run, resource), STR_ARG(name))
+                         : 0;
     if (spec)
         error_set(run, pos, "the attribute '%.*s' exists only in YAML classes", STR_ARG(name));
     else

@@ -77,7 +77,7 @@ void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str s
                                syntax->section_suffix};
     claim->aspects = CLAIM_SETTING;
     claim->selector = str_join(run, &(StrList){.items = fields, .count = FIELD_COUNT}, field_end);
-    if (syntax->dialect == INI_OPENSTACK)
+    if (ini_has_lists(syntax))
         claim->selector = str_concat(run, claim->selector, STR("\0" LIST_MARK));
     claim->digest = observe_setting(run, claim, text);
 }

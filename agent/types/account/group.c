@@ -17,9 +17,9 @@ static const ParamSpec group_params[] = {
      .help = "Users who must be members. They must exist, or be made in the same run."},
     {"provider", PARAM_STRING, .help = "`groupadd`, the only one."},
     {"system", PARAM_BOOLEAN, .help = "Give a new group a number from the system's range."},
-    {"attribute_membership", PARAM_STRING, PARAM_REFUSED, .help = "For AIX."},
-    {"attributes", PARAM_ANY, PARAM_REFUSED, .help = "For AIX."},
-    {"ia_load_module", PARAM_STRING, PARAM_REFUSED, .help = "For AIX."},
+    IGNORED_CHOICE("attribute_membership", "inclusive|minimum"),
+    IGNORED_PARAM("attributes"),
+    IGNORED_PARAM("ia_load_module"),
 };
 
 static int group_validate(Run *run, UNUSED Host *host, const Resource *resource)

@@ -1,4 +1,5 @@
 /* The `ini_setting` type, as the inifile module has it. */
+#include "base/log.h"
 #include "base/path.h"
 #include "types/habits.h"
 #include "types/params.h"
@@ -15,9 +16,9 @@ static const ParamSpec ini_setting_params[] = {
     {"path", PARAM_PATH, PARAM_REQUIRED, .help = "The file. It is created if need be."},
     {"section", PARAM_STRING, .help = "Unset or empty, the part of the file before the first section."},
     {"setting", PARAM_STRING, .help = "The key. Unset, only the section is made."},
-    {"value", PARAM_STRING,
+    {"value", PARAM_STRING, PARAM_LIST,
      .help = "Blanks around it are dropped, and further lines must be indented. Unset, the key keeps any "
-             "value that it has."},
+             "value that it has. A list gives the key a line for each item."},
     {"key_val_separator", PARAM_STRING, .help = "Between key and value in a new line. Default ' = '."},
     {"section_prefix", PARAM_STRING, .help = "Before the name in a section's header. Default '['."},
     {"section_suffix", PARAM_STRING, .help = "After the name in a section's header. Default ']'."},
@@ -34,12 +35,12 @@ static const ParamSpec ini_setting_params[] = {
 
 typedef struct Setting {
     IniSyntax syntax;
-    Str section, key, value;
+    Str section, key;
+    StrList values; /* Exactly one, unless the syntax has lists. */
 } Setting;
 
-static Str declared_value(Run *run, Host *host, const Resource *resource)
+static Str trim_value(Run *run, Host *host, const Resource *resource, Str value)
 {
-    Str value = param_str(run, resource, "value");
     if (!habit_holds(run, host, resource, HABIT_INI_VALUE_KEEPS_BLANKS))
         return str_trim(value);
     while (str_ends_with(value, STR("\n")))
@@ -55,29 +56,58 @@ static bool reads_as(Str value, Str in_file)
 
 static Setting declared_setting(Run *run, Host *host, const Resource *resource)
 {
-    return (Setting){
+    Setting setting = {
         .syntax = {.dialect = INI_PLAIN,
                    .separator = str_from(param_text(run, resource, "key_val_separator", " = ")),
                    .section_prefix = str_from(param_text(run, resource, "section_prefix", "[")),
                    .section_suffix = str_from(param_text(run, resource, "section_suffix", "]")),
                    .indent = str_from(param_text(run, resource, "indent_char", " ")),
-                   .indent_width = param_integer(resource, "indent_width", -1),
-                   .spaces_bare_headers = habit_holds(run, host, resource, HABIT_INI_SPACES_BARE_HEADERS)},
+                   .indent_width = param_integer(resource, "indent_width", -1)},
         .section = param_str(run, resource, "section"),
         .key = str_trim(param_str(run, resource, "setting")),
-        .value = declared_value(run, host, resource),
     };
+    habits_of_ini(run, host, resource, &setting.syntax);
+    StrList values = param_list(run, resource, "value");
+    if (param_is_set(resource, "value") && values.count != 1 &&
+        !habit_holds(run, host, resource, HABIT_INI_ONE_VALUE))
+        setting.syntax.has_lists = true;
+    if (!setting.syntax.has_lists)
+        vec_push(run, &setting.values, param_str(run, resource, "value"));
+    else
+        setting.values = values;
+    FOR_EACH (value, &setting.values)
+        *value = trim_value(run, host, resource, *value);
+    return setting;
 }
 
 static Str with_value(Run *run, const Setting *setting, Str text)
 {
-    return ini_set(run, &setting->syntax, text, setting->section, setting->key, setting->value);
+    if (setting->values.count != 1)
+        return ini_set_list(run, &setting->syntax, text, setting->section, setting->key, &setting->values);
+    return ini_set(run, &setting->syntax, text, setting->section, setting->key, setting->values.items[0]);
 }
 
-static bool holds_value(Run *run, const Setting *setting, Str text)
+/* Those that count. */
+static StrList values_in(Run *run, const Setting *setting, Str text)
 {
     StrList values = ini_get(run, &setting->syntax, text, setting->section, setting->key);
-    return values.count > 0 && reads_as(setting->value, values.items[values.count - 1]);
+    if (setting->syntax.has_lists || values.count == 0)
+        return values;
+    return (StrList){.items = &values.items[values.count - 1], .count = 1};
+}
+
+static bool are_wanted(const Setting *setting, StrList found)
+{
+    bool same = found.count == setting->values.count;
+    for (size_t i = 0; same && i < found.count; i++)
+        same = reads_as(setting->values.items[i], found.items[i]);
+    return same;
+}
+
+static Str show_values(Run *run, const StrList *values)
+{
+    Str joined = str_join(run, values, STR(", "));
+    return values->count == 1 ? joined : str_concat(run, str_concat(run, STR("["), joined), STR("]"));
 }
 
 static int ini_setting_validate(Run *run, Host *host, const Resource *resource)
@@ -99,9 +129,10 @@ static int ini_setting_validate(Run *run, Host *host, const Resource *resource)
             run, resource->pos,
             "the setting could not be read back: its section or key holds a newline or the separator, "
             "or the key starts like a comment");
-    bool has_lines = str_contains(setting.value, STR("\n"));
-    if (str_contains(str_trim(setting.value), STR("\r")) ||
-        (has_lines && !holds_value(run, &setting, with_value(run, &setting, (Str){0}))))
+    Str all = str_join(run, &setting.values, STR(""));
+    if (str_contains(str_trim(all), STR("\r")) ||
+        (str_contains(all, STR("\n")) &&
+         !are_wanted(&setting, values_in(run, &setting, with_value(run, &setting, (Str){0})))))
         return error_unsupported(
             run, param_pos(resource, "value"),
             "a value of several lines is not supported unless the further ones are indented, "
@@ -135,7 +166,7 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
 {
     const Resource *resource = step->resource;
     const IniSyntax *syntax = &setting->syntax;
-    StrList values = ini_get(run, syntax, text, setting->section, setting->key);
+    StrList values = values_in(run, setting, text);
     if (param_is(run, resource, "ensure", "absent")) {
         if (values.count == 0)
             return text;
@@ -143,20 +174,20 @@ static Str plan_setting(Run *run, Step *step, const Setting *setting, Str text)
         return ini_remove(run, syntax, text, setting->section, setting->key, NULL);
     }
     if (values.count > 0) {
-        Str old = values.items[values.count - 1];
-        if (!param_is_set(resource, "value") || reads_as(setting->value, old))
+        if (!param_is_set(resource, "value") || are_wanted(setting, values))
             return text;
-        plan_value(run, step, old, setting->value);
+        plan_value(run, step, show_values(run, &values), show_values(run, &setting->values));
         return with_value(run, setting, text);
     }
 
     bool has_section = ini_has_section(syntax, text, setting->section);
-    if (setting->key.len == 0 ? has_section
-                              : !has_section && !param_boolean(resource, "force_new_section_creation", true))
+    bool is_only_section = setting->key.len == 0 || setting->values.count == 0;
+    if (has_section ? is_only_section
+                    : setting->key.len > 0 && !param_boolean(resource, "force_new_section_creation", true))
         return text;
     step_plan_creation(run, step);
-    return setting->key.len == 0 ? ini_add_section(run, syntax, text, setting->section)
-                                 : with_value(run, setting, text);
+    return is_only_section ? ini_add_section(run, syntax, text, setting->section)
+                           : with_value(run, setting, text);
 }
 
 /* An edit that does not read back would be made again in every run. */
@@ -184,6 +215,9 @@ static int plan_edit(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
     Setting setting = declared_setting(run, step->host, resource);
+    if (!step->taken && setting.values.count < param_list(run, resource, "value").count)
+        log_warning(run, "%s: only its first value is used, since this release of inifile has no lists",
+                    step->path);
     TRY(plan_text(run, step, edit, &setting));
     if (param_is_set(resource, "value") || param_is(run, resource, "ensure", "absent"))
         text_edit_claim_setting(run, step, edit, &setting.syntax, setting.section, setting.key);

@@ -29,7 +29,7 @@ static const ParamSpec tidy_params[] = {
     {"type", PARAM_ENUM, .choices = "atime|mtime|ctime", .help = "Which time gives the age. Default atime."},
     {"rmdirs", PARAM_BOOLEAN, .help = "Remove the directories that qualify too, once they are empty."},
     {"max_files", PARAM_INTEGER, .help = "Fail if there are more entries than this. 0 means no limit."},
-    {"backup", PARAM_STRING, .help = "Has no effect, as in Puppet."},
+    IGNORED_PARAM("backup"),
 };
 
 typedef struct Unit {

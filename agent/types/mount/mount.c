@@ -26,8 +26,8 @@ static const ParamSpec mount_params[] = {
      .help =
          "Whether `mount -o remount` works for it. True by default; if false, it is unmounted and mounted."},
     {"target", PARAM_PATH, .help = "The table to edit; `/etc/fstab` by default."},
-    {"atboot", PARAM_BOOLEAN, .help = NO_EFFECT " Put `noauto` in `options` instead."},
-    {"blockdevice", PARAM_STRING, .help = NO_EFFECT},
+    IGNORED_PARAM("atboot"),
+    IGNORED_PARAM("blockdevice"),
 };
 
 static const char *const field_names[FSTAB_FIELDS] = {"device", "name", "fstype", "options", "dump", "pass"};

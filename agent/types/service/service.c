@@ -33,12 +33,12 @@ static const ParamSpec service_params[] = {
     {"start", PARAM_COMMAND, .help = "A command that starts it, in place of the provider's."},
     {"status", PARAM_COMMAND, .help = "A command that exits 0 if it is running, in place of the provider's."},
     {"stop", PARAM_COMMAND, .help = "A command that stops it, in place of the provider's."},
-    {"control", PARAM_STRING, .help = NO_EFFECT},
-    {"flags", PARAM_STRING, .help = NO_EFFECT},
-    {"manifest", PARAM_STRING, .help = NO_EFFECT},
-    {"timeout", PARAM_INTEGER, .help = NO_EFFECT},
-    {"logonaccount", PARAM_STRING, PARAM_REFUSED, .help = "For Windows."},
-    {"logonpassword", PARAM_STRING, PARAM_REFUSED, .help = "For Windows."},
+    IGNORED_PARAM("control"),
+    IGNORED_PARAM("flags"),
+    IGNORED_PARAM("manifest"),
+    IGNORED_PARAM("timeout"),
+    IGNORED_PARAM("logonaccount"),
+    IGNORED_PARAM("logonpassword"),
 };
 
 static const ServiceProvider base_provider = {.name = "base"};

@@ -12,6 +12,7 @@
 #include "types/registry.h"
 #include "types/ssh/key_file.h"
 #include "types/ssh/key_lines.h"
+#include "types/stand_in.h"
 
 #include <ctype.h>
 
@@ -122,6 +123,13 @@ static int add_removal(Run *run, Host *host, const Resource *user, const char *p
 {
     const ResourceType *type;
     TRY(types_find(run, host->site, KEY_TYPE, &type));
+    const ResourceType *chosen = type;
+    if (!user->from_yaml)
+        TRY(stand_in_resolve(run, host, &chosen));
+    if (chosen != type)
+        return error_unsupported(run, param_pos(user, ATTRIBUTE),
+                                 "'" ATTRIBUTE
+                                 "' is not supported beside the module's own ssh_authorized_key");
     Resource *removal = generate_resource(run, type, str_copy(run, title), user);
     resource_set(run, removal, STR("ensure"), value_text("absent"), user->pos);
     resource_set(run, removal, STR("user"), value_string(param_str(run, user, "name")), user->pos);

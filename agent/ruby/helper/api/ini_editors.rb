@@ -72,13 +72,22 @@ module Puppet
 
       # A separator may come before the value. It is the one that the editor was made with.
       def set_value(section, key = nil, *rest)
-        key ? edit('set', section, key, [rest.last]) : edit('add_section', section, '', [])
+        return edit('add_section', section, '', []) unless key
+
+        lists? ? edit('set_list', section, key, Array(rest.last)) : edit('set', section, key, [rest.last])
       end
 
       private
 
       def one_value(values)
-        values.last
+        lists? && values.any? ? values : values.last
+      end
+
+      # In the releases whose ini_setting takes a list, the editor gives and takes one for every key.
+      def lists?
+        return false unless Agent::Loader.find('puppet/type/ini_setting.rb')
+
+        Agent::Types.find('ini_setting').attrclass(:value).array_matching == :all
       end
     end
 
