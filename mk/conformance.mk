@@ -25,3 +25,19 @@ conformance-shadow: conformance-inputs
 conformance-packages: conformance-inputs
 	@$(MAKE) deb >/dev/null
 	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/starlingx_packages.py $(DEB_DIR) $(STX)
+
+# `make conformance-modules MODULES=<folder>` compares catalogs on public modules, and `conformance-modules-applied`
+# the hosts that they leave. Both need root. ONLY="a b" limits the first to some modules, the second to some hosts.
+.PHONY: conformance-modules conformance-modules-applied conformance-modules-inputs
+conformance-modules-inputs:
+	@test -d "$(MODULES)" || { echo "this needs MODULES=<folder>, as docs/modules.md describes" >&2; exit 64; }
+	@scripts/install-packages build test modules
+	@$(MAKE) -j$$(nproc) all
+
+conformance-modules: conformance-modules-inputs
+	@$(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(MODULES) \
+		/usr/bin/python3 tests/conformance/modules_catalogs.py $(BUILD)/agent $(MODULES) $(ONLY)
+
+conformance-modules-applied: conformance-modules-inputs
+	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/modules_applied.py $(BUILD)/agent $(MODULES) \
+		$(BUILD)/conformance-modules $(ONLY)

@@ -23,7 +23,7 @@ $(BUILD)/tests/fuzz_evaluate: LIBS += $(patsubst %,-Xlinker --wrap=%,\
 test-programs: all $(UNIT_TESTS) $(FUZZERS)
 
 test:
-	@scripts/install-packages build test $(filter sanitize,$(FLAVOURS))
+	@scripts/install-packages build test modules $(filter sanitize,$(FLAVOURS))
 	@$(MAKE) -j$$(nproc) test-programs
 	@$(if $(filter sanitize,$(FLAVOURS)),$(MAKE) -j$$(nproc) SANITIZE=1 test-programs)
 	@FLAVOURS="$(FLAVOURS)" tests/run

@@ -1,0 +1,112 @@
+"""Applies public modules with Puppet and with the agent, with Debian's packages under systemd, and compares the hosts.
+
+The packages and Puppet's results are kept in the results folder. Remove it after upgrading this machine.
+"""
+
+import argparse
+import concurrent.futures
+import hashlib
+import itertools
+import json
+import re
+import sys
+from pathlib import Path
+
+from conformance.modules_one_host import CHANGES, DEADLINE, PROBES
+from conformance.starlingx_runs import HEADER, TABLES, line_differences
+from support.modules import DATA, HOSTS, manifest_of, report, require_checkouts
+from support.site import THROWAWAY_HOST, run
+
+ONE_HOST = Path(__file__).with_name("modules_one_host.py")
+EXPLANATIONS = json.loads((DATA / "run-differences.json").read_text())
+UNCHANGED, CHANGED = 0, 2
+
+
+class Comparison:
+    def __init__(self, agent, modules, results):
+        self.agent, self.modules, self.results = agent, modules, results
+
+    def archive(self, host):
+        """A folder with the host's packages and all that they need and this machine lacks."""
+        folder = self.results / f"{host}.packages"
+        done, wanted = folder / "downloaded", " ".join(HOSTS[host]["packages"])
+        if not done.exists() or done.read_text() != wanted:
+            (folder / "partial").mkdir(parents=True, exist_ok=True)
+            run("apt-get", "install", "--yes", "--download-only", "--reinstall", "--no-install-recommends",
+                "-o", "Debug::NoLocking=1", "-o", f"Dir::Cache::Archives={folder}", *wanted.split(), timeout=DEADLINE)
+            done.write_text(wanted)
+        return folder
+
+    def apply(self, host, *agent):
+        return run(THROWAWAY_HOST, "--changes", CHANGES, "--hostname", "node", sys.executable, ONE_HOST, host,
+                   self.modules, self.archive(host), *agent, timeout=4 * DEADLINE).stdout
+
+    def puppet(self, host):
+        inputs = [json.dumps(HOSTS[host]), (DATA / "modules.txt").read_text(),
+                  *(manifest_of(name).read_text() for name in HOSTS[host]["modules"])]
+        kept = self.results / f"{host}.puppet-{hashlib.sha256(''.join(inputs).encode()).hexdigest()[:12]}.json"
+        if not kept.exists():
+            kept.write_text(self.apply(host))
+        return json.loads(kept.read_text())
+
+    def judge(self, host):
+        """For each of the host's modules: its name, a word, and the lines that go below it."""
+        puppet = self.puppet(host)
+        ours = self.results / f"{host}.agent.json"
+        ours.write_text(self.apply(host, self.agent))
+        return [(name, *verdict(puppet[name], result)) for name, result in json.loads(ours.read_text()).items()]
+
+
+def errors(outcome):
+    return [f"exit {outcome['status']}", *re.findall(r"^Error: .*", outcome["log"], re.MULTILINE)]
+
+
+def lines_of(state):
+    return [state[0], *(line for line in state[1].split("\n") if not HEADER.match(line))] if state else ["(absent)"]
+
+
+def changes(result, key):
+    """The lines that a module added to a file or a probe's output, and those that it took away."""
+    if key not in result["after"]:
+        return []
+    before, after = (lines_of(result[moment].get(key)) for moment in ("before", "after"))
+    if key in PROBES or TABLES.match(key):
+        before, after = ([" ".join(line.split()) for line in lines] for lines in (before, after))
+    if key in PROBES:
+        return [line for line in after if line not in before] + [f"no more {line}" for line in before if line not in after]
+    return after
+
+
+def verdict(puppet, agent):
+    for tool, result in ("PUPPET", puppet), ("AGENT", agent):
+        if result["first"]["status"] not in (UNCHANGED, CHANGED):
+            return f"{tool} FAILS", errors(result["first"])
+    found = [line for key in sorted({*puppet["after"], *agent["after"]})
+             for line in line_differences(key, changes(puppet, key), changes(agent, key))]
+    reasons = [next((reason for pattern, reason in EXPLANATIONS.items() if re.search(pattern, line)), None)
+               for line in found]
+    if None in reasons:
+        return "DIFFERS", [line for line, reason in zip(found, reasons) if not reason]
+    if agent["second"]["status"] != UNCHANGED:
+        return "CHANGES AGAIN", agent["second"]["log"].splitlines()
+    return "same", sorted(set(reasons))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("agent", type=Path)
+    parser.add_argument("modules", type=Path, help="a folder with the checkouts of modules/modules.txt")
+    parser.add_argument("results", type=Path, help="a folder for the packages, and for what each run did")
+    parser.add_argument("hosts", nargs="*", metavar="host", help=f"only these of: {', '.join(HOSTS)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.hosts) - set(HOSTS):
+        parser.error(f"modules/hosts.yaml has no host {', '.join(sorted(unknown))}")
+    require_checkouts(arguments.modules)
+    comparison = Comparison(*(path.resolve() for path in (arguments.agent, arguments.modules, arguments.results)))
+
+    with concurrent.futures.ThreadPoolExecutor(len(HOSTS)) as pool:
+        return report(itertools.chain.from_iterable(pool.map(comparison.judge, arguments.hosts or HOSTS)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,100 @@
+"""On a throwaway host: boots systemd, applies some modules' manifests in turn, and prints what each left, as JSON.
+
+    modules_one_host.py HOST MODULEPATH ARCHIVE [AGENT]
+
+Without AGENT, Puppet applies them. The agent runs with Puppet removed, and applies each manifest twice.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from conformance.starlingx_one_run import describe
+from support.catalogs import require_throwaway_host
+from support.modules import HOSTS, manifest_of
+from support.site import ROOT, WITH_SYSTEMD, run
+
+CHANGES = "/mnt/changes"
+DEADLINE = 1800
+LONGEST_TEXT = 100_000
+# Logs, caches, and the books of the two tools and of dpkg. The probes look into the servers' own data.
+IGNORED = re.compile(r"/(mnt/changes|tmp|run|var/(tmp|log|cache|backups|spool/postfix)|opt/puppetlabs|etc/puppet/ssl"
+                     r"|var/lib/(puppet|manifest-agent|apt|dpkg(?!/alternatives)|ucf|systemd/timers|chrony|snmp|ldap)"
+                     r"|var/lib/(mysql|postgresql|redis|postfix)/.*|etc/ldap/slapd\.d/.*|.*/(\.git|__pycache__)/.*"
+                     r"|root/\.(puppetlabs|cache))(/|$)")
+PROBES = {
+    "packages": "dpkg-query --show --showformat '${Package} ${Version} ${Status}\\n'",
+    "unit files": "systemctl list-unit-files --no-legend | awk '{print $1, $2}'",
+    "units": "systemctl list-units --type=service,timer,socket --no-legend --plain | awk '{print $1, $3}'",
+}
+
+
+@functools.cache
+def file_state(path, _changed_at):
+    state = describe(path)
+    if state and (len(state[1]) > LONGEST_TEXT or "\0" in state[1]):
+        state[1] = hashlib.sha256(state[1].encode()).hexdigest()
+    return state
+
+
+def written_files():
+    paths = (os.path.join(folder, name) for folder, folders, files in os.walk(CHANGES) for name in folders + files)
+    return {name: file_state(name, os.lstat(path).st_ctime_ns) for path in paths
+            if not IGNORED.match(name := path.removeprefix(CHANGES))}
+
+
+def host_state(probes):
+    """The files by path, and each probe's output as if it were a file."""
+    return written_files() | {name: ["", run("sh", "-c", probe, status=None).output] for name, probe in probes.items()}
+
+
+def apply(program, modulepath, name):
+    done = subprocess.run([program, "apply", manifest_of(name), "--modulepath", modulepath, "--detailed-exitcodes"],
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+                          errors="replace", timeout=DEADLINE)
+    return {"status": done.returncode, "log": re.sub(r"\033\[[\d;]*m", "", done.stdout)}
+
+
+def boot(host, modulepath, archive, agent=None):
+    """Prepares the host, and starts this program again under systemd."""
+    require_throwaway_host()
+    run(ROOT / "tests/support/local-archive", archive, timeout=DEADLINE)
+    # The index of manuals takes longer to build than most packages to install.
+    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
+    run("apt-get", "purge", "--yes", *HOSTS[host].get("purged", []), env={"DEBIAN_FRONTEND": "noninteractive"},
+        timeout=DEADLINE)
+    if agent:
+        # Not through dpkg, since apt would not work beside the modules' packages that depend on Puppet.
+        run("sh", "-c", "rm -r /usr/bin/puppet /usr/bin/facter /usr/lib/ruby/vendor_ruby/puppet*")
+    # with-systemd removes the machine's units, and apt does not bring back those of a package that is installed.
+    units = os.environ["UNITS"] = tempfile.mkdtemp()
+    files = run("dpkg-query", "--listfiles", *HOSTS[host]["packages"], status=None).stdout
+    for unit in re.findall(r"^(?:/usr)?/lib/systemd/system/[^/]+\.(?:service|timer)$", files, re.MULTILINE):
+        shutil.copy(unit, units, follow_symlinks=False)
+    os.execv(WITH_SYSTEMD, [WITH_SYSTEMD, sys.executable, *sys.argv])
+
+
+def apply_all(host, modulepath, _archive, agent=None):
+    results, before = {}, host_state(PROBES)
+    for name in HOSTS[host]["modules"]:
+        result = results[name] = {"first": apply(agent or "puppet", modulepath, name)}
+        own_probes = {key: probe for key, probe in HOSTS[host]["probes"].items() if key == name}
+        after = host_state(PROBES | own_probes)
+        result["before"] = {key: before[key] for key in after if before.get(key, after[key]) != after[key]}
+        result["after"] = {key: state for key, state in after.items() if key not in before or before[key] != state}
+        before = after
+        if agent:
+            result["second"] = apply(agent, modulepath, name)
+    json.dump(results, sys.stdout)
+
+
+if __name__ == "__main__":
+    booted = b"container=throwaway" in Path("/proc/1/environ").read_bytes().split(b"\0")
+    (apply_all if booted else boot)(*sys.argv[1:])
