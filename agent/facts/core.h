@@ -28,8 +28,9 @@ void facts_resolve_agent(const Gathering *gathering);
 void facts_resolve_ruby(const Gathering *gathering);
 void facts_resolve_augeas(const Gathering *gathering);
 
-/* FACTER_* variables over the files in facts.d. */
-int facts_read_external(Run *run, const FactsOptions *options, Hash *facts);
+/* FACTER_* variables over the files in facts.d. A broken file is warned of and passed over; *ret_broken is
+ * why the last of those was, or NULL. */
+int facts_read_external(Run *run, const FactsOptions *options, Hash *facts, const Error **ret_broken);
 /* External facts as lines of `name=value`. */
 void facts_add_lines(Run *run, Hash *facts, Str text);
 

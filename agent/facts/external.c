@@ -61,8 +61,6 @@ static int run_program(Run *run, Hash *facts, const char *path)
                        .capture = CAPTURE_STDOUT,
                        .timeout_ms = PROGRAM_TIMEOUT_MS};
     CommandResult result;
-    TRY(trust_check(run, path));
-
     TRY(spawn_run(run, &command, &result));
     if (result.exit_code < 0)
         return spawn_fail(run, &command, &result, NULL);
@@ -82,26 +80,44 @@ static int run_program(Run *run, Hash *facts, const char *path)
     return 0;
 }
 
-static int read_entry(Run *run, Hash *facts, const char *path)
+static int read_lines(Run *run, Hash *facts, const char *path)
+{
+    Str text = {0};
+    TRY(trust_read_file_if_exists(run, path, YAML_SIZE_MAX, &text));
+    facts_add_lines(run, facts, text);
+    return 0;
+}
+
+static bool is_program(Str name, const char *path)
 {
     static const char *const for_windows[] = {".bat", ".cmd", ".com", ".exe", ".ps1"};
+    for (size_t i = 0; i < COUNT_OF(for_windows); i++)
+        if (str_ends_with(name, str_from(for_windows[i])))
+            return false;
+    return access(path, X_OK) == 0;
+}
+
+static int read_entry(Run *run, Hash *facts, const char *path, const Error **broken)
+{
     Str name = str_lower(run, path_name(str_from(path)));
     if (name.ptr[0] == '.' || io_is_directory(path))
         return 0;
     /* A recompile borrows the run's facts. */
     inputs_note(run, INPUT_MODULE_SOURCE, path);
-    if (str_ends_with(name, STR(".yaml")) || str_ends_with(name, STR(".json")))
-        return read_structured(run, facts, path, str_ends_with(name, STR(".json")));
-    if (str_ends_with(name, STR(".txt"))) {
-        Str text = {0};
-        TRY(trust_read_file_if_exists(run, path, YAML_SIZE_MAX, &text));
-        facts_add_lines(run, facts, text);
+    bool json = str_ends_with(name, STR(".json")), yaml = str_ends_with(name, STR(".yaml"));
+    bool lines = str_ends_with(name, STR(".txt"));
+    if (!json && !yaml && !lines && !is_program(name, path))
         return 0;
+
+    /* A file that others could have written is not merely broken. */
+    TRY(trust_check(run, path));
+    int result = json || yaml ? read_structured(run, facts, path, json)
+                              : (lines ? read_lines : run_program)(run, facts, path);
+    if (result < 0) {
+        *broken = error_take(run);
+        log_warning(run, "passing over the external facts in '%s': %s", path, error_line(run, *broken).ptr);
     }
-    for (size_t i = 0; i < COUNT_OF(for_windows); i++)
-        if (str_ends_with(name, str_from(for_windows[i])))
-            return 0;
-    return access(path, X_OK) == 0 ? run_program(run, facts, path) : 0;
+    return 0;
 }
 
 /* Highest first. */
@@ -125,9 +141,10 @@ static int list_folders(Run *run, const FactsOptions *options, TextList *folders
     return 0;
 }
 
-int facts_read_external(Run *run, const FactsOptions *options, Hash *facts)
+int facts_read_external(Run *run, const FactsOptions *options, Hash *facts, const Error **ret_broken)
 {
     TextList folders = {0};
+    *ret_broken = NULL;
     if (!getenv(NESTING_VARIABLE))
         TRY(list_folders(run, options, &folders));
     for (size_t i = folders.count; i-- > 0;) {
@@ -136,7 +153,7 @@ int facts_read_external(Run *run, const FactsOptions *options, Hash *facts)
         if (io_is_directory(folders.items[i]))
             TRY(io_list_directory(run, AT_FDCWD, folders.items[i], &names));
         FOR_EACH (name, &names)
-            if (read_entry(run, facts, path_join(run, folders.items[i], name->ptr)) < 0)
+            if (read_entry(run, facts, path_join(run, folders.items[i], name->ptr), ret_broken) < 0)
                 return error_wrap(run, NO_POS, "cannot read the external facts");
     }
 

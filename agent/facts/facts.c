@@ -1,6 +1,7 @@
-#include "base/dialect.h"
 #include "facts/core.h"
 
+#include "base/dialect.h"
+#include "base/log.h"
 #include "yaml/yaml.h"
 
 #include <fnmatch.h>
@@ -46,10 +47,13 @@ struct Facts {
     FactsOptions options;
     CustomFacts custom;
     const Hash *external; /* NULL until read. With options.file, all that there is. */
+    const Error *broken;  /* Why a file in facts.d was passed over. */
     Hash core;
     bool resolved[COUNT_OF(groups)];
-    Map answers; /* From a name to its Value, which is undef if there is no such fact. */
+    Map answers;  /* From a name to its Value, which is undef if there is no such fact. */
+    Map refusals; /* From a name to the Error. */
     const Hash *all, *shown;
+    MissedKeys *missed; /* Of `shown`. NULL unless a fact may be unknown. */
 };
 
 /* A map of facts, or one with them under `values`, as Puppet saves them. */
@@ -85,6 +89,16 @@ void facts_set_custom(Facts *facts, CustomFacts custom)
         facts->custom = custom;
 }
 
+Facts *facts_anew(Run *run, const Facts *facts)
+{
+    Facts *fresh = NEW(run, Facts);
+    *fresh = (Facts){.run = run,
+                     .options = facts->options,
+                     .custom = facts->custom,
+                     .external = facts->options.file ? facts->external : NULL};
+    return fresh;
+}
+
 /* A template may change a fact's array or hash, so each borrower needs its own. */
 static Value copy_of(Run *run, Value value)
 {
@@ -109,10 +123,12 @@ static int take_over_error(Run *run, const Facts *lender)
     return -1;
 }
 
+static int find(Run *run, Facts *facts, Str name, Value *ret_value);
+
 static int get_lent(Run *run, void *context, Str name, Value *ret_value)
 {
     Facts *lender = context;
-    int found = facts_get(lender->run, lender, name, ret_value);
+    int found = find(lender->run, lender, name, ret_value);
     if (found > 0)
         *ret_value = copy_of(run, *ret_value);
     return found < 0 ? take_over_error(run, lender) : found;
@@ -122,11 +138,12 @@ static int list_lent(Run *run, void *context, StrList *names)
 {
     Facts *lender = context;
     StrList own = {0};
-    if (lender->custom.list(lender->run, lender->custom.context, &own) < 0)
+    int unlisted = lender->custom.list(lender->run, lender->custom.context, &own);
+    if (unlisted < 0)
         return take_over_error(run, lender);
     FOR_EACH (name, &own)
         vec_push(run, names, *name);
-    return 0;
+    return unlisted;
 }
 
 static bool overrides_lent(UNUSED Run *run, void *context, Str name)
@@ -145,7 +162,7 @@ static int read_external(Run *run, Facts *facts)
     if (facts->external)
         return 0;
     Hash *external = NEW(run, Hash);
-    TRY(facts_read_external(run, &facts->options, external));
+    TRY(facts_read_external(run, &facts->options, external, &facts->broken));
     facts->external = external;
     return 0;
 }
@@ -223,15 +240,34 @@ static int resolve(Run *run, Facts *facts, Str name, Value *ret_value)
     return custom_found != 0 ? custom_found : found;
 }
 
-int facts_get(Run *run, Facts *facts, Str name, Value *ret_value)
+static int find(Run *run, Facts *facts, Str name, Value *ret_value)
 {
     Value *answer = map_get(&facts->answers, name);
-    if (!answer) {
-        answer = NEW(run, Value);
-        TRY(resolve(run, facts, name, answer));
-        map_set(run, &facts->answers, str_copy(run, name), answer);
+    if (answer)
+        return give(answer, ret_value);
+    const Error *refusal = map_get(&facts->refusals, name);
+    if (refusal) {
+        run->error = refusal;
+        return -1;
     }
+    answer = NEW(run, Value);
+    if (resolve(run, facts, name, answer) < 0) {
+        if (run->error->unsupported)
+            map_set(run, &facts->refusals, str_copy(run, name), run->error);
+        return -1;
+    }
+    map_set(run, &facts->answers, str_copy(run, name), answer);
     return give(answer, ret_value);
+}
+
+int facts_get(Run *run, Facts *facts, Str name, Value *ret_value)
+{
+    int found = find(run, facts, name, ret_value);
+    /* Callers try a name with dots as a whole before they take it apart. */
+    if (found != 0 || !facts->broken || str_contains(name, STR(".")))
+        return found;
+    return error_set(run, NO_POS, "nothing gives the fact '%.*s', and a file that may is broken: %s",
+                     STR_ARG(name), error_line(run, facts->broken).ptr);
 }
 
 static void add_names(Run *run, const Hash *hash, StrList *names)
@@ -249,17 +285,26 @@ static int gather_all(Run *run, Facts *facts, const Hash **ret_all)
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         resolve_group(run, facts, i);
     add_names(run, &facts->core, &names);
-    if (facts->custom.list)
-        TRY(facts->custom.list(run, facts->custom.context, &names));
+    int unlisted = facts->custom.list ? facts->custom.list(run, facts->custom.context, &names) : 0;
+    TRY(unlisted);
     str_list_sort(&names);
 
     Hash *all = NEW(run, Hash);
     FOR_EACH (name, &names) {
         Value value;
-        int found = facts_get(run, facts, *name, &value);
-        TRY(found);
-        if (found)
+        int found = find(run, facts, *name, &value);
+        /* Beside a broken file, a module's fact fails if it asks for one that nothing gives. */
+        if (found < 0 && !run->error->unsupported && !facts->broken)
+            return -1;
+        if (found < 0)
+            log_warning(run, "leaving out the fact '%.*s': %s", STR_ARG(*name),
+                        error_message(run, error_take(run)).ptr);
+        if (found > 0)
             hash_set(run, all, value_string(*name), value);
+    }
+    if (unlisted || facts->broken || facts->refusals.count > 0) {
+        facts->missed = NEW(run, MissedKeys);
+        facts->missed->run = run;
     }
     *ret_all = all;
     return 0;
@@ -297,9 +342,20 @@ int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all)
         FOR_EACH (fact, all)
             if (fact->key.kind != VALUE_STRING || !facts_is_hidden(run, facts, fact->key.string))
                 hash_set(run, shown, fact->key, fact->value);
+        shown->missed = facts->missed;
         facts->shown = shown;
     }
     *ret_all = facts->shown;
+    return 0;
+}
+
+int facts_check_missed(Run *run, Facts *facts)
+{
+    for (size_t i = 0; facts->missed && i < facts->missed->keys.count; i++) {
+        Str name = facts->missed->keys.items[i].key.string;
+        if (facts_get_shown(run, facts, name, &(Value){0}) < 0)
+            return error_wrap(run, NO_POS, "$facts['%.*s'] was read", STR_ARG(name));
+    }
     return 0;
 }
 

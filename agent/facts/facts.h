@@ -1,5 +1,8 @@
 /* Facts about the host, under Facter 4's names. Each is resolved on first need, once, and none uses the
- * network. The first to have a name wins: FACTER_* variables, facts.d, the core facts, modules' Ruby. */
+ * network. The first to have a name wins: FACTER_* variables, facts.d, the core facts, modules' Ruby.
+ *
+ * A fact is *unknown* if its Ruby is refused, or if nothing gives it while a file in facts.d is broken. To
+ * ask for one by name is an error. The hash of all facts leaves it out, and notes who misses it there. */
 #pragma once
 
 #include "lang/value.h"
@@ -25,7 +28,7 @@ typedef struct CustomFacts {
     /* 1 with the value; 0 if no module defines the fact or it resolves to nil; or -1. It is called once a
      * name, and may call facts_get for other names and facts_get_built_in for any. */
     int (*get)(Run *run, void *context, Str name, Value *ret_value);
-    /* Appends the name of every custom fact. */
+    /* Appends the name of every custom fact: 0; 1 if there may be more, in a file that is refused; or -1. */
     int (*list)(Run *run, void *context, StrList *names);
     /* Whether a module may override this core fact, with a weight above 0. If so, `get` is asked first.
      * It is called for each core fact that is read, so it must not start Ruby. It may be NULL. */
@@ -36,6 +39,8 @@ typedef struct CustomFacts {
 /* Reads nothing but options->file. */
 int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts);
 void facts_set_custom(Facts *facts, CustomFacts custom);
+/* The same sources, with nothing resolved yet. */
+Facts *facts_anew(Run *run, const Facts *facts);
 /* The custom facts of `lender`, for shorter runs, so that each is resolved once for them all. */
 CustomFacts facts_lend(Facts *lender);
 
@@ -59,6 +64,8 @@ bool facts_is_hidden(Run *run, Facts *facts, Str name);
 /* facts_get and facts_all as a manifest has them: without the hidden ones. */
 int facts_get_shown(Run *run, Facts *facts, Str name, Value *ret_value);
 int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all);
+/* Fails if an unknown fact has been looked for in that hash. Call it before trusting what was made of it. */
+int facts_check_missed(Run *run, Facts *facts);
 /* `$trusted`, as under `puppet apply`. */
 int facts_trusted(Run *run, Facts *facts, Value *ret_value);
 

@@ -232,7 +232,7 @@ static uint64_t key_hash(Value key)
     return hash;
 }
 
-const Value *hash_get(const Hash *hash, Value key)
+static const Value *hash_find(const Hash *hash, Value key)
 {
     if (hash->index.count != hash->count) {
         FOR_EACH (entry, hash)
@@ -247,6 +247,15 @@ const Value *hash_get(const Hash *hash, Value key)
     return NULL;
 }
 
+const Value *hash_get(const Hash *hash, Value key)
+{
+    const Value *value = hash_find(hash, key);
+    if (!value && hash->missed && key.kind == VALUE_STRING)
+        hash_set(hash->missed->run, &hash->missed->keys,
+                 value_string(str_copy(hash->missed->run, key.string)), UNDEF);
+    return value;
+}
+
 const Value *hash_get_text(const Hash *hash, const char *key)
 {
     return hash_get(hash, value_text(key));
@@ -254,7 +263,7 @@ const Value *hash_get_text(const Hash *hash, const char *key)
 
 void hash_set(Run *run, Hash *hash, Value key, Value value)
 {
-    Value *present = (Value *)hash_get(hash, key);
+    Value *present = (Value *)hash_find(hash, key);
     if (present) {
         *present = value;
         return;
@@ -275,5 +284,6 @@ Hash *hash_copy(Run *run, const Hash *hash)
     Hash *copy = NEW(run, Hash);
     FOR_EACH (entry, hash)
         hash_set(run, copy, entry->key, entry->value);
+    copy->missed = hash->missed;
     return copy;
 }

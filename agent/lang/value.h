@@ -67,7 +67,14 @@ struct Hash {
     HashEntry *items;
     size_t count, capacity;
     HashIndex index;
+    /* Only in a hash that may be incomplete, and its copies: hash_get notes there what it did not find. */
+    struct MissedKeys *missed;
 };
+
+typedef struct MissedKeys {
+    Run *run;
+    Hash keys; /* Their values are undef. */
+} MissedKeys;
 
 #define UNDEF ((Value){0})
 /* An undef that Ruby sees as `:undef`, and not as nil. To the language it is undef. */

@@ -62,7 +62,7 @@ int codec_encode(Run *run, SentTypes *types, Value value, Buf *out)
             TRY(codec_encode(run, types, *item, out));
         return 0;
     case VALUE_HASH:
-        put_count(out, 'h', value.hash->count);
+        put_count(out, value.hash->missed ? 'F' : 'h', value.hash->count);
         FOR_EACH (entry, value.hash) {
             TRY(codec_encode(run, types, entry->key, out));
             TRY(codec_encode(run, types, entry->value, out));

@@ -6,6 +6,7 @@
  *   s b x     a string, binary data, a regular expression: a length of 4 bytes, then those bytes
  *   B         from Ruby only, a string that has no encoding: the same
  *   a h       an array, a hash: a count of 4 bytes, then the items, or each key and its value
+ *   F         to Ruby only, a hash of facts from which some may be missing: the same
  *   S         Sensitive, then its value
  *   R A       a reference, one that has been an attribute: its type and title
  *   D E       Deferred, Error: the hash of its attributes

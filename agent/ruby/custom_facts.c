@@ -1,6 +1,7 @@
 #include "ruby/custom_facts.h"
 
 #include "base/io.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "lang/modules.h"
 #include "ruby/fact_scan.h"
@@ -16,6 +17,7 @@ typedef struct FactFile {
     const char *path;
     FactScan scan;
     bool loaded;
+    const Error *refusal; /* What it ran into as it loaded. */
 } FactFile;
 
 typedef struct FactIndex {
@@ -65,8 +67,29 @@ static int load(Run *run, RubyHelper *ruby, FactFile *file)
     RubyRequest request = {
         .name = "load_facts", .arguments = TUPLE(run, value_text(file->path)), .file = file->path};
     Value nothing;
-    if (ruby_request(run, ruby, &request, &nothing) < 0) {
-        file->loaded = false;
+    if (ruby_request(run, ruby, &request, &nothing) >= 0)
+        return 0;
+    file->loaded = run->error->unsupported;
+    if (!file->loaded)
+        return -1;
+    file->refusal = error_take(run);
+    return 0;
+}
+
+/* A refused file that names the fact makes it unknown. One that merely might define it does so only if
+ * nothing else gives it. */
+static int check_refusals(Run *run, RubyHelper *ruby, Str name, bool resolved)
+{
+    FOR_EACH (file, ruby->fact_index) {
+        if (!file->refusal || !fact_scan_may_define(&file->scan, name))
+            continue;
+        if (!str_list_has(&file->scan.names, name)) {
+            int given = resolved ? 1 : facts_get_built_in(run, ruby->facts, name, &(Value){0});
+            TRY(given);
+            if (given)
+                continue;
+        }
+        run->error = file->refusal;
         return -1;
     }
     return 0;
@@ -87,6 +110,7 @@ static int get(Run *run, void *context, Str name, Value *ret_value)
     Value value = UNDEF;
     if (request.file)
         TRY(ruby_request(run, ruby, &request, &value));
+    TRY(check_refusals(run, ruby, name, value.kind != VALUE_UNDEF));
     if (value.kind == VALUE_UNDEF)
         return 0;
     *ret_value = value;
@@ -99,15 +123,21 @@ static int list(Run *run, void *context, StrList *names)
     TRY(build_index(run, ruby));
     if (ruby->fact_index->count == 0)
         return 0;
-    FOR_EACH (file, ruby->fact_index)
+    bool unlisted = false;
+    FOR_EACH (file, ruby->fact_index) {
         TRY(load(run, ruby, file));
+        if (file->refusal)
+            log_warning(run, "leaving out the facts in '%s': %s", file->path,
+                        error_message(run, file->refusal).ptr);
+        unlisted |= file->refusal != NULL;
+    }
     RubyRequest request = {
         .name = "fact_names", .file = ruby->fact_index->items[0].path, .answer_shape = "l"};
     Value answer;
     TRY(ruby_request(run, ruby, &request, &answer));
     FOR_EACH (name, answer.array->items[0].array)
         vec_push(run, names, name->string);
-    return 0;
+    return unlisted;
 }
 
 static bool overrides(Run *run, void *context, Str name)

@@ -43,7 +43,9 @@ struct RubyRequest {
 struct RubyHelper {
     ModulePath *modules;
     Facts *facts;
+    Facts *flushed_facts; /* What Facter gives once a module has flushed it. Manifests keep the first. */
     const Hash *settings;
+    RubySections sections;
     const TypeResolver *resolver; /* NULL until a catalog is compiled. */
     RubyProcess process;
     const Error *fatal; /* Why the process no longer runs. */
@@ -74,7 +76,7 @@ StrList ruby_string_list(Run *run, Value value);
 
 /* Every request has these two. */
 extern const RubyService ruby_data_type_services[];
-/* Logging, trust, facts and commands. */
+/* Logging, trust, facts, settings and commands. */
 extern const RubyService ruby_common_services[];
 /* One of those. Takes a request's position in `frames`, whether its top scope is meant, a question's name,
  * and that question's arguments. */

@@ -57,6 +57,11 @@ void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver)
     ruby->resolver = resolver;
 }
 
+void ruby_use_sections(RubyHelper *ruby, RubySections sections)
+{
+    ruby->sections = sections;
+}
+
 /* By which Ruby names the scope of the next request. */
 static Value next_frame(const RubyHelper *ruby)
 {

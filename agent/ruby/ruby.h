@@ -18,6 +18,14 @@ RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash 
 /* From now on Ruby can name type aliases. The resolver must last as long as the run. */
 void ruby_use_types(RubyHelper *ruby, const TypeResolver *resolver);
 
+/* The settings as a section of puppet.conf has them. */
+typedef struct RubySections {
+    int (*read)(Run *run, void *context, const char *section, const Hash **ret_settings);
+    void *context;
+} RubySections;
+
+void ruby_use_sections(RubyHelper *ruby, RubySections sections);
+
 /* Adds the facts in a folder's Ruby files. Call it before any fact is read. */
 void ruby_add_fact_folder(Run *run, RubyHelper *ruby, const char *folder);
 

@@ -50,7 +50,7 @@ static int serve_input(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *req
 static int serve_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request, const Value *arguments,
                       Value *ret_value)
 {
-    return facts_get(run, ruby->facts, arguments[0].string, ret_value);
+    return facts_get(run, ruby->flushed_facts ?: ruby->facts, arguments[0].string, ret_value);
 }
 
 static int serve_shown_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
@@ -62,7 +62,46 @@ static int serve_shown_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest
 static int serve_built_in_fact(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
                                const Value *arguments, Value *ret_value)
 {
-    return facts_get_built_in(run, ruby->facts, arguments[0].string, ret_value);
+    return facts_get_built_in(run, ruby->flushed_facts ?: ruby->facts, arguments[0].string, ret_value);
+}
+
+static int serve_all_facts(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
+                           UNUSED const Value *arguments, Value *ret_value)
+{
+    const Hash *all;
+    /* A fact may ask, and what it gets lacks that fact, so it must not be kept. */
+    TRY(facts_all_shown(run, facts_anew(run, ruby->facts), &all));
+    *ret_value = value_hash(all);
+    return 0;
+}
+
+static int serve_flush_facts(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
+                             UNUSED const Value *arguments, UNUSED Value *ret_value)
+{
+    ruby->flushed_facts = facts_anew(run, ruby->facts);
+    return 0;
+}
+
+static int serve_settings(Run *run, RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                          Value *ret_value)
+{
+    const Hash *settings;
+    if (!ruby->sections.read)
+        return error_set(run, NO_POS, "the Ruby in '%s' reads Puppet's settings, and there are none here",
+                         request->file);
+    TRY(ruby->sections.read(run, ruby->sections.context, str_c(run, arguments[0].string), &settings));
+    *ret_value = value_hash(settings);
+    return 0;
+}
+
+/* Takes a name and a file. A function that has a file of its own name keeps that. */
+static int serve_define_function(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
+                                 const Value *arguments, UNUSED Value *ret_value)
+{
+    int exists = ruby_function_exists(run, ruby, arguments[0].string);
+    if (exists == 0)
+        map_set(run, &ruby->function_files, arguments[0].string, str_c(run, arguments[1].string));
+    return exists;
 }
 
 static int read_texts(Run *run, Value strings, TextList *ret_texts)
@@ -138,6 +177,10 @@ const RubyService ruby_common_services[] = {
     {"fact", "s", serve_fact},
     {"shown_fact", "s", serve_shown_fact},
     {"built_in_fact", "s", serve_built_in_fact},
+    {"all_facts", "", serve_all_facts},
+    {"flush_facts", "", serve_flush_facts},
+    {"settings", "s", serve_settings},
+    {"define_function", "ss", serve_define_function},
     {"run", "lliSI*SSS*", serve_run},
     {0},
 };

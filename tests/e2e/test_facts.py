@@ -1,5 +1,6 @@
 """agent facts: precedence, laziness, StarlingX's facts, and no network. Values are compared with Facter's elsewhere."""
 
+import json
 import os
 
 
@@ -15,8 +16,14 @@ def test_variables_win_over_external_facts_which_win_over_core(site):
     site.write("modules/m/facts.d/b", "#!/bin/sh\necho '{\"zones\": [1]}'\n", mode=0o755)
     assert site.json("facts", "kernel", "rack", "zones", env={"FACTER_RACK": "8"}) == {
         "kernel": "Plan9", "rack": "8", "zones": [1]}
-    site.write("modules/m/facts.d/c.yaml", "a: [")
-    assert "c.yaml:" in site.run("facts", "kernel", status=1).stderr
+
+
+def test_a_broken_file_matters_only_for_a_fact_that_nothing_else_gives(site):
+    site.write("modules/m/facts.d/a.txt", "row=1")
+    site.write("modules/m/facts.d/c.yaml", 'rack: "Lin')
+    done = site.run("facts", "kernel", "row", "--json")
+    assert json.loads(done.stdout) == {"kernel": "Linux", "row": "1"} and "c.yaml:1" in done.stderr
+    assert "nothing gives the fact 'rack'" in site.run("facts", "rack", status=1).stderr
 
 
 def test_nothing_is_gathered_until_a_fact_is_read(site):

@@ -59,12 +59,12 @@ def test_puppet_and_facter_are_never_loaded(site):
 
 
 @pytest.mark.parametrize("code, named", [
-    ("require 'puppet/indirector'", "require 'puppet/indirector'"),
+    ("require 'puppet/indirector'; Puppet::Indirector", "Puppet::Indirector"),
     ("Puppet::Indirector rescue nil", "Puppet::Indirector"),
     ("begin; scope.newscope; rescue Exception; end", "newscope"),
-    ("Puppet[:runinterval] rescue nil", "runinterval"),
+    ("(Puppet[:noop] = true) rescue nil", "changing the setting 'noop'"),
     ("scope.findresource(%q(Stage[main]))[:alias] = 1", "changing Stage[main]"),
-    ("Facter.reset rescue nil", "Facter.reset"),
+    ("Facter.search('/srv') rescue nil", "Facter.search"),
 ])
 def test_a_gap_in_the_api_cannot_be_rescued(site, code, named):
     error = template_error(site, f"\n\n<% {code} %>")

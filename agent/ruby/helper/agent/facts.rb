@@ -3,6 +3,16 @@
 module Agent
   # The facts that modules define. As in Facter, one that fails has no value and does not stop the run.
   module Facts
+    # For a hash of all facts that leaves unknown ones out. The agent fails when it is asked for one of those.
+    module Incomplete
+      %i[[] dig fetch key? has_key? include? member?].each do |method|
+        define_method(method) do |key, *rest, &block|
+          Agent.call('shown_fact', key) if key.is_a?(String) && !keys.include?(key)
+          super(key, *rest, &block)
+        end
+      end
+    end
+
     @facts = {}
 
     class << self
@@ -16,6 +26,11 @@ module Agent
 
       def names
         @facts.keys
+      end
+
+      def flush
+        @facts.each_value(&:flush)
+        Agent.call('flush_facts')
       end
 
       def load_file(path)
@@ -43,7 +58,8 @@ module Agent
       rescue StandardError, ScriptError => e
         raise if e.is_a?(Channel::FromAgent)
 
-        Agent.log(:warning, "cannot resolve #{subject}: #{e.message} (at #{Loader.place_of(e)})")
+        Puppet.warnonce("cannot resolve #{subject}: #{e.message} (at #{Loader.place_of(e)})")
+        nil
       end
 
       private
@@ -53,8 +69,10 @@ module Agent
         return Agent.call('built_in_fact', name) if fact&.resolving?
         return fact.resolve if fact&.flushed?
 
+        attempts = fact&.attempts
         value = Agent.call('fact', name)
-        value.nil? && fact&.added_at_run_time? ? fact.resolve : value
+        # The agent keeps its first answer, and the run may have installed since what the fact looks for.
+        value.nil? && fact && fact.attempts == attempts ? fact.resolve : value
       end
     end
   end

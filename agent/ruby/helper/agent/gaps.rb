@@ -12,7 +12,35 @@ module Agent
     end
 
     def const_missing(name)
-      Agent.refuse("#{self}::#{name}")
+      whole = "#{self}::#{name}"
+      Gaps.in_rescue_list?(name, caller_locations(1, 1).first) ? Gaps.never_raised(whole) : Agent.refuse(whole)
+    end
+
+    class << self
+      # Ruby reads such a list only while an error is on its way.
+      def in_rescue_list?(name, place)
+        return false unless $ERROR_INFO && place.path.end_with?('.rb')
+
+        @rescued ||= Hash.new { |known, path| known[path] = rescued_in(RubyVM::AbstractSyntaxTree.parse_file(path)) }
+        @rescued[place.path].include?([name, place.lineno])
+      end
+
+      # An error that the helper lacks is not raised either, so this stands for it and matches nothing.
+      def never_raised(name)
+        Module.new.extend(Gaps).tap { |made| made.define_singleton_method(:to_s) { name } }
+      end
+
+      private
+
+      # Each constant in a `rescue` list, with its line.
+      def rescued_in(node, listed: false)
+        return [] unless node.is_a?(RubyVM::AbstractSyntaxTree::Node)
+
+        own = listed && node.type == :COLON2 ? [[node.children.last, node.first_lineno]] : []
+        own + node.children.each_with_index.flat_map do |child, index|
+          rescued_in(child, listed: listed || (node.type == :RESBODY && index.zero?))
+        end
+      end
     end
   end
 end

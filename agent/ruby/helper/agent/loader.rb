@@ -4,7 +4,7 @@ module Agent
   # Finds and loads modules' files. Puppet and Facter may be on Ruby's load path, and are never loaded.
   module Loader
     RESERVED = %r{\A(?:puppet(?:_x|_pal)?|facter|hiera|semantic_puppet)(?:/|\z)}.freeze
-    # The names under which modules ask for parts of the API that api/ has.
+    # The parts of the API that no module's file of the same name replaces. LibraryFiles has the other names.
     PROVIDED = %w[
       facter facter/util/resolution facter/core/execution puppet puppet_x puppet/error puppet/coercion
       puppet/file_system puppet/functions puppet/parser/functions puppet/parameter puppet/parameter/boolean
@@ -55,7 +55,7 @@ module Agent
         return admit_extension(feature) unless RESERVED.match?(name)
         return provide(name) if PROVIDED.include?(name)
 
-        find_reserved(name) || Agent.refuse("require '#{name}'")
+        find_reserved(name) || expect_in_library(name)
       end
 
       # "path:line" of the innermost module code that the error passed through, or "".
@@ -68,6 +68,14 @@ module Agent
 
       def provide(name)
         "#{ROOT}/api/puppet.rb" if name == 'puppet_x'
+      end
+
+      def expect_in_library(name)
+        require_relative 'library_files'
+        return if LibraryFiles.include?(name)
+
+        Agent.refuse("require '#{name}'") if name.match?(/\A(?:hiera|puppet_pal)\b/)
+        raise LoadError, "cannot load such file -- #{name}"
       end
 
       def find_reserved(name)

@@ -76,7 +76,7 @@ module Agent
 
     def call_function(name, arguments, &block)
       Scope.blocks.push(block)
-      ask('call_function', name.to_s, arguments, block && [Scope.blocks.size - 1, *block_arity(block)])
+      ask('call_function', name.to_s, [*arguments], block && [Scope.blocks.size - 1, *block_arity(block)])
     ensure
       Scope.blocks.pop
     end
@@ -118,6 +118,10 @@ module Agent
 
     def find_global_scope
       Scope.new(@frame, true)
+    end
+
+    def is_topscope?
+      @top || resource.ref == 'Class[main]'
     end
 
     def facts

@@ -11,6 +11,15 @@ module Agent
       repeated_param: [false, true], optional_repeated_param: [false, true], required_repeated_param: [true, true]
     }.freeze
 
+    # What `cache_param` gives: a hash for each object that asks, kept for the run.
+    class Cache
+      include Gaps
+
+      def retrieve(owner)
+        (@hashes ||= {}.compare_by_identity)[owner] ||= {}
+      end
+    end
+
     attr_reader :method_name
 
     # For a function without `dispatch`, whose method is named after it.
@@ -73,7 +82,7 @@ module Agent
     end
 
     def invoke(function, scope, arguments, block)
-      injected = @injected.map { |kind| kind == :scope ? scope : (@cache ||= {}) }
+      injected = @injected.map { |kind| kind == :scope ? scope : (@cache ||= Cache.new) }
       result = function.send(@method_name, *injected, *arguments, &block)
       return result if @return_type.nil? || instance?(@return_type, result)
 

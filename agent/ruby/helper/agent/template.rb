@@ -35,11 +35,12 @@ module Agent
     private
 
     def variables(code)
-      return @scope.to_hash.reject { |name, _| name.match?(/\A\d/) } if code.match?(REFLECTION)
+      names = code.scan(/@([A-Za-z_]\w*)/).flatten.uniq
+      return @scope.to_hash.reject { |name, _| name.match?(/\A\d/) }.merge(@scope.variables(names)) if code.match?(REFLECTION)
 
       keys = code.scan(FACTS).map { |quoted| quoted.compact.first }
       @scope.needed_facts = keys if keys.any? && keys.all?
-      @scope.variables(code.scan(/@([A-Za-z_]\w*)/).flatten.uniq)
+      @scope.variables(names)
     end
 
     # `self` within a template.

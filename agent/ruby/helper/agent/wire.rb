@@ -71,7 +71,8 @@ module Agent
         when 'i' then integer
         when 'r' then take(8).unpack1('E')
         when 'a' then Array.new(count) { read }
-        when 'h' then Array.new(count) { [read, read] }.to_h
+        when 'h' then entries
+        when 'F' then entries.extend(Facts::Incomplete)
         else CONSTANTS.fetch(tag) { read_rich(tag) }
         end
       end
@@ -90,6 +91,10 @@ module Agent
         when 'm' then Puppet::Pops::Time::Timestamp.new(integer)
         when 'n' then Puppet::Pops::Time::Timespan.new(integer)
         end
+      end
+
+      def entries
+        Array.new(count) { [read, read] }.to_h
       end
 
       def take(size)

@@ -4,6 +4,8 @@
 module Facter
   extend Agent::Gaps
 
+  class ResolveCustomFactError < StandardError; end
+
   class << self
     def add(name, options = {}, &block)
       Agent::Facts.define(name).tap { |fact| fact.define_resolution(nil, options, &block) }
@@ -22,6 +24,32 @@ module Facter
       Agent::Facts.defined(name) || (Util::Fact.new(name) unless found.nil?)
     end
     alias [] fact
+
+    def core_value(name)
+      Agent.call('built_in_fact', name.to_s.downcase)
+    end
+
+    def to_hash
+      Agent.call('all_facts')
+    end
+
+    def list
+      to_hash.keys.sort
+    end
+
+    def each(&block)
+      to_hash.each(&block)
+      self
+    end
+
+    # Definitions load on demand, so there are none to forget or to load ahead.
+    def flush
+      Agent::Facts.flush
+    end
+    alias clear flush
+    alias reset flush
+
+    def loadfacts; end
 
     def version
       value(:facterversion)
@@ -42,6 +70,10 @@ module Facter
 
     def log_exception(error, message = nil)
       warn(message || error.message)
+    end
+
+    def trace?
+      Puppet[:trace]
     end
 
     def debugging?
@@ -120,5 +152,18 @@ module Facter
   module Util
     extend Agent::Gaps
     Agent.autoload_under self, 'api', Fact: 'facter_fact', Resolution: 'facter_fact'
+
+    # Reading with a fallback.
+    module FileHelper
+      extend Agent::Gaps
+
+      def self.safe_read(path, fallback = '')
+        File.readable?(path) ? File.read(path) : fallback
+      end
+
+      def self.safe_readlines(path, fallback = [])
+        File.readable?(path) ? File.readlines(path) : fallback
+      end
+    end
   end
 end

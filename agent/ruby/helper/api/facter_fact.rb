@@ -6,12 +6,16 @@ module Facter
     class Fact
       include Agent::Gaps
 
-      attr_reader :name
+      attr_reader :name, :attempts
 
       def initialize(name)
         @name = name.to_s.downcase.to_sym
         @resolutions = []
-        @added_at_run_time = caller_locations.none? { |location| location.path.include?('/lib/facter/') }
+        @attempts = 0
+      end
+
+      def add(options = {}, &block)
+        define_resolution(nil, options, &block)
       end
 
       def define_resolution(name, options = {}, &block)
@@ -34,18 +38,21 @@ module Facter
       end
 
       def flush
-        @flushed = @resolutions.any?
+        @flushed = @resolutions.each(&:flush).any?
         @value = nil
       end
 
       # The value of the weightiest suitable resolution that has one. Without a weight, a core fact wins.
       def resolve
-        return @value unless @value.nil?
+        return @value if @resolving || !@value.nil?
 
-        @resolving = true
-        @value = Agent::Facts.tolerate("the fact '#{@name}'") { first_value }
-      ensure
-        @resolving = false
+        begin
+          @attempts += 1
+          @resolving = true
+          @value = Agent::Facts.tolerate("the fact '#{@name}'") { first_value }
+        ensure
+          @resolving = false
+        end
       end
 
       def resolving?
@@ -54,10 +61,6 @@ module Facter
 
       def flushed?
         @flushed
-      end
-
-      def added_at_run_time?
-        @added_at_run_time
       end
 
       private
@@ -96,19 +99,24 @@ module Facter
       def options=(options)
         @weight = options.fetch(:weight, @weight)
         @timeout = options.fetch(:timeout, @timeout)
-        @code = -> { options[:value] } if options.key?(:value)
+        self.value = options[:value] if options.key?(:value)
+      end
+
+      def value=(value)
+        @code = -> { value }
       end
 
       def confine(facts = nil, &test)
-        case facts
-        when Hash then facts.each { |fact, wanted| @conditions << -> { fact_matches?(fact, wanted) } }
-        when nil then @conditions << test
-        else @conditions << -> { Facter.value(facts).then { |value| !value.nil? && test.call(fold(value)) } }
+        if facts.is_a?(Hash)
+          facts.each { |fact, wanted| @conditions << -> { fact_matches?(fact, wanted) } }
+        elsif test
+          @conditions << (facts ? -> { Facter.value(facts).then { |value| !value.nil? && test.call(fold(value)) } } : test)
         end
       end
 
       def has_weight(weight)
         @weight = weight
+        self
       end
 
       def weight
@@ -117,6 +125,7 @@ module Facter
 
       def setcode(command = nil, &block)
         @code = block || -> { Core::Execution.exec(command).then { |output| output unless output == '' } }
+        self
       end
 
       def chunk(name, options = {}, &block)
@@ -127,7 +136,13 @@ module Facter
         @aggregate = block
       end
 
-      def on_flush; end
+      def on_flush(&block)
+        @on_flush = block
+      end
+
+      def flush
+        @on_flush&.call
+      end
 
       def suitable?
         @conditions.all? do |condition|

@@ -26,34 +26,22 @@ module Puppet
   class DevError < Error; end
   class ExecutionFailure < Error; end
   class MissingCommand < Error; end
+  class ParseErrorWithIssue < ParseError; end
+  class PreformattedError < ParseErrorWithIssue; end
+
+  # The namespace of the error of Hiera's backends.
+  module DataBinding
+    extend Agent::Gaps
+
+    class LookupError < Error; end
+  end
 
   Agent.autoload_under self, 'api/puppet',
                        Coercion: 'parameter', Features: 'features', FileServing: 'file_serving',
                        FileSystem: 'file_system', Functions: 'functions', Parameter: 'parameter',
                        Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',
                        Resource: 'resource', ResourceApi: 'resource_api', Type: 'type', Util: 'util'
-
-  # The settings that modules read: those of `$settings`, and the run's own.
-  class Settings
-    include Agent::Gaps
-
-    def initialize
-      @values = { default_file_terminus: :file_server, show_diff: false, trace: false }
-      update(Agent.settings)
-      update(debug: Agent.debug, strict: @values[:strict].to_sym)
-    end
-
-    def [](name)
-      return Facter.value(:clientcert) if name.to_sym == :certname
-
-      @values.fetch(name.to_sym) { Agent.refuse("the setting '#{name}'") }
-    end
-    alias value []
-
-    def update(values)
-      @values.update(values.transform_keys(&:to_sym))
-    end
-  end
+  Agent.autoload_under self, 'api/puppet', HTTP: 'http', Network: 'network', Settings: 'settings', SSL: 'ssl'
 
   # A module on the module path.
   Module = Struct.new(:name, :path) do
@@ -64,6 +52,28 @@ module Puppet
       path = Agent::Loader.modules[name.to_s]
       path && new(name.to_s, path)
     end
+
+    def metadata
+      File.exist?(metadata_file) ? JSON.parse(File.read(metadata_file, encoding: 'bom|utf-8')) : {}
+    end
+
+    def metadata_file
+      "#{path}/metadata.json"
+    end
+
+    def has_metadata?
+      !metadata.empty?
+    end
+
+    %w[version author summary source license].each { |key| define_method(key) { metadata[key] } }
+
+    def forge_name
+      metadata['name']&.tr('-', '/')
+    end
+
+    { file: 'files', template: 'templates' }.each do |kind, folder|
+      define_method(kind) { |name| File.join(path, folder, name.to_s).then { |whole| whole if File.exist?(whole) } }
+    end
   end
 
   # The one environment of a run.
@@ -73,6 +83,19 @@ module Puppet
     def module(name)
       Puppet::Module.find(name)
     end
+
+    def modules
+      Agent::Loader.modules.map { |name, path| Puppet::Module.new(name, path) }
+    end
+
+    def module_by_forge_name(name)
+      modules.find { |one| one.forge_name == name.tr('-', '/') }
+    end
+
+    def modulepath
+      modules.map { |one| File.dirname(one.path) }.uniq
+    end
+    alias full_modulepath modulepath
 
     def each_plugin_directory(&block)
       Agent::Loader.libraries.each(&block)
@@ -91,17 +114,15 @@ module Puppet
     end
 
     def settings
-      @settings ||= Settings.new
+      @settings ||= Settings.new(Agent.settings.merge('debug' => Agent.debug))
     end
 
     def [](name)
       settings[name]
     end
 
-    # Modules switch this one around FileServing, which takes no notice.
     def []=(name, value)
-      Agent.refuse("changing the setting '#{name}'") unless name.to_sym == :default_file_terminus
-      settings.update(name => value)
+      settings[name] = value
     end
 
     def features
@@ -109,16 +130,23 @@ module Puppet
     end
 
     def lookup(name)
-      Agent.refuse("Puppet.lookup(:#{name})") unless name == :current_environment
-      Environment.new(self[:environment].to_sym)
+      case name
+      when :current_environment then Environment.new(self[:environment].to_sym)
+      when :global_scope then Agent::Scope.current&.find_global_scope || Agent.refuse('a scope outside of compiling')
+      when :ssl_context then SSL::SSLContext.of_host
+      else Agent.refuse("Puppet.lookup(:#{name})")
+      end
     end
 
     def runtime
-      Hash.new { |_, name| Agent.refuse("Puppet.runtime[:#{name}]") }.update(facter: Facter)
+      @runtime ||= Hash.new do |known, name|
+        Agent.refuse("Puppet.runtime[:#{name}]") unless name == :http
+        known[name] = HTTP::Client.new
+      end.update(facter: Facter)
     end
 
     def run_mode
-      Struct.new(:name, :server?, :agent?, :user?).new(:user, false, false, true)
+      Struct.new(:name, :master?, :server?, :agent?, :user?).new(:user, false, false, false, true)
     end
   end
 end

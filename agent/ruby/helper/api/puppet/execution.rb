@@ -16,9 +16,8 @@ module Puppet
         end
       end
 
-      WITHOUT_USER = %w[HOME USER LOGNAME].to_h { |name| [name, nil] }.freeze
-      C_LOCALE = %w[LANGUAGE LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME]
-                 .to_h { |name| [name, nil] }.merge('LANG' => 'C', 'LC_ALL' => 'C').freeze
+      WITHOUT_USER = POSIX::USER_ENV_VARS.to_h { |name| [name, nil] }.freeze
+      C_LOCALE = POSIX::LOCALE_ENV_VARS.to_h { |name| [name, nil] }.merge('LANG' => 'C', 'LC_ALL' => 'C').freeze
 
       class << self
         def execute(command, options = { failonfail: true, combine: true })
@@ -53,7 +52,8 @@ module Puppet
           cwd = options[:cwd]
           raise ArgumentError, "the working directory #{cwd} does not exist" if cwd && !File.directory?(cwd)
 
-          { merge: options[:combine], user: options[:uid]&.to_s, group: options[:gid]&.to_s, cwd: cwd,
+          user, group = options[:uid] || options[:gid] ? options.values_at(:uid, :gid) : SUIDManager.acting
+          { merge: options[:combine], user: user&.to_s, group: group&.to_s, cwd: cwd,
             sensitive: options[:sensitive], input: options[:stdinfile] && File.binread(options[:stdinfile]) }
         end
       end

@@ -14,6 +14,16 @@ module Puppet
         raise ParseError, e.message
       end
 
+      def self.load_file(path, options = {})
+        load(File.read(path, encoding: 'utf-8'), options)
+      end
+
+      def self.load_file_if_valid(path, options = {})
+        load_file(path, options)
+      rescue ParseError, Errno::ENOENT
+        nil
+      end
+
       def self.dump(value, options = {})
         options[:pretty] ? JSON.pretty_generate(value) : JSON.generate(value)
       end
@@ -33,6 +43,16 @@ module Puppet
 
       def self.safe_load_file(path, classes = [])
         safe_load(File.read(path, encoding: 'bom|utf-8'), classes, path)
+      end
+
+      def self.safe_load_file_if_valid(path, classes = [])
+        safe_load_file(path, classes)
+      rescue YamlLoadError, Errno::ENOENT
+        nil
+      end
+
+      def self.dump(value, path)
+        FileSystem.replace_file(path, 0o660) { |file| YAML.dump(value, file) }
       end
     end
   end

@@ -120,7 +120,7 @@ module Puppet
       private
 
       def legacy?(name, path)
-        path.end_with?("/puppet/parser/functions/#{name}.rb")
+        !path.end_with?("/puppet/functions/#{name.gsub('::', '/')}.rb")
       end
     end
   end

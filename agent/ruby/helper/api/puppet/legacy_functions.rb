@@ -51,6 +51,8 @@ module Puppet
       class << self
         def newfunction(name, options = {}, &body)
           Scope.define_method("real_function_#{name}", &body)
+          # It need not be the function that the file is named after.
+          Agent.call('define_function', name.to_s, caller_locations(1, 1).first.path)
           @functions[name.to_s] = Function.new(name, options[:arity] || -1, options[:type] == :rvalue)
         end
 
@@ -66,6 +68,14 @@ module Puppet
         # Modules call this to have a function loaded. It may be one of the agent's own.
         def function(name, *)
           "function_#{name}" if find(name) || Scope.current&.ask('has_function', name.to_s, true)
+        end
+
+        def rvalue?(name, *)
+          find(name)&.rvalue || false
+        end
+
+        def arity(name, *)
+          find(name)&.arity || -1
         end
 
         def autoloader

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative 'uris'
+
 module Puppet
   # Small tools, which are also mixed into types and providers.
   module Util
@@ -8,6 +10,10 @@ module Puppet
     Agent.autoload_under self, 'api/puppet',
                          Execution: 'execution', Diff: 'execution', FileType: 'parsed_file', Package: 'package',
                          IniConfig: 'ini_config', Json: 'formats', Yaml: 'formats'
+    Agent.autoload_under self, 'api/puppet',
+                         Checksums: 'checksums', POSIX: 'accounts', RetryAction: 'retry_action', SUIDManager: 'accounts'
+    include Uris
+    extend Uris
 
     # Log methods, whose lines start with the object's `log_source`.
     module Logging
@@ -37,6 +43,14 @@ module Puppet
         warn_once('warnings', text, text)
       end
 
+      def debug_once(text)
+        debug(text) if Logging.first_time?([:debug, text])
+      end
+
+      def notice_once(text)
+        notice(text) if Logging.first_time?([:notice, text])
+      end
+
       def deprecation_warning(text, key = nil)
         warn_once('deprecations', key || text, text)
       end
@@ -46,6 +60,16 @@ module Puppet
       end
 
       def log_source; end
+    end
+
+    # Lines that are logged once.
+    module Warnings
+      extend Agent::Gaps
+
+      %i[warnonce notice_once debug_once].each do |name|
+        define_method(name) { |text| Puppet.public_send(name, text) }
+        module_function name
+      end
     end
 
     # `fail` raises a Puppet::Error, unless it is given a class.
@@ -65,7 +89,11 @@ module Puppet
     module Platform
       extend Agent::Gaps
 
-      %i[windows? solaris? jruby?].each { |name| define_singleton_method(name) { false } }
+      %i[windows? solaris? jruby? jruby_fips?].each { |name| define_singleton_method(name) { false } }
+
+      def self.fips_enabled?
+        Facter.value(:fips_enabled)
+      end
     end
 
     ABSOLUTE_PATHS = { posix: %r{\A/},
@@ -79,10 +107,6 @@ module Puppet
 
     def absolute_path?(path, platform = nil)
       ABSOLUTE_PATHS.fetch(platform || :posix).match?(path.is_a?(String) ? path : path.to_s)
-    end
-
-    def uri_to_path(uri)
-      URI::DEFAULT_PARSER.unescape(uri.path) if uri.is_a?(URI)
     end
 
     def get_env(name, _mode = nil)
@@ -116,16 +140,19 @@ module Puppet
       Util.deterministic_rand_int(seed, limit).to_s
     end
 
-    def self.uid(user)
-      user.to_s.match?(/\A\d+\z/) ? Etc.getpwuid(user.to_i).uid : Etc.getpwnam(user).uid
-    rescue ArgumentError
-      nil
+    # The mode is for a file that is new.
+    def replace_file(path, mode, &block)
+      mode = mode.is_a?(String) ? Integer(mode, 8) : mode
+      FileSystem.replace_file(path, File.exist?(path) ? nil : mode || 0o644, &block)
+      Pathname.new(path)
     end
 
-    def self.gid(group)
-      group.to_s.match?(/\A\d+\z/) ? Etc.getgrgid(group.to_i).gid : Etc.getgrnam(group).gid
-    rescue ArgumentError
-      nil
+    def thinmark(&block)
+      Benchmark.realtime(&block)
+    end
+
+    %i[uid gid get_posix_field].each do |name|
+      define_singleton_method(name) { |*arguments| Object.new.extend(POSIX).public_send(name, *arguments) }
     end
 
     # What types, providers and their attributes share, as classes and as objects.

@@ -9,17 +9,11 @@ Puppet::Functions.create_function(:'census::probe') do
 
   def provided?(name)
     path, key = name.split
-    path == 'require' ? require_whole(key) : follow(*path.split('.'), key&.to_sym)
+    path == 'require' ? require(key) : follow(*path.split('.'), key&.to_sym)
     true
   rescue Exception # rubocop:disable Lint/RescueException
     Agent.refusal = nil if defined?(Agent)
     false
-  end
-
-  # The agent lets any file be required, and refuses what it would have defined.
-  def require_whole(file)
-    require file
-    raise LoadError if defined?(Agent) && Agent::Loader.respond_to?(:lacking) && Agent::Loader.lacking.include?(file)
   end
 
   def follow(root, *calls, key)
