@@ -3,14 +3,16 @@
 #include "base/buf.h"
 #include "catalog/order/cycles.h"
 #include "catalog/postponed.h"
+#include "types/module/providers.h"
 #include "types/params.h"
+#include "types/schedule.h"
 
 typedef struct Member {
     const Resource *generator;
     ResourceList generated;
     const char *path;    /* Once it was asked for. */
     const char *sandbox; /* The profile of a step. */
-    bool faulty, expanded;
+    bool faulty, expanded, generates_ahead;
 } Member;
 
 typedef struct Preparation {
@@ -95,8 +97,11 @@ static void adopt(Preparation *preparation, const Resource *generator, Resource 
     FOR_EACH (tag, &generator->tags)
         tags_add(run, &resource->tags, *tag);
     const Attribute *noop = resource_attribute(generator, "noop");
-    if (noop)
+    if (noop && (param_boolean(generator, "noop", false) || !param_is_set(resource, "noop")))
         resource_set(run, resource, noop->name, noop->value, noop->pos);
+    const Attribute *schedule = resource_attribute(generator, "schedule");
+    if (schedule && !param_is_set(resource, "schedule"))
+        resource_set(run, resource, schedule->name, schedule->value, schedule->pos);
 }
 
 /* Takes the resources from `first` on, and then those that they generate. */
@@ -106,6 +111,10 @@ static int validate_and_generate(Preparation *preparation, size_t first)
     size_t end = resources->count;
     for (size_t i = first; i < end; i++)
         if (resources->items[i]->kind == RESOURCE_PLAIN)
+            TRY(judge(preparation, resources->items[i],
+                      module_provider_choose(preparation->run, preparation->host, resources->items[i])));
+    for (size_t i = first; i < end; i++)
+        if (resources->items[i]->kind == RESOURCE_PLAIN && !member(preparation, resources->items[i])->faulty)
             TRY(validate(preparation, resources->items[i]));
 
     for (size_t i = first; i < end; i++) {
@@ -115,6 +124,8 @@ static int validate_and_generate(Preparation *preparation, size_t first)
             continue;
         size_t known = resources->count;
         TRY(judge(preparation, resource, type->generate(preparation->run, preparation->host, resource)));
+        member(preparation, resource)->generates_ahead =
+            type->generates_ahead && type->generates_ahead(preparation->run, preparation->host, resource);
         for (; known < resources->count; known++)
             adopt(preparation, resource, resources->items[known]);
     }
@@ -124,12 +135,28 @@ static int validate_and_generate(Preparation *preparation, size_t first)
     return validate_and_generate(preparation, end);
 }
 
-/* What a resource generates ranks right behind it. */
+static int prepare_schedules(Preparation *preparation, size_t first)
+{
+    const ResourceList *resources = &preparation->host->catalog->resources;
+    for (size_t i = first; i < resources->count; i++) {
+        const Resource *resource = resources->items[i];
+        if (resource->kind == RESOURCE_PLAIN && !member(preparation, resource)->faulty)
+            TRY(judge(preparation, resource,
+                      schedule_prepare(preparation->run, preparation->host, resource)));
+    }
+    return 0;
+}
+
+/* What a resource generates ranks right next to it. */
 static void add_vertices(Preparation *preparation, const Resource *resource)
 {
-    graph_add_resource(preparation->run, &preparation->agenda->graph, resource);
-    FOR_EACH (generated, &member(preparation, resource)->generated)
+    const Member *generator = member(preparation, resource);
+    if (!generator->generates_ahead)
+        graph_add_resource(preparation->run, &preparation->agenda->graph, resource);
+    FOR_EACH (generated, &generator->generated)
         add_vertices(preparation, *generated);
+    if (generator->generates_ahead)
+        graph_add_resource(preparation->run, &preparation->agenda->graph, resource);
 }
 
 static int add_explicit_relations(Preparation *preparation, const Resource *resource)
@@ -144,25 +171,29 @@ static int add_explicit_relations(Preparation *preparation, const Resource *reso
     return 0;
 }
 
-/* Generated resources come after their generator, and stand with it between its neighbours. */
+/* Generated resources come after their generator, or ahead of it, and stand with it between its neighbours.
+ * That gives way to what a module says of a resource that it generates. */
 static void share_relations(Preparation *preparation, const Resource *generator)
 {
     Run *run = preparation->run;
     const Graph *graph = &preparation->agenda->graph;
     Vertex *origin = graph_span(graph, generator).start;
     EdgeList in = origin->in, out = origin->out;
+    bool ahead = member(preparation, generator)->generates_ahead;
     FOR_EACH (generated, &member(preparation, generator)->generated) {
         Vertex *vertex = graph_span(graph, *generated).start;
         FOR_EACH (edge, &in)
-            if ((*edge)->refreshes && (*edge)->from->role != VERTEX_START && (*edge)->from != vertex)
-                graph_add_edge(run, (Edge){.from = (*edge)->from, .to = vertex, .refreshes = true});
+            if (((*edge)->refreshes || ahead) && (*edge)->from->role != VERTEX_START &&
+                member(preparation, (*edge)->from->resource)->generator != generator)
+                graph_add_edge(run, (Edge){.from = (*edge)->from, .to = vertex, .refreshes = (*edge)->refreshes, .yields = true});
         FOR_EACH (edge, &out)
             if ((*edge)->to->role != VERTEX_END &&
                 member(preparation, (*edge)->to->resource)->generator != generator)
                 graph_add_edge(run,
-                               (Edge){.from = vertex, .to = (*edge)->to, .refreshes = (*edge)->refreshes});
-        if (!graph_find_edge(vertex, origin))
-            graph_add_edge(run, (Edge){.from = origin, .to = vertex});
+                               (Edge){.from = vertex, .to = (*edge)->to, .refreshes = (*edge)->refreshes, .yields = true});
+        Edge own = ahead ? (Edge){.from = vertex, .to = origin} : (Edge){.from = origin, .to = vertex};
+        if (!graph_find_edge(own.to, own.from))
+            graph_add_edge(run, own);
     }
 }
 
@@ -203,6 +234,7 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
     agenda->shapes = shapes_of(run, host->catalog);
     Preparation preparation = {.run = run, .agenda = agenda, .host = host, .faults = errors};
     TRY(validate_and_generate(&preparation, 0));
+    TRY(prepare_schedules(&preparation, 0));
     const char **profiles = profiles_choose(run, host);
     FOR_EACH (resource, &host->catalog->resources) {
         TRY(judge(&preparation, *resource, profiles_check(run, host, *resource)));
@@ -307,6 +339,7 @@ int agenda_expand(Run *run, Agenda *agenda, Step *step)
         vec_push(run, &generated, resources->items[i]);
     }
     TRY(validate_and_generate(&preparation, first));
+    TRY(prepare_schedules(&preparation, first));
     for (size_t i = first; i < resources->count; i++)
         TRY(judge(&preparation, resources->items[i], refuse_relationships(run, resources->items[i])));
     insert_generated(&preparation, step->resource, &generated);

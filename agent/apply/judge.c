@@ -72,7 +72,7 @@ static void tell(Run *run, const Visit *visit)
     if (visit->status == STEP_FAILED) {
         log_error(run, visit->error);
     } else if (visit->status == STEP_LEFT_OUT) {
-        log_debug(run, "%s: Left out", step->path);
+        log_debug(run, "%s: Left out by %s", step->path, step->left_out_by);
     } else if (visit->status != STEP_SKIPPED) {
         size_t events = turn->received.real + turn->received.simulated + turn->notified_itself;
         narrate_changes(run, step);

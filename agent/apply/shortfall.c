@@ -41,7 +41,7 @@ static int check_nothing_held_back(Run *run, const Outcome *outcome)
     FOR_EACH (step, &outcome->steps)
         if (step->status == STEP_WOULD_CHANGE || step->status == STEP_LEFT_OUT)
             return error_set(run, step->step.resource->pos, "%s: not applied, because of %s", step->step.path,
-                             step->status == STEP_LEFT_OUT ? "tags" : "noop");
+                             step->status == STEP_LEFT_OUT ? step->step.left_out_by : "noop");
     FOR_EACH (class, &outcome->classes)
         if (!class->succeeded)
             return error_set(run, NO_POS, "%.*s: not all applied, because of noop or tags",

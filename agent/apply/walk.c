@@ -30,6 +30,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sys/interrupt.h"
+#include "types/schedule.h"
 
 #include <assert.h>
 
@@ -67,7 +68,12 @@ static bool was_done_together(Run *run, Turn *turn)
 static bool may_try(Walk *walk, Visit *visit)
 {
     TagFilter tags = request_tag_filter(walk->terms.request);
-    if (tags_leave_out(walk->run, &tags, visit->vertex->resource)) {
+    Step *step = &visit->turn.step;
+    if (tags_leave_out(walk->run, &tags, step->resource))
+        step->left_out_by = "tags";
+    else if (schedule_leaves_out(walk->run, step->host, step->resource))
+        step->left_out_by = "its schedule";
+    if (step->left_out_by) {
         visit->status = STEP_LEFT_OUT;
         return false;
     }
@@ -249,17 +255,49 @@ static void take_all(Walk *walk)
     judge_batch(walk);
 }
 
-static void load_changed_units(Walk *walk)
+/* After the last step. */
+
+/* Takes the run's error, which is no one step's. */
+static void fail_walk(Walk *walk)
 {
-    Host *host = walk->agenda->host;
-    if (walk->terms.request->dry_run ||
-        unit_files_finish(walk->run, &host->unit_files, host->site->config) == 0)
-        return;
     const Error *error = error_take(walk->run);
     log_error(walk->run, error);
     walk->outcome->shared_error = error;
     if (!walk->outcome->error)
         walk->outcome->error = error;
+}
+
+static void finish_types(Walk *walk)
+{
+    FOR_EACH (outcome, &walk->outcome->steps) {
+        Step *step = &outcome->step;
+        if (!step->needs_finish)
+            continue;
+        walk->disturbed = walk->watched.count;
+        if (resource_type(step->resource)->finish(walk->run, step) < 0)
+            fail_walk(walk);
+    }
+}
+
+static void load_changed_units(Walk *walk)
+{
+    Host *host = walk->agenda->host;
+    if (!walk->terms.request->dry_run &&
+        unit_files_finish(walk->run, &host->unit_files, host->site->config) < 0)
+        fail_walk(walk);
+}
+
+/* A step that did not succeed is due again in the next run, whatever its period. */
+static void note_scheduled_steps(Walk *walk)
+{
+    Run *run = walk->run;
+    FOR_EACH (outcome, &walk->outcome->steps) {
+        const Step *step = &outcome->step;
+        bool is_in_place = outcome->status == STEP_CHANGED || outcome->status == STEP_UNCHANGED;
+        if (is_in_place && !step->noop && schedule_note_taken(run, step->host, step->resource) < 0)
+            log_warning(run, "%s: the next run may take it again before its period is over: %s", step->path,
+                        error_message(run, error_take(run)).ptr);
+    }
 }
 
 int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
@@ -277,8 +315,10 @@ int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
     outcome->steps.capacity = resources;
     outcome->started = true;
     take_all(&walk);
+    finish_types(&walk);
     load_changed_units(&walk);
     judge_at_end(&walk);
+    note_scheduled_steps(&walk);
     owing_finish(run, &walk.owing);
     log_progress(run, STR(""));
     if (walk.interruption)

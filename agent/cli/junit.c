@@ -36,7 +36,7 @@ static JunitCase case_of_step(Run *run, const StepOutcome *step, bool fail_on_ch
     } else if (step->status == STEP_SKIPPED) {
         entry.skipped = error_line(run, step->error);
     } else if (step->status == STEP_LEFT_OUT) {
-        entry.skipped = STR("left out by tags");
+        entry.skipped = str_format(run, "left out by %s", step->step.left_out_by);
     } else if (step->status != STEP_UNCHANGED) {
         entry.output = describe_changes(run, &step->step);
         if (fail_on_change)

@@ -355,8 +355,6 @@ int loader_refuse_type(Run *run, Compiler *compiler, Str name, SourcePos pos)
     Str plain = loader_plain_name(run, name);
     Suggestion nearest = {.typed = plain};
 
-    if (str_is(plain, "schedule") || str_is(plain, "filebucket"))
-        return error_unsupported(run, pos, "the resource type '%s' is not supported", plain.ptr);
     if (loader_has_written(compiler, plain))
         return error_set(run, pos, "'%s' is a class, not a resource type", plain.ptr);
 

@@ -26,7 +26,7 @@ module Agent
 
   autoload_under self, 'agent',
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
-                 NativeType: 'native_type', NativeResource: 'native_type', Scope: 'scope',
+                 NativeResource: 'native_resource', Scope: 'scope',
                  SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
                  Types: 'types'
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson'

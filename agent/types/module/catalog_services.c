@@ -1,6 +1,7 @@
 /* The finished catalog, for a module's Ruby. */
 #include "types/module/module_type.h"
 #include "types/module/services.h"
+#include "types/params.h"
 
 static const Catalog *catalog_of(const RubyRequest *request)
 {
@@ -39,8 +40,56 @@ static int serve_since(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *req
     return 0;
 }
 
+static int validate_with(Run *run, Host *host, const Resource *resource, const Attribute *changed)
+{
+    const ResourceType *type = resource_type(resource);
+    const ParamSpec *spec = schema_param(resource->schema, changed->name);
+    if (spec && (spec->flags & (PARAM_NAMEVAR | PARAM_QUALIFIES) || str_is(changed->name, "provider") ||
+                 str_is(changed->name, "schedule")))
+        return error_unsupported(run, NO_POS, "changing '%s' is not supported in a module's Ruby", spec->name);
+    TRY(params_validate_attribute(run, resource, changed));
+    if (!type->validate || resource->waits || schema_param(&metaparameters, changed->name))
+        return 0;
+
+    Resource *trial = NEW(run, Resource);
+    *trial = *resource;
+    trial->attributes = (__typeof__(trial->attributes)){0};
+    trial->attribute_index = (HashIndex){0};
+    FOR_EACH (attribute, &resource->attributes)
+        resource_set(run, trial, attribute->name, attribute->value, attribute->pos);
+    resource_set(run, trial, changed->name, changed->value, changed->pos);
+    return type->validate(run, host, trial);
+}
+
+/* Sets an attribute of a resource that is not a module's. One that would not be valid stays as it was. */
+static int serve_set(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                     UNUSED Value *ret_value)
+{
+    const Step *step = ((const TypeCall *)request->context)->step;
+    Resource *resource = catalog_find(run, step->host->catalog, arguments[0].string, arguments[1].string);
+    if (!resource || arguments[3].kind == VALUE_UNDEF)
+        return error_set(run, NO_POS, "there is no such resource, or no value for its attribute");
+    Attribute changed = {.name = arguments[2].string, .value = arguments[3], .pos = step->resource->pos};
+    /* What takes the place of a secret is one. */
+    if (param_is_sensitive(resource, str_c(run, changed.name)) && !value_holds_sensitive(changed.value))
+        changed.value = value_sensitive(run, changed.value);
+    if (resource->schema && validate_with(run, step->host, resource, &changed) < 0)
+        return error_wrap(run, NO_POS, "%s", resource_label(run, resource));
+    resource_set(run, resource, changed.name, changed.value, changed.pos);
+    return 0;
+}
+
+static int serve_finish_later(UNUSED Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                              UNUSED const Value *arguments, UNUSED Value *ret_value)
+{
+    ((const TypeCall *)request->context)->step->needs_finish = true;
+    return 0;
+}
+
 const RubyService module_catalog_services[] = {
     {"catalog_find", "ss", serve_find},
     {"catalog_since", "i", serve_since},
+    {"catalog_set", "sss*", serve_set},
+    {"finish_later", "", serve_finish_later},
     {0},
 };

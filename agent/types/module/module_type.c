@@ -9,8 +9,21 @@
 typedef struct ModuleType {
     ResourceType type; /* First, so that a resource's schema leads here. */
     RubyHelper *ruby;
+    const ResourceType *built_in; /* The type that this one stands in for, to run a module's provider. */
     const char *file; /* The type's, until validation has found its provider's. */
+    Map hooks;        /* By title, once the resource is validated. */
 } ModuleType;
+
+/* What a resource's object has of the methods that few have. */
+typedef struct Hooks {
+    bool generates, generates_ahead, expands;
+} Hooks;
+
+static Hooks hooks_of(const Resource *resource)
+{
+    const Hooks *hooks = map_get(&((const ModuleType *)resource->schema)->hooks, resource->title);
+    return hooks ? *hooks : (Hooks){0};
+}
 
 static const RubyService *const step_services[] = {module_catalog_services, module_file_services, NULL};
 
@@ -55,7 +68,7 @@ static TypeCall *call_before_changes(Run *run, Host *host, const Resource *resou
     call->step = NEW(run, Step);
     *call->step = (Step){.host = host,
                          .resource = resource,
-                         .noop = !host->writer,
+                         .noop = !host->is_real_run,
                          .sandbox = resource->sandbox.len > 0 ? str_c(run, resource->sandbox) : NULL,
                          .path = resource_label(run, resource)};
     return call;
@@ -64,9 +77,14 @@ static TypeCall *call_before_changes(Run *run, Host *host, const Resource *resou
 static int module_validate(Run *run, Host *host, const Resource *resource)
 {
     Value answer;
-    TRY(ask_step(run, call_before_changes(run, host, resource), "validate", "S", &answer));
-    if (answer.array->items[0].kind == VALUE_STRING)
-        ((ModuleType *)resource->schema)->file = answer.array->items[0].string.ptr;
+    TRY(ask_step(run, call_before_changes(run, host, resource), "validate", "Sbbb", &answer));
+    const Value *fields = answer.array->items;
+    ModuleType *type = (ModuleType *)resource->schema;
+    if (fields[0].kind == VALUE_STRING)
+        type->file = fields[0].string.ptr;
+    Hooks *hooks = NEW(run, Hooks);
+    *hooks = (Hooks){.generates = fields[1].boolean, .generates_ahead = fields[2].boolean, .expands = fields[3].boolean};
+    map_set(run, &type->hooks, resource->title, hooks);
     return 0;
 }
 
@@ -86,27 +104,61 @@ static int add_generated(Run *run, Host *host, const Resource *parent, const Val
     if (found == 0)
         return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(resource->type));
     FOR_EACH (entry, fields[2].hash) {
-        if (entry->key.kind != VALUE_STRING || !schema_param(resource->schema, entry->key.string))
-            return error_set(run, NO_POS, "the generated %s has an unknown attribute",
+        if (entry->key.kind != VALUE_STRING)
+            return error_set(run, NO_POS, "an attribute of the generated %s has no name",
                              resource_label(run, resource));
-        resource_set(run, resource, entry->key.string, entry->value, parent->pos);
+        Str name = str_is(entry->key.string, "name") ? resource_name_attribute(resource) : entry->key.string;
+        resource_set(run, resource, name, entry->value, parent->pos);
     }
     return catalog_add(run, host->catalog, resource);
 }
 
+static int add_all_generated(Run *run, Host *host, const Resource *parent, Value rows)
+{
+    TRY(ruby_expect_rows(run, rows, "ssh"));
+    FOR_EACH (row, rows.array)
+        TRY(add_generated(run, host, parent, row->array->items));
+    return 0;
+}
+
 static int module_generate(Run *run, Host *host, Resource *resource)
 {
+    if (!hooks_of(resource).generates)
+        return 0;
     Value answer;
     TRY(ask_step(run, call_before_changes(run, host, resource), "generate", NULL, &answer));
-    TRY(ruby_expect_rows(run, answer, "ssh"));
-    FOR_EACH (row, answer.array)
-        TRY(add_generated(run, host, resource, row->array->items));
-    return 0;
+    return add_all_generated(run, host, resource, answer);
+}
+
+static bool module_generates_ahead(UNUSED Run *run, UNUSED Host *host, const Resource *resource)
+{
+    return hooks_of(resource).generates_ahead;
+}
+
+/* In place of its answer, the helper may say why no provider works. */
+static int ask_provider(Run *run, Step *step, const char *method, Value *ret_answer)
+{
+    TRY(ask_step(run, &(TypeCall){.step = step}, method, NULL, ret_answer));
+    if (ret_answer->kind != VALUE_STRING)
+        return 0;
+    step->lacks_provider = true;
+    return error_set(run, NO_POS, "%.*s", STR_ARG(ret_answer->string));
+}
+
+static int module_expand(Run *run, Step *step)
+{
+    if (!hooks_of(step->resource).expands)
+        return 0;
+    Value answer;
+    TRY(ask_provider(run, step, "expand", &answer));
+    return add_all_generated(run, step->host, step->resource, answer);
 }
 
 static int module_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
 {
-
+    const ResourceType *built_in = ((const ModuleType *)resource->schema)->built_in;
+    if (built_in && built_in->relate)
+        TRY(built_in->relate(run, host, resource, relations));
     Value answer;
     TRY(ask_step(run, call_before_changes(run, host, resource), "relate", NULL, &answer));
     TRY(ruby_expect_rows(run, answer, "sss"));
@@ -128,11 +180,7 @@ static ChangeValue shown_value(Run *run, Value shown)
 static int module_plan(Run *run, Step *step)
 {
     Value answer;
-    TRY(ask_step(run, &(TypeCall){.step = step}, "plan", NULL, &answer));
-    if (answer.kind == VALUE_STRING) {
-        step->lacks_provider = true;
-        return error_set(run, NO_POS, "%.*s", STR_ARG(answer.string));
-    }
+    TRY(ask_provider(run, step, "plan", &answer));
     TRY(ruby_expect_rows(run, answer, "sSS"));
     FOR_EACH (row, answer.array) {
         const Value *fields = row->array->items;
@@ -161,6 +209,14 @@ static int module_refresh(Run *run, Step *step)
     Value acted;
     TRY(ask_step(run, &(TypeCall){.step = step, .may_write = !step->noop}, "refresh", NULL, &acted));
     return value_is_true(acted);
+}
+
+static int module_finish(Run *run, Step *step)
+{
+    if (ask_step(run, &(TypeCall){.step = step, .may_write = step->host->writer != NULL}, "finish", NULL, &(Value){0}) < 0)
+        return error_wrap(run, step->resource->pos, "post_resource_eval of the provider of %s",
+                          resource_label(run, step->resource));
+    return 0;
 }
 
 static int module_list(Run *run, Host *host, const ResourceType *type, StrList *ret_titles)
@@ -226,10 +282,13 @@ static int load_type(Run *run, Site *site, Str name, const char *file, ModuleTyp
                                   .validate = module_validate,
                                   .renew = module_renew,
                                   .generate = module_generate,
+                                  .generates_ahead = module_generates_ahead,
+                                  .expand = module_expand,
                                   .relate = module_relate,
                                   .plan = module_plan,
                                   .apply = module_apply,
                                   .refresh = module_refresh,
+                                  .finish = module_finish,
                                   .list = module_list},
                          .ruby = site->ruby,
                          .file = file};
@@ -255,6 +314,23 @@ int module_type_find(Run *run, Site *site, Str name, const ResourceType **ret_ty
     if (type)
         *ret_type = &type->type;
     return type != NULL;
+}
+
+int module_type_in_place_of(Run *run, Site *site, const ResourceType *built_in, const char *provider_file,
+                            const ResourceType **ret_type)
+{
+    Str name = str_from(built_in->schema.name), key = str_format(run, "built-in %s", name.ptr);
+    int found = module_type_find(run, site, name, ret_type);
+    if (found != 0)
+        return found < 0 ? -1 : 0;
+    ModuleType *type = map_get(&site->ruby->resource_types, key);
+    if (!type) {
+        TRY(load_type(run, site, name, provider_file, &type));
+        type->built_in = built_in;
+        map_set(run, &site->ruby->resource_types, key, type);
+    }
+    *ret_type = &type->type;
+    return 0;
 }
 
 bool module_type_is(const ResourceType *type)

@@ -7,5 +7,10 @@
  * The type lives as long as the run, and the same name gives the same pointer. */
 int module_type_find(Run *run, Site *site, Str name, const ResourceType **ret_type);
 
-/* Whether module_type_find made this type. */
+/* The type that runs a module's provider for a built-in type: a module's type of that name, or else the
+ * helper's own. Errors name `provider_file`. */
+int module_type_in_place_of(Run *run, Site *site, const ResourceType *built_in, const char *provider_file,
+                            const ResourceType **ret_type);
+
+/* Whether one of those made this type. */
 bool module_type_is(const ResourceType *type);

@@ -5,8 +5,8 @@ module Agent
   # changes anything, and not when the line is reached.
   module Audit
     USE = /(?<![\w:'"`])(?:::)?((?:Puppet|Facter)(?:::[A-Z]\w*)*)(?:\.([a-z_]\w*[?!]?))?/.freeze
-    # Lines that cannot fail here: comments, tests for an API's presence, and definitions.
-    HARMLESS = /\A\s*(?:#|class |module )|defined\?|respond_to\?|Windows/.freeze
+    # Lines that cannot fail here: comments, tests for an API's presence, definitions, and lists of errors.
+    HARMLESS = /\A\s*(?:#|class |module |rescue\b)|defined\?|respond_to\?|Windows/.freeze
     # Puppet 7 lacks these too. Modules name them in branches for older releases.
     RETIRED = %w[
       Puppet.warn Puppet::Util.execute Puppet::Util.execpipe Puppet::Util::SUIDManager.run_and_capture
@@ -19,38 +19,27 @@ module Agent
       def check(type, provider)
         @passed[[type, provider]] ||= begin
           type.load_providers
-          providers = provider ? [provider] : type.provider_hash.values
-          check_hooks(type, providers)
+          providers = provider ? [provider] : type.provider_hash.values.select(&:possible?)
+          refusal = providers.all?(&:refusal) && providers.first&.refusal
+          raise(Agent.refusal = refusal) if refusal
+
           files_of(type, providers).each { |path| @passed[path] ||= check_file(path) }
         end
       end
 
       private
 
-      def check_hooks(type, providers)
-        %i[eval_generate depthfirst?].each do |hook|
-          Agent.refuse("`#{hook}` of the type #{type.name}") if type.method_defined?(hook)
-        end
-        hooked = providers.find { |provider| provider.respond_to?(:post_resource_eval) }
-        Agent.refuse("`post_resource_eval` of the provider #{hooked.name}") if hooked
-      end
-
       # Those of the type, the providers and their parents, and the libraries that their modules have loaded.
       def files_of(type, providers)
         parents = providers.flat_map { |provider| provider.ancestors.grep(Puppet::Provider.singleton_class) }
         own = [Loader.find("puppet/type/#{type.name}.rb"), type.own_provider_file,
-               *parents.map { |one| file_of(one) }].compact
+               *parents.map(&:source_file)].compact
         folders = own.map { |path| path[%r{\A.*/lib/}] }.uniq
         own | (Loader.files.select { |path| path.start_with?(*folders) }.grep_v(DEFINITION) - provider_files)
       end
 
-      def file_of(provider)
-        provider.resource_type && Loader.find("puppet/provider/#{provider.resource_type.name}/#{provider.name}.rb")
-      end
-
       def provider_files
-        Puppet::Type.constants(false).map { |name| Puppet::Type.const_get(name) }.grep(Puppet::Type.singleton_class)
-                    .flat_map(&:provider_files)
+        Types.loaded.flat_map(&:provider_files)
       end
 
       def check_file(path)

@@ -10,8 +10,13 @@ module Agent
     @expected = {}
     @steps = {}
     @waiting = {}
+    @renewed = {}
+    @lenders = []
 
     class << self
+      # The agent's resources whose lists of relationships a module may have changed in place.
+      attr_reader :lenders
+
       def resource(type, title = nil)
         type, title = Puppet::Resource.type_and_title(type, title)
         return unless title.is_a?(String)
@@ -26,10 +31,56 @@ module Agent
       def resource_refs
         references.map(&:ref)
       end
+      alias vertices resources
 
       def of_type(type)
         name = Puppet::Resource.capitalize(type.name)
         references.filter_map { |reference| resource(name, reference.title) if reference.type == name }
+      end
+
+      def resource_keys
+        references.map { |reference| [reference.type, reference.title] }
+      end
+
+      def classes
+        references.filter_map { |reference| reference.title.downcase if reference.type == 'Class' } - ['main']
+      end
+
+      def environment_instance
+        Puppet.lookup(:current_environment)
+      end
+
+      def environment
+        environment_instance.to_s
+      end
+
+      def holds?(object)
+        (@resources.key?(object.ref) || @expected.key?(object.ref)) && resource(object.ref).equal?(object)
+      end
+
+      def add_resource(*resources)
+        Agent.refuse('catalog.add_resource outside `generate` and `eval_generate`') unless @added
+        resources.each do |one|
+          raise Puppet::Error, "duplicate declaration: #{one.ref} is already declared" if resource(one.ref)
+
+          @added << one
+        end
+      end
+
+      # Runs a hook that generates resources. Gives those that it returns, and those that it adds itself.
+      def generated_by
+        @added = []
+        made = [yield].flatten.select { |one| one.is_a?(Puppet::Type) }
+        lenders.slice!(0..).uniq.each(&:take_back)
+        (@added + made).uniq(&:ref)
+      ensure
+        @added = nil
+      end
+
+      def instantiate(type, title, attributes)
+        sensitive = attributes.select { |_, value| value.respond_to?(:unwrap) }.transform_values(&:unwrap)
+        context = { title: title, catalog: self, sensitive_parameters: sensitive.keys }
+        type.new_in_ruby(attributes.merge(sensitive, context))
       end
 
       def host_config?
@@ -50,11 +101,16 @@ module Agent
         @waiting[ref]
       end
 
+      def renewed?(ref)
+        @renewed[ref]
+      end
+
       # Makes the object anew, with all its attributes. It keeps its provider, which may have been prefetched.
       def renew(type, title)
         old = @resources.delete(resource(type, title).ref)
         @steps.delete([type, title])
         fresh = resource(type, title)
+        @renewed[fresh.ref] = true
         fresh.provider = old.provider if old.provider
         nil
       end
@@ -68,24 +124,26 @@ module Agent
       def build(reference, is_module_type, attributes, tags, waits)
         @waiting[reference.ref] = waits
         @resources[reference.ref] ||=
-          if is_module_type
-            instantiate(reference, attributes.transform_keys(&:to_sym)).tap { |resource| resource.tags = tags }
-          else
-            NativeResource.new(reference.type.downcase.to_sym, reference.title, attributes.transform_keys(&:to_sym))
-          end
+          make(reference, is_module_type, attributes.transform_keys(&:to_sym)).tap { |made| made.tags = tags }
       end
 
-      def instantiate(reference, attributes)
-        return adopt(@expected[reference.ref], attributes) if @expected.key?(reference.ref)
+      def make(reference, is_module_type, attributes)
+        expected = @expected[reference.ref]
+        type_name = reference.type.downcase
+        if is_module_type
+          return adopt(expected, attributes) if expected && !expected.is_a?(NativeResource)
 
-        sensitive = attributes.select { |_, value| value.respond_to?(:unwrap) }.transform_values(&:unwrap)
-        context = { title: reference.title, catalog: self, sensitive_parameters: sensitive.keys }
-        Types.find(reference.type.downcase).new(attributes.merge(sensitive, context))
+          instantiate(Types.find(type_name), reference.title, attributes)
+        elsif expected.is_a?(NativeResource)
+          expected.tap { expected.original_parameters.update(attributes) }
+        else
+          NativeResource.new(type_name.to_sym, reference.title, attributes)
+        end
       end
 
       def adopt(resource, attributes)
         resource.catalog = self
-        attributes.slice(:ensure, *Puppet::Type.metaparams).each { |name, value| resource[name] = value }
+        attributes.slice(:ensure, *Puppet::Type.metaparams).each { |name, value| resource.newattr(name)&.value = value }
         resource
       end
     end

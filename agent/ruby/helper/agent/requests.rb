@@ -50,7 +50,7 @@ module Agent
         [Facts.names]
       end
 
-      %i[describe_type parse_title unmanaged].each do |request|
+      %i[describe_type parse_title unmanaged default_provider].each do |request|
         define_method(request) { |*arguments| Types.public_send(request, *arguments) }
       end
 
@@ -58,7 +58,7 @@ module Agent
         Catalog.renew(type, title)
       end
 
-      %i[validate generate relate plan apply refresh].each do |request|
+      %i[validate generate relate expand plan apply refresh finish].each do |request|
         define_method(request) do |type, title, options|
           Puppet.settings.update(options)
           Catalog.step(type, title).public_send(request)

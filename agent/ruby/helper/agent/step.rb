@@ -5,8 +5,17 @@ module Agent
   class Step
     # By provider class: nil, or the error that its prefetch raised.
     @prefetched = {}
+    @to_finish = {}
 
     class << self
+      # Has the agent come back after its last step, once for each provider that asks for that.
+      def finish_later(kind)
+        return if !kind.respond_to?(:post_resource_eval) || @to_finish[kind]
+
+        @to_finish[kind] = true
+        Agent.call('finish_later')
+      end
+
       def prefetch(resource)
         kind = resource.provider.class
         return unless kind.respond_to?(:prefetch)
@@ -18,7 +27,7 @@ module Agent
       private
 
       def run_prefetch(type, kind)
-        resources = Catalog.of_type(type)
+        resources = Catalog.of_type(type).grep_v(NativeResource)
         resources.each { |one| one.set_default(:provider) }
         kind.prefetch(resources.select { |one| one.provider.instance_of?(kind) }.to_h { |one| [one.name, one] })
         nil
@@ -34,48 +43,48 @@ module Agent
       @generated_known = []
     end
 
-    # Gives the provider's file, if it is known by now.
+    # Gives the provider's file, if it is known by now, and whether the resource has `generate`, is
+    # `depthfirst?`, and has `eval_generate`.
     def validate
       provider = resource.provider&.class
       Audit.check(resource.class, provider)
       resource.finish
-      resource.pre_run_check unless Catalog.waiting?(resource.ref)
+      resource.pre_run_check if Catalog.renewed?(resource.ref)
       note_hiding
-      return [resource.class.own_provider_file] unless provider
-
-      [Loader.find("puppet/provider/#{resource.type}/#{provider.name}.rb")]
+      [provider ? provider.source_file : resource.class.own_provider_file, resource.respond_to?(:generate),
+       resource.depthfirst? ? true : false, resource.respond_to?(:eval_generate)]
     end
 
     # Gives the type, title and attributes of each new resource.
     def generate
-      return [] unless resource.respond_to?(:generate)
+      @generated_known, made = Catalog.generated_by { resource.generate }.partition { |one| Catalog.resource(one.ref) }
+      made.map { |one| announce(one) }
+    end
 
-      Audit.check(resource.class, resource.provider&.class)
-      @generated_known, made = [resource.generate].flatten.compact.uniq(&:ref).partition do |one|
-        Catalog.resource(one.ref)
-      end
-      made.map { |one| [Puppet::Resource.capitalize(one.type), one.title, declared(Catalog.expect(one))] }
+    # The same from `eval_generate`; or why no provider works. As in Puppet, their own relationships do not count,
+    # and a folder comes before what is in it.
+    def expand
+      raise Puppet::DevError, 'a type with `eval_generate` cannot be `depthfirst?`' if resource.depthfirst?
+
+      complaint = prepare_provider
+      return complaint if complaint
+
+      made = Catalog.generated_by { resource.eval_generate }.reject { |one| Catalog.resource(one.ref) }
+      folders_first(made).map { |one| announce(one, Puppet::Type::Declarations::RELATIONS) }
     end
 
     # Gives the kind of each automatic relationship, and the other resource's type and title.
     def relate
-      automatic = resource.class.automatic_relations.flat_map do |(kind, type), block|
-        # Puppet ignores those that name a class or a defined type, and following one may close a cycle.
-        next [] unless Types.exist?(type.to_s.downcase)
-
-        [resource.instance_eval(&block)].flatten.compact.map do |other|
-          other.respond_to?(:ref) ? [kind, other.type, other.title] : [kind, type, other.to_s]
-        end
-      end
-      automatic + added_relations + @generated_known.map { |one| [:before, one.type, one.title] }
+      resource.pre_run_check unless Catalog.waiting?(resource.ref)
+      known = @generated_known.map { |one| [resource.depthfirst? ? :require : :before, one.type, one.title] }
+      Puppet::Type::Declarations::RELATIONS.flat_map { |kind| automatic_relations(kind) } + added_relations + known
     end
 
     # Gives the name of each property that is to change, and its values before and after; or why no provider works.
     def plan
-      complaint = choose_provider
+      complaint = prepare_provider
       return complaint if complaint
 
-      Step.prefetch(resource)
       @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
       @pending = out_of_sync
       claim_setting
@@ -100,9 +109,15 @@ module Agent
 
     def refresh
       return false if !resource.respond_to?(:refresh) || (resource.class.self_refresh && resource.deleting?)
+      return false if @pending&.any?(&:invalidates_refreshes?) || !resource.needs_refresh?
 
       resource.refresh unless Puppet[:noop]
       true
+    end
+
+    def finish
+      resource.provider.class.post_resource_eval
+      nil
     end
 
     private
@@ -128,6 +143,15 @@ module Agent
       end.uniq
     end
 
+    # Few types have their own method for these, and only then are the other resources' objects needed.
+    def automatic_relations(kind)
+      if resource.method("auto#{kind}").owner == Puppet::Type
+        return resource.automatically_related(kind).map { |type, title| [kind, type, title] }
+      end
+
+      resource.public_send("auto#{kind}", Catalog).map { |edge| edge.seen_from(resource) }
+    end
+
     # A type may add to its own `require` or `notify`.
     def added_relations
       Puppet::Type::Declarations::RELATIONS.flat_map do |kind|
@@ -136,10 +160,31 @@ module Agent
       end
     end
 
-    def declared(made)
+    def announce(made, left_out = [])
       settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
-      made.original_parameters.reject { |_, value| value.is_a?(Puppet::Provider) }.merge(settings).compact
-          .transform_keys(&:to_s)
+      attributes = made.original_parameters.merge(settings).compact.reject do |name, value|
+        value.is_a?(Puppet::Provider) || left_out.include?(name)
+      end
+      Catalog.expect(made)
+      [Puppet::Resource.capitalize(made.type), made.title, attributes.transform_keys(&:to_s)]
+    end
+
+    def folders_first(made)
+      files = made.select { |one| one.type == :file }.to_h { |one| [one[:path], one] }
+      made.flat_map do |one|
+        one.type == :file ? [*Pathname(one[:path]).descend.filter_map { |path| files[path.to_s] }, one] : [one]
+      end.uniq
+    end
+
+    # Gives nil, or why no provider works.
+    def prepare_provider
+      complaint = choose_provider
+      return complaint if complaint
+
+      Audit.check(resource.class, resource.provider&.class)
+      Step.finish_later(resource.provider.class)
+      Step.prefetch(resource)
+      nil
     end
 
     def choose_provider

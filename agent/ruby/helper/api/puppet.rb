@@ -40,6 +40,7 @@ module Puppet
                        Coercion: 'parameter', Features: 'features', FileServing: 'file_serving',
                        FileSystem: 'file_system', Functions: 'functions', Parameter: 'parameter',
                        Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',
+                       Relationship: 'relationship',
                        Resource: 'resource', ResourceApi: 'resource_api', Type: 'type', Util: 'util'
   Agent.autoload_under self, 'api/puppet', HTTP: 'http', Network: 'network', Settings: 'settings', SSL: 'ssl'
 

@@ -44,6 +44,18 @@ module Puppet
         @choices.select { |choice| choice.matches?(value) }.min_by { |choice| choice.pattern? ? 1 : 0 }
       end
 
+      def newvalues(*names)
+        names.each { |name| add(name) }
+      end
+
+      def regexes
+        @choices.select(&:pattern?).map(&:name)
+      end
+
+      def empty?
+        @choices.empty?
+      end
+
       def values
         @choices.reject(&:pattern?).map(&:name)
       end
@@ -60,6 +72,8 @@ module Puppet
         choice.nil? || choice.pattern? ? value : choice.name
       end
     end
+
+    ValueCollection = Choices
 
     class << self
       attr_accessor :name, :doc
@@ -84,7 +98,7 @@ module Puppet
       end
 
       def newvalues(*names)
-        names.each { |name| value_collection.add(name) }
+        value_collection.newvalues(*names)
       end
 
       def aliasvalue(name, other)
@@ -202,6 +216,15 @@ module Puppet
 
       def unsafe_munge(value)
         Coercion.boolean(value)
+      end
+    end
+
+    # Takes more arguments for a command: strings and hashes.
+    class PackageOptions < Parameter
+      def unsafe_munge(options)
+        [options].flatten.each do |option|
+          raise ArgumentError, 'an option must be a string or a hash' unless option.is_a?(String) || option.is_a?(Hash)
+        end
       end
     end
 

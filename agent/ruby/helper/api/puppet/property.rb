@@ -3,6 +3,8 @@
 module Puppet
   # An attribute that stands for something on the host. Modules read `@should`, which is always an array.
   class Property < Parameter
+    Agent.autoload_under self, 'api/puppet', KeyValue: 'key_value'
+
     class << self
       attr_accessor :unmanaged, :idempotent
       attr_writer :array_matching
@@ -49,6 +51,11 @@ module Puppet
       return if needed.nil? || provider.nil? || provider.satisfies?(needed)
 
       raise ArgumentError, "'#{value}' needs #{Array(needed).join(', ')}, which #{provider.class.name} lacks"
+    end
+
+    # Whether bringing the host to the wanted value does all that a refresh would.
+    def invalidates_refreshes?
+      self.class.value_collection.match?(@should&.first)&.options&.fetch(:invalidate_refreshes, false)
     end
 
     def match_all?

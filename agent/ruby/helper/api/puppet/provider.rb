@@ -6,9 +6,33 @@ module Puppet
     include Util::Plugin
     extend Util::Plugin
     Agent.autoload_under self, 'api/puppet', ParsedFile: 'parsed_file'
+    Agent.autoload_under self, 'api/puppet/built_in',
+                         Exec: 'exec_providers', NameService: 'name_service', Package: 'package_provider'
+
+    # A program that is looked for each time that it is run.
+    class Command
+      include Agent::Gaps
+
+      attr_reader :name, :executable
+
+      def initialize(name, executable, resolver, executor, options = {})
+        @name = name
+        @executable = executable
+        @run = lambda do |arguments|
+          path = resolver.which(executable) or raise MissingCommand, "the command #{executable} is missing"
+          executor.execute([path, *arguments], options)
+        end
+      end
+
+      def execute(*arguments)
+        @run.call(arguments)
+      end
+    end
 
     # Whether a provider suits the host, and whether it is the default there. A subclass starts afresh.
     module Suitability
+      DEEPER_THAN_ANY = 10
+
       def confine(tests)
         binary = tests[:for_binary]
         tests.each do |kind, values|
@@ -24,8 +48,35 @@ module Puppet
         (@exclusions ||= []) << facts
       end
 
-      def suitable?
+      def suitable?(_short = nil)
         unmet_confines.empty?
+      end
+
+      # Whether it could come to suit this host. A step can install a program, but change no such fact.
+      def possible?
+        confines.all? do |kind, values|
+          !kind.to_s.match?(/\A(?:kernel|os\b|osfamily|operatingsystem)/) || confine_holds?(kind, values)
+        end
+      end
+
+      # In place of a provider whose file was refused while it loaded. The file's plain conditions say whether
+      # it would be chosen. A condition that cannot be read on its own is taken to be in its favour.
+      def stand_for_refused(path, refusal)
+        @refusal = refusal
+        source = ::File.read(path, mode: 'rb').scrub
+        @extra_depth = source.match?(/parent\W+(?!Puppet::Provider\b[^:])\w/) ? DEEPER_THAN_ANY : 0
+        source.each_line.grep(/\A\s*(?:confine|(?:not)?defaultfor|commands)\b/).each do |line|
+          outer_refusal = Agent.refusal
+          class_eval(line, path)
+        rescue StandardError, ScriptError, Agent::Unsupported
+          Agent.refusal = outer_refusal
+          defaultfor(kernel: /./) if line.match?(/\A\s*defaultfor/)
+        end
+      end
+
+      # Why it cannot be used; or nil.
+      def refusal
+        @refusal || (superclass.refusal unless equal?(Provider))
       end
 
       def unmet_confines
@@ -39,7 +90,7 @@ module Puppet
 
       # Among several, more matching facts win, and then the provider that is derived further.
       def specificity
-        (default_match.to_h.size * 100) + ancestors.grep(Class).size
+        ((default_match&.size || 0) * 100) + ancestors.grep(Class).size + (@extra_depth || 0)
       end
 
       private
@@ -49,11 +100,12 @@ module Puppet
       end
 
       def confine_holds?(kind, values)
-        case kind
+        case kind.to_s.to_sym
+        when :any then values.any?
         when :command then values.all? { |program| program && Util.which(program) }
         when :exists then values.all? { |path| path && ::File.exist?(path) }
         when :feature then features_present?(values)
-        when :true, :false then values.all? { |test| outcome_of(test) == kind }
+        when :true, :false then values.all? { |test| outcome_of(test) == kind.to_s.to_sym }
         else fact_among?(kind, values)
         end
       end
@@ -67,8 +119,11 @@ module Puppet
         Array(names).all? { |feature| Puppet.features.public_send("#{feature}?") }
       end
 
+      # As in Puppet, a hash in an array matches nothing.
       def fact_among?(fact, values)
-        actual = Facter.value(fact).to_s.downcase
+        actual = fact.is_a?(Hash) ? '' : Facter.value(fact).to_s.downcase
+        return false if actual.empty?
+
         [values].flatten.any? { |value| value.is_a?(Regexp) ? value.match?(actual) : value.to_s.downcase == actual }
       end
 
@@ -122,10 +177,9 @@ module Puppet
 
       def define_command_methods(name, program, variables)
         unless singleton_class.method_defined?(name)
-          define_singleton_method(name) do |*arguments|
-            path = Util.which(program) or raise MissingCommand, "the command #{program} is missing"
-            Util::Execution.execute([path, arguments], failonfail: true, combine: true, custom_environment: variables)
-          end
+          options = { failonfail: true, combine: true, custom_environment: variables }
+          command = Command.new(name, program, Util, Util::Execution, options)
+          define_singleton_method(name) { |*arguments| command.execute(*arguments) }
         end
         define_method(name) { |*arguments| self.class.send(name, *arguments) } unless method_defined?(name)
       end
@@ -173,6 +227,11 @@ module Puppet
       end
 
       def initvars; end
+
+      # The module's file that has it; or nil.
+      def source_file
+        resource_type && Agent::Loader.find("puppet/provider/#{resource_type.name}/#{name}.rb")
+      end
 
       # Providers with the same source list the same instances.
       def source
@@ -239,6 +298,10 @@ module Puppet
 
     def command(name)
       self.class.command(name)
+    end
+
+    def <=>(other)
+      name <=> other.name if other.is_a?(Provider)
     end
 
     def get(attribute)

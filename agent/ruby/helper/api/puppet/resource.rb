@@ -31,6 +31,7 @@ module Puppet
       def type_and_title(type, title)
         return [type.type, type.title] if type.is_a?(Resource)
 
+        type = type.ref if type.respond_to?(:ref)
         if title.nil?
           match = /\A([^\[\]]+)\[(.*)\]\Z/m.match(type.to_s)
           raise ArgumentError, "#{type.inspect} is not a reference to a resource" unless match

@@ -11,6 +11,9 @@ module Puppet
     extend Declarations
     extend Providers
 
+    Agent.autoload_under self, 'api/puppet', BuiltIn: 'built_in'
+    Agent.autoload_under self, 'api/puppet/built_in', Agent::Types::WRITTEN.to_h { |name| [name.capitalize, name] }
+
     class << self
       def newtype(name, options = {}, &block)
         type = Class.new(options[:parent] || Type)
@@ -24,11 +27,27 @@ module Puppet
         Agent::Types.find(name.to_s.downcase)
       end
 
+      # A resource that a provider in Ruby is to apply.
+      def new_in_ruby(attributes)
+        new(attributes)
+      end
+
+      def applicable_in_ruby?
+        true
+      end
+
+      def ===(other)
+        other.is_a?(self)
+      end
+
       def const_missing(name)
         found = type(name) if equal?(Type) && name.match?(/\A[A-Z][a-z0-9_]*\z/)
         found.is_a?(Class) ? found : super
       end
     end
+
+    # The metaparameters that the agent goes by when the step's turn has come.
+    AGENTS_OWN = %i[noop loglevel schedule].freeze
 
     attr_accessor :title, :catalog, :file, :line, :tags
     attr_reader :provider, :original_parameters
@@ -36,6 +55,7 @@ module Puppet
     # Takes attributes by name. `title`, `catalog` and `sensitive_parameters` may be among them.
     def initialize(attributes)
       given = attributes.to_hash.transform_keys(&:to_sym)
+      given[:title] = attributes.title if attributes.is_a?(Resource)
       sensitive = given.delete(:sensitive_parameters)
       @catalog = given.delete(:catalog)
       @title = given.delete(:title) || given[:name] || given[name_var] or raise Error, 'a resource needs a title'
@@ -45,7 +65,8 @@ module Puppet
       @original_parameters = self.class.parse_title(@title.to_s).merge(given.transform_keys { |key| own_name(key) })
       assign(@original_parameters)
       validate if respond_to?(:validate) && !Agent::Catalog.waiting?(ref)
-      mark_sensitive(Array(sensitive))
+      set_sensitive_parameters(Array(sensitive))
+      @assigned = true
     end
 
     def [](name)
@@ -61,6 +82,9 @@ module Puppet
       rescue Error, ArgumentError => e
         raise ResourceError, "Parameter #{name} failed on #{ref}: #{e.message}", e.backtrace
       end
+      return unless AGENTS_OWN.include?(name.to_sym) && @assigned && Agent::Catalog.holds?(self)
+
+      Agent.call('catalog_set', type.to_s, title, name.to_s, value)
     end
 
     # The attribute's object, made if need be. Nil if the provider lacks a feature that it needs.
@@ -133,7 +157,9 @@ module Puppet
 
     def provider=(chosen)
       unless chosen.is_a?(Provider)
-        kind = self.class.provider(chosen) or raise ArgumentError, "#{type} has no provider '#{chosen}'"
+        kind = self.class.provider(chosen) || self.class.lack_provider(chosen)
+        raise(Agent.refusal = kind.refusal) if kind.refusal
+
         chosen = kind.new(self)
       end
       chosen.resource = self
@@ -174,6 +200,37 @@ module Puppet
       should(:ensure) == :absent
     end
 
+    def isomorphic?
+      self.class.isomorphic?
+    end
+
+    def self_refresh?
+      self.class.self_refresh
+    end
+
+    def virtual?
+      false
+    end
+    alias exported? virtual?
+
+    def parameters_with_value
+      self.class.allattrs.filter_map { |name| parameter(name) }.select(&:value)
+    end
+
+    def add_property_parameter(name)
+      return false if !self.class.validproperty?(name) || parameter(name)
+
+      !newattr(name).nil?
+    end
+
+    def currentpropvalues
+      retrieve.to_hash.transform_keys { |name| parameter(name) }
+    end
+
+    def retrieve_resource
+      Resource.new(type, title, parameters: retrieve.to_hash)
+    end
+
     def purging
       @purging = true
     end
@@ -186,6 +243,10 @@ module Puppet
       Puppet[:noop] || self[:noop].to_s == 'true'
     end
     alias noop noop?
+
+    def tag(*names)
+      tags.concat(names.flatten.map { |name| name.to_s.downcase }).uniq!
+    end
 
     def tagged?(*names)
       names.any? { |tag| tags.include?(tag.to_s.downcase) }
@@ -224,6 +285,39 @@ module Puppet
 
     def pre_run_check; end
 
+    # Whether what it generates comes before it.
+    def depthfirst?
+      false
+    end
+
+    # Only a built-in type can tell beforehand that a refresh would do nothing.
+    def needs_refresh?
+      true
+    end
+
+    # The type and title of each resource that the type's blocks name for this kind of relationship. Puppet
+    # ignores those of a class or a defined type, and following one may close a cycle.
+    def automatically_related(kind)
+      self.class.automatic_relations.flat_map do |(own_kind, type), block|
+        next [] unless own_kind == kind && Agent::Types.exist?(type.to_s.downcase)
+
+        [instance_eval(&block)].flatten.compact.map do |other|
+          other.respond_to?(:ref) ? Resource.type_and_title(other, nil) : [type, other.to_s]
+        end
+      end
+    end
+
+    Declarations::RELATIONS.each do |kind|
+      define_method("auto#{kind}") do |_catalog = nil|
+        others = automatically_related(kind).filter_map { |type, title| catalog.resource(type, title) }
+        others.map { |other| Relationship.of_kind(kind, self, other) }
+      end
+    end
+
+    def write_to_agent(writer)
+      Resource.new(ref).write_to_agent(writer)
+    end
+
     private
 
     def own_name(name)
@@ -241,7 +335,7 @@ module Puppet
       missing.each { |attribute| set_default(attribute) }
     end
 
-    def mark_sensitive(names)
+    def set_sensitive_parameters(names)
       @parameters.each do |name, attribute|
         attribute.sensitive = names.include?(name) || (attribute.respond_to?(:is_sensitive) && attribute.is_sensitive)
       end

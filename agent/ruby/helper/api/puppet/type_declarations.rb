@@ -13,7 +13,8 @@ module Puppet
       def newparam(name, options = {}, &block)
         parent = options[:parent] || Parameter
         define_method("#{name}?") { [true, :true].include?(self[name]) } if options[:boolean]
-        parameter_classes[name.to_sym] = parent.derive(name, options.merge(options[:attributes] || {}), &block)
+        parameter = parent.derive(name, options.merge(options[:attributes] || {}), &block)
+        parameter_classes[name.to_sym] = name_constant("Parameter#{name.to_s.capitalize}", parameter)
       end
 
       def newproperty(name, options = {}, &block)
@@ -22,7 +23,7 @@ module Puppet
         property = (options[:parent] || Property).derive(name, options.reject { |key, _| key == :namevar }, &block)
         property.define_method(:retrieve) { provider.send(options[:retrieve]) } if options[:retrieve]
         @property_classes = { ensure: property }.merge(property_classes) if property.name == :ensure
-        property_classes[property.name] = property
+        property_classes[property.name] = name_constant(name.to_s.capitalize, property)
       end
 
       def ensurable(&block)
@@ -66,6 +67,22 @@ module Puppet
 
       def metaparams
         METAPARAMETERS
+      end
+
+      def eachmetaparam(&block)
+        METAPARAMETERS.each(&block)
+      end
+
+      def metaparamclass(name)
+        Declarations.metaparameter_class(name.to_sym)
+      end
+
+      def relationship_params
+        RELATIONS.map { |kind| metaparamclass(kind) }
+      end
+
+      def ensurable?
+        %i[exists? create destroy].all? { |method| method_defined?(method) }
       end
 
       def metaparam?(name)
@@ -139,6 +156,12 @@ module Puppet
       end
 
       private
+
+      # Other modules reopen attributes and providers under these names.
+      def name_constant(name, kind)
+        const_set(name, kind) if name.match?(/\A[A-Z]\w*\z/) && !const_defined?(name, false)
+        kind
+      end
 
       def parameter_classes
         @parameter_classes ||= {}

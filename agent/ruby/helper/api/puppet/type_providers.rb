@@ -8,14 +8,20 @@ module Puppet
 
       def provide(name, options = {}, &block)
         parent = options[:parent] || Provider
-        parent = provider(parent) or raise DevError, "#{name} has an unknown parent" unless parent.is_a?(Class)
+        parent = provider(parent) || lack_provider(parent) unless parent.is_a?(Class)
 
-        made = Class.new(parent)
-        constant = "Provider#{name.to_s.gsub(/\W/, '_').capitalize}"
-        const_set(constant, made) unless const_defined?(constant, false)
+        made = name_constant("Provider#{name.to_s.gsub(/\W/, '_').capitalize}", Class.new(parent))
         made.configure(options.merge(name: name.to_sym, resource_type: self))
         made.class_eval(&block) if block
         provider_hash[name.to_sym] = made
+      end
+
+      def unprovide(name)
+        @defaultprovider = nil if provider_hash.delete(name.to_sym) == @defaultprovider
+      end
+
+      def lack_provider(name)
+        raise ArgumentError, "#{self.name} has no provider '#{name}'"
       end
 
       def provider_hash
@@ -24,7 +30,7 @@ module Puppet
 
       def provider(name)
         path = !provider_hash.key?(name.to_sym) && Agent::Loader.find("puppet/provider/#{self.name}/#{name}.rb")
-        require path if path
+        load_provider(path) if path
         provider_hash[name.to_sym]
       end
 
@@ -44,10 +50,14 @@ module Puppet
         return if @providers_loaded
 
         @providers_loaded = true
-        provider_files.each { |path| require path }
+        provider_files.each { |path| load_provider(path) }
       rescue Exception # rubocop:disable Lint/RescueException
         @providers_loaded = false
         raise
+      end
+
+      def providers_by_source
+        [defaultprovider, *suitableprovider].compact.uniq(&:source)
       end
 
       def suitableprovider
@@ -93,17 +103,27 @@ module Puppet
       def instances
         raise DevError, "#{name} has no provider to list its instances" if providers.empty?
 
-        found = [defaultprovider, *suitableprovider].compact.uniq(&:source).flat_map(&:instances).compact
+        found = providers_by_source.flat_map(&:instances).compact
         found.uniq { |one| title_of(one) }.map do |one|
-          new(title: title_of(one), name: one.name, provider: one).tap(&:add_all_properties)
+          new_in_ruby(title: title_of(one), name: one.name, provider: one).tap(&:add_all_properties)
         end
       end
 
       def find_on_host(title)
-        (instances.find { |one| one.name == title } || new(name: title).tap(&:add_all_properties)).to_resource
+        (instances.find { |one| one.name == title } || new_in_ruby(name: title).tap(&:add_all_properties)).to_resource
       end
 
       private
+
+      # One that needs what the helper lacks is refused only if it is chosen.
+      def load_provider(path)
+        name = ::File.basename(path, '.rb').to_sym
+        outer_refusal = Agent.refusal
+        require path unless provider_hash[name]&.refusal
+      rescue Agent::Unsupported => e
+        Agent.refusal = outer_refusal
+        provide(name) { stand_for_refused(path, e) }
+      end
 
       def title_of(instance)
         instance.respond_to?(:title) ? instance.title : instance.name
