@@ -6,6 +6,7 @@
 #include "types/module/providers.h"
 #include "types/params.h"
 #include "types/schedule.h"
+#include "types/stand_in.h"
 
 typedef struct Member {
     const Resource *generator;
@@ -185,12 +186,17 @@ static void share_relations(Preparation *preparation, const Resource *generator)
         FOR_EACH (edge, &in)
             if (((*edge)->refreshes || ahead) && (*edge)->from->role != VERTEX_START &&
                 member(preparation, (*edge)->from->resource)->generator != generator)
-                graph_add_edge(run, (Edge){.from = (*edge)->from, .to = vertex, .refreshes = (*edge)->refreshes, .yields = true});
+                graph_add_edge(run, (Edge){.from = (*edge)->from,
+                                           .to = vertex,
+                                           .refreshes = (*edge)->refreshes,
+                                           .yields = true});
         FOR_EACH (edge, &out)
             if ((*edge)->to->role != VERTEX_END &&
                 member(preparation, (*edge)->to->resource)->generator != generator)
-                graph_add_edge(run,
-                               (Edge){.from = vertex, .to = (*edge)->to, .refreshes = (*edge)->refreshes, .yields = true});
+                graph_add_edge(run, (Edge){.from = vertex,
+                                           .to = (*edge)->to,
+                                           .refreshes = (*edge)->refreshes,
+                                           .yields = true});
         Edge own = ahead ? (Edge){.from = vertex, .to = origin} : (Edge){.from = origin, .to = vertex};
         if (!graph_find_edge(own.to, own.from))
             graph_add_edge(run, own);
@@ -233,6 +239,7 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
     agenda->host = host;
     agenda->shapes = shapes_of(run, host->catalog);
     Preparation preparation = {.run = run, .agenda = agenda, .host = host, .faults = errors};
+    TRY(stand_ins_give_way(run, host));
     TRY(validate_and_generate(&preparation, 0));
     TRY(prepare_schedules(&preparation, 0));
     const char **profiles = profiles_choose(run, host);

@@ -10,7 +10,7 @@ static const ParamSpec metaparameter_specs[] = {
     {"noop", PARAM_BOOLEAN, .help = "Only report what would change."},
     {"notify", PARAM_REFERENCE, PARAM_LIST, .help = "Apply it before these, and refresh them if it changes."},
     {"require", PARAM_REFERENCE, PARAM_LIST, .help = "Apply it after these."},
-    {"schedule", PARAM_STRING, PARAM_REFUSED, .help = "When it may be applied."},
+    {"schedule", PARAM_STRING, .help = "The name of a `schedule`, which says when it may be applied."},
     {"stage", PARAM_STRING, .help = "The run stage of a class."},
     {"subscribe", PARAM_REFERENCE, PARAM_LIST,
      .help = "Apply it after these, and refresh it if one changes."},

@@ -1,5 +1,6 @@
 #include "types/registry.h"
 #include "types/module/module_type.h"
+#include "types/module/providers.h"
 #include "types/refused.h"
 
 #include <stdlib.h>
@@ -49,6 +50,8 @@ static int module_has_attribute(Run *run, Site *site, const TypeSchema *schema, 
 {
     const ResourceType *type;
     int found = module_type_find(run, site, str_from(schema->name), &type);
+    if (found == 0)
+        found = module_provider_type(run, site, (const ResourceType *)schema, &type);
     return found <= 0 ? found : schema_param(&type->schema, name) != NULL;
 }
 

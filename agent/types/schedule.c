@@ -1,6 +1,7 @@
 #include "types/schedule.h"
 
 #include "base/clock.h"
+#include "catalog/puppet_conf.h"
 #include "state/db.h"
 #include "sys/content.h"
 #include "types/generate.h"
@@ -26,7 +27,8 @@ static const ParamSpec schedule_params[] = {
              "or month of the calendar."},
     {"range", PARAM_STRING, PARAM_LIST | PARAM_EARLY,
      .help = "The local times between which a step may be taken, such as `2 - 4` or `22:30 - 01:00`."},
-    {"repeat", PARAM_INTEGER, PARAM_EARLY, .help = "How many times in a period a step may be taken; 1 by default."},
+    {"repeat", PARAM_INTEGER, PARAM_EARLY,
+     .help = "How many times in a period a step may be taken; 1 by default."},
     {"weekday", PARAM_STRING, PARAM_LIST | PARAM_EARLY,
      .help = "The days on which a step may be taken, or on which a range starts: `Mon`, `Monday`, or 0 for "
              "Sunday to 6."},
@@ -87,9 +89,12 @@ static bool read_time(Run *run, Str text, int64_t *ret_seconds)
 static bool read_weekday(Str text, unsigned *weekdays)
 {
     static const char *const names[DAYS_IN_WEEK][4] = {
-        {"0", "sun", "sunday"},           {"1", "mon", "monday"},
-        {"2", "tue", "tues", "tuesday"},  {"3", "wed", "wednes", "wednesday"},
-        {"4", "thu", "thurs", "thursday"}, {"5", "fri", "friday"},
+        {"0", "sun", "sunday"},
+        {"1", "mon", "monday"},
+        {"2", "tue", "tues", "tuesday"},
+        {"3", "wed", "wednes", "wednesday"},
+        {"4", "thu", "thurs", "thursday"},
+        {"5", "fri", "friday"},
         {"6", "sat", "satur", "saturday"},
     };
     for (size_t day = 0; day < DAYS_IN_WEEK; day++)
@@ -194,19 +199,14 @@ static Timing *timing_of(Run *run, const Host *host, const Resource *resource)
     return timings ? map_get(timings, str_from(resource_label(run, resource))) : NULL;
 }
 
-static bool setting_is(const Host *host, const char *name, bool wanted)
-{
-    const Value *value = hash_get_text(host->site->puppet_settings, name);
-    return value && value->kind == VALUE_BOOLEAN && value->boolean == wanted;
-}
-
 int schedule_prepare(Run *run, Host *host, const Resource *resource)
 {
     if (!param_is_set(resource, "schedule"))
         return 0;
+    const Hash *settings = host->site->puppet_settings;
     Timing *timing = NEW(run, Timing);
     map_set(run, host_table(run, host, TABLE_NAME), str_from(resource_label(run, resource)), timing);
-    if (setting_is(host, "ignoreschedules", true)) {
+    if (puppet_conf_is_on(settings, "ignoreschedules")) {
         timing->schedule.weekdays = EVERY_DAY;
         return 0;
     }
@@ -215,7 +215,8 @@ int schedule_prepare(Run *run, Host *host, const Resource *resource)
     const Resource *declared = catalog_find(run, host->catalog, STR("schedule"), name);
     if (declared)
         TRY(read_schedule(run, declared, &timing->schedule));
-    else if (setting_is(host, "default_schedules", false) || !read_default_schedule(name, &timing->schedule))
+    else if (!puppet_conf_is_on(settings, "default_schedules") ||
+             !read_default_schedule(name, &timing->schedule))
         return error_set(run, param_pos(resource, "schedule"), "there is no schedule '%.*s'", STR_ARG(name));
 
     const char *stored = NULL;

@@ -46,7 +46,8 @@ static int validate_with(Run *run, Host *host, const Resource *resource, const A
     const ParamSpec *spec = schema_param(resource->schema, changed->name);
     if (spec && (spec->flags & (PARAM_NAMEVAR | PARAM_QUALIFIES) || str_is(changed->name, "provider") ||
                  str_is(changed->name, "schedule")))
-        return error_unsupported(run, NO_POS, "changing '%s' is not supported in a module's Ruby", spec->name);
+        return error_unsupported(run, NO_POS, "changing '%s' is not supported in a module's Ruby",
+                                 spec->name);
     TRY(params_validate_attribute(run, resource, changed));
     if (!type->validate || resource->waits || schema_param(&metaparameters, changed->name))
         return 0;

@@ -85,10 +85,9 @@ static int open_ini(Run *run, const RubyRequest *request, const Value *arguments
                                .section_prefix = syntax[2].string,
                                .section_suffix = syntax[3].string,
                                .indent = syntax[4].string,
-                               .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1,
-                               .spaces_bare_headers = habit_holds(run, call->step->host, call->step->resource,
-                                                                  HABIT_INI_SPACES_BARE_HEADERS)},
+                               .indent_width = syntax[5].kind == VALUE_INTEGER ? syntax[5].integer : -1},
                     .edits = arguments[INI_EDITS].array};
+    habits_of_ini(run, call->step->host, call->step->resource, &view.syntax);
     TRY(apply_edits(run, &view, call->known->before, &view.text));
     *ret_view = view;
     return 0;

@@ -5,13 +5,14 @@
 #include "types/module/services.h"
 #include "types/params.h"
 #include "types/registry.h"
+#include "types/stand_in.h"
 
 typedef struct ModuleType {
     ResourceType type; /* First, so that a resource's schema leads here. */
     RubyHelper *ruby;
     const ResourceType *built_in; /* The type that this one stands in for, to run a module's provider. */
-    const char *file; /* The type's, until validation has found its provider's. */
-    Map hooks;        /* By title, once the resource is validated. */
+    const char *file;             /* The type's, until validation has found its provider's. */
+    Map hooks;                    /* By title, once the resource is validated. */
 } ModuleType;
 
 /* What a resource's object has of the methods that few have. */
@@ -83,7 +84,8 @@ static int module_validate(Run *run, Host *host, const Resource *resource)
     if (fields[0].kind == VALUE_STRING)
         type->file = fields[0].string.ptr;
     Hooks *hooks = NEW(run, Hooks);
-    *hooks = (Hooks){.generates = fields[1].boolean, .generates_ahead = fields[2].boolean, .expands = fields[3].boolean};
+    *hooks = (Hooks){
+        .generates = fields[1].boolean, .generates_ahead = fields[2].boolean, .expands = fields[3].boolean};
     map_set(run, &type->hooks, resource->title, hooks);
     return 0;
 }
@@ -97,12 +99,13 @@ static int add_generated(Run *run, Host *host, const Resource *parent, const Val
 {
     Resource *resource = NEW(run, Resource);
     *resource = (Resource){.type = fields[0].string, .title = fields[1].string, .pos = parent->pos};
-    CompileInput types = {0};
-    types_offer(run, &types);
-    int found = types.find_type(run, host->site, str_lower(run, resource->type), &resource->schema);
+    const ResourceType *type;
+    int found = types_find(run, host->site, str_lower(run, resource->type), &type);
     TRY(found);
     if (found == 0)
         return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(resource->type));
+    TRY(stand_in_resolve(run, host, &type));
+    resource->schema = &type->schema;
     FOR_EACH (entry, fields[2].hash) {
         if (entry->key.kind != VALUE_STRING)
             return error_set(run, NO_POS, "an attribute of the generated %s has no name",
@@ -213,21 +216,27 @@ static int module_refresh(Run *run, Step *step)
 
 static int module_finish(Run *run, Step *step)
 {
-    if (ask_step(run, &(TypeCall){.step = step, .may_write = step->host->writer != NULL}, "finish", NULL, &(Value){0}) < 0)
+    if (ask_step(run, &(TypeCall){.step = step, .may_write = step->host->writer != NULL}, "finish", NULL,
+                 &(Value){0}) < 0)
         return error_wrap(run, step->resource->pos, "post_resource_eval of the provider of %s",
                           resource_label(run, step->resource));
     return 0;
 }
 
+int module_type_ask(Run *run, Host *host, const ResourceType *type, RubyRequest request, Value *ret_answer)
+{
+    Resource *all = NEW(run, Resource);
+    *all =
+        (Resource){.type = STR("Resources"), .title = str_from(type->schema.name), .schema = &type->schema};
+    return ask_type(run, (const ModuleType *)type, call_before_changes(run, host, all), request, ret_answer);
+}
+
 static int module_list(Run *run, Host *host, const ResourceType *type, StrList *ret_titles)
 {
-    Resource *purge = NEW(run, Resource);
-    *purge =
-        (Resource){.type = STR("Resources"), .title = str_from(type->schema.name), .schema = &type->schema};
     RubyRequest request = {
-        .name = "unmanaged", .arguments = TUPLE(run, value_string(purge->title)), .answer_shape = "l"};
+        .name = "unmanaged", .arguments = TUPLE(run, value_text(type->schema.name)), .answer_shape = "l"};
     Value answer;
-    TRY(ask_type(run, (const ModuleType *)type, call_before_changes(run, host, purge), request, &answer));
+    TRY(module_type_ask(run, host, type, request, &answer));
     *ret_titles = ruby_string_list(run, answer.array->items[0]);
     return 0;
 }
