@@ -93,7 +93,8 @@ def test_a_cycle_is_named_and_nothing_changes(site, code, names):
     ("exec { 'true': logoutput => 'loud' }", "'logoutput' must be one of"),
     ("file { 'relative': ensure => file }", "must be an absolute path"),
     ("file { '@OUT@/f': mode => 0640 }", "not the number 416"),
-    ("exec { 'true': schedule => 'daily' }", "'schedule' is not supported"),
+    ("exec { 'true': audit => 'returns' }", "'audit' is not supported"),
+    ("exec { 'true': schedule => 'nightly' }", "there is no schedule 'nightly'"),
     ("exec { 'true': require => Exec['missing'] }", "Exec[missing]"),
 ])
 def test_a_bad_value_stops_the_run_before_any_change(site, code, complaint):

@@ -13,14 +13,15 @@ def site(site, agent):
     site.write("modules/legacy/manifests/init.pp", """
         class legacy (String $word, String $command = '/bin/true') {
           file { '@OUT@/first': content => $word }
-          exec { $command: schedule => 'puppet' }
+          exec { $command: }
+          file { '/etc/passwd': audit => 'mode' }
         }
     """)
     return site
 
 
 def test_it_is_off_by_default(site):
-    assert "'schedule' is not supported" in site.apply("legacy", status=1).stderr
+    assert "'audit' is not supported" in site.apply("legacy", status=1).stderr
     assert not (site.out / "first").exists()
 
 
@@ -37,7 +38,7 @@ def test_a_class_with_a_sandbox_is_never_handed_over(site, throwaway):
 def test_puppet_gets_the_same_data_and_its_success_clears_the_alarm(site, throwaway):
     site.configure(puppet_fallback=True)
     done = throwaway("agent apply --class legacy --config-uuid 013255f8-5568-4260-92c3-b91acbeeb274")
-    assert "handing this run to Puppet, because" in done.stderr and "'schedule'" in done.stderr
+    assert "handing this run to Puppet, because" in done.stderr and "'audit'" in done.stderr
     assert (site.out / "first").read_text() == "from the host's level"
     assert site.json("alarms") == []
 
@@ -51,7 +52,7 @@ def test_puppets_failure_is_the_runs(site, throwaway):
 
 
 CONFINED = [{"name": "::Inner", "sandbox": "standard"}]
-UNSUPPORTED = "schedule { 'always': range => '0 - 23' } file { '@OUT@/before': content => '' }\n"
+UNSUPPORTED = "$x = inline_template('<%= Puppet::Transaction.name %>') file { '@OUT@/before': content => '' }\n"
 
 
 @pytest.fixture

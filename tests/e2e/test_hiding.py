@@ -160,7 +160,8 @@ def test_a_sensitive_owner_group_mode_or_target(site):
 @pytest.mark.once
 def test_a_rehearsal_by_puppet_shows_no_content(site):
     site.configure(puppet_fallback=True)
-    site.write("site.pp", "schedule { 'any': } file { '/srv/key': content => 'private-new', show_diff => false }")
+    site.write("site.pp", "file { '/etc/passwd': audit => mode }"
+                          "file { '/srv/key': content => 'private-new', show_diff => false }")
     # Some versions of Facter log errors in the view, which fails the run once it has been made.
     report = site.throwaway("agent apply site.pp --rehearse --json", status=None).stdout
     assert "private-" not in report and rehearsed_files({"rehearsal": report})["/srv/key"]["diff"] == REDACTED

@@ -127,6 +127,6 @@ def test_a_trial_that_puppet_makes_takes_its_classes_out_of_place(site, throwawa
     classes(site, a="($text = real) { file { '@OUT@/file': content => $text } }")
     throwaway("""
         agent apply --class a --config-uuid first
-        agent apply -e "class { a: text => trial } schedule { any: }"
+        agent apply -e "class { a: text => trial } file { '/etc/passwd': audit => mode }"
     """)
     assert read(site) == "trial" and [row["class"] for row in site.json("status")["owed"]] == ["a"]

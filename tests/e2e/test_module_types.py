@@ -118,9 +118,8 @@ def test_a_bad_value_stops_the_run_before_any_change(site, attributes, cause):
 
 
 @pytest.mark.parametrize("method, named", [
-    ("def create; Puppet::Network::HttpPool.connection; end", "Puppet::Network"),
-    ("def create; Puppet::Util.replace_file('/a', 0) {}; end", "Puppet::Util.replace_file"),
-    ("def self.post_resource_eval; end", "post_resource_eval"),
+    ("def create; Puppet::Transaction::Report.new; end", "Puppet::Transaction"),
+    ("def create; Puppet::Util.safe_posix_fork {}; end", "Puppet::Util.safe_posix_fork"),
 ])
 def test_a_gap_in_the_api_stops_the_run_before_any_change(site, method, named):
     change_provider(site, "mk_resource_methods", f"mk_resource_methods; {method}")
