@@ -100,8 +100,33 @@ static void add_work(Run *run, const Config *config, const Request *request, Tex
     vec_push(run, argv, buf_str(&code).ptr);
 }
 
-static void add_settings(Run *run, const Config *config, const Request *request, TextList *argv)
+/* Without those that the fallback itself depends on. */
+static void add_given_settings(Run *run, const Request *request, TextList *argv)
 {
+    StrList ours = str_split(run, STR("classfile log_level resourcefile write_catalog_summary"), STR(" "));
+    if (request->dry_run)
+        vec_push(run, &ours, STR("noop"));
+    for (size_t i = 0; request->site.settings && i < request->site.settings->count; i++) {
+        const HashEntry *setting = &request->site.settings->items[i];
+        const char *name = str_c(run, setting->key.string);
+        bool is_text = setting->value.kind == VALUE_STRING;
+        if (str_list_has(&ours, setting->key.string))
+            continue;
+        if (is_text && setting->value.string.len) {
+            add_option(run, argv, name, str_c(run, setting->value.string));
+            continue;
+        }
+        vec_push(run, argv, text_format(run, "--%s%s", value_is_true(setting->value) ? "" : "no-", name));
+        if (is_text)
+            vec_push(run, argv, "");
+    }
+}
+
+static void add_settings(Run *run, const Config *config, const Request *request, const PuppetConf *conf,
+                         TextList *argv)
+{
+    static const char *const upstream_places[] = {"basemodulepath", "codedir", "confdir", "vardir"};
+    add_given_settings(run, request, argv);
     const TextList *modules =
         request->site.module_path.count ? &request->site.module_path : &config->paths.modules;
     Buf module_path = {.run = run};
@@ -111,16 +136,16 @@ static void add_settings(Run *run, const Config *config, const Request *request,
     add_option(run, argv, "certname", request->site.host ?: config->host.certname);
     add_option(run, argv, "tags", str_join(run, &request->tags, STR(",")).ptr);
     add_option(run, argv, "skip_tags", str_join(run, &request->skip_tags, STR(",")).ptr);
+    if (conf->layout.is_upstream)
+        for (size_t i = 0; i < COUNT_OF(upstream_places); i++)
+            add_option(run, argv, upstream_places[i], puppet_conf_text(run, conf->values, upstream_places[i]));
+    /* What a `noop` held back shows only in the notices. */
+    if (puppet_conf_is_chosen(conf, "log_level"))
+        add_option(run, argv, "log_level", "notice");
+    if (puppet_conf_is_chosen(conf, "logdest"))
+        add_option(run, argv, "logdest", "console");
     if (request->dry_run)
         vec_push(run, argv, "--noop");
-    for (size_t i = 0; request->site.settings && i < request->site.settings->count; i++) {
-        const HashEntry *setting = &request->site.settings->items[i];
-        const char *name = str_c(run, setting->key.string);
-        if (setting->value.kind == VALUE_STRING)
-            add_option(run, argv, name, str_c(run, setting->value.string));
-        else
-            vec_push(run, argv, text_format(run, "--%s%s", value_is_true(setting->value) ? "" : "no-", name));
-    }
 }
 
 static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *folder, Command *command)
@@ -190,15 +215,17 @@ static Str relay(Run *run, Str output)
 }
 
 /* One that is not in Puppet's catalog was not applied. */
-static int judge_classes(Run *run, const Request *request, Outcome *outcome)
+static int judge_classes(Run *run, const Request *request, const PuppetConf *conf, Outcome *outcome)
 {
+    bool is_limited = puppet_conf_is_on(conf->values, "noop") || puppet_conf_text(run, conf->values, "tags") ||
+                      puppet_conf_text(run, conf->values, "skip_tags");
     FOR_EACH (given, &request->classes) {
         Str name = str_lower(run, catalog_type_name(run, *given));
         if (!str_list_has(&outcome->puppet_classes, name))
             return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
         bool whole =
             request->tags.count + request->skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] == 0 &&
-            !request->dry_run;
+            !request->dry_run && !is_limited;
         vec_push(run, &outcome->classes, (ClassOutcome){.name = name, .succeeded = whole});
     }
     return 0;
@@ -217,7 +244,9 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     };
     add_option(run, &command.argv, "classfile", class_file);
     add_option(run, &command.argv, "resourcefile", path_join(run, folder, "resources.txt"));
-    add_settings(run, config, request, &command.argv);
+    PuppetConf conf;
+    TRY(site_load_conf(run, config, &request->site, &conf));
+    add_settings(run, config, request, &conf, &command.argv);
     TRY(add_hiera(run, config, request, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
     add_work(run, config, request, &command.argv);
@@ -239,7 +268,7 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
         return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
     if (!outcome->started || code & OUTCOME_BIT_FAILED)
         return spawn_fail(run, &command, &result, NULL);
-    return request->classes.count ? judge_classes(run, request, outcome) : 0;
+    return request->classes.count ? judge_classes(run, request, &conf, outcome) : 0;
 }
 
 int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome)

@@ -2,9 +2,11 @@
 #include "apply/assessment.h"
 #include "apply/compiling.h"
 #include "apply/fallback.h"
+#include "apply/last_run.h"
 #include "apply/missing_data.h"
 #include "apply/narrate.h"
 #include "apply/record.h"
+#include "apply/run_settings.h"
 #include "apply/shortfall.h"
 #include "apply/subscribers.h"
 #include "apply/verdict.h"
@@ -18,12 +20,16 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ONLY_REMOVALS "the agent's state cannot be written, so this run can only remove files"
 
 /* A job while it runs. */
 typedef struct Running {
-    const Job *job;
+    Job *job;
+    const Error *objection; /* Why the settings do not let it start; or NULL. */
+    const PuppetConf *conf; /* NULL if no setting governs the run. */
+    int64_t compile_ms;
     State *state;      /* Or NULL. */
     bool only_removes; /* It is to free the disk that the state is on. */
     Agenda *agenda;
@@ -61,6 +67,8 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     log_progress(run, STR("Compiling"));
     inputs_start(run);
     TRY(compiling_open_site(run, job->config, &job->request, &host->site));
+    if (!job->is_quiet)
+        puppet_conf_warn(run, &host->site->conf);
     int is_unmounted = missing_data_check_mounted(run, &job->request, host->site);
     TRY(is_unmounted);
     const char *empty_folder;
@@ -140,7 +148,6 @@ static int apply(Run *run, Running *running, Agenda *agenda)
     const Request *request = &running->job->request;
     Outcome *outcome = &running->outcome;
     Host *host = agenda->host;
-    running->agenda = agenda;
     WalkTerms terms = {.request = request,
                        .take_turn = converge,
                        .context = running,
@@ -190,11 +197,64 @@ static int hand_to_puppet(Run *run, Running *running)
     return result;
 }
 
+static bool leaves_traces(const Job *job)
+{
+    return !job->request.dry_run || job->is_noop_run;
+}
+
+static int call_command(Run *run, const Running *running, const char *setting)
+{
+    const Job *job = running->job;
+    int result = run_settings_call(run, running->conf, setting, !leaves_traces(job));
+    if (result < 0 && job->ret_command_failed)
+        *job->ret_command_failed = true;
+    return result;
+}
+
+/* The dry run holds back even what Puppet's `noop` would let through. */
+static void warn_of_exempt_steps(Run *run, const Catalog *catalog)
+{
+    FOR_EACH (resource, &catalog->resources)
+        if ((*resource)->schema && value_identical(resource_get(*resource, "noop"), value_boolean(false)))
+            log_warning_at(run, (*resource)->pos, "%s has noop => false, and is not applied either",
+                           resource_label(run, *resource));
+}
+
+/* As in Puppet, the second command runs whatever became of the first. */
+static int apply_between_commands(Run *run, Running *running)
+{
+    const Catalog *catalog = running->agenda->host->catalog;
+    if (running->job->is_noop_run)
+        warn_of_exempt_steps(run, catalog);
+    if (puppet_conf_is_on(running->conf->values, "write_catalog_summary") && leaves_traces(running->job))
+        last_run_save_catalog(run, running->conf, catalog);
+    if (call_command(run, running, "prerun_command") < 0 || apply(run, running, running->agenda) < 0)
+        shortfall_fail_all(run, &running->outcome);
+    return call_command(run, running, "postrun_command");
+}
+
+static int follow_settings(Run *run, Running *running)
+{
+    Job *job = running->job;
+    PuppetConf *conf = NEW(run, PuppetConf);
+    int found = run_settings_load(run, job->config, &job->request, conf);
+    if (found <= 0)
+        return found;
+    running->conf = conf;
+    job->show_diffs |= puppet_conf_is_on(conf->values, "show_diff");
+    return run_settings_follow(run, conf, &job->request);
+}
+
 static int compile_and_apply(Run *run, Running *running)
 {
-    Agenda *agenda;
-    if (job_prepare(run, running->job, running->state, &agenda) == 0)
-        return apply(run, running, agenda);
+    if ((run->error = running->objection))
+        return -1;
+    int64_t start = clock_monotonic_ms();
+    int prepared = job_prepare(run, running->job, running->state, &running->agenda);
+    running->compile_ms = clock_monotonic_ms() - start;
+    if (prepared == 0)
+        return running->conf ? apply_between_commands(run, running) : apply(run, running, running->agenda);
+    running->agenda = NULL;
     bool may_fall_back =
         run->error->unsupported && running->job->config->puppet_fallback && !running->only_removes;
     return may_fall_back ? hand_to_puppet(run, running) : -1;
@@ -252,14 +312,48 @@ static int run_unrecorded(Run *run, Running *running)
     return compile_and_apply(run, running);
 }
 
+/* The usual place is root's, and monitoring must find there neither a trial nor a run of classes alone. */
+static bool saves_summary(const Job *job, const PuppetConf *conf)
+{
+    const Hash *given = job->request.site.settings;
+    if (job->unrecorded)
+        return false;
+    if (given && hash_get_text(given, "lastrunfile"))
+        return true;
+    return leaves_traces(job) && request_source(&job->request, job->config) &&
+           (geteuid() == 0 || puppet_conf_is_chosen(conf, "lastrunfile") || puppet_conf_is_chosen(conf, "vardir"));
+}
+
+static void sum_up(Run *run, const Running *running)
+{
+    const Job *job = running->job;
+    LastRun last = {.conf = running->conf,
+                    .outcome = &running->outcome,
+                    .host = running->agenda ? running->agenda->host : NULL,
+                    .compile_ms = running->compile_ms};
+    /* Puppet has left its own. */
+    if (!running->conf || (running->outcome.by_puppet && running->outcome.started))
+        return;
+    const Hash *summary = last_run_summary(run, &last);
+    if (saves_summary(job, running->conf))
+        last_run_save_summary(run, running->conf, summary);
+    if (job->ret_summary && puppet_conf_is_on(running->conf->values, "summarize"))
+        *job->ret_summary = summary;
+}
+
 Outcome job_run(Run *run, const Job *job)
 {
-    Running running = {.job = job};
+    Job settled = *job;
+    Running running = {.job = &settled};
     int64_t start = clock_monotonic_ms();
     bool recorded = !job->request.dry_run && !job->unrecorded;
+    /* The tags are needed to record the start, and the failure must be recorded like any other. */
+    if (follow_settings(run, &running) < 0)
+        running.objection = error_take(run);
     if ((recorded ? run_recorded : run_unrecorded)(run, &running) < 0)
         shortfall_fail_all(run, &running.outcome);
     log_progress(run, STR(""));
     running.outcome.duration_ms = clock_monotonic_ms() - start;
+    sum_up(run, &running);
     return running.outcome;
 }

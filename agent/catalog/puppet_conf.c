@@ -16,9 +16,6 @@ static const struct {
     const char *name, *values[2];
 } partly_honoured[] = {
     {"data_binding_terminus", {"hiera"}},
-    {"noop", {"false"}},
-    {"skip_tags", {""}},
-    {"tags", {""}},
     {"node_terminus", {"plain", "exec"}},
     {"ordering", {"manifest"}},
 };
@@ -47,6 +44,7 @@ static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Has
     PuppetFile file = puppet_file_parse(run, text, terms->section ?: "user");
 
     conf->stray_line = file.stray_line;
+    conf->modes = file.modes;
     FOR_EACH (entry, &file.written) {
         const PuppetSetting *setting = puppet_setting_find(entry->key.string);
         if (terms->only_classes && setting &&

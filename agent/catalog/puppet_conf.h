@@ -18,7 +18,8 @@ typedef struct PuppetConf {
     const char *path;
     bool has_file;
     PuppetLayout layout;
-    size_t stray_line; /* As in PuppetFile. */
+    Hash modes; /* These two are as in PuppetFile. */
+    size_t stray_line;
     StrList unbinding; /* What the file sets only for manifests, if none is run. */
 } PuppetConf;
 

@@ -10,12 +10,25 @@
 /* Of the text that one setting reads through its references, however often. */
 #define EXPANSION_SIZE_MAX (64 * KIB)
 
-/* Without its quotes, and without the owner and mode that may follow a path in braces. */
-static Str plain_value(Str value)
+/* Takes off the owner and mode that may follow a path in braces. */
+static Str without_braces(Run *run, Str name, Str value, Hash *modes)
 {
-    if (str_ends_with(value, STR("}")) &&
-        str_contains(str_skip(value, str_find_last(value, STR("{"))), STR("=")))
-        value = str_trim(str_slice(value, 0, str_find_last(value, STR("{"))));
+    size_t start = str_find_last(value, STR("{"));
+    Str inside = str_slice(value, start + 1, value.len - 1), key, number;
+    int64_t mode;
+
+    if (start == STR_NOT_FOUND || !str_ends_with(value, STR("}")) || !str_contains(inside, STR("=")))
+        return value;
+    StrList fields = str_split(run, inside, STR(","));
+    FOR_EACH (field, &fields)
+        if (str_cut(*field, STR("="), &key, &number) && str_is(str_trim(key), "mode") &&
+            str_to_int(str_trim(number), 8, &mode) && mode >= 0 && mode <= 0777)
+            hash_set(run, modes, value_string(name), value_integer(mode));
+    return str_trim(str_slice(value, 0, start));
+}
+
+static Str without_quotes(Str value)
+{
     if (value.len >= 2 && (value.ptr[0] == '"' || value.ptr[0] == '\'') &&
         value.ptr[value.len - 1] == value.ptr[0])
         return str_slice(value, 1, value.len - 1);
@@ -47,7 +60,8 @@ PuppetFile puppet_file_parse(Run *run, Str text, const char *section)
             file.stray_line = file.stray_line ?: number;
         } else if (into && !hash_get(into, value_string(str_trim(name)))) {
             /* As in Puppet, the first in a section counts. */
-            hash_set(run, into, value_string(str_trim(name)), value_string(plain_value(str_trim(value))));
+            value = without_braces(run, str_trim(name), str_trim(value), &file.modes);
+            hash_set(run, into, value_string(str_trim(name)), value_string(without_quotes(value)));
         }
     }
     FOR_EACH (entry, &own)

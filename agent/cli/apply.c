@@ -1,7 +1,6 @@
 #include "apply/undo/rollback.h"
 #include "base/log.h"
 #include "cli/apply_options.h"
-#include "cli/exit_status.h"
 #include "cli/inputs.h"
 #include "cli/junit.h"
 #include "cli/outcome_json.h"
@@ -9,17 +8,16 @@
 #include "starlingx/script.h"
 
 static const Option apply_options[] = {
-    {"dry-run", .help = "Show diffs and commands, and change nothing. Guards run.", .alias = "noop"},
     {"fail-on-change", .help = "Exit 2 if anything changes, or would."},
     {"rollback-on-failure", .help = "If a step fails, restore the files that the run changed."},
     {"config-uuid", .value = "UUID", .help = "Make this the host's target, as a request would."},
     {0},
 };
 
-static int report(Run *run, const Args *args, const Outcome *outcome)
+static int report(Run *run, const Args *args, const Outcome *outcome, bool dry_run)
 {
     if (args_flag(args, "json")) {
-        json_auto_t *json = json_from_outcome(run, outcome, args_flag(args, "dry-run"));
+        json_auto_t *json = json_from_outcome(run, outcome, dry_run);
         TRY(json_print(run, json));
     }
     if (args_flag(args, "junit")) {
@@ -27,7 +25,13 @@ static int report(Run *run, const Args *args, const Outcome *outcome)
         junit_add_outcome(run, &cases, outcome, args_flag(args, "fail-on-change"));
         TRY(junit_write(run, args, &cases));
     }
-    return apply_exit_status(args, outcome);
+    return 0;
+}
+
+static bool asks_for_dry_run(const Args *args)
+{
+    const Value *noop = hash_get_text(&args->settings, "noop");
+    return args_flag(args, "dry-run") || (noop && value_is_true(*noop));
 }
 
 /* The cause is the run's error. */
@@ -35,31 +39,34 @@ static int report_unstarted(Run *run, const Args *args)
 {
     Outcome unstarted = {.error = error_take(run)};
     log_error(run, unstarted.error);
-    return report(run, args, &unstarted);
+    TRY(report(run, args, &unstarted, asks_for_dry_run(args)));
+    return EXIT_FAILED;
 }
 
 static int apply_main(Run *run, const Args *args)
 {
+    if (inputs_find_work(run, &args) < 0)
+        return report_unstarted(run, args);
     if (!inputs_name_work(args))
         return args_refuse(run, args, "name what to apply: --class NAME, a manifest, or -e CODE");
-    if (args_flag(args, "rehearse") && args_flag(args, "dry-run"))
+    if (args_flag(args, "rehearse") && asks_for_dry_run(args))
         return args_refuse(run, args, "--rehearse and --dry-run exclude each other");
     if (args_flag(args, "stand-in") && !args_flag(args, "rehearse"))
         return args_refuse(run, args, "--stand-in is for --rehearse: a real run would use the real program");
 
     Job job;
-    if (apply_options_direct_log(run, args) < 0 || inputs_job(run, args, &job) < 0)
+    if (apply_options_job(run, args, &job) < 0)
         return report_unstarted(run, args);
-    job.request.config_uuid = args_text(args, "config-uuid");
-    apply_options_fill(run, args, &job);
     job.after_failure = args_flag(args, "rollback-on-failure") ? rollback_failed_run : NULL;
     if (args_flag(args, "rehearse"))
         return rehearse_main(run, args, &job);
 
     if (script_stage_for_job(run, &job) < 0)
         return report_unstarted(run, args);
-    Outcome outcome = job_run(run, &job);
-    return report(run, args, &outcome);
+    int status;
+    Outcome outcome = apply_options_run(run, args, &job, false, &status);
+    TRY(report(run, args, &outcome, job.request.dry_run));
+    return status;
 }
 
 static const CliCommand apply_command = {

@@ -1,15 +1,23 @@
 #include "cli/apply_options.h"
-#include "base/log.h"
+#include "apply/last_run.h"
+#include "apply/run_settings.h"
+#include "cli/exit_status.h"
+#include "cli/inputs.h"
+#include "cli/setting_options.h"
+#include "sys/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 const Option apply_options_of_puppet[] = {
+    {"dry-run", .help = "Show diffs and commands, and change nothing. Guards run."},
+    {"noop", .is_setting = true, .help = "The same, but as in Puppet the commands of puppet.conf run."},
     {"tags", .value = "TAG,TAG", .help = "Apply only the steps with one of these tags."},
     {"skip_tags", .value = "TAG,TAG", .help = "Leave out the steps with one of these tags."},
-    {"show_diff", .help = "Show how each file's content changes."},
+    {"show_diff", .is_setting = true, .help = "Show how each file's content changes."},
     {"detailed-exitcodes", .help = "Exit as Puppet does: 2 for changes, 4 for failures, 6 for both."},
+    {"test", 't', .help = "The same, with --verbose and --show_diff."},
     {"logdest", 'l', .value = "WHERE", .help = "Log to `console`, `syslog` or a file. May be repeated."},
     {"color", .value = "WHEN", .help = "`false` turns colour off, and `true` or `ansi` on."},
     {"trace", .help = "Accepted as Puppet's. Errors always show the chain of includes."},
@@ -33,17 +41,26 @@ static int add_destination(Run *run, Str destination, LogLevel least)
 }
 
 /* As in Puppet, another destination takes the console's place, but errors still reach stderr. */
-int apply_options_direct_log(Run *run, const Args *args)
+static int direct_log(Run *run, const Args *args, const Hash *settings, bool is_colour_set)
 {
     const char *colour = args_text(args, "color");
-    if (colour)
-        FOR_EACH (sink, &run->log->sinks)
+    if (!colour && is_colour_set)
+        colour = puppet_conf_text(run, settings, "color");
+    LogLevel least = setting_options_log_level(args, settings);
+    FOR_EACH (sink, &run->log->sinks) {
+        if (colour)
             sink->colour = str_is(str_from(colour), "true") || str_is(str_from(colour), "ansi");
+        if (sink->fd == STDERR_FILENO)
+            sink->least = MAX_OF(least, sink->least);
+        else if (!args_flag(args, "json"))
+            sink->least = least;
+    }
 
-    StrList destinations = args_names(run, args, "logdest");
-    LogLevel least = args_flag(args, "debug")     ? LOG_AT_DEBUG
-                     : args_flag(args, "verbose") ? LOG_AT_INFO
-                                                  : LOG_AT_NOTICE;
+    StrList destinations = args_flag(args, "logdest")
+                               ? args_names(run, args, "logdest")
+                               : str_split(run, str_from(puppet_conf_text(run, settings, "logdest")), STR(","));
+    FOR_EACH (destination, &destinations)
+        *destination = str_copy(run, str_trim(*destination));
     if (destinations.count && !str_list_has(&destinations, STR("console")))
         log_remove_sink(run, STDOUT_FILENO);
     FOR_EACH (destination, &destinations)
@@ -52,10 +69,64 @@ int apply_options_direct_log(Run *run, const Args *args)
     return 0;
 }
 
-void apply_options_fill(Run *run, const Args *args, Job *job)
+/* An empty list of tags lifts that of puppet.conf. */
+static StrList given_tags(Run *run, const Args *args, const char *name, Hash *settings)
 {
-    job->request.tags = args_names(run, args, "tags");
-    job->request.skip_tags = args_names(run, args, "skip_tags");
-    job->request.dry_run = args_flag(args, "dry-run");
-    job->show_diffs = job->request.dry_run || args_flag(args, "show_diff");
+    StrList tags = args_names(run, args, name);
+    if (args_flag(args, name) && tags.count == 0)
+        hash_set_text(run, settings, name, value_text(""));
+    return tags;
+}
+
+int apply_options_job(Run *run, const Args *args, Job *ret_job)
+{
+    Job job;
+    if (inputs_job(run, args, &job) < 0) {
+        const Error *error = error_take(run);
+        TRY(direct_log(run, args, &args->settings, false));
+        run->error = error;
+        return -1;
+    }
+    Request *request = &job.request;
+    Hash *given = hash_copy(run, request->site.settings);
+    request->site.settings = given;
+    request->config_uuid = args_text(args, "config-uuid");
+    request->tags = given_tags(run, args, "tags", given);
+    request->skip_tags = given_tags(run, args, "skip_tags", given);
+    if (args_flag(args, "rehearse"))
+        hash_set_text(run, given, "noop", value_boolean(false));
+
+    /* The run meets an error in the settings again, and records it. */
+    PuppetConf conf = {.values = given};
+    if (run_settings_load(run, job.config, request, &conf) < 0)
+        error_take(run);
+    TRY(direct_log(run, args, conf.values, puppet_conf_is_chosen(&conf, "color")));
+
+    /* Who sets a target with a real run must see it fail, if puppet.conf holds that run back. */
+    const Value *noop = hash_get_text(request->config_uuid ? given : conf.values, "noop");
+    job.is_noop_run = noop && value_is_true(*noop) && !args_flag(args, "dry-run");
+    request->dry_run = job.is_noop_run || args_flag(args, "dry-run");
+    job.show_diffs = request->dry_run || args_flag(args, "test");
+    *ret_job = job;
+    return 0;
+}
+
+Outcome apply_options_run(Run *run, const Args *args, const Job *job, bool is_lenient, int *ret_status)
+{
+    const Hash *summary = NULL;
+    bool command_failed = false;
+    Job watched = *job;
+    watched.ret_summary = &summary;
+    watched.ret_command_failed = &command_failed;
+
+    Outcome outcome = job_run(run, &watched);
+    if (summary && !args_flag(args, "json") && cli_print(run, "%s", last_run_summary_text(run, summary).ptr) < 0)
+        log_error(run, error_take(run));
+    if (command_failed)
+        *ret_status = EXIT_FAILED;
+    else if (is_lenient && outcome.counts[STEP_FAILED] && !interrupt_received() && !apply_exit_is_detailed(args))
+        *ret_status = EXIT_OK;
+    else
+        *ret_status = apply_exit_status(args, &outcome);
+    return outcome;
 }

@@ -6,7 +6,8 @@
 
 extern const Option apply_options_of_puppet[];
 
-/* Follows --logdest and --color. */
-int apply_options_direct_log(Run *run, const Args *args);
-/* Follows the options for tags, diffs and a dry run. */
-void apply_options_fill(Run *run, const Args *args, Job *job);
+/* Makes the job of the arguments, and directs the log as they and puppet.conf say. */
+int apply_options_job(Run *run, const Args *args, Job *ret_job);
+/* Runs it, and prints the summary if that is asked for. *ret_status is as apply_exit_status gives it, except
+ * that a failed step counts only with --detailed-exitcodes if `is_lenient`. */
+Outcome apply_options_run(Run *run, const Args *args, const Job *job, bool is_lenient, int *ret_status);

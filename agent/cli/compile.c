@@ -25,6 +25,7 @@ static int compile_main(Run *run, const Args *args)
     Str graph;
     Job job;
 
+    TRY(inputs_find_work(run, &args));
     if (!inputs_name_work(args))
         return args_refuse(run, args, "name what to compile: --class NAME, a manifest, or -e CODE");
     TRY(inputs_job(run, args, &job));
@@ -34,6 +35,7 @@ static int compile_main(Run *run, const Args *args)
         if (sink->fd == STDOUT_FILENO)
             sink->fd = STDERR_FILENO;
     TRY(job_compile(run, &job, NULL, &site, &catalog));
+    puppet_conf_warn(run, &site->conf);
 
     if (!args_flag(args, "graph"))
         return print_catalog(run, site, catalog);

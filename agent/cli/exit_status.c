@@ -1,9 +1,14 @@
 #include "cli/exit_status.h"
 
+bool apply_exit_is_detailed(const Args *args)
+{
+    return args_flag(args, "detailed-exitcodes") || args_flag(args, "test");
+}
+
 int apply_exit_status(const Args *args, const Outcome *outcome)
 {
     const size_t *counts = outcome->counts;
-    bool detailed = args_flag(args, "detailed-exitcodes");
+    bool detailed = apply_exit_is_detailed(args);
     if (outcome->error && !(detailed && outcome->started))
         return EXIT_FAILED;
     if (!outcome->error && args_flag(args, "fail-on-change") &&

@@ -5,3 +5,4 @@
 
 /* How `agent apply` exits after this outcome, given --detailed-exitcodes and --fail-on-change. */
 int apply_exit_status(const Args *args, const Outcome *outcome);
+bool apply_exit_is_detailed(const Args *args);

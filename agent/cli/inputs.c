@@ -4,6 +4,9 @@
 #include "config/config.h"
 
 #include <string.h>
+#include <unistd.h>
+
+#define STDIN_SIZE_MAX (16 * MIB)
 
 const Option site_options[] = {
     {"hieradata", .value = "DIR", .help = "Read data from this folder."},
@@ -84,6 +87,71 @@ int inputs_job(Run *run, const Args *args, Job *ret_job)
                          job.request.manifest, job.request.manifest);
     TRY(inputs_config(run, args, &job.config));
     *ret_job = job;
+    return 0;
+}
+
+static void give_code(Run *run, Args *args, const char *code)
+{
+    Map options = {0};
+    TextList *values = NEW(run, TextList);
+    FOR_EACH (option, &args->options)
+        map_set(run, &options, option->key, option->value);
+    vec_push(run, values, code);
+    map_set(run, &options, STR("execute"), values);
+    args->options = options;
+}
+
+/* Under its own name the agent applies a whole environment only if an option asks for that. */
+static bool may_take_work_from_settings(const Args *args)
+{
+    static const char *const names[] = {"code", "default_manifest", "environment", "manifest", "node_terminus"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (hash_get_text(&args->settings, names[i]))
+            return true;
+    return args->command->program != NULL;
+}
+
+static int take_work_from_settings(Run *run, Args *args)
+{
+    const Config *config;
+    SiteOptions options;
+    Site *site;
+    TRY(inputs_config(run, args, &config));
+    TRY(inputs_site_options(run, args, &options));
+    /* A classifier may choose the environment. */
+    options.is_for_request = true;
+    TRY(site_open(run, config, &options, &site));
+
+    const char *code = puppet_conf_text(run, site->puppet_settings, "code");
+    if (code)
+        give_code(run, args, code);
+    else if (site->manifest && (io_exists(site->manifest) || puppet_conf_is_chosen(&site->conf, "manifest")))
+        vec_push(run, &args->operands, site->manifest);
+    else if (site->classification.classes.count)
+        give_code(run, args, "");
+    return 0;
+}
+
+int inputs_find_work(Run *run, const Args **args)
+{
+    const TextList *operands = &(*args)->operands;
+    bool names_stdin = operands->count && strcmp(operands->items[0], "-") == 0 && !args_flag(*args, "execute");
+    Str code = {0};
+    if (inputs_name_work(*args) && !names_stdin)
+        return 0;
+    if ((names_stdin || !isatty(STDIN_FILENO)) && io_read_all(run, STDIN_FILENO, STDIN_SIZE_MAX, &code) < 0)
+        return error_wrap(run, NO_POS, "cannot read the manifest on stdin");
+    if (str_has_nul(code))
+        return error_set(run, NO_POS, "the manifest on stdin holds a NUL byte; it must be UTF-8 text");
+
+    Args *filled = NEW(run, Args);
+    *filled = **args;
+    filled->operands = (TextList){0};
+    if (code.len || names_stdin)
+        give_code(run, filled, str_c(run, code));
+    else if (may_take_work_from_settings(filled))
+        TRY(take_work_from_settings(run, filled));
+    *args = filled;
     return 0;
 }
 

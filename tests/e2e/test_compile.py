@@ -176,7 +176,7 @@ def test_puppet_conf_fills_in_what_nothing_else_says(site, throwaway):
         "$AGENT" compile --class shop --hieradata hieradata | grep -F 'from hieradata'
         if "$AGENT" compile -e 'notice($unknown)'; then false; fi
         printf '[main]\\nnoop = true\\n' >/etc/puppet/puppet.conf
-        "$AGENT" apply -e '' 2>&1 | grep -F "'noop = true' is not supported"
+        "$AGENT" apply -e '' 2>&1 | grep -F 'Finished a dry run'
         """)
 
 

@@ -12,7 +12,6 @@ LINKS = "mkdir -p /etc/manifest-agent; ln -sf $AGENT /usr/bin/puppet; ln -sf $AG
     ("puppet resource user root", "'puppet resource' is not supported"),
     ("puppet --confdir /srv apply a.pp", "'puppet --confdir' is not supported"),
     ("puppet apply --enviroment test a.pp", "unknown option '--enviroment'; did you mean '--environment'"),
-    ("puppet apply", "a manifest on stdin is not supported"),
     ("puppet config set noop true", "'puppet config set' is not supported"),
     ("puppet lookup --explain a", "unknown option '--explain'"),
     ("puppet lookup --render-as msgpack a", "--render-as msgpack is not supported"),

@@ -1,38 +1,35 @@
 /* puppet apply */
 #include "cli/apply_options.h"
-#include "cli/exit_status.h"
 #include "cli/inputs.h"
 #include "cli/puppet/commands.h"
-#include "sys/interrupt.h"
 
 static const Option own_options[] = {
     {"execute", 'e', .value = "CODE", .help = "Apply this code."},
-    {"dry-run", .help = "Change nothing.", .alias = "noop"},
     {0},
 };
 
 static int apply(Run *run, const Args *args)
 {
+    const char *printed = puppet_conf_text(run, &args->settings, "configprint");
+    if (printed)
+        return puppet_print_settings(run, args, str_split(run, str_from(printed), STR(",")));
+    TRY(inputs_find_work(run, &args));
     if (!inputs_name_work(args))
-        return args_refuse(run, args, "a manifest on stdin is not supported: name a file, or give -e CODE");
-    Job job;
-    TRY(apply_options_direct_log(run, args));
-    TRY(inputs_job(run, args, &job));
-    TRY(puppet_prefer_own_data(run, job.config, &job.request.site));
-    apply_options_fill(run, args, &job);
+        return args_refuse(run, args, "name a manifest, or give -e CODE, or code on stdin");
 
-    Outcome outcome = job_run(run, &job);
-    /* Puppet tells of a failed step in its exit status only when asked to. */
-    if (outcome.counts[STEP_FAILED] && !interrupt_received() && !args_flag(args, "detailed-exitcodes"))
-        return EXIT_OK;
-    return apply_exit_status(args, &outcome);
+    Job job;
+    int status;
+    TRY(apply_options_job(run, args, &job));
+    TRY(puppet_prefer_own_data(run, job.config, &job.request.site));
+    apply_options_run(run, args, &job, true, &status);
+    return status;
 }
 
 const CliCommand puppet_apply_command = {
     .program = "puppet",
     .name = "apply",
-    .synopsis = "(FILE.pp | -e CODE) [OPTION]...",
-    .summary = "Apply a manifest to this host.",
+    .synopsis = "[FILE.pp | -e CODE] [OPTION]...",
+    .summary = "Apply a manifest to this host, by default the one on stdin.",
     .options = {own_options, apply_options_of_puppet, puppet_site_options},
     .operands_max = 1,
     .main = apply,

@@ -1,0 +1,11 @@
+/* Those of Puppet's settings that govern a run as a whole, and not its compile. */
+#pragma once
+
+#include "request/request.h"
+
+/* 1 with the settings; or 0 for a run of classes alone with no setting as an option, which none governs. */
+int run_settings_load(Run *run, const Config *config, const Request *request, PuppetConf *ret_conf);
+/* Gives the request the tags that it lacks, and this process its PATH. Fails if `noop` forbids the run. */
+int run_settings_follow(Run *run, const PuppetConf *conf, Request *request);
+/* Runs the command that the setting names, if any. With `is_dry` it only says so. */
+int run_settings_call(Run *run, const PuppetConf *conf, const char *setting, bool is_dry);

@@ -1,0 +1,220 @@
+"""Puppet's settings, from puppet.conf and as options: docs/puppet-settings.md."""
+
+import json
+import stat
+
+import pytest
+import yaml
+
+UUID = "013255f8-5568-4260-92c3-b91acbeeb274"
+TWO_FILES = "file { '@OUT@/a': content => 'a', tag => one } file { '@OUT@/b': content => 'b', tag => two }"
+
+
+def conf(site, text):
+    """The options that make a run read this puppet.conf."""
+    site.write("etc/puppet.conf", text)
+    return ["--confdir", site.root / "etc", "--publicdir", site.root / "public", "--statedir", site.root / "public",
+            "--hieradata", site.hieradata, "--modulepath", site.modules]
+
+
+def made(site):
+    return sorted(path.name for path in site.out.iterdir())
+
+
+def summary(site):
+    return yaml.safe_load((site.root / "public/last_run_summary.yaml").read_text())
+
+
+def test_each_form_of_an_option_wins_over_the_file(site):
+    options = conf(site, "[main]\nserver = file\nreport = true\nruninterval = 1h\nca_server = ca.$server\n")
+    code = "warning(\"${settings::ca_server} ${settings::report} ${$settings::runinterval + 1} ${settings::splay}\")"
+    assert "ca.file true 3601 false" in site.run("compile", *options, "-e", code).stderr
+    done = site.run("compile", *options, "--server", "a", "--no-report", "--runinterval=2m", "--splay=true", "-e", code)
+    assert "ca.a false 121 true" in done.stderr and "the setting 'splay' has no effect here" in done.stderr
+
+
+@pytest.mark.parametrize("text, complaint", [
+    ("[main]\nnoop = yes", "puppet.conf: noop must be true or false, not 'yes'"),
+    ("[main]\nnoop: true", "puppet.conf:2: this line is no [section]"),
+    ("[user]\nfacts_terminus = yaml", "the setting 'facts_terminus = yaml' is not supported"),
+    ("node_terminus = ldap", "the setting 'node_terminus = ldap' is not supported"),
+    ("environment = lab", "there is no environment 'lab'"),
+    ("server = $ca_server", "a setting refers to itself"),
+])
+def test_a_bad_or_refused_setting_stops_the_run(site, text, complaint):
+    assert complaint in site.apply_code(TWO_FILES, *conf(site, text), status=1).stderr
+    assert made(site) == []
+
+
+def test_an_unknown_setting_is_warned_of(site):
+    done = site.apply_code("", *conf(site, b"\xef\xbb\xbf[main]\r\nnooop = true\r\n[agent]\r\ntasks = true"))
+    assert "'nooop' is not one of Puppet's settings; did you mean 'noop'?" in done.stderr
+
+
+def test_noop_makes_a_dry_run_and_settles_nothing(site):
+    options = conf(site, "[main]\nnoop = true\n")
+    manifest = site.write("site.pp", TWO_FILES)
+    assert site.json("apply", *options, manifest)["state"] == "planned"
+    assert summary(site)["events"] == {"failure": 0, "success": 0, "noop": 2, "total": 2}
+    assert "sets noop" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr
+    site.run("apply", *options, manifest)
+    assert made(site) == [] and len(site.json("alarms")) == 1
+    site.run("apply", *options, manifest, "--no-noop", "--config-uuid", UUID)
+    assert made(site) == ["a", "b"] and site.json("alarms") == []
+
+
+def test_tags_limit_a_run_and_fail_a_request(site):
+    options = conf(site, "tags = one, three\n")
+    manifest = site.write("site.pp", TWO_FILES)
+    assert "because of tags" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr
+    assert made(site) == ["a"] and len(site.json("alarms")) == 1
+    site.run("apply", *options, manifest, "--tags", "")
+    assert made(site) == ["a", "b"]
+
+
+def test_classes_alone_are_not_bound_by_the_file_and_say_so(site):
+    site.define("app", {"file": {"title": site.out / "a", "content": "a"}})
+    done = site.apply("app", *conf(site, "noop = true\nprerun_command = /bin/false\ntasks = true"))
+    assert "hold only when a manifest is run: noop, prerun_command, tasks" in done.stderr
+    assert made(site) == ["a"] and not (site.root / "public").exists()
+
+
+@pytest.mark.once
+def test_noop_fails_a_request_to_the_daemon(site, throwaway):
+    site.write("modules/app/manifests/init.pp", "class app { file { '@OUT@/a': content => 'a' } }")
+    site.configure(paths={"entry_manifest": site.write("entry.pp", "lookup('classes').include")})
+    site.write("hieradata/global.yaml", "a: 1")
+    done = throwaway("""
+        mkdir -p /etc/puppet; echo 'noop = true' >/etc/puppet/puppet.conf
+        agent serve &
+        until agent status --json >/dev/null 2>&1 && [ -S agent.sock ]; do sleep 0.05; done
+        agent request --class app --wait""", status=1)
+    assert "sets noop, so nothing was applied" in done.output
+    assert made(site) == [] and len(site.json("alarms")) == 1
+
+
+@pytest.mark.parametrize("before, after, option, files, status", [
+    ("true", "true", "--no-noop", ["a", "after", "b", "before"], 2),
+    ("false", "true", "--no-noop", ["after", "before"], 1),
+    ("true", "false", "--no-noop", ["a", "after", "b", "before"], 1),
+    ("true", "true", "--noop", ["after", "before"], 0),
+    ("true", "true", "--dry-run", [], 0),
+])
+def test_the_commands_around_a_run(site, before, after, option, files, status):
+    options = conf(site, f"prerun_command = touch @OUT@/before; {before}\npostrun_command = touch @OUT@/after; {after}")
+    site.apply_code(TWO_FILES, *options, option, status=status)
+    assert made(site) == files
+    if option == "--dry-run":
+        assert not (site.root / "public").exists()
+    else:
+        assert summary(site)["resources"]["failed"] == (status == 1)
+
+
+@pytest.mark.parametrize("version, mode, has_application", [("5.5", 0o644, False), ("8", 0o640, True)])
+def test_a_failed_compile_leaves_a_summary_that_says_so(site, version, mode, has_application):
+    site.apply_code("fail('no')", *conf(site, ""), "--puppet-version", version, status=1)
+    found = summary(site)
+    assert (found["version"]["config"], found["resources"]["failed"], found["events"]["failure"]) == (None, 1, 1)
+    assert ("application" in found) == has_application
+    assert stat.S_IMODE((site.root / "public/last_run_summary.yaml").stat().st_mode) == mode
+
+
+def test_what_a_run_leaves_and_prints(site):
+    options = conf(site, "lastrunfile = @OUT@/last.yaml { owner = root, mode = 604 }\nlog_level = warning\n")
+    done = site.apply_code("class app { notify { 'a': } } include app", *options, "--summarize",
+                           "--write-catalog-summary", status=2)
+    assert "Notice" not in done.stdout and "Resources:\n          Changed: 1\n" in done.stdout
+    assert stat.S_IMODE((site.out / "last.yaml").stat().st_mode) == 0o604
+    assert (site.root / "public/classes.txt").read_text() == "settings\napp\n"
+    assert (site.root / "public/resources.txt").read_text() == "notify[a]\n"
+
+
+def test_a_manifest_on_stdin(site):
+    site.run("apply", input=site.expand("\ufeff" + TWO_FILES + "\r\n"))
+    assert made(site) == ["a", "b"]
+    assert "NUL" in site.run("apply", "-", input="n\0o\0", status=1).stderr
+    assert "name what to apply" in site.run("apply", input="", status=64).stderr
+
+
+@pytest.fixture
+def environments(site):
+    for name in ("production", "lab"):
+        site.write(f"envs/{name}/environment.conf", "modulepath = site\nmanifest = main.pp")
+        site.write(f"envs/{name}/main.pp", f"node 'n1' {{ notify {{ 'n1 in {name}': }} }} node default {{ }}")
+        site.write(f"envs/{name}/hiera.yaml", "{version: 5, hierarchy: [{name: a, path: '%{role}.yaml'}]}")
+        site.write(f"envs/{name}/data/web.yaml", f"base::word: {name}")
+        site.write(f"envs/{name}/site/base/manifests/init.pp",
+                   "class base ($word, $port = 1) { notify { \"${word} ${port} ${role} ${kernel}\": } }")
+        site.write(f"envs/{name}/site/app/manifests/init.pp", "class app ($size = 0) { include base }")
+    return ["--environmentpath", "envs", "--codedir", "envs", "--confdir", "envs"]
+
+
+def notices(done):
+    return [each["title"] for each in json.loads(done.stdout)["resources"] if each["type"] == "Notify"]
+
+
+def test_an_environment_has_its_own_manifest(site, environments):
+    assert notices(site.run("compile", *environments, "-E", "lab", "--node_name_value", "n1")) == ["n1 in lab"]
+    assert notices(site.run("compile", *environments, "-E", "production", "--node_name_fact", "mine",
+                            env={"FACTER_mine": "n1"})) == ["n1 in production"]
+
+
+def classifier(site, answer, mode=0o755):
+    site.write("answer", answer)
+    program = site.write("enc", f'#!/bin/sh\necho "$@" >{site.root}/asked\ncat {site.root}/answer\n', mode=mode)
+    return ["--node_terminus", "exec", "--external_nodes", f"{program} --flag"]
+
+
+def test_a_classifier_gives_classes_variables_and_the_environment(site, environments):
+    options = classifier(site, """
+        classes: {app: {size: 2}, base: {port: 80}}
+        parameters: {role: web, kernel: mine}
+        environment: lab""")
+    done = site.run("compile", *environments, *options, "--certname", "n1", "--include_legacy_facts")
+    assert notices(done) == ["n1 in lab", "lab 80 web mine"]
+    assert (site.root / "asked").read_text() == "--flag n1\n"
+
+
+@pytest.mark.parametrize("answer, complaint", [
+    ("", "printed nothing"), ("[a]", "must be a map"), ("classes: [[a]]", "a class must be a name"),
+    ("classes: [nope]", "nope"), ("environment: nope", "there is no environment 'nope'"),
+])
+def test_a_bad_answer_stops_the_run(site, answer, complaint):
+    assert complaint in site.apply_code(TWO_FILES, *classifier(site, answer), status=1).stderr
+    assert made(site) == []
+
+
+def test_the_answer_is_an_input_of_the_run(site):
+    for answer in ("parameters: {a: 1}", "parameters: {a: 2}", "parameters: {a: 1}"):
+        site.apply_code("", *classifier(site, answer))
+    first, second, third = (each["inputs"] for each in site.json("runs"))
+    assert first == third != second
+
+
+@pytest.mark.once
+def test_root_refuses_a_classifier_that_others_can_write(site, throwaway):
+    options = classifier(site, "classes: []", mode=0o777)
+    assert str(site.root / "enc") in site.apply_code("", *options, status=1).stderr
+    assert not (site.root / "asked").exists()
+
+
+@pytest.mark.once
+def test_the_layout_of_puppets_own_packages(site, throwaway):
+    site.write("up/code/environments/production/hiera.yaml", "version: 5")
+    site.write("up/code/environments/production/data/common.yaml", "app::word: upstream")
+    site.write("up/puppet/puppet.conf", "[main]\nnoop = true")
+    site.write("app/manifests/init.pp", "class app ($word = 'default') { file { '@OUT@/a': content => $word } }")
+    throwaway("""
+        apply() { "$AGENT" apply -e 'include app' "$@" >log 2>&1; }
+        mkdir -p /etc/puppet/code /opt/puppetlabs/puppet/modules
+        cp -r up /etc/puppetlabs; cp -r app /opt/puppetlabs/puppet/modules
+        apply; test ! -e out/a
+        apply --no-noop; grep -x upstream out/a
+        test -n "$(find /opt/puppetlabs -name last_run_summary.yaml)"
+
+        mkdir /etc/puppet/code/modules; cp -r app /etc/puppet/code/modules
+        if apply; then false; fi; grep "both /etc/puppet and /etc/puppetlabs hold a site.*'noop'" log
+        apply --confdir /etc/puppetlabs/puppet --no-noop; grep -x upstream out/a
+        : >/etc/puppetlabs/puppet/puppet.conf
+        apply; grep -x default out/a; grep "Warning: '/etc/puppetlabs/puppet/puppet.conf' is not read" log
+        """)
