@@ -20,5 +20,10 @@ int compiling_compile(Run *run, const Request *request, Site *site, CompileInput
     /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
     input.classes = request->classes;
     types_offer(run, &input);
-    return compile_catalog(run, site, &input, ret_catalog);
+    int result = compile_catalog(run, site, &input, ret_catalog);
+    const Error *failure = result < 0 ? error_take(run) : NULL;
+    /* An unknown fact that was taken for undef is the likely cause of a failure too. */
+    TRY(facts_check_missed(run, site->facts));
+    run->error = failure;
+    return result;
 }

@@ -103,6 +103,19 @@ static void pin_folders(Run *run, const Config *config, SiteOptions *options)
     options->module_path = modules;
 }
 
+static int read_section(Run *run, void *context, const char *section, const Hash **ret_settings)
+{
+    Site *site = context;
+    SiteOptions options = site->options;
+    PuppetConf conf;
+
+    options.section = section;
+    TRY(site_load_conf(run, site->config, &options, &conf));
+    puppet_conf_name_host(run, &conf, str_from(puppet_conf_text(run, site->puppet_settings, "certname")));
+    *ret_settings = conf.values;
+    return 0;
+}
+
 static int open_facts(Run *run, Site *site, const char *certname)
 {
     FactsOptions options = {.file = site->options.facts_file,
@@ -116,6 +129,7 @@ static int open_facts(Run *run, Site *site, const char *certname)
 
     TRY(facts_open(run, &options, &site->facts));
     site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
+    ruby_use_sections(site->ruby, (RubySections){.read = read_section, .context = site});
     StrList folders = str_split(run, str_from(puppet_conf_text(run, site->puppet_settings, "factpath")), STR(":"));
     /* The default folders hold what a Puppet server once sent. */
     FOR_EACH (folder, &folders)
