@@ -17,6 +17,12 @@ module Agent
       # The scope of the innermost call from a manifest, and the Ruby blocks that calls to the agent carry.
       attr_reader :current, :blocks
 
+      # A function of the language, for Ruby that a manifest has called.
+      def call(function, *arguments, &block)
+        Agent.refuse("calling '#{function}' outside of compiling") unless current
+        current.call_function(function, arguments, &block)
+      end
+
       def enter(frame)
         outer = @current
         @current = new(frame, false)

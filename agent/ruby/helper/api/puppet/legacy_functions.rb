@@ -12,7 +12,7 @@ module Puppet
       extend Agent::Gaps
 
       { find_file: 'find_file', find_template: '@find_template' }.each do |method, function|
-        define_singleton_method(method) { |name, _environment| Scope.current.call_function(function, [name]) }
+        define_singleton_method(method) { |name, _environment = nil| Scope.call(function, name) }
       end
     end
 

@@ -5,9 +5,14 @@ module Puppet
   module Pops
     extend Agent::Gaps
 
+    Agent.autoload_under self, 'api/puppet/pops', Serialization: 'serialization', Time: 'time'
+
     # Data types, and the values that Ruby has no class for.
     module Types
       extend Agent::Gaps
+
+      %i[Iterable StringConverter TypeAsserter TypeAssertionError TypeCalculator TypeMismatchDescriber TypeParser]
+        .each { |name| Agent.autoload_under self, 'api/puppet/pops', name => 'type_tools' }
 
       # Any data type, which the agent knows by its number.
       class PAnyType
@@ -22,6 +27,19 @@ module Puppet
 
         def instance?(value)
           Agent.call('is_instance', self, value)
+        end
+
+        def assignable?(other)
+          TypeCalculator.assignable?(self, other)
+        end
+
+        def create(*arguments)
+          Agent::Scope.call('new', self, *arguments)
+        end
+
+        def generalize
+          Agent.refuse("generalising the type #{self}") unless sample
+          Agent::Scope.call('type', sample.first, 'generalized')
         end
 
         def to_s
@@ -48,6 +66,8 @@ module Puppet
       end
 
       module PSensitiveType
+        extend Agent::Gaps
+
         # A value that stays out of logs.
         class Sensitive
           attr_reader :unwrap
@@ -80,6 +100,8 @@ module Puppet
       end
 
       module PBinaryType
+        extend Agent::Gaps
+
         # Bytes that are not text.
         class Binary
           include Agent::Gaps
@@ -91,8 +113,16 @@ module Puppet
             new(bytes)
           end
 
+          def self.from_string(text)
+            new(text.encode(Encoding::UTF_8))
+          end
+
           def self.from_base64(text)
             new(text.unpack1('m'))
+          end
+
+          def self.from_base64_strict(text)
+            new(text.unpack1('m0'))
           end
 
           def initialize(bytes)
@@ -101,6 +131,10 @@ module Puppet
 
           def to_s
             [binary_buffer].pack('m0')
+          end
+
+          def length
+            binary_buffer.length
           end
 
           def ==(other)
@@ -126,128 +160,28 @@ module Puppet
         alias message msg
 
         def to_s
-          Agent::Scope.current.call_function('sprintf', ['%s', self])
+          Agent::Scope.call('sprintf', '%s', self)
         end
 
         def write_to_agent(writer)
           writer.tagged(@tag, @attributes)
         end
       end
-
-      # Types from text.
-      class TypeParser
-        include Agent::Gaps
-
-        def self.singleton
-          new
-        end
-
-        def parse(text, _context = nil)
-          Agent.call('parse_type', text)
-        end
-      end
-
-      # Types from values.
-      module TypeCalculator
-        extend Agent::Gaps
-
-        def self.singleton
-          self
-        end
-
-        def self.instance?(type, value)
-          Agent.call('is_instance', type, value)
-        end
-
-        def self.infer_set(value)
-          Agent.call('infer_type', value).tap { |type| type.sample = [value] if type.is_a?(PAnyType) }
-        end
-      end
-
-      # Why a value is not of a type.
-      class TypeMismatchDescriber
-        include Agent::Gaps
-
-        def self.singleton
-          new
-        end
-
-        def describe_mismatch(subject, expected, actual)
-          Agent.refuse('describing the mismatch of two types') unless actual.sample
-          Agent.call('mismatch', expected, actual.sample.first, subject)
-        end
-      end
-
-      # Iteration as the language's own functions do it.
-      module Iterable
-        extend Agent::Gaps
-
-        def self.asserted_iterable(_function, value, *)
-          items = Agent::Scope.current.call_function('map', [value]) { |item| item }.each
-          items.define_singleton_method(:hash_style?) { value.is_a?(Hash) }
-          items
-        end
-      end
     end
 
-    # Times, to the nanosecond.
-    module Time
+    # The namespace of HieraConfig.
+    module Lookup
       extend Agent::Gaps
 
-      # What the two kinds share.
-      class TimeData
-        include Agent::Gaps
-        extend Agent::Gaps
-        include Comparable
-
-        attr_reader :nsecs
-
-        def initialize(nanoseconds)
-          @nsecs = nanoseconds
-        end
-
-        def <=>(other)
-          nsecs <=> other.nsecs if other.instance_of?(self.class)
-        end
-
-        def to_f
-          nsecs.fdiv(1e9)
-        end
-
-        def to_i
-          nsecs / 1_000_000_000
-        end
-
-        def format(format)
-          Agent::Scope.current.call_function('strftime', [self, format])
-        end
-        alias strftime format
-
-        def to_s
-          Agent::Scope.current.call_function('new', [Types::TypeParser.new.parse('String'), self])
-        end
-
-        def write_to_agent(writer)
-          writer.integer(is_a?(Timestamp) ? 'm' : 'n', nsecs)
-        end
-      end
-
-      class Timestamp < TimeData; end
-      class Timespan < TimeData; end
-    end
-
-    # Values as plain data.
-    module Serialization
-      extend Agent::Gaps
-
-      # Plain data is its own serialised form.
-      module ToDataConverter
+      # What backends use on the YAML that they read.
+      module HieraConfig
         extend Agent::Gaps
 
-        def self.convert(value, _options = nil)
-          return value if Agent.call('is_instance', 'Data', value)
+        def self.symkeys_to_string(data)
+          return data.map { |item| symkeys_to_string(item) } if data.is_a?(Array)
+          return data unless data.is_a?(Hash)
 
-          Agent.refuse('serialising a value that is not Data')
+          data.to_h { |key, item| [key.is_a?(Symbol) ? key.to_s : key, symkeys_to_string(item)] }
         end
       end
     end
@@ -257,11 +191,11 @@ module Puppet
       extend Agent::Gaps
 
       def self.top_of_stack
-        Agent::Scope.current.ask('position')
+        Agent::Scope.current&.ask('position') || []
       end
 
       def self.stacktrace
-        [top_of_stack]
+        [top_of_stack].reject(&:empty?)
       end
     end
 
