@@ -50,11 +50,11 @@ static int write_hierarchy(Run *run, const Site *site, Writer *writer, const cha
         TRY(put_json(run, writer, request_path, request));
         add_level(levels, request_path, "data_hash", "json_data");
     }
-    HieraFileList files;
-    TRY(hiera_files(run, site->hiera, facts_top_scope(site->facts), &files));
-    FOR_EACH (file, &files)
-        add_level(levels, path_absolute(run, (*file)->path), (*file)->backend->kind,
-                  (*file)->backend->function);
+    Array files = {0};
+    json_auto_t *described = NULL;
+    TRY(hiera_describe_files(run, site->hiera, facts_top_scope(site->facts), &files));
+    TRY(value_to_json(run, value_array(&files), JSON_STYLE_PLAIN, &described));
+    json_array_extend(levels, described);
     TRY(put_json(run, writer, path, config));
     return writer_commit(run, writer);
 }

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "catalog/eval/classes.h"
 #include "catalog/eval/collect.h"
+#include "catalog/eval/data.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/finish.h"
 #include "catalog/eval/inventory.h"
@@ -147,6 +148,7 @@ int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **r
     compiler->input = input;
     loader_open(run, compiler);
     TRY(classes_open_main(run, compiler));
+    data_serve_compile(compiler);
     TRY(bind_classifiers_parameters(run, compiler));
     TRY(evaluate_manifests(run, compiler));
     TRY(evaluate_node_and_classes(run, compiler));

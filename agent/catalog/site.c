@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "catalog/eval/data.h"
 #include "catalog/puppet_settings.h"
 #include "config/config.h"
 #include "facts/facts.h"
@@ -154,7 +155,11 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
         .environment_config =
-            given->hieradata ? NULL : environment_file(run, environment, "hiera.yaml"),
+            given->hieradata || !environment->folder ? NULL : path_join(run, environment->folder, "hiera.yaml"),
+        .environment_provider = puppet_conf_text(run, site->puppet_settings, "environment_data_provider"),
+        .environment = site->environment,
+        .codedir = puppet_conf_text(run, site->puppet_settings, "codedir"),
+        .functions = data_functions_without_compile(run, site),
         .modules = site->modules,
         .facts = facts_by_name(site->facts),
     };

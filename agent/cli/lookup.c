@@ -7,6 +7,7 @@
 #include "facts/facts.h"
 #include "hiera/hiera.h"
 #include "hiera/merge.h"
+#include "lang/format.h"
 
 static const Option lookup_options[] = {
     {"explain", .help = "Show each file that was tried, and the line of each candidate."},
@@ -59,10 +60,15 @@ static int look_up(Run *run, const Args *args, Site *site, const HieraQuery *que
     return 1;
 }
 
-/* A secure file's candidate may lose, or hold more than a dotted key asks for, so it is not shown. */
-static Value shown_value(const HieraCandidate *candidate)
+/* A secure file's candidate may lose, or hold more than a dotted key asks for, so it is not shown. Nor is a
+ * function's that it has decrypted. */
+static Value shown_value(Run *run, const HieraCandidate *candidate)
 {
-    return candidate->secret ? value_text(SECRET_MASK) : candidate->value;
+    Str text;
+    bool is_secret = candidate->secret;
+    if (candidate->is_computed && format_text(run, candidate->value, &text) == 0)
+        is_secret |= secrets_found_in(run, text);
+    return is_secret ? value_text(SECRET_MASK) : candidate->value;
 }
 
 static Value describe_candidate(Run *run, const HieraCandidate *candidate)
@@ -74,9 +80,15 @@ static Value describe_candidate(Run *run, const HieraCandidate *candidate)
     hash_set_text(run, described, "exists", value_boolean(candidate->exists));
     hash_set_text(run, described, "found", value_boolean(candidate->found));
     hash_set_text(run, described, "used", value_boolean(candidate->used));
-    if (candidate->found) {
+    if (candidate->found && !candidate->is_computed)
         hash_set_text(run, described, "line", value_integer(candidate->pos.line));
-        hash_set_text(run, described, "value", shown_value(candidate));
+    if (candidate->found)
+        hash_set_text(run, described, "value", shown_value(run, candidate));
+    if (candidate->notes.count > 0) {
+        Array *notes = NEW(run, Array);
+        FOR_EACH (note, &candidate->notes)
+            vec_push(run, notes, value_string(log_mask(run, *note)));
+        hash_set_text(run, described, "notes", value_array(notes));
     }
     return value_hash(described);
 }
@@ -95,21 +107,34 @@ static int explain_as_json(Run *run, const Args *args, const HieraQuery *query, 
     return print_value(run, args, value_hash(report));
 }
 
+/* A function's value has no line. */
+static const char *place_of(Run *run, const HieraCandidate *candidate)
+{
+    return candidate->is_computed ? candidate->path : text_format(run, "%s:%u", candidate->path, candidate->pos.line);
+}
+
+static int print_candidate(Run *run, const HieraCandidate *candidate)
+{
+    const char *text;
+    if (candidate->found) {
+        TRY(print_value_text(run, shown_value(run, candidate), &text));
+        TRY(cli_print(run, "  %-8s %s: %s\n", candidate->used ? "used" : "hidden", place_of(run, candidate), text));
+    } else {
+        TRY(cli_print(run, "  %-8s %s\n", candidate->exists ? "no key" : "no file", candidate->path));
+    }
+    FOR_EACH (note, &candidate->notes)
+        TRY(cli_print(run, "  %-8s %s\n", "", log_clean(run, *note).ptr));
+    return 0;
+}
+
 static int explain_as_text(Run *run, const HieraQuery *query, const Value *value)
 {
     const HieraExplanation *explanation = query->explanation;
     const char *text;
     TRY(cli_print(run, "%s (merge: %s%s)\n", str_c(run, log_clean(run, query->key)), explanation->strategy,
                   explanation->strategy_from_options ? ", from lookup_options" : ""));
-    FOR_EACH (candidate, &explanation->candidates) {
-        if (!candidate->found) {
-            TRY(cli_print(run, "  %-8s %s\n", candidate->exists ? "no key" : "no file", candidate->path));
-            continue;
-        }
-        TRY(print_value_text(run, shown_value(candidate), &text));
-        TRY(cli_print(run, "  %-8s %s:%u: %s\n", candidate->used ? "used" : "hidden", candidate->path,
-                      candidate->pos.line, text));
-    }
+    FOR_EACH (candidate, &explanation->candidates)
+        TRY(print_candidate(run, candidate));
     if (!value)
         return 0;
     TRY(print_value_text(run, *value, &text));
@@ -122,6 +147,8 @@ static int explain(Run *run, const Args *args, Site *site, HieraQuery query)
     query.explanation = &(HieraExplanation){.strategy = "first"};
     int found = look_up(run, args, site, &query, &value);
     TRY(found);
+    if (query.explanation->is_decrypted)
+        value = value_text(SECRET_MASK);
     TRY(args_flag(args, "json") ? explain_as_json(run, args, &query, found ? &value : NULL)
                                 : explain_as_text(run, &query, found ? &value : NULL));
     return found ? 0 : refuse_key(run, site, query.key);

@@ -1,46 +1,144 @@
 #include "hiera/backend.h"
 
-#include "hiera/hiera.h"
-#include "hiera/hierarchy.h"
+#include "hiera/data_function.h"
+#include "hiera/layers.h"
 
-static YamlFile yaml_file_of(HieraFile *file)
+/* A file that a hiera.yaml names is read exactly as Puppet reads it. */
+static YamlFile yaml_file_of(DataFile *data)
 {
-    return (YamlFile){.path = file->path, .secret = file->secret, .doubts = &file->doubts};
+    HieraFile *file = &data->file;
+    return (YamlFile){.path = file->path,
+                      .secret = file->secret,
+                      .doubts = &file->doubts,
+                      .ends_as_saved = !data->level || !data->level->literal};
 }
 
-static int load_yaml(Run *run, UNUSED const Level *level, HieraFile *file, const YamlNode **ret_root)
+static int load_yaml(Run *run, DataFile *file, const YamlNode **ret_root)
 {
     YamlFile yaml = yaml_file_of(file);
     return yaml_read_file(run, &yaml, ret_root);
 }
 
-static int load_json(Run *run, UNUSED const Level *level, HieraFile *file, const YamlNode **ret_root)
+static int load_json(Run *run, DataFile *file, const YamlNode **ret_root)
 {
     YamlFile json = yaml_file_of(file);
     return yaml_read_json_file(run, &json, ret_root);
 }
 
-static int find_in_root(UNUSED Run *run, UNUSED const Level *level, const HieraFile *file, Str key,
-                        YamlPair *ret_pair)
+static int find_in_root(UNUSED Run *run, DataFile *file, UNUSED Interpolation *interpolation,
+                        const DottedKey *key, DataEntry *ret_entry)
 {
-    const YamlPair *pair = yaml_find(file->root, value_string(key));
+    const YamlPair *pair = yaml_find(file->file.root, value_string(key->root));
     if (pair)
-        *ret_pair = *pair;
+        *ret_entry = (DataEntry){.pos = pair->key->pos, .value = pair->value->value, .node = pair->value};
     return pair != NULL;
+}
+
+static int evaluate_plain(Run *run, UNUSED DataFile *file, Interpolation *interpolation,
+                          const DataEntry *entry, Value *ret_value)
+{
+    return interpolate_data(run, interpolation, entry->node, ret_value);
+}
+
+static bool is_encrypted(const YamlNode *node)
+{
+    if (node->kind == YAML_KIND_LIST)
+        FOR_EACH (item, &node->items)
+            if (is_encrypted(*item))
+                return true;
+    if (node->kind == YAML_KIND_MAP)
+        FOR_EACH (pair, &node->pairs)
+            if (is_encrypted(pair->value))
+                return true;
+    return node->value.kind == VALUE_STRING && eyaml_is_in(node->value.string);
+}
+
+static int find_in_eyaml(Run *run, DataFile *file, Interpolation *interpolation, const DottedKey *key,
+                         DataEntry *ret_entry)
+{
+    int found = find_in_root(run, file, interpolation, key, ret_entry);
+    if (found)
+        ret_entry->is_encrypted = is_encrypted(ret_entry->node);
+    return found;
+}
+
+static int decrypt_string(Run *run, DataFile *file, Interpolation *interpolation, Str text, Value *ret_value)
+{
+    Session *session = interpolation->context;
+    Str rest = text;
+    int found;
+    if (session->query->leaves_encrypted)
+        while ((found = eyaml_next_token(run, &rest, &(EyamlToken){0})) > 0)
+            continue;
+    else
+        found = eyaml_decrypt_text(run, &file->keys, text, &text);
+    TRY(found);
+    session->met_encrypted = true;
+    TRY(interpolate_value(run, interpolation, value_string(text), ret_value));
+    if (found && str_contains(text, STR("%{")))
+        data_add_secrets(run, *ret_value);
+    return 0;
+}
+
+/* Keys are interpolated, and never decrypted. */
+static int decrypt_node(Run *run, DataFile *file, Interpolation *interpolation, const YamlNode *node,
+                        Value *ret_value)
+{
+    if (!is_encrypted(node))
+        return interpolate_data(run, interpolation, node, ret_value);
+    if (node->kind == YAML_KIND_SCALAR)
+        return decrypt_string(run, file, interpolation, node->value.string, ret_value) < 0
+                   ? error_place(run, node->pos)
+                   : 0;
+    if (node->kind == YAML_KIND_LIST) {
+        Array *items = NEW(run, Array);
+        FOR_EACH (item, &node->items) {
+            Value value;
+            TRY(decrypt_node(run, file, interpolation, *item, &value));
+            vec_push(run, items, value);
+        }
+        *ret_value = value_array(items);
+        return 0;
+    }
+    Hash *entries = NEW(run, Hash);
+    FOR_EACH (pair, &node->pairs) {
+        HashEntry entry;
+        TRY(interpolate_data(run, interpolation, pair->key, &entry.key));
+        TRY(decrypt_node(run, file, interpolation, pair->value, &entry.value));
+        hash_set(run, entries, entry.key, entry.value);
+    }
+    *ret_value = value_hash(entries);
+    return 0;
+}
+
+static int evaluate_eyaml(Run *run, DataFile *file, Interpolation *interpolation, const DataEntry *entry,
+                          Value *ret_value)
+{
+    file->keys.options = file->options;
+    return decrypt_node(run, file, interpolation, entry->node, ret_value);
 }
 
 /* The first is the default. */
 static const HieraBackend backends[] = {
     {.kind = "data_hash",
      .function = "yaml_data",
-     .version_3_name = "yaml",
+     .older_name = "yaml",
      .load = load_yaml,
-     .find = find_in_root},
+     .find = find_in_root,
+     .evaluate = evaluate_plain},
     {.kind = "data_hash",
      .function = "json_data",
-     .version_3_name = "json",
+     .older_name = "json",
      .load = load_json,
-     .find = find_in_root},
+     .find = find_in_root,
+     .evaluate = evaluate_plain},
+    {.kind = "lookup_key",
+     .function = "eyaml_lookup_key",
+     .older_name = "eyaml",
+     .takes_options = true,
+     .load = load_yaml,
+     .find = find_in_eyaml,
+     .evaluate = evaluate_eyaml},
 };
 
 const HieraBackend *backend_default(void)
@@ -48,31 +146,36 @@ const HieraBackend *backend_default(void)
     return &backends[0];
 }
 
-int backend_for_version_5(Run *run, SourcePos pos, Str kind, Str function, const HieraBackend **ret_backend)
+const HieraBackend *backend_built_in(Str function)
 {
-    StrList known = {0};
-    for (const HieraBackend *backend = backends; backend < backends + COUNT_OF(backends); backend++) {
-        if (str_is(kind, backend->kind) && str_is(function, backend->function)) {
-            *ret_backend = backend;
-            return 0;
-        }
-        vec_push(run, &known, str_from(backend->function));
-    }
-    return error_unsupported(run, pos, "the Hiera backend '%.*s: %.*s' is not supported; use %s",
-                             STR_ARG(kind), STR_ARG(function), str_join(run, &known, STR(" or ")).ptr);
+    for (const HieraBackend *backend = backends; backend < backends + COUNT_OF(backends); backend++)
+        if (str_is(function, backend->function))
+            return backend;
+    return NULL;
 }
 
-int backend_for_version_3(Run *run, SourcePos pos, Str name, const HieraBackend **ret_backend)
+int backend_for_version_5(Run *run, SourcePos pos, Str kind, Str function, const HieraBackend **ret_backend)
+{
+    const HieraBackend *backend = backend_built_in(function) ?: data_function_backend(run, kind, function);
+    if (!backend)
+        return error_unsupported(run, pos, "the Hiera backend '%.*s: %.*s' is not supported", STR_ARG(kind),
+                                 STR_ARG(function));
+    if (!str_is(kind, backend->kind))
+        return error_set(run, pos, "'%s' is a %s function; write '%s: %s'", backend->function, backend->kind,
+                         backend->kind, backend->function);
+    *ret_backend = backend;
+    return 0;
+}
+
+int backend_for_older_version(Run *run, SourcePos pos, Str name, const HieraBackend **ret_backend)
 {
     StrList known = {0};
     for (const HieraBackend *backend = backends; backend < backends + COUNT_OF(backends); backend++) {
-        if (!backend->version_3_name)
-            continue;
-        if (str_is(name, backend->version_3_name)) {
+        if (str_is(name, backend->older_name)) {
             *ret_backend = backend;
             return 0;
         }
-        vec_push(run, &known, str_from(backend->version_3_name));
+        vec_push(run, &known, str_from(backend->older_name));
     }
     return error_unsupported(run, pos, "the Hiera backend '%.*s' is not supported; use %s", STR_ARG(name),
                              str_join(run, &known, STR(" or ")).ptr);

@@ -1,31 +1,43 @@
-/* Where a level's data comes from. Each backend is a row of the table in backend.c.
+/* Where a level's data comes from: a row of the table in backend.c, or a module's function.
  *
- * A backend answers in two steps. `load` reads a file, once, and `find` gives one key's value from it. So a
- * `data_hash` does its work in the first, and a `lookup_key` or a `data_dig` in the second. Merging,
- * interpolation and dotted keys are the lookup's, and the same for all. */
+ * A backend answers in three steps. `load` reads a file, once. `find` gives one key's entry in it, which is
+ * all that an explanation needs. `evaluate` makes the value of an entry that is really used, so only that
+ * step decrypts. Merging and dotted keys are the lookup's, and the same for all. */
 #pragma once
 
-#include "yaml/yaml.h"
+#include "hiera/interpolate.h"
+#include "lang/dotted_key.h"
 
-struct HieraFile;
-struct Level;
+typedef struct DataFile DataFile;
+
+typedef struct DataEntry {
+    SourcePos pos;        /* Of the key; for a function, of the level. */
+    Value value;          /* As written, or as the function gave it. */
+    const YamlNode *node; /* That value in a file; or NULL. */
+    bool is_encrypted;    /* In whole or in part. */
+} DataEntry;
 
 typedef struct HieraBackend {
     /* Version 5 of hiera.yaml names it "KIND: FUNCTION", as in "data_hash: yaml_data". */
     const char *kind, *function;
-    /* Or NULL. Version 3 names it so, and its files then end in that too: "yaml". */
-    const char *version_3_name;
+    /* Or NULL. Versions 3 and 4 name it so, and its files then end in that too: "yaml". */
+    const char *older_name;
+    bool takes_options;
+    bool is_function; /* It needs no file. */
     /* The whole of a file, which the caller requires to be a map or null. 1, 0 if there is no such file, or
-     * -1. It may add to file->doubts. */
-    int (*load)(Run *run, const struct Level *level, struct HieraFile *file, const YamlNode **ret_root);
-    /* A key with no dots, and its value before interpolation, from a file that exists. 1, 0 or -1. The nodes
-     * live in the run. */
-    int (*find)(Run *run, const struct Level *level, const struct HieraFile *file, Str key,
-                YamlPair *ret_pair);
+     * -1. It may add to the file's doubts. A function leaves *ret_root alone. */
+    int (*load)(Run *run, DataFile *file, const YamlNode **ret_root);
+    /* The entry of the key's root, in a file that exists. 1, 0 or -1. */
+    int (*find)(Run *run, DataFile *file, Interpolation *interpolation, const DottedKey *key,
+                DataEntry *ret_entry);
+    int (*evaluate)(Run *run, DataFile *file, Interpolation *interpolation, const DataEntry *entry,
+                    Value *ret_value);
 } HieraBackend;
 
 /* That of a level for which nothing names one. */
 const HieraBackend *backend_default(void);
-/* These refuse an unknown one as unsupported, at `pos`, and list those that there are. */
+/* NULL unless it is built in. */
+const HieraBackend *backend_built_in(Str function);
+/* These refuse an unknown one as unsupported, at `pos`. */
 int backend_for_version_5(Run *run, SourcePos pos, Str kind, Str function, const HieraBackend **ret_backend);
-int backend_for_version_3(Run *run, SourcePos pos, Str name, const HieraBackend **ret_backend);
+int backend_for_older_version(Run *run, SourcePos pos, Str name, const HieraBackend **ret_backend);

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "lang/format.h"
 #include "sys/inputs.h"
 
 #include <glob.h>
@@ -53,11 +54,11 @@ int data_refuse_dangling(Run *run, const char *path)
 static int load(Run *run, DataFile *data)
 {
     HieraFile *file = &data->file;
-    const YamlNode *root;
-    int found = file->backend->load(run, data->level, file, &root);
+    const YamlNode *root = NULL;
+    int found = file->backend->load(run, data, &root);
     if (found == 0)
         return data_refuse_dangling(run, file->path);
-    if (found < 0 || yaml_is_null(root))
+    if (found < 0 || !root || yaml_is_null(root))
         return found;
     /* Puppet warns and goes on, and the classes then run on their defaults. */
     TRY(yaml_expect(run, root, YAML_KIND_MAP, "a data file"));
@@ -83,10 +84,26 @@ int data_file_read(Run *run, DataFile *file)
     return file->state == DATA_FILE_READ;
 }
 
-int data_file_find(Run *run, const Level *level, DataFile *file, Str key, YamlPair *ret_pair)
+int data_file_find(Run *run, DataFile *file, Interpolation *interpolation, const DottedKey *key,
+                   DataEntry *ret_entry)
 {
     int exists = data_file_read(run, file);
-    return exists <= 0 ? exists : level->backend->find(run, level, &file->file, key, ret_pair);
+    return exists <= 0 ? exists : file->file.backend->find(run, file, interpolation, key, ret_entry);
+}
+
+int data_file_evaluate(Run *run, DataFile *file, Interpolation *interpolation, const DataEntry *entry,
+                       Value *ret_value)
+{
+    const YamlNode *odd = entry->node ? entry->node->odd_key : NULL;
+    if (odd)
+        return error_set(run, odd->pos, "a key in data cannot be of type %s; %s",
+                         value_kind_name(odd->value),
+                         odd->kind == YAML_KIND_MAP ? "is this a {{ placeholder }} that was never filled in?"
+                                                    : "quote it if it is text");
+    TRY(file->file.backend->evaluate(run, file, interpolation, entry, ret_value));
+    if (file->file.secret && (!entry->node || entry->node->interpolates))
+        data_add_secrets(run, *ret_value);
+    return 0;
 }
 
 static void add_matches(Run *run, const char *pattern, int flags, StrList *paths)
@@ -192,29 +209,76 @@ typedef struct Listing {
     DataFiles *files;
     const Level *level;
     const char *directory;
+    const Hash *options; /* The level's, interpolated, if its backend takes any. */
     DataFileList list;
 } Listing;
 
-static void add_file(Run *run, Listing *listing, const char *path)
+/* The one that `files` has under that name, which is made from `model` if there is none. */
+static DataFile *find_file(Run *run, Map *files, Str name, DataFile model)
 {
-    DataFile *file = map_get(&listing->files->by_path, str_from(path));
+    DataFile *file = map_get(files, name);
     if (!file) {
         file = NEW(run, DataFile);
-        file->level = listing->level;
-        file->file = (HieraFile){.path = path,
-                                 .backend = listing->level->backend,
-                                 .data_directory = listing->directory,
-                                 .secret = hiera_is_secret_file(path)};
-        map_set(run, &listing->files->by_path, str_from(path), file);
+        *file = model;
+        file->file.secret = hiera_is_secret_file(file->file.path);
+        map_set(run, files, name, file);
     }
-    vec_push(run, &listing->list, file);
+    return file;
+}
+
+/* `owner` is a level, or else a backend. */
+static DataFile *find_file_with_options(Run *run, DataFiles *files, const void *owner, DataFile model)
+{
+    Buf name = {.run = run};
+    buf_printf(&name, "%p ", owner);
+    if (format_ruby_inspect(&name, value_hash(model.options)) < 0) {
+        error_take(run);
+        buf_printf(&name, "%p", (const void *)model.options);
+    }
+    return find_file(run, &files->with_options, buf_str(&name), model);
+}
+
+DataFile *data_file_apart(Run *run, DataFiles *files, const HieraBackend *backend, const char *path,
+                          const Hash *options)
+{
+    return find_file_with_options(run, files, backend,
+                                  (DataFile){.file = {.path = path, .backend = backend}, .options = options});
+}
+
+static const Hash *options_at(Run *run, const Listing *listing, const char *location)
+{
+    Hash *options = hash_copy(run, listing->options);
+    if (listing->level->kind == LEVEL_URIS)
+        hash_set_text(run, options, "uri", value_text(location));
+    if (level_has_files(listing->level)) {
+        const char *path = path_join(run, path_absolute(run, "."), location);
+        hash_set_text(run, options, "path", value_string(path_normalize(run, str_from(path))));
+    }
+    return options;
+}
+
+static void add_file(Run *run, Listing *listing, const char *path)
+{
+    const Level *level = listing->level;
+    DataFile model = {.file = {.path = path, .backend = level->backend, .data_directory = listing->directory},
+                      .level = level,
+                      .options = listing->options ? options_at(run, listing, path) : NULL};
+    vec_push(run, &listing->list,
+             model.options ? find_file_with_options(run, listing->files, level, model)
+                           : find_file(run, &listing->files->by_path, str_from(path), model));
 }
 
 static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation, Str pattern)
 {
     if (!listing->level->literal)
         TRY(interpolate_path(run, interpolation, pattern, &pattern));
-    if (!listing->level->in_module && str_contains(pattern, STR("/"))) {
+    if (listing->level->kind == LEVEL_URIS) {
+        add_file(run, listing, str_c(run, pattern));
+        return 0;
+    }
+    if (!str_ends_with(pattern, listing->level->extension))
+        pattern = str_concat(run, pattern, listing->level->extension);
+    if (listing->level->module.len == 0 && str_contains(pattern, STR("/"))) {
         const char *folder = searched_folder(run, listing->directory, pattern, &(bool){0});
         map_set(run, &listing->files->level_folders, str_from(folder), folder);
     }
@@ -246,23 +310,39 @@ static int binding_get(Run *run, void *context, Str name, Value *ret_value)
     return 1;
 }
 
+static const Array *mapped_items(Run *run, Value mapped)
+{
+    Array *items = NEW(run, Array);
+    if (mapped.kind == VALUE_ARRAY)
+        return mapped.array;
+    if (mapped.kind == VALUE_HASH)
+        FOR_EACH (entry, mapped.hash)
+            vec_push(run, items, value_pair(run, entry->key, entry->value));
+    else if (mapped.kind != VALUE_UNDEF && !value_identical(mapped, value_text("")))
+        vec_push(run, items, mapped);
+    return items;
+}
+
 static int add_mapped_paths(Run *run, Listing *listing, Interpolation *interpolation)
 {
     const Str *parts = listing->level->patterns.items;
     Value mapped = UNDEF;
-    TRY(interpolation_variable(run, interpolation, parts[0], &mapped));
+    Interpolation outer = {
+        .variables = interpolation->variables, .facts = interpolation->facts, .lookup = interpolation->lookup};
+    TRY(interpolation_variable(run, &outer, parts[0], &mapped));
     Binding binding = {.name = parts[1], .outer = interpolation->variables};
     Interpolation inner = {.variables = {binding_get, &binding}, .facts = interpolation->facts};
-    const Array *items = mapped.kind == VALUE_ARRAY ? mapped.array : value_flatten(run, mapped);
-    FOR_EACH (item, items) {
+    FOR_EACH (item, mapped_items(run, mapped)) {
         binding.value = *item;
         TRY(add_pattern(run, listing, &inner, parts[2]));
     }
     return 0;
 }
 
-static bool has_variables(const Level *level)
+static bool can_change(const Level *level)
 {
+    if (level->backend->is_function || (level->options && level->options->interpolates))
+        return true;
     bool found = level->kind == LEVEL_MAPPED_PATHS || str_contains(level->datadir, STR("%{"));
     FOR_EACH (pattern, &level->patterns)
         found |= str_contains(*pattern, STR("%{"));
@@ -276,8 +356,15 @@ static int list_level(Run *run, Listing *listing, Interpolation *interpolation)
     TRY(interpolate_path(run, interpolation, level->datadir, &datadir));
     bool is_root = datadir.len == 0 || str_is(datadir, ".");
     listing->directory = is_root ? level->root : path_join(run, level->root, str_c(run, datadir));
-    if (!level->in_module)
+    if (level->module.len == 0)
         listing->directory = inputs_pin(run, listing->directory);
+    if (level->backend->takes_options) {
+        Value options = level->options ? level->options->value : value_hash(NEW(run, Hash));
+        TRY(interpolate_setting(run, interpolation, options, &options));
+        listing->options = options.hash;
+    }
+    if (level->kind == LEVEL_NOWHERE)
+        add_file(run, listing, level->backend->function);
     if (level->kind == LEVEL_MAPPED_PATHS)
         return add_mapped_paths(run, listing, interpolation);
     FOR_EACH (pattern, &level->patterns)
@@ -296,9 +383,9 @@ int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation 
     *listing = (Listing){files, level};
     if (list_level(run, listing, interpolation) < 0)
         return error_place(run, level->pos);
-    if (!has_variables(level))
+    if (!can_change(level))
         level->fixed_files = &listing->list;
-    if (!level->in_module && !level->is_shipped)
+    if (level->module.len == 0 && !level->is_shipped && level_has_files(level))
         map_set(run, &files->folders, str_from(listing->directory), listing->directory);
     *ret_list = listing->list;
     return 0;

@@ -9,6 +9,13 @@
 typedef struct Hiera Hiera;
 typedef struct ModulePath ModulePath;
 
+/* How a level's function is called. `scope` is that of the query. */
+typedef struct HieraFunctions {
+    int (*call)(Run *run, void *context, void *scope, Str name, const Array *arguments, SourcePos pos,
+                Value *ret_value);
+    void *context;
+} HieraFunctions;
+
 /* Any field may be NULL. With neither `config_path` nor `directory` the site has no levels. */
 typedef struct HieraOptions {
     const char *config_path; /* A hiera.yaml, which must exist. It wins over `directory`. */
@@ -18,12 +25,17 @@ typedef struct HieraOptions {
     const char *shipped_directory;  /* Has the last two of those levels, if `directory` has no global.yaml. */
     const Hash *request_data;       /* A level above all others. It is never interpolated. */
     const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
+    const char *environment_provider; /* Puppet's `environment_data_provider`. */
+    const char *environment, *codedir; /* Puppet's settings. */
+    HieraFunctions functions;
     ModulePath *modules;
     /* Single facts, so that `%{facts.os.name}` does not gather them all. See facts_by_name. */
     Variables facts;
 } HieraOptions;
 
 int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera);
+/* From now on functions are called so, and what they gave before is forgotten. */
+void hiera_use_functions(Hiera *hiera, HieraFunctions functions);
 
 /* One place that a lookup tried. */
 typedef struct HieraCandidate {
@@ -34,14 +46,17 @@ typedef struct HieraCandidate {
     bool found;  /* The key is in it, and the fields below are set. */
     bool used;   /* It won, or was merged. */
     bool secret;
+    bool is_computed; /* By a function. */
     SourcePos pos;
-    Value value; /* As written: not interpolated. */
+    Value value;   /* As written: not interpolated. */
+    StrList notes; /* What its function had to explain. */
 } HieraCandidate;
 
 typedef struct HieraExplanation {
     VEC(HieraCandidate) candidates; /* Highest first, and also those below the winner. */
     const char *strategy;
     bool strategy_from_options; /* `lookup_options` chose it. */
+    bool is_decrypted;          /* The value is, or some of it. */
 } HieraExplanation;
 
 /* A key that was found, and where. */
@@ -60,6 +75,13 @@ typedef struct HieraQuery {
     Value merge;
     HieraExplanation *explanation; /* Filled in, if not NULL. */
     HieraReadList *reads;          /* If not NULL, gets each key that went into the value. */
+    /* Or NULL. They come before and after the data and the variables, for what a value interpolates. */
+    const Hash *overrides, *defaults;
+    void *scope;                       /* For HieraFunctions. NULL outside a compile. */
+    Str calling_class, calling_module; /* Variables of version 3. */
+    bool is_version_3;                 /* It comes from hiera() or its kin. */
+    StrList extra_levels;              /* Theirs, above those of a version 3 hierarchy. */
+    bool leaves_encrypted;             /* Only the form of an encrypted value is checked, with no key. */
 } HieraQuery;
 
 typedef struct HieraAnswer {
@@ -83,7 +105,7 @@ int hiera_load_secrets(Run *run, Hiera *hiera, Variables variables);
 
 /* A data file of the site. */
 typedef struct HieraFile {
-    const char *path;
+    const char *path;            /* For a level that has no files, its URI or its function's name. */
     const HieraBackend *backend; /* That of the first level to name it. */
     bool secret;
     const char *data_directory; /* The `datadir` of its level. */
@@ -96,6 +118,8 @@ typedef VEC(const HieraFile *) HieraFileList;
 
 /* The site's files that exist, highest first. One that cannot be read is listed, with its error. */
 int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
+/* Those files as the `hierarchy` of a hiera.yaml, for Puppet. It fails if that would give other values. */
+int hiera_describe_files(Run *run, Hiera *hiera, Variables variables, Array *levels);
 /* After that or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
 TextList hiera_data_folders(Run *run, const Hiera *hiera);
 /* The same for the folders that the levels name for their files, such as nodes/ in one of those. */

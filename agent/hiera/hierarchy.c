@@ -1,6 +1,7 @@
-#include "hiera/hierarchy.h"
-
+#include "base/log.h"
 #include "base/path.h"
+#include "hiera/data_function.h"
+#include "hiera/hierarchy_private.h"
 
 #include <string.h>
 
@@ -10,7 +11,7 @@ static const char *const backend_keys[] = {"data_hash", "lookup_key", "data_dig"
 static const char *const location_keys[] = {"path",         "paths", "glob", "globs",
                                             "mapped_paths", "uri",   "uris", NULL};
 
-static int check_keys(Run *run, const YamlNode *map, const char *const *known, const char *owner)
+int hierarchy_check_keys(Run *run, const YamlNode *map, const char *const *known, const char *owner)
 {
     TRY(yaml_expect(run, map, YAML_KIND_MAP, owner));
     FOR_EACH (pair, &map->pairs)
@@ -33,20 +34,19 @@ static int find_one_of(Run *run, const YamlNode *map, const char *const *keys, c
     return 0;
 }
 
-static int read_text(Run *run, const YamlNode *node, const char *subject, Str *ret_text)
+int hierarchy_read_text(Run *run, const YamlNode *node, const char *subject, Str *ret_text)
 {
     TRY(yaml_expect(run, node, YAML_KIND_SCALAR, subject));
     *ret_text = node->text;
     return 0;
 }
 
-/* A list of strings, or one string. */
-static int read_texts(Run *run, const YamlNode *node, const char *subject, StrList *texts)
+int hierarchy_read_texts(Run *run, const YamlNode *node, const char *subject, StrList *texts)
 {
     bool is_list = node->kind == YAML_KIND_LIST;
     for (size_t i = 0; i < (is_list ? node->items.count : 1); i++) {
         Str text;
-        TRY(read_text(run, is_list ? node->items.items[i] : node, subject, &text));
+        TRY(hierarchy_read_text(run, is_list ? node->items.items[i] : node, subject, &text));
         vec_push(run, texts, text);
     }
     return 0;
@@ -65,7 +65,7 @@ static int read_backend(Run *run, const YamlNode *entry, const YamlNode *default
                          level->name);
 
     Str function;
-    TRY(read_text(run, backend->value, "a backend's name", &function));
+    TRY(hierarchy_read_text(run, backend->value, "a backend's name", &function));
     return backend_for_version_5(run, backend->key->pos, backend->key->text, function, &level->backend);
 }
 
@@ -73,19 +73,35 @@ static int read_locations(Run *run, const YamlNode *entry, Level *level)
 {
     const YamlPair *location;
     TRY(find_one_of(run, entry, location_keys, &location));
-    if (!location || str_starts_with(location->key->text, STR("uri")))
+    Str key = location ? location->key->text : STR("");
+    level->pos = location ? location->value->pos : entry->pos;
+    level->kind = str_starts_with(key, STR("glob"))   ? LEVEL_GLOBS
+                  : str_starts_with(key, STR("path")) ? LEVEL_PATHS
+                  : str_starts_with(key, STR("uri"))  ? LEVEL_URIS
+                  : location                          ? LEVEL_MAPPED_PATHS
+                                                      : LEVEL_NOWHERE;
+    if (!level_has_files(level) && !level->backend->is_function)
         return error_set(run, entry->pos, "level '%s' needs one of path, paths, glob, globs and mapped_paths",
                          level->name);
-
-    Str key = location->key->text;
-    level->pos = location->value->pos;
-    level->kind = str_starts_with(key, STR("glob")) ? LEVEL_GLOBS
-                  : str_is(key, "mapped_paths")     ? LEVEL_MAPPED_PATHS
-                                                    : LEVEL_PATHS;
-    TRY(read_texts(run, location->value, "a path", &level->patterns));
+    if (!location)
+        return 0;
+    TRY(hierarchy_read_texts(run, location->value, "a path", &level->patterns));
     if (level->kind == LEVEL_MAPPED_PATHS && level->patterns.count != MAPPED_PATH_PARTS)
         return error_set(run, level->pos,
                          "mapped_paths must list a variable, a name for its items, and a path");
+    return 0;
+}
+
+/* A level's own options take the place of the default ones, and are not merged with them. */
+static int read_options(Run *run, const YamlNode *entry, const YamlNode *defaults, Level *level)
+{
+    level->options = yaml_get_set(entry, "options") ?: yaml_get_set(defaults, "options");
+    if (!level->options)
+        return 0;
+    TRY(yaml_expect(run, level->options, YAML_KIND_MAP, "'options'"));
+    const YamlNode *reserved = yaml_get(level->options, "path") ?: yaml_get(level->options, "uri");
+    if (reserved)
+        return error_set(run, reserved->pos, "'path' and 'uri' belong in the level, and not in its options");
     return 0;
 }
 
@@ -94,28 +110,29 @@ static int read_level(Run *run, const YamlNode *entry, const YamlNode *defaults,
     static const char *const keys[] = {"name",     "datadir",        "options", "data_hash", "lookup_key",
                                        "data_dig", "hiera3_backend", "path",    "paths",     "glob",
                                        "globs",    "mapped_paths",   "uri",     "uris",      NULL};
-    TRY(check_keys(run, entry, keys, "a hierarchy level"));
-    const YamlNode *name = yaml_get(entry, "name");
-    if (!name)
-        return error_set(run, entry->pos, "a hierarchy level needs a 'name'");
-    TRY(yaml_expect(run, name, YAML_KIND_SCALAR, "'name'"));
-    level->name = str_c(run, name->text);
-
+    TRY(hierarchy_check_keys(run, entry, keys, "a hierarchy level"));
     const YamlNode *datadir = yaml_get(yaml_get(entry, "datadir") ? entry : defaults, "datadir");
     if (datadir)
-        TRY(read_text(run, datadir, "'datadir'", &level->datadir));
+        TRY(hierarchy_read_text(run, datadir, "'datadir'", &level->datadir));
     TRY(read_backend(run, entry, defaults, level));
+    TRY(read_options(run, entry, defaults, level));
     return read_locations(run, entry, level);
 }
 
-static int read_levels(Run *run, const YamlNode *list, const YamlNode *defaults, Level model,
-                       LevelList *levels)
+int hierarchy_read_levels(Run *run, const YamlNode *list, LevelReader *read, const YamlNode *defaults,
+                          Level model, LevelList *levels)
 {
     Map names = {0};
     TRY(yaml_expect(run, list, YAML_KIND_LIST, "a hierarchy"));
     FOR_EACH (entry, &list->items) {
         Level level = model;
-        TRY(read_level(run, *entry, defaults, &level));
+        TRY(yaml_expect(run, *entry, YAML_KIND_MAP, "a hierarchy level"));
+        const YamlNode *name = yaml_get(*entry, "name");
+        if (!name)
+            return error_set(run, (*entry)->pos, "a hierarchy level needs a 'name'");
+        TRY(yaml_expect(run, name, YAML_KIND_SCALAR, "'name'"));
+        level.name = str_c(run, name->text);
+        TRY(read(run, *entry, defaults, &level));
         if (map_has(&names, str_from(level.name)))
             return error_set(run, (*entry)->pos, "there are two levels named '%s'", level.name);
         map_set(run, &names, str_from(level.name), NULL);
@@ -124,7 +141,7 @@ static int read_levels(Run *run, const YamlNode *list, const YamlNode *defaults,
     return 0;
 }
 
-static int read_version_5(Run *run, const YamlNode *config, Level model, bool in_module, Hierarchy *hierarchy)
+static int read_version_5(Run *run, const YamlNode *config, Level model, Hierarchy *hierarchy)
 {
     static const char *const keys[] = {"version",           "defaults",       "hierarchy",
                                        "default_hierarchy", "plan_hierarchy", NULL};
@@ -133,99 +150,99 @@ static int read_version_5(Run *run, const YamlNode *config, Level model, bool in
     const YamlNode *defaults = yaml_get_set(config, "defaults");
     const YamlNode *levels = yaml_get_set(config, "hierarchy");
     const YamlNode *default_levels = yaml_get_set(config, "default_hierarchy");
-    TRY(check_keys(run, config, keys, "hiera.yaml"));
+    TRY(hierarchy_check_keys(run, config, keys, "hiera.yaml"));
     if (defaults)
-        TRY(check_keys(run, defaults, default_keys, "'defaults'"));
+        TRY(hierarchy_check_keys(run, defaults, default_keys, "'defaults'"));
 
-    model.datadir = STR("data");
-    if (default_levels && !in_module)
+    if (default_levels && model.module.len == 0)
         return error_set(run, default_levels->pos, "only a module may have a 'default_hierarchy'");
     if (default_levels)
-        TRY(read_levels(run, default_levels, defaults, model, &hierarchy->default_levels));
+        TRY(hierarchy_read_levels(run, default_levels, read_level, defaults, model, &hierarchy->default_levels));
     if (levels)
-        return read_levels(run, levels, defaults, model, &hierarchy->levels);
+        return hierarchy_read_levels(run, levels, read_level, defaults, model, &hierarchy->levels);
 
     model.name = "Common";
     if (yaml_get_set(defaults, "datadir"))
-        TRY(read_text(run, yaml_get_set(defaults, "datadir"), "'datadir'", &model.datadir));
+        TRY(hierarchy_read_text(run, yaml_get_set(defaults, "datadir"), "'datadir'", &model.datadir));
     TRY(read_backend(run, config, defaults, &model));
+    TRY(read_options(run, config, defaults, &model));
     vec_push(run, &model.patterns, STR("common.yaml"));
     vec_push(run, &hierarchy->levels, model);
     return 0;
 }
 
-static int add_version_3_backend(Run *run, const YamlNode *config, Str backend, const StrList *names,
-                                 Level level, LevelList *levels)
+static Level model_level(const char *root, Str module)
 {
-    level.name = str_c(run, backend);
-    const YamlNode *named = yaml_get_set(config, "backends");
-    TRY(backend_for_version_3(run, named ? named->pos : config->pos, backend, &level.backend));
-    const YamlNode *datadir = yaml_get_set(yaml_get_set(config, level.name), "datadir");
-    if (!datadir)
-        return error_set(run, config->pos,
-                         "hiera.yaml needs 'version: 5', or a ':datadir:' for its %s backend", level.name);
-    TRY(read_text(run, datadir, "'datadir'", &level.datadir));
-    Str extension = str_concat(run, STR("."), backend);
-    FOR_EACH (name, names)
-        vec_push(run, &level.patterns,
-                 str_ends_with(*name, extension) ? *name : str_concat(run, *name, extension));
-    vec_push(run, levels, level);
+    return (Level){.root = root, .datadir = STR("data"), .backend = backend_default(), .module = module};
+}
+
+/* As `strict` says, an error or a warning. */
+static int ignore_version_3(Run *run, SourcePos pos)
+{
+    if (run->strict == STRICT_ERROR)
+        return error_set(run, pos, "only the global hiera.yaml may be of version 3; use 'version: 5'");
+    log_warning_at(run, pos, "this hiera.yaml is ignored, as only the global one may be of version 3");
     return 0;
 }
 
-/* StarlingX used this form up to 2022. */
-static int read_version_3(Run *run, const YamlNode *config, Level model, Hierarchy *hierarchy)
-{
-    const YamlNode *behaviour = yaml_get_set(config, "merge_behavior");
-    if (behaviour && !value_identical(behaviour->value, value_text("native")))
-        return error_unsupported(run, behaviour->pos,
-                                 "':merge_behavior:' is not supported; use lookup_options");
-
-    StrList backends = {0}, names = {0};
-    if (yaml_get_set(config, "backends"))
-        TRY(read_texts(run, yaml_get_set(config, "backends"), "a backend", &backends));
-    else
-        vec_push(run, &backends, str_from(backend_default()->version_3_name));
-    if (!yaml_get_set(config, "hierarchy"))
-        names = str_split(run, STR("nodes/%{::trusted.certname} common"), STR(" "));
-    else if (read_texts(run, yaml_get_set(config, "hierarchy"), "a level", &names) < 0)
-        return error_wrap(run, NO_POS, "hiera.yaml lacks 'version: 5', so it is read as version 3");
-
-    model.root = ".";
-    FOR_EACH (backend, &backends)
-        TRY(add_version_3_backend(run, config, *backend, &names, model, &hierarchy->levels));
-    return 0;
-}
-
-int hierarchy_read(Run *run, const char *path, bool in_module, Hierarchy *ret_hierarchy)
+int hierarchy_read(Run *run, const char *path, const HierarchyOwner *owner, Hierarchy *ret_hierarchy)
 {
     const YamlNode *config;
     int found = yaml_read_file(run, &(YamlFile){.path = path}, &config);
     if (found <= 0)
         return found;
+    /* An empty one is of version 3, with all its defaults. */
+    if (!yaml_is_null(config))
+        TRY(yaml_expect(run, config, YAML_KIND_MAP, "hiera.yaml"));
 
-    Hierarchy hierarchy = {0};
-    Level model = {.root = str_c(run, path_parent(str_from(path))),
-                   .pos = config->pos,
-                   .backend = backend_default(),
-                   .in_module = in_module};
     const YamlNode *version = yaml_get_set(config, "version");
-    if (yaml_is_null(config)) {
-        *ret_hierarchy = hierarchy;
-        return 1;
-    }
-    TRY(yaml_expect(run, config, YAML_KIND_MAP, "hiera.yaml"));
+    SourcePos pos = version ? version->pos : config->pos;
+    Str number = STR("3");
     if (version)
-        TRY(yaml_expect(run, version, YAML_KIND_SCALAR, "'version'"));
-    if (version && str_is(version->text, "5"))
-        TRY(read_version_5(run, config, model, in_module, &hierarchy));
-    else if (!in_module && (!version || str_is(version->text, "3")))
-        TRY(read_version_3(run, config, model, &hierarchy));
-    else
-        return error_unsupported(run, version ? version->pos : config->pos,
-                                 "this version of hiera.yaml is not supported; use 'version: 5'");
+        TRY(hierarchy_read_text(run, version, "'version'", &number));
+    if (!str_is(number, "3") && !str_is(number, "4") && !str_is(number, "5"))
+        return error_set(run, pos, "the version of hiera.yaml must be 3, 4 or 5");
+    Hierarchy hierarchy = {.version = number.ptr[0] - '0'};
+    if (hierarchy.version == 3 && !owner->is_site)
+        return ignore_version_3(run, pos);
+    if (hierarchy.version == 4 && owner->is_site)
+        return error_set(run, pos, "version 4 is for an environment or a module; use 'version: 5'");
+
+    Level model = model_level(str_c(run, path_parent(str_from(path))), owner->module);
+    model.pos = config->pos;
+    if (hierarchy.version == 5)
+        TRY(read_version_5(run, config, model, &hierarchy));
+    else if (hierarchy.version == 4)
+        TRY(hierarchy_read_version_4(run, config, model, &hierarchy));
+    else if (!yaml_is_null(config) || owner->codedir)
+        TRY(hierarchy_read_version_3(run, config, model, owner->codedir, &hierarchy));
     *ret_hierarchy = hierarchy;
     return 1;
+}
+
+static Hierarchy of_one_level(Run *run, Level level)
+{
+    Hierarchy hierarchy = {.version = 5};
+    vec_push(run, &hierarchy.levels, level);
+    return hierarchy;
+}
+
+Hierarchy hierarchy_default(Run *run, const char *root, Str module)
+{
+    Level level = model_level(root, module);
+    level.name = "Common";
+    vec_push(run, &level.patterns, STR("common.yaml"));
+    return of_one_level(run, level);
+}
+
+Hierarchy hierarchy_of_function(Run *run, Str function, Str module, SourcePos pos)
+{
+    Level level = model_level(".", module);
+    level.name = "data_provider";
+    level.pos = pos;
+    level.kind = LEVEL_NOWHERE;
+    level.backend = data_function_backend(run, STR(DATA_FUNCTION_OLD_KIND), function);
+    return of_one_level(run, level);
 }
 
 int hierarchy_standard(Run *run, const char *directory, const char *host, const char *personality,

@@ -100,10 +100,21 @@ static int parse_expression_text(Run *run, const Interpolation *interpolation, S
                      STR_ARG(name));
 }
 
+static bool take_given(const Hash *given, Str name, Value *ret_value)
+{
+    const Value *value = given ? hash_get(given, value_string(name)) : NULL;
+    if (value)
+        *ret_value = *value;
+    return value != NULL;
+}
+
 int interpolation_variable(Run *run, Interpolation *interpolation, Str name, Value *ret_value)
 {
     DottedKey key;
     TRY(dotted_key_parse(run, name, &key));
+    Value root;
+    if (take_given(interpolation->overrides, key.root, &root))
+        return dotted_key_dig(run, &key, root, ret_value);
     Variables variables = interpolation->variables;
     bool is_variable = true;
     if ((str_is(key.root, "facts") || str_is(key.root, "::facts")) && interpolation->facts.get &&
@@ -113,8 +124,9 @@ int interpolation_variable(Run *run, Interpolation *interpolation, Str name, Val
         key.root = key.path.items[0].string;
         key.path = (Array){key.path.items + 1, key.path.count - 1};
     }
-    Value root;
     int found = variables.get ? variables.get(run, variables.context, key.root, &root) : 0;
+    if (found == 0 && is_variable)
+        found = take_given(interpolation->defaults, key.root, &root);
     /* Only in data: the paths of hiera.yaml are also made before a manifest has set anything. */
     if (found == 0 && is_variable && interpolation->lookup && run->strict == STRICT_ERROR)
         return error_set(run, NO_POS, "'%%{%.*s}' names an undefined variable", STR_ARG(name));
@@ -131,7 +143,10 @@ static int resolve(Run *run, Interpolation *interpolation, Expression expression
     if (expression.method == METHOD_SCOPE)
         return interpolation_variable(run, interpolation, expression.argument, ret_value);
     TRY(spend(run, interpolation, LOOKUP_COST, 0));
-    return interpolation->lookup(run, interpolation, expression.argument, ret_value);
+    if (take_given(interpolation->overrides, expression.argument, ret_value))
+        return 1;
+    int found = interpolation->lookup(run, interpolation, expression.argument, ret_value);
+    return found != 0 ? found : take_given(interpolation->defaults, expression.argument, ret_value);
 }
 
 static int add_counted(Interpolation *interpolation, Buf *out, Str before, Value value)
@@ -156,8 +171,6 @@ static int refuse_partial_alias(Run *run)
 {
     return error_set(run, NO_POS, "alias() must be the whole string; use lookup() within text");
 }
-
-static int interpolate_value(Run *run, Interpolation *interpolation, Value value, Value *ret_value);
 
 static int resolve_again(Run *run, Interpolation *interpolation, Expression expression, Value *value)
 {
@@ -192,7 +205,7 @@ static int interpolate_text(Run *run, Interpolation *interpolation, Str text, Va
     return 0;
 }
 
-static int interpolate_value(Run *run, Interpolation *interpolation, Value value, Value *ret_value)
+int interpolate_value(Run *run, Interpolation *interpolation, Value value, Value *ret_value)
 {
     TRY(run_check_stack(run, NO_POS));
     if (value.kind == VALUE_STRING)
@@ -229,11 +242,16 @@ int interpolate_data(Run *run, Interpolation *interpolation, const YamlNode *nod
     return 0;
 }
 
-int interpolate_path(Run *run, Interpolation *interpolation, Str text, Str *ret_text)
+int interpolate_setting(Run *run, Interpolation *interpolation, Value value, Value *ret_value)
 {
     Interpolation without_methods = {.variables = interpolation->variables, .facts = interpolation->facts};
+    return interpolate_value(run, &without_methods, value, ret_value);
+}
+
+int interpolate_path(Run *run, Interpolation *interpolation, Str text, Str *ret_text)
+{
     Value value;
-    TRY(interpolate_text(run, &without_methods, text, &value));
+    TRY(interpolate_setting(run, interpolation, value_string(text), &value));
     if (str_has_nul(value.string))
         return error_set(run, NO_POS, "the path '%.*s' holds a NUL byte", STR_ARG(text));
     *ret_text = value.string;

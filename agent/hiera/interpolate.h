@@ -18,6 +18,7 @@ typedef struct Interpolation {
     void *context;
     const struct Resolving *resolving;
     size_t values, bytes;
+    const Hash *overrides, *defaults; /* Or NULL. They come before and after variables and keys. */
 } Interpolation;
 
 /* A link in the chain of what is being resolved. It lives on the caller's stack. */
@@ -33,6 +34,9 @@ void interpolation_leave(Interpolation *interpolation);
 
 /* Puppet's rules: an undefined name is empty, and what is put in is interpolated in its turn. */
 int interpolate_data(Run *run, Interpolation *interpolation, const YamlNode *node, Value *ret_value);
+int interpolate_value(Run *run, Interpolation *interpolation, Value value, Value *ret_value);
+/* For what hiera.yaml holds, where only variables may be named. */
+int interpolate_setting(Run *run, Interpolation *interpolation, Value value, Value *ret_value);
 int interpolate_path(Run *run, Interpolation *interpolation, Str text, Str *ret_text);
 /* The rules of hiera_interpolate. */
 int interpolate_step(Run *run, Interpolation *interpolation, Str text, Value *ret_value);

@@ -2,16 +2,19 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/utf8.h"
 #include "lang/modules.h"
 #include "sys/inputs.h"
+#include "sys/trust.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy)
 {
+    HierarchyOwner owner = {.is_site = true, .codedir = options->config_path ? options->codedir : NULL};
     if (options->config_path) {
-        int found = hierarchy_read(run, options->config_path, false, hierarchy);
+        int found = hierarchy_read(run, options->config_path, &owner, hierarchy);
         return found != 0 ? found : error_errno(run, ENOENT, "cannot read '%s'", options->config_path);
     }
     if (!options->directory)
@@ -20,7 +23,7 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
         return error_errno(run, access(options->directory, F_OK) < 0 ? errno : ENOTDIR,
                            "cannot open the hieradata folder '%s'", options->directory);
     const char *config = path_join(run, options->directory, HIERA_CONFIG_NAME);
-    int found = hierarchy_read(run, config, false, hierarchy);
+    int found = hierarchy_read(run, config, &owner, hierarchy);
     if (found == 0)
         TRY(data_refuse_dangling(run, config));
     if (found > 0 && hierarchy->levels.count == 0)
@@ -36,6 +39,34 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
     return 0;
 }
 
+/* Before version 5, a setting said where an environment or a module has its data. */
+static int follow_provider(Run *run, Str provider, SourcePos pos, const char *root, Str module,
+                           Hierarchy *hierarchy)
+{
+    Str function = str_concat(run, module.len ? module : STR("environment"), STR("::data"));
+    if (str_is(provider, "none"))
+        *hierarchy = (Hierarchy){0};
+    else if (str_is(provider, "function"))
+        *hierarchy = hierarchy_of_function(run, function, module, pos);
+    else if (!str_is(provider, "hiera"))
+        return error_set(run, pos, "the %sdata_provider must be hiera, function or none, not '%.*s'",
+                         module.len ? "" : "environment_", STR_ARG(provider));
+    else if (hierarchy->version == 0)
+        *hierarchy = hierarchy_default(run, root, module);
+    return 0;
+}
+
+static int open_environment(Run *run, const HieraOptions *options, Hierarchy *hierarchy)
+{
+    const char *config = options->environment_config;
+    TRY(io_exists(config) ? hierarchy_read(run, config, &(HierarchyOwner){0}, hierarchy)
+                          : data_refuse_dangling(run, config));
+    if (hierarchy->version == 5 || !options->environment_provider)
+        return 0;
+    return follow_provider(run, str_from(options->environment_provider), NO_POS,
+                           str_c(run, path_parent(str_from(config))), STR(""), hierarchy);
+}
+
 int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera)
 {
     Hiera *hiera = NEW(run, Hiera);
@@ -44,22 +75,61 @@ int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera)
     hiera->environment.name = "environment";
     TRY(open_site(run, options, &hiera->site.hierarchy));
     if (options->environment_config)
-        TRY(hierarchy_read(run, options->environment_config, false, &hiera->environment.hierarchy));
+        TRY(open_environment(run, options, &hiera->environment.hierarchy));
     *ret_hiera = hiera;
     return 0;
+}
+
+void hiera_use_functions(Hiera *hiera, HieraFunctions functions)
+{
+    hiera->options.functions = functions;
+    FOR_EACH (file, &hiera->contexts)
+        (*file)->function = (DataFunctionState){0};
+    hiera->file_data = (Hash){0};
+}
+
+bool layers_hide_from_version_3(const Hiera *hiera)
+{
+    /* A hieradata folder stands for the environment too. */
+    bool has_folder = !hiera->options.config_path && hiera->options.directory;
+    return !has_folder && hiera->environment.hierarchy.version < 5;
+}
+
+/* A metadata.json that does not mention the key is not judged. */
+static int follow_metadata(Run *run, const Module *module, Hierarchy *hierarchy)
+{
+    Source *source = NEW(run, Source);
+    source->path = module_file(run, module, "metadata.json");
+    if (source->path)
+        TRY(trust_read_file(run, source->path, YAML_SIZE_MAX, &source->text));
+    if (!str_contains(source->text, STR("\"data_provider\"")))
+        return 0;
+
+    const YamlNode *metadata;
+    source->text = utf8_skip_bom(source->text);
+    TRY(yaml_read_json(run, source, &metadata));
+    const YamlNode *provider = yaml_get_set(metadata, "data_provider");
+    if (!provider)
+        return 0;
+    TRY(yaml_expect(run, provider, YAML_KIND_SCALAR, "'data_provider'"));
+    return follow_provider(run, provider->text, provider->pos, module->path, str_from(module->name), hierarchy);
 }
 
 static int open_module(Run *run, Hiera *hiera, Str name)
 {
     const Module *module = modules_find(run, hiera->options.modules, name);
     const char *config = module ? module_file(run, module, HIERA_CONFIG_NAME) : NULL;
-    Layer *layer = NULL;
+    Hierarchy hierarchy = {0};
     name = str_copy(run, name);
-    if (config) {
+    if (config)
+        TRY(hierarchy_read(run, config, &(HierarchyOwner){.module = name}, &hierarchy));
+    if (module && hierarchy.version < 5)
+        TRY(follow_metadata(run, module, &hierarchy));
+
+    Layer *layer = NULL;
+    if (hierarchy.version != 0) {
         layer = NEW(run, Layer);
-        layer->name = text_format(run, "module %s", module->name);
-        layer->module = name;
-        TRY(hierarchy_read(run, config, true, &layer->hierarchy));
+        *layer = (Layer){.name = text_format(run, "module %s", module->name), .hierarchy = hierarchy};
     }
     map_set(run, &hiera->modules, name, layer);
     return 0;
@@ -113,6 +183,48 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
             vec_push(run, &files, &(*file)->file);
     }
     *ret_files = files;
+    return 0;
+}
+
+static Value describe_file(Run *run, const DataFile *data, size_t number)
+{
+    const HieraFile *file = &data->file;
+    Hash *level = NEW(run, Hash), *options = NEW(run, Hash);
+    hash_set_text(run, level, "name", value_string(str_format(run, "%zu: %s", number, file->path)));
+    hash_set_text(run, level, file->backend->kind, value_text(file->backend->function));
+    if (level_has_files(data->level))
+        hash_set_text(run, level, "path", value_text(path_absolute(run, file->path)));
+    if (data->level->kind == LEVEL_URIS)
+        hash_set_text(run, level, "uri", value_text(file->path));
+    if (data->options) {
+        FOR_EACH (option, data->options)
+            if (!value_identical(option->key, value_text("path")) &&
+                !value_identical(option->key, value_text("uri")))
+                hash_set(run, options, option->key, option->value);
+        hash_set_text(run, level, "options", value_hash(options));
+    }
+    return value_hash(level);
+}
+
+static bool needs_version_3(const Hierarchy *hierarchy)
+{
+    bool needs = hierarchy->hash_merge.kind != VALUE_UNDEF;
+    FOR_EACH (level, &hierarchy->levels)
+        FOR_EACH (pattern, &level->patterns)
+            needs |= hierarchy->version == 3 && str_contains(*pattern, STR("%{calling_"));
+    return needs;
+}
+
+int hiera_describe_files(Run *run, Hiera *hiera, Variables variables, Array *levels)
+{
+    if (needs_version_3(&hiera->site.hierarchy))
+        return error_set(run, NO_POS,
+                         "a request's data cannot be joined, for Puppet, with a hiera.yaml that has "
+                         "':merge_behavior:' or levels by the calling class");
+    HieraFileList files;
+    TRY(hiera_files(run, hiera, variables, &files));
+    FOR_EACH (file, &files)
+        vec_push(run, levels, describe_file(run, (const DataFile *)*file, levels->count + 1));
     return 0;
 }
 

@@ -12,12 +12,24 @@ const char *strategy_name(const Strategy *strategy)
     return strategy_names[strategy->kind];
 }
 
-static int parse_kind(Run *run, Value name, MergeKind *ret_kind)
+/* Puppet has these two for version 3, and gives their options to its library unchecked. */
+static bool is_unconstrained(Value name)
+{
+    return value_identical(name, value_text("unconstrained_deep")) ||
+           value_identical(name, value_text("reverse_deep"));
+}
+
+static int parse_kind(Run *run, Value name, Strategy *strategy)
 {
     Suggestion nearest = {.typed = name.kind == VALUE_STRING ? name.string : STR("")};
+    strategy->is_reversed = str_is(nearest.typed, "reverse_deep");
+    if (is_unconstrained(name) || str_is(nearest.typed, "default")) {
+        strategy->kind = is_unconstrained(name) ? MERGE_DEEP : MERGE_FIRST;
+        return 0;
+    }
     for (size_t kind = 0; kind < COUNT_OF(strategy_names); kind++) {
         if (str_is(nearest.typed, strategy_names[kind])) {
-            *ret_kind = (MergeKind)kind;
+            strategy->kind = (MergeKind)kind;
             return 0;
         }
         suggest_consider(&nearest, str_from(strategy_names[kind]));
@@ -26,7 +38,7 @@ static int parse_kind(Run *run, Value name, MergeKind *ret_kind)
                      format_for_message(run, name), suggest_text(run, &nearest));
 }
 
-static int parse_option(Run *run, const HashEntry *option, Strategy *strategy)
+static int parse_option(Run *run, const HashEntry *option, bool unconstrained, Strategy *strategy)
 {
     Str name = option->key.kind == VALUE_STRING ? option->key.string : STR("");
     Value value = option->value;
@@ -36,7 +48,12 @@ static int parse_option(Run *run, const HashEntry *option, Strategy *strategy)
                                                       : NULL;
     if (str_is(name, "strategy"))
         return 0;
-    if (strategy->kind != MERGE_DEEP || !(is_prefix || flag || str_is(name, "merge_debug")))
+    bool is_known = is_prefix || flag || str_is(name, "merge_debug");
+    if (unconstrained && !is_known)
+        return value_is_true(value) ? error_unsupported(run, NO_POS, "the merge option %s is not supported",
+                                                        format_for_message(run, option->key))
+                                    : 0;
+    if (strategy->kind != MERGE_DEEP || !is_known)
         return error_set(run, NO_POS, "a '%s' merge has no option %s", strategy_name(strategy),
                          format_for_message(run, option->key));
     if (value.kind == VALUE_UNDEF)
@@ -58,11 +75,11 @@ int strategy_parse(Run *run, Value merge, Strategy *ret_strategy)
         const Value *name = hash_get_text(merge.hash, "strategy");
         if (!name)
             return error_set(run, NO_POS, "a hash given as 'merge' needs the key 'strategy'");
-        TRY(parse_kind(run, *name, &strategy.kind));
+        TRY(parse_kind(run, *name, &strategy));
         FOR_EACH (option, merge.hash)
-            TRY(parse_option(run, option, &strategy));
+            TRY(parse_option(run, option, is_unconstrained(*name), &strategy));
     } else if (merge.kind != VALUE_UNDEF) {
-        TRY(parse_kind(run, merge, &strategy.kind));
+        TRY(parse_kind(run, merge, &strategy));
     }
     *ret_strategy = strategy;
     return 0;
@@ -264,6 +281,8 @@ int merger_add(Run *run, Merger *merger, Value lower)
     case MERGE_HASH:
         return merge_hash(run, merger->value, lower, &merger->value);
     case MERGE_DEEP:
+        if (merger->strategy->is_reversed)
+            return merge_deep(run, merger->strategy, lower, merger->value, &merger->value);
         return merge_deep(run, merger->strategy, merger->value, lower, &merger->value);
     default:
         return 0;

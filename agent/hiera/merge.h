@@ -7,9 +7,10 @@ typedef enum MergeKind { MERGE_FIRST, MERGE_UNIQUE, MERGE_HASH, MERGE_DEEP } Mer
 
 typedef struct Strategy {
     MergeKind kind;
-    Str knockout_prefix; /* These three are a deep merge's. */
+    Str knockout_prefix; /* The rest are a deep merge's. */
     bool merge_hash_arrays;
     bool sort_merged_arrays;
+    bool is_reversed; /* The lower level wins. */
 } Strategy;
 
 /* From a strategy's name, or a hash with `strategy` and options. Undef is "first". */

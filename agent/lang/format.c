@@ -224,6 +224,7 @@ static int add_value(Buf *out, Value value, Style style)
     case VALUE_TIMESPAN:
         return add_time(out, value);
     case VALUE_DEFERRED:
+    case VALUE_LOOKUP_CONTEXT:
     case VALUE_ERROR:
         buf_printf(out, "%s(", value_kind_name(value));
         TRY(add_collection(out, value_hash(value.hash), style == STYLE_MANIFEST ? style : STYLE_QUOTED));

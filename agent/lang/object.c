@@ -10,8 +10,9 @@ static const char *const *attribute_names(ValueKind kind)
 {
     static const char *const of_deferred[] = {"name", "arguments", NULL};
     static const char *const of_error[] = {"msg", "kind", "details", "issue_code", NULL};
+    static const char *const of_context[] = {"environment_name", "module_name", NULL};
 
-    return kind == VALUE_DEFERRED ? of_deferred : of_error;
+    return kind == VALUE_DEFERRED ? of_deferred : kind == VALUE_ERROR ? of_error : of_context;
 }
 
 Value object_new(Run *run, ValueKind kind, const Array *arguments)

@@ -165,6 +165,7 @@ bool value_identical(Value a, Value b)
         return arrays_identical(a.array, b.array);
     case VALUE_HASH:
     case VALUE_DEFERRED:
+    case VALUE_LOOKUP_CONTEXT:
     case VALUE_ERROR:
         return hashes_identical(a.hash, b.hash);
     case VALUE_SENSITIVE:
@@ -187,6 +188,7 @@ const char *value_kind_name(Value value)
         [VALUE_HASH] = "Hash",          [VALUE_SENSITIVE] = "Sensitive", [VALUE_TYPE] = "Type",
         [VALUE_REFERENCE] = "Resource", [VALUE_TIMESTAMP] = "Timestamp", [VALUE_TIMESPAN] = "Timespan",
         [VALUE_DEFERRED] = "Deferred",  [VALUE_ERROR] = "Error",
+        [VALUE_LOOKUP_CONTEXT] = "Puppet::LookupContext",
     };
     return names[value.kind];
 }

@@ -22,6 +22,7 @@ typedef enum ValueKind {
     VALUE_TIMESTAMP, /* Nanoseconds since 1970, in .integer. */
     VALUE_TIMESPAN,  /* Nanoseconds, in .integer. */
     VALUE_DEFERRED,  /* Its attributes, in .hash. */
+    VALUE_LOOKUP_CONTEXT, /* The same. See hiera/context.h. */
     VALUE_ERROR,     /* The same. */
 } ValueKind;
 
@@ -107,7 +108,7 @@ static inline bool value_is_time(Value value)
 
 static inline bool value_is_object(Value value)
 {
-    return value.kind == VALUE_DEFERRED || value.kind == VALUE_ERROR;
+    return value.kind == VALUE_DEFERRED || value.kind == VALUE_ERROR || value.kind == VALUE_LOOKUP_CONTEXT;
 }
 
 /* A new array of these two. */

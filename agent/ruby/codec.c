@@ -78,6 +78,9 @@ int codec_encode(Run *run, SentTypes *types, Value value, Buf *out)
         put_tag(out, value.reference->is_attribute ? 'A' : 'R');
         put_text(out, 's', value.reference->type);
         return put_text(out, 's', value.reference->title);
+    case VALUE_LOOKUP_CONTEXT:
+        put_tag(out, 'L');
+        return codec_encode(run, types, value_hash(value.hash), out);
     case VALUE_DEFERRED:
     case VALUE_ERROR:
         put_tag(out, value.kind == VALUE_DEFERRED ? 'D' : 'E');
@@ -253,6 +256,8 @@ static int read_value(Reader *reader, Value *ret_value)
     case 'R':
     case 'A':
         return read_reference(reader, ret_value);
+    case 'L':
+        return read_object(reader, VALUE_LOOKUP_CONTEXT, ret_value);
     case 'D':
     case 'E':
         return read_object(reader, tag == 'D' ? VALUE_DEFERRED : VALUE_ERROR, ret_value);

@@ -10,6 +10,7 @@
  *   S         Sensitive, then its value
  *   R A       a reference, one that has been an attribute: its type and title
  *   D E       Deferred, Error: the hash of its attributes
+ *   L         Puppet::LookupContext: the same
  *
  * Numbers are little-endian. */
 #pragma once

@@ -166,9 +166,27 @@ int yaml_builder_open(YamlBuilder *builder, YamlKind kind, SourcePos pos, const 
     return 0;
 }
 
+static const YamlNode *find_odd_key(const YamlNode *node)
+{
+    if (node->kind == YAML_KIND_LIST) {
+        FOR_EACH (item, &node->items)
+            if ((*item)->odd_key)
+                return (*item)->odd_key;
+        return NULL;
+    }
+    FOR_EACH (pair, &node->pairs) {
+        if (pair->key->kind != YAML_KIND_SCALAR || yaml_is_null(pair->key))
+            return pair->key;
+        if (pair->value->odd_key)
+            return pair->value->odd_key;
+    }
+    return NULL;
+}
+
 void yaml_builder_close(YamlBuilder *builder)
 {
     YamlFrame *frame = &builder->frames[--builder->depth];
+    frame->node->odd_key = find_odd_key(frame->node);
     frame->node->nodes = (uint32_t)(builder->nodes - frame->nodes);
     frame->node->bytes = (uint32_t)(builder->bytes - frame->bytes);
     attach(builder, frame->node, false);

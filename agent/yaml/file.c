@@ -1,7 +1,8 @@
 /* YAML and JSON from files. */
+#include "base/log.h"
 #include "base/utf8.h"
 #include "sys/trust.h"
-#include "yaml/yaml.h"
+#include "yaml/builder.h"
 
 static int read_source(Run *run, const YamlFile *file, Source **ret_source)
 {
@@ -15,6 +16,24 @@ static int read_source(Run *run, const YamlFile *file, Source **ret_source)
     return 1;
 }
 
+/* For data with no last line end, once `root` was read with one. Only a `|` or `>` block at the very end can
+ * differ. Classes keep their line end, and other values are as Puppet has them. */
+static int read_as_saved(Run *run, const Source *source, const YamlNode **root)
+{
+    const YamlNode *as_saved;
+    if (!str_contains(source->text, STR("|")) && !str_contains(source->text, STR(">")))
+        return 0;
+    TRY(yaml_read(run, source, NULL, &as_saved));
+    const YamlNode *classes = yaml_get(*root, YAML_CLASSES_KEY), *saved = yaml_get(as_saved, YAML_CLASSES_KEY);
+    if (value_identical((*root)->value, as_saved->value) ||
+        (classes && saved && !value_identical(classes->value, saved->value)))
+        return 0;
+    log_warning_at(run, yaml_offset_pos(source, source->text.len),
+                   "the file has no final newline, so the block of text at its end has none either");
+    *root = as_saved;
+    return 0;
+}
+
 int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root)
 {
     Source *source;
@@ -22,9 +41,17 @@ int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root)
     if (found <= 0)
         return found;
     /* A block scalar at the very end would lose its last line end. NULs mean UTF-16. */
-    if (source->text.len && !str_ends_with(source->text, STR("\n")) && !str_has_nul(source->text))
-        source->text = str_concat(run, source->text, STR("\n"));
-    TRY(yaml_read(run, source, file->doubts, ret_root));
+    Source *ended = source;
+    if (source->text.len && !str_ends_with(source->text, STR("\n")) && !str_has_nul(source->text)) {
+        ended = NEW(run, Source);
+        *ended = *source;
+        ended->text = str_concat(run, source->text, STR("\n"));
+    }
+    const YamlNode *root;
+    TRY(yaml_read(run, ended, file->doubts, &root));
+    if (file->ends_as_saved && ended != source)
+        TRY(read_as_saved(run, source, &root));
+    *ret_root = root;
     return 1;
 }
 

@@ -15,12 +15,19 @@
 /* libyaml compares each %TAG directive with all before it. */
 #define DIRECTIVES_MAX 1000
 
+/* `!!omap` makes a map of a list of maps with one key each. */
+typedef struct OrderedMap {
+    bool is_open, is_in_entry;
+    size_t nodes; /* That the entry has brought so far: its key, then its value. */
+} OrderedMap;
+
 typedef struct Reader {
     Run *run;
     const Source *source;
     yaml_parser_t parser;
     YamlBuilder builder;
     Map anchors;
+    OrderedMap ordered[YAML_DEPTH_MAX + 1]; /* By the builder's depth. */
 } Reader;
 
 static SourcePos mark_pos(const Reader *reader, yaml_mark_t mark)
@@ -222,6 +229,34 @@ static int open_collection(Reader *reader, YamlKind kind, const yaml_char_t *anc
     return 0;
 }
 
+static int open_list(Reader *reader, const yaml_event_t *event, SourcePos pos)
+{
+    const yaml_char_t *anchor = event->data.sequence_start.anchor, *tag = event->data.sequence_start.tag;
+    if (!tag_is(tag, "omap"))
+        return open_collection(reader, YAML_KIND_LIST, anchor, tag, pos);
+    TRY(open_collection(reader, YAML_KIND_MAP, anchor, NULL, pos));
+    reader->ordered[reader->builder.depth].is_open = true;
+    return 0;
+}
+
+/* Of an event right inside an ordered map: 1 if it only opens or closes an entry, else 0; or -1. */
+static int follow_ordered_map(Reader *reader, yaml_event_type_t type, SourcePos pos)
+{
+    OrderedMap *map = &reader->ordered[reader->builder.depth];
+    if (map->is_in_entry && type != YAML_MAPPING_END_EVENT) {
+        map->nodes++;
+        return 0;
+    }
+    if (!map->is_in_entry && type == YAML_SEQUENCE_END_EVENT) {
+        *map = (OrderedMap){0};
+        return 0;
+    }
+    if (map->is_in_entry ? map->nodes != 2 : type != YAML_MAPPING_START_EVENT)
+        return error_set(reader->run, pos, "each item of an !!omap must be a map with one key");
+    *map = (OrderedMap){.is_open = true, .is_in_entry = !map->is_in_entry};
+    return 1;
+}
+
 /* 1 if more of the first document follows. */
 static int read_event(Reader *reader)
 {
@@ -230,6 +265,9 @@ static int read_event(Reader *reader)
         return refuse_syntax(reader);
 
     SourcePos pos = mark_pos(reader, event.start_mark);
+    int is_frame = reader->ordered[reader->builder.depth].is_open ? follow_ordered_map(reader, event.type, pos) : 0;
+    if (is_frame != 0)
+        return is_frame;
     switch (event.type) {
     case YAML_SCALAR_EVENT:
         TRY(read_scalar(reader, &event, pos));
@@ -238,8 +276,7 @@ static int read_event(Reader *reader)
         TRY(read_alias(reader, (const char *)event.data.alias.anchor, pos));
         return 1;
     case YAML_SEQUENCE_START_EVENT:
-        TRY(open_collection(reader, YAML_KIND_LIST, event.data.sequence_start.anchor,
-                            event.data.sequence_start.tag, pos));
+        TRY(open_list(reader, &event, pos));
         return 1;
     case YAML_MAPPING_START_EVENT:
         TRY(open_collection(reader, YAML_KIND_MAP, event.data.mapping_start.anchor,

@@ -31,6 +31,7 @@ struct YamlNode {
     uint32_t nodes, bytes;
     SourcePos pos;
     const YamlNode *repeated_key; /* Of a map: a key that it has twice; or NULL. */
+    const YamlNode *odd_key;      /* The first key in it or below that is a list, a map or null. */
     Value value; /* As Puppet reads it. What Puppet cannot hold (a symbol, a date) is the text. */
     union {
         Str text;                    /* Of a scalar, with quotes and escapes resolved. */
@@ -58,6 +59,7 @@ typedef struct YamlFile {
     const char *path;
     bool secret;           /* Errors show none of its text. */
     YamlDoubtList *doubts; /* May be NULL. JSON gives none. */
+    bool ends_as_saved; /* As in Puppet, a block at its very end gains no newline. That gets a warning. */
 } YamlFile;
 
 /* The same two from a file, if it is trusted. 1, 0 if there is no such file, or -1. */

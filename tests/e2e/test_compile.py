@@ -89,7 +89,6 @@ def test_exporting_and_collecting_are_refused_with_storeconfigs(agent, throwaway
 
 @pytest.mark.parametrize("code, named", [
     ("$x = inline_template('<%= Puppet::Transaction.name %>')", "Puppet::Transaction"),
-    ("$x = hiera('a', 1, 'level')", "hierarchy level"),
 ])
 def test_what_is_unsupported_is_refused_by_name(site, code, named):
     error = compile_code(site, f"\n\n{code}", status=1).stderr

@@ -82,10 +82,10 @@ def test_a_block_at_the_end_needs_no_final_newline(site):
     ("system.yaml", "key: \"%{look('b')}\"", "unknown interpolation method 'look'"),
     ("system.yaml", "lookup_options: {key: {merge: depe}}", "did you mean 'deep'"),
     ("hiera.yaml", "version: 5\nhierarchy: [{name: a, pahts: [a]}]", "hiera.yaml:2:23: unknown key 'pahts'"),
-    ("hiera.yaml", "version: 5\nhierarchy: [{name: a, lookup_key: eyaml_lookup_key, path: a}]",
-     "'lookup_key: eyaml_lookup_key' is not supported"),
+    ("hiera.yaml", "version: 5\nhierarchy: [{name: a, hiera3_backend: consul, path: a}]",
+     "'hiera3_backend: consul' is not supported"),
     ("hiera.yaml", "", "has no levels; remove it"),
-    ("hiera.yaml", "version: 4", "not supported"),
+    ("hiera.yaml", "version: 4", "is for an environment or a module"),
 ])
 def test_a_fault_gets_one_error_with_its_place(site, name, text, message):
     site.write(f"hieradata/{name}", text)

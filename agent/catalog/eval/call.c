@@ -6,6 +6,7 @@
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/ruby_bridge.h"
 #include "catalog/functions/functions.h"
+#include "hiera/context.h"
 #include "lang/function_dialects.h"
 #include "lang/object.h"
 
@@ -153,6 +154,12 @@ int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, cons
                  .resolver = &scope->compiler->resolver,
                  .scope_name = scope->label,
                  .context = scope};
+
+    if (call_argument(&call, 0).kind == VALUE_LOOKUP_CONTEXT) {
+        int is_method = context_call_method(run, scope->compiler->site->hiera, name, &call, ret_value);
+        if (is_method != 0)
+            return is_method;
+    }
 
     /* The template of a YAML class was not written for any one Puppet. */
     int found = scope->source->definition->from_yaml && !function_is_in_dialect(run, name)

@@ -1,10 +1,10 @@
 #include "catalog/eval/classes.h"
 
+#include "catalog/eval/data.h"
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
-#include "hiera/hiera.h"
 #include "lang/format.h"
 
 static int find_parent(Run *run, Compiler *compiler, Blueprint *class)
@@ -130,37 +130,19 @@ static int join_stage(Run *run, Compiler *compiler, Resource *class)
     return 0;
 }
 
-int classes_look_up(Run *run, Scope *scope, Str key, Value merge, Value *ret_value, SourcePos *ret_pos)
-{
-    Compiler *compiler = scope->compiler;
-    HieraReadList reads = {0};
-    HieraQuery query = {.key = key, .variables = scope_variables(scope), .merge = merge, .reads = &reads};
-    HieraAnswer answer;
-
-    int found = hiera_lookup(run, compiler->site->hiera, &query, &answer);
-    if (found <= 0)
-        return found;
-    FOR_EACH (read, &reads)
-        vec_push(run, &compiler->current->reads, (DataRead){read->key, read->pos});
-    *ret_value = answer.value;
-    *ret_pos = answer.pos;
-    return 1;
-}
-
 static int take_parameter_from_data(Run *run, Scope *scope, const Parameter *parameter)
 {
     Resource *class = scope->resource;
-    SourcePos pos;
-    Value value;
+    HieraAnswer answer;
 
     if (resource_get(class, str_c(run, parameter->name)).kind != VALUE_UNDEF)
         return 0;
     Str key = str_format(run, "%.*s::%.*s", STR_ARG(scope->source->name), STR_ARG(parameter->name));
-    int found = classes_look_up(run, scope, key, UNDEF, &value, &pos);
+    int found = data_look_up(run, scope, (HieraQuery){.key = key}, &answer);
     if (found < 0)
         return error_wrap(run, parameter->pos, "cannot look up '%s'", key.ptr);
-    if (found && (value.kind != VALUE_UNDEF || !parameter->default_value))
-        resource_set(run, class, parameter->name, value, pos.source ? pos : class->pos);
+    if (found && (answer.value.kind != VALUE_UNDEF || !parameter->default_value))
+        resource_set(run, class, parameter->name, answer.value, answer.pos.source ? answer.pos : class->pos);
     return 0;
 }
 

@@ -23,5 +23,3 @@ int classes_evaluate(Run *run, Compiler *compiler, Resource *resource);
 
 /* Adds the containment edge, unless it is there. */
 void classes_contain(Run *run, Resource *container, Resource *resource);
-/* Looks a key up in the hieradata, and records the read. 1, 0 or -1. */
-int classes_look_up(Run *run, Scope *scope, Str key, Value merge, Value *ret_value, SourcePos *ret_pos);

@@ -1,7 +1,8 @@
 /* Functions that read hieradata and variables. */
 #include "catalog/eval/call.h"
-#include "catalog/eval/classes.h"
+#include "catalog/eval/data.h"
 #include "catalog/functions/functions.h"
+#include "hiera/context.h"
 #include "lang/format.h"
 #include "lang/regex.h"
 
@@ -14,9 +15,9 @@
 
 typedef struct Lookup {
     Value name; /* One key, or an array of keys to try in turn. */
-    Value type, merge;
+    Value type;
     const Value *fallback;
-    const Hash *overrides, *fallbacks;
+    HieraQuery query; /* All but its key. */
 } Lookup;
 
 static const Value *first_listed(const Hash *hash, const Array *names)
@@ -34,15 +35,19 @@ static int find_value(Run *run, const Call *call, const Lookup *lookup, Value *r
     const Value *given = NULL;
 
     FOR_EACH (name, names) {
-        SourcePos pos;
-        if ((given = first_listed(lookup->overrides, &(Array){name, 1})))
+        HieraQuery query = lookup->query;
+        HieraAnswer answer;
+        if ((given = first_listed(query.overrides, &(Array){name, 1})))
             break;
-        int found = classes_look_up(run, call->context, name->string, lookup->merge, ret_value, &pos);
+        query.key = name->string;
+        int found = data_look_up(run, call->context, query, &answer);
+        if (found > 0)
+            *ret_value = answer.value;
         if (found != 0)
             return found;
     }
 
-    if (!given && !(given = first_listed(lookup->fallbacks, names)) && call->block) {
+    if (!given && !(given = first_listed(lookup->query.defaults, names)) && call->block) {
         Value name = lookup->name;
         return call->block->call(run, call->block, &(Array){&name, 1}, false, ret_value) < 0 ? -1 : 1;
     }
@@ -69,7 +74,7 @@ static int function_lookup(Run *run, const Call *call, Value *ret_value)
 {
     Lookup lookup = {.name = call_argument(call, 0),
                      .type = call_argument(call, 1),
-                     .merge = call_argument(call, 2),
+                     .query.merge = call_argument(call, 2),
                      .fallback = call->arguments.count > 3 ? &call->arguments.items[3] : NULL};
 
     return look_up(run, call, &lookup, ret_value);
@@ -87,10 +92,10 @@ static int function_lookup_with_options(Run *run, const Call *call, Value *ret_v
     Value overrides = option(options, "override"), fallbacks = option(options, "default_values_hash");
     Lookup lookup = {.name = call->arguments.count > 1 ? call_argument(call, 0) : option(options, "name"),
                      .type = option(options, "value_type"),
-                     .merge = option(options, "merge"),
+                     .query.merge = option(options, "merge"),
                      .fallback = hash_get_text(options, "default_value"),
-                     .overrides = overrides.kind == VALUE_HASH ? overrides.hash : NULL,
-                     .fallbacks = fallbacks.kind == VALUE_HASH ? fallbacks.hash : NULL};
+                     .query.overrides = overrides.kind == VALUE_HASH ? overrides.hash : NULL,
+                     .query.defaults = fallbacks.kind == VALUE_HASH ? fallbacks.hash : NULL};
 
     return look_up(run, call, &lookup, ret_value);
 }
@@ -102,13 +107,16 @@ static int look_up_legacy(Run *run, const Call *call, const char *merge, Value *
     Value first = call_argument(call, 0);
     const Array *arguments = first.kind == VALUE_ARRAY ? first.array : &call->arguments;
     size_t level = call->block ? 1 : 2;
-    Lookup lookup = {.name = arguments->items[0], .merge = value_text(merge)};
+    Lookup lookup = {.name = arguments->items[0], .query = {.merge = value_text(merge), .is_version_3 = true}};
 
     if (!call->block && arguments->count > 1)
         lookup.fallback = &arguments->items[1];
-    if (arguments->count > level && value_flatten(run, arguments->items[level])->count > 0)
-        return error_unsupported(run, call->pos,
-                                 "an extra hierarchy level as an argument of hiera() is not supported");
+    FOR_EACH (extra, value_flatten(run, arguments->count > level ? arguments->items[level] : UNDEF)) {
+        if (extra->kind != VALUE_STRING)
+            return error_set(run, call->pos, "an extra hierarchy level must be a String, not %s",
+                             value_kind_name(*extra));
+        vec_push(run, &lookup.query.extra_levels, extra->string);
+    }
     return look_up(run, call, &lookup, ret_value);
 }
 
@@ -164,27 +172,49 @@ static int function_getvar(Run *run, const Call *call, Value *ret_value)
     return call_native(run, call, STR("get"), &(Array){arguments, COUNT_OF(arguments)}, ret_value);
 }
 
-static int function_backend(Run *run, const Call *call, UNUSED Value *ret_value)
+static int call_backend(Run *run, const Call *call, Str name, Value *ret_value)
 {
-    return error_unsupported(run, call->pos, "calling a Hiera backend as a function is not supported");
+    const Scope *scope = call->context;
+    return context_call_backend(run, scope->compiler->site->hiera, name, call, ret_value);
 }
 
+static int function_eyaml_lookup_key(Run *run, const Call *call, Value *ret_value)
+{
+    return call_backend(run, call, STR("eyaml_lookup_key"), ret_value);
+}
+
+static int function_json_data(Run *run, const Call *call, Value *ret_value)
+{
+    return call_backend(run, call, STR("json_data"), ret_value);
+}
+
+static int function_yaml_data(Run *run, const Call *call, Value *ret_value)
+{
+    return call_backend(run, call, STR("yaml_data"), ret_value);
+}
+
+static int function_hocon_data(Run *run, const Call *call, UNUSED Value *ret_value)
+{
+    return error_unsupported(run, call->pos, "the Hiera backend 'hocon_data' is not supported");
+}
+
+#define BACKEND "Hash $options, Puppet::LookupContext $context"
 #define LEGACY "Variant[String, Tuple[String, Any, Any, 1, 3]] $key, $default = undef, $level = undef"
 
 const Function data_functions[] = {
-    {"eyaml_lookup_key", NULL, function_backend},
+    {"eyaml_lookup_key", "String[1] $key, " BACKEND, function_eyaml_lookup_key},
     {"getvar", "String $path, $default = undef", function_getvar, BLOCK_OPTIONAL},
     {"hiera", LEGACY, function_hiera, BLOCK_OPTIONAL},
     {"hiera_array", LEGACY, function_hiera_array, BLOCK_OPTIONAL},
     {"hiera_hash", LEGACY, function_hiera_hash, BLOCK_OPTIONAL},
     {"hiera_include", LEGACY, function_hiera_include, BLOCK_OPTIONAL},
-    {"hocon_data", NULL, function_backend},
-    {"json_data", NULL, function_backend},
+    {"hocon_data", NULL, function_hocon_data},
+    {"json_data", BACKEND, function_json_data},
     {"lookup", NAME " $name, Type $type = undef, " MERGE " $merge = undef", function_lookup, BLOCK_OPTIONAL},
     {"lookup", NAME " $name, Optional[Type] $type, " MERGE " $merge, $default", function_lookup},
     {"lookup", "Struct[{name => " NAME ", " OPTIONS "}] $options", function_lookup_with_options,
      BLOCK_OPTIONAL},
     {"lookup", NAME " $name, Struct[{" OPTIONS "}] $options", function_lookup_with_options, BLOCK_OPTIONAL},
-    {"yaml_data", NULL, function_backend},
+    {"yaml_data", BACKEND, function_yaml_data},
     {0},
 };

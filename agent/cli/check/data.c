@@ -17,7 +17,7 @@ static void look_up_keys(Report *report, Subject *subject, Site *site, const Yam
         if (key.kind != VALUE_STRING || str_is(key.string, YAML_CLASSES_KEY) ||
             str_contains(key.string, STR("\"")) || key.string.len == 0)
             continue;
-        HieraQuery query = {key.string, facts_top_scope(site->facts)};
+        HieraQuery query = {key.string, facts_top_scope(site->facts), .leaves_encrypted = true};
         if (str_contains(key.string, STR(".")) || str_contains(key.string, STR("'")))
             query.key = str_format(run, "\"%.*s\"", STR_ARG(key.string));
         if (hiera_lookup(run, site->hiera, &query, &(HieraAnswer){0}) < 0)

@@ -66,7 +66,7 @@ static const DataType bare[TYPE_KIND_COUNT] = {
 
 enum { DATA, RICH_DATA_KEY, RICH_DATA, SEMVER_RANGE, TYPE_SET, URI, OBJECT };
 
-static const DataType named[16] = {
+static const DataType named[17] = {
     [DATA] = {TYPE_ALIAS, .name = NAME("Data"),
               PARTS(TYPE(TYPE_VARIANT, PARTS(&bare[TYPE_SCALAR_DATA], &bare[TYPE_UNDEF],
                                              TYPE(TYPE_HASH, PARTS(&bare[TYPE_STRING], &named[DATA])),
@@ -89,6 +89,7 @@ static const DataType named[16] = {
     OPAQUE("Error"),
     OPAQUE("Init"),
     OPAQUE("Iterator"),
+    OPAQUE("Puppet::LookupContext"),
     OPAQUE("Runtime"),
     OPAQUE("SemVer"),
     {TYPE_ALIAS, .name = NAME("Puppet::LookupKey"), PARTS(&named[RICH_DATA_KEY])},

@@ -28,7 +28,7 @@ module Agent
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
                  NativeResource: 'native_resource', Scope: 'scope',
                  SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
-                 Types: 'types'
+                 Types: 'types', LookupContext: 'lookup_context'
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson'
 end
 

@@ -20,7 +20,9 @@ module Agent
       def call_function(frame, name, path, arguments, block_arity)
         Scope.enter(frame) do |scope|
           block = block_arity && scope.agent_lambda(*block_arity)
-          Puppet::Functions.call_from_manifest(scope, name, path, arguments, block)
+          call = proc { Puppet::Functions.call_from_manifest(scope, name, path, arguments, block) }
+          context = arguments.find { |argument| argument.respond_to?(:catching_not_found) }
+          context ? context.catching_not_found(scope, &call) : call.call
         end
       end
 

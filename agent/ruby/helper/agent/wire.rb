@@ -85,6 +85,7 @@ module Agent
         when 'R' then Puppet::Resource::Reference.new(read, read)
         when 'A' then Puppet::Resource.new(read, read)
         when 'D', 'E' then Puppet::Pops::Types::PuppetObject.new(tag, read)
+        when 'L' then LookupContext.of(read)
         when 'S' then Puppet::Pops::Types::PSensitiveType::Sensitive.new(read)
         when 'b' then Puppet::Pops::Types::PBinaryType::Binary.new(text)
         when 'T' then Puppet::Pops::Types::PAnyType.new(integer)
