@@ -10,7 +10,7 @@ typedef enum StepStatus {
     STEP_WOULD_CHANGE, /* In a dry run, or with `noop`. */
     STEP_FAILED,
     STEP_SKIPPED,  /* After a failure of something that it needs, or an interruption. */
-    STEP_LEFT_OUT, /* By tags or by its schedule. */
+    STEP_LEFT_OUT, /* By what its step's `left_out_by` says. */
 } StepStatus;
 
 typedef struct StepOutcome {

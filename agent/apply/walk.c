@@ -71,6 +71,8 @@ static bool may_try(Walk *walk, Visit *visit)
     Step *step = &visit->turn.step;
     if (tags_leave_out(walk->run, &tags, step->resource))
         step->left_out_by = "tags";
+    else if (step->host->is_stopped)
+        step->left_out_by = "a provider that stopped the run";
     else if (schedule_leaves_out(walk->run, step->host, step->resource))
         step->left_out_by = "its schedule";
     if (step->left_out_by) {

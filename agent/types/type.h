@@ -24,6 +24,7 @@ typedef struct Host {
     bool starlingx;      /* Behave as StarlingX's patched Puppet does. */
     bool show_diffs;     /* Plans should carry diffs. */
     bool mismatch_warns; /* What a read-back finds fails no step. */
+    bool is_stopped;     /* A provider has ended the run, so the remaining steps are left out. */
     Map caches;          /* For a type's own use, under its name. */
     UnitFiles unit_files;
     int64_t first_change_ms; /* On the monotonic clock; 0 until a step is about to change something. */
@@ -49,7 +50,7 @@ typedef struct Step {
     /* Set by an `apply` or `refresh` that fails, having undone all of the step. */
     bool was_taken_back;
     bool needs_finish;       /* Set by any hook, to have the type's `finish` called. */
-    const char *left_out_by; /* If it is left out: "tags" or "its schedule". */
+    const char *left_out_by; /* If it is left out: "tags", "its schedule" or the like. */
 } Step;
 
 typedef VEC(Step *) StepList;

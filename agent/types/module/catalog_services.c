@@ -1,4 +1,5 @@
 /* The finished catalog, for a module's Ruby. */
+#include "base/log.h"
 #include "types/module/module_type.h"
 #include "types/module/services.h"
 #include "types/params.h"
@@ -87,10 +88,20 @@ static int serve_finish_later(UNUSED Run *run, UNUSED RubyHelper *ruby, const Ru
     return 0;
 }
 
+static int serve_stop_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                          UNUSED const Value *arguments, UNUSED Value *ret_value)
+{
+    const Step *step = ((const TypeCall *)request->context)->step;
+    log_notice(run, "%s: Stopping the run, so the remaining steps are left out", step->path);
+    step->host->is_stopped = true;
+    return 0;
+}
+
 const RubyService module_catalog_services[] = {
     {"catalog_find", "ss", serve_find},
     {"catalog_since", "i", serve_since},
     {"catalog_set", "sss*", serve_set},
     {"finish_later", "", serve_finish_later},
+    {"stop_run", "", serve_stop_run},
     {0},
 };

@@ -218,7 +218,7 @@ static int module_finish(Run *run, Step *step)
 {
     if (ask_step(run, &(TypeCall){.step = step, .may_write = step->host->writer != NULL}, "finish", NULL,
                  &(Value){0}) < 0)
-        return error_wrap(run, step->resource->pos, "post_resource_eval of the provider of %s",
+        return error_wrap(run, step->resource->pos, "the provider of %s failed after the last step",
                           resource_label(run, step->resource));
     return 0;
 }

@@ -61,7 +61,7 @@ module Agent
       def add_resource(*resources)
         Agent.refuse('catalog.add_resource outside `generate` and `eval_generate`') unless @added
         resources.each do |one|
-          raise Puppet::Error, "duplicate declaration: #{one.ref} is already declared" if resource(one.ref)
+          raise Puppet::Resource::Catalog::DuplicateResourceError, "#{one.ref} is already declared" if resource(one.ref)
 
           @added << one
         end

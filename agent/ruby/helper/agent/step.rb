@@ -7,13 +7,23 @@ module Agent
     @prefetched = {}
     @to_finish = {}
 
-    class << self
-      # Has the agent come back after its last step, once for each provider that asks for that.
-      def finish_later(kind)
-        return if !kind.respond_to?(:post_resource_eval) || @to_finish[kind]
+    # The helper outlives the run, and can then no longer report a failure or be waited for.
+    module AtExit
+      private
 
-        @to_finish[kind] = true
-        Agent.call('finish_later')
+      def at_exit(&block)
+        is_a_modules = Loader.files.include?(block&.source_location&.first)
+        Step.current && is_a_modules ? Step.current.after_last_step(&block) : super
+      end
+    end
+    Object.include(AtExit)
+
+    class << self
+      # The step that is changing the host; or nil.
+      attr_accessor :current
+
+      def first_of?(kind)
+        !@to_finish.key?(kind) && (@to_finish[kind] = true)
       end
 
       def prefetch(resource)
@@ -41,6 +51,7 @@ module Agent
       @resource = resource
       # What it generated and the catalog had already. That too comes after it.
       @generated_known = []
+      @last_words = []
     end
 
     # Gives the provider's file, if it is known by now, and whether the resource has `generate`, is
@@ -95,13 +106,13 @@ module Agent
     def apply
       failures = []
       done = @pending.filter_map do |property|
-        property.sync
+        acting { property.sync }
         done_text(property)
       rescue StandardError => e
         failures << e
         nil
       end
-      resource.flush if done.any?
+      acting { resource.flush } if done.any?
       raise failures.first if failures.any?
 
       [done]
@@ -111,18 +122,30 @@ module Agent
       return false if !resource.respond_to?(:refresh) || (resource.class.self_refresh && resource.deleting?)
       return false if @pending&.any?(&:invalidates_refreshes?) || !resource.needs_refresh?
 
-      resource.refresh unless Puppet[:noop]
+      acting { resource.refresh } unless Puppet[:noop]
       true
     end
 
+    def after_last_step(&block)
+      Agent.call('finish_later')
+      block.tap { @last_words << block }
+    end
+
     def finish
-      resource.provider.class.post_resource_eval
+      @last_words.each(&:call)
       nil
     end
 
     private
 
     attr_reader :resource
+
+    def acting
+      Step.current = self
+      yield
+    ensure
+      Step.current = nil
+    end
 
     # The agent decides what is hidden. It must know the file before any step, since an earlier one may edit it too.
     def note_hiding
@@ -181,8 +204,9 @@ module Agent
       complaint = choose_provider
       return complaint if complaint
 
-      Audit.check(resource.class, resource.provider&.class)
-      Step.finish_later(resource.provider.class)
+      kind = resource.provider&.class
+      Audit.check(resource.class, kind)
+      after_last_step { kind.post_resource_eval } if kind.respond_to?(:post_resource_eval) && Step.first_of?(kind)
       Step.prefetch(resource)
       nil
     end

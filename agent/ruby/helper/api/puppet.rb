@@ -37,6 +37,7 @@ module Puppet
   end
 
   Agent.autoload_under self, 'api/puppet',
+                       Application: 'application',
                        Coercion: 'parameter', Features: 'features', FileServing: 'file_serving',
                        FileSystem: 'file_system', Functions: 'functions', Parameter: 'parameter',
                        Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',

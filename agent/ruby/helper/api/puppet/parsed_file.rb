@@ -20,12 +20,23 @@ module Puppet
 
       # A missing file is empty.
       def read
+        return File.exist?(path) ? File.read(path) : +'' if as_another_user?
+
         Agent.call('read_file', path) || +''
       end
 
       # Puppet's new file is a copy of a private temporary one.
       def write(text)
+        return File.write(path, text, perm: @mode || 0o600) if as_another_user?
+
         Agent.call('write_file', path, text, @mode || 0o600)
+      end
+
+      private
+
+      # The agent would do it as root, and so follow a link that the user has put there.
+      def as_another_user?
+        SUIDManager.acting.any?
       end
     end
   end

@@ -18,6 +18,13 @@ module Puppet
       end
     end
 
+    # The catalog itself is Agent::Catalog.
+    class Catalog
+      extend Agent::Gaps
+
+      class DuplicateResourceError < Error; end
+    end
+
     class << self
       def indirection
         Indirection
