@@ -71,6 +71,8 @@
     ROW(GROUP_MEMBERS,                    0, 1, 1)                                                           \
     /* A package can have `ensure => held`. */                                                               \
     ROW(PACKAGE_ENSURE_HELD,              1, 0, 0)                                                           \
+    /* A file's `backup` is the filebucket `puppet` unless it is set. */                                     \
+    ROW(BACKS_UP_BY_DEFAULT,              1, 0, 0)                                                           \
     /* A static unit can be masked. */                                                                       \
     ROW(MASKS_STATIC_UNITS,               0, 1, 1)                                                           \
     /* A fact's command goes to the shell even if it has no shell syntax. */                                 \

@@ -45,8 +45,7 @@ static int reader_next(Run *run, Reader *reader, Str *ret_chunk)
     return 0;
 }
 
-/* Calls `take` with each chunk that is not empty, until it gives other than 0. */
-static int for_each_chunk(Run *run, Content content, int (*take)(Run *, Str, void *), void *context)
+int content_for_each_chunk(Run *run, Content content, int (*take)(Run *, Str, void *), void *context)
 {
     Reader reader;
     reader_start(&reader, content);
@@ -76,7 +75,7 @@ int content_copy(Run *run, Content content, int fd, Digest *ret_digest)
 {
     Copy copy = {.fd = fd};
     crypto_generichash_init(&copy.hash, NULL, 0, sizeof(Digest));
-    TRY(for_each_chunk(run, content, copy_chunk, &copy));
+    TRY(content_for_each_chunk(run, content, copy_chunk, &copy));
     if (ret_digest)
         crypto_generichash_final(&copy.hash, ret_digest->bytes, sizeof ret_digest->bytes);
     return 0;
@@ -111,7 +110,7 @@ int content_checksum(Run *run, Content content, const char **ret_checksum)
     unsigned char sum[crypto_hash_sha256_BYTES];
     char hex[2 * sizeof sum + 1];
     crypto_hash_sha256_init(&state);
-    TRY(for_each_chunk(run, content, checksum_chunk, &state));
+    TRY(content_for_each_chunk(run, content, checksum_chunk, &state));
     crypto_hash_sha256_final(&state, sum);
     *ret_checksum = text_format(run, "{sha256}%s", sodium_bin2hex(hex, sizeof hex, sum, sizeof sum));
     return 0;
@@ -151,7 +150,7 @@ int content_head(Run *run, Content content, size_t size_max, Str *ret_text)
         return 0;
     }
     Head head = {.text = {.run = run}, .size_max = size_max};
-    TRY(for_each_chunk(run, content, keep_chunk, &head));
+    TRY(content_for_each_chunk(run, content, keep_chunk, &head));
     *ret_text = buf_str(&head.text);
     return 0;
 }

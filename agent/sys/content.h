@@ -26,6 +26,8 @@ int content_checksum(Run *run, Content content, const char **ret_checksum);
 int content_equal(Run *run, Content a, Content b);
 /* Appends it to `fd`. `ret_digest`, which may be NULL, is of the bytes that were written. */
 int content_copy(Run *run, Content content, int fd, Digest *ret_digest);
+/* Calls `take` with each chunk that is not empty, until it gives other than 0. */
+int content_for_each_chunk(Run *run, Content content, int (*take)(Run *, Str, void *), void *context);
 /* Its first size_max bytes. */
 int content_head(Run *run, Content content, size_t size_max, Str *ret_text);
 

@@ -5,9 +5,6 @@
 #include "sys/shell.h"
 #include "types/type.h"
 
-/* An attribute that Puppet accepts and ignores on Linux. */
-#define NO_EFFECT "Accepted, and without effect, as in Puppet on Debian."
-
 /* A command with no argv yet, under the step's sandbox, with the step on the progress line, and without the
  * caller's HOME, USER and LOGNAME. */
 int step_command(Run *run, const Step *step, Command *ret_command);

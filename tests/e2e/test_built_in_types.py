@@ -5,7 +5,7 @@ import pytest
 from support.applies import on_host
 
 REFUSED = """computer interface k5login macauthorization mailalias maillist mcx nagios_command nagios_host
-nagios_service router scheduled_task selboolean selmodule vlan yumrepo zfs zone zpool filebucket""".split()
+nagios_service router scheduled_task selboolean selmodule vlan yumrepo zfs zone zpool""".split()
 
 
 def test_they_work_with_no_module(site, throwaway_host):

@@ -92,7 +92,7 @@ def test_a_file_is_installed_only_if_it_is_what_is_declared(offering):
 
 
 @pytest.mark.parametrize("code, cause", [
-    ("'a': provider => gem", "not supported"), ("'lib*':", "cannot hold"), ("'bash-':", "end with"),
+    ("'a': provider => pacman", "not supported"), ("'lib*':", "cannot hold"), ("'bash-':", "end with"),
     ("'?installed':", "cannot hold"), ("'~nfoo':", "cannot hold"), ("'desktop^':", "cannot hold"),
     ("'a:linux-any':", "one architecture"), ("'a:i386+':", "one architecture"), ("'a:':", "one architecture"),
     ("'a': ensure => absent, mark => hold", "'mark'"), ("'a': ensure => ['1', '']", "'ensure' must be"),

@@ -1,13 +1,9 @@
 /* Carries out the plan of a `file`. */
 #include "base/buf.h"
 #include "base/io.h"
-#include "base/path.h"
-#include "sys/xattrs.h"
 #include "types/command.h"
 #include "types/file/file.h"
 #include "types/params.h"
-
-#define DEFAULT_BACKUP_SUFFIX ".puppet-bak"
 
 typedef enum Quoting { QUOTING_NONE, QUOTING_SINGLE, QUOTING_DOUBLE } Quoting;
 
@@ -65,50 +61,6 @@ static int run_validate_command(Run *run, const char *temporary_path, const File
     return 0;
 }
 
-/* NULL for no backup beside the file. */
-static const char *backup_suffix(Run *run, const Resource *resource)
-{
-    if (param_is(run, resource, "backup", "true"))
-        return DEFAULT_BACKUP_SUFFIX;
-    const char *backup = param_text(run, resource, "backup", "");
-    return backup[0] == '.' ? backup : NULL;
-}
-
-/* As `cp -a`. */
-static int copy_tree(Run *run, Writer *writer, const char *from, const char *to)
-{
-    FileState state;
-    AUTO_CLOSE int fd = -1;
-    TRY(run_check_stack(run, NO_POS));
-    TRY(writer_open(run, writer, from, 0, &state, &fd));
-    if (state.kind == FILE_REGULAR) {
-        Str xattrs;
-        TRY(xattrs_read(run, fd, &xattrs));
-        return writer_put_file(run, writer, to, &(NewFile){content_of_file(fd), state.meta, &xattrs});
-    }
-    if (state.kind == FILE_LINK)
-        return writer_put_link(run, writer, to, state.target, state.meta);
-    if (state.kind != FILE_DIRECTORY)
-        return 0;
-    StrList names;
-    TRY(writer_list(run, writer, from, 0, &names));
-    TRY(writer_put_directory(run, writer, to, state.meta, NULL));
-    FOR_EACH (name, &names)
-        TRY(copy_tree(run, writer, path_join(run, from, name->ptr), path_join(run, to, name->ptr)));
-    return 0;
-}
-
-static int back_up(Run *run, const FilePlan *plan, const Action *action)
-{
-    const char *path = action->found.path, *suffix = backup_suffix(run, plan->step->resource);
-    /* A purge would otherwise back up its own backups for ever. */
-    if (suffix && action->found.kind != FILE_ABSENT &&
-        !(action->wish.purged && str_ends_with(str_from(path), str_from(suffix))) &&
-        copy_tree(run, plan->step->host->writer, path, text_format(run, "%s%s", path, suffix)) < 0)
-        return error_wrap(run, NO_POS, "cannot back up '%s'", path);
-    return 0;
-}
-
 typedef struct Validation {
     const FilePlan *plan;
     const Action *action;
@@ -119,7 +71,7 @@ static int validate_and_back_up(Run *run, const char *temporary_path, void *cont
 {
     const Validation *validation = context;
     TRY(run_validate_command(run, temporary_path, validation->plan));
-    return back_up(run, validation->plan, validation->action);
+    return backup_make(run, validation->plan, validation->action);
 }
 
 static int put_file(Run *run, const FilePlan *plan, const Action *action)
@@ -136,7 +88,7 @@ static int put_file(Run *run, const FilePlan *plan, const Action *action)
     if (action->wish.has_content && param_is_set(plan->step->resource, "validate_cmd"))
         file.validate = validate_and_back_up;
     else
-        TRY(back_up(run, plan, action));
+        TRY(backup_make(run, plan, action));
     AUTO_CLOSE int source_fd = -1;
     if (action->wish.source)
         TRY(file_open_source(run, host, action->wish.source, &file.content, &source_fd));
@@ -154,7 +106,7 @@ static int apply_action(Run *run, const FilePlan *plan, const Action *action)
     if (action->deed == DEED_FILE)
         return put_file(run, plan, action);
 
-    TRY(back_up(run, plan, action));
+    TRY(backup_make(run, plan, action));
     if (action->deed == DEED_LINK)
         return (found == FILE_DIRECTORY ? writer_force_link : writer_put_link)(
             run, writer, path, action->wish.target, action->meta);
@@ -169,5 +121,6 @@ int file_apply(Run *run, Step *step)
     FilePlan *plan = step->plan;
     FOR_EACH (action, &plan->actions)
         TRY(apply_action(run, plan, action));
+    download_release(step->host);
     return 0;
 }

@@ -25,8 +25,9 @@ static const ParamSpec file_params[] = {
              "is to hold. Like a guard it runs in a dry run too, so it must change nothing. What it prints "
              "is not checked for drift."},
     {"source", PARAM_STRING, PARAM_LIST,
-     .help = "What to copy: an absolute path, a file: URL or puppet:///modules/MODULE/PATH. Of several, the "
-             "first that exists."},
+     .help =
+         "What to copy: an absolute path, a file:, http: or https: URL, or puppet:///modules/MODULE/PATH. "
+         "Of several, the first that exists."},
     {"target", PARAM_STRING, .help = "Where the link points. It need not exist."},
     {"owner", PARAM_STRING, PARAM_LIST,
      .help = "A user's name or number. Of several, any will do, and the first is set."},
@@ -75,15 +76,21 @@ static const ParamSpec file_params[] = {
      .help = "What stands for the temporary path in validate_cmd. Default %."},
     {"backup", PARAM_STRING,
      .help =
-         "A suffix such as '.bak', or true for '.puppet-bak': the old file is copied to that name first. The "
-         "name of a filebucket makes no copy, since the journal keeps one."},
+         "A suffix such as '.bak', or true for '.puppet-bak': the old file is copied to that name first. Or "
+         "the name of a filebucket, which then gets the old content. Default false, and under Puppet 5.5 the "
+         "filebucket 'puppet'."},
     {"show_diff", PARAM_BOOLEAN, .help = "If false, no diff of this file is ever shown."},
     {"checksum", PARAM_ENUM,
      .choices = "sha256|sha256lite|md5|md5lite|sha1|sha1lite|sha512|sha384|sha224|mtime|ctime|none",
-     .help = "Has no effect: content is always compared byte for byte."},
+     .help =
+         "The kind of checksum_value; by default Puppet's digest_algorithm, and sha256 in YAML. With mtime "
+         "or ctime, a URL is downloaded only if it is newer than the file. Otherwise content is compared "
+         "byte for byte."},
+    {"checksum_value", PARAM_STRING,
+     .help = "The checksum that the source must have, in hexadecimal. A file that has it already is left "
+             "alone, and nothing is downloaded."},
     {"provider", PARAM_ENUM, .choices = "posix", .help = "There is only one."},
     SELINUX_PARAMS,
-    {"checksum_value", PARAM_STRING, PARAM_REFUSED, .help = "The checksum that the source must have."},
     {"staging_location", PARAM_PATH, PARAM_REFUSED, .help = "Where the temporary file is made."},
     {"type", PARAM_STRING, PARAM_REFUSED, .help = "Read-only in Puppet."},
     {"ctime", PARAM_STRING, PARAM_REFUSED, .help = "Read-only in Puppet."},
@@ -165,8 +172,10 @@ static int refuse_selinux(Run *run, const Resource *resource)
     return 0;
 }
 
-static int file_validate(Run *run, UNUSED Host *host, const Resource *resource)
+static int file_validate(Run *run, Host *host, const Resource *resource)
 {
+    /* First, so that no other error shows the credentials in a URL. */
+    TRY(file_check_sources(run, resource));
     Wish wish = declared_wish(run, resource);
     TRY(validate_ensure(run, resource, &wish));
     /* As a path such as "${directory}/" is, when the value is empty. */
@@ -184,8 +193,9 @@ static int file_validate(Run *run, UNUSED Host *host, const Resource *resource)
     Str backup = param_str(run, resource, "backup");
     if (str_starts_with(backup, STR(".")) && (str_contains(backup, STR("/")) || str_has_nul(backup)))
         return error_set(run, param_pos(resource, "backup"), "the suffix of a backup cannot hold '/'");
-    TRY(refuse_selinux(run, resource));
-    return file_check_sources(run, resource);
+    Checksum expected;
+    TRY(expected_checksum(run, host, resource, &expected));
+    return refuse_selinux(run, resource);
 }
 
 static int file_lint(Run *run, Host *host, const Resource *resource)
@@ -301,7 +311,7 @@ static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, Fil
         return filter_content(run, plan, wish);
     if (param_is_set(resource, "source")) {
         bool all = recurse && param_is(run, resource, "sourceselect", "all");
-        TRY(file_find_sources(run, host, resource, plan->follow ? PATH_FOLLOW : 0, all, sources));
+        TRY(file_plan_sources(run, plan, all, sources));
         Ensure declared = wish->ensure;
         TRY(file_wish_copy(run, &sources->items[0], wish));
         if (resource->from_yaml && (declared == ENSURE_FILE || declared == ENSURE_DIRECTORY) &&
@@ -348,7 +358,11 @@ static int file_plan(Run *run, Step *step)
     Wish wish = declared_wish(run, resource);
     wish.path = plan->path;
     FileSourceList sources = {0};
+    TRY(expected_checksum(run, step->host, resource, &plan->expected));
     TRY(complete_wish(run, plan, recurse, &wish, &sources));
+    if (plan->expected.kind && !wish.has_content && wish.ensure != ENSURE_ABSENT)
+        log_warning(run, "%s: checksum_value has no effect without content, or a source that is a file",
+                    step->path);
 
     Action top;
     TRY(file_plan_path(run, plan, &wish, &top));
@@ -356,7 +370,11 @@ static int file_plan(Run *run, Step *step)
         plan->sensitive = preview_hidden_parts(run, step->host, plan->path) & HIDDEN_CHECKSUM;
     if (resource->from_yaml)
         warn_if_idle(run, plan, &top);
-    return recurse && top.kind == FILE_DIRECTORY ? file_plan_tree(run, plan, &top, &sources) : 0;
+    if (recurse && top.kind == FILE_DIRECTORY)
+        TRY(file_plan_tree(run, plan, &top, &sources));
+    if (top.deed != DEED_FILE || step->noop)
+        download_release(step->host);
+    return backup_plan(run, plan);
 }
 
 const ResourceType file_type = {

@@ -1,6 +1,7 @@
 /* What the parts of the `file` type share. */
 #pragma once
 
+#include "sys/checksum.h"
 #include "sys/writer.h"
 #include "types/type.h"
 
@@ -18,12 +19,22 @@ typedef enum Ensure {
     ENSURE_LINK,
 } Ensure;
 
-/* A local file that is copied. */
+/* What is copied: a local file, or a download. */
 typedef struct FileSource {
-    const char *path;
-    unsigned flags; /* For the writer's reading calls. */
+    const char *path; /* Of a download, its URL as messages may show it. */
+    unsigned flags;   /* For the writer's reading calls. */
     FileState state;
+    Checksum expected; /* What its content must have, if anything. */
+    bool is_in_place;  /* The file at the resource's path is known to do, so this is never read. */
+    const char *url;   /* NULL for a local file. */
+    long status;       /* With which the server said that it has no such file. */
 } FileSource;
+
+/* What is at the resource's path before its source is read. */
+typedef struct Copy {
+    FileState state;
+    int fd; /* -1 unless it is a regular file. */
+} Copy;
 
 typedef VEC(FileSource) FileSourceList;
 
@@ -58,6 +69,8 @@ typedef struct FilePlan {
     bool follow, force, replace, sensitive;
     StrList owners, groups;
     Str mode;
+    Checksum expected;
+    FileState seen;      /* What was at the path when its source was found to be in place. */
     VEC(Action) actions; /* In order, and none with DEED_NONE. */
 } FilePlan;
 
@@ -79,10 +92,35 @@ int file_lint_sources(Run *run, Host *host, const Resource *resource);
 /* Those of the resource's sources that exist: the first, or `all`. It is an error if none does. */
 int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources);
+/* The same for the plan's own path. What is there already may spare a download. */
+int file_plan_sources(Run *run, FilePlan *plan, bool all, FileSourceList *ret_sources);
 /* Makes the wish a copy of the source. */
 int file_wish_copy(Run *run, const FileSource *source, Wish *wish);
-/* The caller closes *ret_fd, which is -1 if the content is in memory. */
+/* Fails unless it has its expected checksum. The caller closes *ret_fd, which is -1 if the content is in
+ * memory. */
 int file_open_source(Run *run, Host *host, const FileSource *source, Content *ret_content, int *ret_fd);
+
+/* download.c */
+FileSource download_source(Run *run, const Resource *resource, Str url);
+/* Asks the server, and brings the source up to date. `copy` may be NULL. It ends any earlier download. */
+int download_fetch(Run *run, Host *host, const Resource *resource, const Copy *copy, FileSource *source);
+/* The last download, which must be this source's. The caller closes *ret_fd. */
+int download_open(Run *run, Host *host, const FileSource *source, int *ret_fd);
+/* Frees its disk space. */
+void download_release(Host *host);
+
+/* expected.c: Puppet's `digest_algorithm`. */
+const ChecksumKind *file_digest_kind(Run *run, const Host *host);
+/* The checksum has no kind if the resource has no `checksum_value`. */
+int expected_checksum(Run *run, const Host *host, const Resource *resource, Checksum *ret_checksum);
+/* Fails on a mismatch. `path` decides whether the checksums are shown, and `subject` names the content. */
+int expected_verify(Run *run, Host *host, const Checksum *expected, Content content, const char *path,
+                    const char *subject);
+
+/* backup.c. Fails if the plan needs a filebucket that cannot be had. */
+int backup_plan(Run *run, const FilePlan *plan);
+/* Copies what the action is about to replace or remove, if the resource asks for that. */
+int backup_make(Run *run, const FilePlan *plan, const Action *action);
 
 /* concat.c: 1 with the joined fragments if a concat generated this resource and manages its content, or 0. */
 int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content);

@@ -132,9 +132,10 @@ static FileMeta meta_from_source(Run *run, const Planning *planning)
     const Resource *resource = planning->plan->step->resource;
     const Action *action = &planning->action;
     FileMeta meta = FILE_META_KEEP;
-    if (action->wish.source && (param_is(run, resource, "source_permissions", "use") ||
-                                (action->found.kind == FILE_ABSENT &&
-                                 param_is(run, resource, "source_permissions", "use_when_creating")))) {
+    if (action->wish.source && !action->wish.source->url &&
+        (param_is(run, resource, "source_permissions", "use") ||
+         (action->found.kind == FILE_ABSENT &&
+          param_is(run, resource, "source_permissions", "use_when_creating")))) {
         const FileMeta *source = &action->wish.source->state.meta;
         if (geteuid() == 0)
             meta = *source;
@@ -207,10 +208,25 @@ static int describe_content(Run *run, Planning *planning, const Content *before,
     return preview_diff(run, plan->step, path, before, after);
 }
 
+static int keep_content(Run *run, Planning *planning)
+{
+    const Action *action = &planning->action;
+    if (planning->old_fd < 0 || !file_is_unwritten(&planning->plan->seen, &action->found))
+        return error_set(run, NO_POS, "'%s' changed while it was compared with its source",
+                         action->wish.path);
+    if (planning->plan->step->host->writer &&
+        content_digest(run, content_of_file(planning->old_fd), &planning->claim.digest) < 0)
+        return error_wrap(run, NO_POS, "cannot compare '%s'", action->wish.path);
+    planning->claim.aspects |= CLAIM_CONTENT;
+    return 0;
+}
+
 static int plan_content(Run *run, Planning *planning)
 {
     Action *action = &planning->action;
     Host *host = planning->plan->step->host;
+    if (action->wish.source && action->wish.source->is_in_place)
+        return keep_content(run, planning);
     Content after = content_of_text(action->wish.content), before = content_of_file(planning->old_fd);
     AUTO_CLOSE int source_fd = -1;
     if (action->wish.source)
@@ -226,6 +242,8 @@ static int plan_content(Run *run, Planning *planning)
         planning->claim.aspects |= CLAIM_CONTENT;
     if (same)
         return 0;
+    if (planning->plan->expected.kind && !action->wish.source)
+        TRY(expected_verify(run, host, &planning->plan->expected, after, action->wish.path, "the content"));
     action->deed = DEED_FILE;
     /* Not the files of a whole tree, which need not fit in memory. */
     if (!host->writer && action->wish.path == planning->plan->path) {

@@ -3,8 +3,10 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "lang/modules.h"
+#include "sys/diff.h"
 #include "sys/inputs.h"
 #include "sys/trust.h"
+#include "sys/url.h"
 #include "types/file/file.h"
 #include "types/params.h"
 #include "types/preview.h"
@@ -31,18 +33,24 @@ int file_check_sources(Run *run, const Resource *resource)
 {
     SourcePos pos = param_pos(resource, "source");
     StrList sources = param_list(run, resource, "source");
+    FOR_EACH (source, &sources)
+        url_hide_credentials(run, *source);
     FOR_EACH (source, &sources) {
         if (str_has_nul(*source))
             return error_set(run, pos, "a source cannot hold a NUL");
-        if (local_path(*source).len > 0 || str_starts_with(*source, STR("puppet:///modules/")))
+        if (url_is_http(*source) && url_check(run, *source) < 0)
+            return error_place(run, pos);
+        if (url_is_http(*source) || local_path(*source).len > 0 ||
+            str_starts_with(*source, STR("puppet:///modules/")))
             continue;
-        if (is_module_url(*source) || str_starts_with(*source, STR("http://")) ||
-            str_starts_with(*source, STR("https://")))
+        if (is_module_url(*source))
             return error_unsupported(run, pos,
-                                     "a source on a server is not supported: only local paths and "
-                                     "puppet:///modules/ are");
-        return error_set(run, pos, "the source '%.*s' is neither an absolute path nor a file: or puppet: URL",
-                         STR_ARG(*source));
+                                     "a source on a Puppet server is not supported: of puppet: URLs, only "
+                                     "puppet:///modules/ is");
+        return error_set(
+            run, pos,
+            "the source '%.*s' is neither an absolute path nor a file:, puppet:, http: or https: URL",
+            STR_ARG(*source));
     }
     return 0;
 }
@@ -77,35 +85,113 @@ int file_lint_sources(Run *run, Host *host, const Resource *resource)
     return 0;
 }
 
+/* A search through a resource's sources. */
+typedef struct Search {
+    Host *host;
+    const Resource *resource;
+    unsigned flags;
+    bool all;
+    Checksum expected;
+    const Copy *copy;  /* Or NULL. */
+    bool copy_will_do; /* Whatever the source holds. */
+} Search;
+
+static int look_for_local(Run *run, const Search *search, Str name, FileSource *source)
+{
+    Host *host = search->host;
+    if (is_module_url(name)) {
+        int known = modules_resolve_url(run, host->site->modules, name, &source->path);
+        if (known <= 0)
+            return known;
+        source->flags |= PATH_TRUST_LINKS;
+    }
+    TRY(file_inspect_source(run, host, source));
+    Str planned;
+    if (preview_recall(host, source->state.path, &planned))
+        source->state.kind = FILE_REGULAR;
+    return 0;
+}
+
+static int look_for(Run *run, const Search *search, Str name, FileSource *ret_source)
+{
+    FileSource source = {.path = str_c(run, local_path(name)), .flags = search->flags};
+    if (url_is_http(name))
+        source = download_source(run, search->resource, name);
+    source.expected = search->expected;
+    source.is_in_place = search->copy_will_do;
+    if (!source.url)
+        TRY(look_for_local(run, search, name, &source));
+    else if (!source.is_in_place)
+        TRY(download_fetch(run, search->host, search->resource, search->copy, &source));
+    *ret_source = source;
+    return 0;
+}
+
+static int search_sources(Run *run, const Search *search, FileSourceList *ret_sources)
+{
+    FileSourceList found = {0};
+    StrList names = param_list(run, search->resource, "source"), missing = {0};
+    FOR_EACH (name, &names) {
+        /* Only directories merge, and a download is none. */
+        if (found.count > 0 && (!search->all || url_is_http(*name)))
+            continue;
+        FileSource source;
+        TRY(look_for(run, search, *name, &source));
+        if (source.state.kind != FILE_ABSENT)
+            vec_push(run, &found, source);
+        else if (source.url)
+            vec_push(run, &missing,
+                     str_format(run, "'%s' (the server answered %ld)", source.path, source.status));
+        else
+            vec_push(run, &missing, str_format(run, "'%.*s'", STR_ARG(*name)));
+    }
+    if (found.count == 0)
+        return error_set(run, param_pos(search->resource, "source"), "%s %.*s",
+                         names.count == 1 ? "there is no such source as" : "none of the sources exists:",
+                         STR_ARG(str_join(run, &missing, STR(", "))));
+    *ret_sources = found;
+    return 0;
+}
+
 int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources)
 {
-    FileSourceList found = {0};
+    return search_sources(run, &(Search){.host = host, .resource = resource, .flags = flags, .all = all},
+                          ret_sources);
+}
+
+static bool has_download(Run *run, const Resource *resource)
+{
     StrList names = param_list(run, resource, "source");
-    FOR_EACH (name, &names) {
-        FileSource source = {.path = str_c(run, local_path(*name)), .flags = flags};
-        if (is_module_url(*name)) {
-            int known = modules_resolve_url(run, host->site->modules, *name, &source.path);
-            TRY(known);
-            if (!known)
-                continue;
-            source.flags |= PATH_TRUST_LINKS;
-        }
-        TRY(file_inspect_source(run, host, &source));
-        Str planned;
-        if (preview_recall(host, source.state.path, &planned))
-            source.state.kind = FILE_REGULAR;
-        if (source.state.kind != FILE_ABSENT)
-            vec_push(run, &found, source);
-        if (found.count > 0 && !all)
-            break;
-    }
-    if (found.count == 0)
-        return error_set(run, param_pos(resource, "source"), "%s '%.*s'",
-                         names.count > 1 ? "none of the sources exists:" : "there is no such source as",
-                         STR_ARG(str_join(run, &names, STR("', '"))));
-    *ret_sources = found;
-    return 0;
+    FOR_EACH (name, &names)
+        if (url_is_http(*name))
+            return true;
+    return false;
+}
+
+int file_plan_sources(Run *run, FilePlan *plan, bool all, FileSourceList *ret_sources)
+{
+    Search search = {.host = plan->step->host,
+                     .resource = plan->step->resource,
+                     .flags = plan->follow ? PATH_FOLLOW : 0,
+                     .all = all,
+                     .expected = plan->expected};
+    if (!search.expected.kind && !has_download(run, search.resource))
+        return search_sources(run, &search, ret_sources);
+
+    AUTO_CLOSE int fd = -1;
+    if (plan->replace)
+        TRY(writer_open(run, search.host->writer, plan->path, search.flags, &plan->seen, &fd));
+    else
+        TRY(writer_inspect(run, search.host->writer, plan->path, search.flags, &plan->seen));
+    int matches =
+        fd >= 0 && search.expected.kind ? checksum_matches(run, &search.expected, content_of_file(fd)) : 0;
+    if (matches < 0)
+        return error_wrap(run, NO_POS, "cannot compare '%s'", plan->path);
+    Copy copy = {.state = plan->seen, .fd = fd};
+    search.copy = &copy;
+    search.copy_will_do = matches || (!plan->replace && plan->seen.kind != FILE_ABSENT);
+    return search_sources(run, &search, ret_sources);
 }
 
 int file_wish_copy(Run *run, const FileSource *source, Wish *wish)
@@ -129,18 +215,29 @@ int file_wish_copy(Run *run, const FileSource *source, Wish *wish)
     }
 }
 
+static int open_local(Run *run, Host *host, const FileSource *source, int *ret_fd)
+{
+    FileState state;
+    TRY(writer_open(run, host->writer, source->path, source->flags, &state, ret_fd));
+    if (*ret_fd < 0)
+        return error_errno(run, state.kind == FILE_DIRECTORY ? EISDIR : ENOENT, "cannot read the source '%s'",
+                           source->path);
+    return 0;
+}
+
 int file_open_source(Run *run, Host *host, const FileSource *source, Content *ret_content, int *ret_fd)
 {
     Content content = {.fd = -1};
-    FileState state;
+    AUTO_CLOSE int fd = -1;
     if (!preview_recall(host, source->state.path, &content.text)) {
-        TRY(writer_open(run, host->writer, source->path, source->flags, &state, &content.fd));
-        if (content.fd < 0)
-            return error_errno(run, state.kind == FILE_DIRECTORY ? EISDIR : ENOENT,
-                               "cannot read the source '%s'", source->path);
-        content = content_of_file(content.fd);
+        TRY((source->url ? download_open : open_local)(run, host, source, &fd));
+        content = content_of_file(fd);
     }
+    /* Of a large file that an earlier step would write, a dry run knows only the start. */
+    if (source->expected.kind && content.text.len <= DIFF_SIZE_MAX)
+        TRY(expected_verify(run, host, &source->expected, content, source->state.path,
+                            text_format(run, "the source '%s'", source->path)));
     *ret_content = content;
-    *ret_fd = content.fd;
+    *ret_fd = fd_take(&fd);
     return 0;
 }

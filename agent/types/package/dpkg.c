@@ -138,6 +138,21 @@ int dpkg_look_up(Run *run, const Step *step, Str name, DpkgEntries *ret_entries)
     return 0;
 }
 
+int dpkg_match(Run *run, const Step *step, const char *pattern, DpkgEntries *ret_entries)
+{
+    Database *database;
+    DpkgEntries matching = {0};
+    TRY(read_database(run, step, &database));
+    FOR_EACH (named, &database->entries) {
+        const DpkgEntries *entries = map_get(&database->entries, named->key);
+        FOR_EACH (entry, entries)
+            if (!entry->package.is_substitute && fnmatch(pattern, str_c(run, entry->name), 0) == 0)
+                vec_push(run, &matching, *entry);
+    }
+    *ret_entries = matching;
+    return 0;
+}
+
 int dpkg_find_incomplete(Run *run, const Step *step, DpkgEntries *ret_entries)
 {
     Database *database;

@@ -19,6 +19,8 @@ typedef VEC(DpkgEntry) DpkgEntries;
 
 /* What the database has under a name, of all architectures. */
 int dpkg_look_up(Run *run, const Step *step, Str name, DpkgEntries *ret_entries);
+/* The packages whose own names match a shell pattern. */
+int dpkg_match(Run *run, const Step *step, const char *pattern, DpkgEntries *ret_entries);
 /* The broken and unfinished packages, but for those that are on hold or on their way out. */
 int dpkg_find_incomplete(Run *run, const Step *step, DpkgEntries *ret_entries);
 /* The package in a file, and then the names that it provides. */

@@ -36,10 +36,21 @@ static bool is_one_architecture(Run *run, Str architecture)
     return parts.count == 1 || (parts.count > 1 && !str_list_has(&parts, STR("any")));
 }
 
+static bool only_removes(Run *run, const Resource *resource)
+{
+    StrList choices = param_list(run, resource, "ensure");
+    FOR_EACH (ensure, &choices)
+        if (need_action(str_c(run, *ensure)) == PACKAGE_INSTALL)
+            return false;
+    return choices.count > 0;
+}
+
 int names_validate(Run *run, const Resource *resource)
 {
     Str whole = param_str(run, resource, "name");
     Name name = declared_name(run, resource);
+    if (str_contains(name.base, STR("*")) && !only_removes(run, resource))
+        return error_set(run, param_pos(resource, "name"), "'name' cannot hold '*'");
     /* apt-get would read that as "remove". */
     if (str_ends_with(whole, STR("-")) || str_ends_with(name.base, STR("-")))
         return error_set(run, param_pos(resource, "name"), "its name cannot end with '-'");
@@ -128,9 +139,33 @@ static int takes_substitutes(Run *run, const Step *step, const Name *name, bool 
     return offers.versions.count == 0;
 }
 
+/* Manifests say with a pattern that nothing of a kind may be installed. That is checked, but only a package
+ * that a step names is ever removed. */
+static int find_none_like(Run *run, const Step *step, const Name *name, PackageList *ret_packages)
+{
+    DpkgEntries entries;
+    StrList found = {0};
+    bool purges = param_is(run, step->resource, "ensure", "purged");
+    TRY(dpkg_match(run, step, str_c(run, name->base), &entries));
+    FOR_EACH (entry, &entries) {
+        int is_of = name->architecture.len ? dpkg_is_of(run, step, entry, name->architecture) : 1;
+        TRY(is_of);
+        if (is_of && entry->package.state > (purges ? PACKAGE_PURGED : PACKAGE_ABSENT))
+            vec_push(run, &found, str_from(entry->package.name));
+    }
+    if (found.count)
+        return error_unsupported(run, NO_POS, "a pattern removes nothing; name these packages instead: %s",
+                                 str_join(run, &found, STR(", ")).ptr);
+    *ret_packages = (PackageList){0};
+    vec_push(run, ret_packages, (Package){.name = name->text, .state = PACKAGE_PURGED});
+    return 0;
+}
+
 int names_find(Run *run, const Step *step, bool for_removal, PackageList *ret_packages)
 {
     Name name = declared_name(run, step->resource);
+    if (str_contains(name.base, STR("*")))
+        return find_none_like(run, step, &name, ret_packages);
     DpkgEntries entries;
     Str architecture;
     PackageList packages = {0}, substitutes = {0};

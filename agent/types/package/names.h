@@ -5,7 +5,7 @@
 #include "types/package/provider.h"
 
 /* apt-get would read these as a pattern, a task, a version or a release. */
-#define NAMES_FORBIDDEN " \t*?[]^$~=/|"
+#define NAMES_FORBIDDEN " \t?[]^$~=/|"
 
 /* These three are as in PackageProvider. */
 int names_validate(Run *run, const Resource *resource);

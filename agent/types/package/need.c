@@ -19,8 +19,15 @@ PackageAction need_action(const char *ensure)
     return is(ensure, "purged") ? PACKAGE_PURGE : PACKAGE_INSTALL;
 }
 
+bool need_names_version(const char *ensure)
+{
+    return need_action(ensure) == PACKAGE_INSTALL && !means_any_version(ensure) && !is(ensure, "latest");
+}
+
 Mark need_mark(Run *run, const Resource *resource)
 {
+    if (!package_provider(run, resource)->set_hold)
+        return MARK_UNMANAGED;
     if (param_is(run, resource, "ensure", "held") || param_is(run, resource, "mark", "hold"))
         return MARK_HOLD;
     return param_is_set(resource, "mark") ? MARK_NONE : MARK_UNMANAGED;
@@ -88,7 +95,7 @@ static int judge_installation(Run *run, const Step *step, const PackageList *fou
         need->task.action = will_do && package->state == PACKAGE_INSTALLED ? PACKAGE_KEEP : PACKAGE_INSTALL;
     }
     need->task.packages = only(run, nearest);
-    need->task.wanted = means_any_version(ensure) || is(ensure, "latest") ? NULL : ensure;
+    need->task.wanted = need_names_version(ensure) ? ensure : NULL;
     return 0;
 }
 

@@ -21,6 +21,8 @@ typedef struct NeedMemory {
 
 /* What a value of `ensure` calls for where it is not met. */
 PackageAction need_action(const char *ensure);
+/* Whether it is a version, a pattern or a range. */
+bool need_names_version(const char *ensure);
 Mark need_mark(Run *run, const Resource *resource);
 /* The version that `ensure` is compared with. */
 const char *need_version_of(const Package *package);

@@ -1,11 +1,13 @@
 /* The `package` type: its attributes, and its plan in words. */
 #include "base/path.h"
 #include "types/package/need.h"
+#include "types/package/tool.h"
 #include "types/package/transaction.h"
 #include "types/params.h"
 
 static const ParamSpec package_params[] = {
-    {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "The package, with `:ARCHITECTURE` if need be."},
+    {"name", PARAM_STRING, PARAM_NAMEVAR,
+     .help = "The package. For apt it may end in `:ARCHITECTURE`, and for rpm in `.ARCHITECTURE`."},
     {"ensure", PARAM_STRING, PARAM_LIST,
      .help = "`present` or `installed` (the default), `absent`, `purged`, `latest`, a version, a pattern "
              "such as `1.2*`, or a range such "
@@ -17,29 +19,36 @@ static const ParamSpec package_params[] = {
     {"configfiles", PARAM_ENUM, .choices = "keep|replace",
      .help = "What an upgrade does with configuration files that were edited; `keep` by default."},
     {"install_options", PARAM_ANY,
-     .help = "More arguments for `apt-get install`: a list of strings, or of maps that give `KEY=VALUE`."},
+     .help = "More arguments for the command that installs: a list of strings, or of maps that give "
+             "`KEY=VALUE`."},
     {"mark", PARAM_ENUM, .choices = "hold|none",
      .help = "Whether dpkg holds it at its version. Without `mark`, a step fails rather than change a held "
              "package."},
     {"provider", PARAM_STRING, PARAM_QUALIFIES,
-     .help = "`apt` (the default), or `dpkg`, which installs only from `source`."},
+     .help = "`apt`, `dnf`, `yum`, `gem`, `puppet_gem`, `pip`, `pip2`, `pip3` or `npm`; or `dpkg` or `rpm`, "
+             "which install only from `source`. The default is the system's own: `apt`, `dnf` or `yum`."},
     {"responsefile", PARAM_STRING, .help = "A file of debconf answers, loaded first if it exists."},
-    {"source", PARAM_STRING, .help = "A .deb file to install from."},
-    {"adminfile", PARAM_STRING, .help = NO_EFFECT},
-    {"category", PARAM_STRING, .help = NO_EFFECT},
-    {"description", PARAM_STRING, .help = NO_EFFECT},
-    {"instance", PARAM_STRING, .help = NO_EFFECT},
-    {"platform", PARAM_STRING, .help = NO_EFFECT},
-    {"reinstall_on_refresh", PARAM_BOOLEAN, .help = NO_EFFECT},
-    {"root", PARAM_STRING, .help = NO_EFFECT},
-    {"status", PARAM_STRING, .help = NO_EFFECT},
-    {"uninstall_options", PARAM_ANY, .help = NO_EFFECT},
-    {"vendor", PARAM_STRING, .help = NO_EFFECT},
-    {"command", PARAM_STRING, PARAM_REFUSED | PARAM_QUALIFIES, .help = "For gem and pip."},
-    {"enable_only", PARAM_BOOLEAN, PARAM_REFUSED, .help = "For dnf modules."},
-    {"flavor", PARAM_STRING, PARAM_REFUSED, .help = "For OpenBSD and dnf modules."},
-    {"install_only", PARAM_BOOLEAN, PARAM_REFUSED, .help = "For rpm."},
-    {"package_settings", PARAM_ANY, PARAM_REFUSED, .help = "For FreeBSD's ports."},
+    {"source", PARAM_STRING,
+     .help = "A file to install from. For a provider other than apt and dpkg, it may be a URL."},
+    {"command", PARAM_STRING, PARAM_QUALIFIES,
+     .help = "The gem, pip or npm program to use, such as that of a virtual environment. As in Puppet, it "
+             "has no effect on other providers."},
+    {"install_only", PARAM_BOOLEAN,
+     .help = "For rpm, dnf and yum: a version is installed beside the others, as kernels are."},
+    {"uninstall_options", PARAM_ANY,
+     .help = "More arguments for the command that removes. As in Puppet, it has no effect on apt and dpkg."},
+    IGNORED_PARAM("adminfile"),
+    IGNORED_PARAM("category"),
+    IGNORED_PARAM("description"),
+    IGNORED_PARAM("instance"),
+    IGNORED_PARAM("platform"),
+    IGNORED_PARAM("reinstall_on_refresh"),
+    IGNORED_PARAM("root"),
+    IGNORED_PARAM("status"),
+    IGNORED_PARAM("vendor"),
+    IGNORED_PARAM("enable_only"),
+    IGNORED_PARAM("flavor"),
+    IGNORED_PARAM("package_settings"),
 };
 
 static int validate_ensure(Run *run, const Resource *resource)
@@ -63,14 +72,19 @@ static int validate_mark(Run *run, const Resource *resource, const PackageProvid
     if (need_action(ensure) != PACKAGE_INSTALL && param_is(run, resource, "mark", "hold"))
         return error_set(run, param_pos(resource, "mark"), "a package that is %s cannot have the 'mark' hold",
                          ensure);
-    if (!provider->set_hold && need_mark(run, resource) != MARK_UNMANAGED)
-        return error_set(run, param_pos(resource, "mark"), "the provider '%s' cannot hold a package",
-                         provider->name);
+    if (provider->set_hold || !(param_is(run, resource, "mark", "hold") || strcmp(ensure, "held") == 0))
+        return 0;
+    const char *complaint = text_format(run, "the provider '%s' cannot hold a package", provider->name);
+    if (resource->from_yaml)
+        return error_set(run, param_pos(resource, "mark"), "%s", complaint);
+    /* Puppet passes over it, so a default for all packages may set it. */
+    log_warning_at(run, param_pos(resource, "mark"), "%s: %s", resource_label(run, resource), complaint);
     return 0;
 }
 
 static int package_validate(Run *run, UNUSED Host *host, const Resource *resource)
 {
+    TRY(tool_validate(run, resource));
     TRY(provider_check(run, resource, package_provider_names(run)));
     const PackageProvider *provider = package_provider(run, resource);
     TRY(argument_check_name(run, resource, provider->forbidden_in_name));
@@ -117,6 +131,10 @@ static void plan_ensure(Run *run, Step *step, const Need *need)
 static int package_plan(Run *run, Step *step)
 {
     step->plan = step->taken && step->taken->plan ? step->taken->plan : NEW(run, NeedMemory);
+    if (tool_check(run, step) < 0) {
+        step->lacks_provider = true;
+        return -1;
+    }
     Need need;
     TRY(need_find(run, step, &need));
     /* Another program may be in the middle of an upgrade. If the wait fails, the package counts as it is. */
@@ -143,18 +161,18 @@ static int package_apply(Run *run, Step *step)
 static bool package_joins(Run *run, const Step *first, const Step *next)
 {
     const PackageProvider *provider = package_provider(run, first->resource);
-    return provider == package_provider(run, next->resource) &&
+    return provider->options_agree && provider == package_provider(run, next->resource) &&
            str_equal(str_from(first->sandbox), str_from(next->sandbox)) &&
            provider->options_agree(run, first->resource, next->resource);
 }
 
 static const ResourceType package_type = {
     .schema = {.name = "package",
-               .help =
-                   "Installs, upgrades, holds or removes a Debian package. It never runs `apt-get update`.",
+               .help = "Installs, upgrades, holds or removes a package. It never runs `apt-get update`.",
                .params = package_params,
                .n_params = COUNT_OF(package_params)},
     .read_back = READ_BACK_AT_END_TOO,
+    .provider_names = package_provider_names,
     .validate = package_validate,
     .relate = package_relate,
     .plan = package_plan,

@@ -1,6 +1,7 @@
 /* What the providers of packages share. */
 #include "types/package/provider.h"
 
+#include "base/io.h"
 #include "lang/format.h"
 #include "types/generate.h"
 #include "types/params.h"
@@ -9,6 +10,16 @@
 
 DECLARE_REGISTRY(package_providers);
 
+static const PackageProvider *default_provider(void)
+{
+    static const PackageProvider *provider;
+    if (!provider && !io_exists("/etc/debian_version"))
+        provider = io_exists("/usr/bin/dnf")   ? &dnf_provider
+                   : io_exists("/usr/bin/yum") ? &yum_provider
+                                               : NULL;
+    return provider = provider ?: &apt_provider;
+}
+
 const PackageProvider *package_provider(Run *run, const Resource *resource)
 {
     for (const void *const *entry = package_providers_first; entry < package_providers_end; entry++) {
@@ -16,7 +27,7 @@ const PackageProvider *package_provider(Run *run, const Resource *resource)
         if (param_is(run, resource, "provider", provider->name))
             return provider;
     }
-    return &apt_provider;
+    return default_provider();
 }
 
 const char *package_provider_names(Run *run)

@@ -50,6 +50,9 @@ typedef VEC(PackageTask *) PackageTaskList;
 typedef struct PackageProvider {
     const char *name;
     const char *forbidden_in_name; /* Characters to which its tools would give a meaning. */
+    /* Or NULL. The names that its main tool may have, separated by spaces. */
+    const char *programs;
+    bool takes_command; /* The attribute `command` names that tool. */
     /* Or NULL. Before any change: refuses what else its tools would misread. */
     int (*validate)(Run *run, const Resource *resource);
 
@@ -61,33 +64,33 @@ typedef struct PackageProvider {
     int (*latest)(Run *run, const Step *step, const Package *package, const char **ret_version);
     /* 1 if the version is the wanted one, or fits the wanted pattern or range; else 0, or -1. */
     int (*version_fits)(Run *run, const Step *step, const char *version, const char *wanted);
-    /* Whether one command can serve both. */
+    /* Whether one command can serve both. If it is NULL, steps share no transaction. */
     bool (*options_agree)(Run *run, const Resource *a, const Resource *b);
-    /* Returns once nothing else is changing packages. */
+    /* Returns once nothing else is changing packages. NULL if `find` never gives a `condition`. */
     int (*wait)(Run *run, const Step *step);
     /* Or NULL. Whether the step's options say that a held package may be changed. */
     bool (*overrides_hold)(Run *run, const Resource *resource);
 
     /* These change the host. */
 
-    /* Waits until nothing else is changing packages, and makes the tools usable after a crash. */
+    /* Or NULL. Waits until nothing else is changing packages, and makes the tools usable after a crash. */
     int (*begin)(Run *run, const Step *step);
-    /* Gives the step's answers to the questions that its package will ask. */
+    /* Or NULL. Gives the step's answers to the questions that its package will ask. */
     int (*load_answers)(Run *run, const Step *step);
-    /* Completes the set-up of every unfinished package. */
+    /* Completes the set-up of every unfinished package. NULL if `find` never gives one. */
     int (*finish)(Run *run, const Step *step);
-    /* Called before a hold is lifted, so that a refusal leaves the hold in place. */
+    /* Or NULL. Called before a hold is lifted, so that a refusal leaves the hold in place. */
     int (*prepare)(Run *run, PackageTask *task);
     /* Carries out prepared tasks whose options agree. No purge comes before an installation. */
     int (*carry_out)(Run *run, const PackageTaskList *tasks);
     /* Or NULL. 1 if `carry_out` would get as far as changing packages, else 0. It changes none. */
     int (*try_out)(Run *run, const PackageTaskList *tasks);
-    /* NULL if it has no holds: then `mark` is refused, and `find` must never say `held`. */
+    /* NULL if it has no holds: then `mark` has no effect, and `find` must never say `held`. */
     int (*set_hold)(Run *run, const Step *step, const Package *package, bool hold);
 } PackageProvider;
 
-/* The default. */
-extern const PackageProvider apt_provider;
+/* The defaults: the first whose packages the host is made of. */
+extern const PackageProvider apt_provider, dnf_provider, yum_provider;
 
 /* The resource's. Validation refuses a name that is not among package_provider_names. */
 const PackageProvider *package_provider(Run *run, const Resource *resource);

@@ -104,7 +104,8 @@ static int enlist(Transaction *transaction, const Step *step, PackageTaskList *t
         return need_mark(run, step->resource) == MARK_NONE ? lift_holds(transaction, task) : 0;
     if (is_held(task) && !need_may_lift_hold(run, step->resource))
         return 1;
-    TRY(transaction->provider->prepare(run, task));
+    if (transaction->provider->prepare)
+        TRY(transaction->provider->prepare(run, task));
     if (task->is_doubtful && transaction->is_shared)
         return 1;
     vec_push(run, tasks, task);
@@ -272,9 +273,11 @@ int transaction_apply(Run *run, const StepList *steps)
     const Step *first = steps->items[0];
     Transaction transaction = {
         .run = run, .provider = package_provider(run, first->resource), .is_shared = steps->count > 1};
-    TRY(transaction.provider->begin(run, first));
+    if (transaction.provider->begin)
+        TRY(transaction.provider->begin(run, first));
     FOR_EACH (step, steps)
-        TRY(load_answers(&transaction, *step));
+        if (transaction.provider->load_answers)
+            TRY(load_answers(&transaction, *step));
     TRY(finish_nearly_met(&transaction, steps));
     take_rounds(&transaction, steps);
     run->error = transaction.last_attempt ? transaction.last_attempt : transaction.error;
