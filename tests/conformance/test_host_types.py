@@ -10,13 +10,16 @@ from support.puppet import RELEASE
 pytestmark = [pytest.mark.once, pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet")]
 
 MANIFEST = """
-    group { 'crew': gid => 4100; 'staff': gid => 4101; 'floppy': ensure => absent; 'ada': system => true }
+    group { 'crew': gid => 4100; 'staff': gid => 4101; 'floppy': ensure => absent, attributes => ['a=b']; 'ada': system => true }
     user {
       'ada': uid => 4001, groups => ['crew', 'adm'], comment => 'Ada', shell => '/bin/sh', home => '/srv/ada',
              password => '!!', password_max_age => -1, password_min_age => 2, expiry => '2040-01-01';
       'games': gid => 'crew', groups => 'adm', shell => '/bin/sh', password_warn_days => 3, password => '!';
       'news': ensure => absent;
       'undeclared': ;
+      'elsewhere': ensure => present, uid => 4002, gid => 'crew', salt => 'ab', iterations => 10, roles => ['r'],
+                   role_membership => inclusive, attributes => ['a=b'], loginclass => 'c', project => 'p';
+      'only elsewhere': salt => 'ab', name => 'salted';
     }
     cron {
       'new': command => '/bin/new', minute => ['05', 10], month => 'feb', environment => 'A=1';
@@ -27,7 +30,7 @@ MANIFEST = """
     Service { provider => systemd }
     service {
       'off-a': ensure => running, enable => true, subscribe => Notify['event'];
-      'on-a': ensure => stopped, enable => false;
+      'on-a': ensure => stopped, enable => false, flags => ['-a', '-b'], manifest => '/a';
       'on-b': enable => mask, subscribe => Notify['event'];
       'off-b': subscribe => Notify['event'], notify => Exec['after a needless refresh'];
     }

@@ -53,8 +53,11 @@ static void check(Run *run, const IniSyntax *syntax, Str text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_RUN Run run = {0};
-    IniSyntax syntaxes[] = {ini_syntax(INI_PLAIN), ini_syntax(INI_OPENSTACK), ini_syntax(INI_PLAIN)};
+    IniSyntax syntaxes[] = {ini_syntax(INI_PLAIN), ini_syntax(INI_OPENSTACK), ini_syntax(INI_PLAIN),
+                            ini_syntax(INI_PLAIN)};
     syntaxes[2].separator = STR(" ");
+    syntaxes[3].has_lists = true;
+    syntaxes[3].emptied = INI_GOES_IF_BLANK;
     for (size_t i = 0; i < COUNT_OF(syntaxes); i++)
         check(&run, &syntaxes[i], (Str){(const char *)data, size});
     return 0;

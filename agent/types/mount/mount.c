@@ -26,7 +26,7 @@ static const ParamSpec mount_params[] = {
      .help =
          "Whether `mount -o remount` works for it. True by default; if false, it is unmounted and mounted."},
     {"target", PARAM_PATH, .help = "The table to edit; `/etc/fstab` by default."},
-    IGNORED_PARAM("atboot"),
+    {"atboot", PARAM_BOOLEAN, PARAM_IGNORED, .help = IGNORED_HELP},
     IGNORED_PARAM("blockdevice"),
 };
 
