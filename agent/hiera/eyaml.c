@@ -47,9 +47,11 @@ int eyaml_next_token(Run *run, Str *rest, EyamlToken *ret_token)
             *rest = str_skip(*rest, end);
             return 1;
         }
-        if (has_method && base64.len >= CIPHERTEXT_SIZE_MIN)
+        if (has_method && base64.len >= CIPHERTEXT_SIZE_MIN) {
+            *rest = after;
             return error_set(run, NO_POS,
                              "an encrypted value is damaged: it lacks its ']', or holds more than base64");
+        }
     }
     return 0;
 }
