@@ -227,6 +227,7 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
 
     pin_folders(run, config, options);
     site->modules = modules_open(run, &options->module_path);
+    modules_set_environment(site->modules, environment.folder);
     TRY(open_facts(run, site, certname));
     TRY(name_host(run, site));
     return open_hiera(run, site, &environment);

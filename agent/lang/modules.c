@@ -15,6 +15,8 @@ struct ModulePath {
     Map by_name; /* A module that was looked for in vain is kept as NULL. */
     ModuleList all;
     bool listed;
+    const char *environment;
+    Map environment_folders; /* From a subfolder's name to its path, or to NULL if there is none. */
 };
 
 ModulePath *modules_open(Run *run, const TextList *folders)
@@ -29,6 +31,23 @@ ModulePath *modules_open(Run *run, const TextList *folders)
                                             : path_absolute(run, *folder));
     }
     return modules;
+}
+
+void modules_set_environment(ModulePath *modules, const char *folder)
+{
+    modules->environment = folder;
+}
+
+const char *modules_environment_file(Run *run, ModulePath *modules, const char *subfolder, const char *file)
+{
+    Map *folders = &modules->environment_folders;
+    if (modules->environment && !map_has(folders, str_from(subfolder))) {
+        const char *folder = path_join(run, modules->environment, subfolder);
+        map_set(run, folders, str_from(subfolder), inputs_exists(run, folder) ? folder : NULL);
+    }
+    const char *folder = map_get(folders, str_from(subfolder));
+    const char *path = folder ? path_join(run, folder, file) : NULL;
+    return path && inputs_exists(run, path) ? path : NULL;
 }
 
 const TextList *modules_folders(const ModulePath *modules)

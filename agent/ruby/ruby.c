@@ -6,6 +6,7 @@
 #include "ruby/request.h"
 #include "sys/trust.h"
 
+#define FUNCTIONS_FOLDER "lib/puppet/functions"
 #define TEMPLATE_SIZE_MAX (64 * MIB)
 
 RubyHelper *ruby_create(Run *run, ModulePath *modules, Facts *facts, const Hash *settings)
@@ -103,8 +104,11 @@ static int search_function(Run *run, RubyHelper *ruby, Str name, const char **re
     Str module_name, rest;
     if (name.len == 0 || str_has_nul(name) || str_contains(name, STR("/")) || str_contains(name, STR(".")))
         return 0;
-    const char *modern = text_format(run, "lib/puppet/functions/%.*s.rb",
-                                     STR_ARG(str_replace(run, name, STR("::"), STR("/"))));
+    const char *file = text_format(run, "%.*s.rb", STR_ARG(str_replace(run, name, STR("::"), STR("/"))));
+    const char *modern = text_format(run, FUNCTIONS_FOLDER "/%s", file);
+    *ret_path = modules_environment_file(run, ruby->modules, FUNCTIONS_FOLDER, file);
+    if (*ret_path)
+        return 1;
     if (str_cut(name, STR("::"), &module_name, &rest)) {
         const Module *module = modules_find(run, ruby->modules, module_name);
         *ret_path = module ? module_file(run, module, modern) : NULL;

@@ -162,8 +162,7 @@ static bool is_in_namespace(Str name, Str namespace)
            (name.len == namespace.len || str_starts_with(str_skip(name, namespace.len), STR("::")));
 }
 
-static int add_module_file(Run *run, Compiler *compiler, const Module *module, Str namespace,
-                           const char *path)
+static int add_module_file(Run *run, Compiler *compiler, Str module, Str namespace, const char *path)
 {
     const Source *source;
     Manifest manifest;
@@ -187,7 +186,7 @@ static int add_module_file(Run *run, Compiler *compiler, const Module *module, S
                 run, compiler, definition->pos,
                 "'%.*s' is defined outside the namespace '%.*s' of its file, which Puppet 7 refuses",
                 STR_ARG(definition->name), STR_ARG(namespace));
-        TRY(add_definition(run, compiler->loader, definition, str_from(module->name)));
+        TRY(add_definition(run, compiler->loader, definition, module));
     }
     return 0;
 }
@@ -199,6 +198,23 @@ static bool is_plain_name(Str name)
             !(name.ptr[i] && str_contains(STR("_:-"), (Str){name.ptr + i, 1})))
             return false;
     return true;
+}
+
+/* Once, and only if it exists. */
+static int load_file(Run *run, Compiler *compiler, Str module, Str name, Str path)
+{
+    Map *files = &compiler->loader->files;
+
+    if (!map_has(files, path)) {
+        bool failed =
+            inputs_exists(run, path.ptr) && add_module_file(run, compiler, module, name, path.ptr) < 0;
+        map_set(run, files, path, failed ? error_take(run) : NULL);
+    }
+    const Error *error = map_get(files, path);
+    if (!error)
+        return 0;
+    run->error = error;
+    return -1;
 }
 
 /* Loads the file of a module's `folder` that has this name, if there is one. */
@@ -214,18 +230,17 @@ static int load_module_file(Run *run, Compiler *compiler, const char *folder, St
         return 0;
 
     rest = str_replace(run, rest, STR("::"), STR("/"));
-    Str path = str_format(run, "%s/%s/%.*s.pp", module->path, folder, STR_ARG(rest));
-    Map *files = &compiler->loader->files;
-    if (!map_has(files, path)) {
-        bool failed =
-            inputs_exists(run, path.ptr) && add_module_file(run, compiler, module, name, path.ptr) < 0;
-        map_set(run, files, path, failed ? error_take(run) : NULL);
-    }
-    const Error *error = map_get(files, path);
-    if (!error)
-        return 0;
-    run->error = error;
-    return -1;
+    return load_file(run, compiler, str_from(module->name), name,
+                     str_format(run, "%s/%s/%.*s.pp", module->path, folder, STR_ARG(rest)));
+}
+
+static int load_environment_file(Run *run, Compiler *compiler, const char *folder, Str name)
+{
+    const char *file = text_format(run, "%.*s.pp", STR_ARG(str_replace(run, name, STR("::"), STR("/"))));
+    const char *path =
+        is_plain_name(name) ? modules_environment_file(run, compiler->site->modules, folder, file) : NULL;
+
+    return path ? load_file(run, compiler, STR(""), name, str_from(path)) : 0;
 }
 
 /* For a::b::c, Puppet reads init.pp, and then b/c.pp and b.pp until one has defined it. */
@@ -389,6 +404,8 @@ int loader_need_type(Run *run, Compiler *compiler, Str name, bool for_yaml, Sour
 static int find_definition(Run *run, Compiler *compiler, const Map *table, const char *folder, Str name,
                            const Definition **ret_definition)
 {
+    if (!map_has(table, name))
+        TRY(load_environment_file(run, compiler, folder, name));
     if (!map_has(table, name) && str_contains(name, STR("::")))
         TRY(load_module_file(run, compiler, folder, name));
     if (!map_has(table, name))

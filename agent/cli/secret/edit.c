@@ -186,5 +186,5 @@ int secret_edit(Run *run, EyamlKeys *keys, const char *path, EditOptions options
     if (remove_folder(run, edit->folder) < 0)
         return error_wrap(run, NO_POS, "the decrypted text is still in '%s'", edit->folder);
     run->error = error;
-    return error ? error_wrap(run, NO_POS, "'%s' was not changed", path) : 0;
+    return error ? error_note(run, NO_POS, "Nothing was saved in '%s'", path) : 0;
 }

@@ -1,0 +1,235 @@
+"""Encrypted data: `agent secret`, what it shares with the real `eyaml`, and where a decrypted value may not appear.
+What lookups give is compared with Puppet's elsewhere."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.site import run, wait_until
+
+SECRET = "quiet-otter-77"
+TOKEN = re.compile(r"ENC\[[^\]]+\]")
+
+
+@pytest.fixture(scope="module")
+def made_keys():
+    """Two pairs, by name. Making one takes long."""
+    return {}
+
+
+@pytest.fixture
+def keyed(site, made_keys, monkeypatch):
+    """A site with an eyaml level, its keys in keys/, and another pair in other/."""
+    monkeypatch.setenv("HOME", str(site.root))
+    monkeypatch.setenv("TMPDIR", str(site.root / "tmp"))
+    (site.root / "tmp").mkdir()
+    if not made_keys:
+        for folder in ("keys", "other"):
+            site.run("secret", "createkeys", *key_options(folder))
+            made_keys.update({path.relative_to(site.root): path.read_bytes() for path in (site.root / folder).iterdir()})
+    for name, content in made_keys.items():
+        site.write(name, content, 0o600)
+    use_options(site, pkcs7_private_key=str(site.root / "keys/private_key.pkcs7.pem"))
+    return site
+
+
+def key_options(private, public=None):
+    return [f"--pkcs7-private-key={private}/private_key.pkcs7.pem",
+            f"--pkcs7-public-key={public or private}/public_key.pkcs7.pem"]
+
+
+def use_options(site, **options):
+    site.write("hieradata/hiera.yaml", json.dumps({"version": 5, "hierarchy": [
+        {"name": "secrets", "lookup_key": "eyaml_lookup_key", "paths": ["a.eyaml", "b.eyaml"], "options": options}]}))
+
+
+def seal(site, text, *options, form="string"):
+    return site.run("secret", "encrypt", "-o", form, *options, input=text).stdout.rstrip("\n")
+
+
+def edit(site, script, *arguments, **options):
+    """The script is the editor, and has the draft as $1."""
+    editor = site.write("an editor", f"#!/bin/sh\nset -e\n{script}\n".encode(), 0o755)
+    return site.run("secret", "edit", "hieradata/data/a.eyaml", *arguments, env={"EDITOR": f"'{editor}'"}, **options)
+
+
+@pytest.mark.once
+def test_eyaml_and_the_agent_read_each_others_keys_and_values(keyed):
+    if not shutil.which("eyaml"):
+        pytest.skip("needs hiera-eyaml")
+    site, lines = keyed, "line one\n  líne two\n"
+
+    def eyaml(*arguments, **options):
+        return run("eyaml", *arguments, cwd=site.root, **options).stdout
+
+    eyaml("createkeys", *key_options("theirs"))
+    marked = f"one: DEC::PKCS7[{SECRET}]!\ntwo: >\n  DEC::PKCS7[{lines}]!\n"
+    site.write("marked.yaml", marked.encode())
+    for keys in ("keys", "theirs"):
+        site.write("ours.eyaml", site.run("secret", "encrypt", "-e", "marked.yaml", *key_options(keys)).stdout.encode())
+        assert eyaml("decrypt", "-e", "ours.eyaml", *key_options(keys)) == marked
+        site.write("theirs.eyaml", eyaml("encrypt", "-e", "marked.yaml", *key_options(keys)).encode())
+        assert site.run("secret", "decrypt", "-e", "theirs.eyaml", *key_options(keys)).stdout == marked
+
+
+def test_keys_are_private_and_never_overwritten(site):
+    site.run("secret", "createkeys")
+    private = site.root / "keys/private_key.pkcs7.pem"
+    before = private.read_bytes()
+    assert private.stat().st_mode & 0o777 == 0o600
+    assert "never overwritten" in site.run("secret", "createkeys", status=1).stderr and private.read_bytes() == before
+    assert "from 2048" in site.run("secret", "createkeys", "--pkcs7-keysize=512", status=64).stderr
+    assert "did you mean 'encrypt'" in site.run("secret", "encrpyt", status=64).stderr
+    assert "does not take --label" in site.run("secret", "decrypt", "-l", "a", status=64).stderr
+    assert "only one of" in site.run("secret", "encrypt", "-s", "a", "--stdin", status=64).stderr
+
+
+def test_each_printed_form_is_read_back(keyed):
+    site = keyed
+    site.write("pem", "a\nb\n")
+    site.write("hieradata/data/a.eyaml", "\n".join([
+        seal(site, SECRET, "-l", "string"), seal(site, "", "-l", "empty"),
+        site.run("secret", "encrypt", "-f", "pem", "-o", "block", "-l", "block").stdout,
+        "literal: |\n" + seal(site, SECRET, form="block")]).encode())
+    assert site.json("lookup", "string", "empty", "block", "literal") == {
+        "string": SECRET, "empty": "", "block": "a\nb\n", "literal": SECRET}
+    assert site.run("secret", "decrypt", input=seal(site, "a\nb\n", form="block") + "\n").stdout == "a\nb\n"
+    assert "block: |\n  a\n  b\n" in site.run("secret", "decrypt", "hieradata/data/a.eyaml").stdout
+    assert "no encrypted value" in site.run("secret", "decrypt", "-s", "plain", status=1).stderr
+
+
+def test_a_key_is_read_only_for_a_value_that_is_used(keyed):
+    site = keyed
+    site.write("hieradata/data/a.eyaml", f"plain: text\nsecret: {seal(site, SECRET)}\ngpg: ENC[GPG,aGVsbG8=]\n")
+    site.write("hieradata/data/b.eyaml", f"plain: {seal(site, SECRET)}\n")
+    assert "'GPG' is not supported" in site.run("lookup", "gpg", status=1).stderr
+    shutil.rmtree(site.root / "keys")
+    assert site.json("lookup", "plain", "--explain")["value"] == "text"
+    site.run("check", "--all")
+    error = site.run("lookup", "secret", status=1).stderr
+    assert "a.eyaml:2:9: no private key" in error and "keys/private_key.pkcs7.pem" in error
+
+
+def test_where_keys_come_from(keyed):
+    site, pem = keyed, (keyed.root / "other/private_key.pkcs7.pem").read_text()
+    site.write(".eyaml/config.yaml", "pkcs7_public_key: other/public_key.pkcs7.pem\n")
+    site.write("hieradata/data/a.eyaml", f"key: {seal(site, SECRET)}\n")
+    assert "encrypted for another key" in site.run("lookup", "key", status=1).stderr
+    use_options(site, pkcs7_private_key_env_var="KEY", pkcs7_b64_private_key_env_var="KEY64")
+    assert site.json("lookup", "key", env={"KEY": pem}) == SECRET
+    assert site.json("lookup", "key", env={"KEY64": base64.b64encode(pem.encode()).decode()}) == SECRET
+    assert "$KEY: it is not a private key" in site.run("lookup", "key", env={"KEY": "x"}, status=1).stderr
+    key = site.write("keys/private_key.pkcs7.pem", ("\ufeff" + pem.replace("\n", "\r\n").strip()).encode(), 0o600)
+    assert site.json("lookup", "key") == SECRET
+    if os.geteuid() == 0:
+        key.chmod(0o666)
+        assert "private_key.pkcs7.pem" in site.run("lookup", "key", status=1).stderr
+
+
+def test_damaged_values_are_errors(keyed):
+    token = seal(keyed, SECRET)
+    faults = {"open": (token[:-1], "lacks its ']'"), "stray": (token[:80] + "*" + token[80:], "more than base64"),
+              "cut": (token[:110] + "]", "part of it is missing"), "other": ("ENC[PKCS7,aGVsbG8=]", "not PKCS7 data")}
+    keyed.write("hieradata/data/a.eyaml", "".join(f"{key}: {text}\n" for key, (text, _) in faults.items()))
+    for line, (key, (_, cause)) in enumerate(faults.items(), 1):
+        error = keyed.run("lookup", key, status=1).stderr
+        assert f"a.eyaml:{line}:" in error and cause in error
+
+
+def test_a_decrypted_value_is_a_string_and_a_secret(keyed):
+    site = keyed
+    site.write("hieradata/data/a.eyaml", f"""
+        db::password: {seal(site, SECRET)}
+        db::pin: {seal(site, "90417")}
+        url: "db://%{{lookup('db::password')}}"
+        """)
+    site.write("modules/db/manifests/init.pp", """
+        class db(String $password, String $pin) {
+          notice("the password is ${password}")
+          file { '@OUT@/conf': content => "password=${password}\\n" }
+          exec { "/bin/echo ${pin} ${password}": logoutput => true }
+        }
+        """)
+    site.write("out/conf", "old\n")
+    shown = [site.apply("db", "--dry-run"), site.apply("db", "--debug"), site.run("runs"), site.run("drift"),
+             site.run("why", site.out / "conf"), site.run("lookup", "url", "--explain"),
+             site.run("lookup", "db::pin", "--explain", "--json"),
+             site.run("apply", "-e", "fail(lookup('url'))", status=1)]
+    assert (site.out / "conf").read_text() == f"password={SECRET}\n"
+    for done in shown:
+        assert SECRET not in done.stdout + done.stderr and not re.search(r"\b90417\b", done.stdout + done.stderr), done
+    holders = [path for path in site.root.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
+    assert holders == [site.out / "conf"]
+    assert site.run("lookup", "url").stdout == f"db://{SECRET}\n"
+
+
+@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])
+def test_editing_changes_only_what_was_changed(keyed, start, newline):
+    site = keyed
+    before = (f"{start}# note\nkept: >\n{seal(site, SECRET, form='block')}\nchanged: >-\n{seal(site, 'old', form='block')}\n"
+              f"odd: {seal(site, 'a]!b')}\ngpg: ENC[GPG,aGVsbG8=]\n").replace("\n", newline)
+    file = site.write("real.eyaml", before.encode(), 0o640)
+    site.write("hieradata/data/b.eyaml", "")
+    (site.hieradata / "data/a.eyaml").symlink_to(file)
+    assert "Nothing was changed" in edit(site, "true").stdout and file.read_bytes() == before.encode()
+
+    done = edit(site, f"""
+        stat -c %a "$1" "${{1%/*}}" >modes; cp "$1" "$1.swp"; grep -qF 'DEC(1)::PKCS7[{SECRET}]!' "$1"
+        sed -i 's/\\[old]!/[new\\nlines]!/' "$1"; echo 'added: DEC::PKCS7[fresh]!' >>"$1" """)
+    after = file.read_bytes().decode()
+    assert done.stderr.count("stays encrypted") == 2 and (site.root / "modes").read_text() == "600\n700\n"
+    assert after.startswith(before[:before.index("changed")]) and before[before.index("odd:"):] in after
+    assert after.count("\n") == after.count(newline) + (newline != "\n") and "DEC::" not in after
+    assert site.json("lookup", "kept", "changed", "odd", "added") == {
+        "kept": SECRET, "changed": "new\nlines", "odd": "a]!b", "added": "fresh"}
+    assert file.stat().st_mode & 0o777 == 0o640 and not list((site.root / "tmp").iterdir())
+
+
+def test_a_failed_edit_loses_nothing(keyed):
+    site = keyed
+    file = site.write("hieradata/data/a.eyaml", f"key: {seal(site, SECRET)}\n")
+    before = file.read_text()
+    assert "returned 3" in edit(site, 'echo "a: b" >>"$1"; exit 3', status=1).stderr
+    assert "is empty" in edit(site, ': >"$1"', status=1).stderr
+    assert "does not belong" in edit(site, "true", *key_options("keys", "other"), status=1).stderr
+    assert not list((site.root / "tmp").iterdir())
+
+    for line, cause in [("new: DEC::PKCS7[typed", "a.eyaml:5:6: this mark lacks its ']!'"),
+                        ("new: DEC:PKCS7[typed]!", "would not be encrypted"),
+                        ("new: DEC::GPG[typed]!", "'GPG' is not supported"), ("new: [typed", "invalid YAML")]:
+        error = edit(site, f"echo '{line}' >>\"$1\"", status=1).stderr
+        assert cause in error and "typed" not in error and file.read_text() == before
+        [kept] = (site.root / "tmp").iterdir()
+        assert str(kept) in error and "typed" not in kept.read_text()
+        assert site.run("secret", "decrypt", kept).stdout == f"key: DEC(1)::PKCS7[{SECRET}]!\n{line}\n"
+        kept.unlink()
+
+    assert "kept encrypted" in edit(site, f'echo "mine: 1" >>"$1"; echo "theirs: 1" >>{file}', status=1).stderr
+    assert file.read_text() == before + "theirs: 1\n"
+
+
+def test_a_signal_leaves_no_decrypted_text(keyed):
+    site = keyed
+    site.write("a.eyaml", f"key: {seal(site, SECRET)}\n")
+    with subprocess.Popen([site.agent, "secret", "edit", "a.eyaml"], cwd=site.root, stdin=subprocess.DEVNULL,
+                          env={**os.environ, "EDITOR": "touch started; exec sleep 30 #"}) as process:
+        wait_until((site.root / "started").exists)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 1 and not list((site.root / "tmp").iterdir())
+
+
+def test_adding_needs_only_the_public_key_and_recrypt_moves_to_another(keyed):
+    site = keyed
+    (site.hieradata / "data").mkdir()
+    edit(site, 'echo "one: DEC::PKCS7[first]!" >>"$1"')
+    edit(site, 'echo "two: DEC::PKCS7[second]!" >>"$1"', "--no-decrypt", *key_options("absent", "keys"))
+    site.run("secret", "recrypt", "hieradata/data/a.eyaml", *key_options("keys", "other"))
+    assert len(TOKEN.findall((site.hieradata / "data/a.eyaml").read_text())) == 2
+    use_options(site, pkcs7_private_key="other/private_key.pkcs7.pem")
+    assert site.json("lookup", "one", "two") == {"one": "first", "two": "second"}
