@@ -58,6 +58,17 @@ def test_concat_says_what_is_wrong_with_a_fragment_and_shows_none_of_it(site):
     assert len(errors) == len(faults) and not files(site)
 
 
+def test_concat_on_a_host_without_ruby(site, throwaway):
+    for kind in ("json", "yaml"):
+        site.write(f"{kind}.pp", f"""
+            concat_file {{ '@OUT@/{kind}': format => {kind} }}
+            concat_fragment {{ 'a': target => '@OUT@/{kind}', content => '{{"a": [1, 0.1]}}' }}
+        """)
+    done = throwaway("rm /usr/bin/ruby; agent apply json.pp; ! agent apply yaml.pp")
+    assert "the format 'yaml' needs Ruby" in done.stderr
+    assert files(site) == {"json": '{"a":[1,0.1]}'}
+
+
 INI = "[a]\nk = 1\nj = x\n  k=2\n\n[b]\nk = 1\n\n[c]\n; k = 0\nj = x\n"
 INI_CODE = """
     ini_setting {
@@ -179,6 +190,8 @@ def test_concat_and_its_fragments_give_way_together(site):
     """
     site.define("demo", {"concat::fragment": {"title": "c", "target": site.out / "joined", "content": "c"}})
     assert "a YAML step is not supported" in site.apply_code(code + "include demo", status=1).stderr
+    assert not files(site)
+    site.apply_code(code, "--noop", status=None)
     assert not files(site)
     assert "Using the module's own concat" in site.apply_code(code, "--verbose", status=2).output
     site.apply_code(code, status=0)

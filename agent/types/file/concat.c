@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "types/command.h"
 #include "types/file/file.h"
 #include "types/file/fragments.h"
 #include "types/generate.h"
@@ -37,7 +38,7 @@ static const ParamSpec concat_params[] = {
     {"ensure_newline", PARAM_BOOLEAN, .help = "End each fragment with a newline if it has none."},
     {"format", PARAM_ENUM, .choices = "plain|json|json-pretty|json-array|json-array-pretty|yaml",
      .help = "With plain, the default, the fragments are put end to end. The others merge them as data, or "
-             "list them in an array. yaml needs Ruby, and so does JSON in a manifest."},
+             "list them in an array. yaml needs Ruby."},
     {"create_empty_file", PARAM_BOOLEAN,
      .help = "If false, the file is removed when the fragments are empty or missing. Default true."},
     {"force", PARAM_BOOLEAN,
@@ -160,6 +161,14 @@ static int gather_fragments(Run *run, Host *host, const Resource *concat, Fragme
     return 0;
 }
 
+/* JSON can do without it, and a YAML step's does, so that its bytes are the same on every host. */
+static bool uses_ruby(Run *run, const Resource *concat)
+{
+    bool is_json = str_starts_with(param_str(run, concat, "format"), STR("json"));
+    return is_json ? !concat->from_yaml && tool_is_installed(run, "ruby")
+                   : param_is(run, concat, "format", "yaml");
+}
+
 static int join(Run *run, Host *host, const Resource *concat, Str *ret_content)
 {
     FragmentList fragments = {0};
@@ -177,7 +186,7 @@ static int join(Run *run, Host *host, const Resource *concat, Str *ret_content)
                            habit_holds(run, host, concat, HABIT_CONCAT_BLANK_LINE_IS_NEWLINE),
                        .format = str_from(param_text(run, concat, "format", "plain")),
                        .force = param_boolean(concat, "force", false)};
-    if (!concat->from_yaml || str_is(joining.format, "yaml"))
+    if (uses_ruby(run, concat))
         joining.ruby = host->site->ruby;
     return fragments_join(run, &fragments, &joining, ret_content);
 }
@@ -189,6 +198,13 @@ int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
         return 0;
     TRY(join(run, host, concat, ret_content));
     return ret_content->len > 0 || !habit_holds(run, host, concat, HABIT_CONCAT_EMPTY_KEEPS_CONTENT);
+}
+
+static int concat_validate(Run *run, UNUSED Host *host, const Resource *resource)
+{
+    if (param_is(run, resource, "format", "yaml") && !tool_is_installed(run, "ruby"))
+        return error_unsupported(run, param_pos(resource, "format"), "the format 'yaml' needs Ruby");
+    return 0;
 }
 
 static Str path_of(Run *run, const Resource *concat)
@@ -266,6 +282,7 @@ static const ResourceType concat_file_type = {
                "A file that is joined from its fragments. The concat module's `concat` declares it.",
                concat_params, COUNT_OF(concat_params) - 1},
     .stages_writes = true,
+    .validate = concat_validate,
     .generate = concat_generate,
     .expand = concat_expand,
     .contributors = find_fragments,
@@ -277,6 +294,7 @@ static const ResourceType concat_type = {
                "A file that is joined from the fragments that target it, in whatever class they are.",
                concat_params, COUNT_OF(concat_params), .yaml_only = true},
     .stages_writes = true,
+    .validate = concat_validate,
     .generate = concat_generate,
     .expand = concat_expand,
     .contributors = find_fragments,
