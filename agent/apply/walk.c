@@ -115,8 +115,13 @@ static void try_step(Walk *walk, Visit *visit)
 
 static bool may_wait(const Walk *walk, const Vertex *step)
 {
-    return walk->terms.joins_steps && resource_type(step->resource)->apply_together &&
-           !agenda_waits(walk->run, walk->agenda, step->resource);
+    const ResourceType *type = resource_type(step->resource);
+    if (!walk->terms.joins_steps || !type->apply_together ||
+        agenda_waits(walk->run, walk->agenda, step->resource))
+        return false;
+    /* One that would not join its like shares no transaction, and so can be put off. */
+    Step alone = agenda_new_step(walk->run, walk->agenda, step->resource, false);
+    return type->joins(walk->run, &alone, &alone);
 }
 
 static bool is_related_to_waiting(const Walk *walk, const Vertex *vertex)

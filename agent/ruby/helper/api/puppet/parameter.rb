@@ -165,6 +165,8 @@ module Puppet
       resource.provider
     end
 
+    %i[file line tags].each { |method| define_method(method) { resource.public_send(method) } }
+
     def noop
       resource.noop?
     end

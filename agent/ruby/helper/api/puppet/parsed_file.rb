@@ -7,11 +7,26 @@ module Puppet
       include Agent::Gaps
       extend Agent::Gaps
 
-      attr_reader :path
+      class FileReadError < Puppet::Error; end
 
-      def self.filetype(kind)
-        kind.to_sym == :flat ? self : Agent.refuse("the file type '#{kind}'")
+      # A module's own way to read and write, such as through `crontab`.
+      module Custom
+        def read
+          super.to_s.gsub(/^# HEADER.*\n/, '')
+        end
       end
+
+      class << self
+        def newfiletype(kind, &block)
+          (@filetypes ||= {})[kind.to_sym] = Class.new(self, &block).prepend(Custom)
+        end
+
+        def filetype(kind)
+          @filetypes&.[](kind.to_sym) || (kind.to_sym == :flat ? FileType : Agent.refuse("the file type '#{kind}'"))
+        end
+      end
+
+      attr_accessor :path
 
       def initialize(path, mode = nil)
         @path = path
@@ -30,6 +45,13 @@ module Puppet
         return File.write(path, text, perm: @mode || 0o600) if as_another_user?
 
         Agent.call('write_file', path, text, @mode || 0o600)
+      end
+
+      # The run's journal keeps what a write replaces.
+      def backup; end
+
+      def remove
+        File.delete(path) if File.exist?(path)
       end
 
       private
@@ -205,7 +227,8 @@ module Puppet
         end
 
         def targets(resources = nil)
-          [default_target, *@targets, *resources&.values&.map { |resource| resource.should(:target) }].compact.uniq
+          named = resources&.values&.map { |resource| resource.should(:target) }
+          [default_target, *@targets, *named].compact.uniq - ['']
         end
 
         def retrieve(target)

@@ -80,6 +80,21 @@ module Puppet
       @parameters.each(&block)
     end
 
+    # A run has only the one.
+    def catalog
+      Agent::Catalog
+    end
+
+    def catalog=(_catalog); end
+
+    def resolve
+      catalog.resource(type, title)
+    end
+
+    def to_ral
+      Type.type(type).new(self)
+    end
+
     def ref
       "#{type}[#{title}]"
     end

@@ -212,6 +212,7 @@ module Puppet
       false
     end
     alias exported? virtual?
+    alias exported virtual?
 
     def parameters_with_value
       self.class.allattrs.filter_map { |name| parameter(name) }.select(&:value)
@@ -264,6 +265,10 @@ module Puppet
       properties.to_h do |property|
         [property.name, property.equal?(existence) || state == :absent ? state : property.retrieve]
       end
+    end
+
+    def insync?(current)
+      properties.all? { |one| one.safe_insync?(current.fetch(one) { current[one.name] }) }
     end
 
     def present?(current)

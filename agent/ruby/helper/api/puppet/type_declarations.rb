@@ -42,6 +42,9 @@ module Puppet
         @automatic_relations ||= {}
       end
 
+      # Types call it before they declare anything, when there is nothing to reset.
+      def initvars; end
+
       def apply_to_host; end
       alias apply_to_all apply_to_host
 
