@@ -43,6 +43,8 @@
     ROW(FIRST_CHARACTER_FORMAT,           0, 0, 1)                                                           \
     /* Two Sensitives are equal if what they hold is. */                                                     \
     ROW(SENSITIVE_EQUALITY,               0, 1, 1)                                                           \
+    /* Its Ruby keeps the empty host of `puppet:///a`, and knows the port of `wss`. */                       \
+    ROW(NEWER_URIS,                       0, 0, 1)                                                           \
     /* EPP prints what a Sensitive holds and gives a Sensitive, instead of printing a mask. */               \
     ROW(EPP_UNWRAPS_SENSITIVE,            0, 1, 1)                                                           \
     /* An EPP comment takes the blanks before it along, even with no `-`. */                                 \
@@ -67,6 +69,10 @@
     ROW(FACTS_OF_LINKS,                   0, 0, 1)                                                           \
     /* An exec's `environment` can give a variable the empty value. */                                       \
     ROW(EMPTY_VARIABLES,                  0, 1, 1)                                                           \
+    /* last_run_summary.yaml has an `application`, and others cannot read it. */                             \
+    ROW(SUMMARY_OF_VERSION_7,             0, 1, 1)                                                           \
+    /* `puppet resource` shows the provider. */                                                              \
+    ROW(RESOURCE_SHOWS_PROVIDER,          0, 1, 1)                                                           \
     /* A group's `members` are managed. */                                                                   \
     ROW(GROUP_MEMBERS,                    0, 1, 1)                                                           \
     /* A package can have `ensure => held`. */                                                               \

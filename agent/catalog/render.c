@@ -91,6 +91,9 @@ static int to_data(Run *run, Value value, Value *ret_data)
     case VALUE_TYPE:
     case VALUE_TIMESTAMP:
     case VALUE_TIMESPAN:
+    case VALUE_SEMVER:
+    case VALUE_SEMVER_RANGE:
+    case VALUE_URI:
     case VALUE_DEFERRED:
     case VALUE_ERROR:
         if (dialect_has(run, DIALECT_RICH_CATALOGS))

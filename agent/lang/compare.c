@@ -3,6 +3,7 @@
 #include "base/dialect.h"
 #include "lang/datatype.h"
 #include "lang/regex.h"
+#include "lang/semver.h"
 #include "lang/text/letter_case.h"
 #include "lang/text/time.h"
 
@@ -130,6 +131,8 @@ int compare_order(Run *run, Operator op, Value a, Value b)
         order = compare_folded(a.string, b.string);
     else if (compare_are_quantities(a, b) && !is_nan(a) && !is_nan(b))
         order = compare_numbers(a, b);
+    else if (a.kind == VALUE_SEMVER && b.kind == VALUE_SEMVER)
+        order = semver_order(semver_of(a), semver_of(b));
     else if (a.kind != VALUE_DEFAULT || b.kind != VALUE_DEFAULT)
         return error_set(run, NO_POS, "cannot compare %s %s %s", value_kind_name(a), operator_text(op),
                          value_kind_name(b));
@@ -152,10 +155,13 @@ int compare_match(Run *run, Value value, Value pattern, const Array **ret_groups
 {
     if (is_type(pattern))
         return datatype_is_instance(run, datatype_from_value(run, pattern), value);
+    if (pattern.kind == VALUE_SEMVER_RANGE)
+        return semver_range_includes(run, pattern, value);
     if (pattern.kind != VALUE_REGEXP && pattern.kind != VALUE_STRING)
-        return error_set(run, NO_POS,
-                         "the right side of a match must be a Regexp, a String or a type, got %s",
-                         value_kind_name(pattern));
+        return error_set(
+            run, NO_POS,
+            "the right side of a match must be a Regexp, a String, a SemVerRange or a type, got %s",
+            value_kind_name(pattern));
     if (value.kind != VALUE_STRING)
         return error_set(run, NO_POS, "the left side of a match must be a String, got %s",
                          value_kind_name(value));
@@ -168,8 +174,12 @@ int compare_option(Run *run, Value value, Value option, const Array **ret_groups
         return 1;
     if (option.kind == VALUE_REGEXP)
         return match_text(run, value, option.string, ret_groups);
-    if (is_type(option))
+    if (is_type(option) || option.kind == VALUE_SEMVER_RANGE)
         return compare_match(run, value, option, ret_groups);
+    if (option.kind == VALUE_SEMVER) {
+        const SemVer *version = semver_from_value(run, value);
+        return version && str_equal(version->notation.identity, option.notation->identity);
+    }
     if (option.kind != value.kind || (option.kind != VALUE_ARRAY && option.kind != VALUE_HASH))
         return equal_inside(run, value, option, false);
 
@@ -191,7 +201,7 @@ static int is_sought(Run *run, Value needle, Value item, const Array **ret_group
 {
     if (needle.kind == VALUE_REGEXP || is_type(needle))
         return compare_option(run, item, needle, ret_groups);
-    if (needle.kind == VALUE_STRING)
+    if (needle.kind == VALUE_STRING || needle.kind == VALUE_SEMVER)
         return compare_option(run, needle, item, ret_groups);
     return equal_inside(run, item, needle, false);
 }
@@ -206,10 +216,13 @@ int compare_in(Run *run, Value needle, Value haystack, const Array **ret_groups)
         return needle.kind == VALUE_STRING &&
                str_contains(text_downcase(run, haystack.string), text_downcase(run, needle.string));
     case VALUE_BINARY:
-        if (needle.kind == VALUE_INTEGER && needle.integer >= 0 && needle.integer <= UINT8_MAX)
-            return str_contains(haystack.string, (Str){&(char){(char)needle.integer}, 1});
+        for (size_t i = 0; value_is_number(needle) && i < haystack.string.len; i++)
+            if (equal_inside(run, needle, value_integer((unsigned char)haystack.string.ptr[i]), true))
+                return 1;
         return (needle.kind == VALUE_STRING || needle.kind == VALUE_BINARY) &&
                str_contains(haystack.string, needle.string);
+    case VALUE_SEMVER_RANGE:
+        return semver_range_includes(run, haystack, needle);
     case VALUE_ARRAY:
         for (size_t i = 0; !found && i < haystack.array->count; i++)
             found = is_sought(run, needle, haystack.array->items[i], ret_groups);

@@ -5,13 +5,13 @@
 
 /* `==`: strings ignore ASCII case, and 1 equals 1.0. */
 int compare_equal(Run *run, Value a, Value b);
-/* OP_LESS, OP_LESS_EQUAL, OP_GREATER or OP_GREATER_EQUAL, of numbers, strings, times or types. */
+/* OP_LESS, OP_LESS_EQUAL, OP_GREATER or OP_GREATER_EQUAL, of numbers, strings, times, versions or types. */
 int compare_order(Run *run, Operator op, Value a, Value b);
 
 /* In these three, a regexp that matches sets *ret_groups, the new $0, $1 and so on. Nothing else touches it.
  */
 
-/* `value =~ pattern`, where the pattern is a regexp, a string or a type. */
+/* `value =~ pattern`, where the pattern is a regexp, a string, a type or a range of versions. */
 int compare_match(Run *run, Value value, Value pattern, const Array **ret_groups);
 /* Does an option of a case or a selector match? `default` matches anything: try a lone one last. */
 int compare_option(Run *run, Value value, Value option, const Array **ret_groups);

@@ -8,7 +8,9 @@
 #include "lang/iterable.h"
 #include "lang/object.h"
 #include "lang/regex.h"
+#include "lang/semver.h"
 #include "lang/text/time.h"
+#include "lang/uri.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -16,6 +18,8 @@
 #define DECIMAL_PATTERN "\\A[+-]?\\s*(?:\\d+|0[xX]\\h+|0[bB][01]+)\\z"
 #define FLOAT_PATTERN                                                                                        \
     "\\A[+-]?\\s*(?:(?:0|[1-9]\\d*)(?:\\.\\d+)?(?:[eE]-?\\d+)?|0[xX]\\h+|0[0-7]+|0[bB][01]+)\\z"
+#define SEMVER_PATTERN                                                                                       \
+    "\\A(0|[1-9]\\d*)\\.\\g<1>\\.\\g<1>(?:-([0-9A-Za-z-]+(?:\\.[0-9A-Za-z-]+)*))?(?:\\+\\g<2>)?\\Z"
 #define CONVERTIBLE "Variant[Numeric, Boolean, String, Timespan, Timestamp]"
 #define RADIX "Variant[Default, Integer[2, 2], Integer[8, 8], Integer[10, 10], Integer[16, 16]]"
 #define NUMBER_HASH "Struct[{from => " CONVERTIBLE ", Optional[abs] => Boolean}] $arguments"
@@ -175,11 +179,31 @@ static int new_hash_from_items(Run *run, const Call *call, Value *ret_value)
     return give(ret_value, value_hash(hash));
 }
 
+/* As MIME has it: what is not of the alphabet is skipped, and padding ends the text. */
+static Str read_lax_base64(Run *run, Str text)
+{
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    Buf bytes = {.run = run};
+    unsigned bits = 0, count = 0;
+
+    for (size_t i = 0; i < text.len && !(text.ptr[i] == '=' && (count == 2 || count == 4)); i++) {
+        const char *found = memchr(alphabet, text.ptr[i], sizeof alphabet - 1);
+        if (!found)
+            continue;
+        bits = (bits & 0xFF) << 6 | (unsigned)(found - alphabet);
+        if ((count += 6) >= 8)
+            buf_add_char(&bytes, (char)(bits >> (count -= 8)));
+    }
+    return buf_str(&bytes);
+}
+
 static int new_binary_from_text(Run *run, const Call *call, Value *ret_value)
 {
     Value from = call_named(call, 0, "value"), format = call_named(call, 1, "format");
     int letter = format.kind == VALUE_STRING ? format.string.ptr[1] : 'B';
     Str text = from.string, bytes = text;
+    if (letter == 'b')
+        return give(ret_value, (Value){.kind = VALUE_BINARY, .string = read_lax_base64(run, text)});
     if (letter == 'u')
         text = str_replace(run, str_replace(run, text, STR("-"), STR("+")), STR("_"), STR("/"));
     bool valid =
@@ -227,6 +251,34 @@ static const Function constructors[] = {
     {0},
 };
 
+const Function *convert_constructor(const DataType *type)
+{
+    static const Function *const tables[] = {
+        constructors,        time_constructors,         object_constructors,
+        semver_constructors, semver_range_constructors, uri_constructors};
+    const Function *constructor = NULL;
+
+    type = type_resolve(type);
+    Str name = type->kind == TYPE_TUPLE    ? STR("Array")
+               : type->kind == TYPE_STRUCT ? STR("Hash")
+                                           : type_name(type);
+    for (size_t i = 0; !constructor && i < COUNT_OF(tables); i++)
+        constructor = function_find_in(tables[i], name);
+    return constructor;
+}
+
+int convert_accepted_texts(Run *run, const DataType *type, const DataType **ret_texts)
+{
+    static const char *const texts[TYPE_KIND_COUNT] = {
+        [TYPE_INTEGER] = "Pattern[/" DECIMAL_PATTERN "/]",
+        [TYPE_FLOAT] = "Pattern[/" FLOAT_PATTERN "/]",
+        [TYPE_NUMERIC] = "Pattern[/" FLOAT_PATTERN "/]",
+        [TYPE_BOOLEAN] = "Enum['false', 'true', 'no', 'yes', 'n', 'y', true]",
+        [TYPE_SEMVER] = "Pattern[/" SEMVER_PATTERN "/]",
+    };
+    return datatype_parse(run, str_from(texts[type_resolve(type)->kind] ?: "String"), NULL, ret_texts);
+}
+
 static int construct(Run *run, const DataType *type, const Call *call, Value *ret_value)
 {
     for (unsigned depth = 0; depth < TYPE_DEPTH_MAX; depth++) {
@@ -235,18 +287,11 @@ static int construct(Run *run, const DataType *type, const Call *call, Value *re
             break;
         type = type->parts.items[0];
     }
-    Str name = type->kind == TYPE_TUPLE    ? STR("Array")
-               : type->kind == TYPE_STRUCT ? STR("Hash")
-                                           : type_name(type);
-    const Function *constructor = function_find_in(constructors, name);
-    if (!constructor)
-        constructor = function_find_in(time_constructors, name);
-    if (!constructor)
-        constructor = function_find_in(object_constructors, name);
+    const Function *constructor = convert_constructor(type);
     if (constructor)
         return function_call(run, constructor, call, ret_value);
     if (type->kind == TYPE_OPAQUE)
-        return error_unsupported(run, NO_POS, "%.*s values are not supported", STR_ARG(name));
+        return error_unsupported(run, NO_POS, "%.*s values are not supported", STR_ARG(type->name));
     return error_set(run, NO_POS, "a value of type %s cannot be made with 'new'",
                      datatype_text(run, type).ptr);
 }
@@ -254,7 +299,14 @@ static int construct(Run *run, const DataType *type, const Call *call, Value *re
 int convert_call(Run *run, const DataType *type, const Call *call, Value *ret_value)
 {
     Value value = call_argument(call, 0);
-    int fits = call->arguments.count == 1 ? datatype_is_instance(run, type, value) : 0;
+    const DataType *init = type_resolve(type);
+    if (init->kind == TYPE_INIT && init->parts.count && call->arguments.count == 1) {
+        Call spread = *call;
+        TRY(type_init_arguments(run, init, value, &spread.arguments));
+        return convert_call(run, type_part(init, 0), &spread, ret_value);
+    }
+    int fits =
+        call->arguments.count == 1 && init->kind != TYPE_INIT ? datatype_is_instance(run, type, value) : 0;
     TRY(fits);
     if (!fits) {
         TRY(construct(run, type, call, &value));

@@ -169,6 +169,19 @@ static int add_time(Buf *out, Value time)
     return 0;
 }
 
+static void add_notation(Buf *out, Value value, Style style)
+{
+    Str text = value.notation->text;
+    if (style == STYLE_INTERPOLATED || style == STYLE_RUBY) {
+        buf_add(out,
+                style == STYLE_RUBY && value.kind == VALUE_SEMVER_RANGE ? value.notation->identity : text);
+        return;
+    }
+    buf_add_text(out, value.kind == VALUE_URI ? "URI(" : "");
+    format_quoted(out, style == STYLE_MANIFEST ? secrets_mask(out->run, text) : text, false);
+    buf_add_text(out, value.kind == VALUE_URI ? ")" : "");
+}
+
 static int add_value(Buf *out, Value value, Style style)
 {
     switch (value.kind) {
@@ -223,6 +236,11 @@ static int add_value(Buf *out, Value value, Style style)
     case VALUE_TIMESTAMP:
     case VALUE_TIMESPAN:
         return add_time(out, value);
+    case VALUE_SEMVER:
+    case VALUE_SEMVER_RANGE:
+    case VALUE_URI:
+        add_notation(out, value, style);
+        break;
     case VALUE_DEFERRED:
     case VALUE_LOOKUP_CONTEXT:
     case VALUE_ERROR:
@@ -245,6 +263,11 @@ int format_text(Run *run, Value value, Str *ret_text)
     TRY(format_append(&out, value));
     *ret_text = buf_str(&out);
     return 0;
+}
+
+int format_literal(Buf *out, Value value)
+{
+    return add_value(out, value, STYLE_QUOTED);
 }
 
 int format_ruby_inspect(Buf *out, Value value)

@@ -12,6 +12,8 @@ int format_append(Buf *out, Value value);
 int format_text(Run *run, Value value, Str *ret_text);
 /* As a manifest would write it, for messages: undef, 'a', [1, 'a']. What is very long is cut short. */
 const char *format_for_message(Run *run, Value value);
+/* The same in full, as the argument of a type. */
+int format_literal(Buf *out, Value value);
 /* Ruby's to_s and inspect, which `join`, `fail` and `sprintf` use: [1, 'a'] is `[1, "a"]`. */
 int format_ruby_text(Buf *out, Value value);
 int format_ruby_inspect(Buf *out, Value value);

@@ -1,6 +1,7 @@
 #include "lang/function.h"
 
 #include "lang/cache.h"
+#include "lang/datatype/model.h"
 #include "lang/function_dialects.h"
 #include "lang/functions/core.h"
 #include "lang/parser.h"
@@ -69,6 +70,21 @@ static int load_signature(Run *run, const Function *function, const Signature **
         map_set(run, &lang_cache(run)->signatures, text, signature);
     }
     *ret_signature = signature;
+    return 0;
+}
+
+int function_arguments_type(Run *run, const Function *row, const DataType **ret_type)
+{
+    const Signature *signature;
+    DataType *tuple = type_new(run, TYPE_TUPLE);
+
+    TRY(load_signature(run, row, &signature));
+    for (size_t i = 0; i < signature->parameters.count; i++)
+        type_add_part(run, tuple, signature->types[i] ?: type_bare(TYPE_ANY));
+    tuple->range.low = value_integer((int64_t)signature->least);
+    if (signature->most != SIZE_MAX)
+        tuple->range.high = value_integer((int64_t)signature->most);
+    *ret_type = tuple;
     return 0;
 }
 

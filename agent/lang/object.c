@@ -1,6 +1,7 @@
 #include "lang/object.h"
 
 #include "lang/functions/core.h"
+#include "lang/uri.h"
 
 #define FUNCTION_NAME "Pattern[/\\A[$]?[a-z][a-z0-9_]*(?:::[a-z][a-z0-9_]*)*\\z/]"
 #define WORD "Optional[String[1]]"
@@ -31,6 +32,8 @@ Value object_new(Run *run, ValueKind kind, const Array *arguments)
 
 bool object_attribute(Value value, Str name, Value *ret_value)
 {
+    if (value.kind == VALUE_URI)
+        return uri_part(value, name, ret_value);
     if (!value_is_object(value))
         return false;
     if (str_is(name, "message"))

@@ -42,6 +42,8 @@ static void add_secrets(Run *run, Value value)
     require_stack(value);
     if (value.kind == VALUE_STRING || value.kind == VALUE_BINARY)
         secrets_add(run, value.string);
+    else if (value_has_notation(value))
+        secrets_add(run, value.notation->text);
     else if (value.kind == VALUE_INTEGER)
         secrets_add(run, str_format(run, "%" PRId64, value.integer));
     else if (value.kind == VALUE_ARRAY)
@@ -161,6 +163,10 @@ bool value_identical(Value a, Value b)
     case VALUE_BINARY:
     case VALUE_REGEXP:
         return str_equal(a.string, b.string);
+    case VALUE_SEMVER:
+    case VALUE_SEMVER_RANGE:
+    case VALUE_URI:
+        return str_equal(a.notation->identity, b.notation->identity);
     case VALUE_ARRAY:
         return arrays_identical(a.array, b.array);
     case VALUE_HASH:
@@ -182,13 +188,27 @@ bool value_identical(Value a, Value b)
 const char *value_kind_name(Value value)
 {
     static const char *const names[] = {
-        [VALUE_UNDEF] = "Undef",        [VALUE_DEFAULT] = "Default",     [VALUE_BOOLEAN] = "Boolean",
-        [VALUE_INTEGER] = "Integer",    [VALUE_FLOAT] = "Float",         [VALUE_STRING] = "String",
-        [VALUE_BINARY] = "Binary",      [VALUE_REGEXP] = "Regexp",       [VALUE_ARRAY] = "Array",
-        [VALUE_HASH] = "Hash",          [VALUE_SENSITIVE] = "Sensitive", [VALUE_TYPE] = "Type",
-        [VALUE_REFERENCE] = "Resource", [VALUE_TIMESTAMP] = "Timestamp", [VALUE_TIMESPAN] = "Timespan",
-        [VALUE_DEFERRED] = "Deferred",  [VALUE_ERROR] = "Error",
+        [VALUE_UNDEF] = "Undef",
+        [VALUE_DEFAULT] = "Default",
+        [VALUE_BOOLEAN] = "Boolean",
+        [VALUE_INTEGER] = "Integer",
+        [VALUE_FLOAT] = "Float",
+        [VALUE_STRING] = "String",
+        [VALUE_BINARY] = "Binary",
+        [VALUE_REGEXP] = "Regexp",
+        [VALUE_ARRAY] = "Array",
+        [VALUE_HASH] = "Hash",
+        [VALUE_SENSITIVE] = "Sensitive",
+        [VALUE_TYPE] = "Type",
+        [VALUE_REFERENCE] = "Resource",
+        [VALUE_TIMESTAMP] = "Timestamp",
+        [VALUE_TIMESPAN] = "Timespan",
         [VALUE_LOOKUP_CONTEXT] = "Puppet::LookupContext",
+        [VALUE_DEFERRED] = "Deferred",
+        [VALUE_ERROR] = "Error",
+        [VALUE_SEMVER] = "SemVer",
+        [VALUE_SEMVER_RANGE] = "SemVerRange",
+        [VALUE_URI] = "URI",
     };
     return names[value.kind];
 }
@@ -223,6 +243,8 @@ static uint64_t key_hash(Value key)
         return str_hash((Str){(const char *)&key.real, sizeof key.real});
     if (key.kind == VALUE_INTEGER || value_is_time(key))
         return (uint64_t)key.integer;
+    if (value_has_notation(key))
+        return str_hash(key.notation->identity);
     if (key.kind == VALUE_REFERENCE)
         return str_hash(key.reference->title);
     if (key.kind == VALUE_ARRAY)

@@ -21,9 +21,12 @@ typedef enum ValueKind {
     VALUE_REFERENCE, /* File['/etc/motd'], Class['ntp']. */
     VALUE_TIMESTAMP, /* Nanoseconds since 1970, in .integer. */
     VALUE_TIMESPAN,  /* Nanoseconds, in .integer. */
-    VALUE_DEFERRED,  /* Its attributes, in .hash. */
+    VALUE_SEMVER,    /* In .notation, like the next two. */
+    VALUE_SEMVER_RANGE,
+    VALUE_URI,
+    VALUE_DEFERRED,       /* Its attributes, in .hash. */
     VALUE_LOOKUP_CONTEXT, /* The same. See hiera/context.h. */
-    VALUE_ERROR,     /* The same. */
+    VALUE_ERROR,          /* The same. */
 } ValueKind;
 
 typedef struct Array Array;
@@ -36,6 +39,12 @@ typedef struct Reference {
     bool is_attribute; /* It has been a resource's attribute, so it prints without quotes. Equality ignores
                           this. */
 } Reference;
+
+/* What a SemVer, a SemVerRange and a URI start with. The rest is their own modules' affair. */
+typedef struct Notation {
+    Str text;     /* As it prints. */
+    Str identity; /* The same for two that are equal. */
+} Notation;
 
 typedef struct Value {
     ValueKind kind;
@@ -50,6 +59,7 @@ typedef struct Value {
         const struct Value *sensitive;
         const DataType *type;
         const Reference *reference;
+        const Notation *notation;
     };
 } Value;
 
@@ -104,6 +114,11 @@ static inline bool value_is_number(Value value)
 static inline bool value_is_time(Value value)
 {
     return value.kind == VALUE_TIMESTAMP || value.kind == VALUE_TIMESPAN;
+}
+
+static inline bool value_has_notation(Value value)
+{
+    return value.kind == VALUE_SEMVER || value.kind == VALUE_SEMVER_RANGE || value.kind == VALUE_URI;
 }
 
 static inline bool value_is_object(Value value)

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "lang/convert.h"
 #include "lang/format.h"
+#include "lang/semver.h"
 
 #include <math.h>
 
@@ -82,6 +83,8 @@ static int special_to_json(Run *run, Value value, JsonStyle style, json_t **ret_
         text = str_format(run, "%.*s[%.*s]", STR_ARG(value.reference->type), STR_ARG(value.reference->title));
     else if (value.kind == VALUE_REGEXP && style != JSON_STYLE_PLAIN)
         text = value.string;
+    else if (value.kind == VALUE_SEMVER_RANGE && style == JSON_STYLE_RICH)
+        text = semver_range_source(value);
     else if (value.kind == VALUE_TYPE)
         text = datatype_text(run, value.type);
     else
@@ -163,7 +166,8 @@ static int read_tagged(const Reader *reader, Str tag, Value content, Value *ret_
         for (size_t i = 0; i < content.array->count; i += 2)
             hash_set(run, hash, content.array->items[i], content.array->items[i + 1]);
         *ret_value = value_hash(hash);
-    } else if (str_is(tag, "Binary") || str_is(tag, "Timestamp") || str_is(tag, "Timespan")) {
+    } else if (str_is(tag, "Binary") || str_is(tag, "Timestamp") || str_is(tag, "Timespan") ||
+               str_is(tag, "SemVer") || str_is(tag, "SemVerRange") || str_is(tag, "URI")) {
         return convert_new(run, datatype_builtin(tag), &(Array){&content, 1}, ret_value);
     } else {
         return error_unsupported(run, NO_POS, "a value of type '%.*s' is not supported", STR_ARG(tag));

@@ -1,5 +1,7 @@
 #include "ruby/codec.h"
 #include "base/dialect.h"
+#include "lang/semver.h"
+#include "lang/uri.h"
 
 #include <endian.h>
 #include <string.h>
@@ -56,6 +58,11 @@ int codec_encode(Run *run, SentTypes *types, Value value, Buf *out)
         return put_text(out, 'b', value.string);
     case VALUE_REGEXP:
         return put_text(out, 'x', value.string);
+    case VALUE_SEMVER:
+    case VALUE_URI:
+        return put_text(out, value.kind == VALUE_URI ? 'l' : 'v', value.notation->text);
+    case VALUE_SEMVER_RANGE:
+        return put_text(out, 'w', semver_range_source(value));
     case VALUE_ARRAY:
         put_count(out, 'a', value.array->count);
         FOR_EACH (item, value.array)
@@ -135,6 +142,13 @@ static int read_text(Reader *reader, ValueKind kind, Value *ret_value)
     *ret_value = (Value){.kind = kind, .string = str_copy(reader->run, str_slice(reader->rest, 0, size))};
     reader->rest = str_skip(reader->rest, size);
     return 0;
+}
+
+static int read_notation(Reader *reader, int (*parse)(Run *, Str, Value *), Value *ret_value)
+{
+    Value text;
+    TRY(read_text(reader, VALUE_STRING, &text));
+    return parse(reader->run, text.string, ret_value);
 }
 
 static int read_value(Reader *reader, Value *ret_value);
@@ -245,6 +259,12 @@ static int read_value(Reader *reader, Value *ret_value)
         return read_text(reader, VALUE_BINARY, ret_value);
     case 'x':
         return read_text(reader, VALUE_REGEXP, ret_value);
+    case 'v':
+        return read_notation(reader, semver_parse, ret_value);
+    case 'w':
+        return read_notation(reader, semver_range_parse, ret_value);
+    case 'l':
+        return read_notation(reader, uri_parse, ret_value);
     case 'a':
         return read_array(reader, ret_value);
     case 'h':

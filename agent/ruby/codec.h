@@ -4,6 +4,7 @@
  *   i m n T   an integer, a timestamp, a timespan, the number of a data type: 8 bytes
  *   r         a float: 8 bytes
  *   s b x     a string, binary data, a regular expression: a length of 4 bytes, then those bytes
+ *   v w l     a SemVer, a SemVerRange, a URI: the same, of its text
  *   B         from Ruby only, a string that has no encoding: the same
  *   a h       an array, a hash: a count of 4 bytes, then the items, or each key and its value
  *   F         to Ruby only, a hash of facts from which some may be missing: the same

@@ -1,6 +1,7 @@
 /* Data types, for any Ruby in the helper. A resource type needs them when the manifests are long evaluated.
  */
-#include "lang/datatype.h"
+#include "lang/convert.h"
+#include "lang/semver.h"
 #include "ruby/request.h"
 
 /* Takes a type, or the text of one. */
@@ -69,8 +70,50 @@ static int serve_type_text(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyR
     return 0;
 }
 
+/* Takes a type and one argument for its `new`. Gives undef if that fails. */
+static int serve_try_new(Run *run, RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                         Value *ret_value)
+{
+    const DataType *type;
+    TRY(type_argument(run, ruby, request, arguments[0], &type));
+    if (convert_new(run, type, &(Array){(Value *)&arguments[1], 1}, ret_value) < 0)
+        error_take(run);
+    return 0;
+}
+
+static int serve_order_versions(UNUSED Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                                const Value *arguments, Value *ret_value)
+{
+    if (arguments[0].kind == VALUE_SEMVER && arguments[1].kind == VALUE_SEMVER)
+        *ret_value = value_integer(semver_order(semver_of(arguments[0]), semver_of(arguments[1])));
+    return 0;
+}
+
+static int serve_range_includes(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                                const Value *arguments, Value *ret_value)
+{
+    if (arguments[0].kind == VALUE_SEMVER_RANGE)
+        *ret_value = value_boolean(semver_range_includes(run, arguments[0], arguments[1]));
+    return 0;
+}
+
+static int serve_range_identity(UNUSED Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                                const Value *arguments, Value *ret_value)
+{
+    if (arguments[0].kind == VALUE_SEMVER_RANGE)
+        *ret_value = value_string(arguments[0].notation->identity);
+    return 0;
+}
+
 const RubyService ruby_data_type_services[] = {
-    {"parse_type", "s", serve_parse_type}, {"is_instance", "**", serve_is_instance},
-    {"mismatch", "**s", serve_mismatch},   {"infer_type", "*", serve_infer_type},
-    {"type_text", "*", serve_type_text},   {0},
+    {"parse_type", "s", serve_parse_type},
+    {"is_instance", "**", serve_is_instance},
+    {"mismatch", "**s", serve_mismatch},
+    {"infer_type", "*", serve_infer_type},
+    {"type_text", "*", serve_type_text},
+    {"try_new", "s*", serve_try_new},
+    {"order_versions", "**", serve_order_versions},
+    {"range_includes", "**", serve_range_includes},
+    {"range_identity", "*", serve_range_identity},
+    {0},
 };

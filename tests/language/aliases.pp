@@ -15,3 +15,7 @@ warning(1 =~ A)
 # ---
 type A = Integer[$low]
 warning(1 =~ A)
+# ---
+type A = Variant[B, A]
+type B = Variant[A, B]
+warning(1 =~ A)

@@ -1,15 +1,11 @@
-warning(SemVer('1.2.3'))
-# ---
-warning(URI('https://example.org'))
-# ---
 type Point = Object[{attributes => {x => Integer}}]
 warning(Point)
 # ---
 type Point = {attributes => {x => Integer}}
 # ---
-warning('1' =~ Init[Integer])
+type Runtime[ruby, 'Point'] = Point
 # ---
-warning(Error('a') =~ Error['kind'])
+warning(Callable[1] < Callable[2])
 # ---
 warning(Timestamp('9999-12-31'))
 # ---

@@ -5,8 +5,9 @@
 #   ruby puppet_compile.rb BATCH.json
 #
 # The batch has `modulepath`, `facts` (a file), `certname`, `settings` (flags) and `jobs`. A job has `manifest`,
-# `hiera_config` and `result`, the file that gets its catalog or {"error": MESSAGE}. Each job runs in a fork of a
-# process that has compiled the first one, so that one should load what the others share, and no more.
+# `hiera_config` and `result`, the file that gets its catalog or {"error": MESSAGE}. It may have its own `facts`.
+# Each job runs in a fork of a process that has compiled the first one, so that one should load what the others
+# share, and no more.
 require 'etc'
 require 'facter'
 require 'json'
@@ -43,6 +44,7 @@ def environment_for(manifest)
 end
 
 def compile(job)
+  FACTS.replace(JSON.parse(File.read(job['facts']))) if job['facts']
   environment = environment_for(job['manifest'])
   Puppet[:hiera_config] = job['hiera_config']
   Puppet.override(current_environment: environment, environments: Puppet::Environments::Static.new(environment)) do

@@ -3,6 +3,7 @@
 #include "lang/compare.h"
 #include "lang/convert.h"
 #include "lang/format.h"
+#include "lang/uri.h"
 
 #include <math.h>
 
@@ -279,6 +280,8 @@ static int apply_to_times(Run *run, Operator op, Value left, Value right, Value 
 int arithmetic_apply(Run *run, Compiler *compiler, Operator op, Value left, Value right, SourcePos pos,
                      Value *ret_value)
 {
+    if (left.kind == VALUE_URI && op == OP_ADD)
+        return uri_resolve(run, left, right, ret_value);
     if (left.kind == VALUE_ARRAY || left.kind == VALUE_HASH || left.kind == VALUE_BINARY)
         return apply_to_collection(run, op, left, right, ret_value);
 

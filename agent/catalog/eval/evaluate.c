@@ -185,6 +185,17 @@ static int evaluate_binary(Run *run, Scope *scope, const Node *node, Value *ret_
     return 0;
 }
 
+/* `$a` is found in a hash under 'a', and `[$a, $b]` under ['a', 'b']. */
+static Value target_key(Run *run, const Node *target)
+{
+    if (target->kind == NODE_VARIABLE)
+        return value_string(target->name);
+    Array *names = NEW(run, Array);
+    FOR_EACH (item, &target->items)
+        vec_push(run, names, target_key(run, *item));
+    return value_array(names);
+}
+
 /* What one variable of `[$a, $b] = value` gets. */
 static int unpack(Run *run, Scope *scope, const Node *target, size_t index, Value value, Value *ret_part)
 {
@@ -199,17 +210,18 @@ static int unpack(Run *run, Scope *scope, const Node *target, size_t index, Valu
         *ret_part = value.kind == VALUE_ARRAY ? value.array->items[index] : value;
         return 0;
     }
-    if (variable->kind != NODE_VARIABLE)
-        return error_set(run, variable->pos, "only plain variables can be assigned by name");
+    if (is_class && variable->kind != NODE_VARIABLE)
+        return error_set(run, variable->pos, "only plain variables can be assigned from a class");
 
     if (is_class) {
         Str name = str_format(run, "%.*s::%.*s", STR_ARG(value.reference->title), STR_ARG(variable->name));
         int found = scope_find(run, scope, name, ret_part);
         return found ? MIN_OF(found, 0) : error_set(run, variable->pos, "unknown variable '$%s'", name.ptr);
     }
-    const Value *part = hash_get(value.hash, value_string(variable->name));
+    Value key = target_key(run, variable);
+    const Value *part = hash_get(value.hash, key);
     if (!part)
-        return error_set(run, variable->pos, "the hash has no key '%.*s'", STR_ARG(variable->name));
+        return error_set(run, variable->pos, "the hash has no key %s", format_for_message(run, key));
     *ret_part = *part;
     return 0;
 }

@@ -1,5 +1,6 @@
 /* Does one type include another? Where Puppet's answer is not that of sets, this gives Puppet's. */
 #include "lang/datatype/model.h"
+#include "lang/semver.h"
 
 typedef struct Question {
     Run *run;
@@ -163,6 +164,11 @@ static int opaque_includes(Run *run, const DataType *to, const DataType *from)
         return 1;
     if (from->kind != TYPE_OPAQUE || !str_equal(to->name, from->name))
         return 0;
+    if (is_opaque(to, "Error"))
+        return type_attributes_include(run, to, from);
+    if (is_opaque(to, "Iterator") && to->literals.count && from->literals.count)
+        return datatype_is_assignable(run, datatype_from_value(run, to->literals.items[0]),
+                                      datatype_from_value(run, from->literals.items[0]));
     if (to->literals.count && from->literals.count)
         return error_unsupported(run, NO_POS, "comparing two %.*s types is not supported", STR_ARG(to->name));
     return to->literals.count == 0;
@@ -174,8 +180,7 @@ static int simple_includes(Run *run, const DataType *to, const DataType *from)
     TypeKind kind = from->kind;
     switch (to->kind) {
     case TYPE_SCALAR:
-        return (kind >= TYPE_SCALAR && kind <= TYPE_TIMESTAMP) || is_opaque(from, "SemVer") ||
-               is_opaque(from, "SemVerRange");
+        return kind >= TYPE_SCALAR && kind <= TYPE_TIMESTAMP;
     case TYPE_SCALAR_DATA:
         return kind >= TYPE_SCALAR_DATA && kind <= TYPE_PATTERN;
     case TYPE_NUMERIC:
@@ -188,6 +193,12 @@ static int simple_includes(Run *run, const DataType *to, const DataType *from)
         return kind >= TYPE_COLLECTION && kind <= TYPE_STRUCT && covers_sizes(to, from);
     case TYPE_CATALOG_ENTRY:
         return kind >= TYPE_CATALOG_ENTRY && kind <= TYPE_RESOURCE;
+    case TYPE_SEMVER:
+        return kind == TYPE_SEMVER &&
+               (to->literals.count == 0 ||
+                (from->literals.count && semver_ranges_cover(run, &to->literals, &from->literals)));
+    case TYPE_URI:
+        return kind == TYPE_URI ? type_attributes_include(run, to, from) : 0;
     case TYPE_OPAQUE:
         return opaque_includes(run, to, from);
     default:
@@ -217,6 +228,11 @@ static int includes_single(Question question, const DataType *to, const DataType
         if (from->kind != to->kind || (to->parts.count && !from->parts.count))
             return 0;
         return includes(question, type_part(to, 0), type_part(from, 0));
+    case TYPE_INIT:
+        if (from->kind == TYPE_INIT)
+            return includes(question, type_part(to, 0), type_part(from, 0));
+        TRY(type_expand_init(question.run, to, &to));
+        return includes(question, to, from);
     case TYPE_ITERABLE:
         from = element_type(question.run, from);
         return from ? includes(question, type_part(to, 0), from) : 0;

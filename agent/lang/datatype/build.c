@@ -4,6 +4,8 @@
 #include "lang/format.h"
 #include "lang/parser.h"
 #include "lang/regex.h"
+#include "lang/semver.h"
+#include "lang/uri.h"
 
 /* The type that is being made, and the arguments that are still to be used. */
 typedef struct Builder {
@@ -236,6 +238,51 @@ static int build_catalog_entry(Builder *builder)
     return 0;
 }
 
+static int build_semver(Builder *builder)
+{
+    for (; builder->next < builder->end; builder->next++) {
+        Value range = *builder->next;
+        if (range.kind == VALUE_STRING)
+            TRY(semver_range_parse(builder->run, range.string, &range));
+        if (range.kind != VALUE_SEMVER_RANGE)
+            return refuse_next(builder, "a SemVerRange or a String");
+        vec_push(builder->run, &builder->type->literals, range);
+    }
+    return 0;
+}
+
+#define URI_PATTERNS                                                                                         \
+    "Hash[Enum[scheme, userinfo, host, port, path, query, fragment, opaque], "                               \
+    "Variant[Undef, String[1], Integer[0], Regexp, Type[NotUndef], Type[Undef]]]"
+
+static int build_uri(Builder *builder)
+{
+    Run *run = builder->run;
+    Value pattern = *builder->next;
+    const DataType *form;
+
+    if (pattern.kind == VALUE_STRING) {
+        TRY(uri_parse(run, pattern.string, &pattern));
+        pattern = value_hash(uri_pattern(run, pattern));
+        if (!hash_get_text(pattern.hash, "scheme"))
+            return refuse_next(builder, "a URI with a scheme, or a Hash");
+    }
+    TRY(datatype_parse(run, STR(URI_PATTERNS), NULL, &form));
+    TRY(datatype_assert(run, form, pattern, "URI[]"));
+    if (pattern.hash->count)
+        vec_push(run, &builder->type->literals, pattern);
+    builder->next++;
+    return 0;
+}
+
+static int build_init(Builder *builder)
+{
+    TRY(take_part(builder));
+    while (builder->next < builder->end)
+        vec_push(builder->run, &builder->type->literals, *builder->next++);
+    return 0;
+}
+
 static int build(Builder *builder)
 {
     DataType *type = builder->type;
@@ -250,6 +297,12 @@ static int build(Builder *builder)
         return take_sizes(builder);
     case TYPE_BOOLEAN:
         return take_literal(builder, VALUE_BOOLEAN, "true or false");
+    case TYPE_SEMVER:
+        return build_semver(builder);
+    case TYPE_URI:
+        return build_uri(builder);
+    case TYPE_INIT:
+        return build_init(builder);
     case TYPE_ENUM:
         return build_enum(builder);
     case TYPE_PATTERN:
@@ -288,15 +341,10 @@ int datatype_with_arguments(Run *run, const DataType *base, const Array *argumen
     DataType *type = type_new(run, base->kind);
     type->name = base->name;
     if (base->kind == TYPE_OPAQUE) {
-        if (str_is(base->name, "Object") || str_is(base->name, "TypeSet"))
-            return error_unsupported(run, NO_POS, "defining %.*s types is not supported",
-                                     STR_ARG(base->name));
-        FOR_EACH (argument, arguments)
-            vec_push(run, &type->literals, *argument);
         *ret_type = type;
-        return 0;
+        return type_build_opaque(run, type, arguments);
     }
-    const Array *flat = value_flatten(run, value_array(arguments));
+    const Array *flat = base->kind == TYPE_INIT ? arguments : value_flatten(run, value_array(arguments));
     if (flat->count == 0)
         return error_set(run, NO_POS, "%.*s[] needs an argument", STR_ARG(type_name(base)));
     Builder builder = {run, type, flat->items, flat->items + flat->count};
@@ -409,11 +457,24 @@ DataType *datatype_alias_new(Run *run, Str name)
     return alias;
 }
 
+/* Whether nothing but aliases and variants of them lies between the type and the alias. */
+static bool leads_only_to(const DataType *type, const DataType *alias, const Visit *aliases)
+{
+    if (type == alias || visit_has(aliases, type, NULL))
+        return true;
+    if (type->kind != TYPE_ALIAS && type->kind != TYPE_VARIANT)
+        return false;
+    FOR_EACH (part, &type->parts)
+        if (!leads_only_to(*part, alias, &(Visit){type, NULL, aliases}))
+            return false;
+    return type->parts.count > 0;
+}
+
 int datatype_alias_define(Run *run, DataType *alias, const Node *expression, const TypeResolver *resolver)
 {
     const DataType *type;
     TRY(datatype_evaluate(run, expression, resolver, &type));
-    if (type_resolve(type) == alias)
+    if (leads_only_to(type, alias, NULL))
         return error_set(run, expression->pos, "the type alias '%.*s' stands only for itself",
                          STR_ARG(alias->name));
     vec_push(run, &alias->parts, type);

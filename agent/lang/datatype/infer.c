@@ -1,5 +1,7 @@
 /* The types of values, at the three levels of detail that `type()` offers. */
 #include "lang/datatype/model.h"
+#include "lang/semver.h"
+#include "lang/uri.h"
 
 typedef int Inference(Run *run, Value value, const DataType **ret_type);
 
@@ -16,11 +18,23 @@ static const DataType *empty_container(Run *run, TypeKind kind)
 static const DataType *infer_simple(Run *run, Value value)
 {
     static const TypeKind kinds[] = {
-        [VALUE_UNDEF] = TYPE_UNDEF,         [VALUE_DEFAULT] = TYPE_DEFAULT,   [VALUE_BOOLEAN] = TYPE_BOOLEAN,
-        [VALUE_INTEGER] = TYPE_INTEGER,     [VALUE_FLOAT] = TYPE_FLOAT,       [VALUE_STRING] = TYPE_STRING,
-        [VALUE_BINARY] = TYPE_BINARY,       [VALUE_REGEXP] = TYPE_REGEXP,     [VALUE_ARRAY] = TYPE_ARRAY,
-        [VALUE_HASH] = TYPE_HASH,           [VALUE_TYPE] = TYPE_TYPE,         [VALUE_REFERENCE] = TYPE_TYPE,
-        [VALUE_TIMESTAMP] = TYPE_TIMESTAMP, [VALUE_TIMESPAN] = TYPE_TIMESPAN,
+        [VALUE_UNDEF] = TYPE_UNDEF,
+        [VALUE_DEFAULT] = TYPE_DEFAULT,
+        [VALUE_BOOLEAN] = TYPE_BOOLEAN,
+        [VALUE_INTEGER] = TYPE_INTEGER,
+        [VALUE_FLOAT] = TYPE_FLOAT,
+        [VALUE_STRING] = TYPE_STRING,
+        [VALUE_BINARY] = TYPE_BINARY,
+        [VALUE_REGEXP] = TYPE_REGEXP,
+        [VALUE_ARRAY] = TYPE_ARRAY,
+        [VALUE_HASH] = TYPE_HASH,
+        [VALUE_TYPE] = TYPE_TYPE,
+        [VALUE_REFERENCE] = TYPE_TYPE,
+        [VALUE_TIMESTAMP] = TYPE_TIMESTAMP,
+        [VALUE_TIMESPAN] = TYPE_TIMESPAN,
+        [VALUE_SEMVER] = TYPE_SEMVER,
+        [VALUE_SEMVER_RANGE] = TYPE_SEMVER_RANGE,
+        [VALUE_URI] = TYPE_URI,
     };
     if (value_is_object(value))
         return datatype_builtin(str_from(value_kind_name(value)));
@@ -29,6 +43,8 @@ static const DataType *infer_simple(Run *run, Value value)
         return empty_container(run, kind);
     if (kind == TYPE_TYPE)
         return type_wrap(run, kind, datatype_from_value(run, value));
+    if (kind == TYPE_URI)
+        return type_with_literal(run, kind, value_hash(uri_pattern(run, value)));
     if (kind == TYPE_BOOLEAN || kind == TYPE_STRING || kind == TYPE_REGEXP)
         return type_with_literal(run, kind, value);
     DataType *type = type_new(run, kind);
@@ -99,6 +115,10 @@ static int common_type(Run *run, const DataType *a, const DataType *b, const Dat
         (b->kind == TYPE_STRING || b->kind == TYPE_ENUM)) {
         *ret_type = common_strings(run, a, b);
         return 0;
+    }
+    if (a->kind == TYPE_PATTERN && b->kind == TYPE_PATTERN) {
+        Value both = value_pair(run, datatype_to_value(run, a), datatype_to_value(run, b));
+        return datatype_with_arguments(run, type_bare(TYPE_PATTERN), both.array, ret_type);
     }
     static const TypeKind mergeable[] = {TYPE_ARRAY, TYPE_HASH,  TYPE_CLASS,  TYPE_RESOURCE,
                                          TYPE_TYPE,  TYPE_FLOAT, TYPE_REGEXP, TYPE_INTEGER};
@@ -187,6 +207,11 @@ int type_infer_reduced(Run *run, Value value, const DataType **ret_type)
 int datatype_infer(Run *run, Value value, const DataType **ret_type)
 {
     size_t count = count_of_items(value);
+    if (value.kind == VALUE_SEMVER) {
+        *ret_type = type_with_literal(run, TYPE_SEMVER,
+                                      semver_range_between(run, semver_of(value), semver_of(value)));
+        return 0;
+    }
     if (count == 0)
         return type_infer_reduced(run, value, ret_type);
     DataType columns[2] = {{TYPE_VARIANT}, {TYPE_VARIANT}};
@@ -220,7 +245,8 @@ const DataType *type_generalize(Run *run, const DataType *type)
         return string;
     }
     bool is_empty_hash = type->kind == TYPE_HASH && type_part(type, 0)->kind == TYPE_UNIT;
-    if (type->kind == TYPE_PATTERN || type->kind == TYPE_REGEXP || type->kind >= TYPE_CLASS || is_empty_hash)
+    if (type->kind == TYPE_PATTERN || type->kind == TYPE_REGEXP || type->kind == TYPE_SEMVER ||
+        type->kind >= TYPE_CLASS || is_empty_hash)
         return type;
     if (type->parts.count == 0)
         return type_bare(type->kind);

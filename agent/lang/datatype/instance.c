@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "lang/datatype/model.h"
 #include "lang/regex.h"
+#include "lang/semver.h"
 
 typedef struct Check {
     Run *run;
@@ -31,6 +32,14 @@ static bool is_in_enum(const DataType *type, Str text)
         if (type->ignores_case ? str_equal_fold(literal->string, text) : str_equal(literal->string, text))
             return true;
     return false;
+}
+
+static bool is_in_ranges(Run *run, const DataType *type, Value version)
+{
+    FOR_EACH (range, &type->literals)
+        if (semver_range_includes(run, *range, version))
+            return true;
+    return type->literals.count == 0;
 }
 
 static bool fits_literal(const DataType *type, Value value)
@@ -109,7 +118,8 @@ static int simple_fits(Run *run, const DataType *type, Value value)
     case TYPE_DEFAULT:
         return value.kind == VALUE_DEFAULT;
     case TYPE_SCALAR:
-        return is_scalar_data(value) || value_is_time(value) || value.kind == VALUE_REGEXP;
+        return is_scalar_data(value) || value_is_time(value) || value.kind == VALUE_REGEXP ||
+               value.kind == VALUE_SEMVER || value.kind == VALUE_SEMVER_RANGE;
     case TYPE_SCALAR_DATA:
         return is_scalar_data(value);
     case TYPE_NUMERIC:
@@ -139,14 +149,16 @@ static int simple_fits(Run *run, const DataType *type, Value value)
         return (value.kind == VALUE_ARRAY && fits_size(type, value.array->count)) ||
                (value.kind == VALUE_HASH && fits_size(type, value.hash->count));
     case TYPE_OPAQUE:
-        if (str_is(type->name, "Init"))
-            return error_unsupported(run, NO_POS, "the Init type is not supported");
         if (!value_is_object(value) ||
             !(str_is(type->name, "Object") || str_is(type->name, value_kind_name(value))))
             return 0;
-        return type->literals.count == 0 ? 1
-                                         : error_unsupported(run, NO_POS, "matching %s is not supported",
-                                                             datatype_text(run, type).ptr);
+        return type_attributes_fit(run, type, value);
+    case TYPE_URI:
+        return value.kind == VALUE_URI ? type_attributes_fit(run, type, value) : 0;
+    case TYPE_SEMVER:
+        return value.kind == VALUE_SEMVER && is_in_ranges(run, type, value);
+    case TYPE_SEMVER_RANGE:
+        return value.kind == VALUE_SEMVER_RANGE;
     default:
         return 0;
     }
@@ -184,6 +196,9 @@ static int fits(Check check, const DataType *type, Value value, const Visit *ali
         return value.kind == VALUE_HASH ? struct_fits(check, type, value.hash) : 0;
     case TYPE_SENSITIVE:
         return value.kind == VALUE_SENSITIVE ? fits(check, type_part(type, 0), *value.sensitive, NULL) : 0;
+    case TYPE_INIT:
+        TRY(type_expand_init(run, type, &type));
+        return fits(check, type, value, aliases);
     case TYPE_ITERABLE:
         return iterable_fits(run, type, value);
     case TYPE_TYPE: {

@@ -12,16 +12,19 @@ typedef enum TypeKind {
     TYPE_SCALAR,
     TYPE_SCALAR_DATA,
     TYPE_NUMERIC,
-    TYPE_INTEGER,   /* range */
-    TYPE_FLOAT,     /* range */
-    TYPE_BOOLEAN,   /* One literal. */
-    TYPE_STRING,    /* range of sizes, or one literal. */
-    TYPE_ENUM,      /* literals, sorted; ignores_case */
-    TYPE_PATTERN,   /* literals */
-    TYPE_REGEXP,    /* One literal. */
+    TYPE_INTEGER, /* range */
+    TYPE_FLOAT,   /* range */
+    TYPE_BOOLEAN, /* One literal. */
+    TYPE_STRING,  /* range of sizes, or one literal. */
+    TYPE_ENUM,    /* literals, sorted; ignores_case */
+    TYPE_PATTERN, /* literals */
+    TYPE_REGEXP,  /* One literal. */
+    TYPE_SEMVER,  /* literals are SemVerRanges. */
+    TYPE_SEMVER_RANGE,
     TYPE_TIMESPAN,  /* range */
     TYPE_TIMESTAMP, /* range */
     TYPE_BINARY,
+    TYPE_URI,        /* One literal, a hash of patterns for its parts. */
     TYPE_COLLECTION, /* range of sizes */
     TYPE_ARRAY,      /* One part; range of sizes. */
     TYPE_HASH,       /* Two parts; range of sizes. */
@@ -33,6 +36,7 @@ typedef enum TypeKind {
     TYPE_SENSITIVE,
     TYPE_ITERABLE,
     TYPE_TYPE,
+    TYPE_INIT, /* One part, the type to be made; literals are further arguments for that. */
     TYPE_CATALOG_ENTRY,
     TYPE_CLASS,      /* One literal, the title. */
     TYPE_RESOURCE,   /* name; one literal, the title. */
@@ -90,6 +94,16 @@ bool range_covers(Range outer, Range inner);
 /* The position of a Struct's key, or SIZE_MAX. */
 size_t type_find_key(const DataType *type, Value key);
 int type_accepts_undef(Run *run, const DataType *type);
+
+/* Checks the arguments of an opaque type, and gives it those that say something. */
+int type_build_opaque(Run *run, DataType *type, const Array *arguments);
+/* For a URI or an Error type, and a value or another type of the same name. 1, 0 or -1. */
+int type_attributes_fit(Run *run, const DataType *type, Value value);
+int type_attributes_include(Run *run, const DataType *to, const DataType *from);
+/* A plain type with the same instances as an Init type. */
+int type_expand_init(Run *run, const DataType *init, const DataType **ret_type);
+/* What `Init[T](value)` calls `T.new` with. */
+int type_init_arguments(Run *run, const DataType *init, Value value, Array *ret_arguments);
 
 /* As type($value, reduced) gives it. */
 int type_infer_reduced(Run *run, Value value, const DataType **ret_type);

@@ -18,6 +18,8 @@ static void write_literal(Buf *out, Value value)
         buf_printf(out, "'%s'", format_for_message(out->run, value));
     } else if (value.kind == VALUE_REGEXP) {
         format_append(out, value);
+    } else if (value.kind == VALUE_ARRAY || value.kind == VALUE_HASH || value_has_notation(value)) {
+        format_literal(out, value);
     } else {
         buf_add_text(out, value.kind == VALUE_UNDEF ? "default" : format_for_message(out->run, value));
     }
@@ -70,7 +72,8 @@ static void write_arguments(Writer writer, const DataType *type)
     write_parts(writer, type, &count);
     for (size_t i = 0; type->kind != TYPE_STRING && i < type->literals.count; i++) {
         start_argument(out, &count);
-        if (type->kind == TYPE_CLASS)
+        if (type->kind == TYPE_CLASS ||
+            (i == 0 && type->kind == TYPE_OPAQUE && str_is(type->name, "Runtime")))
             buf_add(out, type->literals.items[i].string);
         else
             write_literal(out, type->literals.items[i]);

@@ -28,6 +28,12 @@ int block_step(Run *run, const Call *call, const Value *arguments, size_t count,
 /* The result, passed through the block if there is one. */
 int block_finish(Run *run, const Call *call, Value result, Value *ret_value);
 
+/* The first row of the type's constructors, or NULL. */
+const Function *convert_constructor(const DataType *type);
+/* Which strings those really take, where their signatures say `String`. */
+int convert_accepted_texts(Run *run, const DataType *type, const DataType **ret_texts);
+/* A Tuple of what one row takes. */
+int function_arguments_type(Run *run, const Function *row, const DataType **ret_type);
 /* convert_new, with the call's place and resolver. */
 int convert_call(Run *run, const DataType *type, const Call *call, Value *ret_value);
 int collection_join(Run *run, const Array *array, Str separator, Value *ret_value);

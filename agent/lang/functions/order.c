@@ -5,6 +5,7 @@
 #include "lang/functions/core.h"
 #include "lang/iterable.h"
 #include "lang/regex.h"
+#include "lang/semver.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,8 @@ static int natural_order(Run *run, Value a, Value b, int *ret_order)
         *ret_order = compare_numbers(a, b);
     } else if (a.kind == VALUE_STRING && b.kind == VALUE_STRING) {
         *ret_order = sign_of(str_compare(a.string, b.string));
+    } else if (a.kind == VALUE_SEMVER && b.kind == VALUE_SEMVER) {
+        *ret_order = semver_order(semver_of(a), semver_of(b));
     } else if (a.kind == VALUE_ARRAY && b.kind == VALUE_ARRAY) {
         *ret_order = 0;
         for (size_t i = 0; !*ret_order && i < MIN_OF(a.array->count, b.array->count); i++)
@@ -181,5 +184,6 @@ const Function order_functions[] = {
     {"compare", "String $a, String $b, Boolean $ignore_case = true", call_compare},
     {"compare", "Variant[Numeric, Timespan, Timestamp] $a, Variant[Numeric, Timespan, Timestamp] $b",
      call_compare},
+    {"compare", "SemVer $a, SemVer $b", call_compare},
     {0},
 };

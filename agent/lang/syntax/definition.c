@@ -144,6 +144,9 @@ static int rule_alias(Parser *parser, Definition *definition)
     Node *type = NULL;
     definition->name = parser->token.text;
     TRY(parser_expect(parser, TOKEN_TYPE_NAME, "a type's name; as a word, 'type' needs quotes"));
+    if (str_is(definition->name, "Runtime") && at(parser, TOKEN_OPEN_BRACKET))
+        return error_unsupported(parser->run, definition->pos,
+                                 "mapping a type to a Ruby class is not supported");
     if (!at_operator(parser, OP_ASSIGN))
         return parser_unexpected(parser, "'='");
     TRY(advance(parser));

@@ -141,6 +141,14 @@ static int plain_text(Run *run, Conversion conversion, Value value, Str *ret_tex
     return 0;
 }
 
+static Str uri_text(Run *run, Conversion conversion, Value uri)
+{
+    Str quoted = puppet_quoted(run, uri.notation->text, false);
+    if (conversion.letter == 'p')
+        return str_format(run, "URI(%.*s)", STR_ARG(quoted));
+    return conversion.alternative ? quoted : uri.notation->text;
+}
+
 int string_scalar_add(Buf *out, Conversion conversion, Value value)
 {
     static const char *const letters[VALUE_ERROR + 1] = {
@@ -152,6 +160,7 @@ int string_scalar_add(Buf *out, Conversion conversion, Value value)
         [VALUE_STRING] = "cCudspt",
         [VALUE_BINARY] = "bButTsp",
         [VALUE_REGEXP] = "sp",
+        [VALUE_URI] = "sp",
         [VALUE_TYPE] = "sp",
         [VALUE_REFERENCE] = "sp",
     };
@@ -173,6 +182,8 @@ int string_scalar_add(Buf *out, Conversion conversion, Value value)
         text = string_text(run, conversion, value.string);
     else if (value.kind == VALUE_REGEXP && conversion.letter == 's')
         text = conversion.alternative ? puppet_quoted(run, value.string, false) : value.string;
+    else if (value.kind == VALUE_URI)
+        text = uri_text(run, conversion, value);
     else
         TRY(plain_text(run, conversion, value, &text));
     conversion_add_text(out, conversion, text);

@@ -222,6 +222,8 @@ int timestamp_parse(Run *run, Str text, Str format, Str zone, Value *ret_time)
         Str literal;
         more = str_cut(format, STR("%"), &literal, &format);
         buf_add(&pending, literal);
+        if (more && format.len && is_one_of(format.ptr[0], "-_^#0123456789"))
+            return 0;
         char letter = take_directive(&format).letter;
         if (more && !is_one_of(letter, "LNszZ")) {
             buf_printf(&pending, "%%%c", letter == 'P' ? 'p' : letter);

@@ -29,7 +29,7 @@ module Agent
                  NativeResource: 'native_resource', Scope: 'scope',
                  SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
                  Types: 'types', LookupContext: 'lookup_context'
-  autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson'
+  autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', SemanticPuppet: 'semantic_puppet'
 end
 
 require_relative 'agent/wire'

@@ -159,3 +159,22 @@ $code = @(END)
   <%= %w[shop::double missing].map { |name| scope.compiler.loaders.private_environment_loader.load(:function, name).nil? } %>
   END
 notify {a: message => inline_template($code)}
+
+#? versions and URIs in a catalog
+define release (SemVer['1.x'] $version, SemVerRange $needs, URI[{ scheme => https }] $source) { }
+release { 'a': version => SemVer('1.2.3+b'), needs => SemVerRange('>= 2'),
+  source => URI('https://example.test/a') }
+
+#: versions and URIs in Ruby
+$version = SemVer('1.2.3-rc.1')
+$range = SemVerRange('~1.2')
+$uri = URI('https://example.test:8443/a?b')
+notify { 'to Ruby': message => inline_template(@(END)) }
+  <%= [@version.major, @version.prerelease, @version.stable?, @version.next(:minor).to_s, @version < @version.to_stable,
+       @range.to_s, @range.inspect, @range.include?(@version), @range === SemanticPuppet::Version.parse('1.2.9'),
+       @range == SemanticPuppet::VersionRange.parse('1.2.x'), SemanticPuppet::Version.valid?('1.2'), @uri.port,
+       (SemanticPuppet::Version.parse('x') rescue $!.class.name)].join(' ') %>
+  | END
+notify { 'and back': message => inline_template(@(END)) }
+  <%= scope.call_function('new', [scope.call_function('type', ['', 'generalized']), [@version, @range, @uri]]) %>
+  | END

@@ -50,6 +50,7 @@ module Agent
 
       def write_rich(value)
         return text('x', value.source) if value.is_a?(Regexp)
+        return text('l', value.to_s) if defined?(URI::Generic) && value.is_a?(URI::Generic)
         return value.write_to_agent(self) if value.respond_to?(:write_to_agent)
 
         Agent.refuse("passing a #{value.class} to a manifest")
@@ -89,6 +90,9 @@ module Agent
         when 'S' then Puppet::Pops::Types::PSensitiveType::Sensitive.new(read)
         when 'b' then Puppet::Pops::Types::PBinaryType::Binary.new(text)
         when 'T' then Puppet::Pops::Types::PAnyType.new(integer)
+        when 'v' then SemanticPuppet::Version.from_agent(text)
+        when 'w' then SemanticPuppet::VersionRange.from_agent(text)
+        when 'l' then uri
         when 'm' then Puppet::Pops::Time::Timestamp.new(integer)
         when 'n' then Puppet::Pops::Time::Timespan.new(integer)
         end
@@ -96,6 +100,11 @@ module Agent
 
       def entries
         Array.new(count) { [read, read] }.to_h
+      end
+
+      def uri
+        require 'uri'
+        URI.parse(text)
       end
 
       def take(size)
