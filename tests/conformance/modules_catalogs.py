@@ -36,7 +36,8 @@ def judge(agent, compilers, job, reference):
     if found := differences(reference, compilers.agent(agent, job)):
         return job.name, "DIFFERS", found
     # Some refusals come only when the agent gathers the facts itself and loads the providers.
-    done = run(agent, "check", job.manifest, "--modulepath", *compilers.modulepath, status=None)
+    done = run(agent, "check", job.manifest, "--modulepath", ":".join(map(str, compilers.modulepath)),
+               "--hiera_config", job.hiera_config, "--host", CERTNAME, status=None)
     if done.returncode != 0:
         return job.name, "REFUSED", [line for line in done.output.splitlines() if not line.startswith("Warning")]
     return job.name, "same", []

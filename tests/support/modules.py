@@ -23,11 +23,11 @@ def require_checkouts(modules, names=()):
         sys.exit(f"{modules} lacks these modules of {DATA / 'modules.txt'}: {' '.join(missing)}")
 
 
-def report(verdicts):
+def report(verdicts, what="modules"):
     """Prints each module's name, word and lines, and returns the exit status. A word in capitals is a failure."""
     words = []
     for name, word, lines in verdicts:
         print(f"{word:15}{name}", *(line[:400] for line in lines[:LINES_SHOWN]), sep="\n    ", flush=True)
         words.append(word)
-    print(f"Of {len(words)} modules: " + ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words))))
+    print(f"Of {len(words)} {what}: " + ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words))))
     return int(any(map(str.isupper, words)))
