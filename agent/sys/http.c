@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 #define PROGRESS_INTERVAL_MS 500
+#define REDIRECT_SIZE_MAX MIB
 
 /* One request and its answer. */
 typedef struct Hop {
@@ -51,6 +52,11 @@ static bool has_whole_body(long status)
     return status == 200 || status == 203;
 }
 
+static bool is_redirect(long status)
+{
+    return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
 /* Artifact servers announce checksums. The strongest counts. */
 static size_t take_header(char *bytes, size_t size, size_t count, void *context)
 {
@@ -82,6 +88,9 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 {
     Hop *hop = context;
     Str chunk = {bytes, size * count};
+    /* libcurl works out where a redirect leads only once it has read all of it. */
+    if (is_redirect(status_of(hop)))
+        return (hop->received += chunk.len) <= REDIRECT_SIZE_MAX ? chunk.len : 0;
     if (!hop->is_judged && judge_answer(hop) < 0)
         hop->has_failed = true;
     if (hop->has_failed || hop->is_unwanted)
@@ -259,11 +268,6 @@ static int conclude(const Hop *hop, HttpResult *ret_result)
     }
     *ret_result = result;
     return 0;
-}
-
-static bool is_redirect(long status)
-{
-    return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
 }
 
 int http_get(Run *run, const HttpRequest *request, HttpResult *ret_result)
