@@ -159,6 +159,7 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .environment_provider = puppet_conf_text(run, site->puppet_settings, "environment_data_provider"),
         .environment = site->environment,
         .codedir = puppet_conf_text(run, site->puppet_settings, "codedir"),
+        .confdir = puppet_conf_text(run, site->puppet_settings, "confdir"),
         .functions = data_functions_without_compile(run, site),
         .modules = site->modules,
         .facts = facts_by_name(site->facts),

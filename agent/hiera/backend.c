@@ -2,6 +2,7 @@
 
 #include "hiera/data_function.h"
 #include "hiera/layers.h"
+#include "yaml/builder.h"
 
 /* A file that a hiera.yaml names is read exactly as Puppet reads it. */
 static YamlFile yaml_file_of(DataFile *data)
@@ -16,7 +17,14 @@ static YamlFile yaml_file_of(DataFile *data)
 static int load_yaml(Run *run, DataFile *file, const YamlNode **ret_root)
 {
     YamlFile yaml = yaml_file_of(file);
-    return yaml_read_file(run, &yaml, ret_root);
+    int found = yaml_read_file(run, &yaml, ret_root);
+    const Source *source = found > 0 ? (*ret_root)->pos.source : NULL;
+    size_t at = source ? str_find(source->text, STR("ENC[" EYAML_METHOD ",")) : STR_NOT_FOUND;
+    if (at != STR_NOT_FOUND)
+        vec_push(run, &file->file.doubts,
+                 (YamlDoubt){yaml_offset_pos(source, at),
+                             "this is not decrypted: that takes a level with 'lookup_key: eyaml_lookup_key'"});
+    return found;
 }
 
 static int load_json(Run *run, DataFile *file, const YamlNode **ret_root)
@@ -51,6 +59,18 @@ static bool is_encrypted(const YamlNode *node)
             if (is_encrypted(pair->value))
                 return true;
     return node->value.kind == VALUE_STRING && eyaml_is_in(node->value.string);
+}
+
+/* Classes are not looked up, so their steps would write the ciphertext. */
+static int load_eyaml(Run *run, DataFile *file, const YamlNode **ret_root)
+{
+    YamlFile yaml = yaml_file_of(file);
+    int found = yaml_read_file(run, &yaml, ret_root);
+    const YamlNode *classes = found > 0 ? yaml_get(*ret_root, YAML_CLASSES_KEY) : NULL;
+    if (classes && is_encrypted(classes))
+        return error_set(run, classes->pos,
+                         "a class cannot hold an encrypted value; give the value a key, and look that up");
+    return found;
 }
 
 static int find_in_eyaml(Run *run, DataFile *file, Interpolation *interpolation, const DottedKey *key,
@@ -136,7 +156,7 @@ static const HieraBackend backends[] = {
      .function = "eyaml_lookup_key",
      .older_name = "eyaml",
      .takes_options = true,
-     .load = load_yaml,
+     .load = load_eyaml,
      .find = find_in_eyaml,
      .evaluate = evaluate_eyaml},
 };

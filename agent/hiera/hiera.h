@@ -16,7 +16,8 @@ typedef struct HieraFunctions {
     void *context;
 } HieraFunctions;
 
-/* Any field may be NULL. With neither `config_path` nor `directory` the site has no levels. */
+/* Any field may be NULL. With neither `config_path` nor `directory` the site has Puppet's default level,
+ * under `confdir`. */
 typedef struct HieraOptions {
     const char *config_path; /* A hiera.yaml, which must exist. It wins over `directory`. */
     const char *directory;   /* A folder, which must exist: with a hiera.yaml, or with StarlingX's levels. */
@@ -26,7 +27,7 @@ typedef struct HieraOptions {
     const Hash *request_data;       /* A level above all others. It is never interpolated. */
     const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
     const char *environment_provider; /* Puppet's `environment_data_provider`. */
-    const char *environment, *codedir; /* Puppet's settings. */
+    const char *environment, *codedir, *confdir; /* Puppet's settings. */
     HieraFunctions functions;
     ModulePath *modules;
     /* Single facts, so that `%{facts.os.name}` does not gather them all. See facts_by_name. */
@@ -34,7 +35,7 @@ typedef struct HieraOptions {
 } HieraOptions;
 
 int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera);
-/* From now on functions are called so, and what they gave before is forgotten. */
+/* From now on functions are called so, and what they and `lookup_options` gave before is forgotten. */
 void hiera_use_functions(Hiera *hiera, HieraFunctions functions);
 
 /* One place that a lookup tried. */

@@ -17,8 +17,11 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
         int found = hierarchy_read(run, options->config_path, &owner, hierarchy);
         return found != 0 ? found : error_errno(run, ENOENT, "cannot read '%s'", options->config_path);
     }
-    if (!options->directory)
+    if (!options->directory) {
+        if (options->confdir && io_exists(path_join(run, options->confdir, "data/common.yaml")))
+            *hierarchy = hierarchy_default(run, options->confdir, STR(""));
         return 0;
+    }
     if (!io_is_directory(options->directory))
         return error_errno(run, access(options->directory, F_OK) < 0 ? errno : ENOTDIR,
                            "cannot open the hieradata folder '%s'", options->directory);
@@ -86,6 +89,12 @@ void hiera_use_functions(Hiera *hiera, HieraFunctions functions)
     FOR_EACH (file, &hiera->contexts)
         (*file)->function = (DataFunctionState){0};
     hiera->file_data = (Hash){0};
+    hiera->site.options = hiera->environment.options = NULL;
+    FOR_EACH (module, &hiera->modules) {
+        Layer *layer = module->value;
+        if (layer)
+            layer->options = layer->default_options = NULL;
+    }
 }
 
 bool layers_hide_from_version_3(const Hiera *hiera)

@@ -142,6 +142,15 @@ def test_damaged_values_are_errors(keyed):
         assert f"a.eyaml:{line}:" in error and cause in error
 
 
+def test_ciphertext_that_would_not_be_decrypted_is_pointed_out(keyed):
+    site, token = keyed, seal(keyed, SECRET)
+    site.write("hieradata/data/a.eyaml", json.dumps({"class_definitions": {"a": {"steps": [{"notify": token}]}}}))
+    assert "a class cannot hold an encrypted value" in site.apply("a", status=1).stderr
+    (site.hieradata / "hiera.yaml").unlink()
+    site.write("hieradata/global.yaml", f"key: {token}\n")
+    assert "global.yaml:1:6: this is not decrypted" in site.run("check", "--all").output
+
+
 def test_a_decrypted_value_is_a_string_and_a_secret(keyed):
     site = keyed
     site.write("hieradata/data/a.eyaml", f"""
@@ -167,6 +176,24 @@ def test_a_decrypted_value_is_a_string_and_a_secret(keyed):
     holders = [path for path in site.root.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
     assert holders == [site.out / "conf"]
     assert site.run("lookup", "url").stdout == f"db://{SECRET}\n"
+
+
+@pytest.mark.once
+def test_puppet_as_the_fallback_gets_the_level_with_its_keys(keyed, throwaway):
+    if not shutil.which("eyaml") or not shutil.which("puppet"):
+        pytest.skip("needs Puppet and hiera-eyaml")
+    site = keyed
+    use_options(site, **{f"pkcs7_{half}_key": f"{site.root}/keys/{half}_key.pkcs7.pem" for half in ("private", "public")})
+    site.write("hieradata/data/a.eyaml", f"db::password: {seal(site, SECRET)}\n")
+    site.write("modules/db/manifests/init.pp", """
+        class db($password) {
+          file { '@OUT@/conf': content => $password }
+          lookup('key', {merge => {strategy => unconstrained_deep, unpack_arrays => ','}, default_value => 1})
+        }
+        """)
+    site.configure(puppet_fallback=True, paths={"entry_manifest": site.write("entry.pp", "lookup('classes').include")})
+    assert json.loads(throwaway("agent apply --json --class db --config-uuid first").stdout)["by_puppet"]
+    assert (site.out / "conf").read_text() == SECRET
 
 
 @pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])

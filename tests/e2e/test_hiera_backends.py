@@ -3,6 +3,8 @@ Puppet's elsewhere."""
 
 import pytest
 
+from support.daemon import Daemon
+
 BACKEND = """
     Puppet::Functions.create_function(:'demo::store') do
       def store(key, options, context)
@@ -51,6 +53,28 @@ def test_check_and_apply_use_the_function(stored):
     stored.run("check", "--all")
     stored.apply("demo")
     assert (stored.out / "word").read_text() == "one two"
+
+
+@pytest.mark.parametrize("code, changed", [("File.read(options['file'])", "word"),
+                                           ("`cat #{options['path']}`", "hieradata/data/own")])
+def test_a_functions_files_are_inputs_of_the_run(site, code, changed):
+    word = site.write("word", "one")
+    site.write("hieradata/data/own", "one")
+    site.write("modules/demo/lib/puppet/functions/read.rb", """
+        Puppet::Functions.create_function(:read) do
+          def read(options, _context)
+            { 'demo::word' => %s }
+          end
+        end
+        """ % code)
+    site.write("modules/demo/manifests/init.pp", "class demo($word) { file { '@OUT@/word': content => $word } }")
+    site.write("hieradata/hiera.yaml",
+               f"version: 5\nhierarchy: [{{name: a, data_hash: read, path: own, options: {{file: {word}}}}}]\n")
+    with Daemon(site) as daemon:
+        daemon.request("demo", config_uuid="same")
+        site.write(changed, "two")
+        daemon.request("demo", config_uuid="same")
+    assert (site.out / "word").read_text() == "two"
 
 
 def test_hocon_is_refused_where_it_has_a_file(site):

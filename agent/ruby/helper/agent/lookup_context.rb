@@ -37,7 +37,7 @@ module Agent
     end
 
     def environment_name
-      @attributes['environment_name']
+      @attributes['environment_name'].to_sym
     end
 
     def module_name
