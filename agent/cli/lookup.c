@@ -110,7 +110,8 @@ static int explain_as_json(Run *run, const Args *args, const HieraQuery *query, 
 /* A function's value has no line. */
 static const char *place_of(Run *run, const HieraCandidate *candidate)
 {
-    return candidate->is_computed ? candidate->path : text_format(run, "%s:%u", candidate->path, candidate->pos.line);
+    return candidate->is_computed ? candidate->path
+                                  : text_format(run, "%s:%u", candidate->path, candidate->pos.line);
 }
 
 static int print_candidate(Run *run, const HieraCandidate *candidate)
@@ -118,7 +119,8 @@ static int print_candidate(Run *run, const HieraCandidate *candidate)
     const char *text;
     if (candidate->found) {
         TRY(print_value_text(run, shown_value(run, candidate), &text));
-        TRY(cli_print(run, "  %-8s %s: %s\n", candidate->used ? "used" : "hidden", place_of(run, candidate), text));
+        TRY(cli_print(run, "  %-8s %s: %s\n", candidate->used ? "used" : "hidden", place_of(run, candidate),
+                      text));
     } else {
         TRY(cli_print(run, "  %-8s %s\n", candidate->exists ? "no key" : "no file", candidate->path));
     }

@@ -21,9 +21,10 @@ static int load_yaml(Run *run, DataFile *file, const YamlNode **ret_root)
     const Source *source = found > 0 ? (*ret_root)->pos.source : NULL;
     size_t at = source ? str_find(source->text, STR("ENC[" EYAML_METHOD ",")) : STR_NOT_FOUND;
     if (at != STR_NOT_FOUND)
-        vec_push(run, &file->file.doubts,
-                 (YamlDoubt){yaml_offset_pos(source, at),
-                             "this is not decrypted: that takes a level with 'lookup_key: eyaml_lookup_key'"});
+        vec_push(
+            run, &file->file.doubts,
+            (YamlDoubt){yaml_offset_pos(source, at),
+                        "this is not decrypted: that takes a level with 'lookup_key: eyaml_lookup_key'"});
     return found;
 }
 

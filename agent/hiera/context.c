@@ -32,7 +32,8 @@ Value context_of(Run *run, Hiera *hiera, DataFile *file)
 static int find_receiver(Run *run, Hiera *hiera, Value context, Receiver *ret_receiver)
 {
     const Value *number = hash_get_text(context.hash, "number");
-    bool is_known = number && number->kind == VALUE_INTEGER && (uint64_t)number->integer < hiera->contexts.count;
+    bool is_known =
+        number && number->kind == VALUE_INTEGER && (uint64_t)number->integer < hiera->contexts.count;
     if (!is_known || !hiera->contexts.items[number->integer]->function.interpolation)
         return error_set(run, NO_POS, "a Puppet::LookupContext can be used only while its backend is called");
     *ret_receiver = (Receiver){.hiera = hiera, .file = hiera->contexts.items[number->integer]};

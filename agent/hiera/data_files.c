@@ -96,8 +96,7 @@ int data_file_evaluate(Run *run, DataFile *file, Interpolation *interpolation, c
 {
     const YamlNode *odd = entry->node ? entry->node->odd_key : NULL;
     if (odd)
-        return error_set(run, odd->pos, "a key in data cannot be of type %s; %s",
-                         value_kind_name(odd->value),
+        return error_set(run, odd->pos, "a key in data cannot be of type %s; %s", value_kind_name(odd->value),
                          odd->kind == YAML_KIND_MAP ? "is this a {{ placeholder }} that was never filled in?"
                                                     : "quote it if it is text");
     TRY(file->file.backend->evaluate(run, file, interpolation, entry, ret_value));
@@ -327,8 +326,9 @@ static int add_mapped_paths(Run *run, Listing *listing, Interpolation *interpola
 {
     const Str *parts = listing->level->patterns.items;
     Value mapped = UNDEF;
-    Interpolation outer = {
-        .variables = interpolation->variables, .facts = interpolation->facts, .lookup = interpolation->lookup};
+    Interpolation outer = {.variables = interpolation->variables,
+                           .facts = interpolation->facts,
+                           .lookup = interpolation->lookup};
     TRY(interpolation_variable(run, &outer, parts[0], &mapped));
     Binding binding = {.name = parts[1], .outer = interpolation->variables};
     Interpolation inner = {.variables = {binding_get, &binding}, .facts = interpolation->facts};

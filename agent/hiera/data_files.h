@@ -28,7 +28,7 @@ typedef struct DataFileList {
 typedef struct DataFiles {
     Map by_path;
     Map with_options; /* By the level and the options. */
-    Map globs; /* From a pattern to the StrList of its matches. */
+    Map globs;        /* From a pattern to the StrList of its matches. */
     /* Of the site's own levels that were listed: each `datadir`, and each folder that a pattern names. */
     Map folders, level_folders;
 } DataFiles;

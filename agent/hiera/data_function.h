@@ -8,11 +8,11 @@
 
 /* What a function has given for one location, and keeps there. Zeroed is empty. */
 typedef struct DataFunctionState {
-    Value context;    /* Its Puppet::LookupContext. Undef before the first call. */
-    const Hash *data; /* Of a `data_hash`. */
-    Hash answers;     /* Of the other kinds, by key. */
-    Hash cache;       /* The function's own. */
-    StrList notes;    /* From `explain`, and not yet in an explanation. */
+    Value context;                /* Its Puppet::LookupContext. Undef before the first call. */
+    const Hash *data;             /* Of a `data_hash`. */
+    Hash answers;                 /* Of the other kinds, by key. */
+    Hash cache;                   /* The function's own. */
+    StrList notes;                /* From `explain`, and not yet in an explanation. */
     Interpolation *interpolation; /* Of the call that is under way; or NULL. */
 } DataFunctionState;
 

@@ -122,8 +122,8 @@ int eyaml_check_method(Run *run, Str method)
 {
     if (method.len == 0 || str_equal_fold(method, STR(EYAML_METHOD)))
         return 0;
-    return error_unsupported(run, NO_POS, "eyaml's encryption method '%.*s' is not supported; use " EYAML_METHOD,
-                             STR_ARG(method));
+    return error_unsupported(
+        run, NO_POS, "eyaml's encryption method '%.*s' is not supported; use " EYAML_METHOD, STR_ARG(method));
 }
 
 static int load_private_key(Run *run, EyamlKeys *keys)

@@ -17,7 +17,8 @@ typedef struct EyamlToken {
 } EyamlToken;
 
 /* Takes the text up to the end of the next token off *rest: 1, or 0 if there is none. What only looks like
- * one is text, but real ciphertext with a stray character in it, or with no `]`, is an error, and *rest then starts in it. */
+ * one is text, but real ciphertext with a stray character in it, or with no `]`, is an error, and *rest then
+ * starts in it. */
 int eyaml_next_token(Run *run, Str *rest, EyamlToken *ret_token);
 /* Whether there may be a token in it. */
 bool eyaml_is_in(Str text);

@@ -173,8 +173,10 @@ static int reveal_token(Run *run, EyamlKeys *keys, UNUSED const Source *source, 
     TRY(eyaml_decrypt(run, keys, token, &plain));
     out->len -= block_opening_size(buf_str(out));
     Str start = last_line(buf_str(out));
-    size_t depth = indentation_of(start).len + strlen("- ") * (1 + str_starts_with(str_trim(start), STR("- ")));
-    if (!str_contains(plain, STR("\n")) || !(str_ends_with(start, STR(": ")) || str_ends_with(start, STR("- ")))) {
+    size_t depth =
+        indentation_of(start).len + strlen("- ") * (1 + str_starts_with(str_trim(start), STR("- ")));
+    if (!str_contains(plain, STR("\n")) ||
+        !(str_ends_with(start, STR(": ")) || str_ends_with(start, STR("- ")))) {
         buf_add(out, plain);
         return 0;
     }
@@ -232,7 +234,8 @@ static int add_unmarked(Run *run, const Source *source, Str text, Buf *out)
     size_t at = str_find(text, STR(EYAML_METHOD "["));
     if (at != STR_NOT_FOUND)
         return error_set(run, pos_of(source, str_skip(text, at)),
-                         "this is no mark, and would not be encrypted; write DEC::" EYAML_METHOD "[text" MARK_END);
+                         "this is no mark, and would not be encrypted; write DEC::" EYAML_METHOD
+                         "[text" MARK_END);
     buf_add(out, text);
     return 0;
 }

@@ -1,6 +1,6 @@
-/* An eyaml file as text, so that all but its encrypted values stays as it was written. For editing, each value
- * is marked as eyaml marks it: `DEC(1)::PKCS7[text]!`, where the number tells which token it was. Errors are
- * placed in `source`. */
+/* An eyaml file as text, so that all but its encrypted values stays as it was written. For editing, each
+ * value is marked as eyaml marks it: `DEC(1)::PKCS7[text]!`, where the number tells which token it was.
+ * Errors are placed in `source`. */
 #pragma once
 
 #include "hiera/eyaml.h"
@@ -14,7 +14,8 @@ typedef VEC(EyamlOriginal) EyamlOriginals;
 
 /* Marks each value. With `originals` the marks have numbers, which count from 1 in that list. A value that no
  * mark can hold stays encrypted, with a warning. */
-int eyaml_file_mark(Run *run, EyamlKeys *keys, const Source *source, EyamlOriginals *originals, Str *ret_text);
+int eyaml_file_mark(Run *run, EyamlKeys *keys, const Source *source, EyamlOriginals *originals,
+                    Str *ret_text);
 /* Encrypts each marked value. One that is as in `originals` gets its old token back. */
 int eyaml_file_seal(Run *run, EyamlKeys *keys, const Source *source, const EyamlOriginals *originals,
                     Str *ret_text);

@@ -26,7 +26,7 @@ typedef struct HieraOptions {
     const char *shipped_directory;  /* Has the last two of those levels, if `directory` has no global.yaml. */
     const Hash *request_data;       /* A level above all others. It is never interpolated. */
     const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
-    const char *environment_provider; /* Puppet's `environment_data_provider`. */
+    const char *environment_provider;            /* Puppet's `environment_data_provider`. */
     const char *environment, *codedir, *confdir; /* Puppet's settings. */
     HieraFunctions functions;
     ModulePath *modules;

@@ -157,7 +157,8 @@ static int read_version_5(Run *run, const YamlNode *config, Level model, Hierarc
     if (default_levels && model.module.len == 0)
         return error_set(run, default_levels->pos, "only a module may have a 'default_hierarchy'");
     if (default_levels)
-        TRY(hierarchy_read_levels(run, default_levels, read_level, defaults, model, &hierarchy->default_levels));
+        TRY(hierarchy_read_levels(run, default_levels, read_level, defaults, model,
+                                  &hierarchy->default_levels));
     if (levels)
         return hierarchy_read_levels(run, levels, read_level, defaults, model, &hierarchy->levels);
 

@@ -72,7 +72,8 @@ int hierarchy_read_version_3(Run *run, const YamlNode *config, Level model, cons
     return 0;
 }
 
-static int read_version_4_level(Run *run, const YamlNode *entry, UNUSED const YamlNode *defaults, Level *level)
+static int read_version_4_level(Run *run, const YamlNode *entry, UNUSED const YamlNode *defaults,
+                                Level *level)
 {
     static const char *const keys[] = {"name", "backend", "datadir", "path", "paths", NULL};
     const YamlNode *backend = yaml_get_set(entry, "backend"), *datadir = yaml_get_set(entry, "datadir");

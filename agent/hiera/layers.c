@@ -121,7 +121,8 @@ static int follow_metadata(Run *run, const Module *module, Hierarchy *hierarchy)
     if (!provider)
         return 0;
     TRY(yaml_expect(run, provider, YAML_KIND_SCALAR, "'data_provider'"));
-    return follow_provider(run, provider->text, provider->pos, module->path, str_from(module->name), hierarchy);
+    return follow_provider(run, provider->text, provider->pos, module->path, str_from(module->name),
+                           hierarchy);
 }
 
 static int open_module(Run *run, Hiera *hiera, Str name)

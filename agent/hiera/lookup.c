@@ -52,7 +52,8 @@ static void add_candidate(Run *run, const Search *search, HieraCandidate candida
     vec_push(run, &search->explanation->candidates, candidate);
 }
 
-static int explain_file(Run *run, const Search *search, const Layer *layer, const Level *level, DataFile *file)
+static int explain_file(Run *run, const Search *search, const Layer *layer, const Level *level,
+                        DataFile *file)
 {
     DataEntry entry = {0};
     int found = data_file_find(run, file, search->interpolation, &search->key, &entry);
@@ -127,7 +128,8 @@ static int search_levels(Run *run, Search *search, const Layer *layer, const Lev
     Value hash_merge = layer->hierarchy.hash_merge;
     Strategy strategy = search->strategy;
     if (hash_merge.kind != VALUE_UNDEF && search->session->query->is_version_3 &&
-        strategy.kind == MERGE_HASH && !is_for_options(search) && strategy_parse(run, hash_merge, &strategy) < 0)
+        strategy.kind == MERGE_HASH && !is_for_options(search) &&
+        strategy_parse(run, hash_merge, &strategy) < 0)
         return error_wrap(run, NO_POS, "in the ':deep_merge_options:' of hiera.yaml");
     Merger merger = {&strategy, levels->count};
     for (size_t i = 0; i < levels->count && !merger_is_done(&merger) && !merger_is_done(outer); i++)
@@ -156,8 +158,9 @@ static int search_layer(Run *run, Search *search, const Layer *layer, const Leve
     Session *session = search->session;
     Variables outer_variables = search->interpolation->variables;
     bool was_site_only = session->site_only, is_version_3 = layer->hierarchy.version == 3;
-    search->interpolation->variables =
-        is_version_3 ? (Variables){get_version_3_variable, (void *)session->query} : session->query->variables;
+    search->interpolation->variables = is_version_3
+                                           ? (Variables){get_version_3_variable, (void *)session->query}
+                                           : session->query->variables;
     session->site_only |= is_version_3 && layers_hide_from_version_3(session->hiera);
     int result = search_levels(run, search, layer, levels, outer);
     search->interpolation->variables = outer_variables;
@@ -182,7 +185,8 @@ static int search_layers(Run *run, Search *search, Reach reach, Value *ret_value
     const Hiera *hiera = search->session->hiera;
     const Layer *module = reach == REACH_SITE ? NULL : search->module;
     bool has_site = reach == REACH_ALL || reach == REACH_SITE;
-    Merger merger = {&search->strategy, reach == REACH_ALL || (has_site && hiera->options.request_data) ? LAYER_COUNT : 1};
+    Merger merger = {&search->strategy,
+                     reach == REACH_ALL || (has_site && hiera->options.request_data) ? LAYER_COUNT : 1};
     if (has_site) {
         TRY(search_request(run, search, &merger));
         TRY(search_layer(run, search, &hiera->site, &hiera->site.hierarchy.levels, &merger));
@@ -364,7 +368,8 @@ static int find(Run *run, Interpolation *interpolation, const HieraQuery *query,
     KeyOptions options;
     TRY(options_for_key(run, &search, reach, &options));
     bool is_ciphertext = session->met_encrypted && session->query->leaves_encrypted;
-    if (options.convert_to.kind != VALUE_UNDEF && !is_ciphertext && convert(run, options.convert_to, &value) < 0)
+    if (options.convert_to.kind != VALUE_UNDEF && !is_ciphertext &&
+        convert(run, options.convert_to, &value) < 0)
         return error_wrap(run, search.first_pos, "cannot convert '%.*s' as " OPTIONS_KEY " asks",
                           STR_ARG(search.key.text));
     *ret_answer = (HieraAnswer){value, search.first_pos};
@@ -410,8 +415,9 @@ static Interpolation begin(Session *session)
 
 int hiera_lookup(Run *run, Hiera *hiera, const HieraQuery *query, HieraAnswer *ret_answer)
 {
-    Session session = {
-        .hiera = hiera, .query = query, .site_only = query->is_version_3 && layers_hide_from_version_3(hiera)};
+    Session session = {.hiera = hiera,
+                       .query = query,
+                       .site_only = query->is_version_3 && layers_hide_from_version_3(hiera)};
     Interpolation interpolation = begin(&session);
     hiera->was_asked = true;
     int found = find_guarded(run, &interpolation, query, ret_answer);

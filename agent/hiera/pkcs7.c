@@ -87,7 +87,8 @@ int pkcs7_read_private_key(Run *run, Str pem, Pkcs7PrivateKey **ret_key)
     bool is_locked = false;
     EVP_PKEY *key = crypto->PEM_read_bio_PrivateKey(input, NULL, give_no_passphrase, &is_locked);
     if (!key)
-        return error_set(run, NO_POS, is_locked ? "it has a passphrase" : "it is not a private key in PEM form");
+        return error_set(run, NO_POS,
+                         is_locked ? "it has a passphrase" : "it is not a private key in PEM form");
     run_defer(run, free_key, key);
     *ret_key = key;
     return 0;

@@ -24,7 +24,8 @@ static int read_as_saved(Run *run, const Source *source, const YamlNode **root)
     if (!str_contains(source->text, STR("|")) && !str_contains(source->text, STR(">")))
         return 0;
     TRY(yaml_read(run, source, NULL, &as_saved));
-    const YamlNode *classes = yaml_get(*root, YAML_CLASSES_KEY), *saved = yaml_get(as_saved, YAML_CLASSES_KEY);
+    const YamlNode *classes = yaml_get(*root, YAML_CLASSES_KEY),
+                   *saved = yaml_get(as_saved, YAML_CLASSES_KEY);
     if (value_identical((*root)->value, as_saved->value) ||
         (classes && saved && !value_identical(classes->value, saved->value)))
         return 0;

@@ -265,7 +265,8 @@ static int read_event(Reader *reader)
         return refuse_syntax(reader);
 
     SourcePos pos = mark_pos(reader, event.start_mark);
-    int is_frame = reader->ordered[reader->builder.depth].is_open ? follow_ordered_map(reader, event.type, pos) : 0;
+    int is_frame =
+        reader->ordered[reader->builder.depth].is_open ? follow_ordered_map(reader, event.type, pos) : 0;
     if (is_frame != 0)
         return is_frame;
     switch (event.type) {

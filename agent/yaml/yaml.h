@@ -59,7 +59,7 @@ typedef struct YamlFile {
     const char *path;
     bool secret;           /* Errors show none of its text. */
     YamlDoubtList *doubts; /* May be NULL. JSON gives none. */
-    bool ends_as_saved; /* As in Puppet, a block at its very end gains no newline. That gets a warning. */
+    bool ends_as_saved;    /* As in Puppet, a block at its very end gains no newline. That gets a warning. */
 } YamlFile;
 
 /* The same two from a file, if it is trusted. 1, 0 if there is no such file, or -1. */

@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_RUN Run run = {.log = &(Log){0}};
     EyamlKeys keys = make_keys();
-    Source input = {.path = "fuzz", .text = {size ? (const char *)data : "", size}}, sealed = {.path = "sealed"};
+    Source input = {.path = "fuzz", .text = {size ? (const char *)data : "", size}},
+           sealed = {.path = "sealed"};
     open_and_close(&run, &keys, &input);
     if (eyaml_file_seal(&run, &keys, &input, &(EyamlOriginals){0}, &sealed.text) == 0)
         open_and_close(&run, &keys, &sealed);

@@ -1,6 +1,6 @@
 /* Functions that read hieradata and variables. */
-#include "catalog/eval/call.h"
 #include "catalog/eval/data.h"
+#include "catalog/eval/call.h"
 #include "catalog/functions/functions.h"
 #include "hiera/context.h"
 #include "lang/format.h"
@@ -107,7 +107,8 @@ static int look_up_legacy(Run *run, const Call *call, const char *merge, Value *
     Value first = call_argument(call, 0);
     const Array *arguments = first.kind == VALUE_ARRAY ? first.array : &call->arguments;
     size_t level = call->block ? 1 : 2;
-    Lookup lookup = {.name = arguments->items[0], .query = {.merge = value_text(merge), .is_version_3 = true}};
+    Lookup lookup = {.name = arguments->items[0],
+                     .query = {.merge = value_text(merge), .is_version_3 = true}};
 
     if (!call->block && arguments->count > 1)
         lookup.fallback = &arguments->items[1];

@@ -69,7 +69,8 @@ static int try_keys(Run *run, EyamlKeys *keys)
     TRY(eyaml_encrypt(run, keys, STR(""), &token));
     if (keys->private_key && eyaml_decrypt_text(run, keys, token, &(Str){0}) < 0) {
         error_take(run);
-        return error_set(run, NO_POS, "the public key does not belong to the private key %s", keys->private_name);
+        return error_set(run, NO_POS, "the public key does not belong to the private key %s",
+                         keys->private_name);
     }
     return 0;
 }
@@ -136,7 +137,8 @@ static int keep_draft(Run *run, const Edit *edit, Str draft)
     bool is_kept = fd >= 0 && io_write_all(run, fd, str_concat(run, token, STR("\n"))) == 0;
     run->error = error;
     if (is_kept)
-        return error_note(run, NO_POS, "What you wrote is kept encrypted. To see it: agent secret decrypt %s", path);
+        return error_note(run, NO_POS, "What you wrote is kept encrypted. To see it: agent secret decrypt %s",
+                          path);
     return error_note(run, NO_POS, "What you wrote could not be kept");
 }
 
@@ -181,7 +183,8 @@ int secret_edit(Run *run, EyamlKeys *keys, const char *path, EditOptions options
     if (!edit->folder)
         return error_errno(run, errno, "cannot make a folder in '%s'", temporary);
     edit->draft = path_join(run, edit->folder, "draft.yaml");
-    int result = edit_draft(run, edit, str_concat(run, options.explains ? STR(PREAMBLE) : STR(""), edit->shown));
+    int result =
+        edit_draft(run, edit, str_concat(run, options.explains ? STR(PREAMBLE) : STR(""), edit->shown));
     const Error *error = result < 0 ? error_take(run) : NULL;
     if (remove_folder(run, edit->folder) < 0)
         return error_wrap(run, NO_POS, "the decrypted text is still in '%s'", edit->folder);

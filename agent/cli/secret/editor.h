@@ -1,4 +1,5 @@
-/* The user's editor. It needs the terminal, so it is not started through sys/spawn.h, which takes that away. */
+/* The user's editor. It needs the terminal, so it is not started through sys/spawn.h, which takes that away.
+ */
 #pragma once
 
 #include "base/run.h"

@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 static const Option key_options[] = {
-    {"pkcs7-private-key", .value = "FILE", .help = "The private key; ./keys/private_key.pkcs7.pem by default."},
+    {"pkcs7-private-key", .value = "FILE",
+     .help = "The private key; ./keys/private_key.pkcs7.pem by default."},
     {"pkcs7-public-key", .value = "FILE", .help = "The public key; ./keys/public_key.pkcs7.pem by default."},
     {"pkcs7-private-key-env-var", .value = "NAME", .help = "Take the private key from this variable."},
     {"pkcs7-public-key-env-var", .value = "NAME", .help = "Take the public key from this variable."},
@@ -25,10 +26,12 @@ static const Option verb_options[] = {
     {"string", 's', .value = "TEXT", .help = "encrypt, decrypt: take this text. Other users can see it."},
     {"file", 'f', .value = "FILE", .help = "encrypt, decrypt: take this file's content."},
     {"stdin", .help = "encrypt, decrypt: take standard input. This is the default."},
-    {"eyaml", 'e', .value = "FILE", .help = "encrypt, decrypt: print this file with DEC:: marks sealed, or made."},
+    {"eyaml", 'e', .value = "FILE",
+     .help = "encrypt, decrypt: print this file with DEC:: marks sealed, or made."},
     {"password", 'p', .help = "encrypt: ask at the terminal, and show nothing that is typed."},
     {"label", 'l', .value = "KEY", .help = "encrypt: print the value under this key."},
-    {"output", 'o', .value = "FORM", .help = "encrypt: string, block, or examples, which is both and the default."},
+    {"output", 'o', .value = "FORM",
+     .help = "encrypt: string, block, or examples, which is both and the default."},
     {"no-decrypt", 'd', .help = "edit: leave the values encrypted, and need no private key."},
     {"no-preamble", .help = "edit: put no help above the text."},
     {0},
@@ -80,7 +83,8 @@ static int create_keys(Run *run, const Args *args, EyamlKeys *keys)
     if (!args_integer(run, args, "pkcs7-keysize", PKCS7_KEY_BITS_MIN, PKCS7_KEY_BITS_MAX, &bits))
         return EXIT_USAGE;
     if (bits < PKCS7_KEY_BITS_MIN || bits > PKCS7_KEY_BITS_MAX)
-        return error_set(run, NO_POS, "pkcs7_keysize must be from %d to %d", PKCS7_KEY_BITS_MIN, PKCS7_KEY_BITS_MAX);
+        return error_set(run, NO_POS, "pkcs7_keysize must be from %d to %d", PKCS7_KEY_BITS_MIN,
+                         PKCS7_KEY_BITS_MAX);
     TRY(eyaml_key_path(run, keys->options, "private", &private_path));
     TRY(eyaml_key_path(run, keys->options, "public", &public_path));
     if (strcmp(path_absolute(run, private_path), path_absolute(run, public_path)) == 0)
@@ -125,7 +129,8 @@ static int read_input(Run *run, const Args *args, Source **ret_source)
     Source *source = NEW(run, Source);
     const char *path = args->operands.count > 1 ? args->operands.items[1]
                                                 : args_text(args, "file") ?: args_text(args, "eyaml");
-    *source = (Source){.path = path ?: "the input", .text = str_from(args_text(args, "string")), .secret = true};
+    *source =
+        (Source){.path = path ?: "the input", .text = str_from(args_text(args, "string")), .secret = true};
     if (path)
         TRY(io_read_file(run, path, YAML_SIZE_MAX, &source->text));
     else if (args_flag(args, "password"))
@@ -138,7 +143,8 @@ static int read_input(Run *run, const Args *args, Source **ret_source)
 
 static int print_line(Run *run, Str text)
 {
-    if (io_write_all(run, STDOUT_FILENO, str_ends_with(text, STR("\n")) ? text : str_concat(run, text, STR("\n"))) < 0)
+    if (io_write_all(run, STDOUT_FILENO,
+                     str_ends_with(text, STR("\n")) ? text : str_concat(run, text, STR("\n"))) < 0)
         return error_wrap(run, NO_POS, "cannot print the result");
     return 0;
 }
@@ -147,7 +153,8 @@ static int print_token(Run *run, Str token, Str form, const char *label)
 {
     const char *block = eyaml_fold(run, token, STR("\n  ")).ptr;
     if (str_is(form, "examples"))
-        return cli_print(run, "%s: %s\n\nOR\n\n%s: >\n  %s\n", label ?: "string", token.ptr, label ?: "block", block);
+        return cli_print(run, "%s: %s\n\nOR\n\n%s: >\n  %s\n", label ?: "string", token.ptr, label ?: "block",
+                         block);
     if (str_is(form, "block"))
         return label ? cli_print(run, "%s: >\n  %s\n", label, block) : cli_print(run, "  %s\n", block);
     return label ? cli_print(run, "%s: %s\n", label, token.ptr) : print_line(run, token);
@@ -183,7 +190,8 @@ static int decrypt_input(Run *run, const Args *args, EyamlKeys *keys)
     }
     TRY(eyaml_file_reveal(run, keys, source, &text));
     if (keys->decrypted.count == 0)
-        return error_set(run, (SourcePos){source}, "there is no encrypted value, ENC[" EYAML_METHOD ",...], in it");
+        return error_set(run, (SourcePos){source},
+                         "there is no encrypted value, ENC[" EYAML_METHOD ",...], in it");
     /* The line end after a lone token is not the value's. */
     Str lone = str_trim(source->text);
     EyamlToken token;
@@ -194,7 +202,8 @@ static int decrypt_input(Run *run, const Args *args, EyamlKeys *keys)
 
 static int edit_file(Run *run, const Args *args, EyamlKeys *keys)
 {
-    EditOptions options = {.decrypts = !args_flag(args, "no-decrypt"), .explains = !args_flag(args, "no-preamble")};
+    EditOptions options = {.decrypts = !args_flag(args, "no-decrypt"),
+                           .explains = !args_flag(args, "no-preamble")};
     return secret_edit(run, keys, args->operands.items[1], options);
 }
 
