@@ -172,7 +172,8 @@ static int apply(Run *run, Running *running, Agenda *agenda)
         TRY(end_trail(run, running, agenda, terms.trail));
         TRY(assess(run, running, agenda, terms.trail));
     }
-    narrate_summary(run, outcome, request->dry_run, clock_monotonic_ms() - start);
+    if (!running->job->is_quiet)
+        narrate_summary(run, outcome, request->dry_run, clock_monotonic_ms() - start);
     return 0;
 }
 

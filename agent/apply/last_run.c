@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "catalog/puppet_settings.h"
 #include "sys/writer.h"
 #include "yaml/yaml.h"
 
@@ -11,12 +10,6 @@
 #include <inttypes.h>
 
 #define LISTING_MODE 0640
-
-/* The summary got its own folder, a narrower mode and the section `application` together. */
-static bool has_public_summary(Run *run)
-{
-    return puppet_setting_exists(run, puppet_setting_find(STR("publicdir")));
-}
 
 static Hash *add_section(Run *run, Hash *summary, const char *name, const char *counters)
 {
@@ -45,7 +38,7 @@ static void add_names(Run *run, const LastRun *last, Hash *summary)
     Hash *version = add_section(run, summary, "version", "");
     hash_set_text(run, version, "config", last->host ? value_integer(clock_wall_ms() / 1000) : UNDEF);
     hash_set_text(run, version, "puppet", value_text(dialect_of(run)->puppet));
-    if (!has_public_summary(run))
+    if (!dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7))
         return;
     Hash *application = add_section(run, summary, "application", "");
     Value environment = *hash_get_text(last->conf->values, "environment");
@@ -190,7 +183,7 @@ void last_run_save_summary(Run *run, const PuppetConf *conf, const Hash *summary
             buf_add_char(&out, '\n');
         }
     }
-    save(run, conf, "lastrunfile", has_public_summary(run) ? 0640 : 0644, buf_str(&out));
+    save(run, conf, "lastrunfile", dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7) ? 0640 : 0644, buf_str(&out));
 }
 
 void last_run_save_catalog(Run *run, const PuppetConf *conf, const Catalog *catalog)

@@ -17,7 +17,6 @@ static const struct {
 } partly_honoured[] = {
     {"data_binding_terminus", {"hiera"}},
     {"node_terminus", {"plain", "exec"}},
-    {"ordering", {"manifest"}},
 };
 
 static const Hash no_settings;

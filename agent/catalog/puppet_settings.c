@@ -187,7 +187,7 @@ const PuppetSetting puppet_settings[] = {
     {"noop", BOOLEAN, "false", HONOURED, FOR_MANIFESTS},
     {"number_of_facts_soft_limit", INTEGER, "2048", IDLE, .versions = "7 8"},
     {"onetime", BOOLEAN, "false", IDLE},
-    {"ordering", TEXT, "manifest", HONOURED, FOR_MANIFESTS, .choices = "manifest title-hash random", .versions = "5.5"},
+    {"ordering", TEXT, "manifest", WARNED_OF, .versions = "5.5"},
     {"passfile", PATH, "$privatedir/password", IDLE},
     {"path", TEXT, "none", HONOURED, FOR_MANIFESTS},
     {"payload_soft_limit", INTEGER, "16777216", IDLE, .versions = "7 8"},

@@ -1,12 +1,11 @@
 #include "cli/inputs.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "catalog/eval/loader.h"
 #include "config/config.h"
 
 #include <string.h>
 #include <unistd.h>
-
-#define STDIN_SIZE_MAX (16 * MIB)
 
 const Option site_options[] = {
     {"hieradata", .value = "DIR", .help = "Read data from this folder."},
@@ -139,7 +138,7 @@ int inputs_find_work(Run *run, const Args **args)
     Str code = {0};
     if (inputs_name_work(*args) && !names_stdin)
         return 0;
-    if ((names_stdin || !isatty(STDIN_FILENO)) && io_read_all(run, STDIN_FILENO, STDIN_SIZE_MAX, &code) < 0)
+    if ((names_stdin || !isatty(STDIN_FILENO)) && io_read_all(run, STDIN_FILENO, MANIFEST_SIZE_MAX, &code) < 0)
         return error_wrap(run, NO_POS, "cannot read the manifest on stdin");
     if (str_has_nul(code))
         return error_set(run, NO_POS, "the manifest on stdin holds a NUL byte; it must be UTF-8 text");

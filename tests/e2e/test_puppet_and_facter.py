@@ -9,7 +9,10 @@ LINKS = "mkdir -p /etc/manifest-agent; ln -sf $AGENT /usr/bin/puppet; ln -sf $AG
 
 @pytest.mark.parametrize("call, named", [
     ("puppet agent --test", "'puppet agent' is not supported"),
-    ("puppet resource user root", "'puppet resource' is not supported"),
+    ("puppet resource exec /bin/true", "showing a resource of the type exec is not supported"),
+    ("puppet resource --edit user root", "unknown option '--edit'"),
+    ("puppet module install puppetlabs-stdlib", "'puppet module install' is not supported"),
+    ("puppet parser dump a.pp", "'puppet parser dump' is not supported"),
     ("puppet --confdir /srv apply a.pp", "'puppet --confdir' is not supported"),
     ("puppet apply --enviroment test a.pp", "unknown option '--enviroment'; did you mean '--environment'"),
     ("puppet config set noop true", "'puppet config set' is not supported"),

@@ -2,7 +2,7 @@
 #include "catalog/puppet_settings.h"
 #include "cli/puppet/commands.h"
 #include "lang/format.h"
-#include "ruby/ruby.h"
+#include "ruby/request.h"
 
 static const Option own_options[] = {
     {"section", .value = "NAME", .help = "Read this section of puppet.conf beside [main], and not [user]."},
@@ -25,7 +25,11 @@ static int print_lines(Run *run, const Hash *chosen)
     FOR_EACH (entry, chosen) {
         if (chosen->count > 1)
             buf_printf(&out, "%.*s = ", STR_ARG(entry->key.string));
-        TRY(format_ruby_text(&out, entry->value));
+        /* Puppet prints this one list as it is written. */
+        if (str_is(entry->key.string, "server_list"))
+            buf_add(&out, str_join(run, (StrList[]){ruby_string_list(run, entry->value)}, STR(",")));
+        else
+            TRY(format_ruby_text(&out, entry->value));
         buf_add_char(&out, '\n');
     }
     return cli_print(run, "%s", buf_str(&out).ptr);

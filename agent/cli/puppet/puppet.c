@@ -6,7 +6,7 @@
 #include "config/config.h"
 
 static const CliCommand *const subcommands[] = {&puppet_apply_command, &puppet_config_command,
-                                                &puppet_lookup_command};
+                                                &puppet_lookup_command, &puppet_module_command, &puppet_parser_command, &puppet_resource_command};
 
 const Option puppet_site_options[] = {
     {"modulepath", .value = "DIR:DIR", .help = "Look for modules in these folders."},
@@ -63,9 +63,13 @@ int puppet_main(Run *run, char **argv)
         return print_version(run);
     if (is_alone && (str_is(word, "help") || str_is(word, "--help") || str_is(word, "-h")))
         return print_help(run);
+    /* `puppet help apply`. */
+    bool asks_help = str_is(word, "help");
+    if (asks_help)
+        word = str_from(argv[2]);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         if (str_is(word, subcommands[i]->name))
-            return usage_run(run, subcommands[i], argv, argv + 2);
+            return asks_help ? usage_print_command(run, subcommands[i]) : usage_run(run, subcommands[i], argv, argv + 2);
     return error_set(
         run, NO_POS,
         "'puppet %s' is not supported: this is manifest-agent, in Puppet's place. See 'puppet --help'",

@@ -13,7 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SPOOL_PATH "/var/spool/cron/crontabs"
 #define SPOOLED_SIZE_MAX (64 * MIB)
 /* For purging, a job that no resource manages has the title "unmanaged:USER:" and its name, or else its line.
  */
@@ -108,7 +107,7 @@ static int undo_escapes(Run *run, const char *user, Str *listing)
     if (geteuid() != 0 || !(str_contains(*listing, STR("\\r")) || str_contains(*listing, STR("\\b"))))
         return 0;
     Str spooled = {0}, line;
-    TRY(io_read_file_if_exists(run, text_format(run, SPOOL_PATH "/%s", user), SPOOLED_SIZE_MAX, &spooled));
+    TRY(io_read_file_if_exists(run, text_format(run, CRON_SPOOL_PATH "/%s", user), SPOOLED_SIZE_MAX, &spooled));
     for (size_t count = lines_count(spooled), listed = lines_count(*listing); count > listed; count--)
         str_next_line(&spooled, &line);
     Str escaped = str_replace(run, str_replace(run, spooled, STR("\r"), STR("\\r")), STR("\b"), STR("\\b"));
@@ -342,7 +341,7 @@ static int cron_plan(Run *run, Step *step)
     TRY(edit_crontab(run, step, crontab));
 
     if (step->changes.count && step->host->show_diffs) {
-        const char *label = text_format(run, SPOOL_PATH "/%s", crontab->user);
+        const char *label = text_format(run, CRON_SPOOL_PATH "/%s", crontab->user);
         step->changes.items[step->changes.count - 1].diff =
             diff_unified(run, label, crontab->before, label, crontab->after);
     }
@@ -379,7 +378,7 @@ static int cron_list(Run *run, Host *host, UNUSED const ResourceType *type, StrL
 {
     StrList users = {0}, titles = {0};
     if (geteuid() == 0)
-        TRY(io_list_directory(run, AT_FDCWD, SPOOL_PATH, &users));
+        TRY(io_list_directory(run, AT_FDCWD, CRON_SPOOL_PATH, &users));
     else
         vec_push(run, &users, str_from(accounts_user_name(run, geteuid())));
 

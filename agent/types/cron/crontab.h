@@ -4,6 +4,7 @@
 
 #include "base/run.h"
 
+#define CRON_SPOOL_PATH "/var/spool/cron/crontabs"
 #define CRON_TIME_FIELDS 5
 
 /* What stands between a name and the next job, other than settings. Each casts more doubt on the job being

@@ -3,6 +3,8 @@
 
 #include "types/text_edit.h"
 
+#define KNOWN_HOSTS_PATH "/etc/ssh/ssh_known_hosts"
+
 /* For a ParamSpec's choices. The short ones are Puppet's. */
 #define HOST_KEY_TYPES                                                                                       \
     "ssh-ed25519|ssh-rsa|ssh-dss|ecdsa-sha2-nistp256|ecdsa-sha2-nistp384|ecdsa-sha2-nistp521|"               \

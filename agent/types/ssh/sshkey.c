@@ -7,7 +7,6 @@
 #include "types/ssh/key_lines.h"
 #include "types/text_edit.h"
 
-#define KNOWN_HOSTS_PATH "/etc/ssh/ssh_known_hosts"
 #define NOT_IN_NAMES " \t\r\n\v\f,"
 
 static const ParamSpec sshkey_params[] = {

@@ -48,6 +48,11 @@ module Agent
         [DataText.write(format, data)]
       end
 
+      def present(*arguments)
+        require_relative 'present'
+        Present.find(*arguments)
+      end
+
       def fact_names
         [Facts.names]
       end
