@@ -20,6 +20,7 @@ void facts_resolve_memory(const Gathering *gathering);
 void facts_resolve_dmi(const Gathering *gathering);
 void facts_resolve_virtual(const Gathering *gathering);
 void facts_resolve_disks(const Gathering *gathering);
+void facts_resolve_partitions(const Gathering *gathering);
 void facts_resolve_mounts(const Gathering *gathering);
 void facts_resolve_identity(const Gathering *gathering);
 void facts_resolve_clock(const Gathering *gathering);
@@ -33,6 +34,9 @@ void facts_resolve_augeas(const Gathering *gathering);
 int facts_read_external(Run *run, const FactsOptions *options, Hash *facts, const Error **ret_broken);
 /* External facts as lines of `name=value`. */
 void facts_add_lines(Run *run, Hash *facts, Str text);
+
+/* Empty if the interface has no lease. */
+Str facts_dhcp_server(Run *run, const char *interface);
 
 /* The one that was given, or else the host's name with its domain. */
 Str facts_certname(Run *run, const FactsOptions *options);

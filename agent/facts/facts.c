@@ -17,7 +17,7 @@ static const Group groups[] = {
     {"personality subfunction is_*_subfunction", facts_resolve_platform},
     {"hostname domain fqdn", facts_resolve_host_name},
     {"networking interfaces ipaddress* macaddress* netmask* network network6 network_* network6_* mtu_* "
-     "scope6*",
+     "scope6* dhcp_servers",
      facts_resolve_networking},
     {"processors processorcount physicalprocessorcount processor[0-9]* hardwareisa",
      facts_resolve_processors},
@@ -25,10 +25,11 @@ static const Group groups[] = {
     {"dmi bios_* board* chassis* manufacturer productname serialnumber uuid", facts_resolve_dmi},
     {"virtual is_virtual", facts_resolve_virtual},
     {"disks blockdevices blockdevice_*", facts_resolve_disks},
+    {"partitions", facts_resolve_partitions},
     {"mountpoints", facts_resolve_mounts},
     {"identity id gid path", facts_resolve_identity},
     {"system_uptime uptime uptime_* load_averages timezone", facts_resolve_clock},
-    {"ssh ssh*key", facts_resolve_ssh},
+    {"ssh ssh*key sshfp_*", facts_resolve_ssh},
     {"puppetversion facterversion clientcert clientversion clientnoop", facts_resolve_agent},
     {"ruby rubyversion rubyplatform rubysitedir", facts_resolve_ruby},
     {"augeas augeasversion", facts_resolve_augeas},
@@ -39,7 +40,7 @@ static const char current_names[] =
     "augeas clientcert clientnoop clientversion disks dmi facterversion filesystems fips_enabled identity "
     "is_controller_subfunction is_lowlatency_subfunction is_storage_subfunction is_virtual "
     "is_worker_subfunction kernel kernelmajversion kernelrelease kernelversion load_averages memory "
-    "mountpoints networking os path personality processors puppetversion ruby ssh subfunction system_uptime "
+    "mountpoints networking os partitions path personality processors puppetversion ruby ssh subfunction system_uptime "
     "timezone virtual";
 
 struct Facts {

@@ -29,6 +29,25 @@ static Value instruction_set(Run *run)
     return value_text(is_debian ? "unknown" : system->machine);
 }
 
+/* The instruction set, and the levels of x86-64 whose features the processor has. */
+static Value extensions(Run *run, Value isa, Str flags)
+{
+    static const char *const levels[] = {
+        "cmov cx8 fpu fxsr lm mmx syscall sse2", "cx16 lahf_lm popcnt sse4_1 sse4_2 ssse3",
+        "abm avx avx2 bmi1 bmi2 f16c fma movbe xsave", "avx512f avx512bw avx512cd avx512dq avx512vl"};
+    StrList present = str_split(run, flags, STR(" "));
+    Array *names = NEW(run, Array);
+    vec_push(run, names, isa);
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        bool has_all = str_is(isa.string, "x86_64");
+        for (Str rest = str_from(levels[i]), flag; has_all && str_next_word(&rest, &flag);)
+            has_all = str_list_has(&present, flag);
+        if (has_all)
+            vec_push(run, names, value_string(str_format(run, "x86_64-v%zu", i + 1)));
+    }
+    return value_array(names);
+}
+
 void facts_resolve_processors(const Gathering *gathering)
 {
     Run *run = gathering->run;
@@ -59,6 +78,9 @@ void facts_resolve_processors(const Gathering *gathering)
         fact_set(run, facts, "processors.cores", NULL,
                  value_integer((int64_t)(cores.count / packages.count)));
     fact_set(run, facts, "processors.count", "processorcount", value_integer(count));
+    if (dialect_has(run, DIALECT_FACTS_OF_LINKS))
+        fact_set(run, facts, "processors.extensions", NULL,
+                 extensions(run, instruction_set(run), fact_field(blocks.items[0], "flags", ':')));
     fact_set(run, facts, "processors.isa", "hardwareisa", instruction_set(run));
     fact_set(run, facts, "processors.models", NULL, value_array(models));
     fact_set(run, facts, "processors.physicalcount", "physicalprocessorcount",
@@ -96,6 +118,17 @@ void facts_resolve_memory(const Gathering *gathering)
                fact_field(info, "MemAvailable", ':'));
 }
 
+static Value chassis_type(Run *run)
+{
+    /* By SMBIOS's numbers, from 1. The second is "unknown". */
+    StrList names = str_split(run, STR("Other,,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,Laptop,"
+        "Notebook,Hand Held,Docking Station,All in One,Sub Notebook,Space-Saving,Lunch Box,Main System Chassis,"
+        "Expansion Chassis,SubChassis,Bus Expansion Chassis,Peripheral Chassis,Storage Chassis,Rack Mount Chassis,"
+        "Sealed-Case PC,Multi-system,CompactPCI,AdvancedTCA,Blade,Blade Enclosure,Tablet,Convertible,Detachable"), STR(","));
+    size_t number = (size_t)fact_number(fact_read(run, DMI_FOLDER "/chassis_type"));
+    return number >= 1 && number <= names.count ? fact_text(names.items[number - 1]) : UNDEF;
+}
+
 void facts_resolve_dmi(const Gathering *gathering)
 {
     static const struct {
@@ -117,6 +150,7 @@ void facts_resolve_dmi(const Gathering *gathering)
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         fact_set(gathering->run, gathering->facts, fields[i].path, fields[i].legacy,
                  fact_text(fact_read(gathering->run, DMI_FOLDER "/%s", fields[i].file)));
+    fact_set(gathering->run, gathering->facts, "dmi.chassis.type", "chassistype", chassis_type(gathering->run));
 }
 
 typedef struct Sign {

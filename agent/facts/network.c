@@ -2,6 +2,7 @@
 #include "base/dialect.h"
 #include "facts/core.h"
 
+#include "base/buf.h"
 #include "base/io.h"
 
 #include <arpa/inet.h>
@@ -136,6 +137,33 @@ static void add_ipv4(Run *run, Interface *interface, const struct ifaddrs *entry
                 number >> 24 != IPV4_LOOPBACK_NETWORK && number >> 16 != IPV4_LINK_LOCAL_NETWORK);
 }
 
+/* The kernel lists each address as 32 digits, then its interface's number, prefix, scope and flags, and name. */
+static Value ipv6_flags(Run *run, const struct in6_addr *address, const char *interface)
+{
+    /* By their bits, as Facter spells them. */
+    static const char *const names[] = {"temporary",   "noad",       "optimistic", "dadfailed",
+                                        "homeaddress", "deprecated", "tentative",  "permanent"};
+    enum { ADDRESS, FLAGS = 4, NAME, COLUMNS };
+    Buf digits = {.run = run};
+    for (size_t i = 0; i < sizeof address->s6_addr; i++)
+        buf_add(&digits, str_format(run, "%02x", address->s6_addr[i]));
+
+    Array *flags = NEW(run, Array);
+    for (Str rest = fact_read(run, "/proc/net/if_inet6"), line; str_next_line(&rest, &line);) {
+        Str words[COLUMNS] = {0};
+        int64_t bits;
+        for (size_t i = 0; i < COLUMNS; i++)
+            str_next_word(&line, &words[i]);
+        if (!str_equal(words[ADDRESS], buf_str(&digits)) || !str_is(words[NAME], interface) ||
+            !str_to_int(words[FLAGS], 16, &bits))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            if (bits & (1 << i))
+                vec_push(run, flags, value_text(names[i]));
+    }
+    return value_array(flags);
+}
+
 static void add_ipv6(Run *run, Interface *interface, const struct ifaddrs *entry)
 {
     const struct in6_addr *address = &((const struct sockaddr_in6 *)entry->ifa_addr)->sin6_addr;
@@ -150,8 +178,10 @@ static void add_ipv6(Run *run, Interface *interface, const struct ifaddrs *entry
                                                          : "global";
     if (interface->ipv6.main == binding)
         interface->scope6 = str_from(scope);
-    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
-        hash_set_text(run, binding, "scope6", value_text(scope));
+    if (!dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+        return;
+    hash_set_text(run, binding, "scope6", value_text(scope));
+    hash_set_text(run, binding, "flags", ipv6_flags(run, address, entry->ifa_name));
 }
 
 static void add_mac(Run *run, Interface *interface, const struct sockaddr_ll *link)
@@ -264,9 +294,28 @@ static Value describe_interface(const Gathering *gathering, const MapEntry *entr
             fact_set(run, gathering->facts, text_format(run, "networking.%s", parts[i].name),
                      strcmp(parts[i].name, "mtu") != 0 ? parts[i].legacy : NULL, parts[i].value);
     }
+    Value server = fact_text(facts_dhcp_server(run, entry->key.ptr));
+    fact_set(run, described, "dhcp", NULL, server);
+    fact_set(run, gathering->facts, "networking.dhcp", NULL, is_primary ? server : UNDEF);
     if (dialect_has(run, DIALECT_FACTS_OF_LINKS))
         describe_link(run, described, entry->key.ptr);
     return value_hash(described);
+}
+
+/* By interface, and the primary one's also under "system". Facter 4 always has that key. */
+static Value dhcp_servers(Run *run, const Hash *interfaces, Str primary)
+{
+    Hash *servers = NEW(run, Hash);
+    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+        hash_set_text(run, servers, "system", value_text(""));
+    FOR_EACH (interface, interfaces) {
+        const Value *server = hash_get_text(interface->value.hash, "dhcp");
+        if (server)
+            hash_set(run, servers, interface->key, *server);
+        if (server && str_equal(interface->key.string, primary))
+            hash_set_text(run, servers, "system", *server);
+    }
+    return servers->count > 0 ? value_hash(servers) : UNDEF;
 }
 
 void facts_resolve_networking(const Gathering *gathering)
@@ -291,5 +340,6 @@ void facts_resolve_networking(const Gathering *gathering)
     str_list_sort(&names);
     fact_set(run, gathering->facts, "networking.interfaces", NULL, value_hash(described));
     fact_set(run, gathering->facts, "networking.primary", NULL, fact_text(primary));
+    fact_set(run, gathering->facts, "dhcp_servers", NULL, dhcp_servers(run, described, primary));
     fact_set(run, gathering->facts, "interfaces", NULL, fact_text(str_join(run, &names, STR(","))));
 }

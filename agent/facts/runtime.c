@@ -2,11 +2,14 @@
 #include "base/dialect.h"
 #include "facts/core.h"
 
+#include "lang/convert.h"
 #include "sys/libaugeas.h"
 #include "sys/spawn.h"
 
 #include <grp.h>
 #include <pwd.h>
+#include <sha1.h>
+#include <sha2.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -60,18 +63,39 @@ void facts_resolve_clock(const Gathering *gathering)
         fact_set(run, gathering->facts, "timezone", NULL, fact_text(str_copy(run, str_from(local.tm_zone))));
 }
 
+/* As the records of DNS have them, where `number` stands for the algorithm. */
+static void set_fingerprints(const Gathering *gathering, const char *algorithm, int number, Str key)
+{
+    Run *run = gathering->run;
+    Str bytes;
+    if (!convert_from_base64(run, key, &bytes) || bytes.len == 0)
+        return;
+    char text[SHA256_DIGEST_STRING_LENGTH];
+    Str sha1 = str_format(run, "SSHFP %d 1 %s", number, SHA1Data((const uint8_t *)bytes.ptr, bytes.len, text));
+    Str sha256 = str_format(run, "SSHFP %d 2 %s", number, SHA256Data((const uint8_t *)bytes.ptr, bytes.len, text));
+    fact_set(run, gathering->facts, text_format(run, "ssh.%s.fingerprints.sha1", algorithm), NULL, value_string(sha1));
+    fact_set(run, gathering->facts, text_format(run, "ssh.%s.fingerprints.sha256", algorithm), NULL,
+             value_string(sha256));
+    fact_set(run, gathering->facts, NULL, text_format(run, "sshfp_%s", algorithm),
+             value_string(str_format(run, "%s\n%s", sha1.ptr, sha256.ptr)));
+}
+
 void facts_resolve_ssh(const Gathering *gathering)
 {
-    static const char *const algorithms[] = {"dsa", "ecdsa", "ed25519", "rsa"};
+    static const struct {
+        const char *name;
+        int number;
+    } algorithms[] = {{"dsa", 2}, {"ecdsa", 3}, {"ed25519", 4}, {"rsa", 1}};
     Run *run = gathering->run;
     for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
-        Str rest = fact_read(run, "/etc/ssh/ssh_host_%s_key.pub", algorithms[i]), type, key;
+        const char *name = algorithms[i].name;
+        Str rest = fact_read(run, "/etc/ssh/ssh_host_%s_key.pub", name), type, key;
         if (!str_next_word(&rest, &type) || !str_next_word(&rest, &key))
             continue;
-        fact_set(run, gathering->facts, text_format(run, "ssh.%s.key", algorithms[i]),
-                 text_format(run, "ssh%skey", algorithms[i]), value_string(key));
-        fact_set(run, gathering->facts, text_format(run, "ssh.%s.type", algorithms[i]), NULL,
-                 value_string(type));
+        set_fingerprints(gathering, name, algorithms[i].number, key);
+        fact_set(run, gathering->facts, text_format(run, "ssh.%s.key", name), text_format(run, "ssh%skey", name),
+                 value_string(key));
+        fact_set(run, gathering->facts, text_format(run, "ssh.%s.type", name), NULL, value_string(type));
     }
 }
 

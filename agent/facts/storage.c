@@ -1,16 +1,55 @@
-/* Disks and mounted file systems. */
+/* Disks, partitions and mounted file systems. */
 #include "base/dialect.h"
 #include "facts/core.h"
 
 #include "base/io.h"
+#include "sys/spawn.h"
+#include "yaml/yaml.h"
 
 #include <fcntl.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/statvfs.h>
 
 #define BLOCK_FOLDER "/sys/block"
 #define SECTOR_SIZE 512
+#define LSBLK_TIMEOUT_MS 5000
+
+/* What sysfs does not tell of a device, as a hash by lsblk's names for these columns. Empty if lsblk fails. */
+static const Hash *ask_lsblk(Run *run, const char *path, const char *columns)
+{
+    Command command = {.argv = ARGV(run, "lsblk", "--json", "--nodeps", "--output", columns, path),
+                       .capture = CAPTURE_STDOUT,
+                       .timeout_ms = LSBLK_TIMEOUT_MS};
+    CommandResult result;
+    Source *source = NEW(run, Source);
+    const YamlNode *root = NULL;
+    if (io_exists(path) && spawn_check(run, &command, &result) >= 0) {
+        *source = (Source){"lsblk", result.data};
+        (void)yaml_read_json(run, source, &root);
+    }
+    error_take(run);
+    const YamlNode *list = root && root->kind == YAML_KIND_MAP ? yaml_get(root, "blockdevices") : NULL;
+    const Array *devices = list && list->value.kind == VALUE_ARRAY ? list->value.array : NULL;
+    return devices && devices->count > 0 && devices->items[0].kind == VALUE_HASH ? devices->items[0].hash : NEW(run, Hash);
+}
+
+static void set_columns(Run *run, Hash *device, const char *path, const char *columns)
+{
+    FOR_EACH (column, ask_lsblk(run, path, columns))
+        if (column->value.kind == VALUE_STRING)
+            fact_set(run, device, str_is(column->key.string, "fstype") ? "filesystem" : str_c(run, column->key.string), NULL,
+                     fact_text(str_trim(column->value.string)));
+}
+
+static StrList list_folder(Run *run, const char *folder)
+{
+    StrList names = {0};
+    if (io_list_directory(run, AT_FDCWD, folder, &names) < 0)
+        error_take(run);
+    return names;
+}
 
 static Value describe_disk(const Gathering *gathering, const char *name)
 {
@@ -22,8 +61,10 @@ static Value describe_disk(const Gathering *gathering, const char *name)
     bool is_solid = str_is(fact_read(run, BLOCK_FOLDER "/%s/queue/rotational", name), "0");
     fact_set(run, disk, "model", NULL, model);
     fact_set_size(run, disk, "size", NULL, size);
-    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4)) {
         fact_set(run, disk, "type", NULL, value_text(is_solid ? "ssd" : "hdd"));
+        set_columns(run, disk, text_format(run, "/dev/%s", name), "SERIAL,WWN");
+    }
     fact_set(run, disk, "vendor", NULL, vendor);
     fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_model", name), model);
     fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_size", name), value_integer(size));
@@ -34,9 +75,7 @@ static Value describe_disk(const Gathering *gathering, const char *name)
 void facts_resolve_disks(const Gathering *gathering)
 {
     Run *run = gathering->run;
-    StrList entries = {0}, names = {0};
-    if (io_list_directory(run, AT_FDCWD, BLOCK_FOLDER, &entries) < 0)
-        error_take(run);
+    StrList entries = list_folder(run, BLOCK_FOLDER), names = {0};
     Hash *disks = NEW(run, Hash);
     FOR_EACH (name, &entries) {
         if (!io_exists(text_format(run, BLOCK_FOLDER "/%s/device", name->ptr)))
@@ -46,6 +85,55 @@ void facts_resolve_disks(const Gathering *gathering)
     }
     fact_set(run, gathering->facts, "disks", NULL, disks->count > 0 ? value_hash(disks) : UNDEF);
     fact_set(run, gathering->facts, "blockdevices", NULL, fact_text(str_join(run, &names, STR(","))));
+}
+
+/* Where the device was mounted first. */
+static Value mount_point_of(Run *run, const char *device)
+{
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        return UNDEF;
+    const struct mntent *entry;
+    while ((entry = getmntent(table)) && strcmp(entry->mnt_fsname, device) != 0)
+        continue;
+    Value point = entry ? value_string(str_copy(run, str_from(entry->mnt_dir))) : UNDEF;
+    endmntent(table);
+    return point;
+}
+
+/* `folder` is the device's in sysfs. */
+static void add_partition(Run *run, Hash *partitions, const char *folder, const char *path)
+{
+    Hash *partition = NEW(run, Hash);
+    fact_set_size(run, partition, "size", NULL, fact_number(fact_read(run, "%s/size", folder)) * SECTOR_SIZE);
+    fact_set(run, partition, "backing_file", NULL, fact_text(fact_read(run, "%s/loop/backing_file", folder)));
+    set_columns(run, partition, path, "FSTYPE,UUID,LABEL,PARTUUID,PARTLABEL");
+    fact_set(run, partition, "mount", NULL, mount_point_of(run, path));
+    hash_set_text(run, partitions, path, value_hash(partition));
+}
+
+/* As in Facter, a mapped device and a loop device that is in use count as partitions. */
+void facts_resolve_partitions(const Gathering *gathering)
+{
+    Run *run = gathering->run;
+    Hash *partitions = NEW(run, Hash);
+    StrList devices = list_folder(run, BLOCK_FOLDER);
+    FOR_EACH (device, &devices) {
+        const char *folder = text_format(run, BLOCK_FOLDER "/%s", device->ptr);
+        Str mapped = fact_read(run, "%s/dm/name", folder);
+        if (mapped.len > 0)
+            add_partition(run, partitions, folder, text_format(run, "/dev/mapper/%.*s", STR_ARG(mapped)));
+        else if (io_exists(text_format(run, "%s/loop", folder)))
+            add_partition(run, partitions, folder, text_format(run, "/dev/%s", device->ptr));
+        if (!io_exists(text_format(run, "%s/device", folder)))
+            continue;
+        StrList names = list_folder(run, folder);
+        FOR_EACH (name, &names)
+            if (str_starts_with(*name, *device))
+                add_partition(run, partitions, text_format(run, "%s/%s", folder, name->ptr),
+                              text_format(run, "/dev/%s", name->ptr));
+    }
+    fact_set(run, gathering->facts, "partitions", NULL, partitions->count > 0 ? value_hash(partitions) : UNDEF);
 }
 
 /* Asking these for their size would use the network, and hang while their server is away. */

@@ -9,11 +9,12 @@ import pytest
 from support.puppet import RELEASE
 
 # What docs/differences.md lists as absent, and what the machine's own Ruby libraries add to Facter.
-ABSENT = """dhcp* *.dhcp hypervisors* partitions* *.fingerprints.* sshfp_* disks.*.serial disks.*.wwn *.flags
-*chassis.type chassistype processors.extensions xen* cloud* os_*""".split()
+ABSENT = "hypervisors* xen* cloud* os_*".split()
 # What moves between two readings, or depends on the tools that Facter finds.
 UNSTEADY = """*uptime* load_averages.* memory.*.available* memory.*.used* memory.*.capacity memoryfree* swapfree*
 mountpoints.*.available* mountpoints.*.used* mountpoints.*.capacity processors.speed virtual is_virtual""".split()
+# Other tests add and remove loop devices meanwhile.
+ABSENT.append("partitions./dev/loop*")
 if RELEASE == "5.5":
     UNSTEADY.append("twice")  # Facter 3 reads a folder in the file system's order.
 
@@ -31,6 +32,10 @@ SET_UP = r"""
         ip address add 192.0.2.7/26 dev lo
     fi
     printf '127.0.0.1 localhost\n127.0.1.1 %s.example.org %s\n' "$(hostname)" "$(hostname)" >/etc/hosts
+    mkdir -p /var/lib/dhcp /etc/ssh
+    printf 'lease {\n  interface "%s";\n  option dhcp-server-identifier 192.0.2.1;\n}\n' \
+        "$(ip link show two >/dev/null 2>&1 && echo two || echo lo)" >/var/lib/dhcp/dhclient.a.leases
+    echo 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f' >/etc/ssh/ssh_host_ed25519_key.pub
     mkdir -p /etc/facter/facts.d && cd /etc/facter/facts.d
     printf 'Rack=r=1\ntwice=a\n' >a.txt
     printf 'site: {zone: [1, true]}\ntwice: b\n' >b.yaml
@@ -63,7 +68,7 @@ def test_facts_are_facters(site, throwaway):
         pytest.skip("needs Facter")
     throwaway(SET_UP)
     facter, ours = (leaves(json.loads((site.root / f"{name}.json").read_text())) for name in ("facter", "agent"))
-    expected = {name: value for name, value in facter.items() if not matches(name, ABSENT)}
+    expected = {name: value for name, value in facter.items() if value is not None and not matches(name, ABSENT)}
     assert expected["networking.domain"] == "example.org" and len(expected) > 100
 
     assert [name for name in expected if not isinstance(ours.get(name), type(expected[name]))] == []

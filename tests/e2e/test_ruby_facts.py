@@ -1,7 +1,7 @@
 """Custom facts."""
 
 import pytest
-from support.ruby import compile_code, module, value_of
+from support.ruby import compile_code, error_of, module, value_of
 
 
 def facts(site, **files):
@@ -67,3 +67,40 @@ def test_a_failing_fact_has_no_value_and_is_reported(site):
     assert value_of(site, "$facts['bad']") is None
     warning = compile_code(site, "$value = $facts['bad']").stderr
     assert "cannot resolve the fact 'bad'" in warning and "bad.rb:1" in warning
+
+
+UNKNOWN = {
+    "refused": ("lib/facter/rack.rb", "Facter.add(:rack) { setcode { Puppet::Indirector rescue 1 } }",
+                "Puppet::Indirector is not supported"),
+    "refused on loading": ("lib/facter/any.rb", "Puppet::Indirector.each { |name| Facter.add(name) { has_weight 1 } }",
+                           "Puppet::Indirector is not supported"),
+    "broken": ("facts.d/rack.yaml", 'rack: "Lin', "nothing gives the fact 'rack'"),
+}
+
+
+@pytest.mark.parametrize("path, text, cause", UNKNOWN.values(), ids=UNKNOWN)
+def test_an_unknown_fact_stops_only_the_run_that_reads_it(site, path, text, cause):
+    module(site, {path: text, "lib/puppet/functions/dig_in.rb": """
+        Puppet::Functions.create_function(:dig_in) { def dig_in(name); closure_scope['facts'].dig(name) rescue 1; end }"""})
+    done = compile_code(site, "$all = $facts notice($kernel, $all['kernel'], dig_in('kernel'))")
+    assert "Linux Linux Linux" in done.stderr and path in done.stderr
+    for read in ["$facts['rack']", "[$facts][0]['rack']", "($facts + {'a' => 1}).dig('rack')", "dig_in('rack')"]:
+        assert cause in error_of(site, read), read
+
+
+def test_a_provider_sees_what_the_run_has_made_of_a_fact(site):
+    facts(site, all="""
+        Facter.add(:version) { setcode { File.read('@OUT@/installed') if File.exist?('@OUT@/installed') } }
+        Facter.add(:major) { confine { Facter.value(:version) }; setcode { Facter.value(:version)[0] } }
+        Facter.add(:present) { setcode { File.exist?('@OUT@/installed') } }""")
+    module(site, {"lib/puppet/type/stamp.rb": "Puppet::Type.newtype(:stamp) { ensurable; newparam(:name) }",
+                  "lib/puppet/provider/stamp/plain.rb": """
+        Puppet::Type.type(:stamp).provide(:plain) do
+          def exists?; File.exist?(name) end
+          def seen; [Facter.value(:major), Facter.value(:present)] end
+          def create; File.write(name, [seen, Facter.flush.then { seen }].inspect) end
+        end"""})
+    site.run("apply", site.write("site.pp", """
+        notice($facts['major'], $facts['present'])
+        file { '@OUT@/installed': content => '1.2' } -> stamp { '@OUT@/stamp': ensure => present }"""))
+    assert (site.out / "stamp").read_text() == '[["1", false], ["1", true]]'

@@ -74,3 +74,28 @@ def test_assert_private(site):
                   "manifests/inner.pp": "class demo::inner { assert_private() }"})
     assert "Demo::Inner" in parameters(site, "include demo")
     assert "Class demo::inner is private" in error_of(site, "1", "include demo::inner")
+
+
+def test_a_missing_constant_is_harmless_in_a_rescue_list_alone(site):
+    module(site, {"lib/puppet/functions/guarded.rb": """
+        Puppet::Functions.create_function(:guarded) do
+          def guarded(text)
+            Integer(text)
+          rescue Puppet::Forge::Errors::ForgeError,
+                 ArgumentError
+            text == 'use' ? Puppet::Forge::Errors::ForgeError : 'rescued'
+          end
+        end"""})
+    assert value_of(site, "[guarded('1'), guarded('x')]") == [1, "rescued"]
+    assert "Puppet::Forge is not supported" in error_of(site, "guarded('use')")
+
+
+def test_a_function_keeps_its_cache_for_the_run(site):
+    module(site, {"lib/puppet/functions/tally.rb": """
+        Puppet::Functions.create_function(:tally, Puppet::Functions::InternalFunction) do
+          dispatch(:tally) { cache_param }
+          def tally(cache)
+            cache.retrieve(self).then { |own| own[:calls] = own.fetch(:calls, 0) + 1 }
+          end
+        end"""})
+    assert value_of(site, "[tally(), tally()]") == [1, 2]

@@ -5,7 +5,7 @@ module Agent
   # milliseconds, so here it loads when one of its names is first used.
   module Library
     CONSTANTS = {
-      Addrinfo: 'socket', Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi/util', CSV: 'csv', Date: 'date',
+      Addrinfo: 'socket', Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', CSV: 'csv', Date: 'date',
       DateTime: 'date', Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find',
       Forwardable: 'forwardable', Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json',
       Logger: 'logger', Monitor: 'monitor', Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct',
@@ -13,17 +13,23 @@ module Agent
       SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords', SimpleDelegator: 'delegate',
       Singleton: 'singleton', Socket: 'socket', SocketError: 'socket', StringIO: 'stringio',
       StringScanner: 'strscan', TCPServer: 'socket', TCPSocket: 'socket', Tempfile: 'tempfile', Timeout: 'timeout',
-      UDPSocket: 'socket', UNIXSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib'
+      UDPSocket: 'socket', UNIXSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib',
+      BasicSocket: 'socket', Delegator: 'delegate', MonitorMixin: 'monitor', Ripper: 'ripper',
+      SingleForwardable: 'forwardable', TSort: 'tsort', UNIXServer: 'socket'
     }.freeze
 
     # The methods that those parts add to Ruby's own classes.
     METHODS = {
       Object => { to_json: 'json', to_yaml: 'yaml', to_set: 'set', Pathname: 'pathname', URI: 'uri', JSON: 'json',
+                  DelegateClass: 'delegate', Digest: 'digest', gem: 'rubygems',
                   pretty_inspect: 'pp', to_pson: "#{ROOT}/api/pson.rb" },
       String => { shellescape: 'shellwords', shellsplit: 'shellwords' },
       Array => { shelljoin: 'shellwords' },
-      Time => { iso8601: 'time', xmlschema: 'time', httpdate: 'time', rfc2822: 'time', to_date: 'date' },
-      Time.singleton_class => { parse: 'time', strptime: 'time', iso8601: 'time' },
+      Time => { iso8601: 'time', xmlschema: 'time', httpdate: 'time', rfc2822: 'time', rfc822: 'time',
+                to_date: 'date', to_datetime: 'date', to_time: 'date' },
+      IO => { wait_readable: 'io/wait', wait_writable: 'io/wait' },
+      Time.singleton_class => { parse: 'time', strptime: 'time', iso8601: 'time', xmlschema: 'time',
+                                httpdate: 'time', rfc2822: 'time' },
       Dir.singleton_class => { mktmpdir: 'tmpdir', tmpdir: 'tmpdir' }
     }.freeze
 
@@ -63,6 +69,11 @@ end
 # Many libraries add to this module, and must not set off the loading of another.
 module Net
   autoload :HTTP, 'net/http'
+
+  # Its responses and errors come with it.
+  def self.const_missing(name)
+    autoload?(:HTTP) && const_get(:HTTP) ? const_get(name) : super
+  end
 end
 
 # Ruby 3.2 dropped these names, and Puppet puts them back.
@@ -70,6 +81,23 @@ end
 
 # A global variable cannot load on first use, and one that is missing reads as nil.
 require 'English'
+
+# Puppet gives every object these.
+class Object
+  alias meta_def define_singleton_method
+
+  def meta_eval(&block)
+    singleton_class.instance_eval(&block)
+  end
+
+  def meta_undef(name)
+    singleton_class.remove_method(name)
+  end
+
+  def class_def(name, &block)
+    define_method(name, &block)
+  end
+end
 
 # Puppet's translation functions, which give the text as it is.
 module Kernel

@@ -1,0 +1,98 @@
+"""Each expression of ruby_library.txt gives what it gives under Puppet, or raises the same class of error."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support.puppet import RELEASE
+from support.ruby import module
+
+FUNCTION = """
+    Puppet::Functions.create_function(:try_all) do
+      def try_all(asked, answers)
+        results = Dir.mktmpdir { |folder| Dir.chdir(folder) { File.readlines(asked).map { |code| try(code) } } }
+        File.write(answers, JSON.generate(results))
+      end
+
+      def try(code)
+        instance_eval(code.force_encoding('utf-8')).inspect
+      rescue Exception => e
+        "raises #{e.class}"
+      end
+
+      def ini(text)
+        Puppet::Util::IniConfig::PhysicalFile.new('a.ini').tap { |file| file.parse(text) }
+      end
+
+      def http; Puppet.runtime[:http] end
+      def url; 'http://localhost:8080' end
+      def secure_url; 'https://localhost:8443' end
+      def closed_url; 'http://localhost:8081' end
+    end"""
+OLD_FUNCTIONS = """
+    module Puppet::Parser::Functions
+      newfunction(:'old::inner', type: :rvalue) { |args| "<#{args[0]}>" }
+      newfunction(:old_outer, type: :rvalue, arity: 1) { |args| "-x #{call_function('old::inner', args)}" }
+    end"""
+SERVER = """
+    import http.server, os, ssl, threading
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        busy = False
+
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            path = self.path.split("?")[0]
+            Handler.busy ^= path == "/busy"
+            status, header = {"/echo": (200, ()), "/moved": (307, ("Location", "/echo")),
+                              "/loop": (302, ("Location", "/loop")),
+                              "/elsewhere": (302, ("Location", "http://127.0.0.1:8080/echo")),
+                              "/busy": (503, ("Retry-After", "0")) if Handler.busy else (200, ())}.get(path, (404, ()))
+            self.send_response(status)
+            if header:
+                self.send_header(*header)
+            self.end_headers()
+            seen = [self.command, self.path, body, self.headers["X-Mark"], self.headers["Authorization"]]
+            self.wfile.write(repr(seen).encode())
+
+        do_GET = do_POST = do_PUT = do_DELETE = answer
+
+    plain, secure = (http.server.ThreadingHTTPServer(("127.0.0.1", port), Handler) for port in (8080, 8443))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    if os.fork() == 0:
+        threading.Thread(target=secure.serve_forever).start()
+        plain.serve_forever()"""
+
+
+def expressions():
+    lines = (Path(__file__).parent / "ruby_library.txt").read_text().splitlines()
+    return [line.removeprefix("7+: ") for line in lines
+            if line and not line.startswith("#") and not (line.startswith("7+:") and RELEASE == "5.5")]
+
+
+@pytest.mark.once
+def test_results_and_errors_agree(site, throwaway):
+    module(site, {"lib/puppet/functions/try_all.rb": FUNCTION, "files/a": "content",
+                  "lib/puppet/parser/functions/old_outer.rb": OLD_FUNCTIONS,
+                  "metadata.json": json.dumps({"name": "me-demo", "version": "1.2.3", "author": "me", "source": "",
+                                               "license": "MIT", "dependencies": []})})
+    asked = expressions()
+    (site.root / "asked").write_text("\n".join(asked))
+    site.write("server.py", SERVER)
+    site.write("puppet.conf", "[main]\nserver = one\n[agent]\nserver = two\n[master]\nserver = three\n")
+    throwaway(f"""
+        cp puppet.conf /etc/puppet/
+        echo '127.0.0.1 localhost' >/etc/hosts
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost \\
+            -keyout key.pem -out cert.pem 2>/dev/null
+        python3 server.py >server.log 2>&1
+        export SSL_CERT_FILE=$PWD/cert.pem
+        unset http_proxy HTTP_PROXY
+        for program in puppet agent; do
+            $program apply --modulepath {site.modules} -e "try_all('$PWD/asked', '$PWD/out/$program')" || true
+        done""", timeout=300)
+    ours, theirs = (json.loads((site.out / program).read_text()) for program in ("agent", "puppet"))
+    assert len(ours) == len(asked) and not {"raises NameError", "raises NoMethodError"} & set(theirs)
+    assert not [f"{code}: {one}, not {other}" for code, one, other in zip(asked, ours, theirs) if one != other]
