@@ -114,8 +114,11 @@ static int read_entry(Run *run, Hash *facts, const char *path, const Error **bro
     int result = json || yaml ? read_structured(run, facts, path, json)
                               : (lines ? read_lines : run_program)(run, facts, path);
     if (result < 0) {
+        Str line = error_line(run, error_take(run));
+        log_warning(run, "passing over a file of external facts: %s", line.ptr);
+        /* Its place goes into the text, so that it does not stand for that of the manifest that it stops. */
+        (void)error_set(run, NO_POS, "%s", line.ptr);
         *broken = error_take(run);
-        log_warning(run, "passing over the external facts in '%s': %s", path, error_line(run, *broken).ptr);
     }
     return 0;
 }

@@ -267,8 +267,15 @@ int facts_get(Run *run, Facts *facts, Str name, Value *ret_value)
     /* Callers try a name with dots as a whole before they take it apart. */
     if (found != 0 || !facts->broken || str_contains(name, STR(".")))
         return found;
-    return error_set(run, NO_POS, "nothing gives the fact '%.*s', and a file that may is broken: %s",
-                     STR_ARG(name), error_line(run, facts->broken).ptr);
+    run->error = facts->broken;
+    return error_wrap(run, NO_POS, "nothing gives the fact '%.*s', and a file that might is broken", STR_ARG(name));
+}
+
+bool facts_blames_broken_file(const Facts *facts, const Error *error)
+{
+    while (error && error != facts->broken)
+        error = error->cause;
+    return error != NULL;
 }
 
 static void add_names(Run *run, const Hash *hash, StrList *names)

@@ -53,7 +53,9 @@ StrList facts_overrides(Run *run);
 
 /* One top-level fact: "os", "osfamily". 1 with the value, 0 if there is no such fact, or -1. */
 int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
-/* The same, without asking modules' Ruby. */
+/* Whether the error comes of a fact that is unknown for that reason. */
+bool facts_blames_broken_file(const Facts *facts, const Error *error);
+/* facts_get, without asking modules' Ruby. */
 int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value);
 /* Every fact. It runs all that modules define, so prefer facts_get. */
 int facts_all(Run *run, Facts *facts, const Hash **ret_all);

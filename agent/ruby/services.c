@@ -3,6 +3,7 @@
 #include "facts/facts.h"
 #include "ruby/request.h"
 #include "sys/inputs.h"
+#include "sys/mode.h"
 #include "sys/trust.h"
 
 #include <errno.h>
@@ -104,6 +105,18 @@ static int serve_define_function(Run *run, RubyHelper *ruby, UNUSED const RubyRe
     return exists;
 }
 
+/* Takes a mode's text, a file's present mode, and whether it is a directory. Gives undef for what is no mode. */
+static int serve_apply_mode(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                            const Value *arguments, Value *ret_value)
+{
+    Str text = arguments[0].string;
+    if (mode_check(run, text) < 0)
+        error_take(run);
+    else /* Only the type `file` adds search bits to a number. */
+        *ret_value = value_integer(mode_apply(text, (mode_t)arguments[1].integer, arguments[2].boolean && !mode_is_octal(text)));
+    return 0;
+}
+
 static int read_texts(Run *run, Value strings, TextList *ret_texts)
 {
     TextList texts = {0};
@@ -181,6 +194,7 @@ const RubyService ruby_common_services[] = {
     {"flush_facts", "", serve_flush_facts},
     {"settings", "s", serve_settings},
     {"define_function", "ss", serve_define_function},
+    {"apply_mode", "sib", serve_apply_mode},
     {"run", "lliSI*SSS*", serve_run},
     {0},
 };

@@ -38,7 +38,7 @@ SERVER = """
     import http.server, os, ssl, threading
 
     class Handler(http.server.BaseHTTPRequestHandler):
-        busy = False
+        protocol_version, busy = "HTTP/1.1", False
 
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -51,9 +51,10 @@ SERVER = """
             self.send_response(status)
             if header:
                 self.send_header(*header)
+            seen = repr([self.command, self.path, body, self.headers["X-Mark"], self.headers["Authorization"]])
+            self.send_header("Content-Length", len(seen) if status == 200 else 0)
             self.end_headers()
-            seen = [self.command, self.path, body, self.headers["X-Mark"], self.headers["Authorization"]]
-            self.wfile.write(repr(seen).encode())
+            self.wfile.write(seen.encode() if status == 200 else b"")
 
         do_GET = do_POST = do_PUT = do_DELETE = answer
 
@@ -75,6 +76,7 @@ def expressions():
 @pytest.mark.once
 def test_results_and_errors_agree(site, throwaway):
     module(site, {"lib/puppet/functions/try_all.rb": FUNCTION, "files/a": "content",
+                  "templates/t.erb": "<%= File.basename(file) %>",
                   "lib/puppet/parser/functions/old_outer.rb": OLD_FUNCTIONS,
                   "metadata.json": json.dumps({"name": "me-demo", "version": "1.2.3", "author": "me", "source": "",
                                                "license": "MIT", "dependencies": []})})
@@ -94,5 +96,6 @@ def test_results_and_errors_agree(site, throwaway):
             $program apply --modulepath {site.modules} -e "try_all('$PWD/asked', '$PWD/out/$program')" || true
         done""", timeout=300)
     ours, theirs = (json.loads((site.out / program).read_text()) for program in ("agent", "puppet"))
-    assert len(ours) == len(asked) and not {"raises NameError", "raises NoMethodError"} & set(theirs)
-    assert not [f"{code}: {one}, not {other}" for code, one, other in zip(asked, ours, theirs) if one != other]
+    differences = [f"{code}: {one}, not {other}" for code, one, other in zip(asked, ours, theirs)
+                   if one != other or one in ("raises NameError", "raises NoMethodError")]
+    assert len(ours) == len(asked) and not differences, "\n".join(differences)

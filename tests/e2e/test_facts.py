@@ -22,7 +22,7 @@ def test_a_broken_file_matters_only_for_a_fact_that_nothing_else_gives(site):
     site.write("modules/m/facts.d/a.txt", "row=1")
     site.write("modules/m/facts.d/c.yaml", 'rack: "Lin')
     done = site.run("facts", "kernel", "row", "--json")
-    assert json.loads(done.stdout) == {"kernel": "Linux", "row": "1"} and "c.yaml:1" in done.stderr
+    assert json.loads(done.stdout) == {"kernel": "Linux", "row": "1"} and "c.yaml:" in done.stderr
     assert "nothing gives the fact 'rack'" in site.run("facts", "rack", status=1).stderr
 
 

@@ -3,14 +3,15 @@
 require 'erb'
 require 'set'
 
-# Which modules use which names of the API. A name is `require FILE`, a constant, or a constant or `scope` with up
-# to two calls on it.
+# Which modules use which names of the API. A name is `require FILE`, a constant, or a constant or `scope` with
+# calls on it.
 class Census
   ROOTS = /\A(?:Puppet|Facter|PuppetX|Hiera|SemanticPuppet|PSON)(?:::|\z)/.freeze
   FILES = %r{\A(?:puppet|facter|hiera|semantic_puppet)(?:/|\z)}.freeze
   SCOPES = %i[scope closure_scope].freeze
   # What these calls give is part of the API too.
-  CHAINED = /\A(?:Puppet\.(?:settings|run_mode)|scope\.(?:compiler|catalog|environment))\z|\.(?:singleton|indirection)\z/.freeze
+  CHAINED = /\APuppet\.(?:settings|run_mode)\z|\.(?:singleton|indirection)\z|
+             \Ascope(?:\.(?:compiler|catalog|environment|resource|source|node))+\z/x.freeze
   # Each argument of these is a name of its own.
   KEYED = /\APuppet\.(?:\[\]|lookup|runtime\.\[\]|settings\.(?:\[\]|value))\z/.freeze
 
@@ -36,6 +37,8 @@ class Census
     code = File.read(path, encoding: 'utf-8').scrub
     code = ERB.new(code, trim_mode: '-').src if path.end_with?('.erb')
     @modules << @module
+    # A function of the legacy API is a method of the scope.
+    @in_scope = path.include?('/parser/functions/')
     visit(RubyVM::AbstractSyntaxTree.parse(code))
   rescue SyntaxError
     warn "#{path} is not valid Ruby"
@@ -44,7 +47,7 @@ class Census
   def visit(node)
     return unless node.is_a?(RubyVM::AbstractSyntaxTree::Node)
 
-    name = node.type == :FCALL ? required_file(node) : name_of(node)
+    name = (required_file(node) if node.type == :FCALL) || name_of(node)
     @users[name] << @module if name && name != 'scope'
     node.children.each { |child| visit(child) }
   end
@@ -59,9 +62,16 @@ class Census
     case node&.type
     when :CONST, :COLON3 then first.to_s if ROOTS.match?(first)
     when :COLON2 then name_of(first)&.then { |outer| "#{outer}::#{second}" }
-    when :VCALL, :LVAR, :DVAR then 'scope' if SCOPES.include?(first)
+    when :LVAR, :DVAR, :VCALL, :FCALL then bare_name(node)
     when :CALL, :QCALL, :ATTRASGN then call_name(*node.children)
     end
+  end
+
+  def bare_name(node)
+    name = node.children.first
+    return 'scope' if SCOPES.include?(name)
+
+    "scope.#{name}" if @in_scope && node.type.end_with?('CALL') && !Object.new.respond_to?(name, true)
   end
 
   def call_name(receiver, method, arguments)

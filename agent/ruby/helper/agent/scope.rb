@@ -187,6 +187,19 @@ module Agent
       Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'") if Puppet[:strict] == :warning
     end
 
+    # The host that is compiled for.
+    Node = Struct.new(:name, :environment, :scope) do
+      include Gaps
+
+      def parameters
+        scope.facts
+      end
+
+      def facts
+        Class.new { include Gaps }.new.tap { |made| made.define_singleton_method(:values, &method(:parameters)) }
+      end
+    end
+
     # The compiler and the catalog so far.
     class Compilation
       include Gaps
@@ -221,7 +234,7 @@ module Agent
       end
 
       def node
-        Struct.new(:name, :environment) { include Gaps }.new(name, environment)
+        Node.new(name, environment, @scope)
       end
 
       def loaders

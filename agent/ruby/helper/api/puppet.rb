@@ -43,7 +43,7 @@ module Puppet
                        Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',
                        Relationship: 'relationship',
                        Resource: 'resource', ResourceApi: 'resource_api', Type: 'type', Util: 'util'
-  Agent.autoload_under self, 'api/puppet', HTTP: 'http', Network: 'network', Settings: 'settings', SSL: 'ssl'
+  Agent.autoload_under self, 'api/puppet', Etc: 'accounts', HTTP: 'http', Network: 'network', Settings: 'settings', SSL: 'ssl'
 
   # A module on the module path.
   Module = Struct.new(:name, :path) do

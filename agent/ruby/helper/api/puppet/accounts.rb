@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 module Puppet
+  Etc = ::Etc
+
   module Util
     # Users and groups, by name or number.
     module POSIX
@@ -13,7 +15,7 @@ module Puppet
 
       # The groups that list the user as a member.
       def self.groups_of(user)
-        ::Etc.to_enum(:group).select { |group| group.mem.include?(user) }.map(&:name).uniq
+        Etc.to_enum(:group).select { |group| group.mem.include?(user) }.map(&:name).uniq
       end
 
       def idfield(database)
@@ -33,7 +35,7 @@ module Puppet
 
         lookup = id.is_a?(Integer) ? methodbyid(database) : methodbyname(database)
         begin
-          ::Etc.public_send(lookup, id)[field]
+          Etc.public_send(lookup, id)[field]
         rescue ArgumentError, NameError, RangeError
           nil
         end
@@ -69,7 +71,7 @@ module Puppet
           return yield unless root? && (user || group)
 
           uid = user && convert_xid(:uid, user)
-          as(uid, group ? convert_xid(:gid, group) : ::Etc.getpwuid(uid).gid, &block)
+          as(uid, group ? convert_xid(:gid, group) : Etc.getpwuid(uid).gid, &block)
         end
 
         def convert_xid(kind, id)
@@ -84,7 +86,7 @@ module Puppet
           before = [euid, egid, groups]
           outer = @acting
           @acting = [uid, gid]
-          become(uid || euid, gid, uid ? groups_with(::Etc.getpwuid(uid)) : groups)
+          become(uid || euid, gid, uid ? groups_with(Etc.getpwuid(uid)) : groups)
           yield
         ensure
           @acting = outer

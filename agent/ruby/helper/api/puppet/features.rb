@@ -3,10 +3,13 @@
 module Puppet
   # `Puppet.features.NAME?`: whether the host has something, such as a Ruby library.
   class Features
-    LIBRARIES = { libshadow: 'shadow', selinux: 'selinux', ldap: 'ldap', syslog: 'syslog', zlib: 'zlib' }.freeze
+    LIBRARIES = {
+      augeas: 'augeas', cfpropertylist: 'cfpropertylist', hocon: 'hocon', ldap: 'ldap', libshadow: 'shadow',
+      msgpack: 'msgpack', selinux: 'selinux', ssh: 'net/ssh', syslog: 'syslog', telnet: 'net/telnet', zlib: 'zlib'
+    }.freeze
 
     def initialize
-      @tests = { posix: -> { true }, root: -> { Process.euid.zero? } }
+      @tests = { posix: -> { true }, manages_symlinks: -> { true }, root: -> { Process.euid.zero? } }
       LIBRARIES.each { |name, library| add(name, libs: library) }
     end
 

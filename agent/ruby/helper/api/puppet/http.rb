@@ -172,11 +172,19 @@ module Puppet
         rescue HTTPError, Agent::Channel::FromAgent
           raise
         rescue StandardError => e
-          kind = connected ? HTTPError : ConnectionError
+          kind = connected ? HTTPError : failure_to_connect(e)
           raise kind.new("the request to #{url.scheme}://#{url.host}:#{url.port}#{url.path} failed: #{e.message}", e)
         end
 
         private
+
+        def failure_to_connect(error)
+          case error.message
+          when /hostname.*(?:mismatch|does not match)/i then SSL::CertMismatchError
+          when /certificate verify failed/ then SSL::CertVerifyError
+          else error.is_a?(SSL::SSLError) ? error.class : ConnectionError
+          end
+        end
 
         def prepare(url, options)
           http = Net::HTTP.new(url.hostname, url.port, *proxy(url))

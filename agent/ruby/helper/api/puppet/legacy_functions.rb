@@ -16,6 +16,15 @@ module Puppet
       end
     end
 
+    # Renders ERB in a scope.
+    TemplateWrapper = Struct.new(:scope, :file) do
+      include Agent::Gaps
+
+      def result(text = nil)
+        scope.call_function(text ? 'inline_template' : 'template', [text || file])
+      end
+    end
+
     # The legacy API of functions.
     module Functions
       extend Agent::Gaps

@@ -8,6 +8,8 @@ module Puppet
     extend Agent::Gaps
 
     class SSLError < Puppet::Error; end
+    class CertVerifyError < SSLError; end
+    class CertMismatchError < SSLError; end
 
     # With no store, the server is not verified.
     SSLContext = Struct.new(:store, :client_cert, :private_key) do

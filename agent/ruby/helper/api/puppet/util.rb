@@ -11,7 +11,8 @@ module Puppet
                          Execution: 'execution', Diff: 'execution', FileType: 'parsed_file', Package: 'package',
                          IniConfig: 'ini_config', Json: 'formats', Yaml: 'formats'
     Agent.autoload_under self, 'api/puppet',
-                         Checksums: 'checksums', POSIX: 'accounts', RetryAction: 'retry_action', SUIDManager: 'accounts'
+                         Checksums: 'checksums', POSIX: 'accounts', RetryAction: 'retry_action', SUIDManager: 'accounts',
+                         SELinux: 'file_modes', SymbolicFileMode: 'file_modes'
     include Uris
     extend Uris
 
@@ -60,6 +61,27 @@ module Puppet
       end
 
       def log_source; end
+    end
+
+    # How much is logged.
+    module Log
+      extend Agent::Gaps
+
+      def self.level
+        Agent.debug ? :debug : :notice
+      end
+
+      def self.levels
+        Logging::LEVELS.keys
+      end
+
+      def self.sendlevel?(level)
+        levels.index(level) >= levels.index(self.level)
+      end
+
+      def self.create(options)
+        Puppet.send_log(options[:level], [options[:source], options[:message]].compact.join(': '))
+      end
     end
 
     # Lines that are logged once.
@@ -142,7 +164,7 @@ module Puppet
 
     # The mode is for a file that is new.
     def replace_file(path, mode, &block)
-      mode = mode.is_a?(String) ? Integer(mode, 8) : mode
+      mode = SymbolicFileMode.symbolic_mode_to_int(mode) if mode.is_a?(String)
       FileSystem.replace_file(path, File.exist?(path) ? nil : mode || 0o644, &block)
       Pathname.new(path)
     end
