@@ -40,7 +40,8 @@ static const char current_names[] =
     "augeas clientcert clientnoop clientversion disks dmi facterversion filesystems fips_enabled identity "
     "is_controller_subfunction is_lowlatency_subfunction is_storage_subfunction is_virtual "
     "is_worker_subfunction kernel kernelmajversion kernelrelease kernelversion load_averages memory "
-    "mountpoints networking os partitions path personality processors puppetversion ruby ssh subfunction system_uptime "
+    "mountpoints networking os partitions path personality processors puppetversion ruby ssh subfunction "
+    "system_uptime "
     "timezone virtual";
 
 struct Facts {
@@ -268,7 +269,8 @@ int facts_get(Run *run, Facts *facts, Str name, Value *ret_value)
     if (found != 0 || !facts->broken || str_contains(name, STR(".")))
         return found;
     run->error = facts->broken;
-    return error_wrap(run, NO_POS, "nothing gives the fact '%.*s', and a file that might is broken", STR_ARG(name));
+    return error_wrap(run, NO_POS, "nothing gives the fact '%.*s', and a file that might is broken",
+                      STR_ARG(name));
 }
 
 bool facts_blames_broken_file(const Facts *facts, const Error *error)

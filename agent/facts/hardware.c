@@ -121,10 +121,16 @@ void facts_resolve_memory(const Gathering *gathering)
 static Value chassis_type(Run *run)
 {
     /* By SMBIOS's numbers, from 1. The second is "unknown". */
-    StrList names = str_split(run, STR("Other,,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,Laptop,"
-        "Notebook,Hand Held,Docking Station,All in One,Sub Notebook,Space-Saving,Lunch Box,Main System Chassis,"
-        "Expansion Chassis,SubChassis,Bus Expansion Chassis,Peripheral Chassis,Storage Chassis,Rack Mount Chassis,"
-        "Sealed-Case PC,Multi-system,CompactPCI,AdvancedTCA,Blade,Blade Enclosure,Tablet,Convertible,Detachable"), STR(","));
+    StrList names =
+        str_split(run,
+                  STR("Other,,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,Laptop,"
+                      "Notebook,Hand Held,Docking Station,All in One,Sub Notebook,Space-Saving,Lunch "
+                      "Box,Main System Chassis,"
+                      "Expansion Chassis,SubChassis,Bus Expansion Chassis,Peripheral Chassis,Storage "
+                      "Chassis,Rack Mount Chassis,"
+                      "Sealed-Case PC,Multi-system,CompactPCI,AdvancedTCA,Blade,Blade "
+                      "Enclosure,Tablet,Convertible,Detachable"),
+                  STR(","));
     size_t number = (size_t)fact_number(fact_read(run, DMI_FOLDER "/chassis_type"));
     return number >= 1 && number <= names.count ? fact_text(names.items[number - 1]) : UNDEF;
 }
@@ -150,7 +156,8 @@ void facts_resolve_dmi(const Gathering *gathering)
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         fact_set(gathering->run, gathering->facts, fields[i].path, fields[i].legacy,
                  fact_text(fact_read(gathering->run, DMI_FOLDER "/%s", fields[i].file)));
-    fact_set(gathering->run, gathering->facts, "dmi.chassis.type", "chassistype", chassis_type(gathering->run));
+    fact_set(gathering->run, gathering->facts, "dmi.chassis.type", "chassistype",
+             chassis_type(gathering->run));
 }
 
 typedef struct Sign {

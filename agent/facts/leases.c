@@ -39,8 +39,8 @@ static Str server_in_folder(Run *run, const char *folder, const char *interface)
 Str facts_dhcp_server(Run *run, const char *interface)
 {
     static const char *const folders[] = {"/var/lib/dhclient", "/var/lib/dhcp", "/var/lib/NetworkManager"};
-    Str server =
-        fact_field(fact_read(run, "/run/systemd/netif/leases/%u", if_nametoindex(interface)), "SERVER_ADDRESS", '=');
+    Str server = fact_field(fact_read(run, "/run/systemd/netif/leases/%u", if_nametoindex(interface)),
+                            "SERVER_ADDRESS", '=');
     for (size_t i = 0; i < COUNT_OF(folders) && server.len == 0; i++)
         server = server_in_folder(run, folders[i], interface);
     return server;

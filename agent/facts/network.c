@@ -137,7 +137,8 @@ static void add_ipv4(Run *run, Interface *interface, const struct ifaddrs *entry
                 number >> 24 != IPV4_LOOPBACK_NETWORK && number >> 16 != IPV4_LINK_LOCAL_NETWORK);
 }
 
-/* The kernel lists each address as 32 digits, then its interface's number, prefix, scope and flags, and name. */
+/* The kernel lists each address as 32 digits, then its interface's number, prefix, scope and flags, and name.
+ */
 static Value ipv6_flags(Run *run, const struct in6_addr *address, const char *interface)
 {
     /* By their bits, as Facter spells them. */

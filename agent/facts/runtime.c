@@ -71,9 +71,12 @@ static void set_fingerprints(const Gathering *gathering, const char *algorithm, 
     if (!convert_from_base64(run, key, &bytes) || bytes.len == 0)
         return;
     char text[SHA256_DIGEST_STRING_LENGTH];
-    Str sha1 = str_format(run, "SSHFP %d 1 %s", number, SHA1Data((const uint8_t *)bytes.ptr, bytes.len, text));
-    Str sha256 = str_format(run, "SSHFP %d 2 %s", number, SHA256Data((const uint8_t *)bytes.ptr, bytes.len, text));
-    fact_set(run, gathering->facts, text_format(run, "ssh.%s.fingerprints.sha1", algorithm), NULL, value_string(sha1));
+    Str sha1 =
+        str_format(run, "SSHFP %d 1 %s", number, SHA1Data((const uint8_t *)bytes.ptr, bytes.len, text));
+    Str sha256 =
+        str_format(run, "SSHFP %d 2 %s", number, SHA256Data((const uint8_t *)bytes.ptr, bytes.len, text));
+    fact_set(run, gathering->facts, text_format(run, "ssh.%s.fingerprints.sha1", algorithm), NULL,
+             value_string(sha1));
     fact_set(run, gathering->facts, text_format(run, "ssh.%s.fingerprints.sha256", algorithm), NULL,
              value_string(sha256));
     fact_set(run, gathering->facts, NULL, text_format(run, "sshfp_%s", algorithm),
@@ -93,8 +96,8 @@ void facts_resolve_ssh(const Gathering *gathering)
         if (!str_next_word(&rest, &type) || !str_next_word(&rest, &key))
             continue;
         set_fingerprints(gathering, name, algorithms[i].number, key);
-        fact_set(run, gathering->facts, text_format(run, "ssh.%s.key", name), text_format(run, "ssh%skey", name),
-                 value_string(key));
+        fact_set(run, gathering->facts, text_format(run, "ssh.%s.key", name),
+                 text_format(run, "ssh%skey", name), value_string(key));
         fact_set(run, gathering->facts, text_format(run, "ssh.%s.type", name), NULL, value_string(type));
     }
 }

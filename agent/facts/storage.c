@@ -16,7 +16,8 @@
 #define SECTOR_SIZE 512
 #define LSBLK_TIMEOUT_MS 5000
 
-/* What sysfs does not tell of a device, as a hash by lsblk's names for these columns. Empty if lsblk fails. */
+/* What sysfs does not tell of a device, as a hash by lsblk's names for these columns. Empty if lsblk fails.
+ */
 static const Hash *ask_lsblk(Run *run, const char *path, const char *columns)
 {
     Command command = {.argv = ARGV(run, "lsblk", "--json", "--nodeps", "--output", columns, path),
@@ -32,15 +33,17 @@ static const Hash *ask_lsblk(Run *run, const char *path, const char *columns)
     error_take(run);
     const YamlNode *list = root && root->kind == YAML_KIND_MAP ? yaml_get(root, "blockdevices") : NULL;
     const Array *devices = list && list->value.kind == VALUE_ARRAY ? list->value.array : NULL;
-    return devices && devices->count > 0 && devices->items[0].kind == VALUE_HASH ? devices->items[0].hash : NEW(run, Hash);
+    return devices && devices->count > 0 && devices->items[0].kind == VALUE_HASH ? devices->items[0].hash
+                                                                                 : NEW(run, Hash);
 }
 
 static void set_columns(Run *run, Hash *device, const char *path, const char *columns)
 {
     FOR_EACH (column, ask_lsblk(run, path, columns))
         if (column->value.kind == VALUE_STRING)
-            fact_set(run, device, str_is(column->key.string, "fstype") ? "filesystem" : str_c(run, column->key.string), NULL,
-                     fact_text(str_trim(column->value.string)));
+            fact_set(run, device,
+                     str_is(column->key.string, "fstype") ? "filesystem" : str_c(run, column->key.string),
+                     NULL, fact_text(str_trim(column->value.string)));
 }
 
 static StrList list_folder(Run *run, const char *folder)
@@ -133,7 +136,8 @@ void facts_resolve_partitions(const Gathering *gathering)
                 add_partition(run, partitions, text_format(run, "%s/%s", folder, name->ptr),
                               text_format(run, "/dev/%s", name->ptr));
     }
-    fact_set(run, gathering->facts, "partitions", NULL, partitions->count > 0 ? value_hash(partitions) : UNDEF);
+    fact_set(run, gathering->facts, "partitions", NULL,
+             partitions->count > 0 ? value_hash(partitions) : UNDEF);
 }
 
 /* Asking these for their size would use the network, and hang while their server is away. */

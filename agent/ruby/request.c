@@ -144,8 +144,7 @@ static int answer(Run *run, RubyHelper *ruby, const RubyRequest *request, const 
     bool is_final = error->unsupported || facts_blames_broken_file(ruby->facts, error);
     return encode(run, ruby,
                   TUPLE(run, value_text("error"), value_string(error_message(run, error)), value_text(""),
-                        value_boolean(is_final),
-                        value_integer((int64_t)ruby->sent_errors.count - 1)));
+                        value_boolean(is_final), value_integer((int64_t)ruby->sent_errors.count - 1)));
 }
 
 static int raise_from_ruby(Run *run, RubyHelper *ruby, const RubyRequest *request, const Value *fields)

@@ -105,7 +105,8 @@ static int serve_define_function(Run *run, RubyHelper *ruby, UNUSED const RubyRe
     return exists;
 }
 
-/* Takes a mode's text, a file's present mode, and whether it is a directory. Gives undef for what is no mode. */
+/* Takes a mode's text, a file's present mode, and whether it is a directory. Gives undef for what is no mode.
+ */
 static int serve_apply_mode(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
                             const Value *arguments, Value *ret_value)
 {
@@ -113,7 +114,8 @@ static int serve_apply_mode(Run *run, UNUSED RubyHelper *ruby, UNUSED const Ruby
     if (mode_check(run, text) < 0)
         error_take(run);
     else /* Only the type `file` adds search bits to a number. */
-        *ret_value = value_integer(mode_apply(text, (mode_t)arguments[1].integer, arguments[2].boolean && !mode_is_octal(text)));
+        *ret_value = value_integer(
+            mode_apply(text, (mode_t)arguments[1].integer, arguments[2].boolean && !mode_is_octal(text)));
     return 0;
 }
 

@@ -35,7 +35,8 @@ SET_UP = r"""
     mkdir -p /var/lib/dhcp /etc/ssh
     printf 'lease {\n  interface "%s";\n  option dhcp-server-identifier 192.0.2.1;\n}\n' \
         "$(ip link show two >/dev/null 2>&1 && echo two || echo lo)" >/var/lib/dhcp/dhclient.a.leases
-    echo 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f' >/etc/ssh/ssh_host_ed25519_key.pub
+    echo 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f' \
+        >/etc/ssh/ssh_host_ed25519_key.pub
     mkdir -p /etc/facter/facts.d && cd /etc/facter/facts.d
     printf 'Rack=r=1\ntwice=a\n' >a.txt
     printf 'site: {zone: [1, true]}\ntwice: b\n' >b.yaml

@@ -66,6 +66,9 @@ SERVER = """
         threading.Thread(target=secure.serve_forever).start()
         plain.serve_forever()"""
 
+# Puppet 7.23 fails on this one, as it closes the connection.
+BUSY = 'http.get(URI("#{url}/busy")).code'
+
 
 def expressions():
     lines = (Path(__file__).parent / "ruby_library.txt").read_text().splitlines()
@@ -81,7 +84,7 @@ def test_results_and_errors_agree(site, throwaway):
                   "metadata.json": json.dumps({"name": "me-demo", "version": "1.2.3", "author": "me", "source": "",
                                                "license": "MIT", "dependencies": []})})
     asked = expressions()
-    (site.root / "asked").write_text("\n".join(asked))
+    (site.root / "asked").write_text("\n".join([*asked, BUSY]))
     site.write("server.py", SERVER)
     site.write("puppet.conf", "[main]\nserver = one\n[agent]\nserver = two\n[master]\nserver = three\n")
     throwaway(f"""
@@ -98,4 +101,4 @@ def test_results_and_errors_agree(site, throwaway):
     ours, theirs = (json.loads((site.out / program).read_text()) for program in ("agent", "puppet"))
     differences = [f"{code}: {one}, not {other}" for code, one, other in zip(asked, ours, theirs)
                    if one != other or one in ("raises NameError", "raises NoMethodError")]
-    assert len(ours) == len(asked) and not differences, "\n".join(differences)
+    assert ours[len(asked):] == ["200"] and not differences, "\n".join(differences)

@@ -81,7 +81,9 @@ UNKNOWN = {
 @pytest.mark.parametrize("path, text, cause", UNKNOWN.values(), ids=UNKNOWN)
 def test_an_unknown_fact_stops_only_the_run_that_reads_it(site, path, text, cause):
     module(site, {path: text, "lib/puppet/functions/dig_in.rb": """
-        Puppet::Functions.create_function(:dig_in) { def dig_in(name); closure_scope['facts'].dig(name) rescue 1; end }"""})
+        Puppet::Functions.create_function(:dig_in) do
+          def dig_in(name); closure_scope['facts'].dig(name) rescue 1; end
+        end"""})
     done = compile_code(site, "$all = $facts notice($kernel, $all['kernel'], dig_in('kernel'))")
     assert "Linux Linux Linux" in done.stderr and path in done.stderr
     for read in ["$facts['rack']", "[$facts][0]['rack']", "($facts + {'a' => 1}).dig('rack')", "dig_in('rack')"]:

@@ -36,11 +36,15 @@ module Agent
 
     def variables(code)
       names = code.scan(/@([A-Za-z_]\w*)/).flatten.uniq
-      return @scope.to_hash.reject { |name, _| name.match?(/\A\d/) }.merge(@scope.variables(names)) if code.match?(REFLECTION)
+      return all_variables.merge(@scope.variables(names)) if code.match?(REFLECTION)
 
       keys = code.scan(FACTS).map { |quoted| quoted.compact.first }
       @scope.needed_facts = keys if keys.any? && keys.all?
       @scope.variables(names)
+    end
+
+    def all_variables
+      @scope.to_hash.reject { |name, _| name.match?(/\A\d/) }
     end
 
     # `self` within a template.

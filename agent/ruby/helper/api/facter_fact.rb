@@ -109,8 +109,10 @@ module Facter
       def confine(facts = nil, &test)
         if facts.is_a?(Hash)
           facts.each { |fact, wanted| @conditions << -> { fact_matches?(fact, wanted) } }
+        elsif test && facts
+          @conditions << -> { Facter.value(facts).then { |value| !value.nil? && test.call(fold(value)) } }
         elsif test
-          @conditions << (facts ? -> { Facter.value(facts).then { |value| !value.nil? && test.call(fold(value)) } } : test)
+          @conditions << test
         end
       end
 

@@ -43,7 +43,8 @@ module Puppet
                        Parser: 'legacy_functions', Pops: 'pops', Property: 'property', Provider: 'provider',
                        Relationship: 'relationship',
                        Resource: 'resource', ResourceApi: 'resource_api', Type: 'type', Util: 'util'
-  Agent.autoload_under self, 'api/puppet', Etc: 'accounts', HTTP: 'http', Network: 'network', Settings: 'settings', SSL: 'ssl'
+  Agent.autoload_under self, 'api/puppet',
+                       Etc: 'accounts', HTTP: 'http', Network: 'network', Settings: 'settings', SSL: 'ssl'
 
   # A module on the module path.
   Module = Struct.new(:name, :path) do
@@ -97,7 +98,7 @@ module Puppet
     def modulepath
       modules.map { |one| File.dirname(one.path) }.uniq
     end
-    alias full_modulepath modulepath
+    alias_method :full_modulepath, :modulepath
 
     def each_plugin_directory(&block)
       Agent::Loader.libraries.each(&block)

@@ -4,7 +4,7 @@ module Puppet
   module Util
     # Digests of text and files, and checksums in the form "{sha256}...".
     module Checksums
-      extend self
+      extend self # rubocop:disable Style/ModuleFunction
       extend Agent::Gaps
 
       # How many hexadecimal digits each has.

@@ -4,7 +4,7 @@ module Puppet
   module Util
     # Modes as the type `file` takes them. The agent works them out.
     module SymbolicFileMode
-      extend self
+      extend self # rubocop:disable Style/ModuleFunction
       extend Agent::Gaps
 
       OCTAL = /\A0?[0-7]{1,4}\z/.freeze
@@ -38,8 +38,9 @@ module Puppet
       module_function :selinux_support?
       public :selinux_support?
 
-      %i[get_selinux_current_context get_selinux_default_context set_selinux_context set_selinux_default_context]
-        .each { |name| define_method(name) { |*| Agent.refuse("#{SELinux}##{name} under SELinux") if selinux_support? } }
+      %w[get_selinux_current get_selinux_default set_selinux set_selinux_default].each do |verb|
+        define_method("#{verb}_context") { |*| Agent.refuse("#{verb}_context under SELinux") if selinux_support? }
+      end
     end
   end
 end

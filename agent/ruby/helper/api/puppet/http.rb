@@ -64,7 +64,7 @@ module Puppet
       %i[post put].each do |verb|
         define_method(verb) do |url, body, **terms, &block|
           typed = terms.fetch(:headers, {}).keys.any? { |name| name.to_s.casecmp?('content-type') }
-          raise ArgumentError, "'#{verb}' needs a string as its body, and a Content-Type" unless typed && body.is_a?(String)
+          raise ArgumentError, "'#{verb}' needs a string and a Content-Type" unless typed && body.is_a?(String)
 
           request(verb, url, body, **terms, &block)
         end
@@ -209,7 +209,8 @@ module Puppet
         end
 
         def exempt?(url)
-          (ENV.values_at('no_proxy', 'NO_PROXY').compact.first || Puppet[:no_proxy].to_s).split(/\s*,\s*/).any? do |entry|
+          list = ENV.values_at('no_proxy', 'NO_PROXY').compact.first || Puppet[:no_proxy].to_s
+          list.split(/\s*,\s*/).any? do |entry|
             host, port = entry.split(':')
             (port.nil? || port.to_i == url.port) && File.fnmatch?("*#{host}", url.host)
           end

@@ -98,7 +98,8 @@ module Puppet
         end
 
         def add_section(name)
-          raise IniParseError, "#{@path}: there is a section [#{name}] already" if get_section(name) || file_collection&.[](name)
+          taken = get_section(name) || file_collection&.get_section(name)
+          raise IniParseError, "#{@path}: there is a section [#{name}] already" if taken
 
           contents.push(Section.new(name, @path)).last
         end

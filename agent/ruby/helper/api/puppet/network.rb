@@ -30,7 +30,8 @@ module Puppet
 
         %i[post put].each do |verb|
           define_method(verb) do |path, body, headers = nil, options = {}|
-            ask(verb, path, body || '', { 'Content-Type' => 'application/x-www-form-urlencoded', **headers.to_h }, options)
+            headers = { 'Content-Type' => 'application/x-www-form-urlencoded' }.merge(headers.to_h)
+            ask(verb, path, body || '', headers, options)
           end
         end
 
@@ -48,8 +49,8 @@ module Puppet
 
         def ask(verb, path, body, headers, options)
           url = URI("#{self}/#{path.sub(%r{\A(?:https?://[^/]*)?/}, '')}")
-          Puppet.runtime[:http].request(verb, url, body, headers: headers, options: { ssl_context: ssl_context, **options })
-                .nethttp
+          options = { ssl_context: ssl_context }.merge(options)
+          Puppet.runtime[:http].request(verb, url, body, headers: headers, options: options).nethttp
         end
       end
     end

@@ -65,6 +65,7 @@ module Puppet
         end
       end
 
+      # The namespace of Sensitive.
       module PSensitiveType
         extend Agent::Gaps
 
@@ -99,6 +100,7 @@ module Puppet
         end
       end
 
+      # The namespace of Binary.
       module PBinaryType
         extend Agent::Gaps
 

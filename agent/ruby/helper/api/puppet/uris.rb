@@ -4,7 +4,7 @@ module Puppet
   module Util
     # Escapes in URIs, for the methods of Util.
     module Uris
-      PARTS = %r{\A(?<site>(?:[^:/?#]+:)?(?://[^/?#]*)?)(?<path>[^?#]*)(?:\?(?<query>[^#]*))?(?:\#(?<fragment>.*))?\z}m.freeze
+      PARTS = %r{\A((?:[^:/?#]+:)?(?://[^/?#]*)?)([^?#]*)(?:\?([^#]*))?(?:\#(.*))?\z}m.freeze
       UNFIT_IN_PATH = %r{[^-\w.!~*'();/?:@&=+$,\[\]]}n.freeze
       UNFIT_IN_QUERY = /[^-\w.~*]/n.freeze
 

@@ -11,8 +11,8 @@ module Puppet
                          Execution: 'execution', Diff: 'execution', FileType: 'parsed_file', Package: 'package',
                          IniConfig: 'ini_config', Json: 'formats', Yaml: 'formats'
     Agent.autoload_under self, 'api/puppet',
-                         Checksums: 'checksums', POSIX: 'accounts', RetryAction: 'retry_action', SUIDManager: 'accounts',
-                         SELinux: 'file_modes', SymbolicFileMode: 'file_modes'
+                         Checksums: 'checksums', POSIX: 'accounts', RetryAction: 'retry_action',
+                         SUIDManager: 'accounts', SELinux: 'file_modes', SymbolicFileMode: 'file_modes'
     include Uris
     extend Uris
 
@@ -88,10 +88,9 @@ module Puppet
     module Warnings
       extend Agent::Gaps
 
-      %i[warnonce notice_once debug_once].each do |name|
-        define_method(name) { |text| Puppet.public_send(name, text) }
-        module_function name
-      end
+      module_function
+
+      %i[warnonce notice_once debug_once].each { |name| define_method(name) { |text| Puppet.public_send(name, text) } }
     end
 
     # `fail` raises a Puppet::Error, unless it is given a class.
