@@ -4,6 +4,7 @@
 #include "base/io.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <math.h>
 
 #define SYSTEM_FILE_SIZE_MAX (64 * MIB)
@@ -19,6 +20,14 @@ Str fact_read(Run *run, const char *path_format, ...)
     if (io_read_file_if_exists(run, path.ptr, SYSTEM_FILE_SIZE_MAX, &text) < 0)
         error_take(run);
     return str_trim(text);
+}
+
+StrList fact_list(Run *run, const char *folder)
+{
+    StrList names = {0};
+    if (io_list_directory(run, AT_FDCWD, folder, &names) < 0)
+        error_take(run);
+    return names;
 }
 
 Str fact_field(Str text, const char *key, char separator)

@@ -35,14 +35,16 @@ int facts_read_external(Run *run, const FactsOptions *options, Hash *facts, cons
 /* External facts as lines of `name=value`. */
 void facts_add_lines(Run *run, Hash *facts, Str text);
 
-/* Empty if the interface has no lease. */
-Str facts_dhcp_server(Run *run, const char *interface);
+/* By the name of each interface that has a lease. */
+const Hash *facts_dhcp_servers(Run *run);
 
 /* The one that was given, or else the host's name with its domain. */
 Str facts_certname(Run *run, const FactsOptions *options);
 
 /* A file of the system, trimmed; empty if it cannot be read. */
 PRINTF(2, 3) Str fact_read(Run *run, const char *path_format, ...);
+/* The names in a folder of the system; none if it cannot be listed. */
+StrList fact_list(Run *run, const char *folder);
 /* The value on the first line of the form `key SEPARATOR value`, trimmed and unquoted; or empty. */
 Str fact_field(Str text, const char *key, char separator);
 /* The digits that the text starts with; 0 if there are none. */

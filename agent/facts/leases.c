@@ -1,47 +1,61 @@
 /* Which DHCP server gave an interface its address, from the files of the usual clients. */
 #include "facts/core.h"
 
-#include "base/io.h"
-
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <net/if.h>
+#include <string.h>
 
-/* dhclient's form: `interface "eth0";` and `option dhcp-server-identifier 192.0.2.1;` in each lease. */
-static Str dhclient_server(Run *run, Str leases, const char *interface)
+#define SYSTEMD_LEASES "/run/systemd/netif/leases"
+
+static void add_server(Run *run, Hash *servers, Str interface, Str server)
 {
-    Str before, server;
-    if (!str_contains(leases, str_format(run, "interface \"%s\"", interface)) ||
-        !str_cut(leases, STR("dhcp-server-identifier "), &before, &server) ||
-        !str_cut(server, STR(";"), &server, &(Str){0}))
-        return STR("");
-    return server;
+    if (interface.len > 0 && server.len > 0 && !hash_get(servers, value_string(interface)))
+        hash_set(run, servers, value_string(interface), value_string(server));
 }
 
-static Str server_in_folder(Run *run, const char *folder, const char *interface)
+/* Empty unless the text has both. */
+static Str between(Str text, const char *start, const char *end)
 {
-    StrList names = {0};
-    if (io_is_directory(folder) && io_list_directory(run, AT_FDCWD, folder, &names) < 0)
-        error_take(run);
-    Str server = STR("");
-    for (size_t i = 0; i < names.count && server.len == 0; i++) {
-        Str name = names.items[i];
-        if (fnmatch("dhclient*.lease*", name.ptr, 0) == 0)
-            server = dhclient_server(run, fact_read(run, "%s/%s", folder, name.ptr), interface);
-        /* NetworkManager's own client. */
-        else if (str_starts_with(name, STR("internal")) &&
-                 str_ends_with(name, str_format(run, "-%s.lease", interface)))
-            server = fact_field(fact_read(run, "%s/%s", folder, name.ptr), "SERVER_ADDRESS", '=');
-    }
-    return server;
+    Str inside;
+    return str_cut(text, str_from(start), &(Str){0}, &text) && str_cut(text, str_from(end), &inside, &text)
+               ? inside
+               : STR("");
 }
 
-Str facts_dhcp_server(Run *run, const char *interface)
+static void add_dhclients(Run *run, Hash *servers, Str text)
+{
+    StrList leases = str_split(run, text, STR("}"));
+    FOR_EACH (lease, &leases)
+        add_server(run, servers, between(*lease, "interface \"", "\""),
+                   between(*lease, "dhcp-server-identifier ", ";"));
+}
+
+static Str server_in(Run *run, const char *folder, Str name)
+{
+    return fact_field(fact_read(run, "%s/%s", folder, name.ptr), "SERVER_ADDRESS", '=');
+}
+
+const Hash *facts_dhcp_servers(Run *run)
 {
     static const char *const folders[] = {"/var/lib/dhclient", "/var/lib/dhcp", "/var/lib/NetworkManager"};
-    Str server = fact_field(fact_read(run, "/run/systemd/netif/leases/%u", if_nametoindex(interface)),
-                            "SERVER_ADDRESS", '=');
-    for (size_t i = 0; i < COUNT_OF(folders) && server.len == 0; i++)
-        server = server_in_folder(run, folders[i], interface);
-    return server;
+    /* NetworkManager's own client names a file by the connection's UUID, and then the interface. */
+    const size_t interface_at = strlen("internal-00000000-0000-0000-0000-000000000000-");
+    Hash *servers = NEW(run, Hash);
+
+    StrList numbers = fact_list(run, SYSTEMD_LEASES);
+    FOR_EACH (number, &numbers) {
+        char *interface = if_indextoname((unsigned)fact_number(*number), NEW_ARRAY(run, char, IF_NAMESIZE));
+        add_server(run, servers, str_from(interface), server_in(run, SYSTEMD_LEASES, *number));
+    }
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        StrList names = fact_list(run, folders[i]);
+        FOR_EACH (name, &names)
+            if (fnmatch("dhclient*.lease*", name->ptr, 0) == 0)
+                add_dhclients(run, servers, fact_read(run, "%s/%s", folders[i], name->ptr));
+            else if (fnmatch("internal-*.lease", name->ptr, 0) == 0 &&
+                     name->len > interface_at + strlen(".lease"))
+                add_server(run, servers, str_slice(*name, interface_at, name->len - strlen(".lease")),
+                           server_in(run, folders[i], *name));
+    }
+    return servers;
 }

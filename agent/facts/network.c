@@ -137,35 +137,41 @@ static void add_ipv4(Run *run, Interface *interface, const struct ifaddrs *entry
                 number >> 24 != IPV4_LOOPBACK_NETWORK && number >> 16 != IPV4_LINK_LOCAL_NETWORK);
 }
 
-/* The kernel lists each address as 32 digits, then its interface's number, prefix, scope and flags, and name.
- */
-static Value ipv6_flags(Run *run, const struct in6_addr *address, const char *interface)
+/* From each IPv6 address, as 32 digits and then its interface's name, to the array of its flags. */
+static Map list_ipv6_flags(Run *run)
 {
     /* By their bits, as Facter spells them. */
     static const char *const names[] = {"temporary",   "noad",       "optimistic", "dadfailed",
                                         "homeaddress", "deprecated", "tentative",  "permanent"};
     enum { ADDRESS, FLAGS = 4, NAME, COLUMNS };
-    Buf digits = {.run = run};
-    for (size_t i = 0; i < sizeof address->s6_addr; i++)
-        buf_add(&digits, str_format(run, "%02x", address->s6_addr[i]));
-
-    Array *flags = NEW(run, Array);
+    Map all = {0};
     for (Str rest = fact_read(run, "/proc/net/if_inet6"), line; str_next_line(&rest, &line);) {
-        Str words[COLUMNS] = {0};
+        Str words[COLUMNS];
+        size_t count = 0;
         int64_t bits;
-        for (size_t i = 0; i < COLUMNS; i++)
-            str_next_word(&line, &words[i]);
-        if (!str_equal(words[ADDRESS], buf_str(&digits)) || !str_is(words[NAME], interface) ||
-            !str_to_int(words[FLAGS], 16, &bits))
+        while (count < COLUMNS && str_next_word(&line, &words[count]))
+            count++;
+        if (count < COLUMNS || !str_to_int(words[FLAGS], 16, &bits))
             continue;
+        Array *flags = NEW(run, Array);
         for (size_t i = 0; i < COUNT_OF(names); i++)
             if (bits & (1 << i))
                 vec_push(run, flags, value_text(names[i]));
+        map_set(run, &all, str_concat(run, words[ADDRESS], words[NAME]), flags);
     }
-    return value_array(flags);
+    return all;
 }
 
-static void add_ipv6(Run *run, Interface *interface, const struct ifaddrs *entry)
+static Value flags_of(Run *run, const Map *all, const struct in6_addr *address, const char *interface)
+{
+    Buf key = {.run = run};
+    for (size_t i = 0; i < sizeof address->s6_addr; i++)
+        buf_add(&key, str_format(run, "%02x", address->s6_addr[i]));
+    buf_add(&key, str_from(interface));
+    return value_array(map_get(all, buf_str(&key)) ?: NEW(run, Array));
+}
+
+static void add_ipv6(Run *run, Interface *interface, const struct ifaddrs *entry, const Map *flags)
 {
     const struct in6_addr *address = &((const struct sockaddr_in6 *)entry->ifa_addr)->sin6_addr;
     bool is_host = IN6_IS_ADDR_LOOPBACK(address), is_link = IN6_IS_ADDR_LINKLOCAL(address);
@@ -182,7 +188,7 @@ static void add_ipv6(Run *run, Interface *interface, const struct ifaddrs *entry
     if (!dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
         return;
     hash_set_text(run, binding, "scope6", value_text(scope));
-    hash_set_text(run, binding, "flags", ipv6_flags(run, address, entry->ifa_name));
+    hash_set_text(run, binding, "flags", flags_of(run, flags, address, entry->ifa_name));
 }
 
 static void add_mac(Run *run, Interface *interface, const struct sockaddr_ll *link)
@@ -200,6 +206,7 @@ static Map list_interfaces(Run *run)
     struct ifaddrs *entries;
     if (getifaddrs(&entries) < 0)
         return interfaces;
+    Map flags = list_ipv6_flags(run);
     for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
         Interface *interface = map_get(&interfaces, str_from(entry->ifa_name));
         if (!interface) {
@@ -212,7 +219,7 @@ static Map list_interfaces(Run *run)
         else if (family == AF_INET && entry->ifa_netmask)
             add_ipv4(run, interface, entry);
         else if (family == AF_INET6 && entry->ifa_netmask)
-            add_ipv6(run, interface, entry);
+            add_ipv6(run, interface, entry, &flags);
     }
     freeifaddrs(entries);
     return interfaces;
@@ -295,28 +302,31 @@ static Value describe_interface(const Gathering *gathering, const MapEntry *entr
             fact_set(run, gathering->facts, text_format(run, "networking.%s", parts[i].name),
                      strcmp(parts[i].name, "mtu") != 0 ? parts[i].legacy : NULL, parts[i].value);
     }
-    Value server = fact_text(facts_dhcp_server(run, entry->key.ptr));
-    fact_set(run, described, "dhcp", NULL, server);
-    fact_set(run, gathering->facts, "networking.dhcp", NULL, is_primary ? server : UNDEF);
     if (dialect_has(run, DIALECT_FACTS_OF_LINKS))
         describe_link(run, described, entry->key.ptr);
     return value_hash(described);
 }
 
-/* By interface, and the primary one's also under "system". Facter 4 always has that key. */
-static Value dhcp_servers(Run *run, const Hash *interfaces, Str primary)
+/* `dhcp_servers` has the primary interface's also under "system". Facter 4 always has that key. */
+static void add_dhcp_servers(const Gathering *gathering, const Hash *interfaces, Str primary)
 {
+    Run *run = gathering->run;
     Hash *servers = NEW(run, Hash);
     if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
         hash_set_text(run, servers, "system", value_text(""));
-    FOR_EACH (interface, interfaces) {
-        const Value *server = hash_get_text(interface->value.hash, "dhcp");
-        if (server)
-            hash_set(run, servers, interface->key, *server);
-        if (server && str_equal(interface->key.string, primary))
-            hash_set_text(run, servers, "system", *server);
+    const Hash *leased = facts_dhcp_servers(run);
+    FOR_EACH (server, leased) {
+        const Value *interface = hash_get(interfaces, server->key);
+        if (!interface)
+            continue;
+        hash_set_text(run, (Hash *)interface->hash, "dhcp", server->value);
+        hash_set(run, servers, server->key, server->value);
+        if (str_equal(server->key.string, primary)) {
+            hash_set_text(run, servers, "system", server->value);
+            fact_set(run, gathering->facts, "networking.dhcp", NULL, server->value);
+        }
     }
-    return servers->count > 0 ? value_hash(servers) : UNDEF;
+    fact_set(run, gathering->facts, "dhcp_servers", NULL, servers->count > 0 ? value_hash(servers) : UNDEF);
 }
 
 void facts_resolve_networking(const Gathering *gathering)
@@ -341,6 +351,6 @@ void facts_resolve_networking(const Gathering *gathering)
     str_list_sort(&names);
     fact_set(run, gathering->facts, "networking.interfaces", NULL, value_hash(described));
     fact_set(run, gathering->facts, "networking.primary", NULL, fact_text(primary));
-    fact_set(run, gathering->facts, "dhcp_servers", NULL, dhcp_servers(run, described, primary));
+    add_dhcp_servers(gathering, described, primary);
     fact_set(run, gathering->facts, "interfaces", NULL, fact_text(str_join(run, &names, STR(","))));
 }

@@ -6,7 +6,6 @@
 #include "sys/spawn.h"
 #include "yaml/yaml.h"
 
-#include <fcntl.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,42 +15,35 @@
 #define SECTOR_SIZE 512
 #define LSBLK_TIMEOUT_MS 5000
 
-/* What sysfs does not tell of a device, as a hash by lsblk's names for these columns. Empty if lsblk fails.
- */
-static const Hash *ask_lsblk(Run *run, const char *path, const char *columns)
+/* Adds what sysfs does not tell to these hashes, whose keys are what lsblk gives as the column NAME. Where
+ * lsblk is missing or fails, nothing is added. */
+static void add_from_lsblk(Run *run, const Hash *devices, TextList argv)
 {
-    Command command = {.argv = ARGV(run, "lsblk", "--json", "--nodeps", "--output", columns, path),
-                       .capture = CAPTURE_STDOUT,
-                       .timeout_ms = LSBLK_TIMEOUT_MS};
+    Command command = {.argv = argv, .capture = CAPTURE_STDOUT, .timeout_ms = LSBLK_TIMEOUT_MS};
     CommandResult result;
-    Source *source = NEW(run, Source);
-    const YamlNode *root = NULL;
-    if (io_exists(path) && spawn_check(run, &command, &result) >= 0) {
-        *source = (Source){"lsblk", result.data};
-        (void)yaml_read_json(run, source, &root);
-    }
-    error_take(run);
-    const YamlNode *list = root && root->kind == YAML_KIND_MAP ? yaml_get(root, "blockdevices") : NULL;
-    const Array *devices = list && list->value.kind == VALUE_ARRAY ? list->value.array : NULL;
-    return devices && devices->count > 0 && devices->items[0].kind == VALUE_HASH ? devices->items[0].hash
-                                                                                 : NEW(run, Hash);
-}
-
-static void set_columns(Run *run, Hash *device, const char *path, const char *columns)
-{
-    FOR_EACH (column, ask_lsblk(run, path, columns))
-        if (column->value.kind == VALUE_STRING)
-            fact_set(run, device,
-                     str_is(column->key.string, "fstype") ? "filesystem" : str_c(run, column->key.string),
-                     NULL, fact_text(str_trim(column->value.string)));
-}
-
-static StrList list_folder(Run *run, const char *folder)
-{
-    StrList names = {0};
-    if (io_list_directory(run, AT_FDCWD, folder, &names) < 0)
+    const YamlNode *root;
+    if (devices->count == 0)
+        return;
+    if (spawn_check(run, &command, &result) < 0 ||
+        yaml_read_json(run, &(Source){"lsblk", result.data}, &root) < 0) {
         error_take(run);
-    return names;
+        return;
+    }
+    const Value *rows =
+        root && root->value.kind == VALUE_HASH ? hash_get_text(root->value.hash, "blockdevices") : NULL;
+    const Array *list = value_flatten(run, rows ? *rows : UNDEF);
+    FOR_EACH (row, list) {
+        const Value *name = row->kind == VALUE_HASH ? hash_get_text(row->hash, "name") : NULL;
+        const Value *device = name ? hash_get(devices, *name) : NULL;
+        if (!device)
+            continue;
+        FOR_EACH (column, row->hash) {
+            const char *key =
+                str_is(column->key.string, "fstype") ? "filesystem" : str_c(run, column->key.string);
+            if (&column->value != name && column->value.kind == VALUE_STRING)
+                fact_set(run, (Hash *)device->hash, key, NULL, fact_text(str_trim(column->value.string)));
+        }
+    }
 }
 
 static Value describe_disk(const Gathering *gathering, const char *name)
@@ -64,10 +56,8 @@ static Value describe_disk(const Gathering *gathering, const char *name)
     bool is_solid = str_is(fact_read(run, BLOCK_FOLDER "/%s/queue/rotational", name), "0");
     fact_set(run, disk, "model", NULL, model);
     fact_set_size(run, disk, "size", NULL, size);
-    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4)) {
+    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
         fact_set(run, disk, "type", NULL, value_text(is_solid ? "ssd" : "hdd"));
-        set_columns(run, disk, text_format(run, "/dev/%s", name), "SERIAL,WWN");
-    }
     fact_set(run, disk, "vendor", NULL, vendor);
     fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_model", name), model);
     fact_set(run, gathering->facts, NULL, text_format(run, "blockdevice_%s_size", name), value_integer(size));
@@ -78,7 +68,7 @@ static Value describe_disk(const Gathering *gathering, const char *name)
 void facts_resolve_disks(const Gathering *gathering)
 {
     Run *run = gathering->run;
-    StrList entries = list_folder(run, BLOCK_FOLDER), names = {0};
+    StrList entries = fact_list(run, BLOCK_FOLDER), names = {0};
     Hash *disks = NEW(run, Hash);
     FOR_EACH (name, &entries) {
         if (!io_exists(text_format(run, BLOCK_FOLDER "/%s/device", name->ptr)))
@@ -86,6 +76,8 @@ void facts_resolve_disks(const Gathering *gathering)
         hash_set(run, disks, value_string(*name), describe_disk(gathering, name->ptr));
         vec_push(run, &names, *name);
     }
+    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+        add_from_lsblk(run, disks, ARGV(run, "lsblk", "--json", "--nodeps", "--output=NAME,SERIAL,WWN"));
     fact_set(run, gathering->facts, "disks", NULL, disks->count > 0 ? value_hash(disks) : UNDEF);
     fact_set(run, gathering->facts, "blockdevices", NULL, fact_text(str_join(run, &names, STR(","))));
 }
@@ -110,7 +102,6 @@ static void add_partition(Run *run, Hash *partitions, const char *folder, const 
     Hash *partition = NEW(run, Hash);
     fact_set_size(run, partition, "size", NULL, fact_number(fact_read(run, "%s/size", folder)) * SECTOR_SIZE);
     fact_set(run, partition, "backing_file", NULL, fact_text(fact_read(run, "%s/loop/backing_file", folder)));
-    set_columns(run, partition, path, "FSTYPE,UUID,LABEL,PARTUUID,PARTLABEL");
     fact_set(run, partition, "mount", NULL, mount_point_of(run, path));
     hash_set_text(run, partitions, path, value_hash(partition));
 }
@@ -120,7 +111,7 @@ void facts_resolve_partitions(const Gathering *gathering)
 {
     Run *run = gathering->run;
     Hash *partitions = NEW(run, Hash);
-    StrList devices = list_folder(run, BLOCK_FOLDER);
+    StrList devices = fact_list(run, BLOCK_FOLDER);
     FOR_EACH (device, &devices) {
         const char *folder = text_format(run, BLOCK_FOLDER "/%s", device->ptr);
         Str mapped = fact_read(run, "%s/dm/name", folder);
@@ -130,12 +121,15 @@ void facts_resolve_partitions(const Gathering *gathering)
             add_partition(run, partitions, folder, text_format(run, "/dev/%s", device->ptr));
         if (!io_exists(text_format(run, "%s/device", folder)))
             continue;
-        StrList names = list_folder(run, folder);
+        StrList names = fact_list(run, folder);
         FOR_EACH (name, &names)
             if (str_starts_with(*name, *device))
                 add_partition(run, partitions, text_format(run, "%s/%s", folder, name->ptr),
                               text_format(run, "/dev/%s", name->ptr));
     }
+    add_from_lsblk(run, partitions,
+                   ARGV(run, "lsblk", "--json", "--list", "--paths",
+                        "--output=NAME,FSTYPE,UUID,LABEL,PARTUUID,PARTLABEL"));
     fact_set(run, gathering->facts, "partitions", NULL,
              partitions->count > 0 ? value_hash(partitions) : UNDEF);
 }

@@ -2,11 +2,14 @@
 
 import fnmatch
 import json
+import os
 import shutil
 
 import pytest
 
+from support import loop_devices
 from support.puppet import RELEASE
+from support.site import run
 
 # What docs/differences.md lists as absent, and what the machine's own Ruby libraries add to Facter.
 ABSENT = "hypervisors* xen* cloud* os_*".split()
@@ -80,3 +83,22 @@ def test_facts_are_facters(site, throwaway):
     names = json.loads((site.root / "agent.json").read_text())
     throwaway(SET_UP.replace("facter --show-legacy --json >facter.json", "") +
               "".join(f"agent facts {name} >/dev/null\n" for name in names if "augeas" not in name))
+
+
+@pytest.mark.once
+def test_a_partition_is_facters(site, throwaway):
+    if not shutil.which("facter") or not os.path.exists(loop_devices.CONTROL):
+        pytest.skip("needs Facter and loop devices")
+    image = site.root / "disk.img"
+    run("/sbin/mkfs.ext4", "-q", "-O", "^has_journal", "-L", "spare", image, "2M")
+    with loop_devices.loop_device(image) as (index, major, minor):
+        device = f"/dev/loop{index}"
+        throwaway(f"""
+            mknod {device} b {major} {minor}
+            mount {device} /mnt
+            facter --json partitions >facter.json
+            agent facts --json partitions kernel >agent.json""")
+    theirs, ours = (json.loads((site.root / f"{name}.json").read_text())["partitions"][device]
+                    for name in ("facter", "agent"))
+    # Facter knows no mounts without a gem that Debian only recommends.
+    assert ours == {**theirs, "mount": "/mnt"} and ours["label"] == "spare"

@@ -45,12 +45,9 @@ module Agent
       # A fact's value, or a part of it: "os.release.major".
       def value(query)
         name, *keys = query.to_s.split('.')
-        keys.reduce(top_level(name.to_s.downcase)) do |value, key|
-          case value
-          when Hash then value[key]
-          when Array then value[key.to_i] if key.match?(/\A\d+\z/)
-          end
-        end
+        found = keys.reduce(top_level(name.to_s.downcase)) { |value, key| part(value, key) }
+        # A name may have dots of its own, as mtu_eth0.100 does.
+        found.nil? && keys.any? ? top_level(query.to_s.downcase) : found
       end
 
       def tolerate(subject)
@@ -63,6 +60,13 @@ module Agent
       end
 
       private
+
+      def part(value, key)
+        case value
+        when Hash then value[key]
+        when Array then value[key.to_i] if key.match?(/\A\d+\z/)
+        end
+      end
 
       def top_level(name)
         fact = defined(name)
