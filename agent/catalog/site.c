@@ -131,7 +131,8 @@ static int open_facts(Run *run, Site *site, const char *certname)
     TRY(facts_open(run, &options, &site->facts));
     site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
     ruby_use_sections(site->ruby, (RubySections){.read = read_section, .context = site});
-    StrList folders = str_split(run, str_from(puppet_conf_text(run, site->puppet_settings, "factpath")), STR(":"));
+    StrList folders =
+        str_split(run, str_from(puppet_conf_text(run, site->puppet_settings, "factpath")), STR(":"));
     /* The default folders hold what a Puppet server once sent. */
     FOR_EACH (folder, &folders)
         if (folder->len && puppet_conf_is_chosen(&site->conf, "factpath"))
@@ -154,8 +155,9 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .shipped_directory = io_exists(site->config->paths.platform_conf) ? SITE_SHIPPED_DATA : NULL,
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
-        .environment_config =
-            given->hieradata || !environment->folder ? NULL : path_join(run, environment->folder, "hiera.yaml"),
+        .environment_config = given->hieradata || !environment->folder
+                                  ? NULL
+                                  : path_join(run, environment->folder, "hiera.yaml"),
         .environment_provider = puppet_conf_text(run, site->puppet_settings, "environment_data_provider"),
         .environment = site->environment,
         .codedir = puppet_conf_text(run, site->puppet_settings, "codedir"),
@@ -197,7 +199,8 @@ static int name_host(Run *run, Site *site)
     return 0;
 }
 
-/* `site` has its config and the options as they were given. `assigned` is a classifier's environment, or NULL. */
+/* `site` has its config and the options as they were given. `assigned` is a classifier's environment, or
+ * NULL. */
 static int open_in_environment(Run *run, Site *site, const char *assigned)
 {
     const Config *config = site->config;
@@ -222,7 +225,8 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
 
     const char *certname = options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname");
     fill_options(run, config, &site->conf, options);
-    bool needs_it = fill_module_path(run, site, &environment) && options->is_for_request && !options->only_classes;
+    bool needs_it =
+        fill_module_path(run, site, &environment) && options->is_for_request && !options->only_classes;
     if (needs_it || assigned || options_name_puppets_site(options))
         TRY(environment_check_exists(run, &site->conf, &environment));
 
@@ -281,7 +285,8 @@ int site_certname(Run *run, Site *site, Str *ret_name)
 static bool has_setting(Run *run, const Site *site, Str name)
 {
     const PuppetSetting *setting = puppet_setting_find(name);
-    return hash_get(&site->conf.chosen, value_string(name)) || (setting && puppet_setting_exists(run, setting));
+    return hash_get(&site->conf.chosen, value_string(name)) ||
+           (setting && puppet_setting_exists(run, setting));
 }
 
 int site_setting(Run *run, const Site *site, Str name, Value *ret_value)

@@ -185,7 +185,8 @@ int context_call_backend(Run *run, Hiera *hiera, Str name, const Call *call, Val
         return error_set(run, NO_POS, "%.*s() needs a 'path' among its options", STR_ARG(name));
 
     const HieraBackend *backend = backend_built_in(name);
-    DataFile *file = data_file_apart(run, &hiera->files, backend, str_c(run, path->string), options);
+    DataFile *file;
+    TRY(data_file_apart(run, &hiera->files, backend, str_c(run, path->string), options, &file));
     int found = data_file_read(run, file);
     if (found <= 0)
         return found < 0 ? -1 : error_errno(run, ENOENT, "cannot read '%s'", file->file.path);

@@ -209,39 +209,38 @@ typedef struct Listing {
     const Level *level;
     const char *directory;
     const Hash *options; /* The level's, interpolated, if its backend takes any. */
+    Str options_name;
     DataFileList list;
 } Listing;
 
-/* The one that `files` has under that name, which is made from `model` if there is none. */
-static DataFile *find_file(Run *run, Map *files, Str name, DataFile model)
+static DataFile *new_file(Run *run, Map *files, Str name, const HieraBackend *backend, const char *path)
 {
-    DataFile *file = map_get(files, name);
-    if (!file) {
-        file = NEW(run, DataFile);
-        *file = model;
-        file->file.secret = hiera_is_secret_file(file->file.path);
-        map_set(run, files, name, file);
-    }
+    DataFile *file = NEW(run, DataFile);
+    file->file = (HieraFile){.path = path, .backend = backend, .secret = hiera_is_secret_file(path)};
+    map_set(run, files, name, file);
     return file;
 }
 
-/* `owner` is a level, or else a backend. */
-static DataFile *find_file_with_options(Run *run, DataFiles *files, const void *owner, DataFile model)
+/* What tells one backend with one value of its options from the others. Each level's function is a backend of
+ * its own. */
+static int name_options(Run *run, const HieraBackend *backend, const Hash *options, Str *ret_name)
 {
     Buf name = {.run = run};
-    buf_printf(&name, "%p ", owner);
-    if (format_ruby_inspect(&name, value_hash(model.options)) < 0) {
-        error_take(run);
-        buf_printf(&name, "%p", (const void *)model.options);
-    }
-    return find_file(run, &files->with_options, buf_str(&name), model);
+    buf_printf(&name, "%p", (const void *)backend);
+    TRY(format_ruby_inspect(&name, value_hash(options)));
+    *ret_name = buf_str(&name);
+    return 0;
 }
 
-DataFile *data_file_apart(Run *run, DataFiles *files, const HieraBackend *backend, const char *path,
-                          const Hash *options)
+int data_file_apart(Run *run, DataFiles *files, const HieraBackend *backend, const char *path,
+                    const Hash *options, DataFile **ret_file)
 {
-    return find_file_with_options(run, files, backend,
-                                  (DataFile){.file = {.path = path, .backend = backend}, .options = options});
+    Str name;
+    TRY(name_options(run, backend, options, &name));
+    *ret_file =
+        map_get(&files->with_options, name) ?: new_file(run, &files->with_options, name, backend, path);
+    (*ret_file)->options = options;
+    return 0;
 }
 
 static const Hash *options_at(Run *run, const Listing *listing, const char *location)
@@ -258,13 +257,16 @@ static const Hash *options_at(Run *run, const Listing *listing, const char *loca
 
 static void add_file(Run *run, Listing *listing, const char *path)
 {
-    const Level *level = listing->level;
-    DataFile model = {.file = {.path = path, .backend = level->backend, .data_directory = listing->directory},
-                      .level = level,
-                      .options = listing->options ? options_at(run, listing, path) : NULL};
-    vec_push(run, &listing->list,
-             model.options ? find_file_with_options(run, listing->files, level, model)
-                           : find_file(run, &listing->files->by_path, str_from(path), model));
+    Map *files = listing->options ? &listing->files->with_options : &listing->files->by_path;
+    Str name = listing->options ? str_concat(run, listing->options_name, str_from(path)) : str_from(path);
+    DataFile *file = map_get(files, name);
+    if (!file) {
+        file = new_file(run, files, name, listing->level->backend, path);
+        file->level = listing->level;
+        file->file.data_directory = listing->directory;
+        file->options = listing->options ? options_at(run, listing, path) : NULL;
+    }
+    vec_push(run, &listing->list, file);
 }
 
 static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation, Str pattern)
@@ -341,7 +343,7 @@ static int add_mapped_paths(Run *run, Listing *listing, Interpolation *interpola
 
 static bool can_change(const Level *level)
 {
-    if (level->backend->is_function || (level->options && level->options->interpolates))
+    if (level->options && level->options->interpolates)
         return true;
     bool found = level->kind == LEVEL_MAPPED_PATHS || str_contains(level->datadir, STR("%{"));
     FOR_EACH (pattern, &level->patterns)
@@ -360,8 +362,10 @@ static int list_level(Run *run, Listing *listing, Interpolation *interpolation)
         listing->directory = inputs_pin(run, listing->directory);
     if (level->backend->takes_options) {
         Value options = level->options ? level->options->value : value_hash(NEW(run, Hash));
-        TRY(interpolate_setting(run, interpolation, options, &options));
+        if (level->options && level->options->interpolates)
+            TRY(interpolate_setting(run, interpolation, options, &options));
         listing->options = options.hash;
+        TRY(name_options(run, level->backend, options.hash, &listing->options_name));
     }
     if (level->kind == LEVEL_NOWHERE)
         add_file(run, listing, level->backend->function);

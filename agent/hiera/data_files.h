@@ -13,7 +13,7 @@ struct DataFile {
     HieraFile file;
     const Level *level; /* The first to name it, whose backend loads it. */
     DataFileState state;
-    /* For a backend that takes options, which has a DataFile for each level and each value of those. */
+    /* For a backend that takes options, which has a DataFile for each value of those. */
     const Hash *options; /* Interpolated, and with `path` or `uri`. */
     EyamlKeys keys;
     DataFunctionState function;
@@ -27,7 +27,7 @@ typedef struct DataFileList {
 /* Zeroed is empty. */
 typedef struct DataFiles {
     Map by_path;
-    Map with_options; /* By the level and the options. */
+    Map with_options; /* By the backend, its options and the path. */
     Map globs;        /* From a pattern to the StrList of its matches. */
     /* Of the site's own levels that were listed: each `datadir`, and each folder that a pattern names. */
     Map folders, level_folders;
@@ -37,8 +37,8 @@ typedef struct DataFiles {
 int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation *interpolation,
                         DataFileList *ret_list);
 /* A file that no level names, for a built-in backend. */
-DataFile *data_file_apart(Run *run, DataFiles *files, const HieraBackend *backend, const char *path,
-                          const Hash *options);
+int data_file_apart(Run *run, DataFiles *files, const HieraBackend *backend, const char *path,
+                    const Hash *options, DataFile **ret_file);
 /* 1 if it exists, 0 if not. A file that failed once fails again, with the same error. */
 int data_file_read(Run *run, DataFile *file);
 /* Reads the file if need be, and asks its backend for the key's root: 1, 0 or -1. */

@@ -33,9 +33,10 @@ static int read_merge_behavior(Run *run, const YamlNode *config, Value *ret_merg
 {
     const YamlNode *behavior = yaml_get_set(config, "merge_behavior");
     const YamlNode *options = yaml_get_set(config, "deep_merge_options");
-    Str name = STR("native");
-    if (behavior)
-        TRY(hierarchy_read_text(run, behavior, "':merge_behavior:'", &name));
+    Str name;
+    if (!behavior)
+        return 0;
+    TRY(hierarchy_read_text(run, behavior, "':merge_behavior:'", &name));
     name = str_skip(name, str_starts_with(name, STR(":")));
     if (str_is(name, "native"))
         return 0;

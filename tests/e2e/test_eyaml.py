@@ -2,8 +2,10 @@
 What lookups give is compared with Puppet's elsewhere."""
 
 import base64
+import contextlib
 import json
 import os
+import pty
 import re
 import shutil
 import signal
@@ -32,7 +34,8 @@ def keyed(site, made_keys, monkeypatch):
     if not made_keys:
         for folder in ("keys", "other"):
             site.run("secret", "createkeys", *key_options(folder))
-            made_keys.update({path.relative_to(site.root): path.read_bytes() for path in (site.root / folder).iterdir()})
+            for path in (site.root / folder).iterdir():
+                made_keys[path.relative_to(site.root)] = path.read_bytes()
     for name, content in made_keys.items():
         site.write(name, content, 0o600)
     use_options(site, pkcs7_private_key=str(site.root / "keys/private_key.pkcs7.pem"))
@@ -183,7 +186,8 @@ def test_puppet_as_the_fallback_gets_the_level_with_its_keys(keyed, throwaway):
     if not shutil.which("eyaml") or not shutil.which("puppet"):
         pytest.skip("needs Puppet and hiera-eyaml")
     site = keyed
-    use_options(site, **{f"pkcs7_{half}_key": f"{site.root}/keys/{half}_key.pkcs7.pem" for half in ("private", "public")})
+    use_options(site, pkcs7_private_key=f"{site.root}/keys/private_key.pkcs7.pem",
+                pkcs7_public_key=f"{site.root}/keys/public_key.pkcs7.pem")
     site.write("hieradata/data/a.eyaml", f"db::password: {seal(site, SECRET)}\n")
     site.write("modules/db/manifests/init.pp", """
         class db($password) {
@@ -199,7 +203,8 @@ def test_puppet_as_the_fallback_gets_the_level_with_its_keys(keyed, throwaway):
 @pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])
 def test_editing_changes_only_what_was_changed(keyed, start, newline):
     site = keyed
-    before = (f"{start}# note\nkept: >\n{seal(site, SECRET, form='block')}\nchanged: >-\n{seal(site, 'old', form='block')}\n"
+    before = (f"{start}# note\nkept: >\n{seal(site, SECRET, form='block')}\n"
+              f"changed: >-\n{seal(site, 'old', form='block')}\n"
               f"odd: {seal(site, 'a]!b')}\ngpg: ENC[GPG,aGVsbG8=]\n").replace("\n", newline)
     file = site.write("real.eyaml", before.encode(), 0o640)
     site.write("hieradata/data/b.eyaml", "")
@@ -239,6 +244,33 @@ def test_a_failed_edit_loses_nothing(keyed):
 
     assert "kept encrypted" in edit(site, f'echo "mine: 1" >>"$1"; echo "theirs: 1" >>{file}', status=1).stderr
     assert file.read_text() == before + "theirs: 1\n"
+
+
+def at_a_terminal(site, prompt, answer, *arguments):
+    """Runs `agent secret`, and types the answer once it prompts. Returns all that the terminal showed."""
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(["setsid", "--ctty", "--wait", site.agent, "secret", *arguments], cwd=site.root,
+                          stdin=theirs, stdout=theirs, stderr=theirs) as process, open(ours, "r+b", 0) as terminal:
+        os.close(theirs)
+        shown = b""
+        while prompt.encode() not in shown:
+            shown += terminal.read(4096)
+        terminal.write(answer.encode())
+        with contextlib.suppress(OSError):
+            while more := terminal.read(4096):
+                shown += more
+    assert process.returncode == 0, shown
+    return shown.decode()
+
+
+def test_a_terminal_hides_a_password_and_offers_another_try(keyed, monkeypatch):
+    shown = at_a_terminal(keyed, "password:", SECRET + "\n", "encrypt", "-p")
+    assert SECRET not in shown and keyed.run("secret", "decrypt", "-s", TOKEN.search(shown)[0]).stdout == SECRET + "\n"
+    keyed.write("editor", b"""if [ -e tried ]; then echo ']!' >>"$1"
+        else touch tried; printf 'key: DEC::PKCS7[late' >>"$1" </dev/tty; fi""")
+    monkeypatch.setenv("EDITOR", "sh editor")
+    assert "lacks its ']!'" in at_a_terminal(keyed, "Edit again?", "\n", "edit", "a.eyaml")
+    assert keyed.run("secret", "decrypt", "a.eyaml").stdout == "---\nkey: late\n"
 
 
 def test_a_signal_leaves_no_decrypted_text(keyed):

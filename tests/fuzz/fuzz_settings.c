@@ -15,7 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Str text = {(const char *)data, size};
     const char *path = scratch_write(&run, "settings", text);
     for (int in_module = 0; in_module < 2; in_module++)
-        if (hierarchy_read(&run, path, in_module, &(Hierarchy){0}) < 0)
+        if (hierarchy_read(&run, path,
+                           &(HierarchyOwner){.is_site = !in_module,
+                                             .module = in_module ? STR("m") : STR(""),
+                                             .codedir = "/code"},
+                           &(Hierarchy){0}) < 0)
             error_render(&run, error_take(&run));
 
     PuppetConf conf;
