@@ -119,15 +119,16 @@ static int find_extreme(Run *run, const Call *call, int wanted, Value *ret_value
     bool all_numbers = true;
     FOR_EACH (item, items)
         all_numbers = all_numbers && value_is_number(*item);
-    bool all_times = dialect_has(run, DIALECT_EXTREMES_OF_TIMES);
+    bool all_of_a_kind = dialect_has(run, DIALECT_EXTREMES_OF_TIMES);
     FOR_EACH (item, items)
-        all_times = all_times && value_is_time(*item) && item->kind == items->items[0].kind;
+        all_of_a_kind = all_of_a_kind && (value_is_time(*item) || item->kind == VALUE_SEMVER) &&
+                        item->kind == items->items[0].kind;
     *ret_value = items->items[0];
     for (size_t i = 1; i < items->count; i++) {
         int order;
         TRY(call->block ? block_order(run, call, items->items[i], *ret_value, &order)
-                        : (all_numbers || all_times ? natural_order : loose_order)(run, items->items[i],
-                                                                                   *ret_value, &order));
+                        : (all_numbers || all_of_a_kind ? natural_order : loose_order)(run, items->items[i],
+                                                                                       *ret_value, &order));
         if (order == wanted)
             *ret_value = items->items[i];
     }

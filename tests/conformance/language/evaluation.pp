@@ -160,7 +160,7 @@ $code = @(END)
   END
 notify {a: message => inline_template($code)}
 
-#? versions and URIs in a catalog
+#: versions and URIs in a catalog
 define release (SemVer['1.x'] $version, SemVerRange $needs, URI[{ scheme => https }] $source) { }
 release { 'a': version => SemVer('1.2.3+b'), needs => SemVerRange('>= 2'),
   source => URI('https://example.test/a') }
