@@ -54,13 +54,31 @@ module Agent
         true
       end
 
-      # Whether the line is in a method or block. Any other line has run by now, or never will.
+      # Whether the line is in a block, or in a method that may be called. Any other line has run by now, or
+      # never will.
       def runs_later?(code, number)
-        code.to_enum(:each_child).any? do |child|
-          *, details, _label, _path, _real_path, _line, kind = child.to_a.first(10)
+        around = enclosing(code, number)
+        _, method = around.assoc(:method)
+        method ? may_be_called?(method) : around.any?
+      end
+
+      # The kind and name of each method and block that the line is in.
+      def enclosing(code, number)
+        code.to_enum(:each_child).flat_map do |child|
+          *, details, label, _path, _real_path, _line, kind = child.to_a.first(10)
           first, _, last = details[:code_location]
-          { method: first..last, block: (first + 1)..last }[kind]&.cover?(number) || runs_later?(child, number)
+          is_inside = { method: first..last, block: (first + 1)..last }[kind]&.cover?(number)
+          [*([[kind, label]] if is_inside), *enclosing(child, number)]
         end
+      end
+
+      # Whether anything but a definition has its name, in the modules or in the helper. One that is reached in
+      # spite of that is refused then.
+      def may_be_called?(method)
+        name = method.delete_suffix('=')
+        mention = /(?<!def )(?<!def self\.)(?<!\w)#{Regexp.escape(name)}(?!\w)/
+        (Loader.files + Dir.glob('**/*.rb', base: ROOT).map { |path| "#{ROOT}/#{path}" })
+          .any? { |path| File.file?(path) && mention.match?(File.read(path).scrub) }
       end
 
       def check_line(line)

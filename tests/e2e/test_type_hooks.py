@@ -1,0 +1,151 @@
+"""What modules' types and providers do beyond their own resources. A conformance test compares it with Puppet."""
+
+import pytest
+from support.applies import on_host
+from support.hooks import add_hooks, calls
+from support.ruby import module
+
+EARLY = "file { '@OUT@/early': content => '' }"
+
+
+@pytest.fixture(autouse=True)
+def hooks(site):
+    add_hooks(site)
+
+
+def add(site, path, text):
+    module(site, {f"lib/puppet/{path}.rb": text})
+
+
+def assert_refused(site, code, named):
+    error = site.apply_code(EARLY + code, status=1).stderr
+    assert named in error and "not supported" in error
+    assert not (site.out / "early").exists()
+
+
+def test_generate_is_told_whether_the_run_is_dry(site):
+    site.apply_code("ahead { 'a': }", "--dry-run", status=None)
+    site.apply_code("ahead { 'a': }", status=2)
+    assert [line for line in calls(site) if "noop" in line] == ["generate, noop true", "generate, noop false"]
+
+
+def test_what_eval_generate_makes_shares_its_noop_and_holds_back_what_follows(site):
+    (site.out / "words").write_text("a")
+    site.apply_code("tree { '@OUT@/t': noop => true }", status=0)
+    assert not (site.out / "t").exists()
+    done = site.apply_code("tree { '@OUT@/no/such': } -> mark { 'next': ensure => present }", status=4)
+    assert "Mark[next]: Skipping" in done.stderr
+
+
+def test_a_failure_after_the_last_step_fails_the_run(site):
+    add(site, "provider/mark/late", """
+        Puppet::Type.type(:mark).provide(:late, parent: :plain) { def self.post_resource_eval; raise 'no save'; end }""")
+    done = site.apply_code("mark { 'a': ensure => present, provider => late }", status=None)
+    assert done.returncode not in (0, 2) and "no save" in done.stderr
+
+
+def test_a_provider_can_stop_the_run_and_act_at_its_end(site):
+    add(site, "provider/mark/last", """
+        Puppet::Type.type(:mark).provide(:last, parent: :plain) do
+          def create
+            Puppet::Application.stop!
+            at_exit { File.write('@OUT@/bye', '') }
+          end
+        end""")
+    done = site.apply_code("mark { 'a': ensure => present, provider => last }" + EARLY, status=2)
+    assert "1 left out" in done.output
+    assert (site.out / "bye").exists() and not (site.out / "early").exists()
+
+
+def test_a_bad_change_to_a_declared_resource_is_not_made(site):
+    add(site, "type/meddler", """
+        Puppet::Type.newtype(:meddler) do
+          newparam(:name)
+          def eval_generate; catalog.resource('File[@OUT@/f]')[name] = 'a+?'; []; end
+        end""")
+    done = site.apply_code("meddler { ['mode', 'path']: } file { '@OUT@/f': content => a, mode => '0604' }", status=6)
+    assert "a+?" in done.stderr and "changing 'path' is not supported" in done.stderr
+    assert (site.out / "f").stat().st_mode & 0o777 == 0o604
+
+
+def test_a_provider_of_a_built_in_type_settles_and_obeys_a_dry_run(site):
+    code = "package { 'a': provider => shelf, shelf => low } ~> service { 'a': provider => flag, ensure => running }"
+    site.apply_code(code, "--dry-run", status=None)
+    assert not list(site.out.iterdir())
+    site.apply_code(code, status=2)
+    site.apply_code(code, status=0)
+    assert calls(site) == ["install a present low ", "start a"]
+
+
+def test_a_modules_provider_can_be_the_default(site):
+    add(site, "provider/exec/eager", """
+        Puppet::Type.type(:exec).provide(:eager, parent: :bash) { defaultfor kernel: :linux }""")
+    site.apply_code("exec { 'echo {a,b} >@OUT@/calls': }", status=2)
+    assert calls(site) == ["a b"]
+
+
+@pytest.mark.once
+def test_providers_that_derive_from_those_of_accounts_and_pip(site, throwaway_host):
+    add(site, "provider/user/own", """
+        Puppet::Type.type(:user).provide(:own, parent: :useradd) do
+          has_features :manages_shell, :manages_expiry, :manages_passwords, :manages_password_age
+        end""")
+    add(site, "provider/group/own", "Puppet::Type.type(:group).provide(:own, parent: :groupadd)")
+    add(site, "provider/package/own", """
+        Puppet::Type.type(:package).provide(:own, parent: :pip) do
+          has_feature :versionable
+          def self.cmd; ['@OUT@/pip']; end
+        end""")
+    site.write("out/pip", """
+        #!/bin/sh
+        if [ "$1" = freeze ]; then cat @OUT@/frozen; else echo "$3" >@OUT@/frozen; fi""", mode=0o755)
+    on_host(site, """
+        echo 'my-tool==1' >out/frozen
+        settles "user { mate: ensure => present, uid => 4200, gid => crew, shell => '/bin/sh', password => digest }
+                 group { crew: gid => 4200 } package { my_Tool: provider => own, ensure => '2' }"
+        settles "user { mate: groups => [users], expiry => '2040-01-02', comment => 'A B', password_max_age => 9 }
+                 group { crew: gid => 4201 }"
+        is "$(getent passwd mate)" 'mate:x:4200:4201:A B:/home/mate:/bin/sh'
+        is "$(getent shadow mate | cut -d: -f2,5,8) $(id -Gn mate)" 'digest:9:25568 crew users'
+        settles "user { mate: ensure => absent } -> group { crew: ensure => absent }"
+        """)
+
+
+@pytest.mark.parametrize("kind", ["package", "mark"])
+def test_an_unsupported_provider_is_refused_only_if_it_is_chosen(site, kind):
+    text = f"""
+        Puppet::Type.type(:{kind}).provide(:odd, parent: Puppet::Provider::AixObject) do
+          defaultfor kernel: :aix, 'os.family' => /./, feature: :posix
+        end"""
+    add(site, f"provider/{kind}/odd", text)
+    assert_refused(site, f"{kind} {{ 'bash': ensure => present, provider => odd }}", "AixObject")
+    code = f"{kind} {{ 'bash': ensure => present }}"
+    site.apply_code(code, "--dry-run", status=0)
+    add(site, f"provider/{kind}/odd", text.replace(":aix", ":linux"))
+    assert_refused(site, code, "AixObject")
+
+
+@pytest.mark.parametrize("path, text, code, named", [
+    ("provider/file/odd", "Puppet::Type.type(:file).provide(:odd)", "file { '@OUT@/a': provider => odd }",
+     "a provider of the type file"),
+    ("provider/package/odd", "Puppet::Type.type(:package).provide(:odd, parent: :pacman)",
+     "package { 'a': provider => odd }", "the package provider 'pacman'"),
+    ("type/odd", "Puppet::Type.type(:package).autorequire(:odd) { 'a' }", "odd { 'a': }", "adding an autorequire"),
+])
+def test_what_is_refused(site, path, text, code, named):
+    add(site, path, text)
+    assert_refused(site, code, named)
+
+
+def test_a_gap_in_a_method_that_nothing_calls_stops_nothing(site):
+    text = """
+        Puppet::Type.type(:mark).provide(:roomy, parent: :plain) do
+          def spare_part
+            Puppet::Transaction.new
+          end
+        end"""
+    code = "mark { 'a': ensure => present, provider => roomy }"
+    add(site, "provider/mark/roomy", text.replace("def spare_part", "def flush; spare_part; end\ndef spare_part"))
+    assert_refused(site, code, "Puppet::Transaction")
+    add(site, "provider/mark/roomy", text)
+    site.apply_code(code, status=2)
