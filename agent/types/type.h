@@ -102,9 +102,9 @@ typedef struct ResourceType {
     int (*generate)(Run *run, Host *host, Resource *resource);
     /* Whether those come before this one, and not after it. */
     bool (*generates_ahead)(Run *run, Host *host, const Resource *resource);
-    /* Like `generate`, when the step's turn has come, before its `plan`, so with the host as earlier steps left it.
-     * They are taken after this step and before what follows it, and may have no relationships of their
-     * own. */
+    /* Like `generate`, when the step's turn has come, before its `plan`, so with the host as earlier steps
+     * left it. They are taken after this step and before what follows it, and may have no relationships of
+     * their own. */
     int (*expand)(Run *run, Step *step);
     /* Puppet's automatic relationships. One that an explicit relationship contradicts is dropped. */
     int (*relate)(Run *run, Host *host, const Resource *resource, RelationList *relations);

@@ -77,6 +77,17 @@ def test_a_provider_of_a_built_in_type_settles_and_obeys_a_dry_run(site):
     assert calls(site) == ["install a present low ", "start a"]
 
 
+def test_a_property_that_a_module_adds_to_a_built_in_type(site):
+    add(site, "provider/package/noted", """
+        Puppet::Type.type(:package).newproperty(:note) do
+          def retrieve; File.exist?('@OUT@/calls') ? File.read('@OUT@/calls') : :absent; end
+          def sync; File.write('@OUT@/calls', "#{should}"); end
+        end""")
+    site.apply_code("package { 'bash': note => needed }", status=2)
+    site.apply_code("package { 'bash': note => needed }", status=0)
+    assert calls(site) == ["needed"]
+
+
 def test_a_modules_provider_can_be_the_default(site):
     add(site, "provider/exec/eager", """
         Puppet::Type.type(:exec).provide(:eager, parent: :bash) { defaultfor kernel: :linux }""")
@@ -140,6 +151,12 @@ def test_what_is_refused(site, path, text, code, named):
 def test_a_gap_in_a_method_that_nothing_calls_stops_nothing(site):
     text = """
         Puppet::Type.type(:mark).provide(:roomy, parent: :plain) do
+          def create
+            super
+          rescue Errno::EIO,
+                 Puppet::Forge::Errors::ForgeError
+            raise
+          end
           def spare_part
             Puppet::Transaction.new
           end

@@ -98,10 +98,7 @@ static int serve_stop_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
 }
 
 const RubyService module_catalog_services[] = {
-    {"catalog_find", "ss", serve_find},
-    {"catalog_since", "i", serve_since},
-    {"catalog_set", "sss*", serve_set},
-    {"finish_later", "", serve_finish_later},
-    {"stop_run", "", serve_stop_run},
-    {0},
+    {"catalog_find", "ss", serve_find}, {"catalog_since", "i", serve_since},
+    {"catalog_set", "sss*", serve_set}, {"finish_later", "", serve_finish_later},
+    {"stop_run", "", serve_stop_run},   {0},
 };

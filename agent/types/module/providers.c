@@ -122,6 +122,14 @@ static const char *file_of_named(Run *run, const ResourceType *type, const Addit
     return NULL;
 }
 
+static bool has_added_attribute(const Resource *resource)
+{
+    FOR_EACH (attribute, &resource->attributes)
+        if (!schema_param(resource->schema, attribute->name))
+            return true;
+    return false;
+}
+
 int module_provider_choose(Run *run, Host *host, Resource *resource)
 {
     const ResourceType *type = resource_type(resource);
@@ -138,6 +146,8 @@ int module_provider_choose(Run *run, Host *host, Resource *resource)
         TRY(find_default(run, host->site, type->schema.name, additions));
     const char *file = is_named ? file_of_named(run, type, additions, param_str(run, resource, "provider"))
                                 : additions->default_file;
+    if (!file && has_added_attribute(resource))
+        file = additions->files.items[0];
     if (file) {
         TRY(module_type_in_place_of(run, host->site, type, file, &type));
         resource->schema = &type->schema;

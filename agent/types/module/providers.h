@@ -3,8 +3,9 @@
 
 #include "types/type.h"
 
-/* If the resource names such a provider, or one is the default on this host, gives the resource a type that
- * runs it. Ruby starts only if a module has a provider that may be the one. */
+/* If the resource names such a provider or has an attribute that one adds, or if one is the default on this
+ * host, gives the resource a type that runs in Ruby. Ruby starts only if a module has a provider that may be
+ * the one. */
 int module_provider_choose(Run *run, Host *host, Resource *resource);
 
 /* The type that knows the attributes which such providers add to a built-in type: 1, 0 if no module has a

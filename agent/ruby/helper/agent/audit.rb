@@ -5,8 +5,8 @@ module Agent
   # changes anything, and not when the line is reached.
   module Audit
     USE = /(?<![\w:'"`])(?:::)?((?:Puppet|Facter)(?:::[A-Z]\w*)*)(?:\.([a-z_]\w*[?!]?))?/.freeze
-    # Lines that cannot fail here: comments, tests for an API's presence, definitions, and lists of errors.
-    HARMLESS = /\A\s*(?:#|class |module |rescue\b)|defined\?|respond_to\?|Windows/.freeze
+    # Lines that cannot fail here: comments, tests for an API's presence, and definitions.
+    HARMLESS = /\A\s*(?:#|class |module )|defined\?|respond_to\?|Windows/.freeze
     # Puppet 7 lacks these too. Modules name them in branches for older releases.
     RETIRED = %w[
       Puppet.warn Puppet::Util.execute Puppet::Util.execpipe Puppet::Util::SUIDManager.run_and_capture
@@ -43,7 +43,9 @@ module Agent
       end
 
       def check_file(path)
-        File.foreach(path, mode: 'rb').with_index(1) do |line, number|
+        # A list of errors may go on over several lines.
+        text = File.binread(path).gsub(/^\s*rescue\b(?:.*,\s*\n)*.*/) { |list| "\n" * list.count("\n") }
+        text.each_line.with_index(1) do |line, number|
           check_line(line) if line.match?(/Puppet|Facter/) && !HARMLESS.match?(line)
         rescue Unsupported => e
           e.set_backtrace(["#{path}:#{number}"])
