@@ -10,7 +10,8 @@ from support.puppet import RELEASE
 pytestmark = [pytest.mark.once, pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet")]
 
 MANIFEST = """
-    group { 'crew': gid => 4100; 'staff': gid => 4101; 'floppy': ensure => absent, attributes => ['a=b']; 'ada': system => true }
+    group { 'crew': gid => 4100; 'staff': gid => 4101; 'floppy': ensure => absent, attributes => ['a=b'];
+            'ada': system => true }
     user {
       'ada': uid => 4001, groups => ['crew', 'adm'], comment => 'Ada', shell => '/bin/sh', home => '/srv/ada',
              password => '!!', password_max_age => -1, password_min_age => 2, expiry => '2040-01-01';
