@@ -3,10 +3,10 @@
 #include "base/buf.h"
 #include "catalog/order/cycles.h"
 #include "catalog/postponed.h"
+#include "types/deputy.h"
 #include "types/module/providers.h"
 #include "types/params.h"
 #include "types/schedule.h"
-#include "types/stand_in.h"
 
 typedef struct Member {
     const Resource *generator;
@@ -239,7 +239,7 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
     agenda->host = host;
     agenda->shapes = shapes_of(run, host->catalog);
     Preparation preparation = {.run = run, .agenda = agenda, .host = host, .faults = errors};
-    TRY(stand_ins_give_way(run, host));
+    TRY(deputies_give_way(run, host));
     TRY(validate_and_generate(&preparation, 0));
     TRY(prepare_schedules(&preparation, 0));
     const char **profiles = profiles_choose(run, host);

@@ -1,10 +1,10 @@
 /* The `resources` type: removes what exists of a type and is not in the catalog. */
 #include "base/io.h"
 #include "sys/accounts.h"
+#include "types/deputy.h"
 #include "types/generate.h"
 #include "types/params.h"
 #include "types/registry.h"
-#include "types/stand_in.h"
 
 /* Puppet's, where login.defs does not say. */
 #define DEFAULT_LAST_SYSTEM_UID 499
@@ -27,7 +27,7 @@ static int find_purged_type(Run *run, Host *host, const Resource *resource, cons
     TRY(found);
     if (found == 0)
         return error_set(run, resource->pos, "there is no resource type '%.*s'", STR_ARG(name));
-    return resource->from_yaml ? 0 : stand_in_resolve(run, host, ret_type);
+    return resource->from_yaml ? 0 : deputy_resolve(run, host, ret_type);
 }
 
 static int last_system_uid(Run *run, const Resource *resource, int64_t *ret_uid)

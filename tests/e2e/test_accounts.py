@@ -170,7 +170,7 @@ def test_later_steps_see_a_new_account(site, throwaway_host):
 @pytest.mark.parametrize("code, cause", [
     ("user { '-o': }", "start with '-'"), ('user { "a": password => "x\\nroot:y" }', "one line"),
     ("user { 'a': groups => 'b,c' }", "cannot hold ','"), ("user { 'a': expiry => '2041-02-29' }", "YYYY-MM-DD"),
-    ("user { 'a': purge_ssh_keys => 'b' }", "takes true"), ("user { 'a': roles => 'b' }", "not supported"),
+    ("user { 'a': purge_ssh_keys => 'b' }", "takes true"), ("user { 'a': role_membership => 'b' }", "one of"),
     ("group { 'a': gid => -1 }", "from 0"), ("group { 'a': provider => 'ldap' }", "not supported"),
 ])
 def test_what_can_never_work_is_refused(site, code, cause):

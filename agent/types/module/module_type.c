@@ -2,10 +2,10 @@
 
 #include "lang/modules.h"
 #include "types/command.h"
+#include "types/deputy.h"
 #include "types/module/services.h"
 #include "types/params.h"
 #include "types/registry.h"
-#include "types/stand_in.h"
 
 typedef struct ModuleType {
     ResourceType type; /* First, so that a resource's schema leads here. */
@@ -104,7 +104,7 @@ static int add_generated(Run *run, Host *host, const Resource *parent, const Val
     TRY(found);
     if (found == 0)
         return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(resource->type));
-    TRY(stand_in_resolve(run, host, &type));
+    TRY(deputy_resolve(run, host, &type));
     resource->schema = &type->schema;
     FOR_EACH (entry, fields[2].hash) {
         if (entry->key.kind != VALUE_STRING)

@@ -7,12 +7,12 @@
 #include "base/path.h"
 #include "base/utf8.h"
 #include "catalog/postponed.h"
+#include "types/deputy.h"
 #include "types/generate.h"
 #include "types/params.h"
 #include "types/registry.h"
 #include "types/ssh/key_file.h"
 #include "types/ssh/key_lines.h"
-#include "types/stand_in.h"
 
 #include <ctype.h>
 
@@ -125,7 +125,7 @@ static int add_removal(Run *run, Host *host, const Resource *user, const char *p
     TRY(types_find(run, host->site, KEY_TYPE, &type));
     const ResourceType *chosen = type;
     if (!user->from_yaml)
-        TRY(stand_in_resolve(run, host, &chosen));
+        TRY(deputy_resolve(run, host, &chosen));
     if (chosen != type)
         return error_unsupported(run, param_pos(user, ATTRIBUTE),
                                  "'" ATTRIBUTE

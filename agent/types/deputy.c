@@ -5,7 +5,7 @@
  * - the module is of a later major release than ours follows, and so may have changed anything.
  *
  * The last two are read from the module's text. To ask Ruby would cost every run its start. */
-#include "types/stand_in.h"
+#include "types/deputy.h"
 
 #include "base/log.h"
 #include "lang/compare.h"
@@ -16,7 +16,7 @@
 
 #include <ctype.h>
 
-typedef struct StandIn {
+typedef struct Deputy {
     const char *type, *module;
     const char *first_unknown; /* The module's first major release that the type was not compared with. */
     const char *provider;      /* The one that ours is; or NULL. */
@@ -26,9 +26,9 @@ typedef struct StandIn {
      * NULL if each resource is on its own. */
     const char *family;
     bool validate_only_reads; /* So it can be asked early what it refuses. */
-} StandIn;
+} Deputy;
 
-static const StandIn stand_ins[] = {
+static const Deputy deputies[] = {
     {.type = "anchor", .module = "stdlib", .first_unknown = "11.0.0", .defaults = ""},
     {.type = "augeas",
      .module = "augeas_core",
@@ -92,14 +92,14 @@ static const StandIn stand_ins[] = {
      .defaults = "target=?"},
 };
 
-/* NULL if the type stands in for none. */
-static const StandIn *stand_in_of(const TypeSchema *schema)
+/* NULL if the type is none. */
+static const Deputy *deputy_of(const TypeSchema *schema)
 {
     if (!schema || module_type_is((const ResourceType *)schema))
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
-        if (strcmp(stand_ins[i].type, schema->name) == 0)
-            return &stand_ins[i];
+    for (size_t i = 0; i < COUNT_OF(deputies); i++)
+        if (strcmp(deputies[i].type, schema->name) == 0)
+            return &deputies[i];
     return NULL;
 }
 
@@ -134,9 +134,9 @@ static Str read_default(Str text)
 }
 
 /* The first attribute whose default ours does not follow; or empty. */
-static Str other_default(Run *run, const StandIn *stand_in, Str text)
+static Str other_default(Run *run, const Deputy *deputy, Str text)
 {
-    StrList known = str_split(run, str_from(stand_in->defaults), STR("|"));
+    StrList known = str_split(run, str_from(deputy->defaults), STR("|"));
     Str attribute = {0};
     for (Str line; str_next_line(&text, &line);) {
         line = str_trim(line);
@@ -155,13 +155,13 @@ static Str other_default(Run *run, const StandIn *stand_in, Str text)
 
 /* The reasons to give way. Each is NULL if there is none. */
 
-static const char *module_reason(Run *run, Host *host, const StandIn *stand_in, const Module *module)
+static const char *module_reason(Run *run, Host *host, const Deputy *deputy, const Module *module)
 {
     Str release = module_release(run, host, module);
-    if (strcmp(module->name, stand_in->module) == 0 && release.len > 0 &&
-        compare_versions(release, str_from(stand_in->first_unknown)) >= 0)
+    if (strcmp(module->name, deputy->module) == 0 && release.len > 0 &&
+        compare_versions(release, str_from(deputy->first_unknown)) >= 0)
         return text_format(run, "its release %.*s is newer than the built-in type", STR_ARG(release));
-    Str attribute = other_default(run, stand_in, module_type_text(run, host, module, stand_in->type));
+    Str attribute = other_default(run, deputy, module_type_text(run, host, module, deputy->type));
     if (attribute.len > 0)
         return text_format(run, "it has a default of its own for '%.*s'", STR_ARG(attribute));
     return NULL;
@@ -173,7 +173,7 @@ static bool is_known(const Resource *resource, const Attribute *attribute)
     return spec && !(spec->flags & PARAM_YAML_ONLY);
 }
 
-static bool takes(Run *run, const StandIn *stand_in, const Module *module, const Resource *resource,
+static bool takes(Run *run, const Deputy *deputy, const Module *module, const Resource *resource,
                   const Attribute *attribute)
 {
     if (!is_known(resource, attribute))
@@ -183,9 +183,9 @@ static bool takes(Run *run, const StandIn *stand_in, const Module *module, const
         return true;
     if (str_is(attribute->name, "provider")) {
         const char *name = param_text(run, resource, "provider", "");
-        return strcmp(name, stand_in->provider) == 0 ||
+        return strcmp(name, deputy->provider) == 0 ||
                !module_file(run, module,
-                            text_format(run, "lib/puppet/provider/%s/%s.rb", stand_in->type, name));
+                            text_format(run, "lib/puppet/provider/%s/%s.rb", deputy->type, name));
     }
     if (params_validate_attribute(run, resource, attribute) == 0)
         return true;
@@ -193,12 +193,12 @@ static bool takes(Run *run, const StandIn *stand_in, const Module *module, const
     return false;
 }
 
-static const char *resource_reason(Run *run, Host *host, const StandIn *stand_in, const Module *module,
+static const char *resource_reason(Run *run, Host *host, const Deputy *deputy, const Module *module,
                                    const Resource *resource)
 {
     const Attribute *unknown = NULL;
     FOR_EACH (attribute, &resource->attributes)
-        if (!unknown && !takes(run, stand_in, module, resource, attribute))
+        if (!unknown && !takes(run, deputy, module, resource, attribute))
             unknown = attribute;
     FOR_EACH (attribute, &resource->postponed)
         if (!unknown && !is_known(resource, attribute))
@@ -206,7 +206,7 @@ static const char *resource_reason(Run *run, Host *host, const StandIn *stand_in
     if (unknown)
         return text_format(run, "the built-in type does not take the '%.*s' of %s", STR_ARG(unknown->name),
                            resource_label(run, resource));
-    if (stand_in->validate_only_reads && !resource->waits &&
+    if (deputy->validate_only_reads && !resource->waits &&
         resource_type(resource)->validate(run, host, resource) < 0 && error_take(run)->unsupported)
         return text_format(run, "the built-in type cannot apply %s", resource_label(run, resource));
     return NULL;
@@ -215,9 +215,9 @@ static const char *resource_reason(Run *run, Host *host, const StandIn *stand_in
 /* Deciding. */
 
 /* The first that has the type; or NULL. */
-static int find_module(Run *run, Host *host, const StandIn *stand_in, const Module **ret_module)
+static int find_module(Run *run, Host *host, const Deputy *deputy, const Module **ret_module)
 {
-    const char *file = text_format(run, "lib/puppet/type/%s.rb", stand_in->type);
+    const char *file = text_format(run, "lib/puppet/type/%s.rb", deputy->type);
     ModuleList modules;
     TRY(modules_list(run, host->site->modules, &modules));
     *ret_module = NULL;
@@ -227,83 +227,82 @@ static int find_module(Run *run, Host *host, const StandIn *stand_in, const Modu
     return 0;
 }
 
-static int find_reason(Run *run, Host *host, const StandIn *stand_in, const char **ret_reason)
+static int find_reason(Run *run, Host *host, const Deputy *deputy, const char **ret_reason)
 {
     const Module *module;
-    TRY(find_module(run, host, stand_in, &module));
-    const char *reason = module ? module_reason(run, host, stand_in, module) : NULL;
+    TRY(find_module(run, host, deputy, &module));
+    const char *reason = module ? module_reason(run, host, deputy, module) : NULL;
     FOR_EACH (resource, &host->catalog->resources)
-        if (module && !reason && !(*resource)->from_yaml && stand_in_of((*resource)->schema) == stand_in)
-            reason = resource_reason(run, host, stand_in, module, *resource);
+        if (module && !reason && !(*resource)->from_yaml && deputy_of((*resource)->schema) == deputy)
+            reason = resource_reason(run, host, deputy, module, *resource);
     *ret_reason = reason;
     return 0;
 }
 
-static bool go_together(const StandIn *a, const StandIn *b)
+static bool go_together(const Deputy *a, const Deputy *b)
 {
     return a == b || (a->family && b->family && strcmp(a->family, b->family) == 0);
 }
 
 /* A YAML step keeps the built-in type, so the module's would not see it. */
-static int refuse_steps(Run *run, const Host *host, const StandIn *stand_in, const char *reason)
+static int refuse_steps(Run *run, const Host *host, const Deputy *deputy, const char *reason)
 {
     FOR_EACH (each, &host->catalog->resources) {
         const Resource *step = *each;
-        const StandIn *own = stand_in_of(step->schema);
-        bool is_of_family =
-            own ? go_together(own, stand_in)
-                : step->schema && step->schema->yaml_only &&
-                      str_starts_with(str_from(step->schema->name), str_from(stand_in->family));
+        const Deputy *own = deputy_of(step->schema);
+        bool is_of_family = own ? go_together(own, deputy)
+                                : step->schema && step->schema->yaml_only &&
+                                      str_starts_with(str_from(step->schema->name), str_from(deputy->family));
         if (step->from_yaml && is_of_family)
             return error_unsupported(
                 run, step->pos,
                 "%s: a YAML step is not supported beside the module's own %s, which this "
                 "run needs since %s",
-                resource_label(run, step), stand_in->type, reason);
+                resource_label(run, step), deputy->type, reason);
     }
     return 0;
 }
 
 /* 1, 0 or -1. */
-static int gives_way(Run *run, Host *host, const StandIn *stand_in)
+static int gives_way(Run *run, Host *host, const Deputy *deputy)
 {
     Map *reasons = host_table(run, host, STR("reasons to give way"));
-    Str key = str_from(stand_in->family ? stand_in->family : stand_in->type);
+    Str key = str_from(deputy->family ? deputy->family : deputy->type);
     if (map_has(reasons, key))
         return map_get(reasons, key) != NULL;
     const char *reason = NULL;
-    for (size_t i = 0; i < COUNT_OF(stand_ins) && !reason; i++)
-        if (go_together(&stand_ins[i], stand_in))
-            TRY(find_reason(run, host, &stand_ins[i], &reason));
-    if (reason && stand_in->family)
-        TRY(refuse_steps(run, host, stand_in, reason));
+    for (size_t i = 0; i < COUNT_OF(deputies) && !reason; i++)
+        if (go_together(&deputies[i], deputy))
+            TRY(find_reason(run, host, &deputies[i], &reason));
+    if (reason && deputy->family)
+        TRY(refuse_steps(run, host, deputy, reason));
     if (reason)
         log_info(run, "Using the module's own %s, since %s", key.ptr, reason);
     map_set(run, reasons, key, (void *)reason);
     return reason != NULL;
 }
 
-int stand_in_resolve(Run *run, Host *host, const ResourceType **type)
+int deputy_resolve(Run *run, Host *host, const ResourceType **type)
 {
-    const StandIn *stand_in = stand_in_of(&(*type)->schema);
-    int result = stand_in ? gives_way(run, host, stand_in) : 0;
+    const Deputy *deputy = deputy_of(&(*type)->schema);
+    int result = deputy ? gives_way(run, host, deputy) : 0;
     if (result <= 0)
         return result;
-    int found = module_type_find(run, host->site, str_from(stand_in->type), type);
+    int found = module_type_find(run, host->site, str_from(deputy->type), type);
     if (found == 0)
-        return error_set(run, NO_POS, "the module that has the other types of %s lacks %s", stand_in->family,
-                         stand_in->type);
+        return error_set(run, NO_POS, "the module that has the other types of %s lacks %s", deputy->family,
+                         deputy->type);
     return found < 0 ? -1 : 0;
 }
 
-int stand_ins_give_way(Run *run, Host *host)
+int deputies_give_way(Run *run, Host *host)
 {
     FOR_EACH (each, &host->catalog->resources) {
         Resource *resource = *each;
         if (!resource->schema || resource->from_yaml)
             continue;
         const ResourceType *type = resource_type(resource);
-        if (stand_in_resolve(run, host, &type) < 0)
+        if (deputy_resolve(run, host, &type) < 0)
             return error_place(run, resource->pos);
         resource->schema = &type->schema;
     }
