@@ -11,14 +11,8 @@
     /*                                   5.5 7  8 */                                                         \
     /* `facter` prints a structure as JSON with bare keys, and a missing value as null. */                   \
     ROW(FACTER_PRINTS_JSON,               0, 1, 1)                                                           \
-    /* The defaults of settings: `strict = error` and `strict_variables = true`. */                          \
-    ROW(STRICT_BY_DEFAULT,                0, 0, 1)                                                           \
     /* StarlingX's package of it has `strict_variables = true` in its puppet.conf. */                        \
     ROW(STARLINGX_SETS_STRICT_VARIABLES,  1, 0, 0)                                                           \
-    /* `include_legacy_facts = false`. */                                                                    \
-    ROW(HIDES_LEGACY_FACTS,               0, 0, 1)                                                           \
-    /* `preprocess_deferred = false`. */                                                                     \
-    ROW(LAZY_DEFERRED,                    0, 0, 1)                                                           \
     /* There is a `vendormoduledir`. */                                                                      \
     ROW(VENDOR_MODULES,                   0, 1, 1)                                                           \
     /* In YAML, commas may stand anywhere after an integer's first digit: `255,` is 255. */                  \

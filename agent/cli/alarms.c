@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 static const Option alarms_options[] = {
-    {"waive", 0, "CLASS", "Stop holding this class against the host. It is recorded in the history."},
-    {"reason", 0, "TEXT", "Why it is waived."},
+    {"waive", .value = "CLASS", .help = "Stop holding this class against the host. It is recorded in the history."},
+    {"reason", .value = "TEXT", .help = "Why it is waived."},
     {0},
 };
 

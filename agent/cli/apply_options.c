@@ -47,9 +47,8 @@ static int direct_log(Run *run, const Args *args, const Hash *settings, bool is_
     if (!colour && is_colour_set)
         colour = puppet_conf_text(run, settings, "color");
     LogLevel least = setting_options_log_level(args, settings);
+    setting_options_colour(run, colour);
     FOR_EACH (sink, &run->log->sinks) {
-        if (colour)
-            sink->colour = str_is(str_from(colour), "true") || str_is(str_from(colour), "ansi");
         if (sink->fd == STDERR_FILENO)
             sink->least = MAX_OF(least, sink->least);
         else if (!args_flag(args, "json"))
@@ -69,12 +68,12 @@ static int direct_log(Run *run, const Args *args, const Hash *settings, bool is_
     return 0;
 }
 
-/* An empty list of tags lifts that of puppet.conf. */
+/* They are the setting's value too, so an empty list lifts that of puppet.conf. */
 static StrList given_tags(Run *run, const Args *args, const char *name, Hash *settings)
 {
     StrList tags = args_names(run, args, name);
-    if (args_flag(args, name) && tags.count == 0)
-        hash_set_text(run, settings, name, value_text(""));
+    if (args_flag(args, name))
+        hash_set_text(run, settings, name, value_string(str_join(run, &tags, STR(","))));
     return tags;
 }
 

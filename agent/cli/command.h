@@ -11,11 +11,10 @@ typedef enum ExitStatus { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_DIFFERENT = 2, EXIT
 typedef struct Option {
     const char *name;
     char letter;       /* Or 0. */
+    bool is_setting; /* One of Puppet's. A command that lists one takes them all, into `Args.settings`. */
     const char *value; /* "FILE"; NULL for a flag. With "NAME..." it takes the words that follow too. */
     const char *help;
     const char *alias; /* Another name for it, or NULL. */
-    /* It is one of Puppet's settings. A command that lists one takes them all, into `Args.settings`. */
-    bool is_setting;
 } Option;
 
 typedef struct Args {

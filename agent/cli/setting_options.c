@@ -78,3 +78,10 @@ LogLevel setting_options_log_level(const Args *args, const Hash *settings)
             return level;
     return name ? LOG_AT_ERROR : LOG_AT_NOTICE;
 }
+
+void setting_options_colour(Run *run, const char *when)
+{
+    if (when)
+        FOR_EACH (sink, &run->log->sinks)
+            sink->colour = strcmp(when, "true") == 0 || strcmp(when, "ansi") == 0;
+}

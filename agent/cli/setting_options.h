@@ -12,3 +12,5 @@ const PuppetSetting *setting_options_find(Run *run, Str typed);
 int setting_options_parse(Run *run, Args *args, Str typed, const char *attached, char ***words);
 /* By --debug and --verbose, or else by the `log_level` among the settings. */
 LogLevel setting_options_log_level(const Args *args, const Hash *settings);
+/* Follows the value of `color`, which may be NULL. */
+void setting_options_colour(Run *run, const char *when);

@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/suggest.h"
+#include "catalog/puppet_conf.h"
 #include "cli/setting_options.h"
 
 #include <stdlib.h>
@@ -153,6 +154,7 @@ int usage_run(Run *run, const CliCommand *command, char **argv, char **words)
     if (args_flag(&args, help_option.name))
         return usage_print_command(run, command);
     log_open_console(run, args_flag(&args, "json") ? LOG_AT_WARNING : setting_options_log_level(&args, &args.settings));
+    setting_options_colour(run, puppet_conf_text(run, &args.settings, "color"));
     return command->main(run, &args);
 }
 

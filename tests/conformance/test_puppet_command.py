@@ -111,8 +111,8 @@ def answers(site, number):
 
 @pytest.mark.parametrize("number", range(len(CALLS)), ids=CALLS)
 def test_it_answers_as_the_real_command(site, number):
-    # The agent's checksums are SHA-256 under any version.
-    real, ours = (re.sub(r"\{(md5|sha256)\}\w+", "checksum", text) for text in answers(site, number))
+    # The agent's log has SHA-256 under any version.
+    real, ours = (re.sub(r"as '\{(md5|sha256)\}\w+", "as checksum", text) for text in answers(site, number))
     assert ours == real, (site.out / f"ours.{number}.stderr").read_text()
 
 

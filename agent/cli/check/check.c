@@ -185,9 +185,12 @@ static int check_main(Run *run, const Args *args)
     Subject *data = report_begin(&report, STR("hieradata"), false);
     Job job;
     Site *site;
-    if (inputs_job(run, args, &job) < 0 || site_open(run, job.config, &job.request.site, &site) < 0)
+    if (inputs_job(run, args, &job) < 0 || site_open(run, job.config, &job.request.site, &site) < 0) {
         report_error(&report, data, run, error_take(run));
-    else if (check_data_files(&report, data, site, all))
+        return report_finish(&report);
+    }
+    puppet_conf_warn(run, &site->conf);
+    if (check_data_files(&report, data, site, all))
         TRY(all ? check_all(run, &report, site, job) : check_job(&report, &job, job_name(run, &job)));
     return report_finish(&report);
 }

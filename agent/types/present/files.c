@@ -6,6 +6,7 @@
 #include "sys/writer.h"
 #include "types/cron/crontab.h"
 #include "types/edit/host_owners.h"
+#include "types/file/file.h"
 #include "types/mount/fstab.h"
 #include "types/mount/mountinfo.h"
 #include "types/params.h"
@@ -25,7 +26,8 @@ static Str time_text(Run *run, time_t moment)
 
 int present_file(Run *run, Step *step, PresentList *found)
 {
-    const char *path = present_name(run, step, "path"), *checksum = NULL;
+    const char *path = present_name(run, step, "path");
+    Checksum checksum = {0};
     AUTO_CLOSE int fd = -1;
     FileState state;
     if (step->resource->title.len == 0)
@@ -36,13 +38,15 @@ int present_file(Run *run, Step *step, PresentList *found)
     if (state.kind == FILE_ABSENT)
         return 0;
     if (fd >= 0)
-        TRY(content_checksum(run, content_of_file(fd), &checksum));
+        TRY(checksum_compute(run, file_digest_kind(run, step->host), content_of_file(fd), &checksum));
 
     Hash *attributes = present_add(run, found, step->resource->title, file_kind_name(state.kind));
     hash_set_text(run, attributes, "owner", value_integer(state.meta.uid));
     hash_set_text(run, attributes, "group", value_integer(state.meta.gid));
     present_set_text(run, attributes, "mode", str_format(run, "%04o", state.meta.mode & 07777));
-    present_set_text(run, attributes, "content", str_from(checksum));
+    if (checksum.kind)
+        present_set_text(run, attributes, "content",
+ str_format(run, "{%s}%s", checksum_kind_name(checksum.kind), checksum.hex));
     present_set_text(run, attributes, "ctime", time_text(run, state.changed));
     present_set_text(run, attributes, "mtime", time_text(run, state.modified));
     present_set_text(run, attributes, "target", str_from(state.target));

@@ -1,0 +1,5 @@
+classes:
+  ntp: {servers: [a]}
+  role::web:
+parameters: {site: north}
+environment: lab
