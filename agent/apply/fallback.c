@@ -69,7 +69,9 @@ static int add_hiera(Run *run, const Config *config, const Request *request, Wri
                      const char *folder, TextList *argv)
 {
     SiteOptions options = request_site_options(run, request, config);
-    const char *directory = options.hieradata ? options.hieradata : config->paths.hieradata;
+    const char *directory = options.hieradata
+                                ?: site_options_name_puppets_site(&options) ? NULL
+                                                                            : config->paths.hieradata;
     const char *path = options.hiera_config;
     if (!path && directory)
         path = path_join(run, directory, "hiera.yaml");
@@ -128,7 +130,9 @@ static void add_settings(Run *run, const Config *config, const Request *request,
     static const char *const upstream_places[] = {"basemodulepath", "codedir", "confdir", "vardir"};
     add_given_settings(run, request, argv);
     const TextList *modules =
-        request->site.module_path.count ? &request->site.module_path : &config->paths.modules;
+        request->site.module_path.count || site_options_name_puppets_site(&request->site)
+            ? &request->site.module_path
+            : &config->paths.modules;
     Buf module_path = {.run = run};
     FOR_EACH (directory, modules)
         buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
@@ -138,7 +142,8 @@ static void add_settings(Run *run, const Config *config, const Request *request,
     add_option(run, argv, "skip_tags", str_join(run, &request->skip_tags, STR(",")).ptr);
     if (conf->layout.is_upstream)
         for (size_t i = 0; i < COUNT_OF(upstream_places); i++)
-            add_option(run, argv, upstream_places[i], puppet_conf_text(run, conf->values, upstream_places[i]));
+            add_option(run, argv, upstream_places[i],
+                       puppet_conf_text(run, conf->values, upstream_places[i]));
     /* What a `noop` held back shows only in the notices. */
     if (puppet_conf_is_chosen(conf, "log_level"))
         add_option(run, argv, "log_level", "notice");
@@ -217,7 +222,8 @@ static Str relay(Run *run, Str output)
 /* One that is not in Puppet's catalog was not applied. */
 static int judge_classes(Run *run, const Request *request, const PuppetConf *conf, Outcome *outcome)
 {
-    bool is_limited = puppet_conf_is_on(conf->values, "noop") || puppet_conf_text(run, conf->values, "tags") ||
+    bool is_limited = puppet_conf_is_on(conf->values, "noop") ||
+                      puppet_conf_text(run, conf->values, "tags") ||
                       puppet_conf_text(run, conf->values, "skip_tags");
     FOR_EACH (given, &request->classes) {
         Str name = str_lower(run, catalog_type_name(run, *given));

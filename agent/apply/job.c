@@ -322,7 +322,8 @@ static bool saves_summary(const Job *job, const PuppetConf *conf)
     if (given && hash_get_text(given, "lastrunfile"))
         return true;
     return leaves_traces(job) && request_source(&job->request, job->config) &&
-           (geteuid() == 0 || puppet_conf_is_chosen(conf, "lastrunfile") || puppet_conf_is_chosen(conf, "vardir"));
+           (geteuid() == 0 || puppet_conf_is_chosen(conf, "lastrunfile") ||
+            puppet_conf_is_chosen(conf, "vardir"));
 }
 
 static void sum_up(Run *run, const Running *running)

@@ -12,12 +12,13 @@ typedef struct Job {
     bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
-    /* A dry run by Puppet's `noop`. As there, the commands before and after it run, and it leaves a summary. */
+    /* A dry run by Puppet's `noop`. As there, the commands before and after it run, and it leaves a summary.
+     */
     bool is_noop_run;
     const Hash **ret_summary; /* Or NULL. It gets last_run_summary's, if the setting `summarize` is on. */
     bool *ret_command_failed; /* Or NULL. Whether the `prerun_command` or the `postrun_command` did. */
-    bool is_quiet;        /* The run is only a means, as for a rollback, and is not announced. */
-    bool starlingx;       /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
+    bool is_quiet;            /* The run is only a means, as for a rollback, and is not announced. */
+    bool starlingx;           /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
     bool is_apply_script; /* It is to end as it would under Puppet, so by default a mismatch only warns. */
     bool has_stand_ins;   /* Some programs only pretend, so a mismatch says nothing and only warns. */
     /* Or NULL. Called when a step of a recorded run has failed, after the walk and before the run's end is

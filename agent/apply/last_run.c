@@ -183,7 +183,8 @@ void last_run_save_summary(Run *run, const PuppetConf *conf, const Hash *summary
             buf_add_char(&out, '\n');
         }
     }
-    save(run, conf, "lastrunfile", dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7) ? 0640 : 0644, buf_str(&out));
+    save(run, conf, "lastrunfile", dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7) ? 0640 : 0644,
+         buf_str(&out));
 }
 
 void last_run_save_catalog(Run *run, const PuppetConf *conf, const Catalog *catalog)

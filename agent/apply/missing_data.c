@@ -135,7 +135,8 @@ int missing_data_check(Run *run, State *state, const Request *request, const Sit
     *ret_empty_folder =
         filled.count == 0 && folders.count > 0 && is_named ? inputs_site_name(run, folders.items[0]) : NULL;
     TRY(check_subfolders(run, site, &known, &filled));
-    if (!state || request->dry_run || request->site.hieradata || request->site.hiera_config)
+    if (!state || request->dry_run || request->site.hieradata || request->site.hiera_config ||
+        site_options_name_puppets_site(&request->site))
         return 0;
     /* Its hiera.yaml would go with it, and it would then be a level's folder itself. */
     if (filled.count && site->options.hieradata)

@@ -93,7 +93,8 @@ int classifier_ask(Run *run, const char *command, Str node, Classification *ret_
                          program);
 
     Source *answer = NEW(run, Source);
-    *answer = (Source){.path = text_format(run, "the answer of %s", program), .text = result.data, .secret = true};
+    *answer =
+        (Source){.path = text_format(run, "the answer of %s", program), .text = result.data, .secret = true};
     inputs_note_answer(run, answer->path, result.data);
     return classifier_parse(run, answer, ret_classification);
 }

@@ -23,7 +23,8 @@ static const Hash no_settings;
 
 static void set_defaults(Run *run, const PuppetLayout *layout, Hash *written)
 {
-    for (const PuppetSetting *each = puppet_settings; each < puppet_settings + puppet_settings_count; each++) {
+    for (const PuppetSetting *each = puppet_settings; each < puppet_settings + puppet_settings_count;
+         each++) {
         const char *text = puppet_setting_default(run, each);
         hash_set_text(run, written, each->name, text ? value_text(text) : UNDEF);
     }
@@ -34,8 +35,9 @@ static void lay_over(Run *run, const Hash *given, Hash *written)
 {
     FOR_EACH (entry, given ?: &no_settings)
         hash_set(run, written, entry->key,
-                 entry->value.kind == VALUE_STRING ? entry->value
-                                                   : value_text(value_is_true(entry->value) ? "true" : "false"));
+                 entry->value.kind == VALUE_STRING
+                     ? entry->value
+                     : value_text(value_is_true(entry->value) ? "true" : "false"));
 }
 
 static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Hash *written, PuppetConf *conf)
@@ -194,7 +196,8 @@ void puppet_conf_warn(Run *run, const PuppetConf *conf)
             warn_of_unknown(run, conf, entry->key.string);
         else if (setting->use == PUPPET_SETTING_WARNED_OF && !has_default(run, conf, setting) &&
                  !str_is(text_of(run, conf, entry->key), "none"))
-            log_warning(run, "%s: the setting '%s' has no effect here", entry->value.string.ptr, setting->name);
+            log_warning(run, "%s: the setting '%s' has no effect here", entry->value.string.ptr,
+                        setting->name);
     }
 }
 
@@ -215,8 +218,8 @@ static bool is_supported(Run *run, const PuppetConf *conf, const PuppetSetting *
 int puppet_conf_check_supported(Run *run, const PuppetConf *conf, bool runs_manifest)
 {
     if (runs_manifest && conf->stray_line)
-        return error_set(run, NO_POS, "%s:%zu: this line is no [section], `name = value` or comment", conf->path,
-                         conf->stray_line);
+        return error_set(run, NO_POS, "%s:%zu: this line is no [section], `name = value` or comment",
+                         conf->path, conf->stray_line);
     if (runs_manifest && conf->layout.unread_guard)
         return error_set(run, NO_POS,
                          "both /etc/puppet and /etc/puppetlabs hold a site, and the second sets '%s'; remove "

@@ -1,4 +1,5 @@
-/* Where a host keeps its site: in Debian's /etc/puppet, or in the /etc/puppetlabs of Puppet's own packages. */
+/* Where a host keeps its site: in Debian's /etc/puppet, or in the /etc/puppetlabs of Puppet's own packages.
+ */
 #pragma once
 
 #include "lang/value.h"

@@ -54,12 +54,14 @@ const PuppetSetting puppet_settings[] = {
     {"certdir", PATH, "$ssldir/certs", IDLE},
     {"certificate_revocation", TEXT, "chain", IDLE},
     {"certname", TEXT, NULL, HONOURED},
-    {"ciphers", TEXT, "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RS"
+    {"ciphers", TEXT,
+     "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RS"
      "A-AES256-GCM-SHA384:ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305:DHE-RSA-AES128-GCM"
      "-SHA256:DHE-RSA-AES256-GCM-SHA384:DHE-RSA-CHACHA20-POLY1305:ECDHE-ECDSA-AES128-SHA256:ECDHE-RSA-"
      "AES128-SHA256:ECDHE-ECDSA-AES128-SHA:ECDHE-RSA-AES128-SHA:ECDHE-ECDSA-AES256-SHA384:ECDHE-RSA-AE"
      "S256-SHA384:ECDHE-ECDSA-AES256-SHA:ECDHE-RSA-AES256-SHA:DHE-RSA-AES128-SHA256:DHE-RSA-AES256-SHA"
-     "256:AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA256:AES256-SHA256", IDLE, .versions = "7 8"},
+     "256:AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA256:AES256-SHA256",
+     IDLE, .versions = "7 8"},
     {"classfile", PATH, "$statedir/classes.txt", HONOURED},
     {"client_datadir", PATH, "$vardir/client_data", IDLE},
     {"clientbucketdir", PATH, "$vardir/clientbucket", HONOURED},
@@ -156,7 +158,8 @@ const PuppetSetting puppet_settings[] = {
     {"localedest", PATH, "$vardir/locales", IDLE},
     {"localesource", TEXT, "puppet:///locales", IDLE},
     {"location_trusted", BOOLEAN, "false", IDLE, .versions = "7 8"},
-    {"log_level", TEXT, "notice", HONOURED, FOR_MANIFESTS, .choices = "debug info notice warning err alert emerg crit"},
+    {"log_level", TEXT, "notice", HONOURED, FOR_MANIFESTS,
+     .choices = "debug info notice warning err alert emerg crit"},
     {"logdest", TEXT, NULL, HONOURED, FOR_MANIFESTS},
     {"logdir", PATH, "/var/log/puppet", IDLE},
     {"manage_internal_file_permissions", BOOLEAN, "true", IDLE},
@@ -372,7 +375,8 @@ int puppet_setting_read(Run *run, const PuppetSetting *setting, Str text, Value 
     int64_t number;
 
     if (setting->choices && !has_word(setting->choices, text))
-        wanted = text_format(run, "one of %s", str_replace(run, str_from(setting->choices), STR(" "), STR(", ")).ptr);
+        wanted = text_format(run, "one of %s",
+                             str_replace(run, str_from(setting->choices), STR(" "), STR(", ")).ptr);
     else if (setting->kind == BOOLEAN && !is_true && !str_equal_fold(text, STR("false")))
         wanted = "true or false";
     else if (setting->kind == BOOLEAN)

@@ -35,8 +35,7 @@ const char *site_pin_file(Run *run, const char *path)
     return strcmp(pinned, folder) == 0 ? path : path_join(run, pinned, str_c(run, path_name(str_from(path))));
 }
 
-/* The command line wins over agent.conf. */
-static bool options_name_puppets_site(const SiteOptions *options)
+bool site_options_name_puppets_site(const SiteOptions *options)
 {
     static const char *const names[] = {"codedir", "confdir", "environment", "environmentpath"};
 
@@ -61,7 +60,7 @@ static bool fill_module_path(Run *run, Site *site, const Environment *environmen
     SiteOptions *options = &site->options;
     TextList vendored = {0};
 
-    if (options->module_path.count == 0 && !options_name_puppets_site(options))
+    if (options->module_path.count == 0 && !site_options_name_puppets_site(options))
         options->module_path = site->config->paths.modules;
     bool is_environments = options->module_path.count == 0;
     if (is_environments) {
@@ -77,7 +76,7 @@ static bool fill_module_path(Run *run, Site *site, const Environment *environmen
 
 static void fill_options(Run *run, const Config *config, const PuppetConf *conf, SiteOptions *options)
 {
-    if (!options->hieradata && !options->hiera_config && !options_name_puppets_site(options))
+    if (!options->hieradata && !options->hiera_config && !site_options_name_puppets_site(options))
         options->hieradata = config->paths.hieradata;
     if (!options->hieradata && !options->hiera_config)
         options->hiera_config = site_puppet_hiera_config(run, conf);
@@ -227,7 +226,7 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     fill_options(run, config, &site->conf, options);
     bool needs_it =
         fill_module_path(run, site, &environment) && options->is_for_request && !options->only_classes;
-    if (needs_it || assigned || options_name_puppets_site(options))
+    if (needs_it || assigned || site_options_name_puppets_site(options))
         TRY(environment_check_exists(run, &site->conf, &environment));
 
     pin_folders(run, config, options);

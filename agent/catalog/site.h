@@ -54,6 +54,8 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
 
 /* The first step of that: the dialect, and Puppet's settings. */
 int site_load_conf(Run *run, const Config *config, const SiteOptions *options, PuppetConf *ret_conf);
+/* Whether an option such as --environment sets aside the data and modules of agent.conf. */
+bool site_options_name_puppets_site(const SiteOptions *options);
 /* The hiera.yaml that Puppet would read; or NULL. */
 const char *site_puppet_hiera_config(Run *run, const PuppetConf *conf);
 

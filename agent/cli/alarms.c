@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 static const Option alarms_options[] = {
-    {"waive", .value = "CLASS", .help = "Stop holding this class against the host. It is recorded in the history."},
+    {"waive", .value = "CLASS",
+     .help = "Stop holding this class against the host. It is recorded in the history."},
     {"reason", .value = "TEXT", .help = "Why it is waived."},
     {0},
 };

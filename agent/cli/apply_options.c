@@ -55,9 +55,10 @@ static int direct_log(Run *run, const Args *args, const Hash *settings, bool is_
             sink->least = least;
     }
 
-    StrList destinations = args_flag(args, "logdest")
-                               ? args_names(run, args, "logdest")
-                               : str_split(run, str_from(puppet_conf_text(run, settings, "logdest")), STR(","));
+    StrList destinations =
+        args_flag(args, "logdest")
+            ? args_names(run, args, "logdest")
+            : str_split(run, str_from(puppet_conf_text(run, settings, "logdest")), STR(","));
     FOR_EACH (destination, &destinations)
         *destination = str_copy(run, str_trim(*destination));
     if (destinations.count && !str_list_has(&destinations, STR("console")))
@@ -119,11 +120,13 @@ Outcome apply_options_run(Run *run, const Args *args, const Job *job, bool is_le
     watched.ret_command_failed = &command_failed;
 
     Outcome outcome = job_run(run, &watched);
-    if (summary && !args_flag(args, "json") && cli_print(run, "%s", last_run_summary_text(run, summary).ptr) < 0)
+    if (summary && !args_flag(args, "json") &&
+        cli_print(run, "%s", last_run_summary_text(run, summary).ptr) < 0)
         log_error(run, error_take(run));
     if (command_failed)
         *ret_status = EXIT_FAILED;
-    else if (is_lenient && outcome.counts[STEP_FAILED] && !interrupt_received() && !apply_exit_is_detailed(args))
+    else if (is_lenient && outcome.counts[STEP_FAILED] && !interrupt_received() &&
+             !apply_exit_is_detailed(args))
         *ret_status = EXIT_OK;
     else
         *ret_status = apply_exit_status(args, &outcome);

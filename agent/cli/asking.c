@@ -7,7 +7,7 @@
 #include <string.h>
 
 const Option asking_options[] = {
-    {"user", 0, NULL, "Ask after your own agent and applies, not the system's."},
+    {"user", .help = "Ask after your own agent and applies, not the system's."},
     {0},
 };
 

@@ -11,7 +11,7 @@ typedef enum ExitStatus { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_DIFFERENT = 2, EXIT
 typedef struct Option {
     const char *name;
     char letter;       /* Or 0. */
-    bool is_setting; /* One of Puppet's. A command that lists one takes them all, into `Args.settings`. */
+    bool is_setting;   /* One of Puppet's. A command that lists one takes them all, into `Args.settings`. */
     const char *value; /* "FILE"; NULL for a flag. With "NAME..." it takes the words that follow too. */
     const char *help;
     const char *alias; /* Another name for it, or NULL. */
@@ -19,7 +19,7 @@ typedef struct Option {
 
 typedef struct Args {
     const struct CliCommand *command;
-    Map options; /* From a name to a TextList. */
+    Map options;   /* From a name to a TextList. */
     Hash settings; /* Text or booleans, by name. The command's other options win over one of the same name. */
     TextList operands;
     char **argv; /* All of the program's arguments, for a command that another program carries out. */

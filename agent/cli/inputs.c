@@ -21,7 +21,8 @@ const Option site_options[] = {
      .help = "What doubtful code gives, as in Puppet: off, warning or error."},
     {"strict_variables", .is_setting = true, .help = "Make an unknown variable an error."},
     {"no-strict_variables", .is_setting = true, .help = "Leave an unknown variable to --strict."},
-    {"include_legacy_facts", .is_setting = true, .help = "Let manifests read legacy facts, such as $osfamily."},
+    {"include_legacy_facts", .is_setting = true,
+     .help = "Let manifests read legacy facts, such as $osfamily."},
     {"preprocess_deferred", .is_setting = true, .help = "Call each Deferred before the first step."},
     {"verbose", 'v', .help = "Log more."},
     {"debug", 'd', .help = "Log everything."},
@@ -103,7 +104,8 @@ static void give_code(Run *run, Args *args, const char *code)
 /* Under its own name the agent applies a whole environment only if an option asks for that. */
 static bool may_take_work_from_settings(const Args *args)
 {
-    static const char *const names[] = {"code", "default_manifest", "environment", "manifest", "node_terminus"};
+    static const char *const names[] = {"code", "default_manifest", "environment", "manifest",
+                                        "node_terminus"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (hash_get_text(&args->settings, names[i]))
             return true;
@@ -134,11 +136,13 @@ static int take_work_from_settings(Run *run, Args *args)
 int inputs_find_work(Run *run, const Args **args)
 {
     const TextList *operands = &(*args)->operands;
-    bool names_stdin = operands->count && strcmp(operands->items[0], "-") == 0 && !args_flag(*args, "execute");
+    bool names_stdin =
+        operands->count && strcmp(operands->items[0], "-") == 0 && !args_flag(*args, "execute");
     Str code = {0};
     if (inputs_name_work(*args) && !names_stdin)
         return 0;
-    if ((names_stdin || !isatty(STDIN_FILENO)) && io_read_all(run, STDIN_FILENO, MANIFEST_SIZE_MAX, &code) < 0)
+    if ((names_stdin || !isatty(STDIN_FILENO)) &&
+        io_read_all(run, STDIN_FILENO, MANIFEST_SIZE_MAX, &code) < 0)
         return error_wrap(run, NO_POS, "cannot read the manifest on stdin");
     if (str_has_nul(code))
         return error_set(run, NO_POS, "the manifest on stdin holds a NUL byte; it must be UTF-8 text");

@@ -15,8 +15,8 @@ int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options);
 int inputs_site(Run *run, const Args *args, Site **ret_site);
 /* A job with its config, site, classes, manifest and code filled in. */
 int inputs_job(Run *run, const Args *args, Job *ret_job);
-/* If they name none, or the manifest "-", replaces the arguments by ones that name the code on stdin. If that is
- * empty, Puppet's settings may name something. */
+/* If they name none, or the manifest "-", replaces the arguments by ones that name the code on stdin. If that
+ * is empty, Puppet's settings may name something. */
 int inputs_find_work(Run *run, const Args **args);
 /* Whether the arguments name a class, a manifest or code. */
 bool inputs_name_work(const Args *args);

@@ -5,12 +5,13 @@
 #include "request/names.h"
 
 static const Option request_options[] = {
-    {"class", 0, "NAME...", "The classes to apply."},
-    {"wait", 0, NULL, "Wait until the request has been applied, or has failed."},
-    {"config-uuid", 0, "UUID", "The configuration that this makes the target; a new one by default."},
-    {"personality", 0, "NAME...", "Apply only if the host has one of these personalities."},
-    {"host-uuid", 0, "UUID...", "Apply only if the host is one of these."},
-    {"reboot-required", 0, NULL, "Keep the alarm until the classes succeed after a reboot."},
+    {"class", .value = "NAME...", .help = "The classes to apply."},
+    {"wait", .help = "Wait until the request has been applied, or has failed."},
+    {"config-uuid", .value = "UUID",
+     .help = "The configuration that this makes the target; a new one by default."},
+    {"personality", .value = "NAME...", .help = "Apply only if the host has one of these personalities."},
+    {"host-uuid", .value = "UUID...", .help = "Apply only if the host is one of these."},
+    {"reboot-required", .help = "Keep the alarm until the classes succeed after a reboot."},
     {0},
 };
 

@@ -14,7 +14,7 @@
 #define LOG_JSON_SIZE_MAX (256 * MIB)
 
 static const Option runs_options[] = {
-    {"last", 'n', "COUNT", "Show so many runs; 20 by default, and all of them with --json."},
+    {"last", 'n', .value = "COUNT", .help = "Show so many runs; 20 by default, and all of them with --json."},
     {0},
 };
 

@@ -5,7 +5,8 @@
 
 static Str name_in(Run *run, Str typed)
 {
-    return str_starts_with(typed, STR("--")) ? str_replace(run, str_skip(typed, 2), STR("-"), STR("_")) : STR("");
+    return str_starts_with(typed, STR("--")) ? str_replace(run, str_skip(typed, 2), STR("-"), STR("_"))
+                                             : STR("");
 }
 
 const PuppetSetting *setting_options_find(Run *run, Str typed)

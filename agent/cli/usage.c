@@ -153,7 +153,8 @@ int usage_run(Run *run, const CliCommand *command, char **argv, char **words)
         return EXIT_USAGE;
     if (args_flag(&args, help_option.name))
         return usage_print_command(run, command);
-    log_open_console(run, args_flag(&args, "json") ? LOG_AT_WARNING : setting_options_log_level(&args, &args.settings));
+    log_open_console(run, args_flag(&args, "json") ? LOG_AT_WARNING
+                                                   : setting_options_log_level(&args, &args.settings));
     setting_options_colour(run, puppet_conf_text(run, &args.settings, "color"));
     return command->main(run, &args);
 }

@@ -12,17 +12,21 @@
 #define DRY_RUN_GRACE_MS ((int64_t)5 * 60 * 1000)
 
 static const Option fanout_options[] = {
-    {"class", 0, "NAME...", "The classes to apply."},
-    {"config-uuid", 0, "UUID", "The configuration's name; hosts that have it already count as done."},
-    {"batch", 0, "N", "Roll out in waves of N hosts."},
-    {"max-failures", 0, "N", "Start no further wave once more than N hosts have failed; 0 by default."},
-    {"timeout", 0, "TIME", "How long to wait for each wave, as 90, 90s or 5m; 10m by default."},
-    {"expires", 0, "TIME", "How long a host that is down may still take the request; 7d by default."},
-    {"dry-run", 0, NULL, "Change nothing, and show each host's plan.", "noop"},
-    {"reboot-required", 0, NULL, "Keep each host's alarm until the classes succeed after a reboot."},
-    {"standing", 0, "NAME", "Stay in force, for hosts that come to match too, until withdrawn."},
-    {"withdraw", 0, "NAME", "End a standing request."},
-    {"verbose", 'v', NULL, "Say more about the broker, and about records that are passed over."},
+    {"class", .value = "NAME...", .help = "The classes to apply."},
+    {"config-uuid", .value = "UUID",
+     .help = "The configuration's name; hosts that have it already count as done."},
+    {"batch", .value = "N", .help = "Roll out in waves of N hosts."},
+    {"max-failures", .value = "N",
+     .help = "Start no further wave once more than N hosts have failed; 0 by default."},
+    {"timeout", .value = "TIME", .help = "How long to wait for each wave, as 90, 90s or 5m; 10m by default."},
+    {"expires", .value = "TIME",
+     .help = "How long a host that is down may still take the request; 7d by default."},
+    {"dry-run", .help = "Change nothing, and show each host's plan.", "noop"},
+    {"reboot-required", .help = "Keep each host's alarm until the classes succeed after a reboot."},
+    {"standing", .value = "NAME",
+     .help = "Stay in force, for hosts that come to match too, until withdrawn."},
+    {"withdraw", .value = "NAME", .help = "End a standing request."},
+    {"verbose", 'v', .help = "Say more about the broker, and about records that are passed over."},
     {0},
 };
 

@@ -12,8 +12,9 @@
 #define STATE_PENDING "pending"
 
 static const Option fleet_options[] = {
-    {"forget", 0, "NAME", "Drop a host that is gone for good, or the old key of one that was reinstalled."},
-    {"verbose", 'v', NULL, "Say more about the broker, and about records that are passed over."},
+    {"forget", .value = "NAME",
+     .help = "Drop a host that is gone for good, or the old key of one that was reinstalled."},
+    {"verbose", 'v', .help = "Say more about the broker, and about records that are passed over."},
     {0},
 };
 

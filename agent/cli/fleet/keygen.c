@@ -8,9 +8,9 @@
 #include "wire/key.h"
 
 static const Option keygen_options[] = {
-    {"name", 0, "TEXT", "Whose key it is; the file's name by default."},
-    {"machine", 0, NULL, "Print this host's public machine key, and make the key if there is none."},
-    {"rotate", 0, NULL, "With --machine: make a new key, which the daemon announces and then uses."},
+    {"name", .value = "TEXT", .help = "Whose key it is; the file's name by default."},
+    {"machine", .help = "Print this host's public machine key, and make the key if there is none."},
+    {"rotate", .help = "With --machine: make a new key, which the daemon announces and then uses."},
     {0},
 };
 

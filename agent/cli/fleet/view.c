@@ -10,14 +10,15 @@
 #define SECOND_MS 1000
 
 const Option target_options[] = {
-    {"personality", 0, "NAME...", "Only hosts with one of these personalities."},
-    {"host", 0, "NAME...", "Only these hosts, by name or uuid."},
-    {"selector", 0, "KEY=VALUE...", "Only hosts with all of these labels; KEY!=VALUE for hosts without one."},
+    {"personality", .value = "NAME...", .help = "Only hosts with one of these personalities."},
+    {"host", .value = "NAME...", .help = "Only these hosts, by name or uuid."},
+    {"selector", .value = "KEY=VALUE...",
+     .help = "Only hosts with all of these labels; KEY!=VALUE for hosts without one."},
     {0},
 };
 
 const Option key_options[] = {
-    {"key", 0, "FILE", "The secret key to sign with; broker.signing_key by default."},
+    {"key", .value = "FILE", .help = "The secret key to sign with; broker.signing_key by default."},
     {0},
 };
 

@@ -5,7 +5,8 @@
 #include "catalog/site.h"
 #include "cli/command.h"
 
-extern const CliCommand puppet_apply_command, puppet_config_command, puppet_lookup_command, puppet_module_command, puppet_parser_command, puppet_resource_command;
+extern const CliCommand puppet_apply_command, puppet_config_command, puppet_lookup_command,
+    puppet_module_command, puppet_parser_command, puppet_resource_command;
 
 /* --modulepath and the like. */
 extern const Option puppet_site_options[];

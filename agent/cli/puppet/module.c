@@ -63,7 +63,8 @@ static int add_folder(Run *run, const char *folder, ListedList *all)
     return 0;
 }
 
-static void check_dependency(Run *run, const ListedList *all, const Listed *module, const YamlNode *dependency)
+static void check_dependency(Run *run, const ListedList *all, const Listed *module,
+                             const YamlNode *dependency)
 {
     Str name = full_name_in(run, dependency), wanted = field_of(dependency, "version_requirement");
     Listed *found = NULL;
@@ -82,7 +83,8 @@ static void check_dependency(Run *run, const ListedList *all, const Listed *modu
         found->is_invalid = true;
         fault = text_format(run, "it is at v%.*s", STR_ARG(found->version));
     }
-    log_warning(run, "'%.*s' needs '%.*s' (%.*s): %s", STR_ARG(module->name), STR_ARG(name), STR_ARG(wanted), fault);
+    log_warning(run, "'%.*s' needs '%.*s' (%.*s): %s", STR_ARG(module->name), STR_ARG(name), STR_ARG(wanted),
+                fault);
 }
 
 static void add_lines(Buf *out, const char *folder, const ListedList *all)
@@ -95,8 +97,8 @@ static void add_lines(Buf *out, const char *folder, const ListedList *all)
     FOR_EACH (module, all) {
         if (module->folder != folder)
             continue;
-        Str line = str_format(out->run, "%.*s (%s%.*s)", STR_ARG(module->name), module->version.len ? "v" : "???",
-                              STR_ARG(module->version));
+        Str line = str_format(out->run, "%.*s (%s%.*s)", STR_ARG(module->name),
+                              module->version.len ? "v" : "???", STR_ARG(module->version));
         buf_printf(out, "%s── %s%s\n", module == last ? "└" : "├", str_c(out->run, log_clean(out->run, line)),
                    module->is_invalid ? "  invalid" : "");
     }

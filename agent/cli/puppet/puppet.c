@@ -5,8 +5,9 @@
 #include "cli/usage.h"
 #include "config/config.h"
 
-static const CliCommand *const subcommands[] = {&puppet_apply_command, &puppet_config_command,
-                                                &puppet_lookup_command, &puppet_module_command, &puppet_parser_command, &puppet_resource_command};
+static const CliCommand *const subcommands[] = {&puppet_apply_command,  &puppet_config_command,
+                                                &puppet_lookup_command, &puppet_module_command,
+                                                &puppet_parser_command, &puppet_resource_command};
 
 const Option puppet_site_options[] = {
     {"modulepath", .value = "DIR:DIR", .help = "Look for modules in these folders."},
@@ -69,7 +70,8 @@ int puppet_main(Run *run, char **argv)
         word = str_from(argv[2]);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         if (str_is(word, subcommands[i]->name))
-            return asks_help ? usage_print_command(run, subcommands[i]) : usage_run(run, subcommands[i], argv, argv + 2);
+            return asks_help ? usage_print_command(run, subcommands[i])
+                             : usage_run(run, subcommands[i], argv, argv + 2);
     return error_set(
         run, NO_POS,
         "'puppet %s' is not supported: this is manifest-agent, in Puppet's place. See 'puppet --help'",

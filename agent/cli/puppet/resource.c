@@ -33,7 +33,8 @@ static bool is_word(Str text)
 /* One resource is no run of the site: nothing is classified, left out, summed up or handed to Puppet. */
 static int make_job(Run *run, const Args *args, Job *ret_job)
 {
-    static const char *const emptied[] = {"lastrunfile", "postrun_command", "prerun_command", "skip_tags", "tags"};
+    static const char *const emptied[] = {"lastrunfile", "postrun_command", "prerun_command", "skip_tags",
+                                          "tags"};
     const Config *loaded;
     Job job = {.request.code = "", .is_quiet = true};
     TRY(inputs_config(run, args, &loaded));
@@ -79,8 +80,8 @@ static int make_resource(Run *run, const Args *args, Site *site, Resource *resou
                            .schema = &type->schema};
     for (size_t i = 2; i < args->operands.count; i++) {
         Str attribute, value;
-        if (!str_cut(str_from(args->operands.items[i]), STR("="), &attribute, &value) || !is_word(attribute) ||
-            value.len == 0)
+        if (!str_cut(str_from(args->operands.items[i]), STR("="), &attribute, &value) ||
+            !is_word(attribute) || value.len == 0)
             return error_set(run, NO_POS, "'%s' is not of the form attribute=value", args->operands.items[i]);
         resource_set(run, resource, str_copy(run, attribute), value_string(value), NO_POS);
     }
@@ -120,7 +121,8 @@ static Hash *shown_attributes(Run *run, const Args *args, const Resource *asked,
 {
     StrList names = {0}, extra = args_list(run, args, "param");
     Hash *all = hash_copy(run, &found->attributes), *shown = NEW(run, Hash);
-    bool shows_provider = dialect_has(run, DIALECT_RESOURCE_SHOWS_PROVIDER) || str_list_has(&extra, STR("provider"));
+    bool shows_provider =
+        dialect_has(run, DIALECT_RESOURCE_SHOWS_PROVIDER) || str_list_has(&extra, STR("provider"));
     FOR_EACH (attribute, &asked->attributes)
         if (str_list_has(&extra, attribute->name) && !hash_get(all, value_string(attribute->name)))
             hash_set(run, all, value_string(attribute->name), attribute->value);
@@ -129,8 +131,9 @@ static Hash *shown_attributes(Run *run, const Args *args, const Resource *asked,
     FOR_EACH (entry, all) {
         const char *name = str_c(run, entry->key.string);
         bool has_default = strcmp(name, "target") == 0;
-        if (strcmp(name, "provider") == 0 ? shows_provider
-                                          : !asked->attributes.count || has_default || resource_attribute(asked, name))
+        if (strcmp(name, "provider") == 0
+                ? shows_provider
+                : !asked->attributes.count || has_default || resource_attribute(asked, name))
             vec_push(run, &names, entry->key.string);
     }
     str_list_sort(&names);
@@ -165,7 +168,8 @@ static int show(Run *run, const Args *args, Host *host, const Resource *asked)
     Buf out = {.run = run};
     TRY(present_find(run, host, asked, &found));
     FOR_EACH (each, &found)
-        hash_set(run, by_title, value_string(each->title), value_hash(shown_attributes(run, args, asked, each)));
+        hash_set(run, by_title, value_string(each->title),
+                 value_hash(shown_attributes(run, args, asked, each)));
 
     if (args_flag(args, "to_yaml")) {
         Str text;

@@ -107,7 +107,8 @@ static int undo_escapes(Run *run, const char *user, Str *listing)
     if (geteuid() != 0 || !(str_contains(*listing, STR("\\r")) || str_contains(*listing, STR("\\b"))))
         return 0;
     Str spooled = {0}, line;
-    TRY(io_read_file_if_exists(run, text_format(run, CRON_SPOOL_PATH "/%s", user), SPOOLED_SIZE_MAX, &spooled));
+    TRY(io_read_file_if_exists(run, text_format(run, CRON_SPOOL_PATH "/%s", user), SPOOLED_SIZE_MAX,
+                               &spooled));
     for (size_t count = lines_count(spooled), listed = lines_count(*listing); count > listed; count--)
         str_next_line(&spooled, &line);
     Str escaped = str_replace(run, str_replace(run, spooled, STR("\r"), STR("\\r")), STR("\b"), STR("\\b"));

@@ -17,8 +17,9 @@ static void add_shadow(Run *run, const User *user, Hash *attributes)
     hash_set_text(run, attributes, "password_min_age", value_integer(entry->sp_min));
     hash_set_text(run, attributes, "password_warn_days", value_integer(entry->sp_warn));
     if (entry->sp_expire >= 0 && entry->sp_expire < INT32_MAX)
-        present_set_text(run, attributes, "expiry",
-                         str_slice(str_from(clock_text(run, entry->sp_expire * MS_PER_DAY)), 0, strlen("2026-01-31")));
+        present_set_text(
+            run, attributes, "expiry",
+            str_slice(str_from(clock_text(run, entry->sp_expire * MS_PER_DAY)), 0, strlen("2026-01-31")));
 }
 
 static void add_user(Run *run, const User *user, const GroupList *groups, PresentList *found)
@@ -42,7 +43,8 @@ int present_users(Run *run, Step *step, PresentList *found)
     UserList users = step->resource->title.len ? (UserList){0} : accounts_all_users(run);
     GroupList groups = accounts_all_groups(run);
     User named;
-    int exists = step->resource->title.len ? accounts_find_user(run, present_name(run, step, "name"), &named) : 0;
+    int exists =
+        step->resource->title.len ? accounts_find_user(run, present_name(run, step, "name"), &named) : 0;
     TRY(exists);
     if (exists)
         vec_push(run, &users, named);
@@ -55,7 +57,8 @@ int present_groups(Run *run, Step *step, PresentList *found)
 {
     GroupList groups = step->resource->title.len ? (GroupList){0} : accounts_all_groups(run);
     Group named;
-    int exists = step->resource->title.len ? accounts_find_group(run, present_name(run, step, "name"), &named) : 0;
+    int exists =
+        step->resource->title.len ? accounts_find_group(run, present_name(run, step, "name"), &named) : 0;
     TRY(exists);
     if (exists)
         vec_push(run, &groups, named);

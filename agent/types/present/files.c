@@ -46,7 +46,7 @@ int present_file(Run *run, Step *step, PresentList *found)
     present_set_text(run, attributes, "mode", str_format(run, "%04o", state.meta.mode & 07777));
     if (checksum.kind)
         present_set_text(run, attributes, "content",
- str_format(run, "{%s}%s", checksum_kind_name(checksum.kind), checksum.hex));
+                         str_format(run, "{%s}%s", checksum_kind_name(checksum.kind), checksum.hex));
     present_set_text(run, attributes, "ctime", time_text(run, state.changed));
     present_set_text(run, attributes, "mtime", time_text(run, state.modified));
     present_set_text(run, attributes, "target", str_from(state.target));
@@ -84,13 +84,15 @@ int present_host_keys(Run *run, Step *step, PresentList *found)
 {
     const char *target = param_text(run, step->resource, "target", KNOWN_HOSTS_PATH);
     Str asked = step->resource->title, text;
-    bool names_type = dialect_has(run, DIALECT_HOST_KEY_PER_TYPE) && (!asked.len || str_contains(asked, STR("@")));
+    bool names_type =
+        dialect_has(run, DIALECT_HOST_KEY_PER_TYPE) && (!asked.len || str_contains(asked, STR("@")));
     KnownHost entry;
     TRY(read_lines(run, target, &text));
     for (Str line; str_next_line(&text, &line);) {
         if (!known_host_parse(line, &entry))
             continue;
-        Str title = names_type ? str_format(run, "%.*s@%.*s", STR_ARG(entry.name), STR_ARG(entry.type)) : entry.name;
+        Str title =
+            names_type ? str_format(run, "%.*s@%.*s", STR_ARG(entry.name), STR_ARG(entry.type)) : entry.name;
         Hash *attributes = present_add(run, found, title, "present");
         present_set_list(run, attributes, "host_aliases", str_split(run, entry.aliases, STR(",")));
         present_set_text(run, attributes, "key", entry.key);
@@ -102,8 +104,10 @@ int present_host_keys(Run *run, Step *step, PresentList *found)
 
 int present_mounts(Run *run, Step *step, PresentList *found)
 {
-    static const char *const names[FSTAB_FIELDS] = {[FSTAB_DEVICE] = "device", [FSTAB_TYPE] = "fstype",
-                                                    [FSTAB_OPTIONS] = "options", [FSTAB_DUMP] = "dump",
+    static const char *const names[FSTAB_FIELDS] = {[FSTAB_DEVICE] = "device",
+                                                    [FSTAB_TYPE] = "fstype",
+                                                    [FSTAB_OPTIONS] = "options",
+                                                    [FSTAB_DUMP] = "dump",
                                                     [FSTAB_PASS] = "pass"};
     const char *target = param_text(run, step->resource, "target", FSTAB_PATH);
     FstabEntryList entries = {0};
@@ -153,7 +157,8 @@ int present_cron_jobs(Run *run, Step *step, PresentList *found)
                 continue;
             Str words = str_replace(run, job->command, STR(" "), STR("_"));
             add_job(run, *user, job,
-                    job->name.len ? job->name : str_format(run, "unmanaged:%.*s-%zu", STR_ARG(words), ++unnamed),
+                    job->name.len ? job->name
+                                  : str_format(run, "unmanaged:%.*s-%zu", STR_ARG(words), ++unnamed),
                     found);
         }
     }

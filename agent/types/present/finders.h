@@ -1,5 +1,5 @@
-/* A finder appends what the step's resource names, or everything if that has no title. It may append more than
- * was asked for, and nothing for what is absent. */
+/* A finder appends what the step's resource names, or everything if that has no title. It may append more
+ * than was asked for, and nothing for what is absent. */
 #pragma once
 
 #include "types/present/present.h"

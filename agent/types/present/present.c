@@ -83,7 +83,8 @@ int present_find(Run *run, Host *host, const Resource *resource, PresentList *re
     /* As in Puppet, the first of a name hides the others. */
     bool filters = kind->lists_always && resource->title.len;
     FOR_EACH (each, &all) {
-        if (!map_has(&seen, each->title) && (!filters || str_is(each->title, present_name(run, &step, "name"))))
+        if (!map_has(&seen, each->title) &&
+            (!filters || str_is(each->title, present_name(run, &step, "name"))))
             vec_push(run, &found, *each);
         map_set(run, &seen, each->title, NULL);
     }

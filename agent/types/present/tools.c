@@ -18,7 +18,8 @@ static int ask(Run *run, const Step *step, TextList argv, Str *ret_text)
 static int list_packages(Run *run, const Step *step, PresentList *found)
 {
     Str text, state, name, version;
-    TRY(ask(run, step, ARGV(run, "dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package} ${Version}\n"),
+    TRY(ask(run, step,
+            ARGV(run, "dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package} ${Version}\n"),
             &text));
     for (Str line; str_next_line(&text, &line);)
         if (str_next_word(&line, &state) && str_next_word(&line, &name) && str_next_word(&line, &version))
@@ -37,8 +38,8 @@ int present_packages(Run *run, Step *step, PresentList *found)
 
     const Package *package = &packages.items[0];
     const char *state = package->state == PACKAGE_PURGED && provider->set_hold ? "purged" : "absent";
-    Hash *attributes =
-        present_add(run, found, step->resource->title, package->state == PACKAGE_INSTALLED ? package->version : state);
+    Hash *attributes = present_add(run, found, step->resource->title,
+                                   package->state == PACKAGE_INSTALLED ? package->version : state);
     present_set_text(run, attributes, "mark", str_from(package->held ? "hold" : NULL));
     present_set_text(run, attributes, "provider", str_from(provider->name));
     return 0;
@@ -83,7 +84,8 @@ static int add_service(Run *run, const Step *step, Str title, PresentList *found
 static int list_units(Run *run, const Step *step, StrList *names)
 {
     Str text, name;
-    TRY(ask(run, step, ARGV(run, "systemctl", "list-unit-files", "--type", "service", "--full", "--no-legend"), &text));
+    TRY(ask(run, step,
+            ARGV(run, "systemctl", "list-unit-files", "--type", "service", "--full", "--no-legend"), &text));
     for (Str line; str_next_line(&text, &line);)
         if (str_next_word(&line, &name) && !str_contains(name, STR("@.")))
             vec_push(run, names, name);
