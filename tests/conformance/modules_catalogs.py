@@ -16,7 +16,6 @@ from support.catalogs import CERTNAME, Compilers, Job, differences, remove_puppe
 from support.modules import NAMES, manifest_of, report, require_checkouts
 from support.site import run
 
-HIERA_CONFIG = Path("/etc/puppet/hiera.yaml")
 DEADLINE = 1200
 # Puppet loads these once, for all the manifests.
 WARM_UP = "include stdlib file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user { 'a': } concat { '/b': }"
@@ -57,9 +56,11 @@ def main():
     folder = Path(tempfile.mkdtemp())
     compilers = Compilers([arguments.modules.resolve()], facts=folder / "facts.json")
     write_facts(arguments.modules.resolve(), compilers.facts)
-    warm_up = Job("warm-up", folder / "warm-up.pp", HIERA_CONFIG)
+    hiera_config = folder / "hiera.yaml"
+    hiera_config.write_text("version: 5\nhierarchy: []\n")
+    warm_up = Job("warm-up", folder / "warm-up.pp", hiera_config)
     warm_up.manifest.write_text(WARM_UP)
-    jobs = [Job(name, manifest_of(name), HIERA_CONFIG) for name in arguments.names or NAMES]
+    jobs = [Job(name, manifest_of(name), hiera_config) for name in arguments.names or NAMES]
     references = compilers.puppet([warm_up, *jobs])
 
     remove_puppet()

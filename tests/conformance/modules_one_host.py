@@ -68,8 +68,6 @@ def boot(host, modulepath, archive, agent=None):
     run(ROOT / "tests/support/local-archive", archive, timeout=DEADLINE)
     # The index of manuals takes longer to build than most packages to install.
     Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
-    run("apt-get", "purge", "--yes", *HOSTS[host].get("purged", []), env={"DEBIAN_FRONTEND": "noninteractive"},
-        timeout=DEADLINE)
     if agent:
         # Not through dpkg, since apt would not work beside the modules' packages that depend on Puppet.
         run("sh", "-c", "rm -r /usr/bin/puppet /usr/bin/facter /usr/lib/ruby/vendor_ruby/puppet*")
@@ -78,6 +76,7 @@ def boot(host, modulepath, archive, agent=None):
     files = run("dpkg-query", "--listfiles", *HOSTS[host]["packages"], status=None).stdout
     for unit in re.findall(r"^(?:/usr)?/lib/systemd/system/[^/]+\.(?:service|timer)$", files, re.MULTILINE):
         shutil.copy(unit, units, follow_symlinks=False)
+    run("sh", "-c", HOSTS[host].get("setup", ""), timeout=DEADLINE)
     os.execv(WITH_SYSTEMD, [WITH_SYSTEMD, sys.executable, *sys.argv])
 
 

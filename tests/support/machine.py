@@ -30,12 +30,12 @@ def output_of(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def module_packages():
-    """The installed packages of modules that the list names, and those that they depend on."""
+def module_packages(lists):
+    """The installed packages of modules that the lists name, and those that they depend on."""
     fields = "${db:Status-Status} ${Package} ${Depends}\n"
     needs = {words[1]: words[2:] for line in output_of("dpkg-query", "--show", "--showformat", fields).splitlines()
              if (words := re.findall(r"[\w.+-]+", line))[0] == "installed" and words[1].startswith("puppet-module-")}
-    chosen, waiting = set(), PACKAGE_LIST.read_text().split()
+    chosen, waiting = set(), [word for path in lists for word in path.read_text().split()]
     while waiting:
         if (name := waiting.pop()) in needs and name not in chosen:
             chosen.add(name)
@@ -43,11 +43,11 @@ def module_packages():
     return sorted(chosen)
 
 
-def shipped_files():
+def shipped_files(lists=(PACKAGE_LIST,)):
     """From each path in the stock to what it holds."""
     if not shutil.which("dpkg-query"):
         return {f"{MODULES}/{module.name}": module for module in Path("/", MODULES).glob("*")}
-    packages = module_packages()
+    packages = module_packages(lists)
     paths = set(output_of("dpkg-query", "--listfiles", *packages).splitlines() if packages else [])
     files = {path[1:]: Path(path) for path in paths if path.startswith("/etc/facter/") and os.path.isfile(path)}
     # A module's name is an alternative, which another package may have taken.
