@@ -41,3 +41,12 @@ conformance-modules: conformance-modules-inputs
 conformance-modules-applied: conformance-modules-inputs
 	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/conformance/modules_applied.py $(BUILD)/agent $(MODULES) \
 		$(BUILD)/conformance-modules $(ONLY)
+
+# `make conformance-sites SITES=<folder>` compares the roles of public sites. ONLY="a b" names sites or roles.
+.PHONY: conformance-sites
+conformance-sites:
+	@test -d "$(SITES)" || { echo "this needs SITES=<folder>, as docs/modules.md describes" >&2; exit 64; }
+	@scripts/install-packages build test modules
+	@$(MAKE) -j$$(nproc) all
+	@$(PYTHON_ENVIRONMENT) tests/support/throwaway-host --keep $(SITES) \
+		/usr/bin/python3 tests/conformance/sites_catalogs.py $(BUILD)/agent $(SITES) $(ONLY)

@@ -12,8 +12,8 @@ import re
 import sys
 from pathlib import Path
 
-from conformance.modules_one_host import CHANGES, DEADLINE, PROBES
-from conformance.starlingx_runs import HEADER, TABLES, line_differences
+from conformance.modules_one_host import CHANGES, DEADLINE, IGNORED, PROBES
+from conformance.starlingx_runs import file_lines, line_differences
 from support.modules import DATA, HOSTS, manifest_of, report, require_checkouts
 from support.site import THROWAWAY_HOST, run
 
@@ -54,35 +54,33 @@ class Comparison:
         puppet = self.puppet(host)
         ours = self.results / f"{host}.agent.json"
         ours.write_text(self.apply(host, self.agent))
-        return [(name, *verdict(puppet[name], result)) for name, result in json.loads(ours.read_text()).items()]
+        states = {}, {}
+        return [(name, *verdict(puppet[name], agent, states)) for name, agent in json.loads(ours.read_text()).items()]
 
 
 def errors(outcome):
     return [f"exit {outcome['status']}", *re.findall(r"^Error: .*", outcome["log"], re.MULTILINE)]
 
 
-def lines_of(state):
-    return [state[0], *(line for line in state[1].split("\n") if not HEADER.match(line))] if state else ["(absent)"]
+def outcome_lines(result, state, key):
+    """A file as the module left it. Of the lists of packages and units, only what the module changed, since this
+    machine's may have changed after Puppet's result was kept."""
+    if key not in PROBES:
+        return file_lines(state, key)
+    before, after = (result[moment][key][1].splitlines() if key in result["after"] else []
+                     for moment in ("before", "after"))
+    return [line for line in after if line not in before] + [f"no more {line}" for line in before if line not in after]
 
 
-def changes(result, key):
-    """The lines that a module added to a file or a probe's output, and those that it took away."""
-    if key not in result["after"]:
-        return []
-    before, after = (lines_of(result[moment].get(key)) for moment in ("before", "after"))
-    if key in PROBES or TABLES.match(key):
-        before, after = ([" ".join(line.split()) for line in lines] for lines in (before, after))
-    if key in PROBES:
-        return [line for line in after if line not in before] + [f"no more {line}" for line in before if line not in after]
-    return after
-
-
-def verdict(puppet, agent):
+def verdict(puppet, agent, states):
+    """`states` gather what each tool has left on its host so far."""
+    for result, state in zip((puppet, agent), states):
+        state.update(result["after"])
     for tool, result in ("PUPPET", puppet), ("AGENT", agent):
         if result["first"]["status"] not in (UNCHANGED, CHANGED):
             return f"{tool} FAILS", errors(result["first"])
-    found = [line for key in sorted({*puppet["after"], *agent["after"]})
-             for line in line_differences(key, changes(puppet, key), changes(agent, key))]
+    found = [line for key in sorted({*puppet["after"], *agent["after"]}) if not IGNORED.match(key)
+             for line in line_differences(key, *map(outcome_lines, (puppet, agent), states, (key, key)))]
     reasons = [next((reason for pattern, reason in EXPLANATIONS.items() if re.search(pattern, line)), None)
                for line in found]
     if None in reasons:

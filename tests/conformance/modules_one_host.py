@@ -25,10 +25,10 @@ CHANGES = "/mnt/changes"
 DEADLINE = 1800
 LONGEST_TEXT = 100_000
 # Logs, caches, and the books of the two tools and of dpkg. The probes look into the servers' own data.
-IGNORED = re.compile(r"/(mnt/changes|tmp|run|var/(tmp|log|cache|backups|spool/postfix)|opt/puppetlabs|etc/puppet/ssl"
+IGNORED = re.compile(r"/(mnt/changes|tmp|run|var/(tmp|log|cache|backups|spool/postfix)|opt/puppetlabs|etc/puppet"
                      r"|var/lib/(puppet|manifest-agent|apt|dpkg(?!/alternatives)|ucf|systemd/timers|chrony|snmp|ldap)"
                      r"|var/lib/(mysql|postgresql|redis|postfix)/.*|etc/ldap/slapd\.d/.*|.*/(\.git|__pycache__)/.*"
-                     r"|root/\.(puppetlabs|cache))(/|$)")
+                     r"|root/\.(puppetlabs|cache|rpmdb))(/|$)")
 PROBES = {
     "packages": "dpkg-query --show --showformat '${Package} ${Version} ${Status}\\n'",
     "unit files": "systemctl list-unit-files --no-legend | awk '{print $1, $2}'",
@@ -71,12 +71,12 @@ def boot(host, modulepath, archive, agent=None):
     if agent:
         # Not through dpkg, since apt would not work beside the modules' packages that depend on Puppet.
         run("sh", "-c", "rm -r /usr/bin/puppet /usr/bin/facter /usr/lib/ruby/vendor_ruby/puppet*")
-    # with-systemd removes the machine's units, and apt does not bring back those of a package that is installed.
     units = os.environ["UNITS"] = tempfile.mkdtemp()
+    run("sh", "-c", HOSTS[host].get("setup", ""), timeout=DEADLINE)
+    # with-systemd removes the machine's units, and apt does not bring back those of a package that is installed.
     files = run("dpkg-query", "--listfiles", *HOSTS[host]["packages"], status=None).stdout
     for unit in re.findall(r"^(?:/usr)?/lib/systemd/system/[^/]+\.(?:service|timer)$", files, re.MULTILINE):
         shutil.copy(unit, units, follow_symlinks=False)
-    run("sh", "-c", HOSTS[host].get("setup", ""), timeout=DEADLINE)
     os.execv(WITH_SYSTEMD, [WITH_SYSTEMD, sys.executable, *sys.argv])
 
 
@@ -84,9 +84,9 @@ def apply_all(host, modulepath, _archive, agent=None):
     results, before = {}, host_state(PROBES)
     for name in HOSTS[host]["modules"]:
         result = results[name] = {"first": apply(agent or "puppet", modulepath, name)}
-        own_probes = {key: probe for key, probe in HOSTS[host]["probes"].items() if key == name}
+        own_probes = {key: probe for key, probe in HOSTS[host].get("probes", {}).items() if key == name}
         after = host_state(PROBES | own_probes)
-        result["before"] = {key: before[key] for key in after if before.get(key, after[key]) != after[key]}
+        result["before"] = {key: before[key] for key in PROBES}
         result["after"] = {key: state for key, state in after.items() if key not in before or before[key] != state}
         before = after
         if agent:

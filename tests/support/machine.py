@@ -17,6 +17,7 @@ PACKAGE_LIST = Path(__file__).resolve().parents[2] / "scripts/packages/test.txt"
 MODULES = "usr/share/puppet/modules"
 FOLDERS = """usr/share/puppet/modules usr/share/puppet/vendor_modules usr/share/openstack-puppet
 etc/puppet etc/puppetlabs etc/facter opt/puppetlabs var/cache/puppet/lib var/cache/puppet/facts.d
+var/cache/puppet/public var/cache/puppet/state
 etc/manifest-agent run/manifest-agent var/lib/manifest-agent var/log/manifest-agent
 etc/platform opt/platform etc/kubernetes""".split()
 # The machine's copies of these may have been edited. Debian's say as little.

@@ -18,8 +18,8 @@ web:
   probes:
     nftables: nft --stateless list ruleset
 system:
-  modules: [accounts, firewall, systemd, sudo, ssh, sshkeys_core, timezone, cron, cron_core, unattended_upgrades, apt]
-  packages: [iptables-persistent, sudo, openssh-server, tzdata, cron, unattended-upgrades, gnupg, debconf-utils]
+  modules: [accounts, firewall, systemd, sudo, timezone, cron, cron_core, unattended_upgrades, apt]
+  packages: [iptables-persistent, sudo, tzdata, cron, unattended-upgrades, gnupg, debconf-utils]
   probes:
     firewall: (iptables-save && ip6tables-save) | grep -v '^#'
 files:
@@ -31,9 +31,21 @@ files:
     mount_core: findmnt /srv/scratch
     vcsrepo: git -C /srv/checkout log --format=%s%d
 services:
-  modules: [apache, postfix, rsyslog, snmp, openldap, openssl]
-  packages: [apache2, ssl-cert, postfix, rsyslog, snmpd, snmp, snmptrapd, slapd, ldap-utils, libldap-2.5-0]
+  modules: [apache, postfix, rsyslog, snmp, openssl]
+  packages: [apache2, ssl-cert, postfix, rsyslog, snmpd, snmp, snmptrapd]
   setup: make-ssl-cert generate-default-snakeoil; cp /lib/systemd/system/syslog.socket "$UNITS"
   probes:
-    openldap: slapcat -n 0 -o ldif-wrap=no | grep -v '^\(entry\|create\|modify\|olcRootPW\)'
     openssl: openssl x509 -in /srv/demo.crt -noout -subject
+ssh:
+  modules: [ssh]
+  packages: [openssh-server]
+  # The module picks its options by the installed version, so Puppet too would change them in a second run.
+  setup: DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends openssh-server
+init-scripts:
+  modules: [sshkeys_core, xinetd, openldap]
+  packages: [xinetd, slapd, ldap-utils]
+  setup: >-
+    rm -f /etc/init.d/* /etc/rc?.d/* &&
+    install -D -t /etc/systemd/system-generators /lib/systemd/system-generators/systemd-sysv-generator
+  probes:
+    openldap: slapcat -n 0 -o ldif-wrap=no | grep -v '^\(entry\|create\|modify\|olcRootPW\)'
