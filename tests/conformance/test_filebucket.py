@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from support.applies import on_host
+from support.puppet import RELEASE
 
 MANIFEST = f"""
     filebucket {{ 'main': server => 'puppet.example.org'; 'own': path => '/srv/own' }}
@@ -20,9 +21,11 @@ MANIFEST = f"""
         '/srv/a/default': content => 'new', backup => undef;
         '/srv/a/fetched': source => ['http://127.0.0.1:8700/none', 'http://127.0.0.1:8700/file'];
         '/srv/a/pinned': source => 'http://127.0.0.1:8700/file', checksum => sha224,
-            checksum_value => '{hashlib.sha224(b"served").hexdigest()}';
-        '/srv/a/wrong': source => '/srv/www/file', checksum => md5, checksum_value => '{"0" * 32}', backup => false }}
+            checksum_value => '{hashlib.sha224(b"served").hexdigest()}' }}
 """
+# Puppet 5.5 does not verify what it writes.
+if RELEASE != "5.5":
+    MANIFEST += f"file {{ '/srv/a/wrong': source => '/srv/www/file', checksum_value => '{'0' * 64}', backup => false }}"
 
 
 @pytest.mark.once
@@ -43,7 +46,7 @@ def test_the_buckets_are_puppets(site, throwaway_host):
         outcome puppet >theirs
         outcome agent >ours
         diff theirs ours
-        grep -q 'exit 6' ours
+        grep -q '^/srv/a/pinned 644 served' ours
         sum=$(basename "$(dirname "$(grep -rlx changed /var/cache/puppet/clientbucket)")")
         is "$(puppet filebucket --local get "$sum")" changed
         """)

@@ -159,7 +159,7 @@ def test_credentials_go_only_to_their_server_and_are_never_shown(site, web):
         done = site.apply_code(f"""
             file {{ '@OUT@/a': source => '{url}/near' }}
             file {{ '@OUT@/b': source => '{url}/none' }}
-            file {{ '@OUT@/c': source => "{web.url}/none?signature=${{'ABC'.downcase}}" }}
+            file {{ '@OUT@/c': source => "{web.url}/none?signature=${{'a'}}bc" }}
             """, "--debug", status=6)
     basic = "Basic " + base64.b64encode(b"ann:open/sesame").decode()
     assert [headers["Authorization"] for _, headers in web.requests[:2] + other.requests] == [basic, basic, None]

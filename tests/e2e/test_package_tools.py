@@ -69,7 +69,7 @@ def test_a_missing_tool_is_waited_for_and_then_named(site):
 @pytest.mark.once
 def test_gem(with_tools):
     with_tools("ruby", "/usr/bin/gem", """
-        make gems tiny-1.2 tiny-1.10 tiny-2.0 tiny-more-3.0 other-1.0
+        make gems tiny-1.2 tiny-1.10 tiny-2.0 tiny-more-3.0 other-1.0 tiny-more-x-3.0
         serve
         has() { is "$(cd /srv/gems/specifications && echo *)" "$*"; }
         gem="Package { provider => gem, install_options => ['--clear-sources', {'--install-dir' => '/srv/gems'}],
@@ -85,6 +85,15 @@ def test_gem(with_tools):
         applies 0 "$gem package { 'tiny': ensure => '~> 1.3' }"
         applies 2 "$gem package { 'tiny': ensure => absent }"
         has tiny-more-3.0.gemspec
+
+        # Debian 11's gem cannot remove the one without the other.
+        gem install --silent --local --install-dir /srv/gems /repository/gems/tiny-more-x-3.0.gem
+        if applies 4 "$gem package { 'tiny-more': ensure => absent }"; then
+            says 'would remove tiny-more-x 3.0'
+            has tiny-more-3.0.gemspec tiny-more-x-3.0.gemspec
+        else
+            has tiny-more-x-3.0.gemspec
+        fi
 
         # gem exits 0 here, and installs nothing.
         applies 4 "$gem package { 'other': install_options => ['--clear-sources', '--explain'] }"

@@ -53,18 +53,23 @@ static TextList versions_in(Run *run, Str listing, const char *name)
         StrList entries = str_split(run, rest, STR(","));
         Str version;
         FOR_EACH (entry, &entries)
-            if (str_next_word(entry, &version))
+            if (str_next_word(entry, &version) && !text_list_has(&versions, str_c(run, version)))
                 vec_push(run, &versions, str_c(run, version));
     }
     return versions;
 }
 
-static int gem_find(Run *run, const Step *step, bool for_removal, PackageList *ret_packages)
+static int list_installed(Run *run, const Step *step, CommandResult *ret_result)
 {
     Command command;
-    CommandResult result;
     TRY(local_command(run, step, ARGV(run, tool_program(run, step), "list", "--local"), &command));
-    TRY(tool_ask(run, step, &command, 0, &result));
+    return tool_ask(run, step, &command, 0, ret_result);
+}
+
+static int gem_find(Run *run, const Step *step, bool for_removal, PackageList *ret_packages)
+{
+    CommandResult result;
+    TRY(list_installed(run, step, &result));
     PackageList packages = {0};
     TextList versions = versions_in(run, result.data, name_of(run, step));
     FOR_EACH (version, &versions)
@@ -76,14 +81,20 @@ static int gem_find(Run *run, const Step *step, bool for_removal, PackageList *r
     return 0;
 }
 
-/* A specification starts with "# stub: NAME VERSION PLATFORM PATHS". */
+/* The second line of a specification is "# stub: NAME VERSION PLATFORM PATHS". */
+static bool next_stub(Str *text, Str *ret_name, Str *ret_version)
+{
+    Str before;
+    return str_cut(*text, STR("utf-8 -*-\n# stub: "), &before, text) && str_next_word(text, ret_name) &&
+           str_next_word(text, ret_version);
+}
+
 static int read_file(Run *run, const Step *step, const char *file, const char **ret_name,
                      const char **ret_version)
 {
-    Str text, before, name, version;
+    Str text, name, version;
     TRY(tool_read(run, step, ARGV(run, tool_program(run, step), "specification", "--ruby", file), &text));
-    if (!str_cut(text, STR("# stub: "), &before, &text) || !str_next_word(&text, &name) ||
-        !str_next_word(&text, &version))
+    if (!next_stub(&text, &name, &version))
         return error_set(run, NO_POS, "gem gives no name and version of '%s'", file);
     *ret_name = str_c(run, name);
     *ret_version = str_c(run, version);
@@ -152,7 +163,7 @@ static int add_name(Run *run, const PackageTask *task, TextList *argv)
 }
 
 /* `--clear-sources` forgets a `--source` before it, and what follows `--` is for the compiler. */
-static int installation(Run *run, const PackageTask *task, Command *ret_command)
+static int install(Run *run, const PackageTask *task)
 {
     const Step *step = task->step;
     const char *file = tool_source_file(run, step->resource);
@@ -164,24 +175,55 @@ static int installation(Run *run, const PackageTask *task, Command *ret_command)
     TRY(file ? add_file(run, task, file, &argv) : add_name(run, task, &argv));
     for (; next < options.count; next++)
         vec_push(run, &argv, options.items[next]);
-    return gem_command(run, step, argv, ret_command);
+    Command command;
+    TRY(gem_command(run, step, argv, &command));
+    return tool_change(run, step, &command);
 }
 
-static int removal(Run *run, const Step *step, Command *ret_command)
+/* Debian 11's RubyGems takes `rspec-core` for a version of `rspec`, and removes it too. Naming the version
+ * narrows that to the gems which have the same one, and `gem specification` makes the same mistake. */
+static int refuse_namesakes(Run *run, const PackageTask *task)
 {
-    TextList argv =
-        ARGV(run, tool_program(run, step), "uninstall", "--executables", "--all", name_of(run, step));
-    TRY(package_add_options(run, step->resource, "uninstall_options", &argv));
-    return local_command(run, step, argv, ret_command);
+    const Step *step = task->step;
+    const char *name = name_of(run, step);
+    Command command;
+    CommandResult result;
+    TRY(list_installed(run, step, &result));
+    if (!str_contains(str_concat(run, STR("\n"), result.data), str_format(run, "\n%s-", name)))
+        return 0;
+    TextList argv = ARGV(run, tool_program(run, step), "specification", "--local", "--all", "--ruby", name);
+    TRY(local_command(run, step, argv, &command));
+    TRY(tool_ask(run, step, &command, 0, &result));
+    for (Str other, version; next_stub(&result.data, &other, &version);)
+        FOR_EACH (package, &task->packages)
+            if (!str_is(other, name) && str_is(version, package->version))
+                return error_set(run, NO_POS,
+                                 "this release of RubyGems would remove %.*s %s together with '%s'; remove "
+                                 "that first, or upgrade RubyGems",
+                                 STR_ARG(other), package->version, name);
+    return 0;
+}
+
+static int remove_all(Run *run, const PackageTask *task)
+{
+    const Step *step = task->step;
+    TRY(refuse_namesakes(run, task));
+    FOR_EACH (package, &task->packages) {
+        /* `--all` is for the platforms that have this version. */
+        TextList argv = ARGV(run, tool_program(run, step), "uninstall", "--executables", "--all",
+                             text_format(run, "--version=%s", package->version), package->name);
+        Command command;
+        TRY(package_add_options(run, step->resource, "uninstall_options", &argv));
+        TRY(local_command(run, step, argv, &command));
+        TRY(tool_change(run, step, &command));
+    }
+    return 0;
 }
 
 static int gem_carry_out(Run *run, const PackageTaskList *tasks)
 {
     const PackageTask *task = tasks->items[0];
-    Command command;
-    TRY(task->action == PACKAGE_INSTALL ? installation(run, task, &command)
-                                        : removal(run, task->step, &command));
-    return tool_change(run, task->step, &command);
+    return task->action == PACKAGE_INSTALL ? install(run, task) : remove_all(run, task);
 }
 
 static int gem_validate(Run *run, const Resource *resource)
