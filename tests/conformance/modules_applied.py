@@ -45,7 +45,7 @@ class Comparison:
         inputs = [json.dumps(HOSTS[host]), (DATA / "modules.txt").read_text(),
                   *(manifest_of(name).read_text() for name in HOSTS[host]["modules"])]
         kept = self.results / f"{host}.puppet-{hashlib.sha256(''.join(inputs).encode()).hexdigest()[:12]}.json"
-        if not kept.exists():
+        if not kept.exists() or any(map(failed, json.loads(kept.read_text()).values())):
             kept.write_text(self.apply(host))
         return json.loads(kept.read_text())
 
@@ -56,6 +56,10 @@ class Comparison:
         ours.write_text(self.apply(host, self.agent))
         states = {}, {}
         return [(name, *verdict(puppet[name], agent, states)) for name, agent in json.loads(ours.read_text()).items()]
+
+
+def failed(result):
+    return result["first"]["status"] not in (UNCHANGED, CHANGED)
 
 
 def errors(outcome):
@@ -77,7 +81,7 @@ def verdict(puppet, agent, states):
     for result, state in zip((puppet, agent), states):
         state.update(result["after"])
     for tool, result in ("PUPPET", puppet), ("AGENT", agent):
-        if result["first"]["status"] not in (UNCHANGED, CHANGED):
+        if failed(result):
             return f"{tool} FAILS", errors(result["first"])
     found = [line for key in sorted({*puppet["after"], *agent["after"]}) if not IGNORED.match(key)
              for line in line_differences(key, *map(outcome_lines, (puppet, agent), states, (key, key)))]

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from support.catalogs import CERTNAME, Compilers, Job, differences, remove_puppet, require_throwaway_host
 from support.modules import NAMES, manifest_of, report, require_checkouts
+from support.puppet import RELEASE
 from support.site import run
 
 DEADLINE = 1200
@@ -23,7 +24,8 @@ WARM_UP = "include stdlib file { '/a': } exec { '/a': } package { 'a': } service
 
 def write_facts(modules, path):
     """This host's facts as Puppet finds them, the modules' own among them."""
-    facts = json.loads(run("puppet", "facts", "show", "--show-legacy", "--modulepath", modules, "--render-as", "json",
+    legacy = [] if RELEASE == "8" else ["--show-legacy"]
+    facts = json.loads(run("puppet", "facts", "show", *legacy, "--modulepath", modules, "--render-as", "json",
                            "--log_level", "crit", timeout=DEADLINE).stdout)
     path.write_text(json.dumps(facts | {"clientcert": CERTNAME, "clientversion": facts["puppetversion"]}))
 

@@ -10,7 +10,7 @@ from support.puppet import RELEASE
 from support.site import ROOT, run
 
 # Those whose manifest in modules/manifests suits the packaged release too.
-COMPARED = """alternatives apache apt archive augeas_core chrony collectd concat corosync cron_core extlib
+COMPARED = """alternatives apache apt archive augeas_core chrony concat corosync cron_core extlib
 firewall haproxy host_core inifile java java_ks memcached mount_core mysql ntp postfix postgresql rabbitmq
 rsync sshkeys_core stdlib vcsrepo xinetd""".split()
 

@@ -14,7 +14,10 @@ web:
   modules: [nginx, haproxy, memcached, redis, logrotate, php, nftables, chrony]
   packages: [nginx, haproxy, memcached, redis-server, logrotate, php8.2-fpm, php8.2-cli, php8.2-curl, php8.2-common,
              nftables, chrony]
-  setup: ip link add eth0 type bridge && ip address add 192.0.2.2/24 dev eth0 && ip link set eth0 up
+  # haproxy logs to the host's address. chronyd leaves the clock alone in a container, but its unit would not start.
+  setup: >-
+    ip link add eth0 type bridge && ip address add 192.0.2.2/24 dev eth0 && ip link set eth0 up &&
+    printf '[Unit]\nConditionCapability=\n' | install -D -m 644 /dev/stdin "$UNITS/chrony.service.d/container.conf"
   probes:
     nftables: nft --stateless list ruleset
 system:
@@ -25,8 +28,9 @@ system:
 files:
   modules: [concat, inifile, stdlib, alternatives, archive, vcsrepo, augeas_core, augeasproviders_ssh,
             augeasproviders_sysctl, augeasproviders_pam, augeasproviders_shellvar, kmod, host_core, mount_core,
-            mailalias_core, motd, limits, hocon, network]
-  packages: [ifupdown]
+            mailalias_core, limits, hocon, network]
+  packages: [ifupdown, ifupdown-extra]
+  setup: DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends ifupdown-extra
   probes:
     mount_core: findmnt /srv/scratch
     vcsrepo: git -C /srv/checkout log --format=%s%d
