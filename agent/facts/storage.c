@@ -2,9 +2,9 @@
 #include "base/dialect.h"
 #include "facts/core.h"
 
+#include "base/buf.h"
 #include "base/io.h"
 #include "sys/spawn.h"
-#include "yaml/yaml.h"
 
 #include <mntent.h>
 #include <stdio.h>
@@ -13,35 +13,29 @@
 
 #define BLOCK_FOLDER "/sys/block"
 #define SECTOR_SIZE 512
-#define LSBLK_TIMEOUT_MS 5000
+#define TOOL_TIMEOUT_MS 5000
 
-/* Adds what sysfs does not tell to these hashes, whose keys are what lsblk gives as the column NAME. Where
- * lsblk is missing or fails, nothing is added. */
-static void add_from_lsblk(Run *run, const Hash *devices, TextList argv)
+/* What a tool prints, whatever its status; empty if it cannot be run. */
+static Str output_of(Run *run, TextList argv)
 {
-    Command command = {.argv = argv, .capture = CAPTURE_STDOUT, .timeout_ms = LSBLK_TIMEOUT_MS};
+    Command command = {.argv = argv, .capture = CAPTURE_STDOUT, .timeout_ms = TOOL_TIMEOUT_MS};
     CommandResult result;
-    const YamlNode *root;
-    if (devices->count == 0)
-        return;
-    if (spawn_check(run, &command, &result) < 0 ||
-        yaml_read_json(run, &(Source){"lsblk", result.data}, &root) < 0) {
-        error_take(run);
-        return;
-    }
-    const Value *rows =
-        root && root->value.kind == VALUE_HASH ? hash_get_text(root->value.hash, "blockdevices") : NULL;
-    const Array *list = value_flatten(run, rows ? *rows : UNDEF);
-    FOR_EACH (row, list) {
-        const Value *name = row->kind == VALUE_HASH ? hash_get_text(row->hash, "name") : NULL;
-        const Value *device = name ? hash_get(devices, *name) : NULL;
-        if (!device)
-            continue;
-        FOR_EACH (column, row->hash) {
-            const char *key =
-                str_is(column->key.string, "fstype") ? "filesystem" : str_c(run, column->key.string);
-            if (&column->value != name && column->value.kind == VALUE_STRING)
-                fact_set(run, (Hash *)device->hash, key, NULL, fact_text(str_trim(column->value.string)));
+    if (spawn_run(run, &command, &result) >= 0)
+        return result.data;
+    error_take(run);
+    return STR("");
+}
+
+static void add_serial_numbers(Run *run, const Hash *disks)
+{
+    static const char *const columns[] = {"serial", "wwn"};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        Str rest = output_of(run, ARGV(run, "lsblk", "--nodeps", "--noheadings", "--output",
+                                       text_format(run, "name,%s", columns[i])));
+        for (Str line, name; str_next_line(&rest, &line) && str_next_word(&line, &name);) {
+            const Value *disk = hash_get(disks, value_string(name));
+            if (disk)
+                fact_set(run, (Hash *)disk->hash, columns[i], NULL, fact_text(str_trim(line)));
         }
     }
 }
@@ -76,8 +70,8 @@ void facts_resolve_disks(const Gathering *gathering)
         hash_set(run, disks, value_string(*name), describe_disk(gathering, name->ptr));
         vec_push(run, &names, *name);
     }
-    if (dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
-        add_from_lsblk(run, disks, ARGV(run, "lsblk", "--json", "--nodeps", "--output=NAME,SERIAL,WWN"));
+    if (disks->count > 0 && dialect_has(run, DIALECT_FACTS_OF_FACTER_4))
+        add_serial_numbers(run, disks);
     fact_set(run, gathering->facts, "disks", NULL, disks->count > 0 ? value_hash(disks) : UNDEF);
     fact_set(run, gathering->facts, "blockdevices", NULL, fact_text(str_join(run, &names, STR(","))));
 }
@@ -106,6 +100,40 @@ static void add_partition(Run *run, Hash *partitions, const char *folder, const 
     hash_set_text(run, partitions, path, value_hash(partition));
 }
 
+/* blkid writes a backslash before each character that a shell would take as special. */
+static Str blkid_field(Run *run, Str block, const char *key)
+{
+    Str text = fact_field(block, key, '=');
+    Buf plain = {.run = run};
+    for (size_t i = 0; i < text.len; i++) {
+        i += text.ptr[i] == '\\' && i + 1 < text.len;
+        buf_add_char(&plain, text.ptr[i]);
+    }
+    return buf_str(&plain);
+}
+
+/* lsblk knows these only where udev runs. */
+static void add_identifiers(Run *run, const Hash *partitions)
+{
+    static const struct {
+        const char *key, *name;
+    } fields[] = {{"TYPE", "filesystem"},
+                  {"UUID", "uuid"},
+                  {"LABEL", "label"},
+                  {"PARTUUID", "partuuid"},
+                  {"PARTLABEL", "partlabel"}};
+    TextList argv = ARGV(run, "/sbin/blkid", "--cache-file", "/dev/null", "--output", "export");
+    FOR_EACH (partition, partitions)
+        vec_push(run, &argv, partition->key.string.ptr);
+    StrList blocks = str_split(run, output_of(run, argv), STR("\n\n"));
+    FOR_EACH (block, &blocks) {
+        const Value *partition = hash_get(partitions, value_string(blkid_field(run, *block, "DEVNAME")));
+        for (size_t i = 0; partition && i < COUNT_OF(fields); i++)
+            fact_set(run, (Hash *)partition->hash, fields[i].name, NULL,
+                     fact_text(blkid_field(run, *block, fields[i].key)));
+    }
+}
+
 /* As in Facter, a mapped device and a loop device that is in use count as partitions. */
 void facts_resolve_partitions(const Gathering *gathering)
 {
@@ -127,9 +155,8 @@ void facts_resolve_partitions(const Gathering *gathering)
                 add_partition(run, partitions, text_format(run, "%s/%s", folder, name->ptr),
                               text_format(run, "/dev/%s", name->ptr));
     }
-    add_from_lsblk(run, partitions,
-                   ARGV(run, "lsblk", "--json", "--list", "--paths",
-                        "--output=NAME,FSTYPE,UUID,LABEL,PARTUUID,PARTLABEL"));
+    if (partitions->count > 0)
+        add_identifiers(run, partitions);
     fact_set(run, gathering->facts, "partitions", NULL,
              partitions->count > 0 ? value_hash(partitions) : UNDEF);
 }

@@ -90,7 +90,7 @@ def test_a_partition_is_facters(site, throwaway):
     if not shutil.which("facter") or not os.path.exists(loop_devices.CONTROL):
         pytest.skip("needs Facter and loop devices")
     image = site.root / "disk.img"
-    run("/sbin/mkfs.ext4", "-q", "-O", "^has_journal", "-L", "spare", image, "2M")
+    run("/sbin/mkfs.ext4", "-q", "-O", "^has_journal", "-L", "a spare", image, "2M")
     with loop_devices.loop_device(image) as (index, major, minor):
         device = f"/dev/loop{index}"
         throwaway(f"""
@@ -101,4 +101,4 @@ def test_a_partition_is_facters(site, throwaway):
     theirs, ours = (json.loads((site.root / f"{name}.json").read_text())["partitions"][device]
                     for name in ("facter", "agent"))
     # Facter knows no mounts without a gem that Debian only recommends.
-    assert ours == {**theirs, "mount": "/mnt"} and ours["label"] == "spare"
+    assert ours == {**theirs, "mount": "/mnt"} and ours["label"] == "a spare"

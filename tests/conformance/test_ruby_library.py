@@ -86,7 +86,7 @@ def test_results_and_errors_agree(site, throwaway):
     asked = expressions()
     (site.root / "asked").write_text("\n".join([*asked, BUSY]))
     site.write("server.py", SERVER)
-    site.write("puppet.conf", "[main]\nserver = one\n[agent]\nserver = two\n[master]\nserver = three\n")
+    site.write("puppet.conf", "[main]\nssldir = /srv/ssl\nserver = a\n[agent]\nserver = b\n[master]\nserver = c\n")
     throwaway(f"""
         cp puppet.conf /etc/puppet/
         echo '127.0.0.1 localhost' >/etc/hosts
