@@ -158,7 +158,10 @@ module Agent
       raise ArgumentError, "#{method} takes its arguments as one array" unless arguments.first.is_a?(Array)
 
       function = Puppet::Parser::Functions.find(name)
-      function ? function.call(self, arguments.first) : call_function(name, arguments.first)
+      return function.call(self, arguments.first) if function
+      raise NoMethodError, "there is no function '#{name}'" unless ask('has_function', name, false)
+
+      call_function(name, arguments.first)
     end
 
     def respond_to_missing?(method, *)
