@@ -15,6 +15,8 @@ Naming/PredicateName:
 # As for the C sources, a function fits on a screen and a file has one job.
 Metrics/AbcSize:
   Max: 30
+Metrics/BlockLength:
+  Exclude: ['**/built_in/*.rb'] # There a block is the body of a class.
 Metrics/ClassLength:
   Max: 220
 Metrics/CyclomaticComplexity:

@@ -40,10 +40,12 @@ CODE = """
       'new': install_options => ['-v', { '--at' => 'once' }], shelf => low;
       'old': ensure => '2'; 'stale': ensure => latest; 'gone': ensure => absent; 'never': ensure => absent }
     package { 'bash': provider => careful; 'no-such-package': provider => careful, ensure => '1.0' }
-    package { default: provider => own_gem; 'rake': ensure => '>= 13'; 'rack': ensure => '2.2', install_options => '-N' }
+    package { default: provider => own_gem;
+      'rake': ensure => '>= 13'; 'rack': ensure => '2.2', install_options => '-N' }
 
     service { default: provider => flag, subscribe => Package['new'];
-      'fresh': ensure => running, enable => true; 'busy': ensure => running; 'idle': ensure => stopped, enable => false }
+      'fresh': ensure => running, enable => true; 'busy': ensure => running;
+      'idle': ensure => stopped, enable => false }
     exec { default: provider => bash, cwd => '@OUT@';
       'echo {a,b}$X >>calls; exit 3': returns => [3], environment => 'X=1', onlyif => '[[ -e calls ]]';
       'echo unless >>calls': unless => '[[ 1 ]]';

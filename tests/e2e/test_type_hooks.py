@@ -39,7 +39,9 @@ def test_what_eval_generate_makes_shares_its_noop_and_holds_back_what_follows(si
 
 def test_a_failure_after_the_last_step_fails_the_run(site):
     add(site, "provider/mark/late", """
-        Puppet::Type.type(:mark).provide(:late, parent: :plain) { def self.post_resource_eval; raise 'no save'; end }""")
+        Puppet::Type.type(:mark).provide(:late, parent: :plain) do
+          def self.post_resource_eval; raise 'no save'; end
+        end""")
     done = site.apply_code("mark { 'a': ensure => present, provider => late }", status=None)
     assert done.returncode not in (0, 2) and "no save" in done.stderr
 

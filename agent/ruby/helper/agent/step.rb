@@ -168,7 +168,7 @@ module Agent
 
     # Few types have their own method for these, and only then are the other resources' objects needed.
     def automatic_relations(kind)
-      if resource.method("auto#{kind}").owner == Puppet::Type
+      if resource.method("auto#{kind}").owner == Puppet::Type::Relations
         return resource.automatically_related(kind).map { |type, title| [kind, type, title] }
       end
 

@@ -17,10 +17,9 @@ module Puppet
       end
 
       def new(attributes)
-        title = attributes.title if attributes.is_a?(Resource)
-        given = attributes.to_hash.transform_keys(&:to_sym).compact
+        given = Resource.attributes_of(attributes).compact
         given.delete(:catalog)
-        Agent::NativeResource.new(name, given.delete(:title) || title, given)
+        Agent::NativeResource.new(name, given.delete(:title), given)
       end
 
       def new_in_ruby(attributes)
@@ -32,10 +31,10 @@ module Puppet
         !@own_providers.nil?
       end
 
-      # Names the file beside this type's that has the providers which others derive from.
-      def own_providers(file)
+      # Names the files beside this type's that have the providers which others derive from.
+      def own_providers(*files)
         providify
-        @own_providers = "#{Agent::ROOT}/api/puppet/built_in/#{file}.rb"
+        @own_providers = files.map { |file| "#{Agent::ROOT}/api/puppet/built_in/#{file}.rb" }
       end
 
       def provider(name)
@@ -71,7 +70,7 @@ module Puppet
         return if !@own_providers || @has_own_providers
 
         @has_own_providers = true
-        require @own_providers
+        @own_providers.each { |path| require path }
       end
     end
   end

@@ -278,6 +278,10 @@ module Puppet
           flush_target(@modified.shift) until @modified.empty?
         end
 
+        def backup_target(target)
+          target_object(target).backup
+        end
+
         def flush_target(target)
           target_object(target).write(to_file(target_records(target).reject { |one| one[:ensure] == :absent }))
         end

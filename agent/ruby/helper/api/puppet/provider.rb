@@ -102,8 +102,8 @@ module Puppet
       def confine_holds?(kind, values)
         case kind.to_s.to_sym
         when :any then values.any?
-        when :command then values.all? { |program| program && Util.which(program) }
-        when :exists then values.all? { |path| path && ::File.exist?(path) }
+        when :command then values.all? { |program| Util.which(program.to_s) }
+        when :exists then values.all? { |path| ::File.exist?(path.to_s) }
         when :feature then features_present?(values)
         when :true, :false then values.all? { |test| outcome_of(test) == kind.to_s.to_sym }
         else fact_among?(kind, values)

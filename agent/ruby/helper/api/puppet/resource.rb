@@ -30,6 +30,12 @@ module Puppet
         Indirection
       end
 
+      # What a type's `new` is given, a hash or a resource, as a new hash.
+      def attributes_of(given)
+        attributes = given.to_hash.transform_keys(&:to_sym)
+        given.is_a?(Resource) ? attributes.merge(title: given.title) : attributes
+      end
+
       def capitalize(name)
         name.to_s.delete_prefix('::').split('::').map(&:capitalize).join('::')
       end

@@ -5,14 +5,18 @@ module Puppet
   class Type
     require_relative 'type_declarations'
     require_relative 'type_providers'
+    require_relative 'type_relations'
+    require_relative 'type_state'
 
     include Util::Plugin
+    include Relations
+    include State
     extend Util::Plugin
     extend Declarations
     extend Providers
 
     Agent.autoload_under self, 'api/puppet', BuiltIn: 'built_in'
-    Agent.autoload_under self, 'api/puppet/built_in', Agent::Types::WRITTEN.to_h { |name| [name.capitalize, name] }
+    Agent::Types::WRITTEN.each { |name| Agent.autoload_under self, 'api/puppet/built_in', name.capitalize => name }
 
     class << self
       def newtype(name, options = {}, &block)
@@ -54,8 +58,7 @@ module Puppet
 
     # Takes attributes by name. `title`, `catalog` and `sensitive_parameters` may be among them.
     def initialize(attributes)
-      given = attributes.to_hash.transform_keys(&:to_sym)
-      given[:title] = attributes.title if attributes.is_a?(Resource)
+      given = Resource.attributes_of(attributes)
       sensitive = given.delete(:sensitive_parameters)
       @catalog = given.delete(:catalog)
       @title = given.delete(:title) || given[:name] || given[name_var] or raise Error, 'a resource needs a title'
@@ -224,14 +227,6 @@ module Puppet
       !newattr(name).nil?
     end
 
-    def currentpropvalues
-      retrieve.to_hash.transform_keys { |name| parameter(name) }
-    end
-
-    def retrieve_resource
-      Resource.new(type, title, parameters: retrieve.to_hash)
-    end
-
     def purging
       @purging = true
     end
@@ -257,29 +252,6 @@ module Puppet
       send_log(self[:loglevel], text)
     end
 
-    # Each property's value on the host, by name.
-    def retrieve
-      existence = property(:ensure)
-      existence ||= newattr(:ensure) if self.class.needs_ensure_retrieved && self.class.validproperty?(:ensure)
-      state = existence&.retrieve
-      properties.to_h do |property|
-        [property.name, property.equal?(existence) || state == :absent ? state : property.retrieve]
-      end
-    end
-
-    def insync?(current)
-      properties.all? { |one| one.safe_insync?(current.fetch(one) { current[one.name] }) }
-    end
-
-    def present?(current)
-      current[:ensure] != :absent
-    end
-
-    def to_resource
-      values = to_hash.reject { |name, _| self.class.validproperty?(name) }
-      Resource.new(type, title, parameters: values.merge(retrieve.to_hash))
-    end
-
     def flush
       provider.flush if provider.respond_to?(:flush)
     end
@@ -298,25 +270,6 @@ module Puppet
     # Only a built-in type can tell beforehand that a refresh would do nothing.
     def needs_refresh?
       true
-    end
-
-    # The type and title of each resource that the type's blocks name for this kind of relationship. Puppet
-    # ignores those of a class or a defined type, and following one may close a cycle.
-    def automatically_related(kind)
-      self.class.automatic_relations.flat_map do |(own_kind, type), block|
-        next [] unless own_kind == kind && Agent::Types.exist?(type.to_s.downcase)
-
-        [instance_eval(&block)].flatten.compact.map do |other|
-          other.respond_to?(:ref) ? Resource.type_and_title(other, nil) : [type, other.to_s]
-        end
-      end
-    end
-
-    Declarations::RELATIONS.each do |kind|
-      define_method("auto#{kind}") do |_catalog = nil|
-        others = automatically_related(kind).filter_map { |type, title| catalog.resource(type, title) }
-        others.map { |other| Relationship.of_kind(kind, self, other) }
-      end
     end
 
     def write_to_agent(writer)

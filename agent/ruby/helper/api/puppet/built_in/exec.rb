@@ -53,7 +53,7 @@ Puppet::Type::BuiltIn.define(:exec) do
   end
 
   validate do
-    [self[:command], *[self[:refresh]].compact, *self[:onlyif], *self[:unless]].each { |one| provider&.validatecmd(one) }
+    [self[:command], self[:refresh], *self[:onlyif], *self[:unless]].compact.each { |one| provider&.validatecmd(one) }
   end
 
   def self.instances
@@ -90,7 +90,8 @@ Puppet::Type::BuiltIn.define(:exec) do
   private
 
   def log_output
-    (parameter(:command).sensitive ? ['[output redacted]'] : output.to_s.scrub.lines(chomp: true)).each { |line| log(line) }
+    text = parameter(:command).sensitive ? '[output redacted]' : output.to_s.scrub
+    text.each_line(chomp: true) { |line| log(line) }
   end
 
   # A secret in one of the commands hides them all.

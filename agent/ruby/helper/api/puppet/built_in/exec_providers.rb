@@ -29,7 +29,7 @@ module Puppet
 
       def validatecmd(command)
         program = extractexe(command)
-        raise Error, "'#{program}' is not qualified, and no path is set" unless resource[:path] || absolute_path?(program)
+        raise Error, "'#{program}' needs a folder, or a `path`" unless resource[:path] || absolute_path?(program)
       end
     end
   end
@@ -43,7 +43,7 @@ exec.provide(:posix, parent: Puppet::Provider::Exec) do
 
   def checkexe(command)
     program = extractexe(command)
-    raise ArgumentError, "there is no command '#{program}'" unless Agent::Commands.which(program, Array(resource[:path]))
+    raise ArgumentError, "cannot find '#{program}'" unless Agent::Commands.which(program, Array(resource[:path]))
   end
 
   def run(*)

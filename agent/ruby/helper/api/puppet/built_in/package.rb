@@ -10,7 +10,7 @@ Puppet::Type::BuiltIn.define(:package) do
      targetable].each { |name| feature name, '' }
 
   newparam(:name, namevar: true)
-  own_providers 'package_providers'
+  own_providers 'apt_providers', 'gem_provider', 'pip_providers'
 
   ensurable do
     attr_accessor :latest
@@ -36,10 +36,19 @@ Puppet::Type::BuiltIn.define(:package) do
         when :present then !is_gone && current != :disabled
         when :absent then is_gone
         when :purged then current == :purged
-        when :latest then !is_gone && [@latest ||= provider.latest, :present].intersection([current, *current]).any?
-        else Array(current).include?(wanted) || (provider.respond_to?(:insync?) && provider.insync?(current))
+        when :latest then !is_gone && latest?(current)
+        else version?(current, wanted)
         end
       end
+    end
+
+    def latest?(current)
+      @latest ||= provider.latest
+      current == :present || Array(current).include?(@latest)
+    end
+
+    def version?(current, wanted)
+      Array(current).include?(wanted) || (provider.respond_to?(:insync?) && provider.insync?(current))
     end
 
     def should_to_s(wanted)
@@ -47,7 +56,9 @@ Puppet::Type::BuiltIn.define(:package) do
     end
 
     def change_to_s(current, wanted)
-      wanted == :purged ? 'purged' : super(current == :purged ? :absent : current, wanted)
+      return 'purged' if wanted == :purged
+
+      super(current == :purged ? :absent : current, wanted)
     end
   end
 

@@ -89,8 +89,8 @@ service.provide(:init, parent: :base) do
   end
 
   def search(name)
-    [name, "#{name}.sh"].product(paths).map { |file, folder| File.join(folder, file) }.find { |one| File.exist?(one) } or
-      raise Puppet::Error, "there is no init script for '#{name}'"
+    scripts = [name, "#{name}.sh"].product(paths).map { |file, folder| File.join(folder, file) }
+    scripts.find { |one| File.exist?(one) } or raise Puppet::Error, "there is no init script for '#{name}'"
   end
 
   def initscript
