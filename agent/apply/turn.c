@@ -40,6 +40,7 @@ int turn_put_on_record(Run *run, Turn *turn)
 
     Host *host = step->host;
     host->first_change_ms = host->first_change_ms ?: clock_monotonic_ms();
+    host->n_acts++;
     unit_files_watch(run, &host->unit_files, host->site->config);
     if (!resource_type(step->resource)->stages_writes)
         unit_files_load_changes(run, &host->unit_files);

@@ -28,6 +28,7 @@ typedef struct Host {
     Map caches;          /* For a type's own use, under its name. */
     UnitFiles unit_files;
     int64_t first_change_ms; /* On the monotonic clock; 0 until a step is about to change something. */
+    size_t n_acts; /* How often a step was about to change something: what was read before may be stale. */
 } Host;
 
 /* One resource on its way through a run. */

@@ -138,10 +138,6 @@ module Puppet
       @parameters.values_at(*self.class.validproperties).compact
     end
 
-    def eachproperty(&block)
-      properties.each(&block)
-    end
-
     def propertydefined?(name)
       @parameters.key?(name.to_sym)
     end
@@ -250,10 +246,6 @@ module Puppet
 
     def log(text)
       send_log(self[:loglevel], text)
-    end
-
-    def flush
-      provider.flush if provider.respond_to?(:flush)
     end
 
     def finish

@@ -2,7 +2,7 @@
 
 module Puppet
   class Type
-    # What the host has of a resource.
+    # A resource's properties, and what the host has of them.
     module State
       # Each property's value on the host, by name.
       def retrieve
@@ -16,6 +16,14 @@ module Puppet
 
       def insync?(current)
         properties.all? { |one| one.safe_insync?(current.fetch(one) { current[one.name] }) }
+      end
+
+      def eachproperty(&block)
+        properties.each(&block)
+      end
+
+      def flush
+        provider.flush if provider.respond_to?(:flush)
       end
 
       def present?(current)
