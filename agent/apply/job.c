@@ -52,7 +52,9 @@ static ReadBackTerms read_back_terms(const Job *job)
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
 {
     Site *site;
-    TRY(compiling_open_site(run, job->config, &job->request, &site));
+    Request request = job->request;
+    request.site.is_checked = errors != NULL;
+    TRY(compiling_open_site(run, job->config, &request, &site));
     TRY(compiling_compile(run, &job->request, site,
                           (CompileInput){.keeps_deferred = job->keeps_deferred, .errors = errors},
                           ret_catalog));

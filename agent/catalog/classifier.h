@@ -3,7 +3,7 @@
 
 #include "lang/value.h"
 
-#define CLASSIFIER_TIMEOUT_MS (300 * 1000)
+#define CLASSIFIER_TIMEOUT_MS ((int64_t)300 * 1000)
 
 typedef struct Classification {
     Hash classes;            /* From a name to a hash of its parameters, which may be empty. */

@@ -116,6 +116,26 @@ static int read_section(Run *run, void *context, const char *section, const Hash
     return 0;
 }
 
+static int name_host(Run *run, Site *site)
+{
+    Value trusted;
+
+    TRY(facts_trusted(run, site->facts, &trusted));
+    const Value *name = trusted.kind == VALUE_HASH ? hash_get_text(trusted.hash, "certname") : NULL;
+    puppet_conf_name_host(run, &site->conf,
+                          name && name->kind == VALUE_STRING ? name->string : str_from(site->options.host));
+    return 0;
+}
+
+static const Hash *settings_for_ruby(Run *run, const Site *site)
+{
+    if (!site->options.is_checked)
+        return site->puppet_settings;
+    Hash *settings = hash_copy(run, site->puppet_settings);
+    hash_set_text(run, settings, "noop", value_boolean(true));
+    return settings;
+}
+
 static int open_facts(Run *run, Site *site, const char *certname)
 {
     FactsOptions options = {.file = site->options.facts_file,
@@ -128,7 +148,8 @@ static int open_facts(Run *run, Site *site, const char *certname)
                                 !puppet_conf_is_on(site->puppet_settings, "include_legacy_facts")};
 
     TRY(facts_open(run, &options, &site->facts));
-    site->ruby = ruby_create(run, site->modules, site->facts, site->puppet_settings);
+    TRY(name_host(run, site));
+    site->ruby = ruby_create(run, site->modules, site->facts, settings_for_ruby(run, site));
     ruby_use_sections(site->ruby, (RubySections){.read = read_section, .context = site});
     StrList folders =
         str_split(run, str_from(puppet_conf_text(run, site->puppet_settings, "factpath")), STR(":"));
@@ -187,17 +208,6 @@ int site_load_conf(Run *run, const Config *config, const SiteOptions *options, P
     return 0;
 }
 
-static int name_host(Run *run, Site *site)
-{
-    Value trusted;
-
-    TRY(facts_trusted(run, site->facts, &trusted));
-    const Value *name = trusted.kind == VALUE_HASH ? hash_get_text(trusted.hash, "certname") : NULL;
-    puppet_conf_name_host(run, &site->conf,
-                          name && name->kind == VALUE_STRING ? name->string : str_from(site->options.host));
-    return 0;
-}
-
 /* `site` has its config and the options as they were given. `assigned` is a classifier's environment, or
  * NULL. */
 static int open_in_environment(Run *run, Site *site, const char *assigned)
@@ -233,7 +243,6 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     site->modules = modules_open(run, &options->module_path);
     modules_set_environment(site->modules, environment.folder);
     TRY(open_facts(run, site, certname));
-    TRY(name_host(run, site));
     return open_hiera(run, site, &environment);
 }
 

@@ -27,11 +27,12 @@ typedef struct SiteOptions {
     Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */
     bool borrows_all_facts; /* The lender's are this site's too. It must be of the same run. */
     const Dialect *dialect;
-    const Hash *settings;     /* Those of Puppet's that were given as flags. They win over puppet.conf. */
-    bool is_for_request;      /* A request is compiled, so an external node classifier has its say. */
-    bool only_classes;        /* That request runs no manifest. */
-    const char *section;      /* As in PuppetConfTerms. */
-    bool noop;                /* What `$clientnoop` and `$settings::noop` say. */
+    const Hash *settings; /* Those of Puppet's that were given as flags. They win over puppet.conf. */
+    bool is_for_request;  /* A request is compiled, so an external node classifier has its say. */
+    bool only_classes;    /* That request runs no manifest. */
+    const char *section;  /* As in PuppetConfTerms. */
+    bool noop;            /* What `$clientnoop` and `$settings::noop` say. */
+    bool is_checked;      /* Nothing may change, so modules' Ruby is told `noop`, though manifests are not. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
 } SiteOptions;
 

@@ -36,7 +36,7 @@ PROVIDER = """
     Puppet::Type.type(:note).provide(:plain) do
       mk_resource_methods
       def self.instances
-        Dir['/srv/notes/*'].map { |path| new(name: File.basename(path), ensure: :present, words: File.read(path).split) }
+        Dir['/srv/notes/*'].map { |at| new(name: File.basename(at), ensure: :present, words: File.read(at).split) }
       end
       def self.prefetch(resources)
         instances.each { |one| resources[one.name].provider = one if resources[one.name] }
@@ -76,8 +76,8 @@ def site(throwaway_host, tmp_path_factory):
     site.write("modules/notes/lib/puppet/type/note.rb", TYPE)
     site.write("modules/notes/lib/puppet/provider/note/plain.rb", PROVIDER)
     for name, needs in (("old", []), ("new", [{"name": "me/old", "version_requirement": ">= 2.0.0 < 3.0.0"}])):
-        site.write(f"modules/{name}/metadata.json", json.dumps(
-            {"name": f"me-{name}", "version": "1.2.3", "author": "", "license": "", "source": "", "dependencies": needs}))
+        metadata = {"name": f"me-{name}", "version": "1.2.3", "author": "", "license": "", "source": ""}
+        site.write(f"modules/{name}/metadata.json", json.dumps({**metadata, "dependencies": needs}))
     site.write("real.rb", REAL)
     site.write("steps.pp", STEPS)
     site.write("broken.pp", "file { 'a' }")

@@ -186,7 +186,7 @@ def test_a_bad_answer_stops_the_run(site, answer, complaint):
 
 def test_the_answer_is_an_input_of_the_run(site):
     for answer in ("parameters: {a: 1}", "parameters: {a: 2}", "parameters: {a: 1}"):
-        site.apply_code("", *classifier(site, answer))
+        site.apply_code("", *classifier(site, answer), "--config-uuid", UUID)
     first, second, third = (each["inputs"] for each in site.json("runs"))
     assert first == third != second
 
@@ -218,3 +218,8 @@ def test_the_layout_of_puppets_own_packages(site, throwaway):
         : >/etc/puppetlabs/puppet/puppet.conf
         apply; grep -x default out/a; grep "Warning: '/etc/puppetlabs/puppet/puppet.conf' is not read" log
         """)
+
+
+def test_ruby_is_told_noop_during_a_check(site):
+    code = """warning(inline_template('<%= Puppet[:noop] %> <%= Puppet[:node_name_value] %>'), $settings::noop)"""
+    assert "true n1 false" in site.run("check", "--certname", "n1", "-e", code).output
