@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from support.catalogs import LAX
+from support.puppet import RELEASE
 from support.site import ROOT, run
 
 CASES = ROOT / "tests/conformance/hiera_environments.txt"
@@ -29,6 +30,8 @@ def write_environments(site):
     for case in re.split(r"^=== ", CASES.read_text(), flags=re.M)[1:]:
         heading, *files = re.split(r"^--- ", case, flags=re.M)
         name, *words = heading.split()
+        if f"not_{RELEASE}" in words:
+            continue
         must_fail[name] = words == ["fails"]
         folder = site.root / "code/environments" / name
         site.write(folder / "global.yaml", "version: 5\nhierarchy: []\n")
