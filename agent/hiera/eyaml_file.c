@@ -149,7 +149,8 @@ static int mark_token(Run *run, EyamlKeys *keys, const Source *source, const Eya
     if (str_contains(plain, STR(MARK_END)) || find_mark(plain, &(Mark){0}))
         return keep_encrypted(run, source, token, "part of it would be taken for a mark", out);
 
-    Str indentation = str_copy(run, indentation_of(last_line(buf_str(out))));
+    Str above = str_slice(source->text, 0, (size_t)(token->whole.ptr - source->text.ptr));
+    Str indentation = indentation_of(last_line(above));
     buf_add_text(out, "DEC");
     if (originals) {
         vec_push(run, originals,
