@@ -15,7 +15,7 @@ typedef enum Algorithm { MD5, SHA1, SHA224, SHA256, SHA384, SHA512 } Algorithm;
 struct ChecksumKind {
     const char *name;
     Algorithm algorithm;
-    size_t size;
+    unsigned size;
     bool is_lite;
 };
 
@@ -51,7 +51,7 @@ const char *checksum_kind_name(const ChecksumKind *kind)
 
 size_t checksum_kind_digits(const ChecksumKind *kind)
 {
-    return 2 * kind->size;
+    return 2 * (size_t)kind->size;
 }
 
 bool checksum_parse(Run *run, const ChecksumKind *kind, Str text, Checksum *ret_checksum)

@@ -38,10 +38,13 @@ def test_the_buckets_are_puppets(site, throwaway_host):
         outcome() {
             rm -rf /srv/{a,own} /var/cache/puppet/clientbucket
             mkdir -p /srv/a/{tree/below,purged}
-            (cd /srv/a && for name in changed removed linked tree/below/x purged/y private beside plain default pinned wrong
-             do echo "$name" >"$name"; done && cp changed twin)
+            for name in changed removed linked tree/below/x purged/y private beside plain default pinned wrong; do
+                echo "$name" >"/srv/a/$name"
+            done
+            cp /srv/a/{changed,twin}
             "$@" apply --detailed-exitcodes --modulepath modules site.pp >&2 || echo "exit $?"
-            find /srv/{a,own} /var/cache/puppet/clientbucket -type f -printf '%p %m ' -exec cat {} \; -printf '\n' | sort
+            find /srv/{a,own} /var/cache/puppet/clientbucket -type f -printf '%p %m ' -exec cat {} \; -printf '\n' |
+                sort
         }
         outcome puppet >theirs
         outcome agent >ours

@@ -80,12 +80,13 @@ def test_every_kind_of_checksum_is_verified_and_spares_the_download(site, web):
     kinds = "md5 md5lite sha1 sha1lite sha224 sha256 sha256lite sha384 sha512".split()
     local = site.write("local", BODY)
 
+    def checksum(kind, body):
+        return hashlib.new(kind.removesuffix("lite"), body[:512] if "lite" in kind else body).hexdigest()
+
     def code(body, prefix):
-        return "".join(f"""
-            file {{ default: checksum => {kind},
-                checksum_value => '{hashlib.new(kind.removesuffix("lite"), body[:512 if "lite" in kind else None]).hexdigest()}';
-                '@OUT@/{prefix}web-{kind}': source => '{web.url}/a'; '@OUT@/{prefix}local-{kind}': source => '{local}' }}"""
-                       for kind in kinds)
+        return "".join(f"""file {{ default: checksum => {kind}, checksum_value => '{checksum(kind, body)}';
+            '@OUT@/{prefix}web-{kind}': source => '{web.url}/a';
+            '@OUT@/{prefix}local-{kind}': source => '{local}' }}""" for kind in kinds)
     assert len(errors(site.apply_code(code(b"other", "bad-"), status=4))) == 2 * len(kinds)
     site.apply_code(code(BODY, ""), status=2)
     assert [path.read_bytes() for path in site.out.iterdir()] == [BODY] * 2 * len(kinds)
@@ -140,6 +141,13 @@ def test_lists_fragments_and_odd_answers(site, web):
         "second": "one\n", "local": "three\n", "empty": "", "kept": "mine", "joined": "one\ntwo\nthree\n"}
 
 
+def test_the_server_sees_what_earlier_steps_wrote(site, web):
+    web.answers["/a"] = lambda handler: handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + path.read_bytes())
+    path = site.write("out/served", "old")
+    site.apply_code(f"file {{ '{path}': content => new }} -> file {{ '@OUT@/a': source => '{web.url}/a' }}", status=2)
+    assert (site.out / "a").read_text() == "new"
+
+
 def test_the_server_can_vouch_for_the_file(site, web):
     site.write("out/announced", BODY)
     site.write("out/dated", "as it is")
@@ -173,7 +181,8 @@ def test_certificates_are_verified(site, web):
         code = f"""file {{ '@OUT@/a': source => '{secure.url}/a';
                            '@OUT@/misnamed': source => 'https://localhost:{secure.server_port}/a';
                            '@OUT@/plain': source => '{secure.url}/plain';
-                           '@OUT@/pinned': source => '{secure.url}/plain', checksum => sha256, checksum_value => '{SUM}' }}"""
+                           '@OUT@/pinned': source => '{secure.url}/plain', checksum => sha256,
+                                           checksum_value => '{SUM}' }}"""
         assert "certificate" in errors(site.apply_code(code, status=4))["a"]
         found = errors(site.apply_code(code, status=6, env={"SSL_CERT_FILE": site.root / "ca.pem"}))
         assert list(found) == ["misnamed", "plain"] and "from HTTPS" in found["plain"]

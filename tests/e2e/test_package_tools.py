@@ -80,7 +80,8 @@ def test_gem(with_tools):
         failed other
         says "holds tiny 1.2, so 'other' is not installed"
         has tiny-1.10.gemspec
-        settles "$gem package { 'tiny': ensure => latest; 'tiny-more': source => 'file:///repository/gems/tiny-more-3.0.gem' }"
+        settles "$gem package { 'tiny': ensure => latest;
+                                'tiny-more': source => 'file:///repository/gems/tiny-more-3.0.gem' }"
         has tiny-1.10.gemspec tiny-2.0.gemspec tiny-more-3.0.gemspec
         applies 0 "$gem package { 'tiny': ensure => '~> 1.3' }"
         applies 2 "$gem package { 'tiny': ensure => absent }"
@@ -126,7 +127,7 @@ def test_npm(with_tools):
         for version in 1.2.0 2.0.0; do make npm @acme/tiny $version; done
         make npm other 1.0.0
         serve
-        has() { is "$(cd /srv/node/lib/node_modules && find . -name package.json | sort | xargs -r jq -r .version | xargs)" "$*"; }
+        has() { is "$(find /srv/node -name package.json | LC_ALL=C sort | xargs -r jq -r .version | xargs)" "$*"; }
         npm="Package { provider => npm, install_options => [{'--registry' => '$url'}, '--prefix', '/srv/node'] }"
         applies 2 "$npm package { '@acme/tiny': ensure => '^1.0.0' }"
         has 1.2.0
@@ -161,6 +162,8 @@ def test_rpm(with_tools):
     has tiny-1.10 tiny-1.2 tiny-user-1
     settles "package { 'tiny': ensure => absent, provider => rpm, uninstall_options => ['--nodeps'] }"
     has tiny-user-1
+    applies 6 "package { 'tiny-user': provider => rpm } -> exec { '/usr/bin/rpm -e tiny-user': }"
+    says 'not as declared at the end of the run'
     """)
 
 

@@ -113,6 +113,9 @@ int download_fetch(Run *run, Host *host, const Resource *resource, const Copy *c
         else if (param_is(run, resource, "checksum", "ctime"))
             request.copy_time = copy->state.changed;
     }
+    /* The server may be this host's, and serve what an earlier step has written. */
+    if (host->writer)
+        TRY(writer_commit(run, host->writer));
     HttpResult result;
     if (open_spool(run, host, source->url, &request.fd) < 0 || http_get(run, &request, &result) < 0) {
         download_release(host);

@@ -42,18 +42,12 @@ static int ask(Run *run, const Step *step, TextList words, int other_status, jso
     return 0;
 }
 
-/* npm exits 1 if any package has a problem, and still lists all; and 254 if its folder is yet to be made. */
+/* npm fails if any package has a problem, and still lists all. It also fails if its folder is yet to be made.
+ */
 static int list_packages(Run *run, const Step *step, json_t **ret_listing)
 {
-    TextList words = ARGV(run, "list", "--global", "--depth=0");
     json_auto_t *listing = NULL;
-    if (ask(run, step, words, 1, &listing) < 0) {
-        const Error *failure = error_take(run);
-        if (ask(run, step, words, 254, &listing) < 0) {
-            run->error = failure;
-            return -1;
-        }
-    }
+    TRY(ask(run, step, ARGV(run, "list", "--global", "--depth=0"), TOOL_ANY_STATUS, &listing));
     const json_t *fault = json_object_get(listing, "error");
     Str code = json_str(json_object_get(fault, "code"));
     if (!json_is_object(listing) || (fault && !str_is(code, "ELSPROBLEMS") && !str_is(code, "ENOENT")))

@@ -70,7 +70,7 @@ int tool_check(Run *run, const Step *step)
 int tool_ask(Run *run, const Step *step, const Command *command, int other_status, CommandResult *ret_result)
 {
     Buf key = {.run = run};
-    buf_printf(&key, "answer in %s", step->sandbox ?: "");
+    buf_printf(&key, "answer %zu in %s", step->host->n_acts, step->sandbox ?: "");
     FOR_EACH (word, &command->argv)
         buf_add(&key, (Str){*word, strlen(*word) + 1});
     FOR_EACH (word, &command->environment)
@@ -79,7 +79,7 @@ int tool_ask(Run *run, const Step *step, const Command *command, int other_statu
     if (!map_has(cache, buf_str(&key))) {
         CommandResult *result = NEW(run, CommandResult);
         TRY(command_ask(run, command, result));
-        if (result->exit_code != 0 && result->exit_code != other_status)
+        if (result->exit_code != 0 && result->exit_code != other_status && other_status != TOOL_ANY_STATUS)
             return spawn_fail(run, command, result, NULL);
         map_set(run, cache, buf_str(&key), result);
     }

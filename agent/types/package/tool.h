@@ -4,6 +4,8 @@
 #include "types/package/provider.h"
 #include "types/package/versions.h"
 
+#define TOOL_ANY_STATUS (-1)
+
 /* Before any change, for any provider: checks `command` and `source`, and makes secrets of the credentials in
  * URLs. */
 int tool_validate(Run *run, const Resource *resource);
@@ -17,7 +19,7 @@ int tool_validate_versions(Run *run, const Resource *resource, const VersionSche
 int tool_check(Run *run, const Step *step);
 /* That program. */
 const char *tool_program(Run *run, const Step *step);
-/* A command that asks about the host or a repository. Its answer holds until packages change. The exit status
+/* A command that asks about the host or a repository. Its answer holds until any step acts. The exit status
  * may be 0 or `other_status`. */
 int tool_ask(Run *run, const Step *step, const Command *command, int other_status, CommandResult *ret_result);
 /* The same for a plain argv and the status 0. */
