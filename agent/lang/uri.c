@@ -173,7 +173,10 @@ static int finish(Run *run, Uri parts, Value *ret_uri)
         parts.parts[PATH] = value_text("");
     if (scheme_is(&parts, "file"))
         parts.parts[USERINFO] = parts.parts[PORT] = UNDEF;
-    if (scheme_is(&parts, "file") && has(&parts, PATH) && !has(&parts, HOST))
+    /* Without a host, these would not read back. */
+    bool needs_host = scheme_is(&parts, "file") || has(&parts, USERINFO) || has(&parts, PORT) ||
+                      str_starts_with(text_of(&parts, PATH), STR("//"));
+    if (needs_host && has(&parts, PATH) && !has(&parts, HOST))
         parts.parts[HOST] = value_text("");
     if (!has(&parts, PORT))
         parts.parts[PORT] = usual_port(run, &parts);

@@ -19,3 +19,7 @@ warning(1 =~ A)
 type A = Variant[B, A]
 type B = Variant[A, B]
 warning(1 =~ A)
+# ---
+type A = Callable[[Init[String, [A]]], A]
+warning(A)
+warning(2000.reduce(Any) |$type, $_| { Iterator[$type] })

@@ -275,12 +275,21 @@ static int build_uri(Builder *builder)
     return 0;
 }
 
+/* For the types whose literals may hold types and collections. */
+static int count_depth_of_literals(Run *run, DataType *type)
+{
+    const DataType *shape;
+    TRY(datatype_infer(run, value_array(&type->literals), &shape));
+    type->depth = MAX_OF(type->depth, shape->depth);
+    return type_check_depth(run, type);
+}
+
 static int build_init(Builder *builder)
 {
     TRY(take_part(builder));
     while (builder->next < builder->end)
         vec_push(builder->run, &builder->type->literals, *builder->next++);
-    return 0;
+    return count_depth_of_literals(builder->run, builder->type);
 }
 
 static int build(Builder *builder)
@@ -342,7 +351,8 @@ int datatype_with_arguments(Run *run, const DataType *base, const Array *argumen
     type->name = base->name;
     if (base->kind == TYPE_OPAQUE) {
         *ret_type = type;
-        return type_build_opaque(run, type, arguments);
+        TRY(type_build_opaque(run, type, arguments));
+        return count_depth_of_literals(run, type);
     }
     const Array *flat = base->kind == TYPE_INIT ? arguments : value_flatten(run, value_array(arguments));
     if (flat->count == 0)

@@ -18,10 +18,35 @@ static void write_literal(Buf *out, Value value)
         buf_printf(out, "'%s'", format_for_message(out->run, value));
     } else if (value.kind == VALUE_REGEXP) {
         format_append(out, value);
-    } else if (value.kind == VALUE_ARRAY || value.kind == VALUE_HASH || value_has_notation(value)) {
+    } else if (value_has_notation(value)) {
         format_literal(out, value);
     } else {
         buf_add_text(out, value.kind == VALUE_UNDEF ? "default" : format_for_message(out->run, value));
+    }
+}
+
+/* A type inside goes through the writer, which knows the aliases that it is in. */
+static void write_value(Writer writer, Value value)
+{
+    bool is_array = value.kind == VALUE_ARRAY;
+
+    if (value.kind == VALUE_TYPE) {
+        write_type(writer, value.type);
+    } else if (is_array || value.kind == VALUE_HASH) {
+        buf_add_char(writer.out, is_array ? '[' : '{');
+        for (size_t i = 0; i < (is_array ? value.array->count : value.hash->count); i++) {
+            buf_add_text(writer.out, i ? ", " : "");
+            write_value(writer, is_array ? value.array->items[i] : value.hash->items[i].key);
+            if (is_array)
+                continue;
+            buf_add_text(writer.out, " => ");
+            write_value(writer, value.hash->items[i].value);
+        }
+        buf_add_char(writer.out, is_array ? ']' : '}');
+    } else if (value.kind == VALUE_UNDEF) {
+        buf_add_text(writer.out, "undef");
+    } else {
+        write_literal(writer.out, value);
     }
 }
 
@@ -76,7 +101,7 @@ static void write_arguments(Writer writer, const DataType *type)
             (i == 0 && type->kind == TYPE_OPAQUE && str_is(type->name, "Runtime")))
             buf_add(out, type->literals.items[i].string);
         else
-            write_literal(out, type->literals.items[i]);
+            write_value(writer, type->literals.items[i]);
     }
     if (type->ignores_case)
         buf_add_text(out, ", true");
