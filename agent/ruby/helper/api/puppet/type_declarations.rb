@@ -69,7 +69,7 @@ module Puppet
       end
 
       def metaparams
-        METAPARAMETERS
+        METAPARAMETERS.dup
       end
 
       def eachmetaparam(&block)
