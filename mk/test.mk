@@ -15,7 +15,8 @@ $(BUILD)/tests/test_confine: $(BUILD)/obj/agent/messenger/allow_list.o
 $(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/messenger/zerorpc.o
 $(BUILD)/tests/fuzz_rpc: LIBS += $(MSGPACK)
 $(BUILD)/tests/fuzz_system: LIBS += \
-	$(patsubst %,-Xlinker --wrap=%,io_read_file_if_exists step_run_tool command_ask fsetxattr fremovexattr)
+	$(patsubst %,-Xlinker --wrap=%,io_read_file_if_exists step_run_tool command_ask fsetxattr fremovexattr \
+		spawn_run fact_list)
 $(BUILD)/tests/fuzz_evaluate: LIBS += $(patsubst %,-Xlinker --wrap=%,\
 	spawn_check spawn_start fork vfork open io_exists arena_alloc vec_make_room run_check_stack)
 

@@ -14,6 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int give_file(Run *run, const char *path, size_t size_max, Str *ret_text) STAND_IN(io_read_file_if_exists);
 int give_output(Run *run, const Step *step, TextList argv, Str *ret_text) STAND_IN(step_run_tool);
 int give_answer(Run *run, const Command *command, CommandResult *ret_result) STAND_IN(command_ask);
+int give_result(Run *run, const Command *command, CommandResult *ret_result) STAND_IN(spawn_run);
+StrList give_names(Run *run, const char *folder) STAND_IN(fact_list);
+StrList real_names(Run *run, const char *folder) __asm__("__real_fact_list");
 int take_attribute(int fd, const char *name, const char *value, size_t size, int flags) STAND_IN(fsetxattr);
 int drop_attribute(int fd, const char *name) STAND_IN(fremovexattr);
 
@@ -37,6 +40,23 @@ int give_answer(UNUSED Run *run, UNUSED const Command *command, CommandResult *r
     return 0;
 }
 
+int give_result(UNUSED Run *run, UNUSED const Command *command, CommandResult *ret_result)
+{
+    *ret_result = (CommandResult){.data = input};
+    return 0;
+}
+
+/* Any folder outside sysfs holds leases. */
+StrList give_names(Run *run, const char *folder)
+{
+    if (str_starts_with(str_from(folder), STR("/sys/")))
+        return real_names(run, folder);
+    StrList names = {0};
+    vec_push(run, &names, STR("1"));
+    vec_push(run, &names, STR("dhclient.leases"));
+    return names;
+}
+
 int take_attribute(UNUSED int fd, const char *name, const char *value, size_t size, UNUSED int flags)
 {
     AUTO_RUN Run run = {0};
@@ -53,9 +73,9 @@ int drop_attribute(UNUSED int fd, UNUSED const char *name)
 static void read_facts(Run *run)
 {
     static void (*const resolvers[])(const Gathering *) = {
-        facts_resolve_os,         facts_resolve_kernel, facts_resolve_platform, facts_resolve_networking,
-        facts_resolve_processors, facts_resolve_memory, facts_resolve_virtual,  facts_resolve_disks,
-        facts_resolve_clock,      facts_resolve_ssh};
+        facts_resolve_os,         facts_resolve_kernel, facts_resolve_platform,   facts_resolve_networking,
+        facts_resolve_processors, facts_resolve_memory, facts_resolve_virtual,    facts_resolve_disks,
+        facts_resolve_clock,      facts_resolve_ssh,    facts_resolve_partitions, facts_resolve_dmi};
     FactsOptions options = {.platform_conf = "/dev/null"};
     for (size_t i = 0; i < COUNT_OF(resolvers); i++)
         resolvers[i](&(Gathering){run, &options, NEW(run, Hash)});
