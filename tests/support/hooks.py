@@ -17,7 +17,7 @@ FILES = {
     "provider/mark/plain.rb": f"""
         Puppet::Type.type(:mark).provide(:plain) do
           confine any: [false, true], kernel: %w[Linux Darwin], true: -> {{ true }}
-          defaultfor 'os.family' => /deb/, feature: :posix
+          defaultfor kernel: [:aix, :linux], feature: :posix
           def self.post_resource_eval; {NOTE % 'after all marks'}; end
           def exists?; File.exist?("@OUT@/#{{name}}.mark"); end
           def create
