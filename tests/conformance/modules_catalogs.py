@@ -19,7 +19,7 @@ from support.site import run
 
 DEADLINE = 1200
 # Puppet loads these once, for all the manifests.
-WARM_UP = "include stdlib file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user { 'a': } concat { '/b': }"
+WARM_UP = "file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user { 'a': } concat { '/b': }"
 
 
 def write_facts(modules, path):
@@ -66,8 +66,9 @@ def main():
     references = compilers.puppet([warm_up, *jobs])
 
     remove_puppet()
+    agent = arguments.agent.resolve()
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        return report(pool.map(lambda job: judge(arguments.agent.resolve(), compilers, job, references[job.name]), jobs))
+        return report(pool.map(lambda job: judge(agent, compilers, job, references[job.name]), jobs))
 
 
 if __name__ == "__main__":

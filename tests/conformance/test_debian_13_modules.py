@@ -18,7 +18,8 @@ rsync sshkeys_core stdlib vcsrepo xinetd""".split()
 @pytest.mark.once
 @pytest.mark.skipif(RELEASE != "8", reason="only Debian 13 has these modules")
 def test_catalogs_are_puppets_and_check_accepts_them(agent, throwaway_host, folder):
-    for name, module in shipped_files([ROOT / f"scripts/packages/{group}.txt" for group in ("test", "modules")]).items():
+    lists = [ROOT / f"scripts/packages/{group}.txt" for group in ("test", "modules")]
+    for name, module in shipped_files(lists).items():
         if module.is_dir():
             (folder / Path(name).name).symlink_to(module)
     done = run(throwaway_host, "--keep", folder, sys.executable, Path(__file__).with_name("modules_catalogs.py"),
