@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "lang/format.h"
 #include "sys/mode.h"
+#include "types/schedule.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -243,7 +244,8 @@ StrList param_list(Run *run, const Resource *resource, const char *name)
 
 bool resource_takes_effect(Run *run, const Host *host, const Resource *resource)
 {
-    return !param_boolean(resource, "noop", false) && !tags_leave_out(run, &host->tags, resource);
+    return !param_boolean(resource, "noop", false) && !tags_leave_out(run, &host->tags, resource) &&
+           !schedule_leaves_out(run, host, resource);
 }
 
 bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type,

@@ -23,8 +23,8 @@ double param_number(Run *run, const Resource *resource, const char *name, double
 /* Each scalar of a list, flattened, as text. */
 StrList param_list(Run *run, const Resource *resource, const char *name);
 
-/* Whether the run makes the changes that another resource calls for: neither its `noop` nor tags hold it
- * back. */
+/* Whether the run makes the changes that another resource calls for: neither its `noop`, tags nor its
+ * schedule hold it back. */
 bool resource_takes_effect(Run *run, const Host *host, const Resource *resource);
 /* Adds the relation if the catalog has such a resource, and says whether it has. */
 bool relate_to(Run *run, const Host *host, RelationList *relations, RelationKind kind, const char *type,
