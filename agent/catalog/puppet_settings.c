@@ -105,7 +105,7 @@ const PuppetSetting puppet_settings[] = {
     {"fact_value_length_soft_limit", INTEGER, "4096", IDLE, .versions = "7 8"},
     {"factpath", PATHS, "$vardir/lib/facter:$vardir/facts", HONOURED, CHOOSES_DATA},
     {"facts_terminus", TEXT, "facter", REFUSED},
-    {"fileserverconfig", PATH, "$confdir/fileserver.conf", IDLE},
+    {"fileserverconfig", PATH, "$confdir/fileserver.conf", HONOURED, CHOOSES_DATA},
     {"filetimeout", DURATION, "15s", IDLE},
     {"forge_authorization", TEXT, NULL, IDLE, IS_SECRET},
     {"freeze_main", BOOLEAN, "false", IDLE},

@@ -136,6 +136,11 @@ static const Hash *settings_for_ruby(Run *run, const Site *site)
     return settings;
 }
 
+static int get_fact(Run *run, void *site, Str name, Value *ret_value)
+{
+    return facts_get(run, ((Site *)site)->facts, name, ret_value);
+}
+
 static int open_facts(Run *run, Site *site, const char *certname)
 {
     FactsOptions options = {.file = site->options.facts_file,
@@ -242,6 +247,8 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     pin_folders(run, config, options);
     site->modules = modules_open(run, &options->module_path);
     modules_set_environment(site->modules, environment.folder);
+    modules_set_mounts(site->modules, puppet_conf_text(run, site->puppet_settings, "fileserverconfig"),
+                       (Variables){.get = get_fact, .context = site});
     TRY(open_facts(run, site, certname));
     return open_hiera(run, site, &environment);
 }

@@ -4,7 +4,9 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "lang/mounts.h"
 #include "sys/inputs.h"
+#include "sys/trust.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -17,6 +19,9 @@ struct ModulePath {
     bool listed;
     const char *environment;
     Map environment_folders; /* From a subfolder's name to its path, or to NULL if there is none. */
+    const char *mounts_file;
+    const Hash *mounts; /* Once it has been read. */
+    Variables facts;
 };
 
 ModulePath *modules_open(Run *run, const TextList *folders)
@@ -162,22 +167,57 @@ const char *modules_resolve(Run *run, ModulePath *modules, const char *folder, S
     return module ? module_file(run, module, text_format(run, "%s/%.*s", folder, STR_ARG(rest))) : NULL;
 }
 
+void modules_set_mounts(ModulePath *modules, const char *file, Variables facts)
+{
+    modules->mounts_file = file;
+    modules->facts = facts;
+}
+
+static int find_mount(Run *run, ModulePath *modules, Str name, Str *ret_folder)
+{
+    if (!modules->mounts) {
+        Hash *mounts = NEW(run, Hash);
+        Str text = {0};
+        if (modules->mounts_file)
+            TRY(trust_read_file_if_exists(run, modules->mounts_file, MOUNTS_SIZE_MAX, &text));
+        TRY(mounts_parse(run, modules->mounts_file, text, mounts));
+        modules->mounts = mounts;
+    }
+    const Value *folder = hash_get(modules->mounts, value_string(name));
+    if (!folder || folder->kind != VALUE_STRING)
+        return error_unsupported(
+            run, NO_POS, "a source on a Puppet server is not supported, and %s has no path for '%.*s'",
+            modules->mounts_file ?: "fileserver.conf", STR_ARG(name));
+    if (mounts_expand(run, folder->string, &modules->facts, ret_folder) < 0)
+        return error_wrap(run, NO_POS, "the mount point '%.*s'", STR_ARG(name));
+    *ret_folder = str_from(inputs_pin(run, str_c(run, path_normalize(run, *ret_folder))));
+    return 0;
+}
+
 int modules_resolve_url(Run *run, ModulePath *modules, Str url, const char **ret_path)
 {
-    Str prefix = STR("puppet:///modules/"), name, rest;
+    Str prefix = STR("puppet:///"), name, rest, files;
 
     if (!str_starts_with(url, prefix))
-        return error_unsupported(run, NO_POS, "'%.*s' is not supported: of puppet: URLs, only %s... is",
-                                 STR_ARG(url), prefix.ptr);
+        return error_unsupported(
+            run, NO_POS, "a source on a Puppet server is not supported: a puppet: URL must start with %s",
+            prefix.ptr);
     str_cut(str_skip(url, prefix.len), STR("/"), &name, &rest);
-    const Module *module = modules_find(run, modules, name);
-    if (!module)
-        return 0;
+    bool of_module = str_is(name, "modules");
+    if (of_module) {
+        str_cut(rest, STR("/"), &name, &rest);
+        const Module *module = modules_find(run, modules, name);
+        if (!module)
+            return 0;
+        files = str_format(run, "%s/files", module->pinned);
+    } else {
+        TRY(find_mount(run, modules, name, &files));
+    }
 
-    Str files = str_format(run, "%s/files", module->pinned);
     Str path = path_normalize(run, str_format(run, "%s/%.*s", files.ptr, STR_ARG(rest)));
     if (str_has_nul(url) || !path_is_within(path, files))
-        return error_set(run, NO_POS, "'%.*s' leaves the files of module '%s'", STR_ARG(url), module->name);
+        return error_set(run, NO_POS, "'%.*s' leaves the files of %s '%.*s'", STR_ARG(url),
+                         of_module ? "module" : "the mount point", STR_ARG(name));
     *ret_path = str_c(run, path);
     return 1;
 }

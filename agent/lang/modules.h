@@ -2,7 +2,7 @@
  * of a name hides the later ones. */
 #pragma once
 
-#include "base/run.h"
+#include "lang/value.h"
 
 typedef struct Module {
     const char *name;
@@ -33,6 +33,8 @@ int modules_search(Run *run, ModulePath *modules, const char *relative, const ch
 /* What "module/rest" names under that module's `folder` ("files", "templates"). An absolute reference names
  * itself. NULL if no such file exists. */
 const char *modules_resolve(Run *run, ModulePath *modules, const char *folder, Str reference);
-/* The local path of "puppet:///modules/NAME/rest", which need not exist. 0 if there is no such module.
- * Fails for another mount point, a named server, or a path that leaves the module's files. */
+/* Where fileserver.conf is, and the facts for its paths. It is read at first need, and need not exist. */
+void modules_set_mounts(ModulePath *modules, const char *file, Variables facts);
+/* The local path of "puppet:///modules/NAME/rest" or "puppet:///MOUNT/rest", which need not exist. 0 if there
+ * is no such module. Fails for an unknown mount point, a named server, or a path that leaves its folder. */
 int modules_resolve_url(Run *run, ModulePath *modules, Str url, const char **ret_path);
