@@ -101,6 +101,16 @@ def test_what_apt_would_misread_is_refused(site, code, cause):
     assert cause in site.apply_code(f"package {{ {code} }}", "--noop", status=1).stderr
 
 
+def test_a_pattern_that_is_to_be_absent_is_only_checked(offering):
+    offering("driver-a 1", """
+    put driver-a_1
+    applies 4 'package { ["driver-*", "other-*"]: ensure => absent }'
+    failed 'driver-*'
+    says 'name these packages instead: driver-a'
+    has 'driver-a ii 1'
+    """)
+
+
 def test_a_name_is_never_a_pattern_or_an_action(offering):
     offering("demo3.1-server 1\n libdemo301 1\n libdemo301 2\n tool 1\n g++ 1\n kept 1\n kept 2", """
     put libdemo301_1 kept_1
