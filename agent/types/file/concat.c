@@ -251,7 +251,7 @@ static int fragment_validate(Run *run, Host *host, const Resource *resource)
         return error_set(run, resource->pos, "a fragment needs either content or source, and not both");
     if (strpbrk(param_text(run, resource, "order", ""), "/:\n"))
         return error_set(run, param_pos(resource, "order"), "an order cannot hold '/', ':' or a newline");
-    TRY(file_check_sources(run, resource));
+    TRY(file_check_sources(run, host, resource));
 
     StrList names = joining_names(run, host, resource);
     if (names.count == 0)

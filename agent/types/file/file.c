@@ -25,9 +25,9 @@ static const ParamSpec file_params[] = {
              "is to hold. Like a guard it runs in a dry run too, so it must change nothing. What it prints "
              "is not checked for drift."},
     {"source", PARAM_STRING, PARAM_LIST,
-     .help =
-         "What to copy: an absolute path, a file:, http: or https: URL, or puppet:///modules/MODULE/PATH. "
-         "Of several, the first that exists."},
+     .help = "What to copy: an absolute path, a file:, http: or https: URL, puppet:///modules/MODULE/PATH or "
+             "puppet:///MOUNT/PATH. "
+             "Of several, the first that exists."},
     {"target", PARAM_STRING, .help = "Where the link points. It need not exist."},
     {"owner", PARAM_STRING, PARAM_LIST,
      .help = "A user's name or number. Of several, any will do, and the first is set."},
@@ -175,7 +175,7 @@ static int refuse_selinux(Run *run, const Resource *resource)
 static int file_validate(Run *run, Host *host, const Resource *resource)
 {
     /* First, so that no other error shows the credentials in a URL. */
-    TRY(file_check_sources(run, resource));
+    TRY(file_check_sources(run, host, resource));
     Wish wish = declared_wish(run, resource);
     TRY(validate_ensure(run, resource, &wish));
     /* As a path such as "${directory}/" is, when the value is empty. */

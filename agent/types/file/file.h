@@ -84,7 +84,7 @@ int file_plan_tree(Run *run, FilePlan *plan, const Action *top, const FileSource
 int file_apply(Run *run, Step *step);
 
 /* source.c */
-int file_check_sources(Run *run, const Resource *resource);
+int file_check_sources(Run *run, Host *host, const Resource *resource);
 /* Fills in its state. A module's file that an untrusted user could have written is an error. */
 int file_inspect_source(Run *run, Host *host, FileSource *source);
 /* Warns if all of the resource's sources are in modules, and none is there. */

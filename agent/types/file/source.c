@@ -29,7 +29,7 @@ static Str local_path(Str source)
     return path_is_absolute(source) ? source : (Str){0};
 }
 
-int file_check_sources(Run *run, const Resource *resource)
+int file_check_sources(Run *run, Host *host, const Resource *resource)
 {
     SourcePos pos = param_pos(resource, "source");
     StrList sources = param_list(run, resource, "source");
@@ -40,13 +40,11 @@ int file_check_sources(Run *run, const Resource *resource)
             return error_set(run, pos, "a source cannot hold a NUL");
         if (url_is_http(*source) && url_check(run, *source) < 0)
             return error_place(run, pos);
-        if (url_is_http(*source) || local_path(*source).len > 0 ||
-            str_starts_with(*source, STR("puppet:///modules/")))
+        if (is_module_url(*source) &&
+            modules_resolve_url(run, host->site->modules, *source, &(const char *){0}) < 0)
+            return error_place(run, pos);
+        if (url_is_http(*source) || local_path(*source).len > 0 || is_module_url(*source))
             continue;
-        if (is_module_url(*source))
-            return error_unsupported(run, pos,
-                                     "a source on a Puppet server is not supported: of puppet: URLs, only "
-                                     "puppet:///modules/ is");
         return error_set(
             run, pos,
             "the source '%.*s' is neither an absolute path nor a file:, puppet:, http: or https: URL",
@@ -80,8 +78,9 @@ int file_lint_sources(Run *run, Host *host, const Resource *resource)
             return 0;
     }
     if (names.count > 0 && !param_is(run, resource, "ensure", "absent"))
-        log_warning_at(run, param_pos(resource, "source"), "%s: no module has the source '%.*s'",
-                       resource_label(run, resource), STR_ARG(names.items[0]));
+        log_warning_at(run, param_pos(resource, "source"),
+                       "%s: no module or mount point has the source '%.*s'", resource_label(run, resource),
+                       STR_ARG(names.items[0]));
     return 0;
 }
 
