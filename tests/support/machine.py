@@ -16,10 +16,11 @@ from pathlib import Path
 PACKAGE_LIST = Path(__file__).resolve().parents[2] / "scripts/packages/test.txt"
 MODULES = "usr/share/puppet/modules"
 FOLDERS = """usr/share/puppet/modules usr/share/puppet/vendor_modules usr/share/openstack-puppet
-etc/puppet etc/puppetlabs etc/facter opt/puppetlabs var/cache/puppet/lib var/cache/puppet/facts.d
-var/cache/puppet/public var/cache/puppet/state
+etc/puppet etc/puppetlabs etc/facter opt/puppetlabs var/cache/puppet
 etc/manifest-agent run/manifest-agent var/lib/manifest-agent var/log/manifest-agent
 etc/platform opt/platform etc/kubernetes""".split()
+# Runs of manifests leave their summary and backups here, so the tests get an empty one that can be written.
+VARDIR = "var/cache/puppet"
 # The machine's copies of these may have been edited. Debian's say as little.
 SETTINGS = {"etc/puppet/puppet.conf": "", "etc/puppet/hiera.yaml": "version: 5\nhierarchy: []\n"}
 VARIABLES = re.compile(r"(?i:facter)\w*|RUBY\w*|GEM_\w+|BUNDLE\w+|AGENT_RUBY_TIMEOUT|OS_\w+|KUBECONFIG|SUDO_\w+|XDG_\w+"
@@ -77,7 +78,9 @@ def mount_stock(stock, empty):
     if ctypes.CDLL(None).unshare(CLONE_NEWNS) != 0 or subprocess.run(["mount", "--make-rslave", "/"]).returncode:
         return False
     for name in FOLDERS:
-        if os.path.isdir(f"/{name}"):
+        if name == VARDIR:
+            output_of("mount", "-t", "tmpfs", "-o", "X-mount.mkdir,mode=0755", "tmpfs", f"/{name}")
+        elif os.path.isdir(f"/{name}"):
             output_of("mount", "-o", "bind,ro", stock / name if (stock / name).exists() else empty, f"/{name}")
     return True
 
