@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "config/config.h"
 #include "facts/facts.h"
-#include "hiera/hiera.h"
+#include "hiera/for_puppet.h"
 #include "lang/value_json.h"
 #include "sys/spawn.h"
 #include "sys/writer.h"
@@ -32,41 +32,35 @@ static int put_json(Run *run, Writer *writer, const char *path, const json_t *js
     return writer_put_file(run, writer, path, &file);
 }
 
-static void add_level(json_t *levels, const char *path, const char *kind, const char *function)
-{
-    json_array_append_new(levels, json_pack("{s:s, s:s, s:s}", "name", path, "path", path, kind, function));
-}
-
-/* Puppet knows neither StarlingX's default levels nor a request's, so it gets a hiera.yaml that lists them.
- */
-static int write_hierarchy(Run *run, const Site *site, Writer *writer, const char *folder, const char *path)
-{
-    json_auto_t *config = json_pack("{s:i, s:[]}", "version", 5, "hierarchy");
-    json_t *levels = json_object_get(config, "hierarchy");
-    if (site->options.request_data) {
-        const char *request_path = path_join(run, folder, "request.json");
-        json_auto_t *request = NULL;
-        TRY(value_to_json(run, value_hash(site->options.request_data), JSON_STYLE_PLAIN, &request));
-        TRY(put_json(run, writer, request_path, request));
-        add_level(levels, request_path, "data_hash", "json_data");
-    }
-    Array files = {0};
-    json_auto_t *described = NULL;
-    TRY(hiera_describe_files(run, site->hiera, facts_top_scope(site->facts), &files));
-    TRY(value_to_json(run, value_array(&files), JSON_STYLE_PLAIN, &described));
-    json_array_extend(levels, described);
-    TRY(put_json(run, writer, path, config));
-    return writer_commit(run, writer);
-}
-
 static void add_option(Run *run, TextList *argv, const char *name, const char *value)
 {
     if (value && *value)
         vec_push(run, argv, text_format(run, "--%s=%s", name, value));
 }
 
-static int add_hiera(Run *run, const Config *config, const Request *request, Writer *writer,
-                     const char *folder, TextList *argv)
+/* Puppet knows neither StarlingX's default levels nor a request's, so it gets a hiera.yaml that has them.
+ * `path` is the site's own, or NULL. */
+static int write_hierarchy(Run *run, const Config *config, const SiteOptions *options, const char *path,
+                           Writer *writer, const char *folder)
+{
+    PuppetHierarchy hierarchy;
+    Site *site;
+    if (path && io_exists(path)) {
+        TRY(hiera_config_for_puppet(run, site_pin_file(run, path), folder, &hierarchy));
+    } else {
+        TRY(site_open(run, config, options, &site));
+        TRY(hiera_files_for_puppet(run, site->hiera, facts_top_scope(site->facts), folder, &hierarchy));
+    }
+    json_auto_t *levels = NULL, *request = NULL;
+    TRY(value_to_json(run, hierarchy.config, JSON_STYLE_PLAIN, &levels));
+    TRY(value_to_json(run, value_hash(options->request_data ?: NEW(run, Hash)), JSON_STYLE_PLAIN, &request));
+    TRY(put_json(run, writer, path_join(run, folder, HIERA_CONFIG_NAME), levels));
+    TRY(put_json(run, writer, hierarchy.request_path, request));
+    return writer_commit(run, writer);
+}
+
+static int add_hiera(Run *run, const Config *config, const Request *request, const PuppetConf *conf,
+                     Writer *writer, const char *folder, TextList *argv)
 {
     SiteOptions options = request_site_options(run, request, config);
     const char *directory = options.hieradata
@@ -74,15 +68,24 @@ static int add_hiera(Run *run, const Config *config, const Request *request, Wri
                                                                             : config->paths.hieradata;
     const char *path = options.hiera_config;
     if (!path && directory)
-        path = path_join(run, directory, "hiera.yaml");
+        path = path_join(run, directory, HIERA_CONFIG_NAME);
     if (options.request_data || (path && !io_exists(path))) {
-        Site *site;
-        path = path_join(run, folder, "hiera.yaml");
-        TRY(site_open(run, config, &options, &site));
-        TRY(write_hierarchy(run, site, writer, folder, path));
+        TRY(write_hierarchy(run, config, &options, path ?: site_puppet_hiera_config(run, conf), writer,
+                            folder));
+        path = path_join(run, folder, HIERA_CONFIG_NAME);
     }
     add_option(run, argv, "hiera_config", path);
     return 0;
+}
+
+/* Our compile may have stopped before it met them. A site that only Puppet can open gives none. */
+static void learn_secrets(Run *run, const Config *config, const SiteOptions *options)
+{
+    Site *site;
+    if (site_open(run, config, options, &site) < 0)
+        error_take(run);
+    else
+        hiera_learn_encrypted(run, site->hiera, facts_top_scope(site->facts));
 }
 
 /* What Puppet is to run. Class names become quoted strings, so none is read as code. */
@@ -253,7 +256,7 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     PuppetConf conf;
     TRY(site_load_conf(run, config, &request->site, &conf));
     add_settings(run, config, request, &conf, &command.argv);
-    TRY(add_hiera(run, config, request, writer, folder, &command.argv));
+    TRY(add_hiera(run, config, request, &conf, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
     add_work(run, config, request, &command.argv);
 
@@ -292,6 +295,7 @@ int fallback_run(Run *run, const Config *config, const Request *request, Outcome
     FOR_EACH (name, &request->classes)
         TRY(refuse_if_confined(run, &guard, str_lower(run, catalog_type_name(run, *name))));
 
+    learn_secrets(run, config, &options);
     log_warning(run, "handing this run to Puppet, because %s", error_line(run, guard.unsupported).ptr);
     char folder[] = "/tmp/manifest-agent-XXXXXX";
     if (!mkdtemp(folder))

@@ -1,5 +1,6 @@
 #include "hiera/backend.h"
 
+#include "base/secrets.h"
 #include "hiera/data_function.h"
 #include "hiera/layers.h"
 #include "yaml/builder.h"
@@ -83,22 +84,39 @@ static int find_in_eyaml(Run *run, DataFile *file, Interpolation *interpolation,
     return found;
 }
 
+/* A `%{` in the decrypted text may be part of a password, which an error about it would quote. */
+static int interpolate_decrypted(Run *run, Interpolation *interpolation, Str written, Str plain,
+                                 Value *ret_value)
+{
+    bool is_hidden = str_split(run, plain, STR("%{")).count > str_split(run, written, STR("%{")).count;
+    if (interpolate_value(run, interpolation, value_string(plain), ret_value) < 0) {
+        if (!is_hidden)
+            return -1;
+        error_take(run);
+        return error_set(run, NO_POS,
+                         "a %%{...} in the decrypted text cannot be filled in; if it is meant as text, "
+                         "write %%{literal('%%')}{...}");
+    }
+    if (is_hidden && ret_value->kind == VALUE_STRING)
+        secrets_add(run, ret_value->string);
+    else if (is_hidden)
+        data_add_secrets(run, *ret_value);
+    return 0;
+}
+
 static int decrypt_string(Run *run, DataFile *file, Interpolation *interpolation, Str text, Value *ret_value)
 {
     Session *session = interpolation->context;
-    Str rest = text;
+    Str rest = text, plain = text;
     int found;
     if (session->query->leaves_encrypted)
         while ((found = eyaml_next_token(run, &rest, &(EyamlToken){0})) > 0)
             continue;
     else
-        found = eyaml_decrypt_text(run, &file->keys, text, &text);
+        found = eyaml_decrypt_text(run, &file->keys, text, &plain);
     TRY(found);
     session->met_encrypted = true;
-    TRY(interpolate_value(run, interpolation, value_string(text), ret_value));
-    if (found && str_contains(text, STR("%{")))
-        data_add_secrets(run, *ret_value);
-    return 0;
+    return interpolate_decrypted(run, interpolation, text, plain, ret_value);
 }
 
 /* Keys are interpolated, and never decrypted. */

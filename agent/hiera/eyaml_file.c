@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/utf8.h"
+#include "lang/regex.h"
 #include "yaml/builder.h"
 
 #include <ctype.h>
@@ -229,12 +230,17 @@ static int seal_value(Run *run, EyamlKeys *keys, const EyamlOriginals *originals
     return 0;
 }
 
+/* The opening of a mark with a slip in it: in another case, with a part missing, or with another bracket. */
+#define NEAR_MARK "(?i:PKCS7\\[|\\bDEC(\\(\\d*\\))?[: ]*PKCS\\d* *[\\[({<])|\\bDEC(\\(\\d*\\))?:*\\["
+
 /* A mistyped mark would leave its secret in the file. */
 static int add_unmarked(Run *run, const Source *source, Str text, Buf *out)
 {
-    size_t at = str_find(text, STR(EYAML_METHOD "["));
-    if (at != STR_NOT_FOUND)
-        return error_set(run, pos_of(source, str_skip(text, at)),
+    RegexMatch match;
+    int found = regex_matches(run, STR(NEAR_MARK), text, &match);
+    TRY(found);
+    if (found)
+        return error_set(run, pos_of(source, str_skip(text, match.start)),
                          "this is no mark, and would not be encrypted; write DEC::" EYAML_METHOD
                          "[text" MARK_END);
     buf_add(out, text);

@@ -119,8 +119,6 @@ typedef VEC(const HieraFile *) HieraFileList;
 
 /* The site's files that exist, highest first. One that cannot be read is listed, with its error. */
 int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
-/* Those files as the `hierarchy` of a hiera.yaml, for Puppet. It fails if that would give other values. */
-int hiera_describe_files(Run *run, Hiera *hiera, Variables variables, Array *levels);
 /* After that or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
 TextList hiera_data_folders(Run *run, const Hiera *hiera);
 /* The same for the folders that the levels name for their files, such as nodes/ in one of those. */

@@ -1,6 +1,33 @@
 /* Versions 3 and 4 of hiera.yaml. StarlingX used the first up to 2022. */
 #include "hiera/hierarchy_private.h"
 
+int hierarchy_version_3_lists(Run *run, const YamlNode *config, StrList *ret_backends, StrList *ret_patterns)
+{
+    const YamlNode *named = yaml_get_set(config, "backends"), *levels = yaml_get_set(config, "hierarchy");
+    StrList backends = {0}, patterns = {0};
+    if (named)
+        TRY(hierarchy_read_texts(run, named, "a backend", &backends));
+    else
+        vec_push(run, &backends, str_from(backend_default()->older_name));
+    if (!levels)
+        patterns = str_split(run, STR("nodes/%{::trusted.certname} common"), STR(" "));
+    else if (hierarchy_read_texts(run, levels, "a level", &patterns) < 0)
+        return error_wrap(run, NO_POS, "hiera.yaml lacks 'version: 5', so it is read as version 3");
+    *ret_backends = backends;
+    *ret_patterns = patterns;
+    return 0;
+}
+
+int hierarchy_version_3_extension(Run *run, const YamlNode *config, Str backend, Str *ret_extension)
+{
+    const YamlNode *given = yaml_get_set(yaml_get_set(config, str_c(run, backend)), "extension");
+    Str extension = backend;
+    if (given)
+        TRY(hierarchy_read_text(run, given, "'extension'", &extension));
+    *ret_extension = str_concat(run, STR("."), extension);
+    return 0;
+}
+
 static int add_version_3_backend(Run *run, const YamlNode *config, Str backend, const char *codedir,
                                  Level level, LevelList *levels)
 {
@@ -20,10 +47,7 @@ static int add_version_3_backend(Run *run, const YamlNode *config, Str backend, 
         return error_set(run, config->pos,
                          "hiera.yaml needs 'version: 5', or a ':datadir:' for its %s backend", level.name);
 
-    Str extension = backend;
-    if (yaml_get_set(level.options, "extension"))
-        TRY(hierarchy_read_text(run, yaml_get(level.options, "extension"), "'extension'", &extension));
-    level.extension = str_concat(run, STR("."), extension);
+    TRY(hierarchy_version_3_extension(run, config, backend, &level.extension));
     vec_push(run, levels, level);
     return 0;
 }
@@ -55,18 +79,9 @@ static int read_merge_behavior(Run *run, const YamlNode *config, Value *ret_merg
 int hierarchy_read_version_3(Run *run, const YamlNode *config, Level model, const char *codedir,
                              Hierarchy *hierarchy)
 {
-    const YamlNode *named = yaml_get_set(config, "backends"), *levels = yaml_get_set(config, "hierarchy");
-    StrList backends = {0};
+    StrList backends;
     TRY(read_merge_behavior(run, config, &hierarchy->hash_merge));
-    if (named)
-        TRY(hierarchy_read_texts(run, named, "a backend", &backends));
-    else
-        vec_push(run, &backends, str_from(backend_default()->older_name));
-    if (!levels)
-        model.patterns = str_split(run, STR("nodes/%{::trusted.certname} common"), STR(" "));
-    else if (hierarchy_read_texts(run, levels, "a level", &model.patterns) < 0)
-        return error_wrap(run, NO_POS, "hiera.yaml lacks 'version: 5', so it is read as version 3");
-
+    TRY(hierarchy_version_3_lists(run, config, &backends, &model.patterns));
     model.root = ".";
     FOR_EACH (backend, &backends)
         TRY(add_version_3_backend(run, config, *backend, codedir, model, &hierarchy->levels));

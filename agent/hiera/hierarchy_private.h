@@ -13,6 +13,10 @@ typedef int LevelReader(Run *run, const YamlNode *entry, const YamlNode *default
 int hierarchy_read_levels(Run *run, const YamlNode *list, LevelReader *read, const YamlNode *defaults,
                           Level model, LevelList *levels);
 
+/* Its `:backends:` and `:hierarchy:`, or their defaults. */
+int hierarchy_version_3_lists(Run *run, const YamlNode *config, StrList *ret_backends, StrList *ret_patterns);
+/* That of a backend's files, with the dot. */
+int hierarchy_version_3_extension(Run *run, const YamlNode *config, Str backend, Str *ret_extension);
 int hierarchy_read_version_3(Run *run, const YamlNode *config, Level model, const char *codedir,
                              Hierarchy *hierarchy);
 int hierarchy_read_version_4(Run *run, const YamlNode *config, Level model, Hierarchy *hierarchy);

@@ -196,48 +196,6 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
     return 0;
 }
 
-static Value describe_file(Run *run, const DataFile *data, size_t number)
-{
-    const HieraFile *file = &data->file;
-    Hash *level = NEW(run, Hash), *options = NEW(run, Hash);
-    hash_set_text(run, level, "name", value_string(str_format(run, "%zu: %s", number, file->path)));
-    hash_set_text(run, level, file->backend->kind, value_text(file->backend->function));
-    if (level_has_files(data->level))
-        hash_set_text(run, level, "path", value_text(path_absolute(run, file->path)));
-    if (data->level->kind == LEVEL_URIS)
-        hash_set_text(run, level, "uri", value_text(file->path));
-    if (data->options) {
-        FOR_EACH (option, data->options)
-            if (!value_identical(option->key, value_text("path")) &&
-                !value_identical(option->key, value_text("uri")))
-                hash_set(run, options, option->key, option->value);
-        hash_set_text(run, level, "options", value_hash(options));
-    }
-    return value_hash(level);
-}
-
-static bool needs_version_3(const Hierarchy *hierarchy)
-{
-    bool needs = hierarchy->hash_merge.kind != VALUE_UNDEF;
-    FOR_EACH (level, &hierarchy->levels)
-        FOR_EACH (pattern, &level->patterns)
-            needs |= hierarchy->version == 3 && str_contains(*pattern, STR("%{calling_"));
-    return needs;
-}
-
-int hiera_describe_files(Run *run, Hiera *hiera, Variables variables, Array *levels)
-{
-    if (needs_version_3(&hiera->site.hierarchy))
-        return error_set(run, NO_POS,
-                         "a request's data cannot be joined, for Puppet, with a hiera.yaml that has "
-                         "':merge_behavior:' or levels by the calling class");
-    HieraFileList files;
-    TRY(hiera_files(run, hiera, variables, &files));
-    FOR_EACH (file, &files)
-        vec_push(run, levels, describe_file(run, (const DataFile *)*file, levels->count + 1));
-    return 0;
-}
-
 static TextList list_folders(Run *run, const Map *map)
 {
     TextList folders = {0};

@@ -293,10 +293,8 @@ const char *format_for_message(Run *run, Value value)
     const Error *pending = run->error;
     add_value(&out, value, STYLE_MANIFEST);
     run->error = pending;
-    size_t limit = utf8_offset(buf_str(&out), MESSAGE_VALUE_MAX);
-    if (limit < out.len) {
-        out.len = limit;
-        buf_add_text(&out, "...");
-    }
-    return buf_str(&out).ptr;
+    /* Part of a secret would no longer be found. */
+    Str text = secrets_mask(run, buf_str(&out));
+    size_t limit = utf8_offset(text, MESSAGE_VALUE_MAX);
+    return limit < text.len ? str_concat(run, str_slice(text, 0, limit), STR("...")).ptr : text.ptr;
 }

@@ -181,23 +181,48 @@ def test_a_decrypted_value_is_a_string_and_a_secret(keyed):
     assert site.run("lookup", "url").stdout == f"db://{SECRET}\n"
 
 
+def test_no_error_quotes_part_of_a_value(keyed):
+    site = keyed
+    texts = {"method": "otter%{otter('a')}", "key": "otter%{otter..a}", "short": "ot%{no}ter", "long": "otter(" * 60}
+    site.write("hieradata/data/a.eyaml", "".join(f"{key}: {seal(site, text)}\n" for key, text in texts.items()))
+    for code, cause in [("lookup(method)", "a.eyaml:1:9: a %{...} in the decrypted"), ("lookup(key)", "a.eyaml:2:6: a %{"),
+                        ("fail(lookup(short))", "[redacted]"), ("'a' =~ lookup(long)", "/[redacted]/")]:
+        error = site.run("apply", "--strict=off", "-e", code, status=1).stderr
+        assert cause in error and "otter" not in error
+
+
 @pytest.mark.once
-def test_puppet_as_the_fallback_gets_the_level_with_its_keys(keyed, throwaway):
+@pytest.mark.parametrize("version", [3, 5])
+def test_puppet_as_the_fallback_gets_the_levels_and_shows_no_secret(keyed, throwaway, version):
+    """With a request's classes on top, and with levels that only Puppet's own compile can name."""
     if not shutil.which("eyaml") or not shutil.which("puppet"):
         pytest.skip("needs Puppet and hiera-eyaml")
-    site = keyed
-    use_options(site, pkcs7_private_key=f"{site.root}/keys/private_key.pkcs7.pem",
-                pkcs7_public_key=f"{site.root}/keys/public_key.pkcs7.pem")
-    site.write("hieradata/data/a.eyaml", f"db::password: {seal(site, SECRET)}\n")
+    site, data = keyed, str(keyed.hieradata / "data")
+    keys = {f"pkcs7_{half}_key": f"{site.root}/keys/{half}_key.pkcs7.pem" for half in ("private", "public")}
+    site.write("hieradata/hiera.yaml", json.dumps({
+        3: {"backends": ["eyaml", "yaml"], "merge_behavior": "deeper", "hierarchy": ["%{calling_class}", "%{::role}"],
+            "eyaml": {"datadir": data, **keys}, "yaml": {"datadir": data}},
+        5: {"version": 5, "defaults": {"lookup_key": "eyaml_lookup_key", "options": keys}, "hierarchy": [
+            {"name": "role", "path": "%{::role}.eyaml"}, {"name": "relative", "datadir": "%{::data}", "path": "db.yaml"},
+            {"name": "absolute", "datadir": data, "path": "web.yaml"}]}}[version]))
+    site.write("hieradata/data/web.eyaml", f"db::password: {seal(site, SECRET)}\nclasses: [absent]\n")
+    site.write("hieradata/data/db.yaml", "tree: {a: {b: 1}}\n")
+    site.write("hieradata/data/web.yaml", "tree: {a: {c: 2}}\n")
+    tree = {3: "hiera_hash('tree')", 5: "lookup('tree', Hash, deep)"}[version]
     site.write("modules/db/manifests/init.pp", """
         class db($password) {
-          file { '@OUT@/conf': content => $password }
-          lookup('key', {merge => {strategy => unconstrained_deep, unpack_arrays => ','}, default_value => 1})
+          notice("the password is ${password}")
+          file { '@OUT@/conf': content => "${password} ${TREE[a].keys.sort}" }
         }
-        """)
-    site.configure(puppet_fallback=True, paths={"entry_manifest": site.write("entry.pp", "lookup('classes').include")})
-    assert json.loads(throwaway("agent apply --json --class db --config-uuid first").stdout)["by_puppet"]
-    assert (site.out / "conf").read_text() == SECRET
+        """.replace("TREE", tree))
+    site.configure(puppet_fallback=True, paths={"entry_manifest": site.write("entry.pp", """
+        lookup('key', {merge => {strategy => unconstrained_deep, unpack_arrays => ','}, default_value => 1})
+        [$role, $data] = [web, data]
+        lookup('classes').include
+        """)})
+    done = throwaway("agent apply --class db --config-uuid first")
+    assert "handing this run to Puppet" in done.stderr and "the password is [redacted]" in done.stdout
+    assert (site.out / "conf").read_text() == f"{SECRET} [b, c]"
 
 
 @pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])
@@ -227,15 +252,17 @@ def test_a_failed_edit_loses_nothing(keyed):
     site = keyed
     file = site.write("hieradata/data/a.eyaml", f"key: {seal(site, SECRET)}\n")
     before = file.read_text()
-    assert "returned 3" in edit(site, 'echo "a: b" >>"$1"; exit 3', status=1).stderr
+    assert "returned 3" in edit(site, "exit 3", status=1).stderr
     assert "is empty" in edit(site, ': >"$1"', status=1).stderr
     assert "does not belong" in edit(site, "true", *key_options("keys", "other"), status=1).stderr
     assert not list((site.root / "tmp").iterdir())
 
+    slips = ["DEC:PKCS7[typed]!", "dec::pkcs7[typed]!", "DEC::PKCS7 [typed]!", "DEC::PKCS7(typed)!", "DEC(1)[typed]!"]
     for line, cause in [("new: DEC::PKCS7[typed", "a.eyaml:5:6: this mark lacks its ']!'"),
-                        ("new: DEC:PKCS7[typed]!", "would not be encrypted"),
-                        ("new: DEC::GPG[typed]!", "'GPG' is not supported"), ("new: [typed", "invalid YAML")]:
-        error = edit(site, f"echo '{line}' >>\"$1\"", status=1).stderr
+                        *((f"new: {slip}", "would not be encrypted") for slip in slips),
+                        ("new: DEC::GPG[typed]!", "'GPG' is not supported"), ("new: [typed", "invalid YAML"),
+                        ("new: DEC::PKCS7[typed]!", "returned 3")]:
+        error = edit(site, f"echo '{line}' >>\"$1\"; exit {3 if cause == 'returned 3' else 0}", status=1).stderr
         assert cause in error and "typed" not in error and file.read_text() == before
         [kept] = (site.root / "tmp").iterdir()
         assert str(kept) in error and "typed" not in kept.read_text()

@@ -148,13 +148,17 @@ static int edit_draft(Run *run, const Edit *edit, Str text)
     NewFile file = {.content = content_of_text(text), .meta = {META_KEEP, META_KEEP, 0600}};
     TRY(writer_put_file(run, writer, edit->draft, &file));
     TRY(writer_commit(run, writer));
+    bool editor_failed;
     do {
-        TRY(editor_run(run, edit->draft));
+        editor_failed = editor_run(run, edit->draft) < 0;
+        const Error *error = editor_failed ? error_take(run) : NULL;
         TRY(io_read_file(run, edit->draft, YAML_SIZE_MAX, &text));
-        if (save_draft(run, edit, text) == 0)
+        run->error = error;
+        if (!editor_failed && save_draft(run, edit, text) == 0)
             return 0;
-    } while (wants_another_try(run));
-    return str_trim(without_preamble(run, text, false)).len > 0 ? keep_draft(run, edit, text) : -1;
+    } while (!editor_failed && wants_another_try(run));
+    Str typed = without_preamble(run, text, false);
+    return str_trim(typed).len > 0 && !str_equal(typed, edit->shown) ? keep_draft(run, edit, text) : -1;
 }
 
 /* With whatever the editor has put beside the draft. */
