@@ -247,6 +247,17 @@ static int add_unmarked(Run *run, const Source *source, Str text, Buf *out)
     return 0;
 }
 
+/* Whether the line goes on to a second end, so that the first was meant as part of the text. */
+static bool ends_again(Str after)
+{
+    Str line = after;
+    Mark next;
+    str_next_line(&after, &line);
+    if (find_mark(line, &next))
+        line.len = next.start;
+    return str_contains(line, STR(MARK_END));
+}
+
 int eyaml_file_seal(Run *run, EyamlKeys *keys, const Source *source, const EyamlOriginals *originals,
                     Str *ret_text)
 {
@@ -257,6 +268,9 @@ int eyaml_file_seal(Run *run, EyamlKeys *keys, const Source *source, const Eyaml
         TRY(add_unmarked(run, source, str_slice(rest, 0, mark.start), &out));
         if (!str_cut(str_skip(rest, mark.end), STR(MARK_END), &plain, &rest) || find_mark(plain, &(Mark){0}))
             return error_set(run, pos_of(source, marked), "this mark lacks its '" MARK_END "'");
+        if (ends_again(rest))
+            return error_set(run, pos_of(source, marked),
+                             "a mark cannot hold '" MARK_END "'; give this value to 'agent secret encrypt'");
         if (seal_value(run, keys, originals, mark, plain, &out) < 0)
             return error_place(run, pos_of(source, marked));
     }

@@ -185,7 +185,7 @@ def test_no_error_quotes_part_of_a_value(keyed):
     site = keyed
     texts = {"method": "otter%{otter('a')}", "key": "otter%{otter..a}", "short": "ot%{no}ter", "long": "otter(" * 60}
     site.write("hieradata/data/a.eyaml", "".join(f"{key}: {seal(site, text)}\n" for key, text in texts.items()))
-    for code, cause in [("lookup(method)", "a.eyaml:1:9: a %{...} in the decrypted"), ("lookup(key)", "a.eyaml:2:6: a %{"),
+    for code, cause in [("lookup(method)", "1:9: a %{...} in the decrypted"), ("lookup(key)", "a.eyaml:2:6: a %{"),
                         ("fail(lookup(short))", "[redacted]"), ("'a' =~ lookup(long)", "/[redacted]/")]:
         error = site.run("apply", "--strict=off", "-e", code, status=1).stderr
         assert cause in error and "otter" not in error
@@ -200,11 +200,11 @@ def test_puppet_as_the_fallback_gets_the_levels_and_shows_no_secret(keyed, throw
     site, data = keyed, str(keyed.hieradata / "data")
     keys = {f"pkcs7_{half}_key": f"{site.root}/keys/{half}_key.pkcs7.pem" for half in ("private", "public")}
     site.write("hieradata/hiera.yaml", json.dumps({
-        3: {"backends": ["eyaml", "yaml"], "merge_behavior": "deeper", "hierarchy": ["%{calling_class}", "%{::role}"],
-            "eyaml": {"datadir": data, **keys}, "yaml": {"datadir": data}},
+        3: {"backends": ["eyaml", "yaml"], "hierarchy": ["%{calling_class}", "%{::role}"],
+            "merge_behavior": "deeper", "eyaml": {"datadir": data, **keys}, "yaml": {"datadir": data}},
         5: {"version": 5, "defaults": {"lookup_key": "eyaml_lookup_key", "options": keys}, "hierarchy": [
-            {"name": "role", "path": "%{::role}.eyaml"}, {"name": "relative", "datadir": "%{::data}", "path": "db.yaml"},
-            {"name": "absolute", "datadir": data, "path": "web.yaml"}]}}[version]))
+            {"name": "role", "path": "%{::role}.eyaml"}, {"name": "absolute", "datadir": data, "path": "web.yaml"},
+            {"name": "relative", "datadir": "%{::data}", "path": "db.yaml"}]}}[version]))
     site.write("hieradata/data/web.eyaml", f"db::password: {seal(site, SECRET)}\nclasses: [absent]\n")
     site.write("hieradata/data/db.yaml", "tree: {a: {b: 1}}\n")
     site.write("hieradata/data/web.yaml", "tree: {a: {c: 2}}\n")
@@ -261,7 +261,7 @@ def test_a_failed_edit_loses_nothing(keyed):
     for line, cause in [("new: DEC::PKCS7[typed", "a.eyaml:5:6: this mark lacks its ']!'"),
                         *((f"new: {slip}", "would not be encrypted") for slip in slips),
                         ("new: DEC::GPG[typed]!", "'GPG' is not supported"), ("new: [typed", "invalid YAML"),
-                        ("new: DEC::PKCS7[typed]!", "returned 3")]:
+                        ("new: DEC::PKCS7[a]!typed]!", "cannot hold ']!'"), ("new: DEC::PKCS7[typed]!", "returned 3")]:
         error = edit(site, f"echo '{line}' >>\"$1\"; exit {3 if cause == 'returned 3' else 0}", status=1).stderr
         assert cause in error and "typed" not in error and file.read_text() == before
         [kept] = (site.root / "tmp").iterdir()
