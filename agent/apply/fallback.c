@@ -4,6 +4,7 @@
 #include "apply/fallback.h"
 #include "apply/profiles.h"
 #include "apply/real_puppet.h"
+#include "apply/run_settings.h"
 #include "base/buf.h"
 #include "base/io.h"
 #include "base/json.h"
@@ -23,6 +24,7 @@
 typedef struct Guard {
     Map confined; /* As profiles_confined_classes gives them. */
     const Error *unsupported;
+    FallbackTerms terms;
 } Guard;
 
 static int put_json(Run *run, Writer *writer, const char *path, const json_t *json)
@@ -156,10 +158,22 @@ static void add_settings(Run *run, const Config *config, const Request *request,
         vec_push(run, argv, "--noop");
 }
 
+/* The last of two options counts. */
+static void keep_from_leaving_traces(Run *run, const Request *request, const char *folder, TextList *argv)
+{
+    static const char *const words[] = {"--prerun_command", "", "--postrun_command", "", "--no-report"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        vec_push(run, argv, words[i]);
+    if (!run_settings_is_given(request, "lastrunfile"))
+        add_option(run, argv, "lastrunfile", path_join(run, folder, "summary.yaml"));
+}
+
 static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *folder, Command *command)
 {
-    if (guard->confined.count == 0)
+    if (guard->confined.count == 0 && !guard->terms.takes_no_step)
         return 0;
+    if (guard->terms.takes_no_step)
+        TRY(put_json(run, writer, path_join(run, folder, "noop"), json_true()));
     json_auto_t *names = json_array();
     FOR_EACH (class, &guard->confined)
         json_array_append_new(names, json_from_str(run, class->key));
@@ -256,6 +270,8 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     PuppetConf conf;
     TRY(site_load_conf(run, config, &request->site, &conf));
     add_settings(run, config, request, &conf, &command.argv);
+    if (guard->terms.leaves_no_traces)
+        keep_from_leaving_traces(run, request, folder, &command.argv);
     TRY(add_hiera(run, config, request, &conf, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
     add_work(run, config, request, &command.argv);
@@ -280,9 +296,10 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     return request->classes.count ? judge_classes(run, request, &conf, outcome) : 0;
 }
 
-int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome)
+int fallback_run(Run *run, const Config *config, const Request *request, FallbackTerms terms,
+                 Outcome *outcome)
 {
-    Guard guard = {.unsupported = error_take(run)};
+    Guard guard = {.unsupported = error_take(run), .terms = terms};
     const char *puppet;
     if (real_puppet_find(run, &puppet) < 0) {
         Str cause = error_message(run, error_take(run));

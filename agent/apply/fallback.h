@@ -4,5 +4,12 @@
 #include "apply/outcome.h"
 #include "request/request.h"
 
+/* Where a dry run must do less than Puppet's `--noop`. */
+typedef struct FallbackTerms {
+    bool leaves_no_traces; /* The commands of puppet.conf are not run, and its summary is not written. */
+    bool takes_no_step;    /* Not even one with `noop => false`. */
+} FallbackTerms;
+
 /* The run's error says what is unsupported. Nothing may have changed yet. Puppet's output goes to the log. */
-int fallback_run(Run *run, const Config *config, const Request *request, Outcome *outcome);
+int fallback_run(Run *run, const Config *config, const Request *request, FallbackTerms terms,
+                 Outcome *outcome);

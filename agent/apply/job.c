@@ -20,7 +20,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #define ONLY_REMOVALS "the agent's state cannot be written, so this run can only remove files"
 
@@ -32,6 +31,7 @@ typedef struct Running {
     int64_t compile_ms;
     State *state;      /* Or NULL. */
     bool only_removes; /* It is to free the disk that the state is on. */
+    bool must_be_real; /* It has only compiled, and found steps that `noop` does not hold back. */
     Agenda *agenda;
     Outcome outcome; /* Its `run` is set if it is being recorded. */
     RunEnd end;
@@ -80,8 +80,12 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
         empty_folder ? missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0) : 0;
     TRY(lacks_data);
     TRY(compiled);
+    if (job->is_apply_script || request_is_binding(&job->request))
+        TRY(run_settings_check_tags(run, &host->site->conf, &job->request, host->catalog));
+    if (job->request.site.noop)
+        run_settings_hold_steps_back(run, host->catalog);
     host->state = state;
-    host->is_real_run = !job->request.dry_run;
+    host->is_real_run = !job->request.dry_run && !job->request.site.noop;
     host->is_rehearsal = job->unrecorded;
     host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
@@ -179,6 +183,11 @@ static int apply(Run *run, Running *running, Agenda *agenda)
     return 0;
 }
 
+static bool leaves_traces(const Job *job)
+{
+    return !job->request.dry_run || job->is_noop_run;
+}
+
 static int hand_to_puppet(Run *run, Running *running)
 {
     const Job *job = running->job;
@@ -187,7 +196,10 @@ static int hand_to_puppet(Run *run, Running *running)
     if (outcome->run)
         TRY(assessment_of_fallback(run, running->state, outcome->run, &job->request, &running->end));
     run->error = cause;
-    int result = fallback_run(run, job->config, &job->request, outcome);
+    FallbackTerms terms = {.leaves_no_traces = !leaves_traces(job),
+                           .takes_no_step =
+                               job->request.dry_run && !(job->is_noop_run && job->takes_exempt_steps)};
+    int result = fallback_run(run, job->config, &job->request, terms, outcome);
     running->end.is_assessed = !outcome->by_puppet || (result == 0 && outcome->counts[STEP_CHANGED] == 0);
     running->end.displaces_all = !running->end.is_assessed;
     if (outcome->run && !running->end.is_assessed) {
@@ -200,11 +212,6 @@ static int hand_to_puppet(Run *run, Running *running)
     return result;
 }
 
-static bool leaves_traces(const Job *job)
-{
-    return !job->request.dry_run || job->is_noop_run;
-}
-
 static int call_command(Run *run, const Running *running, const char *setting)
 {
     const Job *job = running->job;
@@ -214,36 +221,41 @@ static int call_command(Run *run, const Running *running, const char *setting)
     return result;
 }
 
-/* The dry run holds back even what Puppet's `noop` would let through. */
-static void warn_of_exempt_steps(Run *run, const Catalog *catalog)
+/* Whether a run under `noop` has steps to apply all the same. It warns of those that it may not. */
+static bool must_be_real(Run *run, const Job *job, const Catalog *catalog)
 {
-    FOR_EACH (resource, &catalog->resources)
-        if ((*resource)->schema && value_identical(resource_get(*resource, "noop"), value_boolean(false)))
-            log_warning_at(run, (*resource)->pos, "%s has noop => false, and is not applied either",
-                           resource_label(run, *resource));
+    if (!job->is_noop_run)
+        return false;
+    ResourceList exempt = run_settings_exempt_steps(run, catalog);
+    if (job->takes_exempt_steps)
+        return exempt.count > 0;
+    FOR_EACH (step, &exempt)
+        log_warning_at(run, (*step)->pos, "%s has noop => false, and is not applied either",
+                       resource_label(run, *step));
+    return false;
 }
 
 /* As in Puppet, the second command runs whatever became of the first. */
 static int apply_between_commands(Run *run, Running *running)
 {
     const Catalog *catalog = running->agenda->host->catalog;
-    if (running->job->is_noop_run)
-        warn_of_exempt_steps(run, catalog);
-    if (puppet_conf_is_on(running->conf->values, "write_catalog_summary") && leaves_traces(running->job))
+    if ((running->must_be_real = must_be_real(run, running->job, catalog)))
+        return 0;
+    if (puppet_conf_is_on(running->conf->values, "write_catalog_summary") && leaves_traces(running->job) &&
+        !running->job->unrecorded)
         last_run_save_catalog(run, running->conf, catalog);
     if (call_command(run, running, "prerun_command") < 0 || apply(run, running, running->agenda) < 0)
         shortfall_fail_all(run, &running->outcome);
     return call_command(run, running, "postrun_command");
 }
 
-static int follow_settings(Run *run, Running *running)
+int job_follow_settings(Run *run, Job *job, const PuppetConf **ret_conf)
 {
-    Job *job = running->job;
     PuppetConf *conf = NEW(run, PuppetConf);
     int found = run_settings_load(run, job->config, &job->request, conf);
     if (found <= 0)
         return found;
-    running->conf = conf;
+    *ret_conf = conf;
     job->show_diffs |= puppet_conf_is_on(conf->values, "show_diff");
     return run_settings_follow(run, conf, &job->request);
 }
@@ -315,17 +327,11 @@ static int run_unrecorded(Run *run, Running *running)
     return compile_and_apply(run, running);
 }
 
-/* The usual place is root's, and monitoring must find there neither a trial nor a run of classes alone. */
-static bool saves_summary(const Job *job, const PuppetConf *conf)
+/* In the usual place, monitoring must find neither a trial nor a run of classes alone. */
+static bool saves_summary(const Job *job)
 {
-    const Hash *given = job->request.site.settings;
-    if (job->unrecorded)
-        return false;
-    if (given && hash_get_text(given, "lastrunfile"))
-        return true;
-    return leaves_traces(job) && request_source(&job->request, job->config) &&
-           (geteuid() == 0 || puppet_conf_is_chosen(conf, "lastrunfile") ||
-            puppet_conf_is_chosen(conf, "vardir"));
+    return !job->unrecorded && (run_settings_is_given(&job->request, "lastrunfile") ||
+                                (leaves_traces(job) && request_source(&job->request, job->config)));
 }
 
 static void sum_up(Run *run, const Running *running)
@@ -339,10 +345,21 @@ static void sum_up(Run *run, const Running *running)
     if (!running->conf || (running->outcome.by_puppet && running->outcome.started))
         return;
     const Hash *summary = last_run_summary(run, &last);
-    if (saves_summary(job, running->conf))
+    if (saves_summary(job))
         last_run_save_summary(run, running->conf, summary);
     if (job->ret_summary && puppet_conf_is_on(running->conf->values, "summarize"))
         *job->ret_summary = summary;
+}
+
+/* What changes the host needs the lock and a record, and those come before the compile. */
+static int start_anew_for_real(Run *run, Running *running)
+{
+    Job *job = running->job;
+    log_notice(run, "Starting anew as a real run, of only the steps with noop => false");
+    job->request.dry_run = job->is_noop_run = false;
+    job->request.site.noop = true;
+    *running = (Running){.job = job, .conf = running->conf};
+    return run_recorded(run, running);
 }
 
 Outcome job_run(Run *run, const Job *job)
@@ -352,9 +369,10 @@ Outcome job_run(Run *run, const Job *job)
     int64_t start = clock_monotonic_ms();
     bool recorded = !job->request.dry_run && !job->unrecorded;
     /* The tags are needed to record the start, and the failure must be recorded like any other. */
-    if (follow_settings(run, &running) < 0)
+    if (job_follow_settings(run, &settled, &running.conf) < 0)
         running.objection = error_take(run);
-    if ((recorded ? run_recorded : run_unrecorded)(run, &running) < 0)
+    if ((recorded ? run_recorded : run_unrecorded)(run, &running) < 0 ||
+        (running.must_be_real && start_anew_for_real(run, &running) < 0))
         shortfall_fail_all(run, &running.outcome);
     log_progress(run, STR(""));
     running.outcome.duration_ms = clock_monotonic_ms() - start;

@@ -12,9 +12,8 @@ typedef struct Job {
     bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
-    /* A dry run by Puppet's `noop`. As there, the commands before and after it run, and it leaves a summary.
-     */
-    bool is_noop_run;
+    bool is_noop_run;        /* A dry run by Puppet's `noop`, which runs its commands and leaves a summary. */
+    bool takes_exempt_steps; /* If that has steps with `noop => false`, it becomes a real run of those. */
     const Hash **ret_summary; /* Or NULL. It gets last_run_summary's, if the setting `summarize` is on. */
     bool *ret_command_failed; /* Or NULL. Whether the `prerun_command` or the `postrun_command` did. */
     bool is_quiet;            /* The run is only a means, as for a rollback, and is not announced. */
@@ -33,6 +32,8 @@ typedef struct Job {
  * After SIGTERM or SIGINT the current step ends, the rest are skipped, and the run fails. */
 Outcome job_run(Run *run, const Job *job);
 
+/* Makes it follow the settings that govern a run, as job_run does first. Fails if they forbid the run. */
+int job_follow_settings(Run *run, Job *job, const PuppetConf **ret_conf);
 /* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);
 /* Compiles it and makes it ready for a walk. The agenda's host has no writer yet. `state` may be NULL. */

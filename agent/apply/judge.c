@@ -116,6 +116,8 @@ static void count_step(Walk *walk, Visit *visit)
              (StepOutcome){.step = visit->turn.step,
                            .status = visit->status,
                            .refreshed = visit->turn.refreshed,
+                           .refresh_failed = visit->turn.refresh_failed,
+                           .changed_in_part = visit->turn.changed_in_part,
                            .error = visit->error,
                            .duration_ms = visit->duration_ms});
     outcome->counts[visit->status]++;

@@ -65,20 +65,23 @@ const Hash *last_run_summary(Run *run, const LastRun *last)
     count(run, resources, "failed", failures);
     count(run, events, "failure", failures);
     count(run, events, "total", failures);
-    count(run, resources, "changed", outcome->counts[STEP_CHANGED]);
     count(run, resources, "out_of_sync",
           outcome->counts[STEP_CHANGED] + outcome->counts[STEP_WOULD_CHANGE] + outcome->counts[STEP_FAILED]);
     count(run, resources, "skipped", outcome->counts[STEP_SKIPPED] + outcome->counts[STEP_LEFT_OUT]);
     count(run, resources, "total", outcome->steps.count);
     FOR_EACH (step, &outcome->steps) {
-        bool is_changed = step->status == STEP_CHANGED;
+        bool has_failed = step->status == STEP_FAILED;
+        bool is_changed = step->status == STEP_CHANGED || (has_failed && step->changed_in_part);
         size_t made = is_changed || step->status == STEP_WOULD_CHANGE
                           ? MAX_OF(step->step.changes.count + step->refreshed, 1)
                           : 0;
         count(run, events, is_changed ? "success" : "noop", made);
         count(run, events, "total", made);
         count(run, changes, "total", is_changed ? made : 0);
-        count(run, resources, "restarted", is_changed && step->refreshed);
+        count(run, resources, "changed", is_changed);
+        count(run, resources, "restarted", step->status == STEP_CHANGED && step->refreshed);
+        /* A restart that did not last has failed too. */
+        count(run, resources, "failed_to_restart", has_failed && (step->refresh_failed || step->refreshed));
         add_time(run, times, str_c(run, str_lower(run, step->step.resource->type)), step->duration_ms);
     }
     add_time(run, times, "config_retrieval", last->compile_ms);

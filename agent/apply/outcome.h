@@ -16,8 +16,9 @@ typedef enum StepStatus {
 typedef struct StepOutcome {
     Step step;
     StepStatus status;
-    bool refreshed;
-    const Error *error; /* Of a failed step; of a skipped one, the failure that held it back. */
+    bool refreshed, refresh_failed;
+    bool changed_in_part; /* Should it have failed, the host may have changed all the same. */
+    const Error *error;   /* Of a failed step; of a skipped one, the failure that held it back. */
     int64_t duration_ms;
 } StepOutcome;
 

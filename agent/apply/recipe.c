@@ -128,6 +128,7 @@ int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
         hash_set_text(run, hash, "puppet_settings", value_hash(request->site.settings));
     if (request->site.dialect)
         hash_set_text(run, hash, "puppet_version", value_text(request->site.dialect->name));
+    hash_set_text(run, hash, "noop", value_boolean(request->site.noop));
     hash_set_text(run, hash, "starlingx", value_boolean(recipe->starlingx));
     hash_set_text(run, hash, "has_subscribers", value_boolean(recipe->has_subscribers));
     if (request->site.request_data)
@@ -201,6 +202,7 @@ int recipe_from_text(Run *run, Str text, Recipe *ret_recipe)
     recipe.request.site.dialect = dialect_default();
     if (is_text(version))
         TRY(dialect_find(run, str_c(run, version.string), &recipe.request.site.dialect));
+    recipe.request.site.noop = value_is_true(field_of(hash, "noop"));
     recipe.starlingx = value_is_true(field_of(hash, "starlingx"));
     recipe.has_subscribers = value_is_true(field_of(hash, "has_subscribers"));
     *ret_recipe = recipe;

@@ -1,9 +1,46 @@
 #include "apply/run_settings.h"
 #include "base/log.h"
 #include "sys/shell.h"
+#include "types/params.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+void run_settings_give(Run *run, Request *request, const char *name, Value value)
+{
+    Hash *given = request->site.settings ? hash_copy(run, request->site.settings) : NEW(run, Hash);
+    hash_set_text(run, given, name, value);
+    request->site.settings = given;
+}
+
+bool run_settings_is_given(const Request *request, const char *name)
+{
+    return request->site.settings && hash_get_text(request->site.settings, name);
+}
+
+static bool is_users_own(const Request *request, const PuppetConf *conf, const char *name)
+{
+    bool is_own_file = run_settings_is_given(request, "confdir") || run_settings_is_given(request, "config");
+    return is_own_file ? puppet_conf_is_chosen(conf, name) : run_settings_is_given(request, name);
+}
+
+/* The commands and files of the host's puppet.conf are root's. Puppet does not read it for anyone else. */
+static void drop_what_is_roots(Run *run, const Request *request, PuppetConf *conf)
+{
+    static const char *const names[] = {"logdest", "postrun_command", "prerun_command",
+                                        "write_catalog_summary"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!is_users_own(request, conf, names[i]))
+            hash_set_text(run, conf->values, names[i], UNDEF);
+
+    bool has_own_folder =
+        dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7)
+            ? is_users_own(request, conf, "publicdir")
+            : is_users_own(request, conf, "statedir") || is_users_own(request, conf, "vardir");
+    if (!has_own_folder && !is_users_own(request, conf, "lastrunfile"))
+        hash_set_text(run, conf->values, "lastrunfile", UNDEF);
+}
 
 int run_settings_load(Run *run, const Config *config, const Request *request, PuppetConf *ret_conf)
 {
@@ -11,7 +48,10 @@ int run_settings_load(Run *run, const Config *config, const Request *request, Pu
     options.only_classes = !request_source(request, config);
     if (options.only_classes && (!options.settings || options.settings->count == 0))
         return 0;
-    return site_load_conf(run, config, &options, ret_conf) < 0 ? -1 : 1;
+    TRY(site_load_conf(run, config, &options, ret_conf));
+    if (geteuid() != 0)
+        drop_what_is_roots(run, request, ret_conf);
+    return 1;
 }
 
 static void fill_tags(Run *run, const PuppetConf *conf, const char *setting, StrList *tags)
@@ -35,6 +75,42 @@ int run_settings_follow(Run *run, const PuppetConf *conf, Request *request)
     fill_tags(run, conf, "tags", &request->tags);
     fill_tags(run, conf, "skip_tags", &request->skip_tags);
     return 0;
+}
+
+int run_settings_check_tags(Run *run, const PuppetConf *conf, const Request *request, const Catalog *catalog)
+{
+    TagFilter filter = {0};
+    if (!run_settings_is_given(request, "tags"))
+        fill_tags(run, conf, "tags", &filter.only);
+    if (!run_settings_is_given(request, "skip_tags"))
+        fill_tags(run, conf, "skip_tags", &filter.skipped);
+    FOR_EACH (resource, &catalog->resources)
+        if ((*resource)->schema && tags_leave_out(run, &filter, *resource))
+            return error_unsupported(run, (*resource)->pos,
+                                     "this run must be whole, but the tags in %s leave out %s", conf->path,
+                                     resource_label(run, *resource));
+    return 0;
+}
+
+static bool is_exempt(const Resource *resource)
+{
+    return !param_boolean(resource, "noop", true);
+}
+
+ResourceList run_settings_exempt_steps(Run *run, const Catalog *catalog)
+{
+    ResourceList steps = {0};
+    FOR_EACH (resource, &catalog->resources)
+        if ((*resource)->schema && is_exempt(*resource))
+            vec_push(run, &steps, *resource);
+    return steps;
+}
+
+void run_settings_hold_steps_back(Run *run, Catalog *catalog)
+{
+    FOR_EACH (resource, &catalog->resources)
+        if ((*resource)->schema && !is_exempt(*resource))
+            resource_set(run, *resource, STR("noop"), value_boolean(true), (*resource)->pos);
 }
 
 int run_settings_call(Run *run, const PuppetConf *conf, const char *setting, bool is_dry)

@@ -7,5 +7,15 @@
 int run_settings_load(Run *run, const Config *config, const Request *request, PuppetConf *ret_conf);
 /* Gives the request the tags that it lacks, and this process its PATH. Fails if `noop` forbids the run. */
 int run_settings_follow(Run *run, const PuppetConf *conf, Request *request);
+/* As if it had been given as an option. */
+void run_settings_give(Run *run, Request *request, const char *name, Value value);
+/* Whether it was. */
+bool run_settings_is_given(const Request *request, const char *name);
+/* For a run that must be whole: fails if the tags of puppet.conf would leave a step out. */
+int run_settings_check_tags(Run *run, const PuppetConf *conf, const Request *request, const Catalog *catalog);
+/* The steps with `noop => false`. */
+ResourceList run_settings_exempt_steps(Run *run, const Catalog *catalog);
+/* Gives every other step `noop => true`. */
+void run_settings_hold_steps_back(Run *run, Catalog *catalog);
 /* Runs the command that the setting names, if any. With `is_dry` it only says so. */
 int run_settings_call(Run *run, const PuppetConf *conf, const char *setting, bool is_dry);

@@ -81,6 +81,7 @@ static int refresh_if_due(Run *run, Turn *turn)
         turn->acted = true;
     }
     int refreshed = type->refresh(run, step);
+    turn->refresh_failed = refreshed < 0;
     TRY(refreshed);
     turn->refreshed = refreshed > 0;
     return 0;

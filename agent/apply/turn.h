@@ -27,7 +27,7 @@ typedef struct Turn {
     bool acted;                /* Its own `apply` or `refresh` was called, for real. */
     bool changed_in_part;      /* Should it fail, the host may have changed all the same. */
     bool notified_itself;      /* A change of its own has called for its refresh. */
-    bool refreshed;
+    bool refreshed, refresh_failed;
 } Turn;
 
 typedef VEC(Turn *) TurnList;

@@ -58,6 +58,22 @@ static Hash written_in(Run *run, const char *confdir)
     return puppet_file_parse(run, text, "user").written;
 }
 
+/* Debian 11's own file names one folder, and those of later releases name none. */
+static bool debian_hiera_names_data(Run *run)
+{
+    Str text = {0};
+
+    if (io_read_file_if_exists(run, DEBIAN_CONFDIR "/hiera.yaml", PUPPET_FILE_SIZE_MAX, &text) < 0)
+        error_take(run);
+    for (Str line; str_next_line(&text, &line);) {
+        line = str_trim(line);
+        if (str_contains(line, STR("datadir")) && line.ptr[0] != '#' &&
+            !str_is(line, ":datadir: " DEBIAN_CONFDIR "/code/hiera"))
+            return true;
+    }
+    return false;
+}
+
 static bool debian_holds_site(Run *run)
 {
     Hash written = written_in(run, DEBIAN_CONFDIR);
@@ -68,7 +84,7 @@ static bool debian_holds_site(Run *run)
     for (size_t i = 0; i < COUNT_OF(debian_folders); i++)
         if (holds_file(run, path_join(run, DEBIAN_CONFDIR, debian_folders[i]), SEARCH_DEPTH))
             return true;
-    return false;
+    return debian_hiera_names_data(run);
 }
 
 static const char *upstream_guard(Run *run)

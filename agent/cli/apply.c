@@ -65,7 +65,7 @@ static int apply_main(Run *run, const Args *args)
         return report_unstarted(run, args);
     int status;
     Outcome outcome = apply_options_run(run, args, &job, false, &status);
-    TRY(report(run, args, &outcome, job.request.dry_run));
+    TRY(report(run, args, &outcome, job.request.dry_run && !outcome.run));
     return status;
 }
 

@@ -28,8 +28,7 @@ static int add_destination(Run *run, Str destination, LogLevel least)
 {
     LogSink sink = {LOG_TO_SYSLOG, least, LOG_AT_ERROR, .timestamps = true};
     if (str_ends_with(destination, STR(".json")) || str_ends_with(destination, STR(".jsonl")))
-        return error_set(run, NO_POS, "--logdest %s: JSON logs are not supported; use --json",
-                         destination.ptr);
+        return error_set(run, NO_POS, "logdest %s: JSON logs are not supported; use --json", destination.ptr);
     if (!str_is(destination, "syslog")) {
         /* It stays open until the process ends. */
         sink.fd = open(destination.ptr, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -61,11 +60,18 @@ static int direct_log(Run *run, const Args *args, const Hash *settings, bool is_
             : str_split(run, str_from(puppet_conf_text(run, settings, "logdest")), STR(","));
     FOR_EACH (destination, &destinations)
         *destination = str_copy(run, str_trim(*destination));
-    if (destinations.count && !str_list_has(&destinations, STR("console")))
+    bool keeps_console = destinations.count == 0 || str_list_has(&destinations, STR("console"));
+    FOR_EACH (destination, &destinations) {
+        if (str_is(*destination, "console") || add_destination(run, *destination, least) == 0)
+            continue;
+        if (args_flag(args, "logdest"))
+            return -1;
+        /* A log that is lost must not keep the host from being managed. */
+        log_warning(run, "%s", error_message(run, error_take(run)).ptr);
+        keeps_console = true;
+    }
+    if (!keeps_console)
         log_remove_sink(run, STDOUT_FILENO);
-    FOR_EACH (destination, &destinations)
-        if (!str_is(*destination, "console"))
-            TRY(add_destination(run, *destination, least));
     return 0;
 }
 
@@ -100,11 +106,16 @@ int apply_options_job(Run *run, const Args *args, Job *ret_job)
     PuppetConf conf = {.values = given};
     if (run_settings_load(run, job.config, request, &conf) < 0)
         error_take(run);
-    TRY(direct_log(run, args, conf.values, puppet_conf_is_chosen(&conf, "color")));
+    /* A trial is made to be read, and writes to no log of the host's. */
+    bool is_trial = args_flag(args, "dry-run") || args_flag(args, "rehearse");
+    TRY(direct_log(run, args, is_trial ? given : conf.values, puppet_conf_is_chosen(&conf, "color")));
 
     /* Who sets a target with a real run must see it fail, if puppet.conf holds that run back. */
     const Value *noop = hash_get_text(request->config_uuid ? given : conf.values, "noop");
     job.is_noop_run = noop && value_is_true(*noop) && !args_flag(args, "dry-run");
+    /* Under the agent's own name, `--noop` promises that no step is taken. */
+    job.takes_exempt_steps = (request->manifest || request->code) &&
+                             (args->command->program || !run_settings_is_given(request, "noop"));
     request->dry_run = job.is_noop_run || args_flag(args, "dry-run");
     job.show_diffs = request->dry_run || args_flag(args, "test");
     *ret_job = job;

@@ -41,7 +41,7 @@ TagFilter request_tag_filter(const Request *request)
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config)
 {
     SiteOptions options = request->site;
-    options.noop = request->dry_run;
+    options.noop |= request->dry_run;
     options.is_for_request = true;
     options.only_classes = !request_source(request, config);
     if (!request_manifest(request, config) || (request->classes.count == 0 && !request->config_uuid))

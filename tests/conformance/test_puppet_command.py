@@ -52,7 +52,9 @@ STEPS = """
     file { '/srv/new': content => 'a', mode => '0600' } ~> exec { '/bin/true': refreshonly => true }
     file { '/srv/notes/a': mode => '0600', noop => true }
     exec { '/bin/false': } -> notify { 'skipped': }
+    exec { '/bin/false too': refreshonly => true, subscribe => File['/srv/new'] }
 """
+EXEMPT = "file { '/srv/held': ensure => file } file { '/srv/exempt': ensure => file, noop => false }"
 SUMMARY = "apply|--lastrunfile|/srv/summary.yaml|steps.pp"
 SETTINGS = "config|print|--section|user"
 CALLS = [
@@ -81,7 +83,7 @@ def site(throwaway_host, tmp_path_factory):
     site.write("real.rb", REAL)
     site.write("steps.pp", STEPS)
     site.write("broken.pp", "file { 'a' }")
-    site.write("calls", "".join(f"{call}|--color=false\n" for call in [*CALLS, SETTINGS, SUMMARY]))
+    site.write("calls", "".join(f"{call}|--color=false\n" for call in [*CALLS, SETTINGS, f"apply|--noop|-e|{EXEMPT}", SUMMARY]))
     site.throwaway("""
         # Their facts would take most of each call's time.
         rm -rf /usr/share/puppet/modules/*
@@ -93,6 +95,7 @@ def site(throwaway_host, tmp_path_factory):
         reset
         ruby -W0 real.rb
         cp -p /srv/summary.yaml out/real.yaml
+        ls /srv >out/real.files
         reset
         ln -s $AGENT puppet
         number=0
@@ -101,6 +104,7 @@ def site(throwaway_host, tmp_path_factory):
             ./puppet "${words[@]}" </dev/null >$name 2>$name.stderr || status=$?
             echo "status $status" >>$name
         done <calls
+        ls /srv >out/ours.files
         cp -p /srv/summary.yaml out/ours.yaml""", timeout=900)
     return site
 
@@ -124,6 +128,11 @@ def test_the_table_has_puppets_settings_and_their_defaults(site):
     for found in (real, ours):
         found["modulepath"] = found["modulepath"].split(":")[0]
     assert {name: (ours[name], real[name]) for name in real.keys() - own if ours[name] != real[name]} == {}
+
+
+def test_noop_holds_back_what_puppets_does(site):
+    real, ours = (text.split() for text in answers(site, "files"))
+    assert ours == real and "exempt" in ours and "held" not in ours
 
 
 def test_the_summary_is_puppets(site):

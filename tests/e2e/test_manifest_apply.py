@@ -90,6 +90,14 @@ def test_an_error_is_a_warning_verdict(controller, code):
     assert re.search(r"\n\[WARNING\]\nWarnings found\. See /var/log/puppet/\S+/puppet\.log for details\n$", done.stdout)
 
 
+@pytest.mark.parametrize("setting, complaint", [("noop = true", "sets noop"), ("skip_tags = exec", "leave out Exec[")])
+def test_a_run_that_puppet_conf_holds_back_is_never_done(site, controller, setting, complaint):
+    site.write("etc/puppet.conf", f"[main]\n{setting}\n")
+    done = controller("runtime || { cat $logs/latest/puppet.log; exit 1; }",
+                      "file { '@OUT@/applied': ensure => file, noop => false } exec { 'true': }", status=1)
+    assert "[DONE]" not in done.stdout and complaint in done.stdout and not (site.out / "applied").exists()
+
+
 def test_a_crash_is_never_done(controller):
     done = controller("""
         runtime & caller=$!

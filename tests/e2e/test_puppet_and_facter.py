@@ -1,8 +1,11 @@
 """The agent under the names `puppet` and `facter`. tests/conformance/test_commands.py compares it with those."""
 
+import re
+
 import pytest
 
 from support.site import run
+from support.units import under_systemd
 
 LINKS = "mkdir -p /etc/manifest-agent; ln -sf $AGENT /usr/bin/puppet; ln -sf $AGENT /usr/bin/facter\n"
 
@@ -58,6 +61,18 @@ setpriv --reuid nobody --regid nogroup --clear-groups /usr/local/bin/facter kern
     assert done.stdout == "Linux\nLinux\n"
     assert "agent.conf" in (site.out / "broken").read_text()
     assert (site.out / "unreadable").read_text() == ""
+
+
+@pytest.mark.once
+def test_resource_lists_the_services_of_systemd(site, systemd):
+    under_systemd(site, """
+        ln -s $AGENT /usr/local/bin/puppet
+        ln -s /nowhere $etc/dangling.service
+        echo '[Service]' >$etc/template@.service
+        /usr/local/bin/puppet resource service >@OUT@/list""")
+    listed = dict(re.findall(r"service { '(.*)':\n +ensure +=> '(\w+)'", (site.out / "list").read_text()))
+    assert (listed["dangling.service"], listed["systemd-journald.service"]) == ("stopped", "running")
+    assert "template@.service" not in listed
 
 
 def test_an_external_fact_can_call_facter(site, throwaway):

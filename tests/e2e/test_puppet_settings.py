@@ -63,10 +63,72 @@ def test_noop_makes_a_dry_run_and_settles_nothing(site):
     assert made(site) == ["a", "b"] and site.json("alarms") == []
 
 
+def test_noop_lets_an_exempt_step_through_in_a_recorded_run(site):
+    options = conf(site, "noop = true\npostrun_command = echo $$ >>@OUT@/calls")
+    code = """class gate { file { '@OUT@/a': content => "${settings::noop} ${clientnoop}", noop => false } }
+              include gate
+              file { '@OUT@/b': content => 'b' }
+              exec { '/bin/touch @OUT@/c': refreshonly => true, subscribe => Class['gate'] }"""
+    site.apply_code(code, *options, "--dry-run")
+    assert "is not applied either" in site.apply_code(code, *options, "--noop").stderr
+    assert made(site) == ["calls"]
+    report = site.json("apply", *options, "-e", site.expand(code))
+    assert (report["dry_run"], report["run"], report["counts"]["changed"], report["counts"]["would_change"]) == (False, 1, 1, 2)
+    assert made(site) == ["a", "calls"] and (site.out / "a").read_text() == "true true"
+    assert len((site.out / "calls").read_text().split()) == 2
+    site.run("rollback", "1")
+    assert made(site) == ["calls"]
+
+
+@pytest.mark.parametrize("setting", ["prerun_command", "postrun_command"])
+def test_a_failed_command_leaves_the_alarm_raised(site, setting):
+    site.define("app", {"file": {"title": site.out / "a", "content": "a"}})
+    site.apply("app", "--config-uuid", UUID, f"--{setting}", "/bin/false", status=1)
+    assert len(site.json("alarms")) == 1
+    site.apply("app", f"--{setting}", "/bin/false", status=1)
+    assert len(site.json("alarms")) == 1
+
+
+def test_the_files_log_binds_no_dry_run_and_stops_no_run(site):
+    options = conf(site, "logdest = @OUT@/log\nlog_level = err")
+    assert "(noop)" in site.apply_code(TWO_FILES, *options, "--dry-run").stdout
+    assert made(site) == []
+    assert "cannot open the log" in site.apply_code(TWO_FILES, *conf(site, "logdest = @OUT@/no/log"), status=2).stderr
+
+
+@pytest.mark.once
+def test_the_hosts_commands_and_files_are_for_roots_real_runs(site, throwaway):
+    site.write("puppet.conf", "vardir = /var/lib/puppet\nlogdest = /var/log/run.log\nwrite_catalog_summary = true\n"
+                              "lastrunfile = /var/log/run.yaml\nprerun_command = touch /var/log/run.pre")
+    throwaway("""
+        mkdir -p /etc/puppet; cp puppet.conf /etc/puppet
+        install $AGENT /usr/local/bin/agent
+        install -d -o nobody /srv/home; cd /srv/home
+        echo 'paths = { state = "/srv/home/state"; };' >agent.conf
+        setpriv --reuid nobody --regid nogroup --clear-groups /usr/local/bin/agent apply --config agent.conf -e '' 2>err
+        test ! -s err
+        for trial in --dry-run --rehearse; do $AGENT apply -e '' $trial; done
+        test -z "$(find /var/log -name 'run.*')"
+        $AGENT apply -e ''
+        ls /var/log/run.{log,yaml,pre}""")
+
+
+@pytest.mark.once
+def test_a_dry_run_that_goes_to_puppet_changes_nothing(site, throwaway):
+    site.configure(puppet_fallback=True)
+    site.write("puppet.conf", "[main]\nprerun_command = /bin/touch @OUT@/before\nlastrunfile = @OUT@/last.yaml")
+    site.write("site.pp", "file { '/etc/passwd': audit => 'mode' } file { '@OUT@/a': content => 'a', noop => false }")
+    done = throwaway("cp puppet.conf /etc/puppet; agent apply --dry-run site.pp")
+    assert "handing this run to Puppet" in done.stderr and "/a]/ensure" in done.stdout
+    assert made(site) == []
+
+
 def test_tags_limit_a_run_and_fail_a_request(site):
     options = conf(site, "tags = one, three\n")
     manifest = site.write("site.pp", TWO_FILES)
-    assert "because of tags" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr
+    assert "puppet.conf leave out File[" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr
+    assert made(site) == []
+    site.run("apply", *options, manifest)
     assert made(site) == ["a"] and len(site.json("alarms")) == 1
     site.run("apply", *options, manifest, "--tags", "")
     assert made(site) == ["a", "b"]
@@ -211,6 +273,10 @@ def test_the_layout_of_puppets_own_packages(site, throwaway):
         apply; test ! -e out/a
         apply --no-noop; grep -x upstream out/a
         test -n "$(find /opt/puppetlabs -name last_run_summary.yaml)"
+
+        echo '{version: 5, defaults: {datadir: /srv}, hierarchy: []}' >/etc/puppet/hiera.yaml
+        if apply; then false; fi; grep "both /etc/puppet and /etc/puppetlabs hold a site" log
+        rm /etc/puppet/hiera.yaml
 
         mkdir /etc/puppet/code/modules; cp -r app /etc/puppet/code/modules
         if apply; then false; fi; grep "both /etc/puppet and /etc/puppetlabs hold a site.*'noop'" log

@@ -204,6 +204,14 @@ def test_a_step_that_another_generates_is_compared(site, host):
         ("plan", "Exec[/bin/true]", "Puppet changed returns, and the agent would change nothing")}
 
 
+@pytest.mark.once
+def test_a_run_that_the_agent_would_refuse_for_its_tags_is_no_agreement(site, host):
+    site.write("etc/puppet.conf", "skip_tags = exec\n")
+    host.manifest("exec { 'false': }")
+    host.run("script; sum_up")
+    assert host.verdicts == ["differs"] and "leave out Exec[false]" in (site.out / "text").read_text()
+
+
 def test_a_plan_that_a_varying_value_excuses_is_no_agreement(site, host):
     """Puppet gets the value of the agent's first compile, as it gets the same time within one second."""
     host.manifest(f"""

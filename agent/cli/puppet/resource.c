@@ -1,4 +1,5 @@
 /* puppet resource */
+#include "apply/run_settings.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "catalog/eval/inventory.h"
@@ -44,15 +45,13 @@ static int make_job(Run *run, const Args *args, Job *ret_job)
     config->puppet_fallback = false;
     job.config = config;
 
-    Hash *settings = hash_copy(run, job.request.site.settings);
     for (size_t i = 0; i < COUNT_OF(emptied); i++)
-        hash_set_text(run, settings, emptied[i], value_text(""));
-    hash_set_text(run, settings, "node_terminus", value_text("plain"));
-    hash_set_text(run, settings, "write_catalog_summary", value_boolean(false));
-    job.request.site.settings = settings;
+        run_settings_give(run, &job.request, emptied[i], value_text(""));
+    run_settings_give(run, &job.request, "node_terminus", value_text("plain"));
+    run_settings_give(run, &job.request, "write_catalog_summary", value_boolean(false));
     PuppetConf conf;
     TRY(site_load_conf(run, config, &job.request.site, &conf));
-    job.request.dry_run = puppet_conf_is_on(conf.values, "noop");
+    job.request.dry_run = job.is_noop_run = job.takes_exempt_steps = puppet_conf_is_on(conf.values, "noop");
     *ret_job = job;
     return 0;
 }

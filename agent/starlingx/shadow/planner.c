@@ -197,7 +197,9 @@ static int tell_plan(const Planner *planner)
     int64_t start = clock_monotonic_ms();
     Job job = start_job(&run, planner);
     Agenda *agenda;
-    if (staging_check(&run, planner->call) < 0 || job_prepare(&run, &job, NULL, &agenda) < 0)
+    const PuppetConf *conf;
+    if (staging_check(&run, planner->call) < 0 || job_follow_settings(&run, &job, &conf) < 0 ||
+        job_prepare(&run, &job, NULL, &agenda) < 0)
         return give_up(&run, planner, "refusal");
     tell_secrets(&run, planner);
     tell_declared(&run, planner, agenda->host->catalog);

@@ -19,6 +19,7 @@ module Puppet
         def find(request)
           confined = JSON.parse(File.read(File.join(FOLDER, 'confined.json')))
           catalog = super
+          hold_back(catalog) if File.exist?(File.join(FOLDER, 'noop'))
           # Not catalog.classes, which has the name of the node too, and lacks the main class.
           classes = catalog.resources.select { |one| one.type == 'Class' }.map { |one| one.title.to_s.downcase }
           refused = (classes & confined).first
@@ -27,6 +28,13 @@ module Puppet
           File.write(File.join(FOLDER, 'refused'), refused)
           Puppet.err("the class '#{refused}' needs a sandbox")
           exit(1)
+        end
+
+        private
+
+        # For a dry run, in which `noop => false` must not win over the setting.
+        def hold_back(catalog)
+          catalog.resources.each { |one| one[:noop] = true unless one[:noop].nil? }
         end
       end
     end
