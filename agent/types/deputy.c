@@ -83,7 +83,8 @@ static const Deputy deputies[] = {
      .first_unknown = "4.0.0",
      .provider = "parsed",
      .family = "ssh_authorized_key",
-     .defaults = "drop_privileges=true|options=absent|target=absent"},
+     .defaults = "drop_privileges=true|options=absent|target=absent",
+     .validate_only_reads = true},
     {.type = "sshkey",
      .module = "sshkeys_core",
      .first_unknown = "4.0.0",
@@ -263,12 +264,12 @@ static int refuse_steps(Run *run, const Host *host, const Deputy *deputy, const 
     return 0;
 }
 
-/* 1, 0 or -1. */
-static int gives_way(Run *run, Host *host, const Deputy *deputy)
+/* 1, 0 or -1. A YAML step is no cause to decide, but it follows what was decided for the manifests. */
+static int gives_way(Run *run, Host *host, const Deputy *deputy, const Resource *asker)
 {
     Map *reasons = host_table(run, host, STR("reasons to give way"));
     Str key = str_from(deputy->family ? deputy->family : deputy->type);
-    if (map_has(reasons, key))
+    if (map_has(reasons, key) || asker->from_yaml)
         return map_get(reasons, key) != NULL;
     const char *reason = NULL;
     for (size_t i = 0; i < COUNT_OF(deputies) && !reason; i++)
@@ -282,10 +283,10 @@ static int gives_way(Run *run, Host *host, const Deputy *deputy)
     return reason != NULL;
 }
 
-int deputy_resolve(Run *run, Host *host, const ResourceType **type)
+int deputy_resolve(Run *run, Host *host, const Resource *asker, const ResourceType **type)
 {
     const Deputy *deputy = deputy_of(&(*type)->schema);
-    int result = deputy ? gives_way(run, host, deputy) : 0;
+    int result = deputy ? gives_way(run, host, deputy, asker) : 0;
     if (result <= 0)
         return result;
     int found = module_type_find(run, host->site, str_from(deputy->type), type);
@@ -302,7 +303,7 @@ int deputies_give_way(Run *run, Host *host)
         if (!resource->schema || resource->from_yaml)
             continue;
         const ResourceType *type = resource_type(resource);
-        if (deputy_resolve(run, host, &type) < 0)
+        if (deputy_resolve(run, host, resource, &type) < 0)
             return error_place(run, resource->pos);
         resource->schema = &type->schema;
     }

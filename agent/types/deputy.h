@@ -6,5 +6,5 @@
 
 /* Before anything is validated: gives the module's own type to each resource whose type gives way. */
 int deputies_give_way(Run *run, Host *host);
-/* Replaces *type with the module's own, if it gives way in this run. */
-int deputy_resolve(Run *run, Host *host, const ResourceType **type);
+/* Replaces *type with the module's own, if it gives way in this run. `asker` is what needs it. */
+int deputy_resolve(Run *run, Host *host, const Resource *asker, const ResourceType **type);

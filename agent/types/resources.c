@@ -27,7 +27,7 @@ static int find_purged_type(Run *run, Host *host, const Resource *resource, cons
     TRY(found);
     if (found == 0)
         return error_set(run, resource->pos, "there is no resource type '%.*s'", STR_ARG(name));
-    return resource->from_yaml ? 0 : deputy_resolve(run, host, ret_type);
+    return deputy_resolve(run, host, resource, ret_type);
 }
 
 static int last_system_uid(Run *run, const Resource *resource, int64_t *ret_uid)

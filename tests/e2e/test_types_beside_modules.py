@@ -197,3 +197,37 @@ def test_concat_and_its_fragments_give_way_together(site):
     site.apply_code(code, status=0)
     assert files(site) == {"joined": "ab"}
     assert (site.out / "joined").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("purger", ["user { root: purge_ssh_keys => '@OUT@/keys' }", "include demo"])
+def test_keys_are_purged_by_the_module_that_manages_them(site, throwaway, purger):
+    if not (stock_modules() / "sshkeys_core").exists():
+        pytest.skip("this release of Debian has no sshkeys_core")
+    shutil.copytree((stock_modules() / "sshkeys_core").resolve(), site.modules / "sshkeys_core")
+    module(site, {"metadata.json": '{"version": "99.0.0"}'}, "sshkeys_core")
+    site.define("demo", {"user": {"title": "root", "purge_ssh_keys": site.out / "keys"}})
+    site.write("out/keys", "# Note\nssh-rsa AAAA1\nssh-rsa AAAA2 stray one\nno-pty ssh-rsa AAAA3\n")
+    # The module reads the file at the first key and writes it again at the last.
+    site.write("site.pp", """
+        Ssh_authorized_key { user => root, target => '@OUT@/keys', type => rsa }
+        ssh_authorized_key { first: key => 'AAAA4' }
+        %s
+        ssh_authorized_key { last: key => 'AAAA5' }
+    """ % purger)
+    done = throwaway("""
+        agent apply site.pp
+        echo 'ssh-rsa AAAA6 last' >>out/keys
+        ! agent apply site.pp
+    """)
+    assert "cannot purge" in done.stderr
+    assert [line for line in files(site)["keys"].splitlines() if not line.startswith("# HEADER")] == [
+        "# Note", "ssh-rsa AAAA4 first", "ssh-rsa AAAA5 last", "ssh-rsa AAAA6 last"]
+
+
+def test_inner_class_of_the_ini_editor_is_refused_by_name(site):
+    module(site, {"lib/puppet/functions/inner.rb": """
+        require 'puppet/util/ini_file'
+        Puppet::Functions.create_function(:inner) { def inner; Puppet::Util::IniFile::Section; end }
+    """})
+    error = site.apply_code("inner()", status=1).stderr
+    assert "Puppet::Util::IniFile::Section" in error and "not supported" in error

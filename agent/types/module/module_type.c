@@ -104,7 +104,7 @@ static int add_generated(Run *run, Host *host, const Resource *parent, const Val
     TRY(found);
     if (found == 0)
         return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(resource->type));
-    TRY(deputy_resolve(run, host, &type));
+    TRY(deputy_resolve(run, host, parent, &type));
     resource->schema = &type->schema;
     FOR_EACH (entry, fields[2].hash) {
         if (entry->key.kind != VALUE_STRING)

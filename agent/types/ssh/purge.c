@@ -9,6 +9,7 @@
 #include "catalog/postponed.h"
 #include "types/deputy.h"
 #include "types/generate.h"
+#include "types/module/module_type.h"
 #include "types/params.h"
 #include "types/registry.h"
 #include "types/ssh/key_file.h"
@@ -119,17 +120,9 @@ Str key_purge_sweep(Run *run, const Step *step, const TextEdit *edit)
 
 /* Generating. */
 
-static int add_removal(Run *run, Host *host, const Resource *user, const char *path, Str title)
+static int add_removal(Run *run, Host *host, const ResourceType *type, const Resource *user, const char *path,
+                       Str title)
 {
-    const ResourceType *type;
-    TRY(types_find(run, host->site, KEY_TYPE, &type));
-    const ResourceType *chosen = type;
-    if (!user->from_yaml)
-        TRY(deputy_resolve(run, host, &chosen));
-    if (chosen != type)
-        return error_unsupported(run, param_pos(user, ATTRIBUTE),
-                                 "'" ATTRIBUTE
-                                 "' is not supported beside the module's own ssh_authorized_key");
     Resource *removal = generate_resource(run, type, str_copy(run, title), user);
     resource_set(run, removal, STR("ensure"), value_text("absent"), user->pos);
     resource_set(run, removal, STR("user"), value_string(param_str(run, user, "name")), user->pos);
@@ -159,27 +152,40 @@ static int read_file(Run *run, PurgedFile *file, const char *path, Str *ret_text
 
 static int purge_file(Run *run, Host *host, const Resource *user, const char *path)
 {
+    const ResourceType *type;
+    TRY(types_find(run, host->site, KEY_TYPE, &type));
+    TRY(deputy_resolve(run, host, user, &type));
     PurgedFile file = {.host = host, .user = param_str(run, user, "name")};
     Str text = {0};
     bool needs_sweep = read_file(run, &file, path, &text) < 0;
     if (needs_sweep)
         error_take(run);
     index_lines(run, &file, text);
-    size_t named = 0, size = text.len;
+    size_t named = 0, unnamed = 0, size = text.len;
     AuthorizedKey key;
     for (Line line; lines_next(&text, &line);) {
         if (!authorized_key_parse(line.text, &key) || is_managed(run, &file, line, key.name))
             continue;
-        if (can_be_title(run, host, key.name) && ++named <= NAMED_KEYS_SIZE_MAX / size)
-            TRY(add_removal(run, host, user, path, key.name));
+        /* The module's type has no sweep, but a name for each key with no comment. */
+        bool by_place = key.name.len == 0 && module_type_is(type);
+        Str title = by_place ? str_format(run, "%s:unnamed-%zu", path, ++unnamed) : key.name;
+        if (by_place && catalog_find(run, host->catalog, KEY_TYPE, title))
+            continue;
+        if ((by_place || can_be_title(run, host, title)) && ++named <= NAMED_KEYS_SIZE_MAX / size)
+            TRY(add_removal(run, host, type, user, path, title));
         else
             needs_sweep = true;
     }
     Str title = str_format(run, "%s:unmanaged", path);
     if (!needs_sweep || map_has(sweeps(run, host), title))
         return 0;
+    if (module_type_is(type))
+        return error_unsupported(run, param_pos(user, ATTRIBUTE),
+                                 "the module's own ssh_authorized_key cannot purge '%s': the file cannot be "
+                                 "read, or it has a key whose comment cannot name a resource",
+                                 path);
     map_set(run, sweeps(run, host), title, NULL);
-    return add_removal(run, host, user, path, title);
+    return add_removal(run, host, type, user, path, title);
 }
 
 int key_purge_generate(Run *run, Host *host, Resource *user)

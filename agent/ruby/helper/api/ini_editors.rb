@@ -4,6 +4,7 @@ module Agent
   # An INI file that the agent reads and edits. Edits wait here until `save`.
   class IniEditor
     include Gaps
+    extend Gaps
 
     attr_reader :path
 
