@@ -141,7 +141,8 @@ static int answer(Run *run, RubyHelper *ruby, const RubyRequest *request, const 
     const Error *error = error_take(run);
     vec_push(run, &ruby->sent_errors, error);
     /* Ruby can rescue neither. The error comes back by its handle, so it keeps its own kind. */
-    bool is_final = error->unsupported || facts_blames_broken_file(ruby->facts, error);
+    bool is_final = error->unsupported || facts_blames_broken_file(ruby->facts, error) ||
+                    (ruby->flushed_facts && facts_blames_broken_file(ruby->flushed_facts, error));
     return encode(run, ruby,
                   TUPLE(run, value_text("error"), value_string(error_message(run, error)), value_text(""),
                         value_boolean(is_final), value_integer((int64_t)ruby->sent_errors.count - 1)));

@@ -86,8 +86,12 @@ def test_an_unknown_fact_stops_only_the_run_that_reads_it(site, path, text, caus
         end"""})
     done = compile_code(site, "$all = $facts notice($kernel, $all['kernel'], dig_in('kernel'))")
     assert "Linux Linux Linux" in done.stderr and path in done.stderr
-    for read in ["$facts['rack']", "[$facts][0]['rack']", "($facts + {'a' => 1}).dig('rack')", "dig_in('rack')"]:
+    for read in ["$facts['rack']", "[$facts][0]['rack']", "($facts + {'a' => 1}).dig('rack')", "dig_in('rack')",
+                 "({'a' => 1} + $facts - 'os').dig('rack')"]:
         assert cause in error_of(site, read), read
+    for read in ['@facts.dup.values_at("os", "rack")', 'scope.to_hash["rack"]', 'instance_variable_get("@" + "rack")',
+                 'Facter.flush; Facter.value(:rack) rescue 1']:
+        assert cause in error_of(site, f"inline_template('<% {read} %>')"), read
 
 
 def test_a_provider_sees_what_the_run_has_made_of_a_fact(site):

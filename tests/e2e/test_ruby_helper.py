@@ -96,3 +96,9 @@ def test_a_file_that_others_could_write_is_not_run(site, untrusted):
     error = error_of(site, "[f(), template('demo/t.erb')]")
     assert untrusted in error and "chmod" in error
     assert not (site.out / os.path.basename(untrusted)).exists()
+
+
+def test_a_template_may_name_a_missing_class_in_a_rescue_list(site):
+    module(site, {"templates/t.erb": "a\n<%= begin; Integer('x'); rescue Puppet::Forge, ArgumentError; 'b'; end %>"})
+    site.run("apply", "-e", f"file {{ '{site.out}/a': content => template('demo/t.erb') }}")
+    assert (site.out / "a").read_text() == "a\nb"

@@ -119,6 +119,8 @@ static int add_to_hash(Run *run, Value left, Value right, Value *ret_value)
     else
         FOR_EACH (entry, right.hash)
             hash_set(run, sum, entry->key, entry->value);
+    if (right.kind == VALUE_HASH && right.hash->missed)
+        sum->missed = right.hash->missed;
     *ret_value = value_hash(sum);
     return 0;
 }
@@ -135,6 +137,7 @@ static Value subtract_from_hash(Run *run, const Hash *from, Value right)
     FOR_EACH (entry, from)
         if (!hash_get(right.kind == VALUE_HASH ? right.hash : &listed, entry->key))
             hash_set(run, kept, entry->key, entry->value);
+    kept->missed = from->missed;
     return value_hash(kept);
 }
 

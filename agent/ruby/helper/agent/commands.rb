@@ -40,6 +40,7 @@ module Agent
       # sensitive and timeout. A nil in `environment` removes a variable.
       def run(command, environment, options)
         variables = ENV.to_h.merge(environment.transform_keys(&:to_s)).compact.map { |pair| pair.join('=') }
+        options = options.merge(assumed_identity) unless options[:user] || options[:group]
         result = Result.new(*Agent.call('run', argument_vector(command), variables, File.umask,
                                         File.expand_path(options[:cwd] || '.'), timeout_ms(options[:timeout]),
                                         *options.values_at(:merge, :user, :group, :input, :sensitive)))
@@ -47,6 +48,13 @@ module Agent
 
         publish_status(result)
         result
+      end
+
+      # The user and group that the code has taken on, if any. The agent is still root, and has to be told.
+      def assumed_identity
+        return {} if Process.euid == Process.uid && Process.egid == Process.gid
+
+        { user: (Process.euid.to_s unless Process.euid == Process.uid), group: Process.egid.to_s }
       end
 
       # Modules read `$?` after a command. Only a child of this process can set it.

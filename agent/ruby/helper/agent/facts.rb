@@ -5,10 +5,19 @@ module Agent
   module Facts
     # For a hash of all facts that leaves unknown ones out. The agent fails when it is asked for one of those.
     module Incomplete
-      %i[[] dig fetch key? has_key? include? member?].each do |method|
-        define_method(method) do |key, *rest, &block|
-          Agent.call('shown_fact', key) if key.is_a?(String) && !keys.include?(key)
-          super(key, *rest, &block)
+      { %i[[] assoc dig fetch key? has_key? include? member?] => 0..0, %i[fetch_values slice values_at] => 0.. }
+        .each do |methods, positions|
+        methods.each do |method|
+          define_method(method) do |*arguments, &block|
+            (arguments[positions].grep(String) - keys).each { |name| Agent.call('shown_fact', name) }
+            super(*arguments, &block)
+          end
+        end
+      end
+
+      %i[compact dup merge transform_values].each do |method|
+        define_method(method) do |*arguments, &block|
+          super(*arguments, &block).tap { |copy| copy.extend(Incomplete) if copy.is_a?(Hash) }
         end
       end
     end

@@ -16,13 +16,25 @@ module Agent
       Gaps.in_rescue_list?(name, caller_locations(1, 1).first) ? Gaps.never_raised(whole) : Agent.refuse(whole)
     end
 
+    @templates = {}
+    @rescued = {}
+
     class << self
+      # A template's Ruby, which is in no file. Its lines count from 0.
+      def note_code(path, code)
+        @templates[path] = code
+      end
+
       # Ruby reads such a list only while an error is on its way.
       def in_rescue_list?(name, place)
-        return false unless $ERROR_INFO && place.path.end_with?('.rb')
+        return false unless $ERROR_INFO
 
-        @rescued ||= Hash.new { |known, path| known[path] = rescued_in(RubyVM::AbstractSyntaxTree.parse_file(path)) }
-        @rescued[place.path].include?([name, place.lineno])
+        path = place.path
+        code = @templates[path]
+        return rescued_in(RubyVM::AbstractSyntaxTree.parse(code)).include?([name, place.lineno + 1]) if code
+        return false unless path.end_with?('.rb')
+
+        (@rescued[path] ||= rescued_in(RubyVM::AbstractSyntaxTree.parse_file(path))).include?([name, place.lineno])
       end
 
       # An error that the helper lacks is not raised either, so this stands for it and matches nothing.

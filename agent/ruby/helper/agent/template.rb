@@ -29,6 +29,7 @@ module Agent
       variables(code.b.gsub(LITERAL_TEXT, '')).each do |variable, value|
         context.instance_variable_set("@#{variable.gsub(/\W/, '_')}", value) unless value.nil?
       end
+      Gaps.note_code(name, code)
       context.template_binding.eval(code, name, 0)
     end
 
@@ -64,6 +65,11 @@ module Agent
 
       def has_variable?(name)
         scope.include?(name.to_s)
+      end
+
+      # The agent fails if the name is that of a fact that cannot be known.
+      %i[instance_variable_get instance_variable_defined?].each do |method|
+        define_method(method) { |name| super(name).tap { |found| scope.exist?(name[1..]) unless found } }
       end
 
       def classes

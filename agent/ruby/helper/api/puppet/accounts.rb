@@ -62,11 +62,6 @@ module Puppet
           Process.uid.zero?
         end
 
-        # The user and group that `asuser` has taken on, for what the agent does on the helper's behalf.
-        def acting
-          @acting || []
-        end
-
         def asuser(user = nil, group = nil, &block)
           return yield unless root? && (user || group)
 
@@ -83,24 +78,19 @@ module Puppet
         private
 
         def as(uid, gid)
-          before = [euid, egid, groups]
-          outer = @acting
-          @acting = [uid, gid]
-          become(uid || euid, gid, uid ? groups_with(Etc.getpwuid(uid)) : groups)
+          before = [euid, egid]
+          outer_groups = groups
+          account = uid && Etc.getpwuid(uid)
+          become(uid || euid, gid) { Process.initgroups(account.name, account.gid) if account }
           yield
         ensure
-          @acting = outer
-          become(*before)
+          become(*before) { Process.groups = outer_groups }
         end
 
-        def groups_with(user)
-          [user.gid] | POSIX.groups_of(user.name).map { |name| Util.gid(name) }
-        end
-
-        # Only root may set the groups.
-        def become(uid, gid, groups)
+        # The block sets the other groups, which only root may.
+        def become(uid, gid)
           Process.euid = 0
-          Process.groups = groups
+          yield
           Process.egid = gid
           Process.euid = uid
         end

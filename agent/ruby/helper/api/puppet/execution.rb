@@ -52,8 +52,7 @@ module Puppet
           cwd = options[:cwd]
           raise ArgumentError, "the working directory #{cwd} does not exist" if cwd && !File.directory?(cwd)
 
-          user, group = options[:uid] || options[:gid] ? options.values_at(:uid, :gid) : SUIDManager.acting
-          { merge: options[:combine], user: user&.to_s, group: group&.to_s, cwd: cwd,
+          { merge: options[:combine], user: options[:uid]&.to_s, group: options[:gid]&.to_s, cwd: cwd,
             sensitive: options[:sensitive], input: options[:stdinfile] && File.binread(options[:stdinfile]) }
         end
       end

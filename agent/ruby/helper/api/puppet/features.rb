@@ -5,11 +5,13 @@ module Puppet
   class Features
     LIBRARIES = {
       augeas: 'augeas', cfpropertylist: 'cfpropertylist', hocon: 'hocon', ldap: 'ldap', libshadow: 'shadow',
-      msgpack: 'msgpack', selinux: 'selinux', ssh: 'net/ssh', syslog: 'syslog', telnet: 'net/telnet', zlib: 'zlib'
+      msgpack: 'msgpack', selinux: 'selinux', ssh: 'net/ssh', syslog: 'syslog', telnet: 'net/telnet', zlib: 'zlib',
+      diff: 'diff/lcs', hiera: 'hiera', minitar: 'archive/tar/minitar', openssl: 'openssl', sqlite: 'sqlite3'
     }.freeze
 
     def initialize
       @tests = { posix: -> { true }, manages_symlinks: -> { true }, root: -> { Process.euid.zero? } }
+      add(:libuser) { %w[luseradd lgroupadd].all? { |name| File.executable?("/usr/sbin/#{name}") } }
       LIBRARIES.each { |name, library| add(name, libs: library) }
     end
 

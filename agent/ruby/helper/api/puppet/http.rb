@@ -191,6 +191,9 @@ module Puppet
           http.open_timeout, http.read_timeout = %i[http_connect_timeout http_read_timeout].map do |name|
             Puppet[name] if Puppet[name].is_a?(Integer)
           end
+          # Ruby would send a PUT or DELETE a second time if the first got no answer.
+          http.max_retries = 0
+          http.local_host = Puppet[:sourceaddress]
           if url.scheme == 'https'
             context = options[:ssl_context] || SSL::SSLContext.of_host(system: options[:include_system_store])
             context.secure(http)
@@ -201,7 +204,8 @@ module Puppet
         # The variables win over the settings.
         def proxy(url)
           variable = ENV.values_at('http_proxy', 'HTTP_PROXY').compact.first
-          given = variable && URI(variable).then { |uri| [uri.hostname, uri.port, uri.user, uri.password] }
+          uri = URI(variable.to_s)
+          given = [uri.hostname, uri.port, uri.user, uri.password] if uri.hostname
           given ||= %w[host port user password].map do |part|
             Puppet["http_proxy_#{part}"].then { |value| value unless value == 'none' }
           end

@@ -11,7 +11,7 @@ module Puppet
 
       class << self
         def http_instance(host, port, use_ssl = true, verify_peer = true) # rubocop:disable Style/OptionalBooleanParameter
-          Connection.new(host, port, use_ssl, (SSL::SSLContext.new unless verify_peer))
+          Connection.new(host, port, use_ssl, (SSL::SSLContext.new(verify_peer: false) unless verify_peer))
         end
 
         def connection(host, port, use_ssl: true, ssl_context: nil)

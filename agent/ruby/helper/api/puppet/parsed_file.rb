@@ -58,7 +58,7 @@ module Puppet
 
       # The agent would do it as root, and so follow a link that the user has put there.
       def as_another_user?
-        SUIDManager.acting.any?
+        Agent::Commands.assumed_identity.any?
       end
     end
   end

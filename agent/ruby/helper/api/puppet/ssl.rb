@@ -11,10 +11,15 @@ module Puppet
     class CertVerifyError < SSLError; end
     class CertMismatchError < SSLError; end
 
-    # With no store, the server is not verified.
-    SSLContext = Struct.new(:store, :client_cert, :private_key) do
+    # The server is verified unless `verify_peer` is false.
+    SSLContext = Struct.new(:store, :client_cert, :private_key, :client_chain, :verify_peer, :cacerts, :crls,
+                            :revocation, keyword_init: true) do
       include Agent::Gaps
       extend Agent::Gaps
+
+      def initialize(parts = {})
+        super(**{ verify_peer: true, revocation: true, client_chain: [], cacerts: [], crls: [] }.merge(parts))
+      end
 
       # Puppet's CA and the host's certificate, where it has them, and perhaps the system's CAs.
       def self.of_host(system: false)
@@ -23,8 +28,12 @@ module Puppet
         end
         raise SSLError, "there is no CA certificate in #{Puppet[:localcacert]}" unless ca || system
 
-        identity = [OpenSSL::X509::Certificate.new(File.read(certificate)), read_key(key)] if certificate && key
-        new(system ? system_store(ca) : own_store(ca, list), *identity)
+        context = new(store: system ? system_store(ca) : own_store(ca, list))
+        return context unless certificate && key
+
+        context.client_cert = OpenSSL::X509::Certificate.new(File.read(certificate))
+        context.private_key = read_key(key)
+        context
       end
 
       def self.system_store(authority)
@@ -50,7 +59,9 @@ module Puppet
 
       def secure(http)
         http.use_ssl = true
-        http.verify_mode = store ? OpenSSL::SSL::VERIFY_PEER : OpenSSL::SSL::VERIFY_NONE
+        http.verify_mode = verify_peer == false ? OpenSSL::SSL::VERIFY_NONE : OpenSSL::SSL::VERIFY_PEER
+        http.ciphers = Puppet[:ciphers] if Puppet[:ciphers]
+        http.extra_chain_cert = client_chain unless client_chain.empty?
         http.cert_store = store
         http.cert = client_cert
         http.key = private_key
