@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/io.h"
 #include "sys/spawn.h"
+#include "yaml/yaml.h"
 
 #include <mntent.h>
 #include <stdio.h>
@@ -29,13 +30,21 @@ static Str output_of(Run *run, TextList argv)
 static void add_serial_numbers(Run *run, const Hash *disks)
 {
     static const char *const columns[] = {"serial", "wwn"};
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        Str rest = output_of(run, ARGV(run, "lsblk", "--nodeps", "--noheadings", "--output",
-                                       text_format(run, "name,%s", columns[i])));
-        for (Str line, name; str_next_line(&rest, &line) && str_next_word(&line, &name);) {
-            const Value *disk = hash_get(disks, value_string(name));
-            if (disk)
-                fact_set(run, (Hash *)disk->hash, columns[i], NULL, fact_text(str_trim(line)));
+    Str text = output_of(run, ARGV(run, "lsblk", "--nodeps", "--json", "--output", "name,serial,wwn"));
+    const YamlNode *root, *devices;
+    if (yaml_read_json(run, &(Source){.path = "lsblk", .text = text}, &root) < 0) {
+        error_take(run);
+        return;
+    }
+    if (!(devices = yaml_get(root, "blockdevices")) || devices->kind != YAML_KIND_LIST)
+        return;
+    FOR_EACH (device, &devices->items) {
+        const YamlNode *name = yaml_get(*device, "name");
+        const Value *disk = name ? hash_get(disks, name->value) : NULL;
+        for (size_t i = 0; disk && i < COUNT_OF(columns); i++) {
+            const YamlNode *field = yaml_get(*device, columns[i]);
+            if (field && field->value.kind == VALUE_STRING)
+                fact_set(run, (Hash *)disk->hash, columns[i], NULL, fact_text(str_trim(field->value.string)));
         }
     }
 }

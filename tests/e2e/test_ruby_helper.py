@@ -81,6 +81,11 @@ def test_rubys_library_needs_no_require(site):
         '{"a":1}|---\n- 1\n|true|a\\ b|1970-01-01T00:00:00Z|d41d|1|true|/a|1|a%2Fb|2')
 
 
+def test_a_template_loads_the_whole_of_cgi_only_if_it_uses_it(site):
+    module(site, {"templates/t.erb": "<%= [$LOADED_FEATURES.grep(%r{/cgi/core}).size, CGI.parse('a=1')['a']].join %>"})
+    assert value_of(site, "template('demo/t.erb')") == "01"
+
+
 @pytest.mark.root
 @pytest.mark.parametrize("untrusted", ["lib/puppet/functions/f.rb", "lib/puppet_x/helper.rb", "templates/t.erb",
                                        "lib/compiled.so"])

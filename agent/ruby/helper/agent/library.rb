@@ -5,7 +5,7 @@ module Agent
   # milliseconds, so here it loads when one of its names is first used.
   module Library
     CONSTANTS = {
-      Addrinfo: 'socket', Base64: 'base64', Benchmark: 'benchmark', CGI: 'cgi', CSV: 'csv', Date: 'date',
+      Addrinfo: 'socket', Base64: 'base64', Benchmark: 'benchmark', CSV: 'csv', Date: 'date',
       DateTime: 'date', Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find',
       Forwardable: 'forwardable', Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json',
       Logger: 'logger', Monitor: 'monitor', Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct',
@@ -15,7 +15,7 @@ module Agent
       StringScanner: 'strscan', TCPServer: 'socket', TCPSocket: 'socket', Tempfile: 'tempfile', Timeout: 'timeout',
       UDPSocket: 'socket', UNIXSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib',
       BasicSocket: 'socket', Delegator: 'delegate', MonitorMixin: 'monitor', Ripper: 'ripper',
-      SingleForwardable: 'forwardable', TSort: 'tsort', UNIXServer: 'socket'
+      SingleForwardable: 'forwardable', TSort: 'tsort', UNIXServer: 'socket', CGI: "#{ROOT}/api/cgi.rb"
     }.freeze
 
     # The methods that those parts add to Ruby's own classes.
