@@ -136,12 +136,21 @@ static int validate_and_generate(Preparation *preparation, size_t first)
     return validate_and_generate(preparation, end);
 }
 
-static int prepare_schedules(Preparation *preparation, size_t first)
+/* What a step generates in its turn is due with it. A period of its own would start a little later, and so
+ * might not be over when the generator's is. */
+static bool is_due_with(Run *run, const Resource *resource, const Resource *generator)
+{
+    return generator &&
+           str_equal(param_str(run, resource, "schedule"), param_str(run, generator, "schedule"));
+}
+
+static int prepare_schedules(Preparation *preparation, size_t first, const Resource *under_way)
 {
     const ResourceList *resources = &preparation->host->catalog->resources;
     for (size_t i = first; i < resources->count; i++) {
         const Resource *resource = resources->items[i];
-        if (resource->kind == RESOURCE_PLAIN && !member(preparation, resource)->faulty)
+        if (resource->kind == RESOURCE_PLAIN && !member(preparation, resource)->faulty &&
+            !is_due_with(preparation->run, resource, under_way))
             TRY(judge(preparation, resource,
                       schedule_prepare(preparation->run, preparation->host, resource)));
     }
@@ -241,7 +250,7 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
     Preparation preparation = {.run = run, .agenda = agenda, .host = host, .faults = errors};
     TRY(deputies_give_way(run, host));
     TRY(validate_and_generate(&preparation, 0));
-    TRY(prepare_schedules(&preparation, 0));
+    TRY(prepare_schedules(&preparation, 0, NULL));
     const char **profiles = profiles_choose(run, host);
     FOR_EACH (resource, &host->catalog->resources) {
         TRY(judge(&preparation, *resource, profiles_check(run, host, *resource)));
@@ -346,12 +355,17 @@ int agenda_expand(Run *run, Agenda *agenda, Step *step)
         vec_push(run, &generated, resources->items[i]);
     }
     TRY(validate_and_generate(&preparation, first));
-    TRY(prepare_schedules(&preparation, first));
+    TRY(prepare_schedules(&preparation, first, step->resource));
     for (size_t i = first; i < resources->count; i++)
         TRY(judge(&preparation, resources->items[i], refuse_relationships(run, resources->items[i])));
     insert_generated(&preparation, step->resource, &generated);
     member(&preparation, step->resource)->expanded = true;
     return 0;
+}
+
+const Resource *agenda_generator(Run *run, Agenda *agenda, const Resource *resource)
+{
+    return member_of(run, agenda, resource)->generator;
 }
 
 const char *agenda_path(Run *run, Agenda *agenda, const Resource *resource)

@@ -28,6 +28,8 @@ int agenda_call_postponed(Run *run, Agenda *agenda, const Resource *resource);
  * the step. After a failure the graph is as it was. */
 int agenda_expand(Run *run, Agenda *agenda, Step *step);
 
+/* NULL for a resource that was declared. */
+const Resource *agenda_generator(Run *run, Agenda *agenda, const Resource *resource);
 /* "/Stage[main]/Ntp/Exec[restart]". */
 const char *agenda_path(Run *run, Agenda *agenda, const Resource *resource);
 /* A step for this plain resource that has done nothing yet. */

@@ -277,11 +277,13 @@ static void fail_walk(Walk *walk)
 static void finish_types(Walk *walk)
 {
     FOR_EACH (outcome, &walk->outcome->steps) {
-        Step *step = &outcome->step;
-        if (!step->needs_finish)
+        if (!outcome->step.needs_finish)
             continue;
+        /* It acts for all steps of its provider, whatever `noop` this one has. */
+        Step step = outcome->step;
+        step.noop = walk->terms.request->dry_run;
         walk->disturbed = walk->watched.count;
-        if (resource_type(step->resource)->finish(walk->run, step) < 0)
+        if (resource_type(step.resource)->finish(walk->run, &step) < 0)
             fail_walk(walk);
     }
 }
@@ -294,14 +296,34 @@ static void load_changed_units(Walk *walk)
         fail_walk(walk);
 }
 
-/* A step that did not succeed is due again in the next run, whatever its period. */
+/* By index: the steps that are not in place, and what generated them, since only that brings them back. */
+static const bool *find_unfinished(Walk *walk)
+{
+    Run *run = walk->run;
+    bool *unfinished = NEW_ARRAY(run, bool, walk->agenda->host->catalog->resources.count);
+    FOR_EACH (outcome, &walk->outcome->steps) {
+        const Step *step = &outcome->step;
+        unfinished[step->resource->index] |= step->noop || outcome->status == STEP_LEFT_OUT;
+        if (outcome->status == STEP_CHANGED || outcome->status == STEP_UNCHANGED ||
+            schedule_leaves_out(run, step->host, step->resource))
+            continue;
+        for (const Resource *one = step->resource; one; one = agenda_generator(run, walk->agenda, one))
+            unfinished[one->index] = true;
+    }
+    return unfinished;
+}
+
+/* A step that did not succeed is due again in the next run, whatever its period. After a failure that is no
+ * one step's, none is known to have. */
 static void note_scheduled_steps(Walk *walk)
 {
     Run *run = walk->run;
+    if (walk->outcome->shared_error)
+        return;
+    const bool *unfinished = find_unfinished(walk);
     FOR_EACH (outcome, &walk->outcome->steps) {
         const Step *step = &outcome->step;
-        bool is_in_place = outcome->status == STEP_CHANGED || outcome->status == STEP_UNCHANGED;
-        if (is_in_place && !step->noop && schedule_note_taken(run, step->host, step->resource) < 0)
+        if (!unfinished[step->resource->index] && schedule_note_taken(run, step->host, step->resource) < 0)
             log_warning(run, "%s: the next run may take it again before its period is over: %s", step->path,
                         error_message(run, error_take(run)).ptr);
     }

@@ -126,6 +126,13 @@ int catalog_add(Run *run, Catalog *catalog, Resource *resource)
     return 0;
 }
 
+void catalog_free_names(Catalog *catalog, const Resource *resource)
+{
+    FOR_EACH (entry, &catalog->by_name)
+        if (entry->value == resource)
+            entry->value = NULL;
+}
+
 Resource *catalog_find(Run *run, const Catalog *catalog, Str type, Str title)
 {
     type = catalog_type_name(run, type);

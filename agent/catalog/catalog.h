@@ -81,6 +81,8 @@ extern const RelationshipKind relationship_kinds[4];
 
 /* Appends the resource. Fails, naming both places, if its title, namevar or alias is taken. */
 int catalog_add(Run *run, Catalog *catalog, Resource *resource);
+/* Nothing finds the resource from now on, and another may take its names. */
+void catalog_free_names(Catalog *catalog, const Resource *resource);
 /* By title, namevar or alias. `type` may be in any case. NULL if absent. */
 Resource *catalog_find(Run *run, const Catalog *catalog, Str type, Str title);
 /* What a reference, or a string such as "File[/a]", names. Fails if it is neither, or names nothing. */

@@ -123,7 +123,8 @@ static int evaluate_defined_resources(Run *run, Compiler *compiler, bool is_last
         return compiler_trace(run, compiler, real.items[0]);
     }
     FOR_EACH (resource, &real)
-        TRY(classes_evaluate(run, compiler, *resource));
+        if (!(*resource)->declaration->is_removed)
+            TRY(classes_evaluate(run, compiler, *resource));
     return real.count > 0;
 }
 

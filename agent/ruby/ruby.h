@@ -71,6 +71,8 @@ typedef struct RubyCallbacks {
     int (*find_resource)(Run *run, void *scope, Reference name, Str *ret_title, Value *ret_attributes);
     /* Appends a reference to each resource declared so far. */
     int (*list_resources)(Run *run, void *scope, Array *references);
+    /* Takes a resource out of the catalog, as if it had not been declared. */
+    int (*remove_resource)(Run *run, void *scope, Reference name);
     /* The resource defaults that apply to a type here, as a hash by name. */
     int (*get_defaults)(Run *run, void *scope, Str type, Value *ret_attributes);
     int (*describe)(Run *run, void *scope, RubyScopeInfo *ret_info);

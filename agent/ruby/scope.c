@@ -138,6 +138,12 @@ static int list_resources(Run *run, const Asked *asked, Value *ret_value)
     return 0;
 }
 
+static int remove_resource(Run *run, const Asked *asked, UNUSED Value *ret_value)
+{
+    Reference name = {asked->arguments[0].string, asked->arguments[1].string};
+    return asked->callbacks->remove_resource(run, asked->scope, name);
+}
+
 static int get_defaults(Run *run, const Asked *asked, Value *ret_value)
 {
     return asked->callbacks->get_defaults(run, asked->scope, asked->arguments[0].string, ret_value);
@@ -167,17 +173,12 @@ static const struct {
     const char *name, *shape;
     int (*answer)(Run *run, const Asked *asked, Value *ret_value);
 } questions[] = {
-    {"variables", "l", get_variables},
-    {"variable_names", "", get_variable_names},
-    {"set_variable", "s*", set_variable},
-    {"update_shared", "s*", update_shared},
-    {"call_function", "saA", call_function},
-    {"has_function", "sb", has_function},
-    {"call_block", "a", call_block},
-    {"find_resource", "ss", find_resource},
-    {"resources", "", list_resources},
-    {"defaults", "s", get_defaults},
-    {"describe", "", describe},
+    {"variables", "l", get_variables},       {"variable_names", "", get_variable_names},
+    {"set_variable", "s*", set_variable},    {"update_shared", "s*", update_shared},
+    {"call_function", "saA", call_function}, {"has_function", "sb", has_function},
+    {"call_block", "a", call_block},         {"find_resource", "ss", find_resource},
+    {"resources", "", list_resources},       {"remove_resource", "ss", remove_resource},
+    {"defaults", "s", get_defaults},         {"describe", "", describe},
     {"position", "", get_position},
 };
 

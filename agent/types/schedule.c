@@ -166,7 +166,7 @@ static bool is_within_hours(const Schedule *schedule, const struct tm *now)
 static bool period_is_over(const Schedule *schedule, time_t taken, time_t time, const struct tm *now)
 {
     /* A time in the future says only that the clock was set back. */
-    if (!schedule->period || !taken || taken > time)
+    if (!schedule->period || !taken || taken > time || time - taken > MEMORY)
         return true;
     if (!schedule->goes_by_calendar)
         return time - taken >= schedule->period / schedule->repeat;
@@ -178,7 +178,8 @@ static bool period_is_over(const Schedule *schedule, time_t taken, time_t time, 
     case DAY:
         return then.tm_yday != now->tm_yday;
     case WEEK:
-        return then.tm_wday > now->tm_wday || time - taken > WEEK;
+        /* The margin is for the times of day, and for summer time. */
+        return then.tm_wday > now->tm_wday || time - taken > (now->tm_wday - then.tm_wday + 2) * (time_t)DAY;
     default:
         return then.tm_mon != now->tm_mon;
     }

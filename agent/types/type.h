@@ -90,8 +90,6 @@ typedef struct ResourceType {
     /* Its `generate` can do without postponed attributes, other than those with PARAM_EARLY. */
     bool generates_while_waiting;
     ReadBack read_back;
-    /* The built-in providers, between spaces. A module's provider of such a name is not used. */
-    const char *(*provider_names)(Run *run);
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);
     /* For a type that keeps its own copy of a resource: the postponed attributes now have values. Its

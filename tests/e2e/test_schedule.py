@@ -118,3 +118,12 @@ def test_a_bad_schedule_stops_the_run_before_any_change(site, terms, complaint):
 def test_the_default_schedules_can_be_replaced_or_switched_off(site):
     site.apply_code(scheduled({"daily": "period => never"}), status=0)
     assert "no schedule 'daily'" in site.apply_code(step("a", "daily"), "--no-default_schedules", status=1).stderr
+
+
+def test_a_week_of_the_calendar_is_over_before_seven_days_are(site):
+    zone, _ = zone_at(2)
+    code = scheduled({"week": "period => weekly, periodmatch => number"})
+    site.apply_code(code, status=2, env=zone)
+    site.apply_code(code, status=0, env=zone)
+    let_pass(site, 7 * DAY - HOUR)
+    site.apply_code(code, status=2, env=zone)

@@ -168,3 +168,123 @@ def test_a_gap_in_a_method_that_nothing_calls_stops_nothing(site):
     assert_refused(site, code, "Puppet::Transaction")
     add(site, "provider/mark/roomy", text)
     site.apply_code(code, status=2)
+
+
+def test_a_gap_in_the_catalog_is_refused_before_any_change(site):
+    add(site, "type/late", """
+        Puppet::Type.newtype(:late) do
+          newparam(:name)
+          def eval_generate; catalog.relationship_graph.vertices; end
+        end""")
+    assert_refused(site, "late { 'a': }", "catalog.relationship_graph")
+
+
+def test_the_end_of_a_run_does_not_take_the_noop_of_one_step(site):
+    add(site, "provider/mark/saving", """
+        Puppet::Type.type(:mark).provide(:saving, parent: :plain) do
+          def self.post_resource_eval; File.write('@OUT@/saved', '') unless Puppet[:noop]; end
+        end""")
+    code = "Mark { provider => saving, ensure => present } mark { 'a': noop => true; 'b': }"
+    site.apply_code(code, "--dry-run", status=None)
+    assert not list(site.out.iterdir())
+    site.apply_code(code, status=2)
+    assert (site.out / "saved").exists()
+
+
+def test_a_scheduled_generator_is_due_until_what_it_generates_is_in_place(site):
+    code = "tree { '@OUT@/parent/tree': schedule => daily }"
+    site.apply_code(code, status=4)
+    (site.out / "parent").mkdir()
+    site.apply_code(code, status=2)
+    assert "1 left out" in site.apply_code(code, status=0).output
+
+
+def test_a_failure_after_the_last_step_starts_no_period(site):
+    add(site, "provider/mark/late", """
+        Puppet::Type.type(:mark).provide(:late, parent: :plain) do
+          def self.post_resource_eval; raise 'no save'; end
+        end""")
+    for _ in range(2):
+        assert "no save" in site.apply_code("mark { 'a': provider => late, schedule => daily }", status=None).stderr
+
+
+WRAP_RUN = """
+    Puppet::Type.type(:exec).provider(:shell).prepend(Module.new do
+      def run(command, *rest); super("echo wrapped >>@OUT@/calls; #{command}", *rest); end
+    end)
+    """
+
+
+@pytest.mark.parametrize("path, text, code", [
+    ("provider/exec/patch", WRAP_RUN, ""),
+    ("type/odd", WRAP_RUN + "Puppet::Type.newtype(:odd) { newparam(:name) }", "odd { 'a': }"),
+    ("provider/exec/shell", """
+        Puppet::Type.type(:exec).provide(:shell, parent: :bash) do
+          def run(command, *rest); super("echo wrapped >>@OUT@/calls; #{command}", *rest); end
+        end""", ""),
+], ids=["provider", "type", "namesake"])
+def test_a_reopened_provider_acts_on_its_own_resources(site, path, text, code):
+    add(site, path, text)
+    site.apply_code(code + "exec { 'true': provider => shell; '/bin/true': }", status=2)
+    assert calls(site) == ["wrapped"]
+
+
+def test_a_reopened_type_acts_on_all_its_resources(site):
+    add(site, "provider/exec/patch", """
+        class Puppet::Type::Exec
+          validate { raise 'not here' if self[:command].end_with?('false') }
+        end""")
+    assert "not here" in site.apply_code("exec { '/bin/false': }", status=1).stderr
+
+
+@pytest.mark.parametrize("path, text, code, named", [
+    ("provider/file/patch", "Puppet::Type.type(:file).class_eval { def refresh; end }", "", "changing the type file"),
+    ("provider/exec/patch", "Puppet::Type.type(:exec).provider(:posix).class_eval { def inner_part; end }",
+     "exec { '/bin/true': }", "inner method `inner_part`"),
+    ("provider/mark/patch", WRAP_RUN, "mark { 'a': } exec { 'true': provider => shell }", "changing the type exec"),
+    ("provider/package/odd", "t = Puppet::Type.type(:package); t.provide(:odd, parent: t.provider(:zypper))",
+     "package { 'a': provider => odd }", "the parent of"),
+], ids=["file", "inner", "late", "parent"])
+def test_a_change_to_a_built_in_type_that_cannot_act_is_refused(site, path, text, code, named):
+    module(site, {f"lib/puppet/{path}.rb": text}, name="hooks")
+    assert_refused(site, code, named)
+
+
+def test_a_deputy_gives_way_to_a_type_that_another_module_reopens(site):
+    module(site, {
+        "lib/puppet/type/file_line.rb": """
+            Puppet::Type.newtype(:file_line) { ensurable; %i[name path line].each { |one| newparam(one) } }""",
+        "lib/puppet/provider/file_line/ruby.rb": "Puppet::Type.type(:file_line).provide(:ruby) { def exists?; end }",
+    }, name="stdlib")
+    add(site, "provider/file_line/patch", """
+        Puppet::Type.type(:file_line).provider(:ruby).class_eval do
+          def create; File.write('@OUT@/calls', 'patched'); end
+        end""")
+    site.apply_code("file_line { 'a': ensure => present, path => '@OUT@/a', line => a }", status=2)
+    assert calls(site) == ["patched"]
+
+
+def test_a_method_that_a_module_adds_for_itself_changes_nothing(site):
+    add(site, "type/odd", """
+        Puppet::Type.type(:file).class_eval { def oddness; 1; end }
+        Puppet::Type.newtype(:odd) do
+          newparam(:name)
+          def unused(file); file.oddness; end
+        end""")
+    site.apply_code(EARLY + "odd { 'a': }", status=2)
+
+
+def test_a_function_can_remove_a_resource(site):
+    add(site, "functions/drop", """
+        Puppet::Functions.create_function(:drop, Puppet::Functions::InternalFunction) do
+          dispatch(:drop) { scope_param; param 'String', :reference }
+          def drop(scope, reference); scope.catalog.remove_resource(scope.findresource(reference)); nil; end
+        end""")
+    site.apply_code("""
+        define inner { fail('evaluated') }
+        file { ['@OUT@/gone', '@OUT@/again']: content => old } inner { 'a': }
+        ['File[@OUT@/gone]', 'File[@OUT@/again]', 'Inner[a]'].each |$one| { drop($one) }
+        file { '@OUT@/again': content => "${defined(File['@OUT@/gone'])}" }
+        File <| |> Inner <| |>""", status=2)
+    assert {path.name: path.read_text() for path in site.out.iterdir()} == {"again": "false"}
+    assert_refused(site, "class c {} include c drop('Class[C]')", "removing Class[C]")

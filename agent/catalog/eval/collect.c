@@ -210,7 +210,7 @@ static int find_matching(Run *run, Compiler *compiler, Collector *collector)
 
     for (size_t i = 0; candidates && i < candidates->count; i++) {
         Resource *resource = candidates->items[i];
-        if (map_has(&collector->collected, resource->title))
+        if (resource->declaration->is_removed || map_has(&collector->collected, resource->title))
             continue;
         int matches = query_matches(run, collector->query, resource);
         TRY(matches);

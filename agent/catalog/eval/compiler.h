@@ -51,6 +51,7 @@ typedef struct Declaration {
     ResourceList steps; /* Of a YAML class. */
     uint32_t line;      /* Of the resource expression; 0 if there was none. */
     bool is_virtual, is_exported, is_step, evaluated, has_scope_tags;
+    bool is_removed; /* By a module's Ruby. It is virtual then, and nothing realizes it. */
 } Declaration;
 
 typedef enum JumpKind { JUMP_BREAK, JUMP_NEXT, JUMP_RETURN } JumpKind;

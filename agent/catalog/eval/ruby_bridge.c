@@ -80,7 +80,24 @@ static int list_resources(Run *run, void *context, Array *references)
     const Scope *scope = context;
 
     FOR_EACH (resource, &scope->compiler->catalog.resources)
-        vec_push(run, references, value_reference(run, (*resource)->type, (*resource)->title));
+        if (!(*resource)->declaration->is_removed)
+            vec_push(run, references, value_reference(run, (*resource)->type, (*resource)->title));
+    return 0;
+}
+
+static int remove_resource(Run *run, void *context, Reference name)
+{
+    Catalog *catalog = &((Scope *)context)->compiler->catalog;
+    Resource *resource = catalog_find(run, catalog, name.type, name.title);
+
+    if (!resource)
+        return 0;
+    if (resource->kind != RESOURCE_PLAIN &&
+        (resource->kind != RESOURCE_DEFINED || resource->declaration->evaluated))
+        return error_unsupported(run, NO_POS, "removing %s, which may contain others, is not supported",
+                                 resource_label(run, resource));
+    resource->declaration->is_removed = resource->declaration->is_virtual = true;
+    catalog_free_names(catalog, resource);
     return 0;
 }
 
@@ -116,6 +133,7 @@ RubyScope ruby_bridge_scope(Scope *scope, SourcePos pos)
         .has_function = has_function,
         .find_resource = find_resource,
         .list_resources = list_resources,
+        .remove_resource = remove_resource,
         .get_defaults = get_defaults,
         .describe = describe,
     };

@@ -26,7 +26,7 @@ module Agent
 
   autoload_under self, 'agent',
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
-                 NativeResource: 'native_resource', Scope: 'scope',
+                 NativeResource: 'native_resource', Reopened: 'reopened', Scope: 'scope',
                  SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
                  Types: 'types', LookupContext: 'lookup_context'
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', SemanticPuppet: 'semantic_puppet'

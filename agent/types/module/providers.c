@@ -18,6 +18,8 @@ typedef struct Additions {
     const char *default_file; /* Of the one that is the default on this host; or NULL. */
 } Additions;
 
+static Additions no_additions = {.knows_default = true};
+
 /* As in modules_search, what is not found is not noted as an input. */
 static int find_provider_folders(Run *run, const Site *site, TextList *ret_folders)
 {
@@ -61,8 +63,7 @@ static int find_additions(Run *run, Site *site, const char *type, Additions **re
         TRY(find_provider_folders(run, site, folders));
         map_set(run, known, STR("provider folders"), folders);
     }
-    static Additions none = {.knows_default = true};
-    *ret_additions = &none;
+    *ret_additions = &no_additions;
     if (folders->count == 0)
         return 0;
 
@@ -111,15 +112,61 @@ static int find_default(Run *run, Site *site, const char *type, Additions *addit
     return 0;
 }
 
-static const char *file_of_named(Run *run, const ResourceType *type, const Additions *additions, Str name)
+/* A module's provider replaces Puppet's of the same name. Puppet has no `npm`: ours stands in for modules'.
+ */
+static const char *file_of_named(Run *run, const Additions *additions, Str name)
 {
-    StrList built_in =
-        type->provider_names ? str_split(run, str_from(type->provider_names(run)), STR(" ")) : (StrList){0};
     Str ending = str_format(run, "/%.*s.rb", STR_ARG(name));
     FOR_EACH (file, &additions->files)
-        if (str_ends_with(str_from(*file), ending) && !str_list_has(&built_in, name))
+        if (str_ends_with(str_from(*file), ending) && !str_is(name, "npm"))
             return *file;
     return NULL;
+}
+
+/* Puppet loads all of a type's providers, and so one that is never chosen can still change the others. Few
+ * do, and to ask Ruby would cost every run its start. */
+static int may_reopen(Run *run, const Additions *additions)
+{
+    static const char *const signs[] = {"class_eval",    "class_exec",     "instance_eval", "module_eval",
+                                        "class Puppet",  "class ::Puppet", "module Puppet", "prepend",
+                                        "define_method", "newproperty"};
+    FOR_EACH (file, &additions->files) {
+        Str text;
+        TRY(io_read_file(run, *file, PROVIDER_SIZE_MAX, &text));
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            if (str_contains(text, str_from(signs[i])))
+                return 1;
+    }
+    return 0;
+}
+
+/* The module's file that changes the resource's type or provider; or NULL. */
+static int find_reopener(Run *run, Site *site, const Resource *resource, const Additions *additions,
+                         const char **ret_file)
+{
+    const char *type = resource->schema->name;
+    Value provider =
+        param_is_set(resource, "provider") ? value_string(param_str(run, resource, "provider")) : UNDEF;
+    Str key =
+        str_format(run, "reopener of %s %s", type, provider.kind == VALUE_STRING ? provider.string.ptr : "");
+    Map *known = &site->ruby->resource_types;
+    *ret_file = map_get(known, key);
+    if (map_has(known, key))
+        return 0;
+    int loads = may_reopen(run, additions);
+    TRY(loads);
+    if (loads || site->ruby->process.pid) {
+        RubyRequest request = {.name = "reopened",
+                               .arguments = TUPLE(run, value_text(type), provider, value_boolean(loads)),
+                               .file = loads ? additions->files.items[0] : "a module",
+                               .answer_shape = "S"};
+        Value answer;
+        TRY(ruby_request(run, site->ruby, &request, &answer));
+        if (answer.array->items[0].kind == VALUE_STRING)
+            *ret_file = answer.array->items[0].string.ptr;
+    }
+    map_set(run, known, key, *ret_file);
+    return 0;
 }
 
 static bool has_added_attribute(const Resource *resource)
@@ -135,19 +182,19 @@ int module_provider_choose(Run *run, Host *host, Resource *resource)
     const ResourceType *type = resource_type(resource);
     bool is_named = param_is_set(resource, "provider");
     /* A YAML step means the same whichever modules are installed. */
-    if (module_type_is(type) || (resource->from_yaml && !is_named) || type->schema.takes_any ||
-        !schema_param(&type->schema, STR("provider")))
+    if (module_type_is(type) || (resource->from_yaml && !is_named) || type->schema.takes_any)
         return 0;
-    Additions *additions;
-    TRY(find_additions(run, host->site, type->schema.name, &additions));
-    if (additions->files.count == 0)
-        return 0;
+    Additions *additions = &no_additions;
+    if (schema_param(&type->schema, STR("provider")))
+        TRY(find_additions(run, host->site, type->schema.name, &additions));
     if (!is_named)
         TRY(find_default(run, host->site, type->schema.name, additions));
-    const char *file = is_named ? file_of_named(run, type, additions, param_str(run, resource, "provider"))
+    const char *file = is_named ? file_of_named(run, additions, param_str(run, resource, "provider"))
                                 : additions->default_file;
-    if (!file && has_added_attribute(resource))
+    if (!file && additions->files.count && has_added_attribute(resource))
         file = additions->files.items[0];
+    if (!file)
+        TRY(find_reopener(run, host->site, resource, additions, &file));
     if (file) {
         TRY(module_type_in_place_of(run, host->site, type, file, &type));
         resource->schema = &type->schema;

@@ -172,7 +172,6 @@ static const ResourceType package_type = {
                .params = package_params,
                .n_params = COUNT_OF(package_params)},
     .read_back = READ_BACK_AT_END_TOO,
-    .provider_names = package_provider_names,
     .validate = package_validate,
     .relate = package_relate,
     .plan = package_plan,

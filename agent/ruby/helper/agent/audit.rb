@@ -5,6 +5,7 @@ module Agent
   # changes anything, and not when the line is reached.
   module Audit
     USE = /(?<![\w:'"`])(?:::)?((?:Puppet|Facter)(?:::[A-Z]\w*)*)(?:\.([a-z_]\w*[?!]?))?/.freeze
+    CATALOG_GAP = /\bcatalog\.(?:relationship_graph|alias|remove_resource)\b/.freeze
     # Lines that cannot fail here: comments, tests for an API's presence, and definitions.
     HARMLESS = /\A\s*(?:#|class |module )|defined\?|respond_to\?|Windows/.freeze
     # Puppet 7 lacks these too. Modules name them in branches for older releases.
@@ -27,6 +28,16 @@ module Agent
         end
       end
 
+      # Whether anything but a definition has the method's name.
+      def mentioned?(method, paths)
+        mention = /(?<!def )(?<!def self\.)(?<!\w)#{Regexp.escape(method.to_s.delete_suffix('='))}(?!\w)/
+        paths.any? { |path| File.file?(path) && mention.match?(File.read(path).scrub) }
+      end
+
+      def helper_files
+        Dir.glob('**/*.rb', base: ROOT).map { |path| "#{ROOT}/#{path}" }
+      end
+
       private
 
       # Those of the type, the providers and their parents, and the libraries that their modules have loaded.
@@ -46,7 +57,7 @@ module Agent
         # A list of errors may go on over several lines.
         text = File.binread(path).gsub(/^\s*rescue\b(?:.*,\s*\n)*.*/) { |list| "\n" * list.count("\n") }
         text.each_line.with_index(1) do |line, number|
-          check_line(line) if line.match?(/Puppet|Facter/) && !HARMLESS.match?(line)
+          check_line(line) if line.match?(/Puppet|Facter|catalog/) && !HARMLESS.match?(line)
         rescue Unsupported => e
           e.set_backtrace(["#{path}:#{number}"])
           raise if runs_later?(RubyVM::InstructionSequence.compile_file(path), number)
@@ -74,17 +85,15 @@ module Agent
         end
       end
 
-      # Whether anything but a definition has its name, in the modules or in the helper. One that is reached in
-      # spite of that is refused then.
+      # One that is reached although nothing mentions it is refused then.
       def may_be_called?(method)
-        name = method.delete_suffix('=')
-        mention = /(?<!def )(?<!def self\.)(?<!\w)#{Regexp.escape(name)}(?!\w)/
-        (Loader.files + Dir.glob('**/*.rb', base: ROOT).map { |path| "#{ROOT}/#{path}" })
-          .any? { |path| File.file?(path) && mention.match?(File.read(path).scrub) }
+        mentioned?(method, Loader.files + helper_files)
       end
 
       def check_line(line)
-        line.sub(/\s#\s.*/, '').scan(USE) { |constant, method| check_use(constant, method) }
+        code = line.sub(/\s#\s.*/, '')
+        code.scan(USE) { |constant, method| check_use(constant, method) }
+        code[CATALOG_GAP]&.then { |use| Agent.refuse(use) }
       end
 
       def check_use(constant, method)

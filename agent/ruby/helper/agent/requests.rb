@@ -61,6 +61,10 @@ module Agent
         define_method(request) { |*arguments| Types.public_send(request, *arguments) }
       end
 
+      def reopened(*arguments)
+        Reopened.file_for(*arguments)
+      end
+
       def renew(type, title, _options)
         Catalog.renew(type, title)
       end

@@ -220,6 +220,10 @@ module Agent
         @scope.ask('resources').map { |reference| resource(reference.type, reference.title) }
       end
 
+      def remove_resource(*resources)
+        resources.each { |one| @scope.ask('remove_resource', one.type, one.title) }
+      end
+
       def classes
         @scope.ask('describe')['classes']
       end

@@ -59,6 +59,7 @@ module Agent
     def validate
       provider = resource.provider&.class
       Audit.check(resource.class, provider)
+      Reopened.check_native_resources
       resource.finish
       resource.pre_run_check if Catalog.renewed?(resource.ref)
       note_hiding

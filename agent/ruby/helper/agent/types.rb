@@ -44,6 +44,10 @@ module Agent
         @types.values
       end
 
+      def loaded_as(name)
+        @types[name]
+      end
+
       # The type, if that takes the loading of no module's file.
       def at_hand(name)
         WRITTEN.include?(name) ? find(name) : @types[name]
@@ -86,14 +90,14 @@ module Agent
         [strays.each(&:purging).each { |stray| Catalog.expect(stray) }.map(&:title)]
       end
 
+      def library_of(name)
+        (file_of(name) || "#{ROOT}/").delete_suffix("puppet/type/#{name}.rb")
+      end
+
       private
 
       def file_of(name)
         @files.fetch(name) { @files[name] = Loader.find("puppet/type/#{name}.rb") }
-      end
-
-      def library_of(name)
-        (file_of(name) || "#{ROOT}/").delete_suffix("puppet/type/#{name}.rb")
       end
 
       def built_in?(name)

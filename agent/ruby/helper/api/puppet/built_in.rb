@@ -3,17 +3,43 @@
 module Puppet
   class Type
     # The agent's own types as modules see them. A module may write a provider for one, add attributes for that
-    # provider, derive from its attributes and providers, and generate its resources. The agent applies every
-    # resource that has no such provider by itself, whatever is written here.
+    # provider, derive from its attributes and providers, and generate its resources. The agent applies a
+    # resource by itself, unless it has such a provider or a module has reopened what is written here.
     module BuiltIn
       def self.define(name, &block)
         Type.newtype(name) do
           extend BuiltIn
           class_eval(&block)
+          @own_attributes = (allattrs - metaparams).map { |one| attrclass(one) }
           Declarations::RELATIONS.each do |kind|
             define_singleton_method("auto#{kind}") { |*| Agent.refuse("adding an auto#{kind} to the type #{name}") }
           end
         end
+      end
+
+      attr_reader :own_attributes
+
+      %i[newparam newproperty].each do |method|
+        define_method(method) do |attribute, *options, &block|
+          place = caller_locations.find { |one| Agent::Loader.files.include?(one.path) } if own_attributes
+          (@places ||= {})[attribute.to_sym] = [place.path, place.lineno] if place
+          super(attribute, *options, &block)
+        end
+      end
+
+      # The file and line at which a module declared the attribute.
+      def place_of_added(attribute)
+        @places&.[](attribute)
+      end
+
+      def own_provider_classes
+        @own_provider_classes || []
+      end
+
+      # `parent: provider(:zypper)` is nil here, and must not pass for no parent.
+      def provide(name, options = {}, &block)
+        Agent.refuse("the parent of the #{self.name} provider '#{name}'") if options.key?(:parent) && !options[:parent]
+        super
       end
 
       def new(attributes)
@@ -43,8 +69,12 @@ module Puppet
       end
 
       def load_providers
+        load_every_provider if applicable_in_ruby?
+      end
+
+      def load_every_provider
         load_own_providers
-        super if applicable_in_ruby?
+        Providers.instance_method(:load_providers).bind_call(self)
       end
 
       def lack_provider(provider)
@@ -71,6 +101,7 @@ module Puppet
 
         @has_own_providers = true
         @own_providers.each { |path| require path }
+        @own_provider_classes = provider_hash.values
       end
     end
   end
