@@ -18,6 +18,8 @@ from support.puppet import RELEASE
 from support.site import run
 
 DEADLINE = 1200
+# Some modules put these into their catalogs, and Puppet's would otherwise be temporary.
+FOLDERS = ("--confdir=/etc/puppet", "--codedir=/etc/puppet/code", "--vardir=/var/cache/puppet")
 # Puppet loads these once, for all the manifests.
 WARM_UP = "file { '/a': } exec { '/a': } package { 'a': } service { 'a': } user { 'a': } concat { '/b': }"
 
@@ -56,7 +58,7 @@ def main():
     require_checkouts(arguments.modules, arguments.names)
 
     folder = Path(tempfile.mkdtemp())
-    compilers = Compilers([arguments.modules.resolve()], facts=folder / "facts.json")
+    compilers = Compilers([arguments.modules.resolve()], facts=folder / "facts.json", settings=FOLDERS)
     write_facts(arguments.modules.resolve(), compilers.facts)
     hiera_config = folder / "hiera.yaml"
     hiera_config.write_text("version: 5\nhierarchy: []\n")

@@ -11,13 +11,11 @@ databases:
       mysql --defaults-extra-file=/root/.my.cnf -e "SHOW DATABASES; SELECT @@max_connections;
       SELECT user, host, authentication_string FROM mysql.user ORDER BY 1, 2; SHOW GRANTS FOR shop@localhost"
 web:
-  modules: [nginx, haproxy, memcached, redis, logrotate, php, nftables, chrony]
+  modules: [nginx, haproxy, memcached, redis, logrotate, php, nftables]
   packages: [nginx, haproxy, memcached, redis-server, logrotate, php8.2-fpm, php8.2-cli, php8.2-curl, php8.2-common,
-             nftables, chrony]
-  # haproxy logs to the host's address. chronyd leaves the clock alone in a container, but its unit would not start.
-  setup: >-
-    ip link add eth0 type bridge && ip address add 192.0.2.2/24 dev eth0 && ip link set eth0 up &&
-    printf '[Unit]\nConditionCapability=\n' | install -D -m 644 /dev/stdin "$UNITS/chrony.service.d/container.conf"
+             nftables]
+  # haproxy logs to the host's address.
+  setup: ip link add eth0 type bridge && ip address add 192.0.2.2/24 dev eth0 && ip link set eth0 up
   probes:
     nftables: nft --stateless list ruleset
 system:
