@@ -224,6 +224,16 @@ def test_keys_are_purged_by_the_module_that_manages_them(site, throwaway, purger
         "# Note", "ssh-rsa AAAA4 first", "ssh-rsa AAAA5 last", "ssh-rsa AAAA6 last"]
 
 
+def test_run_of_yaml_steps_alone_never_loads_a_newer_module(site, throwaway):
+    module(site, {"metadata.json": '{"version": "99.0.0"}', "lib/puppet/type/ssh_authorized_key.rb": "raise 'loaded'"},
+           "sshkeys_core")
+    keys = site.write("out/keys", "ssh-rsa AAAA1 stray\n")
+    site.define("demo", {"user": {"title": "root", "purge_ssh_keys": keys}},
+                {"ssh_authorized_key": {"title": "a", "user": "root", "target": keys, "type": "rsa", "key": "AAAA2"}})
+    throwaway("agent apply --class demo")
+    assert files(site) == {"keys": "ssh-rsa AAAA2 a\n"}
+
+
 def test_inner_class_of_the_ini_editor_is_refused_by_name(site):
     module(site, {"lib/puppet/functions/inner.rb": """
         require 'puppet/util/ini_file'
