@@ -51,9 +51,10 @@ typedef struct RubyScopeInfo {
     StrList tags;       /* Of that resource. */
     StrList classes;    /* Evaluated so far, in lower case. */
     StrList all_tags;   /* Of the catalog. */
+    SourcePos pos;      /* Of that body's definition; none at the top. */
 } RubyScopeInfo;
 
-/* How Ruby code reaches the evaluator. `scope` is one of RubyScope's two pointers. Type names come with each
+/* How Ruby code reaches the evaluator. `scope` is RubyScope's, or a parent of it. Type names come with each
  * segment capitalised. */
 typedef struct RubyCallbacks {
     /* As Variables.get: 1, 0 or -1, with no warning. Facts are variables too. */
@@ -75,6 +76,8 @@ typedef struct RubyCallbacks {
     int (*remove_resource)(Run *run, void *scope, Reference name);
     /* The resource defaults that apply to a type here, as a hash by name. */
     int (*get_defaults)(Run *run, void *scope, Str type, Value *ret_attributes);
+    /* The scope of the class that this one inherits, or else where it was declared. NULL at the top. */
+    void *(*parent_of)(void *scope);
     int (*describe)(Run *run, void *scope, RubyScopeInfo *ret_info);
 } RubyCallbacks;
 

@@ -158,6 +158,9 @@ static int describe(Run *run, const Asked *asked, Value *ret_value)
     hash_set_text(run, hash, "tags", ruby_strings(run, &info.tags));
     hash_set_text(run, hash, "classes", ruby_strings(run, &info.classes));
     hash_set_text(run, hash, "all_tags", ruby_strings(run, &info.all_tags));
+    if (info.pos.source)
+        hash_set_text(run, hash, "place",
+                      TUPLE(run, value_text(info.pos.source->path), value_integer(info.pos.line)));
     *ret_value = value_hash(hash);
     return 0;
 }
@@ -182,6 +185,15 @@ static const struct {
     {"position", "", get_position},
 };
 
+/* So many parents up from the scope of the call. Undef stands for the top. */
+static void *scope_at(const RubyScope *from, Value height)
+{
+    void *scope = height.kind == VALUE_UNDEF ? NULL : from->scope;
+    for (int64_t i = 0; scope && i < height.integer; i++)
+        scope = from->callbacks->parent_of(scope);
+    return scope ?: from->top_scope;
+}
+
 int ruby_serve_scope(Run *run, RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
                      Value *ret_value)
 {
@@ -192,7 +204,7 @@ int ruby_serve_scope(Run *run, RubyHelper *ruby, const RubyRequest *request, con
     Asked asked = {.ruby = ruby,
                    .request = owner,
                    .callbacks = owner->scope->callbacks,
-                   .scope = arguments[1].boolean ? owner->scope->top_scope : owner->scope->scope,
+                   .scope = scope_at(owner->scope, arguments[1]),
                    .arguments = arguments[3].array->items};
     for (size_t i = 0; i < COUNT_OF(questions); i++)
         if (str_is(arguments[2].string, questions[i].name) &&

@@ -185,7 +185,7 @@ static int serve_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *reque
 }
 
 const RubyService ruby_common_services[] = {
-    {"scope", "ibsa", ruby_serve_scope},
+    {"scope", "iIsa", ruby_serve_scope},
     {"log", "ss", serve_log},
     {"trust", "s", serve_trust},
     {"input", "ss", serve_input},

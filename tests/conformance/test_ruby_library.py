@@ -34,6 +34,20 @@ OLD_FUNCTIONS = """
       newfunction(:'old::inner', type: :rvalue) { |args| "<#{args[0]}>" }
       newfunction(:old_outer, type: :rvalue, arity: 1) { |args| "-x #{call_function('old::inner', args)}" }
     end"""
+# What the scopes of a defined resource, a class and the class that it inherits say of themselves.
+SCOPES = {
+    "manifests/init.pp": "\nclass demo($a = 1) inherits demo::base { demo::one { 'x': } $seen = survey() }",
+    "manifests/base.pp": "class demo::base { }",
+    "manifests/one.pp": "# One.\n\ndefine demo::one($b = 2, $c = undef) { $seen = survey() }",
+    "lib/puppet/functions/survey.rb": """
+        Puppet::Functions.create_function(:survey, Puppet::Functions::InternalFunction) do
+          dispatch(:survey) { scope_param }
+          def survey(scope)
+            facts = [scope.to_s, scope.source.file, scope.source.line, scope.resource.to_hash.sort]
+            ($surveyed ||= []) << (scope.is_topscope? ? [scope.to_s, scope.parent] : facts)
+            survey(scope.parent) unless scope.is_topscope?
+          end
+        end"""}
 SERVER = """
     import http.server, os, ssl, threading
 
@@ -78,7 +92,7 @@ def expressions():
 
 @pytest.mark.once
 def test_results_and_errors_agree(site, throwaway):
-    module(site, {"lib/puppet/functions/try_all.rb": FUNCTION, "files/a": "content",
+    module(site, {**SCOPES, "lib/puppet/functions/try_all.rb": FUNCTION, "files/a": "content",
                   "templates/t.erb": "<%= File.basename(file) %>",
                   "lib/puppet/parser/functions/old_outer.rb": OLD_FUNCTIONS,
                   "metadata.json": json.dumps({"name": "me-demo", "version": "1.2.3", "author": "me", "source": "",
@@ -96,7 +110,8 @@ def test_results_and_errors_agree(site, throwaway):
         export SSL_CERT_FILE=$PWD/cert.pem
         unset http_proxy HTTP_PROXY
         for program in puppet agent; do
-            $program apply --modulepath {site.modules} -e "try_all('$PWD/asked', '$PWD/out/$program')" || true
+            $program apply --modulepath {site.modules} \\
+                -e "include demo define last {{ try_all('$PWD/asked', '$PWD/out/$program') }} last {{ 'x': }}" || true
         done""", timeout=300)
     ours, theirs = (json.loads((site.out / program).read_text()) for program in ("agent", "puppet"))
     differences = [f"{code}: {one}, not {other}" for code, one, other in zip(asked, ours, theirs)

@@ -112,6 +112,11 @@ static int get_defaults(Run *run, void *scope, Str type, Value *ret_attributes)
     return 0;
 }
 
+static void *parent_of(void *scope)
+{
+    return ((Scope *)scope)->caller;
+}
+
 static int describe(Run *run, void *context, RubyScopeInfo *ret_info)
 {
     const Scope *scope = context;
@@ -119,6 +124,8 @@ static int describe(Run *run, void *context, RubyScopeInfo *ret_info)
     *ret_info = (RubyScopeInfo){.resource = {scope->resource->type, scope->resource->title},
                                 .tags = scope->resource->tags,
                                 .classes = scope->compiler->catalog.classes};
+    if (scope->caller && scope->source->definition)
+        ret_info->pos = scope->source->definition->pos;
     ret_info->all_tags = compiler_catalog_tags(run, scope->compiler);
     return 0;
 }
@@ -135,6 +142,7 @@ RubyScope ruby_bridge_scope(Scope *scope, SourcePos pos)
         .list_resources = list_resources,
         .remove_resource = remove_resource,
         .get_defaults = get_defaults,
+        .parent_of = parent_of,
         .describe = describe,
     };
 

@@ -8,7 +8,7 @@ module Agent
 
     ALWAYS_DEFINED = /\A(?:::)?(?:facts|trusted|server_facts|\d+)\z/.freeze
     FACTS = %w[facts ::facts].freeze
-    Source = Struct.new(:type, :name, :module_name)
+    Source = Struct.new(:type, :name, :module_name, :file, :line)
     SOURCE_TYPES = { 'Class' => :hostclass, 'Node' => :node }.freeze
 
     @blocks = []
@@ -25,7 +25,7 @@ module Agent
 
       def enter(frame)
         outer = @current
-        @current = new(frame, false)
+        @current = new(frame, 0)
         SharedValues.watch(@current) { yield @current }
       ensure
         @current = outer
@@ -35,13 +35,14 @@ module Agent
     # Set where the code is known to read no more of `$facts` than these keys.
     attr_writer :needed_facts
 
-    def initialize(frame, top)
+    # `height` counts the parents up from the scope of the call. Nil stands for the top.
+    def initialize(frame, height)
       @frame = frame
-      @top = top
+      @height = height
     end
 
     def ask(name, *arguments)
-      Agent.call('scope', @frame, @top, name, arguments)
+      Agent.call('scope', @frame, @height, name, arguments)
     end
 
     # Those of the variables that are defined, by name.
@@ -109,13 +110,15 @@ module Agent
 
     def resource
       reference = ask('describe')['resource']
-      findresource(reference.type, reference.title) || reference
+      found = findresource(reference.type, reference.title) or return reference
+      Container.new(found.type, found.title, parameters: found.parameters).freeze
     end
 
     def source
       type = SOURCE_TYPES.fetch(resource.type, :definition)
       name = type == :definition ? resource.type : resource.title
-      Source.new(type, name.downcase.sub(/\Amain\z/, ''), variables(['module_name'])['module_name'])
+      Source.new(type, name.downcase.sub(/\Amain\z/, ''), variables(['module_name'])['module_name'],
+                 *ask('describe')['place'])
     end
 
     def tags
@@ -123,11 +126,15 @@ module Agent
     end
 
     def find_global_scope
-      Scope.new(@frame, true)
+      Scope.new(@frame, nil)
+    end
+
+    def parent
+      Scope.new(@frame, @height + 1) unless is_topscope?
     end
 
     def is_topscope?
-      @top || resource.ref == 'Class[main]'
+      @height.nil? || resource.ref == 'Class[main]'
     end
 
     def facts
@@ -188,6 +195,13 @@ module Agent
       raise ArgumentError, "Undefined variable '#{name}'" if Puppet[:strict] == :error
 
       Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'") if Puppet[:strict] == :warning
+    end
+
+    # The class, node or defined resource whose body a scope is.
+    class Container < Puppet::Resource
+      def to_hash
+        { name: title }.merge(parameters)
+      end
     end
 
     # The host that is compiled for.
