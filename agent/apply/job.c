@@ -334,9 +334,23 @@ static bool saves_summary(const Job *job)
                                 (leaves_traces(job) && request_source(&job->request, job->config)));
 }
 
-static void sum_up(Run *run, const Running *running)
+/* If puppet.conf cannot be read, the last success must still not stay in the summary's usual place. */
+static const PuppetConf *conf_without_file(Run *run, const Job *job)
+{
+    Request request = job->request;
+    PuppetConf *conf = NEW(run, PuppetConf);
+    run_settings_give(run, &request, "config", value_text(""));
+    if (run_settings_load(run, job->config, &request, conf) > 0)
+        return conf;
+    error_take(run);
+    return NULL;
+}
+
+static void sum_up(Run *run, Running *running)
 {
     const Job *job = running->job;
+    if (!running->conf && running->objection)
+        running->conf = conf_without_file(run, job);
     LastRun last = {.conf = running->conf,
                     .outcome = &running->outcome,
                     .host = running->agenda ? running->agenda->host : NULL,

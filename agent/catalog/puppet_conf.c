@@ -45,6 +45,7 @@ static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Has
     PuppetFile file = puppet_file_parse(run, text, terms->section ?: "user");
 
     conf->stray_line = file.stray_line;
+    conf->stray_section = file.stray_section;
     conf->modes = file.modes;
     FOR_EACH (entry, &file.written) {
         const PuppetSetting *setting = puppet_setting_find(entry->key.string);
@@ -187,6 +188,9 @@ void puppet_conf_warn(Run *run, const PuppetConf *conf)
     if (conf->layout.unread)
         log_warning(run, "'%s' is not read, since this host's site is in %s", conf->layout.unread,
                     conf->layout.is_upstream ? "/etc/puppetlabs" : "/etc/puppet");
+    if (conf->stray_section.len)
+        log_warning(run, "%s: [%.*s] is not one of Puppet's sections, so its settings are not read",
+                    conf->path, STR_ARG(conf->stray_section));
     if (conf->unbinding.count)
         log_warning(run, "%s: these settings hold only when a manifest is run: %s", conf->path,
                     str_join(run, &conf->unbinding, STR(", ")).ptr);

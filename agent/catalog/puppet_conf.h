@@ -18,8 +18,9 @@ typedef struct PuppetConf {
     const char *path;
     bool has_file;
     PuppetLayout layout;
-    Hash modes; /* These two are as in PuppetFile. */
+    Hash modes; /* These three are as in PuppetFile. */
     size_t stray_line;
+    Str stray_section;
     StrList unbinding; /* What the file sets only for manifests, if none is run. */
 } PuppetConf;
 

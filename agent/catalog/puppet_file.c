@@ -42,6 +42,16 @@ static size_t end_of_name(Str text, size_t start)
     return start;
 }
 
+static bool is_known_section(Str name)
+{
+    static const char *const names[] = {"agent", "main", "master", "server", "user"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (str_is(name, names[i]))
+            return true;
+    return false;
+}
+
 PuppetFile puppet_file_parse(Run *run, Str text, const char *section)
 {
     PuppetFile file = {0};
@@ -55,6 +65,8 @@ PuppetFile puppet_file_parse(Run *run, Str text, const char *section)
             continue;
         if (line.ptr[0] == '[' && str_cut(str_skip(line, 1), STR("]"), &name, &value)) {
             name = str_trim(name);
+            if (!file.stray_section.len && !is_known_section(name))
+                file.stray_section = name;
             into = str_is(name, "main") ? &file.written : str_is(name, section) ? &own : NULL;
         } else if (!str_cut(line, STR("="), &name, &value) || str_has_nul(line)) {
             file.stray_line = file.stray_line ?: number;

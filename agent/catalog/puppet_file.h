@@ -9,6 +9,7 @@ typedef struct PuppetFile {
     Hash written;      /* From a name to its text, with its `$references` still in it. */
     Hash modes;        /* For each path that `{ mode = 644 }` follows: that integer. */
     size_t stray_line; /* The number of the first that is no setting, section or comment; or 0. */
+    Str stray_section; /* The first that no command of Puppet's reads; or empty. */
 } PuppetFile;
 
 /* The settings of `section`, over those of [main]. */

@@ -54,7 +54,7 @@ STEPS = """
     exec { '/bin/false': } -> notify { 'skipped': }
     exec { '/bin/false too': refreshonly => true, subscribe => File['/srv/new'] }
 """
-EXEMPT = "file { '/srv/held': ensure => file } file { '/srv/exempt': ensure => file, noop => false }"
+NOOP = "apply|--noop|-e|file { '/srv/held': ensure => file } file { '/srv/exempt': ensure => file, noop => false }"
 SUMMARY = "apply|--lastrunfile|/srv/summary.yaml|steps.pp"
 SETTINGS = "config|print|--section|user"
 CALLS = [
@@ -83,7 +83,7 @@ def site(throwaway_host, tmp_path_factory):
     site.write("real.rb", REAL)
     site.write("steps.pp", STEPS)
     site.write("broken.pp", "file { 'a' }")
-    site.write("calls", "".join(f"{call}|--color=false\n" for call in [*CALLS, SETTINGS, f"apply|--noop|-e|{EXEMPT}", SUMMARY]))
+    site.write("calls", "".join(f"{call}|--color=false\n" for call in [*CALLS, SETTINGS, NOOP, SUMMARY]))
     site.throwaway("""
         # Their facts would take most of each call's time.
         rm -rf /usr/share/puppet/modules/*

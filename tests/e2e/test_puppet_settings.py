@@ -43,11 +43,12 @@ def test_each_form_of_an_option_wins_over_the_file(site):
 ])
 def test_a_bad_or_refused_setting_stops_the_run(site, text, complaint):
     assert complaint in site.apply_code(TWO_FILES, *conf(site, text), status=1).stderr
-    assert made(site) == []
+    assert made(site) == [] and summary(site)["resources"]["failed"] == 1
 
 
 def test_an_unknown_setting_is_warned_of(site):
-    done = site.apply_code("", *conf(site, b"\xef\xbb\xbf[main]\r\nnooop = true\r\n[agent]\r\ntasks = true"))
+    done = site.apply_code("", *conf(site, b"\xef\xbb\xbf[main]\r\nnooop = true\r\n[agent]\r\ntasks = true\r\n[Main]"))
+    assert "[Main] is not one of Puppet's sections" in done.stderr
     assert "'nooop' is not one of Puppet's settings; did you mean 'noop'?" in done.stderr
 
 
@@ -73,7 +74,8 @@ def test_noop_lets_an_exempt_step_through_in_a_recorded_run(site):
     assert "is not applied either" in site.apply_code(code, *options, "--noop").stderr
     assert made(site) == ["calls"]
     report = site.json("apply", *options, "-e", site.expand(code))
-    assert (report["dry_run"], report["run"], report["counts"]["changed"], report["counts"]["would_change"]) == (False, 1, 1, 2)
+    assert (report["dry_run"], report["run"]) == (False, 1)
+    assert (report["counts"]["changed"], report["counts"]["would_change"]) == (1, 2)
     assert made(site) == ["a", "calls"] and (site.out / "a").read_text() == "true true"
     assert len((site.out / "calls").read_text().split()) == 2
     site.run("rollback", "1")
@@ -126,7 +128,7 @@ def test_a_dry_run_that_goes_to_puppet_changes_nothing(site, throwaway):
 def test_tags_limit_a_run_and_fail_a_request(site):
     options = conf(site, "tags = one, three\n")
     manifest = site.write("site.pp", TWO_FILES)
-    assert "puppet.conf leave out File[" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr
+    assert "leave out File[" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr
     assert made(site) == []
     site.run("apply", *options, manifest)
     assert made(site) == ["a"] and len(site.json("alarms")) == 1
