@@ -45,8 +45,9 @@ def with_tools(site, throwaway_host):
     ("pip3", "'a': source => 'git+file:///a', ensure => main", "revision 'main' is not supported"),
     ("pip3", "'a': source => 'git+file:///a', ensure => latest", "'latest' is not supported"),
     ("pip3", "'a': ensure => absent, install_options => ['-t', '/a']", "cannot remove"),
+    ("pip3", "'a': ensure => absent, install_options => ['--prefix=/a']", "cannot remove"),
     ("npm", "'owner/project':", "not the name"), ("npm", "'a@1':", "not the name"),
-    ("npm", "'a': ensure => 'file:b'", "cannot hold"),
+    ("npm", "'a': ensure => 'file:b'", "cannot hold"), ("npm", "'a': ensure => '..'", "for a path"),
     ("dnf", "'kernel*':", "not the name"), ("yum", "'@Development Tools':", "not the name"),
     ("rpm", "'/a.rpm':", "not the name"), ("dnf", f"'a': ensure => '{'1' * 1025}'", "longer than 1024"),
 ], ids=lambda value: value[:20])
@@ -83,7 +84,7 @@ def test_gem(with_tools):
         settles "$gem package { 'tiny': ensure => latest;
                                 'tiny-more': source => 'file:///repository/gems/tiny-more-3.0.gem' }"
         has tiny-1.10.gemspec tiny-2.0.gemspec tiny-more-3.0.gemspec
-        applies 0 "$gem package { 'tiny': ensure => '~> 1.3' }"
+        applies 0 "$gem package { 'tiny': ensure => '~> 1.3', provider => puppet_gem }"
         applies 2 "$gem package { 'tiny': ensure => absent }"
         has tiny-more-3.0.gemspec
 
@@ -116,6 +117,10 @@ def test_pip(with_tools):
         applies 2 "$pip package { 'tiny-tool': ensure => latest }"
         has 2.0
         applies 0 "$pip package { 'tiny-tool': ensure => '2'; 'tiny.tool': ensure => '2.*' }"
+        make project tiny-tool 1.2
+        applies 2 "$pip package { 'tiny-tool': ensure => 'v1.2',
+                                  source => 'git+file:///repository/project#subdirectory=part' }"
+        has 1.2
         applies 2 "$pip package { 'tiny-tool': ensure => absent, provider => pip }"
         has ''
         """)
@@ -137,6 +142,9 @@ def test_npm(with_tools):
                                   'third': source => '/repository/other_1.0.0.tgz' }"
         failed third
         has 2.0.0
+        applies 2 "package { '@acme/tiny': ensure => absent, provider => npm,
+                             uninstall_options => '--prefix=/srv/node' }"
+        has
         """)
 
 

@@ -1,6 +1,7 @@
 """Makes small gems, wheels, npm packages and RPMs, and serves them. It runs on a throwaway host.
 
     tool_packages.py wheel|npm|rpm NAME VERSION [FIELD]...    writes a package into /repository
+    tool_packages.py project NAME VERSION                     a Git repository whose tag vVERSION builds that wheel
     tool_packages.py gems NAME-VERSION...                     writes a gem repository there
     tool_packages.py registry                                 serves that folder, also as npm's registry
 """
@@ -48,6 +49,18 @@ def wheel(name, version):
             archive.writestr(f"{stem}.dist-info/{file}", text)
 
 
+def project(name, version):
+    folder = REPOSITORY / "project/part"
+    folder.mkdir(parents=True)
+    file = next(REPOSITORY.glob(f"{name.replace('-', '_')}-{version}-*.whl"))
+    (folder / "pyproject.toml").write_text('[build-system]\nrequires = []\nbuild-backend = "own"\nbackend-path = ["."]\n')
+    (folder / "own.py").write_text(
+        f"import shutil\ndef build_wheel(to, *_, **__):\n    shutil.copy('{file}', to)\n    return '{file.name}'\n")
+    for command in "init -q", "add .", "commit -qm sample", f"tag v{version}":
+        subprocess.run(["git", "-c", "user.name=Nobody", "-c", "user.email=nobody@example.org", *command.split()],
+                       cwd=folder.parent, check=True)
+
+
 def npm(name, version):
     data = json.dumps({"name": name, "version": version}).encode()
     with tarfile.open(REPOSITORY / f"{name.replace('/', '+')}_{version}.tgz", "w:gz") as archive:
@@ -89,4 +102,5 @@ def registry():
 
 if __name__ == "__main__":
     REPOSITORY.mkdir(exist_ok=True)
-    {"gems": gems, "wheel": wheel, "npm": npm, "rpm": rpm, "registry": registry}[sys.argv[1]](*sys.argv[2:])
+    makers = {"gems": gems, "wheel": wheel, "project": project, "npm": npm, "rpm": rpm, "registry": registry}
+    makers[sys.argv[1]](*sys.argv[2:])

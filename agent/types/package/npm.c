@@ -6,7 +6,9 @@
 #include "types/params.h"
 
 /* npm takes a name that ends as an archive's does for a file. */
-#define NAME_PATTERN "(?!.*\\.(?:tgz|tar|tar\\.gz)\\z)(?:@[\\w.~-]+/)?[A-Za-z0-9][\\w.~-]*"
+#define ARCHIVE_ENDING "\\.(?i:tgz|tar|tar\\.gz)\\z"
+#define NAME_PATTERN "(?!.*" ARCHIVE_ENDING ")(?:@[\\w.~-]+/)?[A-Za-z0-9][\\w.~-]*"
+#define FOLDER_OPTIONS "--prefix= -C="
 #define EXACT_PATTERN "\\A[=v]*(\\d+\\.\\d+\\.\\d+(?:-[\\w.-]+)?)(?:\\+[\\w.-]+)?\\z"
 
 static const char *name_of(Run *run, const Step *step)
@@ -20,6 +22,8 @@ static int npm_command(Run *run, const Step *step, TextList words, Command *ret_
     FOR_EACH (word, &words)
         vec_push(run, &argv, *word);
     vec_push(run, &argv, "--no-update-notifier");
+    /* Or a package would seem to be gone from a folder that only its removal names. */
+    TRY(tool_pick_options(run, step->resource, "uninstall_options", FOLDER_OPTIONS, &argv));
     TRY(package_add_options(run, step->resource, "install_options", &argv));
     return step_tool(run, step, argv, ret_command);
 }
@@ -166,6 +170,14 @@ static int npm_carry_out(Run *run, const PackageTaskList *tasks)
 static int npm_validate(Run *run, const Resource *resource)
 {
     TRY(tool_validate_name(run, resource, NAME_PATTERN));
+    StrList choices = param_list(run, resource, "ensure");
+    FOR_EACH (ensure, &choices) {
+        int is_path = regex_matches(run, STR("\\A\\s*\\.|" ARCHIVE_ENDING), *ensure, NULL);
+        TRY(is_path);
+        if (is_path)
+            return error_set(run, param_pos(resource, "ensure"),
+                             "npm would take '%.*s' for a path, which goes in 'source'", STR_ARG(*ensure));
+    }
     return argument_check(run, resource, "ensure", "/:");
 }
 

@@ -184,8 +184,11 @@ static int target_of(Run *run, const PackageTask *task, const char **ret_target)
     if (!source)
         return requirement_of(run, task, ret_target);
     if (is_repository(run, resource)) {
-        *ret_target = text_format(run, "%s%s%s#egg=%.*s", source, task->wanted ? "@" : "", task->wanted ?: "",
-                                  STR_ARG(declared));
+        Str url, fragment;
+        bool has_fragment = str_cut(str_from(source), STR("#"), &url, &fragment);
+        *ret_target =
+            text_format(run, "%.*s%s%s#egg=%.*s%s%.*s", STR_ARG(url), task->wanted ? "@" : "",
+                        task->wanted ?: "", STR_ARG(declared), has_fragment ? "&" : "", STR_ARG(fragment));
         return 0;
     }
     int is_known = read_source(run, resource, &name, &version);
@@ -229,9 +232,10 @@ static int validate_choice(Run *run, const Resource *resource, Str ensure)
     SourcePos pos = param_pos(resource, "ensure");
     const char *target, *version;
     Str name;
-    TRY(tool_option_value(run, resource, "install_options", TARGET_OPTIONS, &target));
+    TRY(tool_option_value(run, resource, "install_options", TARGET_OPTIONS " --prefix= --root=", &target));
     if (target && need_action(str_c(run, ensure)) != PACKAGE_INSTALL)
-        return error_unsupported(run, pos, "pip cannot remove a package from a --target folder");
+        return error_unsupported(run, pos,
+                                 "pip cannot remove a package from a --target, --prefix or --root folder");
     if (is_repository(run, resource) && need_names_version(str_c(run, ensure)) &&
         !python_version_is_valid(run, ensure))
         return error_unsupported(
