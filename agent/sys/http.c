@@ -25,8 +25,10 @@ typedef struct Hop {
     Checksum announced;
     uint64_t received;
     int64_t heard_at_ms, shown_at_ms;
-    bool is_judged;   /* Its status and headers have been looked at. */
-    bool is_unwanted; /* The transfer was ended because the body is of no use. */
+    bool has_all_headers, is_encoded;
+    bool has_marked_end; /* The body does not simply end when the connection does. */
+    bool is_judged;      /* Its status and headers have been looked at. */
+    bool is_unwanted;    /* The transfer was ended because the body is of no use. */
     bool is_spared;
     bool has_failed; /* A callback has left an error in the run. */
     char fault[CURL_ERROR_SIZE];
@@ -58,18 +60,34 @@ static bool is_redirect(long status)
 }
 
 /* Artifact servers announce checksums. The strongest counts. */
+static void note_checksum(Hop *hop, Str kind_name, Str value)
+{
+    const ChecksumKind *kind = checksum_kind(kind_name);
+    if (kind && (!hop->announced.kind || checksum_kind_digits(kind) > strlen(hop->announced.hex)))
+        checksum_parse(hop->run, kind, value, &hop->announced);
+}
+
 static size_t take_header(char *bytes, size_t size, size_t count, void *context)
 {
     Hop *hop = context;
     Str line = {bytes, size * count}, name, value, prefix = STR("x-checksum-");
     hop->heard_at_ms = clock_monotonic_ms();
-    if (str_starts_with(line, STR("HTTP/")))
+    if (str_starts_with(line, STR("HTTP/"))) {
         hop->announced = (Checksum){0};
-    if (!str_cut(line, STR(":"), &name, &value) || !str_equal_fold(str_slice(name, 0, prefix.len), prefix))
+        hop->has_all_headers = hop->is_encoded = false;
+        hop->has_marked_end = !str_starts_with(line, STR("HTTP/1"));
+    }
+    hop->has_all_headers |= str_trim(line).len == 0;
+    if (!str_cut(line, STR(":"), &name, &value))
         return line.len;
-    const ChecksumKind *kind = checksum_kind(str_lower(hop->run, str_skip(name, prefix.len)));
-    if (kind && (!hop->announced.kind || checksum_kind_digits(kind) > strlen(hop->announced.hex)))
-        checksum_parse(hop->run, kind, str_trim(value), &hop->announced);
+    name = str_lower(hop->run, name);
+    value = str_trim(value);
+    if (str_is(name, "content-length") || str_is(name, "transfer-encoding"))
+        hop->has_marked_end = true;
+    else if (str_is(name, "content-encoding"))
+        hop->is_encoded = value.len > 0 && !str_equal_fold(value, STR("identity"));
+    else if (str_starts_with(name, prefix))
+        note_checksum(hop, str_skip(name, prefix.len), value);
     return line.len;
 }
 
@@ -224,6 +242,9 @@ static int perform(Hop *hop)
         return -1;
     if (code != CURLE_OK && !hop->is_unwanted)
         return error_set(hop->run, NO_POS, "%s", hop->fault[0] ? hop->fault : hop->curl->easy_strerror(code));
+    /* libcurl takes that for an empty body. */
+    if (code == CURLE_OK && !hop->has_all_headers)
+        return error_set(hop->run, NO_POS, "the connection was closed before the end of the headers");
     return 0;
 }
 
@@ -265,6 +286,11 @@ static int conclude(const Hop *hop, HttpResult *ret_result)
         if (!matches)
             return error_set(hop->run, NO_POS, "it does not have the %s checksum that the server announced",
                              checksum_kind_name(hop->announced.kind));
+    } else if (hop->is_encoded && !hop->has_marked_end && !hop->request->is_pinned) {
+        /* libcurl does not notice a compressed stream that stops short. */
+        return error_set(hop->run, NO_POS,
+                         "it is compressed and has no stated length, so only a checksum_value can show "
+                         "that it is whole");
     }
     *ret_result = result;
     return 0;

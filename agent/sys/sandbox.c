@@ -128,6 +128,11 @@ bool sandbox_refuses_any(const Sandbox *sandbox, const char *calls)
     return false;
 }
 
+bool sandbox_refuses_network(const Sandbox *sandbox)
+{
+    return sandbox && sandbox_refuses_any(sandbox, NETWORK_SOCKETS " socket connect");
+}
+
 static int check_entries(Run *run, const TextList *entries)
 {
     FOR_EACH (entry, entries) {

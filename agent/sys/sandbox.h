@@ -26,6 +26,8 @@ int sandbox_check_name(Run *run, const SandboxProfileList *site, const char *nam
 /* Compiles the profile, which takes a moment: keep the result. "unconfined" gives NULL. */
 int sandbox_find(Run *run, const SandboxProfileList *site, const char *name, const Sandbox **ret_sandbox);
 const char *sandbox_name(const Sandbox *sandbox);
+/* Whether it keeps a command from connecting to a server. NULL does not. */
+bool sandbox_refuses_network(const Sandbox *sandbox);
 
 /* The rest is for the spawner. */
 

@@ -36,6 +36,10 @@ def redirect(location):
     return 302, {"Location": location}, b"moved"
 
 
+def raw(answer):
+    return lambda handler: handler.wfile.write(answer)
+
+
 def errors(done):
     return dict(re.findall(r"^Error: .*?File\[.*?/out/([^]]*)\]: (.*)", done.stderr, re.M))
 
@@ -76,6 +80,17 @@ def test_a_yaml_step_is_checked_offline_and_watched_for_drift(site, web):
     assert (site.out / "a").read_bytes() == BODY
 
 
+@pytest.mark.parametrize("step", ["file", "concat::fragment"])
+def test_a_sandbox_without_network_refuses_a_download(site, web, step):
+    path, source = site.out / "a", {"source": f"{web.url}/a"}
+    steps = [{step: {"title": path, **source}}]
+    if step != "file":
+        steps = [{"concat": {"title": path}}, {step: {"title": "part", "target": path, **source}}]
+    site.define("demo", *steps, sandbox="no-network")
+    done = site.run("apply", "--class", "demo", "--detailed-exitcodes", status=4)
+    assert "the sandbox 'no-network' refuses the network" in done.stderr and web.requests == []
+
+
 def test_every_kind_of_checksum_is_verified_and_spares_the_download(site, web):
     kinds = "md5 md5lite sha1 sha1lite sha224 sha256 sha256lite sha384 sha512".split()
     local = site.write("local", BODY)
@@ -104,6 +119,8 @@ def test_a_failure_leaves_the_old_file(site, web):
         "part": ((206, {}, b"some"), "answered 206"), "unasked": ((304, {}, b""), "answered 304"),
         "short": ((200, {"Content-Length": 99}, b"some"), "95 bytes"),
         "chunks": ((200, {"Content-Length": None, "Transfer-Encoding": "chunked"}, b"4\r\nsome\r\n"), "closed"),
+        "headers": (raw(b"HTTP/1.1 200 OK\r\nServer: a\r\n"), "before the end of the headers"),
+        "squeezed": ((200, {"Content-Length": None, "Content-Encoding": "gzip"}, gzip.compress(BODY)[:99]), "whole"),
         "garbled": ((200, {"X-Checksum-Sha256": SUM}, b"some"), "that the server announced"),
         "circle": (redirect("/circle"), "more than 10 times"), "nowhere": ((302, {}, b""), "no place"),
         "local": (redirect(f"file://{site.config}"), "anything but HTTP"),

@@ -2,9 +2,8 @@
 
 import hashlib
 
-import pytest
-
 from support.applies import on_host
+from support.trees import mode_of
 
 MAIN = "filebucket { 'main': server => 'puppet.example.org', path => '@OUT@/bucket' } File { backup => main }"
 
@@ -35,17 +34,37 @@ def test_a_backup_is_made_only_for_real_and_outlasts_a_rollback(site):
     assert stored.name not in done.output
 
 
-@pytest.mark.parametrize("bucket, cause", [
-    ("filebucket { 'main': path => false, server => 'puppet.example.org' }", "on a server, which is not supported"),
-    ("", "'main', which is not declared"), ("filebucket { 'main': path => '@OUT@/kept/below' }", "cannot back up"),
-], ids=["server", "undeclared", "unwritable"])
-def test_a_bucket_that_cannot_be_had_fails_only_the_step_that_needs_it(site, bucket, cause):
+def test_a_bucket_on_a_server_is_refused_before_any_change_if_a_file_names_it(site):
+    code = "filebucket { 'main': path => false } file { '@OUT@/first': content => new }"
+    for user in "file { '@OUT@/a': content => new, backup => main }", "concat_file { '@OUT@/a': backup => main }":
+        assert "on a server, which is not supported" in apply(site, code + user, status=1).stderr
+        assert not list(site.out.iterdir())
+    apply(site, code, status=2)
+
+
+def test_an_undeclared_bucket_is_one_warning(site):
+    paths = [site.write(f"out/{name}", "old") for name in "ab"]
+    done = apply(site, "file { ['@OUT@/a', '@OUT@/b']: content => new, backup => main }", status=2)
+    assert done.stderr.count("'main', which is not declared") == 1
+    assert [path.read_text() for path in paths] == ["new", "new"]
+
+
+def test_the_buckets_group_cannot_read_a_private_file(site):
+    site.write("out/private", "private").chmod(0o640)
+    site.write("out/public", "public").chmod(0o644)
+    apply(site, MAIN + "file { ['@OUT@/private', '@OUT@/public']: ensure => absent }", status=2)
+    modes = [mode_of(entry(site.out / "bucket", text) / "contents") for text in ("private", "public")]
+    assert modes == ["0400", "0440"]
+
+
+def test_a_bucket_that_cannot_be_written_fails_only_the_step_that_needs_it(site):
     site.write("out/kept", "old")
     site.write("out/private", "old")
-    done = apply(site, bucket + """
+    done = apply(site, """
+        filebucket { 'main': path => '@OUT@/kept/below' }
         file { default: backup => main;
             '@OUT@/kept': content => new; '@OUT@/new': content => new; '@OUT@/private': mode => '0600' }""", status=6)
-    assert cause in done.stderr and done.stderr.count("Error: ") == 1 and "Filebucketed" not in done.output
+    assert "cannot back up" in done.stderr and done.stderr.count("Error: ") == 1 and "Filebucketed" not in done.output
     assert [(site.out / name).read_text() for name in ("kept", "new")] == ["old", "new"]
 
 

@@ -5,6 +5,7 @@
 #include "sys/xattrs.h"
 #include "types/file/bucket.h"
 #include "types/file/file.h"
+#include "types/generate.h"
 #include "types/params.h"
 
 #include <unistd.h>
@@ -12,11 +13,10 @@
 #define DEFAULT_SUFFIX ".puppet-bak"
 
 /* A suffix, the name of a bucket, or NULL for no backup. */
-static const char *backup_of(Run *run, const Step *step)
+static const char *backup_of(Run *run, const Host *host, const Resource *resource)
 {
-    const Resource *resource = step->resource;
     /* StarlingX's apply script empties the default bucket after each run. */
-    bool has_default = resource_behaves(run, resource, DIALECT_BACKS_UP_BY_DEFAULT) && !step->host->starlingx;
+    bool has_default = resource_behaves(run, resource, DIALECT_BACKS_UP_BY_DEFAULT) && !host->starlingx;
     const char *backup = param_text(run, resource, "backup", has_default ? BUCKET_DEFAULT : "false");
     if (strcmp(backup, "true") == 0)
         return DEFAULT_SUFFIX;
@@ -30,18 +30,26 @@ static bool loses_content(const Action *action)
            (action->found.kind == FILE_REGULAR || action->found.kind == FILE_DIRECTORY);
 }
 
-int backup_plan(Run *run, const FilePlan *plan)
+int backup_validate(Run *run, Host *host, const Resource *resource)
 {
-    FOR_EACH (action, &plan->actions) {
-        if (!loses_content(action))
-            continue;
-        const char *backup = backup_of(run, plan->step);
-        Bucket bucket;
-        if (backup && backup[0] != '.' && bucket_find(run, plan->step->host, backup, &bucket) < 0)
-            return error_wrap(run, param_pos(plan->step->resource, "backup"), "cannot back up '%s'",
-                              action->wish.path);
-        break;
-    }
+    const char *backup = backup_of(run, host, resource);
+    if (!backup)
+        return 0;
+    SourcePos pos = param_pos(resource, "backup");
+    if (backup[0] == '.' && (strchr(backup, '/') || str_has_nul(param_str(run, resource, "backup"))))
+        return error_set(run, pos, "the suffix of a backup cannot hold '/'");
+    Bucket bucket;
+    int is_usable = backup[0] == '.' ? 1 : bucket_find(run, host, backup, &bucket);
+    Map *warned = host_table(run, host, STR("undeclared buckets"));
+    if (is_usable != 0 || map_has(warned, str_from(backup)))
+        return is_usable < 0 ? -1 : 0;
+    /* Once, since a default for all files may name it. */
+    map_set(run, warned, str_from(backup), NULL);
+    log_warning_at(
+        run, pos,
+        "%s: backup names the filebucket '%s', which is not declared, so it gets no copy; a suffix "
+        "starts with '.'",
+        resource_label(run, resource), backup);
     return 0;
 }
 
@@ -83,7 +91,9 @@ static int copy_beside(Run *run, const Step *step, const Action *action, const c
 static int copy_to_bucket(Run *run, const Step *step, const char *path, const char *name)
 {
     Bucket bucket;
-    TRY(bucket_find(run, step->host, name, &bucket));
+    int exists = bucket_find(run, step->host, name, &bucket);
+    if (exists <= 0)
+        return exists;
     if (step->host->is_rehearsal || bucket_store(run, step, &bucket, path) == 0)
         return 0;
     error_wrap(run, NO_POS, "cannot back up '%s' to the filebucket '%s'", path, name);
@@ -97,8 +107,10 @@ static int copy_to_bucket(Run *run, const Step *step, const char *path, const ch
 
 int backup_make(Run *run, const FilePlan *plan, const Action *action)
 {
-    const char *backup = action->found.kind == FILE_ABSENT ? NULL : backup_of(run, plan->step);
+    const Step *step = plan->step;
+    const char *backup =
+        action->found.kind == FILE_ABSENT ? NULL : backup_of(run, step->host, step->resource);
     if (backup && backup[0] == '.')
-        return copy_beside(run, plan->step, action, backup);
-    return backup && loses_content(action) ? copy_to_bucket(run, plan->step, action->found.path, backup) : 0;
+        return copy_beside(run, step, action, backup);
+    return backup && loses_content(action) ? copy_to_bucket(run, step, action->found.path, backup) : 0;
 }

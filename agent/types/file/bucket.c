@@ -13,18 +13,21 @@
 #include "types/params.h"
 #include "types/preview.h"
 
+#include <sys/stat.h>
+
 #define WRITER_NAME STR("bucket writer")
 #define LEVELS 8
 #define FOLDER_MODE 0750
 #define CONTENTS_MODE 0440
+#define PRIVATE_CONTENTS_MODE 0400
 #define PATHS_MODE 0640
 #define PATHS_SIZE_MAX (64 * MIB)
 
 static const ParamSpec filebucket_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "What a file's `backup` calls it."},
     {"path", PARAM_STRING, PARAM_EARLY,
-     .help = "Its folder; by default Puppet's `clientbucketdir`. With false it is on a server, and a step "
-             "that would store a file there fails."},
+     .help = "Its folder; by default Puppet's `clientbucketdir`. With false it is on a server, and a file "
+             "whose `backup` names it is refused."},
     {"server", PARAM_STRING, .help = "Has no effect unless path is false, as in Puppet."},
     {"port", PARAM_STRING, .help = "Has no effect unless path is false, as in Puppet."},
 };
@@ -53,9 +56,7 @@ int bucket_find(Run *run, const Host *host, const char *name, Bucket *ret_bucket
 {
     const Resource *declared = catalog_find(run, host->catalog, STR("filebucket"), str_from(name));
     if (!declared && strcmp(name, BUCKET_DEFAULT) != 0)
-        return error_set(run, NO_POS,
-                         "backup names the filebucket '%s', which is not declared; a suffix starts with '.'",
-                         name);
+        return 0;
     if (declared && param_is(run, declared, "path", "false"))
         return error_unsupported(run, param_pos(declared, "path"),
                                  "the filebucket '%s' is on a server, which is not supported; without "
@@ -68,7 +69,7 @@ int bucket_find(Run *run, const Host *host, const char *name, Bucket *ret_bucket
     *ret_bucket = (Bucket){.name = name,
                            .folder = str_c(run, path_normalize(run, str_from(folder))),
                            .is_declared = declared != NULL};
-    return 0;
+    return 1;
 }
 
 static Writer *bucket_writer(Run *run, Host *host)
@@ -98,7 +99,8 @@ static int make_entry(Run *run, Host *host, const Bucket *bucket, const char *he
 }
 
 /* A stored copy that has been damaged is replaced. */
-static int put_contents(Run *run, Writer *writer, const char *path, Content content, const Checksum *checksum)
+static int put_contents(Run *run, Writer *writer, const char *path, Content content, const Checksum *checksum,
+                        mode_t mode)
 {
     FileState state;
     AUTO_CLOSE int fd = -1;
@@ -111,7 +113,7 @@ static int put_contents(Run *run, Writer *writer, const char *path, Content cont
         if (collides != 0)
             return collides < 0 ? -1 : error_set(run, NO_POS, "other content there has the same checksum");
     }
-    NewFile file = {.content = content, .meta = {.uid = META_KEEP, .gid = META_KEEP, .mode = CONTENTS_MODE}};
+    NewFile file = {.content = content, .meta = {.uid = META_KEEP, .gid = META_KEEP, .mode = mode}};
     return writer_put_file(run, writer, path, &file);
 }
 
@@ -133,15 +135,19 @@ static int put_path(Run *run, Writer *writer, const char *list, const char *path
     return writer_put_file(run, writer, list, &file);
 }
 
-static int store_file(Run *run, const Step *step, const Bucket *bucket, const char *path, Content content)
+static int store_file(Run *run, const Step *step, const Bucket *bucket, const FileState *state,
+                      Content content)
 {
+    const char *path = state->path;
+    /* The copy's group is not the file's: it may come from the bucket's folder. */
+    mode_t mode = state->meta.mode & S_IROTH ? CONTENTS_MODE : PRIVATE_CONTENTS_MODE;
     Host *host = step->host;
     Checksum checksum;
     const char *entry;
     TRY(checksum_compute(run, file_digest_kind(run, host), content, &checksum));
     TRY(make_entry(run, host, bucket, checksum.hex, &entry));
     Writer *writer = bucket_writer(run, host);
-    if (put_contents(run, writer, path_join(run, entry, "contents"), content, &checksum) < 0 ||
+    if (put_contents(run, writer, path_join(run, entry, "contents"), content, &checksum, mode) < 0 ||
         put_path(run, writer, path_join(run, entry, "paths"), path) < 0 || writer_commit(run, writer) < 0) {
         /* A writer that has lost a change takes no other. */
         writer_close(writer);
@@ -166,7 +172,7 @@ int bucket_store(Run *run, const Step *step, const Bucket *bucket, const char *p
         return 0;
     TRY(writer_open(run, step->host->writer, path, 0, &state, &fd));
     if (state.kind == FILE_REGULAR)
-        return store_file(run, step, bucket, state.path, content_of_file(fd));
+        return store_file(run, step, bucket, &state, content_of_file(fd));
     StrList names = {0};
     if (state.kind == FILE_DIRECTORY)
         TRY(writer_list(run, step->host->writer, path, 0, &names));

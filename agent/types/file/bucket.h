@@ -12,7 +12,7 @@ typedef struct Bucket {
     bool is_declared;
 } Bucket;
 
-/* Fails if there is none of the name, or, as unsupported, if it is on a server. */
+/* 1, or 0 if there is none of the name. Fails, as unsupported, if it is on a server. */
 int bucket_find(Run *run, const Host *host, const char *name, Bucket *ret_bucket);
 /* Stores a regular file, or each one below a directory. They are on disk when it returns. */
 int bucket_store(Run *run, const Step *step, const Bucket *bucket, const char *path);

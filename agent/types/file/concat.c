@@ -111,8 +111,10 @@ static const Map *index_by_name(Run *run, Host *host, Str table, bool (*wanted)(
     return index;
 }
 
-static int read_fragment(Run *run, Host *host, const Resource *resource, const char *into, Str *ret_text)
+static int read_fragment(Run *run, const Step *step, const Resource *resource, const char *into,
+                         Str *ret_text)
 {
+    Host *host = step->host;
     if (!param_is_set(resource, "source")) {
         *ret_text = param_str(run, resource, "content");
         return 0;
@@ -120,7 +122,7 @@ static int read_fragment(Run *run, Host *host, const Resource *resource, const c
     FileSourceList sources;
     Content content;
     AUTO_CLOSE int fd = -1;
-    TRY(file_find_sources(run, host, resource, PATH_FOLLOW, false, &sources));
+    TRY(file_find_sources(run, step, resource, PATH_FOLLOW, false, &sources));
     TRY(file_open_source(run, host, &sources.items[0], &content, &fd));
     preview_note_copy(run, host, sources.items[0].state.path, into);
     *ret_text = content.text;
@@ -145,15 +147,16 @@ static ResourceList find_fragments(Run *run, Host *host, const Resource *concat)
     return found;
 }
 
-static int gather_fragments(Run *run, Host *host, const Resource *concat, FragmentList *fragments)
+static int gather_fragments(Run *run, const Step *step, const Resource *concat, FragmentList *fragments)
 {
+    Host *host = step->host;
     const char *path = param_text(run, concat, "path", "");
     ResourceList resources = find_fragments(run, host, concat);
     FOR_EACH (each, &resources) {
         const Resource *resource = *each;
         Fragment fragment = {str_from(param_text(run, resource, "order", "10")),
                              param_str(run, resource, "name")};
-        if (read_fragment(run, host, resource, path, &fragment.text) < 0)
+        if (read_fragment(run, step, resource, path, &fragment.text) < 0)
             return error_wrap(run, resource->pos, "%s", resource_label(run, resource));
         preview_note_file(run, host, resource, path);
         vec_push(run, fragments, fragment);
@@ -169,10 +172,11 @@ static bool uses_ruby(Run *run, const Resource *concat)
                    : param_is(run, concat, "format", "yaml");
 }
 
-static int join(Run *run, Host *host, const Resource *concat, Str *ret_content)
+static int join(Run *run, const Step *step, const Resource *concat, Str *ret_content)
 {
+    Host *host = step->host;
     FragmentList fragments = {0};
-    TRY(gather_fragments(run, host, concat, &fragments));
+    TRY(gather_fragments(run, step, concat, &fragments));
     Str warning = str_from(param_text(run, concat, "warn", "false"));
     if (!str_is(warning, "false"))
         vec_push(run, &fragments,
@@ -191,12 +195,13 @@ static int join(Run *run, Host *host, const Resource *concat, Str *ret_content)
     return fragments_join(run, &fragments, &joining, ret_content);
 }
 
-int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content)
+int concat_content(Run *run, const Step *step, Str *ret_content)
 {
-    const Resource *concat = map_get(host_table(run, host, CONCAT_BY_FILE), file->title);
+    Host *host = step->host;
+    const Resource *concat = map_get(host_table(run, host, CONCAT_BY_FILE), step->resource->title);
     if (!concat)
         return 0;
-    TRY(join(run, host, concat, ret_content));
+    TRY(join(run, step, concat, ret_content));
     return ret_content->len > 0 || !habit_holds(run, host, concat, HABIT_CONCAT_EMPTY_KEEPS_CONTENT);
 }
 
@@ -219,7 +224,7 @@ static int concat_expand(Run *run, Step *step)
     if (param_boolean(concat, "create_empty_file", true) || param_is(run, concat, "ensure", "absent"))
         return 0;
     Str content;
-    TRY(join(run, step->host, concat, &content));
+    TRY(join(run, step, concat, &content));
     if (content.len == 0)
         resource_set(run, catalog_find(run, step->host->catalog, STR("file"), path_of(run, concat)),
                      STR("ensure"), value_text("absent"), concat->pos);

@@ -6,7 +6,9 @@
 #include "base/secrets.h"
 #include "catalog/puppet_conf.h"
 #include "sys/http.h"
+#include "sys/sandbox.h"
 #include "sys/url.h"
+#include "types/command.h"
 #include "types/file/file.h"
 #include "types/params.h"
 
@@ -101,8 +103,19 @@ FileSource download_source(Run *run, const Resource *resource, Str url)
         .state = {.kind = FILE_REGULAR, .path = text_format(run, "/http:%s", digest_text(run, &digest))}};
 }
 
-int download_fetch(Run *run, Host *host, const Resource *resource, const Copy *copy, FileSource *source)
+/* The agent downloads by itself, so no filter would stop it. */
+static int check_sandbox(Run *run, const Step *step)
 {
+    Command command;
+    TRY(step_command(run, step, &command));
+    if (sandbox_refuses_network(command.sandbox))
+        return error_set(run, NO_POS, "the sandbox '%s' refuses the network", step->sandbox);
+    return 0;
+}
+
+int download_fetch(Run *run, const Step *step, const Resource *resource, const Copy *copy, FileSource *source)
+{
+    Host *host = step->host;
     HttpRequest request = {
         .url = source->url, .settings = read_settings(run, host), .is_pinned = source->expected.kind != NULL};
     Content content = content_of_file(copy ? copy->fd : -1);
@@ -117,7 +130,8 @@ int download_fetch(Run *run, Host *host, const Resource *resource, const Copy *c
     if (host->writer)
         TRY(writer_commit(run, host->writer));
     HttpResult result;
-    if (open_spool(run, host, source->url, &request.fd) < 0 || http_get(run, &request, &result) < 0) {
+    if (check_sandbox(run, step) < 0 || open_spool(run, host, source->url, &request.fd) < 0 ||
+        http_get(run, &request, &result) < 0) {
         download_release(host);
         return error_wrap(run, param_pos(resource, "source"), "cannot download '%s'", source->path);
     }

@@ -190,9 +190,7 @@ static int file_validate(Run *run, Host *host, const Resource *resource)
     if (!param_text(run, resource, "validate_replacement", "%")[0])
         return error_set(run, param_pos(resource, "validate_replacement"),
                          "validate_replacement cannot be empty");
-    Str backup = param_str(run, resource, "backup");
-    if (str_starts_with(backup, STR(".")) && (str_contains(backup, STR("/")) || str_has_nul(backup)))
-        return error_set(run, param_pos(resource, "backup"), "the suffix of a backup cannot hold '/'");
+    TRY(backup_validate(run, host, resource));
     Checksum expected;
     TRY(expected_checksum(run, host, resource, &expected));
     return refuse_selinux(run, resource);
@@ -303,7 +301,6 @@ static int filter_content(Run *run, const FilePlan *plan, Wish *wish)
 /* Completes the wish from the host: from a filter, fragments, sources, or a link's target. */
 static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, FileSourceList *sources)
 {
-    Host *host = plan->step->host;
     const Resource *resource = plan->step->resource;
     if (wish->ensure == ENSURE_ABSENT)
         return 0;
@@ -321,7 +318,7 @@ static int complete_wish(Run *run, FilePlan *plan, bool recurse, Wish *wish, Fil
     }
     if (recurse && wish->ensure == ENSURE_LINK && wish->target)
         return wish_link_tree(run, plan, wish, sources);
-    int joined = concat_content(run, host, resource, &wish->content);
+    int joined = concat_content(run, plan->step, &wish->content);
     wish->has_content |= joined > 0;
     return joined;
 }
@@ -374,7 +371,7 @@ static int file_plan(Run *run, Step *step)
         TRY(file_plan_tree(run, plan, &top, &sources));
     if (top.deed != DEED_FILE || step->noop)
         download_release(step->host);
-    return backup_plan(run, plan);
+    return 0;
 }
 
 const ResourceType file_type = {

@@ -90,7 +90,7 @@ int file_inspect_source(Run *run, Host *host, FileSource *source);
 /* Warns if all of the resource's sources are in modules, and none is there. */
 int file_lint_sources(Run *run, Host *host, const Resource *resource);
 /* Those of the resource's sources that exist: the first, or `all`. It is an error if none does. */
-int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
+int file_find_sources(Run *run, const Step *step, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources);
 /* The same for the plan's own path. What is there already may spare a download. */
 int file_plan_sources(Run *run, FilePlan *plan, bool all, FileSourceList *ret_sources);
@@ -103,7 +103,8 @@ int file_open_source(Run *run, Host *host, const FileSource *source, Content *re
 /* download.c */
 FileSource download_source(Run *run, const Resource *resource, Str url);
 /* Asks the server, and brings the source up to date. `copy` may be NULL. It ends any earlier download. */
-int download_fetch(Run *run, Host *host, const Resource *resource, const Copy *copy, FileSource *source);
+int download_fetch(Run *run, const Step *step, const Resource *resource, const Copy *copy,
+                   FileSource *source);
 /* The last download, which must be this source's. The caller closes *ret_fd. */
 int download_open(Run *run, Host *host, const FileSource *source, int *ret_fd);
 /* Frees its disk space. */
@@ -117,13 +118,13 @@ int expected_checksum(Run *run, const Host *host, const Resource *resource, Chec
 int expected_verify(Run *run, Host *host, const Checksum *expected, Content content, const char *path,
                     const char *subject);
 
-/* backup.c. Fails if the plan needs a filebucket that cannot be had. */
-int backup_plan(Run *run, const FilePlan *plan);
+/* backup.c */
+int backup_validate(Run *run, Host *host, const Resource *resource);
 /* Copies what the action is about to replace or remove, if the resource asks for that. */
 int backup_make(Run *run, const FilePlan *plan, const Action *action);
 
-/* concat.c: 1 with the joined fragments if a concat generated this resource and manages its content, or 0. */
-int concat_content(Run *run, Host *host, const Resource *file, Str *ret_content);
+/* concat.c: 1 with the joined fragments if a concat generated this file and manages its content, or 0. */
+int concat_content(Run *run, const Step *step, Str *ret_content);
 
 /* Accepted and without effect where SELinux is off, as in Puppet; refused where it is on. */
 #define SELINUX_PARAM(text)                                                                                  \

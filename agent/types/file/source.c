@@ -86,8 +86,8 @@ int file_lint_sources(Run *run, Host *host, const Resource *resource)
 
 /* A search through a resource's sources. */
 typedef struct Search {
-    Host *host;
-    const Resource *resource;
+    const Step *step;
+    const Resource *resource; /* The step's own, or a fragment of its file. */
     unsigned flags;
     bool all;
     Checksum expected;
@@ -97,7 +97,7 @@ typedef struct Search {
 
 static int look_for_local(Run *run, const Search *search, Str name, FileSource *source)
 {
-    Host *host = search->host;
+    Host *host = search->step->host;
     if (is_module_url(name)) {
         int known = modules_resolve_url(run, host->site->modules, name, &source->path);
         if (known <= 0)
@@ -121,7 +121,7 @@ static int look_for(Run *run, const Search *search, Str name, FileSource *ret_so
     if (!source.url)
         TRY(look_for_local(run, search, name, &source));
     else if (!source.is_in_place)
-        TRY(download_fetch(run, search->host, search->resource, search->copy, &source));
+        TRY(download_fetch(run, search->step, search->resource, search->copy, &source));
     *ret_source = source;
     return 0;
 }
@@ -152,10 +152,10 @@ static int search_sources(Run *run, const Search *search, FileSourceList *ret_so
     return 0;
 }
 
-int file_find_sources(Run *run, Host *host, const Resource *resource, unsigned flags, bool all,
+int file_find_sources(Run *run, const Step *step, const Resource *resource, unsigned flags, bool all,
                       FileSourceList *ret_sources)
 {
-    return search_sources(run, &(Search){.host = host, .resource = resource, .flags = flags, .all = all},
+    return search_sources(run, &(Search){.step = step, .resource = resource, .flags = flags, .all = all},
                           ret_sources);
 }
 
@@ -170,7 +170,7 @@ static bool has_download(Run *run, const Resource *resource)
 
 int file_plan_sources(Run *run, FilePlan *plan, bool all, FileSourceList *ret_sources)
 {
-    Search search = {.host = plan->step->host,
+    Search search = {.step = plan->step,
                      .resource = plan->step->resource,
                      .flags = plan->follow ? PATH_FOLLOW : 0,
                      .all = all,
@@ -180,9 +180,9 @@ int file_plan_sources(Run *run, FilePlan *plan, bool all, FileSourceList *ret_so
 
     AUTO_CLOSE int fd = -1;
     if (plan->replace)
-        TRY(writer_open(run, search.host->writer, plan->path, search.flags, &plan->seen, &fd));
+        TRY(writer_open(run, plan->step->host->writer, plan->path, search.flags, &plan->seen, &fd));
     else
-        TRY(writer_inspect(run, search.host->writer, plan->path, search.flags, &plan->seen));
+        TRY(writer_inspect(run, plan->step->host->writer, plan->path, search.flags, &plan->seen));
     int matches =
         fd >= 0 && search.expected.kind ? checksum_matches(run, &search.expected, content_of_file(fd)) : 0;
     if (matches < 0)
