@@ -288,3 +288,24 @@ def test_a_function_can_remove_a_resource(site):
         File <| |> Inner <| |>""", status=2)
     assert {path.name: path.read_text() for path in site.out.iterdir()} == {"again": "false"}
     assert_refused(site, "class c {} include c drop('Class[C]')", "removing Class[C]")
+
+
+def test_a_provider_that_builds_on_the_inner_parts_of_the_ini_editor_gets_the_modules_own(site):
+    module(site, {"lib/puppet/util/ini_file.rb": """
+        class Puppet::Util::IniFile
+          class Section; end
+          def initialize(path); @path = path; end
+          def save; File.write(@path, header); end
+        end"""}, name="inifile")
+    add(site, "provider/mark/inner", """
+        require 'puppet/util/ini_file'
+        class OwnSection < Puppet::Util::IniFile::Section; end
+        class OwnFile < Puppet::Util::IniFile; def header; '[]'; end; end
+        Puppet::Type.type(:mark).provide(:inner, parent: :plain) do
+          def section; ''; end
+          def setting; name; end
+          def exists?; (@file = OwnFile.new('@OUT@/ini')) && false; end
+          def create; @file.save; end
+        end""")
+    site.apply_code("mark { 'a': ensure => present, provider => inner }", status=2)
+    assert (site.out / "ini").read_text() == "[]"

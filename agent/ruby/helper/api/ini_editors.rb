@@ -42,7 +42,7 @@ module Agent
 
     # Tells the agent which setting the step holds, for `agent drift`.
     def claim(section, key)
-      ask('ini_claim', section, key)
+      ask('ini_claim', section, key) if @syntax
     end
 
     private
@@ -65,6 +65,13 @@ module Puppet
   module Util
     # Takes the place of the inifile module's editor.
     class IniFile < Agent::IniEditor
+      # A module that builds on the editor's inner parts needs the module's own, which then takes the place of this.
+      def self.const_missing(name)
+        own = name == :Section && Agent::Loader.find('puppet/util/ini_file.rb') or return super
+        load own
+        const_get(name)
+      end
+
       # The options are the section's prefix and suffix, and the character and width of the indent.
       def initialize(path, separator = ' = ', *options)
         prefix, suffix, indent, width = options

@@ -43,7 +43,7 @@ module Puppet
         end
 
         def resource_or_provider_command
-          resource.original_parameters[:command] || self.class.provider_command
+          resource.original_parameters.fetch(:command) { self.class.provider_command }
         end
       end
     end

@@ -54,13 +54,13 @@ Puppet::Type::BuiltIn.define(:service) do
   end
   newparam(:path) do
     munge { |folders| [folders].flatten.flat_map { |folder| folder.split(':') } }
-    defaultto { provider.class.defpath if provider.class.respond_to?(:defpath) }
+    defaultto { resource.providers_default(:defpath) }
   end
   newparam(:pattern) { defaultto { resource[:binary] || resource.name } }
   newparam(:control) { defaultto { "#{resource.name.tr('.', '_').upcase}_START" if provider&.controllable? } }
   newparam(:timeout, required_features: :configurable_timeout) do
     munge { |seconds| Integer(seconds) }
-    defaultto { provider.respond_to?(:default_timeout) ? provider.default_timeout : 10 }
+    defaultto { resource.providers_default(:default_timeout) || 10 }
   end
 
   def self.needs_ensure_retrieved
@@ -70,6 +70,11 @@ Puppet::Type::BuiltIn.define(:service) do
   # stdlib's facts learn the default provider this way.
   def self.newservice(*)
     { provider: File.directory?('/run/systemd/system') ? :systemd : :debian }
+  end
+
+  # Nil if neither the provider nor its class has that method.
+  def providers_default(method)
+    [provider, provider.class].find { |one| one.respond_to?(method) }&.public_send(method)
   end
 
   def refresh
