@@ -53,7 +53,8 @@ def project(name, version):
     folder = REPOSITORY / "project/part"
     folder.mkdir(parents=True)
     file = next(REPOSITORY.glob(f"{name.replace('-', '_')}-{version}-*.whl"))
-    (folder / "pyproject.toml").write_text('[build-system]\nrequires = []\nbuild-backend = "own"\nbackend-path = ["."]\n')
+    (folder / "pyproject.toml").write_text(
+        '[build-system]\nrequires = []\nbuild-backend = "own"\nbackend-path = ["."]\n')
     (folder / "own.py").write_text(
         f"import shutil\ndef build_wheel(to, *_, **__):\n    shutil.copy('{file}', to)\n    return '{file.name}'\n")
     for command in "init -q", "add .", "commit -qm sample", f"tag v{version}":
