@@ -74,6 +74,13 @@ const char *path_absolute(Run *run, const char *path)
     return path_normalize(run, str_from(path)).ptr;
 }
 
+Str path_link_target(Run *run, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t len = readlink(path, target, sizeof target);
+    return len > 0 ? str_copy(run, (Str){.ptr = target, .len = (size_t)len}) : STR("");
+}
+
 const char *path_beside_program(Run *run, const char *name)
 {
     /* After an upgrade the link's text ends in " (deleted)", but its folder is still right. */

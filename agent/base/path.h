@@ -1,4 +1,4 @@
-/* Paths as text. Only path_absolute and path_beside_program ask the system anything. */
+/* Paths as text. Only the last three ask the system anything. */
 #pragma once
 
 #include "base/run.h"
@@ -14,5 +14,7 @@ bool path_is_absolute(Str path);
 bool path_is_within(Str path, Str root);
 /* With links resolved if the path exists, else normalized under the working directory. */
 const char *path_absolute(Run *run, const char *path);
+/* What the link holds. Empty if it is no link, or cannot be read. */
+Str path_link_target(Run *run, const char *path);
 /* A file shipped with the agent ("manifests", "ruby", "agent-listener"). All lie beside the executable. */
 const char *path_beside_program(Run *run, const char *name);

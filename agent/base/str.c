@@ -158,6 +158,13 @@ bool str_cut(Str s, Str separator, Str *ret_before, Str *ret_after)
     return found;
 }
 
+Str str_next_field(Str *rest)
+{
+    Str field;
+    str_cut(*rest, STR(" "), &field, rest);
+    return field;
+}
+
 bool str_next_line(Str *rest, Str *ret_line)
 {
     if (rest->len == 0)

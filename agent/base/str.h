@@ -67,6 +67,8 @@ Str str_trim(Str s); /* Of ASCII white space. */
 bool str_cut(Str s, Str separator, Str *ret_before, Str *ret_after);
 /* Takes one line off *rest, without its "\n" or "\r\n". False when nothing is left. */
 bool str_next_line(Str *rest, Str *ret_line);
+/* Takes what is before the next blank off *rest, with that blank. It may be empty. */
+Str str_next_field(Str *rest);
 /* Takes one word off *rest, skipping ASCII white space. False when none is left. */
 bool str_next_word(Str *rest, Str *ret_word);
 

@@ -3,7 +3,6 @@
 #include "sys/inputs_private.h"
 #include "sys/trust.h"
 
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,9 +13,8 @@ static const char *link_target(Run *run, const char *path)
 {
     Map *links = &run->inputs->links;
     if (!map_has(links, str_from(path))) {
-        char target[PATH_MAX];
-        ssize_t size = readlink(path, target, sizeof target);
-        map_set(run, links, str_from(path), size > 0 ? str_c(run, (Str){target, (size_t)size}) : NULL);
+        Str target = path_link_target(run, path);
+        map_set(run, links, str_from(path), target.len ? str_c(run, target) : NULL);
     }
     return map_get(links, str_from(path));
 }

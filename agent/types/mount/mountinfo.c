@@ -10,39 +10,31 @@
 
 static MountTable replicas;
 
-/* Not str_next_word: a source may be empty. */
-static Str next_field(Str *rest)
-{
-    Str field;
-    str_cut(*rest, STR(" "), &field, rest);
-    return field;
-}
-
 /* "36 35 98:0 /root /point rw,noatime master:1 - ext3 /dev/sda1 rw,errors=continue" */
 static bool parse_line(Run *run, Str line, LiveMount *ret_live)
 {
     LiveMount live = {0};
     Str own, shared, major_text, minor_text;
     int64_t major_number, minor_number;
-    if (!str_cut(line, STR(" - "), &own, &shared) || !str_to_int(next_field(&own), 10, &live.id) ||
-        !str_to_int(next_field(&own), 10, &live.parent_id) ||
-        !str_cut(next_field(&own), STR(":"), &major_text, &minor_text) ||
+    if (!str_cut(line, STR(" - "), &own, &shared) || !str_to_int(str_next_field(&own), 10, &live.id) ||
+        !str_to_int(str_next_field(&own), 10, &live.parent_id) ||
+        !str_cut(str_next_field(&own), STR(":"), &major_text, &minor_text) ||
         !str_to_int(major_text, 10, &major_number) || !str_to_int(minor_text, 10, &minor_number))
         return false;
     live.device = makedev((unsigned)major_number, (unsigned)minor_number);
-    live.root = fstab_unescape(run, next_field(&own));
-    live.point = fstab_unescape(run, next_field(&own));
-    live.own_options = next_field(&own);
+    live.root = fstab_unescape(run, str_next_field(&own));
+    live.point = fstab_unescape(run, str_next_field(&own));
+    live.own_options = str_next_field(&own);
     while (own.len) {
         Str tag, group;
-        str_cut(next_field(&own), STR(":"), &tag, &group);
+        str_cut(str_next_field(&own), STR(":"), &tag, &group);
         if (str_is(tag, "shared"))
             live.peer_group = group;
         else if (str_is(tag, "master"))
             live.master_group = group;
     }
-    live.type = fstab_unescape(run, next_field(&shared));
-    live.source = fstab_unescape(run, next_field(&shared));
+    live.type = fstab_unescape(run, str_next_field(&shared));
+    live.source = fstab_unescape(run, str_next_field(&shared));
     live.shared_options = fstab_unescape(run, shared);
     *ret_live = live;
     return path_is_absolute(live.point);

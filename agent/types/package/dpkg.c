@@ -20,22 +20,15 @@ typedef struct Database {
     Str native; /* Empty until it is needed. */
 } Database;
 
-static Str next_field(Str *line)
-{
-    Str field;
-    str_cut(*line, STR(" "), &field, line);
-    return field;
-}
-
 /* Reads FILE_FORMAT. */
 static void add_entries(Run *run, Str line, Package package, DpkgEntries *entries)
 {
     Str details;
     str_cut(line, STR(";"), &line, &details);
-    DpkgEntry entry = {.package = package, .name = next_field(&line)};
-    entry.architecture = next_field(&line);
-    entry.package.version = str_c(run, next_field(&line));
-    entry.serves_all_architectures = str_is(next_field(&details), "foreign");
+    DpkgEntry entry = {.package = package, .name = str_next_field(&line)};
+    entry.architecture = str_next_field(&line);
+    entry.package.version = str_c(run, str_next_field(&line));
+    entry.serves_all_architectures = str_is(str_next_field(&details), "foreign");
     entry.package.name = package.name ?: str_c(run, details.len ? details : entry.name);
     vec_push(run, entries, entry);
 
@@ -65,7 +58,7 @@ static PackageState state_of(Str flag, Str state)
 
 static Package read_status(Run *run, Str *line)
 {
-    Str selection = next_field(line), flag = next_field(line), state = next_field(line);
+    Str selection = str_next_field(line), flag = str_next_field(line), state = str_next_field(line);
     Package package = {.state = state_of(flag, state), .held = str_is(selection, "hold")};
     if (package.state == PACKAGE_BROKEN || package.state == PACKAGE_UNFINISHED)
         package.condition = str_is(flag, "ok")

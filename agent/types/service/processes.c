@@ -7,7 +7,6 @@
 #include "types/params.h"
 #include "types/service/patience.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 /* `ps -ef` has the columns UID, PID, PPID, C, STIME, TTY, TIME and CMD. */
@@ -61,9 +60,7 @@ static bool is_at_or_below(const Map *table, Str pid, Str ancestor)
 
 static Str executable_of(Run *run, Str pid)
 {
-    char path[PATH_MAX];
-    ssize_t len = readlink(text_format(run, "/proc/%.*s/exe", STR_ARG(pid)), path, sizeof path);
-    Str text = {.ptr = path, .len = len < 0 ? 0 : (size_t)len};
+    Str text = path_link_target(run, text_format(run, "/proc/%.*s/exe", STR_ARG(pid)));
     return str_copy(run, str_slice(text, 0, str_find(text, STR(" (deleted)"))));
 }
 

@@ -4,7 +4,6 @@
 #include "types/service/provider.h"
 
 #include <glob.h>
-#include <limits.h>
 #include <unistd.h>
 
 #define LASTING_FOLDER "/etc/systemd/system"
@@ -36,9 +35,7 @@ static bool is_wanted_in(Run *run, const char *folder, const char *name)
 /* Empty if the unit's name in that folder is no link. */
 static Str link_in(Run *run, const char *folder, const char *name)
 {
-    char target[PATH_MAX];
-    ssize_t len = readlink(path_join(run, folder, unit_full_name(run, name)), target, sizeof target);
-    return str_copy(run, (Str){.ptr = target, .len = len < 0 ? 0 : (size_t)len});
+    return path_link_target(run, path_join(run, folder, unit_full_name(run, name)));
 }
 
 /* Reading. */
