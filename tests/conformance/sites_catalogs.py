@@ -25,9 +25,8 @@ WORK = Path("/srv/sites")
 EXTERNAL_FACTS = Path("/etc/facter/facts.d/made_up.json")
 
 
-def copy_site(checkout, site):
-    """With the site's `files` laid over it. One without content is removed."""
-    root = shutil.copytree(checkout, WORK / checkout.name, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+def write_files(root, site):
+    """Lays the site's `files` over its copy, or over the host. One without content is removed."""
     for name, content in site["files"].items():
         path = root / name
         path.unlink(missing_ok=True)
@@ -35,7 +34,6 @@ def copy_site(checkout, site):
             path.parent.mkdir(exist_ok=True)
             path.write_text(content)
             path.chmod(0o755 if content.startswith("#!") else 0o644)
-    return root
 
 
 def made_up_facts(site, role):
@@ -55,9 +53,11 @@ def write_job(root, site, role, real_facts):
 
 def ask_puppet(checkout, site, roles):
     """What `judge` takes after the agent, for each role."""
-    root = copy_site(checkout, site)
+    root = shutil.copytree(checkout, WORK / checkout.name, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    write_files(root, site)
     modulepath = [*(root / folder for folder in site["modulepath"]), checkout.resolve().with_name("core")]
-    compilers = Compilers(modulepath, facts=root / "facts.json")
+    # Some catalogs name this folder, which would be a temporary one for Puppet alone.
+    compilers = Compilers(modulepath, facts=root / "facts.json", settings=("--confdir=/etc/puppet",))
     write_facts(":".join(map(str, compilers.modulepath)), compilers.facts)
     jobs = [write_job(root, site, role, json.loads(compilers.facts.read_text())) for role in roles]
     warm_up = dataclasses.replace(jobs[0], name="warm-up", manifest=root / "warm-up.pp")
@@ -68,6 +68,8 @@ def ask_puppet(checkout, site, roles):
 
 def judge_role(agent, site, compilers, job, reference):
     """One role at a time, since `agent check` finds the made-up facts among the host's."""
+    # Again, since Puppet's package has taken its folder along.
+    write_files(job.manifest.parent, site)
     EXTERNAL_FACTS.parent.mkdir(parents=True, exist_ok=True)
     EXTERNAL_FACTS.write_text(json.dumps(made_up_facts(site, job.name)))
     return judge(agent, compilers, job, reference)

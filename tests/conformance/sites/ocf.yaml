@@ -66,6 +66,8 @@ files:
   /etc/puppet/fileserver.conf: |
     [etc]
     path /srv/shares/etc
+    [kubernetes-secrets]
+    path /srv/shares/kubernetes
     [otp-secrets]
     path /srv/shares/otp
     [private]
