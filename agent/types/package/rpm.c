@@ -148,7 +148,7 @@ static int source_of(Run *run, const Step *step, const char **ret_source)
 
 static int read_source(Run *run, const Step *step, Entry *ret_entry)
 {
-    const char *source;
+    const char *source = NULL;
     CommandResult result;
     TRY(source_of(run, step, &source));
     TRY(query(run, step, ARGV(run, "--query", "--nomanifest", "--package", source), 0, &result));
