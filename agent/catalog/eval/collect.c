@@ -98,7 +98,8 @@ int collect_expression(Run *run, Scope *scope, const Node *node, Value *ret_valu
     const DeclaredType *type;
 
     if (node->collector.exported) {
-        TRY(compiler_check_unshared(run, scope->compiler, node->pos, "collecting exported resources (<<| |>>)"));
+        TRY(compiler_check_unshared(run, scope->compiler, node->pos,
+                                    "collecting exported resources (<<| |>>)"));
         compiler_warn(run, scope->compiler, node->pos, "without 'storeconfigs', this collector is ignored");
     }
     TRY(declare_find_type(run, scope, node->collector.type->name, false, node->pos, &type));

@@ -1,7 +1,7 @@
 #include "catalog/eval/compiler.h"
 
-#include "catalog/puppet_conf.h"
 #include "base/log.h"
+#include "catalog/puppet_conf.h"
 
 /* Of a longer chain of includes or calls, only the inner end is shown. */
 #define TRACE_LENGTH_MAX 16

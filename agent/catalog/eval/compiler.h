@@ -116,8 +116,8 @@ bool compiler_has_lost(Run *run, const Compiler *compiler, Str title);
 /* The catalog's tags so far. */
 StrList compiler_catalog_tags(Run *run, const Compiler *compiler);
 
-/* Fails, as unsupported, if the setting `storeconfigs` asks for a database of exported resources. Without one,
- * to export a resource makes it virtual, and a collector of exported ones finds none. */
+/* Fails, as unsupported, if the setting `storeconfigs` asks for a database of exported resources. Without
+ * one, to export a resource makes it virtual, and a collector of exported ones finds none. */
 int compiler_check_unshared(Run *run, const Compiler *compiler, SourcePos pos, const char *subject);
 
 /* Logs each warning once for each place. */

@@ -12,17 +12,11 @@ static void write_type(Writer writer, const DataType *type);
 
 static void write_literal(Buf *out, Value value)
 {
-    if (value.kind == VALUE_STRING) {
-        format_quoted(out, value.string, false);
-    } else if (value_is_time(value)) {
-        buf_printf(out, "'%s'", format_for_message(out->run, value));
-    } else if (value.kind == VALUE_REGEXP) {
-        format_append(out, value);
-    } else if (value_has_notation(value)) {
-        format_literal(out, value);
-    } else {
-        buf_add_text(out, value.kind == VALUE_UNDEF ? "default" : format_for_message(out->run, value));
-    }
+    const char *quote = value_is_time(value) ? "'" : "";
+
+    buf_add_text(out, quote);
+    format_literal(out, value.kind == VALUE_UNDEF ? (Value){.kind = VALUE_DEFAULT} : value);
+    buf_add_text(out, quote);
 }
 
 /* A type inside goes through the writer, which knows the aliases that it is in. */
