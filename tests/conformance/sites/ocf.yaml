@@ -1,4 +1,4 @@
-# One host for each set of classes, with its system. The site has dummy secrets. Everything else here is made up.
+# Hosts that differ in their classes, each with its system. The site has dummy secrets. Everything else here is made up.
 # Puppet itself fails on the hosts of ocf_hpc, which need a PuppetDB, and on those of ocf_kube and ocf_kubernetes,
 # which name classes that the site no longer has.
 modulepath: [modules, vendor]
