@@ -1,30 +1,23 @@
 #include "sys/libaugeas.h"
 
-#include <dlfcn.h>
+#include "sys/shared_library.h"
 
-#define LIBRARY_NAME "libaugeas.so.0"
+static LibAugeas table;
 
-static int refuse(Run *run)
-{
-    return error_set(run, NO_POS, "cannot load Augeas: %s; install the package libaugeas0", dlerror());
-}
+#define FUNCTION(name) {"aug_" #name, (void *)&table.name},
+static const LibraryFunction functions[] = {LIBAUGEAS_FUNCTIONS(FUNCTION)};
+
+static SharedLibrary library = {
+    .title = "Augeas",
+    .file = "libaugeas.so.0",
+    .package = "libaugeas0",
+    .functions = functions,
+    .n_functions = COUNT_OF(functions),
+};
 
 int libaugeas_load(Run *run, const LibAugeas **ret_library)
 {
-    static LibAugeas library;
-    static bool loaded;
-    if (!loaded) {
-        void *handle = dlopen(LIBRARY_NAME, RTLD_NOW);
-        if (!handle)
-            return refuse(run);
-#define FIND(name)                                                                                           \
-    library.name = dlsym(handle, "aug_" #name);                                                              \
-    if (!library.name)                                                                                       \
-        return refuse(run);
-        LIBAUGEAS_FUNCTIONS(FIND)
-#undef FIND
-        loaded = true;
-    }
-    *ret_library = &library;
+    TRY(shared_library_load(run, &library));
+    *ret_library = &table;
     return 0;
 }

@@ -20,6 +20,5 @@ typedef struct LibAugeas {
 #undef MEMBER
 } LibAugeas;
 
-/* It stays for the life of the process. After a failure the next call tries again, as a step may install it.
- */
+/* As shared_library_load. */
 int libaugeas_load(Run *run, const LibAugeas **ret_library);

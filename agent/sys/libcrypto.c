@@ -1,6 +1,6 @@
 #include "sys/libcrypto.h"
 
-#include <dlfcn.h>
+#include "sys/shared_library.h"
 
 /* The one whose headers this was built with. */
 #if OPENSSL_VERSION_NUMBER >= 0x30000000L
@@ -9,27 +9,21 @@
 #define LIBRARY_NAME "libcrypto.so." SHLIB_VERSION_NUMBER
 #endif
 
-static int refuse(Run *run)
-{
-    return error_set(run, NO_POS, "cannot load OpenSSL: %s", dlerror());
-}
+static LibCrypto table;
+
+#define FUNCTION(name) {#name, (void *)&table.name},
+static const LibraryFunction functions[] = {LIBCRYPTO_FUNCTIONS(FUNCTION)};
+
+static SharedLibrary library = {
+    .title = "OpenSSL",
+    .file = LIBRARY_NAME,
+    .functions = functions,
+    .n_functions = COUNT_OF(functions),
+};
 
 int libcrypto_load(Run *run, const LibCrypto **ret_library)
 {
-    static LibCrypto library;
-    static bool loaded;
-    if (!loaded) {
-        void *handle = dlopen(LIBRARY_NAME, RTLD_NOW);
-        if (!handle)
-            return refuse(run);
-#define FIND(name)                                                                                           \
-    library.name = dlsym(handle, #name);                                                                     \
-    if (!library.name)                                                                                       \
-        return refuse(run);
-        LIBCRYPTO_FUNCTIONS(FIND)
-#undef FIND
-        loaded = true;
-    }
-    *ret_library = &library;
+    TRY(shared_library_load(run, &library));
+    *ret_library = &table;
     return 0;
 }

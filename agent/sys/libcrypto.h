@@ -31,5 +31,5 @@ typedef struct LibCrypto {
 #undef MEMBER
 } LibCrypto;
 
-/* It stays for the life of the process. */
+/* As shared_library_load. */
 int libcrypto_load(Run *run, const LibCrypto **ret_library);

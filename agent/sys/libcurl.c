@@ -1,30 +1,23 @@
 #include "sys/libcurl.h"
 
-#include <dlfcn.h>
+#include "sys/shared_library.h"
 
-#define LIBRARY_NAME "libcurl.so.4"
+static LibCurl table;
 
-static int refuse(Run *run)
-{
-    return error_set(run, NO_POS, "cannot load libcurl: %s; install the package libcurl4", dlerror());
-}
+#define FUNCTION(name) {"curl_" #name, (void *)&table.name},
+static const LibraryFunction functions[] = {LIBCURL_FUNCTIONS(FUNCTION)};
+
+static SharedLibrary library = {
+    .title = "libcurl",
+    .file = "libcurl.so.4",
+    .package = "libcurl4",
+    .functions = functions,
+    .n_functions = COUNT_OF(functions),
+};
 
 int libcurl_load(Run *run, const LibCurl **ret_library)
 {
-    static LibCurl library;
-    static bool loaded;
-    if (!loaded) {
-        void *handle = dlopen(LIBRARY_NAME, RTLD_NOW);
-        if (!handle)
-            return refuse(run);
-#define FIND(name)                                                                                           \
-    library.name = dlsym(handle, "curl_" #name);                                                             \
-    if (!library.name)                                                                                       \
-        return refuse(run);
-        LIBCURL_FUNCTIONS(FIND)
-#undef FIND
-        loaded = true;
-    }
-    *ret_library = &library;
+    TRY(shared_library_load(run, &library));
+    *ret_library = &table;
     return 0;
 }

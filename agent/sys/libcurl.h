@@ -18,6 +18,5 @@ typedef struct LibCurl {
 #undef MEMBER
 } LibCurl;
 
-/* It stays for the life of the process. After a failure the next call tries again, as a step may install it.
- */
+/* As shared_library_load. */
 int libcurl_load(Run *run, const LibCurl **ret_library);
