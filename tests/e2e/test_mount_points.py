@@ -27,3 +27,9 @@ def test_a_source_comes_from_the_folder_of_its_mount_point(site):
 def test_a_fault_stops_the_run_before_any_change(site, conf, source, complaint):
     assert complaint in apply(site, conf, f"'puppet:///{source}'", status=1).stderr
     assert not (site.out / "first").exists()
+
+
+def test_check_reports_an_unknown_mount_point_once(site):
+    code = f"file {{ '{site.out}/copy': source => 'puppet:///other/a' }}"
+    done = site.run("check", "-e", code, "--fileserverconfig", site.write("fileserver.conf", ""), status=1)
+    assert "1 error, 0 warnings" in done.stdout

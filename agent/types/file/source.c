@@ -73,8 +73,9 @@ int file_lint_sources(Run *run, Host *host, const Resource *resource)
         if (!is_module_url(*name))
             return 0;
         int known = modules_resolve_url(run, host->site->modules, *name, &path);
-        TRY(known);
-        if (known && io_exists(path))
+        if (known < 0)
+            error_take(run); /* file_check_sources() has reported it. */
+        if (known < 0 || (known && io_exists(path)))
             return 0;
     }
     if (names.count > 0 && !param_is(run, resource, "ensure", "absent"))
