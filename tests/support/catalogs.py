@@ -61,7 +61,8 @@ class Compilers:
 
     def command(self, agent, job):
         return [agent, "compile", job.manifest, "--modulepath", ":".join(map(str, self.modulepath)),
-                "--hiera_config", job.hiera_config, "--facts", job.facts or self.facts, "--host", CERTNAME, *self.flags()]
+                "--hiera_config", job.hiera_config, "--facts", job.facts or self.facts, "--host", CERTNAME,
+                *self.flags()]
 
     def agent(self, agent, job, prefix=()):
         done = run(*prefix, *self.command(agent, job), status=None)

@@ -82,14 +82,20 @@ module Agent
 
       def read_rich(tag)
         case tag
-        when 'x' then Regexp.new(text)
         when 'R' then Puppet::Resource::Reference.new(read, read)
         when 'A' then Puppet::Resource.new(read, read)
         when 'D', 'E' then Puppet::Pops::Types::PuppetObject.new(tag, read)
         when 'L' then LookupContext.of(read)
         when 'S' then Puppet::Pops::Types::PSensitiveType::Sensitive.new(read)
-        when 'b' then Puppet::Pops::Types::PBinaryType::Binary.new(text)
         when 'T' then Puppet::Pops::Types::PAnyType.new(integer)
+        else read_rich_scalar(tag)
+        end
+      end
+
+      def read_rich_scalar(tag)
+        case tag
+        when 'x' then Regexp.new(text)
+        when 'b' then Puppet::Pops::Types::PBinaryType::Binary.new(text)
         when 'v' then SemanticPuppet::Version.from_agent(text)
         when 'w' then SemanticPuppet::VersionRange.from_agent(text)
         when 'l' then uri
