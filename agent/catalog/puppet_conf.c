@@ -60,7 +60,8 @@ static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Has
     }
 }
 
-static int read_value(Run *run, const Hash *written, HashEntry *entry)
+static int read_value(Run *run, const PuppetConfTerms *terms, const Hash *written, PuppetConf *conf,
+                      HashEntry *entry)
 {
     const PuppetSetting *setting = puppet_setting_find(entry->key.string);
 
@@ -69,11 +70,18 @@ static int read_value(Run *run, const Hash *written, HashEntry *entry)
     TRY(puppet_file_expand(run, written, entry->value.string, &entry->value.string));
     if (!setting || puppet_setting_read(run, setting, entry->value.string, &entry->value) == 0)
         return 0;
-    if (setting->use == PUPPET_SETTING_HONOURED)
+    if (setting->use != PUPPET_SETTING_HONOURED) {
+        /* No run hangs on it, so it stays text. */
+        error_take(run);
+        return 0;
+    }
+    if (!terms->only_classes || hash_get(terms->given ?: &no_settings, entry->key))
         return -1;
-    /* No run hangs on it, so it stays text. */
-    error_take(run);
-    return 0;
+    /* A host that runs only classes may have no use for Puppet, and its file must not stop them. */
+    vec_push(run, &conf->bad_values, error_message(run, error_take(run)));
+    const char *usual = puppet_setting_default(run, setting);
+    entry->value = UNDEF;
+    return usual ? puppet_setting_read(run, setting, str_from(usual), &entry->value) : 0;
 }
 
 /* `written` has the defaults. */
@@ -87,7 +95,7 @@ static int settle(Run *run, const PuppetConfTerms *terms, Str text, Hash *writte
 
     conf->values = hash_copy(run, written);
     FOR_EACH (entry, conf->values) {
-        if (read_value(run, written, entry) < 0) {
+        if (read_value(run, terms, written, conf, entry) < 0) {
             const Value *place = hash_get(&conf->chosen, entry->key);
             return error_wrap(run, NO_POS, "%s", place ? place->string.ptr : conf->path);
         }
@@ -194,6 +202,8 @@ void puppet_conf_warn(Run *run, const PuppetConf *conf)
     if (conf->unbinding.count)
         log_warning(run, "%s: these settings hold only when a manifest is run: %s", conf->path,
                     str_join(run, &conf->unbinding, STR(", ")).ptr);
+    FOR_EACH (complaint, &conf->bad_values)
+        log_warning(run, "%s: %s; using the default", conf->path, complaint->ptr);
     FOR_EACH (entry, &conf->chosen) {
         const PuppetSetting *setting = puppet_setting_find(entry->key.string);
         if (!setting)

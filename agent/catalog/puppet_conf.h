@@ -21,7 +21,8 @@ typedef struct PuppetConf {
     Hash modes; /* These three are as in PuppetFile. */
     size_t stray_line;
     Str stray_section;
-    StrList unbinding; /* What the file sets only for manifests, if none is run. */
+    StrList unbinding;  /* What the file sets only for manifests, if none is run. */
+    StrList bad_values; /* Why a value of the file gave way to the default, if no manifest is run. */
 } PuppetConf;
 
 /* It goes by the run's dialect. The file need not exist. */

@@ -46,6 +46,16 @@ def test_a_bad_or_refused_setting_stops_the_run(site, text, complaint):
     assert made(site) == [] and summary(site)["resources"]["failed"] == 1
 
 
+def test_a_bad_value_in_the_file_does_not_stop_classes(site):
+    site.define("app", {"file": {"title": "@OUT@/a", "content": "a"}})
+    options = conf(site, "[main]\nhttp_proxy_port =\ndigest_algorithm = crc\n")
+    assert "digest_algorithm" in site.run("apply", "--class", "app", *options, "--digest_algorithm=x", status=1).stderr
+    assert made(site) == []
+    done = site.run("apply", "--class", "app", *options)
+    assert done.stderr.count("http_proxy_port must be a whole number, not ''; using the default") == 1
+    assert made(site) == ["a"]
+
+
 def test_an_unknown_setting_is_warned_of(site):
     done = site.apply_code("", *conf(site, b"\xef\xbb\xbf[main]\r\nnooop = true\r\n[agent]\r\ntasks = true\r\n[Main]"))
     assert "[Main] is not one of Puppet's sections" in done.stderr
