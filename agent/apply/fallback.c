@@ -260,7 +260,7 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     const char *class_file = path_join(run, folder, "classes.txt");
     Command command = {
         .argv =
-            ARGV(run, puppet, "apply", "--detailed-exitcodes", "--color=false", "--write-catalog-summary"),
+            ARGV(run, puppet, "apply", "--detailed-exitcodes", "--color=false", "--write_catalog_summary"),
         .capture = CAPTURE_MERGED,
         .progress = "Puppet",
         .label = "puppet apply",

@@ -216,7 +216,7 @@ def test_puppet_as_the_fallback_gets_the_levels_and_shows_no_secret(keyed, throw
         }
         """.replace("TREE", tree))
     site.configure(puppet_fallback=True, paths={"entry_manifest": site.write("entry.pp", """
-        lookup('key', {merge => {strategy => unconstrained_deep, unpack_arrays => ','}, default_value => 1})
+        $unsupported = inline_template('<%= Puppet::Transaction.name %>')
         [$role, $data] = [web, data]
         lookup('classes').include
         """)})
