@@ -212,7 +212,7 @@ def test_puppet_as_the_fallback_gets_the_levels_and_shows_no_secret(keyed, throw
     site.write("modules/db/manifests/init.pp", """
         class db($password) {
           notice("the password is ${password}")
-          file { '@OUT@/conf': content => "${password} ${TREE[a].keys.sort}" }
+          file { '@OUT@/conf': content => "${password} ${TREE[a][b]} ${TREE[a][c]}" }
         }
         """.replace("TREE", tree))
     site.configure(puppet_fallback=True, paths={"entry_manifest": site.write("entry.pp", """
@@ -222,7 +222,7 @@ def test_puppet_as_the_fallback_gets_the_levels_and_shows_no_secret(keyed, throw
         """)})
     done = throwaway("agent apply --class db --config-uuid first")
     assert "handing this run to Puppet" in done.stderr and "the password is [redacted]" in done.stdout
-    assert (site.out / "conf").read_text() == f"{SECRET} [b, c]"
+    assert (site.out / "conf").read_text() == f"{SECRET} 1 2"
 
 
 @pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])
