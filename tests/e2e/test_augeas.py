@@ -24,8 +24,10 @@ def hosts(site):
 
 def test_an_edit_is_previewed_rehearsed_watched_and_undone(site, throwaway_host):
     on_host(site, r"""
-        # /tmp also shows the folders of tests that run beside this one.
-        export TMPDIR=/srv/tmp && mkdir -p $TMPDIR
+        # A /tmp of its own, since the machine's has the folders of tests that run beside this one.
+        install -d -m 1777 /srv/tmp
+        mount -o X-mount.mkdir,bind "$PWD" "/srv$PWD"
+        mount --rbind /srv/tmp /tmp
         echo 'Port 22' | install -D -m 600 /dev/stdin /etc/ssh/sshd_config
         code='augeas { "port": context => "/files/etc/ssh/sshd_config", changes => "set Port 2222" }
            -> augeas { "root": changes => "set /files/etc/ssh/sshd_config/PermitRootLogin no" }'
@@ -44,7 +46,7 @@ def test_an_edit_is_previewed_rehearsed_watched_and_undone(site, throwaway_host)
         agent drift
         sed -i s/2222/22/ /etc/ssh/sshd_config
         fails agent drift
-        is "$(find $TMPDIR -maxdepth 2 -name '?x?' -type l)" ''
+        is "$(find /tmp -maxdepth 2 -name '?x?' -type l)" ''
         """)
 
 
