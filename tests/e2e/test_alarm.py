@@ -224,7 +224,7 @@ def test_a_new_boot_and_a_success_clear_it(site, throwaway):
         agent apply --class good
         agent alarms | grep 'fussy: must be applied after a reboot'
         "$AGENT" serve --config agent.conf &
-        until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+        await_daemon
         agent request --class fussy --reboot-required --config-uuid "$(cat boot_id)" --wait
         kill %1 && wait %1
         """)

@@ -253,7 +253,7 @@ def test_the_daemon_outlives_a_full_disk(site, throwaway):
     throwaway("""
         mkdir state && mount -t tmpfs -o size=2m,mode=700 tmpfs state
         "$AGENT" serve --config agent.conf &
-        until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+        await_daemon
         ! agent request --class fill --wait || exit 1
         agent status | grep 'waiting for the state database.*disk is full'
         agent alarms | grep 250.001

@@ -295,7 +295,7 @@ def test_a_reboot_counts_only_after_the_content_was_in_place(site, daemon, throw
         boot && mount --bind boot_id /proc/sys/kernel/random/boot_id
         {before}
         "$AGENT" serve --config agent.conf &
-        until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+        await_daemon
         agent request --class web --reboot-required --wait || true
         kill $! && wait $!
         boot
@@ -315,7 +315,7 @@ def test_a_repeat_wants_another_reboot_for_content_that_came_after_the_first(sit
         boot() { cat /proc/sys/kernel/random/uuid >boot_id; }
         repeat() {
             "$AGENT" serve --config agent.conf &
-            until [ -S agent.sock ]; do kill -0 $!; sleep 0.01; done
+            await_daemon
             agent request --class web --config-uuid second --reboot-required --wait
             kill $! && wait $!
             agent status --json | jq .up_to_date >>out/states

@@ -39,7 +39,7 @@ def test_classes_applied_from_sysinvs_folder_get_the_shipped_levels_and_a_fresh_
     site.configure(paths={"entry_manifest": "/etc/puppet/manifests/runtime.pp"})
     controller("""
         mkdir -p /etc/platform && touch /etc/platform/platform.conf
-        agent serve & until agent status | grep -q 'Daemon: *running'; do sleep 0.02; done
+        agent serve & await_daemon
         for how in 'request --wait' apply; do
             echo "seen: [$how]" >hieradata/system.yaml
             agent $how --class demo
@@ -181,7 +181,7 @@ def test_the_script_settles_a_request_for_the_same_content_and_no_other(site, co
         mkdir -p /etc/platform && touch /etc/platform/platform.conf
         state() { agent status --json | jq .up_to_date >>out/states; }
         echo 'demo::text: real' >>hieradata/system.yaml
-        agent serve & until agent status | grep -q 'Daemon: *running'; do sleep 0.02; done
+        agent serve & await_daemon
         ! agent request --class demo --wait || exit 1
         touch out/fixed
         script controller runtime "$PWD/trial.yaml"; state

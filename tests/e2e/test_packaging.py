@@ -26,7 +26,7 @@ mount -t tmpfs tmpfs {ROOT}
 unset -f agent
 echo "paths = {{ hieradata = \\"$PWD/hieradata\\"; modules = [\\"$PWD/modules\\"]; }};" >>/etc/manifest-agent/agent.conf
 agent serve & daemon=$!
-until agent status; do kill -0 $daemon; sleep 0.05; done
+await_daemon
 ps -o user:20= --ppid $daemon >out/listener-user
 agent request --class main::job --wait
 [[ $(agent alarms --json | tr -d ' \\n') == '[]' && $(stat -c %a out/private) == 600 ]]

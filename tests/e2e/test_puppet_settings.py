@@ -161,7 +161,7 @@ def test_noop_fails_a_request_to_the_daemon(site, throwaway):
     done = throwaway("""
         mkdir -p /etc/puppet; echo 'noop = true' >/etc/puppet/puppet.conf
         agent serve &
-        until agent status --json >/dev/null 2>&1 && [ -S agent.sock ]; do sleep 0.05; done
+        await_daemon
         agent request --class app --wait""", status=1)
     assert "sets noop, so nothing was applied" in done.output
     assert made(site) == [] and len(site.json("alarms")) == 1

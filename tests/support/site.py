@@ -14,6 +14,8 @@ WITH_SYSTEMD = ROOT / "tests/support/with-systemd"
 THROWAWAY_HOST = ROOT / "tests/support/throwaway-host"
 BUILDS = {"release": ROOT / "build", "sanitize": ROOT / "build/sanitize"}
 DEADLINE = 120
+# `agent status` succeeds with no daemon too, and the socket's file is there before anything listens on it.
+AWAIT_DAEMON = "await_daemon() { until agent status | grep -q 'Daemon: *running'; do kill -0 $!; sleep 0.02; done; }"
 
 
 def run(*command, status=0, **options):
@@ -107,8 +109,9 @@ class Site:
 
     def throwaway(self, script, **options):
         """Runs a bash script, with `set -eux`, in the site's folder on a throwaway host. Only changes to that
-        folder last. In the script, `agent COMMAND` has the site's agent.conf; $AGENT is the bare program."""
-        prelude = f'agent() {{ "$AGENT" "$1" --config "{self.config}" "${{@:2}}"; }}\nset -eux\n'
+        folder last. In the script, `agent COMMAND` has the site's agent.conf; $AGENT is the bare program.
+        `await_daemon` waits until the daemon that was just put in the background answers."""
+        prelude = f'agent() {{ "$AGENT" "$1" --config "{self.config}" "${{@:2}}"; }}\n{AWAIT_DAEMON}\nset -eux\n'
         options["env"] = {"AGENT": str(self.agent), **options.get("env", {})}
         return run(THROWAWAY_HOST, "--keep", self.root, "bash", "-c",
                    prelude + self.expand(script), cwd=self.root, **options)
