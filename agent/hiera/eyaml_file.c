@@ -23,6 +23,13 @@ static SourcePos pos_of(const Source *source, Str slice)
     return yaml_offset_pos(source, (size_t)(slice.ptr - source->text.ptr));
 }
 
+int eyaml_file_check_text(Run *run, const Source *source)
+{
+    if (str_has_nul(source->text))
+        return error_set(run, (SourcePos){source}, "this is not UTF-8 text; was it saved as UTF-16?");
+    return 0;
+}
+
 static Str last_line(Str text)
 {
     size_t start = text.len;
@@ -118,6 +125,7 @@ static int rewrite(Run *run, EyamlKeys *keys, const Source *source, Rewriter *re
     Str rest = source->text;
     EyamlToken token;
     int found;
+    TRY(eyaml_file_check_text(run, source));
     while ((found = eyaml_next_token(run, &rest, &token)) > 0) {
         buf_add(&out, token.before);
         if (rewriter(run, keys, source, &token, context, &out) < 0)
@@ -147,6 +155,8 @@ static int mark_token(Run *run, EyamlKeys *keys, const Source *source, const Eya
     TRY(eyaml_decrypt(run, keys, token, &plain));
     if (!utf8_is_valid(plain) || str_has_nul(plain))
         return keep_encrypted(run, source, token, "it is not text", out);
+    if (str_contains(plain, STR("\r")))
+        return keep_encrypted(run, source, token, "it holds a carriage return", out);
     if (str_contains(plain, STR(MARK_END)) || find_mark(plain, &(Mark){0}))
         return keep_encrypted(run, source, token, "part of it would be taken for a mark", out);
 
@@ -218,6 +228,8 @@ static int seal_value(Run *run, EyamlKeys *keys, const EyamlOriginals *originals
     const EyamlOriginal *original = is_numbered ? &originals->items[mark.number - 1] : NULL;
     Str token;
     TRY(eyaml_check_method(run, mark.method));
+    /* The line ends are the editor's, which may have changed those of a value that nobody touched. */
+    plain = str_replace(run, plain, STR("\r\n"), STR("\n"));
     if (!original || !str_equal(original->plain, plain)) {
         TRY(eyaml_encrypt(run, keys, plain, &token));
         add_token(out, token);
@@ -263,6 +275,7 @@ int eyaml_file_seal(Run *run, EyamlKeys *keys, const Source *source, const Eyaml
 {
     Buf out = {.run = run};
     Str rest = source->text, plain;
+    TRY(eyaml_file_check_text(run, source));
     for (Mark mark; find_mark(rest, &mark);) {
         Str marked = str_skip(rest, mark.start);
         TRY(add_unmarked(run, source, str_slice(rest, 0, mark.start), &out));

@@ -12,6 +12,8 @@ typedef struct EyamlOriginal {
 
 typedef VEC(EyamlOriginal) EyamlOriginals;
 
+/* Refuses UTF-16, in which no token or mark would be found. The next four begin with it. */
+int eyaml_file_check_text(Run *run, const Source *source);
 /* Marks each value. With `originals` the marks have numbers, which count from 1 in that list. A value that no
  * mark can hold stays encrypted, with a warning. */
 int eyaml_file_mark(Run *run, EyamlKeys *keys, const Source *source, EyamlOriginals *originals,

@@ -273,6 +273,23 @@ def test_a_failed_edit_loses_nothing(keyed):
     assert file.read_text() == before + "theirs: 1\n"
 
 
+def test_how_an_editor_saves_neither_changes_nor_bares_a_value(keyed):
+    site = keyed
+    site.write("unix", b"a\nb")
+    site.write("dos", b"a\r\nb")
+    before = "".join(seal(site, None, "-f", name, "-l", name) + "\n" for name in ("unix", "dos"))
+    file = site.write("hieradata/data/a.eyaml", before.encode())
+    done = edit(site, """printf 'new: DEC::PKCS7[c\\nd]!\\n' >>"$1"; sed -i 's/\\r*$/\\r/' "$1" """)
+    assert "carriage return" in done.stderr and file.read_bytes().startswith(before.replace("\n", "\r\n").encode())
+    assert site.json("lookup", "unix", "dos", "new") == {"unix": "a\nb", "dos": "a\r\nb", "new": "c\nd"}
+
+    site.write("wide", f"key: DEC::PKCS7[{SECRET}]!\n".encode("utf-16"))
+    saved = file.read_bytes()
+    assert "not UTF-8" in edit(site, 'cp wide "$1"', status=1).stderr and file.read_bytes() == saved
+    for verb in ("encrypt", "decrypt"):
+        assert "not UTF-8" in site.run("secret", verb, "-e", "wide", status=1).stderr
+
+
 def at_a_terminal(site, prompt, answer, *arguments):
     """Runs `agent secret`, and types the answer once it prompts. Returns all that the terminal showed."""
     ours, theirs = pty.openpty()

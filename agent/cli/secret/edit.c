@@ -34,9 +34,7 @@ static int open_file(Run *run, const char *path, Edit *edit)
     int found = io_read_file_if_exists(run, path, YAML_SIZE_MAX, &edit->before.text);
     TRY(found);
     edit->exists = found;
-    if (str_has_nul(edit->before.text))
-        return error_set(run, NO_POS, "'%s' is not UTF-8 text", path);
-    return 0;
+    return eyaml_file_check_text(run, &edit->before);
 }
 
 static int save(Run *run, const Edit *edit, Str text)
