@@ -3,11 +3,10 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "hiera/glob.h"
 #include "lang/format.h"
 #include "sys/inputs.h"
 
-#include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -105,54 +104,6 @@ int data_file_evaluate(Run *run, DataFile *file, Interpolation *interpolation, c
     return 0;
 }
 
-static void add_matches(Run *run, const char *pattern, int flags, StrList *paths)
-{
-    glob_t matches;
-    if (glob(pattern, GLOB_BRACE | flags, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            vec_push(run, paths, str_copy(run, str_from(matches.gl_pathv[i])));
-    globfree(&matches);
-}
-
-static Str escape_glob(Run *run, Str path)
-{
-    for (const char *special = "\\*?[{"; *special; special++)
-        path = str_replace(run, path, (Str){special, 1}, str_format(run, "\\%c", *special));
-    return path;
-}
-
-/* Folder by folder, as Ruby sorts the matches of `**`. */
-static int compare_paths(const void *left, const void *right)
-{
-    const char *a = ((const Str *)left)->ptr, *b = ((const Str *)right)->ptr;
-    for (; *a && *a == *b; a++, b++)
-        continue;
-    return (*a == '/' ? 1 : (unsigned char)*a) - (*b == '/' ? 1 : (unsigned char)*b);
-}
-
-/* glob() lacks Ruby's `**`, which stands for any number of folders and follows no link. */
-static void expand_glob(Run *run, Str pattern, StrList *paths)
-{
-    Str above, below;
-    if (!str_cut(pattern, STR("/**/"), &above, &below)) {
-        add_matches(run, str_c(run, pattern), 0, paths);
-        return;
-    }
-    size_t first = paths->count;
-    expand_glob(run, str_format(run, "%.*s/%.*s", STR_ARG(above), STR_ARG(below)), paths);
-    StrList folders = {0};
-    add_matches(run, text_format(run, "%.*s/*", STR_ARG(above)), GLOB_ONLYDIR, &folders);
-    FOR_EACH (folder, &folders) {
-        struct stat status;
-        if (lstat(folder->ptr, &status) == 0 && S_ISDIR(status.st_mode))
-            expand_glob(run,
-                        str_format(run, "%s/**/%.*s", str_c(run, escape_glob(run, *folder)), STR_ARG(below)),
-                        paths);
-    }
-    if (paths->count > first)
-        qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
-}
-
 /* The deepest folder that the pattern names with no wildcard, and whether it goes on into folders below
  * that. */
 static const char *searched_folder(Run *run, const char *directory, Str pattern, bool *ret_goes_deeper)
@@ -168,8 +119,7 @@ static const char *searched_folder(Run *run, const char *directory, Str pattern,
 static int refuse_dangling_folders(Run *run, Str whole)
 {
     for (Str above = path_parent(whole); above.len > 1; above = path_parent(above)) {
-        StrList matches = {0};
-        add_matches(run, str_c(run, above), 0, &matches);
+        StrList matches = glob_expand(run, above);
         FOR_EACH (match, &matches)
             TRY(data_refuse_dangling(run, match->ptr));
     }
@@ -180,20 +130,22 @@ static int glob_files(Run *run, DataFiles *files, const char *directory, Str pat
                       const StrList **ret_paths)
 {
     Str whole =
-        str_from(path_join(run, str_c(run, escape_glob(run, str_from(directory))), str_c(run, pattern)));
+        str_from(path_join(run, str_c(run, glob_escape(run, str_from(directory))), str_c(run, pattern)));
     StrList *paths = map_get(&files->globs, whole);
     if (paths) {
         *ret_paths = paths;
         return 0;
     }
+    if (whole.len > GLOB_PATTERN_SIZE_MAX)
+        return error_set(run, NO_POS, "a glob with its datadir may have at most %zu KiB",
+                         GLOB_PATTERN_SIZE_MAX / KIB);
     TRY(refuse_dangling_folders(run, whole));
 
     /* A new file there could be a new match. */
     bool goes_deeper;
     const char *folder = searched_folder(run, directory, pattern, &goes_deeper);
     inputs_note(run, goes_deeper ? INPUT_TREE : INPUT_NAMES, folder);
-    StrList matches = {0};
-    expand_glob(run, whole, &matches);
+    StrList matches = glob_expand(run, whole);
     paths = NEW(run, StrList);
     FOR_EACH (match, &matches)
         if (!io_is_directory(match->ptr))

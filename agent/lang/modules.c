@@ -46,6 +46,8 @@ void modules_set_environment(ModulePath *modules, const char *folder)
 const char *modules_environment_file(Run *run, ModulePath *modules, const char *subfolder, const char *file)
 {
     Map *folders = &modules->environment_folders;
+    if (strchr(file, '/') && !str_starts_with(str_from(file), STR("environment/")))
+        return NULL;
     if (modules->environment && !map_has(folders, str_from(subfolder))) {
         const char *folder = path_join(run, modules->environment, subfolder);
         map_set(run, folders, str_from(subfolder), inputs_exists(run, folder) ? folder : NULL);

@@ -15,9 +15,10 @@ typedef struct ModulePath ModulePath;
 
 /* Reads nothing yet. Folders that do not exist hold no modules. */
 ModulePath *modules_open(Run *run, const TextList *folders);
-/* The environment's folder, which may hold functions and type aliases of any name. It may be NULL. */
+/* The environment's folder, which may hold functions and type aliases. It may be NULL. */
 void modules_set_environment(ModulePath *modules, const char *folder);
-/* The path of `file` under that folder's `subfolder`; NULL if it does not exist. */
+/* The path of `file` under that folder's `subfolder`; NULL if it does not exist, or is in any namespace but
+ * `environment`, since those are the modules'. */
 const char *modules_environment_file(Run *run, ModulePath *modules, const char *subfolder, const char *file);
 /* Its folders, made absolute. */
 const TextList *modules_folders(const ModulePath *modules);

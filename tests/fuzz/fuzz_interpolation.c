@@ -1,10 +1,14 @@
-/* Dotted keys, `%{...}` and merges. The input is a YAML map, whose keys are both the variables and the data.
- */
+/* Dotted keys, `%{...}`, merges and globs. The input is a YAML map, whose keys are both the variables and the
+ * data. */
+#include "hiera/glob.h"
 #include "hiera/interpolate.h"
 #include "hiera/merge.h"
 #include "lang/dotted_key.h"
+#include "scratch.h"
 
 #define KEYS_MAX 8
+/* Each pair of braces multiplies the work. */
+#define GLOB_SIZE_MAX 32
 /* Most of a lookup's allowance counts as spent, so that runaway input ends soon. */
 #define VALUES_LEFT 20000
 #define BYTES_LEFT MIB
@@ -44,6 +48,16 @@ static void merge_values(Run *run, const YamlNode *root)
         merger_add(run, &merger, root->pairs.items[i].value->value);
 }
 
+/* Without a dot it cannot leave the folder. */
+static void expand_glob(Run *run, const YamlNode *glob)
+{
+    if (!glob || glob->kind != YAML_KIND_SCALAR || glob->text.len > GLOB_SIZE_MAX ||
+        str_has_nul(glob->text) || str_contains(glob->text, STR(".")))
+        return;
+    scratch_write(run, "file", STR(""));
+    glob_expand(run, str_format(run, "%s/%.*s", scratch_folder(), STR_ARG(glob->text)));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_RUN Run run = {0};
@@ -66,5 +80,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             interpolate_step(&run, &interpolation, node->text, &(Value){0});
     }
     merge_values(&run, root);
+    expand_glob(&run, yaml_get(root, "glob"));
     return 0;
 }
