@@ -16,9 +16,13 @@
 #include "lang/value_json.h"
 #include "sys/spawn.h"
 #include "sys/writer.h"
+#include "yaml/yaml.h"
 
-#include <errno.h>
 #include <stdlib.h>
+
+/* What Puppet leaves in the folder that it is given. */
+#define CLASS_FILE "classes.txt"
+#define SUMMARY_FILE "summary.yaml"
 
 /* The classes that Puppet must not apply, and why it was to have the run. */
 typedef struct Guard {
@@ -110,7 +114,8 @@ static void add_work(Run *run, const Config *config, const Request *request, Tex
 /* Without those that the fallback itself depends on. */
 static void add_given_settings(Run *run, const Request *request, TextList *argv)
 {
-    StrList ours = str_split(run, STR("classfile log_level resourcefile write_catalog_summary"), STR(" "));
+    StrList ours =
+        str_split(run, STR("classfile lastrunfile log_level resourcefile write_catalog_summary"), STR(" "));
     if (request->dry_run)
         vec_push(run, &ours, STR("noop"));
     for (size_t i = 0; request->site.settings && i < request->site.settings->count; i++) {
@@ -143,29 +148,35 @@ static void add_settings(Run *run, const Config *config, const Request *request,
         buf_printf(&module_path, "%s%s", module_path.len ? ":" : "", *directory);
     add_option(run, argv, "modulepath", buf_str(&module_path).ptr);
     add_option(run, argv, "certname", request->site.host ?: config->host.certname);
-    add_option(run, argv, "tags", str_join(run, &request->tags, STR(",")).ptr);
-    add_option(run, argv, "skip_tags", str_join(run, &request->skip_tags, STR(",")).ptr);
     if (conf->layout.is_upstream)
         for (size_t i = 0; i < COUNT_OF(upstream_places); i++)
             add_option(run, argv, upstream_places[i],
                        puppet_conf_text(run, conf->values, upstream_places[i]));
-    /* What a `noop` held back shows only in the notices. */
+    /* The agent judges by the errors, and chooses for itself what to show. */
     if (puppet_conf_is_chosen(conf, "log_level"))
         add_option(run, argv, "log_level", "notice");
     if (puppet_conf_is_chosen(conf, "logdest"))
         add_option(run, argv, "logdest", "console");
-    if (request->dry_run)
+}
+
+/* As options, even if they come from puppet.conf: Puppet drops all of a file that has a line it cannot read.
+ */
+static void add_limits(Run *run, const Request *request, const PuppetConf *conf, TextList *argv)
+{
+    add_option(run, argv, "tags", str_join(run, &request->tags, STR(",")).ptr);
+    add_option(run, argv, "skip_tags", str_join(run, &request->skip_tags, STR(",")).ptr);
+    add_option(run, argv, "prerun_command",
+               puppet_conf_text(run, run_settings_for_user(run, request, conf)->values, "prerun_command"));
+    if (request->dry_run || request->site.noop)
         vec_push(run, argv, "--noop");
 }
 
 /* The last of two options counts. */
-static void keep_from_leaving_traces(Run *run, const Request *request, const char *folder, TextList *argv)
+static void keep_from_leaving_traces(Run *run, TextList *argv)
 {
     static const char *const words[] = {"--prerun_command", "", "--postrun_command", "", "--no-report"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         vec_push(run, argv, words[i]);
-    if (!run_settings_is_given(request, "lastrunfile"))
-        add_option(run, argv, "lastrunfile", path_join(run, folder, "summary.yaml"));
 }
 
 static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *folder, Command *command)
@@ -236,28 +247,68 @@ static Str relay(Run *run, Str output)
     return first_error;
 }
 
-/* One that is not in Puppet's catalog was not applied. */
-static int judge_classes(Run *run, const Request *request, const PuppetConf *conf, Outcome *outcome)
+static bool counts_any(const YamlNode *summary, const char *section, const char *name)
 {
-    bool is_limited = puppet_conf_is_on(conf->values, "noop") ||
-                      puppet_conf_text(run, conf->values, "tags") ||
-                      puppet_conf_text(run, conf->values, "skip_tags");
+    const YamlNode *number = yaml_get_set(yaml_get_set(summary, section), name);
+    return number && number->value.kind == VALUE_INTEGER && number->value.integer > 0;
+}
+
+/* Puppet's exit status is the same whether or not it held work back, for whatever cause. Its summary tells.
+ */
+static int count_held_back(Run *run, Str text, Outcome *outcome)
+{
+    const YamlNode *summary;
+    Source *source = NEW(run, Source);
+    *source = (Source){.path = "Puppet's summary", .text = text};
+    TRY(yaml_read(run, source, NULL, &summary));
+    outcome->counts[STEP_WOULD_CHANGE] = counts_any(summary, "events", "noop");
+    outcome->counts[outcome->counts[STEP_FAILED] ? STEP_SKIPPED : STEP_LEFT_OUT] =
+        counts_any(summary, "resources", "skipped");
+    return 0;
+}
+
+/* One that is not in Puppet's catalog was not applied. */
+static int judge_classes(Run *run, const Request *request, Outcome *outcome)
+{
+    bool whole =
+        outcome->counts[STEP_WOULD_CHANGE] + outcome->counts[STEP_LEFT_OUT] == 0 && !request->dry_run;
     FOR_EACH (given, &request->classes) {
         Str name = str_lower(run, catalog_type_name(run, *given));
         if (!str_list_has(&outcome->puppet_classes, name))
             return error_set(run, NO_POS, "Puppet did not apply the class '%s'", name.ptr);
-        bool whole =
-            request->tags.count + request->skip_tags.count + outcome->counts[STEP_WOULD_CHANGE] == 0 &&
-            !request->dry_run && !is_limited;
         vec_push(run, &outcome->classes, (ClassOutcome){.name = name, .succeeded = whole});
     }
     return 0;
 }
 
-static int run_puppet(Run *run, const char *puppet, const Config *config, const Request *request,
-                      const Guard *guard, Writer *writer, const char *folder, Outcome *outcome)
+static int judge_run(Run *run, const Request *request, const Command *command, const CommandResult *result,
+                     const char *folder, Outcome *outcome, Str *ret_summary)
 {
-    const char *class_file = path_join(run, folder, "classes.txt");
+    Str error = relay(run, result->data), listing = {0};
+    int code = result->exit_code;
+    outcome->by_puppet = true;
+    outcome->started = code >= 0 && (code & ~(OUTCOME_BIT_CHANGED | OUTCOME_BIT_FAILED)) == 0;
+    outcome->counts[STEP_CHANGED] = outcome->started && code & OUTCOME_BIT_CHANGED;
+    outcome->counts[STEP_FAILED] = outcome->started && code & OUTCOME_BIT_FAILED;
+    TRY(io_read_file_if_exists(run, path_join(run, folder, CLASS_FILE), 16 * MIB, &listing));
+    outcome->puppet_classes = str_split(run, listing, STR("\n"));
+    TRY(io_read_file_if_exists(run, path_join(run, folder, SUMMARY_FILE), MIB, ret_summary));
+    if (ret_summary->len)
+        TRY(count_held_back(run, *ret_summary, outcome));
+    if (error.len)
+        return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
+    if (!outcome->started || code & OUTCOME_BIT_FAILED)
+        return spawn_fail(run, command, result, NULL);
+    /* As under the setting `genconfig`. */
+    if (ret_summary->len == 0)
+        return error_set(run, NO_POS, "Puppet ended without applying a catalog");
+    return judge_classes(run, request, outcome);
+}
+
+static int run_puppet(Run *run, const char *puppet, const Config *config, const Request *request,
+                      const Guard *guard, Writer *writer, const char *folder, Outcome *outcome,
+                      Str *ret_summary)
+{
     Command command = {
         .argv =
             ARGV(run, puppet, "apply", "--detailed-exitcodes", "--color=false", "--write_catalog_summary"),
@@ -265,13 +316,18 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
         .progress = "Puppet",
         .label = "puppet apply",
     };
-    add_option(run, &command.argv, "classfile", class_file);
+    add_option(run, &command.argv, "classfile", path_join(run, folder, CLASS_FILE));
+    add_option(run, &command.argv, "lastrunfile", path_join(run, folder, SUMMARY_FILE));
     add_option(run, &command.argv, "resourcefile", path_join(run, folder, "resources.txt"));
     PuppetConf conf;
     TRY(site_load_conf(run, config, &request->site, &conf));
+    /* Our compile may have stopped before it looked. */
+    if (request_source(request, config))
+        TRY(puppet_conf_check_none_lost(run, &conf));
     add_settings(run, config, request, &conf, &command.argv);
+    add_limits(run, request, &conf, &command.argv);
     if (guard->terms.leaves_no_traces)
-        keep_from_leaving_traces(run, request, folder, &command.argv);
+        keep_from_leaving_traces(run, &command.argv);
     TRY(add_hiera(run, config, request, &conf, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
     add_work(run, config, request, &command.argv);
@@ -279,25 +335,11 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     CommandResult result;
     TRY(spawn_run(run, &command, &result));
     TRY(check_guard_agreed(run, guard, folder));
-    Str error = relay(run, result.data);
-    int code = result.exit_code;
-    outcome->by_puppet = true;
-    outcome->started = code >= 0 && (code & ~(OUTCOME_BIT_CHANGED | OUTCOME_BIT_FAILED)) == 0;
-    outcome->counts[STEP_CHANGED] = outcome->started && code & OUTCOME_BIT_CHANGED;
-    outcome->counts[STEP_FAILED] = outcome->started && code & OUTCOME_BIT_FAILED;
-    outcome->counts[STEP_WOULD_CHANGE] = str_contains(result.data, STR(" (noop)"));
-    Str listing = {0};
-    TRY(io_read_file_if_exists(run, class_file, 16 * MIB, &listing));
-    outcome->puppet_classes = str_split(run, listing, STR("\n"));
-    if (error.len)
-        return error_set(run, NO_POS, "Puppet failed: %.*s", STR_ARG(error));
-    if (!outcome->started || code & OUTCOME_BIT_FAILED)
-        return spawn_fail(run, &command, &result, NULL);
-    return request->classes.count ? judge_classes(run, request, &conf, outcome) : 0;
+    return judge_run(run, request, &command, &result, folder, outcome, ret_summary);
 }
 
 int fallback_run(Run *run, const Config *config, const Request *request, FallbackTerms terms,
-                 Outcome *outcome)
+                 Outcome *outcome, Str *ret_summary)
 {
     Guard guard = {.unsupported = error_take(run), .terms = terms};
     const char *puppet;
@@ -314,12 +356,11 @@ int fallback_run(Run *run, const Config *config, const Request *request, Fallbac
 
     learn_secrets(run, config, &options);
     log_warning(run, "handing this run to Puppet, because %s", error_line(run, guard.unsupported).ptr);
-    char folder[] = "/tmp/manifest-agent-XXXXXX";
-    if (!mkdtemp(folder))
-        return error_errno(run, errno, "cannot create a folder for Puppet's settings");
+    const char *folder;
+    TRY(io_make_scratch_folder(run, &folder));
 
     Writer *writer = writer_new(run, NULL);
-    int result = run_puppet(run, puppet, config, request, &guard, writer, folder, outcome);
+    int result = run_puppet(run, puppet, config, request, &guard, writer, folder, outcome, ret_summary);
     const Error *error = error_take(run);
     if (writer_remove_tree(run, writer, folder) < 0 || writer_commit(run, writer) < 0)
         log_warning(run, "%s", error_line(run, run->error).ptr);

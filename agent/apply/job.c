@@ -27,7 +27,9 @@
 typedef struct Running {
     Job *job;
     const Error *objection; /* Why the settings do not let it start; or NULL. */
-    const PuppetConf *conf; /* NULL if no setting governs the run. */
+    const PuppetConf
+        *conf;          /* The job's, as far as they bind this user; NULL if no setting governs the run. */
+    Str puppet_summary; /* What Puppet left for monitoring, if it made the run. */
     int64_t compile_ms;
     State *state;      /* Or NULL. */
     bool only_removes; /* It is to free the disk that the state is on. */
@@ -49,6 +51,13 @@ static ReadBackTerms read_back_terms(const Job *job)
     return (ReadBackTerms){.only_warns = warns || job->has_stand_ins, .settle_ms = verify->settle_ms};
 }
 
+/* `catalog` is as for run_settings_check_tags. */
+static int check_whole(Run *run, const Job *job, const Catalog *catalog)
+{
+    bool must_be_whole = job->is_apply_script || request_is_binding(&job->request);
+    return must_be_whole && job->conf ? run_settings_check_tags(run, job->conf, &job->request, catalog) : 0;
+}
+
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
 {
     Site *site;
@@ -66,9 +75,12 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
 {
     Host *host = NEW(run, Host);
     int64_t start = clock_monotonic_ms();
+    /* Not in the job's own request: who compiles that again is to see the file as it is by then. */
+    Request opened = job->request;
+    opened.site.conf = job->conf;
     log_progress(run, STR("Compiling"));
     inputs_start(run);
-    TRY(compiling_open_site(run, job->config, &job->request, &host->site));
+    TRY(compiling_open_site(run, job->config, &opened, &host->site));
     if (!job->is_quiet)
         puppet_conf_warn(run, &host->site->conf);
     int is_unmounted = missing_data_check_mounted(run, &job->request, host->site);
@@ -80,8 +92,7 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
         empty_folder ? missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0) : 0;
     TRY(lacks_data);
     TRY(compiled);
-    if (job->is_apply_script || request_is_binding(&job->request))
-        TRY(run_settings_check_tags(run, &host->site->conf, &job->request, host->catalog));
+    TRY(check_whole(run, job, host->catalog));
     if (job->request.site.noop)
         run_settings_hold_steps_back(run, host->catalog);
     host->state = state;
@@ -199,7 +210,7 @@ static int hand_to_puppet(Run *run, Running *running)
     FallbackTerms terms = {.leaves_no_traces = !leaves_traces(job),
                            .takes_no_step =
                                job->request.dry_run && !(job->is_noop_run && job->takes_exempt_steps)};
-    int result = fallback_run(run, job->config, &job->request, terms, outcome);
+    int result = fallback_run(run, job->config, &job->request, terms, outcome, &running->puppet_summary);
     running->end.is_assessed = !outcome->by_puppet || (result == 0 && outcome->counts[STEP_CHANGED] == 0);
     running->end.displaces_all = !running->end.is_assessed;
     if (outcome->run && !running->end.is_assessed) {
@@ -207,6 +218,8 @@ static int hand_to_puppet(Run *run, Running *running)
         TRY(assessment_doubt_classes(run, running->state, outcome->run, &outcome->puppet_classes));
         run->error = cause;
     }
+    if (result == 0 && outcome->counts[STEP_LEFT_OUT])
+        result = check_whole(run, job, NULL);
     if (result == 0 && outcome->run)
         shortfall_find(run, &job->request, NULL, rechecks_inputs(running), outcome);
     return result;
@@ -249,15 +262,14 @@ static int apply_between_commands(Run *run, Running *running)
     return call_command(run, running, "postrun_command");
 }
 
-int job_follow_settings(Run *run, Job *job, const PuppetConf **ret_conf)
+int job_follow_settings(Run *run, Job *job)
 {
-    PuppetConf *conf = NEW(run, PuppetConf);
-    int found = run_settings_load(run, job->config, &job->request, conf);
-    if (found <= 0)
-        return found;
-    *ret_conf = conf;
-    job->show_diffs |= puppet_conf_is_on(conf->values, "show_diff");
-    return run_settings_follow(run, conf, &job->request);
+    if (!job->conf)
+        TRY(run_settings_load(run, job->config, &job->request, &job->conf));
+    if (!job->conf)
+        return 0;
+    job->show_diffs |= puppet_conf_is_on(job->conf->values, "show_diff");
+    return run_settings_follow(run, job->conf, &job->request);
 }
 
 static int compile_and_apply(Run *run, Running *running)
@@ -338,10 +350,10 @@ static bool saves_summary(const Job *job)
 static const PuppetConf *conf_without_file(Run *run, const Job *job)
 {
     Request request = job->request;
-    PuppetConf *conf = NEW(run, PuppetConf);
+    const PuppetConf *conf;
     run_settings_give(run, &request, "config", value_text(""));
-    if (run_settings_load(run, job->config, &request, conf) > 0)
-        return conf;
+    if (run_settings_load(run, job->config, &request, &conf) == 0)
+        return run_settings_for_user(run, &request, conf);
     error_take(run);
     return NULL;
 }
@@ -351,17 +363,27 @@ static void sum_up(Run *run, Running *running)
     const Job *job = running->job;
     if (!running->conf && running->objection)
         running->conf = conf_without_file(run, job);
+    if (!running->conf)
+        return;
+    /* Puppet has printed its own. That does not know of a failure which only the agent found. */
+    const Outcome *outcome = &running->outcome;
+    if (running->puppet_summary.len && (!outcome->error || outcome->counts[STEP_FAILED])) {
+        if (saves_summary(job))
+            last_run_save_summary(run, running->conf, running->puppet_summary);
+        return;
+    }
+    bool is_saved = saves_summary(job);
+    bool is_printed = job->ret_summary && puppet_conf_is_on(running->conf->values, "summarize");
+    if (!is_saved && !is_printed)
+        return;
     LastRun last = {.conf = running->conf,
-                    .outcome = &running->outcome,
+                    .outcome = outcome,
                     .host = running->agenda ? running->agenda->host : NULL,
                     .compile_ms = running->compile_ms};
-    /* Puppet has left its own. */
-    if (!running->conf || (running->outcome.by_puppet && running->outcome.started))
-        return;
     const Hash *summary = last_run_summary(run, &last);
-    if (saves_summary(job))
-        last_run_save_summary(run, running->conf, summary);
-    if (job->ret_summary && puppet_conf_is_on(running->conf->values, "summarize"))
+    if (is_saved)
+        last_run_save_summary(run, running->conf, last_run_summary_yaml(run, summary));
+    if (is_printed)
         *job->ret_summary = summary;
 }
 
@@ -383,8 +405,9 @@ Outcome job_run(Run *run, const Job *job)
     int64_t start = clock_monotonic_ms();
     bool recorded = !job->request.dry_run && !job->unrecorded;
     /* The tags are needed to record the start, and the failure must be recorded like any other. */
-    if (job_follow_settings(run, &settled, &running.conf) < 0)
+    if (job_follow_settings(run, &settled) < 0)
         running.objection = error_take(run);
+    running.conf = run_settings_for_user(run, &settled.request, settled.conf);
     if ((recorded ? run_recorded : run_unrecorded)(run, &running) < 0 ||
         (running.must_be_real && start_anew_for_real(run, &running) < 0))
         shortfall_fail_all(run, &running.outcome);

@@ -9,6 +9,8 @@
 typedef struct Job {
     const Config *config;
     Request request;
+    /* What run_settings_load gave for the request; or NULL, and then the run reads the settings itself. */
+    const PuppetConf *conf;
     bool unrecorded;     /* Really applies, with no lock, history, journal or alarm: for a rehearsal. */
     bool keeps_deferred; /* For a catalog that is only printed. */
     bool show_diffs;
@@ -33,7 +35,7 @@ typedef struct Job {
 Outcome job_run(Run *run, const Job *job);
 
 /* Makes it follow the settings that govern a run, as job_run does first. Fails if they forbid the run. */
-int job_follow_settings(Run *run, Job *job, const PuppetConf **ret_conf);
+int job_follow_settings(Run *run, Job *job);
 /* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
 int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);
 /* Compiles it and makes it ready for a walk. The agenda's host has no writer yet. `state` may be NULL. */

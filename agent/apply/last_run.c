@@ -169,7 +169,7 @@ static void save(Run *run, const PuppetConf *conf, const char *setting, mode_t u
     writer_close(writer);
 }
 
-void last_run_save_summary(Run *run, const PuppetConf *conf, const Hash *summary)
+Str last_run_summary_yaml(Run *run, const Hash *summary)
 {
     Buf out = {.run = run};
     buf_add_text(&out, "---\n");
@@ -186,8 +186,12 @@ void last_run_save_summary(Run *run, const PuppetConf *conf, const Hash *summary
             buf_add_char(&out, '\n');
         }
     }
-    save(run, conf, "lastrunfile", dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7) ? 0640 : 0644,
-         buf_str(&out));
+    return buf_str(&out);
+}
+
+void last_run_save_summary(Run *run, const PuppetConf *conf, Str yaml)
+{
+    save(run, conf, "lastrunfile", dialect_has(run, DIALECT_SUMMARY_OF_VERSION_7) ? 0640 : 0644, yaml);
 }
 
 void last_run_save_catalog(Run *run, const PuppetConf *conf, const Catalog *catalog)

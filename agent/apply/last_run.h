@@ -14,7 +14,9 @@ typedef struct LastRun {
 const Hash *last_run_summary(Run *run, const LastRun *last);
 /* As `--summarize` prints that. */
 Str last_run_summary_text(Run *run, const Hash *summary);
+/* As the file holds it. */
+Str last_run_summary_yaml(Run *run, const Hash *summary);
 /* To `lastrunfile`. */
-void last_run_save_summary(Run *run, const PuppetConf *conf, const Hash *summary);
+void last_run_save_summary(Run *run, const PuppetConf *conf, Str yaml);
 /* To `classfile` and `resourcefile`. */
 void last_run_save_catalog(Run *run, const PuppetConf *conf, const Catalog *catalog);

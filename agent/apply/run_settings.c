@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define NOT_WHOLE "this run must be whole, but the tags in %s leave out %s"
+
 void run_settings_give(Run *run, Request *request, const char *name, Value value)
 {
     Hash *given = request->site.settings ? hash_copy(run, request->site.settings) : NEW(run, Hash);
@@ -42,16 +44,27 @@ static void drop_what_is_roots(Run *run, const Request *request, PuppetConf *con
         hash_set_text(run, conf->values, "lastrunfile", UNDEF);
 }
 
-int run_settings_load(Run *run, const Config *config, const Request *request, PuppetConf *ret_conf)
+const PuppetConf *run_settings_for_user(Run *run, const Request *request, const PuppetConf *conf)
+{
+    if (!conf || geteuid() == 0)
+        return conf;
+    PuppetConf *own = NEW(run, PuppetConf);
+    *own = puppet_conf_reuse(run, conf);
+    drop_what_is_roots(run, request, own);
+    return own;
+}
+
+int run_settings_load(Run *run, const Config *config, const Request *request, const PuppetConf **ret_conf)
 {
     SiteOptions options = request->site;
     options.only_classes = !request_source(request, config);
-    if (options.only_classes && (!options.settings || options.settings->count == 0))
-        return 0;
-    TRY(site_load_conf(run, config, &options, ret_conf));
-    if (geteuid() != 0)
-        drop_what_is_roots(run, request, ret_conf);
-    return 1;
+    PuppetConf *conf = NULL;
+    if (!options.only_classes || (options.settings && options.settings->count)) {
+        conf = NEW(run, PuppetConf);
+        TRY(site_load_conf(run, config, &options, conf));
+    }
+    *ret_conf = conf;
+    return 0;
 }
 
 static void fill_tags(Run *run, const PuppetConf *conf, const char *setting, StrList *tags)
@@ -84,11 +97,13 @@ int run_settings_check_tags(Run *run, const PuppetConf *conf, const Request *req
         fill_tags(run, conf, "tags", &filter.only);
     if (!run_settings_is_given(request, "skip_tags"))
         fill_tags(run, conf, "skip_tags", &filter.skipped);
+    if (filter.only.count + filter.skipped.count == 0)
+        return 0;
+    if (!catalog)
+        return error_set(run, NO_POS, NOT_WHOLE, conf->path, "a step of Puppet's run");
     FOR_EACH (resource, &catalog->resources)
         if ((*resource)->schema && tags_leave_out(run, &filter, *resource))
-            return error_unsupported(run, (*resource)->pos,
-                                     "this run must be whole, but the tags in %s leave out %s", conf->path,
-                                     resource_label(run, *resource));
+            return error_set(run, (*resource)->pos, NOT_WHOLE, conf->path, resource_label(run, *resource));
     return 0;
 }
 

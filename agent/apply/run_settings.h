@@ -3,15 +3,18 @@
 
 #include "request/request.h"
 
-/* 1 with the settings; or 0 for a run of classes alone with no setting as an option, which none governs. */
-int run_settings_load(Run *run, const Config *config, const Request *request, PuppetConf *ret_conf);
+/* Gives NULL for a run of classes alone with no setting as an option, which none governs. */
+int run_settings_load(Run *run, const Config *config, const Request *request, const PuppetConf **ret_conf);
+/* Without the commands and files that are root's, if this is another user. `conf` may be NULL. */
+const PuppetConf *run_settings_for_user(Run *run, const Request *request, const PuppetConf *conf);
 /* Gives the request the tags that it lacks, and this process its PATH. Fails if `noop` forbids the run. */
 int run_settings_follow(Run *run, const PuppetConf *conf, Request *request);
 /* As if it had been given as an option. */
 void run_settings_give(Run *run, Request *request, const char *name, Value value);
 /* Whether it was. */
 bool run_settings_is_given(const Request *request, const char *name);
-/* For a run that must be whole: fails if the tags of puppet.conf would leave a step out. */
+/* For a run that must be whole: fails if the tags of puppet.conf would leave a step out. `catalog` is NULL
+ * after a run in which Puppet left out some step, and then any tags there are taken for the cause. */
 int run_settings_check_tags(Run *run, const PuppetConf *conf, const Request *request, const Catalog *catalog);
 /* The steps with `noop => false`. */
 ResourceList run_settings_exempt_steps(Run *run, const Catalog *catalog);

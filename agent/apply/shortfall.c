@@ -42,12 +42,15 @@ static int check_nothing_held_back(Run *run, const Outcome *outcome)
         if (step->status == STEP_WOULD_CHANGE || step->status == STEP_LEFT_OUT)
             return error_set(run, step->step.resource->pos, "%s: not applied, because of %s", step->step.path,
                              step->status == STEP_LEFT_OUT ? step->step.left_out_by : "noop");
+    /* A run by Puppet has counts, and no steps. */
+    if (outcome->counts[STEP_WOULD_CHANGE] + outcome->counts[STEP_LEFT_OUT])
+        return error_set(run, NO_POS, "not all applied, because of %s",
+                         outcome->counts[STEP_WOULD_CHANGE] ? "noop" : "tags or a schedule");
     FOR_EACH (class, &outcome->classes)
         if (!class->succeeded)
             return error_set(run, NO_POS, "%.*s: not all applied, because of noop or tags",
                              STR_ARG(class->name));
-    return outcome->counts[STEP_WOULD_CHANGE] ? error_set(run, NO_POS, "not all applied, because of noop")
-                                              : 0;
+    return 0;
 }
 
 /* As when one class fetches the data that another uses. What makes no difference to a class does not count

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -136,6 +137,15 @@ int io_make_directories(Run *run, const char *path, mode_t mode)
         return 0;
     int failure = errno;
     return io_is_directory(path) ? 0 : error_errno(run, failure, "cannot create folder '%s'", path);
+}
+
+int io_make_scratch_folder(Run *run, const char **ret_path)
+{
+    char path[] = "/tmp/manifest-agent-XXXXXX";
+    if (!mkdtemp(path))
+        return error_errno(run, errno, "cannot create a folder in /tmp");
+    *ret_path = str_copy(run, str_from(path)).ptr;
+    return 0;
 }
 
 bool io_exists(const char *path)

@@ -23,5 +23,7 @@ int io_read_file(Run *run, const char *path, size_t size_max, Str *ret_content);
 int io_list_directory(Run *run, int dir_fd, const char *path, StrList *ret_names);
 /* As `mkdir -p`, for the agent's own folders. The last one gets `mode`, and new parents 0755. */
 int io_make_directories(Run *run, const char *path, mode_t mode);
+/* A new folder in /tmp that only this user can enter. The caller removes it. */
+int io_make_scratch_folder(Run *run, const char **ret_path);
 bool io_exists(const char *path);
 bool io_is_directory(const char *path);

@@ -4,12 +4,14 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/suggest.h"
-#include "catalog/puppet_file.h"
 #include "catalog/puppet_settings.h"
 #include "lang/format.h"
+#include "sys/inputs.h"
 #include "sys/trust.h"
 
 #include <errno.h>
+
+#define STRAY_LINE "%s:%zu: this line is no [section], `name = value` or comment"
 
 /* Honoured settings of which only some values are. */
 static const struct {
@@ -44,8 +46,7 @@ static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Has
 {
     PuppetFile file = puppet_file_parse(run, text, terms->section ?: "user");
 
-    conf->stray_line = file.stray_line;
-    conf->stray_section = file.stray_section;
+    conf->strays = file.strays;
     conf->modes = file.modes;
     FOR_EACH (entry, &file.written) {
         const PuppetSetting *setting = puppet_setting_find(entry->key.string);
@@ -75,9 +76,10 @@ static int read_value(Run *run, const PuppetConfTerms *terms, const Hash *writte
         error_take(run);
         return 0;
     }
-    if (!terms->only_classes || hash_get(terms->given ?: &no_settings, entry->key))
-        return -1;
     /* A host that runs only classes may have no use for Puppet, and its file must not stop them. */
+    if ((!terms->only_classes && puppet_setting_is_checked(run, setting)) ||
+        hash_get(terms->given ?: &no_settings, entry->key))
+        return -1;
     vec_push(run, &conf->bad_values, error_message(run, error_take(run)));
     const char *usual = puppet_setting_default(run, setting);
     entry->value = UNDEF;
@@ -128,22 +130,34 @@ int puppet_conf_load(Run *run, const PuppetConfTerms *terms, PuppetConf *ret_con
     const Hash *given = terms->given ?: &no_settings;
     PuppetConf conf = {.layout = puppet_layout_find(run, puppet_conf_text(run, given, "confdir"))};
     Hash written = {0};
-    Str path, text = {0};
+    Str path, *text = NEW(run, Str);
 
     set_defaults(run, &conf.layout, &written);
     lay_over(run, given, &written);
     TRY(puppet_file_expand(run, &written, STR("$config"), &path));
     conf.path = path.ptr;
     conf.has_file = io_exists(conf.path);
-    if (conf.has_file && trust_read_file(run, conf.path, PUPPET_FILE_SIZE_MAX, &text) < 0) {
+    if (conf.has_file && trust_read_file(run, conf.path, PUPPET_FILE_SIZE_MAX, text) == 0) {
+        conf.text = text;
+    } else if (conf.has_file) {
         if (run->error->errnum != EACCES)
             return -1;
         log_warning(run, "%s; using Puppet's default settings", error_message(run, error_take(run)).ptr);
     }
     hash_set_text(run, &written, "config", value_string(path));
-    TRY(settle(run, terms, text, &written, &conf));
+    TRY(settle(run, terms, *text, &written, &conf));
     *ret_conf = conf;
     return 0;
+}
+
+PuppetConf puppet_conf_reuse(Run *run, const PuppetConf *conf)
+{
+    PuppetConf copy = *conf;
+
+    copy.values = hash_copy(run, conf->values);
+    if (conf->text)
+        inputs_note_text(run, conf->path, conf->text);
+    return copy;
 }
 
 void puppet_conf_name_host(Run *run, PuppetConf *conf, Str certname)
@@ -196,9 +210,11 @@ void puppet_conf_warn(Run *run, const PuppetConf *conf)
     if (conf->layout.unread)
         log_warning(run, "'%s' is not read, since this host's site is in %s", conf->layout.unread,
                     conf->layout.is_upstream ? "/etc/puppetlabs" : "/etc/puppet");
-    if (conf->stray_section.len)
+    if (conf->strays.line)
+        log_warning(run, STRAY_LINE ", so it is not read", conf->path, conf->strays.line);
+    if (conf->strays.section.len)
         log_warning(run, "%s: [%.*s] is not one of Puppet's sections, so its settings are not read",
-                    conf->path, STR_ARG(conf->stray_section));
+                    conf->path, STR_ARG(conf->strays.section));
     if (conf->unbinding.count)
         log_warning(run, "%s: these settings hold only when a manifest is run: %s", conf->path,
                     str_join(run, &conf->unbinding, STR(", ")).ptr);
@@ -229,16 +245,21 @@ static bool is_supported(Run *run, const PuppetConf *conf, const PuppetSetting *
     return setting->use != PUPPET_SETTING_REFUSED || has_default(run, conf, setting);
 }
 
-int puppet_conf_check_supported(Run *run, const PuppetConf *conf, bool runs_manifest)
+int puppet_conf_check_none_lost(Run *run, const PuppetConf *conf)
 {
-    if (runs_manifest && conf->stray_line)
-        return error_set(run, NO_POS, "%s:%zu: this line is no [section], `name = value` or comment",
-                         conf->path, conf->stray_line);
-    if (runs_manifest && conf->layout.unread_guard)
+    if (conf->strays.lost.len)
+        return error_set(run, NO_POS, STRAY_LINE ", so the setting '%.*s' would be lost", conf->path,
+                         conf->strays.lost_line, STR_ARG(conf->strays.lost));
+    if (conf->layout.unread_guard)
         return error_set(run, NO_POS,
                          "both /etc/puppet and /etc/puppetlabs hold a site, and the second sets '%s'; remove "
                          "one, or choose with --confdir",
                          conf->layout.unread_guard);
+    return 0;
+}
+
+int puppet_conf_check_supported(Run *run, const PuppetConf *conf)
+{
     FOR_EACH (entry, &conf->chosen) {
         const PuppetSetting *setting = puppet_setting_find(entry->key.string);
         if (setting && !is_supported(run, conf, setting))

@@ -1,6 +1,7 @@
 /* A run's values of Puppet's settings: options, over puppet.conf, over the defaults of the host's layout. */
 #pragma once
 
+#include "catalog/puppet_file.h"
 #include "catalog/puppet_layout.h"
 
 /* Any field may be zero. */
@@ -17,23 +18,27 @@ typedef struct PuppetConf {
     Hash chosen; /* From the name of each that the file or an option sets, to where: a path or "--name". */
     const char *path;
     bool has_file;
+    const Str *text; /* Of the file; NULL if it was not read. */
     PuppetLayout layout;
-    Hash modes; /* These three are as in PuppetFile. */
-    size_t stray_line;
-    Str stray_section;
+    Hash modes; /* These two are as in PuppetFile. */
+    PuppetStrays strays;
     StrList unbinding;  /* What the file sets only for manifests, if none is run. */
-    StrList bad_values; /* Why a value of the file gave way to the default, if no manifest is run. */
+    StrList bad_values; /* Why a value of the file gave way to the default. */
 } PuppetConf;
 
 /* It goes by the run's dialect. The file need not exist. */
 int puppet_conf_load(Run *run, const PuppetConfTerms *terms, PuppetConf *ret_conf);
 /* The same, given the text of the file. */
 int puppet_conf_parse(Run *run, const PuppetConfTerms *terms, Str text, PuppetConf *ret_conf);
+/* In place of another load: a copy whose values may be changed. The file is noted as an input of the run. */
+PuppetConf puppet_conf_reuse(Run *run, const PuppetConf *conf);
 void puppet_conf_name_host(Run *run, PuppetConf *conf, Str certname);
 /* Warns of all that is set and will have no effect that somebody may expect. */
 void puppet_conf_warn(Run *run, const PuppetConf *conf);
+/* Fails if a setting that holds the run of a manifest back is written where it is not read. */
+int puppet_conf_check_none_lost(Run *run, const PuppetConf *conf);
 /* Fails if a setting would make `puppet apply` do something that the agent would not. */
-int puppet_conf_check_supported(Run *run, const PuppetConf *conf, bool runs_manifest);
+int puppet_conf_check_supported(Run *run, const PuppetConf *conf);
 /* Whether the file or an option sets it. */
 bool puppet_conf_is_chosen(const PuppetConf *conf, const char *name);
 /* Reads an environment.conf, with the settings in it filled in. */

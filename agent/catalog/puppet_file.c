@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/utf8.h"
+#include "catalog/puppet_settings.h"
 
 #include <ctype.h>
 
@@ -52,11 +53,29 @@ static bool is_known_section(Str name)
     return false;
 }
 
+static bool cut_setting(Str line, Str *ret_name, Str *ret_value)
+{
+    Str before;
+
+    *ret_name = str_slice(line, 0, end_of_name(line, 0));
+    return str_cut(line, STR("="), &before, ret_value) && ret_name->len &&
+           str_equal(str_trim(before), *ret_name) && !str_has_nul(line);
+}
+
+static void note_loss(PuppetStrays *strays, Str name, size_t stray_line)
+{
+    if (stray_line && !strays->lost.len && puppet_setting_holds_back(name)) {
+        strays->lost = name;
+        strays->lost_line = stray_line;
+    }
+}
+
 PuppetFile puppet_file_parse(Run *run, Str text, const char *section)
 {
     PuppetFile file = {0};
     Hash own = {0}, *into = &file.written;
     size_t number = 0;
+    size_t broken_heading = 0; /* A stray line since the last heading that may have been meant as one. */
 
     for (Str rest = utf8_skip_bom(text), line, name, value; str_next_line(&rest, &line);) {
         number++;
@@ -65,15 +84,21 @@ PuppetFile puppet_file_parse(Run *run, Str text, const char *section)
             continue;
         if (line.ptr[0] == '[' && str_cut(str_skip(line, 1), STR("]"), &name, &value)) {
             name = str_trim(name);
-            if (!file.stray_section.len && !is_known_section(name))
-                file.stray_section = name;
+            broken_heading = 0;
+            if (!file.strays.section.len && !is_known_section(name))
+                file.strays.section = name;
             into = str_is(name, "main") ? &file.written : str_is(name, section) ? &own : NULL;
-        } else if (!str_cut(line, STR("="), &name, &value) || str_has_nul(line)) {
-            file.stray_line = file.stray_line ?: number;
-        } else if (into && !hash_get(into, value_string(str_trim(name)))) {
+        } else if (!cut_setting(line, &name, &value)) {
+            file.strays.line = file.strays.line ?: number;
+            if (str_contains(line, STR("[")) || str_contains(line, STR("]")))
+                broken_heading = number;
+            note_loss(&file.strays, name, into ? number : broken_heading);
+        } else if (!into) {
+            note_loss(&file.strays, name, broken_heading);
+        } else if (!hash_get(into, value_string(name))) {
             /* As in Puppet, the first in a section counts. */
-            value = without_braces(run, str_trim(name), str_trim(value), &file.modes);
-            hash_set(run, into, value_string(str_trim(name)), value_string(without_quotes(value)));
+            value = without_braces(run, name, str_trim(value), &file.modes);
+            hash_set(run, into, value_string(name), value_string(without_quotes(value)));
         }
     }
     FOR_EACH (entry, &own)

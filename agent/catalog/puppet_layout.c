@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "catalog/puppet_file.h"
+#include "catalog/puppet_settings.h"
 
 #include <fcntl.h>
 
@@ -27,7 +28,6 @@ static const char *const upstream_places[] = {UPSTREAM_CONFDIR "/puppet.conf", U
                                               "/etc/puppetlabs/code", "/opt/puppetlabs/puppet/modules"};
 /* Debian's package brings a puppet.conf and a hiera.yaml, so these two tell nothing by being there. */
 static const char *const debian_folders[] = {"code", "data", "hieradata", "manifests", "modules"};
-static const char *const guards[] = {"noop", "tags", "skip_tags", "prerun_command"};
 
 /* Whether it is a file, or has one near enough below it. What cannot be listed is taken to have one. */
 static bool holds_file(Run *run, const char *path, int depth)
@@ -91,11 +91,10 @@ static const char *upstream_guard(Run *run)
 {
     Hash written = written_in(run, UPSTREAM_CONFDIR);
 
-    for (size_t i = 0; i < COUNT_OF(guards); i++) {
-        const Value *value = hash_get_text(&written, guards[i]);
-        if (value && value->string.len && !str_equal_fold(value->string, STR("false")))
-            return guards[i];
-    }
+    FOR_EACH (entry, &written)
+        if (puppet_setting_holds_back(entry->key.string) && entry->value.string.len &&
+            !str_equal_fold(entry->value.string, STR("false")))
+            return str_c(run, entry->key.string);
     return NULL;
 }
 

@@ -18,6 +18,7 @@
 #define WARNED_OF PUPPET_SETTING_WARNED_OF
 #define CHOOSES_DATA PUPPET_SETTING_CHOOSES_DATA
 #define FOR_MANIFESTS PUPPET_SETTING_FOR_MANIFESTS
+#define HOLDS_BACK PUPPET_SETTING_HOLDS_BACK
 #define IS_SECRET PUPPET_SETTING_IS_SECRET
 
 /* Sorted by name. The defaults are those of `puppet apply` for root, in Debian's package of version 7. */
@@ -187,7 +188,7 @@ const PuppetSetting puppet_settings[] = {
     {"node_name_fact", TEXT, "", HONOURED, CHOOSES_DATA},
     {"node_name_value", TEXT, "$certname", HONOURED, CHOOSES_DATA},
     {"node_terminus", TEXT, "plain", HONOURED, FOR_MANIFESTS | CHOOSES_DATA},
-    {"noop", BOOLEAN, "false", HONOURED, FOR_MANIFESTS},
+    {"noop", BOOLEAN, "false", HONOURED, FOR_MANIFESTS | HOLDS_BACK},
     {"number_of_facts_soft_limit", INTEGER, "2048", IDLE, .versions = "7 8"},
     {"onetime", BOOLEAN, "false", IDLE},
     {"ordering", TEXT, "manifest", WARNED_OF, .versions = "5.5"},
@@ -204,7 +205,7 @@ const PuppetSetting puppet_settings[] = {
     {"postrun_command", TEXT, "", HONOURED, FOR_MANIFESTS},
     {"preferred_serialization_format", TEXT, "json", IDLE},
     {"preprocess_deferred", BOOLEAN, "true", HONOURED, .versions = "7 8"},
-    {"prerun_command", TEXT, "", HONOURED, FOR_MANIFESTS},
+    {"prerun_command", TEXT, "", HONOURED, FOR_MANIFESTS | HOLDS_BACK},
     {"preview_outputdir", PATH, "$vardir/preview", IDLE},
     {"priority", TEXT, NULL, WARNED_OF},
     {"privatedir", PATH, "$ssldir/private", IDLE},
@@ -240,7 +241,7 @@ const PuppetSetting puppet_settings[] = {
     {"show_diff", BOOLEAN, "false", HONOURED, FOR_MANIFESTS},
     {"signeddir", PATH, "$cadir/signed", IDLE},
     {"skip_logging_catalog_request_destination", BOOLEAN, "false", IDLE, .versions = "8"},
-    {"skip_tags", TEXT, "", HONOURED, FOR_MANIFESTS},
+    {"skip_tags", TEXT, "", HONOURED, FOR_MANIFESTS | HOLDS_BACK},
     {"sourceaddress", TEXT, NULL, IDLE},
     {"splay", BOOLEAN, "false", WARNED_OF},
     {"splaylimit", DURATION, "$runinterval", IDLE},
@@ -265,7 +266,7 @@ const PuppetSetting puppet_settings[] = {
     {"summarize", BOOLEAN, "false", HONOURED, FOR_MANIFESTS},
     {"supported_checksum_types", LIST, "sha256,sha384,sha512,sha224,md5", IDLE},
     {"syslogfacility", TEXT, "daemon", IDLE},
-    {"tags", TEXT, "", HONOURED, FOR_MANIFESTS},
+    {"tags", TEXT, "", HONOURED, FOR_MANIFESTS | HOLDS_BACK},
     {"tasks", BOOLEAN, "false", REFUSED},
     {"top_level_facts_soft_limit", INTEGER, "512", IDLE, .versions = "7 8"},
     {"trace", BOOLEAN, "false", IDLE},
@@ -324,6 +325,12 @@ const PuppetSetting *puppet_setting_find(Str name)
     return bsearch(&name, puppet_settings, COUNT_OF(puppet_settings), sizeof *puppet_settings, compare_name);
 }
 
+bool puppet_setting_holds_back(Str name)
+{
+    const PuppetSetting *setting = puppet_setting_find(name);
+    return setting && setting->flags & HOLDS_BACK;
+}
+
 const char *puppet_setting_default(const Run *run, const PuppetSetting *setting)
 {
     for (size_t i = 0; i < COUNT_OF(other_defaults); i++)
@@ -344,6 +351,13 @@ static bool has_word(const char *words, Str wanted)
 bool puppet_setting_exists(const Run *run, const PuppetSetting *setting)
 {
     return !setting->versions || has_word(setting->versions, str_from(dialect_of(run)->name));
+}
+
+bool puppet_setting_is_checked(const Run *run, const PuppetSetting *setting)
+{
+    bool has_no_type =
+        strcmp(setting->name, "http_proxy_port") == 0 && strcmp(dialect_of(run)->name, "5.5") == 0;
+    return puppet_setting_exists(run, setting) && !has_no_type;
 }
 
 static bool read_duration(Str text, int64_t *ret_seconds)

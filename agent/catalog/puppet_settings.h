@@ -24,6 +24,7 @@ typedef enum PuppetSettingFlags {
     PUPPET_SETTING_FOR_MANIFESTS = 1 << 0, /* In puppet.conf it does not bind a run of classes alone. */
     PUPPET_SETTING_CHOOSES_DATA = 1 << 1,  /* As an option it is a part of the run's origin. */
     PUPPET_SETTING_IS_SECRET = 1 << 2,
+    PUPPET_SETTING_HOLDS_BACK = 1 << 3, /* A run that missed it could change more than the site wants. */
 } PuppetSettingFlags;
 
 typedef struct PuppetSetting {
@@ -41,8 +42,12 @@ extern const size_t puppet_settings_count;
 
 /* NULL if no version has it. */
 const PuppetSetting *puppet_setting_find(Str name);
-/* These two go by the run's dialect. */
+/* Whether there is one of that name, with PUPPET_SETTING_HOLDS_BACK. */
+bool puppet_setting_holds_back(Str name);
+/* These three go by the run's dialect. */
 const char *puppet_setting_default(const Run *run, const PuppetSetting *setting);
 bool puppet_setting_exists(const Run *run, const PuppetSetting *setting);
+/* Whether Puppet stops at a value that puppet_setting_read refuses. */
+bool puppet_setting_is_checked(const Run *run, const PuppetSetting *setting);
 /* The value that this text stands for, once its references are filled in. */
 int puppet_setting_read(Run *run, const PuppetSetting *setting, Str text, Value *ret_value);

@@ -110,8 +110,9 @@ static int read_section(Run *run, void *context, const char *section, const Hash
     PuppetConf conf;
 
     options.section = section;
+    options.conf = NULL;
     TRY(site_load_conf(run, site->config, &options, &conf));
-    puppet_conf_name_host(run, &conf, str_from(puppet_conf_text(run, site->puppet_settings, "certname")));
+    puppet_conf_name_host(run, &conf, str_from(puppet_conf_text(run, site->conf.values, "certname")));
     *ret_settings = conf.values;
     return 0;
 }
@@ -130,8 +131,8 @@ static int name_host(Run *run, Site *site)
 static const Hash *settings_for_ruby(Run *run, const Site *site)
 {
     if (!site->options.is_checked)
-        return site->puppet_settings;
-    Hash *settings = hash_copy(run, site->puppet_settings);
+        return site->conf.values;
+    Hash *settings = hash_copy(run, site->conf.values);
     hash_set_text(run, settings, "noop", value_boolean(true));
     return settings;
 }
@@ -149,15 +150,14 @@ static int open_facts(Run *run, Site *site, const char *certname)
                             .noop = site->options.noop,
                             .platform_conf = site->config->paths.platform_conf,
                             .modules = site->modules,
-                            .hides_legacy =
-                                !puppet_conf_is_on(site->puppet_settings, "include_legacy_facts")};
+                            .hides_legacy = !puppet_conf_is_on(site->conf.values, "include_legacy_facts")};
 
     TRY(facts_open(run, &options, &site->facts));
     TRY(name_host(run, site));
     site->ruby = ruby_create(run, site->modules, site->facts, settings_for_ruby(run, site));
     ruby_use_sections(site->ruby, (RubySections){.read = read_section, .context = site});
     StrList folders =
-        str_split(run, str_from(puppet_conf_text(run, site->puppet_settings, "factpath")), STR(":"));
+        str_split(run, str_from(puppet_conf_text(run, site->conf.values, "factpath")), STR(":"));
     /* The default folders hold what a Puppet server once sent. */
     FOR_EACH (folder, &folders)
         if (folder->len && puppet_conf_is_chosen(&site->conf, "factpath"))
@@ -183,10 +183,10 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .environment_config = given->hieradata || !environment->folder
                                   ? NULL
                                   : path_join(run, environment->folder, "hiera.yaml"),
-        .environment_provider = puppet_conf_text(run, site->puppet_settings, "environment_data_provider"),
+        .environment_provider = puppet_conf_text(run, site->conf.values, "environment_data_provider"),
         .environment = site->environment,
-        .codedir = puppet_conf_text(run, site->puppet_settings, "codedir"),
-        .confdir = puppet_conf_text(run, site->puppet_settings, "confdir"),
+        .codedir = puppet_conf_text(run, site->conf.values, "codedir"),
+        .confdir = puppet_conf_text(run, site->conf.values, "confdir"),
         .functions = data_functions_without_compile(run, site),
         .modules = site->modules,
         .facts = facts_by_name(site->facts),
@@ -202,7 +202,10 @@ int site_load_conf(Run *run, const Config *config, const SiteOptions *options, P
     PuppetConf conf;
 
     run->dialect = options->dialect ?: config->dialect;
-    TRY(puppet_conf_load(run, &terms, &conf));
+    if (options->conf)
+        conf = puppet_conf_reuse(run, options->conf);
+    else
+        TRY(puppet_conf_load(run, &terms, &conf));
     /* An image that was built without Puppet lacks the file, and must not be the laxer for it. */
     if (dialect_has(run, DIALECT_STARLINGX_SETS_STRICT_VARIABLES) && !conf.has_file &&
         !puppet_conf_is_chosen(&conf, "strict_variables") && io_exists(config->paths.platform_conf))
@@ -228,7 +231,6 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     TRY(environment_open(run, &site->conf, &environment));
     run->strict = puppet_conf_strictness(settings);
     options->dialect = run->dialect;
-    site->puppet_settings = settings;
     site->environment = environment.name;
     site->manifest = environment_manifest(run, &site->conf, &environment);
     if (site->manifest)
@@ -247,7 +249,7 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     pin_folders(run, config, options);
     site->modules = modules_open(run, &options->module_path);
     modules_set_environment(site->modules, environment.folder);
-    modules_set_mounts(site->modules, puppet_conf_text(run, site->puppet_settings, "fileserverconfig"),
+    modules_set_mounts(site->modules, puppet_conf_text(run, site->conf.values, "fileserverconfig"),
                        (Variables){.get = get_fact, .context = site});
     TRY(open_facts(run, site, certname));
     return open_hiera(run, site, &environment);
@@ -255,7 +257,7 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
 
 static int classify(Run *run, Site *site, Classification *ret_classification)
 {
-    const char *command = puppet_conf_text(run, site->puppet_settings, "external_nodes");
+    const char *command = puppet_conf_text(run, site->conf.values, "external_nodes");
     Str node;
 
     TRY(site_certname(run, site, &node));
@@ -270,7 +272,7 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
     *site = (Site){.config = config, .options = *options};
     TRY(open_in_environment(run, site, NULL));
     if (options->is_for_request &&
-        str_is(str_from(puppet_conf_text(run, site->puppet_settings, "node_terminus")), "exec"))
+        str_is(str_from(puppet_conf_text(run, site->conf.values, "node_terminus")), "exec"))
         TRY(classify(run, site, &answer));
     if (answer.environment && strcmp(answer.environment, site->environment) != 0) {
         site = NEW(run, Site);
@@ -284,8 +286,8 @@ int site_open(Run *run, const Config *config, const SiteOptions *options, Site *
 
 int site_certname(Run *run, Site *site, Str *ret_name)
 {
-    const char *fact = puppet_conf_text(run, site->puppet_settings, "node_name_fact");
-    Value name = *hash_get_text(site->puppet_settings, "node_name_value");
+    const char *fact = puppet_conf_text(run, site->conf.values, "node_name_fact");
+    Value name = *hash_get_text(site->conf.values, "node_name_value");
 
     if (fact && puppet_conf_is_chosen(&site->conf, "node_name_value"))
         return error_set(run, NO_POS, "the settings node_name_value and node_name_fact exclude each other");
@@ -307,14 +309,14 @@ static bool has_setting(Run *run, const Site *site, Str name)
 int site_setting(Run *run, const Site *site, Str name, Value *ret_value)
 {
     if (has_setting(run, site, name)) {
-        *ret_value = *hash_get(site->puppet_settings, value_string(name));
+        *ret_value = *hash_get(site->conf.values, value_string(name));
         return 1;
     }
     if (!str_is(name, "all_local"))
         return 0;
 
     Hash *all = NEW(run, Hash);
-    FOR_EACH (setting, site->puppet_settings)
+    FOR_EACH (setting, site->conf.values)
         if (has_setting(run, site, setting->key.string))
             hash_set(run, all, setting->key, setting->value);
     *ret_value = value_hash(all);

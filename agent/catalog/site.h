@@ -28,11 +28,13 @@ typedef struct SiteOptions {
     bool borrows_all_facts; /* The lender's are this site's too. It must be of the same run. */
     const Dialect *dialect;
     const Hash *settings; /* Those of Puppet's that were given as flags. They win over puppet.conf. */
-    bool is_for_request;  /* A request is compiled, so an external node classifier has its say. */
-    bool only_classes;    /* That request runs no manifest. */
-    const char *section;  /* As in PuppetConfTerms. */
-    bool noop;            /* What `$clientnoop` and `$settings::noop` say. */
-    bool is_checked;      /* Nothing may change, so modules' Ruby is told `noop`, though manifests are not. */
+    /* What site_load_conf gave for these options, to spare it a second reading; or NULL. */
+    const PuppetConf *conf;
+    bool is_for_request; /* A request is compiled, so an external node classifier has its say. */
+    bool only_classes;   /* That request runs no manifest. */
+    const char *section; /* As in PuppetConfTerms. */
+    bool noop;           /* What `$clientnoop` and `$settings::noop` say. */
+    bool is_checked;     /* Nothing may change, so modules' Ruby is told `noop`, though manifests are not. */
     const Hash *request_data; /* A level above all others: a request's `classes` and config uuid. */
 } SiteOptions;
 
@@ -43,8 +45,7 @@ typedef struct Site {
     Facts *facts;
     ModulePath *modules;
     RubyHelper *ruby; /* Its process starts on first need, and ends with the run. */
-    PuppetConf conf;
-    const Hash *puppet_settings; /* Its values, with what the site was really opened with. */
+    PuppetConf conf;  /* Its values have what the site was really opened with. */
     const char *environment;
     const char *manifest;          /* The environment's own, which need not exist; or NULL. */
     Classification classification; /* Empty without a classifier. */

@@ -103,15 +103,18 @@ int apply_options_job(Run *run, const Args *args, Job *ret_job)
         hash_set_text(run, given, "noop", value_boolean(false));
 
     /* The run meets an error in the settings again, and records it. */
-    PuppetConf conf = {.values = given};
-    if (run_settings_load(run, job.config, request, &conf) < 0)
+    if (run_settings_load(run, job.config, request, &job.conf) < 0)
         error_take(run);
+    const PuppetConf *conf = run_settings_for_user(run, request, job.conf) ?: &(PuppetConf){.values = given};
+    /* Its second run is to read what its first has left. */
+    if (args_flag(args, "rehearse"))
+        job.conf = NULL;
     /* A trial is made to be read, and writes to no log of the host's. */
     bool is_trial = args_flag(args, "dry-run") || args_flag(args, "rehearse");
-    TRY(direct_log(run, args, is_trial ? given : conf.values, puppet_conf_is_chosen(&conf, "color")));
+    TRY(direct_log(run, args, is_trial ? given : conf->values, puppet_conf_is_chosen(conf, "color")));
 
     /* Who sets a target with a real run must see it fail, if puppet.conf holds that run back. */
-    const Value *noop = hash_get_text(request->config_uuid ? given : conf.values, "noop");
+    const Value *noop = hash_get_text(request->config_uuid ? given : conf->values, "noop");
     job.is_noop_run = noop && value_is_true(*noop) && !args_flag(args, "dry-run");
     /* Under the agent's own name, `--noop` promises that no step is taken. */
     job.takes_exempt_steps = (request->manifest || request->code) &&

@@ -123,7 +123,7 @@ static int take_work_from_settings(Run *run, Args *args)
     options.is_for_request = true;
     TRY(site_open(run, config, &options, &site));
 
-    const char *code = puppet_conf_text(run, site->puppet_settings, "code");
+    const char *code = puppet_conf_text(run, site->conf.values, "code");
     if (code)
         give_code(run, args, code);
     else if (site->manifest && (io_exists(site->manifest) || puppet_conf_is_chosen(&site->conf, "manifest")))

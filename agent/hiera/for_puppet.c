@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "hiera/hierarchy_private.h"
 #include "hiera/layers.h"
+#include "lang/modules.h"
 
 static Hash *new_level(Run *run, const char *function, const char *path)
 {
@@ -145,19 +146,37 @@ static void learn_level(Run *run, Hiera *hiera, Level *level, Variables variable
             learn_file(run, *file);
 }
 
+static void learn_levels(Run *run, Hiera *hiera, const LevelList *levels, Variables variables)
+{
+    FOR_EACH (level, levels) {
+        if (level->backend != backend_built_in(STR("eyaml_lookup_key")))
+            continue;
+        Level *wide = NEW(run, Level);
+        *wide = *level;
+        wide->kind = level->kind == LEVEL_PATHS ? LEVEL_GLOBS : level->kind;
+        learn_level(run, hiera, level, variables);
+        learn_level(run, hiera, wide, (Variables){get_or_wildcard, &variables});
+    }
+}
+
+static void learn_modules(Run *run, Hiera *hiera, Variables variables)
+{
+    ModuleList modules;
+    if (!hiera->options.modules || modules_list(run, hiera->options.modules, &modules) < 0)
+        return;
+    FOR_EACH (module, &modules) {
+        Layer *layer;
+        if (layer_of_key(run, hiera, str_format(run, "%s::", (*module)->name), &layer) < 0 || !layer)
+            continue;
+        learn_levels(run, hiera, &layer->hierarchy.levels, variables);
+        learn_levels(run, hiera, &layer->hierarchy.default_levels, variables);
+    }
+}
+
 void hiera_learn_encrypted(Run *run, Hiera *hiera, Variables variables)
 {
-    const Layer *layers[] = {&hiera->site, &hiera->environment};
-    for (size_t i = 0; i < COUNT_OF(layers); i++) {
-        FOR_EACH (level, &layers[i]->hierarchy.levels) {
-            if (level->backend != backend_built_in(STR("eyaml_lookup_key")))
-                continue;
-            Level *wide = NEW(run, Level);
-            *wide = *level;
-            wide->kind = level->kind == LEVEL_PATHS ? LEVEL_GLOBS : level->kind;
-            learn_level(run, hiera, level, variables);
-            learn_level(run, hiera, wide, (Variables){get_or_wildcard, &variables});
-        }
-    }
+    learn_levels(run, hiera, &hiera->site.hierarchy.levels, variables);
+    learn_levels(run, hiera, &hiera->environment.hierarchy.levels, variables);
+    learn_modules(run, hiera, variables);
     error_take(run);
 }

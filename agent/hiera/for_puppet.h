@@ -16,6 +16,6 @@ int hiera_config_for_puppet(Run *run, const char *path, const char *folder, Pupp
 int hiera_files_for_puppet(Run *run, Hiera *hiera, Variables variables, const char *folder,
                            PuppetHierarchy *ret_hierarchy);
 
-/* Makes a secret of each value in the site's eyaml levels that the host's key opens, since Puppet may print
- * any. In a path, an unknown variable stands for every name. What cannot be read is left to Puppet. */
+/* Makes a secret of each value in the eyaml levels of any layer that the host's key opens, since Puppet may
+ * print any. In a path, an unknown variable stands for every name. What cannot be read is left to Puppet. */
 void hiera_learn_encrypted(Run *run, Hiera *hiera, Variables variables);

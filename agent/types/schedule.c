@@ -204,7 +204,7 @@ int schedule_prepare(Run *run, Host *host, const Resource *resource)
 {
     if (!param_is_set(resource, "schedule"))
         return 0;
-    const Hash *settings = host->site->puppet_settings;
+    const Hash *settings = host->site->conf.values;
     Timing *timing = NEW(run, Timing);
     map_set(run, host_table(run, host, TABLE_NAME), str_from(resource_label(run, resource)), timing);
     if (puppet_conf_is_on(settings, "ignoreschedules")) {

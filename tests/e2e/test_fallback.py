@@ -1,6 +1,7 @@
 """A run that needs something unsupported goes whole to the real Puppet, if agent.conf allows it."""
 
 import json
+import shutil
 
 import pytest
 
@@ -49,6 +50,39 @@ def test_puppets_failure_is_the_runs(site, throwaway):
     done = throwaway("agent apply --class legacy --config-uuid 013255f8-5568-4260-92c3-b91acbeeb274", status=1)
     assert "Puppet failed: '/bin/false' returned 1" in done.stderr
     assert "/bin/false" in site.json("alarms")[0]["reason_text"]
+
+
+def test_a_step_that_puppet_leaves_out_keeps_the_alarm_raised(site, throwaway):
+    site.configure(puppet_fallback=True)
+    site.write("site.pp", "file { '/etc/passwd': audit => 'mode' } exec { '/bin/true': schedule => never }")
+    done = throwaway("agent apply site.pp --config-uuid first", status=1)
+    assert "not all applied, because of tags or a schedule" in done.stderr and len(site.json("alarms")) == 1
+
+
+def test_a_lost_noop_is_not_handed_over(site, throwaway):
+    site.configure(puppet_fallback=True)
+    site.write("hieradata/hiera.yaml", "{version: 5, hierarchy: [{name: a, path: a.conf, data_hash: hocon_data}]}")
+    site.write("hieradata/data/a.conf", "")
+    site.write("site.pp", "file { '@OUT@/a': content => lookup(word, undef, undef, '') }")
+    done = throwaway("echo 'noop: true' >/etc/puppet/puppet.conf; agent apply site.pp", status=1)
+    assert "'noop' would be lost" in done.stderr and list(site.out.iterdir()) == []
+
+
+def test_a_modules_secret_is_masked_and_puppets_summary_is_kept(site, throwaway):
+    if not shutil.which("eyaml"):
+        pytest.skip("needs hiera-eyaml")
+    keys = {f"pkcs7_{half}_key": f"{site.root}/{half}.pem" for half in ("private", "public")}
+    options = [f"--{name.replace('_', '-')}={path}" for name, path in keys.items()]
+    site.run("secret", "createkeys", *options)
+    sealed = site.run("secret", "encrypt", "-o", "string", *options, input="quiet-otter-77").stdout
+    site.write("modules/db/data/a.eyaml", f"db::password: {sealed}")
+    site.write("modules/db/hiera.yaml", json.dumps({"version": 5, "hierarchy": [
+        {"name": "a", "path": "a.eyaml", "lookup_key": "eyaml_lookup_key", "options": keys}]}))
+    site.configure(puppet_fallback=True)
+    site.write("site.pp", UNSUPPORTED + "notice(\"it is ${lookup('db::password')} (noop)\")")
+    done = throwaway("agent apply site.pp --config-uuid first --lastrunfile $PWD/out/last.yaml --skip_tags none")
+    assert "it is [redacted]" in done.stdout and site.json("alarms") == []
+    assert "  changed: 1\n" in (site.out / "last.yaml").read_text()
 
 
 CONFINED = [{"name": "::Inner", "sandbox": "standard"}]

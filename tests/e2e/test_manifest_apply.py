@@ -92,10 +92,21 @@ def test_an_error_is_a_warning_verdict(controller, code):
 
 @pytest.mark.parametrize("setting, complaint", [("noop = true", "sets noop"), ("skip_tags = exec", "leave out Exec[")])
 def test_a_run_that_puppet_conf_holds_back_is_never_done(site, controller, setting, complaint):
+    site.configure(puppet_fallback=True)
     site.write("etc/puppet.conf", f"[main]\n{setting}\n")
     done = controller("runtime || { cat $logs/latest/puppet.log; exit 1; }",
                       "file { '@OUT@/applied': ensure => file, noop => false } exec { 'true': }", status=1)
     assert "[DONE]" not in done.stdout and complaint in done.stdout and not (site.out / "applied").exists()
+
+
+@pytest.mark.once
+def test_nor_is_one_that_it_holds_back_under_the_fallback(site, controller):
+    site.configure(puppet_fallback=True)
+    site.write("etc/puppet.conf", "[main]\nskip_tags = exec\nlastrunfile = @OUT@/last.yaml\n")
+    done = controller("runtime || { cat $logs/latest/puppet.log; exit 1; }",
+                      "$x = inline_template('<%= Puppet::Transaction.name %>') exec { 'true': }", status=1)
+    assert "[DONE]" not in done.stdout and "leave out a step of Puppet's run" in done.stdout
+    assert "  failed: 1\n" in (site.out / "last.yaml").read_text()
 
 
 def test_a_crash_is_never_done(controller):

@@ -36,6 +36,9 @@ def test_each_form_of_an_option_wins_over_the_file(site):
 @pytest.mark.parametrize("text, complaint", [
     ("[main]\nnoop = yes", "puppet.conf: noop must be true or false, not 'yes'"),
     ("[main]\nnoop: true", "puppet.conf:2: this line is no [section]"),
+    ("prerun_command /bin/gate --for=all", "so the setting 'prerun_command' would be lost"),
+    ("[agent]\n[main\nskip_tags = one", "puppet.conf:2: this line is no [section]"),
+    ("http_proxy_port =", "http_proxy_port must be a whole number"),
     ("[user]\nfacts_terminus = yaml", "the setting 'facts_terminus = yaml' is not supported"),
     ("node_terminus = ldap", "the setting 'node_terminus = ldap' is not supported"),
     ("environment = lab", "there is no environment 'lab'"),
@@ -44,6 +47,17 @@ def test_each_form_of_an_option_wins_over_the_file(site):
 def test_a_bad_or_refused_setting_stops_the_run(site, text, complaint):
     assert complaint in site.apply_code(TWO_FILES, *conf(site, text), status=1).stderr
     assert made(site) == [] and summary(site)["resources"]["failed"] == 1
+
+
+@pytest.mark.parametrize("text, warning", [
+    ("[main]\nserver puppet\ntags = one", "puppet.conf:2: this line is no [section]"),
+    ("tags = one\n[agent]\nnoop: true\nskip_tags = one", "puppet.conf:3: this line is no [section]"),
+    ("tags = one\nhttp_proxy_port =", "puppet.conf: http_proxy_port must be a whole number"),
+    ("tags = one\npreprocess_deferred = no", "puppet.conf: preprocess_deferred must be true or false"),
+])
+def test_a_mistake_that_puppet_goes_past_is_a_warning_and_the_rest_holds(site, text, warning):
+    done = site.apply_code(TWO_FILES, *conf(site, text), "--puppet-version", "5.5", status=2)
+    assert done.stderr.count(warning) == 1 and made(site) == ["a"]
 
 
 def test_a_bad_value_in_the_file_does_not_stop_classes(site):
@@ -136,6 +150,7 @@ def test_a_dry_run_that_goes_to_puppet_changes_nothing(site, throwaway):
 
 
 def test_tags_limit_a_run_and_fail_a_request(site):
+    site.configure(puppet_fallback=True)
     options = conf(site, "tags = one, three\n")
     manifest = site.write("site.pp", TWO_FILES)
     assert "leave out File[" in site.run("apply", *options, manifest, "--config-uuid", UUID, status=1).stderr

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_RUN Run run = {0};
     Hash settings = {0};
     hash_set_text(&run, &settings, "ignoreschedules", value_boolean(false));
-    Host host = {.site = &(Site){.puppet_settings = &settings}, .catalog = &(Catalog){0}};
+    Host host = {.site = &(Site){.conf.values = &settings}, .catalog = &(Catalog){0}};
     const ResourceType *type;
     if (types_find(&run, host.site, STR("schedule"), &type) != 1)
         abort();

@@ -121,7 +121,7 @@ StrList compiler_catalog_tags(Run *run, const Compiler *compiler)
 
 int compiler_check_unshared(Run *run, const Compiler *compiler, SourcePos pos, const char *subject)
 {
-    if (puppet_conf_is_on(compiler->site->puppet_settings, "storeconfigs"))
+    if (puppet_conf_is_on(compiler->site->conf.values, "storeconfigs"))
         return error_unsupported(run, pos, "with 'storeconfigs' on, %s is not supported", subject);
     return 0;
 }

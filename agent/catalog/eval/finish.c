@@ -145,7 +145,7 @@ static Value flatten_references(Run *run, Value value)
 static bool postpones_deferred(const Compiler *compiler)
 {
     return !compiler->input->keeps_deferred &&
-           !puppet_conf_is_on(compiler->site->puppet_settings, "preprocess_deferred");
+           !puppet_conf_is_on(compiler->site->conf.values, "preprocess_deferred");
 }
 
 static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)

@@ -172,7 +172,7 @@ int scope_read(Run *run, Scope *scope, Str name, SourcePos pos, Value *ret_value
 
     if (found != 0)
         return found < 0 ? error_place(run, pos) : 0;
-    if (puppet_conf_is_on(scope->compiler->site->puppet_settings, "strict_variables") ||
+    if (puppet_conf_is_on(scope->compiler->site->conf.values, "strict_variables") ||
         run->strict == STRICT_ERROR || scope->source->definition->from_yaml)
         return error_set(run, pos, "unknown variable '$%.*s'%s", STR_ARG(name),
                          unknown_variable_hint(run, scope, name));

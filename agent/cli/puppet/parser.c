@@ -32,7 +32,7 @@ static int validate(Run *run, const Args *args)
         return args_refuse(run, args, "'puppet parser %s' is not supported", args->operands.items[0]);
     Site *site;
     TRY(puppet_open_site(run, args, &site));
-    if (puppet_conf_is_on(site->puppet_settings, "tasks"))
+    if (puppet_conf_is_on(site->conf.values, "tasks"))
         return error_unsupported(run, NO_POS, "the setting 'tasks = true' is not supported");
     TextList named = {0}, paths = {0};
     for (size_t i = 1; i < args->operands.count; i++)

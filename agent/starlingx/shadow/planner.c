@@ -197,8 +197,7 @@ static int tell_plan(const Planner *planner)
     int64_t start = clock_monotonic_ms();
     Job job = start_job(&run, planner);
     Agenda *agenda;
-    const PuppetConf *conf;
-    if (staging_check(&run, planner->call) < 0 || job_follow_settings(&run, &job, &conf) < 0 ||
+    if (staging_check(&run, planner->call) < 0 || job_follow_settings(&run, &job) < 0 ||
         job_prepare(&run, &job, NULL, &agenda) < 0)
         return give_up(&run, planner, "refusal");
     tell_secrets(&run, planner);

@@ -105,10 +105,14 @@ static void remove_offer(Run *run, int folder_fd, const StrList *file_names)
 bool stock_open_tree(Run *run, const LibAugeas *library, Str load_path, unsigned flags,
                      const StrList *file_names, Tree **ret_tree)
 {
-    char folder[] = "/tmp/manifest-agent-XXXXXX";
+    const char *folder;
     /* Its folders would come after the stock, and not before. */
-    if (getenv("AUGEAS_LENS_LIB") || !mkdtemp(folder))
+    if (getenv("AUGEAS_LENS_LIB"))
         return false;
+    if (io_make_scratch_folder(run, &folder) < 0) {
+        error_take(run);
+        return false;
+    }
     const char *path = text_format(run, "%.*s%s" LOCAL_LENSES ":%s/" SEARCHED, STR_ARG(load_path),
                                    load_path.len ? ":" : "", folder);
     AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);

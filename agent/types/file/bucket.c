@@ -63,7 +63,7 @@ int bucket_find(Run *run, const Host *host, const char *name, Bucket *ret_bucket
                                  "path => false it is on this host",
                                  name);
     const char *folder = declared ? param_text(run, declared, "path", NULL) : NULL;
-    folder = folder ?: puppet_conf_text(run, host->site->puppet_settings, "clientbucketdir");
+    folder = folder ?: puppet_conf_text(run, host->site->conf.values, "clientbucketdir");
     if (!path_is_absolute(str_from(folder)))
         return error_set(run, NO_POS, "the setting clientbucketdir must be an absolute path");
     *ret_bucket = (Bucket){.name = name,

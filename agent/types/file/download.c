@@ -62,14 +62,14 @@ static int open_spool(Run *run, Host *host, const char *url, int *ret_fd)
 /* NULL for what is unset. */
 static const char *setting(Run *run, const Host *host, const char *name)
 {
-    const char *text = puppet_conf_text(run, host->site->puppet_settings, name);
+    const char *text = puppet_conf_text(run, host->site->conf.values, name);
     return text && strcmp(text, "none") != 0 ? text : NULL;
 }
 
 /* Puppet 5.5 has no default for a read, and would wait for ever. */
 static int64_t timeout_setting(const Host *host, const char *name)
 {
-    const Value *value = hash_get_text(host->site->puppet_settings, name);
+    const Value *value = hash_get_text(host->site->conf.values, name);
     if (value && value->kind == VALUE_INTEGER)
         return value->integer;
     bool is_unlimited = value && value->kind == VALUE_STRING;
@@ -79,7 +79,7 @@ static int64_t timeout_setting(const Host *host, const char *name)
 static HttpSettings read_settings(Run *run, const Host *host)
 {
     const char *proxy = setting(run, host, "http_proxy_host");
-    const Value *port = hash_get_text(host->site->puppet_settings, "http_proxy_port");
+    const Value *port = hash_get_text(host->site->conf.values, "http_proxy_port");
     if (proxy && port && port->kind == VALUE_INTEGER)
         proxy = text_format(run, "%s:%lld", proxy, (long long)port->integer);
     return (HttpSettings){.connect_timeout_s = timeout_setting(host, "http_connect_timeout"),

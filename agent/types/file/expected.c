@@ -7,7 +7,7 @@
 const ChecksumKind *file_digest_kind(Run *run, const Host *host)
 {
     const ChecksumKind *kind =
-        checksum_kind(str_from(puppet_conf_text(run, host->site->puppet_settings, "digest_algorithm")));
+        checksum_kind(str_from(puppet_conf_text(run, host->site->conf.values, "digest_algorithm")));
     return kind ?: checksum_kind(STR("sha256"));
 }
 
