@@ -133,6 +133,8 @@ static int open_module(Run *run, Hiera *hiera, Str name)
     name = str_copy(run, name);
     if (config)
         TRY(hierarchy_read(run, config, &(HierarchyOwner){.module = name}, &hierarchy));
+    else if (module)
+        TRY(data_refuse_dangling(run, path_join(run, module->path, HIERA_CONFIG_NAME)));
     if (module && hierarchy.version < 5)
         TRY(follow_metadata(run, module, &hierarchy));
 

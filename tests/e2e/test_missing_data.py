@@ -71,6 +71,12 @@ def test_a_link_that_leads_nowhere_is_an_error(site, link, config):
     assert not (site.out / "web").exists()
 
 
+def test_a_modules_hiera_yaml_that_leads_nowhere_is_an_error(site):
+    site.write("hieradata/global.yaml", "other: 1")
+    (site.root / "modules/web/hiera.yaml").symlink_to(site.root / "gone")
+    assert "web/hiera.yaml' leads nowhere" in site.apply("web", status=1).stderr
+
+
 @pytest.mark.parametrize("checkpointed", [True, False])
 def test_a_lost_write_ahead_log_raises_the_alarm_until_it_is_waived(site, checkpointed):
     site.write("hieradata/system.yaml", "web::port: 1")
