@@ -3,7 +3,8 @@
 import pytest
 from support.applies import on_host
 from support.hooks import add_hooks, calls
-from support.ruby import module
+from support.machine import stock_modules
+from support.ruby import module, use_debian_modules
 
 EARLY = "file { '@OUT@/early': content => '' }"
 
@@ -68,6 +69,68 @@ def test_a_bad_change_to_a_declared_resource_is_not_made(site):
     done = site.apply_code("meddler { ['mode', 'path']: } file { '@OUT@/f': content => a, mode => '0604' }", status=6)
     assert "a+?" in done.stderr and "changing 'path' is not supported" in done.stderr
     assert (site.out / "f").stat().st_mode & 0o777 == 0o604
+
+
+def add_generator(site, body):
+    add(site, "type/maker", f"Puppet::Type.newtype(:maker) do\nnewparam(:name)\ndef generate\n{body}\nend\nend")
+
+
+def test_a_change_through_the_object_of_an_attribute_reaches_the_step(site):
+    add_generator(site, """
+        file = catalog.resource('File[@OUT@/f]')
+        file.property(:mode).should = '0600'
+        file.parameters[:content].sensitive = true
+        file.parameters[:content].sensitive = false
+        catalog.resource('File[@OUT@/kept]').parameter(:replace).value = false
+        []""")
+    site.write("out/kept", "old")
+    done = site.apply_code("file { ['@OUT@/f', '@OUT@/kept']: content => 'sesame', mode => '0644' } maker { a: }",
+                           "--show_diff", status=2)
+    assert (site.out / "f").read_text() == "sesame" and "sesame" not in done.output
+    assert (site.out / "f").stat().st_mode & 0o777 == 0o600
+    assert (site.out / "kept").read_text().strip() == "old"
+
+
+def test_a_generated_resource_keeps_what_was_set_after_it_was_made(site):
+    use_debian_modules(site, "stdlib")
+    add_generator(site, """
+        line = Puppet::Type.type(:file_line).new(name: 'a', path: '@OUT@/f', line: 'first')
+        line[:line] = 'second'
+        [line]""")
+    (site.out / "f").touch()
+    site.apply_code("maker { a: }", status=2)
+    assert (site.out / "f").read_text() == "second\n"
+
+
+def test_what_a_provider_found_is_removed_by_that_provider(site):
+    add_generator(site, """
+        type = Puppet::Type.type(:package)
+        type.provider(:shelf).instances.map { |one| type.new(name: one.name, provider: one, ensure: :absent) }""")
+    (site.out / "on-no-other-shelf.package").write_text("1")
+    site.apply_code("maker { a: }", status=2)
+    assert not (site.out / "on-no-other-shelf.package").exists()
+
+
+@pytest.mark.once
+def test_a_module_purges_the_jobs_of_another_user(site, throwaway_host):
+    if not (stock_modules() / "cron_core").exists():
+        pytest.skip("this Debian has no cron_core")
+    use_debian_modules(site, "cron_core")
+    add_generator(site, "Puppet::Type.type(:cron).instances.each { |job| job[:ensure] = :absent; job.purging }")
+    on_host(site, """
+        printf '# Puppet Name: job\\n1 * * * * named\\n' | crontab -u daemon -
+        applies 2 'maker { a: }'
+        fails grep named /var/spool/cron/crontabs/daemon
+        echo '1 * * * * bare' | crontab -u daemon -
+        applies 1 'maker { a: }'
+        says 'has no name is not supported'
+        """)
+
+
+def test_a_function_cannot_change_the_parameters_of_a_resource(site):
+    code = "notify { a: message => m } notice(inline_template('<%% scope.findresource(\"Notify[a]\").%s %%>'))"
+    assert_refused(site, code % "parameters.delete(:message)", "changing a resource")
+    site.apply_code(code % "to_hash.delete(:message)", status=2)
 
 
 def test_a_provider_of_a_built_in_type_settles_and_obeys_a_dry_run(site):

@@ -81,6 +81,17 @@ static int serve_set(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *reque
     return 0;
 }
 
+/* Whether a generated resource of this type goes to the agent's own code, and not to a module's. */
+static int serve_is_built_in(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                             const Value *arguments, Value *ret_value)
+{
+    const Step *step = ((const TypeCall *)request->context)->step;
+    const ResourceType *type;
+    TRY(module_type_of_generated(run, step->host, step->resource, arguments[0].string, &type));
+    *ret_value = value_boolean(!module_type_is(type));
+    return 0;
+}
+
 static int serve_finish_later(UNUSED Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
                               UNUSED const Value *arguments, UNUSED Value *ret_value)
 {
@@ -98,7 +109,11 @@ static int serve_stop_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
 }
 
 const RubyService module_catalog_services[] = {
-    {"catalog_find", "ss", serve_find}, {"catalog_since", "i", serve_since},
-    {"catalog_set", "sss*", serve_set}, {"finish_later", "", serve_finish_later},
-    {"stop_run", "", serve_stop_run},   {0},
+    {"catalog_find", "ss", serve_find},
+    {"catalog_since", "i", serve_since},
+    {"catalog_set", "sss*", serve_set},
+    {"is_built_in", "s", serve_is_built_in},
+    {"finish_later", "", serve_finish_later},
+    {"stop_run", "", serve_stop_run},
+    {0},
 };

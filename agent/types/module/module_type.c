@@ -95,16 +95,22 @@ static int module_renew(Run *run, Host *host, const Resource *resource)
     return ask_step(run, call_before_changes(run, host, resource), "renew", NULL, &(Value){0});
 }
 
+int module_type_of_generated(Run *run, Host *host, const Resource *parent, Str name,
+                             const ResourceType **ret_type)
+{
+    int found = types_find(run, host->site, str_lower(run, name), ret_type);
+    TRY(found);
+    if (found == 0)
+        return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(name));
+    return deputy_resolve(run, host, parent, ret_type);
+}
+
 static int add_generated(Run *run, Host *host, const Resource *parent, const Value *fields)
 {
     Resource *resource = NEW(run, Resource);
     *resource = (Resource){.type = fields[0].string, .title = fields[1].string, .pos = parent->pos};
     const ResourceType *type;
-    int found = types_find(run, host->site, str_lower(run, resource->type), &type);
-    TRY(found);
-    if (found == 0)
-        return error_unsupported(run, NO_POS, "cannot generate a %.*s", STR_ARG(resource->type));
-    TRY(deputy_resolve(run, host, parent, &type));
+    TRY(module_type_of_generated(run, host, parent, resource->type, &type));
     resource->schema = &type->schema;
     FOR_EACH (entry, fields[2].hash) {
         if (entry->key.kind != VALUE_STRING)

@@ -18,3 +18,7 @@ int module_type_ask(Run *run, Host *host, const ResourceType *type, RubyRequest 
 
 /* Whether it is such a type. */
 bool module_type_is(const ResourceType *type);
+
+/* The type, built in or a module's, that a resource gets if `parent` generates it. */
+int module_type_of_generated(Run *run, Host *host, const Resource *parent, Str name,
+                             const ResourceType **ret_type);

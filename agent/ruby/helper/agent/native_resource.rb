@@ -56,6 +56,18 @@ module Agent
       @original_parameters[name] = value
     end
 
+    def hide(name)
+      value = @original_parameters[name]
+      return if value.nil? || value.respond_to?(:unwrap)
+
+      self[name] = Puppet::Pops::Types::PSensitiveType::Sensitive.new(value)
+    end
+
+    # It keeps them all among its original parameters.
+    def later_parameters
+      {}
+    end
+
     # Hands on what was added to a list of relationships in place, as with `<<`.
     def take_back
       @lent.dup.each { |name, list| self[name] = list if list != [@original_parameters[name]].flatten }
@@ -122,6 +134,20 @@ module Agent
 
     def twin
       @twin ||= Catalog.instantiate(self.class, title, @original_parameters)
+                       .tap { |made| made.eachparameter { |attribute| follow(attribute) } }
+    end
+
+    # The twin is never applied, so what a module does to one of its attributes has to reach this resource.
+    def follow(attribute)
+      resource = self
+      attribute.define_singleton_method(attribute.is_a?(Puppet::Property) ? :should= : :value=) do |value|
+        super(value)
+        resource[name] = value
+      end
+      attribute.define_singleton_method(:sensitive=) do |hides|
+        super(hides)
+        resource.hide(name) if hides
+      end
     end
 
     def lend(name)

@@ -186,11 +186,27 @@ module Agent
 
     def announce(made, left_out = [])
       settings = made.to_hash.slice(:ensure, *Puppet::Type.metaparams - [:loglevel])
-      attributes = made.original_parameters.merge(settings).compact.reject do |name, value|
-        value.is_a?(Puppet::Provider) || left_out.include?(name)
-      end
+      attributes = given_to(made).merge(settings).compact.reject { |name, _| left_out.include?(name) }
       Catalog.expect(made)
       [Puppet::Resource.capitalize(made.type), made.title, attributes.transform_keys(&:to_s)]
+    end
+
+    # A step in Ruby goes on with the object. A built-in type gets only this, so it must lack nothing.
+    def given_to(made)
+      given = made.original_parameters
+      plain = given.reject { |_, value| value.is_a?(Puppet::Provider) }
+      return plain if (plain.size == given.size && made.later_parameters.empty?) ||
+                      !Agent.call('is_built_in', made.type.to_s)
+
+      given.merge(made.later_parameters)
+           .transform_values { |value| value.is_a?(Puppet::Provider) ? name_of(value) : value }
+    end
+
+    # The name that cron's provider makes up for a job says nothing to the built-in type.
+    def name_of(provider)
+      is_made_up = provider.class.resource_type.name == :cron && provider.get(:unmanaged) == true
+      Agent.refuse('generating a cron job that has no name') if is_made_up
+      provider.class.name.to_s
     end
 
     def folders_first(made)

@@ -18,6 +18,13 @@ module Puppet
       end
     end
 
+    # For the attributes of a frozen resource.
+    module Unchangeable
+      %i[[]= clear delete delete_if keep_if merge! reject! replace select! store update].each do |method|
+        define_method(method) { |*| Agent.refuse('changing a resource while the manifests are compiled') }
+      end
+    end
+
     # The catalog itself is Agent::Catalog.
     class Catalog
       extend Agent::Gaps
@@ -61,11 +68,20 @@ module Puppet
     # Modules only hand it on to `findresource`, for which the name does as well.
     alias resource_type type
     alias name title
-    alias to_hash parameters
 
     def initialize(type, title = nil, options = {})
       @type, @title = Resource.type_and_title(type, title)
       @parameters = options.fetch(:parameters, {}).transform_keys(&:to_sym)
+    end
+
+    # A frozen one is a copy from the catalog that is being compiled, so a change to it would be lost.
+    def freeze
+      @parameters.extend(Unchangeable)
+      super
+    end
+
+    def to_hash
+      @parameters.dup
     end
 
     def [](name)

@@ -85,9 +85,17 @@ module Puppet
       rescue Error, ArgumentError => e
         raise ResourceError, "Parameter #{name} failed on #{ref}: #{e.message}", e.backtrace
       end
-      return unless AGENTS_OWN.include?(name.to_sym) && @assigned && Agent::Catalog.holds?(self)
+      return unless @assigned
+
+      later_parameters[own_name(name)] = value
+      return unless AGENTS_OWN.include?(name.to_sym) && Agent::Catalog.holds?(self)
 
       Agent.call('catalog_set', type.to_s, title, name.to_s, value)
+    end
+
+    # What has been set since the resource was made, as it was given.
+    def later_parameters
+      @later_parameters ||= {}
     end
 
     # The attribute's object, made if need be. Nil if the provider lacks a feature that it needs.
@@ -100,10 +108,6 @@ module Puppet
       else
         @parameters[kind.name] ||= kind.new(resource: self)
       end
-    end
-
-    def add_all_properties
-      self.class.properties.each { |property| newattr(property) }
     end
 
     def set_default(name)

@@ -18,6 +18,10 @@ module Puppet
         properties.all? { |one| one.safe_insync?(current.fetch(one) { current[one.name] }) }
       end
 
+      def add_all_properties
+        self.class.properties.each { |property| newattr(property) }
+      end
+
       def eachproperty(&block)
         properties.each(&block)
       end
