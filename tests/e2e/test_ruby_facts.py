@@ -94,6 +94,23 @@ def test_an_unknown_fact_stops_only_the_run_that_reads_it(site, path, text, caus
         assert cause in error_of(site, f"inline_template('<% {read} %>')"), read
 
 
+def test_a_fact_that_needs_a_resolver_of_facter_is_refused_and_not_undef(site):
+    facts(site, short="""
+        require 'facter/resolvers/hostname'
+        Facter.add(:short) { setcode { Facter::Resolvers::Hostname.resolve(:hostname) } }""")
+    assert "Facter::Resolvers is not supported" in error_of(site, "$facts['short']")
+
+
+@pytest.mark.parametrize("flush", ["Facter.clear", "Facter.fact(:rack).flush; Facter.fact(:count).flush"])
+def test_a_flushed_fact_is_resolved_again_from_its_first_source(site, flush):
+    facts(site, all="""
+        Facter.add(:rack) { confine kernel: 'Linux'; setcode { 'custom' } }
+        Facter.add(:count) { setcode { $count = $count.to_i + 1 } }""")
+    seen = "<%= Facter.value(:count) %> <%= Facter.value(:rack) %>"
+    template = f"inline_template('{seen}, <% {flush} %>{seen}')"
+    assert value_of(site, template, env={"FACTER_rack": "given"}) == "1 given, 2 given"
+
+
 def test_a_provider_sees_what_the_run_has_made_of_a_fact(site):
     facts(site, all="""
         Facter.add(:version) { setcode { File.read('@OUT@/installed') if File.exist?('@OUT@/installed') } }

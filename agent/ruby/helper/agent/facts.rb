@@ -80,7 +80,6 @@ module Agent
       def top_level(name)
         fact = defined(name)
         return Agent.call('built_in_fact', name) if fact&.resolving?
-        return fact.resolve if fact&.flushed?
 
         attempts = fact&.attempts
         value = Agent.call('fact', name)

@@ -26,17 +26,22 @@ module Agent
       ],
       'puppet/parameter' => %w[boolean package_options path value value_collection],
       'puppet/property' => %w[boolean ensure keyvalue list ordered_list],
-      'puppet/feature' => %w[base bolt cfpropertylist eventlog hocon libuser msgpack selinux ssh telnet zlib],
-      'facter/util' => %w[confine fact file_helper resolution utils values],
+      'puppet/feature' => %w[
+        base bolt cfpropertylist eventlog hiera_eyaml hocon libuser msgpack pe_license pson selinux ssh telnet zlib
+      ],
+      'facter/util' => %w[
+        aix api_debugger confine fact facts file_helper linux macosx resolution resolvers utils values windows
+      ],
       'facter/core' => %w[aggregate execution],
-      'facter' => %w[version]
+      'facter' => %w[config custom_facts facts framework models patches resolvers version]
     }.freeze
     WHOLE = %w[
-      agent application coercion configurer confine confine_collection confiner context daemon data_binding datatypes
-      defaults environments error etc external face ffi file_bucket file_serving file_system forge functions gettext
-      graph http indirector interface loaders metatype module module_tool network node pal parameter parser pops
-      property provider relationship reports resource resource_api runtime settings ssl transaction type util
-      version x509
+      agent application application_support coercion compilable_resource_type concurrent configurer confine
+      confine_collection confiner context daemon data_binding datatypes defaults environments error etc external face
+      facter_impl ffi file_bucket file_serving file_system forge functions generate gettext graph http indirector
+      info_service interface loaders metatype module module_tool network node pal parameter parser plugins pops
+      property provider reference relationship reports resource resource_api runtime scheduler settings ssl
+      syntax_checkers test thread_local transaction trusted_external type util vendor version x509
     ].freeze
 
     def self.include?(name)

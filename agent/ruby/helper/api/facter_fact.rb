@@ -38,8 +38,9 @@ module Facter
       end
 
       def flush
-        @flushed = @resolutions.each(&:flush).any?
+        @resolutions.each(&:flush)
         @value = nil
+        Agent.call('flush_facts')
       end
 
       # The value of the weightiest suitable resolution that has one. Without a weight, a core fact wins.
@@ -57,10 +58,6 @@ module Facter
 
       def resolving?
         @resolving
-      end
-
-      def flushed?
-        @flushed
       end
 
       private
