@@ -5,6 +5,7 @@
 #include "sys/inputs.h"
 #include "sys/mode.h"
 #include "sys/trust.h"
+#include "sys/url.h"
 
 #include <errno.h>
 
@@ -119,6 +120,13 @@ static int serve_apply_mode(Run *run, UNUSED RubyHelper *ruby, UNUSED const Ruby
     return 0;
 }
 
+static int serve_url_is_listed(Run *run, UNUSED RubyHelper *ruby, UNUSED const RubyRequest *request,
+                               const Value *arguments, Value *ret_value)
+{
+    *ret_value = value_boolean(url_is_listed(run, arguments[0].string, arguments[1].string));
+    return 0;
+}
+
 static int read_texts(Run *run, Value strings, TextList *ret_texts)
 {
     TextList texts = {0};
@@ -197,6 +205,7 @@ const RubyService ruby_common_services[] = {
     {"settings", "s", serve_settings},
     {"define_function", "ss", serve_define_function},
     {"apply_mode", "sib", serve_apply_mode},
+    {"url_is_listed", "ss", serve_url_is_listed},
     {"run", "lliSI*SSS*", serve_run},
     {0},
 };

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from support.ruby import compile_code, error_of, module, value_of
+from support.web import serving
 
 
 def template_error(site, text, **options):
@@ -107,3 +108,20 @@ def test_a_template_may_name_a_missing_class_in_a_rescue_list(site):
     module(site, {"templates/t.erb": "a\n<%= begin; Integer('x'); rescue Puppet::Forge, ArgumentError; 'b'; end %>"})
     site.run("apply", "-e", f"file {{ '{site.out}/a': content => template('demo/t.erb') }}")
     assert (site.out / "a").read_text() == "a\nb"
+
+
+def test_the_http_client_reads_no_proxy_as_a_download_does(site):
+    with serving() as web, serving() as proxy:
+        web.answers["/a"], proxy.answers[f"{web.url}/a"] = b"direct", b"proxied"
+        module(site, {"templates/t.erb": f"""<%=
+            get = lambda do |proxy, exempt|
+              ENV.update('http_proxy' => proxy, 'no_proxy' => exempt)
+              Puppet.runtime[:http].get(URI('{web.url}/a')).body
+            rescue Puppet::HTTP::HTTPError => e
+              e.message
+            end
+            [*[',example.org', '27.0.0.1', 'example.org 127.0.0.1'].map {{ |list| get.call('{proxy.url}', list) }},
+             get.call('http://ann:open sesame@127.0.0.1:1', 'example.org')].join('|') %>"""})
+        *bodies, complaint = value_of(site, "template('demo/t.erb')").split("|")
+    assert bodies == ["proxied", "proxied", "direct"]
+    assert "http_proxy is not a URL" in complaint and "sesame" not in complaint

@@ -201,23 +201,27 @@ module Puppet
           http
         end
 
-        # The variables win over the settings.
         def proxy(url)
-          variable = ENV.values_at('http_proxy', 'HTTP_PROXY').compact.first
-          uri = URI(variable.to_s)
-          given = [uri.hostname, uri.port, uri.user, uri.password] if uri.hostname
-          given ||= %w[host port user password].map do |part|
-            Puppet["http_proxy_#{part}"].then { |value| value unless value == 'none' }
-          end
-          exempt?(url) ? [nil] : given
+          given = given_proxy
+          exempt = variable('no_proxy') || Puppet[:no_proxy].to_s
+          given.first && !Agent.call('url_is_listed', url.to_s, exempt) ? given : [nil]
         end
 
-        def exempt?(url)
-          list = ENV.values_at('no_proxy', 'NO_PROXY').compact.first || Puppet[:no_proxy].to_s
-          list.split(/\s*,\s*/).any? do |entry|
-            host, port = entry.split(':')
-            (port.nil? || port.to_i == url.port) && File.fnmatch?("*#{host}", url.host)
+        # The variable wins over the settings.
+        def given_proxy
+          uri = URI(variable('http_proxy').to_s)
+          return [uri.hostname, uri.port, uri.user, uri.password] if uri.hostname
+
+          %w[host port user password].map do |part|
+            Puppet["http_proxy_#{part}"].then { |value| value unless value == 'none' }
           end
+        rescue URI::InvalidURIError
+          # Ruby's message quotes it, with its password.
+          raise ConnectionError, 'the variable http_proxy is not a URL'
+        end
+
+        def variable(name)
+          ENV.values_at(name, name.upcase).compact.first
         end
       end
     end
