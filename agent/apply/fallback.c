@@ -321,9 +321,6 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     add_option(run, &command.argv, "resourcefile", path_join(run, folder, "resources.txt"));
     PuppetConf conf;
     TRY(site_load_conf(run, config, &request->site, &conf));
-    /* Our compile may have stopped before it looked. */
-    if (request_source(request, config))
-        TRY(puppet_conf_check_none_lost(run, &conf));
     add_settings(run, config, request, &conf, &command.argv);
     add_limits(run, request, &conf, &command.argv);
     if (guard->terms.leaves_no_traces)

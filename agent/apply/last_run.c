@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "sys/writer.h"
-#include "yaml/yaml.h"
+#include "yaml/scalar.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -123,10 +123,12 @@ Str last_run_summary_text(Run *run, const Hash *summary)
 /* Scripts cut this file up with awk, so text has quotes only where YAML would read it as something else. */
 static Str yaml_text(Run *run, Str text)
 {
-    const YamlNode *node;
-    if (yaml_read(run, &(Source){.path = "", .text = text}, NULL, &node) < 0)
-        error_take(run);
-    else if (value_identical(node->value, value_string(text)))
+    const char *doubt;
+    bool is_word = text.len && isalnum((unsigned char)text.ptr[0]);
+    for (size_t i = 0; i < text.len; i++)
+        is_word &= isalnum((unsigned char)text.ptr[i]) || text.ptr[i] == '_' || text.ptr[i] == '.' ||
+                   text.ptr[i] == '-';
+    if (is_word && yaml_scalar_guess(run, text, &doubt).kind == VALUE_STRING)
         return text;
     return str_format(run, "'%.*s'", STR_ARG(str_replace(run, text, STR("'"), STR("''"))));
 }

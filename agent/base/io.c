@@ -154,6 +154,12 @@ bool io_exists(const char *path)
     return stat(path, &status) == 0;
 }
 
+bool io_is_named(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
 bool io_is_directory(const char *path)
 {
     struct stat status;

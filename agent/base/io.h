@@ -26,4 +26,6 @@ int io_make_directories(Run *run, const char *path, mode_t mode);
 /* A new folder in /tmp that only this user can enter. The caller removes it. */
 int io_make_scratch_folder(Run *run, const char **ret_path);
 bool io_exists(const char *path);
+/* The same, but true of a link that leads nowhere too. */
+bool io_is_named(const char *path);
 bool io_is_directory(const char *path);

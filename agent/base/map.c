@@ -35,6 +35,15 @@ void hash_index_add(Run *run, HashIndex *index, uint64_t hash, size_t position)
     index->count++;
 }
 
+HashIndex hash_index_copy(Run *run, const HashIndex *index)
+{
+    HashIndex copy = *index;
+    if (index->slots)
+        copy.slots = memcpy(NEW_ARRAY(run, HashSlot, index->mask + 1), index->slots,
+                            (index->mask + 1) * sizeof(HashSlot));
+    return copy;
+}
+
 bool hash_index_next(const HashIndex *index, uint64_t hash, size_t *cursor, size_t *ret_position)
 {
     uint32_t wanted = scramble(hash);

@@ -10,6 +10,7 @@ typedef struct HashIndex {
 } HashIndex;
 
 void hash_index_add(Run *run, HashIndex *index, uint64_t hash, size_t position);
+HashIndex hash_index_copy(Run *run, const HashIndex *index);
 /* Steps through the positions that may have this hash. *cursor starts at 0. */
 bool hash_index_next(const HashIndex *index, uint64_t hash, size_t *cursor, size_t *ret_position);
 

@@ -43,8 +43,6 @@ static int evaluate_manifests(Run *run, Compiler *compiler)
     NodeList bodies = {0};
     TextList paths = {0};
 
-    if (input->manifest || input->code)
-        TRY(puppet_conf_check_none_lost(run, &compiler->site->conf));
     TRY(puppet_conf_check_supported(run, &compiler->site->conf));
     if (input->manifest && io_is_directory(input->manifest)) {
         TRY(inventory_manifests(run, input->manifest, &paths));

@@ -24,9 +24,11 @@ int environment_open(Run *run, const PuppetConf *conf, Environment *ret_environm
     if (strchr(environment.name, '/') || environment.name[0] == '.')
         return error_set(run, NO_POS, "'%s' is not the name of an environment", environment.name);
     add_folders(run, puppet_conf_text(run, conf->values, "environmentpath"), NULL, &places);
-    FOR_EACH (place, &places)
-        if (!environment.folder && io_is_directory(path_join(run, *place, environment.name)))
-            environment.folder = path_join(run, *place, environment.name);
+    for (size_t i = 0; i < places.count && !environment.folder; i++) {
+        const char *path = path_join(run, places.items[i], environment.name);
+        if (io_is_named(path))
+            *(io_is_directory(path) ? &environment.folder : &environment.obstacle) = path;
+    }
 
     const char *file = environment_file(run, &environment, "environment.conf");
     if (file)

@@ -62,10 +62,8 @@ static void take_from_file(Run *run, const PuppetConfTerms *terms, Str text, Has
 }
 
 static int read_value(Run *run, const PuppetConfTerms *terms, const Hash *written, PuppetConf *conf,
-                      HashEntry *entry)
+                      const PuppetSetting *setting, HashEntry *entry)
 {
-    const PuppetSetting *setting = puppet_setting_find(entry->key.string);
-
     if (entry->value.kind != VALUE_STRING || str_is(entry->key.string, "code"))
         return 0;
     TRY(puppet_file_expand(run, written, entry->value.string, &entry->value.string));
@@ -76,17 +74,17 @@ static int read_value(Run *run, const PuppetConfTerms *terms, const Hash *writte
         error_take(run);
         return 0;
     }
-    /* A host that runs only classes may have no use for Puppet, and its file must not stop them. */
-    if ((!terms->only_classes && puppet_setting_is_checked(run, setting)) ||
-        hash_get(terms->given ?: &no_settings, entry->key))
+    if (hash_get(terms->given ?: &no_settings, entry->key))
         return -1;
-    vec_push(run, &conf->bad_values, error_message(run, error_take(run)));
+    /* A host that runs no manifest may have no use for Puppet, and its file must stop nothing else. */
+    error_take(run);
+    hash_set(run, &conf->bad_values, entry->key, entry->value);
     const char *usual = puppet_setting_default(run, setting);
     entry->value = UNDEF;
     return usual ? puppet_setting_read(run, setting, str_from(usual), &entry->value) : 0;
 }
 
-/* `written` has the defaults. */
+/* `written` has the defaults, and so starts with the settings of the table, in its order. */
 static int settle(Run *run, const PuppetConfTerms *terms, Str text, Hash *written, PuppetConf *conf)
 {
     take_from_file(run, terms, text, written, conf);
@@ -97,7 +95,9 @@ static int settle(Run *run, const PuppetConfTerms *terms, Str text, Hash *writte
 
     conf->values = hash_copy(run, written);
     FOR_EACH (entry, conf->values) {
-        if (read_value(run, terms, written, conf, entry) < 0) {
+        size_t row = (size_t)(entry - conf->values->items);
+        const PuppetSetting *setting = row < puppet_settings_count ? &puppet_settings[row] : NULL;
+        if (read_value(run, terms, written, conf, setting, entry) < 0) {
             const Value *place = hash_get(&conf->chosen, entry->key);
             return error_wrap(run, NO_POS, "%s", place ? place->string.ptr : conf->path);
         }
@@ -205,6 +205,13 @@ static void warn_of_unknown(Run *run, const PuppetConf *conf, Str name)
                 suggest_text(run, &nearest));
 }
 
+/* For one of `bad_values`. */
+static int complain(Run *run, const PuppetConf *conf, const HashEntry *bad)
+{
+    puppet_setting_read(run, puppet_setting_find(bad->key.string), bad->value.string, &(Value){0});
+    return error_wrap(run, NO_POS, "%s", conf->path);
+}
+
 void puppet_conf_warn(Run *run, const PuppetConf *conf)
 {
     if (conf->layout.unread)
@@ -218,8 +225,10 @@ void puppet_conf_warn(Run *run, const PuppetConf *conf)
     if (conf->unbinding.count)
         log_warning(run, "%s: these settings hold only when a manifest is run: %s", conf->path,
                     str_join(run, &conf->unbinding, STR(", ")).ptr);
-    FOR_EACH (complaint, &conf->bad_values)
-        log_warning(run, "%s: %s; using the default", conf->path, complaint->ptr);
+    FOR_EACH (bad, &conf->bad_values) {
+        complain(run, conf, bad);
+        log_warning(run, "%s; using the default", error_message(run, error_take(run)).ptr);
+    }
     FOR_EACH (entry, &conf->chosen) {
         const PuppetSetting *setting = puppet_setting_find(entry->key.string);
         if (!setting)
@@ -245,8 +254,11 @@ static bool is_supported(Run *run, const PuppetConf *conf, const PuppetSetting *
     return setting->use != PUPPET_SETTING_REFUSED || has_default(run, conf, setting);
 }
 
-int puppet_conf_check_none_lost(Run *run, const PuppetConf *conf)
+int puppet_conf_check_for_manifest(Run *run, const PuppetConf *conf)
 {
+    FOR_EACH (bad, &conf->bad_values)
+        if (puppet_setting_is_checked(run, puppet_setting_find(bad->key.string)))
+            return complain(run, conf, bad);
     if (conf->strays.lost.len)
         return error_set(run, NO_POS, STRAY_LINE ", so the setting '%.*s' would be lost", conf->path,
                          conf->strays.lost_line, STR_ARG(conf->strays.lost));

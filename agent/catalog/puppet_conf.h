@@ -22,8 +22,8 @@ typedef struct PuppetConf {
     PuppetLayout layout;
     Hash modes; /* These two are as in PuppetFile. */
     PuppetStrays strays;
-    StrList unbinding;  /* What the file sets only for manifests, if none is run. */
-    StrList bad_values; /* Why a value of the file gave way to the default. */
+    StrList unbinding; /* What the file sets only for manifests, if none is run. */
+    Hash bad_values;   /* From a name to the file's text for it, which has given way to the default. */
 } PuppetConf;
 
 /* It goes by the run's dialect. The file need not exist. */
@@ -35,8 +35,9 @@ PuppetConf puppet_conf_reuse(Run *run, const PuppetConf *conf);
 void puppet_conf_name_host(Run *run, PuppetConf *conf, Str certname);
 /* Warns of all that is set and will have no effect that somebody may expect. */
 void puppet_conf_warn(Run *run, const PuppetConf *conf);
-/* Fails if a setting that holds the run of a manifest back is written where it is not read. */
-int puppet_conf_check_none_lost(Run *run, const PuppetConf *conf);
+/* Fails at the mistakes that stop only the run of a manifest: a bad value at which Puppet stops, and a
+ * setting that holds runs back but is written where it is not read. */
+int puppet_conf_check_for_manifest(Run *run, const PuppetConf *conf);
 /* Fails if a setting would make `puppet apply` do something that the agent would not. */
 int puppet_conf_check_supported(Run *run, const PuppetConf *conf);
 /* Whether the file or an option sets it. */

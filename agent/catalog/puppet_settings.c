@@ -333,8 +333,10 @@ bool puppet_setting_holds_back(Str name)
 
 const char *puppet_setting_default(const Run *run, const PuppetSetting *setting)
 {
+    /* Each run asks for every default, so most rows are passed over by their first letter. */
     for (size_t i = 0; i < COUNT_OF(other_defaults); i++)
-        if (strcmp(other_defaults[i].name, setting->name) == 0 &&
+        if (other_defaults[i].name[0] == setting->name[0] &&
+            strcmp(other_defaults[i].name, setting->name) == 0 &&
             strcmp(other_defaults[i].version, dialect_of(run)->name) == 0)
             return other_defaults[i].value;
     return setting->usual;

@@ -19,7 +19,7 @@ const char *site_puppet_hiera_config(Run *run, const PuppetConf *conf)
         return puppet_conf_text(run, conf->values, "hiera_config");
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const char *folder = puppet_conf_text(run, conf->values, folders[i]);
-        if (folder && io_exists(path_join(run, folder, "hiera.yaml")))
+        if (folder && io_is_named(path_join(run, folder, "hiera.yaml")))
             return path_join(run, folder, "hiera.yaml");
     }
     return NULL;
@@ -172,6 +172,8 @@ static int open_facts(Run *run, Site *site, const char *certname)
 static int open_hiera(Run *run, Site *site, const Environment *environment)
 {
     const SiteOptions *given = &site->options;
+    /* Hiera refuses a link that leads nowhere. */
+    const char *folder = environment->folder ?: environment->obstacle;
     HieraOptions options = {
         .config_path = given->hiera_config,
         .directory = given->hieradata,
@@ -180,9 +182,7 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .shipped_directory = io_exists(site->config->paths.platform_conf) ? SITE_SHIPPED_DATA : NULL,
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
-        .environment_config = given->hieradata || !environment->folder
-                                  ? NULL
-                                  : path_join(run, environment->folder, "hiera.yaml"),
+        .environment_config = given->hieradata || !folder ? NULL : path_join(run, folder, "hiera.yaml"),
         .environment_provider = puppet_conf_text(run, site->conf.values, "environment_data_provider"),
         .environment = site->environment,
         .codedir = puppet_conf_text(run, site->conf.values, "codedir"),
@@ -225,6 +225,10 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     Environment environment;
 
     TRY(site_load_conf(run, config, options, &site->conf));
+    bool runs_manifest = options->is_for_request && !options->only_classes;
+    /* Before all that may be unsupported, so that no such run goes to Puppet either. */
+    if (runs_manifest)
+        TRY(puppet_conf_check_for_manifest(run, &site->conf));
     Hash *settings = site->conf.values;
     if (assigned)
         hash_set_text(run, settings, "environment", value_text(assigned));
@@ -241,8 +245,7 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
 
     const char *certname = options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname");
     fill_options(run, config, &site->conf, options);
-    bool needs_it =
-        fill_module_path(run, site, &environment) && options->is_for_request && !options->only_classes;
+    bool needs_it = fill_module_path(run, site, &environment) && runs_manifest;
     if (needs_it || assigned || site_options_name_puppets_site(options))
         TRY(environment_check_exists(run, &site->conf, &environment));
 

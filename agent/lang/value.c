@@ -306,8 +306,15 @@ void hash_set_text(Run *run, Hash *hash, const char *key, Value value)
 Hash *hash_copy(Run *run, const Hash *hash)
 {
     Hash *copy = NEW(run, Hash);
+    copy->missed = hash->missed;
+    if (hash->count && hash->index.count == hash->count) {
+        copy->items =
+            memcpy(NEW_ARRAY(run, HashEntry, hash->count), hash->items, hash->count * sizeof(HashEntry));
+        copy->count = copy->capacity = hash->count;
+        copy->index = hash_index_copy(run, &hash->index);
+        return copy;
+    }
     FOR_EACH (entry, hash)
         hash_set(run, copy, entry->key, entry->value);
-    copy->missed = hash->missed;
     return copy;
 }

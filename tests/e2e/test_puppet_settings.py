@@ -68,6 +68,17 @@ def test_a_bad_value_in_the_file_does_not_stop_classes(site):
     done = site.run("apply", "--class", "app", *options)
     assert done.stderr.count("http_proxy_port must be a whole number, not ''; using the default") == 1
     assert made(site) == ["a"]
+    site.run("check", "--class", "app", *options)
+    site.write("hieradata/global.yaml", "word: found")
+    assert "found" in site.run("lookup", "word", *options).stdout
+
+
+@pytest.mark.parametrize("link", ["hiera.yaml", "production"])
+def test_a_link_to_puppets_data_that_leads_nowhere_stops_the_run(site, link):
+    site.write("etc/puppet.conf", "codedir = $confdir\nenvironmentpath = $confdir")
+    (site.root / "etc" / link).symlink_to("gone")
+    done = site.run("compile", "--confdir", site.root / "etc", "-e", "lookup(word, undef, undef, '')", status=1)
+    assert str(site.root / "etc" / link) in done.stderr
 
 
 def test_an_unknown_setting_is_warned_of(site):

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     PuppetConf conf;
     if (puppet_conf_parse(&run, &(PuppetConfTerms){0}, text, &conf) == 0) {
         puppet_conf_name_host(&run, &conf, STR("host"));
-        puppet_conf_check_none_lost(&run, &conf);
+        puppet_conf_check_for_manifest(&run, &conf);
         puppet_conf_check_supported(&run, &conf);
     }
     if (classifier_parse(&run, &(Source){.path = "answer", .text = text}, &(Classification){0}) < 0)

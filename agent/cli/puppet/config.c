@@ -55,7 +55,8 @@ int puppet_print_settings(Run *run, const Args *args, StrList names)
         names = all_names(run);
     str_list_sort(&names);
     FOR_EACH (name, &names) {
-        const Value *value = hash_get(site->conf.values, value_string(*name));
+        const Value *value = hash_get(&site->conf.bad_values, value_string(*name))
+                                 ?: hash_get(site->conf.values, value_string(*name));
         if (!value)
             return error_set(run, NO_POS, "'%.*s' is not one of Puppet's settings", STR_ARG(*name));
         hash_set(run, &chosen, value_string(*name), *value);
