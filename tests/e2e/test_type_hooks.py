@@ -153,6 +153,13 @@ def test_a_property_that_a_module_adds_to_a_built_in_type(site):
     assert calls(site) == ["needed"]
 
 
+def test_an_exec_in_ruby_with_a_secret_in_its_environment_shows_no_output(site):
+    done = site.apply_code("""
+        Exec { provider => bash, environment => Sensitive('WORD=sesame') }
+        exec { ['echo $WORD; exit 1', 'echo $WORD; exit 127']: }""", status=4)
+    assert "sesame" not in done.output and "a command was not found" in done.stderr
+
+
 def test_a_modules_provider_can_be_the_default(site):
     add(site, "provider/exec/eager", """
         Puppet::Type.type(:exec).provide(:eager, parent: :bash) { defaultfor kernel: :linux }""")
@@ -183,6 +190,8 @@ def test_providers_that_derive_from_those_of_accounts_and_pip(site, throwaway_ho
                  group { crew: gid => 4201 }"
         is "$(getent passwd mate)" 'mate:x:4200:4201:A B:/home/mate:/bin/sh'
         is "$(getent shadow mate | cut -d: -f2,5,8) $(id -Gn mate)" 'digest:9:25568 crew users'
+        applies 4 "user { [mate, other]: shell => '/bin/none' }"
+        is "$(getent passwd mate other | cut -d: -f7)" /bin/sh
         settles "user { mate: ensure => absent } -> group { crew: ensure => absent }"
         """)
 

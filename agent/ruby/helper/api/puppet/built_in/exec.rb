@@ -90,8 +90,7 @@ Puppet::Type::BuiltIn.define(:exec) do
   private
 
   def log_output
-    text = parameter(:command).sensitive ? '[output redacted]' : output.to_s.scrub
-    text.each_line(chomp: true) { |line| log(line) }
+    Puppet::Provider::Exec.shown_output(self, output).each_line(chomp: true) { |line| log(line) }
   end
 
   # A secret in one of the commands hides them all.

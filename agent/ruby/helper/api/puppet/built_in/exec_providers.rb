@@ -6,6 +6,11 @@ module Puppet
     class Exec < Provider
       NOT_FOUND = 127
 
+      # A command may print any secret that it was given.
+      def self.shown_output(resource, text)
+        resource.parameters.values.any?(&:sensitive) ? '[output redacted]' : text.to_s.scrub
+      end
+
       def environment
         variables = Array(resource[:environment]).flatten.to_h { |setting| setting.split('=', 2) }
         resource[:path] ? { 'PATH' => resource[:path].join(':') }.merge(variables) : variables
@@ -18,9 +23,9 @@ module Puppet
                     cwd: resource[:cwd], uid: resource[:user], gid: resource[:group],
                     sensitive: resource.parameter(:command).sensitive }
         output = Timeout.timeout(resource[:timeout]) { execute(command, options) }
-        raise ArgumentError, output if output.exitstatus == NOT_FOUND
+        return [output, output] unless output.exitstatus == NOT_FOUND
 
-        [output, output]
+        raise ArgumentError, "a command was not found (status #{NOT_FOUND}): #{Exec.shown_output(resource, output)}"
       end
 
       def extractexe(command)

@@ -15,8 +15,19 @@ Puppet::Type.type(:user).provide(:useradd, parent: Puppet::Provider::NameService
   { password_min_age: 3, password_max_age: 4, password_warn_days: 5 }.each do |property, field|
     define_method(property) { shadow_field(field)&.to_i || -1 }
   end
-  [*account_flags.keys, *age_flags.keys].each do |property|
+  [*(account_flags.keys - [:shell]), *age_flags.keys].each do |property|
     define_method("#{property}=") { |value| set(property, value) }
+  end
+
+  def shell=(path)
+    check_valid_shell
+    set(:shell, path)
+  end
+
+  # The tools only warn, and the user then cannot log in.
+  def check_valid_shell
+    path = resource.should(:shell)
+    raise Puppet::Error, "the shell '#{path}' is missing or not executable" if path && !File.executable?(path)
   end
 
   def groups
@@ -45,6 +56,7 @@ Puppet::Type.type(:user).provide(:useradd, parent: Puppet::Provider::NameService
   end
 
   define_method(:create) do
+    check_valid_shell
     super()
     [:password, *age_flags.keys].each { |property| resource.property(property)&.sync }
   end
