@@ -12,6 +12,7 @@ $(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(LIBRARY)
 	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(LIBS) -o $@
 
 $(BUILD)/tests/test_confine: $(BUILD)/obj/agent/messenger/allow_list.o
+$(BUILD)/tests/fuzz_eyaml: LIBS += -lcrypto
 $(BUILD)/tests/fuzz_rpc: $(BUILD)/obj/agent/messenger/oslo.o $(BUILD)/obj/agent/messenger/zerorpc.o
 $(BUILD)/tests/fuzz_rpc: LIBS += $(MSGPACK)
 $(BUILD)/tests/fuzz_system: LIBS += \
