@@ -16,12 +16,14 @@ ABSENT = "hypervisors* xen* cloud* os_*".split()
 # What moves between two readings, or depends on the tools that Facter finds.
 UNSTEADY = """*uptime* load_averages.* memory.*.available* memory.*.used* memory.*.capacity memoryfree* swapfree*
 mountpoints.*.available* mountpoints.*.used* mountpoints.*.capacity processors.speed virtual is_virtual""".split()
-# Other tests add and remove loop devices meanwhile.
-ABSENT.append("partitions./dev/loop*")
 if RELEASE == "5.5":
     UNSTEADY.append("twice")  # Facter 3 reads a folder in the file system's order.
 
 SET_UP = r"""
+    # Other tests add and remove loop devices meanwhile.
+    mkdir /run/block
+    for disk in /sys/block/*; do [[ $disk == */loop* ]] || cp -P $disk /run/block; done
+    mount --bind /run/block /sys/block
     # Where the kernel has no veth, loopback's further addresses must do.
     if ip link add one type veth peer name two; then
         ip link set one addrgenmode none up mtu 1400

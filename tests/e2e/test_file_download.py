@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -111,9 +112,15 @@ def test_every_kind_of_checksum_is_verified_and_spares_the_download(site, web):
     assert web.requests == []
 
 
-def test_a_failure_leaves_the_old_file(site, web):
-    with serving() as closed:
-        pass
+@pytest.fixture
+def closed():
+    """The URL of a port that refuses, and that no other test can take."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{holder.getsockname()[1]}"
+
+
+def test_a_failure_leaves_the_old_file(site, web, closed):
     cases = {
         "missing": ((404, {}, b"sorry"), "answered 404"), "broken": ((500, {}, b"sorry"), "answered 500"),
         "part": ((206, {}, b"some"), "answered 206"), "unasked": ((304, {}, b""), "answered 304"),
@@ -124,7 +131,7 @@ def test_a_failure_leaves_the_old_file(site, web):
         "garbled": ((200, {"X-Checksum-Sha256": SUM}, b"some"), "that the server announced"),
         "circle": (redirect("/circle"), "more than 10 times"), "nowhere": ((302, {}, b""), "no place"),
         "local": (redirect(f"file://{site.config}"), "anything but HTTP"),
-        "refused": (redirect(closed.url), "onnect"), "silent": (lambda handler: handler.rfile.read(1), "for 1 s"),
+        "refused": (redirect(closed), "onnect"),
         "pinned": (b"some", f"is {hashlib.sha256(b'some').hexdigest()}, not {SUM}"),
     }
     code = f"File['@OUT@/pinned'] {{ checksum => sha256, checksum_value => '{SUM}' }}"
@@ -132,9 +139,16 @@ def test_a_failure_leaves_the_old_file(site, web):
         web.answers[f"/{name}"] = answer
         site.write(f"out/{name}", "old")
         code += f"file {{ '@OUT@/{name}': source => '{web.url}/{name}' }}"
-    found = errors(site.apply_code(code, "--http_read_timeout", "1s", status=4))
+    found = errors(site.apply_code(code, status=4))
     assert {name: found.get(name) for name, (_, cause) in cases.items() if cause not in found.get(name, "")} == {}
     assert [path.read_text() for path in site.out.iterdir()] == ["old"] * len(cases)
+
+
+def test_a_silent_server_is_given_up(site, web):
+    web.answers["/a"] = lambda handler: handler.rfile.read(1)
+    path = site.write("out/a", "old")
+    done = site.apply_code(f"file {{ '{path}': source => '{web.url}/a' }}", "--http_read_timeout", "1s", status=4)
+    assert "for 1 s" in errors(done)["a"] and [path.read_text() for path in site.out.iterdir()] == ["old"]
 
 
 def test_lists_fragments_and_odd_answers(site, web):

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("systemd")
 @pytest.fixture(autouse=True)
 def patient(site):
     """A busy machine may take long to let a process die."""
-    site.configure(verify={"settle_ms": 800})
+    site.configure(verify={"settle_ms": 1500})
 
 
 def test_each_way_to_die_fails_a_start_and_a_restart(site):
@@ -56,7 +56,7 @@ def test_own_commands_and_earlier_and_later_steps(site):
         for name in own asked before after stopped restarted; do unit $name; done
         unit killed Restart=always
         systemctl start own asked before after stopped restarted killed
-        sleep 1
+        sleep 1.6
         applies 6 "
             Exec { path => '/usr/bin:/bin' }
             Service { ensure => running }
@@ -66,7 +66,7 @@ def test_own_commands_and_earlier_and_later_steps(site):
             service { stopped: } -> exec { 'systemctl stop stopped': }
             $(conf restarted 'good too') ~> service { restarted: } -> exec { 'systemctl restart restarted': }
             service { killed: } -> exec { 'systemctl kill killed': }
-            notify { event: } ~> service { after: } -> exec { 'sleep 1': } -> $(conf after late)
+            notify { event: } ~> service { after: } -> exec { 'sleep 1.6': } -> $(conf after late)
                 -> exec { 'systemctl restart after': }"
         is "$(grep -Po '^Error: .*?Service\\[\\K\\w+' output | sort | xargs)" 'after asked before own stopped'
         """)

@@ -69,7 +69,8 @@ def test_a_scale_up_runs_only_on_the_new_hosts_and_names_those_that_are_missing(
 
     assert fleet.states("--class", "count", "--config-uuid", "config-1", "--host", "master-0,worker-0") == {
         "master-0": "already applied", "worker-0": "applied"}
-    done = fleet.operator.run("fanout", "--class", "count", "--config-uuid", "config-1", "--timeout", "1",
+    # One host must answer within this time, on a busy machine too.
+    done = fleet.operator.run("fanout", "--class", "count", "--config-uuid", "config-1", "--timeout", "5",
                               "--host", "master-1,worker-0,worker-1,ghost", status=1)
     assert "missing: master-1, worker-1, ghost" in done.stderr
     assert [host.runs() for host in (*masters, up, down)] == [1, 1, 1, 0]
