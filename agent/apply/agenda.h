@@ -1,17 +1,15 @@
 /* A catalog that is ready to be walked: validated, with what its types generate, and in order. */
 #pragma once
 
-#include "apply/read_back.h"
 #include "apply/shapes.h"
 #include "catalog/order/graph.h"
 #include "types/type.h"
 
 typedef struct Agenda {
     Host *host;
-    Shapes shapes;   /* Of the catalog as it was compiled. */
-    Graph graph;     /* It has no cycle. */
-    bool lacks_data; /* The compile asked for data, and the site has no data file. */
-    ReadBackTerms read_back;
+    Shapes shapes;                /* Of the catalog as it was compiled. */
+    Graph graph;                  /* It has no cycle. */
+    bool lacks_data;              /* The compile asked for data, and the site has no data file. */
     VEC(struct Member *) members; /* What else is known of each resource, by its index. */
 } Agenda;
 

@@ -44,11 +44,11 @@ static bool is_starlingx(const Job *job)
     return job->starlingx || io_exists(job->config->paths.platform_conf);
 }
 
-static ReadBackTerms read_back_terms(const Job *job)
+static bool mismatch_warns(const Job *job)
 {
     const VerifyConfig *verify = &job->config->verify;
     bool warns = verify->on_mismatch ? strcmp(verify->on_mismatch, "warn") == 0 : job->is_apply_script;
-    return (ReadBackTerms){.only_warns = warns || job->has_stand_ins, .settle_ms = verify->settle_ms};
+    return warns || job->has_stand_ins;
 }
 
 /* `catalog` is as for run_settings_check_tags. */
@@ -100,11 +100,10 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     host->is_rehearsal = job->unrecorded;
     host->starlingx = is_starlingx(job);
     host->show_diffs = job->show_diffs;
-    host->mismatch_warns = read_back_terms(job).only_warns;
+    host->mismatch_warns = mismatch_warns(job);
     host->tags = request_tag_filter(&job->request);
     TRY(agenda_make(run, host, NULL, ret_agenda));
     (*ret_agenda)->lacks_data = lacks_data || is_unmounted;
-    (*ret_agenda)->read_back = read_back_terms(job);
     log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
               job->request.site.host ?: job->config->host.name, host->site->environment,

@@ -182,7 +182,7 @@ void judge_at_end(Walk *walk)
         (*visit)->turn.watch.is_disturbed = watches.count < walk->disturbed;
         vec_push(walk->run, &watches, &(*visit)->turn.watch);
     }
-    read_back_at_end(walk->run, walk->agenda->read_back, &watches);
+    read_back_at_end(walk->run, &watches);
     FOR_EACH (visit, &walk->watched) {
         const ResourceType *type = resource_type((*visit)->vertex->resource);
         if ((*visit)->turn.watch.undone)

@@ -44,12 +44,12 @@ static int look(Run *run, StepWatch *watch)
     return 0;
 }
 
-static int look_and_judge(Run *run, ReadBackTerms terms, StepWatch *watch, const char *when)
+static int look_and_judge(Run *run, StepWatch *watch, const char *when)
 {
     if (look(run, watch) == 0)
         return 0;
     error_wrap(run, NO_POS, "%s", when);
-    if (!terms.only_warns)
+    if (!watch->step->host->mismatch_warns)
         return -1;
     error_wrap(run, watch->step->resource->pos, "%s", watch->step->path);
     log_text(run, LOG_AT_WARNING, error_render(run, error_take(run)));
@@ -57,16 +57,16 @@ static int look_and_judge(Run *run, ReadBackTerms terms, StepWatch *watch, const
     return 0;
 }
 
-int read_back_at_once(Run *run, ReadBackTerms terms, StepWatch *watch)
+int read_back_at_once(Run *run, StepWatch *watch)
 {
-    return look_and_judge(run, terms, watch, "not as declared after its change");
+    return look_and_judge(run, watch, "not as declared after its change");
 }
 
-static void look_last(Run *run, ReadBackTerms terms, StepWatch *watch)
+static void look_last(Run *run, StepWatch *watch)
 {
     if (log_is_live(run))
         log_progress(run, str_format(run, "Checking %s", resource_label(run, watch->step->resource)));
-    if (look_and_judge(run, terms, watch, "not as declared at the end of the run") < 0)
+    if (look_and_judge(run, watch, "not as declared at the end of the run") < 0)
         watch->undone = error_take(run);
 }
 
@@ -76,16 +76,17 @@ static bool awaits_settling(const StepWatch *watch)
 }
 
 /* The first round may find more that needs settling, such as a service that a later command has restarted. */
-void read_back_at_end(Run *run, ReadBackTerms terms, const StepWatchList *watches)
+void read_back_at_end(Run *run, const StepWatchList *watches)
 {
     int64_t settled_at = 0;
     FOR_EACH (each, watches) {
         StepWatch *watch = *each;
         if (watch->is_disturbed && !watch->was_warned_of)
-            look_last(run, terms, watch);
+            look_last(run, watch);
         if (!awaits_settling(watch))
             continue;
-        settled_at = MAX_OF(settled_at, watch->seen_at_ms + terms.settle_ms);
+        int64_t settle_ms = watch->step->host->site->config->verify.settle_ms;
+        settled_at = MAX_OF(settled_at, watch->seen_at_ms + settle_ms);
         settled_at = MAX_OF(settled_at, watch->step->settles_at_ms);
     }
     for (int64_t left; (left = settled_at - clock_monotonic_ms()) > 0;) {
@@ -94,7 +95,7 @@ void read_back_at_end(Run *run, ReadBackTerms terms, const StepWatchList *watche
     }
     FOR_EACH (watch, watches)
         if (awaits_settling(*watch))
-            look_last(run, terms, *watch);
+            look_last(run, *watch);
 }
 
 bool read_back_has_moved(Run *run, const Step *step)

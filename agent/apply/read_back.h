@@ -3,11 +3,6 @@
 
 #include "types/type.h"
 
-typedef struct ReadBackTerms {
-    bool only_warns;   /* A mismatch is logged, and fails nothing. */
-    int64_t settle_ms; /* How long after it was started something is looked at, if it needs settling. */
-} ReadBackTerms;
-
 /* A step that was planned, and may be read back. */
 typedef struct StepWatch {
     Step *step;
@@ -20,11 +15,11 @@ typedef struct StepWatch {
 
 typedef VEC(StepWatch *) StepWatchList;
 
-/* After the step has changed something, or was refreshed. Fails on a mismatch. */
-int read_back_at_once(Run *run, ReadBackTerms terms, StepWatch *watch);
+/* After the step has changed something, or was refreshed. Fails on a mismatch, unless that only warns. */
+int read_back_at_once(Run *run, StepWatch *watch);
 /* After the last step, for steps that have succeeded so far: sets `undone` for each mismatch. It waits at
  * most once. */
-void read_back_at_end(Run *run, ReadBackTerms terms, const StepWatchList *watches);
+void read_back_at_end(Run *run, const StepWatchList *watches);
 /* After an `apply` that failed: whether the host is known to be not as it was planned from. The run's error
  * stays. */
 bool read_back_has_moved(Run *run, const Step *step);

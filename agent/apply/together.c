@@ -1,17 +1,15 @@
 #include "apply/together.h"
+#include "types/chain.h"
 
 /* A step that cannot be planned is left out, with what is chained to it. It meets that error again in its own
  * turn. */
 static TurnList plan_all(Run *run, const TurnList *turns)
 {
     TurnList differing = {0};
-    StepList failed = {0};
+    Members failed = {0};
     FOR_EACH (turn, turns) {
         Step *step = &(*turn)->step;
-        bool is_cut_off = false;
-        FOR_EACH (earlier, &failed)
-            is_cut_off |= steps_are_chained(*earlier, step);
-        if (is_cut_off)
+        if (chain_follows_any(&failed, step))
             continue;
         if (turn_plan(run, *turn) < 0) {
             error_take(run);

@@ -112,11 +112,11 @@ int turn_act(Run *run, Turn *turn)
 
     bool changed = step->changes.count || turn->refreshed;
     if (verifies && (turn->acted || step->is_unverified)) {
-        TRY(read_back_at_once(run, turn->read_back, &turn->watch));
+        TRY(read_back_at_once(run, &turn->watch));
         if (!turn->watch.was_warned_of)
             TRY(owing_store_verify(run, turn->owing, step, REFRESH_DONE));
     } else if (type->read_back != READ_BACK_NEVER && changed && turn->acted) {
-        TRY(read_back_at_once(run, turn->read_back, &turn->watch));
+        TRY(read_back_at_once(run, &turn->watch));
     }
     return changed;
 }

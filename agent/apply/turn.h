@@ -16,7 +16,6 @@ typedef struct Turn {
     Step step;
     Owing *owing;
     Trail *trail; /* Or NULL. */
-    ReadBackTerms read_back;
     Events received;
     bool refresh_is_owed; /* From before this walk. */
 

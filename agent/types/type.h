@@ -56,14 +56,6 @@ typedef struct Step {
 
 typedef VEC(Step *) StepList;
 
-/* Of two steps in a transaction: whether the later is left out if the earlier is, as in a YAML class. */
-static inline bool steps_are_chained(const Step *a, const Step *b)
-{
-    return a != b && a->resource->from_yaml && b->resource->from_yaml && a->resource->containers.count &&
-           b->resource->containers.count &&
-           a->resource->containers.items[0] == b->resource->containers.items[0];
-}
-
 /* When `plan` is called again, to see that the host is as asked. A change or an error in that plan is a
  * mismatch, which apply/read_back.h judges. */
 typedef enum ReadBack {

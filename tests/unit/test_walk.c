@@ -13,6 +13,8 @@
 
 #include <fcntl.h>
 
+#define SETTLE_MS 50
+
 /* What the steps did, in order: "a" was planned, "+a" applied, "+a+b" applied together, "~a" refreshed, and
  * "?a" read back. */
 static Buf events;
@@ -140,6 +142,7 @@ static Agenda *prepare(Run *run, const char *code)
     Config *config = NEW(run, Config);
     config->paths.platform_conf = "/nonexistent";
     config->paths.state = here;
+    config->verify.settle_ms = SETTLE_MS;
 
     Host *host = NEW(run, Host);
     Agenda *agenda = NULL;
@@ -306,10 +309,9 @@ static void test_a_run_waits_after_its_last_step_for_all_that_needs_settling(UNU
     AUTO_RUN Run run = {0};
     Agenda *agenda =
         prepare(&run, "thing { a: does => settle } -> thing { b: } -> thing { c: does => settle }");
-    agenda->read_back.settle_ms = 50;
     int64_t start = clock_monotonic_ms();
     walk(&run, agenda, "a +a ?a b +b ?b c +c ?c ?a ?b ?a ?c");
-    assert_true(clock_monotonic_ms() - start >= 50);
+    assert_true(clock_monotonic_ms() - start >= SETTLE_MS);
 }
 
 int main(void)

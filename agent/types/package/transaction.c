@@ -10,10 +10,9 @@
 
 #include "base/log.h"
 #include "sys/interrupt.h"
+#include "types/chain.h"
 #include "types/package/need.h"
 #include "types/package/workable.h"
-
-typedef VEC(const Step *) Members;
 
 typedef struct Transaction {
     Run *run;
@@ -31,14 +30,6 @@ static bool succeeded(Transaction *transaction, int result)
     const Error *error = error_take(transaction->run);
     if (!transaction->error)
         transaction->error = error;
-    return false;
-}
-
-static bool follows_any(const Members *earlier, const Step *step)
-{
-    FOR_EACH (other, earlier)
-        if (steps_are_chained(*other, step))
-            return true;
     return false;
 }
 
@@ -146,7 +137,7 @@ static PackageTaskList cut_chains(Run *run, const PackageTaskList *all, const Pa
         next += is_chosen;
         if (!is_chosen)
             vec_push(run, &refused, (*task)->step);
-        else if (!follows_any(&refused, (*task)->step))
+        else if (!chain_follows_any(&refused, (*task)->step))
             vec_push(run, &kept, *task);
     }
     return kept;
@@ -185,7 +176,7 @@ static int conclude(Transaction *transaction, const Step *step, bool was_held)
     Need need;
     TRY(need_find(run, step, &need));
     bool is_met = need.task.action == PACKAGE_KEEP;
-    bool is_cut_off = follows_any(&transaction->unmet, step);
+    bool is_cut_off = chain_follows_any(&transaction->unmet, step);
     if (!is_met && !is_cut_off)
         vec_push(run, &transaction->unmet, step);
     Mark mark = is_cut_off ? MARK_UNMANAGED : need_mark(run, step->resource);
@@ -203,7 +194,7 @@ static Members take_round(Transaction *transaction, const Members *members)
     Members passed_over = {0};
     bool *were_held = NEW_ARRAY(transaction->run, bool, members->count);
     FOR_EACH (step, members) {
-        if (follows_any(&transaction->unmet, *step) || follows_any(&passed_over, *step))
+        if (chain_follows_any(&transaction->unmet, *step) || chain_follows_any(&passed_over, *step))
             continue;
         int is_passed_over = enlist(transaction, *step, &tasks, &were_held[step - members->items]);
         /* The step meets that error again in its own turn, unless the others have done its work. */
@@ -236,7 +227,7 @@ static Members take_round_and_removals(Transaction *transaction, const Members *
         if (need.task.action == PACKAGE_INSTALL)
             vec_push(run, &installations, *step);
         bool removes = need.task.action == PACKAGE_REMOVE || need.task.action == PACKAGE_PURGE;
-        Members *part = removes && follows_any(&installations, *step) ? &removals : &first;
+        Members *part = removes && chain_follows_any(&installations, *step) ? &removals : &first;
         vec_push(run, part, *step);
     }
     Members left = take_round(transaction, &first);
