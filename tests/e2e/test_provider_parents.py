@@ -23,6 +23,10 @@ def test_apt(site):
         own='Package {{ provider => own_apt }}'
         applies 6 "$own package {{ one: ensure => '1', mark => hold; two: ; three: ensure => latest }}"
         has '1 hi '
+        applies 4 "$own package {{ one: ensure => latest }}"
+        applies 4 "$own package {{ 'tw.': }}"
+        applies 4 "$own package {{ one: ensure => absent }}"
+        has '1 hi '
         settles "$own package {{ one: ensure => latest, mark => none; two: ensure => purged }}"
         has '2 ii '
         """)

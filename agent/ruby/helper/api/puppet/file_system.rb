@@ -65,9 +65,9 @@ module Puppet
         File.open(path, File::CREAT | File::EXCL | File::WRONLY, permissions, &block)
       end
 
-      # A file that is there keeps its owner, and its mode unless one is given.
+      # A file that is there keeps its owner, and its mode unless one is given. A link's own mode is 0777.
       def replace_file(path, permissions = nil)
-        old = File.lstat(path) if File.exist?(path)
+        old = File.stat(path) if File.exist?(path)
         Tempfile.create(basename_string(path), dir_string(path)) do |file|
           yield file
           file.chown(old.uid, old.gid) if old

@@ -52,10 +52,12 @@ package.provide(:dpkg, parent: Puppet::Provider::Package) do
   end
 
   def uninstall
+    check_hold
     dpkg('-r', name)
   end
 
   def purge
+    check_hold
     dpkg('--purge', name)
   end
 
@@ -78,8 +80,20 @@ package.provide(:dpkg, parent: Puppet::Provider::Package) do
     resource[:configfiles] == :keep ? '--force-confold' : '--force-confnew'
   end
 
+  # True if the package is on hold, and the resource may lift that.
+  def check_hold
+    return false unless properties[:mark] == :hold
+    return true if overrides_hold?
+
+    raise Puppet::Error, "'#{name}' is on hold, and the resource has no 'mark'; lift the hold"
+  end
+
+  def overrides_hold?
+    resource[:mark]
+  end
+
   def while_unheld
-    unhold if properties[:mark] == :hold
+    unhold if check_hold
     yield
   ensure
     hold if resource[:mark] == :hold
@@ -96,14 +110,14 @@ package.provide(:apt, parent: :dpkg, source: :dpkg) do
   end
 
   def latest
-    aptcache(:policy, name)[/Candidate:\s+(\S+)/, 1] or raise Puppet::Error, "apt does not know #{name}"
+    aptcache(exact_names, :policy, name)[/Candidate:\s+(\S+)/, 1] or raise Puppet::Error, "apt does not know #{name}"
   end
 
   def install
     run_preseed
     version = resource[:ensure] if resource[:ensure].is_a?(String)
     Agent.refuse("the range of versions '#{version}'") if version&.match?(/\A[<>]/)
-    options = ['-q', '-y', '-o', "DPkg::Options::=#{conffile_option}", *('--allow-downgrades' if version)]
+    options = ['-q', '-y', exact_names, '-o', "DPkg::Options::=#{conffile_option}", *('--allow-downgrades' if version)]
     while_unheld { aptget(*options, *install_options, :install, resource[:source] || [name, *version].join('=')) }
   end
 
@@ -126,8 +140,17 @@ package.provide(:apt, parent: :dpkg, source: :dpkg) do
 
   private
 
+  # Without it, apt takes a name that no package has for a pattern.
+  def exact_names
+    '-oAPT::Cmd::Pattern-Only=true'
+  end
+
+  def overrides_hold?
+    super || Array(install_options).include?('--allow-change-held-packages')
+  end
+
   def remove(*options)
     run_preseed
-    aptget('-y', '-q', *('--allow-change-held-packages' if properties[:mark] == :hold), :remove, *options, name)
+    aptget('-y', '-q', exact_names, *('--allow-change-held-packages' if check_hold), :remove, *options, name)
   end
 end
