@@ -101,12 +101,12 @@ def test_a_function_keeps_its_cache_for_the_run(site):
     assert value_of(site, "[tally(), tally()]") == [1, 2]
 
 
-def test_a_file_that_replaces_a_link_is_as_private_as_its_target(site):
+def test_a_file_that_replaces_a_link_takes_no_mode_from_it(site):
     link = site.out / "link"
-    link.symlink_to(site.write("out/target", "old", 0o600))
+    link.symlink_to(site.write("out/target", "old", 0o755))
     module(site, {"lib/puppet/functions/replace.rb": """
         Puppet::Functions.create_function(:replace) do
-          def replace(path) Puppet::Util.replace_file(path, 0o644) { |file| file.write('new') }.to_s end
+          def replace(path) Puppet::Util.replace_file(path, 0o600) { |file| file.write('new') }.to_s end
         end"""})
     value_of(site, f"replace('{link}')")
     assert (link.read_text(), link.lstat().st_mode & 0o777) == ("new", 0o600)

@@ -65,13 +65,14 @@ module Puppet
         File.open(path, File::CREAT | File::EXCL | File::WRONLY, permissions, &block)
       end
 
-      # A file that is there keeps its owner, and its mode unless one is given. A link's own mode is 0777.
-      def replace_file(path, permissions = nil)
-        old = File.stat(path) if File.exist?(path)
+      # A file that is there keeps its owner, and its mode unless one is given. A link counts as no file: its own mode
+      # is 0777, and whoever made it has chosen its target.
+      def replace_file(path, permissions = nil, new_mode: 0o640)
+        old = File.lstat(path) if File.exist?(path) && !File.symlink?(path)
         Tempfile.create(basename_string(path), dir_string(path)) do |file|
           yield file
           file.chown(old.uid, old.gid) if old
-          file.chmod((permissions || old&.mode || 0o640) & 0o7777)
+          file.chmod((permissions || old&.mode || new_mode) & 0o7777)
           file.fsync
           File.rename(file.path, path)
         end

@@ -164,7 +164,7 @@ module Puppet
     # The mode is for a file that is new.
     def replace_file(path, mode, &block)
       mode = SymbolicFileMode.symbolic_mode_to_int(mode) if mode.is_a?(String)
-      FileSystem.replace_file(path, File.exist?(path) ? nil : mode || 0o644, &block)
+      FileSystem.replace_file(path, new_mode: mode || 0o644, &block)
       Pathname.new(path)
     end
 
