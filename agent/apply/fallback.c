@@ -152,6 +152,8 @@ static void add_settings(Run *run, const Config *config, const Request *request,
         for (size_t i = 0; i < COUNT_OF(upstream_places); i++)
             add_option(run, argv, upstream_places[i],
                        puppet_conf_text(run, conf->values, upstream_places[i]));
+    /* It is this request that is judged, and that the guard sees. */
+    vec_push(run, argv, "--no-use_cached_catalog");
     /* The agent judges by the errors, and chooses for itself what to show. */
     if (puppet_conf_is_chosen(conf, "log_level"))
         add_option(run, argv, "log_level", "notice");

@@ -259,6 +259,12 @@ int puppet_conf_check_for_manifest(Run *run, const PuppetConf *conf)
     FOR_EACH (bad, &conf->bad_values)
         if (puppet_setting_is_checked(run, puppet_setting_find(bad->key.string)))
             return complain(run, conf, bad);
+    /* Without such a terminus `puppet apply` has no cache, and applies what it has compiled. */
+    if (puppet_conf_is_on(conf->values, "use_cached_catalog") &&
+        puppet_conf_text(run, conf->values, "catalog_cache_terminus"))
+        return error_set(run, NO_POS,
+                         "%s: use_cached_catalog holds this host to a cached catalog, so nothing was applied",
+                         hash_get_text(&conf->chosen, "use_cached_catalog")->string.ptr);
     if (conf->strays.lost.len)
         return error_set(run, NO_POS, STRAY_LINE ", so the setting '%.*s' would be lost", conf->path,
                          conf->strays.lost_line, STR_ARG(conf->strays.lost));

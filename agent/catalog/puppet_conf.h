@@ -36,7 +36,7 @@ void puppet_conf_name_host(Run *run, PuppetConf *conf, Str certname);
 /* Warns of all that is set and will have no effect that somebody may expect. */
 void puppet_conf_warn(Run *run, const PuppetConf *conf);
 /* Fails at the mistakes that stop only the run of a manifest: a bad value at which Puppet stops, and a
- * setting that holds runs back but is written where it is not read. */
+ * setting that holds runs back but is written where it is not read, or cannot be followed. */
 int puppet_conf_check_for_manifest(Run *run, const PuppetConf *conf);
 /* Fails if a setting would make `puppet apply` do something that the agent would not. */
 int puppet_conf_check_supported(Run *run, const PuppetConf *conf);

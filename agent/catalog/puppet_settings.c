@@ -274,7 +274,7 @@ const PuppetSetting puppet_settings[] = {
     {"trusted_external_command", PATH, NULL, REFUSED, .versions = "7 8"},
     {"trusted_oid_mapping_file", PATH, "$confdir/custom_trusted_oid_mapping.yaml", IDLE},
     {"trusted_server_facts", BOOLEAN, "true", IDLE, .versions = "5.5"},
-    {"use_cached_catalog", BOOLEAN, "false", REFUSED},
+    {"use_cached_catalog", BOOLEAN, "false", WARNED_OF},
     {"use_last_environment", BOOLEAN, "true", IDLE, .versions = "7 8"},
     {"use_srv_records", BOOLEAN, "false", IDLE},
     {"usecacheonfailure", BOOLEAN, "true", IDLE},

@@ -38,8 +38,10 @@ def test_a_class_with_a_sandbox_is_never_handed_over(site, throwaway):
 
 def test_puppet_gets_the_same_data_and_its_success_clears_the_alarm(site, throwaway):
     site.configure(puppet_fallback=True)
-    done = throwaway("agent apply --class legacy --config-uuid 013255f8-5568-4260-92c3-b91acbeeb274")
+    done = throwaway("agent apply --class legacy --config-uuid 013255f8-5568-4260-92c3-b91acbeeb274"
+                     " --skip_tags unused --lastrunfile $PWD/out/last.yaml")
     assert "handing this run to Puppet, because" in done.stderr and "'audit'" in done.stderr
+    assert "  filebucket: " in (site.out / "last.yaml").read_text()
     assert (site.out / "first").read_text() == "from the host's level"
     assert site.json("alarms") == []
 
@@ -52,13 +54,6 @@ def test_puppets_failure_is_the_runs(site, throwaway):
     assert "/bin/false" in site.json("alarms")[0]["reason_text"]
 
 
-def test_a_step_that_puppet_leaves_out_keeps_the_alarm_raised(site, throwaway):
-    site.configure(puppet_fallback=True)
-    site.write("site.pp", "file { '/etc/passwd': audit => 'mode' } exec { '/bin/true': schedule => never }")
-    done = throwaway("agent apply site.pp --config-uuid first", status=1)
-    assert "not all applied, because of tags or a schedule" in done.stderr and len(site.json("alarms")) == 1
-
-
 def test_a_lost_noop_is_not_handed_over(site, throwaway):
     site.configure(puppet_fallback=True)
     site.write("hieradata/hiera.yaml", "{version: 5, hierarchy: [{name: a, path: a.conf, data_hash: hocon_data}]}")
@@ -68,7 +63,7 @@ def test_a_lost_noop_is_not_handed_over(site, throwaway):
     assert "'noop' would be lost" in done.stderr and list(site.out.iterdir()) == []
 
 
-def test_a_modules_secret_is_masked_and_puppets_summary_is_kept(site, throwaway):
+def test_a_modules_secret_is_masked_and_a_step_that_is_left_out_keeps_the_alarm(site, throwaway):
     if not shutil.which("eyaml"):
         pytest.skip("needs hiera-eyaml")
     keys = {f"pkcs7_{half}_key": f"{site.root}/{half}.pem" for half in ("private", "public")}
@@ -79,10 +74,10 @@ def test_a_modules_secret_is_masked_and_puppets_summary_is_kept(site, throwaway)
     site.write("modules/db/hiera.yaml", json.dumps({"version": 5, "hierarchy": [
         {"name": "a", "path": "a.eyaml", "lookup_key": "eyaml_lookup_key", "options": keys}]}))
     site.configure(puppet_fallback=True)
-    site.write("site.pp", UNSUPPORTED + "notice(\"it is ${lookup('db::password')} (noop)\")")
-    done = throwaway("agent apply site.pp --config-uuid first --lastrunfile $PWD/out/last.yaml --skip_tags none")
-    assert "it is [redacted]" in done.stdout and site.json("alarms") == []
-    assert "  changed: 1\n" in (site.out / "last.yaml").read_text()
+    site.write("site.pp", UNSUPPORTED + "notice(\"it is ${lookup('db::password')}\") notify { a: schedule => never }")
+    done = throwaway("agent apply site.pp --config-uuid first", status=1)
+    assert "it is [redacted]" in done.stdout
+    assert "not all applied, because of tags or a schedule" in done.stderr and len(site.json("alarms")) == 1
 
 
 CONFINED = [{"name": "::Inner", "sandbox": "standard"}]

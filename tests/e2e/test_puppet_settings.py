@@ -38,6 +38,7 @@ def test_each_form_of_an_option_wins_over_the_file(site):
     ("[main]\nnoop: true", "puppet.conf:2: this line is no [section]"),
     ("prerun_command /bin/gate --for=all", "so the setting 'prerun_command' would be lost"),
     ("[agent]\n[main\nskip_tags = one", "puppet.conf:2: this line is no [section]"),
+    ("use_cached_catalog = true\ncatalog_cache_terminus = json", "holds this host to a cached catalog"),
     ("http_proxy_port =", "http_proxy_port must be a whole number"),
     ("[user]\nfacts_terminus = yaml", "the setting 'facts_terminus = yaml' is not supported"),
     ("node_terminus = ldap", "the setting 'node_terminus = ldap' is not supported"),
@@ -52,6 +53,7 @@ def test_a_bad_or_refused_setting_stops_the_run(site, text, complaint):
 @pytest.mark.parametrize("text, warning", [
     ("[main]\nserver puppet\ntags = one", "puppet.conf:2: this line is no [section]"),
     ("tags = one\n[agent]\nnoop: true\nskip_tags = one", "puppet.conf:3: this line is no [section]"),
+    ("tags = one\nuse_cached_catalog = true", "'use_cached_catalog' has no effect here"),
     ("tags = one\nhttp_proxy_port =", "puppet.conf: http_proxy_port must be a whole number"),
     ("tags = one\npreprocess_deferred = no", "puppet.conf: preprocess_deferred must be true or false"),
 ])

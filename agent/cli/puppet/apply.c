@@ -20,7 +20,10 @@ static int apply(Run *run, const Args *args)
     Job job;
     int status;
     TRY(apply_options_job(run, args, &job));
-    TRY(puppet_prefer_own_data(run, job.config, &job.request.site));
+    SiteOptions loaded = job.request.site;
+    loaded.conf = job.conf;
+    TRY(puppet_prefer_own_data(run, job.config, &loaded));
+    job.request.site.hiera_config = loaded.hiera_config;
     apply_options_run(run, args, &job, true, &status);
     return status;
 }
