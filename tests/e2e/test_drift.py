@@ -188,7 +188,12 @@ def watching(site):
     site.configure(drift={"watch": True})
     site.define("demo", file(site.out / "large", content="x"), file(site.out / "small", content="x"))
     site.apply("demo")
+    (site.out / "small").write_text("y")
     with Daemon(site) as daemon:
+        # The check at the start must be over. It opens the files too, and could be taken for the slow one.
+        expect_changed(daemon, site.out / "small")
+        (site.out / "small").write_text("x")
+        wait_until(lambda: daemon.alarms() == [])
         yield daemon
     (site.out / "large").unlink()
 
