@@ -46,7 +46,7 @@ def test_each_form_of_an_option_wins_over_the_file(site):
     ("server = $ca_server", "a setting refers to itself"),
 ])
 def test_a_bad_or_refused_setting_stops_the_run(site, text, complaint):
-    assert complaint in site.apply_code(TWO_FILES, *conf(site, text), status=1).stderr
+    assert complaint in site.apply_code(TWO_FILES, *conf(site, text), "--puppet-version", "7", status=1).stderr
     assert made(site) == [] and summary(site)["resources"]["failed"] == 1
 
 
