@@ -105,6 +105,13 @@ class ZeromqConductor:
         self.context = zmq.Context()
         self.agent_endpoint, self.endpoint = (f"tcp://{address}:{free_port()}" for _ in range(2))
         self.server = self.socket(zmq.ROUTER)
+        self.client = None
+        self.connect()
+
+    def connect(self):
+        """Due again once the agent has restarted. Until ZeroMQ notices, it sends into the connection that has ended."""
+        if self.client:
+            self.client.close()
         self.client = self.socket(zmq.DEALER)
         self.client.connect(self.agent_endpoint)
 

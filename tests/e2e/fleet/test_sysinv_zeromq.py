@@ -178,6 +178,7 @@ def test_a_start_reports_what_the_boot_has_applied(site, conductor, host):
     host.stop()
     site.write("platform/.config_applied", f"CONFIG_UUID={applied(expected)}")
     host.start()
+    conductor.connect()
     _, method, context, args = conductor.report()
     assert (method, args, context[0][b"context_type"]) == (expected[1], expected[3], b"base_request")
     assert context[0][b"data"]["is_admin"] and set(context[0][b"data"]) <= set(expected[2][0][b"data"])
@@ -211,6 +212,7 @@ def rebooting(site, conductor, host):
     def restart():
         wait_until(lambda: not unanswered_reports(), "the answers to be stored")
         host.restart()
+        conductor.connect()
         reports = iter(lambda: conductor.report()[3]["imsg_dict"], None)
         # This report is the only one with a status, and comes after all that the start has to say.
         conductor.send(call("count", config_uuid="02", report_status="end"))
