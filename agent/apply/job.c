@@ -27,9 +27,8 @@
 typedef struct Running {
     Job *job;
     const Error *objection; /* Why the settings do not let it start; or NULL. */
-    const PuppetConf
-        *conf;          /* The job's, as far as they bind this user; NULL if no setting governs the run. */
-    Str puppet_summary; /* What Puppet left for monitoring, if it made the run. */
+    const PuppetConf *conf; /* The job's, as far as they bind this user; NULL if none governs the run. */
+    Str puppet_summary;     /* What Puppet left for monitoring, if it made the run. */
     int64_t compile_ms;
     State *state;      /* Or NULL. */
     bool only_removes; /* It is to free the disk that the state is on. */

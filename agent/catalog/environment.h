@@ -5,10 +5,9 @@
 
 typedef struct Environment {
     const char *name;
-    const char *folder; /* NULL if it has none. */
-    const char
-        *obstacle; /* What has the folder's name but is none, such as a link that leads nowhere; or NULL. */
-    Hash written;  /* What its environment.conf sets. */
+    const char *folder;   /* NULL if it has none. */
+    const char *obstacle; /* What has the folder's name but is none, such as a dead link; or NULL. */
+    Hash written;         /* What its environment.conf sets. */
 } Environment;
 
 /* The one that the settings name. */
