@@ -26,8 +26,10 @@ int environment_open(Run *run, const PuppetConf *conf, Environment *ret_environm
     add_folders(run, puppet_conf_text(run, conf->values, "environmentpath"), NULL, &places);
     for (size_t i = 0; i < places.count && !environment.folder; i++) {
         const char *path = path_join(run, places.items[i], environment.name);
-        if (io_is_named(path))
-            *(io_is_directory(path) ? &environment.folder : &environment.obstacle) = path;
+        if (io_is_directory(path))
+            environment.folder = path;
+        else if (io_is_named(path))
+            environment.obstacle = path;
     }
 
     const char *file = environment_file(run, &environment, "environment.conf");

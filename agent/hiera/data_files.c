@@ -39,9 +39,8 @@ void data_add_secrets(Run *run, Value value)
 
 int data_refuse_dangling(Run *run, const char *path)
 {
-    struct stat status;
     const char *there = path;
-    while (lstat(there, &status) < 0 && strcmp(there, ".") != 0 && strcmp(there, "/") != 0)
+    while (!io_is_named(there) && strcmp(there, ".") != 0 && strcmp(there, "/") != 0)
         there = str_c(run, path_parent(str_from(there)));
     if (io_exists(there))
         return 0;
@@ -109,7 +108,7 @@ int data_file_evaluate(Run *run, DataFile *file, Interpolation *interpolation, c
 static const char *searched_folder(Run *run, const char *directory, Str pattern, bool *ret_goes_deeper)
 {
     const char *text = str_c(run, pattern);
-    Str fixed = str_slice(pattern, 0, strcspn(text, "\\*?[{"));
+    Str fixed = str_slice(pattern, 0, strcspn(text, GLOB_SPECIALS));
     fixed.len = str_find_last(fixed, STR("/")) + 1;
     *ret_goes_deeper = strchr(text + fixed.len, '/') != NULL;
     return str_c(run, path_normalize(run, str_from(path_join(run, directory, str_c(run, fixed)))));

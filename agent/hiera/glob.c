@@ -8,7 +8,7 @@
 
 Str glob_escape(Run *run, Str path)
 {
-    for (const char *special = "\\*?[{"; *special; special++)
+    for (const char *special = GLOB_SPECIALS; *special; special++)
         path = str_replace(run, path, (Str){special, 1}, str_format(run, "\\%c", *special));
     return path;
 }

@@ -4,6 +4,8 @@
 #include "base/run.h"
 
 #define GLOB_PATTERN_SIZE_MAX (4 * KIB)
+/* A name with none of these matches only itself. */
+#define GLOB_SPECIALS "\\*?[{"
 
 /* Files, folders and links, also those that lead nowhere. The pattern must be within that size. */
 StrList glob_expand(Run *run, Str pattern);

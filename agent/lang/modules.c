@@ -10,7 +10,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 struct ModulePath {
     TextList folders;
@@ -87,8 +86,7 @@ const Module *modules_find(Run *run, ModulePath *modules, Str name)
     FOR_EACH (folder, &modules->folders) {
         const char *path = path_join(run, *folder, name.ptr);
         if (!inputs_exists(run, path)) {
-            struct stat status;
-            dangling = !dangling && lstat(path, &status) == 0 ? path : dangling;
+            dangling = !dangling && io_is_named(path) ? path : dangling;
         } else if (io_is_directory(path)) {
             /* It still hides this one, which is not the module that was meant. */
             if (dangling) {

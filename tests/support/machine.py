@@ -103,7 +103,7 @@ def isolate(folder):
 
 
 def stock_modules():
-    """The folder of modules in this session's stock."""
+    """The folder of modules in the stock."""
     return Path(os.environ["TEST_STOCK"], MODULES)
 
 
