@@ -7,7 +7,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .SECONDARY:
 
 # A folder includes headers only from itself and those before it. `make lint` checks that.
-LAYERS := base sys config lang yaml hiera facts ruby catalog request ipc state types apply starlingx wire daemon \
+LAYERS := base sys config site lang yaml hiera facts ruby catalog request ipc state types apply starlingx wire daemon \
 	cli listener messenger reference
 PROGRAM_LAYERS := cli listener messenger reference
 

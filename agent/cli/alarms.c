@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cli/asking.h"
+#include "request/names.h"
 #include "state/alarm.h"
 #include "state/requests/owed_classes.h"
 #include "sys/accounts.h"
@@ -25,8 +26,13 @@ static int waive(Run *run, const Args *args, const Config *config)
     StrList classes = args_list(run, args, "waive");
     TRY(asking_state(run, config, STATE_TO_CHANGE, &state));
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
-    FOR_EACH (name, &classes)
-        TRY(owed_waive(run, state, *name, str_from(args_text(args, "reason")), user));
+    FOR_EACH (name, &classes) {
+        int waived = owed_waive(run, state, *name, str_from(args_text(args, "reason")), user, false);
+        TRY(waived);
+        if (!waived)
+            return error_set(run, NO_POS, "the class '%s' is not owed; 'agent status' lists those that are",
+                             name_of_class(run, *name).ptr);
+    }
     TRY(state_commit(run, &transaction));
     log_notice(run, "Waived %.*s", STR_ARG(str_join(run, &classes, STR(", "))));
     alarm_notify(run, state);

@@ -88,6 +88,7 @@ const ConfigKey broker_keys[] = {
     {ACCESS_KEY(BrokerConfig, heartbeat_seconds, KEY_INTEGER), SECONDS},
     {KEY(BrokerConfig, fleet, KEY_TEXT), .check_text = check_fleet_name},
     {KEY(BrokerConfig, trusted_keys, KEY_PATH)},
+    {KEY(BrokerConfig, admin_keys, KEY_PATH)},
     {KEY(BrokerConfig, signing_key, KEY_PATH)},
     {KEY(BrokerConfig, host_keys, KEY_PATH)},
     {KEY(BrokerConfig, report_seconds, KEY_INTEGER), SECONDS},

@@ -20,6 +20,7 @@ typedef struct BrokerConfig {
     BrokerAccess access;
     const char *fleet;        /* The name that keeps fleets on one broker apart. */
     const char *trusted_keys; /* A folder of *.pub files, or one file. */
+    const char *admin_keys;   /* The same. These keys may do all that those may, and more. */
     const char *signing_key;  /* The operator's. */
     const char *host_keys;    /* If set, the operator believes only these machine keys. */
     int64_t report_seconds;

@@ -47,34 +47,35 @@ int dispatch_announce_repeats(Run *run, Supervisor *supervisor)
     return 0;
 }
 
-int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Delivery delivery, unsigned flags,
-                      QueueEntry *ret_entry)
+int supervisor_enqueue(Run *run, Supervisor *supervisor, QueueEntry *entry)
 {
-    QueueEntry entry;
-    unsigned targeting = (flags & SUBMIT_TARGETED ? TARGETING_CHOSEN : 0) |
-                         (runner_waits_for_mounts(supervisor) ? TARGETING_AWAITS_MOUNTS : 0);
-    TRY(targeting_make_entry(run, supervisor->config, args, targeting, &entry));
-    entry.delivery = delivery;
-    entry.request.dry_run = flags & SUBMIT_DRY_RUN;
-    if (entry.state == REQUEST_IGNORED) {
-        *ret_entry = entry;
-        return 0;
-    }
-    TRY(dispatch_check_allowed(run, supervisor, &entry.request));
+    TRY(dispatch_check_allowed(run, supervisor, &entry->request));
 
     AUTO_ROLLBACK Transaction transaction = {0};
     Acceptance acceptance;
     TRY(state_begin(run, supervisor->state, STATE_DURABLE, &transaction));
-    TRY(queue_accept(run, supervisor->state, &entry, supervisor->boot_id, &acceptance));
+    TRY(queue_accept(run, supervisor->state, entry, supervisor->boot_id, &acceptance));
     if (acceptance == ACCEPTED_REPEAT) {
-        entry.state = REQUEST_APPLIED;
-        TRY(dispatch_end_request(run, supervisor, &entry, STR("")));
+        entry->state = REQUEST_APPLIED;
+        TRY(dispatch_end_request(run, supervisor, entry, STR("")));
     }
     TRY(state_commit(run, &transaction));
 
     if (acceptance == ACCEPTED_REPEAT)
-        vec_push(&supervisor->repeats.memory, &supervisor->repeats.numbers, entry.request.number);
+        vec_push(&supervisor->repeats.memory, &supervisor->repeats.numbers, entry->request.number);
     runner_wake(supervisor);
+    return 0;
+}
+
+int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Delivery delivery,
+                      QueueEntry *ret_entry)
+{
+    QueueEntry entry;
+    unsigned targeting = runner_waits_for_mounts(supervisor) ? TARGETING_AWAITS_MOUNTS : 0;
+    TRY(targeting_make_entry(run, supervisor->config, args, targeting, &entry));
+    entry.delivery = delivery;
+    if (entry.state != REQUEST_IGNORED)
+        TRY(supervisor_enqueue(run, supervisor, &entry));
     *ret_entry = entry;
     return 0;
 }

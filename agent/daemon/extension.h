@@ -49,16 +49,14 @@ bool supervisor_run_is_active(Run *run, const Supervisor *supervisor);
  * wait. */
 void supervisor_set_waiting(Supervisor *supervisor, const char *subject, const char *detail);
 
-typedef enum SubmitFlags {
-    SUBMIT_DRY_RUN = 1 << 0,
-    SUBMIT_TARGETED = 1 << 1, /* The transport has chosen this host, whatever the dict names. */
-} SubmitFlags;
-
 /* Checks `args`, which is {"config_uuid": ..., "config_dict": {...}}, applies sysinv's targeting, honours
  * `puppet_path` under paths.request_roots, and stores it durably, or within the caller's transaction. -1 is a
  * refusal, with the cause in the run.
  *
  * The request comes back queued; ignored, with a reason; or applied, for a repeat, which request_ending has
  * then been told of. A second delivery comes back as the first now stands, and nobody is told again. */
-int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Delivery delivery, unsigned flags,
+int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Delivery delivery,
                       QueueEntry *ret_entry);
+/* The second half of that, for an entry that is made already: an errand, or one from targeting.h. It fills in
+ * the entry's number and state. */
+int supervisor_enqueue(Run *run, Supervisor *supervisor, QueueEntry *entry);

@@ -17,7 +17,7 @@ static int call_apply(Run *run, Supervisor *supervisor, const Call *call, Answer
 {
     QueueEntry entry;
     TRY(supervisor_submit(run, supervisor, call->args,
-                          (Delivery){.transport = TRANSPORT_SOCKET, .id = call->delivery_id}, 0, &entry));
+                          (Delivery){.transport = TRANSPORT_SOCKET, .id = call->delivery_id}, &entry));
     *answer = answer_about(run, call, &entry);
     return 0;
 }

@@ -43,6 +43,8 @@ json_t *report_run(Run *run, const RunRecord *record)
     json_object_set_new(report, "manifest", text_or_null(run, record->manifest));
     json_object_set_new(report, "hieradata", text_or_null(run, record->hieradata));
     json_object_set_new(report, "inputs", text_or_null(run, record->inputs));
+    json_object_set_new(report, "site", text_or_null(run, record->site));
+    json_object_set_new(report, "signer", text_or_null(run, record->signer));
     json_object_set_new(report, "log_loss", text_or_null(run, record->log_loss));
     json_object_set_new(report, "request", number_or_null(record->request));
     json_object_set_new(report, "config_uuid", text_or_null(run, record->config_uuid));

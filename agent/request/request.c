@@ -30,7 +30,7 @@ const char *request_source_key(Run *run, const Request *request, const Config *c
 
 bool request_is_binding(const Request *request)
 {
-    return request->number || request->config_uuid;
+    return request->purpose == PURPOSE_APPLY && (request->number || request->config_uuid);
 }
 
 TagFilter request_tag_filter(const Request *request)

@@ -5,7 +5,18 @@
 #include "catalog/catalog.h"
 #include "catalog/site.h"
 
+/* Why a run is made. Any but the first is an *errand*: it takes its turn in the daemon's queue, sets no
+ * target, and counts for the alarm as a manual run does. The numbers are stored. */
+typedef enum Purpose {
+    PURPOSE_APPLY,
+    PURPOSE_HEALTH,   /* A rollout asks whether the host is well. */
+    PURPOSE_UNDO,     /* A rollout is taken back. */
+    PURPOSE_REPAIR,   /* A file has drifted. */
+    PURPOSE_CONVERGE, /* A timer is due. */
+} Purpose;
+
 typedef struct Request {
+    Purpose purpose;
     /* With no manifest and no code, paths.entry_manifest is run if it is set, and finds them in Hiera. */
     StrList classes;
     const char *manifest; /* Or NULL. */
@@ -17,6 +28,9 @@ typedef struct Request {
     bool dry_run;            /* Change no file, alarm or state. */
     bool is_staged;          /* Its data is a copy, made for this run, of data that lies elsewhere. */
     int64_t number;          /* In the daemon's queue; 0 if it did not come that way. */
+    const char *signer;      /* Of a fleet's request, for people: the key's name, and the key. Or NULL. */
+    /* The digest of a site in the host's store; or NULL. A real run makes it the host's current site. */
+    const char *shipped_site;
 } Request;
 
 /* The manifest that it runs: its own or the entry manifest; or NULL. */
@@ -26,7 +40,8 @@ const char *request_source(const Request *request, const Config *config);
 /* Tells its own manifest or code from any other: an absolute path, or a digest. NULL if it has neither, or
  * names the entry manifest. */
 const char *request_source_key(Run *run, const Request *request, const Config *config);
-/* Whether it came through the queue or has a config uuid, so that its classes are owed until it succeeds. */
+/* Whether it has a config uuid, or came through the queue and is no errand, so that its classes are owed
+ * until it succeeds. */
 bool request_is_binding(const Request *request);
 TagFilter request_tag_filter(const Request *request);
 /* Its site's options, with the level of data in which a manifest finds the request. */

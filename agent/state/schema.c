@@ -19,7 +19,8 @@ static const char tables[] =
     /* requests/history.c. `hieradata`, and a rollback's `manifest`, are for people. */
     "CREATE TABLE IF NOT EXISTS runs (number INTEGER PRIMARY KEY, kind TEXT, state INTEGER, started, finished, classes TEXT,"
     " manifest TEXT, config_uuid TEXT, reason TEXT, hieradata TEXT, request, unchanged, changed, failed,"
-    " skipped, boot_id TEXT, steps TEXT, origin BLOB, undone_run INTEGER, inputs TEXT, log_loss TEXT);"
+    " skipped, boot_id TEXT, steps TEXT, origin BLOB, undone_run INTEGER, inputs TEXT, log_loss TEXT,"
+    " signer TEXT, site TEXT);"
 
     /* requests/queue.c */
     "CREATE TABLE IF NOT EXISTS requests (number INTEGER PRIMARY KEY, state INTEGER, config_uuid TEXT, config_dict TEXT,"
@@ -28,6 +29,12 @@ static const char tables[] =
     "CREATE INDEX IF NOT EXISTS requests_open ON requests (number) WHERE state < 2;"
     "CREATE INDEX IF NOT EXISTS requests_digest ON requests (digest);"
     "CREATE UNIQUE INDEX IF NOT EXISTS requests_delivery ON requests (transport, delivery_id) WHERE delivery_id IS NOT NULL;"
+    "CREATE TABLE IF NOT EXISTS request_terms (number INTEGER PRIMARY KEY, purpose INTEGER, signer TEXT, asker TEXT,"
+    " site TEXT, plan TEXT, keeps_plan INTEGER, undoes TEXT, force INTEGER);"
+
+    /* requests/inbox.c */
+    "CREATE TABLE IF NOT EXISTS inbox (number INTEGER PRIMARY KEY AUTOINCREMENT, fleet TEXT NOT NULL, id TEXT NOT NULL,"
+    " asker TEXT NOT NULL, round INTEGER NOT NULL, envelope TEXT NOT NULL);"
 
     /* requests/demands.c: in the first two, a row for each class that was ever asked for. */
     "CREATE TABLE IF NOT EXISTS demands (class TEXT PRIMARY KEY, state INTEGER, request, since, after_run, hieradata TEXT,"
@@ -77,10 +84,14 @@ static const char from_format_1[] =
     "UPDATE runs SET origin = origin_from_format_1(hieradata) WHERE hieradata IS NOT NULL;"
     "UPDATE runs SET undone_run = CAST(substr(manifest, length('run ') + 1) AS INTEGER) WHERE kind = 'rollback';"
     "INSERT INTO settings SELECT '" SCHEMA_BEGINNING "', ifnull(min(started), 0) FROM runs;";
+
+static const char from_format_2[] =
+    "ALTER TABLE runs ADD COLUMN signer TEXT;"
+    "ALTER TABLE runs ADD COLUMN site TEXT;";
 /* clang-format on */
 
 /* The first starts from format 1. */
-static const char *const migrations[] = {from_format_1};
+static const char *const migrations[] = {from_format_1, from_format_2};
 _Static_assert(COUNT_OF(migrations) == SCHEMA_FORMAT - 1, "each older format has its migration");
 
 static void convert_origin(sqlite3_context *context, UNUSED int count, sqlite3_value **arguments)

@@ -7,7 +7,7 @@
 /* "MAgt", in the file's header. */
 #define SCHEMA_APPLICATION_ID 0x4D416774
 /* The format that this agent writes, in `PRAGMA user_version`. */
-#define SCHEMA_FORMAT 2
+#define SCHEMA_FORMAT 3
 /* In `settings`: a wall time before all the runs in this database, and after those of any that it
  * replaced. */
 #define SCHEMA_BEGINNING "beginning"

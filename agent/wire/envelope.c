@@ -32,7 +32,7 @@ int envelope_seal(Run *run, const char *kind, const char *fleet, const SecretKey
 
 int envelope_open(Run *run, Str text, const char *fleet, Envelope *ret_envelope)
 {
-    Envelope envelope;
+    Envelope envelope = {.text = text};
     Str header;
     StrList words = {0};
     unsigned char signature[crypto_sign_BYTES];

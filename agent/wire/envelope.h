@@ -20,6 +20,7 @@
 #define KIND_REPORT "report"
 
 typedef struct Envelope {
+    Str text; /* All of it. */
     Str kind;
     PublicKey signer;
     Str payload; /* Not parsed yet: see first that the signer is one to believe. */

@@ -17,11 +17,11 @@ static int64_t field_time(const json_t *object, const char *name)
 json_t *identity_to_json(Run *run, const Identity *identity)
 {
     const HostConfig *host = &identity->host;
-    return json_pack("{s:s, s:o, s:o, s:o, s:s, s:I, s:s?}", "host", host->name, "uuid",
-                     text_or_null(run, host->uuid), "personalities",
-                     json_from_str_list(run, &host->personalities), "labels",
-                     json_from_str_list(run, &host->labels), "instance", identity->instance, "serial",
-                     (json_int_t)identity->serial, "next_key", identity->next_key);
+    return json_pack(
+        "{s:s, s:o, s:o, s:o, s:s, s:I, s:s?, s:I}", "host", host->name, "uuid",
+        text_or_null(run, host->uuid), "personalities", json_from_str_list(run, &host->personalities),
+        "labels", json_from_str_list(run, &host->labels), "instance", identity->instance, "serial",
+        (json_int_t)identity->serial, "next_key", identity->next_key, "level", (json_int_t)identity->level);
 }
 
 int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity)
@@ -31,6 +31,7 @@ int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity)
         .instance = field_text(payload, "instance"),
         .serial = field_integer(payload, "serial"),
         .next_key = field_text_or_null(payload, "next_key"),
+        .level = MAX_OF(field_integer(payload, "level"), 1),
     };
     TRY(field_strings(run, payload, "personalities", &identity.host.personalities));
     TRY(field_strings(run, payload, "labels", &identity.host.labels));
@@ -43,9 +44,11 @@ int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity)
 
 json_t *result_to_json(Run *run, const Result *result)
 {
-    return json_pack("{s:s, s:s, s:o, s:o, s:I}", "request", result->request, "state", result->state,
-                     "reason", text_or_null(run, result->reason), "plan", text_or_null(run, result->plan),
-                     "run", (json_int_t)result->run);
+    return json_pack("{s:s, s:s, s:o, s:o, s:I, s:s*, s:o*, s:s*}", "request", result->request, "state",
+                     result->state, "reason", text_or_null(run, result->reason), "plan",
+                     text_or_null(run, result->plan), "run", (json_int_t)result->run, "site", result->site,
+                     "signer", result->signer ? text_or_null(run, result->signer) : NULL, "sealed",
+                     result->sealed);
 }
 
 Result result_from_json(const json_t *json)
@@ -56,6 +59,9 @@ Result result_from_json(const json_t *json)
         .reason = field_text_or_null(json, "reason"),
         .plan = field_text_or_null(json, "plan"),
         .run = field_integer(json, "run"),
+        .site = field_text_or_null(json, "site"),
+        .signer = field_text_or_null(json, "signer"),
+        .sealed = field_text_or_null(json, "sealed"),
     };
 }
 

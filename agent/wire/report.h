@@ -12,6 +12,15 @@
 #define RESULT_PLANNED "planned"
 #define RESULT_IGNORED "ignored"
 #define RESULT_REFUSED "refused"
+#define RESULT_CANCELLED "cancelled" /* Of a request that was withdrawn, and of the cancel that did it. */
+#define RESULT_TOO_LATE "too late"   /* Of a cancel: a run had begun. */
+#define RESULT_HEALTHY "healthy"
+#define RESULT_UNHEALTHY "unhealthy"
+#define RESULT_WAIVED "waived"
+#define RESULT_NOT_OWED "not owed"
+
+/* What a host of this version understands. Version 0.1 names no level, and has the first. */
+#define FLEET_LEVEL 2
 
 typedef struct Identity {
     HostConfig host;
@@ -20,14 +29,21 @@ typedef struct Identity {
     const char *instance;
     int64_t serial;       /* Rises with each identity that the host sends. */
     const char *next_key; /* The machine key that replaces the signer, or NULL. */
+    int64_t level;        /* Its FLEET_LEVEL. */
 } Identity;
 
 /* What became of a request on a host. */
 typedef struct Result {
     const char *request; /* Its id; or, if the host could not believe that, the digest of its envelope. */
     const char *state;
-    const char *reason, *plan; /* Each may be NULL. */
-    int64_t run;               /* Or 0. */
+    /* Each text from here on may be NULL. */
+    const char *reason;
+    const char *plan;   /* For an operator who has not asked to have it sealed. */
+    int64_t run;        /* Or 0. */
+    const char *site;   /* The digest of the site that the run read. */
+    const char *signer; /* Of the request, as the host names that key. */
+    const char *sealed; /* To that key: a plan, the last lines of a failed command, or a part of a log. */
+    Str opened;         /* What that holds, once the operator has opened it. It does not travel. */
 } Result;
 
 typedef VEC(Result) Results;

@@ -56,7 +56,10 @@ class Fleet:
         self.keys.mkdir()
         self.key = self.make_key("operator")
         self.trust(self.key)
-        self.settings = {"urls": [broker.url], "fleet": self.name, "trusted_keys": self.keys}
+        self.admin_keys = folder / "admin.d"
+        self.admin_keys.mkdir()
+        self.settings = {"urls": [broker.url], "fleet": self.name, "trusted_keys": self.keys,
+                         "admin_keys": self.admin_keys}
         self.operator = Site(folder / "desk", agent)
         self.operator.configure(broker={**self.settings, "signing_key": self.key})
 
@@ -66,6 +69,10 @@ class Fleet:
 
     def trust(self, key, folder=None):
         ((folder or self.keys) / f"{key.name}.pub").write_text(key.with_suffix(".pub").read_text())
+
+    def empower(self, key=None):
+        """Makes the key, by default the operator's, an admin's. Call it before the hosts start."""
+        self.trust(key or self.key, self.admin_keys)
 
     def make_host(self, name, personalities=("worker",), labels=(), **broker):
         site = Site(self.folder / name, self.agent)

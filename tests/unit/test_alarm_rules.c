@@ -264,8 +264,8 @@ static void waive(Run *run, World *world)
 {
     int which = (int)pick(world, CLASSES);
     bool owed = model_verdict(world, which) == OWED;
-    assert_int_equal(owed_waive(run, world->state, str_from(class_names[which]), STR("why"), "me"),
-                     owed ? 0 : -1);
+    assert_int_equal(owed_waive(run, world->state, str_from(class_names[which]), STR("why"), "me", false),
+                     owed);
     if (owed)
         record(world, (Happening){WAIVED, 1U << which});
 }

@@ -138,6 +138,7 @@ static int withdraw(Run *run, const Args *args, const char *name)
     sent.id = wire_random_id(run);
     sent.issued_ms = next_issue_time(view, name);
     sent.withdrawn = true;
+    sent.site = (Shipment){0};
     TRY(view_publish(view, stream_of_standing(run, view->roster.fleet), fleet_request_kind(&sent),
                      fleet_request_to_json(run, &sent), NULL));
     TRY(view_catch_up(view));

@@ -5,6 +5,7 @@
 #include "wire/envelope.h"
 #include "wire/field.h"
 #include "wire/link.h"
+#include "wire/sealed.h"
 
 #define PULSE_MS 200
 #define SECOND_MS 1000
@@ -22,7 +23,7 @@ const Option key_options[] = {
     {0},
 };
 
-typedef enum FeedKind { FEED_HOSTS, FEED_STANDING, FEED_REPORTS } FeedKind;
+typedef enum FeedKind { FEED_HOSTS, FEED_STANDING, FEED_REQUESTS, FEED_REPORTS } FeedKind;
 
 typedef struct Feed {
     FeedKind kind;
@@ -69,6 +70,11 @@ void view_watch(View *view, const Member *member)
     add_feed(view, (Feed){FEED_REPORTS, stream_of_reports(view->run, view->roster.fleet, host), host});
 }
 
+void view_watch_requests(View *view)
+{
+    add_feed(view, (Feed){FEED_REQUESTS, stream_of_requests(view->run, view->roster.fleet)});
+}
+
 static int opened(Run *run, void *data)
 {
     View *view = data;
@@ -92,6 +98,15 @@ static int read_standing(View *view, Str text)
     return 0;
 }
 
+static int read_request(View *view, Str text)
+{
+    FleetRequest sent;
+    TRY(fleet_request_open(view->run, text, view->roster.fleet, &view->operators, &sent));
+    if (!sent.standing)
+        vec_push(view->run, &view->requests, sent);
+    return 0;
+}
+
 static int read_report(Run *run, View *view, const Feed *feed, Str text)
 {
     Member *member = roster_find(&view->roster, str_from(feed->host));
@@ -99,6 +114,8 @@ static int read_report(Run *run, View *view, const Feed *feed, Str text)
     if (!member)
         return 0;
     TRY(roster_add_report(view->run, &view->roster, member, text, &report));
+    if (view->key)
+        sealed_open(view->run, view->key, str_from(report.result.sealed), &report.result.opened);
     if (view->reported)
         view->reported(run, member, &report, view->data);
     return 0;
@@ -113,6 +130,7 @@ static void read_record(Run *run, View *view, Feed *feed, const json_t *message)
         return;
     int status = feed->kind == FEED_HOSTS      ? roster_add_record(view->run, &view->roster, text)
                  : feed->kind == FEED_STANDING ? read_standing(view, text)
+                 : feed->kind == FEED_REQUESTS ? read_request(view, text)
                                                : read_report(run, view, feed, text);
     if (status == 0)
         return;
@@ -163,7 +181,7 @@ int view_publish(View *view, FleetStream stream, const char *kind, json_t *paylo
 int view_check_key(const View *view)
 {
     const PublicKey *own = &view->key->public_key;
-    if (view->trusted.count && !keyring_find(&view->trusted, own))
+    if (view->trusted.all.count && !keyring_find(&view->trusted.all, own))
         return error_set(view->run, NO_POS, "the key %s is not in trusted_keys, so no host would heed it",
                          key_label(view->run, own));
     return 0;
@@ -223,12 +241,19 @@ static int load_keys(Run *run, const Args *args, bool needs_key, View *view)
         error_take(run);
     }
 
-    view->trusted = load_keyring(run, "trusted_keys", broker->trusted_keys);
-    FOR_EACH (named, &view->trusted)
-        vec_push(run, &view->operators, *named);
-    if (view->key)
-        vec_push(run, &view->operators, (NamedKey){view->key->public_key, ""});
-    view->roster = (Roster){broker->fleet, &view->operators};
+    StrList problems;
+    view->trusted = operators_load(run, broker, &problems);
+    FOR_EACH (problem, &problems)
+        log_warning(run, "%.*s", STR_ARG(*problem));
+    FOR_EACH (named, &view->trusted.all)
+        vec_push(run, &view->operators.all, *named);
+    FOR_EACH (named, &view->trusted.admins)
+        vec_push(run, &view->operators.admins, *named);
+    if (view->key) {
+        vec_push(run, &view->operators.all, (NamedKey){view->key->public_key, ""});
+        vec_push(run, &view->operators.admins, (NamedKey){view->key->public_key, ""});
+    }
+    view->roster = (Roster){broker->fleet, &view->operators.all};
     if (broker->host_keys) {
         Keyring *host_keys = NEW(run, Keyring);
         *host_keys = load_keyring(run, "host_keys", broker->host_keys);

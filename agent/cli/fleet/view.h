@@ -23,14 +23,17 @@ typedef struct View {
     Run *run; /* All that is read lives in it. */
     const Config *config;
     const SecretKey *key; /* Or NULL. */
-    Keyring trusted;      /* broker.trusted_keys. */
-    Keyring operators;    /* Those, and the operator's own key. */
+    Operators trusted;    /* As the operator's own settings have them. */
+    Operators operators;  /* Those, and the operator's own key, as an admin's. */
     Roster roster;
     Map standing;               /* From a name to the latest FleetRequest, withdrawn or not. */
     size_t unverified_standing; /* Records that no key of `operators` has signed. */
-    const char *trouble;        /* With the broker; or NULL. */
+    /* After view_watch_requests: the ordinary requests that `operators` have signed, in the broker's order.
+     * Each wave is one. */
+    VEC(FleetRequest) requests;
+    const char *trouble; /* With the broker; or NULL. */
 
-    /* Told of each report that its host's own key has signed; or NULL. */
+    /* Told of each report that its host's own key has signed, with its result opened; or NULL. */
     void (*reported)(Run *run, const Member *member, const Report *report, void *data);
     void *data;
 
@@ -49,6 +52,8 @@ int view_read_target(Run *run, const Args *args, Target *ret_target);
 int view_open(Run *run, const Args *args, bool needs_key, View **ret_view);
 /* Also reads this host's reports, from its latest on. */
 void view_watch(View *view, const Member *member);
+/* Also reads the ordinary requests that the broker still has. */
+void view_watch_requests(View *view);
 /* Signs and sends, and sends again until the broker confirms. It takes the reference to the payload.
  * *ret_digest, which may be NULL, is what hosts call the envelope if they refuse it. */
 int view_publish(View *view, FleetStream stream, const char *kind, json_t *payload, const char **ret_digest);

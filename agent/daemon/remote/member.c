@@ -36,6 +36,7 @@ static int received(Run *run, const json_t *message, void *data)
         TRY(member_caught_up(run, member, message));
     else if (str_is(type, "published"))
         TRY(member_published(run, member, field_integer(message, "id")));
+    TRY(member_advance(run, member));
     return member_speak(run, member);
 }
 
@@ -47,12 +48,12 @@ static void troubled(UNUSED Run *run, const char *trouble, void *data)
 
 static const LinkKind fleet_link = {ROLE_STREAMS, opened, received, troubled};
 
-Keyring member_trusted_keys(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack)
+Operators member_operators(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack)
 {
-    const char *path = member->config->broker.trusted_keys;
-    *ret_problems = (StrList){0};
-    Keyring keys = path ? keyring_load(run, path, ret_problems) : (Keyring){0};
-    if (keys.count)
+    const BrokerConfig *broker = &member->config->broker;
+    const char *path = broker->trusted_keys ?: broker->admin_keys;
+    Operators operators = operators_load(run, broker, ret_problems);
+    if (operators.all.count)
         *ret_lack = NULL;
     else if (!path)
         *ret_lack = "broker.trusted_keys is not set";
@@ -60,7 +61,7 @@ Keyring member_trusted_keys(Run *run, const Membership *member, StrList *ret_pro
         *ret_lack = str_c(run, ret_problems->items[0]);
     else
         *ret_lack = text_format(run, "'%s' holds no public key (*" KEY_PUBLIC_SUFFIX ")", path);
-    return keys;
+    return operators;
 }
 
 /* With other keys, other standing requests are in force, so all is read again. */
@@ -68,10 +69,11 @@ static void look_at_trust(Run *run, Membership *member)
 {
     StrList problems;
     const char *lack;
-    Keyring keys = member_trusted_keys(run, member, &problems, &lack);
+    Operators operators = member_operators(run, member, &problems, &lack);
     Buf all = {.run = run};
-    FOR_EACH (named, &keys)
+    FOR_EACH (named, &operators.all)
         buf_add_text(&all, key_to_text(run, &named->key));
+    buf_printf(&all, " %zu ", operators.admins.count);
     buf_add(&all, str_join(run, &problems, STR("\n")));
     const char *digest = wire_digest(run, buf_str(&all));
 
@@ -79,7 +81,7 @@ static void look_at_trust(Run *run, Membership *member)
     snprintf(member->trust, sizeof member->trust, "%s", digest);
     if (changed)
         FOR_EACH (problem, &problems)
-            log_warning(run, "passing over a file of trusted_keys: %.*s", STR_ARG(*problem));
+            log_warning(run, "%.*s", STR_ARG(*problem));
     supervisor_set_waiting(member->supervisor, "trust", lack);
     if (changed || (member->session.holding && !lack))
         link_renew(member->link);

@@ -1,5 +1,5 @@
-/* This host as a member of its fleet. member.c keeps the connection, member_requests.c takes what operators
- * send, and member_reports.c speaks for the host. */
+/* This host as a member of its fleet. member.c keeps the connection, member_requests.c judges what operators
+ * send, member_inbox.c takes that up in order, and member_reports.c speaks for the host. */
 #pragma once
 
 #include "daemon/extension.h"
@@ -40,17 +40,46 @@ typedef struct Membership {
 } Membership;
 
 /* The keys as they are on disk now. *ret_lack says why there is none, and is NULL if there is. */
-Keyring member_trusted_keys(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack);
+Operators member_operators(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack);
 
 int member_follow_requests(Run *run, Membership *member);
 int member_take_record(Run *run, Membership *member, const json_t *message);
 int member_caught_up(Run *run, Membership *member, const json_t *message);
+
+/* A request that is for this host, and whose signer may ask for it. */
+typedef struct Admitted {
+    FleetRequest sent;
+    const char *asker;  /* The signer's key, as text. */
+    const char *signer; /* As in Request. */
+    bool is_admin;
+    int64_t round; /* Of a standing request: how often the host has come to match it before. */
+} Admitted;
+
+/* These join the caller's transaction. A refusal is answered, and is no failure. */
+
+/* Fails if the signer may not ask for this. */
+int member_admit(Run *run, const Operators *operators, const FleetRequest *sent, Admitted *ret_admitted);
+/* Puts it in the inbox, or carries it out if it does not wait for its turn. */
+int member_take_in(Run *run, Membership *member, const Admitted *admitted);
+/* Takes up what the inbox holds, as far as it can. It makes its own transactions. */
+int member_advance(Run *run, Membership *member);
+
+/* member_work.c: what goes into the daemon's queue, and how that ends. */
+int member_apply(Run *run, Membership *member, const Admitted *admitted);
+int member_check_health(Run *run, Membership *member, const Admitted *admitted);
+/* Queues an entry in the request's name, and answers. */
+int member_enqueue(Run *run, Membership *member, const Admitted *admitted, QueueEntry *entry);
 int member_request_ending(Run *run, Membership *member, const QueueEntry *entry, Str plan);
+
+/* member_orders.c: what is done about other requests. */
+int member_waive(Run *run, Membership *member, const Admitted *admitted);
 
 /* Loads the machine key and the instance, and makes them the first time. */
 int member_load_identity(Run *run, Membership *member);
 /* Puts a result in the outbox. */
 int member_tell(Run *run, Membership *member, const Result *result);
+/* Answers that a request is refused. The cause is the run's error. */
+int member_refuse(Run *run, Membership *member, const char *request);
 /* Publishes the next thing that is due, if the broker has confirmed the last. */
 int member_speak(Run *run, Membership *member);
 int member_published(Run *run, Membership *member, int64_t id);

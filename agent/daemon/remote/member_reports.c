@@ -58,7 +58,16 @@ int member_load_identity(Run *run, Membership *member)
 int member_tell(Run *run, Membership *member, const Result *result)
 {
     json_auto_t *json = result_to_json(run, result);
+    TRY(seen_set_outcome(run, member->state, result->request, result->state, result->reason));
     return outbox_add(run, member->state, ROLE_STREAMS, json);
+}
+
+int member_refuse(Run *run, Membership *member, const char *request)
+{
+    const char *reason = log_clean(run, error_message(run, error_take(run))).ptr;
+    log_warning(run, "refused a request from the broker: %s", reason);
+    TRY(state_set(run, member->state, MEMBER_LAST_REFUSAL, reason));
+    return member_tell(run, member, &(Result){.request = request, .state = RESULT_REFUSED, .reason = reason});
 }
 
 static int publish(Run *run, Membership *member, FleetStream stream, const char *kind, int64_t id,
@@ -86,7 +95,7 @@ static int next_serial(Run *run, Membership *member, int64_t *ret_serial)
 static int publish_identity(Run *run, Membership *member, const SecretKey *next)
 {
     Identity identity = {member->config->host, member->instance,
-                         .next_key = next ? key_to_text(run, &next->public_key) : NULL};
+                         .next_key = next ? key_to_text(run, &next->public_key) : NULL, .level = FLEET_LEVEL};
     TRY(next_serial(run, member, &identity.serial));
     member->session.rotating = next != NULL;
     member->enrolled = false;
@@ -111,7 +120,7 @@ static int describe_trouble(Run *run, const Membership *member, const char **ret
     StrList problems;
     const char *lack = NULL, *refusal;
     if (member->session.holding)
-        member_trusted_keys(run, member, &problems, &lack);
+        member_operators(run, member, &problems, &lack);
     TRY(state_get(run, member->state, MEMBER_LAST_REFUSAL, &refusal));
     if (lack)
         *ret_trouble = text_format(run, "waiting for trust: %s", lack);

@@ -150,7 +150,7 @@ static int store_call(Run *run, Conductor *conductor, const json_t *call, QueueE
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     TRY(name_delivery(run, state, call, &delivery.id));
     if (check_target(run, args) < 0 ||
-        supervisor_submit(run, conductor->supervisor, args, delivery, 0, ret_entry) < 0) {
+        supervisor_submit(run, conductor->supervisor, args, delivery, ret_entry) < 0) {
         *ret_entry = (QueueEntry){.state = REQUEST_FAILED, .reason = error_message(run, error_take(run)).ptr};
         log_warning(run, "refused a request from sysinv: %s", ret_entry->reason);
         TRY(report_failure(run, conductor, json_object_get(args, "config_dict"), cause,

@@ -17,14 +17,15 @@
 
 #define RUN_COLUMNS                                                                                          \
     "number, kind, state, started, finished, classes, manifest, config_uuid, reason, origin, request,"       \
-    " unchanged, changed, failed, skipped, boot_id, undone_run, hieradata, inputs, log_loss"
+    " unchanged, changed, failed, skipped, boot_id, undone_run, hieradata, inputs, log_loss, signer, site"
 
 /* A waiver takes a number and leaves no log, so the logs of lost runs may have gaps between them. */
 #define LOST_RUNS_GAP_MAX 8
 
 /* As they are stored. */
 static const char *const kind_names[] = {
-    [RUN_KIND_APPLY] = "apply", [RUN_KIND_ROLLBACK] = "rollback", [RUN_KIND_WAIVER] = "waiver"};
+    [RUN_KIND_APPLY] = "apply",       [RUN_KIND_HEALTH] = "health",     [RUN_KIND_REPAIR] = "repair",
+    [RUN_KIND_CONVERGE] = "converge", [RUN_KIND_ROLLBACK] = "rollback", [RUN_KIND_WAIVER] = "waiver"};
 
 const char *run_kind_name(RunKind kind)
 {
@@ -73,6 +74,8 @@ static RunRecord read_record(Run *run, const State *state, const Cell *row)
         .hieradata = str_c(run, row[17].text),
         .inputs = row[18].text.ptr,
         .log_loss = row[19].text.ptr,
+        .signer = row[20].text.ptr,
+        .site = row[21].text.ptr,
         .log_path = log_path(run, state, row[0].integer),
     };
 }
@@ -143,11 +146,13 @@ int history_add(Run *run, State *state, RunRecord *record)
     TRY(state_execute(
         run, state,
         "INSERT INTO runs (kind, state, started, classes, manifest, config_uuid, hieradata, origin,"
-        " request, boot_id, undone_run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
+        " request, boot_id, undone_run, signer, site) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, "
+        "?)",
         SQL_TEXT(run_kind_name(record->kind)), SQL_INT(RUN_RUNNING), SQL_INT(clock_wall_ms()),
         SQL_STR(cells_join(run, &record->classes)), SQL_TEXT(record->manifest), SQL_TEXT(record->config_uuid),
         SQL_TEXT(origin_text(run, record->origin)), SQL_BLOB(origin_pack(run, record->origin)),
-        SQL_INT(record->request), SQL_TEXT(record->boot_id), SQL_INT(record->undone_run)));
+        SQL_INT(record->request), SQL_TEXT(record->boot_id), SQL_INT(record->undone_run),
+        SQL_TEXT(record->signer), SQL_TEXT(record->site)));
     TRY(history_get(run, state, state_inserted_number(state), record));
     return 0;
 }
@@ -193,13 +198,13 @@ int history_drop_oldest(Run *run, State *state, int64_t latest)
     return 0;
 }
 
-int history_note_waiver(Run *run, State *state, Str class_name, Str reason)
+int history_note_waiver(Run *run, State *state, Str class_name, Str reason, const char *signer)
 {
     TRY(state_execute(run, state,
-                      "INSERT INTO runs (kind, state, started, finished, classes, reason)"
-                      " VALUES (?1, ?2, ?3, ?3, ?4, ?5)",
+                      "INSERT INTO runs (kind, state, started, finished, classes, reason, signer)"
+                      " VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6)",
                       SQL_TEXT(run_kind_name(RUN_KIND_WAIVER)), SQL_INT(RUN_WAIVED), SQL_INT(clock_wall_ms()),
-                      SQL_STR(class_name), SQL_TEXT(cells_free_text(run, reason))));
+                      SQL_STR(class_name), SQL_TEXT(cells_free_text(run, reason)), SQL_TEXT(signer)));
     return 0;
 }
 

@@ -27,7 +27,15 @@ typedef struct RunSummary {
     const char *log_loss; /* Why its log is incomplete; or NULL. */
 } RunSummary;
 
-typedef enum RunKind { RUN_KIND_APPLY, RUN_KIND_ROLLBACK, RUN_KIND_WAIVER } RunKind;
+typedef enum RunKind {
+    RUN_KIND_APPLY,
+    RUN_KIND_HEALTH,
+    RUN_KIND_REPAIR,
+    RUN_KIND_CONVERGE,
+    RUN_KIND_ROLLBACK,
+    RUN_KIND_WAIVER,
+} RunKind;
+
 typedef enum RunState { RUN_RUNNING, RUN_SUCCEEDED, RUN_FAILED, RUN_WAIVED } RunState;
 
 typedef struct RunRecord {
@@ -41,7 +49,9 @@ typedef struct RunRecord {
     Origin origin;
     const char *hieradata; /* The same for people; empty for a waiver. */
     const char *boot_id;
-    int64_t request;    /* Or 0. */
+    const char *signer; /* As in Request. */
+    const char *site;   /* The digest of the site that it read; NULL if it read other data. */
+    int64_t request;    /* That made its classes owed; or 0. */
     int64_t undone_run; /* Of a rollback. */
     RunCounts counts;
     const char *inputs, *log_loss; /* As in RunSummary. */
@@ -64,7 +74,7 @@ int64_t history_find_lost(Run *run, State *state);
 /* Gives such a run a line, so that its number and its log are not used again. */
 int history_note_lost(Run *run, State *state, int64_t number);
 /* A waiver is no run, but has a line of its own. */
-int history_note_waiver(Run *run, State *state, Str class_name, Str reason);
+int history_note_waiver(Run *run, State *state, Str class_name, Str reason, const char *signer);
 
 /* 1, or 0 if the history has no such run. Number 0 means the latest. */
 int history_get(Run *run, State *state, int64_t number, RunRecord *ret_record);
@@ -73,6 +83,6 @@ int history_list(Run *run, State *state, int64_t count, RunRecords *ret_records)
 int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps);
 /* "running", "applied", "failed" or "waived". */
 const char *run_state_name(RunState state);
-/* "apply", "rollback" or "waiver". */
+/* "apply", "health", "repair", "converge", "rollback" or "waiver". */
 const char *run_kind_name(RunKind kind);
 RunKind run_kind_from_name(Str name);

@@ -68,7 +68,8 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
 {
     /* A request must not run a second time after a power cut. */
     AUTO_ROLLBACK Transaction transaction = {0};
-    TRY(state_begin(run, state, request_is_binding(request) ? STATE_DURABLE : STATE_LAZY, &transaction));
+    TRY(state_begin(run, state, request->number || request->config_uuid ? STATE_DURABLE : STATE_LAZY,
+                    &transaction));
     TRY(lifecycle_recover(run, state, true, NULL));
     if (request->config_uuid && !request->number)
         TRY(owed_add(run, state, request, record.boot_id, false));
@@ -76,12 +77,13 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
     record.classes = request->classes;
     record.config_uuid = request->config_uuid;
     record.origin = origin_of(run, state_config(state), &request->site);
-    record.request = request->number;
+    record.request = request_is_binding(request) ? request->number : 0;
+    record.signer = request->signer;
     TRY(history_add(run, state, &record));
-    if (request->number) {
+    if (request->number)
         TRY(queue_claim(run, state, request->number, record.number));
+    if (record.request)
         TRY(settlement_begin(run, state, &record));
-    }
 
     AUTO_CLOSE int log_fd = history_open_log(run, state, &record);
     TRY(log_fd);
@@ -94,12 +96,18 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
 int lifecycle_begin(Run *run, State *state, const Request *request, const char *boot_id, int64_t *ret_number,
                     int *ret_log_fd)
 {
+    static const RunKind kinds[] = {[PURPOSE_APPLY] = RUN_KIND_APPLY,
+                                    [PURPOSE_HEALTH] = RUN_KIND_HEALTH,
+                                    [PURPOSE_UNDO] = RUN_KIND_APPLY,
+                                    [PURPOSE_REPAIR] = RUN_KIND_REPAIR,
+                                    [PURPOSE_CONVERGE] = RUN_KIND_CONVERGE};
     assert(!request->dry_run);
     if (request->config_uuid && !name_is_identifier(str_from(request->config_uuid)))
         return error_set(run, NO_POS, "'%s' is not a config uuid, which has only letters, digits and hyphens",
                          request->config_uuid);
-    RunRecord record = {
-        .kind = RUN_KIND_APPLY, .manifest = request_source(request, state_config(state)), .boot_id = boot_id};
+    RunRecord record = {.kind = kinds[request->purpose],
+                        .manifest = request_source(request, state_config(state)),
+                        .boot_id = boot_id};
     return begin(run, state, request, record, ret_number, ret_log_fd);
 }
 

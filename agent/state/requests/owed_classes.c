@@ -231,20 +231,20 @@ int owed_renew(Run *run, State *state, const Request *applied, Origin origin, co
                          (Asking){.terms = {.origin = origin, .reason = reason}, .resets_readiness = true});
 }
 
-int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user)
+int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *who, bool is_signed)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, state, STATE_DURABLE, &transaction));
     Str name = name_of_class(run, class_name);
     int changed = state_execute(
         run, state, "UPDATE demands SET state = " WAIVED " WHERE class = ? AND state = " OWED, SQL_STR(name));
-    TRY(changed);
-    if (!changed)
-        return error_set(run, NO_POS, "the class '%.*s' is not owed; 'agent status' lists those that are",
-                         STR_ARG(name));
-    TRY(history_note_waiver(run, state, name, str_format(run, "waived by %s: %.*s", user, STR_ARG(reason))));
+    if (changed <= 0)
+        return changed;
+    TRY(history_note_waiver(run, state, name, str_format(run, "waived by %s: %.*s", who, STR_ARG(reason)),
+                            is_signed ? who : NULL));
     TRY(owed_settle_alarm(run, state));
-    return state_commit(run, &transaction);
+    TRY(state_commit(run, &transaction));
+    return 1;
 }
 
 int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin origin, bool needs_reboot)

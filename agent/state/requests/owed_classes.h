@@ -30,8 +30,8 @@ int owed_add(Run *run, State *state, const Request *request, const char *boot_id
  * stays, and a class that was requested stays owed on the data of that request; any other is owed on
  * `origin`. */
 int owed_renew(Run *run, State *state, const Request *applied, Origin origin, const char *reason);
-/* Lets a class off, on the record. It is an error if the class is not owed. */
-int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *user);
+/* Lets a class off, on the record: 1, or 0 if it is not owed. `who` is a user, or if `is_signed` a signer. */
+int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *who, bool is_signed);
 /* 1 if each class is in place on this data: it was last asked for on it, with the same others, its latest run
  * succeeded, nothing has disturbed it since, and that run's inputs are as they were. Or 0. It reads those
  * inputs. With `needs_reboot`, the host must also have booted with that content. */

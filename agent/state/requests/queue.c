@@ -9,9 +9,10 @@
 #include <sodium.h>
 #include <string.h>
 
-#define REQUEST_COLUMNS                                                                                      \
-    "number, state, config_uuid, config_dict, classes, personality, hieradata, reboot_required, dry_run,"    \
-    " transport, delivery_id, context, accepted, run, reason"
+#define SELECT_ENTRIES                                                                                       \
+    "SELECT number, state, config_uuid, config_dict, classes, personality, hieradata, reboot_required,"      \
+    " dry_run, transport, delivery_id, context, accepted, run, reason, purpose, signer, asker, site, plan,"  \
+    " keeps_plan, undoes, force FROM requests LEFT JOIN request_terms USING (number)"
 /* Spelled as in the index on them. */
 #define IS_OPEN "state < 2"
 _Static_assert(REQUEST_APPLIED == 2, "requests that have not ended come first");
@@ -22,46 +23,62 @@ const char *request_state_name(RequestState state)
     return (size_t)state < COUNT_OF(names) ? names[state] : "unknown";
 }
 
-/* Passes on the result of a query for one row, and reads the row if there is one. */
-static int read_request(Run *run, int found, const Cell *const *found_row, QueueEntry *ret_entry)
+static QueueEntry read_entry(Run *run, const Cell *row)
 {
-    if (found <= 0)
-        return found;
-    const Cell *row = *found_row;
-    *ret_entry = (QueueEntry){
+    return (QueueEntry){
         .request = {.number = row[0].integer,
                     .config_uuid = row[2].text.ptr,
                     .classes = cells_split(run, row[4].text),
                     .site = {.personality = row[5].text.ptr, .hieradata = row[6].text.ptr},
                     .reboot_required = row[7].integer,
-                    .dry_run = row[8].integer},
+                    .dry_run = row[8].integer,
+                    .purpose = (Purpose)row[15].integer,
+                    .signer = row[16].text.ptr,
+                    .shipped_site = row[18].text.ptr},
         .delivery = {.transport = str_c(run, row[9].text),
                      .id = row[10].text.ptr,
-                     .context = row[11].text.ptr},
+                     .context = row[11].text.ptr,
+                     .asker = row[17].text.ptr},
+        .terms = {.plan = row[19].text.ptr,
+                  .keeps_plan = row[20].integer,
+                  .undoes = cells_split(run, row[21].text),
+                  .force = row[22].integer},
         .state = (RequestState)row[1].integer,
         .config_dict = row[3].text.ptr,
         .accepted_ms = row[12].integer,
         .run = row[13].integer,
         .reason = row[14].text.ptr,
     };
-    return 1;
 }
 
 int queue_get(Run *run, State *state, int64_t number, QueueEntry *ret_entry)
 {
     const Cell *row;
-    int found = state_query_row(run, state, &row, "SELECT " REQUEST_COLUMNS " FROM requests WHERE number = ?",
-                                SQL_INT(number));
-    return read_request(run, found, &row, ret_entry);
+    int found = state_query_row(run, state, &row, SELECT_ENTRIES " WHERE number = ?", SQL_INT(number));
+    if (found > 0)
+        *ret_entry = read_entry(run, row);
+    return found;
 }
 
 int queue_first(Run *run, State *state, QueueEntry *ret_entry)
 {
     const Cell *row;
     int found =
-        state_query_row(run, state, &row,
-                        "SELECT " REQUEST_COLUMNS " FROM requests WHERE " IS_OPEN " ORDER BY number LIMIT 1");
-    return read_request(run, found, &row, ret_entry);
+        state_query_row(run, state, &row, SELECT_ENTRIES " WHERE " IS_OPEN " ORDER BY number LIMIT 1");
+    if (found > 0)
+        *ret_entry = read_entry(run, row);
+    return found;
+}
+
+int queue_list(Run *run, State *state, QueueEntries *ret_entries)
+{
+    Rows rows;
+    QueueEntries entries = {0};
+    TRY(state_query(run, state, &rows, SELECT_ENTRIES " WHERE " IS_OPEN " ORDER BY number"));
+    FOR_EACH (row, &rows)
+        vec_push(run, &entries, read_entry(run, *row));
+    *ret_entries = entries;
+    return 0;
 }
 
 int queue_length(Run *run, State *state, int64_t *ret_length)
@@ -72,9 +89,14 @@ int queue_length(Run *run, State *state, int64_t *ret_length)
     return 0;
 }
 
+static bool owes_classes(const QueueEntry *entry)
+{
+    return entry->request.purpose == PURPOSE_APPLY && !entry->request.dry_run;
+}
+
 static Cell digest_of(Run *run, const QueueEntry *entry)
 {
-    if (entry->request.dry_run)
+    if (!owes_classes(entry))
         return (Cell){0};
     Str text = str_format(run, "%s\n%s", entry->request.config_uuid, entry->config_dict);
     unsigned char *digest = arena_alloc(run, crypto_hash_sha256_BYTES, 1);
@@ -130,6 +152,19 @@ static int find_precedent(Run *run, State *state, const QueueEntry *entry, const
     return 0;
 }
 
+static int store_terms(Run *run, State *state, const QueueEntry *entry)
+{
+    const Request *request = &entry->request;
+    const Terms *terms = &entry->terms;
+    if (request->purpose == PURPOSE_APPLY && !request->signer)
+        return 0;
+    return state_execute(run, state, "REPLACE INTO request_terms VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                         SQL_INT(request->number), SQL_INT(request->purpose), SQL_TEXT(request->signer),
+                         SQL_TEXT(entry->delivery.asker), SQL_TEXT(request->shipped_site),
+                         SQL_TEXT(terms->plan), SQL_INT(terms->keeps_plan),
+                         SQL_STR(cells_join(run, &terms->undoes)), SQL_INT(terms->force));
+}
+
 static int store(Run *run, State *state, QueueEntry *entry, const Precedent *precedent)
 {
     assert(!entry->request.manifest && !entry->request.code);
@@ -145,6 +180,7 @@ static int store(Run *run, State *state, QueueEntry *entry, const Precedent *pre
         SQL_TEXT(entry->delivery.context), SQL_INT(entry->accepted_ms), precedent->digest,
         SQL_TEXT(precedent->first_boot)));
     entry->request.number = state_inserted_number(state);
+    TRY(store_terms(run, state, entry));
     TRY(state_execute(run, state, "DELETE FROM requests WHERE number <= ? AND NOT " IS_OPEN,
                       SQL_INT(entry->request.number - state_config(state)->history.requests)));
     return 0;
@@ -170,7 +206,7 @@ int queue_accept(Run *run, State *state, QueueEntry *entry, const char *boot_id,
     if (!repeat && length >= QUEUE_LENGTH_MAX)
         return error_set(run, NO_POS, "the queue is full: %d requests are waiting", QUEUE_LENGTH_MAX);
     TRY(store(run, state, entry, &precedent));
-    if (!repeat && !entry->request.dry_run)
+    if (!repeat && owes_classes(entry))
         TRY(owed_add(run, state, &entry->request, boot_id, strcmp(precedent.first_boot, boot_id) != 0));
     TRY(state_commit(run, &transaction));
     *ret_acceptance = repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW;
@@ -195,7 +231,9 @@ int queue_end(Run *run, State *state, const QueueEntry *entry)
                       " WHERE number = ?",
                       SQL_INT(entry->state), SQL_INT(entry->run), SQL_TEXT(entry->reason),
                       SQL_INT(entry->request.number)));
-    if (entry->state == REQUEST_FAILED && !entry->run && !entry->request.dry_run)
+    TRY(state_execute(run, state, "DELETE FROM request_terms WHERE number = ?",
+                      SQL_INT(entry->request.number)));
+    if (entry->state == REQUEST_FAILED && !entry->run && owes_classes(entry))
         TRY(owed_request_failed(run, state, entry->request.number, str_from(entry->reason)));
     return state_commit(run, &transaction);
 }

@@ -19,21 +19,34 @@ typedef struct Delivery {
     const char *transport; /* "socket", or the name that an extension gave. */
     const char *id;        /* A second delivery with this transport and id never runs. Or NULL. */
     const char *context;   /* The transport's own text, or NULL. Dropped like config_dict, and never shown. */
+    const char *asker;     /* The public key that signed it, as text; or NULL. */
 } Delivery;
+
+/* What a fleet's request asks of the worker, beyond its Request. Requests are named by their fleet's ids. */
+typedef struct Terms {
+    bool keeps_plan;  /* Of a dry run: a later request may be bound to its plan. */
+    const char *plan; /* The dry run whose plan binds it; or NULL. */
+    StrList undoes;   /* Of PURPOSE_UNDO: the requests that are taken back. */
+    bool force;       /* Of PURPOSE_UNDO. */
+} Terms;
 
 typedef struct QueueEntry {
     /* It names classes, and of its site only the hieradata and the personality: no more is stored. */
     Request request;
     Delivery delivery;
-    const char *config_dict; /* JSON text with sorted keys. Dropped from the store once the request ends. */
+    Terms terms;
+    /* JSON text with sorted keys; NULL for an errand. Dropped from the store once the request ends. */
+    const char *config_dict;
     RequestState state;
     int64_t accepted_ms;
     int64_t run;        /* The run that served it, or 0. */
     const char *reason; /* Why it failed or was ignored, masked; or NULL. */
 } QueueEntry;
 
+typedef VEC(QueueEntry) QueueEntries;
+
 typedef enum Acceptance {
-    ACCEPTED_NEW,       /* Queued: the target is set and the alarm raised. */
+    ACCEPTED_NEW, /* Queued. Unless it is an errand or a dry run, the target is set and the alarm raised. */
     ACCEPTED_REPEAT,    /* Stored, but the same request is in place already: end it as applied. */
     ACCEPTED_DUPLICATE, /* This very delivery is known. Nothing was stored. */
 } Acceptance;
@@ -50,7 +63,8 @@ int queue_end(Run *run, State *state, const QueueEntry *entry);
 /* Each gives 1, or 0 if there is none. */
 int queue_get(Run *run, State *state, int64_t number, QueueEntry *ret_entry);
 int queue_first(Run *run, State *state, QueueEntry *ret_entry);
-/* Requests that have not ended. */
+/* Requests that have not ended, in order. */
+int queue_list(Run *run, State *state, QueueEntries *ret_entries);
 int queue_length(Run *run, State *state, int64_t *ret_length);
 
 const char *request_state_name(RequestState state);

@@ -12,6 +12,25 @@ int seen_note(Run *run, State *state, const char *id, int64_t expires_ms)
                          SQL_INT(expires_ms));
 }
 
+/* No request's id has a space. */
+static const char *cancellation_id(Run *run, const char *id, const char *key)
+{
+    return text_format(run, "%s cancelled %s", id, key ?: "");
+}
+
+int seen_cancel(Run *run, State *state, const char *id, const char *key, int64_t expires_ms)
+{
+    TRY(seen_note(run, state, cancellation_id(run, id, key), expires_ms));
+    return 0;
+}
+
+int seen_is_cancelled(Run *run, State *state, const char *id, const char *key)
+{
+    const Cell *row;
+    return state_query_row(run, state, &row, "SELECT 1 FROM seen_orders WHERE id IN (?, ?)",
+                           SQL_TEXT(cancellation_id(run, id, NULL)), SQL_TEXT(cancellation_id(run, id, key)));
+}
+
 static StandingPart read_part(const Cell *row)
 {
     return (StandingPart){.name = row[0].text.ptr,

@@ -10,6 +10,12 @@
 /* Notes an ordinary request: 1 if it is new, or 0 if it came before. */
 int seen_note(Run *run, State *state, const char *id, int64_t expires_ms);
 
+/* Notes that a request is cancelled, whether or not it has come yet. With a key, as text, that holds only for
+ * a request under this key; with NULL, for any. */
+int seen_cancel(Run *run, State *state, const char *id, const char *key, int64_t expires_ms);
+/* 1 if the request that this key signed is cancelled, or 0. */
+int seen_is_cancelled(Run *run, State *state, const char *id, const char *key);
+
 /* This host's part in the latest standing request of one name. */
 typedef struct StandingPart {
     const char *name;

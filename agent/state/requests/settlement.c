@@ -100,7 +100,7 @@ static Map gather_results(Run *run, const Config *config, const RunRecord *recor
 {
     Str failure = end->summary.failure;
     Map results = {0};
-    if (record->kind != RUN_KIND_APPLY)
+    if (record->kind == RUN_KIND_ROLLBACK)
         return results;
     FOR_EACH (result, &end->classes)
         map_set(run, &results, name_of_class(run, result->name), result);
