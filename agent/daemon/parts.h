@@ -153,6 +153,10 @@ void runner_wake(Supervisor *supervisor);
 /* Whether the daemon has only just started, so that a request waits for its data to be mounted. */
 bool runner_waits_for_mounts(const Supervisor *supervisor);
 void runner_stop(Supervisor *supervisor);
+/* Forks the runner's worker, which fills in the runner's report. */
+int worker_start(Run *run, Supervisor *supervisor, const QueueEntry *entry);
+/* The hieradata that the request reads; or NULL. */
+const char *worker_data_folder(const Supervisor *supervisor, const QueueEntry *entry);
 /* Fails for a request that would change the host while shadow mode is on. */
 int dispatch_check_allowed(Run *run, const Supervisor *supervisor, const Request *request);
 /* Ends a stored request with the state that it now has, within the caller's transaction if there is one. */

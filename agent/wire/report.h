@@ -12,8 +12,10 @@
 #define RESULT_PLANNED "planned"
 #define RESULT_IGNORED "ignored"
 #define RESULT_REFUSED "refused"
-#define RESULT_CANCELLED "cancelled" /* Of a request that was withdrawn, and of the cancel that did it. */
-#define RESULT_TOO_LATE "too late"   /* Of a cancel: a run had begun. */
+#define RESULT_CANCELLED "cancelled"     /* Of a request that was withdrawn, and of the cancel that did it. */
+#define RESULT_TOO_LATE "too late"       /* Of a cancel: a run had begun. */
+#define RESULT_ROLLED_BACK "rolled back" /* Its reason, if any, lists what could not be undone. */
+#define RESULT_NOT_CHANGED "not changed" /* Of a rollback: the host has nothing of its subjects to undo. */
 #define RESULT_HEALTHY "healthy"
 #define RESULT_UNHEALTHY "unhealthy"
 #define RESULT_WAIVED "waived"

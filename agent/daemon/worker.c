@@ -1,0 +1,91 @@
+/* The process that is forked for one request of the queue. runner.c starts it, and deals with its end. */
+#include "base/log.h"
+#include "daemon/parts.h"
+#include "daemon/targeting.h"
+#include "starlingx/script.h"
+#include "state/cells.h"
+#include "state/lock.h"
+#include "sys/interrupt.h"
+#include "sys/mount_points.h"
+
+#include <stdio.h>
+
+typedef struct Assignment {
+    const Supervisor *supervisor;
+    const QueueEntry *entry;
+} Assignment;
+
+const char *worker_data_folder(const Supervisor *supervisor, const QueueEntry *entry)
+{
+    return entry->request.site.hieradata ?: supervisor->config->paths.hieradata;
+}
+
+/* The worker asks this, since a share may block whoever looks at it. */
+static bool must_await_data(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
+{
+    const char *folder = worker_data_folder(supervisor, entry);
+    return folder && !supervisor->runner.only_waits && runner_waits_for_mounts(supervisor) &&
+           mount_point_suspected(run, folder);
+}
+
+/* A step may have left the restart to systemd, or have ignored its failure, as a package's script does. */
+static int check_restart(Run *run, const void *context)
+{
+    const Supervisor *supervisor = context;
+    if (!supervisor->runner.report->may_restart || own_unit_check_restart(run) == 0)
+        return 0;
+    const char *failure = error_message(run, error_take(run)).ptr;
+    /* Then it was a plain stop, and how that went says nothing of the run. */
+    if (interrupt_received())
+        return 0;
+    if (config_load(run, supervisor->config_path, CONFIG_FOR_CALLER, &(const Config *){NULL}) < 0)
+        return error_wrap(run, NO_POS, "the agent did not start again");
+    return error_set(run, NO_POS, "%s", failure);
+}
+
+static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
+{
+    Job job = {.config = supervisor->config,
+               .request = entry->request,
+               .show_diffs = entry->request.dry_run,
+               .last_check = check_restart,
+               .context = supervisor};
+    if (!supervisor->runner.only_waits &&
+        (dispatch_check_allowed(run, supervisor, &entry->request) < 0 ||
+         targeting_recheck_data(run, supervisor->config, &entry->request) < 0 ||
+         script_stage_for_job(run, &job) < 0))
+        return run->error;
+    /* Taken here, so that SIGTERM during the wait leaves the request queued. */
+    AUTO_RUN_LOCK int lock = -1;
+    if (!entry->request.dry_run && lock_take_run(run, supervisor->config, &lock) < 0)
+        return run->error;
+    if (supervisor->runner.only_waits || supervisor->runner.report->may_restart)
+        return NULL;
+
+    /* The daemon's own log gets one line a request. The rest is in the run's. */
+    run->log = NEW(run, Log);
+    if (entry->request.dry_run)
+        log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+    return job_run(run, &job).error;
+}
+
+static int work(Run *run, void *data)
+{
+    const Assignment *assignment = data;
+    WorkerReport *report = assignment->supervisor->runner.report;
+    report->awaits_data = must_await_data(run, assignment->supervisor, assignment->entry);
+    if (report->awaits_data || assignment->supervisor->runner.awaits_data)
+        return 0;
+    const Error *error = carry_out(run, assignment->supervisor, assignment->entry);
+    if (error)
+        snprintf(report->failure, sizeof report->failure, "%s", cells_free_text(run, error_line(run, error)));
+    report->finished = true;
+    return error != NULL;
+}
+
+int worker_start(Run *run, Supervisor *supervisor, const QueueEntry *entry)
+{
+    Runner *runner = &supervisor->runner;
+    return task_start(run, &runner->worker, supervisor->state, runner->plan_fd, work,
+                      &(Assignment){.supervisor = supervisor, .entry = entry});
+}
