@@ -1,40 +1,42 @@
 #include "cli/fleet/rollout.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "state/requests/queue.h"
 #include "wire/field.h"
 
-#include <signal.h>
 #include <string.h>
 
-/* So many fit an envelope, however long their names are. */
-#define ADDRESSEES_MAX 2000
-#define PROGRESS_NAMES_MAX 8
-/* How long after the timeout a slow broker may still confirm the request. */
-#define CONFIRM_GRACE_MS 10000
-
-typedef struct Wave {
-    RolloutHost *first, *end;
-} Wave;
-
-static volatile sig_atomic_t interrupted;
-
-static void interrupt(UNUSED int number)
-{
-    interrupted = true;
-}
-
-static bool is_state(const Result *result, const char *state)
+bool result_is(const Result *result, const char *state)
 {
     return str_is(str_from(result->state), state);
 }
 
+bool rollout_answer_is_success(const Rollout *rollout, const Result *result)
+{
+    const FleetRequest *sent = &rollout->sent;
+    switch (sent->action) {
+    case ACTION_APPLY:
+        if (sent->request.dry_run)
+            return result_is(result, RESULT_PLANNED);
+        return result_is(result, request_state_name(REQUEST_APPLIED)) || result_is(result, RESULT_UNCHANGED);
+    case ACTION_CHECK:
+        return result_is(result, RESULT_HEALTHY);
+    case ACTION_CANCEL:
+        return result_is(result, RESULT_CANCELLED) || result_is(result, RESULT_TOO_LATE) ||
+               result_is(result, STATE_WILL_DROP);
+    case ACTION_ROLLBACK:
+        return result_is(result, RESULT_ROLLED_BACK) || result_is(result, RESULT_NOT_CHANGED);
+    case ACTION_WAIVE:
+        return result_is(result, RESULT_WAIVED) || result_is(result, RESULT_NOT_OWED);
+    case ACTION_LOG:
+        break;
+    }
+    return false;
+}
+
 bool rollout_host_succeeded(const Rollout *rollout, const RolloutHost *host)
 {
-    if (rollout->sent.request.dry_run)
-        return is_state(&host->result, RESULT_PLANNED);
-    return is_state(&host->result, request_state_name(REQUEST_APPLIED)) ||
-           is_state(&host->result, RESULT_UNCHANGED);
+    return rollout_answer_is_success(rollout, &host->result) &&
+           (!host->rollback.state || result_is(&host->rollback, RESULT_NOT_CHANGED));
 }
 
 size_t rollout_count_successes(const Rollout *rollout)
@@ -45,9 +47,34 @@ size_t rollout_count_successes(const Rollout *rollout)
     return count;
 }
 
-static void end_host(Run *run, RolloutHost *host, Result result)
+size_t rollout_count_state(const Rollout *rollout, const char *state)
 {
-    bool is_news = !is_state(&host->result, result.state);
+    size_t count = 0;
+    FOR_EACH (host, &rollout->hosts)
+        count += result_is(&host->result, state);
+    return count;
+}
+
+int64_t rollout_excess_failures(const Rollout *rollout, const RolloutHost *end)
+{
+    int64_t failures = 0;
+    for (const RolloutHost *host = rollout->hosts.items; host < end; host++) {
+        /* A host that is down must not keep the others on a bad config. */
+        bool is_excused = rollout->sent.action == ACTION_ROLLBACK && !host->accepted && !host->ended;
+        failures += !is_excused && !rollout_host_succeeded(rollout, host);
+    }
+    return failures > rollout->max_failures ? failures : 0;
+}
+
+bool rollout_succeeded(const Rollout *rollout)
+{
+    return rollout_count_successes(rollout) == rollout->hosts.count &&
+           (rollout->sent.action != ACTION_WAIVE || rollout_count_state(rollout, RESULT_WAIVED));
+}
+
+void rollout_end_host(Run *run, RolloutHost *host, Result result)
+{
+    bool is_news = !result_is(&host->result, result.state) && !result_is(&result, RESULT_HEALTHY);
     host->result = result;
     host->ended = true;
     if (is_news)
@@ -55,11 +82,26 @@ static void end_host(Run *run, RolloutHost *host, Result result)
                    result.reason ?: "");
 }
 
-/* A success must not hide that the host awaits a reboot, or owes something else. */
-static Result with_alarm(const Rollout *rollout, Result result, const Report *report)
+static Result judge_answer(const Rollout *rollout, Result result, const Report *report)
 {
-    if (!result.reason && !rollout->sent.request.dry_run)
+    const FleetRequest *sent = &rollout->sent;
+    if (sent->site.digest && rollout_answer_is_success(rollout, &result) && !str_is(str_from(result.site), sent->site.digest)) {
+        result.state = request_state_name(REQUEST_FAILED);
+        result.reason = text_format(rollout->view->run, "it ran on %s%s, not on the site that was sent",
+                                    result.site ? "the site " : "its own data", result.site ?: "");
+    }
+    /* A success must not hide that the host awaits a reboot, or owes something else. */
+    if (!result.reason && !sent->request.dry_run && sent->action != ACTION_CANCEL &&
+        !result_is(&result, RESULT_CANCELLED))
         result.reason = report->alarm;
+    return result;
+}
+
+static Result explain_refusal(const Rollout *rollout, const Member *member, Result result)
+{
+    if (member->identity.level < FLEET_LEVEL && fleet_request_is_later(rollout->view->run, &rollout->sent))
+        result.reason = text_format(rollout->view->run, "its agent is too old for this request (%s)",
+                                    result.reason ?: "no reason given");
     return result;
 }
 
@@ -68,17 +110,29 @@ static Result with_alarm(const Rollout *rollout, Result result, const Report *re
 static void take_report(Run *run, const Member *member, const Report *report, void *data)
 {
     Rollout *rollout = data;
+    if (rollout->sequel)
+        take_report(run, member, report, rollout->sequel);
     RolloutHost *host = map_get(&rollout->by_name, str_from(member->identity.host.name));
-    if (!host)
+    if (!host || host->soaked)
         return;
     const Result *result = &report->result;
-    bool is_refusal = host->envelope && strcmp(result->request, host->envelope) == 0;
-    if (!is_refusal && strcmp(result->request, rollout->sent.id) != 0)
+    if (host->envelope && strcmp(result->request, host->envelope) == 0) {
+        rollout_end_host(run, host, explain_refusal(rollout, member, *result));
+        return;
+    }
+    if (strcmp(result->request, rollout->sent.id) != 0)
         result = results_find(&report->standing, rollout->sent.id);
-    if (result && is_state(result, request_state_name(REQUEST_QUEUED)))
+    if (!result || !*result->state)
+        return;
+    if (result_is(result, request_state_name(REQUEST_QUEUED))) {
         host->accepted = true;
-    else if (result && (!host->ended || result == &report->result))
-        end_host(run, host, with_alarm(rollout, *result, report));
+        host->waits_for = result->reason;
+    } else if (result == &report->result) {
+        rollout_end_host(run, host, judge_answer(rollout, *result, report));
+    } else if (!host->ended && !(rollout->sent.site.digest && rollout_answer_is_success(rollout, result))) {
+        /* The list of standing requests names no site: the host's answer itself, which follows, does. */
+        rollout_end_host(run, host, judge_answer(rollout, *result, report));
+    }
 }
 
 static const Member *find_named(const Members *members, Str entry)
@@ -101,221 +155,75 @@ static void add_named_strangers(Run *run, Rollout *rollout, const Members *membe
             continue;
         log_warning(run, "no host %s has joined the fleet yet", entry->ptr);
         vec_push(run, &strangers, *entry);
-        vec_push(run, &rollout->hosts, (RolloutHost){entry->ptr});
+        vec_push(run, &rollout->hosts, (RolloutHost){.name = entry->ptr});
     }
 }
 
-int rollout_prepare(Run *run, Rollout *rollout)
+int rollout_listen(Run *run, Rollout *rollout)
 {
     View *view = rollout->view;
-    Members members = roster_members(run, &view->roster);
-    FOR_EACH (member, &members) {
-        if (target_matches(&rollout->sent.target, &(*member)->identity.host)) {
-            vec_push(run, &rollout->hosts, (RolloutHost){(*member)->identity.host.name, *member});
-            view_watch(view, *member);
-        }
-    }
-    add_named_strangers(run, rollout, &members);
-    FOR_EACH (host, &rollout->hosts)
+    FOR_EACH (host, &rollout->hosts) {
         map_set(run, &rollout->by_name, str_from(host->name), host);
+        if (host->member)
+            view_watch(view, host->member);
+    }
     view->reported = take_report;
     view->data = rollout;
     return view_catch_up(view);
 }
 
-static void end_if_in_doubt(Run *run, RolloutHost *host)
+int rollout_prepare(Run *run, Rollout *rollout)
 {
-    if (!host->ended && host->member && host->member->doubt)
-        end_host(run, host, (Result){.state = STATE_UNVERIFIED, .reason = host->member->doubt});
+    Members members = roster_members(run, &rollout->view->roster);
+    FOR_EACH (member, &members)
+        if (target_matches(&rollout->sent.target, &(*member)->identity.host))
+            vec_push(run, &rollout->hosts,
+                     (RolloutHost){.name = (*member)->identity.host.name, .member = *member});
+    add_named_strangers(run, rollout, &members);
+    return rollout_listen(run, rollout);
 }
 
-/* A host that was asked for by name may join while it is waited for. */
-static void look_for_stranger(Run *run, Rollout *rollout, RolloutHost *host)
+Rollout *rollout_make_sequel(Run *run, Rollout *rollout, Action action, const RolloutHosts *chosen)
 {
-    FOR_EACH (entry, &rollout->view->roster.members) {
-        const Member *member = entry->value;
-        if (!member->forgotten && target_names_host(str_from(host->name), &member->identity.host)) {
-            host->member = member;
-            map_set(run, &rollout->by_name, entry->key, host);
-            view_watch(rollout->view, member);
-        }
+    Rollout *sequel = NEW(run, Rollout);
+    *sequel = (Rollout){.sent = {.id = wire_random_id(run),
+                                 .action = action,
+                                 .request.config_uuid = rollout->sent.request.config_uuid},
+                        .lifetime_ms = rollout->lifetime_ms,
+                        .timeout_ms = rollout->timeout_ms,
+                        .view = rollout->view};
+    FOR_EACH (host, chosen)
+        vec_push(run, &sequel->hosts, (RolloutHost){.name = (*host)->name, .member = (*host)->member});
+    FOR_EACH (host, &sequel->hosts)
+        map_set(run, &sequel->by_name, str_from(host->member->identity.host.name), host);
+    map_set(run, &rollout->sequel_ids, str_from(sequel->sent.id), NULL);
+    rollout->sequel = sequel;
+    return sequel;
+}
+
+/* Where the operator's settings name no admins, it is safer to stop than to go on. */
+static bool is_recall(const Rollout *rollout, const FleetRequest *other)
+{
+    const View *view = rollout->view;
+    return str_list_has(&other->subjects, str_from(rollout->sent.id)) &&
+           !map_has(&rollout->sequel_ids, str_from(other->id)) &&
+           (!view->trusted.admins.count || keyring_find(&view->operators.admins, &other->signer));
+}
+
+const char *rollout_find_recall(Run *run, Rollout *rollout)
+{
+    const View *view = rollout->view;
+    for (; !rollout->recall && rollout->requests_read < view->requests.count; rollout->requests_read++) {
+        const FleetRequest *other = &view->requests.items[rollout->requests_read];
+        if (is_recall(rollout, other))
+            rollout->recall = text_format(run, "the rollout was %s by %s",
+                                          other->action == ACTION_CANCEL ? "cancelled" : "rolled back",
+                                          operators_name(run, &view->operators, &other->signer));
     }
-}
-
-static bool is_ready_to_send(const RolloutHost *host)
-{
-    return host->member && !host->envelope && !host->ended;
-}
-
-/* Sends to some of those in the wave that have been sent nothing: 1, or 0 if there is none. */
-static int send_request(Run *run, Rollout *rollout, Wave wave)
-{
-    VEC(RolloutHost *) chosen = {0};
-    for (RolloutHost *host = wave.first; host < wave.end && chosen.count < ADDRESSEES_MAX; host++)
-        if (is_ready_to_send(host))
-            vec_push(run, &chosen, host);
-    if (!chosen.count)
-        return 0;
-
-    json_auto_t *addressees = json_object();
-    FOR_EACH (host, &chosen) {
-        const Identity *identity = &(*host)->member->identity;
-        json_object_set_new(addressees, identity->host.name, json_string(identity->instance));
-    }
-    FleetRequest sent = rollout->sent;
-    sent.issued_ms = clock_wall_ms();
-    sent.expires_ms = sent.issued_ms + rollout->lifetime_ms;
-    sent.addressees = addressees;
-    /* The addressees say the same, and a host that has changed its uuid is not another. */
-    sent.target.hosts = (StrList){0};
-
-    const char *digest;
-    TRY(view_publish(rollout->view, stream_of_requests(run, rollout->view->roster.fleet),
-                     fleet_request_kind(&sent), fleet_request_to_json(run, &sent), &digest));
-    FOR_EACH (host, &chosen)
-        (*host)->envelope = digest;
-    return 1;
-}
-
-static int send_standing(Run *run, Rollout *rollout)
-{
-    const char *digest;
-    TRY(view_publish(rollout->view, stream_of_standing(run, rollout->view->roster.fleet),
-                     fleet_request_kind(&rollout->sent), fleet_request_to_json(run, &rollout->sent),
-                     &digest));
+    /* The hosts may trust a key that this machine does not know. */
     FOR_EACH (host, &rollout->hosts)
-        host->envelope = digest;
-    return view_catch_up(rollout->view);
-}
-
-static void show_progress(Run *run, const Rollout *rollout, Wave wave, int64_t elapsed_ms)
-{
-    AUTO_RUN Run scratch = {0};
-    size_t ended = 0, applying = 0;
-    StrList awaited = {0};
-    if (!log_is_live(run))
-        return;
-    FOR_EACH (host, &rollout->hosts) {
-        ended += host->ended;
-        applying += host->accepted && !host->ended;
-        if (!host->ended && host >= wave.first && host < wave.end && awaited.count < PROGRESS_NAMES_MAX)
-            vec_push(&scratch, &awaited, str_from(host->name));
-    }
-    const char *trouble = rollout->view->trouble;
-    log_progress(run, str_format(&scratch, "%zu of %zu done, %zu failed, %zu at work, %s; waiting for %s",
-                                 ended, rollout->hosts.count, ended - rollout_count_successes(rollout),
-                                 applying, clock_duration_text(&scratch, elapsed_ms),
-                                 trouble ?: str_c(&scratch, str_join(&scratch, &awaited, STR(", ")))));
-}
-
-/* How many of the wave have not ended. */
-static size_t review_wave(Run *run, Rollout *rollout, Wave wave)
-{
-    size_t open = 0;
-    for (RolloutHost *host = wave.first; host < wave.end; host++) {
-        if (!host->member)
-            look_for_stranger(run, rollout, host);
-        if (view_is_current(rollout->view))
-            end_if_in_doubt(run, host);
-        open += !host->ended;
-    }
-    return open;
-}
-
-/* To leave before the broker has the request could lose it for the hosts that are down. */
-static bool is_time_up(const Rollout *rollout, int64_t elapsed_ms)
-{
-    bool is_confirming = link_is_open(rollout->view->link) && !view_is_current(rollout->view);
-    return elapsed_ms >= rollout->timeout_ms + (is_confirming ? CONFIRM_GRACE_MS : 0);
-}
-
-static int run_wave(Run *run, Rollout *rollout, Wave wave)
-{
-    int64_t start = clock_monotonic_ms(), elapsed_ms = 0;
-    while (review_wave(run, rollout, wave) && !interrupted && !is_time_up(rollout, elapsed_ms)) {
-        /* A host's reports are read to their end first, so that its answer cannot be passed over. */
-        if (view_is_current(rollout->view))
-            TRY(send_request(run, rollout, wave));
-        show_progress(run, rollout, wave, elapsed_ms);
-        TRY(view_turn(rollout->view));
-        elapsed_ms = clock_monotonic_ms() - start;
-    }
-    return 0;
-}
-
-static const char *why_silent(Run *run, const Rollout *rollout, const RolloutHost *host)
-{
-    const char *trouble = host->member->has_report ? host->member->report.trouble : NULL;
-    const char *later = rollout->sent.request.dry_run ? "" : "; the request waits for it";
-    if (!view_is_current(rollout->view))
-        return text_format(run, "its answer is not known: %s",
-                           rollout->view->trouble ?: "the broker is slow");
-    return text_format(run, "no answer; last contact %s%s%s%s", view_contact_text(run, host->member),
-                       trouble ? "; " : "", trouble ?: "", later);
-}
-
-static Result judge_silence(Run *run, const Rollout *rollout, const RolloutHost *host, bool had_turn)
-{
-    if (!host->member)
-        return (Result){.state = STATE_MISSING, .reason = "no such host has joined the fleet"};
-    if (!had_turn)
-        return (Result){.state = STATE_NOT_SENT, .reason = rollout->stopped};
-    if (!host->envelope)
-        return (Result){.state = STATE_NOT_SENT, .reason = rollout->view->trouble ?: "the broker is slow"};
-    if (host->accepted)
-        return (Result){.state = STATE_UNFINISHED, .reason = "it has accepted the request, and not finished"};
-    return (Result){.state = STATE_MISSING, .reason = why_silent(run, rollout, host)};
-}
-
-/* A host whose last report shows this config takes a place too: its data may have changed since. */
-static Wave next_wave(const Rollout *rollout, RolloutHost *first)
-{
-    Wave wave = {first, first};
-    for (int64_t size = 0; wave.end < rollout->hosts.items + rollout->hosts.count; wave.end++) {
-        if (!wave.end->ended && rollout->batch && size++ == rollout->batch)
-            break;
-    }
-    return wave;
-}
-
-static const char *why_stop(Run *run, const Rollout *rollout, const RolloutHost *end)
-{
-    int64_t failures = 0;
-    for (const RolloutHost *host = rollout->hosts.items; host < end; host++)
-        failures += !rollout_host_succeeded(rollout, host);
-    if (interrupted)
-        return "the rollout was interrupted";
-    if (failures <= rollout->max_failures)
-        return NULL;
-    return text_format(run, "the rollout stopped after %lld failure%s", (long long)failures,
-                       failures == 1 ? "" : "s");
-}
-
-int rollout_carry_out(Run *run, Rollout *rollout)
-{
-    FOR_EACH (host, &rollout->hosts)
-        end_if_in_doubt(run, host);
-    if (rollout->sent.standing)
-        TRY(send_standing(run, rollout));
-    if (!rollout->hosts.count)
-        return 0;
-    signal(SIGINT, interrupt);
-    signal(SIGTERM, interrupt);
-
-    Wave wave = {rollout->hosts.items, rollout->hosts.items};
-    for (int number = 1; wave.end < rollout->hosts.items + rollout->hosts.count; number++) {
-        rollout->stopped = why_stop(run, rollout, wave.end);
-        if (rollout->stopped)
-            break;
-        wave = next_wave(rollout, wave.end);
-        if (rollout->batch)
-            log_notice(run, "Wave %d: %s%s", number, wave.first->name,
-                       wave.end - wave.first > 1 ? text_format(run, " to %s", wave.end[-1].name) : "");
-        TRY(run_wave(run, rollout, wave));
-    }
-    FOR_EACH (host, &rollout->hosts)
-        if (!host->ended)
-            host->result = judge_silence(run, rollout, host, host < wave.end);
-    log_progress(run, STR(""));
-    return 0;
+        if (!rollout->recall && rollout->sent.action == ACTION_APPLY && !host->rollback.state &&
+            result_is(&host->result, RESULT_CANCELLED))
+            rollout->recall = "the rollout was cancelled";
+    return rollout->recall;
 }
