@@ -53,7 +53,7 @@ int fanout_apply(Run *run, const Args *args)
         read_work(run, args, rollout) != EXIT_OK)
         return EXIT_USAGE;
     TRY(view_open(run, args, true, &rollout->view));
-    view_watch_new_requests(rollout->view);
+    view_watch_requests(rollout->view);
     TRY(rollout_prepare(run, rollout));
 
     if (sent->request.dry_run)

@@ -29,9 +29,9 @@ static int find_subjects(Run *run, Rollout *rollout, const char *name, Subjects 
     Subjects subjects = {0};
     view_watch_requests(view);
     TRY(view_catch_up(view));
-    FOR_EACH (other, &view->all_standing)
-        if (is_subject(rollout, other, name))
-            vec_push(run, &subjects, other);
+    FOR_EACH (entry, &view->standing)
+        if (is_subject(rollout, entry->value, name))
+            vec_push(run, &subjects, entry->value);
     FOR_EACH (other, &view->requests)
         if (is_subject(rollout, other, name))
             vec_push(run, &subjects, other);

@@ -97,9 +97,16 @@ static Result judge_answer(const Rollout *rollout, Result result, const Report *
     return result;
 }
 
+/* Than to apply classes, which is all that the first level knows. */
+static bool asks_for_more(const FleetRequest *sent)
+{
+    return sent->action != ACTION_APPLY || sent->site.digest || sent->force || sent->gated ||
+           sent->undoable || sent->keeps_plan || sent->plan;
+}
+
 static Result explain_refusal(const Rollout *rollout, const Member *member, Result result)
 {
-    if (member->identity.level < FLEET_LEVEL && fleet_request_is_later(rollout->view->run, &rollout->sent))
+    if (member->identity.level < FLEET_LEVEL && asks_for_more(&rollout->sent))
         result.reason = text_format(rollout->view->run, "its agent is too old for this request (%s)",
                                     result.reason ?: "no reason given");
     return result;

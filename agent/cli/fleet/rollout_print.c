@@ -32,11 +32,10 @@ static json_t *host_to_json(Run *run, const Rollout *rollout, const RolloutHost 
 {
     const Result *result = &host->result;
     const Result *last = result_is(&host->rollback, RESULT_ROLLED_BACK) ? &host->rollback : result;
-    return json_pack("{s:o, s:s, s:b, s:s?, s:o?, s:s*, s:s?, s:o, s:s?, s:o?, s:o?}", "host",
+    return json_pack("{s:o, s:s, s:b, s:s?, s:o?, s:s*, s:s?, s:s?, s:o?, s:o?}", "host",
                      json_from_str(run, str_from(host->name)), "state", result->state, "succeeded",
                      rollout_host_succeeded(rollout, host), "reason", result->reason, "run",
-                     run_to_json(result), "plan", result->plan, "site", last->site, "drift",
-                     json_from_str_list(run, host->member ? &host->member->report.drift : &(StrList){0}),
+                     run_to_json(result), "plan", result->plan, "site", last->site, 
                      "signer", result->signer, "output", output_to_json(run, rollout, result), "rollback",
                      rollback_to_json(run, rollout, &host->rollback));
 }
