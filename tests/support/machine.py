@@ -23,6 +23,8 @@ etc/platform opt/platform etc/kubernetes""".split()
 VARDIR = "var/cache/puppet"
 # The machine's copies of these may have been edited. Debian's say as little.
 SETTINGS = {"etc/puppet/puppet.conf": "", "etc/puppet/hiera.yaml": "version: 5\nhierarchy: []\n"}
+# For the tests' throwaway hosts only: what measures Puppet's speed must get it as it is.
+QUICK_RUBY = {"usr/local/lib/site_ruby/3.1.0/rubygems/defaults/ruby.rb": Path(__file__).with_name("quick_features.rb")}
 VARIABLES = re.compile(r"(?i:facter)\w*|RUBY\w*|GEM_\w+|BUNDLE\w+|AGENT_RUBY_TIMEOUT|OS_\w+|KUBECONFIG|SUDO_\w+|XDG_\w+"
                        r"|NOTIFY_SOCKET|LISTEN_\w+|WATCHDOG_\w+|LC_\w+|LANGUAGE|TZ|NO_COLOR|BASH_ENV|CDPATH|GIT_DIR")
 CLONE_NEWNS = 0x20000
@@ -60,9 +62,10 @@ def shipped_files(lists=(PACKAGE_LIST,)):
     return files
 
 
-def make_stock(stock):
-    """Its file `folders` names the folders that it stands for. Those that would be empty are left out."""
-    for name, content in {**shipped_files(), **SETTINGS, "folders": "\n".join(FOLDERS) + "\n"}.items():
+def make_stock(stock, more):
+    """Its file `folders` names the paths that it stands for. Folders that would be empty are left out."""
+    listing = "".join(f"{name}\n" for name in [*FOLDERS, *more])
+    for name, content in {**shipped_files(), **SETTINGS, **more, "folders": listing}.items():
         path = stock / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, str):
@@ -98,7 +101,7 @@ def isolate(folder):
     no_proxy = ",".join(filter(None, [os.environ.get("no_proxy"), "localhost,127.0.0.1,::1"]))
     os.environ.update(PATH="/usr/sbin:/usr/bin:/sbin:/bin", HOME=str(home), LANG="C.UTF-8", no_proxy=no_proxy,
                       TEST_STOCK=str(stock))
-    make_stock(stock)
+    make_stock(stock, QUICK_RUBY)
     return mount_stock(stock, empty)
 
 
@@ -109,4 +112,4 @@ def stock_modules():
 
 if __name__ == "__main__":
     os.umask(0o022)
-    make_stock(Path(sys.argv[1]))
+    make_stock(Path(sys.argv[1]), {})
