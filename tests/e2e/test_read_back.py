@@ -57,6 +57,7 @@ def test_a_run_that_changes_nothing_looks_once(site):
     assert lines(site, "asked") == ["asked"] * 2
 
 
+@pytest.mark.once
 def test_a_mismatch_keeps_the_alarm(site):
     site.define("web", {"service": {"title": "web", "ensure": "running", "provider": "base", "start": ["true"],
                                     "status": ["test", "-e", site.out / "up"]}})
@@ -68,6 +69,7 @@ def test_a_mismatch_keeps_the_alarm(site):
         assert site.json("alarms") == []
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("setting, verdict", [(None, "[DONE]"), ("warn", "[DONE]"), ("fail", "[WARNING]")])
 def test_the_apply_script_warns_unless_told_to_fail(site, throwaway, setting, verdict):
     if setting:

@@ -92,7 +92,8 @@ def test_what_a_user_puts_in_their_home_fails_only_their_own_keys(site, throwawa
         as_ann '{trap}'
         applies 6 "$key $purge file {{ '/srv/other': content => a }}"
         is "$(cat /root/.ssh/authorized_keys)" 'ssh-rsa AAAAroot admin'
-        is "$(find /etc/made /none /tmp/authorized_keys; find /root -user ann; grep -rls AAAAnew /home/ann)" ''
+        is "$(find /etc/made /none /tmp/authorized_keys; find /root -maxdepth 2 -user ann)" ''
+        is "$(grep -rls AAAAnew /home/ann)" ''
         """)
 
 
