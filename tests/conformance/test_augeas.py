@@ -8,7 +8,8 @@ import pytest
 
 from support.trees import snapshot
 
-pytestmark = [pytest.mark.once, pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet")]
+pytestmark = [pytest.mark.once, pytest.mark.slow,
+              pytest.mark.skipif(not shutil.which("puppet"), reason="needs Puppet")]
 
 FILES = {
     "etc/hosts": "# Ours\n127.0.0.1 localhost\n10.0.0.1\tone a b # first\n10.0.0.2 two\n",

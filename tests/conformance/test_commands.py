@@ -6,7 +6,7 @@ import pytest
 
 from support.site import BUILDS, Site
 
-pytestmark = [pytest.mark.xdist_group("commands"),
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("commands"),
               pytest.mark.skipif(not shutil.which("puppet"), reason="Puppet is not installed")]
 
 FACTS = r"""

@@ -71,6 +71,7 @@ SCRIPT = """
 STATUSES = {"dry": 0, "create": 2, "again": 0, "change": 2, "purge": 6}
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_rules_and_chains_agree(site, throwaway):
     if throwaway("ip6tables -t nat -A POSTROUTING -m hashlimit --hashlimit-above 1 --hashlimit-name a",

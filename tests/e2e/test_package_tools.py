@@ -103,6 +103,7 @@ def test_gem(with_tools):
         """)
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_pip(with_tools):
     with_tools("python3-pip", "/usr/bin/pip3", """
@@ -126,6 +127,7 @@ def test_pip(with_tools):
         """)
 
 
+@pytest.mark.slow
 @pytest.mark.once
 def test_npm(with_tools):
     with_tools("npm", "/usr/bin/npm", """

@@ -60,6 +60,7 @@ def packages():
     shutil.rmtree(folder)
 
 
+@pytest.mark.slow
 def test_lintian_has_no_complaint(packages):
     run("lintian", "--allow-root", "--fail-on", "error,warning", *packages.values(), timeout=BUILD_DEADLINE)
 
@@ -313,6 +314,7 @@ def test_a_module_s_package_installs_where_puppet_never_was(with_apt):
     """)
 
 
+@pytest.mark.slow
 def test_a_clone_installs_and_runs_the_main_job(throwaway):
     if not (ROOT / ".git").exists():
         pytest.skip("this tree is not a git checkout")
