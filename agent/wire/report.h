@@ -7,6 +7,13 @@
 /* A longer plan is cut. Even if JSON has to escape every byte of it, the report fits its envelope. */
 #define REPORT_PLAN_SIZE_MAX (64 * KIB)
 
+/* Of the rest of a report: so many paths, requests and sites are listed, and free text is cut so. */
+#define REPORT_DRIFT_MAX 100
+#define REPORT_WAITING_MAX 20
+#define REPORT_SITES_MAX 32
+#define REPORT_TEXT_SIZE_MAX 2048
+#define REPORT_DRIFT_SIZE_MAX (16 * KIB) /* All the paths, as JSON. */
+
 /* A result's state is one of these, or that of a stored request: "queued", "applied", "failed". */
 #define RESULT_UNCHANGED "already applied"
 #define RESULT_PLANNED "planned"
@@ -20,6 +27,7 @@
 #define RESULT_UNHEALTHY "unhealthy"
 #define RESULT_WAIVED "waived"
 #define RESULT_NOT_OWED "not owed"
+#define RESULT_LOG "log" /* It holds one part of a log. */
 
 /* What a host of this version understands. Version 0.1 names no level, and has the first. */
 #define FLEET_LEVEL 2
@@ -40,15 +48,29 @@ typedef struct Result {
     const char *state;
     /* Each text from here on may be NULL. */
     const char *reason;
-    const char *plan;   /* For an operator who has not asked to have it sealed. */
-    int64_t run;        /* Or 0. */
-    const char *site;   /* The digest of the site that the run read. */
-    const char *signer; /* Of the request, as the host names that key. */
-    const char *sealed; /* To that key: a plan, the last lines of a failed command, or a part of a log. */
-    Str opened;         /* What that holds, once the operator has opened it. It does not travel. */
+    const char *plan;    /* For an operator who has not asked to have it sealed. */
+    int64_t run;         /* Or 0. */
+    const char *site;    /* The digest of the site that the run read. */
+    const char *signer;  /* Of the request, as the host names that key. */
+    const char *sealed;  /* To that key: a plan, the last lines of a failed command, or a part of a log. */
+    int64_t part, parts; /* Of a log: which this is, from 1, and how many there are. */
+    Str opened;          /* What that holds, once the operator has opened it. It does not travel. */
 } Result;
 
 typedef VEC(Result) Results;
+
+/* A request that a host has yet to finish. Each text may be NULL. */
+typedef struct Waiting {
+    const char *request; /* Its id in the fleet; NULL if it came another way. */
+    const char *action;  /* "apply", "dry run", "rollback" and so on. */
+    const char *config_uuid;
+    const char *state; /* One of these, "queued" or "running". */
+} Waiting;
+
+#define WAITING_SENT "sent"         /* The broker holds it, and the host has not read it. */
+#define WAITING_RECEIVED "received" /* It is in the host's inbox. */
+
+typedef VEC(Waiting) WaitingList;
 
 /* All text but the instance may be NULL. */
 typedef struct Report {
@@ -60,6 +82,20 @@ typedef struct Report {
     const char *trouble; /* What it waits for, or why it refused the last request. */
     Results standing;    /* Of each standing request that it matches. */
     Result result;       /* News, which the host sends once; its `request` is empty if there is none. */
+
+    /* A host of version 0.1 sends none of the rest. */
+    const char *site;        /* The digest of its current site. */
+    StrList sites;           /* Of those that it holds, the current one included. */
+    const char *signer;      /* Of the last run that anyone asked for. */
+    const char *unhealthy;   /* If that run was a check of health and failed: why. */
+    const char *other_alarm; /* The reasons of its other alarms, such as that of drift. */
+    bool knows_drift;        /* Something watches its files, so no path means no drift. */
+    StrList drift;           /* The first of the paths that differ. */
+    int64_t drift_count;
+    WaitingList waiting; /* The first of them, in the order in which they will run. */
+    int64_t waiting_count;
+    const char *held_up; /* What the first of them waits for, such as its site. */
+    int64_t next_offset; /* In the stream of requests: it has read all before this. */
 } Report;
 
 /* What is read points into the payload. Unknown fields are passed over, so newer hosts stay readable. */
@@ -67,6 +103,7 @@ json_t *identity_to_json(Run *run, const Identity *identity);
 int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity);
 json_t *result_to_json(Run *run, const Result *result);
 Result result_from_json(const json_t *json);
+json_t *waiting_to_json(Run *run, const WaitingList *list);
 json_t *report_to_json(Run *run, const Report *report);
 Report report_from_json(Run *run, const json_t *payload);
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "daemon/remote/member.h"
+#include "site/store.h"
 #include "state/alarm.h"
 #include "state/requests/outbox.h"
 #include "state/requests/owed_classes.h"
@@ -129,6 +130,19 @@ static int describe_trouble(Run *run, const Membership *member, const char **ret
     return 0;
 }
 
+/* The current one comes first, since the list may be cut. */
+static int describe_sites(Run *run, const Membership *member, Report *report)
+{
+    TextList held;
+    TRY(site_store_list(run, member->config, &held));
+    if ((report->site = site_store_current(run, member->config)))
+        vec_push(run, &report->sites, str_from(report->site));
+    FOR_EACH (digest, &held)
+        if (!str_is(str_from(report->site), *digest))
+            vec_push(run, &report->sites, str_from(*digest));
+    return 0;
+}
+
 static int describe_host(Run *run, const Membership *member, Report *report)
 {
     OwedSummary owed;
@@ -139,6 +153,7 @@ static int describe_host(Run *run, const Membership *member, Report *report)
                        .config_target = owed.config_target, .config_applied = owed.config_applied};
     TRY(describe_alarm(run, member, &report->alarm));
     TRY(describe_trouble(run, member, &report->trouble));
+    TRY(describe_sites(run, member, report));
     TRY(seen_list_matched(run, member->state, member->config->broker.fleet, &parts));
     FOR_EACH (part, &parts)
         vec_push(run, &report->standing, (Result){part->id, part->state ?: "", part->reason});
