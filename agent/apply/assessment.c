@@ -313,8 +313,9 @@ static void assess_disturbances(Run *run, Matter *matter, const Disturbances *di
 
 static Matter open_matter(const Assessment *assessment, const Demand *demand)
 {
-    Matter matter = {
-        .demand = demand, .bearing.name = demand->name, .is_literal = is_literal(assessment, demand)};
+    Matter matter = {.demand = demand,
+                     .bearing = {.name = demand->name, .request = demand->request},
+                     .is_literal = is_literal(assessment, demand)};
     matter.is_comparable =
         assessment->request->is_staged && demand->asked.count
             ? is_same_text(demand->origin.fact_overrides, assessment->origin.fact_overrides)
@@ -338,7 +339,7 @@ int assessment_of_run(Run *run, State *state, const Request *request, const Agen
                       const Outcome *outcome, const Disturbances *disturbances, RunEnd *end)
 {
     Demands demands;
-    TRY(demands_list(run, state, &demands));
+    TRY(demands_list_with_covered(run, state, &demands));
     Assessment assessment = new_assessment(run, state, request, agenda);
     Map entry_shapes = {0};
     if (demands.count) {
@@ -374,9 +375,9 @@ int assessment_of_run(Run *run, State *state, const Request *request, const Agen
 int assessment_of_rollback(Run *run, State *state, const Disturbances *disturbances, RunEnd *end)
 {
     Demands demands;
-    TRY(demands_list(run, state, &demands));
+    TRY(demands_list_with_covered(run, state, &demands));
     FOR_EACH (demand, &demands) {
-        Matter matter = {.demand = demand, .bearing.name = demand->name};
+        Matter matter = {.demand = demand, .bearing = {.name = demand->name, .request = demand->request}};
         assess_disturbances(run, &matter, disturbances, STR(""));
         add_bearing(run, end, &matter);
     }
@@ -387,7 +388,7 @@ int assessment_of_rollback(Run *run, State *state, const Disturbances *disturban
 int assessment_of_fallback(Run *run, State *state, int64_t run_number, const Request *request, RunEnd *end)
 {
     Demands demands;
-    TRY(demands_list(run, state, &demands));
+    TRY(demands_list_with_covered(run, state, &demands));
     Assessment assessment = new_assessment(run, state, request, NULL);
     FOR_EACH (demand, &demands) {
         Matter matter = open_matter(&assessment, demand);

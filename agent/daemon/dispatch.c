@@ -41,7 +41,7 @@ int dispatch_announce_repeats(Run *run, Supervisor *supervisor)
         QueueEntry entry;
         int found = queue_get(run, supervisor->state, *number, &entry);
         TRY(found);
-        if (found && entry.state == REQUEST_APPLIED)
+        if (found && entry.state >= REQUEST_APPLIED)
             dispatch_announce_end(run, supervisor, &entry);
     }
     return 0;
@@ -63,6 +63,15 @@ int supervisor_enqueue(Run *run, Supervisor *supervisor, QueueEntry *entry)
 
     if (acceptance == ACCEPTED_REPEAT)
         vec_push(&supervisor->repeats.memory, &supervisor->repeats.numbers, entry->request.number);
+    runner_wake(supervisor);
+    return 0;
+}
+
+int supervisor_withdraw(Run *run, Supervisor *supervisor, QueueEntry *entry)
+{
+    entry->state = REQUEST_CANCELLED;
+    TRY(dispatch_end_request(run, supervisor, entry, STR("")));
+    vec_push(&supervisor->repeats.memory, &supervisor->repeats.numbers, entry->request.number);
     runner_wake(supervisor);
     return 0;
 }

@@ -60,3 +60,5 @@ int supervisor_submit(Run *run, Supervisor *supervisor, const json_t *args, Deli
 /* The second half of that, for an entry that is made already: an errand, or one from targeting.h. It fills in
  * the entry's number and state. */
 int supervisor_enqueue(Run *run, Supervisor *supervisor, QueueEntry *entry);
+/* Ends a request that has not begun (queue_has_begun) as cancelled, within the caller's transaction. */
+int supervisor_withdraw(Run *run, Supervisor *supervisor, QueueEntry *entry);

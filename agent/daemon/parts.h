@@ -33,7 +33,11 @@ typedef struct WorkerReport {
     bool finished;
     bool may_restart; /* From the supervisor: systemd has told it to stop. */
     bool awaits_data; /* It has run nothing, since the data's folder is yet to be mounted. */
+    bool is_refused;  /* It has failed before any change, and the request is taken back. */
     char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
+    /* Of a rollback, which no run claims. */
+    int64_t last_run;                          /* Or 0, if it made none. */
+    char remark[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* What a success has left undone; masked. */
 } WorkerReport;
 
 /* The queue's progress: runner.c. */

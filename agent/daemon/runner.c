@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -78,8 +79,14 @@ static Str read_plan(Run *run, int fd)
 static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, const char *failure)
 {
     Runner *runner = &supervisor->runner;
+    const WorkerReport *report = runner->report;
     entry->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
     entry->reason = failure;
+    if (!entry->run) {
+        entry->run = report->last_run;
+        entry->state = failure && report->is_refused ? REQUEST_REFUSED : entry->state;
+        entry->reason = failure ?: report->remark[0] ? str_c(run, str_from(report->remark)) : NULL;
+    }
     if (dispatch_end_request(run, supervisor, entry, read_plan(run, runner->plan_fd)) < 0) {
         /* One that could not even begin, as on a full disk, gets another go when the database works again. */
         if (!entry->run)
@@ -137,11 +144,33 @@ static int await_data(Run *run, Supervisor *supervisor, const QueueEntry *entry)
     return 0;
 }
 
+/* A worker whose request was cancelled can begin no run. It may wait for the lock, or be making a plan. */
+static int let_go_of_cancelled(Run *run, Supervisor *supervisor)
+{
+    Runner *runner = &supervisor->runner;
+    QueueEntry entry = {.state = REQUEST_CANCELLED};
+    if (!runner->request)
+        return 0;
+    TRY(queue_get(run, supervisor->state, runner->request, &entry));
+    if (entry.state != REQUEST_CANCELLED)
+        return 0;
+    if (runner->worker.pid)
+        kill(runner->worker.pid, SIGTERM);
+    runner->request = 0;
+    runner->false_starts = 0;
+    return 0;
+}
+
 static int advance(Run *run, Supervisor *supervisor)
 {
     Runner *runner = &supervisor->runner;
     QueueEntry entry;
+    TRY(let_go_of_cancelled(run, supervisor));
     int found = runner->worker.pid ? 0 : queue_first(run, supervisor->state, &entry);
+    if (found == 0 && !runner->worker.pid && runner->awaits_data) {
+        runner->awaits_data = false;
+        supervisor_set_waiting(supervisor, "the hieradata", NULL);
+    }
     if (found <= 0)
         return found;
     if (entry.state == REQUEST_RUNNING)
@@ -158,8 +187,8 @@ static int advance(Run *run, Supervisor *supervisor)
     if (WIFSIGNALED(runner->wait_status) && ++runner->false_starts < FALSE_STARTS_MAX)
         return start_worker(run, supervisor, &entry);
     const char *failure = worker_failure(run, runner, &entry);
-    return end_request(run, supervisor, &entry,
-                       failure || entry.request.dry_run ? failure : "it left no record");
+    bool needs_record = !entry.request.dry_run && entry.request.purpose != PURPOSE_UNDO;
+    return end_request(run, supervisor, &entry, failure || !needs_record ? failure : "it left no record");
 }
 
 /* Clients need not wait for room on the disk to learn how a run ended. It will be recorded so. */

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "daemon/parts.h"
 #include "daemon/targeting.h"
+#include "site/store.h"
 #include "starlingx/script.h"
 #include "state/cells.h"
 #include "state/lock.h"
@@ -66,6 +67,8 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
     run->log = NEW(run, Log);
     if (entry->request.dry_run)
         log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+    if (queue_begin(run, supervisor->state, &entry->request, site_store_current(run, supervisor->config)) < 0)
+        return run->error;
     return job_run(run, &job).error;
 }
 

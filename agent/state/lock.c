@@ -95,8 +95,16 @@ static int take_steps_lock(Run *run, const Config *config)
     return 0;
 }
 
+/* To close any descriptor of the file would end the lock, so those who take it again share the first. */
+static struct {
+    pid_t pid;
+    int fd, takers;
+} held;
+
 void lock_release_run(int *fd)
 {
+    if (*fd >= 0 && --held.takers > 0)
+        *fd = -1;
     if (*fd >= 0 && steps_fd >= 0) {
         keeper_lend(-1);
         flock(steps_fd, LOCK_UN);
@@ -107,6 +115,11 @@ void lock_release_run(int *fd)
 
 int lock_take_run(Run *run, const Config *config, int *ret_fd)
 {
+    if (held.takers > 0 && held.pid == getpid()) {
+        held.takers++;
+        *ret_fd = held.fd;
+        return 0;
+    }
     AUTO_CLOSE int fd = open_lock(run, config, LOCK_RUN);
     int taken = fd < 0 ? -1 : take(run, fd, LOCK_RUN, false);
     if (taken == 0) {
@@ -117,6 +130,8 @@ int lock_take_run(Run *run, const Config *config, int *ret_fd)
     TRY(take_steps_lock(run, config));
     /* The daemon learns of a run's start from this, and of its end from the closing of the file. */
     futimens(fd, NULL);
-    *ret_fd = fd_take(&fd);
+    held.pid = getpid();
+    held.takers = 1;
+    *ret_fd = held.fd = fd_take(&fd);
     return 0;
 }

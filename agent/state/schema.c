@@ -44,6 +44,15 @@ static const char tables[] =
     " inputs TEXT,"
     " input_list TEXT, in_place, shapes BLOB, entry_shapes BLOB);"
     "CREATE TABLE IF NOT EXISTS input_lists (name TEXT PRIMARY KEY, settings TEXT, list BLOB);"
+    "CREATE TABLE IF NOT EXISTS earlier_demands (class TEXT, covered_by INTEGER, is_past INTEGER, state INTEGER,"
+    " request, since, after_run, reboot_from TEXT, reason TEXT, origin BLOB, asked TEXT, source TEXT, after_request,"
+    " doubted_by, may_be_purged, ready_boot TEXT, disturbed_boot TEXT, inputs TEXT, input_list TEXT, in_place,"
+    " shapes BLOB, entry_shapes BLOB, PRIMARY KEY (class, covered_by));"
+
+    /* requests/restore_points.c */
+    "CREATE TABLE IF NOT EXISTS restore_points (request INTEGER PRIMARY KEY, id TEXT, asker TEXT, config_uuid TEXT,"
+    " classes TEXT, stage INTEGER, covers_target INTEGER, earlier_target TEXT, site TEXT, earlier_site TEXT,"
+    " settled TEXT, run INTEGER, has_changed INTEGER);"
 
     /* alarm.c */
     "CREATE TABLE IF NOT EXISTS alarms (id TEXT PRIMARY KEY, severity TEXT, reason TEXT, raised) WITHOUT ROWID;"

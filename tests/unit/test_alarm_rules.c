@@ -15,7 +15,7 @@
 static const char *const class_names[CLASSES] = {"alpha", "beta", "gamma"};
 static const char *const folders[] = {"/data/one", "/data/two"};
 
-typedef enum HappeningKind { ASKED, TAKEN_UP, ENDED, CUT_SHORT, WAIVED } HappeningKind;
+typedef enum HappeningKind { ASKED, TAKEN_UP, ENDED, CUT_SHORT, WAIVED, WITHDRAWN } HappeningKind;
 
 /* Times are places in the list. Sets of classes are bit masks. */
 typedef struct Happening {
@@ -41,6 +41,8 @@ typedef struct World {
     Happening running;
     size_t changes; /* Of the alarm, between raised and clear. */
     bool raised;
+    bool has_fleet; /* Whose requests may be withdrawn. */
+    size_t withdrawals;
 } World;
 
 typedef enum Verdict { NEVER_ASKED, OWED, MET, MET_BUT_DISPLACED, LET_OFF } Verdict;
@@ -122,8 +124,10 @@ static unsigned model_classes(const World *world, Verdict verdict)
 static void record(World *world, Happening event)
 {
     vec_push(&world->run, &world->past, event);
-    if (event.kind == ASKED)
-        world->target = event.uuid;
+    world->target = 0;
+    FOR_EACH (each, &world->past)
+        if (each->kind == ASKED)
+            world->target = each->uuid;
     bool raised = model_classes(world, OWED) != 0;
     world->changes += raised != world->raised;
     world->raised = raised;
@@ -179,6 +183,9 @@ static void send_request(Run *run, World *world)
                     .reboot_required = asked.reboot_required},
         .config_dict = text_format(run, "%u %d %d", asked.classes, asked.folder, asked.reboot_required),
         .delivery.transport = "test"};
+    /* A newer request keeps a wish for a reboot, even that of one that is withdrawn. */
+    if (world->has_fleet && !asked.reboot_required && pick(world, 4))
+        request.request.signer = request.delivery.context = "a fleet's";
     Acceptance acceptance;
     assert_succeeds(run, queue_accept(run, world->state, &request, numbered(run, world->boot), &acceptance));
     assert_int_equal(acceptance, repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW);
@@ -207,6 +214,8 @@ static void begin_run(Run *run, World *world)
                      .number = event.request,
                      .config_uuid = with_uuid || !manual ? numbered(run, event.uuid) : NULL};
     AUTO_CLOSE int log_fd = -1;
+    if (!manual)
+        assert_succeeds(run, queue_begin(run, world->state, &request.request, NULL));
     assert_succeeds(run, lifecycle_begin(run, world->state, &start, numbered(run, world->boot),
                                          &world->open_run, &log_fd));
     if (!manual || with_uuid)
@@ -270,6 +279,28 @@ static void waive(Run *run, World *world)
         record(world, (Happening){WAIVED, 1U << which});
 }
 
+/* The model simply forgets that the request came. */
+static void withdraw(Run *run, World *world)
+{
+    QueueEntries open;
+    assert_succeeds(run, queue_list(run, world->state, &open));
+    QueueEntry *entry = open.count ? &open.items[pick(world, (unsigned)open.count)] : NULL;
+    if (!entry || !entry->request.signer)
+        return;
+    assert_int_equal(queue_has_begun(run, world->state, entry), entry->state == REQUEST_RUNNING);
+    if (entry->state == REQUEST_RUNNING)
+        return;
+    entry->state = REQUEST_CANCELLED;
+    assert_succeeds(run, queue_end(run, world->state, entry));
+    assert_int_equal(queue_begin(run, world->state, &entry->request, NULL), -1);
+    error_take(run);
+    FOR_EACH (event, &world->past)
+        if (event->kind == ASKED && event->request == entry->request.number)
+            *event = (Happening){WITHDRAWN};
+    record(world, (Happening){WITHDRAWN});
+    world->withdrawals++;
+}
+
 static void compare(Run *run, World *world)
 {
     OwedSummary summary;
@@ -292,9 +323,9 @@ static void compare(Run *run, World *world)
 
 static void test_random_histories_follow_the_rules(UNUSED void **unused)
 {
-    size_t changes = 0;
-    for (int seed = 1; seed <= SEEDS; seed++) {
-        World world = {.random = (uint64_t)seed, .boot = 1};
+    size_t changes = 0, withdrawals = 0;
+    for (int seed = 1; seed <= 2 * SEEDS; seed++) {
+        World world = {.random = (uint64_t)seed, .boot = 1, .has_fleet = seed > SEEDS};
         Run *own = &world.run;
         Source source = {path_join(own, path_absolute(own, "."), "agent.conf"),
                          str_format(own, "paths = {state = \"%d\"}; alarms = {command = [\"true\"]};", seed)};
@@ -305,21 +336,25 @@ static void test_random_histories_follow_the_rules(UNUSED void **unused)
         for (int step = 0; step < EVENTS_PER_SEED; step++) {
             AUTO_RUN Run run = {0};
             AUTO_ROLLBACK Transaction without_waiting = {0};
-            unsigned choice = pick(&world, 20);
+            unsigned choice = pick(&world, world.has_fleet ? 24 : 20);
             if (choice == 0)
                 crash(&run, &world);
             assert_succeeds(&run, state_begin(&run, world.state, STATE_LAZY, &without_waiting));
             if (choice == 1)
                 waive(&run, &world);
+            else if (choice >= 20)
+                withdraw(&run, &world);
             else if (choice > 1)
                 (choice < 6 ? send_request : world.open_run ? finish_run : begin_run)(&run, &world);
             assert_succeeds(&run, state_commit(&run, &without_waiting));
             compare(&run, &world);
         }
         changes += world.changes;
+        withdrawals += world.withdrawals;
         run_done(own);
     }
     assert_true(changes > (size_t)4 * SEEDS);
+    assert_true(withdrawals > (size_t)4 * SEEDS);
 }
 
 int main(void)

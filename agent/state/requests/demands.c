@@ -17,6 +17,12 @@
     " NOT EXISTS (SELECT 1 FROM requests WHERE number = d.request AND state < 2)"                            \
     " FROM demands d LEFT JOIN placements p ON p.class = d.class AND p.hieradata = d.hieradata"
 
+/* The same columns, and then the request. */
+#define SELECT_EARLIER                                                                                       \
+    "SELECT class, state, since, reason, request, after_run, reboot_from, NULL, origin, asked, source,"      \
+    " after_request, doubted_by, ready_boot, inputs, input_list, shapes, disturbed_boot, in_place,"          \
+    " entry_shapes, may_be_purged, covered_by FROM earlier_demands"
+
 static const Str field_end = {"", 1};
 
 static Str pack_shapes(Run *run, const Map *shapes)
@@ -104,8 +110,69 @@ int demands_list(Run *run, State *state, Demands *ret_demands)
     return 0;
 }
 
+static void add_earlier(Run *run, const Rows *rows, Demands *demands)
+{
+    FOR_EACH (row, rows) {
+        Demand demand = read_demand(run, *row);
+        demand.covered_by = (*row)[21].integer;
+        vec_push(run, demands, demand);
+    }
+}
+
+int demands_list_with_covered(Run *run, State *state, Demands *ret_demands)
+{
+    const Cell *any;
+    int found = state_query_row(run, state, &any, "SELECT 1 FROM earlier_demands WHERE NOT is_past LIMIT 1");
+    TRY(found);
+    Rows rows = {0};
+    if (found)
+        TRY(state_query(run, state, &rows, SELECT_EARLIER " WHERE NOT is_past AND state != ?",
+                        SQL_INT(DEMAND_WAIVED)));
+    TRY(demands_list(run, state, ret_demands));
+    add_earlier(run, &rows, ret_demands);
+    return 0;
+}
+
+int demands_list_lowest(Run *run, State *state, Demands *ret_demands)
+{
+    Rows covered, present;
+    Demands all = {0}, lowest = {0};
+    TRY(state_query(run, state, &covered, SELECT_EARLIER " WHERE NOT is_past ORDER BY covered_by"));
+    TRY(state_query(run, state, &present, SELECT_DEMANDS));
+    add_earlier(run, &covered, &all);
+    FOR_EACH (row, &present)
+        vec_push(run, &all, read_demand(run, *row));
+    Map taken = {0};
+    FOR_EACH (demand, &all) {
+        if (!map_has(&taken, demand->name))
+            vec_push(run, &lowest, *demand);
+        map_set(run, &taken, demand->name, NULL);
+    }
+    *ret_demands = lowest;
+    return 0;
+}
+
+static int put_covered(Run *run, State *state, const Demand *demand)
+{
+    TRY(state_execute(
+        run, state,
+        "REPLACE INTO earlier_demands VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "?)",
+        SQL_STR(demand->name), SQL_INT(demand->covered_by), SQL_INT(demand->state), SQL_INT(demand->request),
+        SQL_INT(demand->since_ms), SQL_INT(demand->after_run), SQL_TEXT(demand->reboot_from),
+        SQL_TEXT(demand->reason), SQL_BLOB(origin_pack(run, demand->origin)),
+        SQL_STR(cells_join(run, &demand->asked)), SQL_TEXT(demand->source), SQL_INT(demand->after_request),
+        SQL_INT(demand->doubted_by), SQL_INT(demand->may_be_purged), SQL_TEXT(demand->ready_boot),
+        SQL_TEXT(demand->disturbed_boot), SQL_TEXT(demand->inputs), SQL_TEXT(demand->input_list),
+        SQL_INT(demand->is_in_place), SQL_BLOB(pack_shapes(run, &demand->shapes)),
+        SQL_BLOB(pack_shapes(run, &demand->entry_shapes))));
+    return 0;
+}
+
 int demands_put(Run *run, State *state, const Demand *demand)
 {
+    if (demand->covered_by)
+        return put_covered(run, state, demand);
     Cell name = SQL_STR(demand->name), hieradata = SQL_TEXT(origin_text(run, demand->origin));
     TRY(state_execute(run, state, "REPLACE INTO demands VALUES (?, ?, ?, ?, ?, ?, ?, ?)", name,
                       SQL_INT(demand->state), SQL_INT(demand->request), SQL_INT(demand->since_ms),
@@ -121,10 +188,75 @@ int demands_put(Run *run, State *state, const Demand *demand)
     return 0;
 }
 
-int demands_remove(Run *run, State *state, Str name)
+int demands_remove(Run *run, State *state, const Demand *demand)
 {
-    TRY(state_execute(run, state, "DELETE FROM demands WHERE class = ?", SQL_STR(name)));
-    TRY(state_execute(run, state, "DELETE FROM placements WHERE class = ?", SQL_STR(name)));
+    if (demand->covered_by)
+        return put_covered(
+            run, state,
+            &(Demand){.name = demand->name, .covered_by = demand->covered_by, .state = DEMAND_WAIVED});
+    TRY(state_execute(run, state, "DELETE FROM demands WHERE class = ?", SQL_STR(demand->name)));
+    TRY(state_execute(run, state, "DELETE FROM placements WHERE class = ?", SQL_STR(demand->name)));
+    return 0;
+}
+
+int demands_list_covered(Run *run, State *state, Str name, Demands *ret_demands)
+{
+    Rows rows;
+    TRY(state_query(run, state, &rows, SELECT_EARLIER " WHERE class = ? AND NOT is_past ORDER BY covered_by",
+                    SQL_STR(name)));
+    *ret_demands = (Demands){0};
+    add_earlier(run, &rows, ret_demands);
+    return 0;
+}
+
+int demands_drop_covered(Run *run, State *state, Str name)
+{
+    TRY(state_execute(run, state, "DELETE FROM earlier_demands WHERE class = ? AND NOT is_past",
+                      SQL_STR(name)));
+    return 0;
+}
+
+int demands_uncover(Run *run, State *state, int64_t request)
+{
+    Rows rows;
+    Demands demands = {0};
+    TRY(state_query(run, state, &rows, SELECT_EARLIER " WHERE covered_by = ? AND NOT is_past",
+                    SQL_INT(request)));
+    add_earlier(run, &rows, &demands);
+    FOR_EACH (demand, &demands) {
+        const Cell *next;
+        TRY(state_query_row(run, state, &next,
+                            "SELECT min(covered_by) FROM earlier_demands WHERE class = ? AND covered_by > ?",
+                            SQL_STR(demand->name), SQL_INT(request)));
+        demand->covered_by = next->integer;
+        TRY(demand->state == DEMAND_WAIVED ? demands_remove(run, state, demand)
+                                           : demands_put(run, state, demand));
+    }
+    return demands_forget_past(run, state, request);
+}
+
+/* No run will tell a past demand that it is displaced. */
+int demands_make_past(Run *run, State *state, int64_t request)
+{
+    TRY(state_execute(
+        run, state,
+        "UPDATE earlier_demands SET is_past = 1, in_place = 0, input_list = NULL WHERE covered_by = ?",
+        SQL_INT(request)));
+    return 0;
+}
+
+int demands_list_past(Run *run, State *state, int64_t request, Demands *ret_demands)
+{
+    Rows rows;
+    TRY(state_query(run, state, &rows, SELECT_EARLIER " WHERE covered_by = ? AND is_past", SQL_INT(request)));
+    *ret_demands = (Demands){0};
+    add_earlier(run, &rows, ret_demands);
+    return 0;
+}
+
+int demands_forget_past(Run *run, State *state, int64_t request)
+{
+    TRY(state_execute(run, state, "DELETE FROM earlier_demands WHERE covered_by = ?", SQL_INT(request)));
     return 0;
 }
 
@@ -168,6 +300,7 @@ int demands_sweep_inputs(Run *run, State *state)
 {
     TRY(state_execute(
         run, state,
-        "DELETE FROM input_lists WHERE name NOT IN (SELECT ifnull(input_list, '') FROM placements)"));
+        "DELETE FROM input_lists WHERE name NOT IN (SELECT ifnull(input_list, '') FROM placements"
+        " UNION ALL SELECT ifnull(input_list, '') FROM earlier_demands)"));
     return 0;
 }

@@ -1,5 +1,10 @@
 /* What is stored of each class that the host has owed: what was asked, and what is in place. The rules are in
- * owed_classes.c and settlement.c. Every change joins the caller's transaction. */
+ * owed_classes.c and settlement.c. Every change joins the caller's transaction.
+ *
+ * A fleet's request may be withdrawn while it waits. So it does not replace a class's demand, but *covers*
+ * it. A covered demand counts for no alarm, and runs go on settling and harming it, so it is always what the
+ * demand would be had that request never come. Once the request begins, the demand is *past*: it stays as it
+ * is, for a rollback. */
 #pragma once
 
 #include "base/map.h"
@@ -10,6 +15,7 @@ typedef enum DemandState { DEMAND_OWED, DEMAND_SUCCEEDED, DEMAND_WAIVED } Demand
 
 typedef struct Demand {
     Str name;
+    int64_t covered_by; /* The request that waits above it; 0 for the class's present demand. */
     DemandState state;
     int64_t since_ms;
     const char *reason; /* Why it is owed, if not just because it was asked for. */
@@ -41,8 +47,21 @@ typedef VEC(Demand) Demands;
 int demands_get(Run *run, State *state, Str name, Demand *ret_demand);
 /* Those that are owed or have succeeded, the failed first and then the oldest. */
 int demands_list(Run *run, State *state, Demands *ret_demands);
+/* The same, and then the covered ones. */
+int demands_list_with_covered(Run *run, State *state, Demands *ret_demands);
+/* Of each class, the one that it would have without any request that waits. It may be waived. */
+int demands_list_lowest(Run *run, State *state, Demands *ret_demands);
 int demands_put(Run *run, State *state, const Demand *demand);
-int demands_remove(Run *run, State *state, Str name);
+int demands_remove(Run *run, State *state, const Demand *demand);
+
+/* The class's covered demands, the lowest first. A waived one stands in where it had none. */
+int demands_list_covered(Run *run, State *state, Str name, Demands *ret_demands);
+int demands_drop_covered(Run *run, State *state, Str name);
+/* Puts each demand that this request covers in the place of the request's own. */
+int demands_uncover(Run *run, State *state, int64_t request);
+int demands_make_past(Run *run, State *state, int64_t request);
+int demands_list_past(Run *run, State *state, int64_t request, Demands *ret_demands);
+int demands_forget_past(Run *run, State *state, int64_t request);
 
 /* Stores a list from inputs_pack, with the settings that say where a request reads. */
 int demands_put_inputs(Run *run, State *state, Str packed, const char **ret_name);

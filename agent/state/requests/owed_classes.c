@@ -8,7 +8,8 @@
  *   - The alarm is active exactly while some demand is owed, and config_applied moves only while none is.
  *     Whatever changes a demand's state calls owed_settle_alarm in the same transaction, so no crash can part
  *     the two.
- *   - Only a class's own success, or a waiver on the record, ends its being owed.
+ *   - Only a class's own success, a waiver on the record, or taking back the request that asked for it, ends
+ *     its being owed.
  *   - A request is answered without a run only by owed_all_succeeded, and any doubt makes that say no.
  *   - What came first is decided by the numbers of runs and requests, never by the clock. */
 #include "state/requests/owed_classes.h"
@@ -22,6 +23,7 @@
 #include "state/alarm.h"
 #include "state/cells.h"
 #include "state/requests/history.h"
+#include "state/requests/restore_points.h"
 #include "sys/inputs.h"
 
 #include <assert.h>
@@ -166,14 +168,13 @@ void owed_reopen(Run *run, Demand *demand, Str reason)
 typedef struct Asking {
     Demand terms;
     bool is_request; /* Or else a demand that exists keeps its terms. */
+    bool covers;     /* The request may be withdrawn. */
     bool resets_readiness;
 } Asking;
 
-static int store_demand(Run *run, State *state, Str name, const Asking *asking)
+static int ask_anew(Run *run, State *state, Demand demand, const Asking *asking)
 {
     const Demand *terms = &asking->terms;
-    Demand demand = {.name = name, .state = DEMAND_WAIVED};
-    TRY(demands_get(run, state, name, &demand));
     if (asking->is_request || demand.state == DEMAND_WAIVED) {
         if (!origin_is_same(run, demand.origin, terms->origin))
             demand.input_list = NULL;
@@ -191,6 +192,25 @@ static int store_demand(Run *run, State *state, Str name, const Asking *asking)
     return demands_put(run, state, &demand);
 }
 
+static int store_demand(Run *run, State *state, Str name, const Asking *asking)
+{
+    Demand demand = {.name = name, .state = DEMAND_WAIVED};
+    TRY(demands_get(run, state, name, &demand));
+    if (!asking->is_request) {
+        Demands covered;
+        TRY(demands_list_covered(run, state, name, &covered));
+        FOR_EACH (each, &covered)
+            TRY(ask_anew(run, state, *each, asking));
+    } else if (!asking->covers) {
+        TRY(demands_drop_covered(run, state, name));
+    } else if (demand.request != asking->terms.request) { /* A request may name a class twice. */
+        Demand covered = demand;
+        covered.covered_by = asking->terms.request;
+        TRY(demands_put(run, state, &covered));
+    }
+    return ask_anew(run, state, demand, asking);
+}
+
 static int store_demands(Run *run, State *state, const Request *request, Asking asking)
 {
     const Config *config = state_config(state);
@@ -205,6 +225,8 @@ static int store_demands(Run *run, State *state, const Request *request, Asking 
     if (asking.is_request) {
         asking.terms.asked = names;
         TRY(state_set(run, state, "config_target", request->config_uuid));
+        if (!asking.covers)
+            TRY(restore_points_lose_target(run, state));
     }
     FOR_EACH (name, &names)
         TRY(store_demand(run, state, *name, &asking));
@@ -221,8 +243,17 @@ int owed_add(Run *run, State *state, const Request *request, const char *boot_id
                                .source = request_source_key(run, request, config),
                                .reboot_from = request->reboot_required ? boot_id : NULL},
                      .is_request = true,
+                     .covers = restore_point_is_due(request),
                      .resets_readiness = request->reboot_required && !came_in_earlier_boot};
     return store_demands(run, state, request, asking);
+}
+
+int owed_withdraw(Run *run, State *state, int64_t request)
+{
+    TRY(demands_uncover(run, state, request));
+    TRY(restore_points_return_target(run, state, request));
+    TRY(restore_points_remove(run, state, request));
+    return owed_settle_alarm(run, state);
 }
 
 int owed_renew(Run *run, State *state, const Request *applied, Origin origin, const char *reason)
@@ -240,6 +271,10 @@ int owed_waive(Run *run, State *state, Str class_name, Str reason, const char *w
         run, state, "UPDATE demands SET state = " WAIVED " WHERE class = ? AND state = " OWED, SQL_STR(name));
     if (changed <= 0)
         return changed;
+    TRY(state_execute(run, state,
+                      "UPDATE earlier_demands SET state = " WAIVED
+                      " WHERE class = ? AND NOT is_past AND state = " OWED,
+                      SQL_STR(name)));
     TRY(history_note_waiver(run, state, name, str_format(run, "waived by %s: %.*s", who, STR_ARG(reason)),
                             is_signed ? who : NULL));
     TRY(owed_settle_alarm(run, state));
@@ -275,7 +310,12 @@ int owed_all_succeeded(Run *run, State *state, const StrList *classes, Origin or
 
 int owed_request_failed(Run *run, State *state, int64_t request, Str reason)
 {
-    TRY(state_execute(run, state, "UPDATE demands SET reason = ? WHERE request = ? AND state = " OWED,
-                      SQL_TEXT(cells_free_text(run, reason)), SQL_INT(request)));
+    Demands demands;
+    TRY(demands_list_with_covered(run, state, &demands));
+    FOR_EACH (demand, &demands) {
+        demand->reason = cells_free_text(run, reason);
+        if (demand->request == request && demand->state == DEMAND_OWED)
+            TRY(demands_put(run, state, demand));
+    }
     return owed_settle_alarm(run, state);
 }

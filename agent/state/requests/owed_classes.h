@@ -52,6 +52,9 @@ typedef struct OwedSummary {
 
 int owed_summary(Run *run, State *state, OwedSummary *ret_summary);
 
+/* For queue.c: puts the target and the demands back as if this request, which has not begun, had never come.
+ */
+int owed_withdraw(Run *run, State *state, int64_t request);
 /* For queue.c: the request failed before its run could begin. */
 int owed_request_failed(Run *run, State *state, int64_t request, Str reason);
 /* For settlement.c. Makes the demand owed, in memory. `reason` may be empty, and is masked here. */

@@ -3,6 +3,7 @@
 #include "request/origin.h"
 #include "state/cells.h"
 #include "state/requests/owed_classes.h"
+#include "state/requests/restore_points.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -19,7 +20,8 @@ _Static_assert(REQUEST_APPLIED == 2, "requests that have not ended come first");
 
 const char *request_state_name(RequestState state)
 {
-    static const char *const names[] = {"queued", "running", "applied", "failed", "ignored"};
+    static const char *const names[] = {"queued",  "running",   "applied", "failed",
+                                        "ignored", "cancelled", "refused"};
     return (size_t)state < COUNT_OF(names) ? names[state] : "unknown";
 }
 
@@ -206,11 +208,35 @@ int queue_accept(Run *run, State *state, QueueEntry *entry, const char *boot_id,
     if (!repeat && length >= QUEUE_LENGTH_MAX)
         return error_set(run, NO_POS, "the queue is full: %d requests are waiting", QUEUE_LENGTH_MAX);
     TRY(store(run, state, entry, &precedent));
+    if (!repeat && restore_point_is_due(&entry->request))
+        TRY(restore_points_add(run, state, &entry->request, entry->delivery.context, entry->delivery.asker));
     if (!repeat && owes_classes(entry))
         TRY(owed_add(run, state, &entry->request, boot_id, strcmp(precedent.first_boot, boot_id) != 0));
     TRY(state_commit(run, &transaction));
     *ret_acceptance = repeat ? ACCEPTED_REPEAT : ACCEPTED_NEW;
     return 0;
+}
+
+int queue_begin(Run *run, State *state, const Request *request, const char *current_site)
+{
+    if (!restore_point_is_due(request))
+        return 0;
+    AUTO_ROLLBACK Transaction transaction = {0};
+    QueueEntry entry = {.state = REQUEST_CANCELLED};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    TRY(queue_get(run, state, request->number, &entry));
+    if (entry.state != REQUEST_QUEUED)
+        return error_set(run, NO_POS, "request %" PRId64 " no longer waits", request->number);
+    TRY(restore_points_begin(run, state, request->number, request->shipped_site, current_site));
+    return state_commit(run, &transaction);
+}
+
+/* A rollback makes several runs, and none of them claims it. */
+int queue_has_begun(Run *run, State *state, const QueueEntry *entry)
+{
+    RestorePoint point = {.stage = RESTORE_WAITING};
+    TRY(restore_points_get(run, state, entry->request.number, &point));
+    return entry->run || point.stage != RESTORE_WAITING || entry->request.purpose == PURPOSE_UNDO;
 }
 
 int queue_claim(Run *run, State *state, int64_t number, int64_t run_number)
@@ -220,6 +246,23 @@ int queue_claim(Run *run, State *state, int64_t number, int64_t run_number)
         SQL_INT(REQUEST_RUNNING), SQL_INT(run_number), SQL_INT(number), SQL_INT(REQUEST_QUEUED));
     TRY(claimed);
     return claimed ? 0 : error_set(run, NO_POS, "request %" PRId64 " has had its run", number);
+}
+
+/* A request that failed before it could begin has left its classes owed, which a rollback must undo. */
+static int end_restore_point(Run *run, State *state, const QueueEntry *entry)
+{
+    int64_t number = entry->request.number;
+    RestorePoint point;
+    int found = restore_points_get(run, state, number, &point);
+    if (found <= 0)
+        return found;
+    if (point.stage == RESTORE_WAITING && entry->state >= REQUEST_CANCELLED) {
+        /* It is no precedent for a repeat. */
+        TRY(state_execute(run, state, "UPDATE requests SET digest = NULL WHERE number = ?", SQL_INT(number)));
+        return owed_withdraw(run, state, number);
+    }
+    TRY(restore_points_begin(run, state, number, NULL, NULL));
+    return restore_points_end(run, state, number, entry->run);
 }
 
 int queue_end(Run *run, State *state, const QueueEntry *entry)
@@ -233,7 +276,8 @@ int queue_end(Run *run, State *state, const QueueEntry *entry)
                       SQL_INT(entry->request.number)));
     TRY(state_execute(run, state, "DELETE FROM request_terms WHERE number = ?",
                       SQL_INT(entry->request.number)));
-    if (entry->state == REQUEST_FAILED && !entry->run && owes_classes(entry))
+    TRY(end_restore_point(run, state, entry));
+    if (entry->state != REQUEST_APPLIED && !entry->run && owes_classes(entry))
         TRY(owed_request_failed(run, state, entry->request.number, str_from(entry->reason)));
     return state_commit(run, &transaction);
 }

@@ -12,6 +12,9 @@ typedef enum RequestState {
     REQUEST_APPLIED, /* Of a dry run: the plan was made. */
     REQUEST_FAILED,
     REQUEST_IGNORED, /* For another host. It is not stored. */
+    /* A fleet's request that has not begun may end so, and is then as if it had never come. */
+    REQUEST_CANCELLED,
+    REQUEST_REFUSED,
 } RequestState;
 
 /* How a request came. */
@@ -55,6 +58,11 @@ typedef enum Acceptance {
  * Joins the caller's transaction. A full queue is an error, and so is a delivery id that came with another
  * request. `boot_id` is this boot's. */
 int queue_accept(Run *run, State *state, QueueEntry *entry, const char *boot_id, Acceptance *ret_acceptance);
+/* Before a fleet's request changes anything, its site included: from now on it cannot be withdrawn. It fails
+ * if it has been. `current_site` is the host's, or NULL. It does nothing for any other request. */
+int queue_begin(Run *run, State *state, const Request *request, const char *current_site);
+/* Whether the request may have changed the host, so that it is too late to withdraw it: 1 or 0. */
+int queue_has_begun(Run *run, State *state, const QueueEntry *entry);
 /* Marks a request that waits as being served by this run. It fails if the request has had one. */
 int queue_claim(Run *run, State *state, int64_t number, int64_t run_number);
 /* Stores the state, run and reason that the request now has, as its last. */

@@ -12,7 +12,31 @@ int seen_note(Run *run, State *state, const char *id, int64_t expires_ms)
                          SQL_INT(expires_ms));
 }
 
-/* No request's id has a space. */
+int seen_has(Run *run, State *state, const char *id)
+{
+    const Cell *row;
+    return state_query_row(run, state, &row, "SELECT 1 FROM seen_orders WHERE id = ?", SQL_TEXT(id));
+}
+
+/* No request's id has a space, so none is taken for this note or for a cancellation. */
+static const char *forgotten_id(Run *run, const char *id)
+{
+    return text_format(run, "%s forgotten", id);
+}
+
+int seen_note_forgotten(Run *run, State *state, const char *id)
+{
+    /* Not by seen_note, where the clock alone would then decide what is wiped. */
+    TRY(state_execute(run, state, "REPLACE INTO seen_orders VALUES (?, ?)", SQL_TEXT(forgotten_id(run, id)),
+                      SQL_INT(clock_wall_ms())));
+    return 0;
+}
+
+int seen_is_forgotten(Run *run, State *state, const char *id)
+{
+    return seen_has(run, state, forgotten_id(run, id));
+}
+
 static const char *cancellation_id(Run *run, const char *id, const char *key)
 {
     return text_format(run, "%s cancelled %s", id, key ?: "");

@@ -9,6 +9,13 @@
 
 /* Notes an ordinary request: 1 if it is new, or 0 if it came before. */
 int seen_note(Run *run, State *state, const char *id, int64_t expires_ms);
+/* 1 if it has come, or 0. */
+int seen_has(Run *run, State *state, const char *id);
+
+/* Notes that a request has run, and that its restore point is gone. */
+int seen_note_forgotten(Run *run, State *state, const char *id);
+/* 1 or 0. */
+int seen_is_forgotten(Run *run, State *state, const char *id);
 
 /* Notes that a request is cancelled, whether or not it has come yet. With a key, as text, that holds only for
  * a request under this key; with NULL, for any. */

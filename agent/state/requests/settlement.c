@@ -41,17 +41,16 @@ static bool is_request(const RunRecord *record)
 int settlement_begin(Run *run, State *state, const RunRecord *record)
 {
     StrList names = owed_names(run, state_config(state), &record->classes, record->manifest);
-    FOR_EACH (name, &names) {
-        Demand demand;
-        int found = demands_get(run, state, *name, &demand);
-        TRY(found);
-        if (!found)
+    Demands demands;
+    TRY(demands_list_with_covered(run, state, &demands));
+    FOR_EACH (demand, &demands) {
+        if (!str_list_has(&names, demand->name))
             continue;
-        if (demand.state == DEMAND_SUCCEEDED)
-            owed_reopen(run, &demand, STR(""));
-        if (demand.request == record->request)
-            demand.origin = record->origin;
-        TRY(demands_put(run, state, &demand));
+        if (demand->state == DEMAND_SUCCEEDED)
+            owed_reopen(run, demand, STR(""));
+        if (demand->request == record->request)
+            demand->origin = record->origin;
+        TRY(demands_put(run, state, demand));
     }
     return owed_settle_alarm(run, state);
 }
@@ -69,7 +68,7 @@ static int find_undoubted(Run *run, State *state, int64_t run_number, const Map 
                           Demands *ret_demands)
 {
     Demands all, found = {0};
-    TRY(demands_list(run, state, &all));
+    TRY(demands_list_with_covered(run, state, &all));
     FOR_EACH (demand, &all)
         if ((demand->doubted_by != run_number || (is_removal && !demand->may_be_purged)) &&
             (demand->state == DEMAND_SUCCEEDED || demand->ready_boot) && answers_for_any(demand, classes))
@@ -198,7 +197,7 @@ static void leave_owed(const Settling *settling, Demand *demand, const ClassResu
     /* A trial must not hide why the request failed. */
     if (result->failure.len && (record->request || (is_on_its_data && !bearing->variance)))
         demand->reason = cells_free_text(run, failed_in(run, record, result->failure));
-    if (!result->succeeded || record->number <= demand->after_run)
+    if (!result->succeeded || record->number <= demand->after_run || demand->covered_by)
         return;
     if (!is_on_its_data)
         log_notice(run, "%.*s stays owed: it was requested on the data %s, and this run read %s",
@@ -243,8 +242,9 @@ static void take_out_of_place(const Settling *settling, Demand *demand, const Cl
     if (!is_newer_request || is_purged) {
         owed_reopen(settling->run, demand, deviation);
         demand->after_run = record->number;
-        log_notice(settling->run, "%.*s is out of date until it is applied again: %s", STR_ARG(demand->name),
-                   demand->reason);
+        if (!demand->covered_by)
+            log_notice(settling->run, "%.*s is out of date until it is applied again: %s",
+                       STR_ARG(demand->name), demand->reason);
     } else if (result && result->succeeded) {
         demand->origin = record->origin;
         demand->input_list = NULL;
@@ -272,26 +272,37 @@ static int settle(Settling *settling, Demand *demand, const ClassResult *result,
     demand->may_be_purged = false;
     /* What nobody asked for was owed only until it was applied again. */
     if (demand->state == DEMAND_SUCCEEDED && demand->asked.count == 0)
-        return demands_remove(run, settling->state, demand->name);
+        return demands_remove(run, settling->state, demand);
     return demands_put(run, settling->state, demand);
+}
+
+static Str bearing_key(Run *run, Str name, int64_t request)
+{
+    return str_format(run, "%" PRId64 " %.*s", request, STR_ARG(name));
 }
 
 int settlement_end(Run *run, State *state, const RunRecord *record, const RunEnd *end)
 {
     assert(state_in_transaction(state));
     Demands demands;
-    TRY(demands_list(run, state, &demands));
+    TRY(demands_list_with_covered(run, state, &demands));
     if (demands.count == 0)
         return 0;
 
     static const Bearing none;
     Settling settling = {.run = run, .state = state, .record = record, .end = end};
     Map results = gather_results(run, state_config(state), record, end), bearings = {0};
-    FOR_EACH (bearing, &end->bearings)
-        map_set(run, &bearings, bearing->name, bearing);
+    FOR_EACH (bearing, &end->bearings) {
+        map_set(run, &bearings, bearing_key(run, bearing->name, bearing->request), bearing);
+        if (!map_has(&bearings, bearing->name))
+            map_set(run, &bearings, bearing->name, bearing);
+    }
     FOR_EACH (demand, &demands) {
         const ClassResult *result = map_get(&results, demand->name);
-        const Bearing *bearing = map_get(&bearings, demand->name);
+        const Bearing *bearing = map_get(&bearings, bearing_key(run, demand->name, demand->request));
+        /* Its request may have come since the run was assessed. */
+        if (!bearing && demand->after_run >= record->number)
+            bearing = map_get(&bearings, demand->name);
         if (result || bearing || demand->doubted_by || end->displaces_all)
             TRY(settle(&settling, demand, result, bearing ?: &none));
     }
@@ -302,7 +313,7 @@ int settlement_end(Run *run, State *state, const RunRecord *record, const RunEnd
 int settlement_lose_history(Run *run, State *state, int64_t first_run)
 {
     Demands demands;
-    TRY(demands_list(run, state, &demands));
+    TRY(demands_list_with_covered(run, state, &demands));
     FOR_EACH (demand, &demands) {
         demand->is_in_place = false;
         demand->ready_boot = NULL;

@@ -16,6 +16,7 @@ typedef struct ClassResult {
  * Zeroed, it says that the run was the demand's own request, or has not touched it. Each text may be NULL. */
 typedef struct Bearing {
     Str name;
+    int64_t request;       /* As in the demand. It tells the class's demands apart, if some are covered. */
     bool is_other_code;    /* The demand is for code given with -e, and the run's was not that. */
     const char *variance;  /* How the run's steps for the class are not known to be those of its request. */
     bool has_same_content; /* They are known to be, though the run read them from another place. */
