@@ -192,18 +192,23 @@ bool child_is_up(const Child *child)
     return child->up;
 }
 
-void child_send_line(Run *run, Child *child, Str line)
+static void follow_sending(Run *run, Child *child, int status)
 {
-    if (!child->up)
-        return;
-    if (channel_send_line(run, &child->channel, line) < 0) {
+    if (status < 0) {
         log_warning(run, "%s: %s", child->kind->program, error_message(run, error_take(run)).ptr);
         child_restart(child);
     }
     loop_watch(&child->event, child->channel.fd, channel_poll_events(&child->channel));
 }
 
+void child_send_line(Run *run, Child *child, Str line)
+{
+    if (child->up)
+        follow_sending(run, child, channel_send_line(run, &child->channel, line));
+}
+
 void child_send(Run *run, Child *child, const json_t *message)
 {
-    child_send_line(run, child, json_to_str(run, message, JSON_COMPACT));
+    if (child->up)
+        follow_sending(run, child, channel_send(run, &child->channel, message));
 }

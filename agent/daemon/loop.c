@@ -47,6 +47,12 @@ void loop_cancel(Event *event)
     event->listed = false;
 }
 
+void loop_forget(void)
+{
+    while (events)
+        loop_cancel(events);
+}
+
 static int wait_for_events(Run *run)
 {
     AUTO_RUN Run scratch = {0};

@@ -25,6 +25,8 @@ void loop_watch(Event *event, int fd, short poll_events);
 void loop_after(Event *event, int64_t delay_ms);
 /* Ends both. Call it before closing the descriptor. */
 void loop_cancel(Event *event);
+/* For a forked process, whose parent's events are not its own. */
+void loop_forget(void);
 
 /* For the supervisor: waits, then makes the callbacks that are due. Their runs write to the log of `run`. */
 int loop_turn(Run *run);

@@ -29,6 +29,7 @@ static void leave_supervisor(int lifeline_fd, int kept_fd)
     if (!lifeline_hold(lifeline_fd, SIGTERM))
         _exit(1);
 
+    loop_forget();
     accounts_forget();
     trust_forget();
 }

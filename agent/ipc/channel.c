@@ -9,7 +9,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define READ_SIZE (16 * KIB)
+#define READ_SIZE (64 * KIB)
+/* In memory this field holds the bytes, and on the line their number. */
+#define ATTACHMENT "attachment"
 
 static Str bytes_of(const ByteQueue *queue)
 {
@@ -84,17 +86,29 @@ int channel_flush(Run *run, Channel *channel)
     return 0;
 }
 
-int channel_send_line(Run *run, Channel *channel, Str line)
+static int send_parts(Run *run, Channel *channel, Str line, Str attachment)
 {
-    if (line.len > CHANNEL_LINE_SIZE_MAX || channel_unsent(channel) > CHANNEL_BACKLOG_SIZE_MAX)
+    if (line.len + attachment.len > CHANNEL_LINE_SIZE_MAX ||
+        channel_unsent(channel) > CHANNEL_BACKLOG_SIZE_MAX)
         return error_set(run, NO_POS, "cannot send: the message is too long, or the other end does not read");
     TRY(bytes_add(run, &channel->out, str_concat(run, line, STR("\n"))));
+    TRY(bytes_add(run, &channel->out, attachment));
     return channel_flush(run, channel);
+}
+
+int channel_send_line(Run *run, Channel *channel, Str line)
+{
+    return send_parts(run, channel, line, STR(""));
 }
 
 int channel_send(Run *run, Channel *channel, const json_t *message)
 {
-    return channel_send_line(run, channel, json_to_str(run, message, JSON_COMPACT));
+    Str attachment = channel_attachment(message);
+    if (!attachment.len)
+        return channel_send_line(run, channel, json_to_str(run, message, JSON_COMPACT));
+    json_auto_t *head = json_copy((json_t *)message);
+    json_object_set_new(head, ATTACHMENT, json_integer((json_int_t)attachment.len));
+    return send_parts(run, channel, json_to_str(run, head, JSON_COMPACT), attachment);
 }
 
 int channel_fill(Run *run, Channel *channel)
@@ -157,8 +171,27 @@ static int parse_message(Run *run, Str line, json_t **ret_message)
 int channel_next(Run *run, Channel *channel, json_t **ret_message)
 {
     Str line = {0};
-    int found = channel_next_line(run, channel, CHANNEL_LINE_SIZE_MAX, &line);
-    return found <= 0 ? found : parse_message(run, line, ret_message);
+    int found = channel_peek_line(run, channel, CHANNEL_LINE_SIZE_MAX, &line);
+    if (found <= 0)
+        return found;
+    json_auto_t *message = NULL;
+    if (parse_message(run, line, &message) < 0) {
+        channel_drop_line(channel);
+        return -1;
+    }
+    size_t size = (size_t)json_integer_value(json_object_get(message, ATTACHMENT));
+    Str rest = str_skip(bytes_of(&channel->in), line.len + 1);
+    if (size > CHANNEL_LINE_SIZE_MAX)
+        return error_set(run, NO_POS, "the attachment is larger than the limit of %zu KiB",
+                         CHANNEL_LINE_SIZE_MAX / KIB);
+    if (size > rest.len)
+        return 0;
+    if (size)
+        channel_attach(message, str_slice(rest, 0, size));
+    channel_drop_line(channel);
+    bytes_drop(&channel->in, size);
+    *ret_message = json_incref(message);
+    return 1;
 }
 
 int channel_wait_line(Run *run, Channel *channel, int timeout_ms, Str *ret_line)
@@ -186,6 +219,17 @@ int channel_wait(Run *run, Channel *channel, int timeout_ms, json_t **ret_messag
     Str line = {0};
     int found = channel_wait_line(run, channel, timeout_ms, &line);
     return found <= 0 ? found : parse_message(run, line, ret_message);
+}
+
+json_t *channel_attach(json_t *message, Str bytes)
+{
+    json_object_set_new(message, ATTACHMENT, json_stringn_nocheck(bytes.len ? bytes.ptr : "", bytes.len));
+    return message;
+}
+
+Str channel_attachment(const json_t *message)
+{
+    return json_str(json_object_get(message, ATTACHMENT));
 }
 
 const char *channel_type(const json_t *message)

@@ -1,5 +1,7 @@
 /* One JSON object a line, over a stream socket: how the supervisor talks to its clients and its children.
- * Between the supervisor and a child, each object has a "type". Nothing here blocks but channel_wait. */
+ * Between the supervisor and a child, each object has a "type". Nothing here blocks but channel_wait.
+ *
+ * A message may have an attachment of any bytes. Its line then gives their number, and they follow it raw. */
 #pragma once
 
 #include "base/json.h"
@@ -36,7 +38,7 @@ size_t channel_unsent(const Channel *channel);
 int channel_fill(Run *run, Channel *channel);
 /* Takes a whole line of what was read, into the arena: 1, or 0 if there is none. A long one fails. */
 int channel_next_line(Run *run, Channel *channel, size_t size_max, Str *ret_line);
-/* The same, parsed. The caller owns the object. */
+/* The same, parsed, and with its attachment. The caller owns the object. */
 int channel_next(Run *run, Channel *channel, json_t **ret_message);
 /* Finds that line and leaves it in place, until channel_drop_line or the next read. */
 int channel_peek_line(Run *run, Channel *channel, size_t size_max, Str *ret_line);
@@ -48,6 +50,11 @@ void channel_drop_input(Channel *channel);
 /* Sends what is queued and waits for a line: 1, or 0 if the peer has gone. A negative timeout is none. */
 int channel_wait_line(Run *run, Channel *channel, int timeout_ms, Str *ret_line);
 int channel_wait(Run *run, Channel *channel, int timeout_ms, json_t **ret_message);
+
+/* Copies the bytes into the message, and returns that. */
+json_t *channel_attach(json_t *message, Str bytes);
+/* Empty if it has none. */
+Str channel_attachment(const json_t *message);
 
 /* The message's "type", or "". */
 const char *channel_type(const json_t *message);

@@ -11,7 +11,7 @@
 /* With more than this unread by the agent, the network has to wait. */
 #define UNSENT_SIZE_MAX (1 * MIB)
 
-static const Role *const roles[] = {&streams_role, &sysinv_amqp_role, &sysinv_zeromq_role};
+static const Role *const roles[] = {&streams_role, &parcels_role, &sysinv_amqp_role, &sysinv_zeromq_role};
 
 static Channel agent;
 static const Role *connected_role;

@@ -1,7 +1,7 @@
 /* The unprivileged process that speaks to the network for the agent. wire/link.h is its protocol. */
 #pragma once
 
-#include "base/json.h"
+#include "ipc/channel.h"
 
 /* The largest message that is taken from the network, and how deep its values may nest. */
 #define MESSAGE_SIZE_MAX (512 * KIB)
@@ -19,7 +19,10 @@ typedef struct Role {
     int (*turn)(Run *run);
 } Role;
 
-extern const Role streams_role, sysinv_amqp_role, sysinv_zeromq_role;
+extern const Role streams_role, parcels_role, sysinv_amqp_role, sysinv_zeromq_role;
+
+/* Makes the stream unless it exists. `keep` is one of wire/link.h. */
+int streams_declare(Run *run, const char *name, const char *keep);
 
 /* Sends the agent a message of this type. It takes the reference to `fields`. */
 void messenger_tell(Run *run, const char *type, json_t *fields);

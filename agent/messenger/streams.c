@@ -59,21 +59,8 @@ static void enter(Stream *stream, Phase phase)
         self.progress_ms = clock_monotonic_ms();
 }
 
-static int declare(Run *run, const json_t *message, bool again, Stream **ret_stream)
+int streams_declare(Run *run, const char *name, const char *keep)
 {
-    const char *name = field_text(message, "stream"), *keep = field_text(message, "keep");
-    Stream *stream = map_get(&self.streams, str_from(name));
-    if (stream && !again) {
-        *ret_stream = stream;
-        return 0;
-    }
-    if (!stream) {
-        stream = NEW(&self.run, Stream);
-        stream->name = str_c(&self.run, str_from(name));
-        map_set(&self.run, &self.streams, str_from(stream->name), stream);
-    }
-    *ret_stream = stream;
-
     bool latest_only = strcmp(keep, KEEP_LATEST) == 0;
     amqp_table_entry_t arguments[3] = {
         broker_text_argument("x-queue-type", "stream"),
@@ -88,6 +75,23 @@ static int declare(Run *run, const json_t *message, bool again, Stream **ret_str
                        &(amqp_queue_declare_t){.queue = amqp_cstring_bytes(name),
                                                .durable = true,
                                                .arguments = {count, arguments}});
+}
+
+static int declare(Run *run, const json_t *message, bool again, Stream **ret_stream)
+{
+    const char *name = field_text(message, "stream"), *keep = field_text(message, "keep");
+    Stream *stream = map_get(&self.streams, str_from(name));
+    if (stream && !again) {
+        *ret_stream = stream;
+        return 0;
+    }
+    if (!stream) {
+        stream = NEW(&self.run, Stream);
+        stream->name = str_c(&self.run, str_from(name));
+        map_set(&self.run, &self.streams, str_from(stream->name), stream);
+    }
+    *ret_stream = stream;
+    return streams_declare(run, name, keep);
 }
 
 static int append(Run *run, const Stream *stream, Str body, json_t *id)

@@ -15,6 +15,7 @@
 #define KIND_REQUEST "request"
 #define KIND_STANDING "standing"
 #define KIND_FORGET "forget"
+#define KIND_SITE "site"
 /* Signed by a machine. */
 #define KIND_IDENTITY "identity"
 #define KIND_REPORT "report"

@@ -15,6 +15,13 @@
  *     <- caught_up {stream, renewed}      All that was there has been sent. `renewed`: the position was void.
  *     -> publish {id, stream, keep, body}
  *     <- published {id}                   The broker has confirmed it.
+ *   ROLE_PARCELS, whose records are attachments (ipc/channel.h)
+ *     -> read {stream, keep, reading, offset}  From that offset on, in place of any earlier reading.
+ *     <- record {reading, offset}
+ *     -> stop {}                          Ends the reading.
+ *     -> append {stream, keep}
+ *     -> delete {stream}
+ *     <- done {}                          The broker has confirmed one append or deletion.
  *   ROLE_SYSINV_AMQP, ROLE_SYSINV_ZEROMQ
  *     <- call {id, args, context, anonymous, redelivered}  A runtime-manifest request, without its token.
  *     -> stored {id}                      The broker may drop it.
@@ -27,6 +34,7 @@
 #define MESSENGER_PROGRAM "agent-messenger"
 
 #define ROLE_STREAMS "broker"
+#define ROLE_PARCELS "parcels"
 #define ROLE_SYSINV_AMQP "sysinv-amqp"
 #define ROLE_SYSINV_ZEROMQ "sysinv-zeromq"
 

@@ -1,17 +1,81 @@
 #include "wire/shipment.h"
-#include "site/store.h"
+#include "site/listing.h"
+
+json_t *parcel_to_json(Parcel parcel)
+{
+    return json_pack("{s:s, s:I}", "hash", parcel.hash, "size", (json_int_t)parcel.size);
+}
+
+bool parcel_from_json(json_t *json, Parcel *ret_parcel)
+{
+    Parcel parcel;
+    json_int_t size;
+    if (json_unpack(json, "{s:s, s:I!}", "hash", &parcel.hash, "size", &size) < 0)
+        return false;
+    parcel.size = size;
+    if (!parcel_is_valid(parcel) || (uint64_t)size > SITE_PACK_SIZE_MAX)
+        return false;
+    *ret_parcel = parcel;
+    return true;
+}
 
 json_t *shipment_to_json(UNUSED Run *run, const Shipment *shipment)
 {
-    return json_pack("{s:s}", "digest", shipment->digest);
+    json_t *deltas = json_array();
+    FOR_EACH (delta, &shipment->deltas)
+        json_array_append_new(
+            deltas, json_pack("{s:s, s:o}", "base", delta->base, "parcel", parcel_to_json(delta->parcel)));
+    return json_pack("{s:s, s:o, s:o}", "digest", shipment->digest, "pack", parcel_to_json(shipment->pack),
+                     "deltas", deltas);
+}
+
+static bool read_deltas(Run *run, const json_t *deltas, Shipment *shipment)
+{
+    if (!json_is_array(deltas) || json_array_size(deltas) > SHIPMENT_DELTAS_MAX)
+        return false;
+    for (size_t i = 0; i < json_array_size(deltas); i++) {
+        ShippedDelta delta;
+        json_t *parcel;
+        if (json_unpack(json_array_get(deltas, i), "{s:s, s:o!}", "base", &delta.base, "parcel", &parcel) <
+                0 ||
+            !site_digest_is_valid(str_from(delta.base)) || !parcel_from_json(parcel, &delta.parcel))
+            return false;
+        vec_push(run, &shipment->deltas, delta);
+    }
+    return true;
 }
 
 int shipment_from_json(Run *run, json_t *json, Shipment *ret_shipment)
 {
     Shipment shipment = {0};
-    if (json_unpack(json, "{s:s!}", "digest", &shipment.digest) < 0 ||
-        !site_digest_is_valid(str_from(shipment.digest)))
+    json_t *pack, *deltas;
+    if (json_unpack(json, "{s:s, s:o, s:o!}", "digest", &shipment.digest, "pack", &pack, "deltas", &deltas) <
+            0 ||
+        !site_digest_is_valid(str_from(shipment.digest)) || !parcel_from_json(pack, &shipment.pack) ||
+        !read_deltas(run, deltas, &shipment))
         return error_set(run, NO_POS, "this version cannot read how it names its site");
     *ret_shipment = shipment;
     return 0;
+}
+
+static Parcel parcel_copy(Run *run, Parcel parcel)
+{
+    return (Parcel){.hash = str_c(run, str_from(parcel.hash)), .size = parcel.size};
+}
+
+Shipment shipment_copy(Run *run, const Shipment *shipment)
+{
+    Shipment copy = {.digest = str_c(run, str_from(shipment->digest)),
+                     .pack = parcel_copy(run, shipment->pack)};
+    FOR_EACH (delta, &shipment->deltas)
+        vec_push(run, &copy.deltas,
+                 (ShippedDelta){.base = str_c(run, str_from(delta->base)),
+                                .parcel = parcel_copy(run, delta->parcel)});
+    return copy;
+}
+
+const char *shipment_size_text(Run *run, int64_t size)
+{
+    return (size_t)size < MIB ? text_format(run, "%.1f KiB", (double)size / KIB)
+                              : text_format(run, "%.1f MiB", (double)size / MIB);
 }

@@ -57,6 +57,17 @@ static json_t *current_url(const Link *link)
     return json_array_get(json_object_get(link->settings, "urls"), link->address);
 }
 
+json_t *link_settings_beside(Run *run, const Link *link, const char *purpose)
+{
+    json_t *settings = json_copy(link->settings), *urls = json_array();
+    for (size_t i = 0; i < address_count(link); i++)
+        json_array_append(urls, json_array_get(json_object_get(settings, "urls"),
+                                               (link->address + i) % address_count(link)));
+    const char *name = text_format(run, "%s, for %s", field_text(settings, "name"), purpose);
+    json_object_update_new(settings, json_pack("{s:o, s:s}", "urls", urls, "name", name));
+    return settings;
+}
+
 static const char *address_shown(Run *run, const Link *link)
 {
     const char *url = json_string_value(current_url(link));
@@ -240,6 +251,11 @@ bool link_is_shut_out(const Link *link)
     return link->was_open ? link->is_forbidden : link->failures >= address_count(link);
 }
 
+bool link_is_forbidden(const Link *link)
+{
+    return link->is_forbidden;
+}
+
 void link_settle(Run *run, Link *link)
 {
     bool is_news = !link->kind->may_give_up || (link->was_settled && json_object_size(link->troubles));
@@ -256,6 +272,11 @@ void link_renew(Link *link)
         return;
     link->is_open = false;
     loop_after(&link->retry, 0);
+}
+
+void link_abandon(Run *run, Link *link, const char *reason)
+{
+    try_again(run, link, str_from(reason));
 }
 
 void link_send(Run *run, Link *link, const char *type, json_t *fields)

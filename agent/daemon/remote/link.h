@@ -22,6 +22,8 @@ typedef struct LinkKind {
 /* New settings for a link to this broker. The role's own are added to them. A link that has no broker
  * needs an "endpoint". */
 json_t *link_broker_settings(Run *run, const BrokerAccess *access, const char *connection_name);
+/* New settings for a second link to the same broker, which tries first the address that this one uses. */
+json_t *link_settings_beside(Run *run, const Link *link, const char *purpose);
 
 int link_open(Run *run, const Config *config, const LinkKind *kind, json_t *settings, void *data,
               Link **ret_link);
@@ -33,10 +35,14 @@ bool link_has_settings(const Link *link, const json_t *settings);
 bool link_is_open(const Link *link);
 /* Whether every address has been tried, and none has ever let it in; or its user lacks a permission. */
 bool link_is_shut_out(const Link *link);
+/* Whether its last failure was for want of a permission. */
+bool link_is_forbidden(const Link *link);
 /* The owner's word that the connection does all that it needs. */
 void link_settle(Run *run, Link *link);
 /* Starts afresh, if it is open. */
 void link_renew(Link *link);
+/* Counts the open connection as failed, and goes on to the next address. */
+void link_abandon(Run *run, Link *link, const char *reason);
 
 /* It takes the reference to `fields`. While the link is not open, the message is dropped. */
 void link_send(Run *run, Link *link, const char *type, json_t *fields);

@@ -111,6 +111,7 @@ static int look(Run *run, void *data)
 static void stop(UNUSED Supervisor *supervisor)
 {
     loop_cancel(&this_host.look);
+    member_stop_awaiting(&this_host);
     link_close(this_host.link);
     end_session(&this_host);
     run_done(&this_host.identity_run);

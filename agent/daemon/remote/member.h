@@ -4,6 +4,7 @@
 
 #include "daemon/extension.h"
 #include "daemon/loop.h"
+#include "daemon/remote/site_fetch.h"
 #include "daemon/remote/streams.h"
 #include "wire/fleet_request.h"
 #include "wire/key.h"
@@ -37,6 +38,7 @@ typedef struct Membership {
     bool submitting;                /* A request that ends now has ended without a run. */
     char trust[MEMBER_DIGEST_SIZE]; /* Of the trusted keys, when they were last looked at. */
     Session session;
+    SiteFetch fetch; /* For the request at the head of the inbox. */
 } Membership;
 
 /* The keys as they are on disk now. *ret_lack says why there is none, and is NULL if there is. */
@@ -63,6 +65,12 @@ int member_admit(Run *run, const Operators *operators, const FleetRequest *sent,
 int member_take_in(Run *run, Membership *member, const Admitted *admitted);
 /* Takes up what the inbox holds, as far as it can. It makes its own transactions. */
 int member_advance(Run *run, Membership *member);
+
+/* member_sites.c: the wait for a site. */
+/* 1 if the host has what the request needs, 0 if that is being fetched, or -1 if it must be refused. */
+int member_await_site(Run *run, Membership *member, const FleetRequest *sent);
+/* Once that request has left the inbox. */
+void member_stop_awaiting(Membership *member);
 
 /* member_work.c: what goes into the daemon's queue, and how that ends. */
 int member_apply(Run *run, Membership *member, const Admitted *admitted);

@@ -4,6 +4,7 @@
  *   - Nothing leaves the inbox until the broker's requests are read to their end, so a host that was down
  *     sees a cancel before it runs what that withdraws.
  *   - A request leaves the inbox in the transaction that queues or answers it.
+ *   - One that names a site leaves it, or is refused, before anything is owed; later ones wait behind it.
  *   - Its signer is judged again then, by the keys that the host has then. */
 #include "daemon/remote/member.h"
 #include "state/requests/inbox.h"
@@ -61,8 +62,10 @@ static int take_up_first(Run *run, Membership *member)
     InboxItems items;
     const char *lack;
     TRY(inbox_list(run, member->state, member->config->broker.fleet, 1, &items));
-    if (items.count == 0)
+    if (items.count == 0) {
+        member_stop_awaiting(member);
         return 0;
+    }
     Operators operators = member_operators(run, member, &(StrList){0}, &lack);
     if ((member->session.holding = lack != NULL))
         return 0;
@@ -72,10 +75,16 @@ static int take_up_first(Run *run, Membership *member)
     TRY(state_begin(run, member->state, STATE_DURABLE, &transaction));
     int is_due = reconsider(run, member, &operators, items.items, &admitted);
     TRY(is_due);
-    if (is_due)
+    int is_ready = is_due ? member_await_site(run, member, &admitted.sent) : 1;
+    if (is_ready == 0)
+        return 0;
+    if (is_ready < 0)
+        TRY(member_refuse(run, member, admitted.sent.id));
+    else if (is_due)
         TRY(handlers[admitted.sent.action].in_turn(run, member, &admitted));
     TRY(inbox_remove(run, member->state, items.items->number));
     TRY(state_commit(run, &transaction));
+    member_stop_awaiting(member);
     return 1;
 }
 

@@ -24,6 +24,16 @@ FleetStream stream_of_reports(Run *run, const char *fleet, const char *host)
     return (FleetStream){text_format(run, "%s:reports:%s", fleet, host), KEEP_LATEST};
 }
 
+FleetStream stream_of_sites(Run *run, const char *fleet)
+{
+    return (FleetStream){text_format(run, "%s:sites", fleet), KEEP_FOREVER};
+}
+
+FleetStream stream_of_parcel(Run *run, const char *fleet, const char *hash)
+{
+    return (FleetStream){text_format(run, "%s:parcel:%s", fleet, hash), KEEP_FOREVER};
+}
+
 bool stream_is_subject(FleetStream stream, const json_t *message)
 {
     return strcmp(stream.name, field_text(message, "stream")) == 0;

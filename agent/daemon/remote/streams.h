@@ -16,6 +16,10 @@ FleetStream stream_of_standing(Run *run, const char *fleet);
 FleetStream stream_of_hosts(Run *run, const char *fleet);
 /* One host's reports. Each has a stream of its own, so its last word stays however long it is silent. */
 FleetStream stream_of_reports(Run *run, const char *fleet, const char *host);
+/* Which sites' parcels the broker has. Only operators read it. */
+FleetStream stream_of_sites(Run *run, const char *fleet);
+/* One parcel's chunks. It stays until an operator deletes it. */
+FleetStream stream_of_parcel(Run *run, const char *fleet, const char *hash);
 
 /* Whether a message from the messenger is about this stream. */
 bool stream_is_subject(FleetStream stream, const json_t *message);
