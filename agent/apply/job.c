@@ -167,7 +167,8 @@ static int apply(Run *run, Running *running, Agenda *agenda)
                        .take_turn = converge,
                        .context = running,
                        .joins_steps = !request->dry_run && !running->only_removes,
-                       .state = running->state};
+                       .state = running->state,
+                       .overseer = running->job->overseer};
     if (!request->dry_run)
         host->writer = writer_new(run, outcome->run ? running->job->config->paths.state : NULL);
     if (running->only_removes)
@@ -277,11 +278,14 @@ static int compile_and_apply(Run *run, Running *running)
     int64_t start = clock_monotonic_ms();
     int prepared = job_prepare(run, running->job, running->state, &running->agenda);
     running->compile_ms = clock_monotonic_ms() - start;
+    const Overseer *overseer = running->job->overseer;
+    if (prepared == 0 && overseer && overseer->sees_agenda)
+        TRY(overseer->sees_agenda(run, running->agenda, overseer->context));
     if (prepared == 0)
         return running->conf ? apply_between_commands(run, running) : apply(run, running, running->agenda);
     running->agenda = NULL;
-    bool may_fall_back =
-        run->error->unsupported && running->job->config->puppet_fallback && !running->only_removes;
+    bool may_fall_back = run->error->unsupported && running->job->config->puppet_fallback &&
+                         !running->only_removes && !overseer;
     return may_fall_back ? hand_to_puppet(run, running) : -1;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "apply/agenda.h"
+#include "apply/overseer.h"
 #include "apply/trail.h"
 
 /* A request, and how this process is to run it. */
@@ -28,6 +29,7 @@ typedef struct Job {
     /* Or NULL. Called when a run has succeeded so far, before its end is recorded. It may fail the run. */
     int (*last_check)(Run *run, const void *context);
     const void *context;
+    const Overseer *overseer; /* Or NULL. With one, the run is never handed to Puppet. */
 } Job;
 
 /* Logs as it goes, errors too. Every failure, even one to start, is in the outcome.

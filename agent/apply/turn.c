@@ -22,6 +22,8 @@ int turn_plan(Run *run, Turn *turn)
     step->changes = (ChangeList){0};
     if (type->plan)
         TRY(type->plan(run, step));
+    if (turn->overseer && turn->overseer->sees_turn)
+        TRY(turn->overseer->sees_turn(run, turn, turn->overseer->context));
     turn->has_plan = true;
     turn->watch.step = step;
     if (changes_are_alike(&step->changes, &turn->tried_together))

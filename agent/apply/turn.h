@@ -1,6 +1,7 @@
 /* What happens at one step when its turn has come: plan, apply, refresh, read back. */
 #pragma once
 
+#include "apply/overseer.h"
 #include "apply/owing.h"
 #include "apply/read_back.h"
 #include "apply/trail.h"
@@ -15,7 +16,8 @@ typedef struct Events {
 typedef struct Turn {
     Step step;
     Owing *owing;
-    Trail *trail; /* Or NULL. */
+    Trail *trail;             /* Or NULL. */
+    const Overseer *overseer; /* Or NULL. */
     Events received;
     bool refresh_is_owed; /* From before this walk. */
 

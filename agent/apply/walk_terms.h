@@ -12,4 +12,5 @@ typedef struct WalkTerms {
     bool joins_steps; /* Steps may share a transaction (together.h), which comes before their turns. */
     State *state;     /* Where refreshes are owed; or NULL. */
     Trail *trail;     /* Or NULL. */
+    const Overseer *overseer; /* Or NULL. */
 } WalkTerms;

@@ -216,6 +216,18 @@ Str inputs_pack_site(Run *run)
     return pack(run, true);
 }
 
+NotedInputs inputs_list(Run *run)
+{
+    NotedInputs list = {0};
+    for (size_t i = 0; run->inputs && i < run->inputs->noted.count; i++) {
+        const Input *input = run->inputs->noted.items[i].value;
+        vec_push(
+            run, &list,
+            (NotedInput){.kind = input->kind, .path = input->path, .digest = digest_bytes(&input->digest)});
+    }
+    return list;
+}
+
 InputChanges inputs_check(Run *run, Str packed, size_t *budget)
 {
     AUTO_RUN Run scratch = {0};

@@ -51,6 +51,17 @@ Str inputs_pack(Run *run);
 /* Only what lies in a pinned folder, and so is the site's and not the host's. */
 Str inputs_pack_site(Run *run);
 
+typedef struct NotedInput {
+    InputKind kind;
+    const char *path; /* As the site names it. */
+    Str digest;
+} NotedInput;
+
+typedef VEC(NotedInput) NotedInputs;
+
+/* All that was noted so far; none if the run notes nothing. */
+NotedInputs inputs_list(Run *run);
+
 typedef struct InputChanges {
     const char *first;         /* The path of an input that is no longer as it was; NULL if all are. */
     const char *module_source; /* The same, of the kind INPUT_MODULE_SOURCE. */
