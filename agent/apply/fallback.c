@@ -2,6 +2,7 @@
  * only to a whole compile, and ours may have stopped anywhere. So Puppet is given a guard, agent_guard.rb,
  * that looks at its own catalog before it is applied. If the guard cannot be loaded, there is no catalog. */
 #include "apply/fallback.h"
+#include "apply/compiling.h"
 #include "apply/profiles.h"
 #include "apply/real_puppet.h"
 #include "apply/run_settings.h"
@@ -84,6 +85,26 @@ static int add_hiera(Run *run, const Config *config, const Request *request, con
     return 0;
 }
 
+/* To Puppet a site is the run's environment, and the only one. Its own hiera.yaml then comes below ours. */
+static int add_site(Run *run, const Request *request, const Site *site, Writer *writer, const char *folder,
+                    TextList *argv)
+{
+    const char *place = path_join(run, folder, "environments");
+    TRY(writer_put_directory(run, writer, place, FILE_META_KEEP, NULL));
+    TRY(writer_put_link(run, writer, path_join(run, place, site->environment),
+                        path_absolute(run, site->folder), FILE_META_KEEP));
+    add_option(run, argv, "environmentpath", place);
+    add_option(run, argv, "environment", site->environment);
+    add_option(run, argv, "modulepath", puppet_conf_text(run, site->conf.values, "modulepath"));
+
+    SiteOptions options = request_site_options(run, request, site->config);
+    const char *data = site->options.hieradata;
+    TRY(write_hierarchy(run, site->config, &options, data ? path_join(run, data, HIERA_CONFIG_NAME) : NULL,
+                        writer, folder));
+    add_option(run, argv, "hiera_config", path_join(run, folder, HIERA_CONFIG_NAME));
+    return 0;
+}
+
 /* Our compile may have stopped before it met them. A site that only Puppet can open gives none. */
 static void learn_secrets(Run *run, const Config *config, const SiteOptions *options)
 {
@@ -95,10 +116,10 @@ static void learn_secrets(Run *run, const Config *config, const SiteOptions *opt
 }
 
 /* What Puppet is to run. Class names become quoted strings, so none is read as code. */
-static void add_work(Run *run, const Config *config, const Request *request, TextList *argv)
+static void add_work(Run *run, const Request *request, const char *manifest, TextList *argv)
 {
-    if (request_manifest(request, config)) {
-        vec_push(run, argv, path_absolute(run, request_manifest(request, config)));
+    if (manifest) {
+        vec_push(run, argv, path_absolute(run, manifest));
         return;
     }
     Buf code = {.run = run};
@@ -327,9 +348,14 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     add_limits(run, request, &conf, &command.argv);
     if (guard->terms.leaves_no_traces)
         keep_from_leaving_traces(run, &command.argv);
-    TRY(add_hiera(run, config, request, &conf, writer, folder, &command.argv));
+    Site *site = NULL;
+    if (request->site.tree)
+        TRY(compiling_open_site(run, config, request, &site));
+    TRY(site ? add_site(run, request, site, writer, folder, &command.argv)
+             : add_hiera(run, config, request, &conf, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
-    add_work(run, config, request, &command.argv);
+    add_work(run, request, site ? request_manifest_on(request, site) : request_manifest(request, config),
+             &command.argv);
 
     CommandResult result;
     TRY(spawn_run(run, &command, &result));

@@ -78,6 +78,7 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     Request opened = job->request;
     opened.site.conf = job->conf;
     log_progress(run, STR("Compiling"));
+    TRY(request_open_site(run, job->config, &opened));
     inputs_start(run);
     TRY(compiling_open_site(run, job->config, &opened, &host->site));
     if (!job->is_quiet)
@@ -313,7 +314,7 @@ static int run_to_free_space(Run *run, Running *running, Record *record)
 
 static int run_recorded(Run *run, Running *running)
 {
-    const Job *job = running->job;
+    Job *job = running->job;
     AUTO_RECORD Record record = RECORD_NONE;
     if (record_begin(run, job->config, &job->request, &record) < 0) {
         bool is_full = run->error->errnum == ENOSPC || run->error->errnum == EDQUOT;
@@ -321,6 +322,7 @@ static int run_recorded(Run *run, Running *running)
     }
     running->state = record.state;
     running->outcome.run = record.number;
+    running->objection = running->objection ?: record.site_error;
     interrupt_catch();
     if (compile_and_apply(run, running) < 0 ||
         (!running->outcome.error && job->last_check && job->last_check(run, job->context) < 0))
@@ -331,7 +333,8 @@ static int run_recorded(Run *run, Running *running)
 
 static int run_unrecorded(Run *run, Running *running)
 {
-    const Job *job = running->job;
+    Job *job = running->job;
+    TRY(request_open_site(run, job->config, &job->request));
     /* A dry run shows the refreshes that earlier runs left owed. */
     if (job->request.dry_run && !job->unrecorded &&
         state_open_existing(run, job->config, STATE_TO_READ, &running->state) < 0)
@@ -396,6 +399,7 @@ static int start_anew_for_real(Run *run, Running *running)
     log_notice(run, "Starting anew as a real run, of only the steps with noop => false");
     job->request.dry_run = job->is_noop_run = false;
     job->request.site.noop = true;
+    job->request.site.tree = NULL;
     *running = (Running){.job = job, .conf = running->conf};
     return run_recorded(run, running);
 }
@@ -414,6 +418,7 @@ Outcome job_run(Run *run, const Job *job)
         (running.must_be_real && start_anew_for_real(run, &running) < 0))
         shortfall_fail_all(run, &running.outcome);
     log_progress(run, STR(""));
+    running.outcome.site = request_site_digest(&settled.request);
     running.outcome.duration_ms = clock_monotonic_ms() - start;
     sum_up(run, &running);
     return running.outcome;

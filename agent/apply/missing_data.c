@@ -104,7 +104,8 @@ static int read_known(Run *run, State *state, StrList *ret_known)
 
 int missing_data_check_mounted(Run *run, const Request *request, const Site *site)
 {
-    const char *folder = site->options.hieradata ? inputs_site_name(run, site->options.hieradata) : NULL;
+    const char *folder =
+        site->options.hieradata && !site->folder ? inputs_site_name(run, site->options.hieradata) : NULL;
     const char *point = folder ? mount_point_unmounted(run, folder) : NULL;
     if (!point)
         return 0;
@@ -117,6 +118,11 @@ int missing_data_check_mounted(Run *run, const Request *request, const Site *sit
 int missing_data_check(Run *run, State *state, const Request *request, const Site *site,
                        const char **ret_empty_folder)
 {
+    /* A site is known by its digest, and may be meant to have no data. */
+    if (site->folder) {
+        *ret_empty_folder = NULL;
+        return 0;
+    }
     StrList known, filled = {0};
     TRY(read_known(run, state, &known));
     TextList folders = hiera_data_folders(run, site->hiera);

@@ -30,7 +30,8 @@ typedef struct ClassOutcome {
 } ClassOutcome;
 
 typedef struct Outcome {
-    int64_t run; /* Its number in the history; 0 if it has none. */
+    int64_t run;      /* Its number in the history; 0 if it has none. */
+    const char *site; /* The digest of the site that it was on; or NULL. */
     /* The first failure; NULL if the run succeeded. */
     const Error *error;
     /* A failure of the walk that is no one step's, and so takes every class out of place; or NULL. */

@@ -73,6 +73,7 @@ static const TextField text_fields[] = {
     {"manifest", offsetof(Recipe, request.manifest), true},
     {"code", offsetof(Recipe, request.code)},
     {"config_uuid", offsetof(Recipe, request.config_uuid)},
+    {"site", offsetof(Recipe, request.site.site), true},
     {"hieradata", offsetof(Recipe, request.site.hieradata), true},
     {"hiera_config", offsetof(Recipe, request.site.hiera_config), true},
     {"host", offsetof(Recipe, request.site.host)},
@@ -129,6 +130,7 @@ int recipe_to_text(Run *run, const Recipe *recipe, Str *ret_text)
     if (request->site.dialect)
         hash_set_text(run, hash, "puppet_version", value_text(request->site.dialect->name));
     hash_set_text(run, hash, "noop", value_boolean(request->site.noop));
+    hash_set_text(run, hash, "origin_is_site", value_boolean(recipe->origin.is_site));
     hash_set_text(run, hash, "starlingx", value_boolean(recipe->starlingx));
     hash_set_text(run, hash, "has_subscribers", value_boolean(recipe->has_subscribers));
     if (request->site.request_data)
@@ -203,6 +205,7 @@ int recipe_from_text(Run *run, Str text, Recipe *ret_recipe)
     if (is_text(version))
         TRY(dialect_find(run, str_c(run, version.string), &recipe.request.site.dialect));
     recipe.request.site.noop = value_is_true(field_of(hash, "noop"));
+    recipe.origin.is_site = value_is_true(field_of(hash, "origin_is_site"));
     recipe.starlingx = value_is_true(field_of(hash, "starlingx"));
     recipe.has_subscribers = value_is_true(field_of(hash, "has_subscribers"));
     *ret_recipe = recipe;

@@ -17,7 +17,7 @@ static void start_log(Run *run, Record *record)
         run, (LogSink){.fd = record->log_fd, .least = LOG_AT_INFO, .most = LOG_AT_ERROR, .timestamps = true});
 }
 
-int record_begin(Run *run, const Config *config, const Request *request, Record *record)
+int record_begin(Run *run, const Config *config, Request *request, Record *record)
 {
     record->for_daemon = request->number != 0;
     TRY(lock_take_run(run, config, &record->lock_fd));
@@ -27,6 +27,7 @@ int record_begin(Run *run, const Config *config, const Request *request, Record 
         TRY(state_verify(run, record->state));
     const char *boot_id;
     TRY(owed_boot_id(run, &boot_id));
+    record->site_error = request_enter_site(run, config, request) < 0 ? error_take(run) : NULL;
     TRY(lifecycle_begin(run, record->state, request, boot_id, &record->number, &record->log_fd));
     start_log(run, record);
     return 0;

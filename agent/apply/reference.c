@@ -1,6 +1,5 @@
 #include "apply/reference.h"
 #include "apply/compiling.h"
-#include "base/io.h"
 #include "base/log.h"
 #include "state/requests/owed_classes.h"
 
@@ -8,20 +7,11 @@ const Request *reference_request(Run *run, const Demand *demand, const char *con
 {
     if (demand->source && demand->source[0] != '/')
         return NULL;
-    Origin origin = demand->origin;
-    bool is_folder = origin.path && io_is_directory(origin.path);
     Request *request = NEW(run, Request);
     *request = (Request){.classes = owed_is_main_name(demand->name) ? (StrList){0} : demand->asked,
                          .manifest = demand->source,
                          .config_uuid = config_uuid,
-                         .site = {.hieradata = is_folder ? origin.path : NULL,
-                                  .hiera_config = is_folder ? NULL : origin.path,
-                                  .host = origin.host,
-                                  .personality = origin.personality,
-                                  .facts_file = origin.facts_file}};
-    StrList folders = str_split(run, str_from(origin.modules), STR(":"));
-    FOR_EACH (folder, &folders)
-        vec_push(run, &request->site.module_path, str_c(run, *folder));
+                         .site = origin_site_options(run, demand->origin)};
     return request;
 }
 

@@ -16,9 +16,9 @@ static void add_folders(Run *run, const char *path, const char *base, TextList *
             vec_push(run, folders, base ? path_join(run, base, str_c(run, *part)) : str_c(run, *part));
 }
 
-int environment_open(Run *run, const PuppetConf *conf, Environment *ret_environment)
+int environment_open(Run *run, const PuppetConf *conf, const char *folder, Environment *ret_environment)
 {
-    Environment environment = {.name = puppet_conf_text(run, conf->values, "environment")};
+    Environment environment = {.name = puppet_conf_text(run, conf->values, "environment"), .folder = folder};
     TextList places = {0};
 
     if (strchr(environment.name, '/') || environment.name[0] == '.')
@@ -53,18 +53,27 @@ const char *environment_file(Run *run, const Environment *environment, const cha
     return path && io_exists(path) ? path : NULL;
 }
 
+TextList environment_own_modules(Run *run, const Environment *environment)
+{
+    TextList folders = {0};
+
+    add_folders(run, puppet_conf_text(run, &environment->written, "modulepath"), environment->folder,
+                &folders);
+    if (folders.count == 0 && environment_file(run, environment, "modules"))
+        vec_push(run, &folders, environment_file(run, environment, "modules"));
+    return folders;
+}
+
 TextList environment_module_path(Run *run, const PuppetConf *conf, const Environment *environment)
 {
     TextList folders = {0};
 
     add_folders(run, puppet_conf_text(run, conf->values, "modulepath"), NULL, &folders);
-    if (folders.count == 0)
-        add_folders(run, puppet_conf_text(run, &environment->written, "modulepath"), environment->folder,
-                    &folders);
-    if (folders.count == 0) {
-        add_folders(run, environment_file(run, environment, "modules"), NULL, &folders);
+    if (folders.count)
+        return folders;
+    folders = environment_own_modules(run, environment);
+    if (!puppet_conf_text(run, &environment->written, "modulepath"))
         add_folders(run, puppet_conf_text(run, conf->values, "basemodulepath"), NULL, &folders);
-    }
     return folders;
 }
 

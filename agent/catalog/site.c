@@ -4,11 +4,13 @@
 #include "base/path.h"
 #include "catalog/eval/data.h"
 #include "catalog/puppet_settings.h"
+#include "catalog/site_choice.h"
 #include "config/config.h"
 #include "facts/facts.h"
 #include "hiera/hiera.h"
 #include "lang/modules.h"
 #include "ruby/ruby.h"
+#include "site/tree.h"
 #include "sys/inputs.h"
 
 const char *site_puppet_hiera_config(Run *run, const PuppetConf *conf)
@@ -54,27 +56,61 @@ static void set_module_path(Run *run, Hash *settings, const TextList *folders)
     hash_set_text(run, settings, "modulepath", value_string(str_join(run, &parts, STR(":"))));
 }
 
+static void add_new_folders(Run *run, TextList *folders, const TextList *more)
+{
+    FOR_EACH (folder, more)
+        if (!text_list_has(folders, *folder))
+            vec_push(run, folders, *folder);
+}
+
+/* Those that an option names come before the site's, and the host's after them. */
+static TextList modules_on_site(Run *run, const Site *site, const Environment *environment)
+{
+    TextList folders = {0}, own = environment_own_modules(run, environment),
+             hosts = site->config->paths.modules;
+
+    if (hosts.count == 0)
+        hosts = environment_module_path(run, &site->conf, environment);
+    add_new_folders(run, &folders, &site->options.module_path);
+    add_new_folders(run, &folders, &own);
+    if (site->options.module_path.count == 0)
+        add_new_folders(run, &folders, &hosts);
+    return folders;
+}
+
 /* True if the modules are the environment's. */
 static bool fill_module_path(Run *run, Site *site, const Environment *environment)
 {
     SiteOptions *options = &site->options;
     TextList vendored = {0};
 
-    if (options->module_path.count == 0 && !site_options_name_puppets_site(options))
-        options->module_path = site->config->paths.modules;
-    bool is_environments = options->module_path.count == 0;
-    if (is_environments) {
+    bool takes_configs = site->folder || !site_options_name_puppets_site(options);
+    bool is_environments =
+        options->module_path.count == 0 && (!takes_configs || site->config->paths.modules.count == 0);
+    if (site->folder)
+        options->module_path = modules_on_site(run, site, environment);
+    else if (is_environments)
         options->module_path = environment_module_path(run, &site->conf, environment);
+    else if (options->module_path.count == 0)
+        options->module_path = site->config->paths.modules;
+    if (is_environments)
         vendored = environment_vendored_modules(run, &site->conf);
-    }
     set_module_path(run, site->conf.values, &options->module_path);
-    FOR_EACH (folder, &vendored)
-        if (!text_list_has(&options->module_path, *folder))
-            vec_push(run, &options->module_path, *folder);
+    add_new_folders(run, &options->module_path, &vendored);
     return is_environments;
 }
 
-static void fill_options(Run *run, const Config *config, const PuppetConf *conf, SiteOptions *options)
+/* A site has all of its data. A hiera.yaml at its top is read as its environment's. */
+static void fill_data_on_site(Run *run, const char *folder, SiteOptions *options)
+{
+    const char *data = path_join(run, folder, SITE_DATA_FOLDER);
+    bool has_config = inputs_exists(run, path_join(run, folder, HIERA_CONFIG_NAME));
+
+    options->hieradata = !has_config && io_is_named(data) ? data : NULL;
+    options->hiera_config = NULL;
+}
+
+static void fill_data(Run *run, const Config *config, const PuppetConf *conf, SiteOptions *options)
 {
     if (!options->hieradata && !options->hiera_config && !site_options_name_puppets_site(options))
         options->hieradata = config->paths.hieradata;
@@ -82,6 +118,17 @@ static void fill_options(Run *run, const Config *config, const PuppetConf *conf,
         options->hiera_config = site_puppet_hiera_config(run, conf);
     if (options->hiera_config)
         hash_set_text(run, conf->values, "hiera_config", value_text(options->hiera_config));
+}
+
+static void fill_options(Run *run, Site *site)
+{
+    const Config *config = site->config;
+    SiteOptions *options = &site->options;
+
+    if (site->folder)
+        fill_data_on_site(run, site->folder, options);
+    else
+        fill_data(run, config, &site->conf, options);
     if (!options->host)
         options->host = config->host.name;
     if (!options->personality && config->host.personalities.count > 0)
@@ -216,6 +263,26 @@ int site_load_conf(Run *run, const Config *config, const SiteOptions *options, P
     return 0;
 }
 
+/* A folder is read where it is, so a mere lookup does not pay for its digest. */
+static int find_folder(Run *run, Site *site)
+{
+    SiteOptions *options = &site->options;
+    const char *path = site_choice_path(run, site->config, options);
+
+    if (!path)
+        return 0;
+    if (options->tree || !io_is_directory(path))
+        TRY(site_choice_open(run, site->config, options));
+    else
+        TRY(site_choice_check_layout(run, path, path));
+    options->site = path;
+    /* What is read is then remembered under the link to the current site, and not under its digest. */
+    site->folder = inputs_pin(run, path);
+    if (options->tree)
+        site->folder = inputs_pin(run, options->tree->folder);
+    return 0;
+}
+
 /* `site` has its config and the options as they were given. `assigned` is a classifier's environment, or
  * NULL. */
 static int open_in_environment(Run *run, Site *site, const char *assigned)
@@ -232,7 +299,8 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
     Hash *settings = site->conf.values;
     if (assigned)
         hash_set_text(run, settings, "environment", value_text(assigned));
-    TRY(environment_open(run, &site->conf, &environment));
+    TRY(find_folder(run, site));
+    TRY(environment_open(run, &site->conf, site->folder, &environment));
     run->strict = puppet_conf_strictness(settings);
     options->dialect = run->dialect;
     site->environment = environment.name;
@@ -244,7 +312,7 @@ static int open_in_environment(Run *run, Site *site, const char *assigned)
         hash_set_text(run, settings, "environment_data_provider", *provider);
 
     const char *certname = options->host ?: config->host.certname ?: puppet_conf_text(run, settings, "certname");
-    fill_options(run, config, &site->conf, options);
+    fill_options(run, site);
     bool needs_it = fill_module_path(run, site, &environment) && runs_manifest;
     if (needs_it || assigned || site_options_name_puppets_site(options))
         TRY(environment_check_exists(run, &site->conf, &environment));

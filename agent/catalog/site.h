@@ -10,6 +10,7 @@ typedef struct Facts Facts;
 typedef struct Hiera Hiera;
 typedef struct ModulePath ModulePath;
 typedef struct RubyHelper RubyHelper;
+typedef struct SiteTree SiteTree;
 
 /* StarlingX keeps its global and personality levels here, apart from those that sysinv generates. */
 #define SITE_SHIPPED_DATA "/etc/puppet/hieradata"
@@ -18,6 +19,8 @@ typedef struct RubyHelper RubyHelper;
 
 /* Unset fields are NULL or empty. site_open fills them from agent.conf, then from puppet.conf. */
 typedef struct SiteOptions {
+    const char *site;         /* A folder or a pack, which wins over the next two. See site_choice.h. */
+    const SiteTree *tree;     /* The site that the run is on, once site_choice_open has read it; or NULL. */
     const char *hieradata;    /* A folder: with a hiera.yaml, or with StarlingX's levels. */
     const char *hiera_config; /* A hiera.yaml. It wins over hieradata. */
     const char *host;         /* The host's level, and its certname. */
@@ -44,8 +47,9 @@ typedef struct Site {
     Hiera *hiera;
     Facts *facts;
     ModulePath *modules;
-    RubyHelper *ruby; /* Its process starts on first need, and ends with the run. */
-    PuppetConf conf;  /* Its values have what the site was really opened with. */
+    RubyHelper *ruby;   /* Its process starts on first need, and ends with the run. */
+    PuppetConf conf;    /* Its values have what the site was really opened with. */
+    const char *folder; /* Where the files of `options.site` are; NULL if it is on no site. */
     const char *environment;
     const char *manifest;          /* The environment's own, which need not exist; or NULL. */
     Classification classification; /* Empty without a classifier. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 const Option site_options[] = {
+    {"site", .value = "DIR|FILE", .help = "Read data, modules and manifests from this site."},
     {"hieradata", .value = "DIR", .help = "Read data from this folder."},
     {"hiera_config", .value = "FILE", .help = "Read data as this hiera.yaml says."},
     {"host", .value = "NAME", .help = "Use this host's data and name.", .alias = "certname"},
@@ -43,6 +44,7 @@ int inputs_config(Run *run, const Args *args, const Config **ret_config)
 int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
 {
     SiteOptions options = {
+        .site = args_text(args, "site"),
         .hieradata = args_text(args, "hieradata"),
         .hiera_config = args_text(args, "hiera_config"),
         .host = args_text(args, "host"),
@@ -50,6 +52,11 @@ int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
         .facts_file = args_text(args, "facts"),
         .settings = &args->settings,
     };
+    if (options.site && !*options.site)
+        return error_set(run, NO_POS, "--site was given an empty name");
+    if (options.site && (options.hieradata || options.hiera_config))
+        return error_set(run, NO_POS,
+                         "a site has its own data, so --site excludes --hieradata and --hiera_config");
     StrList directories = str_split(run, str_from(args_text(args, "modulepath")), STR(":"));
     FOR_EACH (directory, &directories)
         if (directory->len)
@@ -109,7 +116,7 @@ static bool may_take_work_from_settings(const Args *args)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (hash_get_text(&args->settings, names[i]))
             return true;
-    return args->command->program != NULL;
+    return args->command->program || args_flag(args, "site");
 }
 
 static int take_work_from_settings(Run *run, Args *args)

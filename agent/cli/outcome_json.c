@@ -64,8 +64,9 @@ json_t *json_from_outcome(Run *run, const Outcome *outcome, bool dry_run)
         json_array_append_new(steps, json_from_step(run, step));
 
     const char *state = outcome->error ? "failed" : dry_run ? "planned" : "applied";
-    return json_pack("{s:s, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:I}", "state", state, "run",
+    return json_pack("{s:s, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:I, s:s?}", "state", state, "run",
                      outcome->run ? json_integer(outcome->run) : json_null(), "dry_run", dry_run, "by_puppet",
                      outcome->by_puppet, "error", json_from_error(run, outcome->error), "counts", counts,
-                     "classes", classes, "steps", steps, "duration_ms", (json_int_t)outcome->duration_ms);
+                     "classes", classes, "steps", steps, "duration_ms", (json_int_t)outcome->duration_ms,
+                     "site", outcome->site);
 }

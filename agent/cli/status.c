@@ -61,6 +61,8 @@ static int status_main(Run *run, const Args *args)
             "Config:", json_is_true(json_object_get(status, "up_to_date")) ? "up to date" : "out of date");
     add_row(&out, "Target:", asking_text(run, status, "config_target", "none"));
     add_row(&out, "Applied:", asking_text(run, status, "config_applied", "none"));
+    if (json_is_string(json_object_get(status, "site")))
+        add_row(&out, "Site:", asking_text(run, status, "site", ""));
     add_owed(run, &out, status);
     const json_t *alarm;
     size_t index;

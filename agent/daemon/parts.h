@@ -160,7 +160,7 @@ void runner_stop(Supervisor *supervisor);
 /* Forks the runner's worker, which fills in the runner's report. */
 int worker_start(Run *run, Supervisor *supervisor, const QueueEntry *entry);
 /* The hieradata that the request reads; or NULL. */
-const char *worker_data_folder(const Supervisor *supervisor, const QueueEntry *entry);
+const char *worker_data_folder(Run *run, const Supervisor *supervisor, const QueueEntry *entry);
 /* Fails for a request that would change the host while shadow mode is on. */
 int dispatch_check_allowed(Run *run, const Supervisor *supervisor, const Request *request);
 /* Ends a stored request with the state that it now has, within the caller's transaction if there is one. */

@@ -1,6 +1,7 @@
 #include "daemon/report.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "site/store.h"
 #include "state/alarm.h"
 #include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
@@ -97,6 +98,7 @@ int report_status(Run *run, State *state, json_t **ret_status)
     json_object_set_new(status, "up_to_date", json_boolean(summary.owed.count == 0));
     json_object_set_new(status, "config_target", text_or_null(run, summary.config_target));
     json_object_set_new(status, "config_applied", text_or_null(run, summary.config_applied));
+    json_object_set_new(status, "site", text_or_null(run, site_store_current(run, config)));
     json_object_set_new(status, "owed", report_owed(run, &summary));
     json_object_set_new(status, "owed_count", json_integer((json_int_t)summary.owed.count));
     json_object_set(status, "alarms", alarms);

@@ -132,9 +132,9 @@ static int conclude_begun(Run *run, Supervisor *supervisor, QueueEntry *entry)
 static int await_data(Run *run, Supervisor *supervisor, const QueueEntry *entry)
 {
     Runner *runner = &supervisor->runner;
-    const char *detail = runner->report->awaits_data
-                             ? text_format(run, "'%s' is not mounted", worker_data_folder(supervisor, entry))
-                             : NULL;
+    const char *detail = runner->report->awaits_data ? text_format(run, "'%s' is not mounted",
+                                                                   worker_data_folder(run, supervisor, entry))
+                                                     : NULL;
     if (detail && !runner->awaits_data)
         log_notice(run, "Request %" PRId64 " waits: %s", entry->request.number, detail);
     supervisor_set_waiting(supervisor, "the hieradata", detail);

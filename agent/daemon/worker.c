@@ -1,5 +1,6 @@
 /* The process that is forked for one request of the queue. runner.c starts it, and deals with its end. */
 #include "base/log.h"
+#include "catalog/site_choice.h"
 #include "daemon/parts.h"
 #include "daemon/targeting.h"
 #include "site/store.h"
@@ -16,15 +17,16 @@ typedef struct Assignment {
     const QueueEntry *entry;
 } Assignment;
 
-const char *worker_data_folder(const Supervisor *supervisor, const QueueEntry *entry)
+const char *worker_data_folder(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
-    return entry->request.site.hieradata ?: supervisor->config->paths.hieradata;
+    SiteOptions options = request_site_options(run, &entry->request, supervisor->config);
+    return site_choice_hieradata(run, supervisor->config, &options);
 }
 
 /* The worker asks this, since a share may block whoever looks at it. */
 static bool must_await_data(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
-    const char *folder = worker_data_folder(supervisor, entry);
+    const char *folder = worker_data_folder(run, supervisor, entry);
     return folder && !supervisor->runner.only_waits && runner_waits_for_mounts(supervisor) &&
            mount_point_suspected(run, folder);
 }

@@ -1,7 +1,9 @@
 #include "request/origin.h"
 #include "base/buf.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "catalog/puppet_settings.h"
+#include "catalog/site_choice.h"
 #include "facts/facts.h"
 #include "sys/content.h"
 
@@ -11,6 +13,7 @@
 #define OPTIONS_START " (with "
 #define OPTIONS_JOINT ", "
 #define OPTIONS_END ")"
+#define SITE_MARK "site"
 
 /* In the order in which they are stored and told. The options follow the path. */
 static const struct {
@@ -47,7 +50,7 @@ static const char *data_path(Run *run, const Config *config, const SiteOptions *
     const char *path = site->hiera_config ?: site->hieradata ?: config->paths.hieradata;
     if (site->hiera_config && str_is(path_name(str_from(path)), "hiera.yaml"))
         path = str_c(run, path_parent(str_from(path)));
-    return path && path[0] != '/' ? path_absolute(run, path) : path;
+    return path;
 }
 
 /* A value may be a secret. */
@@ -77,7 +80,9 @@ static const char *settings_text(Run *run, const Hash *given)
 
 Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
 {
-    Origin origin = {.path = data_path(run, config, site),
+    const char *chosen = site_choice_path(run, config, site), *path = chosen ?: data_path(run, config, site);
+    Origin origin = {.path = path && path[0] != '/' ? path_absolute(run, path) : path,
+                     .is_site = chosen != NULL,
                      .facts_file = site->facts_file,
                      .fact_overrides = overrides_text(run),
                      .settings = site->settings ? settings_text(run, site->settings) : NULL};
@@ -94,6 +99,22 @@ Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
     return origin;
 }
 
+SiteOptions origin_site_options(Run *run, Origin origin)
+{
+    SiteOptions options = {
+        .host = origin.host, .personality = origin.personality, .facts_file = origin.facts_file};
+    if (origin.is_site)
+        options.site = origin.path;
+    else if (origin.path && io_is_directory(origin.path))
+        options.hieradata = origin.path;
+    else
+        options.hiera_config = origin.path;
+    StrList folders = str_split(run, str_from(origin.modules), STR(":"));
+    FOR_EACH (folder, &folders)
+        vec_push(run, &options.module_path, str_c(run, *folder));
+    return options;
+}
+
 static bool is_same_text(const char *one, const char *other)
 {
     return one && other ? strcmp(one, other) == 0 : one == other;
@@ -101,6 +122,8 @@ static bool is_same_text(const char *one, const char *other)
 
 bool origin_is_same(Run *run, Origin one, Origin other)
 {
+    if (one.is_site != other.is_site)
+        return false;
     for (size_t i = FIRST_OPTION; i < COUNT_OF(fields); i++)
         if (!is_same_text(*field(&one, i), *field(&other, i)))
             return false;
@@ -122,7 +145,8 @@ const char *origin_text(Run *run, Origin origin)
                        str_join(run, &options, STR(OPTIONS_JOINT)).ptr);
 }
 
-/* Each field ends with a NUL. One that is set starts with '=', since it may be empty. */
+/* Each field ends with a NUL. One that is set starts with '=', since it may be empty. A site's
+ * mark follows them. */
 Str origin_pack(Run *run, Origin origin)
 {
     Buf packed = {.run = run};
@@ -131,6 +155,8 @@ Str origin_pack(Run *run, Origin origin)
             buf_printf(&packed, "=%s", *field(&origin, i));
         buf_add_char(&packed, 0);
     }
+    if (origin.is_site)
+        buf_add_text(&packed, SITE_MARK);
     return buf_str(&packed);
 }
 
@@ -141,6 +167,7 @@ Origin origin_unpack(Run *run, Str packed)
     for (size_t i = 0; i < COUNT_OF(fields) && str_cut(packed, (Str){"", 1}, &value, &packed); i++)
         if (value.len)
             *field(&origin, i) = str_c(run, str_skip(value, 1));
+    origin.is_site = str_is(packed, SITE_MARK);
     return origin;
 }
 

@@ -6,7 +6,8 @@
 
 /* Any field may be NULL. */
 typedef struct Origin {
-    const char *path; /* The hieradata folder, or a Hiera configuration with a name of its own. */
+    const char *path; /* The site, the hieradata folder, or a Hiera configuration with a name of its own. */
+    bool is_site;
     /* These are set only where they make a run read other files than agent.conf alone would. */
     const char *host, *personality, *facts_file;
     const char *modules;        /* Folders, with colons between them. */
@@ -16,6 +17,8 @@ typedef struct Origin {
 } Origin;
 
 Origin origin_of(Run *run, const Config *config, const SiteOptions *site);
+/* Options that read that data again. They lack its overridden facts, its Puppet and its settings. */
+SiteOptions origin_site_options(Run *run, Origin origin);
 /* Links are followed now and not when the request came, so `current -> release-7` may have moved on. */
 bool origin_is_same(Run *run, Origin one, Origin other);
 /* For people: "/srv/data (with host worker-1, personality worker)". */

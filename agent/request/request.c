@@ -1,7 +1,10 @@
 #include "request/request.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "catalog/compile.h"
+#include "catalog/site_choice.h"
 #include "config/config.h"
+#include "site/store.h"
 #include "sys/content.h"
 
 /* StarlingX's manifests write this value to /etc/platform/.config_applied. */
@@ -38,9 +41,47 @@ TagFilter request_tag_filter(const Request *request)
     return (TagFilter){.only = request->tags, .skipped = request->skip_tags};
 }
 
+static void name_shipped_site(Run *run, const Config *config, const Request *request, SiteOptions *options)
+{
+    if (request->shipped_site && !options->tree)
+        options->site = site_store_path(run, config, request->shipped_site);
+}
+
+int request_open_site(Run *run, const Config *config, Request *request)
+{
+    name_shipped_site(run, config, request, &request->site);
+    return site_choice_open(run, config, &request->site);
+}
+
+int request_enter_site(Run *run, const Config *config, Request *request)
+{
+    TRY(request_open_site(run, config, request));
+    if (!request->shipped_site)
+        return 0;
+    TRY(site_store_switch(run, config, request->shipped_site));
+    request->site.site = NULL;
+    return 0;
+}
+
+const char *request_site_digest(const Request *request)
+{
+    return request->site.tree ? request->site.tree->listing.digest : NULL;
+}
+
+const char *request_manifest_on(const Request *request, const Site *site)
+{
+    if (request_source(request, site->config) || request->classes.count || !site->folder)
+        return request_manifest(request, site->config);
+    /* StarlingX's manifests are one for each kind of run, and must not run together. */
+    bool has_own =
+        site->manifest && io_exists(site->manifest) && !io_exists(site->config->paths.platform_conf);
+    return has_own ? site->manifest : NULL;
+}
+
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config)
 {
     SiteOptions options = request->site;
+    name_shipped_site(run, config, request, &options);
     options.noop |= request->dry_run;
     options.is_for_request = true;
     options.only_classes = !request_source(request, config);

@@ -44,5 +44,17 @@ const char *request_source_key(Run *run, const Request *request, const Config *c
  * until it succeeds. */
 bool request_is_binding(const Request *request);
 TagFilter request_tag_filter(const Request *request);
+
+/* Reads the site that it is on, if any, into `site.tree`. */
+int request_open_site(Run *run, const Config *config, Request *request);
+/* The same for a real run, which has the run lock. A shipped site becomes the current one, and the request is
+ * then on that. */
+int request_enter_site(Run *run, const Config *config, Request *request);
+/* After either: the site's digest, or NULL if it is on none. */
+const char *request_site_digest(const Request *request);
+/* The manifest that it runs on this site, once that is open; or NULL. A request that names nothing at all
+ * runs the site's own. */
+const char *request_manifest_on(const Request *request, const Site *site);
+
 /* Its site's options, with the level of data in which a manifest finds the request. */
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config);

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "catalog/site_choice.h"
 #include "config/config.h"
 #include "sys/trust.h"
 #include "sys/writer.h"
@@ -100,7 +101,8 @@ bool staging_call_of_job(Run *run, const Job *job, ScriptCall *ret_call)
 {
     const Config *config = job->config;
     const StrList *personalities = &config->host.personalities;
-    ScriptCall call = {job->request.site.hieradata ?: config->paths.hieradata,
+    SiteOptions options = request_site_options(run, &job->request, config);
+    ScriptCall call = {site_choice_hieradata(run, config, &options),
                        job->request.site.host ?: config->host.name, job->request.site.personality, "runtime"};
     if (!call.personality && personalities->count)
         call.personality = str_c(run, personalities->items[0]);

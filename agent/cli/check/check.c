@@ -116,8 +116,11 @@ static int survey_modules(Run *run, Survey *survey)
     ModuleList modules;
     TextList paths = {0};
     TRY(modules_list(run, survey->site->modules, &modules));
+    /* The host's modules are within a site's reach, but are not its to answer for. */
+    const char *top = survey->site->folder ? path_absolute(run, survey->site->folder) : NULL;
     FOR_EACH (module, &modules)
-        TRY(inventory_manifests(run, path_join(run, (*module)->path, "manifests"), &paths));
+        if (!top || path_is_within(str_from(path_absolute(run, (*module)->path)), str_from(top)))
+            TRY(inventory_manifests(run, path_join(run, (*module)->path, "manifests"), &paths));
     FOR_EACH (path, &paths)
         if (survey_manifest(run, survey, *path) < 0)
             report_error(survey->report, survey->files, run, error_take(run));
@@ -150,7 +153,8 @@ static Str missing_data(Run *run, Site *site, const Definition *class)
 static int check_all(Run *run, Report *report, Site *site, Job job)
 {
     Survey survey = {report, site, report_begin(report, STR("class files"), false)};
-    if (survey_yaml_classes(run, &survey) < 0 || (wants_modules(&job) && survey_modules(run, &survey) < 0))
+    if (survey_yaml_classes(run, &survey) < 0 ||
+        ((site->folder || wants_modules(&job)) && survey_modules(run, &survey) < 0))
         report_error(report, survey.files, run, error_take(run));
     job.request.site.facts_lender = site->facts;
     FOR_EACH (class, &survey.classes) {
@@ -185,7 +189,8 @@ static int check_main(Run *run, const Args *args)
     Subject *data = report_begin(&report, STR("hieradata"), false);
     Job job;
     Site *site;
-    if (inputs_job(run, args, &job) < 0 || site_open(run, job.config, &job.request.site, &site) < 0) {
+    if (inputs_job(run, args, &job) < 0 || request_open_site(run, job.config, &job.request) < 0 ||
+        site_open(run, job.config, &job.request.site, &site) < 0) {
         report_error(&report, data, run, error_take(run));
         return report_finish(&report);
     }

@@ -201,6 +201,9 @@ int member_apply(Run *run, Membership *member, const Admitted *admitted)
         return member_refuse(run, member, sent->id);
     entry.request.dry_run = sent->request.dry_run;
     entry.request.shipped_site = sent->site.digest;
+    /* Its classes are owed on that site, so that no run on the present one can settle them meanwhile. */
+    if (sent->site.digest)
+        entry.request.site.site = site_store_path(run, member->config, sent->site.digest);
     entry.terms = (Terms){.keeps_plan = sent->keeps_plan, .plan = sent->plan};
     return member_enqueue(run, member, admitted, &entry);
 }

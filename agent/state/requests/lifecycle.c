@@ -79,6 +79,7 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
     record.origin = origin_of(run, state_config(state), &request->site);
     record.request = request_is_binding(request) ? request->number : 0;
     record.signer = request->signer;
+    record.site = request_site_digest(request);
     TRY(history_add(run, state, &record));
     if (request->number)
         TRY(queue_claim(run, state, request->number, record.number));
