@@ -49,6 +49,17 @@ static Str reason_of(Run *run, const Error *error)
     return words.len ? str_format(run, "%.*s: %.*s", STR_ARG(reason), STR_ARG(words)) : reason;
 }
 
+/* A note that has a place is about the site's code, and not about what happened on the host. */
+static Str output_of(Run *run, const Error *error)
+{
+    StrList notes = {0};
+    for (; error; error = error->cause)
+        FOR_EACH (note, &error->notes)
+            if (!note->pos.source)
+                vec_push(run, &notes, str_from(note->text));
+    return log_mask(run, str_join(run, &notes, STR("\n")));
+}
+
 void record_summarise(Run *run, const Outcome *outcome, RunEnd *end)
 {
     const size_t *counts = outcome->counts;
@@ -78,7 +89,8 @@ void record_summarise(Run *run, const Outcome *outcome, RunEnd *end)
             vec_push(run, &summary->steps,
                      (StepResult){.label = label,
                                   .failed = step->status == STEP_FAILED,
-                                  .detail = reason_of(run, step->error)});
+                                  .detail = reason_of(run, step->error),
+                                  .output = output_of(run, step->error)});
         }
     }
 }

@@ -66,6 +66,8 @@ static int print_row(Run *run, const RunRecord *record)
                   record->finished_ms ? clock_duration_text(run, duration) : "-",
                   record->request ? text_format(run, "%" PRId64, record->request) : "-",
                   record->counts.changed, log_clean(run, what).ptr));
+    if (record->signer)
+        TRY(cli_print(run, "       signed by %s\n", log_clean(run, str_from(record->signer)).ptr));
     return record->reason ? cli_print(run, "       %s\n", log_clean(run, str_from(record->reason)).ptr) : 0;
 }
 
@@ -102,16 +104,11 @@ static int copy_log(Run *run, const char *path)
     return count < 0 ? error_errno(run, errno, "cannot read '%s'", path) : 0;
 }
 
-static bool has_log(const RunRecord *record)
-{
-    return record->state != RUN_WAIVED && (!record->log_loss || io_exists(record->log_path));
-}
-
 static int print_log_as_json(Run *run, State *state, const RunRecord *record)
 {
     json_auto_t *report = NULL;
     Str text = {0};
-    if (has_log(record))
+    if (history_has_log(record))
         TRY(io_read_file(run, record->log_path, LOG_JSON_SIZE_MAX, &text));
     TRY(report_with_steps(run, state, record, &report));
     json_object_set_new(report, "log", json_from_str(run, text));
@@ -136,15 +133,9 @@ static int log_main(Run *run, const Args *args)
 
     if (args_flag(args, "json"))
         return print_log_as_json(run, state, &record);
-    if (has_log(&record))
+    if (history_has_log(&record))
         TRY(copy_log(run, record.log_path));
-    if (record.log_loss)
-        TRY(cli_print(run, "The log of run %" PRId64 " is incomplete: %s\n", record.number, record.log_loss));
-    /* The log of a run that was killed cannot say so itself. */
-    if (!record.reason)
-        return EXIT_OK;
-    return cli_print(run, "Run %" PRId64 " %s: %s\n", record.number, run_state_name(record.state),
-                     log_clean(run, str_from(record.reason)).ptr);
+    return cli_print(run, "%s", history_log_ending(run, &record).ptr);
 }
 
 static const CliCommand runs_command = {

@@ -48,6 +48,8 @@ bool supervisor_run_is_active(Run *run, const Supervisor *supervisor);
  * a string constant, such as "broker". Another call changes the detail and keeps the time; NULL ends the
  * wait. */
 void supervisor_set_waiting(Supervisor *supervisor, const char *subject, const char *detail);
+/* "waiting for SUBJECT: DETAIL" for each of those, on one line; or NULL. */
+const char *supervisor_describe_waits(Run *run, const Supervisor *supervisor);
 
 /* Checks `args`, which is {"config_uuid": ..., "config_dict": {...}}, applies sysinv's targeting, honours
  * `puppet_path` under paths.request_roots, and stores it durably, or within the caller's transaction. -1 is a

@@ -82,7 +82,7 @@ int report_status(Run *run, State *state, json_t **ret_status)
     AUTO_ROLLBACK Transaction transaction = {0};
     json_auto_t *alarms = NULL;
     OwedSummary summary;
-    RunRecord last;
+    RunRecord last, asked = {0};
     int64_t queued;
     TRY(state_begin(run, state, STATE_READING, &transaction));
     TRY(owed_summary(run, state, &summary));
@@ -90,6 +90,7 @@ int report_status(Run *run, State *state, json_t **ret_status)
     TRY(queue_length(run, state, &queued));
     int has_run = history_get(run, state, 0, &last);
     TRY(has_run);
+    TRY(history_get_last_asked(run, state, &asked));
     TRY(state_commit(run, &transaction));
 
     const Config *config = state_config(state);
@@ -99,6 +100,7 @@ int report_status(Run *run, State *state, json_t **ret_status)
     json_object_set_new(status, "config_target", text_or_null(run, summary.config_target));
     json_object_set_new(status, "config_applied", text_or_null(run, summary.config_applied));
     json_object_set_new(status, "site", text_or_null(run, site_store_current(run, config)));
+    json_object_set_new(status, "signer", text_or_null(run, asked.signer));
     json_object_set_new(status, "owed", report_owed(run, &summary));
     json_object_set_new(status, "owed_count", json_integer((json_int_t)summary.owed.count));
     json_object_set(status, "alarms", alarms);

@@ -25,6 +25,15 @@ void supervisor_set_waiting(Supervisor *supervisor, const char *subject, const c
     snprintf(slot->detail, sizeof slot->detail, "%s", detail ? detail : "");
 }
 
+const char *supervisor_describe_waits(Run *run, const Supervisor *supervisor)
+{
+    StrList waits = {0};
+    for (const Wait *wait = supervisor->waits; wait < supervisor->waits + WAITS_MAX; wait++)
+        if (wait->subject)
+            vec_push(run, &waits, str_format(run, "waiting for %s: %s", wait->subject, wait->detail));
+    return waits.count ? str_join(run, &waits, STR("; ")).ptr : NULL;
+}
+
 static void add_wait(Run *run, json_t *status, const char *subject, int64_t since_ms, const char *detail)
 {
     json_array_append_new(json_object_get(status, "waiting"),

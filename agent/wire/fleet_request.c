@@ -16,6 +16,11 @@ static const struct {
     [ACTION_LOG] = {"log", "to read a log"},
 };
 
+const char *fleet_request_action_name(Action action)
+{
+    return actions[action].name;
+}
+
 const char *fleet_request_power(const FleetRequest *sent)
 {
     if (sent->site.digest)

@@ -58,6 +58,7 @@ typedef struct FleetRequest {
     Str envelope;
 } FleetRequest;
 
+const char *fleet_request_action_name(Action action);
 /* KIND_REQUEST or KIND_STANDING. */
 const char *fleet_request_kind(const FleetRequest *sent);
 json_t *fleet_request_to_json(Run *run, const FleetRequest *sent);

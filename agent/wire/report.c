@@ -94,6 +94,16 @@ static json_t *short_text(Run *run, const char *text)
     return json_from_str(run, str_concat(run, str_slice(whole, 0, REPORT_TEXT_SIZE_MAX), STR("...")));
 }
 
+Waiting waiting_of_request(const FleetRequest *sent, const char *state)
+{
+    const char *uuid = sent->request.config_uuid;
+    return (Waiting){.request = sent->id,
+                     .action =
+                         sent->request.dry_run ? WAITING_DRY_RUN : fleet_request_action_name(sent->action),
+                     .config_uuid = str_from(uuid).len ? uuid : NULL,
+                     .state = state};
+}
+
 json_t *waiting_to_json(Run *run, const WaitingList *list)
 {
     json_t *array = json_array();

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "config/config.h"
+#include "wire/fleet_request.h"
 
 /* A longer plan is cut. Even if JSON has to escape every byte of it, the report fits its envelope. */
 #define REPORT_PLAN_SIZE_MAX (64 * KIB)
@@ -13,6 +14,9 @@
 #define REPORT_SITES_MAX 32
 #define REPORT_TEXT_SIZE_MAX 2048
 #define REPORT_DRIFT_SIZE_MAX (16 * KIB) /* All the paths, as JSON. */
+/* Of a longer log the end is sent. It travels in parts, one to a report. */
+#define REPORT_LOG_SIZE_MAX (8 * MIB)
+#define REPORT_LOG_PART_SIZE (128 * KIB)
 
 /* A result's state is one of these, or that of a stored request: "queued", "applied", "failed". */
 #define RESULT_UNCHANGED "already applied"
@@ -64,9 +68,10 @@ typedef struct Waiting {
     const char *request; /* Its id in the fleet; NULL if it came another way. */
     const char *action;  /* "apply", "dry run", "rollback" and so on. */
     const char *config_uuid;
-    const char *state; /* One of these, "queued" or "running". */
+    const char *state; /* WAITING_SENT, WAITING_RECEIVED, "queued" or "running". */
 } Waiting;
 
+#define WAITING_DRY_RUN "dry run"
 #define WAITING_SENT "sent"         /* The broker holds it, and the host has not read it. */
 #define WAITING_RECEIVED "received" /* It is in the host's inbox. */
 
@@ -106,6 +111,8 @@ Result result_from_json(const json_t *json);
 json_t *waiting_to_json(Run *run, const WaitingList *list);
 json_t *report_to_json(Run *run, const Report *report);
 Report report_from_json(Run *run, const json_t *payload);
+
+Waiting waiting_of_request(const FleetRequest *sent, const char *state);
 
 /* Or NULL. */
 const Result *results_find(const Results *results, const char *request);

@@ -9,6 +9,9 @@
 
 #define PULSE_MS 200
 #define SECOND_MS 1000
+/* A host is called silent once it has missed so many reports. It looks at its clock only now and then. */
+#define REPORTS_MISSED 3
+#define REPORT_SLACK_MS 5000
 
 const Option target_options[] = {
     {"personality", .value = "NAME...", .help = "Only hosts with one of these personalities."},
@@ -98,12 +101,14 @@ static int read_standing(View *view, Str text)
     return 0;
 }
 
-static int read_request(View *view, Str text)
+static int read_request(View *view, const Feed *feed, Str text)
 {
     FleetRequest sent;
     TRY(fleet_request_open(view->run, text, view->roster.fleet, &view->operators, &sent));
-    if (!sent.standing)
-        vec_push(view->run, &view->requests, sent);
+    if (sent.standing)
+        return 0;
+    vec_push(view->run, &view->requests, sent);
+    vec_push(view->run, &view->request_offsets, field_integer(feed->position, "offset"));
     return 0;
 }
 
@@ -130,7 +135,7 @@ static void read_record(Run *run, View *view, Feed *feed, const json_t *message)
         return;
     int status = feed->kind == FEED_HOSTS      ? roster_add_record(view->run, &view->roster, text)
                  : feed->kind == FEED_STANDING ? read_standing(view, text)
-                 : feed->kind == FEED_REQUESTS ? read_request(view, text)
+                 : feed->kind == FEED_REQUESTS ? read_request(view, feed, text)
                                                : read_report(run, view, feed, text);
     if (status == 0)
         return;
@@ -292,6 +297,13 @@ int view_open(Run *run, const Args *args, bool needs_key, View **ret_view)
     TRY(view_catch_up(view));
     *ret_view = view;
     return 0;
+}
+
+bool view_is_silent(const Member *member)
+{
+    const Report *report = &member->report;
+    int64_t patience_ms = report->interval_seconds * SECOND_MS * REPORTS_MISSED + REPORT_SLACK_MS;
+    return !member->has_report || clock_wall_ms() - report->sent_ms > patience_ms;
 }
 
 const char *view_contact_text(Run *run, const Member *member)

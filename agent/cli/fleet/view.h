@@ -31,7 +31,8 @@ typedef struct View {
     /* After view_watch_requests: the ordinary requests that `operators` have signed, in the broker's order.
      * Each wave is one. */
     VEC(FleetRequest) requests;
-    const char *trouble; /* With the broker; or NULL. */
+    VEC(int64_t) request_offsets; /* Of each of those, in its stream. */
+    const char *trouble;          /* With the broker; or NULL. */
 
     /* Told of each report that its host's own key has signed, with its result opened; or NULL. */
     void (*reported)(Run *run, const Member *member, const Report *report, void *data);
@@ -68,5 +69,7 @@ bool view_is_current(const View *view);
 /* Waits until it is. */
 int view_catch_up(View *view);
 
+/* Whether it has missed several reports, or has sent none. */
+bool view_is_silent(const Member *member);
 /* "2026-01-31T09:30:00Z (12 s ago)", or "never". */
 const char *view_contact_text(Run *run, const Member *member);

@@ -45,6 +45,8 @@ typedef struct Membership {
 Operators member_operators(Run *run, const Membership *member, StrList *ret_problems, const char **ret_lack);
 
 int member_follow_requests(Run *run, Membership *member);
+/* Where it would read on in the stream of requests. */
+int member_next_offset(Run *run, const Membership *member, int64_t *ret_offset);
 int member_take_record(Run *run, Membership *member, const json_t *message);
 int member_caught_up(Run *run, Membership *member, const json_t *message);
 
@@ -81,6 +83,14 @@ int member_request_ending(Run *run, Membership *member, const QueueEntry *entry,
 
 /* member_orders.c: what is done about other requests. */
 int member_waive(Run *run, Membership *member, const Admitted *admitted);
+
+/* member_log.c: what runs have logged. */
+int member_send_log(Run *run, Membership *member, const Admitted *admitted);
+/* If the request's run failed and its signer may read logs: what the failed commands printed last. */
+int member_add_last_lines(Run *run, const Membership *member, const QueueEntry *entry, Result *result);
+
+/* member_condition.c: all of a report but its time, its place in the requests and its result. */
+int member_describe(Run *run, const Membership *member, Report *ret_report);
 
 /* Loads the machine key and the instance, and makes them the first time. */
 int member_load_identity(Run *run, Membership *member);

@@ -20,7 +20,7 @@ static const struct {
     [ACTION_APPLY] = {.in_turn = member_apply},
     [ACTION_CHECK] = {.in_turn = member_check_health},
     [ACTION_WAIVE] = {.in_turn = member_waive},
-    [ACTION_LOG] = {0},
+    [ACTION_LOG] = {.at_once = member_send_log},
 };
 
 int member_take_in(Run *run, Membership *member, const Admitted *admitted)

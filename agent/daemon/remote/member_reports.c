@@ -4,10 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "daemon/remote/member.h"
-#include "site/store.h"
-#include "state/alarm.h"
 #include "state/requests/outbox.h"
-#include "state/requests/owed_classes.h"
 #include "state/requests/seen.h"
 #include "wire/envelope.h"
 #include "wire/field.h"
@@ -104,69 +101,13 @@ static int publish_identity(Run *run, Membership *member, const SecretKey *next)
                    ID_IDENTITY, identity_to_json(run, &identity));
 }
 
-static int describe_alarm(Run *run, const Membership *member, const char **ret_reason)
-{
-    json_t *alarms, *alarm;
-    size_t index;
-    TRY(alarm_list(run, member->state, &alarms));
-    wire_keep(run, alarms);
-    json_array_foreach (alarms, index, alarm)
-        if (strcmp(field_text(alarm, "alarm_id"), ALARM_OUT_OF_DATE) == 0)
-            *ret_reason = field_text(alarm, "reason_text");
-    return 0;
-}
-
-static int describe_trouble(Run *run, const Membership *member, const char **ret_trouble)
-{
-    StrList problems;
-    const char *lack = NULL, *refusal;
-    if (member->session.holding)
-        member_operators(run, member, &problems, &lack);
-    TRY(state_get(run, member->state, MEMBER_LAST_REFUSAL, &refusal));
-    if (lack)
-        *ret_trouble = text_format(run, "waiting for trust: %s", lack);
-    else if (refusal)
-        *ret_trouble = text_format(run, "refused a request: %s", refusal);
-    return 0;
-}
-
-/* The current one comes first, since the list may be cut. */
-static int describe_sites(Run *run, const Membership *member, Report *report)
-{
-    TextList held;
-    TRY(site_store_list(run, member->config, &held));
-    if ((report->site = site_store_current(run, member->config)))
-        vec_push(run, &report->sites, str_from(report->site));
-    FOR_EACH (digest, &held)
-        if (!str_is(str_from(report->site), *digest))
-            vec_push(run, &report->sites, str_from(*digest));
-    return 0;
-}
-
-static int describe_host(Run *run, const Membership *member, Report *report)
-{
-    OwedSummary owed;
-    StandingParts parts;
-    supervisor_recover(run, member->supervisor);
-    TRY(owed_summary(run, member->state, &owed));
-    *report = (Report){member->instance, .interval_seconds = member->config->broker.report_seconds,
-                       .config_target = owed.config_target, .config_applied = owed.config_applied};
-    TRY(describe_alarm(run, member, &report->alarm));
-    TRY(describe_trouble(run, member, &report->trouble));
-    TRY(describe_sites(run, member, report));
-    TRY(seen_list_matched(run, member->state, member->config->broker.fleet, &parts));
-    FOR_EACH (part, &parts)
-        vec_push(run, &report->standing, (Result){part->id, part->state ?: "", part->reason});
-    return 0;
-}
-
 static int publish_report_if_due(Run *run, Membership *member)
 {
     const Config *config = member->config;
     Session *session = &member->session;
     Report report;
     Letter letter = {ID_NO_RESULT};
-    TRY(describe_host(run, member, &report));
+    TRY(member_describe(run, member, &report));
     int has_result = outbox_next(run, member->state, ROLE_STREAMS, 0, &letter);
     TRY(has_result);
 
@@ -183,6 +124,7 @@ static int publish_report_if_due(Run *run, Membership *member)
         TRY(wire_parse_object(run, letter.text, &result));
     report.result = result_from_json(result);
     report.sent_ms = clock_wall_ms();
+    TRY(member_next_offset(run, member, &report.next_offset));
     return publish(run, member, stream_of_reports(run, config->broker.fleet, config->host.name), KIND_REPORT,
                    letter.number, report_to_json(run, &report));
 }

@@ -23,13 +23,27 @@ int member_follow_requests(Run *run, Membership *member)
     return 0;
 }
 
+/* *position stays as it is if the host has none yet. */
+static int load_position(Run *run, const Membership *member, json_t **position)
+{
+    const char *stored;
+    TRY(state_get(run, member->state, position_name(run, member), &stored));
+    return stored ? wire_parse_object(run, str_from(stored), position) : 0;
+}
+
+int member_next_offset(Run *run, const Membership *member, int64_t *ret_offset)
+{
+    json_t *position = NULL;
+    TRY(load_position(run, member, &position));
+    *ret_offset = position ? MIN_OF(field_integer(position, "offset"), INT64_MAX - 1) + 1 : 0;
+    return 0;
+}
+
 static int follow_ordinary_requests(Run *run, Membership *member)
 {
-    const char *fleet = member->config->broker.fleet, *stored;
+    const char *fleet = member->config->broker.fleet;
     json_t *position = NULL;
-    TRY(state_get(run, member->state, position_name(run, member), &stored));
-    if (stored)
-        TRY(wire_parse_object(run, str_from(stored), &position));
+    TRY(load_position(run, member, &position));
     member->session.joining = !position;
     stream_follow(run, member->link, stream_of_requests(run, fleet), position, "last");
     return 0;

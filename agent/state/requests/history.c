@@ -1,5 +1,7 @@
 #include "state/requests/history.h"
+#include "base/buf.h"
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -93,6 +95,19 @@ int history_get(Run *run, State *state, int64_t number, RunRecord *ret_record)
     return found;
 }
 
+int history_get_last_asked(Run *run, State *state, RunRecord *ret_record)
+{
+    const Cell *row;
+    int found = state_query_row(
+        run, state, &row,
+        "SELECT " RUN_COLUMNS " FROM runs WHERE kind NOT IN (?, ?, ?) ORDER BY number DESC LIMIT 1",
+        SQL_TEXT(run_kind_name(RUN_KIND_REPAIR)), SQL_TEXT(run_kind_name(RUN_KIND_CONVERGE)),
+        SQL_TEXT(run_kind_name(RUN_KIND_WAIVER)));
+    if (found > 0)
+        *ret_record = read_record(run, state, row);
+    return found;
+}
+
 int history_list(Run *run, State *state, int64_t count, RunRecords *ret_records)
 {
     Rows rows;
@@ -110,16 +125,37 @@ int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps
     Rows rows;
     TRY(state_query(
         run, state, &rows,
-        "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')"
-        " FROM runs, json_each(steps) WHERE number = ?",
+        "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),"
+        " json_extract(value, '$[3]') FROM runs, json_each(steps) WHERE number = ?",
         SQL_INT(number)));
     StepResults steps = {0};
     FOR_EACH (row, &rows)
-        vec_push(
-            run, &steps,
-            (StepResult){.label = (*row)[0].text, .failed = (*row)[1].integer, .detail = (*row)[2].text});
+        vec_push(run, &steps,
+                 (StepResult){.label = (*row)[0].text,
+                              .failed = (*row)[1].integer,
+                              .detail = (*row)[2].text,
+                              .output = (*row)[3].text});
     *ret_steps = steps;
     return 0;
+}
+
+bool history_has_log(const RunRecord *record)
+{
+    return record->state != RUN_WAIVED && (!record->log_loss || io_exists(record->log_path));
+}
+
+Str history_log_ending(Run *run, const RunRecord *record)
+{
+    Buf out = {.run = run};
+    if (record->log_loss)
+        buf_printf(&out, "The log of run %" PRId64 " is incomplete: %s\n", record->number, record->log_loss);
+    if (record->signer)
+        buf_printf(&out, "The request of run %" PRId64 " was signed by %s\n", record->number,
+                   log_clean(run, str_from(record->signer)).ptr);
+    if (record->reason)
+        buf_printf(&out, "Run %" PRId64 " %s: %s\n", record->number, run_state_name(record->state),
+                   log_clean(run, str_from(record->reason)).ptr);
+    return buf_str(&out);
 }
 
 /* Where there are too many, failures are kept before changes. */
@@ -128,15 +164,18 @@ static Str steps_text(Run *run, const RunSummary *end)
     size_t failures = 0;
     FOR_EACH (step, &end->steps)
         failures += step->failed;
-    size_t changes_left = HISTORY_STEPS_MAX - MIN_OF(failures, HISTORY_STEPS_MAX);
+    size_t changes_left = HISTORY_STEPS_MAX - MIN_OF(failures, HISTORY_STEPS_MAX), outputs = 0;
 
     json_auto_t *steps = json_array();
     FOR_EACH (step, &end->steps) {
         if (json_array_size(steps) == HISTORY_STEPS_MAX || (!step->failed && changes_left == 0))
             continue;
         changes_left -= !step->failed;
-        json_array_append_new(steps, json_pack("[s?, i, s?]", cells_free_text(run, step->label), step->failed,
-                                               cells_free_text(run, step->detail)));
+        bool keeps_output = step->output.len && outputs++ < HISTORY_OUTPUTS_MAX;
+        json_array_append_new(
+            steps, json_pack("[s?, i, s?, o*]", cells_free_text(run, step->label), step->failed,
+                             cells_free_text(run, step->detail),
+                             keeps_output ? json_from_str(run, log_mask(run, step->output)) : NULL));
     }
     return json_to_str(run, steps, JSON_COMPACT);
 }

@@ -7,11 +7,14 @@
 
 /* Of the changed and failed steps of one run, so many are listed. The counts are always whole. */
 #define HISTORY_STEPS_MAX 200
+/* Of so many of those, the output is kept. */
+#define HISTORY_OUTPUTS_MAX 5
 
 typedef struct StepResult {
     Str label;
     bool failed; /* Or else it changed something. */
     Str detail;  /* The cause of a failure, or empty. */
+    Str output;  /* What its error adds to that, such as a command's last lines; or empty. */
 } StepResult;
 
 typedef struct RunCounts {
@@ -78,9 +81,14 @@ int history_note_waiver(Run *run, State *state, Str class_name, Str reason, cons
 
 /* 1, or 0 if the history has no such run. Number 0 means the latest. */
 int history_get(Run *run, State *state, int64_t number, RunRecord *ret_record);
+/* The same for the latest run that the host did not start by itself, as a repair or on a timer. */
+int history_get_last_asked(Run *run, State *state, RunRecord *ret_record);
 /* The latest `count` runs, newest first. */
 int history_list(Run *run, State *state, int64_t count, RunRecords *ret_records);
 int history_steps(Run *run, State *state, int64_t number, StepResults *ret_steps);
+bool history_has_log(const RunRecord *record);
+/* The lines that are shown after a run's log file, with what that cannot say itself. */
+Str history_log_ending(Run *run, const RunRecord *record);
 /* "running", "applied", "failed" or "waived". */
 const char *run_state_name(RunState state);
 /* "apply", "health", "repair", "converge", "rollback" or "waiver". */

@@ -29,6 +29,14 @@ int inbox_list(Run *run, State *state, const char *fleet, int64_t count, InboxIt
     return 0;
 }
 
+int inbox_length(Run *run, State *state, const char *fleet, int64_t *ret_length)
+{
+    const Cell *row;
+    TRY(state_query_row(run, state, &row, "SELECT count(*) FROM inbox WHERE fleet = ?", SQL_TEXT(fleet)));
+    *ret_length = row[0].integer;
+    return 0;
+}
+
 int inbox_remove(Run *run, State *state, int64_t number)
 {
     TRY(state_execute(run, state, "DELETE FROM inbox WHERE number = ?", SQL_INT(number)));

@@ -18,6 +18,7 @@ typedef VEC(InboxItem) InboxItems;
 int inbox_add(Run *run, State *state, const char *fleet, const InboxItem *item);
 /* The oldest `count`, in order. */
 int inbox_list(Run *run, State *state, const char *fleet, int64_t count, InboxItems *ret_items);
+int inbox_length(Run *run, State *state, const char *fleet, int64_t *ret_length);
 int inbox_remove(Run *run, State *state, int64_t number);
 /* Removes those with this id that this key signed, or with NULL any key. Gives their number, or -1. */
 int inbox_remove_request(Run *run, State *state, const char *id, const char *asker);

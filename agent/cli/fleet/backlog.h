@@ -1,0 +1,12 @@
+/* What each host has yet to do: what it has reported, and what the broker holds that it has not read. */
+#pragma once
+
+#include "cli/fleet/view.h"
+
+typedef struct Backlog {
+    WaitingList listed;
+    int64_t count; /* It is more than are listed if the host's own list was cut. */
+} Backlog;
+
+/* From each member's name to its Backlog. The view must have read their reports, and the requests. */
+Map backlog_of_members(Run *run, const View *view, const Members *members);
