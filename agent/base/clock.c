@@ -40,3 +40,22 @@ const char *clock_duration_text(Run *run, int64_t ms)
         return text_format(run, "%" PRId64 " min %" PRId64 " s", minutes, seconds % 60);
     return text_format(run, "%" PRId64 " h %" PRId64 " min", hours, minutes % 60);
 }
+
+bool clock_read_duration(Str text, int64_t *ret_ms)
+{
+    static const struct {
+        const char *suffix;
+        int64_t seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        Str suffix = str_from(units[i].suffix);
+        int64_t count, ms;
+        if (str_ends_with(text, suffix) &&
+            str_to_int(str_slice(text, 0, text.len - suffix.len), 10, &count) && count >= 0 &&
+            !__builtin_mul_overflow(count, units[i].seconds * 1000, &ms)) {
+            *ret_ms = ms;
+            return true;
+        }
+    }
+    return false;
+}
