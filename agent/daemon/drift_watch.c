@@ -15,9 +15,11 @@
 #include "daemon/loop.h"
 #include "state/alarm.h"
 #include "state/files/drift.h"
+#include "state/files/drifted.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -263,11 +265,23 @@ static void note_finding(Run *run, const DriftTask *task, const DriftFinding *fi
     file->compared = true;
 }
 
+/* The alarm has `reason` for as long as a file differs. */
+static int store(Run *run, const Drifted *drifted, Str reason)
+{
+    State *state = supervisor_state(watcher.supervisor);
+    AUTO_ROLLBACK Transaction transaction = {0};
+    TRY(state_begin(run, state, STATE_DURABLE, &transaction));
+    TRY(drifted_put(run, state, drifted));
+    TRY(drifted->count > 0 ? alarm_raise(run, state, ALARM_DRIFT, "minor", reason)
+                           : alarm_clear(run, state, ALARM_DRIFT));
+    return state_commit(run, &transaction);
+}
+
 static int update_alarm(Run *run)
 {
     Buf reason = {.run = run};
     const char *last = "";
-    size_t count = 0;
+    Drifted drifted = {.is_watched = true};
     bool all_compared = true;
     for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
         const Claim *claim = &watcher.baseline.claims.items[i].claim;
@@ -276,20 +290,18 @@ static int update_alarm(Run *run)
             continue;
         last = claim->real_path;
         claim_hide_path(run, claim);
-        if (++count <= NAMED_MAX)
-            buf_printf(&reason, "%s%s: %s", count == 1 ? "Managed files have drifted: " : "; ", claim->path,
+        drifted_add(run, &drifted, claim->path);
+        if (drifted.count <= NAMED_MAX)
+            buf_printf(&reason, "%s%s: %s", drifted.count == 1 ? "Managed files have drifted: " : "; ", claim->path,
                        watcher.files[i].difference);
     }
-    if (count > NAMED_MAX)
-        buf_printf(&reason, "; and %zu more", count - NAMED_MAX);
+    if (drifted.count > NAMED_MAX)
+        buf_printf(&reason, "; and %" PRId64 " more", drifted.count - NAMED_MAX);
     /* inotify does not tell of a mount, which may bring back what is missing. A host with containers mounts
      * all the time, so that is heeded only during drift. */
     if (watcher.mounts_fd >= 0)
-        loop_watch(&watcher.mounts, watcher.mounts_fd, count > 0 ? POLLPRI : 0);
-    State *state = supervisor_state(watcher.supervisor);
-    if (count > 0)
-        return alarm_raise(run, state, ALARM_DRIFT, "minor", buf_str(&reason));
-    return all_compared ? alarm_clear(run, state, ALARM_DRIFT) : 0;
+        loop_watch(&watcher.mounts, watcher.mounts_fd, drifted.count > 0 ? POLLPRI : 0);
+    return drifted.count > 0 || all_compared ? store(run, &drifted, buf_str(&reason)) : 0;
 }
 
 static int take_turn(Run *run)
@@ -317,6 +329,18 @@ static int take_findings(Run *run, DriftTask *task)
     return start_slow_task(run);
 }
 
+/* The failure may be the database's own, and is told of either way. */
+static void note_blindness(void)
+{
+    AUTO_RUN Run scratch = {0};
+    State *state = supervisor_state(watcher.supervisor);
+    Drifted drifted;
+    if (drifted_get(&scratch, state, &drifted) < 0)
+        return;
+    drifted.is_watched = false;
+    drifted_put(&scratch, state, &drifted);
+}
+
 /* After a failure it is not known which files are due, so the next try starts from the ledger. */
 static int conclude(Run *run, int result)
 {
@@ -325,6 +349,7 @@ static int conclude(Run *run, int result)
     if (result >= 0)
         return 0;
     forget_all();
+    note_blindness();
     watcher.stale = true;
     schedule(RETRY_MS);
     return error_wrap(run, NO_POS, "cannot watch for drift");
@@ -371,7 +396,7 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
     /* Nothing would ever clear it. */
     stop(supervisor);
     supervisor_set_waiting(supervisor, "the drift watch", NULL);
-    return alarm_clear(run, supervisor_state(supervisor), ALARM_DRIFT);
+    return store(run, &(Drifted){0}, STR(""));
 }
 
 static const Extension drift_extension = {

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "site/store.h"
 #include "state/alarm.h"
+#include "state/files/drifted.h"
 #include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
 
@@ -82,11 +83,13 @@ int report_status(Run *run, State *state, json_t **ret_status)
     AUTO_ROLLBACK Transaction transaction = {0};
     json_auto_t *alarms = NULL;
     OwedSummary summary;
+    Drifted drifted;
     RunRecord last, asked = {0};
     int64_t queued;
     TRY(state_begin(run, state, STATE_READING, &transaction));
     TRY(owed_summary(run, state, &summary));
     TRY(alarm_list(run, state, &alarms));
+    TRY(drifted_get(run, state, &drifted));
     TRY(queue_length(run, state, &queued));
     int has_run = history_get(run, state, 0, &last);
     TRY(has_run);
@@ -104,6 +107,9 @@ int report_status(Run *run, State *state, json_t **ret_status)
     json_object_set_new(status, "owed", report_owed(run, &summary));
     json_object_set_new(status, "owed_count", json_integer((json_int_t)summary.owed.count));
     json_object_set(status, "alarms", alarms);
+    json_object_set_new(status, "drift", json_from_str_list(run, &drifted.paths));
+    json_object_set_new(status, "drift_count", json_integer(drifted.count));
+    json_object_set_new(status, "drift_watched", json_boolean(drifted.is_watched));
     json_object_set_new(status, "queued", json_integer(queued));
     json_object_set_new(status, "last_run", has_run ? report_run(run, &last) : json_null());
     json_object_set_new(status, "daemon", json_null());
