@@ -151,14 +151,29 @@ int yaml_classes_find_shipped(Run *run, YamlClasses *classes, Str name, const No
     return read_class(run, &classes->shipped, name, ret_class);
 }
 
-int yaml_classes_list(Run *run, YamlClasses *classes, StrList *names)
+static int index_shipped(Run *run, YamlClasses *classes)
 {
     StrList files;
-    TRY(index_site(run, classes));
     TRY(io_list_directory(run, AT_FDCWD, path_beside_program(run, SHIPPED_FOLDER), &files));
     FOR_EACH (file, &files)
         if (str_ends_with(*file, STR(SHIPPED_EXTENSION)))
             TRY(index_shipped_file(run, classes, *file));
+    return 0;
+}
+
+int yaml_classes_list_shipped(Run *run, StrList *names)
+{
+    YamlClasses classes = {0};
+    TRY(index_shipped(run, &classes));
+    FOR_EACH (class, &classes.shipped)
+        vec_push(run, names, class->key);
+    return 0;
+}
+
+int yaml_classes_list(Run *run, YamlClasses *classes, StrList *names)
+{
+    TRY(index_site(run, classes));
+    TRY(index_shipped(run, classes));
     FOR_EACH (class, &classes->of_site)
         vec_push(run, names, class->key);
     FOR_EACH (class, &classes->shipped)

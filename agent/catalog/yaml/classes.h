@@ -17,6 +17,8 @@ int yaml_classes_find(Run *run, YamlClasses *classes, Str name, const Node **ret
 /* The same in the shipped library, whose names all start with "agent::". These come after .pp classes. */
 int yaml_classes_find_shipped(Run *run, YamlClasses *classes, Str name, const Node **ret_class);
 
+/* Appends the names of the shipped classes. It needs no site. */
+int yaml_classes_list_shipped(Run *run, StrList *names);
 /* Appends the names of the site's classes, then of the shipped ones. */
 int yaml_classes_list(Run *run, YamlClasses *classes, StrList *names);
 /* After that call: whether the site defines the class. */

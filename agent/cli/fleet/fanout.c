@@ -4,6 +4,9 @@
 
 static const Option fanout_options[] = {
     {"class", .value = "NAME...", .help = "The classes to apply."},
+    {"site", .value = "DIR|FILE", .help = "Send this site to the hosts, and apply on it."},
+    {"allow-plain-secrets", .help = "Send the site though it has secrets that are not encrypted."},
+    {"no-class-check", .help = "Send classes that the site does not define, such as the hosts' own."},
     {"config-uuid", .value = "UUID",
      .help = "The configuration's name; hosts that have it already count as done."},
     {"force",
@@ -23,7 +26,8 @@ static const Option fanout_options[] = {
      .help = "Stay in force, for hosts that come to match too, until withdrawn."},
     {"withdraw", .value = "NAME", .help = "End a standing request."},
     {"cancel", .value = "UUID", .help = "Withdraw this rollout from the hosts that have not begun it."},
-    {"rollback", .value = "UUID", .help = "Undo this rollout, and take its hosts back to their earlier site."},
+    {"rollback", .value = "UUID",
+     .help = "Undo this rollout, and take its hosts back to their earlier site."},
     {"waive", .value = "CLASS...", .help = "Stop holding these classes against the hosts."},
     {"reason", .value = "TEXT", .help = "Why they are waived."},
     {"verbose", 'v', .help = "Say more about the broker, and about records that are passed over."},
@@ -42,7 +46,8 @@ static int withdraw(Run *run, const Args *args)
 }
 
 #define TARGETING "personality host selector "
-#define WORK "class config-uuid dry-run reboot-required timeout "
+#define WORK "class site allow-plain-secrets no-class-check config-uuid dry-run reboot-required timeout "
+#define WAVES "force batch max-failures health soak rollback-on-failure expires"
 
 /* The first whose option is given is the one that runs. */
 static const struct {
@@ -55,7 +60,8 @@ static const struct {
     {"rollback", fanout_rollback, TARGETING "force batch max-failures health soak timeout expires"},
     {"waive", fanout_waive, TARGETING "reason timeout expires"},
     {"standing", fanout_apply, TARGETING WORK},
-    {"class", fanout_apply, TARGETING WORK "force batch max-failures health soak rollback-on-failure expires"},
+    {"class", fanout_apply, TARGETING WORK WAVES},
+    {"site", fanout_apply, TARGETING WORK WAVES},
 };
 
 /* An option that was passed over could make a dry run a real one, or widen a target. */

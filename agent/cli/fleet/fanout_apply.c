@@ -1,5 +1,9 @@
 /* `agent fanout --class`: a rollout, a dry run, or a standing request. */
+#include "base/io.h"
 #include "base/log.h"
+#include "base/path.h"
+#include "catalog/site_choice.h"
+#include "cli/fleet/class_check.h"
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/wave.h"
 #include "cli/fleet/waves.h"
@@ -8,8 +12,14 @@
 static int read_work(Run *run, const Args *args, Rollout *rollout)
 {
     FleetRequest *sent = &rollout->sent;
-    if (fanout_read_classes(run, args, "class", &sent->request.classes) != EXIT_OK)
+    bool has_site = args_flag(args, "site");
+    if ((args_flag(args, "class") || !has_site) &&
+        fanout_read_classes(run, args, "class", &sent->request.classes) != EXIT_OK)
         return EXIT_USAGE;
+    if (args_flag(args, "allow-plain-secrets") && !has_site)
+        return args_refuse(run, args, "--allow-plain-secrets needs --site");
+    if (has_site && (args_list(run, args, "site").count > 1 || !*args_text(args, "site")))
+        return args_refuse(run, args, "--site takes one folder or pack");
     sent->request.config_uuid = args_text(args, "config-uuid") ?: name_make_config_uuid(run);
     if (!name_is_identifier(str_from(sent->request.config_uuid)))
         return args_refuse(run, args, "--config-uuid takes letters, digits and hyphens, such as a UUID");
@@ -22,6 +32,29 @@ static int read_work(Run *run, const Args *args, Rollout *rollout)
     sent->gated = rollout->health.count > 0;
     sent->undoable = args_flag(args, "rollback-on-failure");
     return EXIT_OK;
+}
+
+/* Without classes the hosts run the site's own manifests, so it must have some. */
+static int prepare_site(Run *run, const Args *args, Rollout *rollout)
+{
+    const SiteTree *tree = &rollout->ship.tree;
+    TRY(ship_prepare(run, args_text(args, "site"), args_flag(args, "allow-plain-secrets"), &rollout->ship));
+    TRY(site_choice_check_layout(run, tree->folder, tree->name));
+    rollout->sent.site.digest = rollout->ship.digest;
+    if (!rollout->sent.request.classes.count && !io_exists(path_join(run, tree->folder, "manifests")) &&
+        !io_exists(path_join(run, tree->folder, "environment.conf")))
+        return args_refuse(run, args, "name a class with --class: the site has no manifests of its own");
+    return EXIT_OK;
+}
+
+static int send_site(Run *run, Rollout *rollout)
+{
+    Members members = {0};
+    FOR_EACH (host, &rollout->hosts)
+        if (host->member)
+            vec_push(run, &members, (Member *)host->member);
+    bool is_open_ended = rollout->sent.standing || members.count < rollout->hosts.count;
+    return ship_send(rollout->view, &rollout->ship, &members, is_open_ended, &rollout->sent.site);
 }
 
 /* --dry-run may be added to any rollout's command, so what only a real one does is set aside. */
@@ -41,8 +74,9 @@ static void announce(Run *run, const Rollout *rollout)
     const FleetRequest *sent = &rollout->sent;
     size_t count = rollout->hosts.count;
     log_notice(run, "%s %s as config %s on %zu host%s (%s)", sent->request.dry_run ? "Planning" : "Applying",
-               str_join(run, &sent->request.classes, STR(", ")).ptr, sent->request.config_uuid, count,
-               count == 1 ? "" : "s", target_text(run, &sent->target));
+               sent->request.classes.count ? str_join(run, &sent->request.classes, STR(", ")).ptr
+                                           : "the site's manifests",
+               sent->request.config_uuid, count, count == 1 ? "" : "s", target_text(run, &sent->target));
 }
 
 int fanout_apply(Run *run, const Args *args)
@@ -52,10 +86,15 @@ int fanout_apply(Run *run, const Args *args)
     if (fanout_read_rollout(run, args, ACTION_APPLY, rollout) != EXIT_OK ||
         read_work(run, args, rollout) != EXIT_OK)
         return EXIT_USAGE;
+    int status = args_flag(args, "site") ? prepare_site(run, args, rollout) : EXIT_OK;
+    if (status != EXIT_OK)
+        return status;
     TRY(view_open(run, args, true, &rollout->view));
     view_watch_requests(rollout->view);
     TRY(rollout_prepare(run, rollout));
 
+    if (sent->site.digest && !args_flag(args, "no-class-check"))
+        TRY(class_check_rollout(run, &rollout->ship.tree, rollout));
     if (sent->request.dry_run)
         make_dry(run, rollout);
     if (!sent->standing)
@@ -66,6 +105,8 @@ int fanout_apply(Run *run, const Args *args)
 
     if (rollout->hosts.count)
         announce(run, rollout);
+    if (sent->site.digest)
+        TRY(send_site(run, rollout));
     TRY(waves_carry_out(run, rollout));
     if (!rollout->hosts.count)
         log_warning(run, "the standing request %s is in force, but matches no host yet (%s)", sent->standing,

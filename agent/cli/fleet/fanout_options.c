@@ -50,9 +50,10 @@ int fanout_read_rollout(Run *run, const Args *args, Action action, Rollout *ret_
 {
     /* What takes a request back must outlive it. */
     bool takes_back = action == ACTION_CANCEL || action == ACTION_ROLLBACK;
-    Rollout rollout = {.sent = {.id = wire_random_id(run), .action = action, .force = args_flag(args, "force")},
-                       .lifetime_ms = takes_back ? DURATION_MS_MAX : DEFAULT_LIFETIME_MS,
-                       .timeout_ms = action == ACTION_CANCEL ? WAVE_BRIEF_WAIT_MS : DEFAULT_TIMEOUT_MS};
+    Rollout rollout = {
+        .sent = {.id = wire_random_id(run), .action = action, .force = args_flag(args, "force")},
+        .lifetime_ms = takes_back ? DURATION_MS_MAX : DEFAULT_LIFETIME_MS,
+        .timeout_ms = action == ACTION_CANCEL ? WAVE_BRIEF_WAIT_MS : DEFAULT_TIMEOUT_MS};
     if (view_read_target(run, args, &rollout.sent.target) != EXIT_OK ||
         !args_integer(run, args, "batch", 1, INT32_MAX, &rollout.batch) ||
         !args_integer(run, args, "max-failures", 0, INT32_MAX, &rollout.max_failures) ||

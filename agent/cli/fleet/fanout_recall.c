@@ -1,5 +1,5 @@
-/* `agent fanout --cancel` and `--rollback`. Both name requests by their ids, which they find on the broker, so
- * neither can touch a rollout that is sent later under the same uuid. */
+/* `agent fanout --cancel` and `--rollback`. Both name requests by their ids, which they find on the broker,
+ * so neither can touch a rollout that is sent later under the same uuid. */
 #include "base/log.h"
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/standing.h"
@@ -94,7 +94,8 @@ static int withdraw_standing(Run *run, View *view, const Subjects *subjects)
     return 0;
 }
 
-static int open_recall(Run *run, const Args *args, const char *option, Rollout *rollout, Subjects *ret_subjects)
+static int open_recall(Run *run, const Args *args, const char *option, Rollout *rollout,
+                       Subjects *ret_subjects)
 {
     Subjects found, subjects = {0};
     TRY(view_open(run, args, true, &rollout->view));

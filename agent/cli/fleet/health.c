@@ -55,14 +55,16 @@ static int wait_until(Run *run, Rollout *rollout, int64_t due_ms, int64_t end_ms
 {
     for (int64_t now; (now = clock_monotonic_ms()) < due_ms && !is_halted(run, rollout);) {
         AUTO_RUN Run scratch = {0};
-        log_progress(run, str_format(&scratch, "Soaking: %s to go", clock_duration_text(&scratch, end_ms - now)));
+        log_progress(run,
+                     str_format(&scratch, "Soaking: %s to go", clock_duration_text(&scratch, end_ms - now)));
         TRY(view_turn(rollout->view));
     }
     return 0;
 }
 
 /* The soak runs from the end of the first check to the start of the last. */
-static int keep_checking(Run *run, Rollout *rollout, const RolloutHost *end, RolloutHosts *hosts, bool *ret_is_whole)
+static int keep_checking(Run *run, Rollout *rollout, const RolloutHost *end, RolloutHosts *hosts,
+                         bool *ret_is_whole)
 {
     int64_t interval_ms = MAX_OF(rollout->soak_ms / CHECKS_PER_SOAK, CHECK_INTERVAL_MS_MIN);
     TRY(check_once(run, rollout, hosts));
@@ -87,8 +89,8 @@ int health_soak(Run *run, Rollout *rollout, const RolloutHost *end)
     if (!hosts.count || is_halted(run, rollout))
         return 0;
 
-    log_notice(run, "Checking %s on %zu host%s%s%s", str_join(run, &rollout->health, STR(", ")).ptr, hosts.count,
-               hosts.count == 1 ? "" : "s", rollout->soak_ms ? " for " : "",
+    log_notice(run, "Checking %s on %zu host%s%s%s", str_join(run, &rollout->health, STR(", ")).ptr,
+               hosts.count, hosts.count == 1 ? "" : "s", rollout->soak_ms ? " for " : "",
                rollout->soak_ms ? clock_duration_text(run, rollout->soak_ms) : "");
     bool is_whole;
     TRY(keep_checking(run, rollout, end, &hosts, &is_whole));

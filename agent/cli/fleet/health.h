@@ -4,6 +4,6 @@
 #include "cli/fleet/rollout.h"
 
 /* Judges the hosts before `end` that have succeeded and are not yet `soaked`, late ones of earlier waves too.
- * One that fails a check, or does not answer it, becomes unhealthy. An interrupt or a recall leaves the others
- * unjudged. */
+ * One that fails a check, or does not answer it, becomes unhealthy. An interrupt or a recall leaves the
+ * others unjudged. */
 int health_soak(Run *run, Rollout *rollout, const RolloutHost *end);

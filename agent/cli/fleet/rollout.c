@@ -85,7 +85,8 @@ void rollout_end_host(Run *run, RolloutHost *host, Result result)
 static Result judge_answer(const Rollout *rollout, Result result, const Report *report)
 {
     const FleetRequest *sent = &rollout->sent;
-    if (sent->site.digest && rollout_answer_is_success(rollout, &result) && !str_is(str_from(result.site), sent->site.digest)) {
+    if (sent->site.digest && rollout_answer_is_success(rollout, &result) &&
+        !str_is(str_from(result.site), sent->site.digest)) {
         result.state = request_state_name(REQUEST_FAILED);
         result.reason = text_format(rollout->view->run, "it ran on %s%s, not on the site that was sent",
                                     result.site ? "the site " : "its own data", result.site ?: "");
@@ -136,9 +137,11 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
         host->waits_for = result->reason;
     } else if (result == &report->result) {
         rollout_end_host(run, host, judge_answer(rollout, *result, report));
-    } else if (!host->ended && !(rollout->sent.site.digest && rollout_answer_is_success(rollout, result))) {
-        /* The list of standing requests names no site: the host's answer itself, which follows, does. */
-        rollout_end_host(run, host, judge_answer(rollout, *result, report));
+    } else if (!host->ended) {
+        /* The list of standing requests names no site. */
+        Result listed = *result;
+        listed.site = report->site;
+        rollout_end_host(run, host, judge_answer(rollout, listed, report));
     }
 }
 

@@ -1,6 +1,7 @@
 /* One request, the hosts that it is for, and what is known of each. waves.h takes it to them. */
 #pragma once
 
+#include "cli/fleet/ship.h"
 #include "cli/fleet/view.h"
 
 /* A host's state is one that the host has reported (wire/report.h), or one of these. */
@@ -25,6 +26,7 @@ typedef struct RolloutHost {
 
 typedef struct Rollout {
     FleetRequest sent;
+    Ship ship;           /* Of --site; its digest is NULL without one. */
     int64_t lifetime_ms; /* Of an ordinary request, from when its wave is sent. */
     int64_t timeout_ms;  /* For each wave, and for each check of health. */
     int64_t batch;       /* 0 for all at once. */

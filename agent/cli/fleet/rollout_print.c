@@ -32,10 +32,11 @@ static json_t *host_to_json(Run *run, const Rollout *rollout, const RolloutHost 
 {
     const Result *result = &host->result;
     const Result *last = result_is(&host->rollback, RESULT_ROLLED_BACK) ? &host->rollback : result;
-    return json_pack("{s:o, s:s, s:b, s:s?, s:o?, s:s*, s:s?, s:s?, s:o?, s:o?}", "host",
+    return json_pack("{s:o, s:s, s:b, s:s?, s:o?, s:s*, s:s?, s:o, s:s?, s:o?, s:o?}", "host",
                      json_from_str(run, str_from(host->name)), "state", result->state, "succeeded",
                      rollout_host_succeeded(rollout, host), "reason", result->reason, "run",
-                     run_to_json(result), "plan", result->plan, "site", last->site, 
+                     run_to_json(result), "plan", result->plan, "site", last->site, "drift",
+                     json_from_str_list(run, host->member ? &host->member->report.drift : &(StrList){0}),
                      "signer", result->signer, "output", output_to_json(run, rollout, result), "rollback",
                      rollback_to_json(run, rollout, &host->rollback));
 }
@@ -46,11 +47,11 @@ static int print_json(Run *run, const Rollout *rollout)
     json_t *hosts = json_array();
     FOR_EACH (host, &rollout->hosts)
         json_array_append_new(hosts, host_to_json(run, rollout, host));
-    json_auto_t *all = json_pack("{s:s, s:s?, s:o, s:s?, s:s?, s:b, s:b, s:s?, s:o}", "request", sent->id,
-                                 "config_uuid", sent->request.config_uuid, "classes",
-                                 json_from_str_list(run, &sent->request.classes), "site", sent->site.digest,
-                                 "standing", sent->standing, "dry_run", sent->request.dry_run, "succeeded",
-                                 rollout_succeeded(rollout), "stopped", rollout->stopped, "hosts", hosts);
+    json_auto_t *all =
+        json_pack("{s:s, s:s?, s:o, s:s?, s:s?, s:b, s:b, s:s?, s:o}", "request", sent->id, "config_uuid",
+                  sent->request.config_uuid, "classes", json_from_str_list(run, &sent->request.classes),
+                  "site", sent->site.digest, "standing", sent->standing, "dry_run", sent->request.dry_run,
+                  "succeeded", rollout_succeeded(rollout), "stopped", rollout->stopped, "hosts", hosts);
     return json_print(run, all);
 }
 
@@ -194,7 +195,8 @@ static int print_advice(Run *run, const Rollout *rollout)
     if (late.names.count)
         return cli_print(run, "Too late for %s. To undo it there: agent fanout --rollback %s\n",
                          str_join(run, &late.names, STR(", ")).ptr, sent->request.config_uuid);
-    if (waits && sent->action == ACTION_APPLY && !sent->request.dry_run && !sent->standing && !rollout->recall)
+    if (waits && sent->action == ACTION_APPLY && !sent->request.dry_run && !sent->standing &&
+        !rollout->recall)
         return cli_print(run, "To withdraw what has not run: agent fanout --cancel %s\n",
                          sent->request.config_uuid);
     return 0;

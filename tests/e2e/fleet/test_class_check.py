@@ -1,0 +1,63 @@
+"""`agent fanout --site` refuses a class that the site does not define, and no class that it does."""
+
+import pytest
+
+from support.site import Site, run
+
+
+def defines(*names):
+    return "class_definitions:\n" + "".join(f"  {name}: {{steps: []}}\n" for name in names)
+
+
+def test_a_misspelt_class_reaches_no_host(fleet):
+    fleet.empower()
+    hosts = fleet.join(fleet.make_host("controller-0", ["controller", "worker"]), fleet.make_host("worker-0"))
+    for host in hosts:
+        host.site.write("modules/local/manifests/init.pp", "class local {}")
+    checkout = Site(fleet.folder / "checkout", fleet.agent)
+    checkout.write("hieradata/global.yaml", b"\xef\xbb\xbf" + defines("role::web").replace("\n", "\r\n").encode())
+    checkout.write("hieradata/worker.yaml", defines("for_workers"))
+    checkout.write("hieradata/worker-0.yaml", defines("for_one"))
+    checkout.write("hieradata/storage.yaml", defines("broken") + "  [")
+    checkout.write("modules/ntp/manifests/init.pp", "class ntp { class inner {} }\ndefine ntp::peer() {}")
+    site = ("--site", checkout.root)
+
+    for arguments, complaint in [
+        ("--class role::wbe", "no class 'role::wbe'; did you mean 'role::web'?"),
+        ("--class ntp --health agent::ntpp", "did you mean 'agent::ntp'?"),
+        ("--class ntp::peer", "no class 'ntp::peer'"),
+        ("--class ntp::iner --dry-run", "did you mean 'ntp::inner'?"),
+        ("--class local --standing all", "add --no-class-check"),
+        ("--class for_workers", "only in hieradata/worker.yaml, which is no level of controller-0"),
+        ("--class for_one --personality worker", "no level of controller-0"),
+        ("--class broken", "hieradata/storage.yaml:"),
+    ]:
+        assert complaint in fleet.operator.run("fanout", *site, *arguments.split(), status=1).stderr
+    assert "name a class" in fleet.operator.run("fanout", *site, status=64).stderr
+    assert "is not a site" in fleet.operator.run("fanout", "--site", checkout.hieradata, "--class", "a", status=1).stderr
+
+    digest = run(fleet.agent, "site", "digest", checkout.root).stdout.strip()
+    rows = fleet.fanout(*site, "--class", "Role::Web", "ntp", "ntp::inner", "for_workers", "--personality", "worker")
+    assert [(row["state"], row["site"], row["drift"]) for row in rows.values()] == [("applied", digest, [])] * 2
+    assert [len(host.site.json("runs")) for host in hosts] == [1, 1]
+    assert fleet.states(*site, "--class", "for_one", "--host", "worker-0") == {"worker-0": "applied"}
+    assert set(fleet.states(*site, "--class", "local", "--no-class-check").values()) == {"applied"}
+    assert not any(host.alarms() for host in hosts)
+
+
+@pytest.mark.once
+def test_a_control_repository_may_define_a_class_by_facts_or_name_none(fleet):
+    fleet.empower()
+    host = fleet.add("worker-0")
+    checkout = Site(fleet.folder / "checkout", fleet.agent)
+    checkout.write("environment.conf", "modulepath = site:modules\n")
+    checkout.write("hiera.yaml", "version: 5\nhierarchy: [{name: kernel, path: '%{facts.kernel}.yaml'}]\n")
+    checkout.write("data/Linux.yaml", defines("by_fact"))
+    checkout.write("site/role/manifests/web.pp", "class role::web {}")
+    checkout.write("manifests/site.pp", f"node default {{ file {{ '{host.site.out}/node': content => 'x' }} }}")
+    site = ("--site", checkout.root)
+
+    assert "did you mean 'by_fact'" in fleet.operator.run("fanout", *site, "--class", "by_fcat", status=1).stderr
+    assert fleet.states(*site, "--class", "by_fact", "role::web") == {"worker-0": "applied"}
+    assert fleet.states(*site) == {"worker-0": "applied"}
+    assert (host.site.out / "node").exists()
