@@ -9,6 +9,8 @@
 
 /* How long the host may take over each part, while the broker is there. */
 #define PART_PATIENCE_MS 15000
+/* A host that seems silent is asked all the same: its clock may only be behind. */
+#define SILENT_PATIENCE_MS 3000
 
 typedef struct Reading {
     const Member *member;
@@ -89,7 +91,7 @@ static int await_answer(Run *run, View *view, Reading *reading)
             continue;
         }
         bool seems_down = !reading->last.state && view_is_silent(member);
-        if (clock_monotonic_ms() - reading->heard_ms > (seems_down ? WAVE_BRIEF_WAIT_MS : PART_PATIENCE_MS))
+        if (clock_monotonic_ms() - reading->heard_ms > (seems_down ? SILENT_PATIENCE_MS : PART_PATIENCE_MS))
             return error_set(run, NO_POS, "%s; last contact %s%s%s",
                              reading->last.state ? "it has stopped in the middle"
                                                  : "it does not answer, and may be down",
