@@ -115,6 +115,8 @@ static int converge(Run *run, Turn *turn, const void *context)
 {
     const Running *running = context;
     TRY(turn_plan(run, turn));
+    if (running->job->aftermath)
+        TRY(aftermath_prepare_turn(run, running->job->aftermath, turn));
     /* The writer refuses the rest. */
     if (running->only_removes && !resource_type(turn->step.resource)->stages_writes &&
         (turn->step.changes.count || turn_is_notified(turn)))

@@ -2,6 +2,7 @@
  * Whatever applies a request comes through job_run. */
 #pragma once
 
+#include "apply/aftermath.h"
 #include "apply/agenda.h"
 #include "apply/overseer.h"
 #include "apply/trail.h"
@@ -29,7 +30,8 @@ typedef struct Job {
     /* Or NULL. Called when a run has succeeded so far, before its end is recorded. It may fail the run. */
     int (*last_check)(Run *run, const void *context);
     const void *context;
-    const Overseer *overseer; /* Or NULL. With one, the run is never handed to Puppet. */
+    const Overseer *overseer;   /* Or NULL. With one, the run is never handed to Puppet. */
+    const Aftermath *aftermath; /* Or NULL. Of the rollback that this run follows. */
 } Job;
 
 /* Logs as it goes, errors too. Every failure, even one to start, is in the outcome.

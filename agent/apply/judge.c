@@ -10,7 +10,7 @@ static Events events_from(const Visit *visit)
         return visit->turn.received;
     StepStatus status = visit->status;
     return (Events){
-        .real = status == STEP_CHANGED,
+        .real = status == STEP_CHANGED || visit->turn.was_restored,
         .simulated = status == STEP_WOULD_CHANGE,
         .unfinished = (status == STEP_FAILED || status == STEP_SKIPPED) && visit->turn.changed_in_part,
         .of_file = status == STEP_CHANGED && vertex_stages_writes(visit->vertex),

@@ -19,7 +19,7 @@ static void start_log(Run *run, Record *record)
 
 int record_begin(Run *run, const Config *config, Request *request, Record *record)
 {
-    record->for_daemon = request->number != 0;
+    record->for_daemon = request->number || request->purpose != PURPOSE_APPLY;
     TRY(lock_take_run(run, config, &record->lock_fd));
     TRY(state_open(run, config, &record->state));
     /* The daemon has done so at its start. */
@@ -33,9 +33,11 @@ int record_begin(Run *run, const Config *config, Request *request, Record *recor
     return 0;
 }
 
-int record_begin_rollback(Run *run, int64_t undone_run, Record *record)
+int record_begin_rollback(Run *run, const Request *errand, int64_t undone_run, Record *record)
 {
-    TRY(lifecycle_begin_rollback(run, record->state, undone_run, &record->number, &record->log_fd));
+    record->for_daemon = errand != NULL;
+    TRY(lifecycle_begin_rollback(run, record->state, errand ? errand->signer : NULL, undone_run,
+                                 &record->number, &record->log_fd));
     start_log(run, record);
     return 0;
 }

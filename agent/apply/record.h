@@ -21,8 +21,9 @@ typedef struct Record {
 /* Waits for the run lock, and enters the request's site. From here until record_close, the run's log also
  * goes to the run's own file. */
 int record_begin(Run *run, const Config *config, Request *request, Record *record);
-/* The same for a rollback, whose caller has filled in the state and taken the lock. */
-int record_begin_rollback(Run *run, int64_t undone_run, Record *record);
+/* The same for a rollback, whose caller has filled in the state and taken the lock. `errand` is the fleet's
+ * request, or NULL. */
+int record_begin_rollback(Run *run, const Request *errand, int64_t undone_run, Record *record);
 /* If this fails, the alarm has not cleared and the run has failed. */
 int record_finish(Run *run, Record *record, RunEnd *end);
 /* Adds to `end` what the outcome says. */

@@ -20,6 +20,7 @@ typedef struct Turn {
     const Overseer *overseer; /* Or NULL. */
     Events received;
     bool refresh_is_owed; /* From before this walk. */
+    bool was_restored; /* A rollback has just changed its file, which calls for refreshes as a change does. */
 
     /* What it has done. */
     bool has_plan;

@@ -35,9 +35,7 @@ typedef struct WorkerReport {
     bool awaits_data; /* It has run nothing, since the data's folder is yet to be mounted. */
     bool is_refused;  /* It has failed before any change, and the request is taken back. */
     char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
-    /* Of a rollback, which no run claims. */
-    int64_t last_run;                          /* Or 0, if it made none. */
-    char remark[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* What a success has left undone; masked. */
+    int64_t failed_run;                         /* Of a rollback, which no run claims; or 0. */
 } WorkerReport;
 
 /* The queue's progress: runner.c. */

@@ -81,11 +81,10 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
     Runner *runner = &supervisor->runner;
     const WorkerReport *report = runner->report;
     entry->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
-    entry->reason = failure;
-    if (!entry->run) {
-        entry->run = report->last_run;
-        entry->state = failure && report->is_refused ? REQUEST_REFUSED : entry->state;
-        entry->reason = failure ?: report->remark[0] ? str_c(run, str_from(report->remark)) : NULL;
+    entry->reason = failure ?: entry->reason;
+    if (failure && !entry->run) {
+        entry->run = report->failed_run;
+        entry->state = report->is_refused ? REQUEST_REFUSED : REQUEST_FAILED;
     }
     if (dispatch_end_request(run, supervisor, entry, read_plan(run, runner->plan_fd)) < 0) {
         /* One that could not even begin, as on a full disk, gets another go when the database works again. */

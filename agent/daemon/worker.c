@@ -1,4 +1,6 @@
 /* The process that is forked for one request of the queue. runner.c starts it, and deals with its end. */
+#include "apply/undo/fleet_rollback.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "catalog/site_choice.h"
 #include "daemon/parts.h"
@@ -7,6 +9,7 @@
 #include "starlingx/script.h"
 #include "state/cells.h"
 #include "state/lock.h"
+#include "state/requests/restore_points.h"
 #include "sys/interrupt.h"
 #include "sys/mount_points.h"
 
@@ -46,6 +49,17 @@ static int check_restart(Run *run, const void *context)
     return error_set(run, NO_POS, "%s", failure);
 }
 
+static const Error *roll_back(Run *run, const Supervisor *supervisor, const Job *errand, const Terms *terms)
+{
+    FleetRollback rollback = {
+        .errand = errand, .subjects = terms->undoes, .force = terms->force, .prepare = script_stage_locked};
+    if (fleet_rollback_run(run, supervisor->state, &rollback) == 0)
+        return NULL;
+    supervisor->runner.report->is_refused = rollback.is_refused;
+    supervisor->runner.report->failed_run = rollback.last_run;
+    return run->error;
+}
+
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
     Job job = {.config = supervisor->config,
@@ -53,10 +67,11 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
                .show_diffs = entry->request.dry_run,
                .last_check = check_restart,
                .context = supervisor};
+    bool undoes = entry->request.purpose == PURPOSE_UNDO;
     if (!supervisor->runner.only_waits &&
         (dispatch_check_allowed(run, supervisor, &entry->request) < 0 ||
          targeting_recheck_data(run, supervisor->config, &entry->request) < 0 ||
-         script_stage_for_job(run, &job) < 0))
+         (undoes ? script_lock_for_jobs(run, job.config) : script_stage_for_job(run, &job)) < 0))
         return run->error;
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
     AUTO_RUN_LOCK int lock = -1;
@@ -69,9 +84,28 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
     run->log = NEW(run, Log);
     if (entry->request.dry_run)
         log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+    if (undoes)
+        return roll_back(run, supervisor, &job, &entry->terms);
     if (queue_begin(run, supervisor->state, &entry->request, site_store_current(run, supervisor->config)) < 0)
         return run->error;
     return job_run(run, &job).error;
+}
+
+/* If another run has begun, it is left until the next site comes. */
+static int prune_sites(Run *run, const Supervisor *supervisor)
+{
+    AUTO_CLOSE int lock = -1;
+    int taken = lock_take(run, supervisor->config, LOCK_RUN, false, &lock);
+    if (taken <= 0)
+        return taken;
+    TextList kept;
+    QueueEntries open;
+    TRY(restore_points_sites(run, supervisor->state, &kept));
+    TRY(queue_list(run, supervisor->state, &open));
+    FOR_EACH (entry, &open)
+        if (entry->request.shipped_site)
+            vec_push(run, &kept, entry->request.shipped_site);
+    return site_store_prune(run, supervisor->config, &kept);
 }
 
 static int work(Run *run, void *data)
@@ -81,10 +115,14 @@ static int work(Run *run, void *data)
     report->awaits_data = must_await_data(run, assignment->supervisor, assignment->entry);
     if (report->awaits_data || assignment->supervisor->runner.awaits_data)
         return 0;
+    Log *daemons_log = run->log;
     const Error *error = carry_out(run, assignment->supervisor, assignment->entry);
     if (error)
         snprintf(report->failure, sizeof report->failure, "%s", cells_free_text(run, error_line(run, error)));
     report->finished = true;
+    run->log = daemons_log;
+    if (assignment->entry->request.shipped_site && prune_sites(run, assignment->supervisor) < 0)
+        log_warning(run, "cannot remove old sites: %s", error_message(run, error_take(run)).ptr);
     return error != NULL;
 }
 

@@ -98,6 +98,19 @@ int script_stage_for_job(Run *run, const Job *job)
     return staging_fill(run, &call);
 }
 
+int script_lock_for_jobs(Run *run, const Config *config)
+{
+    if (!io_exists(config->paths.platform_conf))
+        return 0;
+    return take_lock(run, SCRIPT_LOCK, &new_script(run, &(ScriptCall){0})->script_lock);
+}
+
+int script_stage_locked(Run *run, const Job *job)
+{
+    ScriptCall call;
+    return staging_call_of_job(run, job, &call) ? staging_fill(run, &call) : 0;
+}
+
 int script_prepare(Run *run, const ScriptCall *call, Script **ret_script)
 {
     Script *script = new_script(run, call);

@@ -23,3 +23,7 @@ const char *script_log_path(const Script *script);
 /* For a job that takes the script's place (see staging_call_of_job): takes the script's lock, for as long as
  * `run` lasts, and stages the data. Like the script, call it before taking the run lock. */
 int script_stage_for_job(Run *run, const Job *job);
+/* The same in two parts, for several jobs under one run lock: the first before that is taken, and the second
+ * for each job. */
+int script_lock_for_jobs(Run *run, const Config *config);
+int script_stage_locked(Run *run, const Job *job);

@@ -1,17 +1,10 @@
 /* Once files are restored, refreshes what subscribes to them. Nothing else is applied. */
 #pragma once
 
-#include "apply/agenda.h"
-#include "apply/outcome.h"
-#include "request/request.h"
-
-/* Steps are known by their paths (Step.path), masked. */
-typedef struct Aftermath {
-    StrList restored; /* Their files were restored, so they count as changed. */
-    StrList due;      /* Refreshed too, whatever they subscribe to by now. */
-    StrList mended;   /* If refreshed, these are applied too: services that a refresh may have left down. */
-} Aftermath;
+#include "apply/job.h"
 
 /* Walks the agenda of the run that is undone. `run` must know that site's secrets, and no others. */
 int refresh_subscribers(Run *run, Agenda *agenda, const Request *request, const Aftermath *aftermath,
                         Outcome *outcome);
+/* The same, on an agenda that is compiled now. An error with no steps, as from the compile, is not logged. */
+Outcome refresh_anew(Run *run, const Job *job, const Aftermath *aftermath);

@@ -270,6 +270,16 @@ void restore_apply(Run *run, RestorePlan *plan, const Config *config, Tracker *t
     writer_close(batch.writer);
 }
 
+/* A service is not restarted on a mixture of old and new files. */
+int restore_check_complete(Run *run, const RestorePlan *plan)
+{
+    FOR_EACH (file, &plan->files)
+        if (file->failed)
+            return error_set(run, NO_POS, "not all files were restored, and nothing was refreshed: %s",
+                             file->reason);
+    return 0;
+}
+
 /* Telling. */
 
 static StrList chosen_authors(Run *run, const RestorePlan *plan, bool classes)

@@ -33,6 +33,8 @@ typedef struct RestorePlan {
 int restore_plan(Run *run, const Journal *journal, bool force, RestorePlan *ret_plan);
 /* Restores the chosen ones, and marks those that fail. */
 void restore_apply(Run *run, RestorePlan *plan, const Config *config, Tracker *tracker);
+/* Fails if one was so marked. */
+int restore_check_complete(Run *run, const RestorePlan *plan);
 
 /* Of the chosen files, each once. */
 StrList restore_steps(Run *run, const RestorePlan *plan);

@@ -34,7 +34,15 @@ static int owe_again(Run *run, State *state, const Recipe *recipe, const Rollbac
     return state_commit(run, &transaction);
 }
 
-/* It fails if it cannot begin, and not for a single file: see the plan. */
+int rollback_restore(Run *run, const Config *config, Tracker *tracker, RestorePlan *plan)
+{
+    UnitFiles units = {0};
+    unit_files_watch(run, &units, config);
+    restore_apply(run, plan, config, tracker);
+    TRY(restore_narrate(run, plan, false));
+    return unit_files_finish(run, &units, config);
+}
+
 static int owe_and_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback)
 {
     StrList classes = restore_classes(run, &rollback->plan);
@@ -42,21 +50,7 @@ static int owe_and_restore(Run *run, State *state, Tracker *tracker, const Recip
     /* First, so that no kill can leave the files undone and the host called up to date. */
     if (classes.count > 0)
         TRY(owe_again(run, state, recipe, rollback));
-    UnitFiles units = {0};
-    unit_files_watch(run, &units, state_config(state));
-    restore_apply(run, &rollback->plan, state_config(state), tracker);
-    TRY(restore_narrate(run, &rollback->plan, false));
-    return unit_files_finish(run, &units, state_config(state));
-}
-
-/* A service is not restarted on a mixture of old and new files. */
-static int check_all_restored(Run *run, const RestorePlan *plan)
-{
-    FOR_EACH (file, &plan->files)
-        if (file->failed)
-            return error_set(run, NO_POS, "not all files were restored, and nothing was refreshed: %s",
-                             file->reason);
-    return 0;
+    return rollback_restore(run, state_config(state), tracker, &rollback->plan);
 }
 
 /* A failed run undoes itself. */
@@ -87,7 +81,7 @@ static int undo_own_changes(Run *run, Agenda *agenda, Trail *trail, Outcome *out
     TRY(restore_plan(run, &journal, false, &rollback.plan));
     TRY(owe_and_restore(run, trail->state, trail->tracker, &trail->recipe, &rollback));
     take_out_of_place(run, &rollback.classes, outcome);
-    TRY(check_all_restored(run, &rollback.plan));
+    TRY(restore_check_complete(run, &rollback.plan));
 
     Aftermath aftermath = {.restored = restore_steps(run, &rollback.plan), .mended = rollback.plan.restarted};
     Writer *writer = agenda->host->writer = writer_new(run, config->paths.state);
@@ -111,7 +105,7 @@ int rollback_failed_run(Run *run, Agenda *agenda, Trail *trail, Outcome *outcome
 static int find_latest(Run *run, const Config *config, const RunRecords *history, int64_t *ret_number)
 {
     FOR_EACH (record, history) {
-        if (record->kind != RUN_KIND_ROLLBACK &&
+        if (record->kind != RUN_KIND_ROLLBACK && record->kind != RUN_KIND_HEALTH &&
             (record->counts.changed > 0 || journal_size(run, config, record->number) > 0)) {
             *ret_number = record->number;
             return 0;
@@ -129,7 +123,7 @@ static bool was_left_unfinished(const RunRecords *history, int64_t number)
     return false;
 }
 
-static int load(Run *run, State *state, int64_t number, Journal *ret_journal, Recipe *ret_recipe)
+int rollback_load(Run *run, State *state, int64_t number, Journal *ret_journal, Recipe *ret_recipe)
 {
     const Config *config = state_config(state);
     RunRecord record = {.state = RUN_FAILED};
@@ -183,23 +177,6 @@ static int check_still_there(Run *run, Run *inner, const StrList *steps, const O
     return 0;
 }
 
-/* Logs its failure. */
-static Outcome compile_and_refresh(Run *run, const Job *job, const Aftermath *aftermath)
-{
-    Outcome outcome = {0};
-    Agenda *agenda;
-    int result = job_prepare(run, job, NULL, &agenda);
-    if (result == 0) {
-        agenda->host->writer = job->request.dry_run ? NULL : writer_new(run, NULL);
-        result = refresh_subscribers(run, agenda, &job->request, aftermath, &outcome);
-    }
-    if (result < 0) {
-        outcome.error = error_take(run);
-        log_error(run, outcome.error);
-    }
-    return outcome;
-}
-
 static int refresh(Run *run, const Config *config, const Recipe *recipe, bool dry_run, Rollback *rollback)
 {
     if (!recipe->has_subscribers || rollback->steps.count == 0)
@@ -211,7 +188,9 @@ static int refresh(Run *run, const Config *config, const Recipe *recipe, bool dr
         .restored = rollback->steps, .due = rollback->plan.notified, .mended = rollback->plan.restarted};
     /* `run` knows the journal's secrets, and would mask the steps' paths in another way. */
     AUTO_RUN Run inner = {.log = run->log};
-    Outcome outcome = compile_and_refresh(&inner, &job, &aftermath);
+    Outcome outcome = refresh_anew(&inner, &job, &aftermath);
+    if (outcome.error && !outcome.steps.count)
+        log_error(&inner, outcome.error);
     secrets_inherit(run, &inner);
     FOR_EACH (step, &outcome.steps)
         if (step->refreshed || step->step.changes.count)
@@ -231,23 +210,15 @@ static int restore_and_refresh(Run *run, State *state, const Journal *journal, c
     TRY(owe_and_restore(run, state, tracker, recipe, rollback));
     TRY(tracker_finish(run, tracker));
     TRY(assessment_of_rollback(run, state, tracker_disturbances(tracker), end));
-    TRY(check_all_restored(run, &rollback->plan));
+    TRY(restore_check_complete(run, &rollback->plan));
     return refresh(run, state_config(state), recipe, false, rollback);
 }
 
-static int carry_out(Run *run, Record *record, const Journal *journal, const Recipe *recipe,
-                     Rollback *rollback)
+int rollback_finish(Run *run, Record *record, const RestorePlan *plan, const Error *error, RunEnd *end)
 {
-    TRY(record_begin_rollback(run, journal->number, record));
-    rollback->run = record->number;
-    interrupt_catch();
-    RunEnd end = {0};
-    const Error *error =
-        restore_and_refresh(run, record->state, journal, recipe, rollback, &end) < 0 ? error_take(run) : NULL;
-
-    RunSummary *summary = &end.summary;
+    RunSummary *summary = &end->summary;
     summary->failure = error ? error_line(run, error) : STR("");
-    FOR_EACH (file, &rollback->plan.files) {
+    FOR_EACH (file, &plan->files) {
         ++*(file->failed   ? &summary->counts.failed
             : file->chosen ? &summary->counts.changed
                            : &summary->counts.skipped);
@@ -257,9 +228,21 @@ static int carry_out(Run *run, Record *record, const Journal *journal, const Rec
                                   .failed = file->failed,
                                   .detail = str_from(file->failed ? file->reason : "")});
     }
-    TRY(record_finish(run, record, &end));
+    TRY(record_finish(run, record, end));
     run->error = error;
     return error ? -1 : 0;
+}
+
+static int carry_out(Run *run, Record *record, const Journal *journal, const Recipe *recipe,
+                     Rollback *rollback)
+{
+    TRY(record_begin_rollback(run, NULL, journal->number, record));
+    rollback->run = record->number;
+    interrupt_catch();
+    RunEnd end = {0};
+    const Error *error =
+        restore_and_refresh(run, record->state, journal, recipe, rollback, &end) < 0 ? error_take(run) : NULL;
+    return rollback_finish(run, record, &rollback->plan, error, &end);
 }
 
 static int open_state(Run *run, const RollbackOptions *options, Record *record)
@@ -275,7 +258,7 @@ static int open_state(Run *run, const RollbackOptions *options, Record *record)
     /* A killed run's temporary files would keep its directories from being removed. */
     TRY(litter_remove(run, options->config->paths.state));
     TRY(lifecycle_recover(run, record->state, true, NULL));
-    return journal_prune(run, options->config, INT64_MAX);
+    return journal_prune(run, record->state, INT64_MAX);
 }
 
 int rollback_run(Run *run, const RollbackOptions *options, Rollback *rollback)
@@ -290,7 +273,7 @@ int rollback_run(Run *run, const RollbackOptions *options, Rollback *rollback)
         TRY(find_latest(run, options->config, &history, &rollback->undone_run));
     Journal journal;
     Recipe recipe;
-    TRY(load(run, record.state, rollback->undone_run, &journal, &recipe));
+    TRY(rollback_load(run, record.state, rollback->undone_run, &journal, &recipe));
     TRY(restore_plan(run, &journal, options->force, &rollback->plan));
     if (!options->force)
         TRY(refuse_if_hindered(run, rollback));

@@ -82,6 +82,12 @@ int member_enqueue(Run *run, Membership *member, const Admitted *admitted, Queue
 int member_request_ending(Run *run, Membership *member, const QueueEntry *entry, Str plan);
 
 /* member_orders.c: what is done about other requests. */
+int member_cancel(Run *run, Membership *member, const Admitted *admitted);
+/* The same with no answer: for a rollback, and for a cancel that does not address this host. */
+int member_withdraw_subjects(Run *run, Membership *member, const Admitted *admitted);
+int member_roll_back(Run *run, Membership *member, const Admitted *admitted);
+/* As a rollback ends: makes the result say so. */
+int member_end_rollback(Run *run, Membership *member, const QueueEntry *entry, Result *result);
 int member_waive(Run *run, Membership *member, const Admitted *admitted);
 
 /* member_log.c: what runs have logged. */

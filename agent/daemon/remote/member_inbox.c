@@ -19,6 +19,8 @@ static const struct {
 } handlers[] = {
     [ACTION_APPLY] = {.in_turn = member_apply},
     [ACTION_CHECK] = {.in_turn = member_check_health},
+    [ACTION_CANCEL] = {.at_once = member_cancel},
+    [ACTION_ROLLBACK] = {.at_once = member_withdraw_subjects, .in_turn = member_roll_back},
     [ACTION_WAIVE] = {.in_turn = member_waive},
     [ACTION_LOG] = {.at_once = member_send_log},
 };

@@ -59,24 +59,35 @@ int member_admit(Run *run, const Operators *operators, const FleetRequest *sent,
     return 0;
 }
 
+/* A cancel holds for as long as what it withdraws does. */
 static int check_unexpired(Run *run, const FleetRequest *sent)
 {
     int64_t now = clock_wall_ms();
-    if (now > sent->expires_ms)
+    if (now > sent->expires_ms && sent->action != ACTION_CANCEL)
         return error_set(run, NO_POS, "it expired at %s, and this host's clock says %s",
                          clock_text(run, sent->expires_ms), clock_text(run, now));
     return 0;
 }
 
+static bool is_addressee(const Membership *member, const FleetRequest *sent)
+{
+    return strcmp(field_text(sent->addressees, member->config->host.name), member->instance) == 0;
+}
+
 static int take_request(Run *run, Membership *member, const Operators *operators, const FleetRequest *sent)
 {
+    Admitted admitted;
+    /* A cancel. It is not noted as seen, since another envelope with its id may address this host. */
+    if (!is_addressee(member, sent)) {
+        TRY(member_admit(run, operators, sent, &admitted));
+        return member_withdraw_subjects(run, member, &admitted);
+    }
     int is_new = seen_note(run, member->state, sent->id, sent->expires_ms);
     TRY(is_new);
     if (!is_new) {
         log_warning(run, "refused a request from the broker: %s came before, and is not replayed", sent->id);
         return 0;
     }
-    Admitted admitted;
     if (check_unexpired(run, sent) < 0 || member_admit(run, operators, sent, &admitted) < 0)
         return member_refuse(run, member, sent->id);
     return member_take_in(run, member, &admitted);
@@ -99,7 +110,7 @@ static int read_request(Run *run, Membership *member, const Operators *operators
     if (!str_is(envelope.kind, KIND_REQUEST))
         return error_set(run, NO_POS, "it is not a request");
     TRY(fleet_request_from_envelope(run, &envelope, payload, ret_sent));
-    return strcmp(field_text(ret_sent->addressees, name), member->instance) == 0;
+    return is_addressee(member, ret_sent) || ret_sent->action == ACTION_CANCEL;
 }
 
 /* The host applies a standing request each time that it comes to match it. */

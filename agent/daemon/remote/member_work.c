@@ -64,6 +64,8 @@ int member_request_ending(Run *run, Membership *member, const QueueEntry *entry,
         TRY(add_plan(run, entry, plan, &result));
     else if (entry->state == REQUEST_APPLIED && request_is_binding(request))
         TRY(note_last_work(run, member, request));
+    else if (request->purpose == PURPOSE_UNDO)
+        TRY(member_end_rollback(run, member, entry, &result));
     TRY(member_add_last_lines(run, member, entry, &result));
     return member_tell(run, member, &result);
 }

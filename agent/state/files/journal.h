@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "config/config.h"
+#include "state/db.h"
 #include "sys/writer.h"
 
 /* Beside journal.max_size and journal.max_age_days. Journals of nothing but removals are counted apart. */
@@ -95,10 +96,10 @@ int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers);
 uint64_t journal_size(Run *run, const Config *config, int64_t number);
 /* 1, or 0 if the run has none. The contents can be read for as long as `run` lasts. */
 int journal_read(Run *run, const Config *config, int64_t number, Journal *ret_journal);
-/* Drops the oldest until the rest are within their bounds. What is kept of removals has only the room that
- * other changes leave, but for the newest journal's. Those from `unborn` on go too: they are of a history
- * that was deleted. */
-int journal_prune(Run *run, const Config *config, int64_t unborn);
+/* Drops the oldest until the rest are within their bounds, and last those that a fleet may roll back. What is
+ * kept of removals has only the room that other changes leave, but for the newest journal's. Those from
+ * `unborn` on go too: they are of a history that was deleted. */
+int journal_prune(Run *run, State *state, int64_t unborn);
 
 /* What is at the path now, without following a link there. */
 int version_observe(Run *run, const char *path, Version *ret_version, FileState *ret_state);

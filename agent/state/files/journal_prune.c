@@ -1,10 +1,13 @@
 /* Dropping journals. Those of other changes have the first claim on journal.max_size. Journals of nothing but
  * removals, and all bins, share what those leave, so that tidying up never costs the undoing of a change.
- * What the newest journal has of removals may exceed that, so that the last run can be rolled back. */
+ * What the newest journal has of removals may exceed that, so that the last run can be rolled back.
+ * Of the former, the newest and those of a fleet's rollouts come first, so that no timer or check of health
+ * costs the undoing of a rollout. */
 #include "base/io.h"
 #include "base/log.h"
 #include "state/files/journal.h"
 #include "state/files/journal_format.h"
+#include "state/requests/restore_points.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,10 +17,14 @@
 
 #define SECONDS_A_DAY 86400
 
+/* In the order in which they get room. */
+typedef enum Rank { RANK_FAVOURED, RANK_ORDINARY, RANK_ONLY_REMOVALS } Rank;
+
 typedef struct Stored {
     int64_t number;
     int64_t size, bin_size;
-    bool has_bin, only_removals;
+    Rank rank;
+    bool has_bin;
     bool is_newest;
     bool goes, bin_goes;
 } Stored;
@@ -89,27 +96,44 @@ static bool all_fit(const Config *config, const StoredList *list)
     return size <= config->journal.max_size && list->count <= JOURNAL_COUNT_MAX;
 }
 
-/* Of the journals of one kind, keeps the newest that fit, and gives the room that they leave. */
-static int64_t keep_newest(StoredList *list, bool only_removals, int64_t room)
+/* Of the journals of one rank, keeps the newest that fit, and gives the room that they leave. */
+static int64_t keep_newest(StoredList *list, Rank rank, int64_t *count, int64_t room)
 {
-    int64_t count = 0;
-    bool full = false;
+    bool full = false, only_removals = rank == RANK_ONLY_REMOVALS;
     FOR_EACH (stored, list) {
-        if (stored->goes || stored->only_removals != only_removals)
+        if (stored->goes || stored->rank != rank)
             continue;
-        full |= (stored->size > room && !(only_removals && stored->is_newest)) || ++count > JOURNAL_COUNT_MAX;
+        full |=
+            (stored->size > room && !(only_removals && stored->is_newest)) || ++*count > JOURNAL_COUNT_MAX;
         stored->goes = full;
         room -= full ? 0 : MIN_OF(stored->size, room);
     }
     return room;
 }
 
-static void choose_by_room(Run *run, const Config *config, StoredList *list)
+static Rank rank_of(Run *run, const Config *config, const RestorePoints *points, const Stored *stored)
 {
+    if (!stored->goes && has_only_removals(journal_path(run, config, stored->number)))
+        return RANK_ONLY_REMOVALS;
+    bool any = false;
+    FOR_EACH (point, points) {
+        if (point->stage != RESTORE_UNDONE && point->run == stored->number)
+            return RANK_FAVOURED;
+        any |= point->stage != RESTORE_UNDONE;
+    }
+    return any && stored->is_newest ? RANK_FAVOURED : RANK_ORDINARY;
+}
+
+static int choose_by_room(Run *run, State *state, StoredList *list)
+{
+    const Config *config = state_config(state);
+    RestorePoints points;
+    TRY(restore_points_list(run, state, &points));
     FOR_EACH (stored, list)
-        stored->only_removals = !stored->goes && has_only_removals(journal_path(run, config, stored->number));
-    int64_t room = keep_newest(list, false, config->journal.max_size);
-    room = keep_newest(list, true, room);
+        stored->rank = rank_of(run, config, &points, stored);
+    int64_t count = 0, room = keep_newest(list, RANK_FAVOURED, &count, config->journal.max_size);
+    room = keep_newest(list, RANK_ORDINARY, &count, room);
+    room = keep_newest(list, RANK_ONLY_REMOVALS, &(int64_t){0}, room);
     FOR_EACH (stored, list) {
         bool is_spared =
             stored->is_newest && stored->bin_size <= config->journal.max_size / BIN_SHARE_OF_LIMIT;
@@ -122,6 +146,7 @@ static void choose_by_room(Run *run, const Config *config, StoredList *list)
                 "do not fit in journal.max_size",
                 (long long)stored->number);
     }
+    return 0;
 }
 
 static int drop(Run *run, const char *path)
@@ -129,12 +154,13 @@ static int drop(Run *run, const char *path)
     return unlink(path) < 0 ? error_errno(run, errno, "cannot remove '%s'", path) : 0;
 }
 
-int journal_prune(Run *run, const Config *config, int64_t unborn)
+int journal_prune(Run *run, State *state, int64_t unborn)
 {
+    const Config *config = state_config(state);
     StoredList list = {0};
     TRY(list_stored(run, config, unborn, &list));
     if (!all_fit(config, &list))
-        choose_by_room(run, config, &list);
+        TRY(choose_by_room(run, state, &list));
     FOR_EACH (stored, &list) {
         /* The bin first: without its journal nothing would find it. */
         if (stored->has_bin && (stored->goes || stored->bin_goes))

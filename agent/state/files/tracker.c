@@ -210,6 +210,5 @@ int tracker_finish(Run *run, Tracker *tracker)
 {
     if (!journal_is_empty(tracker->journal))
         TRY(settle_ledger(run, tracker));
-    return journal_prune(run, state_config(tracker->state),
-                         tracker->number + !journal_is_empty(tracker->journal));
+    return journal_prune(run, tracker->state, tracker->number + !journal_is_empty(tracker->journal));
 }

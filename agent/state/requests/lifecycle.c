@@ -71,11 +71,11 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
     TRY(state_begin(run, state, request->number || request->config_uuid ? STATE_DURABLE : STATE_LAZY,
                     &transaction));
     TRY(lifecycle_recover(run, state, true, NULL));
-    if (request->config_uuid && !request->number)
+    if (request_is_binding(request) && !request->number)
         TRY(owed_add(run, state, request, record.boot_id, false));
 
     record.classes = request->classes;
-    record.config_uuid = request->config_uuid;
+    record.config_uuid = request_is_binding(request) ? request->config_uuid : NULL;
     record.origin = origin_of(run, state_config(state), &request->site);
     record.request = request_is_binding(request) ? request->number : 0;
     record.signer = request->signer;
@@ -112,12 +112,13 @@ int lifecycle_begin(Run *run, State *state, const Request *request, const char *
     return begin(run, state, request, record, ret_number, ret_log_fd);
 }
 
-int lifecycle_begin_rollback(Run *run, State *state, int64_t undone_run, int64_t *ret_number, int *ret_log_fd)
+int lifecycle_begin_rollback(Run *run, State *state, const char *signer, int64_t undone_run,
+                             int64_t *ret_number, int *ret_log_fd)
 {
     RunRecord record = {.kind = RUN_KIND_ROLLBACK,
-                        .manifest = text_format(run, "run %" PRId64, undone_run),
+                        .manifest = undone_run ? text_format(run, "run %" PRId64, undone_run) : NULL,
                         .undone_run = undone_run};
-    return begin(run, state, &(Request){0}, record, ret_number, ret_log_fd);
+    return begin(run, state, &(Request){.signer = signer}, record, ret_number, ret_log_fd);
 }
 
 int lifecycle_finish(Run *run, State *state, int64_t number, const RunEnd *end)

@@ -15,9 +15,9 @@
  * owed. *ret_log_fd is a new private file, for a LogSink; the caller closes it. */
 int lifecycle_begin(Run *run, State *state, const Request *request, const char *boot_id, int64_t *ret_number,
                     int *ret_log_fd);
-/* The same for a rollback. */
-int lifecycle_begin_rollback(Run *run, State *state, int64_t undone_run, int64_t *ret_number,
-                             int *ret_log_fd);
+/* The same for a rollback. `signer` is as in Request. `undone_run` is 0 if what it undoes had no run. */
+int lifecycle_begin_rollback(Run *run, State *state, const char *signer, int64_t undone_run,
+                             int64_t *ret_number, int *ret_log_fd);
 
 /* Records the end and settles the alarm in one durable transaction, and drops the oldest history.
  * If this fails the run must be reported as failed: the alarm has not cleared. */

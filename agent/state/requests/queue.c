@@ -231,7 +231,7 @@ int queue_begin(Run *run, State *state, const Request *request, const char *curr
     return state_commit(run, &transaction);
 }
 
-/* A rollback makes several runs, and none of them claims it. */
+/* A rollback makes several runs, and is claimed only after the last. */
 int queue_has_begun(Run *run, State *state, const QueueEntry *entry)
 {
     RestorePoint point = {.stage = RESTORE_WAITING};
@@ -246,6 +246,13 @@ int queue_claim(Run *run, State *state, int64_t number, int64_t run_number)
         SQL_INT(REQUEST_RUNNING), SQL_INT(run_number), SQL_INT(number), SQL_INT(REQUEST_QUEUED));
     TRY(claimed);
     return claimed ? 0 : error_set(run, NO_POS, "request %" PRId64 " has had its run", number);
+}
+
+int queue_conclude(Run *run, State *state, int64_t number, int64_t run_number, Str remark)
+{
+    TRY(state_execute(run, state, "UPDATE requests SET reason = ? WHERE number = ?",
+                      SQL_TEXT(cells_free_text(run, remark)), SQL_INT(number)));
+    return queue_claim(run, state, number, run_number);
 }
 
 /* A request that failed before it could begin has left its classes owed, which a rollback must undo. */

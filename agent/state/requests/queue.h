@@ -43,7 +43,7 @@ typedef struct QueueEntry {
     RequestState state;
     int64_t accepted_ms;
     int64_t run;        /* The run that served it, or 0. */
-    const char *reason; /* Why it failed or was ignored, masked; or NULL. */
+    const char *reason; /* Why it failed or was ignored, or what a rollback has left; masked. Or NULL. */
 } QueueEntry;
 
 typedef VEC(QueueEntry) QueueEntries;
@@ -65,6 +65,9 @@ int queue_begin(Run *run, State *state, const Request *request, const char *curr
 int queue_has_begun(Run *run, State *state, const QueueEntry *entry);
 /* Marks a request that waits as being served by this run. It fails if the request has had one. */
 int queue_claim(Run *run, State *state, int64_t number, int64_t run_number);
+/* The same for a rollback, whose last run has succeeded by now. `remark` becomes its reason, and may be
+ * empty. */
+int queue_conclude(Run *run, State *state, int64_t number, int64_t run_number, Str remark);
 /* Stores the state, run and reason that the request now has, as its last. */
 int queue_end(Run *run, State *state, const QueueEntry *entry);
 

@@ -152,16 +152,16 @@ int restore_points_return_target(Run *run, State *state, int64_t request)
     return 0;
 }
 
-int restore_points_sites(Run *run, State *state, StrList *ret_digests)
+int restore_points_sites(Run *run, State *state, TextList *ret_digests)
 {
     Rows rows;
-    StrList digests = {0};
+    TextList digests = {0};
     TRY(state_query(run, state, &rows,
                     "SELECT earlier_site FROM restore_points WHERE earlier_site != site AND stage != ?"
                     " GROUP BY earlier_site ORDER BY max(request) DESC LIMIT ?",
                     SQL_INT(RESTORE_UNDONE), SQL_INT(RESTORE_SITES_MAX)));
     FOR_EACH (row, &rows)
-        vec_push(run, &digests, (*row)->text);
+        vec_push(run, &digests, (*row)->text.ptr);
     *ret_digests = digests;
     return 0;
 }

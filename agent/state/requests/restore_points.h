@@ -9,7 +9,7 @@
 /* Of the requests that have begun, so many can be rolled back. */
 #define RESTORE_POINTS_MAX 20
 /* So many sites are kept for that. */
-#define RESTORE_SITES_MAX 4
+#define RESTORE_SITES_MAX 3
 
 /* The numbers are stored. */
 typedef enum RestoreStage {
@@ -61,4 +61,4 @@ int restore_points_return_target(Run *run, State *state, int64_t request);
 int restore_points_remove(Run *run, State *state, int64_t request);
 
 /* The digests of the sites that a rollback may need. */
-int restore_points_sites(Run *run, State *state, StrList *ret_digests);
+int restore_points_sites(Run *run, State *state, TextList *ret_digests);

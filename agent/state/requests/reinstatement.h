@@ -1,0 +1,24 @@
+/* What the rollback of a fleet's requests does to the demands and the target. It works beneath any request
+ * that waits, which still has its own turn afterwards. `points` are those of the requests, the oldest first.
+ * Every change joins the caller's transaction, and can be made again after a kill. */
+#pragma once
+
+#include "state/requests/demands.h"
+#include "state/requests/restore_points.h"
+
+typedef struct Reinstatement {
+    RestorePoints points;
+    bool disturbs; /* The host is not as the earlier requests left it, so their classes are owed. */
+    Map touched;   /* The names of further classes that must be applied again, if they were in place. */
+} Reinstatement;
+
+/* Before anything is restored. The earlier target and demands come back. A class that only these requests
+ * asked for is owed for now. */
+int reinstatement_begin(Run *run, State *state, const Reinstatement *terms);
+/* Once their files are restored, those classes are no longer owed. */
+int reinstatement_drop_unasked(Run *run, State *state, const RestorePoints *points);
+/* The demands that had succeeded before these requests and are owed now. Those of the requests' own classes
+ * come first, and otherwise the oldest. */
+int reinstatement_list_due(Run *run, State *state, const RestorePoints *points, Demands *ret_demands);
+/* 1 with a class of these requests that another has asked for since, or 0. */
+int reinstatement_find_taken(Run *run, State *state, const RestorePoints *points, Str *ret_class);
