@@ -15,7 +15,7 @@ int compiling_open_site(Run *run, const Config *config, const Request *request, 
 
 int compiling_compile(Run *run, const Request *request, Site *site, CompileInput input, Catalog **ret_catalog)
 {
-    input.manifest = site_pin_file(run, request_manifest_on(request, site));
+    input.manifest = site_pin_file(run, request_manifest_on(run, request, site));
     input.code = request->code;
     /* The classes are named here too, so that a manifest that ignores `classes` cannot pass for them. */
     input.classes = request->classes;

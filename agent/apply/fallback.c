@@ -354,7 +354,7 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     TRY(site ? add_site(run, request, site, writer, folder, &command.argv)
              : add_hiera(run, config, request, &conf, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
-    add_work(run, request, site ? request_manifest_on(request, site) : request_manifest(request, config),
+    add_work(run, request, site ? request_manifest_on(run, request, site) : request_manifest(request, config),
              &command.argv);
 
     CommandResult result;

@@ -68,10 +68,26 @@ const char *request_site_digest(const Request *request)
     return request->site.tree ? request->site.tree->listing.digest : NULL;
 }
 
-const char *request_manifest_on(const Request *request, const Site *site)
+/* An entry manifest in the current site is a part of each site, so a plan for the next one runs the next
+ * one's. */
+static const char *entry_manifest_on(Run *run, const Site *site)
 {
-    if (request_source(request, site->config) || request->classes.count || !site->folder)
+    const char *entry = site->config->paths.entry_manifest;
+    Str path = path_normalize(run, str_from(entry));
+    Str current = path_normalize(run, str_from(site_store_path(run, site->config, NULL)));
+    if (!path_is_within(path, current))
+        return entry;
+    return str_concat(run, str_from(site->folder), str_skip(path, current.len)).ptr;
+}
+
+const char *request_manifest_on(Run *run, const Request *request, const Site *site)
+{
+    if (!site->folder || request->manifest || request->code)
         return request_manifest(request, site->config);
+    if (site->config->paths.entry_manifest)
+        return entry_manifest_on(run, site);
+    if (request->classes.count)
+        return NULL;
     /* StarlingX's manifests are one for each kind of run, and must not run together. */
     bool has_own =
         site->manifest && io_exists(site->manifest) && !io_exists(site->config->paths.platform_conf);

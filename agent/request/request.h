@@ -54,7 +54,7 @@ int request_enter_site(Run *run, const Config *config, Request *request);
 const char *request_site_digest(const Request *request);
 /* The manifest that it runs on this site, once that is open; or NULL. A request that names nothing at all
  * runs the site's own. */
-const char *request_manifest_on(const Request *request, const Site *site);
+const char *request_manifest_on(Run *run, const Request *request, const Site *site);
 
 /* Its site's options, with the level of data in which a manifest finds the request. */
 SiteOptions request_site_options(Run *run, const Request *request, const Config *config);

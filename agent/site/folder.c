@@ -100,7 +100,8 @@ static bool looks_untouched(int top_fd, const SiteEntry *entry)
 {
     struct stat status;
     return fstatat(top_fd, entry->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           kind_of(&status) == entry->kind && (entry->kind == SITE_LINK || status.st_mtime == SITE_TIME) &&
+           kind_of(&status) == entry->kind &&
+           (entry->kind == SITE_LINK || status.st_mtime == site_entry_time(entry)) &&
            (!site_entry_has_content(entry) || (size_t)status.st_size == entry->size);
 }
 

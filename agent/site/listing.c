@@ -13,6 +13,7 @@
 #define HEADING "manifest-agent site 1\n"
 #define END_OF_FIELD ((Str){"", 1})
 #define NAME_SIZE_MAX 255
+#define YEAR_2000 946684800
 /* As in the kernel. */
 #define LINKS_FOLLOWED_MAX 40
 
@@ -47,6 +48,13 @@ bool site_entry_equal(const SiteEntry *one, const SiteEntry *other)
 unsigned site_entry_mode(const SiteEntry *entry)
 {
     return entry->kind == SITE_FILE ? 0644 : entry->kind == SITE_LINK ? 0777 : 0755;
+}
+
+time_t site_entry_time(const SiteEntry *entry)
+{
+    /* 28 bits of seconds are eight years. */
+    const unsigned char *bytes = entry->content.bytes;
+    return YEAR_2000 + (bytes[0] << 20 | bytes[1] << 12 | bytes[2] << 4 | bytes[3] >> 4);
 }
 
 bool site_path_is_left_out(Str path)

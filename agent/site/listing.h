@@ -4,6 +4,8 @@
 
 #include "sys/content.h"
 
+#include <time.h>
+
 /* In hexadecimal digits. */
 #define SITE_DIGEST_SIZE 64
 
@@ -14,9 +16,6 @@
 #define SITE_LISTING_SIZE_MAX (64 * MIB)
 /* Of a pack or a delta, compressed or not: with its headers, and all that a site leaves out. */
 #define SITE_PACK_SIZE_MAX (SITE_SIZE_MAX + 1024 * MIB)
-
-/* The time of change of all that is packed or unpacked: the start of the year 2000. */
-#define SITE_TIME 946684800
 
 /* The letters are those of the listing's text. */
 typedef enum SiteEntryKind {
@@ -52,6 +51,9 @@ bool site_entry_has_content(const SiteEntry *entry);
 bool site_entry_equal(const SiteEntry *one, const SiteEntry *other);
 /* The permissions that it is packed and unpacked with. */
 unsigned site_entry_mode(const SiteEntry *entry);
+/* Its time of change likewise, long ago. A file's follows from its content, since tools such as rsync take
+ * files of one size and time for the same. */
+time_t site_entry_time(const SiteEntry *entry);
 
 /* Whether a site is without this path: `.git` at any depth, and all below it. */
 bool site_path_is_left_out(Str path);

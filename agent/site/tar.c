@@ -110,7 +110,7 @@ int tar_write_entry(TarWriter *writer, const SiteEntry *entry)
     tar->entry_set_mode(writer->header, type | site_entry_mode(entry));
     tar->entry_set_size(writer->header, (la_int64_t)entry->size);
     tar->entry_set_symlink(writer->header, entry->target);
-    tar->entry_set_mtime(writer->header, SITE_TIME, 0);
+    tar->entry_set_mtime(writer->header, site_entry_time(entry), 0);
     if (tar->write_header(writer->stream.archive, writer->header) != ARCHIVE_OK)
         return stream_fail(&writer->stream, "cannot write the archive");
     return 0;

@@ -6,8 +6,10 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "site/folder.h"
 #include "site/pack.h"
 #include "site/tar.h"
+#include "sys/inputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct timespec site_times[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = SITE_TIME}};
+#define TIMES_OF(entry) ((struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_sec = site_entry_time(entry)}})
 
 typedef struct Unpacking {
     TarReader *reader;
@@ -55,13 +57,19 @@ static int make_folder(Run *run, Unpacking *unpacking, const SiteEntry *entry)
                : 0;
 }
 
-/* From the archive's entry in hand. */
-static int make_file(Run *run, Unpacking *unpacking, const SiteEntry *entry, Digest *ret_digest)
+/* Gives its descriptor. */
+static int create_file(Run *run, Unpacking *unpacking, const SiteEntry *entry)
 {
-    AUTO_CLOSE int fd = openat(unpacking->folder_fd, entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                               site_entry_mode(entry));
-    if (fd < 0)
-        return refuse_creation(run, entry);
+    int fd = openat(unpacking->folder_fd, entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    site_entry_mode(entry));
+    return fd < 0 ? refuse_creation(run, entry) : fd;
+}
+
+/* From the archive's entry in hand. It fills in the entry's `content`. */
+static int make_file(Run *run, Unpacking *unpacking, SiteEntry *entry)
+{
+    AUTO_CLOSE int fd = create_file(run, unpacking, entry);
+    TRY(fd);
     crypto_generichash_state hash;
     crypto_generichash_init(&hash, NULL, 0, sizeof(Digest));
     for (size_t left = entry->size; left > 0;) {
@@ -75,8 +83,8 @@ static int make_file(Run *run, Unpacking *unpacking, const SiteEntry *entry, Dig
             return error_wrap(run, NO_POS, "cannot create '%s'", entry->path);
         left -= chunk.len;
     }
-    crypto_generichash_final(&hash, ret_digest->bytes, sizeof(Digest));
-    return futimens(fd, site_times) < 0 ? refuse_creation(run, entry) : 0;
+    crypto_generichash_final(&hash, entry->content.bytes, sizeof(Digest));
+    return futimens(fd, TIMES_OF(entry)) < 0 ? refuse_creation(run, entry) : 0;
 }
 
 /* The listing is finished. */
@@ -87,10 +95,11 @@ static int make_links_and_set_times(Run *run, Unpacking *unpacking)
         if (entry->kind == SITE_LINK && symlinkat(entry->target, fd, entry->path) < 0)
             return refuse_creation(run, entry);
     FOR_EACH (entry, &unpacking->listing)
-        if (entry->kind == SITE_FOLDER && utimensat(fd, entry->path, site_times, 0) < 0)
+        if (entry->kind == SITE_FOLDER && utimensat(fd, entry->path, TIMES_OF(entry), 0) < 0)
             return refuse_creation(run, entry);
-    return utimensat(fd, ".", site_times, 0) < 0 ? error_errno(run, errno, "cannot set the folder's time")
-                                                 : 0;
+    return utimensat(fd, ".", TIMES_OF(&(SiteEntry){.kind = SITE_FOLDER}), 0) < 0
+               ? error_errno(run, errno, "cannot set the folder's time")
+               : 0;
 }
 
 static int take_entry(Run *run, Unpacking *unpacking, TarEntry found);
@@ -140,7 +149,7 @@ static int take_entry(Run *run, Unpacking *unpacking, TarEntry found)
         if (linkat(unpacking->folder_fd, found.same_as, unpacking->folder_fd, entry->path, 0) < 0)
             return refuse_creation(run, entry);
     } else if (site_entry_has_content(entry))
-        TRY(make_file(run, unpacking, entry, &entry->content));
+        TRY(make_file(run, unpacking, entry));
     else if (entry->kind == SITE_FOLDER)
         TRY(make_folder(run, unpacking, entry));
     SiteEntry *copy = NEW(run, SiteEntry);
@@ -192,12 +201,29 @@ static int read_listing(Run *run, Unpacking *unpacking, const char *digest)
 
 static int take_changed_file(Run *run, Unpacking *unpacking, const SiteEntry *entry)
 {
-    Digest made;
+    SiteEntry made = *entry;
     TRY(expect_file(run, unpacking, text_format(run, DELTA_FILES "%s", entry->path), &(size_t){0}));
-    TRY(make_file(run, unpacking, entry, &made));
-    if (!digest_equal(&made, &entry->content))
+    TRY(make_file(run, unpacking, &made));
+    if (!digest_equal(&made.content, &entry->content))
         return error_set(run, NO_POS, "'%s' does not have the digest that is given for it", entry->path);
     return 0;
+}
+
+/* A run knows a large file by its inode's time of change, which a new hard link would move. A run on the base
+ * would then fail, for a change that there was not. */
+static int take_unchanged_file(Run *run, Unpacking *unpacking, int base_fd, const SiteEntry *entry)
+{
+    if (entry->size <= INPUTS_COPIED_SIZE_MAX)
+        return linkat(base_fd, entry->path, unpacking->folder_fd, entry->path, 0) < 0
+                   ? refuse_creation(run, entry)
+                   : 0;
+    AUTO_CLOSE int from = -1;
+    TRY(site_folder_open_file(run, base_fd, entry, &from));
+    AUTO_CLOSE int to = create_file(run, unpacking, entry);
+    TRY(to);
+    if (content_copy(run, content_of_file(from), to, NULL) < 0)
+        return error_wrap(run, NO_POS, "cannot create '%s'", entry->path);
+    return futimens(to, TIMES_OF(entry)) < 0 ? refuse_creation(run, entry) : 0;
 }
 
 int site_unpack_delta(Run *run, int fd, const char *digest, const SiteTree *base, const char *folder,
@@ -212,12 +238,9 @@ int site_unpack_delta(Run *run, int fd, const char *digest, const SiteTree *base
     FOR_EACH (entry, &unpacking.listing) {
         if (entry->kind == SITE_FOLDER)
             TRY(make_folder(run, &unpacking, entry));
-        if (!site_entry_has_content(entry))
-            continue;
-        if (!site_listing_has(&base->listing, entry))
-            TRY(take_changed_file(run, &unpacking, entry));
-        else if (linkat(base_fd, entry->path, unpacking.folder_fd, entry->path, 0) < 0)
-            return refuse_creation(run, entry);
+        if (site_entry_has_content(entry))
+            TRY(site_listing_has(&base->listing, entry) ? take_unchanged_file(run, &unpacking, base_fd, entry)
+                                                        : take_changed_file(run, &unpacking, entry));
     }
     TRY(make_links_and_set_times(run, &unpacking));
     *ret_listing = unpacking.listing;

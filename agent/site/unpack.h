@@ -8,7 +8,7 @@
 
 int site_unpack(Run *run, int fd, const char *folder, SiteListing *ret_listing);
 
-/* Fails before it writes unless the delta is of the site with that digest. The files that it lacks become
- * hard links to the base's, which the caller has checked. */
+/* Fails before it writes unless the delta is of the site with that digest. The files that it lacks come
+ * from the base, which the caller has checked: small ones as hard links. */
 int site_unpack_delta(Run *run, int fd, const char *digest, const SiteTree *base, const char *folder,
                       SiteListing *ret_listing);
