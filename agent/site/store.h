@@ -9,7 +9,7 @@
 #include "site/tree.h"
 
 /* How many sites pruning keeps, beyond those that it must. */
-#define SITE_STORE_SPARE 4
+#define SITE_STORE_SPARE 2
 
 /* The digest of the host's current site; NULL if it has none. */
 const char *site_store_current(Run *run, const Config *config);
