@@ -140,6 +140,17 @@ static int take_work_from_settings(Run *run, Args *args)
     return 0;
 }
 
+int inputs_find_work_in_settings(Run *run, const Args **args)
+{
+    if (inputs_name_work(*args) || !may_take_work_from_settings(*args))
+        return 0;
+    Args *filled = NEW(run, Args);
+    *filled = **args;
+    TRY(take_work_from_settings(run, filled));
+    *args = filled;
+    return 0;
+}
+
 int inputs_find_work(Run *run, const Args **args)
 {
     const TextList *operands = &(*args)->operands;
@@ -153,14 +164,13 @@ int inputs_find_work(Run *run, const Args **args)
         return error_wrap(run, NO_POS, "cannot read the manifest on stdin");
     if (str_has_nul(code))
         return error_set(run, NO_POS, "the manifest on stdin holds a NUL byte; it must be UTF-8 text");
+    if (!code.len && !names_stdin)
+        return inputs_find_work_in_settings(run, args);
 
     Args *filled = NEW(run, Args);
     *filled = **args;
     filled->operands = (TextList){0};
-    if (code.len || names_stdin)
-        give_code(run, filled, str_c(run, code));
-    else if (may_take_work_from_settings(filled))
-        TRY(take_work_from_settings(run, filled));
+    give_code(run, filled, str_c(run, code));
     *args = filled;
     return 0;
 }

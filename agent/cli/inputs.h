@@ -18,5 +18,7 @@ int inputs_job(Run *run, const Args *args, Job *ret_job);
 /* If they name none, or the manifest "-", replaces the arguments by ones that name the code on stdin. If that
  * is empty, Puppet's settings may name something. */
 int inputs_find_work(Run *run, const Args **args);
+/* Only the last of that. */
+int inputs_find_work_in_settings(Run *run, const Args **args);
 /* Whether the arguments name a class, a manifest or code. */
 bool inputs_name_work(const Args *args);

@@ -31,9 +31,10 @@ typedef struct Clients {
 /* In memory that the worker shares. */
 typedef struct WorkerReport {
     bool finished;
-    bool may_restart; /* From the supervisor: systemd has told it to stop. */
-    bool awaits_data; /* It has run nothing, since the data's folder is yet to be mounted. */
-    bool is_refused;  /* It has failed before any change, and the request is taken back. */
+    bool may_restart;  /* From the supervisor: systemd has told it to stop. */
+    bool awaits_data;  /* It has run nothing, since the data's folder is yet to be mounted. */
+    bool is_refused;   /* It has failed before any change, and the request is taken back. */
+    bool would_change; /* Its dry run has found a step to take. */
     char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
     int64_t failed_run;                         /* Of a rollback, which no run claims; or 0. */
 } WorkerReport;

@@ -82,6 +82,7 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
     const WorkerReport *report = runner->report;
     entry->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
     entry->reason = failure ?: entry->reason;
+    entry->would_change = report->would_change;
     if (failure && !entry->run) {
         entry->run = report->failed_run;
         entry->state = report->is_refused ? REQUEST_REFUSED : REQUEST_FAILED;

@@ -1,4 +1,6 @@
 /* The process that is forked for one request of the queue. runner.c starts it, and deals with its end. */
+#include "apply/plan/binding.h"
+#include "apply/plan/file.h"
 #include "apply/undo/fleet_rollback.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -60,6 +62,28 @@ static const Error *roll_back(Run *run, const Supervisor *supervisor, const Job 
     return run->error;
 }
 
+static const Error *make_plan(Run *run, const Runner *runner, const QueueEntry *entry, Job *job)
+{
+    log_add_sink(run, (LogSink){runner->plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+    Plan *plan = plan_new(run);
+    if (entry->terms.keeps_plan)
+        plan_attend(run, job, plan);
+    Outcome outcome = job_run(run, job);
+    runner->report->would_change = outcome.counts[STEP_WOULD_CHANGE] > 0;
+    if (outcome.error || !entry->terms.keeps_plan)
+        return outcome.error;
+    plan_complete(run, job, &outcome);
+    return plan_keep(run, job->config, entry->delivery.context, plan) < 0 ? run->error : NULL;
+}
+
+static int bind_to_plan(Run *run, const Runner *runner, const char *id, Job *job)
+{
+    Plan *plan;
+    runner->report->is_refused =
+        plan_find_kept(run, job->config, id, &plan) < 0 || plan_bind(run, job, plan) < 0;
+    return runner->report->is_refused ? -1 : 0;
+}
+
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
     Job job = {.config = supervisor->config,
@@ -83,9 +107,11 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
     /* The daemon's own log gets one line a request. The rest is in the run's. */
     run->log = NEW(run, Log);
     if (entry->request.dry_run)
-        log_add_sink(run, (LogSink){supervisor->runner.plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+        return make_plan(run, &supervisor->runner, entry, &job);
     if (undoes)
         return roll_back(run, supervisor, &job, &entry->terms);
+    if (entry->terms.plan && bind_to_plan(run, &supervisor->runner, entry->terms.plan, &job) < 0)
+        return run->error;
     if (queue_begin(run, supervisor->state, &entry->request, site_store_current(run, supervisor->config)) < 0)
         return run->error;
     return job_run(run, &job).error;

@@ -45,8 +45,21 @@ static pid_t lock_holder_of(int fd)
     return lock.l_pid > 0 ? lock.l_pid : LOCK_HOLDER_UNKNOWN;
 }
 
+/* To close any descriptor of the run lock's file would end the lock, so its holder opens no second one. */
+static struct {
+    pid_t pid;
+    int fd, takers;
+} held;
+
+static bool has_run_lock(void)
+{
+    return held.takers > 0 && held.pid == getpid();
+}
+
 pid_t lock_holder(Run *run, const Config *config, const char *name)
 {
+    if (has_run_lock() && str_is(str_from(name), LOCK_RUN))
+        return 0;
     AUTO_CLOSE int fd = open(path_join(run, config->paths.state, name), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     return fd < 0 ? 0 : lock_holder_of(fd);
 }
@@ -95,12 +108,6 @@ static int take_steps_lock(Run *run, const Config *config)
     return 0;
 }
 
-/* To close any descriptor of the file would end the lock, so those who take it again share the first. */
-static struct {
-    pid_t pid;
-    int fd, takers;
-} held;
-
 void lock_release_run(int *fd)
 {
     if (*fd >= 0 && --held.takers > 0)
@@ -115,7 +122,7 @@ void lock_release_run(int *fd)
 
 int lock_take_run(Run *run, const Config *config, int *ret_fd)
 {
-    if (held.takers > 0 && held.pid == getpid()) {
+    if (has_run_lock()) {
         held.takers++;
         *ret_fd = held.fd;
         return 0;

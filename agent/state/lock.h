@@ -21,7 +21,8 @@ void lock_release_run(int *fd);
 /* Any lock by its file's name. Without `wait`: 1, or 0 if another process has it. */
 int lock_take(Run *run, const Config *config, const char *name, bool wait, int *ret_fd);
 
-/* The process that has the lock, or 0. One that has it must not ask: it would lose the lock. */
+/* The other process that has the lock, or 0. Except for the run lock, one that has it must not ask: it would
+ * lose the lock. */
 pid_t lock_holder(Run *run, const Config *config, const char *name);
 
 /* Makes a folder of the agent's own, such as paths.state, and sees that nobody else can enter it. */

@@ -4,8 +4,9 @@ static const ParamSpec anchor_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "A name for relationships to refer to."},
 };
 
-static int anchor_refresh(UNUSED Run *run, UNUSED Step *step)
+static int anchor_refresh(UNUSED Run *run, Step *step)
 {
+    step->refresh_was_idle = true;
     return 1;
 }
 

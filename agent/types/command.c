@@ -210,8 +210,9 @@ int command_lint(Run *run, const Host *host, const Resource *resource, const cha
     return 0;
 }
 
-int refresh_was_needless(const Step *step)
+int refresh_was_needless(Step *step)
 {
+    step->refresh_was_idle = true;
     return step->resource->from_yaml ? 0 : 1;
 }
 

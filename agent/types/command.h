@@ -43,6 +43,6 @@ int command_lint(Run *run, const Host *host, const Resource *resource, const cha
 
 /* What `refresh` gives when there was nothing to do. Puppet still counts that as a refresh and passes it on.
  */
-int refresh_was_needless(const Step *step);
+int refresh_was_needless(Step *step);
 /* The level at which the step's changes and output are logged. */
 LogLevel step_log_level(Run *run, const Step *step);

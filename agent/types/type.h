@@ -50,6 +50,7 @@ typedef struct Step {
     bool is_unverified;    /* An earlier run has acted on it, and its `verify` has not passed since. */
     /* Set by an `apply` or `refresh` that fails, having undone all of the step. */
     bool was_taken_back;
+    bool refresh_was_idle;   /* Set by a `refresh` that had nothing to do, and is passed on all the same. */
     bool needs_finish;       /* Set by any hook, to have the type's `finish` called. */
     const char *left_out_by; /* If it is left out: "tags", "its schedule" or the like. */
 } Step;

@@ -43,14 +43,25 @@ int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity)
     return 0;
 }
 
+json_t *prospect_to_json(Prospect prospect)
+{
+    return prospect == PROSPECT_UNKNOWN ? NULL : json_boolean(prospect == PROSPECT_CHANGE);
+}
+
+static Prospect prospect_from_json(const json_t *json)
+{
+    return json_is_true(json) ? PROSPECT_CHANGE : json_is_false(json) ? PROSPECT_NO_CHANGE : PROSPECT_UNKNOWN;
+}
+
 json_t *result_to_json(Run *run, const Result *result)
 {
-    return json_pack("{s:s, s:s, s:o, s:o, s:I, s:s*, s:o*, s:s*, s:o*, s:o*}", "request", result->request,
-                     "state", result->state, "reason", text_or_null(run, result->reason), "plan",
-                     text_or_null(run, result->plan), "run", (json_int_t)result->run, "site", result->site,
-                     "signer", result->signer ? text_or_null(run, result->signer) : NULL, "sealed",
-                     result->sealed, "part", result->parts ? json_integer(result->part) : NULL, "parts",
-                     result->parts ? json_integer(result->parts) : NULL);
+    return json_pack("{s:s, s:s, s:o, s:o, s:I, s:s*, s:o*, s:s*, s:o*, s:o*, s:o*}", "request",
+                     result->request, "state", result->state, "reason", text_or_null(run, result->reason),
+                     "plan", text_or_null(run, result->plan), "run", (json_int_t)result->run, "site",
+                     result->site, "signer", result->signer ? text_or_null(run, result->signer) : NULL,
+                     "sealed", result->sealed, "part", result->parts ? json_integer(result->part) : NULL,
+                     "parts", result->parts ? json_integer(result->parts) : NULL, "would_change",
+                     prospect_to_json(result->prospect));
 }
 
 Result result_from_json(const json_t *json)
@@ -66,6 +77,7 @@ Result result_from_json(const json_t *json)
         .sealed = field_text_or_null(json, "sealed"),
         .part = field_integer(json, "part"),
         .parts = field_integer(json, "parts"),
+        .prospect = prospect_from_json(json_object_get(json, "would_change")),
     };
 }
 

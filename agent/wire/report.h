@@ -46,6 +46,9 @@ typedef struct Identity {
     int64_t level;        /* Its FLEET_LEVEL. */
 } Identity;
 
+/* Whether a dry run has found anything to change. A host of version 0.1 does not say. */
+typedef enum Prospect { PROSPECT_UNKNOWN, PROSPECT_NO_CHANGE, PROSPECT_CHANGE } Prospect;
+
 /* What became of a request on a host. */
 typedef struct Result {
     const char *request; /* Its id; or, if the host could not believe that, the digest of its envelope. */
@@ -58,7 +61,8 @@ typedef struct Result {
     const char *signer;  /* Of the request, as the host names that key. */
     const char *sealed;  /* To that key: a plan, the last lines of a failed command, or a part of a log. */
     int64_t part, parts; /* Of a log: which this is, from 1, and how many there are. */
-    Str opened;          /* What that holds, once the operator has opened it. It does not travel. */
+    Prospect prospect;
+    Str opened; /* What that holds, once the operator has opened it. It does not travel. */
 } Result;
 
 typedef VEC(Result) Results;
@@ -106,6 +110,8 @@ typedef struct Report {
 /* What is read points into the payload. Unknown fields are passed over, so newer hosts stay readable. */
 json_t *identity_to_json(Run *run, const Identity *identity);
 int identity_from_json(Run *run, const json_t *payload, Identity *ret_identity);
+/* True, false, or NULL if it is unknown. */
+json_t *prospect_to_json(Prospect prospect);
 json_t *result_to_json(Run *run, const Result *result);
 Result result_from_json(const json_t *json);
 json_t *waiting_to_json(Run *run, const WaitingList *list);

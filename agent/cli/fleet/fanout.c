@@ -21,6 +21,8 @@ static const Option fanout_options[] = {
     {"expires", .value = "TIME",
      .help = "How long a host that is down may still take the request; 7d by default."},
     {"dry-run", .help = "Change nothing, and show each host's plan.", "noop"},
+    {"save-plan", .value = "FILE", .help = "With --dry-run: keep what it shows, for --plan."},
+    {"plan", .value = "FILE", .help = "Apply exactly this plan. A host on which anything has moved refuses."},
     {"reboot-required", .help = "Keep each host's alarm until the classes succeed after a reboot."},
     {"standing", .value = "NAME",
      .help = "Stay in force, for hosts that come to match too, until withdrawn."},
@@ -59,9 +61,11 @@ static const struct {
     {"cancel", fanout_cancel, "timeout"},
     {"rollback", fanout_rollback, TARGETING "force batch max-failures health soak timeout expires"},
     {"waive", fanout_waive, TARGETING "reason timeout expires"},
+    {"plan", fanout_apply,
+     TARGETING "class site allow-plain-secrets no-class-check config-uuid timeout " WAVES},
     {"standing", fanout_apply, TARGETING WORK},
-    {"class", fanout_apply, TARGETING WORK WAVES},
-    {"site", fanout_apply, TARGETING WORK WAVES},
+    {"class", fanout_apply, TARGETING WORK "save-plan " WAVES},
+    {"site", fanout_apply, TARGETING WORK "save-plan " WAVES},
 };
 
 /* An option that was passed over could make a dry run a real one, or widen a target. */

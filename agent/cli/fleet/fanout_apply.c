@@ -5,6 +5,7 @@
 #include "catalog/site_choice.h"
 #include "cli/fleet/class_check.h"
 #include "cli/fleet/fanout.h"
+#include "cli/fleet/plan_file.h"
 #include "cli/fleet/wave.h"
 #include "cli/fleet/waves.h"
 #include "request/names.h"
@@ -29,6 +30,9 @@ static int read_work(Run *run, const Args *args, Rollout *rollout)
                            STANDING_NAME_SIZE_MAX);
     sent->request.reboot_required = args_flag(args, "reboot-required");
     sent->request.dry_run = args_flag(args, "dry-run");
+    sent->keeps_plan = args_flag(args, "save-plan");
+    if (sent->keeps_plan && (!sent->request.dry_run || !*args_text(args, "save-plan")))
+        return args_refuse(run, args, "--save-plan needs --dry-run, and the name of a file");
     sent->gated = rollout->health.count > 0;
     sent->undoable = args_flag(args, "rollback-on-failure");
     return EXIT_OK;
@@ -64,6 +68,7 @@ static void make_dry(Run *run, Rollout *rollout)
     if (rollout->health.count)
         log_notice(run, "A dry run checks no health");
     rollout->health = (StrList){0};
+    sent->id = text_format(run, "%s" FLEET_REQUEST_SEALED_SUFFIX, sent->id);
     sent->standing = NULL;
     sent->force = sent->gated = sent->undoable = false;
     rollout->lifetime_ms = wave_short_lifetime(rollout);
@@ -83,6 +88,9 @@ int fanout_apply(Run *run, const Args *args)
 {
     Rollout *rollout = NEW(run, Rollout);
     FleetRequest *sent = &rollout->sent;
+    const json_t *plan = NULL;
+    if (args_flag(args, "plan"))
+        TRY(fleet_plan_read(run, &args, &plan));
     if (fanout_read_rollout(run, args, ACTION_APPLY, rollout) != EXIT_OK ||
         read_work(run, args, rollout) != EXIT_OK)
         return EXIT_USAGE;
@@ -93,6 +101,8 @@ int fanout_apply(Run *run, const Args *args)
     view_watch_requests(rollout->view);
     TRY(rollout_prepare(run, rollout));
 
+    if (plan)
+        TRY(fleet_plan_bind(run, args, plan, rollout));
     if (sent->site.digest && !args_flag(args, "no-class-check"))
         TRY(class_check_rollout(run, &rollout->ship.tree, rollout));
     if (sent->request.dry_run)
@@ -111,5 +121,7 @@ int fanout_apply(Run *run, const Args *args)
     if (!rollout->hosts.count)
         log_warning(run, "the standing request %s is in force, but matches no host yet (%s)", sent->standing,
                     target_text(run, &sent->target));
+    if (sent->keeps_plan)
+        TRY(fleet_plan_write(run, args, rollout));
     return rollout_print(run, rollout, args_flag(args, "json"));
 }

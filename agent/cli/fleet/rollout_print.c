@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "cli/fleet/plan_print.h"
 #include "cli/fleet/rollout.h"
 #include "cli/fleet/table.h"
 
@@ -32,10 +33,14 @@ static json_t *host_to_json(Run *run, const Rollout *rollout, const RolloutHost 
 {
     const Result *result = &host->result;
     const Result *last = result_is(&host->rollback, RESULT_ROLLED_BACK) ? &host->rollback : result;
-    return json_pack("{s:o, s:s, s:b, s:s?, s:o?, s:s*, s:s?, s:o, s:s?, s:o?, s:o?}", "host",
+    const char *plan = plan_text_of(run, rollout, host);
+    return json_pack("{s:o, s:s, s:b, s:s?, s:o?, s:o*, s:o*, s:s?, s:o, s:s?, s:o?, s:o?}", "host",
                      json_from_str(run, str_from(host->name)), "state", result->state, "succeeded",
                      rollout_host_succeeded(rollout, host), "reason", result->reason, "run",
-                     run_to_json(result), "plan", result->plan, "site", last->site, "drift",
+                     run_to_json(result), "plan", plan ? json_from_str(run, str_from(plan)) : NULL,
+                     "would_change",
+                     rollout->sent.request.dry_run ? prospect_to_json(result->prospect) ?: json_null() : NULL,
+                     "site", last->site, "drift",
                      json_from_str_list(run, host->member ? &host->member->report.drift : &(StrList){0}),
                      "signer", result->signer, "output", output_to_json(run, rollout, result), "rollback",
                      rollback_to_json(run, rollout, &host->rollback));
@@ -62,18 +67,12 @@ static int print_indented(Run *run, Str text)
     return 0;
 }
 
-static int print_plan(Run *run, const RolloutHost *host)
-{
-    if (!str_from(host->result.plan).len)
-        return 0;
-    TRY(cli_print(run, "\nPlan of %s:\n", log_clean(run, str_from(host->name)).ptr));
-    return print_indented(run, str_from(host->result.plan));
-}
-
 static const char *detail_of(Run *run, const RolloutHost *host)
 {
     const Result *result = &host->result, *rollback = &host->rollback;
     StrList parts = {0};
+    if (plan_verdict_of(host))
+        vec_push(run, &parts, str_from(plan_verdict_of(host)));
     if (result->reason)
         vec_push(run, &parts, str_from(result->reason));
     if (rollback->state && !result_is(result, rollback->state))
@@ -91,7 +90,6 @@ static int print_table(Run *run, const Rollout *rollout)
     TABLE_ROW(run, &table, "HOST", "STATE", "RUN", "DETAIL");
     FOR_EACH (host, &rollout->hosts) {
         const Result *result = &host->result;
-        TRY(print_plan(run, host));
         TABLE_ROW(run, &table, host->name, result->state,
                   result->run ? text_format(run, "%" PRId64, result->run) : NULL, detail_of(run, host));
     }
@@ -156,7 +154,8 @@ static const char *verdict_of(Run *run, const Rollout *rollout)
         count = rollout_count_state(rollout, RESULT_WAIVED);
         deed = text_format(run, "waived %s", str_join(run, &request->classes, STR(", ")).ptr);
     } else {
-        deed = request->dry_run ? "made a plan" : text_format(run, "applied %s", request->config_uuid);
+        deed = request->dry_run ? text_format(run, "made a plan%s", plan_tally(run, rollout))
+                                : text_format(run, "applied %s", request->config_uuid);
     }
     return text_format(run, "%zu of %zu host%s %s", count, rollout->hosts.count,
                        rollout->hosts.count == 1 ? "" : "s", deed);
@@ -206,6 +205,7 @@ static int print_text(Run *run, const Rollout *rollout)
 {
     if (!rollout->hosts.count)
         return 0;
+    TRY(plan_print_all(run, rollout));
     TRY(print_table(run, rollout));
     TRY(print_outputs(run, rollout));
     TRY(cli_print(run, "\n%s\n", log_clean(run, str_from(verdict_of(run, rollout))).ptr));

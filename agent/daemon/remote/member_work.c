@@ -19,6 +19,8 @@
 
 static int add_plan(Run *run, const QueueEntry *entry, Str plan, Result *result)
 {
+    if (entry->state == REQUEST_APPLIED)
+        result->prospect = entry->would_change ? PROSPECT_CHANGE : PROSPECT_NO_CHANGE;
     if (plan.len > REPORT_PLAN_SIZE_MAX)
         plan = str_concat(run, str_slice(plan, 0, REPORT_PLAN_SIZE_MAX), STR(PLAN_CUT_NOTE));
     if (entry->delivery.asker && str_ends_with(str_from(result->request), STR(FLEET_REQUEST_SEALED_SUFFIX)))

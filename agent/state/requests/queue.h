@@ -44,6 +44,7 @@ typedef struct QueueEntry {
     int64_t accepted_ms;
     int64_t run;        /* The run that served it, or 0. */
     const char *reason; /* Why it failed or was ignored, or what a rollback has left; masked. Or NULL. */
+    bool would_change;  /* Of a dry run that is ending. It is not stored. */
 } QueueEntry;
 
 typedef VEC(QueueEntry) QueueEntries;
