@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from support.site import Site, run, wait_until
+from support.applies import on_host
+from support.site import ROOT, Site, run, wait_until
 
 CODE = """
     file { '@OUT@/conf': content => "port ${lookup('port')}\\n", mode => '0640' }
@@ -139,12 +140,13 @@ def test_a_change_that_only_an_earlier_step_brings_about_is_not_made(site):
         exec { 'idle': command => 'false', onlyif => 'false', refreshonly => true, subscribe => Exec[first] }
         exec { 'needless': command => 'false', creates => '@OUT@/flag' }
         file { '@OUT@/copy': source => '@OUT@/source' }
+        file { '@OUT@/hidden': source => Sensitive('@OUT@/source') }
         file { '@OUT@/kept': content => 'old' }
         file { '@OUT@/made': content => 'as shown', mode => '0600' }
     """))
     steps = site.json("apply", "--plan", "plan", status=1)["steps"]
     assert [step["status"] for step in steps] == [
-        "changed", "failed", "failed", "changed", "unchanged", "failed", "failed", "changed"]
+        "changed", "failed", "failed", "changed", "unchanged", "failed", "failed", "failed", "changed"]
     assert all("the plan did not show this" in step["error"]["message"] for step in steps if step["error"])
     assert {name: text for name, (text, _) in contents(site.out).items()} == {
         "flag": b"", "source": b"new\n", "kept": b"new\n", "made": b"as shown"}
@@ -206,3 +208,41 @@ def test_the_plan_is_checked_once_the_run_before_it_has_ended(site):
             (site.out / "go").touch()
         assert bound.wait() == 1
     assert "conf' has changed from absent to file" in log.read_text()
+
+
+def test_a_deferred_value_binds_before_the_run_and_at_its_turn(site):
+    site.configure(puppet_version="8")
+    token = site.write("out/token", "old")
+    site.write("out/setting", "A=1")
+    save(site, site.write("site.pp", """
+        file { '@OUT@/token': content => 'new' }
+        -> exec { 'use': command => '/bin/touch @OUT@/used', environment => Deferred('file', ['@OUT@/setting']) }
+        -> file { '@OUT@/copy': content => Deferred('file', ['@OUT@/token']) }
+    """))
+    site.write("out/setting", "A=2")
+    assert "Exec[use] has another value for 'environment'" in apply(site, status=1).stderr
+    site.write("out/setting", "A=1")
+    assert "copy] has another value for 'content'" in apply(site, status=1).stderr
+    assert token.read_text() == "new" and not (site.out / "copy").exists()
+
+
+@pytest.mark.once
+def test_packages_share_a_transaction_only_for_what_was_shown(site, throwaway_host):
+    site.write("packages", "one 1\none 2\ntwo 1\nthree 1\n")
+    site.write("site.pp", """
+        exec { '/usr/bin/dpkg -r three': }
+        package { 'one': ensure => latest; 'two': ; 'three': }
+    """)
+    on_host(site, f"""
+    python3 -B {ROOT}/tests/support/debs.py <packages
+    installed() {{ dpkg-query -W -f '${{Package}} ${{Version}} ${{db:Status-Abbrev}}\\n' one two three | grep ii | xargs; }}
+    dpkg -i /repository/three_1.deb
+    agent apply site.pp --dry-run --save-plan plan
+    dpkg -i /repository/one_1.deb
+    if agent apply --plan plan 2>errors; then false; fi
+    grep -F "Package[one] would change 'ensure' from another state" errors
+    agent apply site.pp --dry-run --save-plan plan
+    if agent apply --plan plan 2>errors; then false; fi
+    grep -F "did not show this: Package[three] would now change 'ensure'" errors
+    is "$(installed)" 'one 2 ii two 1 ii'
+    """)

@@ -92,16 +92,30 @@ const char *survey_aspect_text(Run *run, Str aspect)
     return text_format(run, "'%.*s' of '%.*s'", STR_ARG(property), STR_ARG(path));
 }
 
-/* The same attributes can lead to other content, by a source or a filter, and to another version of a package
- * that is to be the latest. */
-static void survey_result(Run *run, Plan *plan, Str subject, const Change *change)
+/* NULL for a step that manages no file. */
+static const char *path_of(const Step *step, const Change *change)
 {
-    bool creates = change->kind == CHANGE_CREATE_CONTENT;
-    Str property = creates ? STR("content") : str_from(change->property);
-    ChangeValue result = creates ? change->detail : change->after;
-    if ((creates || change->kind == CHANGE_UPDATE) && result.hiding == HIDING_NONE &&
-        (str_is(property, "content") || str_is(property, "ensure")))
-        plan_set(plan, PLAN_RESULTS, subject, survey_aspect(run, property.ptr, change->path), result.text);
+    return change->path ?: step->claims.count ? step->claims.items[0]->path : NULL;
+}
+
+/* The same attributes can lead to other content, by a source or a filter, and to another version of a package
+ * that is to be the latest. A claim has the digest of content even where a change hides its checksum. */
+static void survey_results(Run *run, Plan *plan, Str subject, const Step *step)
+{
+    Map claims = {0};
+    FOR_EACH (claim, &step->claims)
+        if (!digest_equal(&(*claim)->digest, &(Digest){0}))
+            map_set(run, &claims, str_from((*claim)->path), *claim);
+    FOR_EACH (change, &step->changes) {
+        Str property = str_from(change->property);
+        const Claim *claim = map_get(&claims, str_from(path_of(step, change)));
+        if (claim && (change->kind == CHANGE_CREATE_CONTENT || str_is(property, "content")))
+            plan_set(plan, PLAN_RESULTS, subject, survey_aspect(run, "content", change->path),
+                     digest_bytes(&claim->digest));
+        else if (change->kind == CHANGE_UPDATE && str_is(property, "ensure"))
+            plan_set(plan, PLAN_RESULTS, subject, survey_aspect(run, "ensure", change->path),
+                     change->after.text);
+    }
 }
 
 /* A step may change one property several times. */
@@ -117,7 +131,6 @@ static void survey_change(Run *run, Plan *plan, Str subject, const Change *chang
         buf_add(&all, parts[i]);
     }
     set_digest(plan, PLAN_CHANGES, subject, aspect, buf_str(&all));
-    survey_result(run, plan, subject, change);
 }
 
 void survey_step(Run *run, Plan *plan, const Step *step)
@@ -130,6 +143,8 @@ void survey_step(Run *run, Plan *plan, const Step *step)
                      resource_get(resource, str_c(run, attribute->name)));
     FOR_EACH (change, &step->changes)
         survey_change(run, plan, subject, change);
+    if (step->changes.count)
+        survey_results(run, plan, subject, step);
 }
 
 /* What is found. */
@@ -143,8 +158,8 @@ static Map paths_rewritten(Run *run, const Step *step)
         Str property = str_from(change->property);
         if (str_is(property, "owner") || str_is(property, "group") || str_is(property, "mode"))
             continue;
-        if (change->path || step->claims.count)
-            map_set(run, &paths, str_from(change->path ?: step->claims.items[0]->path), NULL);
+        if (path_of(step, change))
+            map_set(run, &paths, str_from(path_of(step, change)), NULL);
     }
     return paths;
 }

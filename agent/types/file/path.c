@@ -236,7 +236,7 @@ static int plan_content(Run *run, Planning *planning)
     if (!after.in_file && after.text.len > 0 && action->found.size == after.text.len)
         before.end = after.text.len;
     int same = planning->old_fd < 0 ? 0 : content_equal(run, before, after);
-    if (same < 0 || (host->writer && content_digest(run, after, &planning->claim.digest) < 0))
+    if (same < 0 || ((host->writer || !same) && content_digest(run, after, &planning->claim.digest) < 0))
         return error_wrap(run, NO_POS, "cannot compare '%s'", action->wish.path);
     if (planning->plan->replace && !action->wish.is_filtered)
         planning->claim.aspects |= CLAIM_CONTENT;
