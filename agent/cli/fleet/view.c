@@ -32,6 +32,7 @@ typedef struct Feed {
     FeedKind kind;
     FleetStream stream;
     const char *host; /* Of reports. */
+    bool from_latest;
     json_t *position; /* Of the last record that was read, or NULL. */
     bool caught_up;
 } Feed;
@@ -52,8 +53,7 @@ int view_read_target(Run *run, const Args *args, Target *ret_target)
 
 static void follow(Run *run, View *view, const Feed *feed)
 {
-    stream_follow(run, view->link, feed->stream, feed->position,
-                  feed->kind == FEED_REPORTS ? "last" : "first");
+    stream_follow(run, view->link, feed->stream, feed->position, feed->from_latest ? "last" : "first");
 }
 
 static void add_feed(View *view, Feed new_feed)
@@ -70,12 +70,19 @@ static void add_feed(View *view, Feed new_feed)
 void view_watch(View *view, const Member *member)
 {
     const char *host = member->identity.host.name;
-    add_feed(view, (Feed){FEED_REPORTS, stream_of_reports(view->run, view->roster.fleet, host), host});
+    add_feed(view, (Feed){FEED_REPORTS, stream_of_reports(view->run, view->roster.fleet, host), host,
+                          .from_latest = true});
 }
 
 void view_watch_requests(View *view)
 {
     add_feed(view, (Feed){FEED_REQUESTS, stream_of_requests(view->run, view->roster.fleet)});
+}
+
+void view_watch_new_requests(View *view)
+{
+    add_feed(view,
+             (Feed){FEED_REQUESTS, stream_of_requests(view->run, view->roster.fleet), .from_latest = true});
 }
 
 static int opened(Run *run, void *data)
@@ -98,6 +105,7 @@ static int read_standing(View *view, Str text)
     FleetRequest sent;
     TRY(fleet_request_open_standing(view->run, text, view->roster.fleet, &view->operators, &sent));
     fleet_request_file_standing(view->run, &view->standing, &sent);
+    vec_push(view->run, &view->all_standing, sent);
     return 0;
 }
 

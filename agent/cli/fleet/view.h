@@ -26,8 +26,9 @@ typedef struct View {
     Operators trusted;    /* As the operator's own settings have them. */
     Operators operators;  /* Those, and the operator's own key, as an admin's. */
     Roster roster;
-    Map standing;               /* From a name to the latest FleetRequest, withdrawn or not. */
-    size_t unverified_standing; /* Records that no key of `operators` has signed. */
+    Map standing;                   /* From a name to the latest FleetRequest, withdrawn or not. */
+    VEC(FleetRequest) all_standing; /* Those that were replaced too, in the broker's order. */
+    size_t unverified_standing;     /* Records that no key of `operators` has signed. */
     /* After view_watch_requests: the ordinary requests that `operators` have signed, in the broker's order.
      * Each wave is one. */
     VEC(FleetRequest) requests;
@@ -55,6 +56,8 @@ int view_open(Run *run, const Args *args, bool needs_key, View **ret_view);
 void view_watch(View *view, const Member *member);
 /* Also reads the ordinary requests that the broker still has. */
 void view_watch_requests(View *view);
+/* The same from the latest on. Of the two calls, the first counts. */
+void view_watch_new_requests(View *view);
 /* Signs and sends, and sends again until the broker confirms. It takes the reference to the payload.
  * *ret_digest, which may be NULL, is what hosts call the envelope if they refuse it. */
 int view_publish(View *view, FleetStream stream, const char *kind, json_t *payload, const char **ret_digest);

@@ -3,6 +3,7 @@
 #include "daemon/remote/member.h"
 #include "site/store.h"
 #include "state/alarm.h"
+#include "state/files/drifted.h"
 #include "state/requests/history.h"
 #include "state/requests/inbox.h"
 #include "state/requests/owed_classes.h"
@@ -52,6 +53,16 @@ static int describe_sites(Run *run, const Membership *member, Report *report)
     FOR_EACH (digest, &held)
         if (!str_is(str_from(report->site), *digest))
             vec_push(run, &report->sites, str_from(*digest));
+    return 0;
+}
+
+static int describe_drift(Run *run, const Membership *member, Report *report)
+{
+    Drifted drifted;
+    TRY(drifted_get(run, member->state, &drifted));
+    report->knows_drift = drifted.is_watched;
+    report->drift = drifted.paths;
+    report->drift_count = drifted.count;
     return 0;
 }
 
@@ -144,6 +155,7 @@ int member_describe(Run *run, const Membership *member, Report *ret_report)
     TRY(describe_alarms(run, member, &report));
     TRY(describe_trouble(run, member, &report.trouble));
     TRY(describe_sites(run, member, &report));
+    TRY(describe_drift(run, member, &report));
     TRY(describe_last_run(run, member, &report));
     TRY(describe_queue(run, member, &report));
     TRY(describe_inbox(run, member, &report));
