@@ -24,12 +24,17 @@ static const char *forgotten_id(Run *run, const char *id)
     return text_format(run, "%s forgotten", id);
 }
 
+/* Not by seen_note, where the clock alone would then decide what is wiped. */
+static int put_note(Run *run, State *state, const char *note, int64_t expires_ms)
+{
+    TRY(state_execute(run, state, "REPLACE INTO seen_orders VALUES (?, ?)", SQL_TEXT(note),
+                      SQL_INT(MAX_OF(clock_wall_ms(), expires_ms))));
+    return 0;
+}
+
 int seen_note_forgotten(Run *run, State *state, const char *id)
 {
-    /* Not by seen_note, where the clock alone would then decide what is wiped. */
-    TRY(state_execute(run, state, "REPLACE INTO seen_orders VALUES (?, ?)", SQL_TEXT(forgotten_id(run, id)),
-                      SQL_INT(clock_wall_ms())));
-    return 0;
+    return put_note(run, state, forgotten_id(run, id), 0);
 }
 
 int seen_is_forgotten(Run *run, State *state, const char *id)
@@ -44,8 +49,7 @@ static const char *cancellation_id(Run *run, const char *id, const char *key)
 
 int seen_cancel(Run *run, State *state, const char *id, const char *key, int64_t expires_ms)
 {
-    TRY(seen_note(run, state, cancellation_id(run, id, key), expires_ms));
-    return 0;
+    return put_note(run, state, cancellation_id(run, id, key), expires_ms);
 }
 
 int seen_is_cancelled(Run *run, State *state, const char *id, const char *key)
