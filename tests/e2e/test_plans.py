@@ -235,7 +235,6 @@ def test_packages_share_a_transaction_only_for_what_was_shown(site, throwaway_ho
     """)
     on_host(site, f"""
     python3 -B {ROOT}/tests/support/debs.py <packages
-    installed() {{ dpkg-query -W -f '${{Package}} ${{Version}} ${{db:Status-Abbrev}}\\n' one two three | grep ii | xargs; }}
     dpkg -i /repository/three_1.deb
     agent apply site.pp --dry-run --save-plan plan
     dpkg -i /repository/one_1.deb
@@ -244,5 +243,5 @@ def test_packages_share_a_transaction_only_for_what_was_shown(site, throwaway_ho
     agent apply site.pp --dry-run --save-plan plan
     if agent apply --plan plan 2>errors; then false; fi
     grep -F "did not show this: Package[three] would now change 'ensure'" errors
-    is "$(installed)" 'one 2 ii two 1 ii'
+    is "$(dpkg -l one two three | awk '/^ii/ {{ print $2, $3 }}' | xargs)" 'one 2 two 1'
     """)
