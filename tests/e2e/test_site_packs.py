@@ -126,7 +126,8 @@ def test_a_folder_that_cannot_travel_is_refused_and_the_old_pack_stays(site, che
 def test_plain_secrets_are_packed_only_on_demand(site, checkout):
     site.write("repo/modules/m/manifests/secure_boot.pp", "class m::secure_boot {}")
     site.write("repo/hieradata/secure_static.yaml", "# Nothing yet.\n")
-    encrypted = f"a: {TOKEN}\nb:\n  - c: >\n      {TOKEN[:60]}\n      {TOKEN[60:]}\nlookup_options: {{b: {{merge: deep}}}}"
+    encrypted = (f"a: {TOKEN}\nb:\n  - c: >\n      {TOKEN[:60]}\n      {TOKEN[60:]}\n"
+                 "lookup_options: {b: {merge: deep}}")
     site.write("repo/hieradata/secure_system.yaml", b"\xef\xbb\xbf" + encrypted.replace("\n", "\r\n").encode())
     pack(site, checkout)
 
