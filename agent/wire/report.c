@@ -3,9 +3,27 @@
 
 #include <string.h>
 
+/* Both may quote a request that is not checked yet, and could then crowd a report out of its envelope. */
+#define REASON_SIZE_MAX (16 * KIB)
+#define WAITING_UUID_SIZE_MAX 256
+
 static json_t *text_or_null(Run *run, const char *text)
 {
     return text ? json_from_str(run, str_from(text)) : json_null();
+}
+
+/* For text that only people read. */
+static json_t *cut_text(Run *run, const char *text, size_t size_max)
+{
+    Str whole = str_from(text);
+    if (whole.len <= size_max)
+        return text_or_null(run, text);
+    return json_from_str(run, str_concat(run, str_slice(whole, 0, size_max), STR("...")));
+}
+
+static json_t *short_text(Run *run, const char *text)
+{
+    return cut_text(run, text, REPORT_TEXT_SIZE_MAX);
 }
 
 /* A time or a count, which sums cannot overflow. */
@@ -56,11 +74,12 @@ static Prospect prospect_from_json(const json_t *json)
 json_t *result_to_json(Run *run, const Result *result)
 {
     return json_pack("{s:s, s:s, s:o, s:o, s:I, s:s*, s:o*, s:s*, s:o*, s:o*, s:o*}", "request",
-                     result->request, "state", result->state, "reason", text_or_null(run, result->reason),
-                     "plan", text_or_null(run, result->plan), "run", (json_int_t)result->run, "site",
-                     result->site, "signer", result->signer ? text_or_null(run, result->signer) : NULL,
-                     "sealed", result->sealed, "part", result->parts ? json_integer(result->part) : NULL,
-                     "parts", result->parts ? json_integer(result->parts) : NULL, "would_change",
+                     result->request, "state", result->state, "reason",
+                     cut_text(run, result->reason, REASON_SIZE_MAX), "plan", text_or_null(run, result->plan),
+                     "run", (json_int_t)result->run, "site", result->site, "signer",
+                     result->signer ? text_or_null(run, result->signer) : NULL, "sealed", result->sealed,
+                     "part", result->parts ? json_integer(result->part) : NULL, "parts",
+                     result->parts ? json_integer(result->parts) : NULL, "would_change",
                      prospect_to_json(result->prospect));
 }
 
@@ -97,15 +116,6 @@ static Results results_from_json(Run *run, const json_t *array)
     return results;
 }
 
-/* Only for people, so it may be cut. */
-static json_t *short_text(Run *run, const char *text)
-{
-    Str whole = str_from(text);
-    if (whole.len <= REPORT_TEXT_SIZE_MAX)
-        return text_or_null(run, text);
-    return json_from_str(run, str_concat(run, str_slice(whole, 0, REPORT_TEXT_SIZE_MAX), STR("...")));
-}
-
 Waiting waiting_of_request(const FleetRequest *sent, const char *state)
 {
     const char *uuid = sent->request.config_uuid;
@@ -120,10 +130,11 @@ json_t *waiting_to_json(Run *run, const WaitingList *list)
 {
     json_t *array = json_array();
     FOR_EACH (item, list)
-        json_array_append_new(
-            array, json_pack("{s:o, s:o, s:o, s:o}", "request", text_or_null(run, item->request), "action",
-                             text_or_null(run, item->action), "config_uuid",
-                             text_or_null(run, item->config_uuid), "state", text_or_null(run, item->state)));
+        json_array_append_new(array,
+                              json_pack("{s:o, s:o, s:o, s:o}", "request", text_or_null(run, item->request),
+                                        "action", text_or_null(run, item->action), "config_uuid",
+                                        cut_text(run, item->config_uuid, WAITING_UUID_SIZE_MAX), "state",
+                                        text_or_null(run, item->state)));
     return array;
 }
 
@@ -191,7 +202,7 @@ json_t *report_to_json(Run *run, const Report *report)
     json_object_set_new(json, "alarm", text_or_null(run, report->alarm));
     /* An older `fanout` would take a digest here for an answer, even from a host that is down. */
     json_object_set_new(json, "work", json_null());
-    json_object_set_new(json, "trouble", text_or_null(run, report->trouble));
+    json_object_set_new(json, "trouble", short_text(run, report->trouble));
     json_object_set_new(json, "standing", results_to_json(run, &report->standing));
     json_object_update_new(json, later_fields(run, report));
     if (str_from(report->result.request).len)

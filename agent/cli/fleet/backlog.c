@@ -34,8 +34,9 @@ static bool is_recalled(const View *view, const Map *by_subject, const FleetRequ
     FOR_EACH (each, recalls) {
         const FleetRequest *recall = *each;
         bool by_admin = keyring_find(&view->operators.admins, &recall->signer);
-        if (recall->action == ACTION_CANCEL ? by_admin || key_equal(&recall->signer, &sent->signer)
-                                            : by_admin && addresses(recall, member))
+        if (recall->action == ACTION_CANCEL
+                ? by_admin || key_equal(&recall->signer, &sent->signer)
+                : by_admin && addresses(recall, member) && recall->expires_ms >= clock_wall_ms())
             return true;
     }
     return false;

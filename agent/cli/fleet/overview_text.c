@@ -11,7 +11,7 @@
 #define LONG_ID_SIZE 32
 #define SHORT_ID_SIZE 8
 #define SHORT_SITE_SIZE 12
-/* A note names so many paths or requests. */
+/* A note names so many requests. */
 #define NAMED_MAX 5
 
 static const char *short_config(Run *run, const char *uuid)
@@ -65,25 +65,20 @@ static int print_table(Run *run, const Overview *overview)
     return table_print_narrow(run, &table, columns);
 }
 
-/* "a, b and 3 more"; or NULL if there are none. */
-static const char *name_some(Run *run, StrList names, int64_t count)
-{
-    names.count = MIN_OF(names.count, NAMED_MAX);
-    int64_t more = count - (int64_t)names.count;
-    if (!names.count)
-        return NULL;
-    const char *named = str_c(run, str_join(run, &names, STR(", ")));
-    return more > 0 ? text_format(run, "%s and %" PRId64 " more", named, more) : named;
-}
-
+/* "a, b and 3 more"; or NULL if nothing waits. */
 static const char *backlog_text(Run *run, const Backlog *backlog)
 {
     StrList names = {0};
     FOR_EACH (item, &backlog->listed)
-        vec_push(run, &names,
-                 str_format(run, "%s%s%s (%s)", item->action, item->config_uuid ? " " : "",
-                            item->config_uuid ?: "", item->state));
-    return name_some(run, names, backlog->count);
+        if (names.count < NAMED_MAX)
+            vec_push(run, &names,
+                     str_format(run, "%s%s%s (%s)", item->action, item->config_uuid ? " " : "",
+                                item->config_uuid ?: "", item->state));
+    if (!names.count)
+        return NULL;
+    const char *named = str_c(run, str_join(run, &names, STR(", ")));
+    int64_t more = backlog->count - (int64_t)names.count;
+    return more > 0 ? text_format(run, "%s and %" PRId64 " more", named, more) : named;
 }
 
 static void add_note(Run *run, StrList *notes, const Member *member, const char *heading, const char *text)
@@ -103,7 +98,6 @@ static int print_notes(Run *run, const Overview *overview)
         add_note(run, &notes, member, "", member->doubt ?: report->trouble);
         add_note(run, &notes, member, "", report->alarm);
         add_note(run, &notes, member, "", report->other_alarm);
-        add_note(run, &notes, member, "drift in ", name_some(run, report->drift, report->drift_count));
         add_note(run, &notes, member, "unhealthy: ", report->unhealthy);
         add_note(run, &notes, member, "to do: ", backlog_text(run, overview_backlog(overview, member)));
         add_note(run, &notes, member, "", report->held_up);

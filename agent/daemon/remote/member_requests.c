@@ -88,6 +88,12 @@ static int take_request(Run *run, Membership *member, const Operators *operators
         log_warning(run, "refused a request from the broker: %s came before, and is not replayed", sent->id);
         return 0;
     }
+    /* One who asked a host that was down has long stopped waiting, and that is no trouble to show. */
+    if (sent->action == ACTION_LOG && check_unexpired(run, sent) < 0)
+        return member_tell(run, member,
+                           &(Result){.request = sent->id,
+                                     .state = RESULT_REFUSED,
+                                     .reason = error_message(run, error_take(run)).ptr});
     if (check_unexpired(run, sent) < 0 || member_admit(run, operators, sent, &admitted) < 0)
         return member_refuse(run, member, sent->id);
     return member_take_in(run, member, &admitted);
