@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "sys/writer.h"
+#include "sys/publish.h"
 #include "yaml/scalar.h"
 
 #include <ctype.h>
@@ -133,42 +133,16 @@ static Str yaml_text(Run *run, Str text)
     return str_format(run, "'%.*s'", STR_ARG(str_replace(run, text, STR("'"), STR("''"))));
 }
 
-static int make_folder(Run *run, Writer *writer, Str path)
-{
-    FileState state;
-    TRY(writer_inspect(run, writer, str_c(run, path), PATH_FOLLOW, &state));
-    if (state.kind != FILE_ABSENT)
-        return 0;
-    TRY(make_folder(run, writer, path_parent(path)));
-    return writer_put_directory(run, writer, str_c(run, path), FILE_META_KEEP, NULL);
-}
-
-static int put(Run *run, Writer *writer, Str path, const NewFile *file)
-{
-    FileState state;
-    TRY(make_folder(run, writer, path_parent(path)));
-    TRY(writer_inspect(run, writer, str_c(run, path), PATH_FOLLOW, &state));
-    /* Naming /dev/null is how one asks for no file. */
-    if (state.kind != FILE_ABSENT && state.kind != FILE_REGULAR && state.kind != FILE_DIRECTORY)
-        return 0;
-    TRY(writer_put_file(run, writer, state.path ?: str_c(run, path), file));
-    return writer_commit(run, writer);
-}
-
 static void save(Run *run, const PuppetConf *conf, const char *setting, mode_t usual_mode, Str text)
 {
     const char *path = puppet_conf_text(run, conf->values, setting);
     const Value *mode = hash_get_text(&conf->modes, setting);
-    NewFile file = {.content = content_of_text(text),
-                    .meta = {META_KEEP, META_KEEP, mode ? (mode_t)mode->integer : usual_mode}};
     if (!path)
         return;
     if (!path_is_absolute(str_from(path)))
         path = path_absolute(run, path);
-    Writer *writer = writer_new(run, NULL);
-    if (put(run, writer, path_normalize(run, str_from(path)), &file) < 0)
+    if (publish_file(run, path, mode ? (mode_t)mode->integer : usual_mode, text) < 0)
         log_warning(run, "cannot write the %s: %s", setting, error_message(run, error_take(run)).ptr);
-    writer_close(writer);
 }
 
 Str last_run_summary_yaml(Run *run, const Hash *summary)

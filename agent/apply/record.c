@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "state/alarm.h"
 #include "state/lock.h"
+#include "state/metrics.h"
 #include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
 #include "sys/process/keeper.h"
@@ -30,6 +31,9 @@ int record_begin(Run *run, const Config *config, Request *request, Record *recor
     record->site_error = request_enter_site(run, config, request) < 0 ? error_take(run) : NULL;
     TRY(lifecycle_begin(run, record->state, request, boot_id, &record->number, &record->log_fd));
     start_log(run, record);
+    /* It has raised the alarm, and may not live to its end. */
+    if (request->config_uuid && !record->for_daemon)
+        metrics_publish(run, record->state);
     return 0;
 }
 
@@ -106,6 +110,7 @@ int record_finish(Run *run, Record *record, RunEnd *end)
     if (lifecycle_finish(run, record->state, record->number, end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");
     lock_release_run(&record->lock_fd);
+    metrics_publish(run, record->state);
     /* The daemon tells of what its own requests bring about. */
     if (!record->for_daemon)
         alarm_notify(run, record->state);

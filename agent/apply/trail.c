@@ -3,6 +3,7 @@
 #include "base/secrets.h"
 #include "request/names.h"
 #include "state/files/ledger.h"
+#include "state/files/repairs.h"
 #include "types/preview.h"
 
 #include <string.h>
@@ -72,6 +73,9 @@ static LedgerClass *new_class(Run *run, const Trail *trail, const Resource *reso
         /* Each -e is another manifest, so none of them drops the claims of another. */
         class->scope = request->code ? source : path_absolute(run, source);
         class->whole = !request->code;
+    } else if (strcmp(class->name, NAME_OF_MAIN_CLASS) == 0) {
+        /* A run of classes alone says nothing of what a site's own manifests manage. */
+        class->whole = request->classes.count == 0;
     }
     return class;
 }
@@ -114,6 +118,16 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
     }
 }
 
+static int store_class(Run *run, const Trail *trail, const LedgerClass *class)
+{
+    if (class->claims.count > 0) {
+        LedgerClaim owner = {.class_name = class->name, .scope = class->scope};
+        TRY(repairs_note_run(run, trail->state, tracker_class_of(run, trail->state, &owner),
+                             &trail->recipe.request, trail->recipe.origin));
+    }
+    return ledger_store_class(run, trail->state, class);
+}
+
 int trail_store_claims(Run *run, const Trail *trail, const Catalog *catalog, const Outcome *outcome)
 {
     const ResourceList *resources = &catalog->resources;
@@ -135,7 +149,7 @@ int trail_store_claims(Run *run, const Trail *trail, const Catalog *catalog, con
     TRY(state_begin(run, trail->state, STATE_LAZY, &transaction));
     bool written = false;
     for (size_t i = 0; i < resources->count; i++) {
-        int stored = classes[i] ? ledger_store_class(run, trail->state, classes[i]) : 0;
+        int stored = classes[i] ? store_class(run, trail, classes[i]) : 0;
         TRY(stored);
         written |= stored;
     }

@@ -2,6 +2,7 @@
 #include "cli/asking.h"
 #include "request/names.h"
 #include "state/alarm.h"
+#include "state/metrics.h"
 #include "state/requests/owed_classes.h"
 #include "sys/accounts.h"
 
@@ -35,6 +36,7 @@ static int waive(Run *run, const Args *args, const Config *config)
     }
     TRY(state_commit(run, &transaction));
     log_notice(run, "Waived %.*s", STR_ARG(str_join(run, &classes, STR(", "))));
+    metrics_publish(run, state);
     alarm_notify(run, state);
     return 0;
 }

@@ -1,5 +1,14 @@
 #include "base/buf.h"
+#include "base/log.h"
 #include "cli/asking.h"
+#include "state/files/drift.h"
+#include "state/files/drifted.h"
+
+static const Option status_options[] = {
+    {"check",
+     .help = "For a monitor: print one line, and exit 0 only if no alarm is active, and 2 otherwise."},
+    {0},
+};
 
 static void add_row(Buf *out, const char *label, const char *text)
 {
@@ -23,6 +32,63 @@ static void add_owed(Run *run, Buf *out, const json_t *status)
         add_row(out, "", text_format(run, "and %zu more", count - json_array_size(list)));
 }
 
+static bool is_watched(const json_t *status)
+{
+    return json_is_true(json_object_get(status, "drift_watched")) &&
+           json_is_object(json_object_get(status, "daemon"));
+}
+
+static void add_drift(Run *run, Buf *out, const json_t *status)
+{
+    const json_t *path, *paths = json_object_get(status, "drift");
+    size_t index, count = (size_t)json_integer_value(json_object_get(status, "drift_count"));
+    json_array_foreach (paths, index, path)
+        if (index < DRIFT_NAMED_MAX)
+            add_row(out, index ? "" : "Drift:", log_clean(run, json_str(path)).ptr);
+    if (count > DRIFT_NAMED_MAX)
+        add_row(out, "", text_format(run, "and %zu more", count - DRIFT_NAMED_MAX));
+    if (!is_watched(status))
+        add_row(out, count ? "" : "Drift:", "not watched; 'agent drift' compares the files");
+    else if (count == 0)
+        add_row(out, "Drift:", "none");
+}
+
+static int compare_files(Run *run, const Config *config, Drifted *drifted)
+{
+    State *state;
+    Baseline baseline;
+    int found = state_open_existing(run, config, STATE_TO_READ, &state);
+    if (found <= 0)
+        return found;
+    TRY(drift_load(run, state, &baseline));
+    DriftCheck check = {.config = config, .baseline = &baseline};
+    const char *last = "";
+    FOR_EACH (stored, &baseline.claims) {
+        const Claim *claim = &stored->claim;
+        if (str_is(str_from(last), claim->real_path) || drift_differences(run, &check, claim).count == 0)
+            continue;
+        last = claim->real_path;
+        drifted_add(run, drifted, claim->path);
+    }
+    return 1;
+}
+
+/* A program would take an empty list for no drift. One that may not read the state has only `drift_watched`
+ * to go by. */
+static void fill_unwatched_drift(Run *run, const Config *config, json_t *status)
+{
+    if (is_watched(status))
+        return;
+    Drifted drifted = {0};
+    json_object_set_new(status, "drift_watched", json_false());
+    if (compare_files(run, config, &drifted) <= 0) {
+        error_take(run);
+        return;
+    }
+    json_object_set_new(status, "drift", json_from_str_list(run, &drifted.paths));
+    json_object_set_new(status, "drift_count", json_integer(drifted.count));
+}
+
 static void add_activity(Run *run, Buf *out, const json_t *status)
 {
     const json_t *last = json_object_get(status, "last_run"), *daemon = json_object_get(status, "daemon"),
@@ -31,6 +97,8 @@ static void add_activity(Run *run, Buf *out, const json_t *status)
         add_row(out, "Last run:",
                 text_format(run, "%s, %s, started %s", asking_text(run, last, "run", ""),
                             asking_text(run, last, "state", ""), asking_text(run, last, "started_at", "")));
+    if (json_is_string(json_object_get(status, "signer")))
+        add_row(out, "Signer:", asking_text(run, status, "signer", ""));
     if (json_integer_value(json_object_get(status, "queued")))
         add_row(out, "Queued:", asking_text(run, status, "queued", ""));
     add_row(out, "Daemon:",
@@ -46,12 +114,64 @@ static void add_activity(Run *run, Buf *out, const json_t *status)
                             asking_text(run, wait, "since", ""), asking_text(run, wait, "detail", "")));
 }
 
-static int status_main(Run *run, const Args *args)
+static int load(Run *run, const Args *args, json_t **ret_status)
 {
     const Config *config;
-    json_auto_t *status = NULL;
     TRY(asking_config(run, args, &config));
-    TRY(asking_status(run, config, &status));
+    TRY(asking_status(run, config, ret_status));
+    if (args_flag(args, "json"))
+        fill_unwatched_drift(run, config, *ret_status);
+    return 0;
+}
+
+static const char *verdict(Run *run, const json_t *status)
+{
+    const json_t *alarm, *alarms = json_object_get(status, "alarms");
+    if (json_array_size(alarms) == 0)
+        return json_is_object(json_object_get(status, "daemon"))
+                   ? "OK: no alarm is active"
+                   : "OK: no alarm is active (the daemon is not running)";
+    Buf line = {.run = run};
+    size_t index;
+    json_array_foreach (alarms, index, alarm)
+        buf_printf(&line, "%s%s %s", index ? "; " : "CRITICAL: ", asking_text(run, alarm, "alarm_id", ""),
+                   asking_text(run, alarm, "reason_text", ""));
+    return buf_str(&line).ptr;
+}
+
+/* A monitor shows the first line of stdout, and after a '|' expects measurements. */
+static int print_line(Run *run, const char *text)
+{
+    return cli_print(run, "%s\n", str_c(run, str_replace(run, str_from(text), STR("|"), STR("\\x7c"))));
+}
+
+static int check(Run *run, const Args *args)
+{
+    json_auto_t *status = NULL;
+    bool as_json = args_flag(args, "json");
+    if (load(run, args, &status) < 0) {
+        const Error *error = error_take(run);
+        if (as_json)
+            log_error(run, error);
+        else
+            print_line(run, text_format(run, "CRITICAL: cannot tell: %s",
+                                        log_clean(run, error_line(run, error)).ptr));
+        return EXIT_DIFFERENT;
+    }
+    const json_t *alarms = json_object_get(status, "alarms");
+    if ((as_json ? json_print(run, status) : print_line(run, verdict(run, status))) < 0)
+        log_error(run, error_take(run));
+    else if (json_is_array(alarms) && json_array_size(alarms) == 0)
+        return EXIT_OK;
+    return EXIT_DIFFERENT;
+}
+
+static int status_main(Run *run, const Args *args)
+{
+    if (args_flag(args, "check"))
+        return check(run, args);
+    json_auto_t *status = NULL;
+    TRY(load(run, args, &status));
     if (args_flag(args, "json"))
         return json_print(run, status);
 
@@ -64,6 +184,7 @@ static int status_main(Run *run, const Args *args)
     if (json_is_string(json_object_get(status, "site")))
         add_row(&out, "Site:", asking_text(run, status, "site", ""));
     add_owed(run, &out, status);
+    add_drift(run, &out, status);
     const json_t *alarm;
     size_t index;
     json_array_foreach (json_object_get(status, "alarms"), index, alarm)
@@ -77,9 +198,9 @@ static int status_main(Run *run, const Args *args)
 
 static const CliCommand status_command = {
     .name = "status",
-    .synopsis = "",
+    .synopsis = "[--check]",
     .summary = "Show what is applied, what is owed, and what the agent is waiting for.",
-    .options = {asking_options},
+    .options = {status_options, asking_options},
     .reports = true,
     .main = status_main,
 };

@@ -19,6 +19,7 @@
 #define OS_RELEASE "/etc/os-release"
 #define PLAIN_NAME_SIZE_MAX 253
 #define KEPT_MAX 10000000
+#define CONVERGE_SECONDS_MAX ((int64_t)366 * 86400)
 
 static const Config defaults = {
     .paths = {.platform_conf = "/etc/platform/platform.conf", .mount_wait_seconds = 900},
@@ -70,6 +71,21 @@ static int check_on_mismatch(Run *run, const char *text)
 static int check_profile(Run *run, void *section)
 {
     return sandbox_check_profile(run, section);
+}
+
+static int complete_drift(UNUSED Run *run, void *section)
+{
+    DriftConfig *drift = section;
+    drift->watch |= drift->repair;
+    return 0;
+}
+
+static int check_converge(Run *run, void *section)
+{
+    const ConvergeConfig *converge = section;
+    if (converge->classes.count == 0)
+        return error_set(run, NO_POS, "'classes' is empty; name a class, or \"main\" for the manifest");
+    return 0;
 }
 
 static const ConfigKey host_keys[] = {
@@ -130,6 +146,19 @@ static const ConfigKey journal_keys[] = {
 
 static const ConfigKey drift_keys[] = {
     {KEY(DriftConfig, watch, KEY_BOOLEAN)},
+    {KEY(DriftConfig, repair, KEY_BOOLEAN)},
+    {0},
+};
+
+static const ConfigKey converge_keys[] = {
+    {KEY(ConvergeConfig, classes, KEY_STRINGS), .required = true, .check_text = check_name},
+    {KEY(ConvergeConfig, every, KEY_DURATION), .required = true, .least = 1, .most = CONVERGE_SECONDS_MAX},
+    {KEY(ConvergeConfig, splay, KEY_DURATION), .least = 0, .most = CONVERGE_SECONDS_MAX},
+    {0},
+};
+
+static const ConfigKey metrics_keys[] = {
+    {KEY(MetricsConfig, file, KEY_PATH)},
     {0},
 };
 
@@ -163,7 +192,10 @@ static const ConfigKey file_keys[] = {
     {KEY(Config, trust, KEY_SECTION), .keys = trust_keys},
     {KEY(Config, history, KEY_SECTION), .keys = history_keys},
     {KEY(Config, journal, KEY_SECTION), .keys = journal_keys},
-    {KEY(Config, drift, KEY_SECTION), .keys = drift_keys},
+    {KEY(Config, drift, KEY_SECTION), .keys = drift_keys, .check_section = complete_drift},
+    {KEY(Config, converge, KEY_SECTIONS), .keys = converge_keys, .size = sizeof(ConvergeConfig),
+     .check_section = check_converge},
+    {KEY(Config, metrics, KEY_SECTION), .keys = metrics_keys},
     {KEY(Config, verify, KEY_SECTION), .keys = verify_keys},
     {KEY(Config, classes, KEY_SECTIONS), .keys = class_keys, .size = sizeof(ClassConfig)},
     {KEY(Config, sandboxes, KEY_SECTIONS), .keys = sandbox_keys, .size = sizeof(SandboxProfile),
@@ -232,9 +264,9 @@ static void fill_folders(Run *run, ConfigScope scope, Config *config)
 {
     PathsConfig *paths = &config->paths;
     bool personal = scope == CONFIG_FOR_CALLER && geteuid() != 0;
-    /* What the system's file says of state, socket and alarms is about the system's agent. */
+    /* What the system's file says of state, socket, alarms and metrics is about the system's agent. */
     if (personal && config->path && strcmp(config->path, CONFIG_DEFAULT_PATH) == 0) {
-        paths->state = paths->log = config->socket.path = NULL;
+        paths->state = paths->log = config->socket.path = config->metrics.file = NULL;
         config->alarms.command = (TextList){0};
     }
     if (!paths->state)

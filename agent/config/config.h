@@ -59,8 +59,18 @@ typedef struct JournalConfig {
 } JournalConfig;
 
 typedef struct DriftConfig {
-    bool watch;
+    bool watch; /* True too if `repair` is. */
+    bool repair;
 } DriftConfig;
+
+typedef struct ConvergeConfig {
+    StrList classes;      /* At least one. "main" alone stands for the manifest. */
+    int64_t every, splay; /* In milliseconds. */
+} ConvergeConfig;
+
+typedef struct MetricsConfig {
+    const char *file;
+} MetricsConfig;
 
 typedef struct VerifyConfig {
     const char *on_mismatch; /* "fail" or "warn"; NULL unless the file gives it. */
@@ -84,6 +94,8 @@ typedef struct Config {
     HistoryConfig history;
     JournalConfig journal;
     DriftConfig drift;
+    VEC(ConvergeConfig) converge;
+    MetricsConfig metrics;
     VerifyConfig verify;
     VEC(ClassConfig) classes;
     SandboxProfileList sandboxes;

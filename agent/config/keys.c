@@ -1,4 +1,5 @@
 #include "config/keys.h"
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/suggest.h"
 #include "base/utf8.h"
@@ -113,6 +114,21 @@ static int read_size(const Reader *reader, const Entry *entry, int64_t *ret_size
     return 0;
 }
 
+static int read_duration(const Reader *reader, const Entry *entry, int64_t *ret_ms)
+{
+    const ConfigKey *key = entry->key;
+    int64_t ms;
+    if (!clock_read_duration(str_from(config_setting_get_string(entry->setting)), &ms) ||
+        ms < key->least * 1000 || ms > key->most * 1000)
+        return refuse_kind(reader, entry,
+                           text_format(reader->run,
+                                       "a time in quotes, such as \"90s\", \"30m\" or \"12h\", from %" PRId64
+                                       "s to %" PRId64 "d",
+                                       key->least, key->most / 86400));
+    *ret_ms = ms;
+    return 0;
+}
+
 static int read_sections(const Reader *reader, const Entry *entry, void *field)
 {
     if (!is_list(entry->setting))
@@ -142,6 +158,8 @@ static int read_value(const Reader *reader, const Entry *entry, void *field)
         return read_integer(reader, entry, field);
     case KEY_SIZE:
         return read_size(reader, entry, field);
+    case KEY_DURATION:
+        return read_duration(reader, entry, field);
     case KEY_SECTION:
         return read_group(reader, entry, field);
     case KEY_SECTIONS:

@@ -9,6 +9,7 @@ typedef enum KeyKind {
     KEY_BOOLEAN,  /* bool. */
     KEY_INTEGER,  /* int64_t, from `least` to `most`. */
     KEY_SIZE,     /* int64_t bytes, from text such as "64M". */
+    KEY_DURATION, /* int64_t milliseconds, from text such as "30m": `least` to `most` seconds. */
     KEY_TEXTS,    /* TextList. */
     KEY_PATHS,    /* TextList, each made absolute. */
     KEY_STRINGS,  /* StrList. */

@@ -10,12 +10,14 @@
 #include "base/buf.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "daemon/drift_repair.h"
 #include "daemon/drift_task.h"
 #include "daemon/extension.h"
 #include "daemon/loop.h"
 #include "state/alarm.h"
 #include "state/files/drift.h"
 #include "state/files/drifted.h"
+#include "state/files/repairs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,8 +33,7 @@
 #define MOUNT_SETTLE_MS 1000
 #define QUICK_SIZE_MAX (16 * MIB)
 #define RETRY_MS 5000
-/* The alarm's reason names so many files, and counts the rest. */
-#define NAMED_MAX 10
+#define REVIEW_MS 250
 
 #define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
@@ -55,7 +56,7 @@ typedef struct Watcher {
     bool enabled, stale;
     bool waiting; /* The timer is set. */
     int fd, mounts_fd;
-    Event events, mounts, timer;
+    Event events, mounts, timer, review;
     DriftTask quick, slow;
     size_t slow_claim; /* The one that the slow task has, or had last. */
     /* All below is in `memory`, which is dropped when the ledger is read again. */
@@ -72,6 +73,7 @@ static void forget_all(void)
 {
     drift_task_cancel(&watcher.quick);
     drift_task_cancel(&watcher.slow);
+    loop_cancel(&watcher.review);
     loop_cancel(&watcher.events);
     fd_close(&watcher.fd);
     loop_cancel(&watcher.mounts);
@@ -291,16 +293,18 @@ static int update_alarm(Run *run)
         last = claim->real_path;
         claim_hide_path(run, claim);
         drifted_add(run, &drifted, claim->path);
-        if (drifted.count <= NAMED_MAX)
-            buf_printf(&reason, "%s%s: %s", drifted.count == 1 ? "Managed files have drifted: " : "; ", claim->path,
-                       watcher.files[i].difference);
+        if (drifted.count <= DRIFT_NAMED_MAX)
+            buf_printf(&reason, "%s%s: %s", drifted.count == 1 ? "Managed files have drifted: " : "; ",
+                       claim->path, watcher.files[i].difference);
     }
-    if (drifted.count > NAMED_MAX)
-        buf_printf(&reason, "; and %" PRId64 " more", drifted.count - NAMED_MAX);
+    if (drifted.count > DRIFT_NAMED_MAX)
+        buf_printf(&reason, "; and %" PRId64 " more", drifted.count - DRIFT_NAMED_MAX);
     /* inotify does not tell of a mount, which may bring back what is missing. A host with containers mounts
      * all the time, so that is heeded only during drift. */
     if (watcher.mounts_fd >= 0)
         loop_watch(&watcher.mounts, watcher.mounts_fd, drifted.count > 0 ? POLLPRI : 0);
+    if (supervisor_config(watcher.supervisor)->drift.repair)
+        loop_after(&watcher.review, 0);
     return drifted.count > 0 || all_compared ? store(run, &drifted, buf_str(&reason)) : 0;
 }
 
@@ -361,6 +365,25 @@ static int on_timer(Run *run, UNUSED void *data)
     return conclude(run, take_turn(run));
 }
 
+/* What is known of a file that is being compared again may be from before a run or an edit. The end of that
+ * comparison brings another review. */
+static int on_review(Run *run, UNUSED void *data)
+{
+    LedgerClaims broken = {0};
+    bool all_compared = true;
+    if (watcher.stale || watcher.quick.task.pid)
+        return 0;
+    for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
+        all_compared &= watcher.files[i].compared;
+        if (watcher.files[i].difference)
+            vec_push(run, &broken, watcher.baseline.claims.items[i]);
+    }
+    int again = all_compared ? drift_repair_review(run, watcher.supervisor, &broken) : 0;
+    if (again != 0)
+        loop_after(&watcher.review, again > 0 ? REVIEW_MS : RETRY_MS);
+    return again < 0 ? error_wrap(run, NO_POS, "cannot repair drift") : 0;
+}
+
 static int on_task_end(Run *run, void *task)
 {
     return conclude(run, take_findings(run, task));
@@ -386,9 +409,12 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
     watcher.supervisor = supervisor;
     watcher.enabled = config->drift.watch;
     watcher.timer.callback = on_timer;
+    watcher.review.callback = on_review;
     watcher.quick.task.ended.callback = watcher.slow.task.ended.callback = on_task_end;
     watcher.quick.task.ended.data = &watcher.quick;
     watcher.slow.task.ended.data = &watcher.slow;
+    if (!config->drift.repair)
+        TRY(alarm_clear(run, supervisor_state(supervisor), ALARM_NO_REPAIR));
     if (watcher.enabled) {
         TRY(supervisor_watch_runs(run, supervisor));
         return start_over(run, supervisor);

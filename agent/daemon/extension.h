@@ -30,6 +30,9 @@ typedef struct Extension {
      * supervisor_watch_runs. A short run may be over before either is called; both are still called. */
     int (*run_started)(Run *run, Supervisor *supervisor);
     int (*run_ended)(Run *run, Supervisor *supervisor);
+
+    /* After each turn of the loop, outside a transaction: the state may have changed. */
+    int (*turn_ended)(Run *run, Supervisor *supervisor);
 } Extension;
 
 const Config *supervisor_config(const Supervisor *supervisor);

@@ -244,6 +244,10 @@ static bool follow_up(const Run *parent, Daemon *daemon)
         log_error(&run, error_take(&run));
     if (notifier_check(&run, supervisor) < 0)
         log_error(&run, error_take(&run));
+    ExtensionList extensions = supervisor_extensions(&run);
+    FOR_EACH (extension, &extensions)
+        if ((*extension)->turn_ended && (*extension)->turn_ended(&run, supervisor) < 0)
+            log_error(&run, error_take(&run));
     status_announce(&run, supervisor);
     return !stopping_is_over(supervisor) || handover_lingers(&run, supervisor);
 }

@@ -1,6 +1,7 @@
 /* The process that is forked for one request of the queue. runner.c starts it, and deals with its end. */
 #include "apply/plan/binding.h"
 #include "apply/plan/file.h"
+#include "apply/repair.h"
 #include "apply/undo/fleet_rollback.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -84,6 +85,16 @@ static int bind_to_plan(Run *run, const Runner *runner, const char *id, Job *job
     return runner->report->is_refused ? -1 : 0;
 }
 
+/* What it applies is settled only now: a run that came in between may have changed that. */
+static const Error *repair(Run *run, State *state, Job *job)
+{
+    Str class = job->request.classes.items[0];
+    if (repair_aim(run, state, job) < 0 || script_stage_locked(run, job) < 0 ||
+        repair_narrow(run, state, class, job) < 0)
+        return run->error;
+    return job_run(run, job).error;
+}
+
 static const Error *carry_out(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
 {
     Job job = {.config = supervisor->config,
@@ -91,11 +102,11 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
                .show_diffs = entry->request.dry_run,
                .last_check = check_restart,
                .context = supervisor};
-    bool undoes = entry->request.purpose == PURPOSE_UNDO;
+    bool undoes = entry->request.purpose == PURPOSE_UNDO, repairs = entry->request.purpose == PURPOSE_REPAIR;
     if (!supervisor->runner.only_waits &&
         (dispatch_check_allowed(run, supervisor, &entry->request) < 0 ||
          targeting_recheck_data(run, supervisor->config, &entry->request) < 0 ||
-         (undoes ? script_lock_for_jobs(run, job.config) : script_stage_for_job(run, &job)) < 0))
+         (undoes || repairs ? script_lock_for_jobs(run, job.config) : script_stage_for_job(run, &job)) < 0))
         return run->error;
     /* Taken here, so that SIGTERM during the wait leaves the request queued. */
     AUTO_RUN_LOCK int lock = -1;
@@ -110,6 +121,8 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
         return make_plan(run, &supervisor->runner, entry, &job);
     if (undoes)
         return roll_back(run, supervisor, &job, &entry->terms);
+    if (repairs)
+        return repair(run, supervisor->state, &job);
     if (entry->terms.plan && bind_to_plan(run, &supervisor->runner, entry->terms.plan, &job) < 0)
         return run->error;
     if (queue_begin(run, supervisor->state, &entry->request, site_store_current(run, supervisor->config)) < 0)

@@ -69,6 +69,11 @@ static const char tables[] =
     "CREATE TABLE IF NOT EXISTS last_changes (real_path TEXT PRIMARY KEY, run INTEGER, request INTEGER,"
     " time_ms INTEGER, kind TEXT, config_uuid TEXT, step TEXT) WITHOUT ROWID;"
 
+    /* files/repairs.c */
+    "CREATE TABLE IF NOT EXISTS class_runs (class TEXT PRIMARY KEY, asked TEXT, source TEXT, origin BLOB) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS repairs (class TEXT, real_path TEXT, since INTEGER, count INTEGER, stopped INTEGER,"
+    " PRIMARY KEY (class, real_path)) WITHOUT ROWID;"
+
     /* requests/outbox.c */
     "CREATE TABLE IF NOT EXISTS outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, transport TEXT NOT NULL,"
     " report TEXT NOT NULL);"

@@ -5,6 +5,8 @@
 #include "state/files/ledger.h"
 
 #define ALARM_DRIFT "250.900"
+/* An alarm's reason names so many files, and counts the rest. */
+#define DRIFT_NAMED_MAX 10
 
 typedef struct Baseline {
     LedgerClaims claims; /* By real path. */

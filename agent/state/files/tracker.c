@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "request/names.h"
 #include "state/files/ledger.h"
+#include "state/files/repairs.h"
 #include "state/requests/owed_classes.h"
 #include "state/requests/settlement.h"
 #include "sys/litter.h"
@@ -168,6 +169,8 @@ static int settle_path(Run *run, Tracker *tracker, const char *path, const Touch
     TRY(ledger_claims_on(run, tracker->state, path, &claims));
     FOR_EACH (stored, &claims) {
         Claim observed;
+        if (touched->restored)
+            TRY(repairs_forget_run(run, tracker->state, tracker_class_of(run, tracker->state, stored)));
         if (!needs_rebase(tracker, touched, stored))
             continue;
         /* What cannot be examined is left for `agent drift` to report. */

@@ -23,6 +23,8 @@
 
 /* A waiver takes a number and leaves no log, so the logs of lost runs may have gaps between them. */
 #define LOST_RUNS_GAP_MAX 8
+/* A timer's run that changed nothing is kept while it is among so many latest runs. */
+#define IDLE_RUNS_MAX 100
 
 /* As they are stored. */
 static const char *const kind_names[] = {
@@ -222,19 +224,34 @@ int history_close(Run *run, State *state, int64_t number, const RunSummary *end)
     return 0;
 }
 
-/* The run of a request that has not ended stays: the request gets its outcome from it. */
-int history_drop_oldest(Run *run, State *state, int64_t latest)
+static int drop_runs(Run *run, State *state, const Rows *numbers)
 {
-    Rows dropped;
-    TRY(state_query(run, state, &dropped,
-                    "SELECT number FROM runs WHERE number <= ? AND number NOT IN"
-                    " (SELECT ifnull(run, 0) FROM requests WHERE state < 2)",
-                    SQL_INT(latest - state_config(state)->history.runs)));
-    FOR_EACH (row, &dropped) {
+    FOR_EACH (row, numbers) {
         TRY(state_execute(run, state, "DELETE FROM runs WHERE number = ?", **row));
         unlink(log_path(run, state, (*row)->integer));
     }
     return 0;
+}
+
+/* A timer's runs that had nothing to do go early, so that they push out no others. The run
+ * of a request that has not ended stays: the request gets its outcome from it. */
+int history_drop_oldest(Run *run, State *state, int64_t latest)
+{
+    Rows dropped;
+    if (state_config(state)->converge.count) {
+        TRY(state_query(
+            run, state, &dropped,
+            "SELECT number FROM runs WHERE number <= ? AND kind = ? AND state = ? AND changed = 0",
+            SQL_INT(latest - IDLE_RUNS_MAX), SQL_TEXT(run_kind_name(RUN_KIND_CONVERGE)),
+            SQL_INT(RUN_SUCCEEDED)));
+        TRY(drop_runs(run, state, &dropped));
+    }
+    TRY(state_query(run, state, &dropped,
+                    "SELECT number FROM runs WHERE number <= ?1 - ?2"
+                    " AND number <= (SELECT number FROM runs ORDER BY number DESC LIMIT 1 OFFSET ?2)"
+                    " AND number NOT IN (SELECT ifnull(run, 0) FROM requests WHERE state < 2)",
+                    SQL_INT(latest), SQL_INT(state_config(state)->history.runs)));
+    return drop_runs(run, state, &dropped);
 }
 
 int history_note_waiver(Run *run, State *state, Str class_name, Str reason, const char *signer)

@@ -8,9 +8,39 @@
 #include <assert.h>
 #include <inttypes.h>
 
+/* Nobody watches a timer's run, so what it fails in is owed, whether or not it was ever requested. A failure
+ * outside its classes is held against them all. */
+static int owe_unconverged(Run *run, State *state, const RunRecord *record, const RunEnd *end)
+{
+    Request all = {.classes = record->classes}, failed = {0};
+    FOR_EACH (name, &record->classes)
+        FOR_EACH (result, &end->classes)
+            if (!result->succeeded && str_equal(name_of_class(run, result->name), name_of_class(run, *name)))
+                vec_push(run, &failed.classes, *name);
+    return owed_renew(
+        run, state, failed.classes.count ? &failed : &all, record->origin,
+        text_format(run, "failed in run %" PRId64 ": %.*s", record->number, STR_ARG(end->summary.failure)));
+}
+
+/* What only a timer has made owed is owed on the data that the timer reads, which a new site changes. */
+static int follow_converge(Run *run, State *state, const RunRecord *record)
+{
+    StrList names = owed_names(run, state_config(state), &record->classes, record->manifest);
+    Demands demands;
+    TRY(demands_list_with_covered(run, state, &demands));
+    FOR_EACH (demand, &demands) {
+        demand->origin = record->origin;
+        if (demand->asked.count == 0 && str_list_has(&names, demand->name))
+            TRY(demands_put(run, state, demand));
+    }
+    return 0;
+}
+
 static int close_run(Run *run, State *state, const RunRecord *record, const RunEnd *end)
 {
     TRY(history_close(run, state, record->number, &end->summary));
+    if (record->kind == RUN_KIND_CONVERGE && end->summary.failure.len)
+        TRY(owe_unconverged(run, state, record, end));
     return settlement_end(run, state, record, end);
 }
 
@@ -85,6 +115,8 @@ static int begin(Run *run, State *state, const Request *request, RunRecord recor
         TRY(queue_claim(run, state, request->number, record.number));
     if (record.request)
         TRY(settlement_begin(run, state, &record));
+    if (record.kind == RUN_KIND_CONVERGE)
+        TRY(follow_converge(run, state, &record));
 
     AUTO_CLOSE int log_fd = history_open_log(run, state, &record);
     TRY(log_fd);
