@@ -14,7 +14,7 @@ bench-request: conformance-inputs
 	@disk=$$(mktemp -d -p /var/tmp) && trap 'rm -rf $$disk' EXIT && \
 		$(WITH_STARLINGX) --keep $$disk /usr/bin/python3 tests/bench/starlingx_request.py $(BUILD)/agent $(STX) $$disk
 
-# One request to 250 real agents; HOSTS=N for another number. It takes every core while it runs.
+# A request, a site and changes to it, for 250 real agents; HOSTS=N for another number. It takes every core.
 bench-fleet:
 	@scripts/install-packages build test
 	@$(MAKE) -j$$(nproc) all
