@@ -20,6 +20,8 @@ typedef struct Extension {
     /* Before the daemon exits: free everything. */
     void (*stop)(Supervisor *supervisor);
 
+    /* Whether the request at the head of the queue must not begin yet. It is asked again until it says no. */
+    bool (*holds_back)(const QueueEntry *entry);
     /* Inside the transaction that ends a stored request of any transport: once, whatever crashes. A failure
      * undoes the transaction, which is tried again later. Of a dry run, `plan` is its masked output. */
     int (*request_ending)(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan);

@@ -18,6 +18,7 @@
 /* After a failure of the database, such as on a full disk. */
 #define RETRY_MS 1000
 #define MOUNT_POLL_MS 500
+#define HOLD_POLL_MS 50
 #define FALSE_STARTS_MAX 5
 #define PLAN_SIZE_MAX (256 * KIB)
 
@@ -39,6 +40,18 @@ static int start_worker(Run *run, Supervisor *supervisor, const QueueEntry *entr
     TRY(worker_start(run, supervisor, entry));
     runner->request = entry->request.number;
     return 0;
+}
+
+static int start_unless_held(Run *run, Supervisor *supervisor, const QueueEntry *entry)
+{
+    ExtensionList extensions = supervisor_extensions(run);
+    FOR_EACH (extension, &extensions) {
+        if ((*extension)->holds_back && (*extension)->holds_back(entry)) {
+            loop_after(&supervisor->runner.next_step, HOLD_POLL_MS);
+            return 0;
+        }
+    }
+    return start_worker(run, supervisor, entry);
 }
 
 /* Why our worker for this request did not see it through; NULL if it was no worker of ours. */
@@ -103,8 +116,10 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
     if (supervisor->stopping)
         handover_note_end(supervisor, entry);
     const char *where = entry->run ? text_format(run, " in run %" PRId64, entry->run) : "";
+    Str what = entry->request.purpose == PURPOSE_UNDO ? STR("a rollback")
+                                                      : str_join(run, &entry->request.classes, STR(", "));
     log_write(run, failure ? LOG_AT_WARNING : LOG_AT_NOTICE, "Request %" PRId64 " (%.*s) %s%s%s%s",
-              entry->request.number, STR_ARG(str_join(run, &entry->request.classes, STR(", "))),
+              entry->request.number, STR_ARG(what),
               entry->request.dry_run && !failure ? "planned" : request_state_name(entry->state), where,
               failure ? ": " : "", failure ? failure : "");
     runner_wake(supervisor);
@@ -178,7 +193,7 @@ static int advance(Run *run, Supervisor *supervisor)
     if (supervisor->stopping)
         return 0;
     if (runner->request != entry.request.number)
-        return start_worker(run, supervisor, &entry);
+        return start_unless_held(run, supervisor, &entry);
 
     if (runner->awaits_data || runner->report->awaits_data)
         return await_data(run, supervisor, &entry);

@@ -133,14 +133,12 @@ static int refresh_the_rest(Run *run, Undoing *undoing)
 
 /* Restoring. */
 
-/* A file that only the rollout made is nobody's any more, and must not be held to staying absent. */
 static int note_files_back(Run *run, const Undoing *undoing)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, undoing->state, STATE_DURABLE, &transaction));
-    FOR_EACH (file, &undoing->scope.plan.files)
-        if (file->chosen && file->wanted.kind == FILE_ABSENT)
-            TRY(ledger_forget(run, undoing->state, file->path));
+    FOR_EACH (path, &undoing->scope.unclaimed)
+        TRY(ledger_forget(run, undoing->state, *path));
     TRY(set_stages(run, undoing, RESTORE_FILES_BACK));
     return state_commit(run, &transaction);
 }
@@ -218,7 +216,13 @@ static int apply_again(Run *run, Undoing *undoing, const Demands *due, const Dem
     aftermath_strike_off(run, &inner, &undoing->aftermath, &outcome);
     secrets_inherit(run, &inner);
     undoing->rollback->last_run = outcome.run ?: undoing->rollback->last_run;
-    return outcome.error ? error_set(run, NO_POS, "%s", error_line(run, outcome.error).ptr) : 0;
+    if (!outcome.error)
+        return 0;
+    /* The record's reason has the command's last line too. */
+    RunRecord record = {0};
+    if (outcome.run)
+        TRY(history_get(run, undoing->state, outcome.run, &record));
+    return error_set(run, NO_POS, "%s", record.reason ?: error_line(run, outcome.error).ptr);
 }
 
 /* One class that fails does not leave the others on the rollout's files. */

@@ -117,6 +117,24 @@ static int load_journal(Run *run, State *state, const RestorePoint *point, bool 
     return 0;
 }
 
+/* A file that only the rollout made is nobody's any more, and must not be held to staying absent. And a
+ * rollback that was killed has not told the ledger of the files that it restored. */
+static void find_unclaimed(Run *run, const Journal *whole, UndoScope *scope)
+{
+    Map planned = {0};
+    bool is_resumed = false;
+    FOR_EACH (point, &scope->terms.points)
+        is_resumed |= point->stage == RESTORE_UNDOING;
+    FOR_EACH (file, &scope->plan.files)
+        map_set(run, &planned, str_from(file->path), file);
+    FOR_EACH (entry, &whole->files) {
+        const Restoration *file = map_get(&planned, entry->key);
+        bool was_absent = ((const FileHistory *)entry->value)->items[0].before.kind == FILE_ABSENT;
+        if (was_absent || (is_resumed && !file))
+            vec_push(run, &scope->unclaimed, entry->key.ptr);
+    }
+}
+
 static int plan_files(Run *run, State *state, bool force, UndoScope *scope)
 {
     Journal whole = {0};
@@ -136,7 +154,9 @@ static int plan_files(Run *run, State *state, bool force, UndoScope *scope)
     }
     FOR_EACH (step, &steps)
         vec_push(run, &scope->written_by, step->key);
-    return restore_plan(run, &whole, force, &scope->plan);
+    TRY(restore_plan(run, &whole, force, &scope->plan));
+    find_unclaimed(run, &whole, scope);
+    return 0;
 }
 
 /* Half a rollback is worse than none, unless it is asked for. */

@@ -1,5 +1,6 @@
 #include "daemon/remote/member.h"
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "state/requests/outbox.h"
 #include "state/requests/seen.h"
@@ -11,6 +12,8 @@
 
 /* How often the keys, and what a manual apply may have changed, are looked at. */
 #define LOOK_INTERVAL_MS 2000
+/* How long a host that starts waits for its broker before it runs what it had accepted. */
+#define CANCEL_WAIT_MS 10000
 
 static Membership this_host;
 
@@ -130,8 +133,17 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
         return 0;
     }
     this_host.config = config;
+    this_host.configured_ms = clock_monotonic_ms();
     supervisor_set_waiting(supervisor, "broker", "not connected yet");
     return look(run, &this_host);
+}
+
+/* It may have been cancelled while the host was down. */
+static bool holds_back(const QueueEntry *entry)
+{
+    return this_host.config && !this_host.session.requests_read &&
+           strcmp(entry->delivery.transport, ROLE_STREAMS) == 0 &&
+           clock_monotonic_ms() - this_host.configured_ms < CANCEL_WAIT_MS;
 }
 
 /* A request may end while no broker is configured. Its result then waits for one. */
@@ -152,6 +164,7 @@ static const Extension fleet_extension = {
     .name = "fleet",
     .configure = configure,
     .stop = stop,
+    .holds_back = holds_back,
     .request_ending = request_ending,
     .request_ended = request_ended,
 };

@@ -31,6 +31,7 @@ typedef struct Membership {
     State *state;
     Link *link; /* NULL while the host has no identity. */
     Event look;
+    int64_t configured_ms; /* On the monotonic clock. */
     Run identity_run;
     const SecretKey *key;
     const char *instance;

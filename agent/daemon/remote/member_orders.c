@@ -140,10 +140,15 @@ static int64_t find_unremembered_run(Run *run, const Membership *member, const F
 {
     RunRecords history;
     TRY(history_list(run, member->state, INT64_MAX, &history));
-    FOR_EACH (record, &history)
-        if (record->request && !record->signer &&
-            str_is(str_from(record->config_uuid), sent->request.config_uuid))
+    FOR_EACH (record, &history) {
+        if (!record->request || record->signer ||
+            !str_is(str_from(record->config_uuid), sent->request.config_uuid))
+            continue;
+        QueueEntry entry = {.delivery.transport = ROLE_STREAMS};
+        TRY(queue_get(run, member->state, record->request, &entry));
+        if (strcmp(entry.delivery.transport, ROLE_STREAMS) == 0)
             return record->number;
+    }
     return 0;
 }
 
