@@ -27,8 +27,9 @@ static Str content_of(const Chunks *chunks, size_t index)
 
 bool parcel_is_valid(Parcel parcel)
 {
-    return parcel.size > 0 && strlen(parcel.hash) == 2 * PARCEL_HASH_SIZE &&
-           strspn(parcel.hash, "0123456789abcdef") == 2 * PARCEL_HASH_SIZE;
+    size_t digits = 2 * sizeof(ChunkHash);
+    return parcel.size > 0 && strlen(parcel.hash) == digits &&
+           strspn(parcel.hash, "0123456789abcdef") == digits;
 }
 
 Chunks parcel_cut(Run *run, Str bytes)

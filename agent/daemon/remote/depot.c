@@ -87,6 +87,8 @@ static int received(Run *run, const json_t *message, void *data)
 static void troubled(Run *run, const char *trouble, void *data)
 {
     Depot *depot = data;
+    if (trouble && !link_has_failed(depot->link))
+        return;
     run_done(&depot->memory);
     depot->trouble = trouble ? str_c(&depot->memory, str_from(trouble)) : NULL;
     if (depot->options.troubled)

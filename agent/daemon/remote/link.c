@@ -251,6 +251,11 @@ bool link_is_shut_out(const Link *link)
     return link->was_open ? link->is_forbidden : link->failures >= address_count(link);
 }
 
+bool link_has_failed(const Link *link)
+{
+    return json_object_size(link->troubles) > 0;
+}
+
 bool link_is_forbidden(const Link *link)
 {
     return link->is_forbidden;

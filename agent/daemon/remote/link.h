@@ -35,6 +35,8 @@ bool link_has_settings(const Link *link, const json_t *settings);
 bool link_is_open(const Link *link);
 /* Whether every address has been tried, and none has ever let it in; or its user lacks a permission. */
 bool link_is_shut_out(const Link *link);
+/* Whether anything has gone wrong since it last settled. A first try that is under way has not. */
+bool link_has_failed(const Link *link);
 /* Whether its last failure was for want of a permission. */
 bool link_is_forbidden(const Link *link);
 /* The owner's word that the connection does all that it needs. */

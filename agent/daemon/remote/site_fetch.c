@@ -93,10 +93,12 @@ static int obtain(Run *run, Errand *errand)
 static int run_errand(Run *run, void *data)
 {
     Errand *errand = data;
-    if (obtain(run, errand) < 0)
-        tell(run, errand, "failed", error_message(run, error_take(run)), false);
-    else
-        tell(run, errand, "stored", STR(""), false);
+    Run work = {.log = run->log};
+    bool is_stored = obtain(&work, errand) == 0;
+    Str failure = is_stored ? STR("") : str_copy(run, error_message(&work, work.error));
+    /* The last word ends the task, so its messenger is reaped first. */
+    run_done(&work);
+    tell(run, errand, is_stored ? "stored" : "failed", failure, false);
     return 0;
 }
 
