@@ -81,6 +81,11 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     TRY(request_open_site(run, job->config, &opened));
     inputs_start(run);
     TRY(compiling_open_site(run, job->config, &opened, &host->site));
+    if (opened.purpose == PURPOSE_CONVERGE && !opened.classes.count &&
+        !request_manifest_on(run, &opened, host->site))
+        return error_set(run, NO_POS,
+                         "'converge' names \"main\", and there is no manifest: set paths.entry_manifest, or "
+                         "name classes");
     if (!job->is_quiet)
         puppet_conf_warn(run, &host->site->conf);
     int is_unmounted = missing_data_check_mounted(run, &job->request, host->site);

@@ -126,7 +126,7 @@ int drift_repair_review(Run *run, Supervisor *supervisor, const LedgerClaims *br
                      .reason.run = run};
     int64_t queued;
     TRY(queue_length(run, review.state, &queued));
-    if (broken->count > 0 && (queued > 0 || supervisor_run_is_active(run, supervisor)))
+    if (broken->count > 0 && queued > 0)
         return 1;
 
     AUTO_ROLLBACK Transaction transaction = {0};

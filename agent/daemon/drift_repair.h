@@ -4,6 +4,6 @@
 #include "daemon/extension.h"
 #include "state/files/ledger.h"
 
-/* `broken` are all the claims that do not hold. It queues one repair at a time. It returns 1 if it must be
- * called again, since a run is going on or waits, and else 0. */
+/* `broken` are all the claims that do not hold, as found since the last run; none is going on. It queues one
+ * repair at a time. It returns 1 if it must be called again, since the queue is not empty, and else 0. */
 int drift_repair_review(Run *run, Supervisor *supervisor, const LedgerClaims *broken);

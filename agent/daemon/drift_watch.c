@@ -62,9 +62,10 @@ typedef struct Watcher {
     /* All below is in `memory`, which is dropped when the ledger is read again. */
     Run memory;
     Baseline baseline;
-    Watched *files;  /* One for each claim. */
-    Map interests;   /* From interest_key. */
-    Map directories; /* From a path and the events wanted there to its watch. */
+    int64_t ended_run; /* The latest that had ended before the baseline was read. */
+    Watched *files;    /* One for each claim. */
+    Map interests;     /* From interest_key. */
+    Map directories;   /* From a path and the events wanted there to its watch. */
 } Watcher;
 
 static Watcher watcher = {.fd = -1, .mounts_fd = -1};
@@ -199,9 +200,18 @@ static int on_mounts_changed(UNUSED Run *run, UNUSED void *data)
     return 0;
 }
 
+static int find_ended_run(Run *run, int64_t *ret_number)
+{
+    RunRecord latest = {.state = RUN_FAILED};
+    TRY(history_get(run, supervisor_state(watcher.supervisor), 0, &latest));
+    *ret_number = latest.number - (latest.state == RUN_RUNNING);
+    return 0;
+}
+
 static int lay_watches(Run *run)
 {
     forget_all();
+    TRY(find_ended_run(run, &watcher.ended_run));
     watcher.mounts_fd = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
     watcher.mounts.callback = on_mounts_changed;
     watcher.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -365,14 +375,26 @@ static int on_timer(Run *run, UNUSED void *data)
     return conclude(run, take_turn(run));
 }
 
-/* What is known of a file that is being compared again may be from before a run or an edit. The end of that
- * comparison brings another review. */
+static int start_over(UNUSED Run *run, UNUSED Supervisor *supervisor)
+{
+    watcher.stale = true;
+    if (watcher.enabled)
+        schedule(0);
+    return 0;
+}
+
+/* No repair may be spent on a finding from before a run. The end of a run or of a comparison brings another
+ * review. */
 static int on_review(Run *run, UNUSED void *data)
 {
     LedgerClaims broken = {0};
     bool all_compared = true;
-    if (watcher.stale || watcher.quick.task.pid)
+    if (watcher.stale || watcher.quick.task.pid || supervisor_run_is_active(run, watcher.supervisor))
         return 0;
+    int64_t ended_run;
+    TRY(find_ended_run(run, &ended_run));
+    if (ended_run != watcher.ended_run)
+        return start_over(run, watcher.supervisor);
     for (size_t i = 0; i < watcher.baseline.claims.count; i++) {
         all_compared &= watcher.files[i].compared;
         if (watcher.files[i].difference)
@@ -394,14 +416,6 @@ static void stop(UNUSED Supervisor *supervisor)
     loop_cancel(&watcher.timer);
     watcher.waiting = false;
     forget_all();
-}
-
-static int start_over(UNUSED Run *run, UNUSED Supervisor *supervisor)
-{
-    watcher.stale = true;
-    if (watcher.enabled)
-        schedule(0);
-    return 0;
 }
 
 static int configure(Run *run, Supervisor *supervisor, const Config *config)

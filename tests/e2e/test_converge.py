@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from support.daemon import Daemon
@@ -11,6 +12,10 @@ from support.site import wait_until
 
 def timed_runs(site):
     return [run for run in site.json("runs") if run["kind"] == "converge" and run["state"] != "running"]
+
+
+def open_state(site):
+    return closing(sqlite3.connect(site.root / "state/state.db", isolation_level=None, timeout=60))
 
 
 def owed(daemon):
@@ -49,7 +54,7 @@ def test_runs_do_not_pile_up_and_one_that_is_killed_is_owed(site):
                    converge=[{"classes": ["main"], "every": "1s"}])
     with Daemon(site) as daemon:
         def due():
-            with sqlite3.connect(site.root / "state/state.db") as state:
+            with open_state(site) as state:
                 return state.execute("SELECT value FROM settings WHERE name = 'converge_due'").fetchone()
         wait_until(ticks.exists)
         first = due()
@@ -62,7 +67,7 @@ def test_runs_do_not_pile_up_and_one_that_is_killed_is_owed(site):
         wait_until(lambda: daemon.alarms() == [])
 
 
-def test_a_restart_does_not_bring_a_run_forward_and_a_misspelt_class_is_owed(site):
+def test_a_restart_does_not_bring_a_run_forward_and_what_does_not_exist_is_owed(site):
     site.define("hourly")
     site.define("added")
     timers = [{"classes": ["hourly"], "every": "1h"}, {"classes": ["hourly", "added"], "every": "1h", "splay": "366d"}]
@@ -75,16 +80,21 @@ def test_a_restart_does_not_bring_a_run_forward_and_a_misspelt_class_is_owed(sit
         assert "missplet" in wait_until(lambda: owed(daemon))["missplet"]
         assert [run["classes"] for run in timed_runs(site)] == [["missplet"], ["hourly"]]
 
+        site.configure(converge=[{"classes": ["main"], "every": "1h"}])
+        daemon.reload()
+        assert "there is no manifest" in wait_until(lambda: owed(daemon).get("main"))
+
 
 def test_runs_that_changed_nothing_push_no_other_out_of_the_history(site):
     site.define("demo", {"file": {"title": site.out / "a", "content": "a"}})
     site.apply("demo")
     site.configure(converge=[{"classes": ["demo"], "every": "1h"}], history={"runs": 110})
-    with sqlite3.connect(site.root / "state/state.db") as state:
+    with open_state(site) as state:
+        state.execute("PRAGMA synchronous = OFF")
         state.executemany("INSERT INTO runs (kind, state, started, finished, changed) VALUES ('converge', 1, 1, 1, ?)",
                           [(int(index == 0),) for index in range(200)])
     site.apply("demo")
-    with sqlite3.connect(site.root / "state/state.db") as state:
+    with open_state(site) as state:
         assert [number for number, in state.execute("SELECT number FROM runs")] == [1, 2, *range(103, 203)]
 
 

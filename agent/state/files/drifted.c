@@ -29,7 +29,8 @@ int drifted_put(Run *run, State *state, const Drifted *drifted)
 {
     if (!drifted->is_watched && drifted->count == 0)
         return state_execute(run, state, "DELETE FROM settings WHERE name = '" SETTING "'") < 0 ? -1 : 0;
-    json_auto_t *stored = json_pack("{s:b, s:I, s:o}", "watched", drifted->is_watched, "count",
-                                    (json_int_t)drifted->count, "paths", json_from_str_list(run, &drifted->paths));
+    json_auto_t *stored =
+        json_pack("{s:b, s:I, s:o}", "watched", drifted->is_watched, "count", (json_int_t)drifted->count,
+                  "paths", json_from_str_list(run, &drifted->paths));
     return state_set(run, state, SETTING, json_to_str(run, stored, JSON_COMPACT).ptr);
 }
