@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "state/alarm.h"
 #include "state/lock.h"
-#include "state/metrics.h"
+#include "state/metrics/metrics.h"
 #include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
 #include "sys/process/keeper.h"

@@ -2,7 +2,7 @@
 #include "cli/asking.h"
 #include "request/names.h"
 #include "state/alarm.h"
-#include "state/metrics.h"
+#include "state/metrics/metrics.h"
 #include "state/requests/owed_classes.h"
 #include "sys/accounts.h"
 

@@ -2,7 +2,7 @@
  * writes it, since the file's disk may be slow. */
 #include "daemon/extension.h"
 #include "daemon/task.h"
-#include "state/metrics.h"
+#include "state/metrics/metrics.h"
 
 #define RETRY_MS 30000
 /* When the daemon stops. */

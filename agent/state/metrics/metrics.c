@@ -1,4 +1,4 @@
-#include "state/metrics.h"
+#include "state/metrics/metrics.h"
 #include "base/buf.h"
 #include "base/io.h"
 #include "base/log.h"
