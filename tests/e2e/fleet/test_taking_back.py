@@ -1,7 +1,6 @@
 """What a host does with a cancel and with a rollback."""
 
 import fcntl
-import json
 import os
 import shutil
 
@@ -145,15 +144,17 @@ def test_a_cancel_reaches_a_request_that_waits_for_the_lock_or_for_its_host(desk
         assert desk.stands() == (None, [])
         # A dry run needs no lock, so the worker that waited is gone.
         assert desk.answer(desk.send("count", dry_run=True))["state"] == "planned"
+        accepted = desk.queue("count")
+        desk.host.stop()
 
-    desk.host.stop()
     cancelled, undone, early = desk.send("count"), desk.send("count"), desk.payload("count")
-    desk.send(action="cancel", subjects=[cancelled, early["id"]])
+    desk.send(action="cancel", subjects=[accepted, cancelled, early["id"]])
     rollback = desk.send(action="rollback", subjects=[undone])
     desk.publish(early)
     desk.host.start()
     assert desk.answer(rollback)["state"] == "not changed"
-    assert {desk.answer(request)["state"] for request in (cancelled, undone, early["id"])} == {"cancelled"}
+    for request in (accepted, cancelled, undone, early["id"]):
+        assert desk.answer(request)["state"] == "cancelled"
     assert desk.stands() == (None, []) and desk.runs() == []
 
 
@@ -230,7 +231,7 @@ def test_a_rollback_goes_on_after_a_failure_or_a_kill(desk):
 
 def test_without_a_site_a_rollback_restores_and_leaves_the_earlier_request_owed(desk):
     def roll_out(name, text, *more, status=0):
-        desk.site.define("web", *json.loads(desk.site.expand(json.dumps(web(text)))))
+        desk.site.define("web", *web(text))
         desk.fleet.fanout("--config-uuid", name, "--class", "web", *more, status=status)
 
     roll_out("v1", "1")
@@ -289,3 +290,21 @@ def test_a_host_keeps_what_its_last_rollouts_need_and_says_what_it_lacks(desk):
         last = desk.send("web", force=True)
     desk.answer(last)
     assert "only its last 20 requests" in desk.roll_back("v0", status=1)["reason"]
+
+
+@pytest.mark.once
+def test_a_standing_request_and_a_sites_own_manifest_are_rolled_back_too(desk):
+    def roll_out(name, more="", *options):
+        desk.fleet.operator.write(f"{name}/hieradata/global.yaml", "{}")
+        desk.fleet.operator.write(f"{name}/manifests/site.pp", f"""
+            file {{ '{desk.out}/conf': content => '{name}' }}
+            ~> exec {{ 'reload': command => '/bin/cat {desk.out}/conf >> {desk.out}/loaded', refreshonly => true }}
+            {more}""")
+        return desk.fleet.fanout("--site", desk.fleet.operator.root / name, "--config-uuid", name, *options)["one"]
+
+    first = roll_out("v1")["site"]
+    roll_out("v2", f"file {{ '{desk.out}/added': content => 'x' }}", "--standing", "base")
+    assert desk.roll_back("v2")["state"] == "rolled back"
+    desk.host.restart()
+    assert desk.answer(desk.send("main", action="waive", reason="none"))["state"] == "not owed"
+    assert (desk.current(), desk.read("loaded"), desk.read("added"), desk.stands()) == (first, "v1v2v1", None, ("v1", []))
