@@ -70,8 +70,9 @@ static void append_files(Run *run, Journal *whole, const Journal *next)
     FOR_EACH (entry, &next->files) {
         if (!map_has(&whole->files, entry->key))
             map_set(run, &whole->files, entry->key, NEW(run, FileHistory));
+        FileHistory *history = map_get(&whole->files, entry->key);
         FOR_EACH (change, (const FileHistory *)entry->value)
-            vec_push(run, (FileHistory *)map_get(&whole->files, entry->key), *change);
+            vec_push(run, history, *change);
     }
     if (next->incomplete)
         whole->path = next->path;

@@ -125,9 +125,11 @@ int reinstatement_list_due(Run *run, State *state, const RestorePoints *points, 
     TRY(demands_list_lowest(run, state, &all));
     if (all.count)
         qsort(all.items, all.count, sizeof *all.items, compare_ages);
-    FOR_EACH (demand, &all)
+    FOR_EACH (demand, &all) {
+        Demands *list = map_has(&names, demand->name) ? &own : &others;
         if (demand->state == DEMAND_OWED && was_settled(points, demand))
-            vec_push(run, map_has(&names, demand->name) ? &own : &others, *demand);
+            vec_push(run, list, *demand);
+    }
     FOR_EACH (demand, &others)
         vec_push(run, &own, *demand);
     *ret_demands = own;
