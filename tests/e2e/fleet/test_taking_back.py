@@ -307,4 +307,5 @@ def test_a_standing_request_and_a_sites_own_manifest_are_rolled_back_too(desk):
     assert desk.roll_back("v2")["state"] == "rolled back"
     desk.host.restart()
     assert desk.answer(desk.send("main", action="waive", reason="none"))["state"] == "not owed"
-    assert (desk.current(), desk.read("loaded"), desk.read("added"), desk.stands()) == (first, "v1v2v1", None, ("v1", []))
+    assert (desk.current(), desk.stands()) == (first, ("v1", []))
+    assert (desk.read("loaded"), desk.read("added")) == ("v1v2v1", None)
