@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import random
+import secrets
 import select
 import signal
 import socket
@@ -80,12 +81,16 @@ def has_streams():
 
 class Broker:
     """Its certificate names `localhost` and `::1`, and not 127.0.0.1. TLS clients need a certificate too.
-    With `tree`, it is the RabbitMQ of that tree of another Debian release."""
+    With `tree`, it is the RabbitMQ of that tree of another Debian release.
+    With `peer`, it joins that broker's cluster when it first starts, and must not outlast it."""
 
-    def __init__(self, folder, tree=None):
-        self.folder = folder
+    def __init__(self, folder, tree=None, peer=None):
+        self.folder, self.peer = folder, peer
         self.command = ["unshare", "--mount", "sh", "-c", IN_TREE, "-", tree, folder, SERVER] if tree else [SERVER]
-        self.port, self.tls_port, self.epmd_port, self.node_port = (free_port() for _ in range(4))
+        self.port, self.tls_port, self.node_port = (free_port() for _ in range(3))
+        self.epmd_port = peer.epmd_port if peer else free_port()
+        self.cookie = peer.cookie if peer else secrets.token_hex()
+        self.node = f"test{self.node_port}@localhost"
         self.url = f"amqp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/"
         self.server = None
         make_certificate(folder, "authority")
@@ -93,7 +98,7 @@ class Broker:
         make_certificate(folder, "server", "authority", f"DNS:localhost,DNS:{DNS_NAME},IP:::1")
         make_certificate(folder, USER, "authority")
         self._write_settings()
-        self.epmd = subprocess.Popen(["epmd", "-address", "127.0.0.1", "-port", str(self.epmd_port)])
+        self.epmd = None if peer else subprocess.Popen(["epmd", "-address", "127.0.0.1", "-port", str(self.epmd_port)])
 
     def _write_settings(self):
         settings = {
@@ -113,8 +118,19 @@ class Broker:
         }
         if has_ipv6():
             settings["listeners.ssl.2"] = f"::1:{self.tls_port}"
+        if self.peer:
+            settings["cluster_formation.peer_discovery_backend"] = "classic_config"
+            settings["cluster_formation.classic_config.nodes.1"] = self.peer.node
+            settings["cluster_formation.classic_config.nodes.2"] = self.node
         (self.folder / "rabbitmq.conf").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
         (self.folder / "plugins").write_text("[rabbitmq_auth_mechanism_ssl].\n")
+        (self.folder / ".erlang.cookie").write_text(self.cookie)
+        (self.folder / ".erlang.cookie").chmod(0o400)
+        # A stream's replicas find each other by the machine's name, whatever the nodes are called.
+        machine = socket.gethostname()
+        names = ", ".join(f'"{name}"' for name in ("localhost", machine, machine.partition(".")[0]))
+        (self.folder / "inetrc").write_text(
+            f'{{hosts_file, ""}}.\n{{host, {{127,0,0,1}}, [{names}]}}.\n{{lookup, [file]}}.\n')
 
     def start(self):
         environment = {
@@ -123,9 +139,10 @@ class Broker:
             "LANG": "C.UTF-8",
             "ERL_EPMD_ADDRESS": "127.0.0.1",
             "ERL_EPMD_PORT": self.epmd_port,
+            "ERL_INETRC": self.folder / "inetrc",
             # Erlang's schedulers otherwise spin while idle, on cores that the agents need.
             "ERL_AFLAGS": "-kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
-            "RABBITMQ_NODENAME": f"test{self.node_port}@localhost",
+            "RABBITMQ_NODENAME": self.node,
             "RABBITMQ_DIST_PORT": self.node_port,
             "RABBITMQ_CONF_ENV_FILE": self.folder / "absent",
             "RABBITMQ_ADVANCED_CONFIG_FILE": self.folder / "absent",
@@ -159,12 +176,30 @@ class Broker:
 
     def close(self):
         self.stop(signal.SIGKILL)
-        self.epmd.kill()
-        self.epmd.wait()
+        if self.epmd:
+            self.epmd.kill()
+            self.epmd.wait()
 
     def connect(self):
         return pika.BlockingConnection(pika.ConnectionParameters(
             "127.0.0.1", self.port, credentials=pika.PlainCredentials(USER, PASSWORD), heartbeat=0))
+
+
+@contextlib.contextmanager
+def cluster_of(count, folder, tree=None):
+    """Gives the running nodes of one cluster. They connect over loopback only. But RabbitMQ has a stream's new
+    replica listen on every address, until its leader has connected."""
+    with contextlib.ExitStack() as stack:
+        nodes = []
+        for number in range(count):
+            (folder / str(number)).mkdir()
+            nodes.append(Broker(folder / str(number), tree, peer=nodes[0] if nodes else None))
+            stack.callback(nodes[-1].close)
+            nodes[-1].start()
+            # A node that could not join runs alone, and would lack the first one's queue.
+            with nodes[-1].connect() as connection:
+                connection.channel().queue_declare("joined", durable=True, passive=number > 0)
+        yield nodes
 
 
 class Cable:

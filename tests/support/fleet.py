@@ -127,6 +127,19 @@ class Fleet:
             channel.confirm_delivery()
             channel.basic_publish("", f"{self.name}:{stream}", body, mandatory=True)
 
+    def replace_parcel(self, parcel_hash, records):
+        """With None it is only deleted."""
+        name = f"{self.name}:parcel:{parcel_hash}"
+        with self.broker.connect() as connection:
+            channel = connection.channel()
+            channel.queue_delete(name)
+            if records is not None:
+                channel.queue_declare(name, durable=True,
+                                      arguments={"x-queue-type": "stream", "x-stream-max-segment-size-bytes": 8 << 20})
+                channel.confirm_delivery()
+                for record in records:
+                    channel.basic_publish("", name, record, mandatory=True)
+
     def records(self, stream, until):
         """The stream's records from its first, up to one that `until` accepts."""
         found = []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.broker import Broker, Cable, has_streams
+from support.broker import Broker, Cable, cluster_of, has_streams
 from support.fleet import Fleet
 from support.needs import lacking
 
@@ -35,11 +35,23 @@ def own_broker():
     yield from serve()
 
 
-@pytest.fixture(scope="session")
-def newer_broker():
+def newer_tree():
     if not os.environ.get("BROKER_TREE"):
         lacking("a fleet needs RabbitMQ 3.9 or later; BROKER_TREE may name a tree of a Debian that has one")
-    yield from serve(os.environ["BROKER_TREE"])
+    return os.environ["BROKER_TREE"]
+
+
+@pytest.fixture(scope="session")
+def newer_broker():
+    yield from serve(newer_tree())
+
+
+@pytest.fixture
+def nodes(request, folder):
+    """A cluster of the test's own, to kill. The parameter is its size."""
+    (folder / "nodes").mkdir()
+    with cluster_of(request.param, folder / "nodes", None if has_streams() else newer_tree()) as running:
+        yield running
 
 
 @pytest.fixture

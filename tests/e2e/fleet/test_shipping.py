@@ -142,20 +142,6 @@ def chunks_of(fleet, parcel):
     return found
 
 
-def replace_parcel(fleet, parcel_hash, records):
-    """With None it is only deleted."""
-    name = f"{fleet.name}:parcel:{parcel_hash}"
-    with fleet.broker.connect() as connection:
-        channel = connection.channel()
-        channel.queue_delete(name)
-        if records is not None:
-            channel.queue_declare(name, durable=True,
-                                  arguments={"x-queue-type": "stream", "x-stream-max-segment-size-bytes": 8 << 20})
-            channel.confirm_delivery()
-            for record in records:
-                channel.basic_publish("", name, record, mandatory=True)
-
-
 def has_parcel(fleet, parcel_hash):
     with fleet.broker.connect() as connection:
         try:
@@ -202,14 +188,14 @@ def test_a_damaged_site_is_refused_and_sending_again_heals_it(fleet, checkout):
     altered = two[:-1] + bytes([two[-1] ^ 1])
 
     for records in ([one, altered, three], [one, two]):
-        replace_parcel(fleet, parcel["hash"], records)
+        fleet.replace_parcel(parcel["hash"], records)
         request = fleet.request("b", "greet", site=shipment)
         fleet.publish("requests", fleet.seal("request", request))
         result = result_of(fleet, "b", request)
         assert result["state"] == "refused" and "altered, cut off or gone" in result["reason"]
         assert_untouched(host)
 
-    replace_parcel(fleet, parcel["hash"], [b"junk", one, b"", altered, three, one, b"x" * (3 * CHUNK)])
+    fleet.replace_parcel(parcel["hash"], [b"junk", one, b"", altered, three, one, b"x" * (3 * CHUNK)])
     assert checkout.applied_on("--host", "b") == ["b"] and word_on(host) == "one"
 
 
@@ -287,7 +273,7 @@ def test_a_site_stays_on_the_broker_only_while_a_request_may_need_it(fleet, chec
     def site(name):
         return {**standing, "digest": names[name]}
     for name, digest in names.items():
-        replace_parcel(fleet, digest, [b"chunk"])
+        fleet.replace_parcel(digest, [b"chunk"])
         announce(name, 0 if name == "recent" else 40)
     announce("foreign", key=stranger)
     fleet.publish("sites", b"junk")
