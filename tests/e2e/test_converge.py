@@ -49,7 +49,8 @@ def test_a_failure_raises_the_alarm_once_and_the_next_success_clears_it(site):
 @pytest.mark.once
 def test_runs_do_not_pile_up_and_one_that_is_killed_is_owed(site):
     gate, ticks = site.root / "gate", site.root / "ticks"
-    site.write("site.pp", f"exec {{ '/bin/echo >> {ticks}; until test -e {gate}; do sleep 0.05; done': provider => shell }}")
+    command = f"/bin/echo >> {ticks}; until test -e {gate}; do sleep 0.05; done"
+    site.write("site.pp", f"exec {{ '{command}': provider => shell }}")
     site.configure(paths={"entry_manifest": site.root / "site.pp"},
                    converge=[{"classes": ["main"], "every": "1s"}])
     with Daemon(site) as daemon:

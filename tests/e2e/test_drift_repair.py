@@ -80,6 +80,17 @@ def test_a_repair_reads_what_the_class_was_applied_on(site):
             assert (site.out / name).read_text() == text
 
 
+def test_a_class_of_a_sites_own_manifest_is_repaired_and_the_rest_stays_watched(site):
+    site.write("checkout/hieradata/global.yaml", "{}")
+    site.write("checkout/modules/web/manifests/init.pp", "class web { file { '@OUT@/web': content => 'w' } }")
+    site.write("checkout/manifests/site.pp", "node default { include web file { '@OUT@/node': content => 'n' } }")
+    site.run("apply", "--site", "checkout")
+    with Daemon(site) as daemon:
+        for name in ("web", "node"):
+            spoil_and_await_repair(daemon, site.out / name)
+    assert repairs(site) == [["web"], []]
+
+
 def test_it_stops_when_a_file_keeps_changing_until_the_class_is_applied(site):
     fought, calm = site.out / "fought", site.out / "calm"
     site.define("fought", {"file": {"title": fought, "content": "right"}})
