@@ -19,14 +19,22 @@ bool parcel_from_json(json_t *json, Parcel *ret_parcel)
     return true;
 }
 
+const ShippedDelta *shipment_find_delta(const Shipment *shipment, const char *base)
+{
+    FOR_EACH (delta, &shipment->deltas)
+        if (strcmp(delta->base, base) == 0)
+            return delta;
+    return NULL;
+}
+
 json_t *shipment_to_json(UNUSED Run *run, const Shipment *shipment)
 {
     json_t *deltas = json_array();
     FOR_EACH (delta, &shipment->deltas)
         json_array_append_new(
             deltas, json_pack("{s:s, s:o}", "base", delta->base, "parcel", parcel_to_json(delta->parcel)));
-    return json_pack("{s:s, s:o, s:o}", "digest", shipment->digest, "pack", parcel_to_json(shipment->pack),
-                     "deltas", deltas);
+    return json_pack("{s:s, s:o, s:s, s:o}", "digest", shipment->digest, "pack",
+                     parcel_to_json(shipment->pack), "pack_of", shipment->pack_of, "deltas", deltas);
 }
 
 static bool read_deltas(Run *run, const json_t *deltas, Shipment *shipment)
@@ -49,10 +57,11 @@ int shipment_from_json(Run *run, json_t *json, Shipment *ret_shipment)
 {
     Shipment shipment = {0};
     json_t *pack, *deltas;
-    if (json_unpack(json, "{s:s, s:o, s:o!}", "digest", &shipment.digest, "pack", &pack, "deltas", &deltas) <
-            0 ||
+    if (json_unpack(json, "{s:s, s:o, s:s, s:o!}", "digest", &shipment.digest, "pack", &pack, "pack_of",
+                    &shipment.pack_of, "deltas", &deltas) < 0 ||
         !site_digest_is_valid(str_from(shipment.digest)) || !parcel_from_json(pack, &shipment.pack) ||
-        !read_deltas(run, deltas, &shipment))
+        !read_deltas(run, deltas, &shipment) ||
+        (strcmp(shipment.pack_of, shipment.digest) != 0 && !shipment_find_delta(&shipment, shipment.pack_of)))
         return error_set(run, NO_POS, "this version cannot read how it names its site");
     *ret_shipment = shipment;
     return 0;
@@ -66,7 +75,8 @@ static Parcel parcel_copy(Run *run, Parcel parcel)
 Shipment shipment_copy(Run *run, const Shipment *shipment)
 {
     Shipment copy = {.digest = str_c(run, str_from(shipment->digest)),
-                     .pack = parcel_copy(run, shipment->pack)};
+                     .pack = parcel_copy(run, shipment->pack),
+                     .pack_of = str_c(run, str_from(shipment->pack_of))};
     FOR_EACH (delta, &shipment->deltas)
         vec_push(run, &copy.deltas,
                  (ShippedDelta){.base = str_c(run, str_from(delta->base)),

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "wire/parcel.h"
 
-#define SHIPMENT_DELTAS_MAX 4
+#define SHIPMENT_DELTAS_MAX 5
 
 /* What a host that has the site `base` lacks. */
 typedef struct ShippedDelta {
@@ -13,10 +13,14 @@ typedef struct ShippedDelta {
 } ShippedDelta;
 
 typedef struct Shipment {
-    const char *digest;       /* Of the site; NULL if the request names none. */
-    Parcel pack;              /* All of it. */
+    const char *digest; /* Of the site; NULL if the request names none. */
+    Parcel pack;
+    const char *pack_of;      /* The site that it holds: this one, or else the base of one of the deltas. */
     VEC(ShippedDelta) deltas; /* The most widely useful first. */
 } Shipment;
+
+/* Or NULL. */
+const ShippedDelta *shipment_find_delta(const Shipment *shipment, const char *base);
 
 json_t *shipment_to_json(Run *run, const Shipment *shipment);
 /* It points into the JSON. */

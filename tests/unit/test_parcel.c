@@ -13,6 +13,7 @@
 #define HASH "\"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\""
 #define PARCEL "{\"hash\": " HASH ", \"size\": 1}"
 #define DELTA "{\"base\": " HASH ", \"parcel\": " PARCEL "}"
+#define FIVE_DELTAS DELTA "," DELTA "," DELTA "," DELTA "," DELTA
 
 static Str some_bytes(Run *run, size_t size)
 {
@@ -62,7 +63,8 @@ static void a_parcel_cannot_outgrow_its_size(UNUSED void **state)
 static int read_shipment(Run *run, const char *pack, const char *deltas)
 {
     json_t *json;
-    Str text = str_format(run, "{\"digest\": " HASH ", \"pack\": %s, \"deltas\": [%s]}", pack, deltas);
+    Str text = str_format(
+        run, "{\"digest\": " HASH ", \"pack\": %s, \"pack_of\": " HASH ", \"deltas\": [%s]}", pack, deltas);
     assert_succeeds(run, wire_parse_object(run, text, &json));
     return shipment_from_json(run, json, &(Shipment){0});
 }
@@ -70,9 +72,8 @@ static int read_shipment(Run *run, const char *pack, const char *deltas)
 static void a_shipment_has_limits(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
-    assert_succeeds(&run, read_shipment(&run, PARCEL, DELTA "," DELTA "," DELTA "," DELTA));
-    assert_fails(&run, read_shipment(&run, PARCEL, DELTA "," DELTA "," DELTA "," DELTA "," DELTA),
-                 "cannot read");
+    assert_succeeds(&run, read_shipment(&run, PARCEL, FIVE_DELTAS));
+    assert_fails(&run, read_shipment(&run, PARCEL, FIVE_DELTAS "," DELTA), "cannot read");
     assert_fails(&run, read_shipment(&run, PARCEL, "{\"base\": \"..\", \"parcel\": " PARCEL "}"),
                  "cannot read");
     const char *packs[] = {"{\"hash\": " HASH ", \"size\": 0}", "{\"hash\": " HASH ", \"size\": 3221225473}",

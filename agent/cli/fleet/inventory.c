@@ -24,6 +24,9 @@ static int add_parcels(Run *run, StockedSite *site, const json_t *payload)
         if (parcel_is_valid((Parcel){.hash = hash->ptr, .size = 1}) && !str_list_has(&site->parcels, *hash))
             vec_push(run, &site->parcels, *hash);
     parcel_from_json(json_object_get(payload, "listing"), &site->listing);
+    const char *pack_of = field_text_or_null(payload, "pack_of");
+    if (pack_of && parcel_from_json(json_object_get(payload, "pack"), &site->pack))
+        site->pack_of = pack_of;
     site->announced_ms = MAX_OF(site->announced_ms, field_integer(payload, "issued_ms"));
     return 0;
 }
@@ -61,8 +64,9 @@ int inventory_announce(Run *run, const View *view, Depot *depot, const StockedSi
     FleetStream stream = stream_of_sites(run, view->roster.fleet);
     Str announcement;
     TRY(seal(run, view,
-             json_pack("{s:s, s:o, s:o}", "digest", site->digest, "listing", parcel_to_json(site->listing),
-                       "parcels", json_from_str_list(run, &site->parcels)),
+             json_pack("{s:s, s:o, s:o, s:o*, s:s*}", "digest", site->digest, "listing",
+                       parcel_to_json(site->listing), "parcels", json_from_str_list(run, &site->parcels),
+                       "pack", site->pack_of ? parcel_to_json(site->pack) : NULL, "pack_of", site->pack_of),
              &announcement));
     if (!ret_earlier)
         return depot_append(run, depot, stream, announcement);
@@ -78,15 +82,20 @@ int inventory_announce(Run *run, const View *view, Depot *depot, const StockedSi
     return 0;
 }
 
+static bool needs_site(const FleetRequest *sent, Str digest)
+{
+    return str_is(digest, sent->site.digest) || str_is(digest, sent->site.pack_of);
+}
+
 static bool is_named(const View *view, Str digest, int64_t since_ms)
 {
     FOR_EACH (entry, &view->standing) {
         const FleetRequest *sent = entry->value;
-        if (!sent->withdrawn && str_is(digest, sent->site.digest))
+        if (!sent->withdrawn && needs_site(sent, digest))
             return true;
     }
     FOR_EACH (sent, &view->requests)
-        if (sent->expires_ms > since_ms && str_is(digest, sent->site.digest))
+        if (sent->expires_ms > since_ms && needs_site(sent, digest))
             return true;
     return false;
 }

@@ -8,6 +8,8 @@
 typedef struct StockedSite {
     const char *digest;
     Parcel listing;
+    Parcel pack; /* These two are as in its last Shipment; or zeroed. */
+    const char *pack_of;
     StrList parcels;      /* The hashes of all that were sent for it. */
     int64_t announced_ms; /* When that last happened. */
     bool is_foreign;      /* A key that this operator does not know has announced it too. */
@@ -16,7 +18,7 @@ typedef struct StockedSite {
 /* From a site's digest to its StockedSite, or to NULL once it is deleted. */
 typedef Map Inventory;
 
-/* Announces the site's `digest`, `listing` and `parcels`, and gives the inventory as it was before, unless
+/* Announces the site's parcels, and gives the inventory as it was before, unless
  * ret_earlier is NULL. */
 int inventory_announce(Run *run, const View *view, Depot *depot, const StockedSite *site,
                        Inventory *ret_earlier);

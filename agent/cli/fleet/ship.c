@@ -1,8 +1,10 @@
 /* A site goes to the broker as parcels: its pack, which any host can use; a delta for each of the sites that
  * most targets are on; and its listing, from which a later operator makes a delta without having this site.
  *
- * A host's report may be out of date, and its copy of a site may be edited. So a delta only saves work: the
- * pack is always there to fall back on. */
+ * A host's report may be out of date, and its copy of a site may be edited. So a delta only saves work, and
+ * there is always a pack to fall back on. A large site that has changed little *borrows* that pack from an
+ * earlier site, and adds a delta against it. Otherwise each commit would leave all of it on the broker again.
+ */
 #include "cli/fleet/ship.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -18,13 +20,18 @@
 
 /* To make a file costs a host about as much as to write so many bytes. */
 #define FILE_COST (4 * KIB)
-/* A delta that costs more of the pack's work than this is not worth its upload. */
-#define DELTA_COST_PERCENT_MAX 75
+/* What a delta may cost, as a share of the pack, to be worth its upload; and to be sent in place of the pack.
+ */
+#define DELTA_PERCENT_MAX 75
+#define BORROWING_PERCENT_MAX 25
+#define BORROWING_PACK_SIZE_MIN (8 * MIB)
 
 typedef struct Sending {
     Run *run;
     View *view;
     const Ship *ship;
+    const Members *targets;
+    bool is_open_ended;
     Depot *depot;
     Inventory inventory;
     StockedSite stock; /* What is announced. */
@@ -85,7 +92,6 @@ int ship_prepare(Run *run, const char *path, bool allow_plain_secrets, Ship *ret
         TRY(plain_secrets_refuse(run, &ship.tree));
     TRY(pack(run, &ship.tree, NULL, &ship.pack));
     ship.digest = ship.tree.listing.digest;
-    ship.root = ship.tree.folder;
     *ret_ship = ship;
     return 0;
 }
@@ -95,13 +101,23 @@ static bool has_site(const Member *member, const char *digest)
     return member->has_report && str_list_has(&member->report.sites, str_from(digest));
 }
 
-/* A host that has failed to get a site says so as its trouble. */
-static bool is_needed(const Members *targets, const char *digest)
+static bool has_any_base(const Member *member, const Shipment *shipment)
 {
-    FOR_EACH (member, targets)
-        if (!has_site(*member, digest) || (*member)->report.trouble)
+    FOR_EACH (delta, &shipment->deltas)
+        if (has_site(member, delta->base))
             return true;
     return false;
+}
+
+/* Whether some host may have to read the site, or with `pack_only` its pack. One that has failed to get a
+ * site says so as its trouble. */
+static bool is_needed(const Sending *sending, bool pack_only)
+{
+    FOR_EACH (member, sending->targets)
+        if ((*member)->report.trouble || !(has_site(*member, sending->ship->digest) ||
+                                           (pack_only && has_any_base(*member, &sending->shipment))))
+            return true;
+    return sending->is_open_ended;
 }
 
 typedef struct Base {
@@ -159,7 +175,7 @@ static int fetch_listing(Sending *sending, const StockedSite *site, SiteListing 
     return 0;
 }
 
-static bool saves_enough(const SiteListing *listing, const SiteListing *base)
+static bool saves_enough(const SiteListing *listing, const SiteListing *base, unsigned percent_max)
 {
     uint64_t whole = 0, lacking = 0;
     FOR_EACH (entry, listing) {
@@ -167,7 +183,7 @@ static bool saves_enough(const SiteListing *listing, const SiteListing *base)
         whole += cost;
         lacking += site_listing_has(base, entry) ? 0 : cost;
     }
-    return lacking * 100 <= whole * DELTA_COST_PERCENT_MAX;
+    return lacking * 100 <= whole * percent_max;
 }
 
 static void add_parcel(Sending *sending, Chunks chunks)
@@ -176,39 +192,104 @@ static void add_parcel(Sending *sending, Chunks chunks)
     vec_push(sending->run, &sending->stock.parcels, str_from(chunks.parcel.hash));
 }
 
-static int add_deltas(Sending *sending, const Members *targets)
+/* 1, or 0 if there is none to be had that costs so little. */
+static int make_delta(Sending *sending, const StockedSite *base, unsigned percent_max, Chunks *ret_delta)
 {
-    Run *run = sending->run;
     const SiteTree *tree = &sending->ship->tree;
-    Bases bases = find_bases(run, targets, sending->ship->digest);
-    for (size_t i = 0; i < MIN_OF(bases.count, SHIPMENT_DELTAS_MAX); i++) {
-        SiteListing base;
-        Chunks delta;
-        int found = fetch_listing(sending, map_get(&sending->inventory, bases.items[i].digest), &base);
-        TRY(found);
-        if (!found || !saves_enough(&tree->listing, &base))
-            continue;
-        TRY(pack(run, tree, &base, &delta));
-        add_parcel(sending, delta);
-        vec_push(run, &sending->shipment.deltas, (ShippedDelta){.base = base.digest, .parcel = delta.parcel});
-    }
-    return sending->shipment.deltas.count
-               ? inventory_announce(run, sending->view, sending->depot, &sending->stock, NULL)
-               : 0;
+    SiteListing listing;
+    int found = fetch_listing(sending, base, &listing);
+    TRY(found);
+    if (!found || !saves_enough(&tree->listing, &listing, percent_max))
+        return 0;
+    TRY(pack(sending->run, tree, &listing, ret_delta));
+    return 1;
 }
 
-static int store_parcels(Sending *sending, int64_t *ret_sent)
+static void add_delta(Sending *sending, const char *base, Chunks delta)
 {
-    int64_t total = 0, sent;
-    FOR_EACH (chunks, &sending->parcels) {
-        TRY(depot_store(sending->run, sending->depot, chunks, &sent));
-        total += sent;
+    if (shipment_find_delta(&sending->shipment, base))
+        return;
+    add_parcel(sending, delta);
+    vec_push(sending->run, &sending->shipment.deltas, (ShippedDelta){.base = base, .parcel = delta.parcel});
+}
+
+/* It leaves room for the delta against a borrowed pack. */
+static int add_deltas(Sending *sending, const Bases *bases)
+{
+    for (size_t i = 0; i < MIN_OF(bases->count, SHIPMENT_DELTAS_MAX - 1); i++) {
+        const StockedSite *base = map_get(&sending->inventory, bases->items[i].digest);
+        Chunks delta;
+        int is_made = make_delta(sending, base, DELTA_PERCENT_MAX, &delta);
+        TRY(is_made);
+        if (is_made)
+            add_delta(sending, base->digest, delta);
     }
-    *ret_sent = total;
     return 0;
 }
 
-static int send_site(Sending *sending, const Members *targets, bool is_open_ended)
+/* Takes the pack that `relative`, which may be NULL, was sent with: 1, or 0 if that will not do. */
+static int borrow_pack(Sending *sending, const StockedSite *relative)
+{
+    Run *run = sending->run;
+    const StockedSite *lender = relative ? map_get(&sending->inventory, str_from(relative->pack_of)) : NULL;
+    if (!lender || strcmp(lender->digest, sending->ship->digest) == 0 ||
+        !str_list_has(&lender->parcels, str_from(relative->pack.hash)) ||
+        sending->ship->pack.bytes.len < BORROWING_PACK_SIZE_MIN)
+        return 0;
+    Chunks delta;
+    int will_do = make_delta(sending, lender, BORROWING_PERCENT_MAX, &delta);
+    if (will_do <= 0)
+        return will_do;
+    /* So that no operator deletes it before the request is out. */
+    TRY(inventory_announce(run, sending->view, sending->depot, lender, NULL));
+    if (is_needed(sending, true) && (will_do = depot_has(run, sending->depot, relative->pack)) <= 0)
+        return will_do;
+    add_delta(sending, lender->digest, delta);
+    sending->shipment.pack = relative->pack;
+    sending->shipment.pack_of = lender->digest;
+    return 1;
+}
+
+static int choose_parcels(Sending *sending, const StockedSite *earlier)
+{
+    const Ship *ship = sending->ship;
+    Bases bases = find_bases(sending->run, sending->targets, ship->digest);
+    TRY(add_deltas(sending, &bases));
+    const StockedSite *relative = earlier && earlier->pack_of ? earlier
+                                  : bases.count ? map_get(&sending->inventory, bases.items[0].digest)
+                                                : NULL;
+    int is_borrowed = borrow_pack(sending, relative);
+    TRY(is_borrowed);
+    if (!is_borrowed) {
+        add_parcel(sending, ship->pack);
+        sending->shipment.pack = ship->pack.parcel;
+        sending->shipment.pack_of = ship->digest;
+    }
+    sending->stock.pack = sending->shipment.pack;
+    sending->stock.pack_of = sending->shipment.pack_of;
+    return 0;
+}
+
+static int store_parcels(Sending *sending, const StockedSite *earlier)
+{
+    Run *run = sending->run;
+    int64_t total = 0;
+    FOR_EACH (chunks, &sending->parcels) {
+        int64_t sent = 0;
+        if (!earlier || !str_list_has(&earlier->parcels, str_from(chunks->parcel.hash)) ||
+            is_needed(sending, false))
+            TRY(depot_store(run, sending->depot, chunks, &sent));
+        total += sent;
+    }
+    if (total)
+        log_notice(run, "Sent site %s to the broker (%s)", sending->ship->digest,
+                   shipment_size_text(run, total));
+    else
+        log_notice(run, "Site %s was sent before", sending->ship->digest);
+    return 0;
+}
+
+static int send_site(Sending *sending)
 {
     Run *run = sending->run;
     View *view = sending->view;
@@ -219,22 +300,14 @@ static int send_site(Sending *sending, const Members *targets, bool is_open_ende
     Chunks listing = parcel_cut(run, ship->tree.listing.text);
     sending->stock = (StockedSite){.digest = ship->digest, .listing = listing.parcel};
     add_parcel(sending, listing);
-    add_parcel(sending, ship->pack);
     TRY(inventory_announce(run, view, sending->depot, &sending->stock, &sending->inventory));
     const StockedSite *earlier = map_get(&sending->inventory, str_from(ship->digest));
-    bool was_sent = earlier && str_list_has(&earlier->parcels, str_from(ship->pack.parcel.hash));
 
-    int64_t sent = 0;
-    /* Before the sweep, which may delete a base's listing. */
-    TRY(add_deltas(sending, targets));
+    TRY(choose_parcels(sending, earlier));
+    TRY(inventory_announce(run, view, sending->depot, &sending->stock, NULL));
+    /* After the bases' listings were read, and before the broker's disk is needed. */
     TRY(inventory_sweep(run, view, sending->depot, &sending->inventory, &sending->stock));
-    if (!was_sent || is_open_ended || is_needed(targets, ship->digest))
-        TRY(store_parcels(sending, &sent));
-    if (sent)
-        log_notice(run, "Sent site %s to the broker (%s)", ship->digest, shipment_size_text(run, sent));
-    else
-        log_notice(run, "Site %s was sent before", ship->digest);
-    return 0;
+    return store_parcels(sending, earlier);
 }
 
 int ship_send(View *view, const Ship *ship, const Members *targets, bool is_open_ended,
@@ -244,8 +317,10 @@ int ship_send(View *view, const Ship *ship, const Members *targets, bool is_open
     Sending sending = {.run = &own,
                        .view = view,
                        .ship = ship,
-                       .shipment = {.digest = ship->digest, .pack = ship->pack.parcel}};
-    int status = send_site(&sending, targets, is_open_ended);
+                       .targets = targets,
+                       .is_open_ended = is_open_ended,
+                       .shipment.digest = ship->digest};
+    int status = send_site(&sending);
     log_progress(view->run, STR(""));
     if (status < 0)
         return error_set(view->run, NO_POS, "cannot send the site: %s", error_message(&own, own.error).ptr);

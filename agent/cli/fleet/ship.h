@@ -6,7 +6,6 @@
 
 typedef struct Ship {
     const char *digest;
-    const char *root; /* A folder that holds the site for as long as the run lasts. */
     SiteTree tree;
     Chunks pack;
 } Ship;

@@ -253,6 +253,11 @@ int depot_fetch(Run *run, Depot *depot, Parcel parcel, int fd)
     return gather(run, depot, parcel, MARK_AFTER_MS, &(Gathering){.fd = fd});
 }
 
+int depot_has(Run *run, Depot *depot, Parcel parcel)
+{
+    return gather(run, depot, parcel, 0, &(Gathering){.fd = -1});
+}
+
 /* A reader takes the chunks in order and passes over the rest, so a damaged parcel needs only those from the
  * first that is missing, and a batch can be sent twice. */
 int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent)

@@ -23,6 +23,8 @@ int depot_open(Run *run, const DepotOptions *options, Depot **ret_depot);
 /* Writes the parcel's content to `fd`, and no byte that its hash does not vouch for. 1 once that is all of
  * it, or 0 if the broker does not have all. */
 int depot_fetch(Run *run, Depot *depot, Parcel parcel, int fd);
+/* The same, and the content is not kept. */
+int depot_has(Run *run, Depot *depot, Parcel parcel);
 /* Sees to it that the broker has the parcel whole. *ret_sent is how many of its bytes that took. */
 int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent);
 int depot_delete(Run *run, Depot *depot, const char *parcel_hash);

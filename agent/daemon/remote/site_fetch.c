@@ -57,8 +57,8 @@ static int open_spool(Run *run, const Config *config, Parcel parcel, int *ret_fd
     return 0;
 }
 
-/* `base` is NULL for the whole pack. */
-static int store_from(Run *run, Errand *errand, Parcel parcel, const char *base)
+/* `base` is NULL for a pack. */
+static int store_from(Run *run, Errand *errand, Parcel parcel, const char *digest, const char *base)
 {
     AUTO_CLOSE int spool = -1;
     TRY(open_spool(run, errand->config, parcel, &spool));
@@ -68,7 +68,7 @@ static int store_from(Run *run, Errand *errand, Parcel parcel, const char *base)
     TRY(is_whole);
     if (!is_whole)
         return error_set(run, NO_POS, "the broker's copy is altered, cut off or gone; send the site again");
-    return site_store_add(run, errand->config, errand->order->shipment.digest, base, spool);
+    return site_store_add(run, errand->config, digest, base, spool);
 }
 
 static int obtain(Run *run, Errand *errand)
@@ -82,12 +82,15 @@ static int obtain(Run *run, Errand *errand)
     FOR_EACH (delta, &shipment->deltas) {
         if (!site_store_has(run, errand->config, delta->base))
             continue;
-        if (store_from(run, errand, delta->parcel, delta->base) == 0)
+        if (store_from(run, errand, delta->parcel, shipment->digest, delta->base) == 0)
             return 0;
         log_warning(run, "cannot make site %s from site %s: %s", shipment->digest, delta->base,
                     error_message(run, error_take(run)).ptr);
     }
-    return store_from(run, errand, shipment->pack, NULL);
+    if (!site_store_reuse(run, errand->config, shipment->pack_of))
+        TRY(store_from(run, errand, shipment->pack, shipment->pack_of, NULL));
+    const ShippedDelta *rest = shipment_find_delta(shipment, shipment->pack_of);
+    return rest ? store_from(run, errand, rest->parcel, shipment->digest, rest->base) : 0;
 }
 
 static int run_errand(Run *run, void *data)

@@ -178,6 +178,30 @@ def test_a_site_is_sent_once_and_a_change_as_a_delta(fleet, checkout, cables):
 
 
 @pytest.mark.once
+def test_a_large_site_that_has_changed_little_borrows_an_earlier_pack(fleet, cables):
+    fleet.empower()
+    checkout, desk = Checkout(fleet, chunks=33), cables()
+    fleet.operator.configure(broker={"urls": [desk.url]})
+    hosts = fleet.join(*(fleet.make_host(name) for name in "abc"))
+    checkout.applied_on("--host", "a")
+    first = checkout.shipment()
+
+    for word in ("two", "three"):
+        desk.up = desk.down = 0
+        checkout.say(word)
+        checkout.applied_on("--host", "a")
+        assert desk.up + desk.down < CHUNK
+        assert (checkout.shipment()["pack"], checkout.shipment()["pack_of"]) == (first["pack"], first["digest"])
+    desk.up = 0
+    checkout.applied_on("--host", "b")
+    assert desk.up < CHUNK
+
+    fleet.replace_parcel(first["pack"]["hash"], None)
+    checkout.applied_on("--host", "c")
+    assert desk.up > first["pack"]["size"] and [word_on(host) for host in hosts] == ["three"] * 3
+
+
+@pytest.mark.once
 def test_a_damaged_site_is_refused_and_sending_again_heals_it(fleet, checkout):
     fleet.add("a")
     host = fleet.add("b")
@@ -202,7 +226,7 @@ def test_a_damaged_site_is_refused_and_sending_again_heals_it(fleet, checkout):
 def test_a_whole_parcel_of_another_site_is_refused(fleet, checkout):
     host = fleet.add("a")
     checkout.send("--dry-run")
-    request = fleet.request("a", "greet", site={**checkout.shipment(), "digest": "0" * 64})
+    request = fleet.request("a", "greet", site={**checkout.shipment(), "digest": "0" * 64, "pack_of": "0" * 64})
     fleet.publish("requests", fleet.seal("request", request))
     host.logs(f"what came has the digest {checkout.digest}")
     assert word_on(host) is None and not host.alarms() and host.site.json("status")["site"] is None
@@ -264,14 +288,15 @@ def test_a_site_stays_on_the_broker_only_while_a_request_may_need_it(fleet, chec
     now = int(time.time() * 1000)
     stranger = fleet.make_key("stranger")
     names = {name: hashlib.sha256(name.encode()).hexdigest()
-             for name in ("expired", "unused", "recent", "live", "standing", "foreign")}
+             for name in ("expired", "unused", "recent", "live", "standing", "lender", "foreign")}
 
     def announce(name, age_days=40, key=None):
         fleet.publish("sites", fleet.seal("site", {"id": uuid.uuid4().hex, "issued_ms": now - age_days * DAY_MS,
                                                    "digest": names[name], "parcels": [names[name]]}, key))
 
     def site(name):
-        return {**standing, "digest": names[name]}
+        return {**standing, "digest": names[name], "pack_of": names["lender"],
+                "deltas": [{"base": names["lender"], "parcel": standing["pack"]}]}
     for name, digest in names.items():
         fleet.replace_parcel(digest, [b"chunk"])
         announce(name, 0 if name == "recent" else 40)
