@@ -98,7 +98,7 @@ int fanout_apply(Run *run, const Args *args)
     if (status != EXIT_OK)
         return status;
     TRY(view_open(run, args, true, &rollout->view));
-    view_watch_requests(rollout->view);
+    view_watch_new_requests(rollout->view);
     TRY(rollout_prepare(run, rollout));
 
     if (plan)

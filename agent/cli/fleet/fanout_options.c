@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/wave.h"
@@ -10,22 +11,13 @@
 
 static bool read_duration(Run *run, const Args *args, const char *name, int64_t least, int64_t *ms)
 {
-    static const struct {
-        const char *suffix;
-        int64_t ms;
-    } units[] = {{"", 1000}, {"s", 1000}, {"m", DAY_MS / 24 / 60}, {"h", DAY_MS / 24}, {"d", DAY_MS}};
     Str text = str_from(args_text(args, name));
+    int64_t given;
     if (!args_flag(args, name))
         return true;
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        Str suffix = str_from(units[i].suffix);
-        int64_t count;
-        if (str_ends_with(text, suffix) &&
-            str_to_int(str_slice(text, 0, text.len - suffix.len), 10, &count) && count >= least &&
-            count <= DURATION_MS_MAX / units[i].ms) {
-            *ms = count * units[i].ms;
-            return true;
-        }
+    if (clock_read_duration(text, &given) && given >= least && given <= DURATION_MS_MAX) {
+        *ms = given;
+        return true;
     }
     args_refuse(run, args, "--%s takes a time such as 90s, 5m, 12h or 7d, of %d days at most, not '%s'", name,
                 FLEET_REQUEST_LIFETIME_DAYS_MAX, text.ptr);

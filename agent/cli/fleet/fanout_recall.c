@@ -1,49 +1,76 @@
 /* `agent fanout --cancel` and `--rollback`. Both name requests by their ids, which they find on the broker,
  * so neither can touch a rollout that is sent later under the same uuid. */
 #include "base/log.h"
+#include "base/suggest.h"
+#include "cli/fleet/backlog.h"
 #include "cli/fleet/fanout.h"
 #include "cli/fleet/standing.h"
 #include "cli/fleet/wave.h"
 #include "cli/fleet/waves.h"
+#include "state/requests/queue.h"
 #include "wire/field.h"
 
 #include <string.h>
 
-/* Each wave of each rollout that is taken back, oldest first. */
+/* Each wave of each rollout that is taken back, oldest first; then the standing requests. */
 typedef VEC(const FleetRequest *) Subjects;
 
-/* A dry run is no part of its uuid's rollout, and leaves nothing to undo. */
+static bool is_rollout(const FleetRequest *other)
+{
+    return other->action == ACTION_APPLY && !other->withdrawn && !other->request.dry_run;
+}
+
+/* By its id, a cancel may also name a dry run, a rollback or a waiver that waits for a host. */
 static bool is_subject(const Rollout *rollout, const FleetRequest *other, const char *name)
 {
-    if (other->action != ACTION_APPLY || other->withdrawn)
-        return false;
-    if (other->request.dry_run)
-        return rollout->sent.action == ACTION_CANCEL && strcmp(other->id, name) == 0;
-    return strcmp(other->id, name) == 0 || strcmp(other->request.config_uuid, name) == 0;
+    if (strcmp(other->id, name) != 0)
+        return is_rollout(other) && strcmp(other->request.config_uuid, name) == 0;
+    return is_rollout(other) ||
+           (rollout->sent.action == ACTION_CANCEL && other->action != ACTION_CANCEL && !other->withdrawn);
+}
+
+/* `agent fleet` may show only the start of a uuid. */
+static int refuse_unknown(Run *run, const Subjects *known, const char *name)
+{
+    Suggestion nearest = {.typed = str_from(name)};
+    const char *longer = NULL;
+    FOR_EACH (other, known) {
+        Str uuid = str_from((*other)->request.config_uuid);
+        if (is_rollout(*other) && *name && str_starts_with(uuid, nearest.typed))
+            longer = text_format(run, "; did you mean '%s'?", uuid.ptr);
+        else if (is_rollout(*other))
+            suggest_consider(&nearest, uuid);
+    }
+    error_set(run, NO_POS, "the broker holds no rollout '%s'%s", name, longer ?: suggest_text(run, &nearest));
+    return error_note(run, NO_POS,
+                      "it keeps requests for a month, and only those count that your own key, or one of "
+                      "trusted_keys or admin_keys on this machine, has signed");
 }
 
 static int find_subjects(Run *run, Rollout *rollout, const char *name, Subjects *ret_subjects)
 {
     View *view = rollout->view;
     FleetRequest *sent = &rollout->sent;
-    Subjects subjects = {0};
+    Subjects known = {0}, subjects = {0};
     view_watch_requests(view);
     TRY(view_catch_up(view));
-    FOR_EACH (entry, &view->standing)
-        if (is_subject(rollout, entry->value, name))
-            vec_push(run, &subjects, entry->value);
     FOR_EACH (other, &view->requests)
-        if (is_subject(rollout, other, name))
-            vec_push(run, &subjects, other);
+        vec_push(run, &known, other);
+    FOR_EACH (other, &view->all_standing)
+        vec_push(run, &known, other);
+    FOR_EACH (other, &known) {
+        if (!is_subject(rollout, *other, name))
+            continue;
+        /* The view's lists move as they grow. */
+        FleetRequest *copy = NEW(run, FleetRequest);
+        *copy = **other;
+        vec_push(run, &subjects, copy);
+        if (!str_list_has(&sent->subjects, str_from(copy->id)))
+            vec_push(run, &sent->subjects, str_from(copy->id));
+    }
     if (!subjects.count)
-        return error_set(run, NO_POS,
-                         "the broker holds no rollout '%s' that a key known here has signed; 'agent fleet "
-                         "--json' shows each host's config_target",
-                         name);
-    FOR_EACH (subject, &subjects)
-        if (!str_list_has(&sent->subjects, str_from((*subject)->id)))
-            vec_push(run, &sent->subjects, str_from((*subject)->id));
-    sent->request.config_uuid = subjects.items[0]->request.config_uuid;
+        return refuse_unknown(run, &known, name);
+    sent->request.config_uuid = is_rollout(subjects.items[0]) ? subjects.items[0]->request.config_uuid : name;
     *ret_subjects = subjects;
     return 0;
 }
@@ -97,17 +124,9 @@ static int withdraw_standing(Run *run, View *view, const Subjects *subjects)
 static int open_recall(Run *run, const Args *args, const char *option, Rollout *rollout,
                        Subjects *ret_subjects)
 {
-    Subjects found, subjects = {0};
     TRY(view_open(run, args, true, &rollout->view));
-    TRY(find_subjects(run, rollout, args_text(args, option), &found));
-    /* The view's lists move as they grow. */
-    FOR_EACH (subject, &found) {
-        FleetRequest *copy = NEW(run, FleetRequest);
-        *copy = **subject;
-        vec_push(run, &subjects, copy);
-    }
-    find_recipients(run, rollout, &subjects);
-    *ret_subjects = subjects;
+    TRY(find_subjects(run, rollout, args_text(args, option), ret_subjects));
+    find_recipients(run, rollout, ret_subjects);
     return rollout_listen(run, rollout);
 }
 
@@ -121,20 +140,33 @@ static bool has_right_to_cancel(const View *view, const Subjects *subjects)
     return true;
 }
 
-/* A host reads all that waits for it before it runs any of it, so one that is down needs no waiting for. */
-static void judge_absent(Run *run, const Rollout *rollout, RolloutHost *host, bool has_right)
+static bool has_subject_in_state(const Rollout *rollout, const Backlog *backlog, const char *state)
 {
-    const Report *report = &host->member->report;
-    const char *uuid = rollout->sent.request.config_uuid, *outlook;
+    FOR_EACH (item, &backlog->listed)
+        if (str_list_has(&rollout->sent.subjects, str_from(item->request)) &&
+            str_is(str_from(item->state), state))
+            return true;
+    return false;
+}
+
+/* A host reads all that the broker has for it before it takes any of it up, so one that is down needs no
+ * waiting for. But what is in its queue it would run without the broker. */
+static void judge_absent(Run *run, const Rollout *rollout, RolloutHost *host, const Backlog *backlog,
+                         bool has_right)
+{
+    const char *target = host->member->report.config_target, *outlook;
+    bool is_ahead = has_subject_in_state(rollout, backlog, WAITING_SENT) ||
+                    has_subject_in_state(rollout, backlog, WAITING_RECEIVED);
     if (host->member->identity.level < FLEET_LEVEL) {
         outlook = "its agent is too old to heed a cancel";
-    } else if (str_is(str_from(report->config_applied), uuid)) {
+    } else if (has_subject_in_state(rollout, backlog, request_state_name(REQUEST_QUEUED))) {
+        outlook = "it had accepted the request, and may run it if it cannot reach the broker";
+    } else if (has_subject_in_state(rollout, backlog, request_state_name(REQUEST_RUNNING)) ||
+               (!is_ahead && str_is(str_from(target), rollout->sent.request.config_uuid))) {
         host->result.state = RESULT_TOO_LATE;
-        outlook = "it had applied this config";
-    } else if (str_is(str_from(report->config_target), uuid)) {
-        outlook = "it had accepted this config, and may have run it";
+        outlook = "it had begun the request by then";
     } else if (!has_right) {
-        outlook = "another key signed the rollout, so it drops it only if this one is in its admin_keys";
+        outlook = "another key signed the request, so it drops it only if this one is in its admin_keys";
     } else {
         host->result.state = STATE_WILL_DROP;
         outlook = "when it returns, it drops what it has not begun";
@@ -152,6 +184,8 @@ int fanout_cancel(Run *run, const Args *args)
     View *view = rollout->view;
     bool has_right = has_right_to_cancel(view, &subjects);
     TRY(view_check_key(view));
+    Members members = roster_members(run, &view->roster);
+    Map backlogs = backlog_of_members(run, view, &members);
 
     log_notice(run, "Cancelling %s on %zu host%s", rollout->sent.request.config_uuid, rollout->hosts.count,
                rollout->hosts.count == 1 ? "" : "s");
@@ -164,7 +198,7 @@ int fanout_cancel(Run *run, const Args *args)
     TRY(waves_carry_out(run, rollout));
     FOR_EACH (host, &rollout->hosts)
         if (result_is(&host->result, STATE_MISSING) && view_is_current(view))
-            judge_absent(run, rollout, host, has_right);
+            judge_absent(run, rollout, host, map_get(&backlogs, str_from(host->name)), has_right);
     return rollout_print(run, rollout, args_flag(args, "json"));
 }
 

@@ -91,6 +91,8 @@ static Result judge_answer(const Rollout *rollout, Result result, const Report *
         result.reason = text_format(rollout->view->run, "it ran on %s%s, not on the site that was sent",
                                     result.site ? "the site " : "its own data", result.site ?: "");
     }
+    if (sent->action != ACTION_APPLY && !result.site)
+        result.site = report->site;
     /* A success must not hide that the host awaits a reboot, or owes something else. */
     if (!result.reason && !sent->request.dry_run && sent->action != ACTION_CANCEL &&
         !result_is(&result, RESULT_CANCELLED))
@@ -123,6 +125,8 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
     RolloutHost *host = map_get(&rollout->by_name, str_from(member->identity.host.name));
     if (!host || host->soaked)
         return;
+    FOR_EACH (item, &report->waiting)
+        host->accepted |= str_is(str_from(item->request), rollout->sent.id);
     const Result *result = &report->result;
     if (host->envelope && strcmp(result->request, host->envelope) == 0) {
         rollout_end_host(run, host, explain_refusal(rollout, member, *result));
@@ -134,7 +138,6 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
         return;
     if (result_is(result, request_state_name(REQUEST_QUEUED))) {
         host->accepted = true;
-        host->waits_for = result->reason;
     } else if (result == &report->result) {
         rollout_end_host(run, host, judge_answer(rollout, *result, report));
     } else if (!host->ended) {
@@ -220,20 +223,30 @@ static bool is_recall(const Rollout *rollout, const FleetRequest *other)
            (!view->trusted.admins.count || keyring_find(&view->operators.admins, &other->signer));
 }
 
-const char *rollout_find_recall(Run *run, Rollout *rollout)
+static const char *find_recall(Run *run, Rollout *rollout)
 {
     const View *view = rollout->view;
-    for (; !rollout->recall && rollout->requests_read < view->requests.count; rollout->requests_read++) {
-        const FleetRequest *other = &view->requests.items[rollout->requests_read];
+    while (rollout->requests_read < view->requests.count) {
+        const FleetRequest *other = &view->requests.items[rollout->requests_read++];
         if (is_recall(rollout, other))
-            rollout->recall = text_format(run, "the rollout was %s by %s",
-                                          other->action == ACTION_CANCEL ? "cancelled" : "rolled back",
-                                          operators_name(run, &view->operators, &other->signer));
+            return text_format(run, "the rollout was %s by %s",
+                               other->action == ACTION_CANCEL ? "cancelled" : "rolled back",
+                               operators_name(run, &view->operators, &other->signer));
     }
     /* The hosts may trust a key that this machine does not know. */
     FOR_EACH (host, &rollout->hosts)
-        if (!rollout->recall && rollout->sent.action == ACTION_APPLY && !host->rollback.state &&
+        if (rollout->sent.action == ACTION_APPLY && !host->rollback.state &&
             result_is(&host->result, RESULT_CANCELLED))
-            rollout->recall = "the rollout was cancelled";
+            return "the rollout was cancelled";
+    return NULL;
+}
+
+const char *rollout_find_recall(Run *run, Rollout *rollout)
+{
+    if (rollout->recall)
+        return rollout->recall;
+    rollout->recall = find_recall(run, rollout);
+    if (rollout->recall)
+        log_warning(run, "%s; nothing more is sent", rollout->recall);
     return rollout->recall;
 }

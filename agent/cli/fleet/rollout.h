@@ -17,9 +17,8 @@ typedef struct RolloutHost {
     const char *envelope; /* The digest of what was sent to it; NULL until then. */
     bool seems_down;      /* It is waited for only briefly, unless it accepts the request. */
     bool accepted;
-    const char *waits_for; /* What it said when it accepted; or NULL. */
-    bool ended;            /* The result is the host's last word, or no request can reach it. */
-    bool soaked;           /* Its health has been judged, and no later answer changes the result. */
+    bool ended;  /* The result is the host's last word, or no request can reach it. */
+    bool soaked; /* Its health has been judged, and no later answer changes the result. */
     Result result;
     Result rollback; /* What became of --rollback-on-failure. Its state is NULL if there was none. */
 } RolloutHost;

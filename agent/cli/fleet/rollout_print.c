@@ -2,6 +2,7 @@
 #include "cli/fleet/plan_print.h"
 #include "cli/fleet/rollout.h"
 #include "cli/fleet/table.h"
+#include "state/requests/queue.h"
 
 #include <inttypes.h>
 
@@ -114,10 +115,12 @@ static Group *join_group(Run *run, Map *groups, Str key, const RolloutHost *host
 static void add_output(Run *run, Map *groups, const Rollout *rollout, const RolloutHost *host,
                        const Result *result)
 {
-    if (!output_of(rollout, result).len)
+    bool has_failed =
+        result_is(result, request_state_name(REQUEST_FAILED)) || result_is(result, RESULT_UNHEALTHY);
+    if (!has_failed || !result->run)
         return;
     Group *group = join_group(run, groups, output_of(rollout, result), host);
-    if (!group->log_command && result->run)
+    if (!group->log_command)
         group->log_command =
             text_format(run, "agent fleet --log %s %" PRId64, host->member->identity.host.name, result->run);
 }
@@ -132,10 +135,11 @@ static int print_outputs(Run *run, const Rollout *rollout)
     }
     FOR_EACH (entry, &groups) {
         const Group *group = entry->value;
-        TRY(cli_print(run, "\nLast lines on %s:\n", str_join(run, &group->names, STR(", ")).ptr));
+        TRY(cli_print(run, "\n"));
+        if (entry->key.len)
+            TRY(cli_print(run, "Last lines on %s:\n", str_join(run, &group->names, STR(", ")).ptr));
         TRY(print_indented(run, entry->key));
-        if (group->log_command)
-            TRY(cli_print(run, "The whole log: %s\n", group->log_command));
+        TRY(cli_print(run, "The whole log: %s\n", group->log_command));
     }
     return 0;
 }

@@ -177,9 +177,10 @@ Result wave_judge_silence(Run *run, const Rollout *rollout, const RolloutHost *h
                         .reason = rollout->recall
                                       ?: rollout->view->trouble
                                       ?: interrupted ? "the rollout was interrupted" : "the broker is slow"};
+    const char *held_up = host->member->report.held_up;
     if (host->accepted)
         return (Result){.state = STATE_UNFINISHED,
                         .reason = text_format(run, "it has accepted the request, and not finished%s%s",
-                                              host->waits_for ? ": " : "", host->waits_for ?: "")};
+                                              held_up ? "; " : "", held_up ?: "")};
     return (Result){.state = STATE_MISSING, .reason = why_silent(run, rollout, host)};
 }

@@ -12,7 +12,8 @@ from support.site import DEADLINE, wait_until
 
 
 def workers(fleet, count):
-    """`good` and `bad` write their names to out/web. `well` counts its runs, and fails while out/ill exists."""
+    """`good` and `bad` write their names to out/web. `well` counts its runs, and fails while out/ill exists.
+    It passes once more with out/ailing, which then becomes out/ill."""
     fleet.empower()
     hosts = [fleet.make_host(f"worker-{number}") for number in range(count)]
     for host in hosts:
@@ -20,7 +21,8 @@ def workers(fleet, count):
         for word in ("good", "bad"):
             host.site.define(word, {"file": {"title": out / "web", "content": word}})
         host.site.define("well", {"exec": {"title": "probe", "command": (
-            f"echo run >> {out}/well; test ! -e {out}/ill || {{ echo no pulse | tr a-z A-Z; exit 3; }}")}})
+            f"echo run >> {out}/well; test ! -e {out}/ill || {{ echo no pulse | tr a-z A-Z; exit 3; }}\n"
+            f"test ! -e {out}/ailing || mv {out}/ailing {out}/ill")}})
     return fleet.join(*hosts)
 
 
@@ -36,7 +38,8 @@ def states(rows):
 def running(fleet, *arguments):
     """A rollout in the background. `finish()` gives its exit status and its report."""
     command = [fleet.agent, "fanout", "--config", fleet.operator.config, "--json", "--timeout", "100", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with (fleet.folder / "stderr").open("w") as log, subprocess.Popen(command, stdout=subprocess.PIPE,
+                                                                      stderr=log) as process:
         def finish():
             report = json.loads(process.communicate(timeout=DEADLINE)[0])
             return process.returncode, report, [row["state"] for row in report["hosts"]]
@@ -57,12 +60,10 @@ def test_a_wave_ends_only_when_its_hosts_stay_healthy(fleet):
     assert states(fleet.fanout(*gated, "--soak", "1", "--host", "worker-1")) == ["applied"]
     assert second.runs("well") == 3
 
-    with running(fleet, *gated, "--soak", "20") as rollout:
-        wait_until(lambda: first.runs("well") > 2)
-        (first.site.out / "ill").touch()
-        status, report, found = rollout.finish()
-    row = report["hosts"][0]
-    assert (status, found, second.runs()) == (1, ["unhealthy", "not sent"], 2)
+    (first.site.out / "ailing").touch()
+    rows = fleet.fanout(*gated, "--soak", "20", status=1)
+    row = rows["worker-0"]
+    assert (states(rows), first.runs("well"), second.runs()) == (["unhealthy", "not sent"], 3, 2)
     assert "Exec[probe]" in row["reason"] and "NO PULSE" in row["output"] and not row["succeeded"]
     assert row["run"] == first.site.json("runs")[0]["run"]
 
@@ -120,7 +121,7 @@ def test_a_rollback_goes_in_waves_from_the_last_host_changed(fleet):
     assert fleet.states("--rollback", "bad") == {"worker-0": "not changed", "worker-1": "rolled back"}
     assert webs(hosts) == ["good"] * 3
 
-    for arguments, complaint in [(("--rollback", "bda"), "no rollout 'bda'"), (("--cancel", "bda"), "no rollout 'bda'"),
+    for arguments, complaint in [(("--rollback", "bda"), "no rollout 'bda'"), (("--cancel", "b"), "did you mean 'bad'"),
                                  (("--rollback", "bad", "--host", "worker-2"), "no host that was sent bad")]:
         assert complaint in fleet.operator.run("fanout", *arguments, status=1).stderr
 
@@ -159,6 +160,20 @@ def test_a_canary_that_was_down_drops_a_cancelled_rollout(fleet):
 
 
 @pytest.mark.once
+def test_a_cancel_tells_what_is_known_of_a_host_that_went_down(fleet):
+    host, = workers(fleet, 1)
+    requests = [fleet.request("worker-0", name, config_uuid=name) for name in ("slow", "count")]
+    for request in requests:
+        fleet.publish("requests", fleet.seal("request", request))
+    wait_until(lambda: [item["state"] for item in fleet.listed()["worker-0"]["waiting"]] == ["running", "queued"])
+    host.kill()
+    (host.site.out / "go").touch()
+    row = fleet.fanout("--cancel", "count", "--timeout", "1", status=1)["worker-0"]
+    assert row["state"] == "missing" and "it had accepted the request" in row["reason"]
+    assert fleet.states("--cancel", "slow", "--timeout", "1") == {"worker-0": "too late"}
+
+
+@pytest.mark.once
 def test_a_running_rollout_heeds_its_cancel_and_only_an_admin_cancels_anothers(fleet):
     first, second = workers(fleet, 2)
     junior = fleet.make_key("junior")
@@ -169,8 +184,7 @@ def test_a_running_rollout_heeds_its_cancel_and_only_an_admin_cancels_anothers(f
         assert fleet.states("--cancel", request, "--key", junior, status=1) == {"worker-0": "refused"}
         done = fleet.operator.run("fanout", "--cancel", "one", "--timeout", "60")
         assert "Too late for worker-0" in done.stdout and "--rollback one" in done.stdout
-        # A wave's end reaches the rollout through another stream than the cancel, so this one is a later record.
-        fleet.fanout("--class", "count", "--host", "worker-1")
+        wait_until(lambda: "cancelled by operator" in (fleet.folder / "stderr").read_text())
         (first.site.out / "go").touch()
         status, report, found = rollout.finish()
     assert (status, found, second.runs("slow")) == (1, ["applied", "not sent"], 0)
@@ -188,7 +202,7 @@ def test_a_class_is_waived_across_hosts(fleet):
     assert "will refuse" in done.stderr and "refused: worker-0, worker-1" in done.stderr and hosts[0].alarms()
     rows = fleet.fanout(*waive)
     assert states(rows) == ["waived", "not owed"] and rows["worker-0"]["signer"].startswith("operator")
-    assert not hosts[0].alarms() and waive[-1] in hosts[0].site.run("log").stdout
+    assert not hosts[0].alarms() and waive[-1] in hosts[0].site.json("runs")[0]["reason"]
     assert "no host owed cuont" in fleet.operator.run("fanout", *waive, status=1).stderr
 
 
