@@ -82,6 +82,14 @@ static void announce(Run *run, const Rollout *rollout)
                sent->request.classes.count ? str_join(run, &sent->request.classes, STR(", ")).ptr
                                            : "the site's manifests",
                sent->request.config_uuid, count, count == 1 ? "" : "s", target_text(run, &sent->target));
+    StrList old = {0};
+    FOR_EACH (host, &rollout->hosts)
+        if (rollout_host_is_too_old(rollout, host))
+            vec_push(run, &old, str_from(host->name));
+    if (old.count)
+        log_warning(run,
+                    "the agent on %s is too old for this request, and its refusal will count as a failure",
+                    str_join(run, &old, STR(", ")).ptr);
 }
 
 int fanout_apply(Run *run, const Args *args)

@@ -55,12 +55,25 @@ size_t rollout_count_state(const Rollout *rollout, const char *state)
     return count;
 }
 
+/* Than to apply classes, which is all that the first level knows. */
+static bool asks_for_more(const FleetRequest *sent)
+{
+    return sent->action != ACTION_APPLY || sent->site.digest || sent->force || sent->gated ||
+           sent->undoable || sent->keeps_plan || sent->plan;
+}
+
+bool rollout_host_is_too_old(const Rollout *rollout, const RolloutHost *host)
+{
+    return host->member && host->member->identity.level < FLEET_LEVEL && asks_for_more(&rollout->sent);
+}
+
 int64_t rollout_excess_failures(const Rollout *rollout, const RolloutHost *end)
 {
     int64_t failures = 0;
     for (const RolloutHost *host = rollout->hosts.items; host < end; host++) {
-        /* A host that is down must not keep the others on a bad config. */
-        bool is_excused = rollout->sent.action == ACTION_ROLLBACK && !host->accepted && !host->ended;
+        /* A host that is down, or that cannot roll back at all, must not keep the others on a bad config. */
+        bool is_excused = rollout->sent.action == ACTION_ROLLBACK &&
+                          ((!host->accepted && !host->ended) || rollout_host_is_too_old(rollout, host));
         failures += !is_excused && !rollout_host_succeeded(rollout, host);
     }
     return failures > rollout->max_failures ? failures : 0;
@@ -100,16 +113,9 @@ static Result judge_answer(const Rollout *rollout, Result result, const Report *
     return result;
 }
 
-/* Than to apply classes, which is all that the first level knows. */
-static bool asks_for_more(const FleetRequest *sent)
+static Result explain_refusal(const Rollout *rollout, const RolloutHost *host, Result result)
 {
-    return sent->action != ACTION_APPLY || sent->site.digest || sent->force || sent->gated ||
-           sent->undoable || sent->keeps_plan || sent->plan;
-}
-
-static Result explain_refusal(const Rollout *rollout, const Member *member, Result result)
-{
-    if (member->identity.level < FLEET_LEVEL && asks_for_more(&rollout->sent))
+    if (rollout_host_is_too_old(rollout, host))
         result.reason = text_format(rollout->view->run, "its agent is too old for this request (%s)",
                                     result.reason ?: "no reason given");
     return result;
@@ -129,7 +135,7 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
         host->accepted |= str_is(str_from(item->request), rollout->sent.id);
     const Result *result = &report->result;
     if (host->envelope && strcmp(result->request, host->envelope) == 0) {
-        rollout_end_host(run, host, explain_refusal(rollout, member, *result));
+        rollout_end_host(run, host, explain_refusal(rollout, host, *result));
         return;
     }
     if (strcmp(result->request, rollout->sent.id) != 0)

@@ -59,6 +59,9 @@ void rollout_end_host(Run *run, RolloutHost *host, Result result);
 /* Looks whether the rollout has been cancelled or rolled back from elsewhere, and gives its `recall`. */
 const char *rollout_find_recall(Run *run, Rollout *rollout);
 
+/* Whether its agent will refuse the request, for asking what it does not know. */
+bool rollout_host_is_too_old(const Rollout *rollout, const RolloutHost *host);
+
 bool result_is(const Result *result, const char *state);
 bool rollout_answer_is_success(const Rollout *rollout, const Result *result);
 /* Its answer is a success, and no rollback has been set on it since. */

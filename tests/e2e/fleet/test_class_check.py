@@ -34,7 +34,8 @@ def test_a_misspelt_class_reaches_no_host(fleet):
     ]:
         assert complaint in fleet.operator.run("fanout", *site, *arguments.split(), status=1).stderr
     assert "name a class" in fleet.operator.run("fanout", *site, status=64).stderr
-    assert "is not a site" in fleet.operator.run("fanout", "--site", checkout.hieradata, "--class", "a", status=1).stderr
+    done = fleet.operator.run("fanout", "--site", checkout.hieradata, "--class", "ntp", status=1)
+    assert "is not a site" in done.stderr
 
     digest = run(fleet.agent, "site", "digest", checkout.root).stdout.strip()
     rows = fleet.fanout(*site, "--class", "Role::Web", "ntp", "ntp::inner", "for_workers", "--personality", "worker")
