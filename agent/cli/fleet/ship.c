@@ -75,7 +75,7 @@ static int map_scratch_file(Run *run, int fd, Str *ret_bytes)
 
 static int pack(Run *run, const SiteTree *tree, const SiteListing *base, Chunks *ret_chunks)
 {
-    int fd;
+    int fd = -1;
     Str bytes;
     TRY(open_scratch_file(run, &fd));
     TRY(site_pack(run, tree, base, fd));
@@ -160,7 +160,7 @@ static Bases find_bases(Run *run, const Members *targets, const char *digest)
 static int fetch_listing(Sending *sending, const StockedSite *site, SiteListing *ret_listing)
 {
     Run *run = sending->run;
-    int fd;
+    int fd = -1;
     Str text;
     if (!site || !site->listing.hash || (size_t)site->listing.size > SITE_LISTING_SIZE_MAX)
         return 0;

@@ -21,27 +21,27 @@
 #define STARTS_MAX 3
 #define RESTART_PAUSE_MS 500
 
-typedef struct Errand {
+typedef struct Fetcher {
     const FetchOrder *order;
     const Config *config;
     Channel supervisor;
     Depot *depot;
     int64_t size; /* Of the parcel that is being fetched. */
-} Errand;
+} Fetcher;
 
-static void tell(Run *run, Errand *errand, const char *type, Str detail, bool is_troubled)
+static void tell(Run *run, Fetcher *fetcher, const char *type, Str detail, bool is_troubled)
 {
     json_auto_t *message = json_pack("{s:s, s:o, s:b}", "type", type, "detail", json_from_str(run, detail),
                                      "troubled", is_troubled);
-    if (channel_send(run, &errand->supervisor, message) < 0)
+    if (channel_send(run, &fetcher->supervisor, message) < 0)
         error_take(run);
 }
 
 static void tell_progress(Run *run, const char *trouble, void *data)
 {
-    Errand *errand = data;
-    tell(run, errand, "fetching",
-         trouble ? str_from(trouble) : str_format(run, "fetching %s", shipment_size_text(run, errand->size)),
+    Fetcher *fetcher = data;
+    tell(run, fetcher, "fetching",
+         trouble ? str_from(trouble) : str_format(run, "fetching %s", shipment_size_text(run, fetcher->size)),
          trouble != NULL);
 }
 
@@ -58,50 +58,52 @@ static int open_spool(Run *run, const Config *config, Parcel parcel, int *ret_fd
 }
 
 /* `base` is NULL for a pack. */
-static int store_from(Run *run, Errand *errand, Parcel parcel, const char *digest, const char *base)
+static int store_from(Run *run, Fetcher *fetcher, Parcel parcel, const char *digest, const char *base)
 {
     AUTO_CLOSE int spool = -1;
-    TRY(open_spool(run, errand->config, parcel, &spool));
-    errand->size = parcel.size;
-    tell_progress(run, NULL, errand);
-    int is_whole = depot_fetch(run, errand->depot, parcel, spool);
+    TRY(open_spool(run, fetcher->config, parcel, &spool));
+    fetcher->size = parcel.size;
+    tell_progress(run, NULL, fetcher);
+    int is_whole = depot_fetch(run, fetcher->depot, parcel, spool);
     TRY(is_whole);
     if (!is_whole)
         return error_set(run, NO_POS, "the broker's copy is altered, cut off or gone; send the site again");
-    return site_store_add(run, errand->config, digest, base, spool);
+    return site_store_add(run, fetcher->config, digest, base, spool);
 }
 
-static int obtain(Run *run, Errand *errand)
+static int obtain(Run *run, Fetcher *fetcher)
 {
-    const Shipment *shipment = &errand->order->shipment;
-    if (site_store_reuse(run, errand->config, shipment->digest))
+    const Shipment *shipment = &fetcher->order->shipment;
+    if (site_store_reuse(run, fetcher->config, shipment->digest))
         return 0;
-    DepotOptions options = {
-        .config = errand->config, .beside = errand->order->link, .troubled = tell_progress, .data = errand};
-    TRY(depot_open(run, &options, &errand->depot));
+    DepotOptions options = {.config = fetcher->config,
+                            .beside = fetcher->order->link,
+                            .troubled = tell_progress,
+                            .data = fetcher};
+    TRY(depot_open(run, &options, &fetcher->depot));
     FOR_EACH (delta, &shipment->deltas) {
-        if (!site_store_has(run, errand->config, delta->base))
+        if (!site_store_has(run, fetcher->config, delta->base))
             continue;
-        if (store_from(run, errand, delta->parcel, shipment->digest, delta->base) == 0)
+        if (store_from(run, fetcher, delta->parcel, shipment->digest, delta->base) == 0)
             return 0;
         log_warning(run, "cannot make site %s from site %s: %s", shipment->digest, delta->base,
                     error_message(run, error_take(run)).ptr);
     }
-    if (!site_store_reuse(run, errand->config, shipment->pack_of))
-        TRY(store_from(run, errand, shipment->pack, shipment->pack_of, NULL));
+    if (!site_store_reuse(run, fetcher->config, shipment->pack_of))
+        TRY(store_from(run, fetcher, shipment->pack, shipment->pack_of, NULL));
     const ShippedDelta *rest = shipment_find_delta(shipment, shipment->pack_of);
-    return rest ? store_from(run, errand, rest->parcel, shipment->digest, rest->base) : 0;
+    return rest ? store_from(run, fetcher, rest->parcel, shipment->digest, rest->base) : 0;
 }
 
-static int run_errand(Run *run, void *data)
+static int run_fetcher(Run *run, void *data)
 {
-    Errand *errand = data;
+    Fetcher *fetcher = data;
     Run work = {.log = run->log};
-    bool is_stored = obtain(&work, errand) == 0;
+    bool is_stored = obtain(&work, fetcher) == 0;
     Str failure = is_stored ? STR("") : str_copy(run, error_message(&work, work.error));
     /* The last word ends the task, so its messenger is reaped first. */
     run_done(&work);
-    tell(run, errand, is_stored ? "stored" : "failed", failure, false);
+    tell(run, fetcher, is_stored ? "stored" : "failed", failure, false);
     return 0;
 }
 
@@ -121,8 +123,8 @@ static int start_task(Run *run, SiteFetch *fetch)
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
     State *state = fetch->order.state;
-    Errand errand = {.order = &fetch->order, .config = state_config(state), .supervisor.fd = theirs};
-    TRY(task_start(run, &fetch->task, state, theirs, run_errand, &errand));
+    Fetcher fetcher = {.order = &fetch->order, .config = state_config(state), .supervisor.fd = theirs};
+    TRY(task_start(run, &fetch->task, state, theirs, run_fetcher, &fetcher));
     fetch->channel = (Channel){.fd = fd_take(&ours)};
     loop_watch(&fetch->event, fetch->channel.fd, POLLIN);
     return 0;
