@@ -109,7 +109,7 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     host->tags = request_tag_filter(&job->request);
     TRY(agenda_make(run, host, NULL, ret_agenda));
     (*ret_agenda)->lacks_data = lacks_data || is_unmounted;
-    log_write(run, job->is_quiet ? LOG_AT_INFO : LOG_AT_NOTICE,
+    log_write(run, job->is_quiet || job->omits_timing ? LOG_AT_INFO : LOG_AT_NOTICE,
               "Compiled catalog for %s in environment %s in %.2f seconds",
               job->request.site.host ?: job->config->host.name, host->site->environment,
               (double)(clock_monotonic_ms() - start) / 1000);
@@ -197,7 +197,9 @@ static int apply(Run *run, Running *running, Agenda *agenda)
         TRY(assess(run, running, agenda, terms.trail));
     }
     if (!running->job->is_quiet)
-        narrate_summary(run, outcome, request->dry_run, clock_monotonic_ms() - start);
+        narrate_counts(run, outcome);
+    if (!running->job->is_quiet && !running->job->omits_timing)
+        narrate_end(run, outcome, request->dry_run, clock_monotonic_ms() - start);
     return 0;
 }
 

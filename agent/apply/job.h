@@ -21,6 +21,7 @@ typedef struct Job {
     const Hash **ret_summary; /* Or NULL. It gets last_run_summary's, if the setting `summarize` is on. */
     bool *ret_command_failed; /* Or NULL. Whether the `prerun_command` or the `postrun_command` did. */
     bool is_quiet;            /* The run is only a means, as for a rollback, and is not announced. */
+    bool omits_timing;        /* Its log is to be the same on hosts that have the same to do. */
     bool starlingx;           /* Behave as StarlingX's patched Puppet does, even with no platform.conf. */
     bool is_apply_script; /* It is to end as it would under Puppet, so by default a mismatch only warns. */
     bool has_stand_ins;   /* Some programs only pretend, so a mismatch says nothing and only warns. */

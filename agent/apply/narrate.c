@@ -34,7 +34,7 @@ void narrate_refresh(Run *run, const Step *step, size_t events, bool really)
                events == 1 ? "" : "s");
 }
 
-void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms)
+void narrate_counts(Run *run, const Outcome *outcome)
 {
     Buf counts = {.run = run};
     for (size_t status = 0; status < COUNT_OF(outcome->counts); status++) {
@@ -43,6 +43,10 @@ void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t dur
             buf_printf(&counts, "%s%zu %s", counts.len ? ", " : "", outcome->counts[status], name.ptr);
     }
     log_notice(run, "Steps: %s", counts.len ? buf_str(&counts).ptr : "none");
+}
+
+void narrate_end(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms)
+{
     double seconds = (double)duration_ms / 1000;
     if (dry_run)
         log_notice(run, "Finished a dry run in %.2f seconds; nothing was changed", seconds);

@@ -6,4 +6,5 @@
 /* What the step changed or would change. */
 void narrate_changes(Run *run, const Step *step);
 void narrate_refresh(Run *run, const Step *step, size_t events, bool really);
-void narrate_summary(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms);
+void narrate_counts(Run *run, const Outcome *outcome);
+void narrate_end(Run *run, const Outcome *outcome, bool dry_run, int64_t duration_ms);

@@ -1,5 +1,6 @@
 #include "apply/turn.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "types/params.h"
 
 static bool has_verify(const Step *step)
@@ -13,6 +14,23 @@ bool turn_is_notified(const Turn *turn)
            (turn->received.real || turn->received.simulated || turn->refresh_is_owed);
 }
 
+/* After its `plan` has failed. A provider may come with an earlier step, such as a package. */
+static int plan_unseen(Run *run, Turn *turn)
+{
+    Step *step = &turn->step;
+    if (!step->lacks_provider || !step->host->is_behind_plan)
+        return -1;
+    log_warning(run, "%s: the plan lets it make any change, since before the earlier steps %s", step->path,
+                error_message(run, error_take(run)).ptr);
+    step->changes = (ChangeList){0};
+    vec_push(run, &step->changes,
+             (Change){.property = "ensure",
+                      .kind = CHANGE_DEFINE,
+                      .after = change_value(run, STR("as declared"))});
+    turn->is_unseen = true;
+    return 0;
+}
+
 int turn_plan(Run *run, Turn *turn)
 {
     Step *step = &turn->step;
@@ -20,8 +38,8 @@ int turn_plan(Run *run, Turn *turn)
     if (turn->has_plan)
         return 0;
     step->changes = (ChangeList){0};
-    if (type->plan)
-        TRY(type->plan(run, step));
+    if (type->plan && type->plan(run, step) < 0)
+        TRY(plan_unseen(run, turn));
     if (turn->overseer && turn->overseer->sees_turn)
         TRY(turn->overseer->sees_turn(run, turn, turn->overseer->context));
     turn->has_plan = true;
@@ -109,7 +127,7 @@ int turn_act(Run *run, Turn *turn)
         return fail(run, turn);
     if (turn->tried_together.count)
         step->changes = turn->tried_together;
-    if (type->refresh && refresh_if_due(run, turn) < 0)
+    if (type->refresh && !turn->is_unseen && refresh_if_due(run, turn) < 0)
         return fail(run, turn);
 
     bool changed = step->changes.count || turn->refreshed;

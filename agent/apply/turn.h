@@ -24,6 +24,7 @@ typedef struct Turn {
 
     /* What it has done. */
     bool has_plan;
+    bool is_unseen;            /* A dry run could not ask its provider, and takes it to change. */
     StepWatch watch;           /* Its `step` is NULL until there is a plan. */
     ChangeList tried_together; /* Its changes as planned before a transaction with others (together.h). */
     bool acted;                /* Its own `apply` or `refresh` was called, for real. */

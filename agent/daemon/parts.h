@@ -35,6 +35,7 @@ typedef struct WorkerReport {
     bool awaits_data;  /* It has run nothing, since the data's folder is yet to be mounted. */
     bool is_refused;   /* It has failed before any change, and the request is taken back. */
     bool would_change; /* Its dry run has found a step to take. */
+    bool repeats_plan; /* It is refused only since its plan has been applied, and nothing is left to do. */
     char failure[CELLS_FREE_TEXT_SIZE_MAX + 1]; /* Masked; empty on success. */
     int64_t failed_run;                         /* Of a rollback, which no run claims; or 0. */
 } WorkerReport;

@@ -96,6 +96,7 @@ static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, cons
     entry->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
     entry->reason = failure ?: entry->reason;
     entry->would_change = report->would_change;
+    entry->repeats_plan = report->repeats_plan;
     if (failure && !entry->run) {
         entry->run = report->failed_run;
         entry->state = report->is_refused ? REQUEST_REFUSED : REQUEST_FAILED;

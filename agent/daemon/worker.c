@@ -66,6 +66,7 @@ static const Error *roll_back(Run *run, const Supervisor *supervisor, const Job 
 static const Error *make_plan(Run *run, const Runner *runner, const QueueEntry *entry, Job *job)
 {
     log_add_sink(run, (LogSink){runner->plan_fd, LOG_AT_NOTICE, LOG_AT_ERROR});
+    job->omits_timing = entry->delivery.asker != NULL;
     Plan *plan = plan_new(run);
     if (entry->terms.keeps_plan)
         plan_attend(run, job, plan);
@@ -77,12 +78,25 @@ static const Error *make_plan(Run *run, const Runner *runner, const QueueEntry *
     return plan_keep(run, job->config, entry->delivery.context, plan) < 0 ? run->error : NULL;
 }
 
-static int bind_to_plan(Run *run, const Runner *runner, const char *id, Job *job)
+/* A plan may come again, as to a canary. Its own work is then no move, and is not done twice. */
+static int bind_to_plan(Run *run, const Supervisor *supervisor, const Terms *terms, Job *job)
 {
     Plan *plan;
-    runner->report->is_refused =
-        plan_find_kept(run, job->config, id, &plan) < 0 || plan_bind(run, job, plan) < 0;
-    return runner->report->is_refused ? -1 : 0;
+    const char *last;
+    TRY(plan_find_kept(run, job->config, terms->plan, &plan));
+    TRY(state_get(run, supervisor->state, PLAN_LAST_APPLIED, &last));
+    if (terms->force || !str_is(str_from(last), terms->plan))
+        return plan_bind(run, job, plan);
+    if (plan_check_applied(run, job, plan) == 0) {
+        supervisor->runner.report->repeats_plan = true;
+        return error_set(run, NO_POS, "the host has applied that plan already");
+    }
+    /* It holds anew if the host is back where it was. If not, what has moved since its run tells more. */
+    const Error *since = error_take(run);
+    if (plan_bind(run, job, plan) == 0)
+        return 0;
+    run->error = since;
+    return error_wrap(run, NO_POS, "the host has applied it before");
 }
 
 /* What it applies is settled only now: a run that came in between may have changed that. */
@@ -123,8 +137,10 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
         return roll_back(run, supervisor, &job, &entry->terms);
     if (repairs)
         return repair(run, supervisor->state, &job);
-    if (entry->terms.plan && bind_to_plan(run, &supervisor->runner, entry->terms.plan, &job) < 0)
+    if (entry->terms.plan && bind_to_plan(run, supervisor, &entry->terms, &job) < 0) {
+        supervisor->runner.report->is_refused = true;
         return run->error;
+    }
     if (queue_begin(run, supervisor->state, &entry->request, site_store_current(run, supervisor->config)) < 0)
         return run->error;
     return job_run(run, &job).error;

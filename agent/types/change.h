@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/run.h"
+#include "sys/content.h"
 
 /* Why a value is not there. */
 typedef enum Hiding {
@@ -41,6 +42,7 @@ typedef struct Change {
     const char *path;      /* The file, where it is not the resource's own (as under `recurse`); or NULL. */
     Str diff;              /* Unified, or empty. Print it through preview_shown_diff. */
     const char *diff_path; /* The file that the diff is of, if it is known; or NULL. */
+    Digest old_password;   /* Of CHANGE_PASSWORD, so that a saved plan binds it. It is never shown. */
 } Change;
 
 typedef VEC(Change) ChangeList;

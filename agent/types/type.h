@@ -25,7 +25,9 @@ typedef struct Host {
     bool show_diffs;     /* Plans should carry diffs. */
     bool mismatch_warns; /* What a read-back finds fails no step. */
     bool is_stopped;     /* A provider has ended the run, so the remaining steps are left out. */
-    Map caches;          /* For a type's own use, under its name. */
+    /* A plan that binds is being made, and an earlier step would have changed the host by now. */
+    bool is_behind_plan;
+    Map caches; /* For a type's own use, under its name. */
     UnitFiles unit_files;
     int64_t first_change_ms; /* On the monotonic clock; 0 until a step is about to change something. */
     size_t n_acts; /* How often a step was about to change something: what was read before may be stale. */

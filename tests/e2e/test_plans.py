@@ -245,3 +245,63 @@ def test_packages_share_a_transaction_only_for_what_was_shown(site, throwaway_ho
     grep -F "did not show this: Package[three] would now change 'ensure'" errors
     is "$(dpkg -l one two three | awk '/^ii/ {{ print $2, $3 }}' | xargs)" 'one 2 two 1'
     """)
+
+
+@pytest.mark.once
+def test_what_a_package_brings_to_a_fresh_host_is_made_as_declared(site, throwaway_host):
+    site.write("packages", "web 1; postinst: cp /bin/true /usr/bin/webctl && touch /run/web /etc/made-up/sample\n")
+    site.write("site.pp", """
+        package { 'web': }
+        -> file { '/etc/made-up/sample': ensure => absent; '/opt/web': ensure => directory, recurse => true, purge => true }
+        -> exec { 'set up': command => '/bin/touch /run/set-up', onlyif => '/usr/bin/webctl' }
+        -> service { 'web': ensure => stopped, provider => base, status => 'test -e /run/web', stop => 'rm /run/web' }
+    """)
+    on_host(site, f"""
+    python3 -B {ROOT}/tests/support/debs.py <packages
+    fails agent apply site.pp --dry-run
+    agent apply site.pp --dry-run --save-plan plan 2>output
+    says "Could not find command '/usr/bin/webctl'"
+    agent apply --plan plan --dry-run
+    agent apply --plan plan
+    is "$(ls /opt/web /etc/made-up/sample /run/web /run/set-up | xargs)" '/run/set-up /opt/web:'
+    """)
+
+
+@pytest.mark.once
+def test_the_password_that_is_to_be_replaced_binds(site, throwaway_host):
+    on_host(site, """
+    useradd --password first someone
+    agent apply -e "user { 'someone': password => Sensitive('planned') }" --dry-run --save-plan plan
+    usermod --password second someone
+    fails agent apply --plan plan 2>output
+    says "User[someone] would change 'password' from another state"
+    usermod --password first someone
+    agent apply --plan plan
+    """)
+
+
+def test_a_step_whose_provider_an_earlier_one_brings_is_shown_as_changing(site):
+    site.write("modules/tool/lib/puppet/type/gadget.rb", "Puppet::Type.newtype(:gadget) { ensurable; newparam(:name) }")
+    site.write("modules/tool/lib/puppet/provider/gadget/plain.rb", """
+        Puppet::Type.type(:gadget).provide(:plain) do
+          commands :tool => '@OUT@/tool'
+          def exists?; File.exist?(resource[:name]); end
+          def create; tool(resource[:name]); end
+        end
+    """)
+    gadget = "gadget { '@OUT@/made': ensure => present }"
+    assert "no plan was saved" in save(site, "-e", site.expand(gadget), status=1).stderr
+    code = site.expand("file { '@OUT@/tool': source => '/bin/touch', links => follow, mode => '0755' } -> " + gadget)
+    assert "/ensure: would be as declared" in save(site, "-e", code).stdout
+    apply(site)
+    assert (site.out / "made").exists()
+
+
+def test_the_content_of_a_file_that_is_to_be_purged_binds(site):
+    stray = site.write("out/stray", "old")
+    save(site, "-e", site.expand("file { '@OUT@': ensure => directory, recurse => true, purge => true }"))
+    stray.write_text("precious")
+    assert "stray' has changed in content" in apply(site, status=1).stderr
+    stray.write_text("old")
+    apply(site)
+    assert not stray.exists()

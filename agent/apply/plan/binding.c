@@ -10,6 +10,7 @@
 #include "apply/turn.h"
 #include "base/log.h"
 #include "base/secrets.h"
+#include "types/params.h"
 
 /* The dry run. */
 
@@ -19,10 +20,16 @@ static int note_agenda(Run *run, const Agenda *agenda, void *plan)
     return 0;
 }
 
+static int note_turn(UNUSED Run *run, const Turn *turn, UNUSED void *plan)
+{
+    turn->step.host->is_behind_plan |= turn->step.changes.count > 0;
+    return 0;
+}
+
 void plan_attend(Run *run, Job *job, Plan *plan)
 {
     Overseer *overseer = NEW(run, Overseer);
-    *overseer = (Overseer){.sees_agenda = note_agenda, .context = plan};
+    *overseer = (Overseer){.sees_agenda = note_agenda, .sees_turn = note_turn, .context = plan};
     job->overseer = overseer;
     /* So that the site is known even if it does not compile. The run meets an error here again. */
     if (request_open_site(run, job->config, &job->request) < 0)
@@ -43,6 +50,7 @@ typedef struct Binding {
     Overseer overseer;
     const Plan *saved;
     Plan *now;
+    bool has_new_packages; /* A step has been let change one. */
 } Binding;
 
 static int check_agenda(Run *run, const Agenda *agenda, void *context)
@@ -67,12 +75,35 @@ static int refreshes_unshown(Run *run, const Binding *binding, const Turn *turn,
     return refreshes > 0 ? !trial.refresh_was_idle : refreshes;
 }
 
+static bool is_of_type(const Step *step, const char *name)
+{
+    return str_is(str_from(step->resource->schema->name), name);
+}
+
+/* A package brings files and starts services, which no dry run can see. To make those as declared is part of
+ * installing it, as with the removal of its sample site. This gives such changes of the step, as aspects. */
+static Map changes_after_packages(Run *run, const Binding *binding, const Step *step, Str subject)
+{
+    Map aspects = {0};
+    if (!binding->has_new_packages)
+        return aspects;
+    bool is_service = is_of_type(step, "service");
+    if (is_service && plan_get(binding->saved, PLAN_RESULTS, subject, ASPECT_REFRESH))
+        map_set(run, &aspects, ASPECT_REFRESH, NULL);
+    FOR_EACH (change, &step->changes) {
+        const char *path = survey_path(step, change);
+        if (is_service || (path && !survey_found_file(binding->saved, path)))
+            map_set(run, &aspects, survey_aspect(run, change->property, change->path), NULL);
+    }
+    return aspects;
+}
+
 static int check_turn(Run *run, const Turn *turn, void *context)
 {
-    const Binding *binding = context;
+    Binding *binding = context;
     const Step *step = &turn->step;
     if (step->noop)
-        return 0;
+        return step->host->writer ? 0 : note_turn(run, turn, NULL);
     Str subject = str_from(resource_label(run, step->resource));
     survey_step(run, binding->now, step);
     int refreshes = refreshes_unshown(run, binding, turn, subject);
@@ -82,9 +113,12 @@ static int check_turn(Run *run, const Turn *turn, void *context)
     if (!step->changes.count && !turn_is_notified(turn))
         return 0;
 
-    StrList moves = moves_beyond(run, binding->saved, binding->now, subject);
-    if (!moves.count)
+    Map excused = changes_after_packages(run, binding, step, subject);
+    StrList moves = moves_beyond(run, binding->saved, binding->now, subject, &excused);
+    if (!moves.count) {
+        binding->has_new_packages |= step->changes.count && is_of_type(step, "package");
         return 0;
+    }
     error_set(run, NO_POS, "not applied, since the plan did not show this: %s",
               str_join(run, &moves, STR("; ")).ptr);
     return error_note(run, NO_POS,
@@ -93,7 +127,19 @@ static int check_turn(Run *run, const Turn *turn, void *context)
 
 /* Between the two. */
 
-static StrList find_moves(Run *run, const Job *job, const Plan *saved)
+/* Such a step has something to do in every run. */
+static bool never_settles(const Step *step)
+{
+    const Resource *resource = step->resource;
+    if (is_of_type(step, "exec") && !param_is_set(resource, "creates") && !param_is_set(resource, "unless") &&
+        !param_is_set(resource, "onlyif"))
+        return true;
+    return is_of_type(step, "notify") || param_boolean(resource, "noop", false);
+}
+
+/* `extent` says what is asked of a dry run that succeeds. Of a plan that was applied, that is only
+ * EXTENT_INPUTS, and that nothing is left to do. */
+static StrList find_moves(Run *run, const Job *job, const Plan *saved, Extent extent)
 {
     AUTO_RUN Run trial = {0};
     trial.log = NEW(&trial, Log);
@@ -102,20 +148,30 @@ static StrList find_moves(Run *run, const Job *job, const Plan *saved)
     dry.request.dry_run = true;
     plan_attend(&trial, &dry, now);
     Outcome outcome = job_run(&trial, &dry);
-    plan_complete(&trial, &dry, &outcome);
+    plan_complete(&trial, &dry, extent == EXTENT_WHOLE ? &outcome : &(Outcome){0});
     secrets_inherit(run, &trial);
 
-    StrList moves = moves_find(run, saved, now, outcome.error ? EXTENT_INPUTS : EXTENT_WHOLE);
+    StrList moves = moves_find(run, saved, now, outcome.error ? EXTENT_INPUTS : extent);
     if (outcome.error)
         vec_push(run, &moves,
                  str_format(run, "a dry run now fails: %s", error_line(&trial, outcome.error).ptr));
+    FOR_EACH (each, &outcome.steps)
+        if (extent == EXTENT_INPUTS && each->step.changes.count && !never_settles(&each->step))
+            vec_push(run, &moves,
+                     str_format(run, "%s is not as it was left", resource_label(run, each->step.resource)));
     return moves;
+}
+
+int plan_check_applied(Run *run, const Job *job, const Plan *plan)
+{
+    StrList moves = find_moves(run, job, plan, EXTENT_INPUTS);
+    return moves.count ? moves_refuse(run, &moves) : 0;
 }
 
 int plan_bind(Run *run, Job *job, const Plan *plan)
 {
     log_progress(run, STR("Checking the plan"));
-    StrList moves = find_moves(run, job, plan);
+    StrList moves = find_moves(run, job, plan, EXTENT_WHOLE);
     if (moves.count)
         return moves_refuse(run, &moves);
 

@@ -13,3 +13,5 @@ void plan_complete(Run *run, const Job *job, const Outcome *outcome);
  *
  * From then on the job makes no change that the plan did not show: such a step fails. */
 int plan_bind(Run *run, Job *job, const Plan *plan);
+/* The same check for a plan that has been applied: its inputs are as they were, and nothing is left to do. */
+int plan_check_applied(Run *run, const Job *job, const Plan *plan);

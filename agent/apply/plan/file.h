@@ -9,6 +9,8 @@
 
 /* How many of a fleet's plans a host keeps. */
 #define PLANS_KEPT 20
+/* A name in the state: the id of the plan that the fleet's last work has applied, if it had one. */
+#define PLAN_LAST_APPLIED "fleet.last_plan"
 
 /* Adds the plan to a document that is otherwise complete. It makes the key if there is none. */
 int plan_seal(Run *run, const Config *config, const Plan *plan, json_t *document);

@@ -172,14 +172,14 @@ bool moves_were_shown(Run *run, const Plan *saved, Str step, Str aspect)
            plan_get(saved, PLAN_CHANGES, step, survey_aspect(run, "ensure", has_path ? path.ptr : NULL));
 }
 
-StrList moves_beyond(Run *run, const Plan *saved, const Plan *now, Str step)
+StrList moves_beyond(Run *run, const Plan *saved, const Plan *now, Str step, const Map *excused)
 {
     Comparison comparison = {.run = run, .saved = saved, .now = now};
     const Aspects *changes = plan_subject(now, PLAN_CHANGES, step);
     if (!compare_declaration(&comparison, step) || !changes)
         return comparison.moves;
     FOR_EACH (change, changes)
-        if (!moves_were_shown(run, saved, step, change->key))
+        if (!moves_were_shown(run, saved, step, change->key) && !map_has(excused, change->key))
             add_move(&comparison, "%s would now %s", step.ptr, deed_text(run, change->key));
     compare_results(&comparison, step);
     return comparison.moves;

@@ -15,8 +15,9 @@ typedef enum Extent {
 /* Causes come before their effects. */
 StrList moves_find(Run *run, const Plan *saved, const Plan *now, Extent extent);
 StrList moves_of_site(Run *run, const SiteListing *saved, const SiteListing *now);
-/* What a real run has planned for this step, whose name ends in a NUL, and the saved plan did not show. */
-StrList moves_beyond(Run *run, const Plan *saved, const Plan *now, Str step);
+/* What a real run has planned for this step, whose name ends in a NUL, and the saved plan did not show,
+ * other than the aspects of PLAN_CHANGES that are excused. */
+StrList moves_beyond(Run *run, const Plan *saved, const Plan *now, Str step, const Map *excused);
 /* Whether the plan allows the step a change with this aspect of PLAN_CHANGES. */
 bool moves_were_shown(Run *run, const Plan *saved, Str step, Str aspect);
 

@@ -92,8 +92,7 @@ const char *survey_aspect_text(Run *run, Str aspect)
     return text_format(run, "'%.*s' of '%.*s'", STR_ARG(property), STR_ARG(path));
 }
 
-/* NULL for a step that manages no file. */
-static const char *path_of(const Step *step, const Change *change)
+const char *survey_path(const Step *step, const Change *change)
 {
     return change->path ?: step->claims.count ? step->claims.items[0]->path : NULL;
 }
@@ -108,7 +107,7 @@ static void survey_results(Run *run, Plan *plan, Str subject, const Step *step)
             map_set(run, &claims, str_from((*claim)->path), *claim);
     FOR_EACH (change, &step->changes) {
         Str property = str_from(change->property);
-        const Claim *claim = map_get(&claims, str_from(path_of(step, change)));
+        const Claim *claim = map_get(&claims, str_from(survey_path(step, change)));
         if (claim && (change->kind == CHANGE_CREATE_CONTENT || str_is(property, "content")))
             plan_set(plan, PLAN_RESULTS, subject, survey_aspect(run, "content", change->path),
                      digest_bytes(&claim->digest));
@@ -124,7 +123,8 @@ static void survey_change(Run *run, Plan *plan, Str subject, const Change *chang
     AUTO_RUN Run scratch = {0};
     Str aspect = survey_aspect(run, change->property, change->path);
     const Str *earlier = plan_get(plan, PLAN_CHANGES, subject, aspect);
-    const Str parts[] = {earlier ? *earlier : STR(""), change->before.text, change->after.text, change->diff};
+    const Str parts[] = {earlier ? *earlier : STR(""), change->before.text, change->after.text, change->diff,
+                         digest_bytes(&change->old_password)};
     Buf all = {.run = &scratch};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buf_printf(&all, "%zu:", parts[i].len);
@@ -158,8 +158,8 @@ static Map paths_rewritten(Run *run, const Step *step)
         Str property = str_from(change->property);
         if (str_is(property, "owner") || str_is(property, "group") || str_is(property, "mode"))
             continue;
-        if (path_of(step, change))
-            map_set(run, &paths, str_from(path_of(step, change)), NULL);
+        if (survey_path(step, change))
+            map_set(run, &paths, str_from(survey_path(step, change)), NULL);
     }
     return paths;
 }
@@ -187,18 +187,28 @@ static void survey_file(Plan *plan, const Claim *claim, bool with_content)
         plan_set(plan, PLAN_FILES, path, STR("content"), digest_bytes(&found.digest));
 }
 
+bool survey_found_file(const Plan *plan, const char *path)
+{
+    const Str *kind = plan_get(plan, PLAN_FILES, str_from(path), ASPECT_KIND);
+    return kind && !str_is(*kind, file_kind_name(FILE_ABSENT));
+}
+
 void survey_outcome(Run *run, Plan *plan, const Outcome *outcome)
 {
     FOR_EACH (each, &outcome->steps) {
         const Step *step = &each->step;
         Str subject = subject_of(run, step->resource);
         survey_step(run, plan, step);
-        if (each->refreshed && !step->refresh_was_idle)
-            plan_set(plan, PLAN_CHANGES, subject, ASPECT_REFRESH, STR(""));
+        if (each->refreshed || step->refresh_was_idle)
+            plan_set(plan, step->refresh_was_idle ? PLAN_RESULTS : PLAN_CHANGES, subject, ASPECT_REFRESH,
+                     STR(""));
         if (each->status == STEP_LEFT_OUT)
             plan_set(plan, PLAN_CHANGES, subject, ASPECT_LEFT_OUT, STR(""));
         Map rewritten = paths_rewritten(run, step);
         FOR_EACH (claim, &step->claims)
             survey_file(plan, *claim, map_has(&rewritten, str_from((*claim)->path)));
+        /* Nothing claims what is purged. */
+        FOR_EACH (path, &rewritten)
+            survey_file(plan, &(Claim){.path = path->key.ptr}, true);
     }
 }

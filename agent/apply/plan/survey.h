@@ -12,7 +12,7 @@
 #define ASPECT_SITE STR("site")
 #define ASPECT_LISTING STR("listing")
 
-/* In PLAN_CHANGES. No property has these names. */
+/* In PLAN_CHANGES. No property has these names. A refresh with nothing to do is in PLAN_RESULTS. */
 #define ASPECT_REFRESH STR("(refresh)")
 #define ASPECT_LEFT_OUT STR("(left out)")
 
@@ -28,6 +28,11 @@ void survey_catalog(Run *run, Plan *plan, const Host *host);
 void survey_step(Run *run, Plan *plan, const Step *step);
 /* After a dry run's walk: each step, and its files. */
 void survey_outcome(Run *run, Plan *plan, const Outcome *outcome);
+
+/* The file that the change is of; NULL for a step that manages none. */
+const char *survey_path(const Step *step, const Change *change);
+/* Whether the plan's dry run met anything at this path. */
+bool survey_found_file(const Plan *plan, const char *path);
 
 /* What stands for a change of this property in PLAN_CHANGES. `path` is as in Change. */
 Str survey_aspect(Run *run, const char *property, const char *path);

@@ -29,16 +29,12 @@ const char *plan_verdict_of(const RolloutHost *host)
     return verdicts[prospect_of(host)];
 }
 
-/* Two lines of each plan name the host or tell a duration. A host of version 0.1 sends nothing but the text,
- * so they can be known only by their words. */
-static Str without_timing(Run *run, Str plan)
+static Str indented(Run *run, Str plan)
 {
-    Buf kept = {.run = run};
+    Buf text = {.run = run};
     for (Str line; str_next_line(&plan, &line);)
-        if (!str_starts_with(line, STR("Notice: Compiled catalog for ")) &&
-            !str_starts_with(line, STR("Notice: Finished a dry run in ")))
-            buf_printf(&kept, MARGIN "%s\n", log_clean(run, line).ptr);
-    return buf_str(&kept);
+        buf_printf(&text, MARGIN "%s\n", log_clean(run, line).ptr);
+    return buf_str(&text);
 }
 
 static const char *heading_of(Run *run, const StrList *names)
@@ -64,8 +60,7 @@ int plan_print_all(Run *run, const Rollout *rollout)
         if (!plan.len)
             continue;
         /* Plans that were cut may differ in what is left out. */
-        Str text = without_timing(run, plan),
-            key = plan.len > REPORT_PLAN_SIZE_MAX ? str_from(host->name) : text;
+        Str text = indented(run, plan), key = plan.len > REPORT_PLAN_SIZE_MAX ? str_from(host->name) : text;
         Group *group = map_get(&groups, key) ?: NEW(run, Group);
         group->text = text;
         vec_push(run, &group->names, log_clean(run, str_from(host->name)));

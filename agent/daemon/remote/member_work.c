@@ -1,5 +1,6 @@
 /* Puts a fleet's requests into the daemon's queue, unless the work is done already, and tells how each ends.
  */
+#include "apply/plan/file.h"
 #include "daemon/remote/member.h"
 #include "daemon/targeting.h"
 #include "request/origin.h"
@@ -47,6 +48,42 @@ static const char *final_state(const Membership *member, const QueueEntry *entry
     return succeeded && member->submitting ? RESULT_UNCHANGED : request_state_name(entry->state);
 }
 
+static bool leaves_site(Run *run, const Membership *member, const char *site)
+{
+    return site && !str_is(str_from(site_store_current(run, member->config)), site);
+}
+
+/* Whether the classes are in place now, on the data that this request would read: 1 or 0. */
+static int are_in_place(Run *run, const Membership *member, const Request *request, const char *personality)
+{
+    return owed_all_succeeded(run, member->state, &request->classes,
+                              origin_of(run, member->config, &(SiteOptions){.personality = personality}),
+                              request->reboot_required);
+}
+
+/* A plan that comes again has been taken back like any refusal. That is no failure if its work stands. */
+static int follow_plan(Run *run, const Membership *member, const QueueEntry *entry, Result *result)
+{
+    const Request *request = &entry->request;
+    bool is_applied = entry->state == REQUEST_APPLIED;
+    if (entry->repeats_plan && !leaves_site(run, member, request->shipped_site)) {
+        OwedSummary owed;
+        TRY(owed_summary(run, member->state, &owed));
+        int stands = str_is(str_from(owed.config_target), request->config_uuid)
+                         ? are_in_place(run, member, request, request->site.personality)
+                         : 0;
+        if (stands > 0) {
+            result->state = RESULT_UNCHANGED;
+            result->reason = NULL;
+        }
+        return stands;
+    }
+    if (request->dry_run || !(entry->run || is_applied) ||
+        !(request_is_binding(request) || request->purpose == PURPOSE_UNDO))
+        return 0;
+    return state_set(run, member->state, PLAN_LAST_APPLIED, is_applied ? entry->terms.plan : NULL);
+}
+
 int member_request_ending(Run *run, Membership *member, const QueueEntry *entry, Str plan)
 {
     const Request *request = &entry->request;
@@ -68,13 +105,9 @@ int member_request_ending(Run *run, Membership *member, const QueueEntry *entry,
         TRY(note_last_work(run, member, request));
     else if (request->purpose == PURPOSE_UNDO)
         TRY(member_end_rollback(run, member, entry, &result));
+    TRY(follow_plan(run, member, entry, &result));
     TRY(member_add_last_lines(run, member, entry, &result));
     return member_tell(run, member, &result);
-}
-
-static bool leaves_site(Run *run, const Membership *member, const char *site)
-{
-    return site && !str_is(str_from(site_store_current(run, member->config)), site);
 }
 
 static bool is_same_work(Run *run, const Request *a, const Request *b)
@@ -112,15 +145,6 @@ static int has_other_work(Run *run, const Membership *member, const Request *req
     return 0;
 }
 
-/* Whether the classes are in place now, on the data that this request would read: 1 or 0. */
-static int are_in_place(Run *run, const Membership *member, const FleetRequest *sent)
-{
-    SiteOptions site = {.personality =
-                            targeting_personality(run, &member->config->host, &sent->target.personalities)};
-    return owed_all_succeeded(run, member->state, &sent->request.classes,
-                              origin_of(run, member->config, &site), sent->request.reboot_required);
-}
-
 typedef enum Need {
     NEED_NOTHING,
     NEED_DISPATCH, /* The dispatcher runs it unless it is a repeat whose classes are in place. */
@@ -138,7 +162,8 @@ static int find_need(Run *run, const Membership *member, const Admitted *admitte
     OwedSummary owed;
     TRY(owed_summary(run, member->state, &owed));
     bool is_target = str_is(str_from(owed.config_target), request->config_uuid);
-    int in_place = is_target && !request->dry_run ? are_in_place(run, member, sent) : 0;
+    const char *personality = targeting_personality(run, &member->config->host, &sent->target.personalities);
+    int in_place = is_target && !request->dry_run ? are_in_place(run, member, request, personality) : 0;
     TRY(in_place);
     if (!in_place) {
         *ret_need = is_target || request->dry_run ? NEED_DISPATCH : NEED_RUN;
@@ -209,7 +234,7 @@ int member_apply(Run *run, Membership *member, const Admitted *admitted)
     /* Its classes are owed on that site, so that no run on the present one can settle them meanwhile. */
     if (sent->site.digest)
         entry.request.site.site = site_store_path(run, member->config, sent->site.digest);
-    entry.terms = (Terms){.keeps_plan = sent->keeps_plan, .plan = sent->plan};
+    entry.terms = (Terms){.keeps_plan = sent->keeps_plan, .plan = sent->plan, .force = sent->force};
     return member_enqueue(run, member, admitted, &entry);
 }
 

@@ -30,7 +30,7 @@ typedef struct Terms {
     bool keeps_plan;  /* Of a dry run: a later request may be bound to its plan. */
     const char *plan; /* The dry run whose plan binds it; or NULL. */
     StrList undoes;   /* Of PURPOSE_UNDO: the requests that are taken back. */
-    bool force;       /* Of PURPOSE_UNDO. */
+    bool force;       /* Of PURPOSE_UNDO, or of a plan that has been applied. */
 } Terms;
 
 typedef struct QueueEntry {
@@ -45,6 +45,7 @@ typedef struct QueueEntry {
     int64_t run;        /* The run that served it, or 0. */
     const char *reason; /* Why it failed or was ignored, or what a rollback has left; masked. Or NULL. */
     bool would_change;  /* Of a dry run that is ending. It is not stored. */
+    bool repeats_plan;  /* Of a refusal that is ending: its plan's work is done. Nor is this stored. */
 } QueueEntry;
 
 typedef VEC(QueueEntry) QueueEntries;

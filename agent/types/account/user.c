@@ -249,9 +249,12 @@ static int plan_field(Run *run, Step *step, const char *name, Field field, const
 {
     if (field == PASSWORD) {
         ChangeValue hidden = change_hidden(HIDING_SENSITIVE);
-        vec_push(
-            run, &step->changes,
-            (Change){.property = "password", .kind = CHANGE_PASSWORD, .before = hidden, .after = hidden});
+        vec_push(run, &step->changes,
+                 (Change){.property = "password",
+                          .kind = CHANGE_PASSWORD,
+                          .before = hidden,
+                          .after = hidden,
+                          .old_password = digest_of_text(str_from(from))});
         plan_password(run, step, name, to);
         return 0;
     }

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "sys/accounts.h"
+#include "sys/interrupt.h"
 #include "sys/sandbox.h"
 #include "types/exec/commands.h"
 #include "types/params.h"
@@ -119,7 +120,14 @@ int exec_guards_allow(Run *run, const Step *step)
     if (step->noop && awaits_other_step(run, step))
         return 1;
     int allowed = guards_answer(run, step, "unless", 0);
-    return allowed > 0 ? guards_answer(run, step, "onlyif", 1) : allowed;
+    if (allowed > 0)
+        allowed = guards_answer(run, step, "onlyif", 1);
+    if (allowed >= 0 || !step->host->is_behind_plan || interrupt_received())
+        return allowed;
+    /* What it lacks may come with those steps. The real run asks again, and may do less than was shown. */
+    log_warning(run, "%s: the plan lets it run, since before the earlier steps %s", step->path,
+                error_message(run, error_take(run)).ptr);
+    return 1;
 }
 
 /* The step has a plan if a command was run: a refresh that the guards held back has none. */

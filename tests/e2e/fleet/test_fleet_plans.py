@@ -63,6 +63,16 @@ def test_a_plan_goes_from_a_dry_run_to_exactly_its_hosts(fleet):
     (two.site.out / "app").unlink()
     assert fleet.states("--plan", "plan", "--host", "w2") == {"w2": "applied"}
 
+    # A host that has applied it is done, for as long as its work stands.
+    done.site.write("out/app", "its content is not managed")
+    assert set(fleet.states("--plan", "plan").values()) == {"already applied"}
+    assert one.status()["up_to_date"] and one.status()["config_applied"] == "u1" and not one.status()["alarms"]
+    for host in (one, done):
+        (host.site.out / "app").unlink()
+    rows = fleet.fanout("--plan", "plan", status=1)
+    assert {name: row["state"] for name, row in rows.items()} == {"w1": "applied", "w2": "already applied", "w3": "refused"}
+    assert "applied it before" in rows["w3"]["reason"] and "Exec[install] is not as it was left" in rows["w3"]["reason"]
+
 
 def test_a_plan_on_the_hosts_own_data_leaves_out_who_made_none_and_is_kept_for_a_while(fleet):
     desk = fleet.operator
@@ -77,7 +87,8 @@ def test_a_plan_on_the_hosts_own_data_leaves_out_who_made_none_and_is_kept_for_a
     assert "global.yaml' has changed" in fleet.fanout("--plan", "plan", status=1)["good"]["reason"]
     data.write_text(before)
     assert "leaves out the hosts that made none: bad" in desk.run("fanout", "--plan", "plan").stderr
-    assert good.runs() == 1
+    assert fleet.states("--plan", "plan") == {"good": "already applied"} and good.runs() == 1
+    assert fleet.states("--plan", "plan", "--force") == {"good": "applied"}
 
     kept = good.site.root / "state/plans"
     os.utime(next(kept.iterdir()), (0, 0))
@@ -86,4 +97,4 @@ def test_a_plan_on_the_hosts_own_data_leaves_out_who_made_none_and_is_kept_for_a
     fleet.fanout("--class", "count", "--host", "good", "--dry-run", "--save-plan", "newer")
     assert len(list(kept.iterdir())) == 20
     assert "does not have that plan" in fleet.fanout("--plan", "plan", status=1)["good"]["reason"]
-    assert good.runs() == 1
+    assert good.runs() == 2
