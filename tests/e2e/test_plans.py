@@ -252,7 +252,8 @@ def test_what_a_package_brings_to_a_fresh_host_is_made_as_declared(site, throwaw
     site.write("packages", "web 1; postinst: cp /bin/true /usr/bin/webctl && touch /run/web /etc/made-up/sample\n")
     site.write("site.pp", """
         package { 'web': }
-        -> file { '/etc/made-up/sample': ensure => absent; '/opt/web': ensure => directory, recurse => true, purge => true }
+        -> file { '/etc/made-up/sample': ensure => absent;
+                  '/opt/web': ensure => directory, recurse => true, purge => true }
         -> exec { 'set up': command => '/bin/touch /run/set-up', onlyif => '/usr/bin/webctl' }
         -> service { 'web': ensure => stopped, provider => base, status => 'test -e /run/web', stop => 'rm /run/web' }
     """)

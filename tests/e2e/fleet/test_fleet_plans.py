@@ -70,7 +70,8 @@ def test_a_plan_goes_from_a_dry_run_to_exactly_its_hosts(fleet):
     for host in (one, done):
         (host.site.out / "app").unlink()
     rows = fleet.fanout("--plan", "plan", status=1)
-    assert {name: row["state"] for name, row in rows.items()} == {"w1": "applied", "w2": "already applied", "w3": "refused"}
+    assert {name: row["state"] for name, row in rows.items()} == {
+        "w1": "applied", "w2": "already applied", "w3": "refused"}
     assert "applied it before" in rows["w3"]["reason"] and "Exec[install] is not as it was left" in rows["w3"]["reason"]
 
 
