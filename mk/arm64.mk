@@ -1,5 +1,6 @@
 # `make arm64` cross-compiles and links the programs, in build/arm64, against this release's libraries. It needs root.
-SYSROOT := $(abspath $(or $(DEBIAN_TREES),build/trees))/arm64
+# The tree is named after its libraries, so one that was made for another list is not used.
+SYSROOT := $(abspath $(or $(DEBIAN_TREES),build/trees))/arm64-$(firstword $(shell grep '^lib' scripts/packages/build.txt | cksum))
 
 .PHONY: arm64
 arm64: | $(SYSROOT)
