@@ -106,13 +106,15 @@ static int add_site(Run *run, const Request *request, const Site *site, Writer *
 }
 
 /* Our compile may have stopped before it met them. A site that only Puppet can open gives none. */
-static void learn_secrets(Run *run, const Config *config, const SiteOptions *options)
+static int learn_secrets(Run *run, const Config *config, const SiteOptions *options)
 {
     Site *site;
-    if (site_open(run, config, options, &site) < 0)
+    if (site_open(run, config, options, &site) < 0) {
         error_take(run);
-    else
-        hiera_learn_encrypted(run, site->hiera, facts_top_scope(site->facts));
+        return 0;
+    }
+    hiera_learn_encrypted(run, site->hiera, facts_top_scope(site->facts));
+    return hiera_refuse_ciphertext(run, site->hiera, facts_top_scope(site->facts));
 }
 
 /* What Puppet is to run. Class names become quoted strings, so none is read as code. */
@@ -379,7 +381,7 @@ int fallback_run(Run *run, const Config *config, const Request *request, Fallbac
     FOR_EACH (name, &request->classes)
         TRY(refuse_if_confined(run, &guard, str_lower(run, catalog_type_name(run, *name))));
 
-    learn_secrets(run, config, &options);
+    TRY(learn_secrets(run, config, &options));
     log_warning(run, "handing this run to Puppet, because %s", error_line(run, guard.unsupported).ptr);
     const char *folder;
     TRY(io_make_scratch_folder(run, &folder));

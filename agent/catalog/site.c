@@ -216,6 +216,11 @@ static int open_facts(Run *run, Site *site, const char *certname)
     return 0;
 }
 
+static const char *keys_folder(Run *run, const Config *config)
+{
+    return path_join(run, str_c(run, path_parent(str_from(config->path ?: CONFIG_DEFAULT_PATH))), "keys");
+}
+
 static int open_hiera(Run *run, Site *site, const Environment *environment)
 {
     const SiteOptions *given = &site->options;
@@ -227,6 +232,7 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .host = given->host,
         .personality = given->personality,
         .shipped_directory = io_exists(site->config->paths.platform_conf) ? SITE_SHIPPED_DATA : NULL,
+        .keys_directory = keys_folder(run, site->config),
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
         .environment_config = given->hieradata || !folder ? NULL : path_join(run, folder, "hiera.yaml"),

@@ -44,23 +44,42 @@ static int find_in_root(UNUSED Run *run, DataFile *file, UNUSED Interpolation *i
     return pair != NULL;
 }
 
-static int evaluate_plain(Run *run, UNUSED DataFile *file, Interpolation *interpolation,
-                          const DataEntry *entry, Value *ret_value)
+/* The first string in it that has a token, damaged or not; or NULL. */
+static const YamlNode *find_ciphertext(const YamlNode *node)
 {
-    return interpolate_data(run, interpolation, entry->node, ret_value);
-}
-
-static bool is_encrypted(const YamlNode *node)
-{
+    const YamlNode *found = NULL;
     if (node->kind == YAML_KIND_LIST)
         FOR_EACH (item, &node->items)
-            if (is_encrypted(*item))
-                return true;
+            found = found ?: find_ciphertext(*item);
     if (node->kind == YAML_KIND_MAP)
         FOR_EACH (pair, &node->pairs)
-            if (is_encrypted(pair->value))
-                return true;
-    return node->value.kind == VALUE_STRING && eyaml_is_in(node->value.string);
+            found = found ?: find_ciphertext(pair->value);
+    if (node->value.kind != VALUE_STRING)
+        return found;
+    AUTO_RUN Run scratch = {0};
+    Str rest = node->value.string;
+    return eyaml_next_token(&scratch, &rest, &(EyamlToken){0}) != 0 ? node : NULL;
+}
+
+bool backend_is_encrypted(const YamlNode *node)
+{
+    return node && find_ciphertext(node);
+}
+
+int backend_refuse_ciphertext(Run *run, const DataFile *file, const YamlNode *node)
+{
+    if (!node || !file->file.secret || file->file.backend == backend_eyaml() || !backend_is_encrypted(node))
+        return 0;
+    return error_set(run, find_ciphertext(node)->pos,
+                     "this value is encrypted, and its level does not decrypt; in hiera.yaml, give the level "
+                     "'lookup_key: eyaml_lookup_key' and the option pkcs7_private_key");
+}
+
+static int evaluate_plain(Run *run, DataFile *file, Interpolation *interpolation, const DataEntry *entry,
+                          Value *ret_value)
+{
+    TRY(backend_refuse_ciphertext(run, file, entry->node));
+    return interpolate_data(run, interpolation, entry->node, ret_value);
 }
 
 /* Classes are not looked up, so their steps would write the ciphertext. */
@@ -69,7 +88,7 @@ static int load_eyaml(Run *run, DataFile *file, const YamlNode **ret_root)
     YamlFile yaml = yaml_file_of(file);
     int found = yaml_read_file(run, &yaml, ret_root);
     const YamlNode *classes = found > 0 ? yaml_get(*ret_root, YAML_CLASSES_KEY) : NULL;
-    if (classes && is_encrypted(classes))
+    if (backend_is_encrypted(classes))
         return error_set(run, classes->pos,
                          "a class cannot hold an encrypted value; give the value a key, and look that up");
     return found;
@@ -80,7 +99,7 @@ static int find_in_eyaml(Run *run, DataFile *file, Interpolation *interpolation,
 {
     int found = find_in_root(run, file, interpolation, key, ret_entry);
     if (found)
-        ret_entry->is_encrypted = is_encrypted(ret_entry->node);
+        ret_entry->is_encrypted = backend_is_encrypted(ret_entry->node);
     return found;
 }
 
@@ -123,7 +142,7 @@ static int decrypt_string(Run *run, DataFile *file, Interpolation *interpolation
 static int decrypt_node(Run *run, DataFile *file, Interpolation *interpolation, const YamlNode *node,
                         Value *ret_value)
 {
-    if (!is_encrypted(node))
+    if (!backend_is_encrypted(node))
         return interpolate_data(run, interpolation, node, ret_value);
     if (node->kind == YAML_KIND_SCALAR)
         return decrypt_string(run, file, interpolation, node->value.string, ret_value) < 0
@@ -183,6 +202,11 @@ static const HieraBackend backends[] = {
 const HieraBackend *backend_default(void)
 {
     return &backends[0];
+}
+
+const HieraBackend *backend_eyaml(void)
+{
+    return backend_built_in(STR("eyaml_lookup_key"));
 }
 
 const HieraBackend *backend_built_in(Str function)

@@ -36,8 +36,15 @@ typedef struct HieraBackend {
 
 /* That of a level for which nothing names one. */
 const HieraBackend *backend_default(void);
+const HieraBackend *backend_eyaml(void);
 /* NULL unless it is built in. */
 const HieraBackend *backend_built_in(Str function);
 /* These refuse an unknown one as unsupported, at `pos`. */
 int backend_for_version_5(Run *run, SourcePos pos, Str kind, Str function, const HieraBackend **ret_backend);
 int backend_for_older_version(Run *run, SourcePos pos, Str name, const HieraBackend **ret_backend);
+
+/* Whether there is an encrypted value anywhere in it. `node` may be NULL, here and below. */
+bool backend_is_encrypted(const YamlNode *node);
+/* Fails if this part of a `secure_*` file is encrypted and the file's backend does not decrypt: the
+ * ciphertext would become the password. */
+int backend_refuse_ciphertext(Run *run, const DataFile *file, const YamlNode *node);

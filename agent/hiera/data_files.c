@@ -216,6 +216,10 @@ static void add_file(Run *run, Listing *listing, const char *path)
         file->level = listing->level;
         file->file.data_directory = listing->directory;
         file->options = listing->options ? options_at(run, listing, path) : NULL;
+        if (file->file.secret && listing->level->secure_keys) {
+            file->file.backend = backend_eyaml();
+            file->options = listing->level->secure_keys;
+        }
     }
     vec_push(run, &listing->list, file);
 }

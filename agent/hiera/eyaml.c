@@ -56,11 +56,6 @@ int eyaml_next_token(Run *run, Str *rest, EyamlToken *ret_token)
     return 0;
 }
 
-bool eyaml_is_in(Str text)
-{
-    return str_contains(text, STR(OPENING));
-}
-
 /* NULL if it is not set. */
 static int text_option(Run *run, const Hash *options, const char *name, const char **ret_text)
 {

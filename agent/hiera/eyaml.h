@@ -20,8 +20,6 @@ typedef struct EyamlToken {
  * one is text, but real ciphertext with a stray character in it, or with no `]`, is an error, and *rest then
  * starts in it. */
 int eyaml_next_token(Run *run, Str *rest, EyamlToken *ret_token);
-/* Whether there may be a token in it. */
-bool eyaml_is_in(Str text);
 
 /* Each key is read on first need. Set `options` and leave the rest zeroed. */
 typedef struct EyamlKeys {

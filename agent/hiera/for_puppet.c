@@ -5,11 +5,11 @@
 #include "hiera/layers.h"
 #include "lang/modules.h"
 
-static Hash *new_level(Run *run, const char *function, const char *path)
+static Hash *new_level(Run *run, const char *kind, const char *function, const char *path)
 {
     Hash *level = NEW(run, Hash);
     hash_set_text(run, level, "name", value_text(path));
-    hash_set_text(run, level, "data_hash", value_text(function));
+    hash_set_text(run, level, kind, value_text(function));
     hash_set_text(run, level, "path", value_text(path));
     /* Not those under `defaults`. */
     hash_set_text(run, level, "options", value_hash(NEW(run, Hash)));
@@ -21,7 +21,7 @@ static Array *begin_version_5(Run *run, Hash *config, const char *folder, Puppet
 {
     Array *levels = NEW(run, Array);
     *hierarchy = (PuppetHierarchy){value_hash(config), path_join(run, folder, "request.json")};
-    vec_push(run, levels, value_hash(new_level(run, "json_data", hierarchy->request_path)));
+    vec_push(run, levels, value_hash(new_level(run, "data_hash", "json_data", hierarchy->request_path)));
     hash_set_text(run, config, "version", value_integer(5));
     hash_set_text(run, config, "hierarchy", value_array(levels));
     return levels;
@@ -98,6 +98,28 @@ int hiera_config_for_puppet(Run *run, const char *path, const char *folder, Pupp
     return extend_version_5(run, written, root, folder, ret_hierarchy);
 }
 
+/* Only a file that needs it is given as eyaml, for which Puppet needs a gem. */
+static bool needs_decrypting(Run *run, DataFile *file)
+{
+    if (file->file.backend != backend_eyaml())
+        return false;
+    if (data_file_read(run, file) < 0) {
+        error_take(run);
+        return true;
+    }
+    return backend_is_encrypted(file->file.root);
+}
+
+static Hash *level_of_file(Run *run, DataFile *file)
+{
+    const char *path = path_absolute(run, file->file.path);
+    if (!needs_decrypting(run, file))
+        return new_level(run, "data_hash", "yaml_data", path);
+    Hash *level = new_level(run, backend_eyaml()->kind, backend_eyaml()->function, path);
+    hash_set_text(run, level, "options", value_hash(file->options));
+    return level;
+}
+
 int hiera_files_for_puppet(Run *run, Hiera *hiera, Variables variables, const char *folder,
                            PuppetHierarchy *ret_hierarchy)
 {
@@ -107,7 +129,7 @@ int hiera_files_for_puppet(Run *run, Hiera *hiera, Variables variables, const ch
         DataFileList files;
         TRY(data_files_of_level(run, &hiera->files, level, &interpolation, &files));
         FOR_EACH (file, &files) {
-            Hash *added = new_level(run, "yaml_data", path_absolute(run, (*file)->file.path));
+            Hash *added = level_of_file(run, *file);
             hash_set_text(run, added, "name",
                           value_string(str_format(run, "%zu: %s", levels->count, (*file)->file.path)));
             vec_push(run, levels, value_hash(added));
@@ -127,7 +149,7 @@ static int get_or_wildcard(Run *run, void *context, Str name, Value *ret_value)
 
 static void learn_file(Run *run, DataFile *file)
 {
-    if (data_file_read(run, file) <= 0 || !file->file.root)
+    if (file->file.backend != backend_eyaml() || data_file_read(run, file) <= 0 || !file->file.root)
         return;
     Str rest = file->file.root->pos.source->text;
     EyamlToken token;
@@ -149,7 +171,9 @@ static void learn_level(Run *run, Hiera *hiera, Level *level, Variables variable
 static void learn_levels(Run *run, Hiera *hiera, const LevelList *levels, Variables variables)
 {
     FOR_EACH (level, levels) {
-        if (level->backend != backend_built_in(STR("eyaml_lookup_key")))
+        if (level->secure_keys)
+            learn_level(run, hiera, level, variables);
+        if (level->backend != backend_eyaml())
             continue;
         Level *wide = NEW(run, Level);
         *wide = *level;
@@ -179,4 +203,17 @@ void hiera_learn_encrypted(Run *run, Hiera *hiera, Variables variables)
     learn_levels(run, hiera, &hiera->environment.hierarchy.levels, variables);
     learn_modules(run, hiera, variables);
     error_take(run);
+}
+
+int hiera_refuse_ciphertext(Run *run, Hiera *hiera, Variables variables)
+{
+    DataFileList files = {0};
+    if (layers_list_site_files(run, hiera, variables, &files) < 0)
+        error_take(run);
+    FOR_EACH (file, &files) {
+        if ((*file)->file.secret && data_file_read(run, *file) < 0)
+            error_take(run);
+        TRY(backend_refuse_ciphertext(run, *file, (*file)->file.root));
+    }
+    return 0;
 }

@@ -19,3 +19,5 @@ int hiera_files_for_puppet(Run *run, Hiera *hiera, Variables variables, const ch
 /* Makes a secret of each value in the eyaml levels of any layer that the host's key opens, since Puppet may
  * print any. In a path, an unknown variable stands for every name. What cannot be read is left to Puppet. */
 void hiera_learn_encrypted(Run *run, Hiera *hiera, Variables variables);
+/* Fails if Puppet would take the ciphertext in a `secure_*` file of the site for the value. */
+int hiera_refuse_ciphertext(Run *run, Hiera *hiera, Variables variables);

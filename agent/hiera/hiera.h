@@ -24,6 +24,7 @@ typedef struct HieraOptions {
     const char *host;        /* These two name levels of StarlingX's. */
     const char *personality;
     const char *shipped_directory;  /* Has the last two of those levels, if `directory` has no global.yaml. */
+    const char *keys_directory;     /* Has the eyaml keys for the `secure_*` ones among those levels. */
     const Hash *request_data;       /* A level above all others. It is never interpolated. */
     const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
     const char *environment_provider;            /* Puppet's `environment_data_provider`. */

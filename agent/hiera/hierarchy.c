@@ -266,6 +266,16 @@ int hierarchy_standard(Run *run, const char *directory, const char *host, const 
     return 0;
 }
 
+void hierarchy_use_keys(Run *run, const char *folder, Hierarchy *standard)
+{
+    Hash *keys = NEW(run, Hash);
+    hash_set_text(run, keys, "pkcs7_private_key",
+                  value_text(path_join(run, folder, "private_key.pkcs7.pem")));
+    hash_set_text(run, keys, "pkcs7_public_key", value_text(path_join(run, folder, "public_key.pkcs7.pem")));
+    FOR_EACH (level, &standard->levels)
+        level->secure_keys = keys;
+}
+
 void hierarchy_add_shipped(Run *run, const char *directory, const char *personality, Hierarchy *hierarchy)
 {
     Level level = {.name = "shipped",

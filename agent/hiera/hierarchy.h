@@ -17,6 +17,7 @@ typedef struct Level {
     LevelKind kind;
     const HieraBackend *backend;
     const YamlNode *options; /* A map; or NULL. */
+    const Hash *secure_keys; /* If set, its `secure_*` files are eyaml, with these options. */
     bool literal;            /* Its folder and patterns are not interpolated. */
     Str module;              /* Empty unless it is a module's. */
     bool is_shipped;         /* StarlingX's own, beside the site's. */
@@ -57,5 +58,7 @@ Hierarchy hierarchy_of_function(Run *run, Str function, Str module, SourcePos po
 /* StarlingX's levels. `host` and `personality` may be NULL. */
 int hierarchy_standard(Run *run, const char *directory, const char *host, const char *personality,
                        Hierarchy *ret_hierarchy);
+/* Makes their `secure_*` files eyaml, with the pair of keys in that folder. */
+void hierarchy_use_keys(Run *run, const char *folder, Hierarchy *standard);
 /* Adds the personality's level and the global one again, from another folder. */
 void hierarchy_add_shipped(Run *run, const char *directory, const char *personality, Hierarchy *hierarchy);

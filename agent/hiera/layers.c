@@ -37,6 +37,8 @@ static int open_site(Run *run, const HieraOptions *options, Hierarchy *hierarchy
     if (found != 0)
         return found;
     TRY(hierarchy_standard(run, options->directory, options->host, options->personality, hierarchy));
+    if (options->keys_directory)
+        hierarchy_use_keys(run, options->keys_directory, hierarchy);
     if (options->shipped_directory && !inputs_exists(run, path_join(run, options->directory, "global.yaml")))
         hierarchy_add_shipped(run, options->shipped_directory, options->personality, hierarchy);
     return 0;
@@ -157,7 +159,7 @@ int layer_of_key(Run *run, Hiera *hiera, Str key, Layer **ret_layer)
     return 0;
 }
 
-static int list_site_files(Run *run, Hiera *hiera, Variables variables, DataFileList *all)
+int layers_list_site_files(Run *run, Hiera *hiera, Variables variables, DataFileList *all)
 {
     Interpolation interpolation = {.variables = variables, .facts = hiera->options.facts};
     Layer *layers[] = {&hiera->site, &hiera->environment};
@@ -175,7 +177,7 @@ static int list_site_files(Run *run, Hiera *hiera, Variables variables, DataFile
 int hiera_load_secrets(Run *run, Hiera *hiera, Variables variables)
 {
     DataFileList all = {0};
-    TRY(list_site_files(run, hiera, variables, &all));
+    TRY(layers_list_site_files(run, hiera, variables, &all));
     FOR_EACH (file, &all)
         if ((*file)->file.secret)
             TRY(data_file_read(run, *file));
@@ -186,7 +188,7 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
 {
     DataFileList all = {0};
     HieraFileList files = {0};
-    TRY(list_site_files(run, hiera, variables, &all));
+    TRY(layers_list_site_files(run, hiera, variables, &all));
     FOR_EACH (file, &all) {
         int found = data_file_read(run, *file);
         if (found < 0)

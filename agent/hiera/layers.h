@@ -35,3 +35,5 @@ int layer_of_key(Run *run, Hiera *hiera, Str key, Layer **ret_layer);
 /* Whether hiera() and the data of version 3 see the site's layer alone, as they do in Puppet until the
  * environment has a hiera.yaml of version 5. */
 bool layers_hide_from_version_3(const Hiera *hiera);
+/* Adds the files of the site's and the environment's levels, highest first, read or not, existing or not. */
+int layers_list_site_files(Run *run, Hiera *hiera, Variables variables, DataFileList *all);

@@ -94,7 +94,8 @@ int plain_secrets_refuse(Run *run, const SiteTree *tree)
     if (found.count == 0)
         return 0;
     return error_set(run, NO_POS,
-                     "the site '%s' holds secrets that are not encrypted: %s; encrypt values with "
-                     "'agent secret' and keep its private key elsewhere, or give --allow-plain-secrets",
+                     "the site '%s' holds secrets that are not encrypted: %s; encrypt each value with "
+                     "'agent secret', move those that are no secret to another file and keep the private key "
+                     "elsewhere, or give --allow-plain-secrets",
                      tree->name, str_join(run, &found, STR(", ")).ptr);
 }

@@ -154,6 +154,54 @@ def test_ciphertext_that_would_not_be_decrypted_is_pointed_out(keyed):
     assert "global.yaml:1:6: this is not decrypted" in site.run("check", "--all").output
 
 
+@pytest.fixture
+def sealed_site(keyed):
+    """A site with the standard levels, and a class that writes the encrypted password."""
+    keyed.write("repo/hieradata/secure_static.yaml", f"db::password: {seal(keyed, SECRET)}\n")
+    keyed.write("repo/modules/db/manifests/init.pp", """
+        class db($password) {
+          notice("the password is ${password}")
+          file { '@OUT@/conf': content => $password }
+        }
+        """)
+    return keyed
+
+
+def use_plain_level(site):
+    site.write("repo/hiera.yaml", "{version: 5, hierarchy: [{name: a, datadir: hieradata, path: secure_static.yaml}]}")
+
+
+def test_a_secure_file_gives_its_value_or_an_error_and_never_the_ciphertext(sealed_site):
+    site = sealed_site
+    site.run("site", "pack", "repo", "--output", "pack")
+    assert "the password is [redacted]" in site.apply("db", "--site", "pack").output
+    assert (site.out / "conf").read_text() == SECRET
+
+    shutil.rmtree(site.root / "keys")
+    site.write("repo/hieradata/secure_system.yaml", "plain: not ENC[ at all\n")
+    assert site.json("lookup", "plain", "--site", "repo") == "not ENC[ at all"
+    error = site.apply("db", "--site", "repo", status=1).stderr
+    assert "secure_static.yaml:1:15:" in error and f"{site.root}/keys/private_key.pkcs7.pem" in error
+
+    use_plain_level(site)
+    assert "its level does not decrypt" in site.apply("db", "--site", "repo", status=1).stderr
+    assert (site.out / "conf").read_text() == SECRET
+
+
+@pytest.mark.once
+def test_puppet_as_the_fallback_gets_no_ciphertext_from_a_secure_file(sealed_site, throwaway):
+    if not shutil.which("eyaml") or not shutil.which("puppet"):
+        pytest.skip("needs Puppet and hiera-eyaml")
+    site = sealed_site
+    site.configure(puppet_fallback=True)
+    site.write("repo/manifests/site.pp", "$odd = inline_template('<%= Puppet::Transaction.name %>')\ninclude db")
+    done = throwaway("agent apply --site repo")
+    assert "handing this run to Puppet" in done.stderr and "the password is [redacted]" in done.stdout
+    use_plain_level(site)
+    assert "its level does not decrypt" in throwaway("! agent apply --site repo").stderr
+    assert (site.out / "conf").read_text() == SECRET
+
+
 def test_a_decrypted_value_is_a_string_and_a_secret(keyed):
     site = keyed
     site.write("hieradata/data/a.eyaml", f"""
