@@ -2,6 +2,7 @@
 #include "apply/refresh_keys.h"
 #include "base/path.h"
 #include "catalog/postponed.h"
+#include "catalog/site_choice.h"
 #include "request/names.h"
 #include "sys/content.h"
 
@@ -21,7 +22,7 @@ RefreshKeys refresh_keys_make(Run *run, Agenda *agenda, const Request *request)
     if (request->code) {
         keys.scope = key_of(run, STR("code"), str_from(request->code));
     } else if (manifest) {
-        keys.manifest = path_absolute(run, manifest);
+        keys.manifest = path_absolute(run, site_choice_unpacked_path(run, agenda->host->site, manifest));
         /* As it was named: behind a link that is switched to a new version, it is still the same manifest. */
         const char *named = path_join(run, path_absolute(run, "."), manifest);
         keys.scope = key_of(run, STR("manifest"), path_normalize(run, str_from(named)));

@@ -64,3 +64,26 @@ int site_choice_open(Run *run, const Config *config, SiteOptions *options)
     options->tree = tree;
     return 0;
 }
+
+static const char *move_path(Run *run, const char *path, const char *from, const char *to)
+{
+    Str whole = str_from(path_absolute(run, path)), top = str_from(path_absolute(run, from));
+    if (!path_is_within(whole, top))
+        return path;
+    return str_concat(run, str_from(path_absolute(run, to)), str_skip(whole, top.len)).ptr;
+}
+
+static bool is_on_pack(const Site *site)
+{
+    return site->folder && !io_is_directory(site->options.site);
+}
+
+const char *site_choice_lasting_name(Run *run, const Site *site, const char *path)
+{
+    return is_on_pack(site) ? move_path(run, path, site->folder, site->options.site) : path;
+}
+
+const char *site_choice_unpacked_path(Run *run, const Site *site, const char *name)
+{
+    return name && is_on_pack(site) ? move_path(run, name, site->options.site, site->folder) : name;
+}

@@ -17,3 +17,9 @@ const char *site_choice_hieradata(Run *run, const Config *config, const SiteOpti
 int site_choice_open(Run *run, const Config *config, SiteOptions *options);
 /* Fails unless the folder has one of the things that a run would look for. `name` is for the message. */
 int site_choice_check_layout(Run *run, const char *folder, const char *name);
+
+/* A pack is unpacked in another folder each time, so what is remembered names a file in it as if the pack
+ * were a folder: /srv/site.tar.zst/manifests. The first gives that name, and the second undoes it. Any other
+ * path stays as it is, and so does a NULL `name`. */
+const char *site_choice_lasting_name(Run *run, const Site *site, const char *path);
+const char *site_choice_unpacked_path(Run *run, const Site *site, const char *name);

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "catalog/eval/loader.h"
+#include "catalog/site_choice.h"
 #include "config/config.h"
 
 #include <string.h>
@@ -134,7 +135,7 @@ static int take_work_from_settings(Run *run, Args *args)
     if (code)
         give_code(run, args, code);
     else if (site->manifest && (io_exists(site->manifest) || puppet_conf_is_chosen(&site->conf, "manifest")))
-        vec_push(run, &args->operands, site->manifest);
+        vec_push(run, &args->operands, site_choice_lasting_name(run, site, site->manifest));
     else if (site->classification.classes.count)
         give_code(run, args, "");
     return 0;

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const Option pack_options[] = {
@@ -59,8 +60,16 @@ static void close_file(FILE **file)
         (void)fclose(*file);
 }
 
+/* The writer's own mode for a new file ignores the umask, as Puppet does. */
+static mode_t mode_of_new_file(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0644 & ~mask;
+}
+
 /* Whole or not at all. */
-static int write_pack(Run *run, const SiteTree *tree, const char *path, bool is_private)
+static int write_pack(Run *run, const SiteTree *tree, const FileState *output, bool is_private)
 {
     CLEANUP(close_file) FILE *scratch = tmpfile();
     if (!scratch)
@@ -68,9 +77,9 @@ static int write_pack(Run *run, const SiteTree *tree, const char *path, bool is_
     TRY(site_pack(run, tree, NULL, fileno(scratch)));
     Writer *writer = writer_new(run, NULL);
     NewFile file = {.content = content_of_file(fileno(scratch)), .meta = FILE_META_KEEP};
-    if (is_private)
-        file.meta.mode = 0600;
-    TRY(writer_put_file(run, writer, path, &file));
+    if (is_private || output->kind == FILE_ABSENT)
+        file.meta.mode = is_private ? 0600 : mode_of_new_file();
+    TRY(writer_put_file(run, writer, output->path, &file));
     return writer_commit(run, writer);
 }
 
@@ -87,7 +96,7 @@ static int pack_site(Run *run, const Args *args, const char *path)
     bool allows_secrets = args_flag(args, "allow-plain-secrets");
     if (!allows_secrets)
         TRY(plain_secrets_refuse(run, &tree));
-    TRY(write_pack(run, &tree, state.path, allows_secrets));
+    TRY(write_pack(run, &tree, &state, allows_secrets));
     return print_site(run, args, &tree.listing);
 }
 

@@ -83,7 +83,7 @@ static const char *entry_manifest_on(Run *run, const Site *site)
 const char *request_manifest_on(Run *run, const Request *request, const Site *site)
 {
     if (!site->folder || request->manifest || request->code)
-        return request_manifest(request, site->config);
+        return site_choice_unpacked_path(run, site, request_manifest(request, site->config));
     if (site->config->paths.entry_manifest)
         return entry_manifest_on(run, site);
     if (request->classes.count)

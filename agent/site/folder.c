@@ -4,13 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define DIFFERENCES_TOLD_MAX 5
-#define FOLDERS_OPEN_MAX 16
 
 /* 0 for a special file. */
 static SiteEntryKind kind_of(const struct stat *status)
@@ -130,14 +127,25 @@ int site_folder_check(Run *run, const char *folder, const SiteListing *listing)
                                                : "");
 }
 
-static int remove_one(const char *path, UNUSED const struct stat *status, int type, UNUSED struct FTW *place)
+/* `device` is that of the folder above, or NULL. Only a folder's tells of a mount: on an overlay, a file may
+ * have the device of its layer. */
+static int remove_below(Run *run, const char *path, const dev_t *device)
 {
-    return (type == FTW_DP ? rmdir(path) : unlink(path)) < 0 && errno != ENOENT ? -1 : 0;
+    if (unlink(path) == 0 || errno == ENOENT)
+        return 0;
+    struct stat status;
+    if (errno != EISDIR || lstat(path, &status) < 0)
+        return error_errno(run, errno, "cannot remove '%s'", path);
+    if (device && status.st_dev != *device)
+        return error_set(run, NO_POS, "cannot remove '%s': it is a mount point", path);
+    StrList names;
+    TRY(io_list_directory(run, AT_FDCWD, path, &names));
+    FOR_EACH (name, &names)
+        TRY(remove_below(run, path_join(run, path, name->ptr), &status.st_dev));
+    return rmdir(path) < 0 && errno != ENOENT ? error_errno(run, errno, "cannot remove '%s'", path) : 0;
 }
 
 int site_folder_remove(Run *run, const char *path)
 {
-    if (nftw(path, remove_one, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)
-        return error_errno(run, errno, "cannot remove '%s'", path);
-    return 0;
+    return remove_below(run, path, NULL);
 }

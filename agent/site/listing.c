@@ -202,11 +202,14 @@ static int check_place(Run *run, const SiteListing *listing, const SiteEntry *en
     return 0;
 }
 
-static int check_link(Run *run, const SiteListing *listing, const SiteEntry *link)
+int site_listing_check_links(Run *run, const SiteListing *listing)
 {
-    const char *fault = follow(&(Following){.listing = listing}, str_from(link->path));
-    if (fault)
-        return error_set(run, NO_POS, "the link '%s' to '%s' %s", link->path, link->target, fault);
+    FOR_EACH (entry, listing) {
+        const char *fault =
+            entry->kind == SITE_LINK ? follow(&(Following){.listing = listing}, str_from(entry->path)) : NULL;
+        if (fault)
+            return error_set(run, NO_POS, "the link '%s' to '%s' %s", entry->path, entry->target, fault);
+    }
     return 0;
 }
 
@@ -236,8 +239,6 @@ int site_listing_finish(Run *run, SiteListing *listing)
     buf_add_text(&text, HEADING);
     FOR_EACH (entry, listing) {
         TRY(check_place(run, listing, entry));
-        if (entry->kind == SITE_LINK)
-            TRY(check_link(run, listing, entry));
         add_entry_text(&text, entry);
         if (text.len > SITE_LISTING_SIZE_MAX)
             return error_set(run, NO_POS, "the list of its files is larger than the limit of %zu MiB",

@@ -62,13 +62,15 @@ int site_path_check(Run *run, Str path);
 
 /* Fails on a bad path, and beyond a limit. The entry's `content` may be filled in until the finish. */
 int site_listing_add(Run *run, SiteListing *listing, SiteEntry entry);
-/* Fails on a path that is there twice or not in a folder, and on a link that leads out of the site. */
+/* Fails on a path that is there twice or not in a folder. */
 int site_listing_finish(Run *run, SiteListing *listing);
 /* From any bytes. It fails unless they are the listing of the site with that digest. */
 int site_listing_parse(Run *run, Str text, const char *digest, SiteListing *ret_listing);
 
 /* The rest take finished listings. */
 
+/* Fails on a link that leads out of the site. A folder may have one, and a pack may not. */
+int site_listing_check_links(Run *run, const SiteListing *listing);
 /* NULL if there is none. */
 const SiteEntry *site_listing_find(const SiteListing *listing, Str path);
 /* Whether it has this very entry. */

@@ -63,6 +63,7 @@ static int pack_delta(Run *run, Packing *packing, const SiteListing *listing, co
 
 static int pack(Run *run, const SiteTree *tree, const SiteListing *base, int fd)
 {
+    TRY(site_listing_check_links(run, &tree->listing));
     AUTO_CLOSE int folder_fd = open(tree->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0)
         return error_errno(run, errno, "cannot open the folder");

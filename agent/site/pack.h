@@ -8,5 +8,6 @@
 #define DELTA_LISTING "listing"
 #define DELTA_FILES "files/"
 
-/* Appends the pack to `fd`; or with a `base`, the delta. Fails if a file is no longer as the listing says. */
+/* Appends the pack to `fd`; or with a `base`, the delta. Fails on a link that leads out of the site, and if
+ * a file is no longer as the listing says. */
 int site_pack(Run *run, const SiteTree *tree, const SiteListing *base, int fd);

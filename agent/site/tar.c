@@ -135,6 +135,7 @@ struct TarReader {
     ZSTD_DCtx *decompressor;
     ZSTD_inBuffer in;
     bool is_in_frame;
+    bool is_tar; /* libarchive has recognised it. */
     size_t expanded;
     char block[BUFFER_SIZE], content[BUFFER_SIZE];
 };
@@ -181,6 +182,9 @@ static la_ssize_t give_block(UNUSED struct archive *archive, void *context, cons
 {
     TarReader *reader = context;
     ssize_t size = reader->stream.has_failed ? -1 : decompress(reader);
+    /* libarchive asks for nothing after the blocks that end a tar, but lets one end without them. */
+    if (size == 0 && reader->is_tar)
+        size = error_set(reader->stream.run, NO_POS, "its tar archive is cut off");
     reader->stream.has_failed = size < 0;
     *ret_block = reader->block;
     return size;
@@ -206,6 +210,7 @@ int tar_reader_open(Run *run, int fd, TarReader **ret_reader)
     if (stream->tar->read_support_format_tar(stream->archive) != ARCHIVE_OK ||
         stream->tar->read_open(stream->archive, reader, NULL, give_block, NULL) != ARCHIVE_OK)
         return stream_fail(stream, "it holds no tar archive");
+    reader->is_tar = true;
     *ret_reader = reader;
     return 0;
 }

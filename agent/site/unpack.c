@@ -91,6 +91,7 @@ static int make_file(Run *run, Unpacking *unpacking, SiteEntry *entry)
 static int make_links_and_set_times(Run *run, Unpacking *unpacking)
 {
     int fd = unpacking->folder_fd;
+    TRY(site_listing_check_links(run, &unpacking->listing));
     FOR_EACH (entry, &unpacking->listing)
         if (entry->kind == SITE_LINK && symlinkat(entry->target, fd, entry->path) < 0)
             return refuse_creation(run, entry);

@@ -1,13 +1,15 @@
 """`agent site`: a site's digest, its pack, and what neither takes."""
 
+import glob
 import os
 import random
+import subprocess
 import tarfile
 
 import pytest
 from support import packs
 from support.packs import entry
-from support.site import run
+from support.site import run, wait_until
 
 TOKEN = "ENC[PKCS7," + "QUJD" * 30 + "]"
 
@@ -77,9 +79,38 @@ def test_a_pack_that_is_cut_off_or_altered_is_refused(site, checkout):
     for content, cause in [(whole[:middle], "cut off"), (whole[:-1], "cut off"), (b"", "empty"),
                            (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1:], "damaged"),
                            (whole + b"and more", "damaged"), (b"word: one\n", "not compressed with zstd"),
-                           (packs.zstd(b"word: one\n" * 200), "no tar archive")]:
+                           (packs.zstd(b"word: one\n" * 200), "no tar archive"),
+                           (packs.zstd(entry("first", b"x")), "tar archive is cut off")]:
         done = site.run("site", "digest", site.write("bad", content), status=1)
         assert cause in done.stderr and not done.stdout
+
+
+def test_a_new_pack_follows_the_umask(site, checkout):
+    before = os.umask(0o027)
+    try:
+        pack(site, checkout)
+    finally:
+        os.umask(before)
+    assert (site.root / "site.tar.zst").stat().st_mode & 0o777 == 0o640
+
+
+def test_the_copy_that_a_killed_command_left_is_removed_and_one_in_use_is_not(site, agent):
+    name = os.urandom(8).hex()
+    whole = site.write("pack", packs.zstd(packs.archive(entry("other"))))
+
+    def copies():
+        return [folder for folder in glob.glob("/tmp/manifest-agent-site-*") if os.path.exists(f"{folder}/{name}")]
+
+    with subprocess.Popen([agent, "site", "digest", "/dev/stdin"], stdin=subprocess.PIPE) as reader:
+        reader.stdin.write(packs.zstd(entry(name, b"x")))
+        reader.stdin.flush()
+        wait_until(copies)
+        digest(site, whole)
+        assert copies()
+        reader.kill()
+    # Another command may be removing it already.
+    digest(site, whole)
+    wait_until(lambda: not copies())
 
 
 def test_an_archive_writes_nothing_outside_and_stays_within_the_limits(site):

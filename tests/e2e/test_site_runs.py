@@ -1,6 +1,7 @@
 """Runs on a site: one that --site names, and the host's current one."""
 
 import json
+import os
 
 import pytest
 from support import packs
@@ -67,6 +68,38 @@ def test_with_no_work_named_the_sites_manifests_run(site):
     site.run("apply", "--site", "pack")
     assert greeting(site) == "control from control"
     assert "name what to apply" in site.run("apply", "--site", "plain", status=64).stderr
+
+
+def test_a_packs_main_manifest_is_the_same_manifest_in_each_run(site):
+    site.write("control/manifests/site.pp", """
+        file { '@OUT@/conf': content => 'new', notify => Exec['reload'] }
+        exec { 'reload': command => '/bin/mv @OUT@/ready @OUT@/reloaded', refreshonly => true }
+    """)
+    site.run("site", "pack", "control", "--output", "pack")
+    site.run("apply", "--site", "pack", "--config-uuid", UUID, status=1)
+    assert f"{site.root}/pack/manifests".lower() in site.run("status", status=None).stdout
+    site.write("out/ready", "")
+    site.run("apply", "--site", "pack", "--config-uuid", UUID)
+    assert (site.out / "reloaded").exists() and "up to date" in site.run("status").stdout
+
+
+@pytest.mark.once
+def test_a_packs_copy_is_removed_from_an_overlay_too(site, throwaway):
+    """On a container's root, files and folders report different devices."""
+    name = os.urandom(8).hex()
+    site.write(f"plain/{name}", "")
+    throwaway(f"""
+        agent site pack plain --output pack
+        agent site digest pack
+        test -z "$(compgen -G '/tmp/manifest-agent-site-*/{name}')"
+    """)
+
+
+def test_a_folder_may_have_a_link_to_data_that_stays_on_the_host(site):
+    (site.root / "plain/hieradata/runtime.yaml").symlink_to(site.write("private.yaml", "greeter::word: private\n"))
+    report = site.json("apply", "--class", "greeter", "--site", "plain")
+    assert greeting(site) == "private from plain"
+    assert report["site"] == site.json("site", "digest", "plain")["site"]
 
 
 def test_what_is_no_site_is_refused(site):
