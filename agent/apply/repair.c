@@ -126,6 +126,10 @@ int repair_narrow(Run *run, State *state, Str class, Job *job)
     Agenda *whole;
     if (job_prepare(&trial, job, NULL, &whole) < 0)
         return 0;
+    /* The class has left the request. This run mends the file if another has taken it over; no further would.
+     */
+    if (!shapes_has(&whole->shapes, class))
+        return repairs_forget_run(run, state, class);
 
     StrList candidates = {0};
     vec_push(run, &candidates, class);

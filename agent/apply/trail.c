@@ -118,14 +118,28 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
     }
 }
 
+static Str owner_name(Run *run, const Trail *trail, const LedgerClass *class)
+{
+    return tracker_class_of(run, trail->state,
+                            &(LedgerClaim){.class_name = class->name, .scope = class->scope});
+}
+
 static int store_class(Run *run, const Trail *trail, const LedgerClass *class)
 {
-    if (class->claims.count > 0) {
-        LedgerClaim owner = {.class_name = class->name, .scope = class->scope};
-        TRY(repairs_note_run(run, trail->state, tracker_class_of(run, trail->state, &owner),
-                             &trail->recipe.request, trail->recipe.origin));
-    }
+    if (class->claims.count > 0)
+        TRY(repairs_note_run(run, trail->state, owner_name(run, trail, class), &trail->recipe.request,
+                             trail->recipe.origin));
     return ledger_store_class(run, trail->state, class);
+}
+
+static int forget_failed_runs(Run *run, const Trail *trail, LedgerClass **classes, const Outcome *outcome)
+{
+    FOR_EACH (step, &outcome->steps) {
+        const LedgerClass *class = class_of(classes, step->step.resource);
+        if (class && step->status == STEP_FAILED)
+            TRY(repairs_forget_run(run, trail->state, owner_name(run, trail, class)));
+    }
+    return 0;
 }
 
 int trail_store_claims(Run *run, const Trail *trail, const Catalog *catalog, const Outcome *outcome)
@@ -153,6 +167,7 @@ int trail_store_claims(Run *run, const Trail *trail, const Catalog *catalog, con
         TRY(stored);
         written |= stored;
     }
+    TRY(forget_failed_runs(run, trail, classes, outcome));
     if (written)
         TRY(ledger_sweep(run, trail->state));
     return state_commit(run, &transaction);

@@ -4,6 +4,10 @@
 #include "state/files/drift.h"
 #include "state/files/drifted.h"
 
+/* A status is asked for often, so it compares the files only of a host that has few and small ones. */
+#define COMPARED_CLAIMS_MAX 200
+#define COMPARED_SIZE_MAX (4 * MIB)
+
 static const Option status_options[] = {
     {"check",
      .help = "For a monitor: print one line, and exit 0 only if no alarm is active, and 2 otherwise."},
@@ -53,6 +57,7 @@ static void add_drift(Run *run, Buf *out, const json_t *status)
         add_row(out, "Drift:", "none");
 }
 
+/* 1; or 0 if there is no state, or too much to compare. */
 static int compare_files(Run *run, const Config *config, Drifted *drifted)
 {
     State *state;
@@ -60,7 +65,15 @@ static int compare_files(Run *run, const Config *config, Drifted *drifted)
     int found = state_open_existing(run, config, STATE_TO_READ, &state);
     if (found <= 0)
         return found;
+    int few = ledger_has_at_most(run, state, COMPARED_CLAIMS_MAX);
+    if (few <= 0)
+        return few;
     TRY(drift_load(run, state, &baseline));
+    uint64_t size = 0;
+    FOR_EACH (stored, &baseline.claims)
+        if ((size += claim_size_to_read(&stored->claim)) > COMPARED_SIZE_MAX)
+            return 0;
+
     DriftCheck check = {.config = config, .baseline = &baseline};
     const char *last = "";
     FOR_EACH (stored, &baseline.claims) {
@@ -73,8 +86,7 @@ static int compare_files(Run *run, const Config *config, Drifted *drifted)
     return 1;
 }
 
-/* A program would take an empty list for no drift. One that may not read the state has only `drift_watched`
- * to go by. */
+/* A program would take a count of 0 for no drift. */
 static void fill_unwatched_drift(Run *run, const Config *config, json_t *status)
 {
     if (is_watched(status))
@@ -83,6 +95,8 @@ static void fill_unwatched_drift(Run *run, const Config *config, json_t *status)
     json_object_set_new(status, "drift_watched", json_false());
     if (compare_files(run, config, &drifted) <= 0) {
         error_take(run);
+        if (json_array_size(json_object_get(status, "drift")) == 0)
+            json_object_set_new(status, "drift_count", json_null());
         return;
     }
     json_object_set_new(status, "drift", json_from_str_list(run, &drifted.paths));

@@ -9,6 +9,7 @@
 #include "state/cells.h"
 #include "state/requests/owed_classes.h"
 
+#include <inttypes.h>
 #include <sodium.h>
 
 #define SETTING "converge_due"
@@ -26,9 +27,12 @@ static struct {
     VEC(Timer) timers;
 } converger;
 
+/* A timer whose settings have changed is a new one. */
 static const char *key_of(Run *run, const Timer *timer)
 {
-    return str_c(run, cells_join(run, &timer->config->classes));
+    const ConvergeConfig *config = timer->config;
+    return text_format(run, "%" PRId64 " %" PRId64 " %s", config->every, config->splay,
+                       str_c(run, cells_join(run, &config->classes)));
 }
 
 static int store_times(Run *run)
@@ -104,7 +108,7 @@ static void stop(UNUSED Supervisor *supervisor)
     run_done(&converger.memory);
 }
 
-/* A time that is too far off is from another `every`, or from before the clock was set. */
+/* A time that is too far off is from before the clock was set. */
 static int64_t first_delay(const ConvergeConfig *config, int64_t stored_ms)
 {
     int64_t delay_ms = stored_ms - clock_wall_ms();

@@ -9,7 +9,7 @@
 #include "state/files/repairs.h"
 #include "state/files/tracker.h"
 
-#define HOUR_MS ((int64_t)60 * 60 * 1000)
+#include <string.h>
 
 typedef struct Review {
     Supervisor *supervisor;
@@ -30,7 +30,7 @@ static Str tally_key(Run *run, Str class, const char *real_path)
 
 static bool has_lapsed(const Review *review, const Tally *tally)
 {
-    return review->now_ms < tally->since_ms || review->now_ms - tally->since_ms > HOUR_MS;
+    return review->now_ms < tally->last_ms || review->now_ms - tally->last_ms > REPAIRS_CALM_MS;
 }
 
 static int find_obstacle(Run *run, Review *review, Str class, const char **ret_obstacle)
@@ -55,6 +55,18 @@ static void note_unrepaired(Run *run, Review *review, const Claim *claim, Str cl
                    claim->path, STR_ARG(class), cause);
 }
 
+/* Of two classes that manage the same thing, as when a file has moved to another, the one that was applied
+ * last has had its way. The other would put back what is long gone. */
+static bool is_taken_over(const LedgerClaims *broken, const LedgerClaim *stored)
+{
+    for (const LedgerClaim *later = stored + 1; later < broken->items + broken->count &&
+                                                strcmp(later->claim.real_path, stored->claim.real_path) == 0;
+         later++)
+        if (str_equal(later->claim.selector, stored->claim.selector))
+            return true;
+    return false;
+}
+
 static int review_file(Run *run, Review *review, const LedgerClaim *stored)
 {
     Str class = tracker_class_of(run, review->state, stored);
@@ -64,7 +76,7 @@ static int review_file(Run *run, Review *review, const LedgerClaim *stored)
     map_set(run, &review->seen, key, NULL);
 
     const Tally *known = map_get(&review->tallies, key);
-    Tally tally = {.real_path = stored->claim.real_path, .class = class, .since_ms = review->now_ms};
+    Tally tally = {.real_path = stored->claim.real_path, .class = class};
     if (known && (known->is_stopped || !has_lapsed(review, known)))
         tally = *known;
     const char *obstacle;
@@ -83,13 +95,14 @@ static int review_file(Run *run, Review *review, const LedgerClaim *stored)
     } else if (review->chosen.len == 0 || str_equal(review->chosen, class)) {
         review->chosen = class;
         tally.count++;
+        tally.last_ms = review->now_ms;
     } else {
         return 0;
     }
     return repairs_put_tally(run, review->state, &tally);
 }
 
-/* A file that is right keeps its count for the hour: whatever changes it may only be pausing. */
+/* A file that is right keeps its count until that lapses: whatever changes it may only be pausing. */
 static int review_right_files(Run *run, const Review *review)
 {
     FOR_EACH (entry, &review->tallies) {
@@ -136,7 +149,8 @@ int drift_repair_review(Run *run, Supervisor *supervisor, const LedgerClaims *br
     FOR_EACH (tally, &tallies)
         map_set(run, &review.tallies, tally_key(run, tally->class, tally->real_path), tally);
     FOR_EACH (stored, broken)
-        TRY(review_file(run, &review, stored));
+        if (!is_taken_over(broken, stored))
+            TRY(review_file(run, &review, stored));
     TRY(review_right_files(run, &review));
     TRY(act(run, &review));
     TRY(state_commit(run, &transaction));

@@ -21,16 +21,6 @@ typedef struct Errand {
     int findings_fd;
 } Errand;
 
-/* What cannot be examined is left for the comparison to report. */
-static bool is_too_large(const Claim *claim, uint64_t size_max)
-{
-    AUTO_RUN Run scratch = {0};
-    FileState state;
-    return (claim->aspects & CLAIM_DIGESTS) &&
-           writer_inspect(&scratch, NULL, claim->path, claim->path_flags, &state) == 0 &&
-           state.kind == FILE_REGULAR && state.size > size_max;
-}
-
 static int compare_files(Run *run, void *data)
 {
     const Errand *errand = data;
@@ -38,7 +28,7 @@ static int compare_files(Run *run, void *data)
     DriftCheck check = {.config = errand->config, .baseline = work->baseline};
     FOR_EACH (number, &work->claims) {
         const Claim *claim = &work->baseline->claims.items[*number].claim;
-        bool too_large = is_too_large(claim, work->size_max);
+        bool too_large = claim_size_to_read(claim) > work->size_max;
         StrList differences = too_large ? (StrList){0} : drift_differences(run, &check, claim);
         Str text = str_join(run, &differences, STR(", "));
         FindingHead head = {.claim = *number, .too_large = too_large, .length = text.len};

@@ -81,6 +81,10 @@ def test_a_restart_does_not_bring_a_run_forward_and_what_does_not_exist_is_owed(
         assert "missplet" in wait_until(lambda: owed(daemon))["missplet"]
         assert [run["classes"] for run in timed_runs(site)] == [["missplet"], ["hourly"]]
 
+        site.configure(converge=[{**timers[1], "every": "366d", "splay": "0s"}])
+        daemon.reload()
+        wait_until(lambda: timed_runs(site)[0]["classes"] == ["hourly", "added"], "the changed timer")
+
         site.configure(converge=[{"classes": ["main"], "every": "1h"}])
         daemon.reload()
         assert "there is no manifest" in wait_until(lambda: owed(daemon).get("main"))

@@ -1,5 +1,8 @@
 """drift.repair: the daemon applies the class of a file that has drifted, and knows when not to."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from support.daemon import Daemon
 from support.site import wait_until
@@ -31,6 +34,11 @@ def spoil_and_await_repair(daemon, path):
     path.write_text("spoilt")
     wait_until(lambda: path.read_text() == right, "the repair")
     wait_until(lambda: is_idle(daemon), "the alarms to clear")
+
+
+def let_an_hour_pass(site):
+    with closing(sqlite3.connect(site.root / "state/state.db", isolation_level=None, timeout=60)) as state:
+        state.execute("UPDATE repairs SET since = since - 3600000")
 
 
 def write_classes(site, **bodies):
@@ -99,6 +107,7 @@ def test_it_stops_when_a_file_keeps_changing_until_the_class_is_applied(site):
     with Daemon(site) as daemon:
         for _ in range(5):
             spoil_and_await_repair(daemon, fought)
+            let_an_hour_pass(site)
         daemon.restart()
         fought.write_text("spoilt")
         reason = wait_until(lambda: alarms(daemon).get(NO_REPAIR))
@@ -111,6 +120,61 @@ def test_it_stops_when_a_file_keeps_changing_until_the_class_is_applied(site):
         site.apply("fought")
         wait_until(lambda: is_idle(daemon))
         spoil_and_await_repair(daemon, fought)
+
+
+def test_a_class_that_has_lost_its_file_or_left_its_request_is_not_applied_again(site):
+    write_classes(site, first="class first { file { '@OUT@/moved': content => 'first' } }",
+                  second="class second { file { '@OUT@/moved': content => 'second' } }",
+                  gone="class gone { file { '@OUT@/gone': content => 'g' } }", role="class role { include gone }")
+    with Daemon(site) as daemon:
+        for name in ("first", "second", "role"):
+            daemon.request(name)
+        spoil_and_await_repair(daemon, site.out / "moved")
+        assert repairs(site) == [["second"]]
+
+        write_classes(site, role="class role { }")
+        site.write("out/gone", "spoilt")
+        assert "/gone in gone" in wait_until(lambda: alarms(daemon).get(NO_REPAIR))
+        assert repairs(site) == [["second"], ["role"]]
+        site.run("drift", "--forget", "gone")
+        wait_until(lambda: is_idle(daemon))
+
+
+@pytest.mark.parametrize("is_requested", [False, True])
+def test_a_repair_that_mends_the_file_and_then_fails_raises_an_alarm(site, is_requested):
+    write_classes(site, role="class role { include web }", web="""class web {
+        file { '@OUT@/web': content => 'w' } ~> exec { '/usr/bin/test ! -e @OUT@/broken': refreshonly => true } }""")
+
+    def owed():
+        return [entry["class"] for entry in daemon.status()["owed"]]
+
+    def apply_role():
+        site.apply("role", *(["--config-uuid", "v1"] if is_requested else []))
+
+    apply_role()
+    with Daemon(site) as daemon:
+        broken = site.write("out/broken", "")
+        site.write("out/web", "spoilt")
+        assert wait_until(owed) == ["role" if is_requested else "web"]
+        assert (site.out / "web").read_text() == "w"
+
+        site.run("alarms", "--waive", *owed(), "--reason", "it can wait")
+        site.write("out/web", "spoilt")
+        wait_until(lambda: "its last run failed" in alarms(daemon).get(NO_REPAIR, ""))
+        assert repairs(site) == [["web"]]
+
+        broken.unlink()
+        apply_role()
+        wait_until(lambda: is_idle(daemon))
+
+
+def test_a_manifest_that_is_gone_does_not_become_owed(site):
+    site.apply_code("file { '@OUT@/own': content => 'own' }", status=2)
+    (site.root / "site.pp").unlink()
+    site.write("out/own", "spoilt")
+    with Daemon(site) as daemon:
+        assert "cannot be mended" in wait_until(lambda: alarms(daemon).get(NO_REPAIR))
+        assert daemon.status()["owed"] == []
 
 
 def test_what_a_person_has_set_aside_is_not_repaired(site):
@@ -130,7 +194,7 @@ def test_what_a_person_has_set_aside_is_not_repaired(site):
     with Daemon(site) as daemon:
         reason = wait_until(lambda: alarms(daemon).get(NO_REPAIR))
         assert "/tried in tried: tried is out of date" in reason
-        assert "/undone in undone: its last run was rolled back" in reason and "/code in main:-e" in reason
+        assert "/undone in undone: its last run failed, was rolled back" in reason and "/code in main:-e" in reason
 
         site.configure(shadow=True)
         daemon.reload()

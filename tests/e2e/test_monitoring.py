@@ -94,3 +94,9 @@ def test_with_no_watch_the_status_does_not_say_that_nothing_has_drifted(site):
     assert "Drift:    not watched" in site.run("status").stdout
     status = site.json("status")
     assert (status["drift"], status["drift_count"], status["drift_watched"]) == ([str(site.out / "a")], 1, False)
+
+    os.truncate(site.out / "a", 5 << 20)
+    assert site.json("status")["drift_count"] is None
+    site.apply("good")
+    site.apply_code("Integer[1, 200].each |$n| { file { \"@OUT@/$n\": ensure => absent } }")
+    assert site.json("status")["drift_count"] is None

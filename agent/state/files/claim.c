@@ -167,6 +167,16 @@ int claim_observe(Run *run, const Claim *claim, Claim *ret_observed)
     return 0;
 }
 
+uint64_t claim_size_to_read(const Claim *claim)
+{
+    AUTO_RUN Run scratch = {0};
+    FileState state;
+    bool is_read = (claim->aspects & CLAIM_DIGESTS) &&
+                   writer_inspect(&scratch, NULL, claim->path, claim->path_flags, &state) == 0 &&
+                   state.kind == FILE_REGULAR;
+    return is_read ? state.size : 0;
+}
+
 static Str content_difference(Run *run, const Claim *claim, const Claim *observed)
 {
     Str section, key, rest;

@@ -44,6 +44,8 @@ void claim_hide_path(Run *run, const Claim *claim);
 
 /* The same claim, with the values that the file has now. */
 int claim_observe(Run *run, const Claim *claim, Claim *ret_observed);
+/* How much of the file that would read; 0 if it cannot be examined. */
+uint64_t claim_size_to_read(const Claim *claim);
 /* Whether the claim holds. A file that cannot be examined does not. */
 bool claim_holds(Run *run, const Claim *claim);
 /* In words, such as "mode is 0666, not 0644". None if the claim holds. */

@@ -169,6 +169,13 @@ static LedgerClaims claims_from_rows(Run *run, const Rows *rows)
     return claims;
 }
 
+int ledger_has_at_most(Run *run, State *state, int64_t count)
+{
+    const Cell *row;
+    int found = state_query_row(run, state, &row, "SELECT 1 FROM claims LIMIT 1 OFFSET ?", SQL_INT(count));
+    return found < 0 ? -1 : !found;
+}
+
 int ledger_all_claims(Run *run, State *state, LedgerClaims *ret_claims)
 {
     Rows rows;

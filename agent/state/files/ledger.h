@@ -56,7 +56,9 @@ int ledger_forget(Run *run, State *state, const char *class_or_path);
 /* Drops the claims on all that was below a directory. */
 int ledger_forget_below(Run *run, State *state, const char *real_path);
 
-/* By path. */
+/* 1 if there are no more claims than this, or 0. */
+int ledger_has_at_most(Run *run, State *state, int64_t count);
+/* By path, and of one path the latest last. */
 int ledger_all_claims(Run *run, State *state, LedgerClaims *ret_claims);
 int ledger_claims_on(Run *run, State *state, const char *real_path, LedgerClaims *ret_claims);
 /* Those that name the path, or end at it; the latest first. */

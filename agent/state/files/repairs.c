@@ -35,12 +35,6 @@ int repairs_forget_run(Run *run, State *state, Str class)
     return 0;
 }
 
-static bool answers_for(const Demand *demand, Str class)
-{
-    return str_equal(demand->name, class) || map_has(&demand->shapes, class) ||
-           map_has(&demand->entry_shapes, class);
-}
-
 /* 1 with the newest that answers for the class, or 0. One that is out of place comes before all others. */
 static int find_demand(Run *run, State *state, Str class, Demand *ret_demand)
 {
@@ -48,7 +42,7 @@ static int find_demand(Run *run, State *state, Str class, Demand *ret_demand)
     const Demand *found = NULL;
     TRY(demands_list(run, state, &demands));
     FOR_EACH (demand, &demands) {
-        if (!answers_for(demand, class))
+        if (!demand_answers_for(demand, class))
             continue;
         if (demand->state == DEMAND_OWED && !demand->is_in_place) {
             found = demand;
@@ -79,8 +73,7 @@ static int find_run(Run *run, State *state, Str class, Demand *ret_demand)
 
 static const char *find_obstacle(Run *run, const Config *config, const Demand *demand, const Request *request)
 {
-    /* It has failed, or was rolled back or set aside for a trial. Only a person knows when to try it again.
-     */
+    /* It has failed, or was rolled back or set aside for a trial. Only a person knows when to try again. */
     if (demand->state == DEMAND_OWED && !demand->is_in_place)
         return text_format(run, "%.*s is out of date", STR_ARG(demand->name));
     if (demand->source && demand->source[0] != '/')
@@ -104,7 +97,7 @@ int repairs_find_request(Run *run, State *state, Str class, Request *ret_request
                              .manifest = demand.source,
                              .site = origin_site_options(run, demand.origin)};
     *ret_obstacle = found ? find_obstacle(run, state_config(state), &demand, ret_request)
-                          : "its last run was rolled back, or is not one that the daemon can repeat";
+                          : "its last run failed, was rolled back, or cannot be repeated";
     return 0;
 }
 
@@ -117,7 +110,7 @@ int repairs_list_tallies(Run *run, State *state, Tallies *ret_tallies)
         vec_push(run, &tallies,
                  (Tally){.real_path = str_c(run, (*row)[0].text),
                          .class = (*row)[1].text,
-                         .since_ms = (*row)[2].integer,
+                         .last_ms = (*row)[2].integer,
                          .count = (*row)[3].integer,
                          .is_stopped = (*row)[4].integer});
     *ret_tallies = tallies;
@@ -131,6 +124,6 @@ int repairs_put_tally(Run *run, State *state, const Tally *tally)
         TRY(state_execute(run, state, "DELETE FROM repairs WHERE class = ? AND real_path = ?", class, path));
     else
         TRY(state_execute(run, state, "REPLACE INTO repairs VALUES (?, ?, ?, ?, ?)", class, path,
-                          SQL_INT(tally->since_ms), SQL_INT(tally->count), SQL_INT(tally->is_stopped)));
+                          SQL_INT(tally->last_ms), SQL_INT(tally->count), SQL_INT(tally->is_stopped)));
     return 0;
 }

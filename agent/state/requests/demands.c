@@ -83,6 +83,12 @@ static Demand read_demand(Run *run, const Cell *row)
     return demand;
 }
 
+bool demand_answers_for(const Demand *demand, Str class)
+{
+    return str_equal(demand->name, class) || map_has(&demand->shapes, class) ||
+           map_has(&demand->entry_shapes, class);
+}
+
 int demands_get(Run *run, State *state, Str name, Demand *ret_demand)
 {
     const Cell *row;

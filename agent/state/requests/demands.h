@@ -43,6 +43,9 @@ typedef struct Demand {
 
 typedef VEC(Demand) Demands;
 
+/* Whether it is the class's own, or its latest success brought the class along. */
+bool demand_answers_for(const Demand *demand, Str class);
+
 /* 1, or 0 if the class was never owed. */
 int demands_get(Run *run, State *state, Str name, Demand *ret_demand);
 /* Those that are owed or have succeeded, the failed first and then the oldest. */

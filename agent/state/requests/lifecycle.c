@@ -8,11 +8,11 @@
 #include <assert.h>
 #include <inttypes.h>
 
-/* Nobody watches a timer's run, so what it fails in is owed, whether or not it was ever requested. A failure
- * outside its classes is held against them all. */
-static int owe_unconverged(Run *run, State *state, const RunRecord *record, const RunEnd *end)
+/* Nobody watches a timer's run or a repair, so what it fails in is owed, whether or not it was ever
+ * requested. A failure outside its classes is held against them all. */
+static int owe_failed(Run *run, State *state, const RunRecord *record, const RunEnd *end)
 {
-    Request all = {.classes = record->classes}, failed = {0};
+    Request all = {.classes = record->classes, .manifest = record->manifest}, failed = {0};
     FOR_EACH (name, &record->classes)
         FOR_EACH (result, &end->classes)
             if (!result->succeeded && str_equal(name_of_class(run, result->name), name_of_class(run, *name)))
@@ -36,12 +36,29 @@ static int follow_converge(Run *run, State *state, const RunRecord *record)
     return 0;
 }
 
+/* One that took no step has left the drift, and its alarm. And a repair may apply a part of a request: if
+ * that request is owed by now, its success will do. */
+static int owe_failed_repair(Run *run, State *state, const RunRecord *record, const RunEnd *end)
+{
+    if (!end->has_started && !end->is_cut_short)
+        return 0;
+    Demands demands;
+    TRY(demands_list(run, state, &demands));
+    FOR_EACH (demand, &demands)
+        if (demand->state == DEMAND_OWED && record->classes.count == 1 &&
+            demand_answers_for(demand, name_of_class(run, record->classes.items[0])))
+            return 0;
+    return owe_failed(run, state, record, end);
+}
+
 static int close_run(Run *run, State *state, const RunRecord *record, const RunEnd *end)
 {
+    bool has_failed = end->summary.failure.len > 0;
     TRY(history_close(run, state, record->number, &end->summary));
-    if (record->kind == RUN_KIND_CONVERGE && end->summary.failure.len)
-        TRY(owe_unconverged(run, state, record, end));
-    return settlement_end(run, state, record, end);
+    if (has_failed && record->kind == RUN_KIND_CONVERGE)
+        TRY(owe_failed(run, state, record, end));
+    TRY(settlement_end(run, state, record, end));
+    return has_failed && record->kind == RUN_KIND_REPAIR ? owe_failed_repair(run, state, record, end) : 0;
 }
 
 /* Only a run that holds the lock is open, and each closes those before it. So only the last can be. */
@@ -86,7 +103,8 @@ int lifecycle_recover(Run *run, State *state, bool caller_has_lock, const char *
     TRY(found);
     RunEnd end = {.summary.failure =
                       str_format(run, "the run was cut short: %s",
-                                 cause ? cause : "its process was killed, or the host went down")};
+                                 cause ? cause : "its process was killed, or the host went down"),
+                  .is_cut_short = true};
     if (found)
         TRY(close_run(run, state, &record, &end));
     TRY(recover_lost(run, state));

@@ -32,6 +32,7 @@ typedef struct RunEnd {
     bool counts_for_alarm; /* Nothing was left out by tags or `noop`. */
     bool falls_short;      /* Its manifest as a whole is not in place, even if it has not failed. */
     bool has_started;      /* It got as far as its steps. */
+    bool is_cut_short;     /* It was killed, so how far it got is not known. */
     bool is_assessed;      /* `bearings` accounts for all that it changed. */
     bool displaces_all;    /* It may have changed what any class manages. */
     VEC(ClassResult) classes;
