@@ -18,6 +18,7 @@ typedef struct Answer {
     VEC(Reason) reasons;
     bool has_change;
     LastChange change;
+    RunRecord changer; /* Only its kind, once it has left the history. */
 } Answer;
 
 /* The claims on what is at the path, or failing that on what a link there leads to. */
@@ -57,7 +58,8 @@ static int find_answer(Run *run, State *state, Answer *answer)
     }
     int found = ledger_last_change(run, state, claims.items[0].claim.real_path, &answer->change);
     answer->has_change = found > 0;
-    return found;
+    answer->changer.kind = answer->change.kind;
+    return found > 0 ? history_get(run, state, answer->change.run, &answer->changer) : found;
 }
 
 static int print_answer_as_json(Run *run, const Answer *answer)
@@ -105,6 +107,17 @@ static int print_reason(Run *run, const Reason *reason)
     return 0;
 }
 
+static const char *starter_text(Run *run, const Answer *answer)
+{
+    if (answer->change.request)
+        return text_format(run, "request %lld", (long long)answer->change.request);
+    if (answer->changer.signer)
+        return text_format(run, "signed by %s", claims_clean(run, answer->changer.signer));
+    if (answer->changer.kind == RUN_KIND_REPAIR)
+        return "a repair of drift";
+    return answer->changer.kind == RUN_KIND_CONVERGE ? "started by a timer" : "started by hand";
+}
+
 static int print_answer(Run *run, const Answer *answer)
 {
     TRY(cli_print(run, "%s\n", claims_clean(run, answer->path)));
@@ -115,9 +128,8 @@ static int print_answer(Run *run, const Answer *answer)
     const LastChange *change = &answer->change;
     return cli_print(run, "  changed: %s by %srun %lld, %s%s%s\n", clock_text(run, change->time_ms),
                      change->kind == RUN_KIND_ROLLBACK ? "a rollback in " : "", (long long)change->run,
-                     change->request ? text_format(run, "request %lld", (long long)change->request)
-                                     : "started by hand",
-                     change->config_uuid ? ", config " : "", claims_clean(run, change->config_uuid));
+                     starter_text(run, answer), change->config_uuid ? ", config " : "",
+                     claims_clean(run, change->config_uuid));
 }
 
 static int why_main(Run *run, const Args *args)

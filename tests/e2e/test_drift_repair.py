@@ -131,6 +131,8 @@ def test_a_class_that_has_lost_its_file_or_left_its_request_is_not_applied_again
             daemon.request(name)
         spoil_and_await_repair(daemon, site.out / "moved")
         assert repairs(site) == [["second"]]
+        assert "by run 4, a repair of drift" in site.run("why", site.out / "moved").stdout
+        assert site.json("why", site.out / "moved")["last_change"]["kind"] == "repair"
 
         write_classes(site, role="class role { }")
         site.write("out/gone", "spoilt")

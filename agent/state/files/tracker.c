@@ -186,7 +186,8 @@ static int settle_path(Run *run, Tracker *tracker, const char *path, const Touch
     if (touched->kind == FILE_LINK)
         TRY(ledger_forget_below(run, tracker->state, path));
     change.step = touched->last_step;
-    change.kind = touched->restored ? RUN_KIND_ROLLBACK : RUN_KIND_APPLY;
+    if (touched->restored)
+        change.kind = RUN_KIND_ROLLBACK;
     return claims.count > 0 ? ledger_note_change(run, tracker->state, path, &change) : 0;
 }
 
@@ -197,6 +198,7 @@ static int settle_ledger(Run *run, Tracker *tracker)
     TRY(state_begin(run, tracker->state, STATE_LAZY, &transaction));
     TRY(history_get(run, tracker->state, tracker->number, &record));
     LastChange change = {.run = tracker->number,
+                         .kind = record.kind,
                          .request = record.request,
                          .time_ms = clock_wall_ms(),
                          .config_uuid = record.config_uuid};
