@@ -3,6 +3,7 @@
 #include "apply/plan/file.h"
 #include "apply/repair.h"
 #include "apply/undo/fleet_rollback.h"
+#include "apply/undo/undoable.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "catalog/site_choice.h"
@@ -141,9 +142,7 @@ static const Error *carry_out(Run *run, const Supervisor *supervisor, const Queu
         supervisor->runner.report->is_refused = true;
         return run->error;
     }
-    if (queue_begin(run, supervisor->state, &entry->request, site_store_current(run, supervisor->config)) < 0)
-        return run->error;
-    return job_run(run, &job).error;
+    return undoable_run(run, supervisor->state, &job);
 }
 
 /* If another run has begun, it is left until the next site comes. */

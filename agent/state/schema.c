@@ -52,7 +52,7 @@ static const char tables[] =
     /* requests/restore_points.c */
     "CREATE TABLE IF NOT EXISTS restore_points (request INTEGER PRIMARY KEY, id TEXT, asker TEXT, config_uuid TEXT,"
     " classes TEXT, stage INTEGER, covers_target INTEGER, earlier_target TEXT, site TEXT, earlier_site TEXT,"
-    " settled TEXT, run INTEGER, has_changed INTEGER);"
+    " settled TEXT, run INTEGER, has_changed INTEGER, earlier_applied TEXT, newcomers TEXT);"
 
     /* alarm.c */
     "CREATE TABLE IF NOT EXISTS alarms (id TEXT PRIMARY KEY, severity TEXT, reason TEXT, raised) WITHOUT ROWID;"

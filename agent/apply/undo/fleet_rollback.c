@@ -36,14 +36,8 @@ typedef struct Undoing {
     State *state;
     UndoScope scope;
     Aftermath aftermath; /* Without the steps that have been dealt with. */
+    bool has_files_back;
 } Undoing;
-
-static int set_stages(Run *run, const Undoing *undoing, RestoreStage stage)
-{
-    FOR_EACH (point, &undoing->scope.terms.points)
-        TRY(restore_points_set_stage(run, undoing->state, point->request, stage));
-    return 0;
-}
 
 static int turn_back(Run *run, const Undoing *undoing)
 {
@@ -60,7 +54,7 @@ static int list_due(Run *run, const Undoing *undoing, Demands *ret_demands)
 {
     *ret_demands = (Demands){0};
     return undoing->scope.has_site
-               ? reinstatement_list_due(run, undoing->state, &undoing->scope.terms.points, ret_demands)
+               ? reinstatement_list_due(run, undoing->state, &undoing->scope.terms, ret_demands)
                : 0;
 }
 
@@ -137,9 +131,10 @@ static int note_files_back(Run *run, const Undoing *undoing)
 {
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, undoing->state, STATE_DURABLE, &transaction));
-    FOR_EACH (path, &undoing->scope.unclaimed)
-        TRY(ledger_forget(run, undoing->state, *path));
-    TRY(set_stages(run, undoing, RESTORE_FILES_BACK));
+    FOR_EACH (name, &undoing->scope.unclaimed)
+        TRY(ledger_forget(run, undoing->state, *name));
+    FOR_EACH (point, &undoing->scope.terms.points)
+        TRY(restore_points_set_stage(run, undoing->state, point->request, RESTORE_FILES_BACK));
     return state_commit(run, &transaction);
 }
 
@@ -157,6 +152,7 @@ static int restore_and_refresh(Run *run, Undoing *undoing, int64_t number, RunEn
     TRY(assessment_of_rollback(run, undoing->state, tracker_disturbances(tracker), end));
     TRY(restore_check_complete(run, plan));
     TRY(note_files_back(run, undoing));
+    undoing->has_files_back = true;
     return refresh_the_rest(run, undoing);
 }
 
@@ -254,6 +250,22 @@ static int apply_all_again(Run *run, Undoing *undoing)
     return 0;
 }
 
+/* A refresh that fails does not keep the earlier classes from being applied. The first failure is the one
+ * that is told. */
+static int restore_and_apply(Run *run, Undoing *undoing)
+{
+    const Error *failure = restore_in_a_run(run, undoing) < 0 ? error_take(run) : NULL;
+    int64_t restoring_run = undoing->rollback->last_run;
+    if (undoing->has_files_back && apply_all_again(run, undoing) < 0 && !failure)
+        return error_wrap(run, NO_POS,
+                          "the site and the files are back, but the earlier classes are not in place");
+    if (!failure)
+        return 0;
+    undoing->rollback->last_run = restoring_run;
+    run->error = failure;
+    return -1;
+}
+
 /* The answer. */
 
 static void remark_on(Run *run, StrList *remarks, const char *what, StrList names)
@@ -269,9 +281,10 @@ static void remark_on(Run *run, StrList *remarks, const char *what, StrList name
 static int gather_remarks(Run *run, const Undoing *undoing, Str *ret_text)
 {
     const UndoScope *scope = &undoing->scope;
-    StrList remarks = scope->remarks, left = {0}, steps = {0}, owed = {0};
+    StrList remarks = scope->remarks, left = {0}, steps = {0}, owed = {0}, unrequested;
     Demands demands;
     TRY(demands_list_lowest(run, undoing->state, &demands));
+    TRY(reinstatement_list_unrequested(run, undoing->state, &scope->terms, &unrequested));
     FOR_EACH (demand, &demands)
         if (demand->state == DEMAND_OWED)
             vec_push(run, &owed, demand->name);
@@ -284,6 +297,7 @@ static int gather_remarks(Run *run, const Undoing *undoing, Str *ret_text)
             !str_list_has(&scope->written_by, str_from(step->author.step)))
             vec_push(run, &steps, str_from(step->author.step));
     remark_on(run, &remarks, "out of date until applied again", owed);
+    remark_on(run, &remarks, "left as a later run on that site made them", unrequested);
     remark_on(run, &remarks, "not restored", left);
     remark_on(run, &remarks, "not refreshed, since no earlier class has the step", undoing->aftermath.due);
     remark_on(run, &remarks, "cannot be undone", steps);
@@ -298,7 +312,7 @@ static int conclude(Run *run, const Undoing *undoing)
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, undoing->state, STATE_DURABLE, &transaction));
     TRY(gather_remarks(run, undoing, &remarks));
-    TRY(set_stages(run, undoing, RESTORE_UNDONE));
+    TRY(reinstatement_end(run, undoing->state, &undoing->scope.terms.points));
     TRY(queue_conclude(run, undoing->state, rollback->errand->request.number, rollback->last_run, remarks));
     return state_commit(run, &transaction);
 }
@@ -321,9 +335,6 @@ int fleet_rollback_run(Run *run, State *state, FleetRollback *rollback)
         .restored = scope->written_by, .due = scope->plan.notified, .mended = scope->plan.restarted};
     interrupt_catch();
     TRY(turn_back(run, &undoing));
-    TRY(restore_in_a_run(run, &undoing));
-    if (apply_all_again(run, &undoing) < 0)
-        return error_wrap(run, NO_POS,
-                          "the site and the files are back, but the earlier classes are not in place");
+    TRY(restore_and_apply(run, &undoing));
     return conclude(run, &undoing);
 }

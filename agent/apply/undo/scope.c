@@ -24,16 +24,54 @@ static bool lies_on_top(const UndoScope *scope, const Map *classes, const StrLis
     return scope->moves_site;
 }
 
+static bool is_in_effect(const RestorePoint *point)
+{
+    return point->stage != RESTORE_WAITING && point->stage != RESTORE_UNDONE;
+}
+
+static bool replaces(Run *run, const Config *config, const RestorePoint *later, const RestorePoint *earlier)
+{
+    if (earlier->site)
+        return moves_site(later);
+    StrList names = owed_names(run, config, &earlier->classes, NULL),
+            later_names = owed_names(run, config, &later->classes, NULL);
+    FOR_EACH (name, &names)
+        if (!str_list_has(&later_names, *name))
+            return false;
+    return true;
+}
+
+/* A config may be sent again after another has replaced it. Its rollback then goes back to that other one.
+ * Gives the index of the first point that counts. */
+static size_t find_last_stay(Run *run, const Config *config, const RestorePoints *all,
+                             const StrList *subjects)
+{
+    size_t first = 0;
+    const RestorePoint *subject = NULL;
+    bool is_replaced = false;
+    for (size_t i = 0; i < all->count; i++) {
+        const RestorePoint *point = &all->items[i];
+        if (point->stage != RESTORE_WAITING && str_list_has(subjects, str_from(point->id))) {
+            first = is_replaced ? i : first;
+            is_replaced = false;
+            subject = is_in_effect(point) ? point : subject;
+        } else if (subject && is_in_effect(point)) {
+            is_replaced |= replaces(run, config, point, subject);
+        }
+    }
+    return first;
+}
+
 static int choose_points(Run *run, State *state, const StrList *subjects, bool force, UndoScope *scope)
 {
     RestorePoints all;
     Map classes = {0};
     TRY(restore_points_list(run, state, &all));
-    FOR_EACH (point, &all) {
+    for (size_t i = find_last_stay(run, state_config(state), &all, subjects); i < all.count; i++) {
+        const RestorePoint *point = &all.items[i];
         StrList names = owed_names(run, state_config(state), &point->classes, NULL);
         bool is_subject = str_list_has(subjects, str_from(point->id));
-        if (point->stage == RESTORE_WAITING || point->stage == RESTORE_UNDONE ||
-            !(is_subject || lies_on_top(scope, &classes, &names)))
+        if (!is_in_effect(point) || !(is_subject || lies_on_top(scope, &classes, &names)))
             continue;
         if (!is_subject && !force)
             return error_set(
@@ -118,14 +156,18 @@ static int load_journal(Run *run, State *state, const RestorePoint *point, bool 
     return 0;
 }
 
-/* A file that only the rollout made is nobody's any more, and must not be held to staying absent. And a
- * rollback that was killed has not told the ledger of the files that it restored. */
+/* A file that only the rollout made is nobody's any more, and must not be held to staying absent. Nor does a
+ * class that only it brought manage anything. And a rollback that was killed has not told the ledger of the
+ * files that it restored. */
 static void find_unclaimed(Run *run, const Journal *whole, UndoScope *scope)
 {
     Map planned = {0};
     bool is_resumed = false;
-    FOR_EACH (point, &scope->terms.points)
+    FOR_EACH (point, &scope->terms.points) {
         is_resumed |= point->stage == RESTORE_UNDOING;
+        for (size_t i = 0; point->stage != RESTORE_FILES_BACK && i < point->newcomers.count; i++)
+            vec_push(run, &scope->unclaimed, str_c(run, point->newcomers.items[i]));
+    }
     FOR_EACH (file, &scope->plan.files)
         map_set(run, &planned, str_from(file->path), file);
     FOR_EACH (entry, &whole->files) {
@@ -191,8 +233,11 @@ static int note_later_runs(Run *run, State *state, UndoScope *scope)
             record->kind == RUN_KIND_ROLLBACK)
             continue;
         StrList names = owed_names(run, state_config(state), &record->classes, record->manifest);
-        FOR_EACH (name, &names)
+        FOR_EACH (name, &names) {
             map_set(run, &scope->terms.touched, *name, NULL);
+            if (record->kind != RUN_KIND_REPAIR)
+                map_set(run, &scope->terms.followers, *name, NULL);
+        }
     }
     return 0;
 }

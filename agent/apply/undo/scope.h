@@ -15,8 +15,8 @@ typedef struct UndoScope {
     Str description;          /* From the journal of the last of those. */
     RestorePlan plan;         /* Its files are those that are still to be restored. */
     StrList written_by;       /* The steps whose files the runs changed. */
-    TextList unclaimed;       /* The paths that the ledger is to forget once the files are back. */
-    StrList remarks;          /* What force passes over. */
+    TextList unclaimed; /* The paths and classes that the ledger is to forget once the files are back. */
+    StrList remarks;    /* What is passed over. */
 } UndoScope;
 
 /* `subjects` are the requests' ids. Without `force` it fails for a later request that lies on top of them,

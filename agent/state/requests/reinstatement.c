@@ -22,6 +22,13 @@ static bool was_settled(const RestorePoints *points, const Demand *demand)
     return !is_later(points, demand) && str_list_has(&points->items[0].settled, demand->name);
 }
 
+/* It was requested after them, and ran on their site. */
+static bool has_followed(const Reinstatement *terms, const Demand *demand)
+{
+    return is_later(&terms->points, demand) && !is_theirs(&terms->points, demand) &&
+           map_has(&terms->followers, demand->name);
+}
+
 static Map gather_names(Run *run, const State *state, const RestorePoints *points)
 {
     Map names = {0};
@@ -59,8 +66,9 @@ static bool is_touched(const Demand *demand, const Map *classes)
 static bool go_back(const Reinstatement *terms, const Map *earlier_ones, Demand *demand)
 {
     if (!is_theirs(&terms->points, demand))
-        return was_settled(&terms->points, demand) && demand->state == DEMAND_SUCCEEDED &&
-               is_touched(demand, &terms->touched);
+        return demand->state == DEMAND_SUCCEEDED &&
+               (has_followed(terms, demand) ||
+                (was_settled(&terms->points, demand) && is_touched(demand, &terms->touched)));
     const Demand *earlier = map_get(earlier_ones, demand->name);
     if (!earlier || earlier->state == DEMAND_WAIVED)
         return demand->state != DEMAND_WAIVED && terms->disturbs;
@@ -118,8 +126,9 @@ static int compare_ages(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-int reinstatement_list_due(Run *run, State *state, const RestorePoints *points, Demands *ret_demands)
+int reinstatement_list_due(Run *run, State *state, const Reinstatement *terms, Demands *ret_demands)
 {
+    const RestorePoints *points = &terms->points;
     Demands all, own = {0}, others = {0};
     Map names = gather_names(run, state, points);
     TRY(demands_list_lowest(run, state, &all));
@@ -127,13 +136,45 @@ int reinstatement_list_due(Run *run, State *state, const RestorePoints *points, 
         qsort(all.items, all.count, sizeof *all.items, compare_ages);
     FOR_EACH (demand, &all) {
         Demands *list = map_has(&names, demand->name) ? &own : &others;
-        if (demand->state == DEMAND_OWED && was_settled(points, demand))
+        /* No run could settle a follower that still waits for its reboot. */
+        if (demand->state == DEMAND_OWED &&
+            (was_settled(points, demand) || (has_followed(terms, demand) && !demand->reboot_from)))
             vec_push(run, list, *demand);
     }
     FOR_EACH (demand, &others)
         vec_push(run, &own, *demand);
     *ret_demands = own;
     return 0;
+}
+
+int reinstatement_list_unrequested(Run *run, State *state, const Reinstatement *terms, StrList *ret_names)
+{
+    Demands demands;
+    StrList names = {0};
+    Map requested = gather_names(run, state, &terms->points);
+    TRY(demands_list(run, state, &demands));
+    FOR_EACH (demand, &demands) {
+        map_set(run, &requested, demand->name, NULL);
+        FOR_EACH (shape, &demand->shapes)
+            map_set(run, &requested, shape->key, NULL);
+    }
+    FOR_EACH (class, &terms->followers)
+        if (!map_has(&requested, class->key))
+            vec_push(run, &names, class->key);
+    *ret_names = names;
+    return 0;
+}
+
+int reinstatement_end(Run *run, State *state, const RestorePoints *points)
+{
+    const char *applied;
+    TRY(state_get(run, state, "config_applied", &applied));
+    FOR_EACH (point, points) {
+        TRY(restore_points_set_stage(run, state, point->request, RESTORE_UNDONE));
+        if (str_is(str_from(applied), point->config_uuid))
+            TRY(state_set(run, state, "config_applied", points->items[0].earlier_applied));
+    }
+    return owed_settle_alarm(run, state);
 }
 
 int reinstatement_find_taken(Run *run, State *state, const RestorePoints *points, Str *ret_class)

@@ -5,7 +5,7 @@
 
 #define SELECT_POINTS                                                                                        \
     "SELECT request, id, asker, config_uuid, classes, stage, covers_target, earlier_target, site,"           \
-    " earlier_site, settled, run, has_changed FROM restore_points"
+    " earlier_site, settled, run, has_changed, earlier_applied, newcomers FROM restore_points"
 
 bool restore_point_is_due(const Request *request)
 {
@@ -17,7 +17,8 @@ int restore_points_add(Run *run, State *state, const Request *request, const cha
     const char *target;
     TRY(state_get(run, state, "config_target", &target));
     TRY(state_execute(
-        run, state, "REPLACE INTO restore_points VALUES (?, ?, ?, ?, ?, ?, 1, ?, NULL, NULL, NULL, 0, 0)",
+        run, state,
+        "REPLACE INTO restore_points VALUES (?, ?, ?, ?, ?, ?, 1, ?, NULL, NULL, NULL, 0, 0, NULL, NULL)",
         SQL_INT(request->number), SQL_TEXT(id), SQL_TEXT(asker), SQL_TEXT(request->config_uuid),
         SQL_STR(cells_join(run, &request->classes)), SQL_INT(RESTORE_WAITING), SQL_TEXT(target)));
     return 0;
@@ -43,7 +44,9 @@ static RestorePoint read_point(Run *run, const Cell *row)
                           .earlier_site = row[9].text.ptr,
                           .settled = cells_split(run, row[10].text),
                           .run = row[11].integer,
-                          .has_changed = row[12].integer};
+                          .has_changed = row[12].integer,
+                          .earlier_applied = row[13].text.ptr,
+                          .newcomers = cells_split(run, row[14].text)};
 }
 
 int restore_points_get(Run *run, State *state, int64_t request, RestorePoint *ret_point)
@@ -103,17 +106,26 @@ static int list_settled(Run *run, State *state, StrList *ret_names)
 int restore_points_begin(Run *run, State *state, int64_t request, const char *site, const char *earlier_site)
 {
     StrList settled;
+    const char *applied;
     TRY(list_settled(run, state, &settled));
-    int begins =
-        state_execute(run, state,
-                      "UPDATE restore_points SET stage = ?, site = ?, earlier_site = ?, settled = ? WHERE "
-                      "request = ? AND stage = ?",
-                      SQL_INT(RESTORE_BEGUN), SQL_TEXT(site), SQL_TEXT(site ? earlier_site : NULL),
-                      SQL_STR(cells_join(run, &settled)), SQL_INT(request), SQL_INT(RESTORE_WAITING));
+    TRY(state_get(run, state, "config_applied", &applied));
+    int begins = state_execute(run, state,
+                               "UPDATE restore_points SET stage = ?, site = ?, earlier_site = ?, settled = ?,"
+                               " earlier_applied = ? WHERE request = ? AND stage = ?",
+                               SQL_INT(RESTORE_BEGUN), SQL_TEXT(site), SQL_TEXT(site ? earlier_site : NULL),
+                               SQL_STR(cells_join(run, &settled)), SQL_TEXT(applied), SQL_INT(request),
+                               SQL_INT(RESTORE_WAITING));
     if (begins <= 0)
         return begins;
     TRY(demands_make_past(run, state, request));
     return forget_oldest(run, state);
+}
+
+int restore_points_note_newcomers(Run *run, State *state, int64_t request, const StrList *classes)
+{
+    TRY(state_execute(run, state, "UPDATE restore_points SET newcomers = ? WHERE request = ?",
+                      SQL_STR(cells_join(run, classes)), SQL_INT(request)));
+    return 0;
 }
 
 int restore_points_end(Run *run, State *state, int64_t request, int64_t run_number)

@@ -34,6 +34,8 @@ typedef struct RestorePoint {
     /* From when it has begun. */
     const char *site, *earlier_site; /* Digests. Both are NULL if it brought no site. */
     StrList settled;                 /* The demands that had succeeded until then. */
+    const char *earlier_applied;     /* config_applied until then; or NULL. */
+    StrList newcomers;               /* The classes that managed no file until its run. */
     int64_t run;                     /* From its end; 0 if it had none. */
     bool has_changed;                /* That run counted a change. */
 } RestorePoint;
@@ -53,6 +55,7 @@ int restore_points_list(Run *run, State *state, RestorePoints *ret_points);
 
 /* Does nothing if it has begun. It forgets the oldest points, and notes those with seen_note_forgotten. */
 int restore_points_begin(Run *run, State *state, int64_t request, const char *site, const char *earlier_site);
+int restore_points_note_newcomers(Run *run, State *state, int64_t request, const StrList *classes);
 int restore_points_end(Run *run, State *state, int64_t request, int64_t run_number);
 int restore_points_set_stage(Run *run, State *state, int64_t request, RestoreStage stage);
 /* Puts the earlier target back. If a later request has set its own, that one gets ours to go back to. Call it

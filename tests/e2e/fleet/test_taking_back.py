@@ -182,6 +182,39 @@ def test_a_rollback_brings_back_the_site_the_files_and_the_target(desk):
     assert desk.read("conf") is None and desk.stands() == (None, [])
 
 
+def test_a_rollback_deals_with_all_that_ran_on_the_site_that_goes(desk):
+    def classes(text):
+        return {"web": web(text), "db": [file("db", text)], "trial": [file("trial", text)]}
+    for name in ("found", "right"):
+        (desk.out / name).write_text(name)
+    desk.roll_out("v1", classes("1"), "web")
+    desk.roll_out("v2", {**classes("2"), "new": [file("found"), file("right", "right")]}, "web", "new")
+    desk.host.request("db", personalities=["worker"], config_uuid="local")
+    desk.site.apply("trial")
+
+    assert desk.roll_back("v2")["reason"] == "left as a later run on that site made them: trial"
+    assert [desk.read(name) for name in ("conf", "db", "trial", "found")] == ["1", "1", "2", "found"]
+    assert desk.stands() == ("local", [])
+    # Nothing manages the files of a class that only the rollout had.
+    for name in ("found", "right"):
+        (desk.out / name).write_text("edited")
+    desk.site.run("drift")
+
+
+def test_a_config_that_was_sent_again_goes_back_to_the_one_that_it_replaced(desk):
+    first = desk.roll_out("v1", {"web": web("1")})
+    second = desk.roll_out("v2", {"web": web("2", command("break", "false"))}, status=1)
+    desk.roll_out("v1", {"web": web("1")})
+    assert desk.roll_back("v1")["site"] == second
+    assert (desk.read("conf"), desk.stands()) == ("2", ("v2", ["web"]))
+    assert desk.roll_back("v1")["state"] == "not changed"
+
+    desk.roll_out("v3", {"web": web("3")})
+    desk.roll_back("v3")
+    assert desk.host.status()["config_applied"] == "v1"
+    assert desk.roll_back("v2")["site"] == first and desk.stands() == ("v1", [])
+
+
 def test_a_rollback_refuses_to_overwrite_what_came_later_unless_forced(desk):
     first = desk.roll_out("v1", {"web": web("1")})
     desk.roll_out("v2", {"web": web("2")})
@@ -227,6 +260,16 @@ def test_a_rollback_goes_on_after_a_failure_or_a_kill(desk):
     desk.host.start()
     assert desk.answer(rollback)["state"] == "rolled back"
     assert (desk.current(), desk.read("loaded"), desk.stands()) == (first, "121", ("v1", []))
+
+
+def test_a_refresh_that_fails_leaves_no_other_class_on_the_rollout(desk):
+    def classes(text):
+        return {"web": web(text), "db": [command("set", f"printf {text} > @OUT@/db")]}
+    desk.roll_out("v1", classes("1"), "db")
+    desk.roll_out("v2", classes("2"))
+    row = desk.roll_back("v2", status=1)
+    assert row["state"] == "failed" and "Exec[reload]" in row["reason"]
+    assert (desk.read("conf"), desk.read("db"), desk.stands()) == (None, "1", ("v1", ["web"]))
 
 
 def test_without_a_site_a_rollback_restores_and_leaves_the_earlier_request_owed(desk):
