@@ -106,18 +106,33 @@ static int refresh_recipe(Run *run, Undoing *undoing, const Recipe *recipe, Map 
     return 0;
 }
 
+/* A refresh may never succeed, as of a service whose file is gone. A waiver then lets the next try end. */
+static int list_let_off(Run *run, const Undoing *undoing, Map *ret_names)
+{
+    Demands demands = {0};
+    *ret_names = (Map){0};
+    if (undoing->scope.terms.points.items[0].stage == RESTORE_FILES_BACK)
+        TRY(demands_list_lowest(run, undoing->state, &demands));
+    FOR_EACH (demand, &demands)
+        if (demand->state == DEMAND_WAIVED)
+            map_set(run, ret_names, demand->name, NULL);
+    return 0;
+}
+
 static int refresh_the_rest(Run *run, Undoing *undoing)
 {
     const UndoScope *scope = &undoing->scope;
     Demands due;
-    Map handled = {0};
+    Map handled;
+    TRY(list_let_off(run, undoing, &handled));
+    bool must_refresh_all = !scope->has_site && handled.count == 0;
     TRY(list_due(run, undoing, &due));
     FOR_EACH (demand, &due)
         map_set(run, &handled, demand->name, NULL);
     for (size_t i = scope->recipes.count; i-- > 0;)
         if (scope->has_site || scope->recipes.items[i].has_subscribers)
             TRY(refresh_recipe(run, undoing, &scope->recipes.items[i], &handled));
-    if (!scope->has_site && undoing->aftermath.due.count)
+    if (must_refresh_all && undoing->aftermath.due.count)
         return error_set(
             run, NO_POS,
             "the files are restored, but %.*s could not be refreshed: it is no longer a step of its class",
@@ -299,7 +314,8 @@ static int gather_remarks(Run *run, const Undoing *undoing, Str *ret_text)
     remark_on(run, &remarks, "out of date until applied again", owed);
     remark_on(run, &remarks, "left as a later run on that site made them", unrequested);
     remark_on(run, &remarks, "not restored", left);
-    remark_on(run, &remarks, "not refreshed, since no earlier class has the step", undoing->aftermath.due);
+    remark_on(run, &remarks, "not refreshed, since the step is gone or its class waived",
+              undoing->aftermath.due);
     remark_on(run, &remarks, "cannot be undone", steps);
     *ret_text = str_join(run, &remarks, STR("; "));
     return 0;

@@ -229,12 +229,12 @@ static int note_later_runs(Run *run, State *state, UndoScope *scope)
         FOR_EACH (point, &scope->terms.points)
             is_on_it |= moves_site(point) && point->run && record->number > point->run &&
                         str_is(str_from(record->site), point->site);
-        if (!is_on_it || !record->counts.changed || record->kind == RUN_KIND_HEALTH ||
-            record->kind == RUN_KIND_ROLLBACK)
+        if (!is_on_it || record->kind == RUN_KIND_HEALTH || record->kind == RUN_KIND_ROLLBACK)
             continue;
         StrList names = owed_names(run, state_config(state), &record->classes, record->manifest);
         FOR_EACH (name, &names) {
-            map_set(run, &scope->terms.touched, *name, NULL);
+            if (record->counts.changed)
+                map_set(run, &scope->terms.touched, *name, NULL);
             if (record->kind != RUN_KIND_REPAIR)
                 map_set(run, &scope->terms.followers, *name, NULL);
         }

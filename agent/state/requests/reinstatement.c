@@ -22,13 +22,6 @@ static bool was_settled(const RestorePoints *points, const Demand *demand)
     return !is_later(points, demand) && str_list_has(&points->items[0].settled, demand->name);
 }
 
-/* It was requested after them, and ran on their site. */
-static bool has_followed(const Reinstatement *terms, const Demand *demand)
-{
-    return is_later(&terms->points, demand) && !is_theirs(&terms->points, demand) &&
-           map_has(&terms->followers, demand->name);
-}
-
 static Map gather_names(Run *run, const State *state, const RestorePoints *points)
 {
     Map names = {0};
@@ -60,6 +53,13 @@ static bool is_touched(const Demand *demand, const Map *classes)
         if (map_has(classes, shape->key))
             return true;
     return map_has(classes, demand->name);
+}
+
+/* It was requested after them, and is as their site made it. */
+static bool has_followed(const Reinstatement *terms, const Demand *demand)
+{
+    return is_later(&terms->points, demand) && !is_theirs(&terms->points, demand) &&
+           map_has(&terms->followers, demand->name) && is_touched(demand, &terms->touched);
 }
 
 /* Puts the earlier demand in its place, in memory. Whether it must be owed. */
@@ -159,7 +159,7 @@ int reinstatement_list_unrequested(Run *run, State *state, const Reinstatement *
             map_set(run, &requested, shape->key, NULL);
     }
     FOR_EACH (class, &terms->followers)
-        if (!map_has(&requested, class->key))
+        if (map_has(&terms->touched, class->key) && !map_has(&requested, class->key))
             vec_push(run, &names, class->key);
     *ret_names = names;
     return 0;

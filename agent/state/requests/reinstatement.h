@@ -10,7 +10,7 @@ typedef struct Reinstatement {
     RestorePoints points;
     bool disturbs; /* The host is not as the earlier requests left it, so their classes are owed. */
     Map touched;   /* The names of further classes that must be applied again, if they were in place. */
-    Map followers; /* Those of them that a later run has changed, on a site that is to go. */
+    Map followers; /* The names of those that a later run has applied on a site that is to go. */
 } Reinstatement;
 
 /* Before anything is restored. The earlier target and demands come back. A class that only these requests
@@ -21,7 +21,7 @@ int reinstatement_drop_unasked(Run *run, State *state, const RestorePoints *poin
 /* The demands that are owed now, and had succeeded before these requests or have followed them. Those of the
  * requests' own classes come first, and otherwise the oldest. */
 int reinstatement_list_due(Run *run, State *state, const Reinstatement *terms, Demands *ret_demands);
-/* The followers that are not applied again, since no request asks for them. */
+/* The touched followers that are not applied again, since no request asks for them. */
 int reinstatement_list_unrequested(Run *run, State *state, const Reinstatement *terms, StrList *ret_names);
 /* When all is done. The requests' configs no longer count as applied, even if something stays owed. */
 int reinstatement_end(Run *run, State *state, const RestorePoints *points);

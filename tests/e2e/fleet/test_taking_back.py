@@ -200,6 +200,12 @@ def test_a_rollback_deals_with_all_that_ran_on_the_site_that_goes(desk):
         (desk.out / name).write_text("edited")
     desk.site.run("drift")
 
+    # A later request that found all in place is as the rollout left it.
+    desk.roll_out("v3", classes("3"), "web")
+    desk.host.request("web", personalities=["worker"], config_uuid="again")
+    assert desk.roll_back("v3", "--force")["state"] == "rolled back"
+    assert (desk.read("conf"), desk.stands()) == ("1", ("again", []))
+
 
 def test_a_config_that_was_sent_again_goes_back_to_the_one_that_it_replaced(desk):
     first = desk.roll_out("v1", {"web": web("1")})
@@ -270,6 +276,9 @@ def test_a_refresh_that_fails_leaves_no_other_class_on_the_rollout(desk):
     row = desk.roll_back("v2", status=1)
     assert row["state"] == "failed" and "Exec[reload]" in row["reason"]
     assert (desk.read("conf"), desk.read("db"), desk.stands()) == (None, "1", ("v1", ["web"]))
+
+    desk.fleet.fanout("--waive", "web", "--reason", "it cannot load a file that is gone")
+    assert "not refreshed" in desk.roll_back("v2")["reason"] and desk.stands() == ("v1", [])
 
 
 def test_without_a_site_a_rollback_restores_and_leaves_the_earlier_request_owed(desk):
