@@ -154,7 +154,8 @@ static int start_reading(Run *run, Stream *stream)
 static int pass_on(Run *run, Stream *stream, const Delivery *delivery)
 {
     const char *digest = wire_digest(run, delivery->body);
-    if (delivery->offset == stream->resume_offset && strcmp(digest, stream->resume_digest) != 0) {
+    if (delivery->offset == stream->resume_offset && *stream->resume_digest &&
+        strcmp(digest, stream->resume_digest) != 0) {
         void_position(stream);
         enter(stream, REWINDING);
         return broker_cancel(run, stream->name);

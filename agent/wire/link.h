@@ -11,6 +11,7 @@
  *     <- notice {text}                    For the log.
  *   ROLE_STREAMS
  *     -> follow {stream, keep, from}      From "first", "last", or after a position {offset, digest}.
+ *                                         One with no digest is not checked.
  *     <- record {stream, position, body}  The body is empty if it cannot be an envelope.
  *     <- caught_up {stream, renewed}      All that was there has been sent. `renewed`: the position was void.
  *     -> publish {id, stream, keep, body}

@@ -2,7 +2,21 @@
 #include "base/clock.h"
 #include "wire/field.h"
 
+/* A request may be in the stream twice, and its cancel may come before its last wave. */
+#define LOOK_BACK 1000
+
 typedef VEC(const FleetRequest *) Recalls;
+
+/* A month of health checks is long to read, and hosts that are up have read it all. */
+int backlog_read_requests(View *view, const Members *members)
+{
+    int64_t first = INT64_MAX;
+    FOR_EACH (member, members)
+        first = MIN_OF(first, (*member)->report.next_offset);
+    if (members->count)
+        view_watch_requests_from(view, MAX_OF(first, LOOK_BACK) - LOOK_BACK);
+    return view_catch_up(view);
+}
 
 /* From a request's id to the Recalls, cancels and rollbacks, that name it. */
 static Map index_recalls(Run *run, const View *view)
@@ -50,6 +64,11 @@ static bool has_read(const Member *member, const FleetRequest *sent, int64_t off
                                                 : offset < report->next_offset;
 }
 
+static bool may_wait(const FleetRequest *sent)
+{
+    return sent->expires_ms >= clock_wall_ms() && sent->action != ACTION_CANCEL && sent->action != ACTION_LOG;
+}
+
 static void add_unread(Run *run, Backlog *backlog, const FleetRequest *sent)
 {
     vec_push(run, &backlog->listed, waiting_of_request(sent, WAITING_SENT));
@@ -59,10 +78,9 @@ static void add_unread(Run *run, Backlog *backlog, const FleetRequest *sent)
 static void add_requests(Run *run, const View *view, const Map *backlogs)
 {
     Map by_subject = index_recalls(run, view), seen = {0};
-    int64_t now = clock_wall_ms();
     for (size_t i = 0; i < view->requests.count; i++) {
         const FleetRequest *sent = &view->requests.items[i];
-        if (sent->expires_ms < now || sent->action == ACTION_CANCEL || sent->action == ACTION_LOG)
+        if (!may_wait(sent))
             continue;
         const char *name;
         json_t *instance;
@@ -100,6 +118,9 @@ Map backlog_of_members(Run *run, const View *view, const Members *members)
         FOR_EACH (item, &report->waiting)
             vec_push(run, &backlog->listed, *item);
         backlog->count = report->waiting_count;
+        FOR_EACH (other, &view->unverified_requests)
+            backlog->unverified += !has_read(*member, &other->sent, other->offset) &&
+                                   addresses(&other->sent, *member) && may_wait(&other->sent);
         add_standing(run, view, *member, backlog);
         map_set(run, &backlogs, str_from((*member)->identity.host.name), backlog);
     }

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/suggest.h"
+#include "catalog/environment.h"
 #include "catalog/eval/loader.h"
 #include "catalog/site_choice.h"
 #include "catalog/yaml/classes.h"
@@ -23,8 +24,10 @@ typedef struct Definer {
 } Definer;
 
 typedef struct Inventory {
-    Map data;      /* From a path in the site to its Definer: the data files that speak of classes. */
-    Map manifests; /* Likewise. */
+    const SiteTree *site;
+    TextList module_path; /* As paths in the site. */
+    Map data;             /* From a path in the site to its Definer: the data files that speak of classes. */
+    Map manifests;        /* Likewise. */
     StrList shipped;
     bool has_standard_levels;
 } Inventory;
@@ -36,11 +39,11 @@ static bool is_data_file(Str path)
 }
 
 /* A level may be a link. What cannot be read as a file, such as a folder, defines nothing. */
-static void add_file(Run *run, const SiteTree *site, const char *name, Inventory *inventory)
+static void add_file(Run *run, const char *name, Inventory *inventory)
 {
     AUTO_RUN Run scratch = {0};
     bool is_manifest = str_ends_with(str_from(name), STR(".pp"));
-    const char *path = path_join(&scratch, site->folder, name);
+    const char *path = path_join(&scratch, inventory->site->folder, name);
     Str text;
     if ((!is_manifest && !is_data_file(str_from(name))) ||
         io_read_file(&scratch, path, is_manifest ? MANIFEST_SIZE_MAX : YAML_SIZE_MAX, &text) < 0 ||
@@ -51,15 +54,35 @@ static void add_file(Run *run, const SiteTree *site, const char *name, Inventory
     map_set(run, is_manifest ? &inventory->manifests : &inventory->data, str_from(name), definer);
 }
 
+/* This machine's settings are not the hosts', so a folder that has a $setting in it is not filled in. */
+static int find_module_path(Run *run, Inventory *inventory)
+{
+    Environment environment = {.folder = inventory->site->folder};
+    const char *file = environment_file(run, &environment, "environment.conf");
+    Str text = STR(""), top = str_format(run, "%s/", path_absolute(run, environment.folder));
+    if (file)
+        TRY(io_read_file(run, file, PUPPET_FILE_SIZE_MAX, &text));
+    environment.written = puppet_file_parse(run, text, "main").written;
+    TextList folders = environment_own_modules(run, &environment);
+    FOR_EACH (folder, &folders) {
+        Str path = str_format(run, "%s/", path_absolute(run, *folder));
+        if (str_starts_with(path, top))
+            vec_push(run, &inventory->module_path, str_c(run, str_skip(path, top.len)));
+    }
+    return 0;
+}
+
 static int take_inventory(Run *run, const SiteTree *site, Inventory *inventory)
 {
+    inventory->site = site;
+    TRY(find_module_path(run, inventory));
     const char *data = path_join(run, site->folder, SITE_DATA_FOLDER);
     const SiteEntry *entry_of_data = site_listing_find(&site->listing, STR(SITE_DATA_FOLDER));
     inventory->has_standard_levels = entry_of_data && entry_of_data->kind == SITE_FOLDER &&
                                      !io_exists(path_join(run, site->folder, HIERA_CONFIG_NAME)) &&
                                      !io_exists(path_join(run, data, HIERA_CONFIG_NAME));
     FOR_EACH (entry, &site->listing)
-        add_file(run, site, entry->path, inventory);
+        add_file(run, entry->path, inventory);
     return yaml_classes_list_shipped(run, &inventory->shipped);
 }
 
@@ -104,18 +127,40 @@ static bool mentions(const Definer *definer, Str word)
     return str_contains(str_lower(&scratch, definer->text), word);
 }
 
-/* A manifest that does not parse here may do so under the hosts' version of Puppet. */
-static bool is_in_manifests(Run *run, const Inventory *inventory, Str name)
+/* Its folder in the site's own module path, where the first hides the others; or NULL. */
+static const char *find_module(Run *run, const Inventory *inventory, Str name)
 {
-    size_t last = str_find_last(name, STR("::"));
-    Str own_name = last == STR_NOT_FOUND ? name : str_skip(name, last + 2);
-    FOR_EACH (entry, &inventory->manifests) {
-        Definer *definer = entry->value;
-        if (mentions(definer, own_name) &&
-            (str_list_has(classes_of(run, definer), name) || (definer->error && mentions(definer, name))))
-            return true;
+    FOR_EACH (folder, &inventory->module_path) {
+        const char *module = path_join(run, *folder, str_c(run, name));
+        if (io_is_directory(path_join(run, inventory->site->folder, module)))
+            return module;
     }
-    return false;
+    return NULL;
+}
+
+/* A manifest that does not parse here may do so under the hosts' version of Puppet. */
+static bool is_in_manifest(Run *run, Inventory *inventory, const char *module, Str file, Str name)
+{
+    const char *path = text_format(run, "%s/manifests/%.*s.pp", module, STR_ARG(file));
+    /* The listing does not go through a link to a folder. */
+    if (!map_has(&inventory->manifests, str_from(path)))
+        add_file(run, path, inventory);
+    Definer *definer = map_get(&inventory->manifests, str_from(path));
+    return definer &&
+           (str_list_has(classes_of(run, definer), name) || (definer->error && mentions(definer, name)));
+}
+
+/* For a::b::c, a host reads a's init.pp, b/c.pp and b.pp. */
+static bool is_in_modules(Run *run, Inventory *inventory, Str name)
+{
+    StrList parts = str_split(run, name, STR("::"));
+    const char *module = find_module(run, inventory, parts.items[0]);
+    if (!module)
+        return false;
+    for (StrList file = {.items = parts.items + 1, .count = parts.count - 1}; file.count; file.count--)
+        if (is_in_manifest(run, inventory, module, str_join(run, &file, STR("/")), name))
+            return true;
+    return is_in_manifest(run, inventory, module, STR("init"), name);
 }
 
 /* 1 if one of the levels that the host reads for this request defines the class, or 0. */
@@ -139,15 +184,25 @@ static int refuse_unknown(Run *run, const Inventory *inventory, Str name)
 {
     Suggestion nearest = {.typed = name};
     const Error *fault = NULL;
+    const char *stray = NULL;
     const Map *const files[] = {&inventory->data, &inventory->manifests};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         FOR_EACH (entry, files[i]) {
             Definer *definer = entry->value;
             FOR_EACH (known, classes_of(run, definer))
                 suggest_consider(&nearest, *known);
+            if (!stray && str_list_has(&definer->classes, name))
+                stray = definer->path;
             if (!fault && definer->error && mentions(definer, name))
                 fault = definer->error;
         }
+    }
+    if (stray) {
+        error_set(run, NO_POS, "the site defines the class '%s' only in %s, where no host looks for it",
+                  name.ptr, stray);
+        return error_note(run, NO_POS,
+                          "nothing was sent; a class a::b belongs in a/manifests/b.pp, in modules/ or in the "
+                          "modulepath of environment.conf; " HOW_TO_PASS);
     }
     if (fault) {
         run->error = fault;
@@ -159,10 +214,10 @@ static int refuse_unknown(Run *run, const Inventory *inventory, Str name)
     return error_note(run, NO_POS, "nothing was sent; " HOW_TO_PASS);
 }
 
-static int check_class(Run *run, const Inventory *inventory, const Rollout *rollout, Str name)
+static int check_class(Run *run, Inventory *inventory, const Rollout *rollout, Str name)
 {
     if (str_is(name, NAME_OF_MAIN_CLASS) || str_list_has(&inventory->shipped, name) ||
-        is_in_manifests(run, inventory, name))
+        is_in_modules(run, inventory, name))
         return 0;
     StrList places = {0}, lacking = {0};
     FOR_EACH (entry, &inventory->data)

@@ -42,9 +42,20 @@ static int refuse_unknown(Run *run, const Subjects *known, const char *name)
             suggest_consider(&nearest, uuid);
     }
     error_set(run, NO_POS, "the broker holds no rollout '%s'%s", name, longer ?: suggest_text(run, &nearest));
-    return error_note(run, NO_POS,
-                      "it keeps requests for a month, and only those count that your own key, or one of "
-                      "trusted_keys or admin_keys on this machine, has signed");
+    return error_note(run, NO_POS, "it keeps requests for a month");
+}
+
+/* Anyone can sign a request that gives one rollout's id under another's uuid, so a stranger's are not
+ * followed. Gives what to say of one that has this name; or NULL. */
+static const char *find_stranger(Run *run, const Rollout *rollout, const char *name)
+{
+    FOR_EACH (other, &rollout->view->unverified_requests)
+        if (is_subject(rollout, &other->sent, name))
+            return text_format(run,
+                               "'%s' was sent by the key %s, which this machine does not know; if that is an "
+                               "operator's, add its .pub file to broker.trusted_keys here",
+                               name, key_label(run, &other->sent.signer));
+    return NULL;
 }
 
 static int find_subjects(Run *run, Rollout *rollout, const char *name, Subjects *ret_subjects)
@@ -68,8 +79,11 @@ static int find_subjects(Run *run, Rollout *rollout, const char *name, Subjects 
         if (!str_list_has(&sent->subjects, str_from(copy->id)))
             vec_push(run, &sent->subjects, str_from(copy->id));
     }
+    const char *stranger = find_stranger(run, rollout, name);
     if (!subjects.count)
-        return refuse_unknown(run, &known, name);
+        return stranger ? error_set(run, NO_POS, "%s", stranger) : refuse_unknown(run, &known, name);
+    if (stranger)
+        log_warning(run, "a part of the rollout is left out: %s", stranger);
     sent->request.config_uuid = is_rollout(subjects.items[0]) ? subjects.items[0]->request.config_uuid : name;
     *ret_subjects = subjects;
     return 0;
@@ -205,15 +219,8 @@ int fanout_cancel(Run *run, const Args *args)
 /* The waves of a rollback take time, and may stop. Meanwhile no host must begin what is being undone. */
 static int cancel_everywhere(Run *run, const Rollout *rollout, const Subjects *subjects)
 {
-    Rollout cancel = {.sent = {.id = wire_random_id(run),
-                               .action = ACTION_CANCEL,
-                               .request.config_uuid = rollout->sent.request.config_uuid,
-                               .subjects = rollout->sent.subjects},
-                      .lifetime_ms = FLEET_REQUEST_LIFETIME_DAYS_MAX * DAY_MS,
-                      .view = rollout->view};
     TRY(withdraw_standing(run, rollout->view, subjects));
-    TRY(wave_publish(run, &cancel, json_object(), NULL));
-    return view_catch_up(rollout->view);
+    return wave_cancel_everywhere(run, rollout, &rollout->sent.subjects);
 }
 
 /* A host reports when it gets a request. Its clock may be wrong, so this only shortens a wait. */

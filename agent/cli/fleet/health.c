@@ -29,6 +29,42 @@ static void condemn(Run *run, const Rollout *check, const RolloutHost *checked, 
         log_notice(run, "%s: %s: %s", host->name, host->result.state, host->result.reason);
 }
 
+void health_leave_unproven(Run *run, RolloutHost *host, const char *why)
+{
+    host->result.reason =
+        text_format(run, "it has %s, but its health is not proven: %s", host->result.state, why);
+    host->result.state = STATE_UNFINISHED;
+    host->soaked = true;
+}
+
+static bool ran_on_another_site(const Rollout *rollout, const Result *answer)
+{
+    return rollout->sent.site.digest &&
+           (result_is(answer, RESULT_HEALTHY) || result_is(answer, RESULT_UNHEALTHY)) &&
+           !str_is(str_from(answer->site), rollout->sent.site.digest);
+}
+
+/* Whether the host is still to be checked. If not, it has its last result. */
+static bool judge_check(Run *run, Rollout *rollout, const RolloutHost *checked, RolloutHost *host)
+{
+    const Rollout *check = rollout->sequel;
+    if (host->soaked)
+        return false;
+    if (ran_on_another_site(rollout, &checked->result)) {
+        rollout_recall(run, rollout,
+                       text_format(run, "another request has taken %s off the site", host->name));
+        return true;
+    }
+    if (rollout_host_succeeded(check, checked) || (!checked->ended && wave_is_interrupted()))
+        return true;
+    /* Silence says nothing of a host while the broker is away. */
+    if (!checked->ended && !view_is_current(rollout->view))
+        health_leave_unproven(run, host, rollout->view->trouble ?: "the broker is slow");
+    else
+        condemn(run, check, checked, host);
+    return false;
+}
+
 /* Leaves in the list those that passed. */
 static int check_once(Run *run, Rollout *rollout, RolloutHosts *hosts)
 {
@@ -40,13 +76,9 @@ static int check_once(Run *run, Rollout *rollout, RolloutHosts *hosts)
     TRY(wave_run(run, check, (Wave){check->hosts.items, check->hosts.items + check->hosts.count}));
 
     size_t kept = 0;
-    for (size_t i = 0; i < hosts->count; i++) {
-        const RolloutHost *checked = &check->hosts.items[i];
-        if (rollout_host_succeeded(check, checked) || (!checked->ended && wave_is_interrupted()))
+    for (size_t i = 0; i < hosts->count; i++)
+        if (judge_check(run, rollout, &check->hosts.items[i], hosts->items[i]))
             hosts->items[kept++] = hosts->items[i];
-        else
-            condemn(run, check, checked, hosts->items[i]);
-    }
     hosts->count = kept;
     return 0;
 }

@@ -33,14 +33,14 @@ int overview_read(Run *run, View *view, const Target *target, Overview *ret_over
     Members members = roster_members(run, &view->roster);
     FOR_EACH (member, &members)
         view_watch(view, *member);
-    view_watch_requests(view);
     TRY(view_catch_up(view));
-    log_progress(run, STR(""));
 
     Overview overview = {.standing = wire_keep(run, json_array())};
     FOR_EACH (member, &members)
         if (target_matches(target, &(*member)->identity.host))
             vec_push(run, &overview.hosts, *member);
+    TRY(backlog_read_requests(view, &overview.hosts));
+    log_progress(run, STR(""));
     overview.backlogs = backlog_of_members(run, view, &overview.hosts);
     FOR_EACH (entry, &view->standing)
         if (!((const FleetRequest *)entry->value)->withdrawn)
@@ -74,13 +74,13 @@ static json_t *host_to_json(Run *run, const Member *member, const Backlog *backl
                   overview_alarm(member), "alarm_reason", report->alarm ?: report->other_alarm,
                   "last_contact", member->has_report ? clock_text(run, report->sent_ms) : NULL, "silent",
                   view_is_silent(member), "trouble", member->doubt ?: report->trouble);
-    json_object_update_new(row,
-                           json_pack("{s:s?, s:s?, s:s?, s:o, s:o?, s:o, s:I, s:s?}", "site", report->site,
-                                     "signer", report->signer, "unhealthy", report->unhealthy, "drift",
-                                     json_from_str_list(run, &report->drift), "drift_count",
-                                     report->knows_drift ? json_integer(report->drift_count) : NULL,
-                                     "waiting", waiting_to_json(run, &backlog->listed), "waiting_count",
-                                     (json_int_t)backlog->count, "held_up", report->held_up));
+    json_object_update_new(
+        row, json_pack("{s:s?, s:s?, s:s?, s:o, s:o?, s:o, s:I, s:I, s:s?}", "site", report->site, "signer",
+                       report->signer, "unhealthy", report->unhealthy, "drift",
+                       json_from_str_list(run, &report->drift), "drift_count",
+                       report->knows_drift ? json_integer(report->drift_count) : NULL, "waiting",
+                       waiting_to_json(run, &backlog->listed), "waiting_count", (json_int_t)backlog->count,
+                       "waiting_unverified", (json_int_t)backlog->unverified, "held_up", report->held_up));
     return row;
 }
 

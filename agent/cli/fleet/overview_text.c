@@ -81,6 +81,14 @@ static const char *backlog_text(Run *run, const Backlog *backlog)
     return more > 0 ? text_format(run, "%s and %" PRId64 " more", named, more) : named;
 }
 
+static const char *unverified_text(Run *run, const Backlog *backlog)
+{
+    if (!backlog->unverified)
+        return NULL;
+    return text_format(run, "%" PRId64 " unread request%s whose signer is not in your settings",
+                       backlog->unverified, backlog->unverified == 1 ? "" : "s");
+}
+
 static void add_note(Run *run, StrList *notes, const Member *member, const char *heading, const char *text)
 {
     if (text)
@@ -100,6 +108,8 @@ static int print_notes(Run *run, const Overview *overview)
         add_note(run, &notes, member, "", report->other_alarm);
         add_note(run, &notes, member, "unhealthy: ", report->unhealthy);
         add_note(run, &notes, member, "to do: ", backlog_text(run, overview_backlog(overview, member)));
+        add_note(run, &notes, member,
+                 "not counted: ", unverified_text(run, overview_backlog(overview, member)));
         add_note(run, &notes, member, "", report->held_up);
     }
     if (notes.count)

@@ -121,6 +121,28 @@ static Result explain_refusal(const Rollout *rollout, const RolloutHost *host, R
     return result;
 }
 
+/* The host may heed an admin whom this machine does not know, so its own word of a rollback counts too. */
+static bool is_undone_by_another(const Rollout *rollout, const RolloutHost *host, const Report *report)
+{
+    const FleetRequest *sent = &rollout->sent;
+    if (sent->action != ACTION_APPLY || sent->request.dry_run || !rollout_host_succeeded(rollout, host) ||
+        !result_is(&report->result, RESULT_ROLLED_BACK) ||
+        map_has(&rollout->sequel_ids, str_from(report->result.request)))
+        return false;
+    return !str_is(str_from(report->config_target), sent->request.config_uuid) ||
+           (sent->site.digest && !str_is(str_from(report->site), sent->site.digest));
+}
+
+static void take_anothers_rollback(Run *run, Rollout *rollout, RolloutHost *host, Result result)
+{
+    Run *lasting = rollout->view->run;
+    const char *signer = result.signer ?: "another operator";
+    result.reason = text_format(lasting, "by %s", signer);
+    rollout_end_host(run, host, result);
+    host->soaked = true;
+    rollout_recall(run, rollout, text_format(lasting, "the rollout was rolled back by %s", signer));
+}
+
 /* Only what names this request counts. The rest of a report is how the host stood, and it may since have gone
  * down, or been sent another config. */
 static void take_report(Run *run, const Member *member, const Report *report, void *data)
@@ -129,6 +151,8 @@ static void take_report(Run *run, const Member *member, const Report *report, vo
     if (rollout->sequel)
         take_report(run, member, report, rollout->sequel);
     RolloutHost *host = map_get(&rollout->by_name, str_from(member->identity.host.name));
+    if (host && is_undone_by_another(rollout, host, report))
+        take_anothers_rollback(run, rollout, host, report->result);
     if (!host || host->soaked)
         return;
     FOR_EACH (item, &report->waiting)
@@ -247,12 +271,18 @@ static const char *find_recall(Run *run, Rollout *rollout)
     return NULL;
 }
 
-const char *rollout_find_recall(Run *run, Rollout *rollout)
+void rollout_recall(Run *run, Rollout *rollout, const char *why)
 {
     if (rollout->recall)
-        return rollout->recall;
-    rollout->recall = find_recall(run, rollout);
-    if (rollout->recall)
-        log_warning(run, "%s; nothing more is sent", rollout->recall);
+        return;
+    rollout->recall = why;
+    log_warning(run, "%s; nothing more is sent", why);
+}
+
+const char *rollout_find_recall(Run *run, Rollout *rollout)
+{
+    const char *found = rollout->recall ?: find_recall(run, rollout);
+    if (found)
+        rollout_recall(run, rollout, found);
     return rollout->recall;
 }

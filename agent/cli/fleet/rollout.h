@@ -17,8 +17,9 @@ typedef struct RolloutHost {
     const char *envelope; /* The digest of what was sent to it; NULL until then. */
     bool seems_down;      /* It is waited for only briefly, unless it accepts the request. */
     bool accepted;
-    bool ended;  /* The result is the host's last word, or no request can reach it. */
-    bool soaked; /* Its health has been judged, and no later answer changes the result. */
+    bool ended;    /* The result is the host's last word, or no request can reach it. */
+    bool soaked;   /* Its health has been judged, and no later answer changes the result. */
+    bool was_late; /* It had not ended when a rollback was set on it. */
     Result result;
     Result rollback; /* What became of --rollback-on-failure. Its state is NULL if there was none. */
 } RolloutHost;
@@ -42,7 +43,7 @@ typedef struct Rollout {
     struct Rollout *sequel; /* The latest; or NULL. */
     Map sequel_ids;
     size_t requests_read; /* How many of the view's have been searched for a recall. */
-    const char *recall;   /* Who has cancelled it or is rolling it back, as a sentence; or NULL. */
+    const char *recall;   /* Why it must not go on, such as who has cancelled it, as a sentence; or NULL. */
 } Rollout;
 
 /* Finds the targeted hosts, and reads how each stands. */
@@ -56,6 +57,8 @@ Rollout *rollout_make_sequel(Run *run, Rollout *rollout, Action action, const Ro
 
 /* Gives the host its result, and says so if that is news. */
 void rollout_end_host(Run *run, RolloutHost *host, Result result);
+/* Sets its `recall`, and says so, unless it has one. */
+void rollout_recall(Run *run, Rollout *rollout, const char *why);
 /* Looks whether the rollout has been cancelled or rolled back from elsewhere, and gives its `recall`. */
 const char *rollout_find_recall(Run *run, Rollout *rollout);
 

@@ -184,20 +184,32 @@ static void name_failures(Run *run, const Rollout *rollout)
                   str_join(run, &rollout->sent.request.classes, STR(" or ")).ptr);
 }
 
+/* It has run the request, is not known to be well, and has not been asked to undo it. */
+static bool is_left_unwell(const RolloutHost *host)
+{
+    if (host->rollback.state)
+        return result_is(&host->rollback, STATE_NOT_SENT);
+    return host->ended &&
+           (result_is(&host->result, RESULT_UNHEALTHY) || result_is(&host->result, STATE_UNFINISHED));
+}
+
 /* What is left half done, and the command that ends it. */
 static int print_advice(Run *run, const Rollout *rollout)
 {
     const FleetRequest *sent = &rollout->sent;
     Group late = {0};
-    bool waits = false;
+    bool waits = false, is_unwell = false;
     FOR_EACH (host, &rollout->hosts) {
         waits |= host->envelope && !host->ended && !host->rollback.state;
+        is_unwell |= is_left_unwell(host);
         if (result_is(&host->result, RESULT_TOO_LATE))
             vec_push(run, &late.names, str_from(host->name));
     }
     if (late.names.count)
         return cli_print(run, "Too late for %s. To undo it there: agent fanout --rollback %s\n",
                          str_join(run, &late.names, STR(", ")).ptr, sent->request.config_uuid);
+    if (is_unwell && sent->action == ACTION_APPLY)
+        TRY(cli_print(run, "To undo it: agent fanout --rollback %s\n", sent->request.config_uuid));
     if (waits && sent->action == ACTION_APPLY && !sent->request.dry_run && !sent->standing &&
         !rollout->recall)
         return cli_print(run, "To withdraw what has not run: agent fanout --cancel %s\n",

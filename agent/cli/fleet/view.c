@@ -85,6 +85,14 @@ void view_watch_new_requests(View *view)
              (Feed){FEED_REQUESTS, stream_of_requests(view->run, view->roster.fleet), .from_latest = true});
 }
 
+void view_watch_requests_from(View *view, int64_t offset)
+{
+    json_t *position =
+        offset > 0 ? wire_keep(view->run, json_pack("{s:I}", "offset", (json_int_t)offset - 1)) : NULL;
+    add_feed(view,
+             (Feed){FEED_REQUESTS, stream_of_requests(view->run, view->roster.fleet), .position = position});
+}
+
 static int opened(Run *run, void *data)
 {
     View *view = data;
@@ -111,12 +119,22 @@ static int read_standing(View *view, Str text)
 
 static int read_request(View *view, const Feed *feed, Str text)
 {
+    Run *run = view->run;
+    int64_t offset = field_integer(feed->position, "offset");
+    Envelope envelope;
+    json_t *payload;
     FleetRequest sent;
-    TRY(fleet_request_open(view->run, text, view->roster.fleet, &view->operators, &sent));
-    if (sent.standing)
+    TRY(envelope_open(run, text, view->roster.fleet, &envelope));
+    if (!str_is(envelope.kind, KIND_REQUEST))
         return 0;
-    vec_push(view->run, &view->requests, sent);
-    vec_push(view->run, &view->request_offsets, field_integer(feed->position, "offset"));
+    TRY(wire_parse_object(run, envelope.payload, &payload));
+    TRY(fleet_request_from_envelope(run, &envelope, payload, &sent));
+    if (!keyring_find(&view->operators.all, &sent.signer)) {
+        vec_push(run, &view->unverified_requests, (UnverifiedRequest){sent, offset});
+        return error_set(run, NO_POS, "its key %s is not in trusted_keys", key_label(run, &sent.signer));
+    }
+    vec_push(run, &view->requests, sent);
+    vec_push(run, &view->request_offsets, offset);
     return 0;
 }
 
@@ -139,6 +157,8 @@ static void read_record(Run *run, View *view, Feed *feed, const json_t *message)
 {
     Str text = str_copy(view->run, json_str(json_object_get(message, "body")));
     feed->position = wire_keep(view->run, json_incref(json_object_get(message, "position")));
+    if (!feed->caught_up)
+        view->gained_ms = clock_monotonic_ms();
     if (!text.len)
         return;
     int status = feed->kind == FEED_HOSTS      ? roster_add_record(view->run, &view->roster, text)
@@ -218,11 +238,11 @@ bool view_is_current(const View *view)
 
 int view_catch_up(View *view)
 {
-    int64_t deadline = clock_monotonic_ms() + VIEW_PATIENCE_MS;
+    int64_t start = clock_monotonic_ms();
     while (!view_is_current(view)) {
         if (link_is_shut_out(view->link))
             return error_set(view->run, NO_POS, "cannot reach the broker: %s", view->trouble);
-        if (clock_monotonic_ms() > deadline)
+        if (clock_monotonic_ms() > MAX_OF(start, view->gained_ms) + VIEW_PATIENCE_MS)
             return error_set(view->run, NO_POS, "the broker has not %s in %d seconds: %s",
                              view->unconfirmed ? "confirmed what was sent" : "shown the fleet",
                              VIEW_PATIENCE_MS / SECOND_MS, view->trouble ?: "it is too slow");

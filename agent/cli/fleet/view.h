@@ -7,7 +7,7 @@
 #include "wire/fleet_request.h"
 #include "wire/roster.h"
 
-/* How long the broker may take to show the fleet, or to confirm what is sent. */
+/* How long the broker may take to show more of the fleet, or to confirm what is sent. */
 #define VIEW_PATIENCE_MS 60000
 
 /* --personality, --host and --selector; and --key. */
@@ -18,6 +18,12 @@ typedef struct Outgoing {
     Str envelope;
     bool confirmed;
 } Outgoing;
+
+/* An ordinary request by a key that is none of the operators'. It is good only for a warning. */
+typedef struct UnverifiedRequest {
+    FleetRequest sent;
+    int64_t offset;
+} UnverifiedRequest;
 
 typedef struct View {
     Run *run; /* All that is read lives in it. */
@@ -33,7 +39,8 @@ typedef struct View {
      * Each wave is one. */
     VEC(FleetRequest) requests;
     VEC(int64_t) request_offsets; /* Of each of those, in its stream. */
-    const char *trouble;          /* With the broker; or NULL. */
+    VEC(UnverifiedRequest) unverified_requests;
+    const char *trouble; /* With the broker; or NULL. */
 
     /* Told of each report that its host's own key has signed, with its result opened; or NULL. */
     void (*reported)(Run *run, const Member *member, const Report *report, void *data);
@@ -41,8 +48,9 @@ typedef struct View {
 
     Link *link;
     Event pulse;
-    Map feeds;     /* The streams that are read, by name. */
-    size_t behind; /* How many of them are not read to their end. */
+    Map feeds;         /* The streams that are read, by name. */
+    size_t behind;     /* How many of them are not read to their end. */
+    int64_t gained_ms; /* When a record of one of those last came. */
     VEC(Outgoing) outgoing;
     size_t unconfirmed;
 } View;
@@ -56,8 +64,10 @@ int view_open(Run *run, const Args *args, bool needs_key, View **ret_view);
 void view_watch(View *view, const Member *member);
 /* Also reads the ordinary requests that the broker still has. */
 void view_watch_requests(View *view);
-/* The same from the latest on. Of the two calls, the first counts. */
+/* The same from the latest on. Of these three calls, the first counts. */
 void view_watch_new_requests(View *view);
+/* The same from this offset on, or from an earlier one. */
+void view_watch_requests_from(View *view, int64_t offset);
 /* Signs and sends, and sends again until the broker confirms. It takes the reference to the payload.
  * *ret_digest, which may be NULL, is what hosts call the envelope if they refuse it. */
 int view_publish(View *view, FleetStream stream, const char *kind, json_t *payload, const char **ret_digest);

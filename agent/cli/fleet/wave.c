@@ -1,6 +1,7 @@
 #include "cli/fleet/wave.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "wire/field.h"
 
 #include <signal.h>
 
@@ -63,6 +64,18 @@ int wave_publish(Run *run, const Rollout *rollout, json_t *addressees, const cha
     sent.target.hosts = (StrList){0};
     return view_publish(rollout->view, stream_of_requests(run, rollout->view->roster.fleet),
                         fleet_request_kind(&sent), fleet_request_to_json(run, &sent), ret_digest);
+}
+
+int wave_cancel_everywhere(Run *run, const Rollout *rollout, const StrList *subjects)
+{
+    Rollout cancel = {.sent = {.id = wire_random_id(run),
+                               .action = ACTION_CANCEL,
+                               .request.config_uuid = rollout->sent.request.config_uuid,
+                               .subjects = *subjects},
+                      .lifetime_ms = FLEET_REQUEST_LIFETIME_DAYS_MAX * DAY_MS,
+                      .view = rollout->view};
+    TRY(wave_publish(run, &cancel, json_object(), NULL));
+    return view_catch_up(rollout->view);
 }
 
 /* Sends to some of those in the wave that have been sent nothing. */
@@ -158,9 +171,10 @@ static const char *why_silent(Run *run, const Rollout *rollout, const RolloutHos
     const char *trouble = host->member->has_report ? host->member->report.trouble : NULL;
     bool waits = !rollout->sent.request.dry_run && rollout->sent.action != ACTION_CHECK &&
                  rollout->sent.action != ACTION_CANCEL && !host->rollback.state;
-    const char *later = rollout->recall ? text_format(run, "; %s", rollout->recall)
-                        : waits         ? "; the request waits for it"
-                                        : "";
+    const char *later = rollout->recall       ? text_format(run, "; %s", rollout->recall)
+                        : !waits              ? ""
+                        : rollout->sent.gated ? "; the request waits for it, and no health check will follow"
+                                              : "; the request waits for it";
     if (!view_is_current(rollout->view))
         return text_format(run, "its answer is not known: %s",
                            rollout->view->trouble ?: "the broker is slow");

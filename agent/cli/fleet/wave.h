@@ -24,5 +24,7 @@ void wave_end_if_in_doubt(Run *run, RolloutHost *host);
 Result wave_judge_silence(Run *run, const Rollout *rollout, const RolloutHost *host);
 /* For a request whose answer matters only while it is waited for. */
 int64_t wave_short_lifetime(const Rollout *rollout);
+/* Sends a cancel that every host heeds and none answers, and waits until the broker has it. */
+int wave_cancel_everywhere(Run *run, const Rollout *rollout, const StrList *subjects);
 /* Signs and sends an ordinary request. It takes the reference to `addressees`. See view_publish. */
 int wave_publish(Run *run, const Rollout *rollout, json_t *addressees, const char **ret_digest);

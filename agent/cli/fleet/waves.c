@@ -1,6 +1,7 @@
 /* What must stay true:
  *   - A host counts as a success only on its own answer, and with --health only after its soak.
  *   - No wave is sent once too many hosts have failed, or the rollout is recalled or interrupted.
+ *   - What has failed its health checks is not left waiting for a host that is down.
  *   - Hosts are rolled back only for a failure. Whoever interrupts or recalls a rollout decides that. */
 #include "cli/fleet/waves.h"
 #include "base/log.h"
@@ -47,12 +48,31 @@ static int roll_back(Run *run, Rollout *rollout, RolloutHost *end, bool all)
     vec_push(run, &undoing->sent.subjects, str_from(rollout->sent.id));
     undoing->batch = rollout->batch;
     undoing->max_failures = INT64_MAX;
-    for (size_t i = 0; i < chosen.count; i++)
-        undoing->hosts.items[i].seems_down = chosen.items[i]->seems_down || !chosen.items[i]->ended;
+    for (size_t i = 0; i < chosen.count; i++) {
+        chosen.items[i]->was_late = !chosen.items[i]->ended;
+        undoing->hosts.items[i].seems_down = chosen.items[i]->seems_down || chosen.items[i]->was_late;
+    }
     TRY(waves_carry_out(run, undoing));
     for (size_t i = 0; i < chosen.count; i++)
         chosen.items[i]->rollback = undoing->hosts.items[i].result;
     return 0;
+}
+
+/* Nobody would check a host that took the request later. A rollback cancels it by itself. */
+static void withdraw_if_unhealthy(Run *run, Rollout *rollout)
+{
+    const FleetRequest *sent = &rollout->sent;
+    StrList subjects = {0};
+    bool waits = false;
+    FOR_EACH (host, &rollout->hosts)
+        waits |= host->envelope && !host->ended;
+    if (!waits || !sent->gated || sent->undoable || !rollout_count_state(rollout, RESULT_UNHEALTHY))
+        return;
+    vec_push(run, &subjects, str_from(sent->id));
+    if (wave_cancel_everywhere(run, rollout, &subjects) < 0)
+        log_warning(run, "cannot cancel the request: %s", error_message(run, error_take(run)).ptr);
+    else
+        rollout->recall = "the request is cancelled, since it has failed its health check";
 }
 
 static const char *why_halt(Run *run, Rollout *rollout)
@@ -69,12 +89,14 @@ static int take_wave(Run *run, Rollout *rollout, Wave wave)
     int64_t failures = rollout_excess_failures(rollout, wave.end);
     if (rollout->sent.undoable && !why_halt(run, rollout))
         TRY(roll_back(run, rollout, wave.end, failures > 0));
-    if (wave.end == end_of_hosts(rollout))
-        return 0;
-    rollout->stopped = why_halt(run, rollout);
-    if (!rollout->stopped && failures)
-        rollout->stopped = text_format(run, "the rollout stopped after %lld failure%s", (long long)failures,
-                                       failures == 1 ? "" : "s");
+    const char *halt = why_halt(run, rollout);
+    if (failures && !halt) {
+        withdraw_if_unhealthy(run, rollout);
+        halt = text_format(run, "the rollout stopped after %lld failure%s", (long long)failures,
+                           failures == 1 ? "" : "s");
+    }
+    if (wave.end < end_of_hosts(rollout))
+        rollout->stopped = halt;
     return 0;
 }
 
@@ -87,13 +109,11 @@ static void conclude(Run *run, const Rollout *rollout, RolloutHost *host, bool h
 
     if (result_is(&host->rollback, RESULT_ROLLED_BACK) && rollout_answer_is_success(rollout, &host->result)) {
         host->result.state = RESULT_ROLLED_BACK;
-        host->result.reason = NULL;
+        host->result.reason = host->was_late ? "it had not ended at its wave's timeout" : NULL;
     } else if (rollout->health.count && !host->soaked && rollout_host_succeeded(rollout, host)) {
-        host->result.reason =
-            text_format(run, "it has %s, but its health is not proven: %s", host->result.state,
-                        wave_is_interrupted() ? "the rollout was interrupted"
-                                              : rollout->recall ?: "it answered after its wave had ended");
-        host->result.state = STATE_UNFINISHED;
+        health_leave_unproven(run, host,
+                              wave_is_interrupted() ? "the rollout was interrupted"
+                                                    : rollout->recall ?: "it answered after its wave had ended");
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "daemon/remote/member.h"
+#include "site/store.h"
 #include "state/requests/outbox.h"
 #include "state/requests/seen.h"
 #include "wire/envelope.h"
@@ -53,10 +54,21 @@ int member_load_identity(Run *run, Membership *member)
     return 0;
 }
 
+/* An operator knows a site's files by their paths in the checkout, and not in this host's store. */
+static const char *within_site(Run *run, const Membership *member, const char *site, const char *text)
+{
+    if (!site || !text)
+        return text;
+    Str folder = str_format(run, "%s/", site_store_path(run, state_config(member->state), site));
+    return str_c(run, str_replace(run, str_from(text), folder, STR("")));
+}
+
 int member_tell(Run *run, Membership *member, const Result *result)
 {
-    json_auto_t *json = result_to_json(run, result);
-    TRY(seen_set_outcome(run, member->state, result->request, result->state, result->reason));
+    Result told = *result;
+    told.reason = within_site(run, member, told.site, told.reason);
+    json_auto_t *json = result_to_json(run, &told);
+    TRY(seen_set_outcome(run, member->state, told.request, told.state, told.reason));
     return outbox_add(run, member->state, ROLE_STREAMS, json);
 }
 
@@ -108,6 +120,8 @@ static int publish_report_if_due(Run *run, Membership *member)
     Report report;
     Letter letter = {ID_NO_RESULT};
     TRY(member_describe(run, member, &report));
+    report.alarm = within_site(run, member, report.site, report.alarm);
+    report.unhealthy = within_site(run, member, report.site, report.unhealthy);
     int has_result = outbox_next(run, member->state, ROLE_STREAMS, 0, &letter);
     TRY(has_result);
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.site import Site, run
+from support.site import Site, run, wait_until
 
 
 def defines(*names):
@@ -20,6 +20,8 @@ def test_a_misspelt_class_reaches_no_host(fleet):
     checkout.write("hieradata/worker-0.yaml", defines("for_one"))
     checkout.write("hieradata/storage.yaml", defines("broken") + "  [")
     checkout.write("modules/ntp/manifests/init.pp", "class ntp { class inner {} }\ndefine ntp::peer() {}")
+    checkout.write("modules/ntp/manifests/sevrer.pp", "class ntp::server {}")
+    checkout.write("site/profile/manifests/init.pp", "class profile {}")
     site = ("--site", checkout.root)
 
     for arguments, complaint in [
@@ -30,6 +32,8 @@ def test_a_misspelt_class_reaches_no_host(fleet):
         ("--class local --standing all", "add --no-class-check"),
         ("--class for_workers", "only in hieradata/worker.yaml, which is no level of controller-0"),
         ("--class for_one --personality worker", "no level of controller-0"),
+        ("--class ntp::server", "only in modules/ntp/manifests/sevrer.pp, where no host looks"),
+        ("--class profile", "only in site/profile/manifests/init.pp"),
         ("--class broken", "hieradata/storage.yaml:"),
     ]:
         assert complaint in fleet.operator.run("fanout", *site, *arguments.split(), status=1).stderr
@@ -45,20 +49,35 @@ def test_a_misspelt_class_reaches_no_host(fleet):
     assert set(fleet.states(*site, "--class", "local", "--no-class-check").values()) == {"applied"}
     assert not any(host.alarms() for host in hosts)
 
+    # The hosts agree with each refusal.
+    for name in ("ntp::server", "profile"):
+        row = fleet.fanout(*site, "--class", name, "--no-class-check", "--dry-run", status=1)["worker-0"]
+        assert f"unknown class '{name}'" in row["reason"]
+
 
 @pytest.mark.once
 def test_a_control_repository_may_define_a_class_by_facts_or_name_none(fleet):
     fleet.empower()
     host = fleet.add("worker-0")
     checkout = Site(fleet.folder / "checkout", fleet.agent)
-    checkout.write("environment.conf", "modulepath = site:modules\n")
+    checkout.write("environment.conf", "modulepath = ./site:modules:$basemodulepath\r\n")
     checkout.write("hiera.yaml", "version: 5\nhierarchy: [{name: kernel, path: '%{facts.kernel}.yaml'}]\n")
     checkout.write("data/Linux.yaml", defines("by_fact"))
     checkout.write("site/role/manifests/web.pp", "class role::web {}")
-    checkout.write("manifests/site.pp", f"node default {{ file {{ '{host.site.out}/node': content => 'x' }} }}")
+    checkout.write("vendor/ntp-1.0/manifests/a.pp", "class ntp::a::b {}\nclass ntp::a { fail('no') }")
+    (checkout.modules / "ntp").symlink_to("../vendor/ntp-1.0")
+    checkout.write("manifests/site.pp",
+                   f"class inline {{}}\nnode default {{ file {{ '{host.site.out}/node': content => 'x' }} }}")
     site = ("--site", checkout.root)
 
     assert "did you mean 'by_fact'" in fleet.operator.run("fanout", *site, "--class", "by_fcat", status=1).stderr
-    assert fleet.states(*site, "--class", "by_fact", "role::web") == {"worker-0": "applied"}
+    assert "only in manifests/site.pp" in fleet.operator.run("fanout", *site, "--class", "inline", status=1).stderr
+    assert fleet.states(*site, "--class", "by_fact", "role::web", "ntp::a::b") == {"worker-0": "applied"}
     assert fleet.states(*site) == {"worker-0": "applied"}
     assert (host.site.out / "node").exists()
+
+    row = fleet.fanout(*site, "--class", "inline", "--no-class-check", "--dry-run", status=1)["worker-0"]
+    assert "unknown class 'inline'" in row["reason"]
+    row = fleet.fanout(*site, "--class", "ntp::a", status=1)["worker-0"]
+    assert row["reason"].startswith("modules/ntp/manifests/a.pp:2:")
+    wait_until(lambda: ": modules/ntp/manifests/a.pp:2:" in (fleet.listed()["worker-0"]["alarm_reason"] or ""))

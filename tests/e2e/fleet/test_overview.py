@@ -10,6 +10,7 @@ from nacl.signing import SigningKey
 
 from support.fleet import payload_of
 from support.site import wait_until
+from support.stand_in import StandIn
 
 MIB = 1024 * 1024
 
@@ -48,21 +49,6 @@ def reports_until(fleet, name, request, is_last=lambda result: result["state"] !
 def unseal(key, box):
     signer = SigningKey(base64.b64decode(key.read_text().split()[2]))
     return SealedBox(signer.to_curve25519_private_key()).decrypt(base64.b64decode(box)).decode()
-
-
-class StandIn:
-    """A host that is only its records on the broker. With no `level` it is one of the first release."""
-
-    def __init__(self, fleet, name, **identity):
-        self.fleet, self.name, self.key = fleet, name, fleet.make_key(name)
-        fleet.publish("hosts", fleet.seal("identity", {"host": name, "personalities": ["worker"], "labels": [],
-                                                       "instance": "first", "serial": 1, **identity}, self.key))
-        # The operator makes the stream of its reports.
-        row(fleet, name, alarm="unknown")
-
-    def report(self, **fields):
-        self.fleet.publish(f"reports:{self.name}", self.fleet.seal("report", {
-            "instance": "first", "sent_ms": int(time.time() * 1000), "interval_seconds": 60, **fields}, self.key))
 
 
 def test_a_row_shows_the_site_the_signer_drift_and_health(fleet):
@@ -127,6 +113,25 @@ def test_requests_wait_on_the_broker_and_in_the_queue(fleet):
 
     # Its refusal quotes the name, and must still fit a report.
     reports_until(fleet, "worker-0", send(fleet, "worker-0", "!" * 300_000))
+
+
+@pytest.mark.once
+def test_the_table_does_not_read_the_requests_that_every_host_is_long_past(fleet):
+    host = StandIn(fleet, "worker-0", level=2)
+    stranger = fleet.make_key("stranger")
+    send(fleet, "worker-0", "count", key=stranger)
+    with fleet.broker.connect() as connection:
+        channel = connection.channel()
+        for _ in range(1100):
+            channel.basic_publish("", f"{fleet.name}:requests", b"")
+        channel.queue_declare(f"{fleet.name}:requests", passive=True)
+    send(fleet, "worker-0", "count", config_uuid="new")
+
+    for next_offset, is_read in [(0, True), (1100, False)]:
+        host.report(next_offset=next_offset)
+        listed = fleet.listed()["worker-0"]
+        assert (waiting(listed), listed["waiting_unverified"]) == ([("new", "sent")], is_read)
+        assert ("worker-0: not counted: 1 unread request" in text_of(fleet)[1]) == is_read
 
 
 def test_an_admin_reads_last_lines_and_logs_and_the_broker_does_not(fleet):

@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 from support.fleet import payload_of
-from support.site import DEADLINE, wait_until
+from support.site import DEADLINE, Site, wait_until
+from support.stand_in import StandIn
 
 
 def workers(fleet, count):
@@ -50,6 +51,12 @@ def running(fleet, *arguments):
             process.kill()
 
 
+def checkout_of(fleet, host, name):
+    """The host's classes, as a site of its own digest."""
+    text = (host.site.hieradata / "global.yaml").read_text()
+    return fleet.operator.write(f"{name}/hieradata/global.yaml", f"{text}name: {name}\n").parents[1]
+
+
 def test_a_wave_ends_only_when_its_hosts_stay_healthy(fleet):
     first, second = hosts = workers(fleet, 2)
     gated = ("--class", "count", "--batch", "1", "--health", "well")
@@ -70,6 +77,7 @@ def test_a_wave_ends_only_when_its_hosts_stay_healthy(fleet):
     (second.site.out / "ill").touch()
     done = fleet.operator.run("fanout", *gated, "--max-failures", "1", status=1)
     assert "Last lines on worker-0, worker-1:" in done.stdout and "agent fleet --log worker-0 " in done.stdout
+    assert "To undo it: agent fanout --rollback " in done.stdout
     assert "unhealthy: worker-0, worker-1" in done.stderr and "0 of 2 hosts applied" in done.stdout
 
 
@@ -83,10 +91,119 @@ def test_a_soak_that_is_not_seen_through_is_no_success(fleet):
         status, report, found = rollout.finish()
     assert (status, found, report["hosts"][0]["rollback"]) == (1, ["unfinished"], None)
 
+    with running(fleet, "--class", "slow", "--rollback-on-failure", "--timeout", "1") as rollout:
+        fleet.records("requests", lambda sent: sent.get("action") == "rollback")
+        (host.site.out / "go").touch()
+        status, report, found = rollout.finish()
+    assert status == 1 and (found != ["rolled back"] or "its wave's timeout" in report["hosts"][0]["reason"])
+    fleet.fanout("--class", "other")
+    for name in ("go", "slow"):
+        (host.site.out / name).unlink(missing_ok=True)
+
     # The host takes this check, and does not end it.
     row = fleet.fanout("--class", "count", "--health", "slow", "--timeout", "3", status=1)["worker-0"]
     (host.site.out / "go").touch()
     assert not row["succeeded"] and (row["state"] == "unhealthy" or not host.runs("slow"))
+
+
+@pytest.mark.once
+def test_a_rollout_that_another_admin_undoes_or_replaces_is_no_success(fleet):
+    """Neither operator's settings have the other's key."""
+    host, = workers(fleet, 1)
+    fleet.operator.settings["broker"] = {"urls": [fleet.broker.url], "fleet": fleet.name}
+    fleet.operator.configure(broker={"signing_key": fleet.key})
+    bob = fleet.make_key("bob")
+    fleet.empower(bob)
+    bobs_desk = Site(fleet.folder / "bobs-desk", fleet.agent)
+    bobs_desk.configure(broker={**fleet.settings, "signing_key": bob})
+    gated = ("--class", "good", "--health", "well", "--rollback-on-failure")
+
+    with running(fleet, *gated, "--soak", "1h", "--config-uuid", "one") as rollout:
+        wait_until(lambda: host.runs("well"))
+        bobs_desk.run("fanout", "--rollback", "one")
+        status, report, found = rollout.finish()
+    assert (status, found) == (1, ["rolled back"]) and report["hosts"][0]["reason"].startswith("by bob")
+
+    # The check waits for the run that takes the host off the site.
+    ours, theirs = (checkout_of(fleet, host, name) for name in ("ours", "theirs"))
+    with running(fleet, "--site", ours, "--class", "slow", *gated[2:]) as rollout:
+        wait_until(lambda: host.runs("slow"))
+        with running(fleet, "--site", theirs, "--class", "bad", "--config-uuid", "two", "--key", bob) as other:
+            wait_until(lambda: fleet.listed()["worker-0"]["waiting_count"] == 2)
+            (host.site.out / "go").touch()
+            assert other.finish()[0] == 0
+        status, report, found = rollout.finish()
+    assert (status, found, webs([host])) == (1, ["unfinished"], ["bad"])
+    assert "off the site" in report["hosts"][0]["reason"]
+    assert "was sent by the key" in fleet.operator.run("fanout", "--rollback", "two", status=1).stderr
+
+
+@pytest.mark.once
+def test_a_host_is_not_called_unhealthy_for_the_brokers_absence(fleet, cable):
+    host, = workers(fleet, 1)
+    fleet.operator.configure(broker={"urls": [cable.url]})
+    with running(fleet, "--class", "count", "--health", "slow", "--timeout", "1") as rollout:
+        wait_until(lambda: host.runs("slow") or rollout.poll() is not None)
+        cable.close()
+        status, report, found = rollout.finish()
+    (host.site.out / "go").touch()
+    # On a slow machine the time may be up before the link is lost.
+    if "was lost" in (fleet.folder / "stderr").read_text():
+        assert found == ["unfinished"] and "its health is not proven" in report["hosts"][0]["reason"]
+    assert status == 1
+
+
+@pytest.mark.once
+def test_what_fails_its_health_check_does_not_wait_for_a_host_that_is_down(fleet):
+    sick, down = workers(fleet, 2)
+    (sick.site.out / "ill").touch()
+    down.stop()
+    # The wave waits for all of its time, so a long one is kept for a slow machine.
+    for timeout in ("1", "20"):
+        rows = fleet.fanout("--class", "count", "--health", "well", "--config-uuid", timeout, "--timeout", timeout,
+                            status=1)
+        if rows["worker-0"]["state"] == "unhealthy":
+            break
+    assert states(rows) == ["unhealthy", "missing"] and "is cancelled" in rows["worker-1"]["reason"]
+    down.start()
+    assert fleet.states("--class", "other", "--host", "worker-1") == {"worker-1": "applied"}
+    assert timeout not in [record["config_uuid"] for record in down.site.json("runs")]
+
+
+@pytest.mark.once
+def test_a_host_that_is_too_old_or_names_another_site_has_not_applied(fleet):
+    fleet.empower()
+    old, astray = StandIn(fleet, "old"), StandIn(fleet, "astray", level=2)
+    checkout = fleet.operator.write("checkout/modules/web/manifests/init.pp", "class web {}").parents[3]
+    with running(fleet, "--site", checkout, "--class", "web") as rollout:
+        request = payload_of(fleet.records("requests", lambda sent: True)[-1])["id"]
+        old.report(result={"request": request, "state": "applied"})
+        astray.report(result={"request": request, "state": "applied", "site": "0" * 64})
+        status, report, found = rollout.finish()
+    assert (status, found) == (1, ["failed"] * 2)
+    assert all("not on the site that was sent" in row["reason"] for row in report["hosts"])
+    assert "the agent on old is too old" in (fleet.folder / "stderr").read_text()
+
+
+@pytest.mark.once
+def test_a_rollback_and_a_waiver_are_cancelled_by_their_ids(fleet):
+    host, = workers(fleet, 1)
+    fleet.fanout("--class", "bad", "--config-uuid", "bad")
+    fleet.fanout("--class", "cuont", status=1)
+    host.stop()
+    with contextlib.ExitStack() as stack:
+        commands = []
+        for order in [("--rollback", "bad", "--force"), ("--waive", "cuont", "--reason", "a slip")]:
+            commands.append(stack.enter_context(running(fleet, *order)))
+            request = payload_of(fleet.records("requests", lambda sent, action=order[0][2:]:
+                                               sent.get("action") == action)[-1])["id"]
+            commands.append(stack.enter_context(running(fleet, "--cancel", request)))
+            fleet.records("requests", lambda sent, subject=request: subject in sent.get("subjects", ()))
+        host.start()
+        ends = [command.finish() for command in commands]
+    assert [(status, found) for status, _, found in ends[1::2]] == [(0, ["cancelled"])] * 2
+    assert [status for status, _, _ in ends[::2]] == [1, 1]
+    assert webs([host]) == ["bad"] and "cuont" in host.alarms()[0]["reason_text"]
 
 
 def test_a_failure_undoes_the_hosts_that_were_changed(fleet):
