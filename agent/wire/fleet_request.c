@@ -47,18 +47,23 @@ static json_t *true_or_absent(bool flag)
     return flag ? json_true() : NULL;
 }
 
-/* All that version 0.1 does not know. */
+/* All that version 0.1 does not know, but for the site. */
 static json_t *later_fields(Run *run, const FleetRequest *sent)
 {
-    return json_pack("{s:s*, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:o*, s:o*, s:o*}", "action",
-                     sent->action == ACTION_APPLY ? NULL : actions[sent->action].name, "site",
-                     sent->site.digest ? shipment_to_json(run, &sent->site) : NULL, "force",
+    return json_pack("{s:s*, s:o*, s:o*, s:o*, s:o*, s:s*, s:o*, s:o*, s:o*}", "action",
+                     sent->action == ACTION_APPLY ? NULL : actions[sent->action].name, "force",
                      true_or_absent(sent->force), "gated", true_or_absent(sent->gated), "undoable",
                      true_or_absent(sent->undoable), "keeps_plan", true_or_absent(sent->keeps_plan), "plan",
                      sent->plan, "subjects",
                      sent->subjects.count ? json_from_str_list(run, &sent->subjects) : NULL, "reason",
                      sent->reason ? json_from_str(run, str_from(sent->reason)) : NULL, "run",
                      sent->run ? json_integer(sent->run) : NULL);
+}
+
+bool fleet_request_has_later_fields(Run *run, const FleetRequest *sent)
+{
+    json_auto_t *fields = later_fields(run, sent);
+    return sent->site.digest || json_object_size(fields) > 0;
 }
 
 json_t *fleet_request_to_json(Run *run, const FleetRequest *sent)
@@ -75,6 +80,8 @@ json_t *fleet_request_to_json(Run *run, const FleetRequest *sent)
         json_object_update_new(json,
                                json_pack("{s:b, s:I, s:O}", "dry_run", sent->request.dry_run, "expires_ms",
                                          (json_int_t)sent->expires_ms, "addressees", sent->addressees));
+    if (sent->site.digest)
+        json_object_set_new(json, "site", shipment_to_json(run, &sent->site));
     json_object_update_new(json, later_fields(run, sent));
     return json;
 }

@@ -62,6 +62,8 @@ const char *fleet_request_action_name(Action action);
 /* KIND_REQUEST or KIND_STANDING. */
 const char *fleet_request_kind(const FleetRequest *sent);
 json_t *fleet_request_to_json(Run *run, const FleetRequest *sent);
+/* Whether it has a field that a host of version 0.1 refuses. */
+bool fleet_request_has_later_fields(Run *run, const FleetRequest *sent);
 /* The request points into the payload. A field that this version does not know is an error. */
 int fleet_request_from_json(Run *run, Str kind, json_t *payload, FleetRequest *ret_sent);
 /* The same for an envelope that is open. */

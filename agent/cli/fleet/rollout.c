@@ -55,16 +55,10 @@ size_t rollout_count_state(const Rollout *rollout, const char *state)
     return count;
 }
 
-/* Than to apply classes, which is all that the first level knows. */
-static bool asks_for_more(const FleetRequest *sent)
-{
-    return sent->action != ACTION_APPLY || sent->site.digest || sent->force || sent->gated ||
-           sent->undoable || sent->keeps_plan || sent->plan;
-}
-
 bool rollout_host_is_too_old(const Rollout *rollout, const RolloutHost *host)
 {
-    return host->member && host->member->identity.level < FLEET_LEVEL && asks_for_more(&rollout->sent);
+    return host->member && host->member->identity.level < FLEET_LEVEL &&
+           fleet_request_has_later_fields(rollout->view->run, &rollout->sent);
 }
 
 int64_t rollout_excess_failures(const Rollout *rollout, const RolloutHost *end)
