@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define CHANNEL 1
+/* For broker_publish_aside. It is opened at first use. */
+#define SIDE_CHANNEL 2
 #define CONNECT_SECONDS 5
 #define ANSWER_SECONDS 20
 #define SHORT_STRING_SIZE_MAX 255
@@ -17,7 +19,7 @@
 #define LOOKS_PER_HEARTBEAT 4
 
 static amqp_connection_state_t connection;
-static bool is_blocked;
+static bool is_blocked, has_side_channel;
 
 Str broker_str(amqp_bytes_t bytes)
 {
@@ -104,12 +106,13 @@ static int log_in(Run *run, const struct amqp_connection_info *address, const ch
     };
     bool by_certificate = !password && field_text_or_null(settings, "certificate");
     /* A URL that ends in a slash names the default virtual host, as it does for oslo.messaging. */
-    return check_reply(run, amqp_login_with_properties(
-                                connection, *address->vhost ? address->vhost : AMQP_DEFAULT_VHOST, CHANNEL,
-                                AMQP_DEFAULT_FRAME_SIZE, (int)field_integer(settings, "heartbeat_seconds"),
-                                &(amqp_table_t){COUNT_OF(entries), entries},
-                                by_certificate ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN,
-                                address->user, password ?: address->password));
+    return check_reply(
+        run, amqp_login_with_properties(connection, *address->vhost ? address->vhost : AMQP_DEFAULT_VHOST,
+                                        SIDE_CHANNEL, AMQP_DEFAULT_FRAME_SIZE,
+                                        (int)field_integer(settings, "heartbeat_seconds"),
+                                        &(amqp_table_t){COUNT_OF(entries), entries},
+                                        by_certificate ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN,
+                                        address->user, password ?: address->password));
 }
 
 int broker_open(Run *run, const json_t *settings)
@@ -140,7 +143,7 @@ void broker_close(void)
 {
     amqp_destroy_connection(connection);
     connection = NULL;
-    is_blocked = false;
+    is_blocked = has_side_channel = false;
 }
 
 bool broker_is_blocked(void)
@@ -168,6 +171,17 @@ int broker_publish(Run *run, const char *exchange, const char *key, bool mandato
     return check_status(run, amqp_basic_publish(connection, CHANNEL, amqp_cstring_bytes(exchange),
                                                 amqp_cstring_bytes(key), mandatory, false, &properties,
                                                 (amqp_bytes_t){body.len, (void *)body.ptr}));
+}
+
+int broker_publish_aside(Run *run, const char *queue)
+{
+    if (!has_side_channel)
+        TRY(check_status(run, amqp_send_method(connection, SIDE_CHANNEL, AMQP_CHANNEL_OPEN_METHOD,
+                                               &(amqp_channel_open_t){0})));
+    has_side_channel = true;
+    return check_status(run,
+                        amqp_basic_publish(connection, SIDE_CHANNEL, amqp_empty_bytes,
+                                           amqp_cstring_bytes(queue), true, false, NULL, amqp_empty_bytes));
 }
 
 int broker_consume(Run *run, const char *queue, const char *consumer, uint16_t prefetch,

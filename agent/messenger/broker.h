@@ -36,6 +36,9 @@ int broker_await(Run *run, amqp_method_number_t id);
 /* Persistent, and returned if no queue takes it when it is `mandatory`. */
 int broker_publish(Run *run, const char *exchange, const char *key, bool mandatory, const char *content_type,
                    Str body);
+/* An empty message, on a channel of its own: it is not confirmed, and takes no number among those that are.
+ */
+int broker_publish_aside(Run *run, const char *queue);
 /* Acknowledged by hand, with at most `prefetch` messages under way. `argument` may be NULL. */
 int broker_consume(Run *run, const char *queue, const char *consumer, uint16_t prefetch,
                    amqp_table_entry_t *argument);

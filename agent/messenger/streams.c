@@ -2,7 +2,11 @@
  *
  * AMQP cannot ask where a stream ends, and a reader must know when it has seen all: a withdrawal may be the
  * very last record. So each stream is first probed. A consumer from "last" gets the final chunk in one piece,
- * before the answer to its cancellation. An empty stream would give nothing, and gets an empty record. */
+ * before the answer to its cancellation. An empty stream would give nothing, and gets an empty record.
+ *
+ * That record goes aside, because a stream also seems empty just when it has a new leader. RabbitMQ then
+ * sends what is unconfirmed again, under its number on the channel and not that in the stream. If the first
+ * is higher, later records are taken for duplicates: they are confirmed, and dropped. */
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "messenger/broker.h"
@@ -99,8 +103,7 @@ static int append(Run *run, const Stream *stream, Str body, json_t *id)
     self.published++;
     if (!json_object_size(self.unconfirmed))
         self.confirmed_ms = clock_monotonic_ms();
-    if (id)
-        json_object_set(self.unconfirmed, text_format(run, "%ju", (uintmax_t)self.published), id);
+    json_object_set(self.unconfirmed, text_format(run, "%ju", (uintmax_t)self.published), id);
     return broker_publish(run, "", stream->name, true, CONTENT_TYPE, body);
 }
 
@@ -267,7 +270,7 @@ static int watch_unready(Run *run)
             return error_set(run, NO_POS, "the stream '%s' does not answer", stream->name);
         if (stream->phase == PROBING && stream->may_be_empty && now - self.progress_ms > EMPTY_AFTER_MS) {
             stream->may_be_empty = false;
-            TRY(append(run, stream, STR(""), NULL));
+            TRY(broker_publish_aside(run, stream->name));
         }
     }
     return 0;

@@ -13,6 +13,10 @@
 #define MARK_AFTER_MS 2000
 /* A connection on which nothing happens for so long has lost its stream's node. */
 #define STUCK_AFTER_MS 30000
+/* A stream that has given nothing for so long, on so many connections, is beyond use. RabbitMQ leaves one so
+ * when the node that is making it dies: it can then only be deleted. */
+#define BROKEN_AFTER_MS 20000
+#define BROKEN_AFTER_CONNECTIONS 5
 /* So many are sent before their confirmation is awaited. The broker hands them to a reader in one piece. */
 #define BATCH_CHUNKS 4
 #define SECOND_MS 1000
@@ -26,6 +30,7 @@ typedef struct Reading {
     void *data;
     Str mark;
     int64_t mark_after_ms;
+    bool replaces_broken; /* Whether a stream that is beyond use is deleted, and so made anew. */
 
     Run *run;
     json_int_t number; /* Of its consumer on this connection. */
@@ -196,15 +201,45 @@ static int read_on(Run *run, Depot *depot, Reading *reading)
     return 0;
 }
 
+/* Says it again on each new connection, until it is confirmed. It takes the reference to `fields`. */
+static int insist(Run *run, Depot *depot, const char *type, FleetStream stream, json_t *fields)
+{
+    json_auto_t *kept = fields;
+    int is_done = 0;
+    begin_call(depot);
+    while (is_done == 0) {
+        json_int_t connection;
+        TRY(await_connection(run, depot, &connection));
+        depot->undone++;
+        send_about(run, depot, type, stream, json_copy(kept));
+        is_done = await_done(run, depot, connection);
+    }
+    return is_done < 0 ? -1 : 0;
+}
+
+static bool is_broken(const Depot *depot, const Reading *reading, json_int_t connections)
+{
+    return !reading->offset && connections >= BROKEN_AFTER_CONNECTIONS &&
+           clock_monotonic_ms() - depot->progress_ms > BROKEN_AFTER_MS;
+}
+
 /* 1 if the taker has had enough, or 0 if the stream has ended first. */
 static int read_stream(Run *run, Depot *depot, Reading reading)
 {
     int status = 0;
+    json_int_t earlier_connections = depot->connections;
     begin_call(depot);
     reading.run = run;
     depot->reading = &reading;
     while (status == 0 && !reading.outcome && !reading.has_ended) {
         status = read_on(run, depot, &reading);
+        if (status == 0 && reading.replaces_broken &&
+            is_broken(depot, &reading, depot->connections - earlier_connections)) {
+            log_warning(run, "the broker cannot use its stream '%s', so that is made anew",
+                        reading.stream.name);
+            reading.replaces_broken = false;
+            status = insist(run, depot, "delete", reading.stream, json_object());
+        }
         /* The stream may have been made anew while the link was down, and then its offsets are others. */
         if (reading.has_ended && reading.is_resumed) {
             reading.has_ended = reading.is_resumed = false;
@@ -218,7 +253,8 @@ static int read_stream(Run *run, Depot *depot, Reading reading)
 
 typedef struct Gathering {
     ChunkReader reader;
-    int fd; /* Or -1. */
+    int fd;          /* Or -1. */
+    bool will_store; /* What is missing is sent next. */
 } Gathering;
 
 static int take_chunk(Run *run, Str record, void *data)
@@ -245,7 +281,8 @@ static int gather(Run *run, Depot *depot, Parcel parcel, int64_t mark_after_ms, 
                                  .take = take_chunk,
                                  .data = gathering,
                                  .mark = str_from(wire_random_id(run)),
-                                 .mark_after_ms = mark_after_ms});
+                                 .mark_after_ms = mark_after_ms,
+                                 .replaces_broken = gathering->will_store});
 }
 
 int depot_fetch(Run *run, Depot *depot, Parcel parcel, int fd)
@@ -263,7 +300,7 @@ int depot_has(Run *run, Depot *depot, Parcel parcel)
 int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent)
 {
     FleetStream stream = stream_of(run, depot, chunks->parcel.hash);
-    Gathering there = {.fd = -1};
+    Gathering there = {.fd = -1, .will_store = true};
     TRY(gather(run, depot, chunks->parcel, 0, &there));
     for (size_t first = there.reader.taken; first < chunks->count;) {
         AUTO_RUN Run scratch = {0};
@@ -282,22 +319,6 @@ int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent)
     }
     *ret_sent = there.reader.missing;
     return 0;
-}
-
-/* Says it again on each new connection, until it is confirmed. It takes the reference to `fields`. */
-static int insist(Run *run, Depot *depot, const char *type, FleetStream stream, json_t *fields)
-{
-    json_auto_t *kept = fields;
-    int is_done = 0;
-    begin_call(depot);
-    while (is_done == 0) {
-        json_int_t connection;
-        TRY(await_connection(run, depot, &connection));
-        depot->undone++;
-        send_about(run, depot, type, stream, json_copy(kept));
-        is_done = await_done(run, depot, connection);
-    }
-    return is_done < 0 ? -1 : 0;
 }
 
 int depot_delete(Run *run, Depot *depot, const char *parcel_hash)

@@ -27,6 +27,7 @@ struct Link {
     json_int_t session;
     size_t address;   /* Which of the URLs is in use, or next. */
     size_t failures;  /* In a row. */
+    size_t tries;     /* That have failed since the last steady connection. */
     json_t *troubles; /* By address: how it last failed. */
     bool is_open, was_open, was_settled;
     bool is_forbidden; /* The last failure was for want of permission. */
@@ -96,8 +97,10 @@ static void note_trouble(Run *run, Link *link, Str reason)
 
 static void try_again(Run *run, Link *link, Str reason)
 {
-    if (link->is_open && clock_monotonic_ms() - link->opened_ms > STEADY_AFTER_MS)
+    if (link->is_open && clock_monotonic_ms() - link->opened_ms > STEADY_AFTER_MS) {
         link->pause_ms = PAUSE_MS_MIN;
+        link->tries = 0;
+    }
     link->is_open = false;
     link->is_forbidden = str_contains(reason, STR("ACCESS_REFUSED"));
     link->session++;
@@ -105,7 +108,7 @@ static void try_again(Run *run, Link *link, Str reason)
     note_trouble(run, link, reason);
 
     link->address = (link->address + 1) % address_count(link);
-    if (link->failures % address_count(link)) {
+    if (++link->tries % address_count(link)) {
         loop_after(&link->retry, 0);
         return;
     }

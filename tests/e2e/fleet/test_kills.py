@@ -122,7 +122,8 @@ class Trial:
             self.disturb(dice, victim, ("--rollback", later.id), earlier)
 
     def disturb(self, dice, victim, options, goal):
-        command = [self.fleet.agent, "fanout", "--config", self.fleet.operator.config, "--json", "--timeout", "5m",
+        """The command may fail, or give up: a cluster that changes leaders can lose a request."""
+        command = [self.fleet.agent, "fanout", "--config", self.fleet.operator.config, "--json", "--timeout", "45",
                    "--batch", "2", *options]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as fanout:
             try:
