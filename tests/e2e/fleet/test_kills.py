@@ -71,21 +71,22 @@ class Trial:
         self.commits[commit.digest] = commit
         return commit
 
-    def pause(self, dice):
-        """Until any moment of a rollout."""
-        time.sleep(dice.uniform(0, self.seconds))
-
     def aim(self, dice, fanout, moment):
         """Picks a host, and waits for "any" moment, or for one of its "task" or "worker", which chance would rarely
         hit. Gives the host, and the pid of that process if it was seen."""
         host, pid = dice.choice(self.hosts), None
         if moment == "any":
-            self.pause(dice)
+            time.sleep(dice.uniform(0, self.seconds))
         else:
             while not (pid := fork_of(host, moment == "worker")) and fanout.poll() is None:
                 time.sleep(0.001)
             time.sleep(dice.uniform(0, self.seconds / 5) * dice.random())
         return host, pid
+
+    def await_fetch(self, dice, fanout):
+        """The moment to kill a broker is after the upload. A node that dies while it makes a stream can leave that
+        unusable, and RabbitMQ 4 may then fail to delete it."""
+        self.aim(dice, fanout, dice.choice(("task", "worker")))
 
     def machine(self, dice, fanout):
         host, _ = self.aim(dice, fanout, dice.choice(MOMENTS))
@@ -196,8 +197,8 @@ def trial(folder, agent, nodes):
 @pytest.mark.slow
 @pytest.mark.parametrize("nodes", [1], indirect=True)
 def test_the_broker_is_killed(trial, nodes):
-    def broker(dice, _):
-        trial.pause(dice)
+    def broker(dice, fanout):
+        trial.await_fetch(dice, fanout)
         nodes[0].stop(signal.SIGKILL)
         nodes[0].start()
 
@@ -209,9 +210,9 @@ def test_the_broker_is_killed(trial, nodes):
 @pytest.mark.parametrize("nodes", [3], indirect=True)
 def test_a_cluster_loses_a_node(trial, nodes):
     """The other two must carry that rollout, a rollback and a new site. The first to go is the operator's own node."""
-    def node(dice, _):
+    def node(dice, fanout):
         if lost.server:
-            trial.pause(dice)
+            trial.await_fetch(dice, fanout)
             lost.stop(signal.SIGKILL)
 
     for number in range(FACTOR):
