@@ -68,7 +68,7 @@ static int pack(Run *run, const SiteTree *tree, const SiteListing *base, int fd)
     if (folder_fd < 0)
         return error_errno(run, errno, "cannot open the folder");
     Packing packing = {.folder_fd = folder_fd};
-    TRY(tar_writer_open(run, fd, &packing.writer));
+    TRY(tar_writer_open(run, fd, base ? base->text : STR(""), &packing.writer));
     TRY(base ? pack_delta(run, &packing, &tree->listing, base) : pack_whole(run, &packing, &tree->listing));
     return tar_writer_finish(packing.writer);
 }

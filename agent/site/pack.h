@@ -1,5 +1,6 @@
 /* A *pack* is a site as one file: a tar archive, compressed with zstd, the same bytes each time. A *delta* is
- * such an archive of the site's listing, and of only those files that another site, its *base*, lacks. */
+ * such an archive of the site's listing, and of only those files that another site, its *base*, lacks. It is
+ * compressed against the base's listing, so its size follows the change and not the site. */
 #pragma once
 
 #include "site/tree.h"

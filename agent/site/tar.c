@@ -11,6 +11,9 @@
 
 #define BUFFER_SIZE (128 * KIB)
 #define COMPRESSION_LEVEL 3
+/* That level's own, and the largest that a reader accepts unasked. */
+#define WINDOW_LOG_MIN 21
+#define WINDOW_LOG_MAX 27
 
 /* What a reader and a writer share. */
 typedef struct Stream {
@@ -80,7 +83,19 @@ static void free_writer(void *context)
     writer->stream.zstd->freeCCtx(writer->compressor);
 }
 
-int tar_writer_open(Run *run, int fd, TarWriter **ret_writer)
+/* A repeat lies about as far back as the known text is long. */
+static void refer_to(TarWriter *writer, Str known)
+{
+    const LibZstd *zstd = writer->stream.zstd;
+    int window_log = WINDOW_LOG_MIN;
+    while (window_log < WINDOW_LOG_MAX && ((size_t)1 << window_log) < 2 * known.len)
+        window_log++;
+    zstd->CCtx_setParameter(writer->compressor, ZSTD_c_windowLog, window_log);
+    zstd->CCtx_setParameter(writer->compressor, ZSTD_c_enableLongDistanceMatching, 1);
+    zstd->CCtx_refPrefix(writer->compressor, known.ptr, known.len);
+}
+
+int tar_writer_open(Run *run, int fd, Str known, TarWriter **ret_writer)
 {
     TarWriter *writer = NEW(run, TarWriter);
     Stream *stream = &writer->stream;
@@ -94,6 +109,8 @@ int tar_writer_open(Run *run, int fd, TarWriter **ret_writer)
 
     stream->zstd->CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     stream->zstd->CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
+    if (known.len)
+        refer_to(writer, known);
     /* GNU's format takes names as bytes, whatever the locale. */
     if (stream->tar->write_set_format_gnutar(stream->archive) != ARCHIVE_OK ||
         stream->tar->write_open(stream->archive, writer, NULL, take_block, NULL) != ARCHIVE_OK)
@@ -197,7 +214,7 @@ static void free_reader(void *context)
     reader->stream.zstd->freeDCtx(reader->decompressor);
 }
 
-int tar_reader_open(Run *run, int fd, TarReader **ret_reader)
+int tar_reader_open(Run *run, int fd, Str known, TarReader **ret_reader)
 {
     TarReader *reader = NEW(run, TarReader);
     Stream *stream = &reader->stream;
@@ -207,6 +224,7 @@ int tar_reader_open(Run *run, int fd, TarReader **ret_reader)
     run_defer(run, free_reader, reader);
     if (!stream->archive || !reader->decompressor)
         return error_errno(run, ENOMEM, "cannot read an archive");
+    stream->zstd->DCtx_refPrefix(reader->decompressor, known.ptr, known.len);
     if (stream->tar->read_support_format_tar(stream->archive) != ARCHIVE_OK ||
         stream->tar->read_open(stream->archive, reader, NULL, give_block, NULL) != ARCHIVE_OK)
         return stream_fail(stream, "it holds no tar archive");

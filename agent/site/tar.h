@@ -6,8 +6,9 @@
 
 typedef struct TarWriter TarWriter;
 
-/* `fd` is not owned. The same entries give the same bytes. */
-int tar_writer_open(Run *run, int fd, TarWriter **ret_writer);
+/* `fd` is not owned. The same entries give the same bytes. `known` is text that the reader will have too, so
+ * that what repeats it takes next to no room; it may be empty, and must outlast the writer. */
+int tar_writer_open(Run *run, int fd, Str known, TarWriter **ret_writer);
 /* A file's content follows through tar_write_content, and must have the entry's size. */
 int tar_write_entry(TarWriter *writer, const SiteEntry *entry);
 int tar_write_content(TarWriter *writer, Str chunk);
@@ -21,8 +22,8 @@ typedef struct TarEntry {
     const char *same_as; /* For a hard link: the path of the file, likewise. Else NULL. */
 } TarEntry;
 
-/* It reads `fd`, which is not owned, from where that stands. */
-int tar_reader_open(Run *run, int fd, TarReader **ret_reader);
+/* It reads `fd`, which is not owned, from where that stands. `known` is as the writer had it. */
+int tar_reader_open(Run *run, int fd, Str known, TarReader **ret_reader);
 /* 1 with the next entry that a site does not leave out, or 0 at the end. Only then is it known that what came
  * before was neither damaged nor cut off. A special file is an error. */
 int tar_read_entry(TarReader *reader, TarEntry *ret_entry);

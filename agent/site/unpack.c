@@ -36,13 +36,13 @@ static void unpacking_done(Unpacking *unpacking)
 /* To set the umask once spares each file a chmod. */
 #define UNPACKING_NONE ((Unpacking){.folder_fd = -1, .callers_umask = umask(022)})
 
-static int start(Run *run, Unpacking *unpacking, int fd, const char *folder)
+static int start(Run *run, Unpacking *unpacking, int fd, Str known, const char *folder)
 {
     unpacking->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (unpacking->folder_fd < 0)
         return error_errno(run, errno, "cannot open '%s'", folder);
     TRY(site_digests_prepare(run));
-    return tar_reader_open(run, fd, &unpacking->reader);
+    return tar_reader_open(run, fd, known, &unpacking->reader);
 }
 
 static int refuse_creation(Run *run, const SiteEntry *entry)
@@ -162,7 +162,7 @@ static int take_entry(Run *run, Unpacking *unpacking, TarEntry found)
 int site_unpack(Run *run, int fd, const char *folder, SiteListing *ret_listing)
 {
     CLEANUP(unpacking_done) Unpacking unpacking = UNPACKING_NONE;
-    TRY(start(run, &unpacking, fd, folder));
+    TRY(start(run, &unpacking, fd, STR(""), folder));
     TarEntry found;
     int has_more;
     while ((has_more = tar_read_entry(unpacking.reader, &found)) > 0)
@@ -234,7 +234,7 @@ int site_unpack_delta(Run *run, int fd, const char *digest, const SiteTree *base
     AUTO_CLOSE int base_fd = open(base->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (base_fd < 0)
         return error_errno(run, errno, "cannot open '%s'", base->folder);
-    TRY(start(run, &unpacking, fd, folder));
+    TRY(start(run, &unpacking, fd, base->listing.text, folder));
     TRY(read_listing(run, &unpacking, digest));
     FOR_EACH (entry, &unpacking.listing) {
         if (entry->kind == SITE_FOLDER)

@@ -8,8 +8,8 @@
 /* clang-format off */
 #define LIBZSTD_FUNCTIONS(X) \
     X(isError) X(getErrorName) \
-    X(createCCtx) X(CCtx_setParameter) X(compressStream2) X(freeCCtx) \
-    X(createDCtx) X(decompressStream) X(freeDCtx)
+    X(createCCtx) X(CCtx_setParameter) X(CCtx_refPrefix) X(compressStream2) X(freeCCtx) \
+    X(createDCtx) X(DCtx_refPrefix) X(decompressStream) X(freeDCtx)
 /* clang-format on */
 
 /* `isError` is ZSTD_isError, and so on. */

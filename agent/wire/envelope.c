@@ -1,4 +1,5 @@
 #include "wire/envelope.h"
+#include "base/base64.h"
 #include "wire/field.h"
 
 #include <sodium.h>

@@ -1,11 +1,11 @@
 #include "wire/key.h"
+#include "base/base64.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/utf8.h"
 #include "sys/trust.h"
 #include "sys/writer.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -16,26 +16,6 @@
 #define SECRET_TAG "agent-secret-key"
 #define ALGORITHM "ed25519"
 #define LABEL_SIZE 12
-
-const char *base64_encode(Run *run, const unsigned char *bytes, size_t size)
-{
-    size_t text_size = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
-    return sodium_bin2base64(NEW_ARRAY(run, char, text_size), text_size, bytes, size,
-                             sodium_base64_VARIANT_ORIGINAL);
-}
-
-bool base64_decode_exactly(Str text, unsigned char *ret_bytes, size_t size)
-{
-    /* libsodium 1.0.18 reads bytes above ASCII as '/', which would give one signature many spellings. */
-    for (size_t i = 0; i < text.len; i++)
-        if (!isascii(text.ptr[i]))
-            return false;
-    size_t decoded;
-    return text.len &&
-           sodium_base642bin(ret_bytes, size, text.ptr, text.len, NULL, &decoded, NULL,
-                             sodium_base64_VARIANT_ORIGINAL) == 0 &&
-           decoded == size;
-}
 
 bool key_equal(const PublicKey *a, const PublicKey *b)
 {

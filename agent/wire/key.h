@@ -42,10 +42,6 @@ const char *key_to_text(Run *run, const PublicKey *key);
 /* The start of that text, by which messages name a key. */
 const char *key_label(Run *run, const PublicKey *key);
 
-const char *base64_encode(Run *run, const unsigned char *bytes, size_t size);
-/* False unless the text is the one encoding of exactly `size` bytes. */
-bool base64_decode_exactly(Str text, unsigned char *ret_bytes, size_t size);
-
 /* Adds the keys of a file's text, in which blank lines and # comments may stand. On failure it adds none. */
 int keyring_parse(Run *run, const Source *source, Keyring *keyring);
 /* Reads one file, or each *.pub file of a folder. A file that is bad, or that an untrusted user could have

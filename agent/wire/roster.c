@@ -1,4 +1,5 @@
 #include "wire/roster.h"
+#include "base/base64.h"
 #include "wire/envelope.h"
 #include "wire/field.h"
 

@@ -1,4 +1,5 @@
 #include "wire/sealed.h"
+#include "base/base64.h"
 
 #include <sodium.h>
 
@@ -19,20 +20,17 @@ int sealed_make(Run *run, const char *reader, Str text, const char **ret_box)
 bool sealed_open(Run *run, const SecretKey *key, Str box, Str *ret_text)
 {
     unsigned char public_key[crypto_box_PUBLICKEYBYTES], secret_key[crypto_box_SECRETKEYBYTES];
-    unsigned char *bytes = NEW_ARRAY(run, unsigned char, box.len + 1);
-    size_t size = 0;
-    if (box.len == 0 ||
-        sodium_base642bin(bytes, box.len, box.ptr, box.len, NULL, &size, NULL,
-                          sodium_base64_VARIANT_ORIGINAL) != 0 ||
-        size < crypto_box_SEALBYTES ||
+    Str bytes;
+    if (!base64_decode(run, box, &bytes) || bytes.len < crypto_box_SEALBYTES ||
         crypto_sign_ed25519_pk_to_curve25519(public_key, key->public_key.bytes) != 0)
         return false;
 
-    Str text = {NEW_ARRAY(run, char, size), size - crypto_box_SEALBYTES};
+    unsigned char *text = NEW_ARRAY(run, unsigned char, bytes.len);
     crypto_sign_ed25519_sk_to_curve25519(secret_key, key->bytes);
-    bool is_open = crypto_box_seal_open((unsigned char *)text.ptr, bytes, size, public_key, secret_key) == 0;
+    bool is_open =
+        crypto_box_seal_open(text, (const unsigned char *)bytes.ptr, bytes.len, public_key, secret_key) == 0;
     sodium_memzero(secret_key, sizeof secret_key);
     if (is_open)
-        *ret_text = text;
+        *ret_text = (Str){(const char *)text, bytes.len - crypto_box_SEALBYTES};
     return is_open;
 }

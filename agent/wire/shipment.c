@@ -1,4 +1,5 @@
 #include "wire/shipment.h"
+#include "base/base64.h"
 #include "site/listing.h"
 
 json_t *parcel_to_json(Parcel parcel)
@@ -27,12 +28,34 @@ const ShippedDelta *shipment_find_delta(const Shipment *shipment, const char *ba
     return NULL;
 }
 
-json_t *shipment_to_json(UNUSED Run *run, const Shipment *shipment)
+static json_t *delta_to_json(Run *run, const ShippedDelta *delta)
+{
+    if (!delta->enclosed.len)
+        return json_pack("{s:s, s:o}", "base", delta->base, "parcel", parcel_to_json(delta->parcel));
+    return json_pack("{s:s, s:s}", "base", delta->base, "enclosed",
+                     base64_encode(run, (const unsigned char *)delta->enclosed.ptr, delta->enclosed.len));
+}
+
+static bool delta_from_json(Run *run, json_t *json, ShippedDelta *ret_delta)
+{
+    ShippedDelta delta = {0};
+    json_t *parcel = NULL;
+    const char *enclosed = NULL;
+    if (json_unpack(json, "{s:s, s?o, s?s!}", "base", &delta.base, "parcel", &parcel, "enclosed", &enclosed) <
+            0 ||
+        !site_digest_is_valid(str_from(delta.base)) || (parcel && enclosed) ||
+        !(parcel ? parcel_from_json(parcel, &delta.parcel)
+                 : base64_decode(run, str_from(enclosed), &delta.enclosed)))
+        return false;
+    *ret_delta = delta;
+    return true;
+}
+
+json_t *shipment_to_json(Run *run, const Shipment *shipment)
 {
     json_t *deltas = json_array();
     FOR_EACH (delta, &shipment->deltas)
-        json_array_append_new(
-            deltas, json_pack("{s:s, s:o}", "base", delta->base, "parcel", parcel_to_json(delta->parcel)));
+        json_array_append_new(deltas, delta_to_json(run, delta));
     return json_pack("{s:s, s:o, s:s, s:o}", "digest", shipment->digest, "pack",
                      parcel_to_json(shipment->pack), "pack_of", shipment->pack_of, "deltas", deltas);
 }
@@ -43,10 +66,7 @@ static bool read_deltas(Run *run, const json_t *deltas, Shipment *shipment)
         return false;
     for (size_t i = 0; i < json_array_size(deltas); i++) {
         ShippedDelta delta;
-        json_t *parcel;
-        if (json_unpack(json_array_get(deltas, i), "{s:s, s:o!}", "base", &delta.base, "parcel", &parcel) <
-                0 ||
-            !site_digest_is_valid(str_from(delta.base)) || !parcel_from_json(parcel, &delta.parcel))
+        if (!delta_from_json(run, json_array_get(deltas, i), &delta))
             return false;
         vec_push(run, &shipment->deltas, delta);
     }
@@ -80,6 +100,7 @@ Shipment shipment_copy(Run *run, const Shipment *shipment)
     FOR_EACH (delta, &shipment->deltas)
         vec_push(run, &copy.deltas,
                  (ShippedDelta){.base = str_c(run, str_from(delta->base)),
+                                .enclosed = str_copy(run, delta->enclosed),
                                 .parcel = parcel_copy(run, delta->parcel)});
     return copy;
 }

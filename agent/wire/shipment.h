@@ -5,11 +5,14 @@
 #include "wire/parcel.h"
 
 #define SHIPMENT_DELTAS_MAX 5
+/* A delta up to this size travels in the request. To fetch it would cost each host a connection. */
+#define SHIPMENT_ENCLOSED_SIZE_MAX (8 * KIB)
 
 /* What a host that has the site `base` lacks. */
 typedef struct ShippedDelta {
     const char *base;
-    Parcel parcel;
+    Str enclosed;  /* The delta itself; or empty. */
+    Parcel parcel; /* Where it is otherwise. */
 } ShippedDelta;
 
 typedef struct Shipment {

@@ -139,7 +139,7 @@ def roll_out(fleet, count, targets):
     print(f"\nThe broker's load, here and worked out for {LARGE_FLEET} hosts")
     show_load("one step", step, 0, count)
     show_load("a site", whole, shipment["pack"]["size"], count)
-    show_load("a change", change, delta["parcel"]["size"], count)
+    show_load("a change", change, len(delta["enclosed"]), count)
     print(f"  memory: {alone / MB:.0f} MB alone, {joined / MB:.0f} MB once all have joined"
           f" ({(joined - alone) / count / MB:.2f} MB a host), {peak / MB:.0f} MB at most"
           f" ({(peak - joined) / count / MB:.2f} MB a host more)\n")

@@ -76,6 +76,13 @@ static void a_shipment_has_limits(UNUSED void **state)
     assert_fails(&run, read_shipment(&run, PARCEL, FIVE_DELTAS "," DELTA), "cannot read");
     assert_fails(&run, read_shipment(&run, PARCEL, "{\"base\": \"..\", \"parcel\": " PARCEL "}"),
                  "cannot read");
+    assert_succeeds(&run, read_shipment(&run, PARCEL, "{\"base\": " HASH ", \"enclosed\": \"YQ==\"}"));
+    const char *contents[] = {"", ", \"enclosed\": \"\"", ", \"enclosed\": \"a\"",
+                              ", \"enclosed\": \"YQ==\", \"parcel\": " PARCEL};
+    for (size_t i = 0; i < COUNT_OF(contents); i++)
+        assert_fails(&run,
+                     read_shipment(&run, PARCEL, text_format(&run, "{\"base\": " HASH "%s}", contents[i])),
+                     "cannot read");
     const char *packs[] = {"{\"hash\": " HASH ", \"size\": 0}", "{\"hash\": " HASH ", \"size\": 3221225473}",
                            "{\"hash\": \"a:b\", \"size\": 1}",
                            "{\"hash\": " HASH ", \"size\": 1, \"more\": 1}"};

@@ -1,6 +1,8 @@
+#include "base/buf.h"
 #include "site/folder.h"
 #include "site/pack.h"
 #include "site/store.h"
+#include "site/tar.h"
 #include "sys/inputs.h"
 #include "unit.h"
 
@@ -79,6 +81,37 @@ static void test_a_delta_shares_the_files_of_its_base(UNUSED void **state)
     assert_int_not_equal(own.st_mtime, status_of(stored(&run, &host, &one, "data/own")).st_mtime);
 }
 
+/* The listing is longer than zstd's usual window, and its digests do not compress. */
+static void test_the_size_of_a_delta_follows_the_change(UNUSED void **state)
+{
+    AUTO_RUN Run run = {0};
+    SiteTree one = make_site(&run, 1), two = make_site(&run, 2);
+    for (int i = 0; i < 40000; i++) {
+        SiteEntry entry = {.kind = SITE_FILE, .path = text_format(&run, "data/file-%d", i), .size = 1};
+        entry.content = digest_of_text(str_from(entry.path));
+        assert_succeeds(&run, site_listing_add(&run, &one.listing, entry));
+        assert_succeeds(&run, site_listing_add(&run, &two.listing, entry));
+    }
+    assert_succeeds(&run, site_listing_finish(&run, &one.listing));
+    assert_succeeds(&run, site_listing_finish(&run, &two.listing));
+    Config host = new_host(&run, "size");
+    AUTO_CLOSE int fd = -1;
+    assert_succeeds(&run, site_store_scratch_file(&run, &host, &fd));
+    assert_succeeds(&run, site_pack(&run, &two, &one.listing, fd));
+    assert_true(two.listing.text.len > 2 * MIB);
+    assert_in_range(lseek(fd, 0, SEEK_END), 1, 2 * KIB);
+
+    TarReader *reader;
+    TarEntry first;
+    Buf listing = {.run = &run};
+    lseek(fd, 0, SEEK_SET);
+    assert_succeeds(&run, tar_reader_open(&run, fd, one.listing.text, &reader));
+    assert_int_equal(tar_read_entry(reader, &first), 1);
+    for (Str chunk; tar_read_content(reader, &chunk) > 0;)
+        buf_add(&listing, chunk);
+    assert_true(str_equal(buf_str(&listing), two.listing.text));
+}
+
 static void test_a_delta_does_not_disturb_a_run_on_its_base(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
@@ -113,6 +146,7 @@ static void test_what_has_another_digest_leaves_nothing(UNUSED void **state)
     assert_fails(&run, send_as(&run, &host, &forged, &one, three.listing.digest),
                  "'data/own' does not have the digest");
     wrong_base.listing.digest = one.listing.digest;
+    wrong_base.listing.text = one.listing.text;
     assert_fails(&run, send_site(&run, &host, &two, &wrong_base), "lacks 'files/data/own'");
     forged = two;
     forged.folder = three.folder;
@@ -190,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_delta_shares_the_files_of_its_base),
+        cmocka_unit_test(test_the_size_of_a_delta_follows_the_change),
         cmocka_unit_test(test_a_delta_does_not_disturb_a_run_on_its_base),
         cmocka_unit_test(test_what_has_another_digest_leaves_nothing),
         cmocka_unit_test(test_an_edit_is_found_and_sending_again_mends_it),

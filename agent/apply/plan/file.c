@@ -1,4 +1,5 @@
 #include "apply/plan/file.h"
+#include "base/base64.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "state/lock.h"
@@ -19,7 +20,6 @@
 #define KEY_SIZE crypto_aead_xchacha20poly1305_ietf_KEYBYTES
 #define NONCE_SIZE crypto_aead_xchacha20poly1305_ietf_NPUBBYTES
 #define SEAL_SIZE (NONCE_SIZE + crypto_aead_xchacha20poly1305_ietf_ABYTES)
-#define BASE64 sodium_base64_VARIANT_ORIGINAL
 
 #define BYTES(s) ((const unsigned char *)(s).ptr)
 
@@ -63,13 +63,12 @@ int plan_seal(Run *run, const Config *config, const Plan *plan, json_t *document
 {
     Str key, packed = plan_pack(run, plan), vouched = vouched_text(run, document);
     TRY(load_or_make_key(run, config, &key));
-    size_t size = SEAL_SIZE + packed.len, text_size = sodium_base64_encoded_len(size, BASE64);
+    size_t size = SEAL_SIZE + packed.len;
     unsigned char *box = NEW_ARRAY(run, unsigned char, size);
     randombytes_buf(box, NONCE_SIZE);
     crypto_aead_xchacha20poly1305_ietf_encrypt(box + NONCE_SIZE, NULL, BYTES(packed), packed.len,
                                                BYTES(vouched), vouched.len, NULL, box, BYTES(key));
-    char *text = sodium_bin2base64(NEW_ARRAY(run, char, text_size), text_size, box, size, BASE64);
-    json_object_set_new(document, "sealed", json_string(text));
+    json_object_set_new(document, "sealed", json_string(base64_encode(run, box, size)));
     return 0;
 }
 
@@ -81,19 +80,17 @@ int plan_unseal(Run *run, const Config *config, json_t *document, Plan **ret_pla
     int has_key = load_key(run, config, &key);
     TRY(has_key);
 
-    size_t size = 0;
-    unsigned char *box = NEW_ARRAY(run, unsigned char, text.len + 1);
-    if (sodium_base642bin(box, text.len, text.ptr, text.len, NULL, &size, NULL, BASE64) != 0 ||
-        size < SEAL_SIZE)
+    Str box;
+    if (!base64_decode(run, text, &box) || box.len < SEAL_SIZE)
         return error_set(run, NO_POS, "it is damaged");
-    unsigned char *packed = NEW_ARRAY(run, unsigned char, size);
-    if (!has_key ||
-        crypto_aead_xchacha20poly1305_ietf_decrypt(packed, NULL, NULL, box + NONCE_SIZE, size - NONCE_SIZE,
-                                                   BYTES(vouched), vouched.len, box, BYTES(key)) != 0)
+    unsigned char *packed = NEW_ARRAY(run, unsigned char, box.len);
+    if (!has_key || crypto_aead_xchacha20poly1305_ietf_decrypt(packed, NULL, NULL, BYTES(box) + NONCE_SIZE,
+                                                               box.len - NONCE_SIZE, BYTES(vouched),
+                                                               vouched.len, BYTES(box), BYTES(key)) != 0)
         return error_set(run, NO_POS,
                          "it has been edited, or was made on another host or with another state than '%s'",
                          config->paths.state);
-    return plan_unpack(run, (Str){(const char *)packed, size - SEAL_SIZE}, ret_plan);
+    return plan_unpack(run, (Str){(const char *)packed, box.len - SEAL_SIZE}, ret_plan);
 }
 
 /* Kept plans. */

@@ -209,8 +209,14 @@ static void add_delta(Sending *sending, const char *base, Chunks delta)
 {
     if (shipment_find_delta(&sending->shipment, base))
         return;
-    add_parcel(sending, delta);
-    vec_push(sending->run, &sending->shipment.deltas, (ShippedDelta){.base = base, .parcel = delta.parcel});
+    ShippedDelta shipped = {.base = base};
+    if (delta.bytes.len <= SHIPMENT_ENCLOSED_SIZE_MAX) {
+        shipped.enclosed = delta.bytes;
+    } else {
+        shipped.parcel = delta.parcel;
+        add_parcel(sending, delta);
+    }
+    vec_push(sending->run, &sending->shipment.deltas, shipped);
 }
 
 /* It leaves room for the delta against a borrowed pack. */

@@ -1,4 +1,5 @@
 /* What runs have logged, for an admin. It leaves the host only sealed to the key that asked. */
+#include "base/base64.h"
 #include "base/buf.h"
 #include "base/io.h"
 #include "daemon/remote/member.h"

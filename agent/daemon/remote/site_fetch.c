@@ -25,7 +25,7 @@ typedef struct Fetcher {
     const FetchOrder *order;
     const Config *config;
     Channel supervisor;
-    Depot *depot;
+    Depot *depot; /* NULL until a parcel is needed. */
     int64_t size; /* Of the parcel that is being fetched. */
 } Fetcher;
 
@@ -46,9 +46,9 @@ static void tell_progress(Run *run, const char *trouble, void *data)
 }
 
 /* It has no name, so nothing is left of it however the task ends. */
-static int open_spool(Run *run, const Config *config, Parcel parcel, int *ret_fd)
+static int open_spool(Run *run, const Config *config, size_t size, int *ret_fd)
 {
-    if ((size_t)parcel.size > IN_MEMORY_SIZE_MAX)
+    if (size > IN_MEMORY_SIZE_MAX)
         return site_store_scratch_file(run, config, ret_fd);
     int fd = memfd_create("parcel", MFD_CLOEXEC);
     if (fd < 0)
@@ -61,7 +61,13 @@ static int open_spool(Run *run, const Config *config, Parcel parcel, int *ret_fd
 static int store_from(Run *run, Fetcher *fetcher, Parcel parcel, const char *digest, const char *base)
 {
     AUTO_CLOSE int spool = -1;
-    TRY(open_spool(run, fetcher->config, parcel, &spool));
+    DepotOptions options = {.config = fetcher->config,
+                            .beside = fetcher->order->link,
+                            .troubled = tell_progress,
+                            .data = fetcher};
+    if (!fetcher->depot)
+        TRY(depot_open(run, &options, &fetcher->depot));
+    TRY(open_spool(run, fetcher->config, (size_t)parcel.size, &spool));
     fetcher->size = parcel.size;
     tell_progress(run, NULL, fetcher);
     int is_whole = depot_fetch(run, fetcher->depot, parcel, spool);
@@ -71,20 +77,26 @@ static int store_from(Run *run, Fetcher *fetcher, Parcel parcel, const char *dig
     return site_store_add(run, fetcher->config, digest, base, spool);
 }
 
+static int store_from_delta(Run *run, Fetcher *fetcher, const ShippedDelta *delta)
+{
+    const char *digest = fetcher->order->shipment.digest;
+    if (!delta->enclosed.len)
+        return store_from(run, fetcher, delta->parcel, digest, delta->base);
+    AUTO_CLOSE int spool = -1;
+    TRY(open_spool(run, fetcher->config, delta->enclosed.len, &spool));
+    TRY(io_write_all(run, spool, delta->enclosed));
+    return site_store_add(run, fetcher->config, digest, delta->base, spool);
+}
+
 static int obtain(Run *run, Fetcher *fetcher)
 {
     const Shipment *shipment = &fetcher->order->shipment;
     if (site_store_reuse(run, fetcher->config, shipment->digest))
         return 0;
-    DepotOptions options = {.config = fetcher->config,
-                            .beside = fetcher->order->link,
-                            .troubled = tell_progress,
-                            .data = fetcher};
-    TRY(depot_open(run, &options, &fetcher->depot));
     FOR_EACH (delta, &shipment->deltas) {
         if (!site_store_has(run, fetcher->config, delta->base))
             continue;
-        if (store_from(run, fetcher, delta->parcel, shipment->digest, delta->base) == 0)
+        if (store_from_delta(run, fetcher, delta) == 0)
             return 0;
         log_warning(run, "cannot make site %s from site %s: %s", shipment->digest, delta->base,
                     error_message(run, error_take(run)).ptr);
@@ -92,7 +104,7 @@ static int obtain(Run *run, Fetcher *fetcher)
     if (!site_store_reuse(run, fetcher->config, shipment->pack_of))
         TRY(store_from(run, fetcher, shipment->pack, shipment->pack_of, NULL));
     const ShippedDelta *rest = shipment_find_delta(shipment, shipment->pack_of);
-    return rest ? store_from(run, fetcher, rest->parcel, shipment->digest, rest->base) : 0;
+    return rest ? store_from_delta(run, fetcher, rest) : 0;
 }
 
 static int run_fetcher(Run *run, void *data)

@@ -63,7 +63,7 @@ def test_a_delta_that_is_swapped_and_a_pack_that_is_cut_off_while_the_host_is_do
     host.stop()
     repository.commit("666")
     other_site = pack()
-    commit = repository.commit("81")
+    commit = repository.commit("81", ballast=10_000)
     request = send(fleet, *repository.options(), "--timeout", "1", status=1)
     envelope = envelope_of(fleet, request)
     site = payload_of(envelope)["site"]

@@ -162,19 +162,26 @@ def test_a_site_is_sent_once_and_a_change_as_a_delta(fleet, checkout, cables):
     checkout.applied_on()
     assert desk.up + desk.down + far.down < size / 5
 
-    earlier, far.down = checkout.digest, 0
+    earlier, far.down, connections = checkout.digest, 0, far.connections
     checkout.say("two")
     second.kill()
     assert {name: row["state"] for name, row in checkout.send("--timeout", "1", status=1).items()}["b"] == "missing"
     wait_until(lambda: word_on(first) == "two")
-    assert far.down < size / 10
-    assert [delta["base"] for delta in checkout.shipment()["deltas"]] == [earlier]
+    [delta] = checkout.shipment()["deltas"]
+    assert (delta["base"], far.connections) == (earlier, connections) and len(delta["enclosed"]) < far.down < size / 10
 
     # The delta is of no use to a host whose copy of its base was edited.
     (second.site.root / "state/sites" / earlier / "modules/bulk/files/0.bin").write_text("edited")
     second.start()
     wait_until(lambda: word_on(second) == "two")
     assert "cannot make site" in second.output() and "0.bin" in second.output()
+
+    # A larger change has a parcel of its own.
+    (checkout.path / "modules/bulk/files/1.bin").write_bytes(random.Random(2).randbytes(CHUNK // 8))
+    checkout.say("three")
+    far.down = 0
+    checkout.applied_on()
+    assert CHUNK // 8 < checkout.shipment()["deltas"][0]["parcel"]["size"] < far.down < size / 5
 
 
 @pytest.mark.once

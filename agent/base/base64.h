@@ -1,0 +1,10 @@
+/* Base64 as the agent's own formats have it: padded, and with no white space. */
+#pragma once
+
+#include "base/run.h"
+
+const char *base64_encode(Run *run, const unsigned char *bytes, size_t size);
+/* False unless the text is the encoding of at least one byte. */
+bool base64_decode(Run *run, Str text, Str *ret_bytes);
+/* False unless the text is the one encoding of exactly `size` bytes. */
+bool base64_decode_exactly(Str text, unsigned char *ret_bytes, size_t size);
