@@ -17,7 +17,7 @@ typedef struct Task {
 typedef int TaskBody(Run *run, void *data);
 
 /* The process has no descriptor of ours but 0 to 2 and `kept_fd` (or -1), and gets SIGTERM if we die.
- * `state` is NULL if it is not open yet. */
+ * `state` is NULL if it is not open yet, or if the task does not use it. */
 int task_start(Run *run, Task *task, State *state, int kept_fd, TaskBody *body, void *data);
 /* Gives it patience_ms to end, then kills it. Returns its wait status, which is 0 for one that was
  * started before a handover. */

@@ -114,7 +114,7 @@ def send_site(fleet, hosts, site, title, greeting):
 def show_load(title, cost, size, count):
     """All of it grows in proportion to the hosts."""
     total = size * LARGE_FLEET
-    print(f"  {title:<20}{size / MB:>7.3f} MB and {cost.broker_seconds / count * 1000:>5.1f} ms a host:"
+    print(f"  {title:<20}{size / 1000:>7.1f} kB and {cost.broker_seconds / count * 1000:>5.1f} ms a host:"
           f"{total / MB / 1000:>7.2f} GB ({total / LINK_BYTES_PER_SECOND:.1f} s at 10 Gbit/s),"
           f"{cost.broker_seconds / count * LARGE_FLEET:>5.0f} s of processor time")
 

@@ -54,7 +54,7 @@ def test_reading_leaves_an_older_format_as_it_is(site, archive):
     assert reports(site) == before
 
 
-@pytest.mark.parametrize("archive", OLD_ARCHIVES)
+@pytest.mark.parametrize("archive", [*OLD_ARCHIVES, "format-2"])
 def test_a_migrated_database_has_the_tables_of_a_new_one(site, archive):
     def definitions():
         version, statements = contents(site)

@@ -1,5 +1,6 @@
 """A real RabbitMQ for the tests, on loopback only, with TLS from a throwaway certificate authority."""
 import contextlib
+import ctypes
 import itertools
 import logging
 import os
@@ -15,10 +16,13 @@ from pathlib import Path
 
 import pika
 
+from support.needs import lacking
+
 SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server"
 USER = "agent"
 PASSWORD = "broker-password-7f3a"
 START_SECONDS = 180
+CLONE_NEWNET = 0x40000000
 # The server's certificate has this name too, which is in no /etc/hosts.
 DNS_NAME = "controller.example"
 # With a tree, the broker's folder, and the command.
@@ -186,9 +190,23 @@ class Broker:
 
 
 @contextlib.contextmanager
+def only_loopback():
+    """This thread, and the programs that it starts, get a network of their own. That needs root."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    with open("/proc/thread-self/ns/net") as earlier:
+        if libc.unshare(CLONE_NEWNET) != 0:
+            lacking(f"cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(earlier.fileno(), CLONE_NEWNET) == 0
+
+
+@contextlib.contextmanager
 def cluster_of(count, folder, tree=None):
-    """Gives the running nodes of one cluster. They connect over loopback only. But RabbitMQ has a stream's new
-    replica listen on every address, until its leader has connected."""
+    """Gives the running nodes of one cluster. RabbitMQ has a stream's new replica listen on every address, so call
+    it within `only_loopback`."""
     with contextlib.ExitStack() as stack:
         nodes = []
         for number in range(count):

@@ -134,9 +134,9 @@ static int start_task(Run *run, SiteFetch *fetch)
         return error_errno(run, errno, "cannot start a process");
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    State *state = fetch->order.state;
-    Fetcher fetcher = {.order = &fetch->order, .config = state_config(state), .supervisor.fd = theirs};
-    TRY(task_start(run, &fetch->task, state, theirs, run_fetcher, &fetcher));
+    Fetcher fetcher = {
+        .order = &fetch->order, .config = state_config(fetch->order.state), .supervisor.fd = theirs};
+    TRY(task_start(run, &fetch->task, NULL, theirs, run_fetcher, &fetcher));
     fetch->channel = (Channel){.fd = fd_take(&ours)};
     loop_watch(&fetch->event, fetch->channel.fd, POLLIN);
     return 0;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.broker import Broker, Cable, cluster_of, has_streams
+from support.broker import Broker, Cable, cluster_of, has_streams, only_loopback
 from support.fleet import Fleet
 from support.needs import lacking
 
@@ -50,7 +50,8 @@ def newer_broker():
 def nodes(request, folder):
     """A cluster of the test's own, to kill. The parameter is its size."""
     (folder / "nodes").mkdir()
-    with cluster_of(request.param, folder / "nodes", None if has_streams() else newer_tree()) as running:
+    tree = None if has_streams() else newer_tree()
+    with only_loopback(), cluster_of(request.param, folder / "nodes", tree) as running:
         yield running
 
 
