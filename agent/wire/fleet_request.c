@@ -21,6 +21,11 @@ const char *fleet_request_action_name(Action action)
     return actions[action].name;
 }
 
+bool fleet_request_addresses(const FleetRequest *sent, const char *host, const char *instance)
+{
+    return str_is(str_from(field_text(sent->addressees, host)), instance);
+}
+
 const char *fleet_request_power(const FleetRequest *sent)
 {
     if (sent->site.digest)

@@ -76,6 +76,8 @@ int fleet_request_open(Run *run, Str text, const char *fleet, const Operators *o
 int fleet_request_open_standing(Run *run, Str text, const char *fleet, const Operators *operators,
                                 FleetRequest *ret_sent);
 
+/* Whether an ordinary request is for this instance of the host. */
+bool fleet_request_addresses(const FleetRequest *sent, const char *host, const char *instance);
 /* What it asks for that takes a key of admin_keys, such as "to send a site"; or NULL. */
 const char *fleet_request_power(const FleetRequest *sent);
 /* Fails if it asks for such a thing, and its signer is not among the admins. */

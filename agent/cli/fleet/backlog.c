@@ -1,6 +1,5 @@
 #include "cli/fleet/backlog.h"
 #include "base/clock.h"
-#include "wire/field.h"
 
 /* A request may be in the stream twice, and its cancel may come before its last wave. */
 #define LOOK_BACK 1000
@@ -34,8 +33,7 @@ static Map index_recalls(Run *run, const View *view)
 
 static bool addresses(const FleetRequest *sent, const Member *member)
 {
-    const Identity *identity = &member->identity;
-    return str_is(str_from(field_text(sent->addressees, identity->host.name)), identity->instance);
+    return fleet_request_addresses(sent, member->identity.host.name, member->identity.instance);
 }
 
 /* Whether the host will drop it. One of version 0.1 knows no cancel. */

@@ -94,7 +94,7 @@ static bool was_sent(const FleetRequest *subject, const Member *member)
     const Identity *identity = &member->identity;
     if (subject->standing)
         return target_matches(&subject->target, &identity->host);
-    return strcmp(field_text(subject->addressees, identity->host.name), identity->instance) == 0;
+    return fleet_request_addresses(subject, identity->host.name, identity->instance);
 }
 
 /* A host changed with the first request that it was sent, so the last to change come first here. */

@@ -282,10 +282,10 @@ static int load_keys(Run *run, const Args *args, bool needs_key, View *view)
         vec_push(run, &view->operators.all, *named);
     FOR_EACH (named, &view->trusted.admins)
         vec_push(run, &view->operators.admins, *named);
-    if (view->key) {
+    if (view->key)
         vec_push(run, &view->operators.all, (NamedKey){view->key->public_key, ""});
+    if (view->key && !view->trusted.admins.count)
         vec_push(run, &view->operators.admins, (NamedKey){view->key->public_key, ""});
-    }
     view->roster = (Roster){broker->fleet, &view->operators.all};
     if (broker->host_keys) {
         Keyring *host_keys = NEW(run, Keyring);

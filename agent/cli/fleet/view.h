@@ -30,7 +30,7 @@ typedef struct View {
     const Config *config;
     const SecretKey *key; /* Or NULL. */
     Operators trusted;    /* As the operator's own settings have them. */
-    Operators operators;  /* Those, and the operator's own key, as an admin's. */
+    Operators operators;  /* Those, and the operator's own key: an admin's, unless they list the admins. */
     Roster roster;
     Map standing;                   /* From a name to the latest FleetRequest, withdrawn or not. */
     VEC(FleetRequest) all_standing; /* Those that were replaced too, in the broker's order. */

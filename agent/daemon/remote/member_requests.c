@@ -71,7 +71,7 @@ static int check_unexpired(Run *run, const FleetRequest *sent)
 
 static bool is_addressee(const Membership *member, const FleetRequest *sent)
 {
-    return strcmp(field_text(sent->addressees, member->config->host.name), member->instance) == 0;
+    return fleet_request_addresses(sent, member->config->host.name, member->instance);
 }
 
 static int take_request(Run *run, Membership *member, const Operators *operators, const FleetRequest *sent)

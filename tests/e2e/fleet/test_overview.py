@@ -101,6 +101,9 @@ def test_requests_wait_on_the_broker_and_in_the_queue(fleet):
     for replayed in (done, second):
         fleet.publish("requests", fleet.seal("request", replayed))
     assert waiting(fleet.listed()["worker-0"]) == [("first", "sent"), ("second", "sent")]
+    fleet.empower()
+    [as_stranger] = fleet.operator.json("fleet", "--key", stranger)["hosts"]
+    assert waiting(as_stranger) == [("first", "sent"), ("second", "sent")]
     lines, words = text_of(fleet)
     assert lines[1].split()[-1] == "2" and "worker-0: to do: apply first (sent), apply second (sent)" in words
 
