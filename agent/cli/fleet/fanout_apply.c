@@ -106,7 +106,10 @@ int fanout_apply(Run *run, const Args *args)
     if (status != EXIT_OK)
         return status;
     TRY(view_open(run, args, true, &rollout->view));
-    view_watch_new_requests(rollout->view);
+    if (sent->site.digest)
+        view_watch_requests(rollout->view);
+    else
+        view_watch_new_requests(rollout->view);
     TRY(rollout_prepare(run, rollout));
 
     if (plan)

@@ -130,7 +130,6 @@ int inventory_sweep(Run *run, View *view, Depot *depot, const Inventory *invento
 {
     if (!find_unneeded(run, view, inventory, sending->digest).count)
         return 0;
-    view_watch_requests(view);
     if (view_catch_up(view) < 0)
         return error_set(run, NO_POS, "%s", error_message(run, error_take(view->run)).ptr);
     if (!find_unneeded(run, view, inventory, sending->digest).count)

@@ -22,6 +22,7 @@ typedef Map Inventory;
  * ret_earlier is NULL. */
 int inventory_announce(Run *run, const View *view, Depot *depot, const StockedSite *site,
                        Inventory *ret_earlier);
-/* Deletes the parcels of the sites that no request can need any more. `sending` is a site that stays. */
+/* Deletes the parcels of the sites that no request can need any more. `sending` is a site that stays. The
+ * view must watch all requests. */
 int inventory_sweep(Run *run, View *view, Depot *depot, const Inventory *inventory,
                     const StockedSite *sending);
