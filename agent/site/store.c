@@ -2,8 +2,8 @@
  * when the site came or was last used. The folder makes the site present: it gets its name last, when all is
  * on disk, and loses it first.
  *
- * Whatever is on its way in or out has a name that starts with a dot. Those who add hold a shared lock on the
- * store, and pruning needs it alone, so what pruning finds under such a name is litter. */
+ * Whatever is on its way in or out has a name that starts with a dot. Those who use such a name hold a shared
+ * lock on the store, so what one finds there who has the lock alone is litter. */
 #include "site/store.h"
 #include "base/io.h"
 #include "base/path.h"
@@ -121,6 +121,10 @@ static void mark_as_used(Run *run, const Config *config, const char *digest)
 
 bool site_store_reuse(Run *run, const Config *config, const char *digest)
 {
+    /* A pruning that has begun would not see the mark. */
+    AUTO_CLOSE int fd = open(store_folder(run, config), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) < 0)
+        return false;
     mark_as_used(run, config, digest);
     if (site_store_open(run, config, digest, NULL) == 0)
         return true;
@@ -151,6 +155,24 @@ int site_store_scratch_file(Run *run, const Config *config, int *ret_fd)
         return error_errno(run, errno, "cannot create a file in '%s'", store_folder(run, config));
     unlink(path);
     *ret_fd = fd;
+    return 0;
+}
+
+static bool is_litter(Run *run, const Config *config, Str name)
+{
+    Str digest = str_slice(name, 0, SITE_DIGEST_SIZE);
+    if (site_digest_is_valid(digest) && str_is(str_skip(name, digest.len), LISTING_SUFFIX))
+        return !site_store_has(run, config, str_c(run, digest));
+    return str_starts_with(name, STR(PASSING_PREFIX));
+}
+
+static int remove_litter(Run *run, const Config *config)
+{
+    StrList names;
+    TRY(io_list_directory(run, AT_FDCWD, store_folder(run, config), &names));
+    FOR_EACH (name, &names)
+        if (is_litter(run, config, *name))
+            TRY(site_folder_remove(run, path_join(run, store_folder(run, config), name->ptr)));
     return 0;
 }
 
@@ -200,6 +222,10 @@ static int add(Run *run, const Config *config, const char *digest, const char *b
 {
     AUTO_CLOSE int store_fd = -1;
     TRY(open_store(run, config, &store_fd));
+    /* Pruning follows only a run, and litter may be what leaves no room for one. */
+    AUTO_RUN Run tidying = {0};
+    if (flock(store_fd, LOCK_EX | LOCK_NB) == 0 && remove_litter(&tidying, config) < 0)
+        error_take(&tidying);
     Arrival arrival = {.config = config, .digest = digest, .store_fd = store_fd};
     if (TEMP_FAILURE_RETRY(flock(store_fd, LOCK_SH)) < 0 ||
         !(arrival.folder = mkdtemp(passing_name(run, config))))
@@ -207,8 +233,7 @@ static int add(Run *run, const Config *config, const char *digest, const char *b
     arrival.listing_file = text_format(run, "%s" LISTING_SUFFIX, arrival.folder);
     int result = unpack_beside(run, &arrival, base, fd) < 0 ? -1 : put_in_place(run, &arrival);
 
-    /* What stays is litter, which pruning removes. */
-    AUTO_RUN Run tidying = {0};
+    /* What stays is litter. */
     site_folder_remove(&tidying, arrival.folder);
     site_folder_remove(&tidying, arrival.listing_file);
     return result;
@@ -216,9 +241,7 @@ static int add(Run *run, const Config *config, const char *digest, const char *b
 
 int site_store_add(Run *run, const Config *config, const char *digest, const char *base, int fd)
 {
-    return add(run, config, digest, base, fd) < 0
-               ? error_wrap(run, NO_POS, "cannot store the site %s", digest)
-               : 0;
+    return add(run, config, digest, base, fd) < 0 ? error_wrap(run, NO_POS, "cannot store it") : 0;
 }
 
 int site_store_switch(Run *run, const Config *config, const char *digest)
@@ -231,6 +254,8 @@ int site_store_switch(Run *run, const Config *config, const char *digest)
     AUTO_CLOSE int fd = -1;
     TRY(open_store(run, config, &fd));
     const char *next = PASSING_PREFIX CURRENT_LINK;
+    if (TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) < 0)
+        return error_errno(run, errno, "cannot lock '%s'", store_folder(run, config));
     unlinkat(fd, next, 0);
     if ((digest ? symlinkat(digest, fd, next) < 0 || renameat(fd, next, fd, CURRENT_LINK) < 0
                 : unlinkat(fd, CURRENT_LINK, 0) < 0) ||
@@ -240,24 +265,6 @@ int site_store_switch(Run *run, const Config *config, const char *digest)
         mark_as_used(run, config, earlier);
     if (digest)
         mark_as_used(run, config, digest);
-    return 0;
-}
-
-static bool is_litter(Run *run, const Config *config, Str name)
-{
-    Str digest = str_slice(name, 0, SITE_DIGEST_SIZE);
-    if (site_digest_is_valid(digest) && str_is(str_skip(name, digest.len), LISTING_SUFFIX))
-        return !site_store_has(run, config, str_c(run, digest));
-    return str_starts_with(name, STR(PASSING_PREFIX));
-}
-
-static int remove_litter(Run *run, const Config *config)
-{
-    StrList names;
-    TRY(io_list_directory(run, AT_FDCWD, store_folder(run, config), &names));
-    FOR_EACH (name, &names)
-        if (is_litter(run, config, *name))
-            TRY(site_folder_remove(run, path_join(run, store_folder(run, config), name->ptr)));
     return 0;
 }
 

@@ -210,6 +210,16 @@ static void test_pruning_keeps_the_current_the_wanted_and_the_newest(UNUSED void
     assert_null(site_store_current(&run, &host));
 }
 
+static void test_a_site_that_comes_gets_the_room_of_a_killed_one(UNUSED void **state)
+{
+    AUTO_RUN Run run = {0};
+    Config host = new_host(&run, "litter");
+    SiteTree site = make_site(&run, 1);
+    assert_succeeds(&run, io_make_directories(&run, "litter/sites/.killed/data", 0700));
+    assert_succeeds(&run, send_site(&run, &host, &site, NULL));
+    assert_int_equal(names_in_store(&run, &host), 2);
+}
+
 static void test_a_listing_takes_no_more_than_its_limit(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
@@ -229,6 +239,7 @@ int main(void)
         cmocka_unit_test(test_what_has_another_digest_leaves_nothing),
         cmocka_unit_test(test_an_edit_is_found_and_sending_again_mends_it),
         cmocka_unit_test(test_pruning_keeps_the_current_the_wanted_and_the_newest),
+        cmocka_unit_test(test_a_site_that_comes_gets_the_room_of_a_killed_one),
         cmocka_unit_test(test_a_listing_takes_no_more_than_its_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

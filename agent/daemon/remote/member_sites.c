@@ -1,6 +1,7 @@
 /* Holds the request at the head of the inbox until the host has its site. */
 #include "base/clock.h"
 #include "daemon/remote/member.h"
+#include "site/store.h"
 
 static const char *describe_wait(Run *run, const SiteFetch *fetch)
 {
@@ -26,8 +27,12 @@ int member_await_site(Run *run, Membership *member, const FleetRequest *sent)
         return 1;
     bool is_new = !str_is(str_from(fetch->order.request), sent->id) ||
                   !str_is(str_from(fetch->order.shipment.digest), sent->site.digest);
-    if (!is_new && fetch->state == FETCH_STORED)
-        return 1;
+    if (!is_new && fetch->state == FETCH_STORED) {
+        if (site_store_has(run, member->config, sent->site.digest))
+            return 1;
+        /* Pruning knows only the queue, and the inbox may have stood still since the site came. */
+        is_new = true;
+    }
     if (!is_new && fetch->state == FETCH_FAILED)
         return error_set(run, NO_POS, "cannot get site %s: %s", sent->site.digest, fetch->detail);
     /* A site that is on its way may still arrive. */

@@ -73,6 +73,24 @@ def test_a_long_step_keeps_the_connection_and_a_cut_link_loses_no_report(fleet, 
     assert (host.runs("slow"), host.runs()) == (1, 1)
 
 
+def test_a_host_pauses_when_every_address_lets_it_in_and_then_fails(fleet, broker, cable):
+    with broker.connect() as connection:
+        connection.channel().queue_declare(f"{fleet.name}:requests", durable=True)
+    host = fleet.make_host("worker-0", urls=[cable.url, f"{cable.url}%2F"])
+    looks = [(time.monotonic(), 0)]
+
+    def has_begun_fourth_round():
+        looks.append((time.monotonic(), cable.connections))
+        return cable.connections > 6
+    host.start()
+    wait_until(has_begun_fourth_round)
+    now, before_sixth = time.monotonic(), max(moment for moment, connections in looks if connections < 6)
+    # The third pause takes 0.4 s or more, and lies within that span, which a slow machine only widens.
+    # But a connection that lasts for 10 s starts the count anew.
+    assert now - before_sixth > 0.39 or now - looks[0][0] > 10
+    host.waits_for("broker", "PRECONDITION_FAILED")
+
+
 def test_a_broker_restart_loses_nothing(fleet, broker, background):
     busy, down = fleet.join(fleet.make_host("busy"), fleet.make_host("down"))
     fleet.operator.run("fanout", "--class", "other", "--standing", "late", "--host", "late", "--timeout", "1", status=1)

@@ -4,6 +4,7 @@ import concurrent.futures
 import hashlib
 import os
 import random
+import shutil
 import signal
 import time
 import uuid
@@ -275,6 +276,25 @@ def test_a_host_waits_for_its_site_through_a_cancel_kills_and_lost_links(fleet, 
 
 
 @pytest.mark.once
+def test_a_site_that_is_pruned_before_its_request_is_taken_up_is_fetched_again(fleet, checkout, cables):
+    cable, keys, away = cables(), fleet.folder / "own-keys", fleet.folder / "away"
+    shutil.copytree(fleet.admin_keys, keys)
+    host = fleet.add("a", urls=[cable.url], trusted_keys=keys, admin_keys=keys)
+    stored = host.site.root / "state/sites" / checkout.digest
+    cable.quota = int(1.5 * CHUNK)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        rollout = pool.submit(checkout.applied_on)
+        host.waits_for("site", "fetching")
+        # Without keys the inbox stands still.
+        keys.rename(away)
+        cable.quota = None
+        wait_until(lambda: stored.exists() and "site" not in host.waiting(), "the site to come")
+        shutil.rmtree(stored)
+        away.rename(keys)
+        assert rollout.result() == ["a"]
+
+
+@pytest.mark.once
 def test_an_upload_goes_on_through_lost_links(fleet, cables):
     fleet.empower()
     checkout, cable = Checkout(fleet, chunks=12), cables()
@@ -309,7 +329,8 @@ def test_a_site_stays_on_the_broker_only_while_a_request_may_need_it(fleet, chec
         announce(name, 0 if name == "recent" else 40)
     announce("foreign", key=stranger)
     fleet.publish("sites", b"junk")
-    for name, expires in (("expired", now - 2 * DAY_MS), ("live", now + DAY_MS)):
+    # The live one is not among the latest, which is all that a fanout without a site reads.
+    for name, expires in [("live", now + DAY_MS)] + [("expired", now - 2 * DAY_MS)] * 3:
         fleet.publish("requests", fleet.seal("request", fleet.request(
             "late", "greet", site=site(name), addressees={"other": "x"}, issued_ms=now - 9 * DAY_MS,
             expires_ms=expires)))
