@@ -8,6 +8,7 @@
  *   - A task never outlives the baseline that it was started with.
  *   - The alarm is not cleared while a file has not been compared with this baseline. */
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "daemon/drift_repair.h"
@@ -34,6 +35,8 @@
 #define QUICK_SIZE_MAX (16 * MIB)
 #define RETRY_MS 5000
 #define REVIEW_MS 250
+/* For so long at most, the end of a request waits for the files to be compared. */
+#define HOLD_MS 5000
 
 #define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
@@ -59,6 +62,7 @@ typedef struct Watcher {
     Event events, mounts, timer, review;
     DriftTask quick, slow;
     size_t slow_claim; /* The one that the slow task has, or had last. */
+    int64_t held_request, held_since_ms;
     /* All below is in `memory`, which is dropped when the ledger is read again. */
     Run memory;
     Baseline baseline;
@@ -406,6 +410,30 @@ static int on_review(Run *run, UNUSED void *data)
     return again < 0 ? error_wrap(run, NO_POS, "cannot repair drift") : 0;
 }
 
+/* Whoever waits for a request must not be told of drift that it has just mended. Nobody waits for a repair
+ * or a timer. */
+static bool holds_back_end(Run *run, const QueueEntry *entry)
+{
+    const Request *request = &entry->request;
+    Drifted drifted;
+    int64_t ended_run;
+    if (!watcher.enabled || request->dry_run ||
+        (request->purpose != PURPOSE_APPLY && request->purpose != PURPOSE_UNDO))
+        return false;
+    if (drifted_get(run, supervisor_state(watcher.supervisor), &drifted) < 0 ||
+        find_ended_run(run, &ended_run) < 0) {
+        error_take(run);
+        return false;
+    }
+    if (watcher.held_request != request->number) {
+        watcher.held_request = request->number;
+        watcher.held_since_ms = clock_monotonic_ms();
+    }
+    return drifted.is_watched && drifted.count > 0 &&
+           (watcher.stale || watcher.quick.task.pid || ended_run != watcher.ended_run) &&
+           clock_monotonic_ms() - watcher.held_since_ms < HOLD_MS;
+}
+
 static int on_task_end(Run *run, void *task)
 {
     return conclude(run, take_findings(run, task));
@@ -439,6 +467,9 @@ static int configure(Run *run, Supervisor *supervisor, const Config *config)
     return store(run, &(Drifted){0}, STR(""));
 }
 
-static const Extension drift_extension = {
-    .name = "drift", .configure = configure, .stop = stop, .run_ended = start_over};
+static const Extension drift_extension = {.name = "drift",
+                                          .configure = configure,
+                                          .stop = stop,
+                                          .holds_back_end = holds_back_end,
+                                          .run_ended = start_over};
 REGISTER(extensions, drift_extension);

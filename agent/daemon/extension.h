@@ -22,6 +22,9 @@ typedef struct Extension {
 
     /* Whether the request at the head of the queue must not begin yet. It is asked again until it says no. */
     bool (*holds_back)(const QueueEntry *entry);
+    /* Whether a request whose work is done must not be ended yet. The same goes for this, and the queue waits
+     * meanwhile, so it must soon say no. */
+    bool (*holds_back_end)(Run *run, const QueueEntry *entry);
     /* Inside the transaction that ends a stored request of any transport: once, whatever crashes. A failure
      * undoes the transaction, which is tried again later. Of a dry run, `plan` is its masked output. */
     int (*request_ending)(Run *run, Supervisor *supervisor, const QueueEntry *entry, Str plan);

@@ -89,10 +89,23 @@ static Str read_plan(Run *run, int fd)
     return str_concat(run, plan, STR("Notice: the rest of the plan is left out\n"));
 }
 
+static bool is_end_held_back(Run *run, const Supervisor *supervisor, const QueueEntry *entry)
+{
+    ExtensionList extensions = supervisor_extensions(run);
+    FOR_EACH (extension, &extensions)
+        if (!supervisor->stopping && (*extension)->holds_back_end && (*extension)->holds_back_end(run, entry))
+            return true;
+    return false;
+}
+
 static int end_request(Run *run, Supervisor *supervisor, QueueEntry *entry, const char *failure)
 {
     Runner *runner = &supervisor->runner;
     const WorkerReport *report = runner->report;
+    if (is_end_held_back(run, supervisor, entry)) {
+        loop_after(&runner->next_step, HOLD_POLL_MS);
+        return 0;
+    }
     entry->state = failure ? REQUEST_FAILED : REQUEST_APPLIED;
     entry->reason = failure ?: entry->reason;
     entry->would_change = report->would_change;

@@ -76,6 +76,10 @@ def test_a_row_shows_the_site_the_signer_drift_and_health(fleet):
     assert (cells[0], cells[3], cells[-3:]) == ("worker-0", "raised", [digest[:12], "1", "0"])
     assert str(motd) in words.replace(" ", "") and f"{signer}: worker-0" in words
 
+    assert fleet.fanout("--class", "motd")["worker-0"]["drift"] == [] and not host.alarms()
+    motd.write_text("changed again")
+    row(fleet, "worker-0", drift=[str(motd)], alarm="raised")
+
     (host.site.out / "broken").touch()
     reports_until(fleet, "worker-0", send(fleet, "worker-0", "picky", action="check"))
     assert "Exec[look]" in fleet.listed()["worker-0"]["unhealthy"]
