@@ -70,6 +70,17 @@ def test_with_no_work_named_the_sites_manifests_run(site):
     assert "name what to apply" in site.run("apply", "--site", "plain", status=64).stderr
 
 
+def test_a_site_alone_is_checked_by_its_manifests_or_else_by_its_classes(site):
+    assert "greeter" in site.run("check", "--site", "plain").stdout
+    site.run("site", "pack", "control", "--output", "pack")
+    site.run("check", "--site", "pack")
+    site.write("control/manifests/site.pp", "include greter")
+    site.write("plain/modules/greeter/manifests/init.pp", "class greeter { include greter }")
+    for name in ("plain", "control"):
+        assert "greter" in site.run("check", "--site", name, status=1).stderr
+    assert "nowhere" in site.run("check", "--site", "nowhere", status=1).stderr
+
+
 def test_a_packs_main_manifest_is_the_same_manifest_in_each_run(site):
     site.write("control/manifests/site.pp", """
         file { '@OUT@/conf': content => 'new', notify => Exec['reload'] }

@@ -181,7 +181,8 @@ static Str job_name(Run *run, const Job *job)
 static int check_main(Run *run, const Args *args)
 {
     bool all = args_flag(args, "all");
-    if (all ? args_flag(args, "class") : !inputs_name_work(args))
+    bool is_site_alone = args_flag(args, "site") && !all && !inputs_name_work(args);
+    if (!is_site_alone && (all ? args_flag(args, "class") : !inputs_name_work(args)))
         return args_refuse(run, args,
                            all ? "give --all or --class, not both" : "give --class, a manifest, -e or --all");
 
@@ -189,11 +190,13 @@ static int check_main(Run *run, const Args *args)
     Subject *data = report_begin(&report, STR("hieradata"), false);
     Job job;
     Site *site;
-    if (inputs_job(run, args, &job) < 0 || request_open_site(run, job.config, &job.request) < 0 ||
+    if ((is_site_alone && inputs_find_work_in_settings(run, &args) < 0) || inputs_job(run, args, &job) < 0 ||
+        request_open_site(run, job.config, &job.request) < 0 ||
         site_open(run, job.config, &job.request.site, &site) < 0) {
         report_error(&report, data, run, error_take(run));
         return report_finish(&report);
     }
+    all |= is_site_alone && !inputs_name_work(args);
     puppet_conf_warn(run, &site->conf);
     if (check_data_files(&report, data, site, all))
         TRY(all ? check_all(run, &report, site, job) : check_job(&report, &job, job_name(run, &job)));
@@ -202,7 +205,7 @@ static int check_main(Run *run, const Args *args)
 
 static const CliCommand check_command = {
     .name = "check",
-    .synopsis = "--class NAME... | FILE.pp | -e CODE | --all",
+    .synopsis = "--class NAME... | FILE.pp | -e CODE | --all | --site DIR|FILE",
     .summary = "Find what would fail, without root and without running a step.",
     .options = {check_options, class_options, site_options, junit_options},
     .operands_max = 1,
