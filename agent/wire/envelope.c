@@ -62,7 +62,8 @@ int envelope_open_trusted(Run *run, Str text, const char *fleet, const Keyring *
     Envelope envelope;
     TRY(envelope_open(run, text, fleet, &envelope));
     if (!keyring_find(trusted, &envelope.signer))
-        return error_set(run, NO_POS, "it is signed by the key %s, which is not in trusted_keys",
+        return error_set(run, NO_POS,
+                         "it is signed by the key %s, which is not in trusted_keys or admin_keys",
                          key_label(run, &envelope.signer));
     TRY(wire_parse_object(run, envelope.payload, ret_payload));
     *ret_envelope = envelope;

@@ -60,7 +60,7 @@ static const struct {
     {"withdraw", withdraw, "timeout expires max-failures reboot-required"},
     {"cancel", fanout_cancel, "timeout"},
     {"rollback", fanout_rollback, TARGETING "force batch max-failures health soak timeout expires"},
-    {"waive", fanout_waive, TARGETING "reason timeout expires"},
+    {"waive", fanout_waive, TARGETING "reason batch max-failures timeout expires"},
     {"plan", fanout_apply,
      TARGETING "class site allow-plain-secrets no-class-check config-uuid timeout " WAVES},
     {"standing", fanout_apply, TARGETING WORK},

@@ -21,8 +21,10 @@ static int list(Run *run, const Args *args, const Target *target)
     TRY(view_open(run, args, false, &view));
     TRY(overview_read(run, view, target, &overview));
     if (view->unverified_standing)
-        log_warning(run, "%zu record%s of standing requests not shown: not signed by a key of trusted_keys",
-                    view->unverified_standing, view->unverified_standing == 1 ? "" : "s");
+        log_warning(
+            run,
+            "%zu record%s of standing requests not shown: the signer is not in trusted_keys or admin_keys",
+            view->unverified_standing, view->unverified_standing == 1 ? "" : "s");
     return args_flag(args, "json") ? overview_print_json(run, &overview)
                                    : overview_print_text(run, &overview);
 }

@@ -40,7 +40,8 @@ static int make_operator_key(Run *run, const Args *args, const char *path)
     return cli_print(run,
                      "Made the key %s.\n"
                      "Secret: %s (sign with --key, or set broker.signing_key)\n"
-                     "Public: %s (copy it into each host's broker.trusted_keys)\n",
+                     "Public: %s (copy it into each host's broker.trusted_keys; or into its admin_keys, to\n"
+                     "        send sites, read logs, roll back and waive too)\n",
                      key_label(run, &key->public_key), path, public_path);
 }
 

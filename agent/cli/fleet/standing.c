@@ -24,9 +24,10 @@ int standing_withdraw(Run *run, View *view, const char *name)
 {
     const FleetRequest *standing = map_get(&view->standing, str_from(name));
     if (!standing)
-        return error_set(run, NO_POS,
-                         "no key of trusted_keys has signed a standing request '%s'; see 'agent fleet'",
-                         name);
+        return error_set(
+            run, NO_POS,
+            "no key of trusted_keys or admin_keys has signed a standing request '%s'; see 'agent fleet'",
+            name);
     if (!key_equal(&view->key->public_key, &standing->signer))
         TRY(view_check_key(view));
 

@@ -131,7 +131,8 @@ static int read_request(View *view, const Feed *feed, Str text)
     TRY(fleet_request_from_envelope(run, &envelope, payload, &sent));
     if (!keyring_find(&view->operators.all, &sent.signer)) {
         vec_push(run, &view->unverified_requests, (UnverifiedRequest){sent, offset});
-        return error_set(run, NO_POS, "its key %s is not in trusted_keys", key_label(run, &sent.signer));
+        return error_set(run, NO_POS, "its key %s is not in trusted_keys or admin_keys",
+                         key_label(run, &sent.signer));
     }
     vec_push(run, &view->requests, sent);
     vec_push(run, &view->request_offsets, offset);
@@ -215,7 +216,8 @@ int view_check_key(const View *view)
 {
     const PublicKey *own = &view->key->public_key;
     if (view->trusted.all.count && !keyring_find(&view->trusted.all, own))
-        return error_set(view->run, NO_POS, "the key %s is not in trusted_keys, so no host would heed it",
+        return error_set(view->run, NO_POS,
+                         "the key %s is not in trusted_keys or admin_keys, so no host would heed it",
                          key_label(view->run, own));
     return 0;
 }

@@ -59,7 +59,7 @@ Operators member_operators(Run *run, const Membership *member, StrList *ret_prob
     if (operators.all.count)
         *ret_lack = NULL;
     else if (!path)
-        *ret_lack = "broker.trusted_keys is not set";
+        *ret_lack = "broker.trusted_keys is not set, nor is admin_keys";
     else if (ret_problems->count)
         *ret_lack = str_c(run, ret_problems->items[0]);
     else

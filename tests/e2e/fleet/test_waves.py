@@ -317,7 +317,7 @@ def test_a_class_is_waived_across_hosts(fleet):
 
     done = fleet.operator.run("fanout", *waive, "--key", junior, status=1)
     assert "will refuse" in done.stderr and "refused: worker-0, worker-1" in done.stderr and hosts[0].alarms()
-    rows = fleet.fanout(*waive)
+    rows = fleet.fanout(*waive, "--batch", "1")
     assert states(rows) == ["waived", "not owed"] and rows["worker-0"]["signer"].startswith("operator")
     assert not hosts[0].alarms() and waive[-1] in hosts[0].site.json("runs")[0]["reason"]
     assert "no host owed cuont" in fleet.operator.run("fanout", *waive, status=1).stderr
