@@ -84,8 +84,8 @@ class Trial:
         return host, pid
 
     def await_fetch(self, dice, fanout):
-        """The moment to kill a broker is after the upload. A node that dies while it makes a stream can leave that
-        unusable, and RabbitMQ 4 may then fail to delete it."""
+        """The moment to kill a cluster's node is after the upload. One that dies while it makes a stream can leave
+        that unusable, and RabbitMQ 4 may then fail to delete it."""
         self.aim(dice, fanout, dice.choice(("task", "worker")))
 
     def machine(self, dice, fanout):
@@ -198,7 +198,8 @@ def trial(folder, agent, nodes):
 @pytest.mark.parametrize("nodes", [1], indirect=True)
 def test_the_broker_is_killed(trial, nodes):
     def broker(dice, fanout):
-        trial.await_fetch(dice, fanout)
+        """At any moment, but early ones are likelier: the upload comes first, and is short."""
+        time.sleep(trial.seconds * dice.random() * dice.random() * dice.random())
         nodes[0].stop(signal.SIGKILL)
         nodes[0].start()
 
