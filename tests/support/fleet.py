@@ -141,7 +141,10 @@ class Fleet:
                     channel.basic_publish("", name, record, mandatory=True)
 
     def records(self, stream, until):
-        """The stream's records from its first, up to one that `until` accepts."""
+        """The stream's envelopes from its first, up to one whose payload `until` accepts."""
+        return self.raw_records(stream, lambda body: until(payload_of(body)))
+
+    def raw_records(self, stream, until):
         found = []
         connection = self.broker.connect()
         try:
@@ -151,7 +154,7 @@ class Fleet:
                                                    arguments={"x-stream-offset": "first"}):
                 assert method, f"no such record in {stream}"
                 found += [body] if body else []
-                if body and until(payload_of(body)):
+                if body and until(body):
                     return found
         finally:
             # pika rejects what it has not handed out, and for that a stream closes the connection itself.

@@ -128,17 +128,14 @@ def result_of(fleet, name, request):
 def chunks_of(fleet, parcel):
     """The records that make a parcel, found as the documented format says."""
     found, wanted = [], bytes.fromhex(parcel["hash"])
-    with fleet.broker.connect() as connection:
-        channel = connection.channel()
-        channel.basic_qos(prefetch_count=100)
 
-        def take(_channel, _method, _properties, body):
-            nonlocal wanted
-            if hashlib.blake2b(body, digest_size=HASH).digest() == wanted:
-                found.append(body)
-                wanted = body[:HASH]
-        channel.basic_consume(f"{fleet.name}:parcel:{parcel['hash']}", take, arguments={"x-stream-offset": "first"})
-        wait_until(lambda: connection.process_data_events(0.01) or not any(wanted), "the last chunk")
+    def is_last(body):
+        nonlocal wanted
+        if hashlib.blake2b(body, digest_size=HASH).digest() == wanted:
+            found.append(body)
+            wanted = body[:HASH]
+        return not any(wanted)
+    fleet.raw_records(f"parcel:{parcel['hash']}", is_last)
     assert sum(len(record) - HASH for record in found) == parcel["size"]
     return found
 
@@ -147,7 +144,7 @@ def has_parcel(fleet, parcel_hash):
     with fleet.broker.connect() as connection:
         try:
             return bool(connection.channel().queue_declare(f"{fleet.name}:parcel:{parcel_hash}", passive=True))
-        except pika.exceptions.ChannelClosedByBroker:
+        except pika.exceptions.ChannelClosed:
             return False
 
 
