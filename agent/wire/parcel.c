@@ -2,6 +2,7 @@
 #include "wire/field.h"
 
 #include <assert.h>
+#include <endian.h>
 #include <sodium.h>
 
 static Str bytes_of(const ChunkHash *hash)
@@ -32,11 +33,12 @@ bool parcel_is_valid(Parcel parcel)
            strspn(parcel.hash, "0123456789abcdef") == digits;
 }
 
-Chunks parcel_cut(Run *run, Str bytes)
+Chunks parcel_cut(Run *run, Str bytes, uint32_t edition)
 {
     assert(bytes.len > 0);
     Chunks chunks = {.bytes = bytes, .count = (bytes.len + PARCEL_CHUNK_SIZE - 1) / PARCEL_CHUNK_SIZE};
     chunks.hashes = NEW_ARRAY(run, ChunkHash, chunks.count + 1);
+    memcpy(chunks.hashes[chunks.count].bytes, &(uint32_t){htole32(edition)}, sizeof edition);
     for (size_t i = chunks.count; i-- > 0;)
         chunks.hashes[i] = hash_record(bytes_of(&chunks.hashes[i + 1]), content_of(&chunks, i));
     chunks.parcel = (Parcel){.hash = wire_hex(run, bytes_of(chunks.hashes)), .size = (int64_t)bytes.len};

@@ -1,6 +1,7 @@
 /* A parcel is some bytes, cut into chunks that the broker can carry. Each chunk's record starts with the hash
  * of the next record, and the parcel is named by the hash of the first. So whoever believes that name can
- * judge each record as it comes, and pass over any that does not belong. */
+ * judge each record as it comes, and pass over any that does not belong. The last record starts with the
+ * parcel's edition, which gives the same bytes another name. */
 #pragma once
 
 #include "base/run.h"
@@ -22,7 +23,7 @@ typedef struct Chunks {
     Parcel parcel;
     Str bytes;
     size_t count;
-    ChunkHash *hashes; /* Of each record, and then a zeroed one. */
+    ChunkHash *hashes; /* Of each record, and then the edition. */
 } Chunks;
 
 /* How far the reading of a parcel has come. */
@@ -35,7 +36,7 @@ typedef struct ChunkReader {
 bool parcel_is_valid(Parcel parcel);
 
 /* The bytes must not be empty, and are not copied. */
-Chunks parcel_cut(Run *run, Str bytes);
+Chunks parcel_cut(Run *run, Str bytes, uint32_t edition);
 Str parcel_record(Run *run, const Chunks *chunks, size_t index);
 
 /* The parcel must be valid. */

@@ -22,7 +22,7 @@ static void try_shipment(Run *run, Str text)
 
 static void try_chunks(Run *run, Str text)
 {
-    Chunks chunks = parcel_cut(run, text);
+    Chunks chunks = parcel_cut(run, text, 0);
     ChunkReader reader = parcel_reader(chunks.parcel);
     Str content;
     if (parcel_take(&reader, text, &content) ||

@@ -2,6 +2,7 @@
 import contextlib
 import ctypes
 import itertools
+import json
 import logging
 import os
 import random
@@ -19,15 +20,16 @@ import pika
 from support.needs import lacking
 
 SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server"
+CONTROL = "/usr/lib/rabbitmq/bin/rabbitmqctl"
 USER = "agent"
 PASSWORD = "broker-password-7f3a"
 START_SECONDS = 180
 CLONE_NEWNET = 0x40000000
 # The server's certificate has this name too, which is in no /etc/hosts.
 DNS_NAME = "controller.example"
-# With a tree, the broker's folder, and the command.
+# With a tree, the broker's folder, and the command's words.
 IN_TREE = """mount -t proc proc "$1/proc" && mount --rbind /dev "$1/dev" && mount -o X-mount.mkdir,bind "$2" "$1$2" &&
-exec chroot "$1" "$3" """
+tree=$1 && shift 2 && exec chroot "$tree" "$@" """
 
 # It logs a page for each try while the broker starts. What matters is raised.
 logging.getLogger("pika").setLevel(logging.CRITICAL)
@@ -90,7 +92,7 @@ class Broker:
 
     def __init__(self, folder, tree=None, peer=None):
         self.folder, self.peer = folder, peer
-        self.command = ["unshare", "--mount", "sh", "-c", IN_TREE, "-", tree, folder, SERVER] if tree else [SERVER]
+        self.prefix = ["unshare", "--mount", "sh", "-c", IN_TREE, "-", tree, folder] if tree else []
         self.port, self.tls_port, self.node_port = (free_port() for _ in range(3))
         self.epmd_port = peer.epmd_port if peer else free_port()
         self.cookie = peer.cookie if peer else secrets.token_hex()
@@ -136,7 +138,7 @@ class Broker:
         (self.folder / "inetrc").write_text(
             f'{{hosts_file, ""}}.\n{{host, {{127,0,0,1}}, [{names}]}}.\n{{lookup, [file]}}.\n')
 
-    def start(self):
+    def _environment(self):
         environment = {
             "PATH": os.environ["PATH"],
             "HOME": self.folder,
@@ -158,10 +160,12 @@ class Broker:
             "RABBITMQ_ALLOW_INPUT": "1",
             "RABBITMQ_SERVER_START_ARGS": "-noinput",
         }
+        return {name: str(value) for name, value in environment.items()}
+
+    def start(self):
         with open(self.folder / "output", "ab") as output:
-            self.server = subprocess.Popen(self.command, env={k: str(v) for k, v in environment.items()},
-                                           cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output,
-                                           stderr=output)
+            self.server = subprocess.Popen([*self.prefix, SERVER], env=self._environment(), cwd=self.folder,
+                                           stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         deadline = time.monotonic() + START_SECONDS
         while True:
             try:
@@ -183,6 +187,19 @@ class Broker:
         if self.epmd:
             self.epmd.kill()
             self.epmd.wait()
+
+    def spoil(self, *streams):
+        """Leaves each as the broker's death does while it makes or deletes one: it is listed, but has no writer,
+        and the stream coordinator does not know it."""
+        expression = """lists:foreach(fun(Name) ->
+            Resource = rabbit_misc:r(<<"/">>, queue, list_to_binary(Name)),
+            {ok, Queue} = rabbit_amqqueue:lookup(Resource),
+            #{name := Id} = amqqueue:get_type_state(Queue),
+            {ok, ok, _} = ra:process_command({rabbit_stream_coordinator, node()}, {delete_stream, Id, #{}}),
+            {atomic, _} = mnesia:transaction(fun() -> rabbit_amqqueue:store_queue(amqqueue:set_pid(Queue, none)) end)
+        end, %s).""" % json.dumps(streams)
+        subprocess.run([*self.prefix, CONTROL, "eval", expression], env=self._environment(), cwd=self.folder,
+                       check=True)
 
     def connect(self):
         return pika.BlockingConnection(pika.ConnectionParameters(

@@ -27,7 +27,7 @@ static void only_the_next_chunk_is_taken(UNUSED void **state)
     const size_t sizes[] = {1, PARCEL_CHUNK_SIZE, PARCEL_CHUNK_SIZE + 1, 3 * PARCEL_CHUNK_SIZE};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         AUTO_RUN Run run = {0};
-        Chunks chunks = parcel_cut(&run, some_bytes(&run, sizes[i]));
+        Chunks chunks = parcel_cut(&run, some_bytes(&run, sizes[i]), (uint32_t)i);
         ChunkReader reader = parcel_reader(chunks.parcel);
         Buf gathered = {.run = &run};
         Str content;
@@ -55,7 +55,7 @@ static void only_the_next_chunk_is_taken(UNUSED void **state)
 static void a_parcel_cannot_outgrow_its_size(UNUSED void **state)
 {
     AUTO_RUN Run run = {0};
-    Chunks chunks = parcel_cut(&run, STR("four"));
+    Chunks chunks = parcel_cut(&run, STR("four"), 0);
     ChunkReader reader = parcel_reader((Parcel){.hash = chunks.parcel.hash, .size = 3});
     assert_false(parcel_take(&reader, parcel_record(&run, &chunks, 0), &(Str){0}));
 }

@@ -27,6 +27,7 @@ static int add_parcels(Run *run, StockedSite *site, const json_t *payload)
     const char *pack_of = field_text_or_null(payload, "pack_of");
     if (pack_of && parcel_from_json(json_object_get(payload, "pack"), &site->pack))
         site->pack_of = pack_of;
+    site->edition = MAX_OF(site->edition, (uint32_t)field_integer(payload, "edition"));
     site->announced_ms = MAX_OF(site->announced_ms, field_integer(payload, "issued_ms"));
     return 0;
 }
@@ -64,9 +65,11 @@ int inventory_announce(Run *run, const View *view, Depot *depot, const StockedSi
     FleetStream stream = stream_of_sites(run, view->roster.fleet);
     Str announcement;
     TRY(seal(run, view,
-             json_pack("{s:s, s:o, s:o, s:o*, s:s*}", "digest", site->digest, "listing",
-                       parcel_to_json(site->listing), "parcels", json_from_str_list(run, &site->parcels),
-                       "pack", site->pack_of ? parcel_to_json(site->pack) : NULL, "pack_of", site->pack_of),
+             json_pack("{s:s, s:I, s:o*, s:o, s:o*, s:s*}", "digest", site->digest, "edition",
+                       (json_int_t)site->edition, "listing",
+                       site->listing.hash ? parcel_to_json(site->listing) : NULL, "parcels",
+                       json_from_str_list(run, &site->parcels), "pack",
+                       site->pack_of ? parcel_to_json(site->pack) : NULL, "pack_of", site->pack_of),
              &announcement));
     if (!ret_earlier)
         return depot_append(run, depot, stream, announcement);

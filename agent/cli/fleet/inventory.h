@@ -7,8 +7,9 @@
 
 typedef struct StockedSite {
     const char *digest;
-    Parcel listing;
-    Parcel pack; /* These two are as in its last Shipment; or zeroed. */
+    uint32_t edition; /* The highest that its parcels were sent in. */
+    Parcel listing;   /* Or zeroed. */
+    Parcel pack;      /* These two are as in its last Shipment; or zeroed. */
     const char *pack_of;
     StrList parcels;      /* The hashes of all that were sent for it. */
     int64_t announced_ms; /* When that last happened. */

@@ -4,6 +4,9 @@
  * A host's report may be out of date, and its copy of a site may be edited. So a delta only saves work, and
  * there is always a pack to fall back on. A large site that has changed little *borrows* that pack from an
  * earlier site, and adds a delta against it. Otherwise each commit would leave all of it on the broker again.
+ *
+ * A parcel's name is its stream's, and RabbitMQ can leave a stream that can be neither used nor deleted. The
+ * site's parcels then get other names, as its next *edition*.
  */
 #include "cli/fleet/ship.h"
 #include "base/io.h"
@@ -73,15 +76,12 @@ static int map_scratch_file(Run *run, int fd, Str *ret_bytes)
     return 0;
 }
 
-static int pack(Run *run, const SiteTree *tree, const SiteListing *base, Chunks *ret_chunks)
+static int pack(Run *run, const SiteTree *tree, const SiteListing *base, Str *ret_bytes)
 {
     int fd = -1;
-    Str bytes;
     TRY(open_scratch_file(run, &fd));
     TRY(site_pack(run, tree, base, fd));
-    TRY(map_scratch_file(run, fd, &bytes));
-    *ret_chunks = parcel_cut(run, bytes);
-    return 0;
+    return map_scratch_file(run, fd, ret_bytes);
 }
 
 int ship_prepare(Run *run, const char *path, bool allow_plain_secrets, Ship *ret_ship)
@@ -186,14 +186,16 @@ static bool saves_enough(const SiteListing *listing, const SiteListing *base, un
     return lacking * 100 <= whole * percent_max;
 }
 
-static void add_parcel(Sending *sending, Chunks chunks)
+static Parcel add_parcel(Sending *sending, Str bytes)
 {
+    Chunks chunks = parcel_cut(sending->run, bytes, sending->stock.edition);
     vec_push(sending->run, &sending->parcels, chunks);
     vec_push(sending->run, &sending->stock.parcels, str_from(chunks.parcel.hash));
+    return chunks.parcel;
 }
 
 /* 1, or 0 if there is none to be had that costs so little. */
-static int make_delta(Sending *sending, const StockedSite *base, unsigned percent_max, Chunks *ret_delta)
+static int make_delta(Sending *sending, const StockedSite *base, unsigned percent_max, Str *ret_delta)
 {
     const SiteTree *tree = &sending->ship->tree;
     SiteListing listing;
@@ -205,17 +207,15 @@ static int make_delta(Sending *sending, const StockedSite *base, unsigned percen
     return 1;
 }
 
-static void add_delta(Sending *sending, const char *base, Chunks delta)
+static void add_delta(Sending *sending, const char *base, Str delta)
 {
     if (shipment_find_delta(&sending->shipment, base))
         return;
     ShippedDelta shipped = {.base = base};
-    if (delta.bytes.len <= SHIPMENT_ENCLOSED_SIZE_MAX) {
-        shipped.enclosed = delta.bytes;
-    } else {
-        shipped.parcel = delta.parcel;
-        add_parcel(sending, delta);
-    }
+    if (delta.len <= SHIPMENT_ENCLOSED_SIZE_MAX)
+        shipped.enclosed = delta;
+    else
+        shipped.parcel = add_parcel(sending, delta);
     vec_push(sending->run, &sending->shipment.deltas, shipped);
 }
 
@@ -224,7 +224,7 @@ static int add_deltas(Sending *sending, const Bases *bases)
 {
     for (size_t i = 0; i < MIN_OF(bases->count, SHIPMENT_DELTAS_MAX - 1); i++) {
         const StockedSite *base = map_get(&sending->inventory, bases->items[i].digest);
-        Chunks delta;
+        Str delta;
         int is_made = make_delta(sending, base, DELTA_PERCENT_MAX, &delta);
         TRY(is_made);
         if (is_made)
@@ -240,9 +240,9 @@ static int borrow_pack(Sending *sending, const StockedSite *relative)
     const StockedSite *lender = relative ? map_get(&sending->inventory, str_from(relative->pack_of)) : NULL;
     if (!lender || strcmp(lender->digest, sending->ship->digest) == 0 ||
         !str_list_has(&lender->parcels, str_from(relative->pack.hash)) ||
-        sending->ship->pack.bytes.len < BORROWING_PACK_SIZE_MIN)
+        sending->ship->pack.len < BORROWING_PACK_SIZE_MIN)
         return 0;
-    Chunks delta;
+    Str delta;
     int will_do = make_delta(sending, lender, BORROWING_PERCENT_MAX, &delta);
     if (will_do <= 0)
         return will_do;
@@ -267,8 +267,7 @@ static int choose_parcels(Sending *sending, const StockedSite *earlier)
     int is_borrowed = borrow_pack(sending, relative);
     TRY(is_borrowed);
     if (!is_borrowed) {
-        add_parcel(sending, ship->pack);
-        sending->shipment.pack = ship->pack.parcel;
+        sending->shipment.pack = add_parcel(sending, ship->pack);
         sending->shipment.pack_of = ship->digest;
     }
     sending->stock.pack = sending->shipment.pack;
@@ -276,15 +275,19 @@ static int choose_parcels(Sending *sending, const StockedSite *earlier)
     return 0;
 }
 
+/* 1, or 0 if the stream of one is beyond use. */
 static int store_parcels(Sending *sending, const StockedSite *earlier)
 {
     Run *run = sending->run;
     int64_t total = 0;
     FOR_EACH (chunks, &sending->parcels) {
+        if (earlier && str_list_has(&earlier->parcels, str_from(chunks->parcel.hash)) &&
+            !is_needed(sending, false))
+            continue;
         int64_t sent = 0;
-        if (!earlier || !str_list_has(&earlier->parcels, str_from(chunks->parcel.hash)) ||
-            is_needed(sending, false))
-            TRY(depot_store(run, sending->depot, chunks, &sent));
+        int is_stored = depot_store(run, sending->depot, chunks, &sent);
+        if (is_stored <= 0)
+            return is_stored;
         total += sent;
     }
     if (total)
@@ -292,23 +295,23 @@ static int store_parcels(Sending *sending, const StockedSite *earlier)
                    shipment_size_text(run, total));
     else
         log_notice(run, "Site %s was sent before", sending->ship->digest);
-    return 0;
+    return 1;
 }
 
-static int send_site(Sending *sending)
+/* In that edition, or in a later one that it was sent in before. 1, or 0 if a stream is beyond use. */
+static int send_edition(Sending *sending, uint32_t edition)
 {
     Run *run = sending->run;
     View *view = sending->view;
     const Ship *ship = sending->ship;
-    DepotOptions options = {.config = view->config, .beside = view->link, .patience_ms = VIEW_PATIENCE_MS};
-    TRY(depot_open(run, &options, &sending->depot));
-
-    Chunks listing = parcel_cut(run, ship->tree.listing.text);
-    sending->stock = (StockedSite){.digest = ship->digest, .listing = listing.parcel};
-    add_parcel(sending, listing);
+    sending->stock = (StockedSite){.digest = ship->digest};
+    sending->shipment = (Shipment){.digest = ship->digest};
+    sending->parcels.count = 0;
     TRY(inventory_announce(run, view, sending->depot, &sending->stock, &sending->inventory));
     const StockedSite *earlier = map_get(&sending->inventory, str_from(ship->digest));
 
+    sending->stock.edition = MAX_OF(edition, earlier ? earlier->edition : 0);
+    sending->stock.listing = add_parcel(sending, ship->tree.listing.text);
     TRY(choose_parcels(sending, earlier));
     TRY(inventory_announce(run, view, sending->depot, &sending->stock, NULL));
     /* After the bases' listings were read, and before the broker's disk is needed. */
@@ -316,16 +319,25 @@ static int send_site(Sending *sending)
     return store_parcels(sending, earlier);
 }
 
+static int send_site(Sending *sending)
+{
+    const View *view = sending->view;
+    DepotOptions options = {.config = view->config, .beside = view->link, .patience_ms = VIEW_PATIENCE_MS};
+    TRY(depot_open(sending->run, &options, &sending->depot));
+    int is_sent = send_edition(sending, 0);
+    if (is_sent == 0) {
+        log_notice(sending->run, "Sending the site through other streams");
+        is_sent = send_edition(sending, sending->stock.edition + 1);
+    }
+    return is_sent ?: error_set(sending->run, NO_POS, "the broker cannot use a new stream either");
+}
+
 int ship_send(View *view, const Ship *ship, const Members *targets, bool is_open_ended,
               Shipment *ret_shipment)
 {
     AUTO_RUN Run own = {.log = view->run->log};
-    Sending sending = {.run = &own,
-                       .view = view,
-                       .ship = ship,
-                       .targets = targets,
-                       .is_open_ended = is_open_ended,
-                       .shipment.digest = ship->digest};
+    Sending sending = {
+        .run = &own, .view = view, .ship = ship, .targets = targets, .is_open_ended = is_open_ended};
     int status = send_site(&sending);
     log_progress(view->run, STR(""));
     if (status < 0)

@@ -7,7 +7,7 @@
 typedef struct Ship {
     const char *digest;
     SiteTree tree;
-    Chunks pack;
+    Str pack;
 } Ship;
 
 /* Reads, checks and packs a folder or a pack. It needs no broker. */

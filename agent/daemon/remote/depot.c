@@ -14,7 +14,7 @@
 /* A connection on which nothing happens for so long has lost its stream's node. */
 #define STUCK_AFTER_MS 30000
 /* A stream that has given nothing for so long, on so many connections, is beyond use. RabbitMQ leaves one so
- * when the node that is making it dies: it can then only be deleted. */
+ * when the node that is making or deleting it dies, and may then never answer a request to delete it. */
 #define BROKEN_AFTER_MS 20000
 #define BROKEN_AFTER_CONNECTIONS 5
 /* So many are sent before their confirmation is awaited. The broker hands them to a reader in one piece. */
@@ -30,7 +30,7 @@ typedef struct Reading {
     void *data;
     Str mark;
     int64_t mark_after_ms;
-    bool replaces_broken; /* Whether a stream that is beyond use is deleted, and so made anew. */
+    bool *ret_is_broken; /* Set if it has given up on a stream that is beyond use. NULL to wait on. */
 
     Run *run;
     json_int_t number; /* Of its consumer on this connection. */
@@ -201,25 +201,9 @@ static int read_on(Run *run, Depot *depot, Reading *reading)
     return 0;
 }
 
-/* Says it again on each new connection, until it is confirmed. It takes the reference to `fields`. */
-static int insist(Run *run, Depot *depot, const char *type, FleetStream stream, json_t *fields)
+static bool has_tried_enough(const Depot *depot, json_int_t earlier_connections)
 {
-    json_auto_t *kept = fields;
-    int is_done = 0;
-    begin_call(depot);
-    while (is_done == 0) {
-        json_int_t connection;
-        TRY(await_connection(run, depot, &connection));
-        depot->undone++;
-        send_about(run, depot, type, stream, json_copy(kept));
-        is_done = await_done(run, depot, connection);
-    }
-    return is_done < 0 ? -1 : 0;
-}
-
-static bool is_broken(const Depot *depot, const Reading *reading, json_int_t connections)
-{
-    return !reading->offset && connections >= BROKEN_AFTER_CONNECTIONS &&
+    return depot->connections - earlier_connections >= BROKEN_AFTER_CONNECTIONS &&
            clock_monotonic_ms() - depot->progress_ms > BROKEN_AFTER_MS;
 }
 
@@ -233,12 +217,11 @@ static int read_stream(Run *run, Depot *depot, Reading reading)
     depot->reading = &reading;
     while (status == 0 && !reading.outcome && !reading.has_ended) {
         status = read_on(run, depot, &reading);
-        if (status == 0 && reading.replaces_broken &&
-            is_broken(depot, &reading, depot->connections - earlier_connections)) {
-            log_warning(run, "the broker cannot use its stream '%s', so that is made anew",
-                        reading.stream.name);
-            reading.replaces_broken = false;
-            status = insist(run, depot, "delete", reading.stream, json_object());
+        if (status == 0 && reading.ret_is_broken && !reading.offset &&
+            has_tried_enough(depot, earlier_connections)) {
+            log_warning(run, "the broker cannot use its stream '%s'", reading.stream.name);
+            *reading.ret_is_broken = true;
+            break;
         }
         /* The stream may have been made anew while the link was down, and then its offsets are others. */
         if (reading.has_ended && reading.is_resumed) {
@@ -253,8 +236,8 @@ static int read_stream(Run *run, Depot *depot, Reading reading)
 
 typedef struct Gathering {
     ChunkReader reader;
-    int fd;          /* Or -1. */
-    bool will_store; /* What is missing is sent next. */
+    int fd; /* Or -1. */
+    bool is_broken;
 } Gathering;
 
 static int take_chunk(Run *run, Str record, void *data)
@@ -282,7 +265,7 @@ static int gather(Run *run, Depot *depot, Parcel parcel, int64_t mark_after_ms, 
                                  .data = gathering,
                                  .mark = str_from(wire_random_id(run)),
                                  .mark_after_ms = mark_after_ms,
-                                 .replaces_broken = gathering->will_store});
+                                 .ret_is_broken = depot->options.patience_ms ? &gathering->is_broken : NULL});
 }
 
 int depot_fetch(Run *run, Depot *depot, Parcel parcel, int fd)
@@ -300,8 +283,10 @@ int depot_has(Run *run, Depot *depot, Parcel parcel)
 int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent)
 {
     FleetStream stream = stream_of(run, depot, chunks->parcel.hash);
-    Gathering there = {.fd = -1, .will_store = true};
+    Gathering there = {.fd = -1};
     TRY(gather(run, depot, chunks->parcel, 0, &there));
+    if (there.is_broken)
+        return 0;
     for (size_t first = there.reader.taken; first < chunks->count;) {
         AUTO_RUN Run scratch = {0};
         size_t end = MIN_OF(first + BATCH_CHUNKS, chunks->count);
@@ -318,17 +303,41 @@ int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent)
         }
     }
     *ret_sent = there.reader.missing;
-    return 0;
+    return 1;
 }
 
 int depot_delete(Run *run, Depot *depot, const char *parcel_hash)
 {
-    return insist(run, depot, "delete", stream_of(run, depot, parcel_hash), json_object());
+    FleetStream stream = stream_of(run, depot, parcel_hash);
+    json_int_t earlier_connections = depot->connections, connection;
+    begin_call(depot);
+    do {
+        TRY(await_connection(run, depot, &connection));
+        depot->undone++;
+        send_about(run, depot, "delete", stream, json_object());
+        while (is_still(depot, connection) && depot->undone &&
+               clock_monotonic_ms() - depot->heard_ms <= BROKEN_AFTER_MS)
+            TRY(turn(run, depot));
+    } while (!is_still(depot, connection) && !has_tried_enough(depot, earlier_connections));
+    if (is_still(depot, connection) && !depot->undone)
+        return 0;
+    if (is_still(depot, connection))
+        link_abandon(run, depot->link, "a deletion gets no answer");
+    log_warning(run, "the broker does not delete its stream '%s', so that is left", stream.name);
+    return 0;
 }
 
 int depot_append(Run *run, Depot *depot, FleetStream stream, Str record)
 {
-    return insist(run, depot, "append", stream, channel_attach(json_object(), record));
+    int is_done = 0;
+    begin_call(depot);
+    while (is_done == 0) {
+        json_int_t connection;
+        TRY(await_connection(run, depot, &connection));
+        send_record(run, depot, stream, record);
+        is_done = await_done(run, depot, connection);
+    }
+    return is_done < 0 ? -1 : 0;
 }
 
 static int list_record(Run *run, Str record, void *records)

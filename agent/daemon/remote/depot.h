@@ -21,12 +21,15 @@ typedef struct DepotOptions {
 int depot_open(Run *run, const DepotOptions *options, Depot **ret_depot);
 
 /* Writes the parcel's content to `fd`, and no byte that its hash does not vouch for. 1 once that is all of
- * it, or 0 if the broker does not have all. */
+ * it, or 0 if the broker does not have all. Where patience is limited, a stream that is beyond use has none.
+ */
 int depot_fetch(Run *run, Depot *depot, Parcel parcel, int fd);
 /* The same, and the content is not kept. */
 int depot_has(Run *run, Depot *depot, Parcel parcel);
-/* Sees to it that the broker has the parcel whole. *ret_sent is how many of its bytes that took. */
+/* Sees to it that the broker has the parcel whole: 1, or 0 if its stream is beyond use. *ret_sent is how many
+ * of its bytes that took. */
 int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent);
+/* A stream that the broker cannot delete is left, with a warning. */
 int depot_delete(Run *run, Depot *depot, const char *parcel_hash);
 
 /* Returns once the broker has confirmed the record. It may be stored twice. */

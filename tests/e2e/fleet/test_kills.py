@@ -15,7 +15,7 @@ import pytest
 
 from support.broker import START_SECONDS
 from support.daemon import children_of, process_status
-from support.fleet import Fleet
+from support.fleet import Fleet, payload_of
 from support.site import DEADLINE, wait_until
 from support.web_repository import WebRepository, files_on, starts_on
 
@@ -84,8 +84,8 @@ class Trial:
         return host, pid
 
     def await_fetch(self, dice, fanout):
-        """The moment to kill a cluster's node is after the upload. One that dies while it makes a stream can leave
-        that unusable, and RabbitMQ 4 may then fail to delete it."""
+        """The moment to kill a cluster's node is after the upload. One that dies while it makes a stream can cost
+        the command a minute, for which CI has no time."""
         self.aim(dice, fanout, dice.choice(("task", "worker")))
 
     def machine(self, dice, fanout):
@@ -205,6 +205,27 @@ def test_the_broker_is_killed(trial, nodes):
 
     for seed in range(FACTOR):
         trial.play(seed, broker)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("nodes", [1], indirect=True)
+def test_streams_that_the_brokers_death_has_spoilt_hold_up_no_site(trial, nodes):
+    """One is a new site's pack, and the other is due to be deleted. A random kill leaves such a stream only rarely."""
+    fleet, commit, old = trial.fleet, trial.commit(), "0" * 64
+    options = trial.repository.options()
+    fleet.fanout(*options, "--dry-run", "--host", "web-0")
+    requests = fleet.records("requests", lambda sent: sent["site"]["digest"] == commit.digest)
+    pack = payload_of(requests[-1])["site"]["pack"]
+    fleet.replace_parcel(old, [b"chunk"])
+    fleet.publish("sites", fleet.seal("site", {"id": "old", "issued_ms": 1, "digest": old, "parcels": [old]}))
+    nodes[0].spoil(*(f"{fleet.name}:parcel:{name}" for name in (pack["hash"], old)))
+
+    def send(host):
+        return fleet.operator.run("fanout", *options, "--host", host)
+    first, second = send("web-1"), send("web-2")
+    assert f"cannot use its stream '{fleet.name}:parcel:{pack['hash']}'" in first.stderr
+    assert "was sent before" in second.output and "Warning" not in second.output
+    assert [files_on(host) for host in trial.hosts[1:]] == [commit.files] * 2
 
 
 @pytest.mark.slow
