@@ -127,6 +127,13 @@ class Fleet:
             channel.confirm_delivery()
             channel.basic_publish("", f"{self.name}:{stream}", body, mandatory=True)
 
+    def has_parcel(self, parcel_hash):
+        with self.broker.connect() as connection:
+            try:
+                return bool(connection.channel().queue_declare(f"{self.name}:parcel:{parcel_hash}", passive=True))
+            except pika.exceptions.ChannelClosed:
+                return False
+
     def replace_parcel(self, parcel_hash, records):
         """With None it is only deleted."""
         name = f"{self.name}:parcel:{parcel_hash}"

@@ -32,6 +32,15 @@ static int add_parcels(Run *run, StockedSite *site, const json_t *payload)
     return 0;
 }
 
+static void remove_parcel(Run *run, StockedSite *site, const char *hash)
+{
+    StrList others = {0};
+    FOR_EACH (other, &site->parcels)
+        if (!str_is(*other, hash))
+            vec_push(run, &others, *other);
+    site->parcels = others;
+}
+
 /* An unknown key's requests cannot be read, so its word can keep a site, and do nothing else. */
 static int add_record(Run *run, const View *view, Inventory *inventory, Str record)
 {
@@ -50,6 +59,12 @@ static int add_record(Run *run, const View *view, Inventory *inventory, Str reco
         return 0;
     }
     StockedSite *site = map_get(inventory, digest);
+    const char *left = field_text_or_null(payload, "left");
+    if (left) {
+        if (is_known && site)
+            remove_parcel(run, site, left);
+        return 0;
+    }
     if (!site) {
         site = NEW(run, StockedSite);
         site->digest = digest.ptr;
@@ -118,14 +133,27 @@ static StockedSites find_unneeded(Run *run, const View *view, const Inventory *i
     return unneeded;
 }
 
-static int delete_site(Run *run, const View *view, Depot *depot, const StockedSite *site)
+/* It takes the reference to the payload. */
+static int record_deletion(Run *run, const View *view, Depot *depot, json_t *payload)
 {
     Str record;
-    log_info(run, "deleting site %s from the broker: no request needs it", site->digest);
-    FOR_EACH (hash, &site->parcels)
-        TRY(depot_delete(run, depot, hash->ptr));
-    TRY(seal(run, view, json_pack("{s:s, s:b}", "digest", site->digest, "deleted", true), &record));
+    TRY(seal(run, view, payload, &record));
     return depot_append(run, depot, stream_of_sites(run, view->roster.fleet), record);
+}
+
+/* 1, or 0 if it has stopped at a parcel that the broker does not delete. That one is not tried again. */
+static int delete_site(Run *run, const View *view, Depot *depot, const StockedSite *site)
+{
+    log_info(run, "deleting site %s from the broker: no request needs it", site->digest);
+    FOR_EACH (hash, &site->parcels) {
+        int is_deleted = depot_delete(run, depot, hash->ptr);
+        TRY(is_deleted);
+        if (!is_deleted)
+            return record_deletion(run, view, depot,
+                                   json_pack("{s:s, s:s}", "digest", site->digest, "left", hash->ptr));
+    }
+    TRY(record_deletion(run, view, depot, json_pack("{s:s, s:b}", "digest", site->digest, "deleted", true)));
+    return 1;
 }
 
 int inventory_sweep(Run *run, View *view, Depot *depot, const Inventory *inventory,
@@ -141,7 +169,11 @@ int inventory_sweep(Run *run, View *view, Depot *depot, const Inventory *invento
     Inventory fresh;
     TRY(inventory_announce(run, view, depot, sending, &fresh));
     StockedSites unneeded = find_unneeded(run, view, &fresh, sending->digest);
-    FOR_EACH (site, &unneeded)
-        TRY(delete_site(run, view, depot, *site));
+    FOR_EACH (site, &unneeded) {
+        /* A long wait outdates the list, so the rest is for the next sweep. */
+        int is_deleted = delete_site(run, view, depot, *site);
+        if (is_deleted <= 0)
+            return is_deleted;
+    }
     return 0;
 }

@@ -320,7 +320,7 @@ int depot_delete(Run *run, Depot *depot, const char *parcel_hash)
             TRY(turn(run, depot));
     } while (!is_still(depot, connection) && !has_tried_enough(depot, earlier_connections));
     if (is_still(depot, connection) && !depot->undone)
-        return 0;
+        return 1;
     if (is_still(depot, connection))
         link_abandon(run, depot->link, "a deletion gets no answer");
     log_warning(run, "the broker does not delete its stream '%s', so that is left", stream.name);

@@ -29,7 +29,7 @@ int depot_has(Run *run, Depot *depot, Parcel parcel);
 /* Sees to it that the broker has the parcel whole: 1, or 0 if its stream is beyond use. *ret_sent is how many
  * of its bytes that took. */
 int depot_store(Run *run, Depot *depot, const Chunks *chunks, int64_t *ret_sent);
-/* A stream that the broker cannot delete is left, with a warning. */
+/* 1, or 0 with a warning if the broker has not done it in a long while. */
 int depot_delete(Run *run, Depot *depot, const char *parcel_hash);
 
 /* Returns once the broker has confirmed the record. It may be stored twice. */

@@ -211,19 +211,21 @@ def test_the_broker_is_killed(trial, nodes):
 @pytest.mark.parametrize("nodes", [1], indirect=True)
 def test_streams_that_the_brokers_death_has_spoilt_hold_up_no_site(trial, nodes):
     """One is a new site's pack, and the other is due to be deleted. A random kill leaves such a stream only rarely."""
-    fleet, commit, old = trial.fleet, trial.commit(), "0" * 64
+    fleet, commit, old, sound = trial.fleet, trial.commit(), "0" * 64, "1" * 64
     options = trial.repository.options()
     fleet.fanout(*options, "--dry-run", "--host", "web-0")
     requests = fleet.records("requests", lambda sent: sent["site"]["digest"] == commit.digest)
     pack = payload_of(requests[-1])["site"]["pack"]
-    fleet.replace_parcel(old, [b"chunk"])
-    fleet.publish("sites", fleet.seal("site", {"id": "old", "issued_ms": 1, "digest": old, "parcels": [old]}))
+    for name in (old, sound):
+        fleet.replace_parcel(name, [b"chunk"])
+    fleet.publish("sites", fleet.seal("site", {"id": "old", "issued_ms": 1, "digest": old, "parcels": [old, sound]}))
     nodes[0].spoil(*(f"{fleet.name}:parcel:{name}" for name in (pack["hash"], old)))
 
     def send(host):
         return fleet.operator.run("fanout", *options, "--host", host)
     first, second = send("web-1"), send("web-2")
     assert f"cannot use its stream '{fleet.name}:parcel:{pack['hash']}'" in first.stderr
+    assert f"does not delete its stream '{fleet.name}:parcel:{old}'" in first.stderr and not fleet.has_parcel(sound)
     assert "was sent before" in second.output and "Warning" not in second.output
     assert [files_on(host) for host in trial.hosts[1:]] == [commit.files] * 2
 

@@ -10,7 +10,6 @@ import time
 import uuid
 from pathlib import Path
 
-import pika
 import pytest
 import yaml
 
@@ -138,14 +137,6 @@ def chunks_of(fleet, parcel):
     fleet.raw_records(f"parcel:{parcel['hash']}", is_last)
     assert sum(len(record) - HASH for record in found) == parcel["size"]
     return found
-
-
-def has_parcel(fleet, parcel_hash):
-    with fleet.broker.connect() as connection:
-        try:
-            return bool(connection.channel().queue_declare(f"{fleet.name}:parcel:{parcel_hash}", passive=True))
-        except pika.exceptions.ChannelClosed:
-            return False
 
 
 def test_a_site_is_sent_once_and_a_change_as_a_delta(fleet, checkout, cables):
@@ -337,4 +328,4 @@ def test_a_site_stays_on_the_broker_only_while_a_request_may_need_it(fleet, chec
         "site": site("standing")}))
 
     checkout.applied_on()
-    assert [name for name, digest in names.items() if not has_parcel(fleet, digest)] == ["expired", "unused"]
+    assert [name for name, digest in names.items() if not fleet.has_parcel(digest)] == ["expired", "unused"]
