@@ -55,7 +55,7 @@ def test_own_commands_and_earlier_and_later_steps(site):
     under_systemd(site, """
         for name in own asked before after stopped restarted; do unit $name; done
         unit killed Restart=always
-        systemctl start own asked before after stopped restarted killed
+        starts own asked before after stopped restarted killed
         sleep 1.6
         applies 6 "
             Exec { path => '/usr/bin:/bin' }
@@ -77,7 +77,7 @@ def test_a_restart_that_systemd_has_queued_is_seen_to_its_end(site):
         unit base Type=notify NotifyAccess=all
         unit slow 'ExecStartPre=/bin/sleep 1' '[Unit]' PartOf=base.service After=base.service
         for name in well ill; do unit $name '[Unit]' PartOf=base.service After=slow.service; done
-        systemctl start base slow well ill
+        starts base slow well ill
         applies 6 "service { [well, ill]: ensure => running } -> $(conf ill bad) ~> service { base: }"
         is "$(grep -Po '^Error: .*?Service\\[\\K\\w+' output)" ill
         says 'bad setting'
@@ -177,7 +177,7 @@ def test_templates_aliases_and_secrets(site):
 def test_a_rollback_brings_it_back(site, attributes):
     under_systemd(site, f"""
         unit web '[Install]' WantedBy=multi-user.target; unit loops Restart=always RestartSec=1h; unit off
-        systemctl start web loops
+        starts web loops
         broken="[$(conf web late), $(conf loops bad), $(conf off bad)]
                 ~> [Service[web, loops], service {{ off: }}] service {{ [web, loops]: {attributes} }}"
         applies 6 "$broken" --rollback-on-failure
@@ -192,13 +192,13 @@ def test_a_rollback_brings_it_back(site, attributes):
 def test_what_an_operator_stopped_stays_stopped(site):
     under_systemd(site, """
         unit web
-        systemctl start web
+        starts web
         applies 2 "$(conf web 'good 1') ~> service { web: }"
         systemctl stop web
         applies 2 "$(conf web 'good 2') ~> service { web: }"
         fails up web
 
-        systemctl start web
+        starts web
         applies 6 "$(conf web bad) ~> service { web: }"
         applies 0 'service { web: ensure => stopped }'
         applies 2 "$(conf web good) ~> service { web: }"
@@ -229,6 +229,7 @@ def test_quick_runs_do_not_hit_the_start_limit(site):
         systemctl daemon-reload
         : >/run/ran
         systemctl start web part part.timer group.target member behind job.timer broken
+        eventually systemctl is-failed broken
         for n in 1 2 3 4; do
             eventually eval "is \\$(wc -l </run/ran) $n && has ActiveState job inactive"
             applies 2 "notify { event: } ~> service { [web, 'behind.socket', 'job.timer']: ensure => running }"

@@ -20,6 +20,11 @@ show() { systemctl show --value --property "$1" -- "$2"; }
 up() { systemctl is-active "$1"; }
 eventually() { for _ in {1..600}; do "$@" && return; sleep 0.05; done; false; }
 has() { is "$(show "$1" "$2")" "$3"; }
+# starts NAME...: unlike systemctl, it waits until each daemon has read its file, which may then be changed.
+starts() {
+    systemctl start "$@"
+    for started; do eventually grep -qx sleep "/proc/$(show MainPID "$started")/comm"; done
+}
 """
 
 DAEMON = """
