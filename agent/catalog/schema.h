@@ -27,6 +27,7 @@ typedef enum ParamFlags {
     PARAM_VARIABLES = 1 << 6, /* A list of `NAME=value`, which YAML may give as a map. */
     PARAM_EARLY = 1 << 7,     /* Other steps go by it, so it must be known before the first. */
     PARAM_IGNORED = 1 << 8,   /* Puppet accepts it on Linux and does nothing with it, and so do we. */
+    PARAM_DATA = 1 << 12,     /* Data of any type, which keeps it. In YAML, null is a value too. */
 } ParamFlags;
 
 typedef struct ParamSpec {
@@ -56,6 +57,7 @@ typedef struct TypeSchema {
     size_t n_params;
     bool names_may_repeat; /* Only titles are unique, as for exec. */
     bool yaml_only;        /* Only a YAML step means it: in a manifest the name is a defined type. */
+    bool yields;           /* Puppet lacks it, so a site's own type of this name is meant instead. */
     bool takes_any;        /* No attribute is unknown to it. */
     /* The form in which titles and names are compared, such as a path without its last slash. Or NULL. */
     Str (*canonical_name)(Run *run, Str name);

@@ -28,10 +28,12 @@ int types_find(Run *run, Site *site, Str name, const ResourceType **ret_type)
 {
     for (const void *const *entry = types_first; entry != types_end; entry++) {
         const ResourceType *type = *entry;
-        if (str_is(name, type->schema.name)) {
+        if (!str_is(name, type->schema.name))
+            continue;
+        int of_module = type->schema.yields ? module_type_find(run, site, name, ret_type) : 0;
+        if (of_module == 0)
             *ret_type = type;
-            return 1;
-        }
+        return of_module < 0 ? -1 : 1;
     }
     int found = module_type_find(run, site, name, ret_type);
     return found == 0 ? refused_type_find(run, name, ret_type) : found;
