@@ -73,7 +73,8 @@ typedef struct Compiler {
     const CompileInput *input;
     struct Loader *loader;
     TypeResolver resolver;
-    Map functions; /* Those found so far, by name. */
+    Map functions;  /* Those found so far, by name. */
+    Map yaml_texts; /* The parts of the scalars that have been parsed. */
 
     Catalog catalog;          /* With the virtual resources still in it. */
     Map by_type;              /* ResourceLists, for collectors. */

@@ -1,9 +1,6 @@
 /* What the parts of the reader share. */
 #include "catalog/yaml/reader.h"
 
-#include "base/suggest.h"
-#include "catalog/eval/embedded.h"
-#include "hiera/hiera.h"
 #include "lang/parser.h"
 
 #include <ctype.h>
@@ -32,31 +29,6 @@ const Node *yaml_embed(Run *run, SourcePos pos, Evaluate evaluate_node, const vo
     node->embedded.evaluate = evaluate_node;
     node->embedded.data = data;
     return node;
-}
-
-/* If the current error is about an undefined name, adds the nearest variable to it. */
-static int suggest_variable(Run *run, const Scope *scope, const YamlNode *scalar)
-{
-    Str message = str_from(run->error->message), rest = message;
-    Suggestion nearest = {0};
-    if (!str_starts_with(message, STR("'%{")) || !yaml_next_name(&rest, STR("%{"), &nearest.typed))
-        return -1;
-    StrList names = scope_names(run, scope);
-    FOR_EACH (name, &names)
-        suggest_consider(&nearest, *name);
-    bool is_known = str_list_has(&names, nearest.typed);
-    return error_set(run, scalar->pos, "%s%s", message.ptr, is_known ? "" : suggest_text(run, &nearest));
-}
-
-int yaml_interpolate(Run *run, Scope *scope, const YamlNode *scalar, Value *ret_value)
-{
-    HieraReadList reads = {0};
-    if (hiera_interpolate(run, scope->compiler->site->hiera, scope_variables(scope), scalar, &reads,
-                          ret_value) < 0)
-        return suggest_variable(run, scope, scalar);
-    FOR_EACH (read, &reads)
-        vec_push(run, &scope->resource->reads, (DataRead){read->key, read->pos});
-    return 0;
 }
 
 int yaml_parse_expression(Run *run, const YamlNode *scalar, const char *subject, const Node **ret_node)

@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/yaml/text.h"
 
 static const char *const modifiers[] = {"when", "for_each", "sandbox"};
 
@@ -76,13 +77,15 @@ static int evaluate_collection(Run *run, Scope *scope, const Node *node, Value *
     return 0;
 }
 
-static int read_collection(Run *run, const YamlNode *for_each, const Node **ret_node)
+static int read_collection(Run *run, Compiler *compiler, const YamlNode *for_each, const Node **ret_node)
 {
     const Node *expression;
-    if (for_each->kind == YAML_KIND_SCALAR)
+    if (for_each->kind == YAML_KIND_SCALAR) {
         TRY(yaml_parse_expression(run, for_each, "'for_each'", &expression));
-    else
+    } else {
+        TRY(yaml_text_check_syntax(run, compiler, for_each));
         expression = yaml_parameter_node(run, STR("item"), NULL, for_each);
+    }
     *ret_node = yaml_embed(run, for_each->pos, evaluate_collection, expression);
     return 0;
 }
@@ -110,6 +113,26 @@ static bool names_item(const YamlNode *when)
     return false;
 }
 
+static bool is_shell_text(const StepReader *reader, const YamlPair *attribute)
+{
+    const ParamSpec *spec = reader->schema ? schema_param(reader->schema, attribute->key->text) : NULL;
+    return spec && spec->kind == PARAM_COMMAND && attribute->value->kind == YAML_KIND_SCALAR;
+}
+
+/* A syntax error is one whether or not the step is left out. 1 if there is none, 0 or -1. */
+static int check_expressions(Run *run, StepReader *reader)
+{
+    bool is_sound = true;
+    FOR_EACH (pair, &reader->declaration->value->pairs) {
+        if (pair->key->kind != YAML_KIND_SCALAR || is_shell_text(reader, pair))
+            continue;
+        int result = yaml_text_check_syntax(run, reader->scope->compiler, pair->value);
+        is_sound &= result == 0;
+        TRY(yaml_step_recover(run, reader, result));
+    }
+    return is_sound;
+}
+
 /* A `when` that names $item picks the items. Any other guards the loop, whose list may then be undef. */
 static int read_step(Run *run, StepReader *reader, const Node **ret_block)
 {
@@ -119,8 +142,11 @@ static int read_step(Run *run, StepReader *reader, const Node **ret_block)
     if (when)
         TRY(yaml_step_recover(run, reader, yaml_step_read_condition(run, when, &test)));
     if (for_each)
-        TRY(yaml_step_recover(run, reader, read_collection(run, for_each, &collection)));
+        TRY(yaml_step_recover(run, reader,
+                              read_collection(run, reader->scope->compiler, for_each, &collection)));
     TRY(yaml_step_read_resource(run, reader, &resource));
+    int is_sound = check_expressions(run, reader);
+    TRY(is_sound);
 
     const Node *block = block_of(run, resource);
     bool picks_items = test && collection && names_item(when);
@@ -130,7 +156,8 @@ static int read_step(Run *run, StepReader *reader, const Node **ret_block)
         block = block_of(run, loop_over(run, collection, block));
     if (test && !picks_items)
         block = block_of(run, node_if(run, test->pos, test, block, NULL));
-    bool can_run = resource->resource->bodies.items[0].title && !when == !test && !for_each == !collection;
+    bool can_run =
+        is_sound && resource->resource->bodies.items[0].title && !when == !test && !for_each == !collection;
     *ret_block = can_run ? block : NULL;
     return 0;
 }

@@ -1,8 +1,7 @@
 /* The values in a class. YAML would guess a scalar's type from its looks; here what takes the value decides,
  * so that `mode: 0600` and `content: no` are text. */
-#include "catalog/yaml/reader.h"
-
 #include "catalog/eval/evaluate.h"
+#include "catalog/yaml/text.h"
 #include "lang/format.h"
 
 #include <string.h>
@@ -223,12 +222,17 @@ static Typing typing_of(Run *run, const ParamSpec *spec, const YamlNode *node)
 /* Within text too: "0%{mode}" would make 0416 of 0640. */
 static int refuse_integer_mode(Run *run, Scope *scope, const ParamSpec *spec, const YamlNode *node)
 {
-    YamlNode part = *node;
-    for (Str rest = node->text, inside;
-         str_cut(rest, STR("%{"), &inside, &rest) && str_cut(rest, STR("}"), &inside, &rest);) {
+    const TextPartList *parts;
+    TRY(yaml_text_parts(run, scope->compiler, node, &parts));
+    FOR_EACH (part, parts) {
         Value value;
-        part.text = str_concat(run, STR("%{"), str_concat(run, inside, STR("}")));
-        TRY(yaml_interpolate(run, scope, &part, &value));
+        TRY(yaml_text_evaluate_part(run, scope, part, &value));
+        if (value.kind == VALUE_INTEGER && part->kind == TEXT_EXPRESSION)
+            return error_set(
+                run, part->pos,
+                "this expression gives the integer %lld, which is not a mode: the number 0640 is "
+                "416; make '%s' text, as '0640'",
+                (long long)value.integer, spec->name);
         if (value.kind == VALUE_INTEGER)
             return error_set(
                 run, node->pos,
@@ -242,7 +246,7 @@ static int refuse_integer_mode(Run *run, Scope *scope, const ParamSpec *spec, co
 static int read_item(Run *run, Scope *scope, const ParamSpec *spec, const YamlNode *node, Value *ret_value)
 {
     Value value;
-    if (spec->kind == PARAM_MODE && node->kind == YAML_KIND_SCALAR)
+    if (spec->kind == PARAM_MODE && node->kind == YAML_KIND_SCALAR && node->interpolates)
         TRY(refuse_integer_mode(run, scope, spec, node));
     TRY(read_value(run, scope, node, typing_of(run, spec, node), &value));
     if (spec->kind == PARAM_MODE && value.kind == VALUE_STRING)

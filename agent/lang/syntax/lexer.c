@@ -88,6 +88,8 @@ static const Spelling punctuation[] = {
 
 SourcePos lexer_pos(Lexer *lexer)
 {
+    if (lexer->places)
+        return lexer->places[MIN_OF(lexer->offset, lexer->text.len)];
     if (lexer->pos.line == 0)
         return lexer->pos;
     for (; lexer->pos_offset < lexer->offset; lexer->pos_offset++) {

@@ -104,6 +104,7 @@ typedef struct Lexer {
     uint32_t margin;    /* Columns that were taken off the start of each line. */
     size_t pos_offset;  /* How far `pos` has been brought. */
     SourcePos pos;
+    const SourcePos *places; /* Of each byte, where the text is not as its file has it; or NULL. */
 } Lexer;
 
 int lexer_next(Lexer *lexer, Token *ret_token);
