@@ -1,8 +1,5 @@
 #include "cli/usage.h"
 #include "reference/reference.h"
-#include "types/registry.h"
-
-#define GENERATED "<!-- Made by `make reference` from the tables in %s. Edit those. -->\n\n"
 
 static const char commands_introduction[] =
     "# Commands\n\n"
@@ -27,7 +24,7 @@ static const char commands_introduction[] =
 void reference_commands(Buf *out)
 {
     Run *run = out->run;
-    buf_printf(out, GENERATED "%s", "agent/cli", commands_introduction);
+    buf_printf(out, REFERENCE_NOTICE "%s", "agent/cli", commands_introduction);
     CommandList commands = usage_commands(run);
     FOR_EACH (entry, &commands) {
         const CliCommand *command = *entry;
@@ -40,52 +37,4 @@ void reference_commands(Buf *out)
             buf_printf(out, "%s- `%s`: %s\n", option == options.items ? "\n" : "",
                        usage_option_text(run, *option), (*option)->help);
     }
-}
-
-static const char *kind_text(Run *run, const ParamSpec *spec)
-{
-    static const char *const names[] = {
-        [PARAM_ANY] = "value",       [PARAM_STRING] = "string",   [PARAM_PATH] = "absolute path",
-        [PARAM_BOOLEAN] = "boolean", [PARAM_INTEGER] = "integer", [PARAM_NUMBER] = "number",
-        [PARAM_MODE] = "mode",       [PARAM_COMMAND] = "command", [PARAM_REFERENCE] = "reference",
-    };
-    if (spec->kind != PARAM_ENUM)
-        return names[spec->kind];
-    return text_format(run, "`%s`", str_replace(run, str_from(spec->choices), STR("|"), STR("`, `")).ptr);
-}
-
-static void add_schema(Buf *out, const char *heading, const TypeSchema *schema)
-{
-    Run *run = out->run;
-    buf_printf(out, "\n## %s\n\n%s%s\n\n", heading, schema->help,
-               schema->yaml_only ? " For YAML classes only." : "");
-    StrList refused = {0}, ignored = {0};
-    for (size_t i = 0; i < schema->n_params; i++) {
-        const ParamSpec *spec = &schema->params[i];
-        if (spec->flags & (PARAM_REFUSED | PARAM_IGNORED)) {
-            vec_push(run, spec->flags & PARAM_REFUSED ? &refused : &ignored, str_from(spec->name));
-            continue;
-        }
-        buf_printf(out, "- `%s` (%s%s%s%s%s): %s\n", spec->name, kind_text(run, spec),
-                   spec->flags & PARAM_LIST ? ", or a list" : "",
-                   spec == schema_namevar(schema) ? "; namevar" : "",
-                   spec->flags & PARAM_REQUIRED ? "; required" : "",
-                   spec->flags & PARAM_YAML_ONLY ? "; YAML only" : "", spec->help);
-    }
-    if (ignored.count)
-        buf_printf(out, "\nAccepted and without effect, as in Puppet on Linux: `%s`.\n",
-                   str_join(run, &ignored, STR("`, `")).ptr);
-    if (refused.count)
-        buf_printf(out, "\nRefused before any change: `%s`.\n", str_join(run, &refused, STR("`, `")).ptr);
-}
-
-void reference_resources(Buf *out)
-{
-    buf_printf(
-        out, GENERATED "# Resource types\n\n%s\n", "agent/types",
-        "These are built in, for YAML steps and Puppet manifests alike. A namevar defaults to the title.");
-    ResourceTypeList types = types_built_in(out->run);
-    FOR_EACH (type, &types)
-        add_schema(out, (*type)->schema.name, &(*type)->schema);
-    add_schema(out, "Metaparameters", &metaparameters);
 }

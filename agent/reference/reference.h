@@ -3,8 +3,11 @@
 
 #include "base/buf.h"
 
+#define REFERENCE_NOTICE "<!-- Made by `make reference` from the tables in %s. Edit those. -->\n\n"
+
 /* Markdown. */
 void reference_commands(Buf *out);
+/* Fails, in the run of `out`, unless the types and the entries in type_entries.c match. */
 void reference_resources(Buf *out);
 /* A JSON Schema for hieradata files that define classes. */
 void reference_class_schema(Buf *out);
