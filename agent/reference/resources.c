@@ -86,7 +86,7 @@ static const char *kind_text(Run *run, const ParamSpec *spec)
     return text_format(run, "`%s`", str_replace(run, str_from(spec->choices), STR("|"), STR("`, `")).ptr);
 }
 
-/* As code, or the man page would take the underscores in a name for emphasis. */
+/* As code: some readers of Markdown take the underscores in a name for emphasis. */
 static const char *type_name(Run *run, const TypeEntry *entry)
 {
     return entry == &metaparameters_entry ? entry->type : text_format(run, "`%s`", entry->type);
