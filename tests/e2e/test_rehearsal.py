@@ -207,6 +207,25 @@ def test_compile_time_commands_accounts_facts_and_secrets(site, throwaway_host):
         """)
 
 
+def test_the_sockets_of_name_services_are_gone_and_others_keep_their_names(site, throwaway_host):
+    gone = ["/run/systemd/userdb/io.systemd.DynamicUser", "/run/nscd/socket", "/var/lib/sss/pipes/private/pam",
+            "/run/dbus/system_bus_socket", "/run/systemd/journal/dev-log"]
+    site.write("bind.py", """
+        import os, socket, sys
+        for path in sys.argv[1:]:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            socket.socket(socket.AF_UNIX).bind(path)
+        """)
+    site.define("demo", {"group": {"title": "team"}}, {"user": {"title": "ada"}},
+                {"exec": {"title": "look", "command": "false",
+                          "unless": " && ".join(["test -S /run/app.sock", *(f"! test -e {path}" for path in gone)])}})
+    files = rehearse(site, before=f"""
+        sed -i -E 's/^(passwd|group):.*/\\1: files systemd/' /etc/nsswitch.conf
+        /usr/bin/python3 -IS bind.py /run/app.sock {' '.join(gone)}
+        """, after=f"ls {' '.join(gone)}")["files"]
+    assert "+team:" in files["/etc/group"]["diff"] and not set(gone) & set(files)
+
+
 def test_it_refuses_where_it_cannot_isolate(site, throwaway_host):
     define(site, "touch /tmp/ran")
     on_host(site, """

@@ -3,6 +3,7 @@
 #include "apply/rehearsal/rehearsal.h"
 
 #include "apply/rehearsal/isolation.h"
+#include "apply/rehearsal/leftovers.h"
 #include "apply/rehearsal/stand_in.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -55,6 +56,9 @@ static Cue take_cue(int socket)
 static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeFilter *filter)
 {
     TRY(view_enter(run, ret_view));
+    LeftoverList sockets = leftovers_of_system(run);
+    leftovers_remove(&sockets);
+    leftovers_note(run, &sockets, &filter->ignored);
     TRY(stand_ins_install(run, &plan->stand_ins, &filter->ignored));
     TRY(view_seal(run, ret_view));
     TRY(isolation_begin(run));
