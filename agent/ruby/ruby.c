@@ -121,7 +121,7 @@ static int search_function(Run *run, RubyHelper *ruby, Str name, const char **re
                           text_format(run, "lib/puppet/parser/functions/%.*s.rb", STR_ARG(name)), ret_path);
 }
 
-static int find_function(Run *run, RubyHelper *ruby, Str name, const char **ret_path)
+int ruby_function_find(Run *run, RubyHelper *ruby, Str name, const char **ret_path)
 {
     const char *path = map_get(&ruby->function_files, name);
     if (!map_has(&ruby->function_files, name)) {
@@ -132,17 +132,11 @@ static int find_function(Run *run, RubyHelper *ruby, Str name, const char **ret_
     return path != NULL;
 }
 
-int ruby_function_exists(Run *run, RubyHelper *ruby, Str name)
-{
-    const char *path;
-    return find_function(run, ruby, name, &path);
-}
-
 int ruby_function_call(Run *run, RubyHelper *ruby, const RubyScope *scope, Str name, const Array *arguments,
                        const RubyBlock *block, Value *ret_value)
 {
     const char *path;
-    TRY(find_function(run, ruby, name, &path));
+    TRY(ruby_function_find(run, ruby, name, &path));
     if (!path)
         return error_set(run, NO_POS, "unknown function '%.*s'", STR_ARG(name));
     Value counts = UNDEF;

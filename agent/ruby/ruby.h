@@ -93,9 +93,9 @@ typedef struct RubyScope {
 int ruby_render_file(Run *run, RubyHelper *ruby, const RubyScope *scope, const char *path, Str *ret_text);
 int ruby_render_text(Run *run, RubyHelper *ruby, const RubyScope *scope, Str template, Str *ret_text);
 
-/* Whether a module has a Ruby function of this name, in either API: 1, 0 or -1. It starts no Ruby.
+/* The file of a module's Ruby function, in either API: 1, 0 with NULL, or -1. It starts no Ruby.
  * As in Puppet, a core function wins over a module's of the same name: look for that first. */
-int ruby_function_exists(Run *run, RubyHelper *ruby, Str name);
+int ruby_function_find(Run *run, RubyHelper *ruby, Str name, const char **ret_path);
 /* `block` may be NULL. */
 int ruby_function_call(Run *run, RubyHelper *ruby, const RubyScope *scope, Str name, const Array *arguments,
                        const RubyBlock *block, Value *ret_value);

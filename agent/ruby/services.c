@@ -100,7 +100,7 @@ static int serve_settings(Run *run, RubyHelper *ruby, const RubyRequest *request
 static int serve_define_function(Run *run, RubyHelper *ruby, UNUSED const RubyRequest *request,
                                  const Value *arguments, UNUSED Value *ret_value)
 {
-    int exists = ruby_function_exists(run, ruby, arguments[0].string);
+    int exists = ruby_function_find(run, ruby, arguments[0].string, &(const char *){0});
     if (exists == 0)
         map_set(run, &ruby->function_files, arguments[0].string, str_c(run, arguments[1].string));
     return exists;

@@ -6,6 +6,7 @@
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/ruby_bridge.h"
 #include "catalog/functions/functions.h"
+#include "catalog/stdlib/stdlib.h"
 #include "hiera/context.h"
 #include "lang/function_dialects.h"
 #include "lang/object.h"
@@ -14,6 +15,7 @@
 typedef struct Callee {
     const Function *native;
     const Definition *written;
+    const Function *in_place_of_stdlib; /* For a YAML class, if the Ruby is the module stdlib's. */
 } Callee;
 
 typedef struct Closure {
@@ -101,6 +103,20 @@ static const Function *find_core(const Run *run, Str name)
     return function_is_in_dialect(run, name) ? find_native(name) : NULL;
 }
 
+/* A module's function hides the built-in one of stdlib. */
+static int find_in_library(Run *run, Site *site, Str name, Callee *callee)
+{
+    const Function *own = stdlib_find(name);
+    const char *path;
+
+    TRY(ruby_function_find(run, site->ruby, name, &path));
+    if (!path)
+        callee->native = own;
+    else if (own && stdlib_holds_file(run, site->modules, path))
+        callee->in_place_of_stdlib = own;
+    return path || own;
+}
+
 static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **ret_callee)
 {
     Callee *callee = map_get(&compiler->functions, name);
@@ -111,7 +127,7 @@ static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **re
         if (found == 0)
             found = (callee->native = find_core(run, name)) != NULL;
         if (found == 0)
-            found = ruby_function_exists(run, compiler->site->ruby, name);
+            found = find_in_library(run, compiler->site, name, callee);
         if (found <= 0)
             return found;
         map_set(run, &compiler->functions, str_copy(run, name), callee);
@@ -132,6 +148,13 @@ static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, c
 
     if (callee->native)
         return function_call(run, callee->native, call, ret_value);
+    /* Ruby starts only for what the built-in function refuses. None takes a block, so none has had an effect.
+     */
+    if (callee->in_place_of_stdlib && scope->source->definition->from_yaml) {
+        if (function_call(run, callee->in_place_of_stdlib, call, ret_value) == 0)
+            return 0;
+        error_take(run);
+    }
     if (!written)
         return ruby_bridge_call(run, scope, name, call, ret_value);
     if (call->block)
@@ -182,6 +205,7 @@ static int refuse_function(Run *run, Str name, SourcePos pos)
         return error_set(run, pos, "unknown function '%.*s': Puppet %s lacks it, and no module has it",
                          STR_ARG(name), dialect_of(run)->name);
     function_list_names(run, &names);
+    stdlib_list_names(run, &names);
     FOR_EACH (known, &names)
         suggest_consider(&nearest, *known);
     for (size_t i = 0; i < COUNT_OF(function_tables); i++)

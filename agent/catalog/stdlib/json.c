@@ -1,0 +1,121 @@
+/* to_json, to_json_pretty and parsejson. Jansson cannot print a float in the fewest digits, as Ruby does, so
+ * it writes only the strings. */
+#include "base/utf8.h"
+#include "catalog/stdlib/tables.h"
+#include "lang/format.h"
+#include "lang/value_json.h"
+
+#include <math.h>
+
+#define INDENT_SIZE 2
+
+typedef struct JsonText {
+    Buf out;
+    bool is_pretty;
+    size_t depth;
+} JsonText;
+
+static int add_value(JsonText *json, Value value);
+
+static int add_as_string(JsonText *json, Value value)
+{
+    Run *run = json->out.run;
+    Str text;
+    TRY(format_text(run, value_unwrap(value), &text));
+    if (!utf8_is_valid(text))
+        return error_set(run, NO_POS, "a string that is not UTF-8 cannot be written as JSON");
+    json_auto_t *string = json_from_str(run, text);
+    buf_add(&json->out, json_to_str(run, string, 0));
+    return 0;
+}
+
+static void break_line(JsonText *json)
+{
+    if (!json->is_pretty)
+        return;
+    buf_add_char(&json->out, '\n');
+    buf_add_repeated(&json->out, ' ', json->depth * INDENT_SIZE);
+}
+
+static int add_collection(JsonText *json, Value collection)
+{
+    bool is_array = collection.kind == VALUE_ARRAY;
+    size_t count = is_array ? collection.array->count : collection.hash->count;
+    buf_add_char(&json->out, is_array ? '[' : '{');
+    json->depth++;
+    for (size_t i = 0; i < count; i++) {
+        buf_add_text(&json->out, i ? "," : "");
+        break_line(json);
+        if (!is_array) {
+            TRY(add_as_string(json, collection.hash->items[i].key));
+            buf_add_text(&json->out, json->is_pretty ? ": " : ":");
+        }
+        TRY(add_value(json, is_array ? collection.array->items[i] : collection.hash->items[i].value));
+    }
+    json->depth--;
+    if (count)
+        break_line(json);
+    buf_add_char(&json->out, is_array ? ']' : '}');
+    return 0;
+}
+
+static int add_value(JsonText *json, Value value)
+{
+    TRY(run_check_stack(json->out.run, NO_POS));
+    value = value_unwrap(value);
+    if (value.kind == VALUE_ARRAY || value.kind == VALUE_HASH)
+        return add_collection(json, value);
+    if (value.kind == VALUE_DEFERRED || (value.kind == VALUE_FLOAT && !isfinite(value.real)))
+        return error_set(json->out.run, NO_POS, "%s cannot be written as JSON",
+                         format_for_message(json->out.run, value));
+    if (value.kind == VALUE_BOOLEAN || value_is_number(value))
+        return format_append(&json->out, value);
+    if (value.kind != VALUE_UNDEF)
+        return add_as_string(json, value);
+    buf_add_text(&json->out, "null");
+    return 0;
+}
+
+static int give_json(Run *run, Value data, bool is_pretty, Value *ret_value)
+{
+    JsonText json = {.out = {.run = run}, .is_pretty = is_pretty};
+    TRY(add_value(&json, data));
+    buf_add_text(&json.out, is_pretty ? "\n" : "");
+    return stdlib_give_document(run, data, buf_str(&json.out), ret_value);
+}
+
+static int call_to_json(Run *run, const Call *call, Value *ret_value)
+{
+    return give_json(run, call_argument(call, 0), false, ret_value);
+}
+
+static int call_to_json_pretty(Run *run, const Call *call, Value *ret_value)
+{
+    Value data = call_argument(call, 0);
+    if (value_is_true(call_argument(call, 1)))
+        data = stdlib_without(run, data, UNDEF);
+    return give_json(run, data, true, ret_value);
+}
+
+static int call_parsejson(Run *run, const Call *call, Value *ret_value)
+{
+    Str text = utf8_skip_bom(call_text(call, 0));
+    Value parsed = UNDEF;
+    json_error_t fault;
+    json_auto_t *json = json_loadb(str_c(run, text), text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
+    if (json)
+        return stdlib_give_parsed(run, call, value_from_json(run, json, &parsed), &parsed, ret_value);
+    /* What it found there may be part of a secret. */
+    Str problem;
+    str_cut(str_from(fault.text), STR(" near "), &problem, &(Str){0});
+    error_set(run, NO_POS, "parsejson: line %d of the text is not JSON: %.*s", fault.line, STR_ARG(problem));
+    return stdlib_give_parsed(run, call, -1, &parsed, ret_value);
+}
+
+const Function stdlib_json_functions[] = {
+    {"to_json", "$data", call_to_json},
+    {"to_json_pretty", "Variant[Hash, Array] $data, Optional[Boolean] $skip_undef = false",
+     call_to_json_pretty},
+    {"parsejson", "String $text, $default = undef", call_parsejson},
+    {0},
+};

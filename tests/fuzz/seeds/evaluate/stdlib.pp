@@ -1,0 +1,5 @@
+$a = deep_merge(parsejson('{"a": {"b": [1, 2.5]}}'), parseyaml("a: {c: 'x'}"))
+notice(to_json($a), to_json_pretty($a, true), to_yaml($a, {indentation => 4}))
+notice(range('w08', 'w11', 2), zip(prefix([1], '-'), reverse('ab').any2array), delete(merge($a, {}), 'a'))
+notice(base64('decode', base64('encode', 'a')), shell_join(['a b']), uriescape('a b'), to_bytes('1k'))
+notice(basename('/a/b.c', '.*'), dirname('/a/b'), join_keys_to_values($a, '='), pick('', 1), grep(['a'], 'a'))
