@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "catalog/this_host.h"
 #include "config/config.h"
 #include "facts/facts.h"
 #include "hiera/for_puppet.h"
@@ -230,6 +231,39 @@ static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *f
     return writer_commit(run, writer);
 }
 
+static bool has_own_personality(Run *run, const Config *config, const SiteOptions *options)
+{
+    Site *site;
+    int found = site_open(run, config, options, &site) < 0
+                    ? io_exists(config->paths.platform_conf)
+                    : facts_get(run, site->facts, STR("personality"), &(Value){0});
+    error_take(run);
+    return found != 0;
+}
+
+/* To Puppet `$this_host` is a fact, which this_host.rb makes. Facter takes no undef inside one. */
+static int add_this_host(Run *run, const Config *config, const Request *request, Command *command)
+{
+    SiteOptions options = request_site_options(run, request, config);
+    Hash *facts = NEW(run, Hash), *host = NEW(run, Hash);
+    FOR_EACH (entry, this_host_describe(run, config, &options))
+        if (entry->value.kind != VALUE_UNDEF)
+            hash_set(run, host, entry->key, entry->value);
+    hash_set_text(run, facts, "this_host", value_hash(host));
+    if (hash_get_text(host, "personality") && !has_own_personality(run, config, &options))
+        hash_set_text(run, facts, "personality", *hash_get_text(host, "personality"));
+
+    json_auto_t *json = NULL;
+    TRY(value_to_json(run, value_hash(facts), JSON_STYLE_PLAIN, &json));
+    const char *inherited = getenv("FACTERLIB") ?: "";
+    vec_push(run, &command->environment,
+             text_format(run, "FACTERLIB=%s/fallback/facts%s%s", path_beside_program(run, "ruby"),
+                         *inherited ? ":" : "", inherited));
+    vec_push(run, &command->environment,
+             text_format(run, "MANIFEST_AGENT_FACTS=%s", json_to_str(run, json, JSON_COMPACT).ptr));
+    return 0;
+}
+
 static int refuse_if_confined(Run *run, const Guard *guard, Str name)
 {
     const char *sandbox = map_get(&guard->confined, name);
@@ -356,6 +390,7 @@ static int run_puppet(Run *run, const char *puppet, const Config *config, const 
     TRY(site ? add_site(run, request, site, writer, folder, &command.argv)
              : add_hiera(run, config, request, &conf, writer, folder, &command.argv));
     TRY(add_guard(run, guard, writer, folder, &command));
+    TRY(add_this_host(run, config, request, &command));
     add_work(run, request, site ? request_manifest_on(run, request, site) : request_manifest(request, config),
              &command.argv);
 

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "catalog/site_doubts.h"
 #include "sys/inputs.h"
 #include "sys/interrupt.h"
 #include "sys/writer.h"
@@ -93,6 +94,10 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     const char *empty_folder;
     TRY(missing_data_check(run, state, &job->request, host->site, &empty_folder));
     int compiled = compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog);
+    /* StarlingX searches logs for warnings, and Puppet has none for these. */
+    if (!job->is_quiet)
+        site_doubts_tell(run, host->site, &opened.site,
+                         job->is_apply_script || is_starlingx(job) ? LOG_AT_NOTICE : LOG_AT_WARNING);
     int lacks_data =
         empty_folder ? missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0) : 0;
     TRY(lacks_data);

@@ -1,6 +1,7 @@
 #include "apply/reference.h"
 #include "apply/compiling.h"
 #include "base/log.h"
+#include "catalog/this_host.h"
 #include "state/requests/owed_classes.h"
 
 const Request *reference_request(Run *run, const Demand *demand, const char *config_uuid)
@@ -22,7 +23,9 @@ const Shapes *reference_compile(Run *run, const Agenda *agenda, const Request *r
     borrowing.site.facts_lender = own->facts;
     borrowing.site.borrows_all_facts =
         str_is(str_from(own->options.facts_file), request->site.facts_file ?: "") &&
-        str_is(str_from(own->options.host), request->site.host ?: own->config->host.name);
+        str_is(str_from(own->options.host), request->site.host ?: own->config->host.name) &&
+        value_identical(value_hash(this_host_describe(run, own->config, &own->options)),
+                        value_hash(this_host_describe(run, own->config, &request->site)));
 
     Log *log = run->log;
     run->log = NEW(run, Log);

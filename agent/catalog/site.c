@@ -5,6 +5,7 @@
 #include "catalog/eval/data.h"
 #include "catalog/puppet_settings.h"
 #include "catalog/site_choice.h"
+#include "catalog/this_host.h"
 #include "config/config.h"
 #include "facts/facts.h"
 #include "hiera/hiera.h"
@@ -193,6 +194,7 @@ static int open_facts(Run *run, Site *site, const char *certname)
 {
     FactsOptions options = {.file = site->options.facts_file,
                             .certname = certname,
+                            .this_host = this_host_describe(run, site->config, &site->options),
                             .environment = site->environment,
                             .noop = site->options.noop,
                             .platform_conf = site->config->paths.platform_conf,

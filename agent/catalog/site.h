@@ -17,6 +17,13 @@ typedef struct SiteTree SiteTree;
 /* There, each run gets a fresh copy of all its levels in this folder. */
 #define SITE_STAGING_FOLDER "/tmp/puppet"
 
+/* Who chose the options, which says what is worth a warning. */
+typedef enum SiteCaller {
+    CALLER_IS_AGENT,
+    CALLER_TYPES_OPTIONS,  /* On the command line, so each is meant to have an effect. */
+    CALLER_EXPECTS_PUPPET, /* It called the agent by Puppet's name, and may take any warning for a failure. */
+} SiteCaller;
+
 /* Unset fields are NULL or empty. site_open fills them from agent.conf, then from puppet.conf. */
 typedef struct SiteOptions {
     const char *site;         /* A folder or a pack, which wins over the next two. See site_choice.h. */
@@ -25,6 +32,8 @@ typedef struct SiteOptions {
     const char *hiera_config; /* A hiera.yaml. It wins over hieradata. */
     const char *host;         /* The host's level, and its certname. */
     const char *personality;
+    const char *labels; /* "key=value,key=value", in place of all those of agent.conf. */
+    SiteCaller caller;
     TextList module_path;
     const char *facts_file; /* Replaces all gathering of facts. */
     Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */

@@ -1,6 +1,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "catalog/render.h"
+#include "catalog/site_doubts.h"
 #include "cli/inputs.h"
 
 #include <unistd.h>
@@ -36,6 +37,7 @@ static int compile_main(Run *run, const Args *args)
             sink->fd = STDERR_FILENO;
     TRY(job_compile(run, &job, NULL, &site, &catalog));
     puppet_conf_warn(run, &site->conf);
+    site_doubts_tell(run, site, &job.request.site, LOG_AT_WARNING);
 
     if (!args_flag(args, "graph"))
         return print_catalog(run, site, catalog);

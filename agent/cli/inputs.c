@@ -14,6 +14,7 @@ const Option site_options[] = {
     {"hiera_config", .value = "FILE", .help = "Read data as this hiera.yaml says."},
     {"host", .value = "NAME", .help = "Use this host's data and name.", .alias = "certname"},
     {"personality", .value = "NAME", .help = "Use this personality's data."},
+    {"label", .value = "KEY=VALUE", .help = "Use these labels, and not agent.conf's. It may be repeated."},
     {"modulepath", .value = "DIR:DIR", .help = "Look for Puppet modules in these folders."},
     {"facts", .value = "FILE", .help = "Take all facts from this JSON or YAML file."},
     {"puppet-version", .value = "VERSION", .help = "Behave as this Puppet does: 5.5, 7 or 8."},
@@ -42,6 +43,23 @@ int inputs_config(Run *run, const Args *args, const Config **ret_config)
     return config_load(run, args_text(args, "config"), CONFIG_FOR_CALLER, ret_config);
 }
 
+/* Sorted, so that the same labels are always the same text. */
+static int read_labels(Run *run, const Args *args, const char **ret_labels)
+{
+    StrList labels = args_names(run, args, "label"), keys = {0};
+    FOR_EACH (label, &labels) {
+        Str key;
+        if (!str_cut(*label, STR("="), &key, &(Str){0}) || key.len == 0)
+            return error_set(run, NO_POS, "--label: '%.*s' is not of the form key=value", STR_ARG(*label));
+        if (str_list_has(&keys, key))
+            return error_set(run, NO_POS, "--label: '%.*s' is given twice", STR_ARG(key));
+        vec_push(run, &keys, key);
+    }
+    str_list_sort(&labels);
+    *ret_labels = args_flag(args, "label") ? str_c(run, str_join(run, &labels, STR(","))) : NULL;
+    return 0;
+}
+
 int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
 {
     SiteOptions options = {
@@ -50,9 +68,11 @@ int inputs_site_options(Run *run, const Args *args, SiteOptions *ret_options)
         .hiera_config = args_text(args, "hiera_config"),
         .host = args_text(args, "host"),
         .personality = args_text(args, "personality"),
+        .caller = args->command->program ? CALLER_EXPECTS_PUPPET : CALLER_TYPES_OPTIONS,
         .facts_file = args_text(args, "facts"),
         .settings = &args->settings,
     };
+    TRY(read_labels(run, args, &options.labels));
     if (options.site && !*options.site)
         return error_set(run, NO_POS, "--site was given an empty name");
     if (options.site && (options.hieradata || options.hiera_config))

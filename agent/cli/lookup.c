@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/secrets.h"
 #include "base/suggest.h"
+#include "catalog/site_doubts.h"
 #include "cli/inputs.h"
 #include "cli/print_value.h"
 #include "facts/facts.h"
@@ -156,19 +157,8 @@ static int explain(Run *run, const Args *args, Site *site, HieraQuery query)
     return found ? 0 : refuse_key(run, site, query.key);
 }
 
-static int lookup_main(Run *run, const Args *args)
+static int print_values(Run *run, const Args *args, Site *site, HieraQuery query)
 {
-    HieraQuery query = {.key = str_from(args->operands.items[0]), .merge = read_merge(run, args)};
-    if (strategy_parse(run, query.merge, &(Strategy){0}) < 0)
-        return args_refuse(run, args, "%s", error_message(run, error_take(run)).ptr);
-    if (args_flag(args, "explain") && args->operands.count > 1)
-        return args_refuse(run, args, "--explain takes one key");
-    Site *site;
-    TRY(inputs_site(run, args, &site));
-    query.variables = facts_top_scope(site->facts);
-    if (args_flag(args, "explain"))
-        return explain(run, args, site, query);
-
     Hash *values = NEW(run, Hash);
     FOR_EACH (key, &args->operands) {
         Value value;
@@ -179,6 +169,25 @@ static int lookup_main(Run *run, const Args *args)
         hash_set_text(run, values, *key, value);
     }
     return print_value(run, args, args->operands.count == 1 ? values->items[0].value : value_hash(values));
+}
+
+static int lookup_main(Run *run, const Args *args)
+{
+    HieraQuery query = {.key = str_from(args->operands.items[0]), .merge = read_merge(run, args)};
+    if (strategy_parse(run, query.merge, &(Strategy){0}) < 0)
+        return args_refuse(run, args, "%s", error_message(run, error_take(run)).ptr);
+    if (args_flag(args, "explain") && args->operands.count > 1)
+        return args_refuse(run, args, "--explain takes one key");
+    const Config *config;
+    SiteOptions options;
+    Site *site;
+    TRY(inputs_config(run, args, &config));
+    TRY(inputs_site_options(run, args, &options));
+    TRY(site_open(run, config, &options, &site));
+    query.variables = facts_top_scope(site->facts);
+    int result = (args_flag(args, "explain") ? explain : print_values)(run, args, site, query);
+    site_doubts_tell(run, site, &options, LOG_AT_WARNING);
+    return result;
 }
 
 static const CliCommand lookup_command = {

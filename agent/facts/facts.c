@@ -337,10 +337,17 @@ bool facts_is_hidden(Run *run, Facts *facts, Str name)
            !(custom->overrides && custom->overrides(run, custom->context, name));
 }
 
+static int stand_in_personality(const Facts *facts, Value *ret_value)
+{
+    const Hash *host = facts->options.this_host;
+    return give(host ? hash_get_text(host, "personality") : NULL, ret_value);
+}
+
 int facts_get_shown(Run *run, Facts *facts, Str name, Value *ret_value)
 {
     TRY(read_external(run, facts));
-    return facts_is_hidden(run, facts, name) ? 0 : facts_get(run, facts, name, ret_value);
+    int found = facts_is_hidden(run, facts, name) ? 0 : facts_get(run, facts, name, ret_value);
+    return found == 0 && str_is(name, "personality") ? stand_in_personality(facts, ret_value) : found;
 }
 
 int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all)
@@ -352,6 +359,10 @@ int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all)
         FOR_EACH (fact, all)
             if (fact->key.kind != VALUE_STRING || !facts_is_hidden(run, facts, fact->key.string))
                 hash_set(run, shown, fact->key, fact->value);
+        Value personality;
+        bool is_unknown = facts->broken || map_has(&facts->refusals, STR("personality"));
+        if (!is_unknown && !hash_get_text(shown, "personality") && stand_in_personality(facts, &personality))
+            hash_set_text(run, shown, "personality", personality);
         shown->missed = facts->missed;
         facts->shown = shown;
     }
@@ -401,6 +412,16 @@ Variables facts_by_name(Facts *facts)
     return (Variables){get_by_name, facts};
 }
 
+/* Modules' Ruby is not asked, since that could start it for every run. */
+static int get_this_host(Run *run, Facts *facts, Str name, Value *ret_value)
+{
+    int found = facts_get_built_in(run, facts, name, ret_value);
+    if (found != 0 || !facts->options.this_host)
+        return found;
+    *ret_value = value_hash(facts->options.this_host);
+    return 1;
+}
+
 static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
 {
     if (str_starts_with(name, STR("::")))
@@ -411,6 +432,8 @@ static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
         *ret_value = value_hash(all);
     } else if (str_is(name, "trusted")) {
         TRY(facts_trusted(run, facts, ret_value));
+    } else if (str_is(name, "this_host")) {
+        return get_this_host(run, facts, name, ret_value);
     } else if (str_is(name, "environment")) {
         const char *environment = ((Facts *)facts)->options.environment;
         *ret_value = value_text(environment ? environment : "production");

@@ -16,6 +16,7 @@ typedef struct ModulePath ModulePath;
 typedef struct FactsOptions {
     const char *file;          /* JSON or YAML. It replaces all gathering, modules' facts included. */
     const char *certname;      /* `clientcert`. By default the host's fully qualified name. */
+    const Hash *this_host;     /* `$this_host`. Its personality stands in for a missing fact of that name. */
     const char *environment;   /* `$environment`. By default "production". */
     ModulePath *modules;       /* For their facts.d folders. */
     const char *platform_conf; /* StarlingX's, for `personality` and the subfunctions. It need not exist. */
@@ -63,7 +64,8 @@ int facts_all(Run *run, Facts *facts, const Hash **ret_all);
 bool facts_is_legacy(Run *run, Facts *facts, Str name);
 /* Whether it is such a fact, and the options hide those. Modules' Ruby can still ask Facter for it. */
 bool facts_is_hidden(Run *run, Facts *facts, Str name);
-/* facts_get and facts_all as a manifest has them: without the hidden ones. */
+/* facts_get and facts_all as a manifest has them: without the hidden ones, and with the stand-in for
+ * `personality`. */
 int facts_get_shown(Run *run, Facts *facts, Str name, Value *ret_value);
 int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all);
 /* Fails if an unknown fact has been looked for in that hash. Call it before trusting what was made of it. */
@@ -73,5 +75,6 @@ int facts_trusted(Run *run, Facts *facts, Value *ret_value);
 
 /* facts_get_shown, for HieraOptions. */
 Variables facts_by_name(Facts *facts);
-/* A top scope with no manifest: each fact, `facts`, `trusted` and `environment`, with or without "::". */
+/* A top scope with no manifest: each fact, `facts`, `trusted`, `this_host` and `environment`, with or without
+ * "::". */
 Variables facts_top_scope(Facts *facts);

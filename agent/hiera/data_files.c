@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "hiera/glob.h"
+#include "hiera/host_paths.h"
 #include "lang/format.h"
 #include "sys/inputs.h"
 
@@ -226,6 +227,9 @@ static void add_file(Run *run, Listing *listing, const char *path)
 
 static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation, Str pattern)
 {
+    int applies = listing->level->literal ? 1 : host_paths_check(run, interpolation, pattern);
+    if (applies <= 0)
+        return applies;
     if (!listing->level->literal)
         TRY(interpolate_path(run, interpolation, pattern, &pattern));
     if (listing->level->kind == LEVEL_URIS) {
@@ -287,6 +291,8 @@ static int add_mapped_paths(Run *run, Listing *listing, Interpolation *interpola
                            .facts = interpolation->facts,
                            .lookup = interpolation->lookup};
     TRY(interpolation_variable(run, &outer, parts[0], &mapped));
+    if (host_paths_variable(run, parts[0]).is_this_host)
+        TRY(host_paths_check_text(run, parts[0], mapped));
     Binding binding = {.name = parts[1], .outer = interpolation->variables};
     Interpolation inner = {.variables = {binding_get, &binding}, .facts = interpolation->facts};
     FOR_EACH (item, mapped_items(run, mapped)) {
@@ -310,6 +316,9 @@ static int list_level(Run *run, Listing *listing, Interpolation *interpolation)
 {
     const Level *level = listing->level;
     Str datadir;
+    int applies = host_paths_check(run, interpolation, level->datadir);
+    if (applies <= 0)
+        return applies;
     TRY(interpolate_path(run, interpolation, level->datadir, &datadir));
     bool is_root = datadir.len == 0 || str_is(datadir, ".");
     listing->directory = is_root ? level->root : path_join(run, level->root, str_c(run, datadir));
@@ -344,8 +353,22 @@ int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation 
         return error_place(run, level->pos);
     if (!can_change(level))
         level->fixed_files = &listing->list;
-    if (level->module.len == 0 && !level->is_shipped && level_has_files(level))
+    if (listing->directory && level->module.len == 0 && !level->is_shipped && level_has_files(level))
         map_set(run, &files->folders, str_from(listing->directory), listing->directory);
     *ret_list = listing->list;
     return 0;
+}
+
+DataFileList data_files_of_site(Run *run, const DataFiles *files)
+{
+    const Map *const maps[] = {&files->by_path, &files->with_options};
+    DataFileList all = {0};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        FOR_EACH (entry, maps[i]) {
+            DataFile *file = entry->value;
+            if (file->level && file->level->module.len == 0 && level_has_files(file->level))
+                vec_push(run, &all, file);
+        }
+    }
+    return all;
 }

@@ -36,6 +36,8 @@ typedef struct DataFiles {
 /* The level's files, highest first, read or not, existing or not. */
 int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation *interpolation,
                         DataFileList *ret_list);
+/* Each that a level of the site or the environment has stood for so far. */
+DataFileList data_files_of_site(Run *run, const DataFiles *files);
 /* A file that no level names, for a built-in backend. */
 int data_file_apart(Run *run, DataFiles *files, const HieraBackend *backend, const char *path,
                     const Hash *options, DataFile **ret_file);

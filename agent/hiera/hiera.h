@@ -120,7 +120,9 @@ typedef VEC(const HieraFile *) HieraFileList;
 
 /* The site's files that exist, highest first. One that cannot be read is listed, with its error. */
 int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
-/* After that or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
+/* Those of them that have been read so far. */
+HieraFileList hiera_files_read(Run *run, const Hiera *hiera);
+/* After hiera_files or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
 TextList hiera_data_folders(Run *run, const Hiera *hiera);
 /* The same for the folders that the levels name for their files, such as nodes/ in one of those. */
 TextList hiera_level_folders(Run *run, const Hiera *hiera);

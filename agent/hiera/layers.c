@@ -200,6 +200,16 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
     return 0;
 }
 
+HieraFileList hiera_files_read(Run *run, const Hiera *hiera)
+{
+    HieraFileList files = {0};
+    DataFileList listed = data_files_of_site(run, &hiera->files);
+    FOR_EACH (file, &listed)
+        if ((*file)->state == DATA_FILE_READ)
+            vec_push(run, &files, &(*file)->file);
+    return files;
+}
+
 static TextList list_folders(Run *run, const Map *map)
 {
     TextList folders = {0};

@@ -28,9 +28,13 @@ static const struct {
     {offsetof(Origin, fact_overrides), "the facts overridden: "},
     {offsetof(Origin, puppet_version), "Puppet "},
     {offsetof(Origin, settings), "the settings "},
+    {offsetof(Origin, labels), "the labels "},
 };
 
 #define FIRST_OPTION 1
+/* The last field is stored only if it is set, so that an origin without labels has one packed form in all
+ * versions. */
+#define ALWAYS_STORED (COUNT_OF(fields) - 1)
 
 static const char **field(Origin *origin, size_t index)
 {
@@ -91,6 +95,12 @@ Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
         origin.host = site->host;
     if (site->personality && !(personalities->count && str_is(personalities->items[0], site->personality)))
         origin.personality = site->personality;
+    StrList labels = {0};
+    FOR_EACH (label, &config->host.labels)
+        vec_push(run, &labels, *label);
+    str_list_sort(&labels);
+    if (site->labels && !str_is(str_join(run, &labels, STR(",")), site->labels))
+        origin.labels = site->labels;
     Str modules = module_path_text(run, &site->module_path);
     if (modules.len && !str_equal(modules, module_path_text(run, &config->paths.modules)))
         origin.modules = modules.ptr;
@@ -101,8 +111,10 @@ Origin origin_of(Run *run, const Config *config, const SiteOptions *site)
 
 SiteOptions origin_site_options(Run *run, Origin origin)
 {
-    SiteOptions options = {
-        .host = origin.host, .personality = origin.personality, .facts_file = origin.facts_file};
+    SiteOptions options = {.host = origin.host,
+                           .personality = origin.personality,
+                           .labels = origin.labels,
+                           .facts_file = origin.facts_file};
     if (origin.is_site)
         options.site = origin.path;
     else if (origin.path && io_is_directory(origin.path))
@@ -153,7 +165,8 @@ Str origin_pack(Run *run, Origin origin)
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (*field(&origin, i))
             buf_printf(&packed, "=%s", *field(&origin, i));
-        buf_add_char(&packed, 0);
+        if (*field(&origin, i) || i < ALWAYS_STORED)
+            buf_add_char(&packed, 0);
     }
     if (origin.is_site)
         buf_add_text(&packed, SITE_MARK);
@@ -163,10 +176,12 @@ Str origin_pack(Run *run, Origin origin)
 Origin origin_unpack(Run *run, Str packed)
 {
     Origin origin = {0};
-    Str value;
-    for (size_t i = 0; i < COUNT_OF(fields) && str_cut(packed, (Str){"", 1}, &value, &packed); i++)
+    Str value, rest;
+    for (size_t i = 0; i < COUNT_OF(fields) && str_cut(packed, (Str){"", 1}, &value, &rest); i++) {
         if (value.len)
             *field(&origin, i) = str_c(run, str_skip(value, 1));
+        packed = rest;
+    }
     origin.is_site = str_is(packed, SITE_MARK);
     return origin;
 }

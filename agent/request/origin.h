@@ -14,6 +14,7 @@ typedef struct Origin {
     const char *fact_overrides; /* The names that FACTER_* variables set, and a digest of their values. */
     const char *puppet_version; /* Another Puppet reads other values from the same files. */
     const char *settings;       /* Those among the options that choose data, as "name=value". */
+    const char *labels;         /* As in SiteOptions. */
 } Origin;
 
 Origin origin_of(Run *run, const Config *config, const SiteOptions *site);

@@ -275,6 +275,8 @@ static const char *settings_text(Run *run, const Config *config)
                config->paths.entry_manifest ?: "");
     FOR_EACH (folder, &config->paths.modules)
         buf_printf(&text, "%s\n", *folder);
+    FOR_EACH (label, &config->host.labels)
+        buf_printf(&text, "label %.*s\n", STR_ARG(*label));
     buf_add_text(&text, dialect_mark(run, config->dialect));
     return buf_str(&text).ptr;
 }

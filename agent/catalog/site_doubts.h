@@ -1,0 +1,9 @@
+/* What a run says of its site without stopping: options that choose no data, and data that goes unused. */
+#pragma once
+
+#include "base/log.h"
+#include "catalog/site.h"
+
+/* Call it after the lookups, as it reads no file that they did not. `given` has the options that the site was
+ * opened with. It keeps the run's error. */
+void site_doubts_tell(Run *run, const Site *site, const SiteOptions *given, LogLevel level);
