@@ -78,8 +78,7 @@ static Str identity_of(Run *run, const Resource *resource)
     return buf_str(&identity);
 }
 
-/* Every key under which the resource is found, its title's first. */
-static StrList keys_of(Run *run, const Resource *resource)
+StrList catalog_keys(Run *run, const Resource *resource)
 {
     StrList keys = {0};
 
@@ -110,7 +109,7 @@ static int refuse_duplicate(Run *run, const Resource *resource, const Resource *
 
 int catalog_add(Run *run, Catalog *catalog, Resource *resource)
 {
-    StrList keys = keys_of(run, resource);
+    StrList keys = catalog_keys(run, resource);
 
     FOR_EACH (key, &keys) {
         const Resource *other = map_get(&catalog->by_name, *key);
@@ -289,6 +288,14 @@ bool tags_leave_out(Run *run, const TagFilter *filter, const Resource *resource)
 const char *resource_label(Run *run, const Resource *resource)
 {
     return key_of(run, resource->type, resource->title).ptr;
+}
+
+bool resource_list_has(const ResourceList *list, const Resource *resource)
+{
+    FOR_EACH (item, list)
+        if (*item == resource)
+            return true;
+    return false;
 }
 
 const Resource *resource_class(const Resource *resource)

@@ -40,14 +40,18 @@ struct Resource {
     bool waits;               /* For their values. */
     StrList tags;
     ResourceList containers; /* What it was declared in, then any class that called `contain`. */
+    /* Of a resource that several YAML classes share: each one's declaration, and the containers whose start
+     * it does not wait for. See catalog/shared.h. */
+    ResourceList shares, late_containers;
     /* The classes that its body declared, included or inherited, first or not; and resources elsewhere that
      * it counts on: those that it realized, found with defined(), or declared through a function. */
     ResourceList includes;
     VEC(DataRead) reads;     /* Of a class or defined resource. */
     bool was_virtual;        /* Realized, perhaps by a class other than its container. */
-    bool from_yaml;          /* A step of a YAML class, or such a class. */
+    bool from_yaml;          /* A step, a class or an instance of a type, written in YAML. */
     size_t implied_requires; /* So many at the end of `require` stand only for the order of its YAML class. */
     Str sandbox;             /* The profile that the step or its class names; or empty. */
+    const TextList *folders; /* Of a step: where a relative source is looked for. Else NULL. */
     size_t index;            /* Its position in the catalog. */
     struct Declaration *declaration; /* The compiler's own state. */
 };
@@ -81,6 +85,8 @@ extern const RelationshipKind relationship_kinds[4];
 
 /* Appends the resource. Fails, naming both places, if its title, namevar or alias is taken. */
 int catalog_add(Run *run, Catalog *catalog, Resource *resource);
+/* Every key of `by_name` under which the resource is to be found, its title's first. */
+StrList catalog_keys(Run *run, const Resource *resource);
 /* Nothing finds the resource from now on, and another may take its names. */
 void catalog_free_names(Catalog *catalog, const Resource *resource);
 /* By title, namevar or alias. `type` may be in any case. NULL if absent. */
@@ -113,5 +119,6 @@ typedef struct TagFilter {
 bool tags_leave_out(Run *run, const TagFilter *filter, const Resource *resource);
 /* "File[/etc/motd]". */
 const char *resource_label(Run *run, const Resource *resource);
+bool resource_list_has(const ResourceList *list, const Resource *resource);
 /* The nearest class around it, or itself if it is one. NULL only for a stage. */
 const Resource *resource_class(const Resource *resource);

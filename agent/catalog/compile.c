@@ -6,6 +6,7 @@
 #include "catalog/eval/data.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/finish.h"
+#include "catalog/eval/instances.h"
 #include "catalog/eval/inventory.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/scope.h"
@@ -153,6 +154,8 @@ int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **r
     TRY(bind_classifiers_parameters(run, compiler));
     TRY(evaluate_manifests(run, compiler));
     TRY(evaluate_node_and_classes(run, compiler));
+    if (input->tried_type.len > 0)
+        TRY(instances_try(run, compiler));
     TRY(evaluate_generators(run, compiler));
     return finish_catalog(run, compiler, ret_catalog);
 }

@@ -22,6 +22,8 @@ typedef struct CompileInput {
     StrList type_names;
     /* If set, a failed statement of a class is recorded here and the compile goes on, for `agent check`. */
     ErrorList *errors;
+    /* With `errors`, and nothing else to compile: a YAML type to check by itself. Or empty. */
+    Str tried_type;
 } CompileInput;
 
 int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **ret_catalog);

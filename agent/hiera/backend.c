@@ -82,15 +82,18 @@ static int evaluate_plain(Run *run, DataFile *file, Interpolation *interpolation
     return interpolate_data(run, interpolation, entry->node, ret_value);
 }
 
-/* Classes are not looked up, so their steps would write the ciphertext. */
+/* Classes and types are not looked up, so their steps would write the ciphertext. */
 static int load_eyaml(Run *run, DataFile *file, const YamlNode **ret_root)
 {
     YamlFile yaml = yaml_file_of(file);
     int found = yaml_read_file(run, &yaml, ret_root);
-    const YamlNode *classes = found > 0 ? yaml_get(*ret_root, YAML_CLASSES_KEY) : NULL;
-    if (backend_is_encrypted(classes))
-        return error_set(run, classes->pos,
-                         "a class cannot hold an encrypted value; give the value a key, and look that up");
+    if (found <= 0 || (*ret_root)->kind != YAML_KIND_MAP)
+        return found;
+    FOR_EACH (pair, &(*ret_root)->pairs)
+        if (yaml_holds_definitions(pair) && backend_is_encrypted(pair->value))
+            return error_set(run, pair->value->pos,
+                             "a %s cannot hold an encrypted value; give the value a key, and look that up",
+                             str_is(pair->key->text, YAML_TYPES_KEY) ? "type" : "class");
     return found;
 }
 

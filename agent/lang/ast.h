@@ -136,6 +136,7 @@ typedef struct Definition {
     const Node *body;        /* Never NULL. An alias's type expression, or else a block. */
     bool from_yaml;
     Str description, sandbox; /* YAML only; may be empty. */
+    TextList folders;         /* YAML only: where its steps' templates and sources are looked for. */
 } Definition;
 
 struct Node {

@@ -24,7 +24,8 @@ bool yaml_builder_awaits_key(const YamlBuilder *builder)
 bool yaml_builder_in_classes(const YamlBuilder *builder)
 {
     const YamlNode *key = builder->depth > 0 ? builder->frames[0].key : NULL;
-    return key && key->kind == YAML_KIND_SCALAR && str_is(key->text, YAML_CLASSES_KEY);
+    return key && key->kind == YAML_KIND_SCALAR &&
+           (str_is(key->text, YAML_CLASSES_KEY) || (builder->has_types && str_is(key->text, YAML_TYPES_KEY)));
 }
 
 void yaml_builder_doubt(YamlBuilder *builder, SourcePos pos, const char *format, ...)
@@ -130,14 +131,12 @@ static int admit(YamlBuilder *builder, SourcePos pos, size_t depth, size_t nodes
 /* Other keys may repeat, as in Puppet. Here a lower level's classes would run in place of the lost ones. */
 static int refuse_second_classes_key(YamlBuilder *builder, const YamlNode *key, SourcePos pos)
 {
-    if (builder->depth != 1 || !yaml_builder_awaits_key(builder) ||
-        !value_identical(key->value, value_text(YAML_CLASSES_KEY)))
+    if (builder->depth != 1 || !yaml_builder_awaits_key(builder))
         return 0;
     const YamlPair *earlier = yaml_find(builder->frames[0].node, key->value);
-    if (earlier)
-        return error_set(builder->run, pos,
-                         "duplicate key '" YAML_CLASSES_KEY "'; join it with that on line %u",
-                         earlier->key->pos.line);
+    if (earlier && yaml_holds_definitions(earlier))
+        return error_set(builder->run, pos, "duplicate key '%.*s'; join it with that on line %u",
+                         STR_ARG(key->text), earlier->key->pos.line);
     return 0;
 }
 

@@ -20,6 +20,7 @@ typedef struct YamlBuilder {
     size_t depth;
     size_t nodes, bytes;
     const YamlNode *root;
+    bool has_types; /* YAML_TYPES_KEY is known to hold definitions. */
 } YamlBuilder;
 
 /* A scalar, not yet in the tree. The text is not copied. */
@@ -31,7 +32,7 @@ int yaml_builder_open(YamlBuilder *builder, YamlKind kind, SourcePos pos, const 
 void yaml_builder_close(YamlBuilder *builder);
 
 bool yaml_builder_awaits_key(const YamlBuilder *builder);
-/* Whether what comes next lies under YAML_CLASSES_KEY. */
+/* Whether what comes next is part of a class or a type. */
 bool yaml_builder_in_classes(const YamlBuilder *builder);
 PRINTF(3, 4) void yaml_builder_doubt(YamlBuilder *builder, SourcePos pos, const char *format, ...);
 

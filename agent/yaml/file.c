@@ -16,18 +16,27 @@ static int read_source(Run *run, const YamlFile *file, Source **ret_source)
     return 1;
 }
 
+static bool definitions_differ(const YamlNode *root, const YamlNode *other)
+{
+    if (root->kind != YAML_KIND_MAP)
+        return false;
+    FOR_EACH (pair, &root->pairs) {
+        const YamlPair *twin = yaml_holds_definitions(pair) ? yaml_find(other, pair->key->value) : NULL;
+        if (twin && !value_identical(pair->value->value, twin->value->value))
+            return true;
+    }
+    return false;
+}
+
 /* For data with no last line end, once `root` was read with one. Only a `|` or `>` block at the very end can
- * differ. Classes keep their line end, and other values are as Puppet has them. */
+ * differ. Classes and types keep their line end, and other values are as Puppet has them. */
 static int read_as_saved(Run *run, const Source *source, const YamlNode **root)
 {
     const YamlNode *as_saved;
     if (!str_contains(source->text, STR("|")) && !str_contains(source->text, STR(">")))
         return 0;
     TRY(yaml_read(run, source, NULL, &as_saved));
-    const YamlNode *classes = yaml_get(*root, YAML_CLASSES_KEY),
-                   *saved = yaml_get(as_saved, YAML_CLASSES_KEY);
-    if (value_identical((*root)->value, as_saved->value) ||
-        (classes && saved && !value_identical(classes->value, saved->value)))
+    if (value_identical((*root)->value, as_saved->value) || definitions_differ(*root, as_saved))
         return 0;
     log_warning_at(run, yaml_offset_pos(source, source->text.len),
                    "the file has no final newline, so the block of text at its end has none either");

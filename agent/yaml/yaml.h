@@ -10,9 +10,10 @@
 #define YAML_EXPANDED_NODES_MAX 1000000
 #define YAML_EXPANDED_SIZE_MAX (64 * MIB)
 
-/* The top-level key under which classes are defined. They are not data: their attributes type their scalars,
- * and a map's own keys win over those of `<<` wherever that stands. */
+/* The top-level keys under which classes and types are defined. They are not data: their attributes type
+ * their scalars, and a map's own keys win over those of `<<` wherever that stands. */
 #define YAML_CLASSES_KEY "class_definitions"
+#define YAML_TYPES_KEY "type_definitions"
 
 typedef enum YamlKind { YAML_KIND_SCALAR, YAML_KIND_LIST, YAML_KIND_MAP } YamlKind;
 
@@ -44,6 +45,7 @@ struct YamlNode {
 typedef struct YamlDoubt {
     SourcePos pos;
     const char *text;
+    bool hides_data; /* Something that was written goes unused, so every run says it, and not only a check. */
 } YamlDoubt;
 
 typedef VEC(YamlDoubt) YamlDoubtList;
@@ -65,6 +67,12 @@ typedef struct YamlFile {
 /* The same two from a file, if it is trusted. 1, 0 if there is no such file, or -1. */
 int yaml_read_file(Run *run, const YamlFile *file, const YamlNode **ret_root);
 int yaml_read_json_file(Run *run, const YamlFile *file, const YamlNode **ret_root);
+
+/* Whether a top-level pair defines classes or types. A site may have data under YAML_TYPES_KEY, so that
+ * counts only if something in it has steps. */
+bool yaml_holds_definitions(const YamlPair *top);
+/* The pair with one of those two keys, if it does; or NULL. */
+const YamlPair *yaml_find_definitions(const YamlNode *root, const char *key);
 
 /* NULL if the node is not a map or lacks the key. */
 const YamlPair *yaml_find(const YamlNode *map, Value key);

@@ -3,6 +3,7 @@
 #include "catalog/eval/data.h"
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/eval/instances.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
 #include "lang/format.h"
@@ -164,6 +165,8 @@ static int bind_names(Run *run, Scope *scope)
         name.value = value_string(str_lower(run, name.value.string));
         title.value = value_string(str_lower(run, resource->title));
     }
+    if (instances_is_tried(scope))
+        title.state = name.state = BINDING_FAILED;
     TRY(bind_text(run, scope, "module_name", scope->source->module));
     if (scope->caller)
         TRY(bind_text(run, scope, "caller_module_name", scope->caller->source->module));
@@ -177,6 +180,8 @@ static int gather_parameters(Run *run, Scope *scope, Frame *frame)
     Resource *resource = scope->resource;
 
     FOR_EACH (parameter, &scope->source->definition->parameters) {
+        if (instances_is_tried(scope) && !parameter->default_value)
+            frame_add(run, frame, (Binding){.name = parameter->name, .state = BINDING_FAILED});
         if (resource->kind != RESOURCE_CLASS || take_parameter_from_data(run, scope, parameter) == 0)
             continue;
         TRY(compiler_recover(run, scope->compiler, resource));

@@ -98,6 +98,9 @@ void compiler_lose(Run *run, Compiler *compiler, Str title)
 
 bool compiler_has_lost(Run *run, const Compiler *compiler, Str title)
 {
+    /* What a type refers to may be declared by the classes that use it. */
+    if (compiler->input->tried_type.len > 0)
+        return true;
     return compiler->lost_titles.count > 0 && map_has(&compiler->lost_titles, str_lower(run, title));
 }
 

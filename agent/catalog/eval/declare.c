@@ -2,6 +2,7 @@
 
 #include "catalog/eval/classes.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/eval/instances.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
 #include "lang/format.h"
@@ -176,7 +177,7 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms 
                            .schema = type->kind == RESOURCE_PLAIN ? type->schema : NULL,
                            .pos = terms->pos,
                            .was_virtual = terms->is_virtual,
-                           .from_yaml = terms->is_step,
+                           .from_yaml = terms->is_step || instances_is_yaml(type),
                            .sandbox = terms->sandbox,
                            .declaration = NEW(run, Declaration)};
     *resource->declaration = (Declaration){.type = type,
@@ -188,6 +189,10 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms 
                                            .is_virtual = terms->is_virtual,
                                            .is_exported = terms->is_exported,
                                            .is_step = terms->is_step};
+    if (terms->is_step)
+        resource->folders = &scope->source->definition->folders;
+    if (resource->sandbox.len == 0 && type->define)
+        resource->sandbox = type->define->definition->sandbox;
     if (scope && resource->sandbox.len == 0 && type->kind != RESOURCE_CLASS)
         resource->sandbox = scope->resource->sandbox;
 
@@ -222,7 +227,13 @@ int declare_resource(Run *run, Scope *scope, const ResourceTerms *terms, Value t
         TRY(classes_declare(run, scope, terms, title.string));
         title.string = loader_plain_name(run, title.string);
     } else {
+        bool is_yaml_type = instances_is_yaml(terms->type);
+        if (is_yaml_type)
+            TRY(instances_check_nesting(run, scope->compiler, terms->type, title, terms->pos));
         TRY(declare_add(run, scope->compiler, scope, terms, title, &resource));
+        /* Its steps take the place of this one. In a manifest it waits for overrides, as in Puppet. */
+        if (is_yaml_type && terms->is_step)
+            TRY(classes_evaluate(run, scope->compiler, resource));
         title = value_string(resource->title);
     }
     *ret_reference = value_reference(run, terms->type->name, title.string);

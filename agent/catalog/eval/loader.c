@@ -25,6 +25,7 @@ typedef struct Loader {
     Map written;            /* The Blueprints of the classes and defined types in manifests. */
     Map classes;            /* The Blueprints that class names were found to mean. */
     Map types, yaml_types;  /* DeclaredTypes. */
+    Map yaml_defines;       /* The Blueprints of the types that the hieradata defines. */
     Map functions, aliases; /* Definitions. */
     Map data_types;
     VEC(NodeEntry) nodes;
@@ -274,6 +275,16 @@ bool loader_has_written(const Compiler *compiler, Str name)
     return map_has(&compiler->loader->written, name);
 }
 
+/* Fails if the hieradata defines a type of this name, which `owner` has already. */
+static int refuse_yaml_type(Run *run, Compiler *compiler, Str name, const char *owner)
+{
+    SourcePos pos;
+    int found = yaml_types_locate(run, compiler->loader->yaml, name, &pos);
+    if (found <= 0)
+        return found;
+    return error_set(run, pos, "'%.*s' cannot name a type, since it is the name of %s", STR_ARG(name), owner);
+}
+
 int loader_find_class(Run *run, Compiler *compiler, Str name, Blueprint **ret_class)
 {
     Loader *loader = compiler->loader;
@@ -291,6 +302,8 @@ int loader_find_class(Run *run, Compiler *compiler, Str name, Blueprint **ret_cl
             return found;
         if (yaml)
             class = blueprint_new(run, yaml->definition, name, STR(""));
+        if (refuse_yaml_type(run, compiler, name, "a class") < 0)
+            return error_note(run, class->definition->pos, "the class is defined here");
         map_set(run, &loader->classes, name, class);
     }
     *ret_class = class;
@@ -321,7 +334,8 @@ int loader_need_class(Run *run, Compiler *compiler, Str name, SourcePos pos, Blu
     compiler_lose(run, compiler, name);
     if (found < 0)
         return error_place(run, pos);
-    if (loader_has_written(compiler, name))
+    if (loader_has_written(compiler, name) ||
+        yaml_types_locate(run, compiler->loader->yaml, name, &(SourcePos){0}) > 0)
         return error_set(run, pos, "'%s' is a defined type, not a class", name.ptr);
 
     Suggestion nearest = {.typed = name};
@@ -334,6 +348,37 @@ int loader_need_class(Run *run, Compiler *compiler, Str name, SourcePos pos, Blu
     return error_set(run, pos, "unknown class '%s'%s", name.ptr, suggest_text(run, &nearest));
 }
 
+static int find_yaml_define(Run *run, Compiler *compiler, Str name, Blueprint **ret_define)
+{
+    Loader *loader = compiler->loader;
+
+    if (!map_has(&loader->yaml_defines, name)) {
+        const Node *yaml;
+        int found = yaml_types_find(run, loader->yaml, name, &yaml);
+        if (found <= 0)
+            return found;
+        TRY(check_parameters(run, yaml->definition));
+        map_set(run, &loader->yaml_defines, name, blueprint_new(run, yaml->definition, name, STR("")));
+    }
+    *ret_define = map_get(&loader->yaml_defines, name);
+    return 1;
+}
+
+/* As with classes, the hieradata's come before those of manifests. But a manifest's own types need no data
+ * that can be read, and what may be data comes last. */
+static int find_define(Run *run, Compiler *compiler, Str name, Blueprint **ret_define)
+{
+    int in_yaml = yaml_types_locate(run, compiler->loader->yaml, name, &(SourcePos){0});
+
+    if (in_yaml < 0)
+        error_take(run);
+    /* A class of that name is a clash, which looking for the class reports. */
+    if (in_yaml > 0)
+        TRY(loader_find_class(run, compiler, name, &(Blueprint *){0}));
+    int found = in_yaml > 0 ? 0 : find_written(run, compiler, name, DEFINITION_DEFINE, ret_define);
+    return found != 0 || in_yaml < 0 ? found : find_yaml_define(run, compiler, name, ret_define);
+}
+
 static int load_type(Run *run, Compiler *compiler, Str name, bool for_yaml, DeclaredType *type)
 {
     int found = 0;
@@ -343,7 +388,7 @@ static int load_type(Run *run, Compiler *compiler, Str name, bool for_yaml, Decl
     if (found < 0 || (found > 0 && (for_yaml || !type->schema->yaml_only)))
         return found;
     *type = (DeclaredType){.name = type->name, .kind = RESOURCE_DEFINED};
-    return find_written(run, compiler, name, DEFINITION_DEFINE, &type->define);
+    return find_define(run, compiler, name, &type->define);
 }
 
 int loader_find_type(Run *run, Compiler *compiler, Str name, bool for_yaml, const DeclaredType **ret_type)
@@ -370,14 +415,16 @@ int loader_refuse_type(Run *run, Compiler *compiler, Str name, SourcePos pos)
     Str plain = loader_plain_name(run, name);
     Suggestion nearest = {.typed = plain};
 
-    if (loader_has_written(compiler, plain))
+    StrList names = {0};
+    if (yaml_types_list(run, compiler->loader->yaml, &names) < 0)
+        error_take(run);
+    if (loader_has_written(compiler, plain) || yaml_classes_in_site(compiler->loader->yaml, plain))
         return error_set(run, pos, "'%s' is a class, not a resource type", plain.ptr);
 
     FOR_EACH (known, &compiler->input->type_names)
         suggest_consider(&nearest, *known);
     FOR_EACH (entry, &compiler->loader->aliases)
         suggest_consider(&nearest, entry->key);
-    StrList names = {0};
     if (inventory_type_names(run, compiler->site->modules, plain, &names) < 0)
         error_take(run);
     FOR_EACH (known, &names)
@@ -398,6 +445,9 @@ int loader_need_type(Run *run, Compiler *compiler, Str name, bool for_yaml, Sour
 
     if (found == 0)
         return loader_refuse_type(run, compiler, name, pos);
+    if (found > 0 && for_yaml && (*ret_type)->schema)
+        found =
+            refuse_yaml_type(run, compiler, loader_plain_name(run, name), "a built-in type or a module's");
     return found < 0 ? error_place(run, pos) : 0;
 }
 

@@ -9,7 +9,7 @@
 typedef struct Event Event;
 typedef VEC(Event *) EventList;
 
-/* A YAML class on its way through the run. */
+/* A YAML class, or an instance of a YAML type, on its way through the run. */
 typedef struct Sequence {
     Resource *class;
     ResourceList includes;
@@ -62,6 +62,12 @@ static bool is_in_catalog(const Play *play, const Resource *resource)
     return graph_span(&play->graph, resource).start != NULL;
 }
 
+static bool has_steps(const Resource *resource)
+{
+    const Blueprint *blueprint = resource->declaration->blueprint;
+    return blueprint && blueprint->definition->from_yaml;
+}
+
 /* What a manifest's class includes is not contained in it, so it is waited for by name. */
 static void gather_includes(Run *run, Play *play, Sequence *sequence)
 {
@@ -80,7 +86,7 @@ static void gather_includes(Run *run, Play *play, Sequence *sequence)
             start_of(play, *included)->visit = play->visit;
             vec_push(run, &sequence->includes, *included);
             vec_push(run, &end_of(play, *included)->watchers, sequence);
-            if (!(*included)->from_yaml)
+            if (!has_steps(*included))
                 vec_push(run, &includers, *included);
         }
     }
@@ -339,7 +345,7 @@ void yaml_steps_chain(Run *run, Catalog *catalog)
     ResourceList classes = {0};
 
     FOR_EACH (resource, &catalog->resources)
-        if ((*resource)->kind == RESOURCE_CLASS && (*resource)->from_yaml)
+        if (has_steps(*resource))
             vec_push(run, &classes, *resource);
     if (classes.count == 0)
         return;

@@ -1,5 +1,6 @@
-/* YAML classes: those under `class_definitions` in the hieradata, and the shipped library.
- * Each is read into the syntax tree of a Puppet class, when it is first asked for. */
+/* YAML classes: those under `class_definitions` in the hieradata, and the shipped library; and the types
+ * under `type_definitions`. Each is read into the syntax tree of a Puppet class or defined type, when it is
+ * first asked for. */
 #pragma once
 
 #include "catalog/compile.h"
@@ -16,6 +17,13 @@ YamlClasses *yaml_classes_open(Run *run, Site *site, const CompileInput *input);
 int yaml_classes_find(Run *run, YamlClasses *classes, Str name, const Node **ret_class);
 /* The same in the shipped library, whose names all start with "agent::". These come after .pp classes. */
 int yaml_classes_find_shipped(Run *run, YamlClasses *classes, Str name, const Node **ret_class);
+
+/* A type of the site, as yaml_classes_find gives a class. It takes even what may be data for one. */
+int yaml_types_find(Run *run, YamlClasses *classes, Str name, const Node **ret_type);
+/* 1 with its place if the site has such a type that cannot be data, 0 if not, or -1. */
+int yaml_types_locate(Run *run, YamlClasses *classes, Str name, SourcePos *ret_pos);
+/* Appends the names of all of those. */
+int yaml_types_list(Run *run, YamlClasses *classes, StrList *names);
 
 /* Appends the names of the shipped classes. It needs no site. */
 int yaml_classes_list_shipped(Run *run, StrList *names);

@@ -1,5 +1,5 @@
 /* A YAML class as the definition of a Puppet class. */
-#include "catalog/yaml/reader.h"
+#include "catalog/yaml/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -75,25 +75,15 @@ typedef struct ParameterOrder {
 
 static int add_parameter(Run *run, ParameterOrder *order, const YamlPair *pair);
 
-/* Adds the parameters that `%{name}` names anywhere in a default. */
+/* Adds the parameters that are named anywhere in a default. */
 static int add_named_parameters(Run *run, ParameterOrder *order, const YamlNode *node)
 {
-    if (!node || !node->interpolates)
-        return 0;
-    if (node->kind == YAML_KIND_LIST) {
-        FOR_EACH (item, &node->items)
-            TRY(add_named_parameters(run, order, *item));
-    } else if (node->kind == YAML_KIND_MAP) {
-        FOR_EACH (pair, &node->pairs) {
-            TRY(add_named_parameters(run, order, pair->key));
-            TRY(add_named_parameters(run, order, pair->value));
-        }
-    } else {
-        for (Str rest = node->text, name; yaml_next_name(&rest, STR("%{"), &name);) {
-            const YamlPair *named = yaml_find(order->map, value_string(name));
-            if (named)
-                TRY(add_parameter(run, order, named));
-        }
+    StrList names = {0};
+    TRY(yaml_recover(run, order->class->errors, yaml_text_variables(run, node, &names)));
+    FOR_EACH (name, &names) {
+        const YamlPair *named = yaml_find(order->map, value_string(*name));
+        if (named)
+            TRY(add_parameter(run, order, named));
     }
     return 0;
 }
@@ -156,7 +146,8 @@ int yaml_definition_read(Run *run, const ClassText *class, const Node **ret_clas
 {
     static const char *const keys[] = {"description", "parameters", "include", "steps", "sandbox", NULL};
     const YamlNode *fields = class->pair->value;
-    const char *subject = text_format(run, "class '%.*s'", STR_ARG(class->name));
+    const char *subject = text_format(run, "%s '%.*s'", class->kind == DEFINITION_CLASS ? "class" : "type",
+                                      STR_ARG(class->name));
     TRY(yaml_expect_map(run, fields, subject));
     FOR_EACH (pair, &fields->pairs)
         TRY(yaml_recover(run, class->errors, yaml_check_key(run, pair->key, keys, subject)));
@@ -164,7 +155,12 @@ int yaml_definition_read(Run *run, const ClassText *class, const Node **ret_clas
     Node *node = node_new(run, NODE_DEFINITION, class->pair->key->pos);
     Node *body = node_new(run, NODE_BLOCK, node->pos);
     Definition *definition = NEW(run, Definition);
-    *definition = (Definition){DEFINITION_CLASS, node->pos, class->name, .body = body, .from_yaml = true};
+    *definition = (Definition){.kind = class->kind,
+                               .pos = node->pos,
+                               .name = class->name,
+                               .body = body,
+                               .from_yaml = true,
+                               .folders = class->folders};
     TRY(yaml_recover(run, class->errors,
                      read_text_field(run, fields, "description", &definition->description)));
     TRY(yaml_recover(run, class->errors, read_text_field(run, fields, "sandbox", &definition->sandbox)));

@@ -4,12 +4,16 @@
 #include "catalog/eval/scope.h"
 #include "yaml/yaml.h"
 
-/* One class, as it was written. */
+/* One class or type, as it was written. */
 typedef struct ClassText {
+    DefinitionKind kind;
     Str name;
     const YamlPair *pair;
-    TextList template_folders; /* In the order of search. */
-    ErrorList *errors;         /* As in CompileInput. */
+    const YamlPair *rival;    /* A second definition that has as good a claim to the name; or NULL. */
+    const struct Level *glob; /* As in HieraFile. */
+    TextList folders;         /* Where its templates and sources are looked for, in order. */
+    ErrorList *errors;        /* As in CompileInput. */
+    TextList template_folders;
 } ClassText;
 
 int yaml_definition_read(Run *run, const ClassText *class, const Node **ret_class);

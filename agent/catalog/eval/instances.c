@@ -1,0 +1,54 @@
+#include "catalog/eval/instances.h"
+
+#include "catalog/eval/classes.h"
+#include "catalog/eval/declare.h"
+#include "catalog/eval/loader.h"
+
+bool instances_is_yaml(const DeclaredType *type)
+{
+    return type->define && type->define->definition->from_yaml;
+}
+
+int instances_check_nesting(Run *run, Compiler *compiler, const DeclaredType *type, Value title,
+                            SourcePos pos)
+{
+    Str name = type->define->name, every_instance = str_concat(run, name, STR("[]"));
+    size_t depth = 0;
+    bool repeats = false;
+
+    for (const Resource *outer = compiler->current; outer && outer->kind == RESOURCE_DEFINED;
+         outer = outer->declaration->cause) {
+        depth++;
+        repeats |= str_equal(outer->type, type->name) && value_identical(outer->declaration->title, title);
+    }
+    /* `agent check` goes on after an error, and a type that uses itself twice doubles at each level. */
+    if (depth > 0 && map_has(&compiler->lost_titles, every_instance))
+        return compiler_fail_again(run, compiler, pos, name);
+    if (!repeats && depth < INSTANCES_DEPTH_MAX)
+        return 0;
+    compiler_lose(run, compiler, every_instance);
+    if (repeats)
+        return error_set(run, pos, "endless recursion: the type '%.*s' uses itself with the same title",
+                         STR_ARG(name));
+    return error_set(run, pos,
+                     "endless recursion: the type '%.*s' is nested more than %d deep; end it with a 'when'",
+                     STR_ARG(name), INSTANCES_DEPTH_MAX);
+}
+
+int instances_try(Run *run, Compiler *compiler)
+{
+    ResourceTerms terms = {0};
+    Resource *instance;
+
+    TRY(loader_need_type(run, compiler, compiler->input->tried_type, true, NO_POS, &terms.type));
+    if (!instances_is_yaml(terms.type))
+        return 0;
+    TRY(declare_add(run, compiler, compiler->top, &terms, value_text("..."), &instance));
+    return classes_evaluate(run, compiler, instance);
+}
+
+bool instances_is_tried(const Scope *scope)
+{
+    return scope->compiler->input->tried_type.len > 0 && scope->resource->kind == RESOURCE_DEFINED &&
+           scope->resource->declaration->scope == scope->compiler->top;
+}

@@ -1,0 +1,154 @@
+"""Types that are defined under `type_definitions`."""
+
+import pytest
+
+SAY = """
+type_definitions:
+  site::say:
+    parameters: { status: { type: Integer, default: 0 } }
+    steps:
+      - exec: { title: "%{title} 1", command: [sh, -c, 'echo "$0" >>@OUT@/log; exit $1', "%{title}1", "%{status}"] }
+      - exec: { title: "%{title} 2", command: [sh, -c, 'echo "$0" >>@OUT@/log', "%{title}2"] }
+"""
+
+
+def write(site, *parts, level="global"):
+    site.write(f"hieradata/{level}.yaml", "".join(map(site.expand, parts)))
+
+
+def log(site):
+    path = site.out / "log"
+    words = path.read_text().split()
+    path.unlink()
+    return words
+
+
+def statuses(site, *names, status=0):
+    report = site.json("apply", *(f"--class={name}" for name in names), status=status)
+    return {step["resource"].partition("[")[2][:-1]: step["status"] for step in report["steps"]}
+
+
+def test_an_instance_has_a_title_and_parameters(site):
+    site.write("hieradata/templates/note.epp", "<%= $title %>: <%= $text %>\n")
+    write(site, """
+        greeting: hello
+        type_definitions:
+          site::note:
+            description: A note.
+            parameters:
+              text: { type: String, default: "none for %{title}" }
+              path: { default: "@OUT@/%{title}" }
+              mode: { default: 0644 }
+            steps:
+              - file: { title: "%{path}", template: note.epp, mode: "%{mode}" }
+              - file: { title: "%{path}.more", content: "%{lookup('greeting')}" }
+                when: $title == 'b'
+        class_definitions:
+          c:
+            steps:
+              - site::note: { title: a, text: 0600, mode: 0600 }
+              - site::note: { title: "%{item}" }
+                for_each: [b, c]
+        """)
+    site.apply("c")
+    assert {path.name: path.read_text() for path in site.out.iterdir()} == {
+        "a": "a: 0600\n", "b": "b: none for b\n", "b.more": "hello", "c": "c: none for c\n"}
+    assert (site.out / "a").stat().st_mode & 0o777 == 0o600
+    [step] = site.json("why", site.out / "b.more")["steps"]
+    assert step["class"] == "c" and "greeting" in str(step)
+
+
+def test_steps_run_in_the_place_of_the_instance_and_a_failure_skips_the_rest(site):
+    write(site, SAY + """\
+  site::pair:
+    include: [base]
+    steps: [site::say: {title: "%{title}x"}, site::say: {title: "%{title}y"}]
+""", """
+        class_definitions:
+          base: { steps: [site::say: {title: base}] }
+          c: { steps: [site::say: {title: a}, site::pair: {title: p}, site::say: {title: z}] }
+          d: { steps: [exec: {title: d, command: echo d >>@OUT@/log}] }
+          bad: { steps: [site::say: {title: bad, status: 1}, site::say: {title: after}] }
+        """)
+    site.apply("c", "--class", "d")
+    assert log(site) == "a1 a2 base1 base2 px1 px2 py1 py2 z1 z2 d".split()
+    assert statuses(site, "bad", "d", status=1) == {
+        "bad 1": "failed", "bad 2": "skipped", "after 1": "skipped", "after 2": "skipped", "d": "changed"}
+
+
+def test_relationships_reach_an_instance_and_leave_it(site):
+    write(site, """
+        type_definitions:
+          site::conf:
+            steps: [file: {title: "@OUT@/%{title}", content: x}]
+          site::reload:
+            steps: [exec: {title: "%{title}", refreshonly: true, command: [sh, -c, 'echo $0 >>@OUT@/log', "%{title}"]}]
+        class_definitions:
+          c:
+            steps:
+              - site::reload: { title: subscribed, subscribe: "Site::Conf[a]" }
+              - site::conf: { title: a, notify: "Site::Reload[notified]" }
+              - site::reload: { title: notified }
+              - site::reload: { title: unrelated }
+        """)
+    site.apply("c")
+    site.apply("c")
+    assert log(site) == ["subscribed", "notified"]
+
+
+def test_a_manifest_uses_a_type(site):
+    write(site, SAY)
+    site.write("modules/site/manifests/say.pp", "define site::say { fail('the hieradata comes first') }")
+    site.apply_code("""
+        site::say { ['a', 'b']: }
+        Site::Say['b'] -> Site::Say['a']
+        create_resources('site::say', {'c' => {'status' => 1, 'require' => Site::Say['a']}})
+        @site::say { 'virtual': }
+        """, status=6)
+    assert log(site) == "b1 b2 a1 a2 c1".split()
+
+
+def test_recursion_needs_an_end(site):
+    write(site, """
+        type_definitions:
+          twice: { steps: [twice: {title: "%{title}a"}, twice: {title: "%{title}b"}] }
+          ping: { steps: [pong: {title: "%{title}"}] }
+          pong: { steps: [ping: {title: "%{title}"}] }
+          short:
+            steps:
+              - file: { title: "@OUT@/%{title}", content: "" }
+              - short: { title: "%{title}x" }
+                when: length($title) < 3
+        class_definitions:
+          a: { steps: [twice: {title: x}] }
+          b: { steps: [ping: {title: x}] }
+          c: { steps: [short: {title: x}] }
+        """)
+    assert "endless recursion: the type 'twice' is nested more than 100 deep" in site.apply("a", status=1).output
+    assert "endless recursion: the type 'ping' uses itself" in site.apply("b", status=1).output
+    assert len(site.json("check", "--class", "a", status=1)["errors"]) == 1
+    site.apply("c")
+    assert sorted(path.name for path in site.out.iterdir()) == ["x", "xx", "xxx"]
+
+
+@pytest.mark.parametrize("types, step, message", [
+    ("file: {steps: []}", "file", "'file' cannot name a type, since it is the name of a built-in type"),
+    ("other: {steps: []}", "other", "'other' cannot name a type, since it is the name of a class"),
+    ("c: {steps: []}", "notify", "'c' cannot name a type, since it is the name of a class"),
+    ("written: {steps: []}", "written", "'written' cannot name a type, since it is the name of a class"),
+    ("when: {steps: []}", "notify", "'when' is reserved"),
+    ("a-b: {steps: []}", "notify", "'a-b' cannot name a type"),
+    ("note: {steps: []}", "noet", "did you mean 'note'"),
+    ("note: {steps: []}", "other", "'other' is a class, not a resource type"),
+    ("x: {steps: []}", "class", "'x' is a defined type, not a class"),
+    ("note: {step: []}", "note", "did you mean 'steps'"),
+    ("note: {steps: [], parameters: {text: {}}}", "note", "Note[x] expects a value for parameter 'text'"),
+    ("note: {steps: [], parameters: {require: {}}}", "note", "'require' is a metaparameter"),
+    ("note: {steps: []}, note: {steps: []}", "note", "duplicate key 'note'"),
+    ("note: {steps: [], sandbox: absent}", "note", "absent"),
+])
+def test_mistakes_are_named(site, types, step, message):
+    site.write("modules/written/manifests/init.pp", "class written {}")
+    write(site, f"type_definitions: {{{types}}}\nclass_definitions: {{other: {{}}, c: {{steps: [{step}: {{title: x}}]}}}}\n")
+    output = site.apply("c", status=1).output
+    assert message in output and "global.yaml:" in output
