@@ -40,6 +40,18 @@ static int print_lines(Run *run, const Hash *facts)
     return 0;
 }
 
+/* Without the personality that only stands in for a fact. */
+static int list_facts(Run *run, Facts *facts, Hash *listed)
+{
+    const Hash *all, *shown;
+    TRY(facts_all(run, facts, &all));
+    TRY(facts_all_shown(run, facts, &shown));
+    FOR_EACH (fact, shown)
+        if (hash_get(all, fact->key))
+            hash_set(run, listed, fact->key, fact->value);
+    return 0;
+}
+
 static int facts_main(Run *run, const Args *args)
 {
     Site *site;
@@ -52,10 +64,9 @@ static int facts_main(Run *run, const Args *args)
             return print_value(run, args, value);
         hash_set_text(run, named, *name, value);
     }
-    const Hash *facts = named;
     if (args->operands.count == 0)
-        TRY(facts_all_shown(run, site->facts, &facts));
-    return args_flag(args, "json") ? print_value(run, args, value_hash(facts)) : print_lines(run, facts);
+        TRY(list_facts(run, site->facts, named));
+    return args_flag(args, "json") ? print_value(run, args, value_hash(named)) : print_lines(run, named);
 }
 
 static const CliCommand facts_command = {

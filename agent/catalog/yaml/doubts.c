@@ -15,6 +15,8 @@ static bool looks_like_interpolation(const Scope *scope, Str name, Str after)
 {
     Str class_name = scope->source->name;
     return is_parameter(scope, name) || str_is(name, "item") || str_is(name, "facts") ||
+           str_is(name, "this_host") || str_is(name, "registered") ||
+           (name.len == 0 && str_starts_with(after, STR("="))) ||
            (str_starts_with(after, STR("::")) && (name.len == 0 || str_starts_with(class_name, name))) ||
            (str_starts_with(after, STR("(")) &&
             (str_is(name, "lookup") || str_is(name, "hiera") || str_is(name, "alias")));
