@@ -385,7 +385,11 @@ static int load_type(Run *run, Compiler *compiler, Str name, bool for_yaml, Decl
 
     if (for_yaml || !str_contains(name, STR("::")))
         found = compiler->input->find_type(run, compiler->site, name, &type->schema);
-    if (found < 0 || (found > 0 && (for_yaml || !type->schema->yaml_only)))
+    int is_defined = found > 0 && type->schema->yields
+                         ? find_written(run, compiler, name, DEFINITION_DEFINE, &type->define)
+                         : 0;
+    TRY(is_defined);
+    if (found < 0 || (found > 0 && !is_defined && (for_yaml || !type->schema->yaml_only)))
         return found;
     *type = (DeclaredType){.name = type->name, .kind = RESOURCE_DEFINED};
     return find_define(run, compiler, name, &type->define);
