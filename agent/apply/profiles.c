@@ -102,7 +102,21 @@ static void add_if_confined(Run *run, Map *classes, Str name, const char *profil
         map_set(run, classes, str_lower(run, catalog_type_name(run, name)), profile);
 }
 
-/* A site's YAML class takes the place of a module's class of the same name. A shipped one does not. */
+static int add_yaml_types(Run *run, YamlClasses *yaml, Map *classes)
+{
+    StrList names = {0};
+    TRY(yaml_types_list(run, yaml, &names));
+    FOR_EACH (name, &names) {
+        const Node *type = NULL;
+        if (yaml_types_find(run, yaml, *name, &type) < 0)
+            error_take(run);
+        Str own = type ? type->definition->sandbox : STR("");
+        add_if_confined(run, classes, *name, own.len ? str_c(run, own) : default_profile(true));
+    }
+    return 0;
+}
+
+/* A site's YAML class or type takes the place of a module's of the same name. A shipped one does not. */
 static int add_yaml_classes(Run *run, const Config *config, const SiteOptions *options, Map *classes)
 {
     Site *site;
@@ -120,7 +134,7 @@ static int add_yaml_classes(Run *run, const Config *config, const SiteOptions *o
         const char *profile = class_profile(run, config, *name, class ? class->definition->sandbox : STR(""));
         add_if_confined(run, classes, *name, profile ? profile : default_profile(true));
     }
-    return 0;
+    return add_yaml_types(run, yaml, classes);
 }
 
 int profiles_confined_classes(Run *run, const Config *config, const SiteOptions *options, Map *ret_classes)

@@ -7,7 +7,7 @@ module Puppet
   class Resource
     class Catalog
       # This runs in the real Puppet, for apply/fallback.c. It compiles as Puppet does, and withholds a catalog that
-      # has one of the classes that the agent names. So the catalog that is judged is the one that would be applied.
+      # has a class or type that the agent names. So the catalog that is judged is the one that would be applied.
       class AgentGuard < Compiler
         desc 'Compiles a catalog, and refuses it if it has a class that needs a sandbox.'
 
@@ -22,7 +22,8 @@ module Puppet
           hold_back(catalog) if File.exist?(File.join(FOLDER, 'noop'))
           # Not catalog.classes, which has the name of the node too, and lacks the main class.
           classes = catalog.resources.select { |one| one.type == 'Class' }.map { |one| one.title.to_s.downcase }
-          refused = (classes & confined).first
+          types = (catalog.resources.map { |one| one.type.downcase } & confined).reject { |one| Puppet::Type.type(one) }
+          refused = ((classes & confined) + types).first
           return catalog unless refused
 
           File.write(File.join(FOLDER, 'refused'), refused)
