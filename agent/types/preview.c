@@ -16,6 +16,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "catalog/yaml/search.h"
 #include "sys/diff.h"
 #include "types/generate.h"
 #include "types/params.h"
@@ -179,11 +180,14 @@ static Str local_source(Str source)
 }
 
 /* A module's file stands in the table as its URL, behind a slash. */
-static void pair_with_sources(Run *run, Hidings *hidings, const Resource *resource, const char *path)
+static void pair_with_sources(Run *run, Host *host, const Resource *resource, const char *path)
 {
+    Hidings *hidings = hidings_of(run, host);
     StrList sources = param_list(run, resource, "source");
     FOR_EACH (source, &sources) {
         Str local = local_source(*source);
+        if (resource->folders && yaml_source_is_relative(*source))
+            local = str_from(yaml_source_find(run, host->site, resource->folders, *source) ?: "");
         if (local.len > 0)
             pair(run, hidings, str_from(path), local);
         else if (str_starts_with(*source, STR("puppet:")))
@@ -316,13 +320,13 @@ static void hide_for(Run *run, Hidings *hidings, const Resource *resource, const
         hide(run, hidings, &hidings->trees, path, parts);
 }
 
-static void pair_file(Run *run, Hidings *hidings, const Resource *resource)
+static void pair_file(Run *run, Host *host, Hidings *hidings, const Resource *resource)
 {
     bool is_file = resource->kind == RESOURCE_PLAIN && str_is(resource->type, "File");
     const char *path = is_file ? named_file(run, resource) : NULL;
     if (!path)
         return;
-    pair_with_sources(run, hidings, resource, path);
+    pair_with_sources(run, host, resource, path);
     pair_with_target(run, hidings, resource, path);
     hide_backup(run, hidings, resource, str_c(run, path_normalize(run, str_from(path))), 0);
 }
@@ -341,7 +345,7 @@ static Hidings *read_catalog(Run *run, Host *host)
     }
     /* Most runs hide nothing, and need no twins. */
     while (hidings->files.count > 0 && hidings->resources_paired < resources->count)
-        pair_file(run, hidings, resources->items[hidings->resources_paired++]);
+        pair_file(run, host, hidings, resources->items[hidings->resources_paired++]);
     return hidings;
 }
 
@@ -373,7 +377,7 @@ void preview_note_copy(Run *run, Host *host, const char *from, const char *to)
 void preview_note_sources(Run *run, Host *host, const Resource *resource, const char *path)
 {
     if (path_is_absolute(str_from(path)))
-        pair_with_sources(run, hidings_of(run, host), resource, path);
+        pair_with_sources(run, host, resource, path);
 }
 
 void preview_note_sensitive(Run *run, Host *host, const Resource *resource)

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "catalog/yaml/search.h"
 #include "lang/modules.h"
 #include "sys/diff.h"
 #include "sys/inputs.h"
@@ -29,6 +30,11 @@ static Str local_path(Str source)
     return path_is_absolute(source) ? source : (Str){0};
 }
 
+static bool is_relative(const Resource *resource, Str source)
+{
+    return resource->folders && yaml_source_is_relative(source);
+}
+
 int file_check_sources(Run *run, Host *host, const Resource *resource)
 {
     SourcePos pos = param_pos(resource, "source");
@@ -43,14 +49,17 @@ int file_check_sources(Run *run, Host *host, const Resource *resource)
         if (is_module_url(*source) &&
             modules_resolve_url(run, host->site->modules, *source, &(const char *){0}) < 0)
             return error_place(run, pos);
-        if (url_is_http(*source) || local_path(*source).len > 0 || is_module_url(*source))
+        if (url_is_http(*source) || local_path(*source).len > 0 || is_module_url(*source) ||
+            is_relative(resource, *source))
             continue;
         return error_set(
             run, pos,
             "the source '%.*s' is neither an absolute path nor a file:, puppet:, http: or https: URL",
             STR_ARG(*source));
     }
-    return 0;
+    if (!resource->folders || param_is(run, resource, "ensure", "absent"))
+        return 0;
+    return yaml_sources_check(run, host->site, resource->folders, &sources, pos);
 }
 
 int file_inspect_source(Run *run, Host *host, FileSource *source)
@@ -103,6 +112,11 @@ static int look_for_local(Run *run, const Search *search, Str name, FileSource *
         int known = modules_resolve_url(run, host->site->modules, name, &source->path);
         if (known <= 0)
             return known;
+        source->flags |= PATH_TRUST_LINKS;
+    } else if (is_relative(search->resource, name)) {
+        source->path = yaml_source_find(run, host->site, search->resource->folders, name);
+        if (!source->path)
+            return 0;
         source->flags |= PATH_TRUST_LINKS;
     }
     TRY(file_inspect_source(run, host, source));
