@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "reference/reference.h"
 #include "types/registry.h"
+#include "yaml/yaml.h"
 
 /* An editor types a scalar by YAML's rules and the agent by its attribute, so the schema is lenient. */
 static json_t *any_scalar(void)
@@ -129,7 +130,7 @@ static json_t *describe_class(Run *run)
 {
     json_t *parameter = closed_object(
         json_pack("{s:o, s:o, s:o}", "type", described(any_scalar(), "A Puppet data type."), "default",
-                  described(json_object(), "The value if hieradata has none."), "description", any_scalar()));
+                  described(json_object(), "The value if none is given."), "description", any_scalar()));
     json_object_set_new(parameter, "type", json_pack("[s,s]", "object", "null"));
     return closed_object(
         json_pack("{s:o, s:{s:s, s:o}, s:o, s:o, s:{s:s, s:o}}", "description", any_scalar(), "parameters",
@@ -137,6 +138,13 @@ static json_t *describe_class(Run *run)
                   described(or_list(any_scalar()), "Classes to apply before this one's steps."), "sandbox",
                   described(any_scalar(), "The seccomp profile of its steps' commands."), "steps", "type",
                   "array", "items", refer_to(run, "", "step")));
+}
+
+static json_t *describe_definitions(Run *run, const char *description)
+{
+    return described(json_pack("{s:[s,s], s:o}", "type", "object", "null", "additionalProperties",
+                               refer_to(run, "", "class")),
+                     description);
 }
 
 void reference_class_schema(Buf *out)
@@ -149,10 +157,13 @@ void reference_class_schema(Buf *out)
             json_object_set_new(definitions, text_format(run, "metaparameter-%s", spec->name),
                                 describe_param(run, spec));
     }
+    json_t *properties = json_pack(
+        "{s:o, s:o}", YAML_CLASSES_KEY, describe_definitions(run, "Classes, by name."), YAML_TYPES_KEY,
+        describe_definitions(
+            run, "Types, by name. A step uses one with a title, which its steps see as %{title}."));
     json_auto_t *schema =
-        json_pack("{s:s, s:s, s:[s,s], s:{s:{s:s, s:o}}, s:o}", "$schema",
-                  "http://json-schema.org/draft-07/schema#", "title", "Hieradata with class definitions",
-                  "type", "object", "null", "properties", "class_definitions", "type", "object",
-                  "additionalProperties", refer_to(run, "", "class"), "definitions", definitions);
+        json_pack("{s:s, s:s, s:[s,s], s:o, s:o}", "$schema", "http://json-schema.org/draft-07/schema#",
+                  "title", "Hieradata with class definitions", "type", "object", "null", "properties",
+                  properties, "definitions", definitions);
     buf_printf(out, "%s\n", json_to_str(run, schema, JSON_INDENT(1)).ptr);
 }
