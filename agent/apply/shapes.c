@@ -1,5 +1,6 @@
 #include "apply/shapes.h"
 
+#include "catalog/shared.h"
 #include "lang/value_json.h"
 #include "request/names.h"
 #include "sys/content.h"
@@ -22,7 +23,14 @@ Shapes shapes_of(Run *run, Catalog *catalog)
     shapes.host->catalog = catalog;
     const Resource *last = NULL;
     Class *class = NULL;
+    /* A class has one shape, whichever others share its steps in this run. */
+    ResourceList declared = {0};
     FOR_EACH (each, &catalog->resources) {
+        ResourceList declarations = shared_declarations(each);
+        FOR_EACH (declaration, &declarations)
+            vec_push(run, &declared, *declaration);
+    }
+    FOR_EACH (each, &declared) {
         Resource *resource = *each;
         /* Neighbours are mostly of one class. */
         if (!class || resource_class(resource) != last) {

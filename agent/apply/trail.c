@@ -1,6 +1,7 @@
 #include "apply/trail.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "catalog/shared.h"
 #include "request/names.h"
 #include "state/files/ledger.h"
 #include "state/files/repairs.h"
@@ -93,7 +94,8 @@ static void add_reads(Run *run, LedgerClass *class, const Resource *resource, Ma
     }
 }
 
-static void add_step(Run *run, const Trail *trail, LedgerClass *class, const StepOutcome *outcome)
+static void add_step(Run *run, const Trail *trail, LedgerClass *class, const StepOutcome *outcome,
+                     SourcePos pos)
 {
     const Step *step = &outcome->step;
     if (outcome->status != STEP_UNCHANGED && outcome->status != STEP_CHANGED) {
@@ -104,7 +106,6 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
     vec_push(run, &class->steps, path);
     if (outcome->status == STEP_CHANGED)
         tracker_vouch(run, trail->tracker, path, class->scope);
-    SourcePos pos = step->resource->pos;
     const char *label = step->claims.count > 0 ? masked(run, resource_label(run, step->resource)) : NULL;
     FOR_EACH (claim, &step->claims) {
         /* The next run stages it all anew, which is no drift. */
@@ -115,6 +116,22 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
         if (secrets_found_in(run, str_from(stored.claim.path)))
             stored.claim.aspects |= CLAIM_SECRET_PATH;
         vec_push(run, &class->claims, stored);
+    }
+}
+
+/* Each class that declares the step has its claims, once. */
+static void add_step_to_classes(Run *run, const Trail *trail, LedgerClass **classes,
+                                const StepOutcome *outcome)
+{
+    Resource *resource = (Resource *)outcome->step.resource;
+    ResourceList declarations = shared_declarations(&resource), owners = {0};
+    FOR_EACH (declared, &declarations) {
+        Resource *owner = (Resource *)resource_class(*declared);
+        if (!owner || resource_list_has(&owners, owner))
+            continue;
+        add_step(run, trail, classes[owner->index], outcome, (*declared)->pos);
+        if (declarations.count > 1)
+            vec_push(run, &owners, owner);
     }
 }
 
@@ -135,9 +152,12 @@ static int store_class(Run *run, const Trail *trail, const LedgerClass *class)
 static int forget_failed_runs(Run *run, const Trail *trail, LedgerClass **classes, const Outcome *outcome)
 {
     FOR_EACH (step, &outcome->steps) {
-        const LedgerClass *class = class_of(classes, step->step.resource);
-        if (class && step->status == STEP_FAILED)
-            TRY(repairs_forget_run(run, trail->state, owner_name(run, trail, class)));
+        if (step->status != STEP_FAILED)
+            continue;
+        FOR_EACH (container, &step->step.resource->containers)
+            if (class_of(classes, *container))
+                TRY(repairs_forget_run(run, trail->state,
+                                       owner_name(run, trail, class_of(classes, *container))));
     }
     return 0;
 }
@@ -150,8 +170,7 @@ int trail_store_claims(Run *run, const Trail *trail, const Catalog *catalog, con
         if ((*resource)->kind == RESOURCE_CLASS)
             classes[(*resource)->index] = new_class(run, trail, *resource);
     FOR_EACH (step, &outcome->steps)
-        if (class_of(classes, step->step.resource))
-            add_step(run, trail, class_of(classes, step->step.resource), step);
+        add_step_to_classes(run, trail, classes, step);
     Map seen = {0};
     FOR_EACH (resource, resources) {
         LedgerClass *class = (*resource)->reads.count > 0 ? class_of(classes, *resource) : NULL;

@@ -47,6 +47,7 @@ static int find_answer(Run *run, State *state, Answer *answer)
     FOR_EACH (stored, &claims) {
         /* A step's claims lie together. */
         if (stored == claims.items || strcmp(stored[-1].step, stored->step) != 0 ||
+            strcmp(stored[-1].class_name, stored->class_name) != 0 ||
             strcmp(stored[-1].scope, stored->scope) != 0) {
             Reason reason = {stored};
             TRY(ledger_reads(run, state, stored, &reason.reads));

@@ -109,7 +109,8 @@ void graph_connect(Run *run, Graph *graph, const Catalog *catalog, const Resourc
             vec_push(run, faults, error_take(run));
             continue;
         }
-        graph_add_edge(run, (Edge){.from = outer.start, .to = span.start, .refreshes = true});
+        if (!resource_list_has(&resource->late_containers, *container))
+            graph_add_edge(run, (Edge){.from = outer.start, .to = span.start, .refreshes = true});
         graph_add_edge(run, (Edge){.from = span.end, .to = outer.end, .refreshes = true});
     }
     if (span.start != span.end)

@@ -1,10 +1,15 @@
 /* The run is played through once, on the catalog's graph, in which each vertex is an event. The start of a
  * YAML class or step also waits for its turn. When all that is left waits in a circle, one turn on the circle
  * is given up. Every `require` that is added points at something that has ended by then, so they all agree
- * with one order. */
+ * with one order.
+ *
+ * A resource that several classes share is played by a stand-in in each, which is a step like any other. The
+ * resource comes after the start of each stand-in, and before its end. Of those waits for a start, one that
+ * is on a circle is given up first: that stand-in is late, and its class finds the resource applied. */
 #include "catalog/order/yaml_steps.h"
 #include "catalog/eval/compiler.h"
 #include "catalog/order/graph.h"
+#include "catalog/shared.h"
 
 typedef struct Event Event;
 typedef VEC(Event *) EventList;
@@ -30,6 +35,8 @@ struct Event {
     bool postponed;               /* Of a step's start: it must wait for a later step. */
     Sequence *as_class, *as_step; /* Set in the start of a YAML class, and of a step. */
     size_t steps_ended;           /* Of a step's start: how many of its class had ended then. */
+    Resource *shared;             /* Of a stand-in's start: what it stands for. */
+    bool is_late;                 /* Of the same. */
     Event *blocker;
     size_t visit;
     VEC(Sequence *) watchers; /* Of an end: the classes that include its resource. */
@@ -37,7 +44,9 @@ struct Event {
 
 typedef struct Play {
     Graph graph;
-    Event *events; /* By the index of the vertex. */
+    Event *events;       /* By the index of the vertex. */
+    ResourceList cast;   /* The catalog's resources and then the stand-ins, each at its index. */
+    ResourceList shared; /* What each of those stands for. */
     size_t visit;
     VEC(Sequence *) awake; /* Those that may be able to move. */
 } Play;
@@ -92,13 +101,36 @@ static void gather_includes(Run *run, Play *play, Sequence *sequence)
     }
 }
 
-static void add_sequence(Run *run, Play *play, Resource *class)
+/* The class's steps, with a new stand-in in the place of each that is shared. */
+static ResourceList cast_steps(Run *run, Play *play, Resource *class)
+{
+    ResourceList steps = {0};
+
+    FOR_EACH (declared, &class->declaration->steps) {
+        Resource *step = *declared, *shared = shared_resource_of(step);
+        if (shared) {
+            step = NEW(run, Resource);
+            *step = (Resource){.type = shared->type,
+                               .title = shared->title,
+                               .kind = RESOURCE_DEFINED,
+                               .index = play->cast.count};
+            vec_push(run, &step->containers, class);
+            vec_push(run, &play->cast, step);
+            vec_push(run, &play->shared, shared);
+            vec_push(run, &shared->late_containers, class);
+        }
+        vec_push(run, &steps, step);
+    }
+    return steps;
+}
+
+static void add_sequence(Run *run, Play *play, Resource *class, const ResourceList *steps)
 {
     Sequence *sequence = NEW(run, Sequence);
 
     sequence->class = class;
     start_of(play, class)->as_class = sequence;
-    FOR_EACH (step, &class->declaration->steps) {
+    FOR_EACH (step, steps) {
         if (!is_in_catalog(play, *step))
             continue;
         start_of(play, *step)->as_step = sequence;
@@ -146,7 +178,8 @@ static void happen(Run *run, Play *play, Event *first)
 
         if (event->vertex->role != VERTEX_START && start->as_step) {
             vec_push(run, &start->as_step->ended, event->resource);
-            start->as_step->implied = MAX_OF(start->as_step->implied, start->steps_ended);
+            if (!start->is_late)
+                start->as_step->implied = MAX_OF(start->as_step->implied, start->steps_ended);
             wake(run, play, start);
         }
         FOR_EACH (watcher, &event->watchers)
@@ -188,12 +221,29 @@ static void require_ended(Run *run, Play *play, Array *required, const Resource 
     }
 }
 
-static void start(Run *run, Play *play, Event *event)
+static void require_ended_steps(Run *run, Array *required, const Sequence *sequence)
 {
-    Resource *resource = event->resource;
+    for (size_t i = sequence->implied; i < sequence->ended.count; i++)
+        require(run, required, sequence->ended.items[i]);
+}
+
+static void add_implied(Run *run, Resource *resource, const Array *implied)
+{
+    if (implied->count == 0)
+        return;
     const Attribute *written = resource_attribute(resource, "require");
     Array *required = (Array *)value_flatten(run, written ? written->value : UNDEF);
-    size_t count = required->count;
+
+    FOR_EACH (reference, implied)
+        vec_push(run, required, *reference);
+    resource->implied_requires += implied->count;
+    resource_set(run, resource, STR("require"), value_array(required),
+                 written ? written->pos : resource->pos);
+}
+
+static void start(Run *run, Play *play, Event *event)
+{
+    Array *required = NEW(run, Array);
 
     play->visit++;
     if (event->as_class)
@@ -201,13 +251,10 @@ static void start(Run *run, Play *play, Event *event)
             require_ended(run, play, required, *included);
     if (event->as_step) {
         event->steps_ended = event->as_step->ended.count;
-        for (size_t i = event->as_step->implied; i < event->steps_ended; i++)
-            require(run, required, event->as_step->ended.items[i]);
+        require_ended_steps(run, required, event->as_step);
     }
-    resource->implied_requires = required->count - count;
-    if (required->count > count)
-        resource_set(run, resource, STR("require"), value_array(required),
-                     written ? written->pos : resource->pos);
+    if (!event->is_late)
+        add_implied(run, event->shared ? event->shared : event->resource, required);
     happen(run, play, event);
 }
 
@@ -284,6 +331,50 @@ static void cut_circle(Run *run, Play *play, Event *event)
         happen(run, play, event);
 }
 
+/* How little is lost if a shared resource does not wait for this start of a stand-in: 2 if its turn has come
+ * in another class, 1 if that may still come, or else 0. */
+static int dispensability(const Play *play, const Event *stand_in)
+{
+    int most = 0;
+
+    FOR_EACH (edge, &start_of(play, stand_in->shared)->vertex->in) {
+        const Event *other = event_of(play, (*edge)->from);
+        if (other != stand_in && other->shared == stand_in->shared)
+            most = MAX_OF(most, other->happened ? 2 : 1);
+    }
+    return most;
+}
+
+/* Of the stand-ins on the circle that their resources wait for, the best one to be late; or NULL. */
+static Event *choose_late(const Play *play, const Event *circle)
+{
+    Event *chosen = NULL;
+    const Event *member = circle;
+
+    do {
+        Event *stand_in = member->blocker;
+        if (stand_in->shared == member->resource) {
+            int lead = chosen ? dispensability(play, stand_in) - dispensability(play, chosen) : 1;
+            chosen = lead > 0 || (lead == 0 && stand_in > chosen) ? stand_in : chosen;
+        }
+        member = member->blocker;
+    } while (member != circle);
+    return chosen;
+}
+
+/* The resource still waits for the steps of that class that have ended by now. */
+static Event *make_late(Run *run, Play *play, Event *stand_in)
+{
+    Event *shared = start_of(play, stand_in->shared);
+    Array *required = NEW(run, Array);
+
+    stand_in->is_late = true;
+    require_ended_steps(run, required, stand_in->as_step);
+    add_implied(run, stand_in->shared, required);
+    cut_circle(run, play, shared);
+    return shared;
+}
+
 /* Follows what the event waits for to a circle, and breaks that. Gives an event that was on it. */
 static Event *break_circle(Run *run, Play *play, Event *event)
 {
@@ -300,6 +391,9 @@ static Event *break_circle(Run *run, Play *play, Event *event)
         member = member->blocker;
     } while (member != event);
 
+    Event *late = choose_late(play, event);
+    if (late && (!yielding || dispensability(play, late) > 0))
+        return make_late(run, play, late);
     if (!yielding) {
         cut_circle(run, play, event);
         return event;
@@ -328,16 +422,36 @@ static void lay_out_events(Run *run, Play *play, const Catalog *catalog)
 {
     /* A reference to something that stayed virtual is reported when the run is prepared. */
     ErrorList passed_over = {0};
-    FOR_EACH (resource, &catalog->resources)
+    FOR_EACH (resource, &play->cast)
         graph_add_resource(run, &play->graph, *resource);
-    FOR_EACH (resource, &catalog->resources)
+    FOR_EACH (resource, &play->cast)
         graph_connect(run, &play->graph, catalog, *resource, &passed_over);
+    Resource **stand_ins = play->cast.items + catalog->resources.count;
+    for (size_t i = 0; i < play->shared.count; i++) {
+        Span around = graph_span(&play->graph, stand_ins[i]),
+             shared = graph_span(&play->graph, play->shared.items[i]);
+        graph_add_edge(run, (Edge){.from = around.start, .to = shared.start});
+        graph_add_edge(run, (Edge){.from = shared.end, .to = around.end});
+    }
 
     play->events = NEW_ARRAY(run, Event, play->graph.vertices.count);
     FOR_EACH (vertex, &play->graph.vertices)
-        *event_of(play, *vertex) = (Event){.resource = catalog->resources.items[(*vertex)->resource->index],
+        *event_of(play, *vertex) = (Event){.resource = play->cast.items[(*vertex)->resource->index],
                                            .vertex = *vertex,
                                            .waiting = (*vertex)->in.count};
+    for (size_t i = 0; i < play->shared.count; i++)
+        start_of(play, stand_ins[i])->shared = play->shared.items[i];
+}
+
+/* In the play a shared resource waits for its stand-ins, and for none of its containers. In the run it waits
+ * for the containers of those that were not late. */
+static void note_late_containers(Run *run, const Play *play)
+{
+    FOR_EACH (shared, &play->shared)
+        (*shared)->late_containers = (ResourceList){0};
+    for (const Event *event = play->events; event < play->events + play->graph.vertices.count; event++)
+        if (event->is_late)
+            vec_push(run, &event->shared->late_containers, event->resource->containers.items[0]);
 }
 
 void yaml_steps_chain(Run *run, Catalog *catalog)
@@ -351,9 +465,14 @@ void yaml_steps_chain(Run *run, Catalog *catalog)
         return;
 
     Play play = {0};
+    ResourceList *steps = NEW_ARRAY(run, ResourceList, classes.count);
+    FOR_EACH (resource, &catalog->resources)
+        vec_push(run, &play.cast, *resource);
+    for (size_t i = 0; i < classes.count; i++)
+        steps[i] = cast_steps(run, &play, classes.items[i]);
     lay_out_events(run, &play, catalog);
-    FOR_EACH (class, &classes)
-        add_sequence(run, &play, *class);
+    for (size_t i = 0; i < classes.count; i++)
+        add_sequence(run, &play, classes.items[i], &steps[i]);
 
     for (Event *event = play.events; event < play.events + play.graph.vertices.count; event++)
         if (!event->happened && event->waiting == 0 && !waits_for_turn(event))
@@ -366,4 +485,5 @@ void yaml_steps_chain(Run *run, Catalog *catalog)
             advance_all(run, &play);
         }
     }
+    note_late_containers(run, &play);
 }
