@@ -5,12 +5,6 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-/* SCHEME://CREDENTIALS@HOST:PORT/PATH?QUERY */
-typedef struct Parts {
-    Str scheme, credentials, host, port, path;
-    bool has_query;
-} Parts;
-
 static size_t span_before(Str text, const char *ends)
 {
     size_t at = 0;
@@ -30,9 +24,9 @@ static void split_address(Str address, Str *ret_host, Str *ret_port)
         *ret_host = address, *ret_port = (Str){0};
 }
 
-static Parts parts_of(Str url)
+UrlParts url_parts(Str url)
 {
-    Parts parts = {0};
+    UrlParts parts = {0};
     Str rest;
     str_cut(url, STR("://"), &parts.scheme, &rest);
     Str address = str_slice(rest, 0, span_before(rest, "/?#"));
@@ -58,7 +52,7 @@ bool url_is_http(Str url)
     return url_is_https(url) || str_equal_fold(str_slice(url, 0, STR("http://").len), STR("http://"));
 }
 
-static bool has_bad_port(const Parts *parts)
+static bool has_bad_port(const UrlParts *parts)
 {
     for (size_t i = 0; i < parts->port.len; i++)
         if (!isdigit((unsigned char)parts->port.ptr[i]))
@@ -71,7 +65,7 @@ int url_check(Run *run, Str url)
     for (size_t i = 0; i < url.len; i++)
         if (iscntrl((unsigned char)url.ptr[i]))
             return error_set(run, NO_POS, "a URL cannot hold a line break or another control character");
-    Parts parts = parts_of(url);
+    UrlParts parts = url_parts(url);
     if (parts.host.len == 0)
         return error_set(run, NO_POS, "the URL has no host");
     if (has_bad_port(&parts))
@@ -83,7 +77,7 @@ int url_check(Run *run, Str url)
 
 void url_hide_credentials(Run *run, Str text)
 {
-    Parts parts = parts_of(text);
+    UrlParts parts = url_parts(text);
     Str credentials = parts.credentials;
     /* A password with a slash in it reads as a port and a path. */
     size_t at = str_find_last(text, STR("@"));
@@ -97,7 +91,7 @@ void url_hide_credentials(Run *run, Str text)
 const char *url_shown(Run *run, Str url)
 {
     url = secrets_mask(run, url);
-    Parts parts = parts_of(url);
+    UrlParts parts = url_parts(url);
     if (parts.host.len == 0)
         return SECRET_MASK;
     size_t start =
@@ -110,7 +104,7 @@ const char *url_shown(Run *run, Str url)
 
 bool url_is_listed(Run *run, Str url, Str hosts)
 {
-    Parts parts = parts_of(url);
+    UrlParts parts = url_parts(url);
     const char *host = str_c(run, parts.host);
     Str port = parts.port.len ? parts.port : url_is_https(url) ? STR("443") : STR("80");
     for (Str rest = str_replace(run, hosts, STR(","), STR(" ")), item; str_next_word(&rest, &item);) {

@@ -15,3 +15,11 @@ const char *url_shown(Run *run, Str url);
 /* Whether a list such as `no_proxy` exempts the URL's host. An item is a name or address, which stands for
  * the names below it too; it may have `*` in it and `:PORT` after it. */
 bool url_is_listed(Run *run, Str url, Str hosts);
+
+/* SCHEME://CREDENTIALS@HOST:PORT/PATH?QUERY. An IPv6 address is without its brackets. */
+typedef struct UrlParts {
+    Str scheme, credentials, host, port, path;
+    bool has_query;
+} UrlParts;
+
+UrlParts url_parts(Str url);

@@ -6,6 +6,7 @@
 #include "sys/interrupt.h"
 #include "types/package/dpkg.h"
 #include "types/package/offers.h"
+#include "types/rehearsed/calls.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -104,7 +105,7 @@ int lock_run(Run *run, const Step *step, const Command *command, CommandResult *
 {
     for (int races = 0;; races++) {
         TRY(lock_wait(run, step));
-        int started = spawn_run(run, command, ret_result);
+        int started = rehearsed_run_tool(run, command, ret_result);
         package_forget(run, step);
         if (started < 0 || races == RACES_MAX || !lost_race(ret_result))
             return started;

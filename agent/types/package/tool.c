@@ -6,6 +6,7 @@
 #include "sys/url.h"
 #include "types/package/need.h"
 #include "types/params.h"
+#include "types/rehearsed/calls.h"
 
 #include <assert.h>
 
@@ -79,8 +80,10 @@ int tool_ask(Run *run, const Step *step, const Command *command, int other_statu
     if (!map_has(cache, buf_str(&key))) {
         CommandResult *result = NEW(run, CommandResult);
         TRY(command_ask(run, command, result));
-        if (result->exit_code != 0 && result->exit_code != other_status && other_status != TOOL_ANY_STATUS)
-            return spawn_fail(run, command, result, NULL);
+        if (result->exit_code != 0 && result->exit_code != other_status && other_status != TOOL_ANY_STATUS) {
+            spawn_fail(run, command, result, NULL);
+            return rehearsed_explain(run, step);
+        }
         map_set(run, cache, buf_str(&key), result);
     }
     *ret_result = *(const CommandResult *)map_get(cache, buf_str(&key));
@@ -102,7 +105,7 @@ int tool_change(Run *run, const Step *step, Command *command)
     assert(!step->noop);
     command->capture = CAPTURE_TAIL;
     package_forget(run, step);
-    return spawn_check(run, command, NULL);
+    return spawn_check(run, command, NULL) < 0 ? rehearsed_explain(run, step) : 0;
 }
 
 /* Adds the options as they were written, and the value of each. */
