@@ -31,7 +31,7 @@ typedef struct Job {
     /* Or NULL. Called when a run has succeeded so far, before its end is recorded. It may fail the run. */
     int (*last_check)(Run *run, const void *context);
     const void *context;
-    const Overseer *overseer;   /* Or NULL. With one, the run is never handed to Puppet. */
+    const Overseer *overseer;   /* Or NULL. If it sees turns, the run is never handed to Puppet. */
     const Aftermath *aftermath; /* Or NULL. Of the rollback that this run follows. */
 } Job;
 

@@ -27,10 +27,12 @@ typedef struct NamedCalls {
 #define NETWORK_SOCKETS "socket:network"
 #define HYPERVISOR_SOCKETS "socket:vsock"
 #define NAMESPACE_CLONES "clone:namespace"
+#define CGROUP_NAMESPACES "clone:cgroup"
 
 static const NamedCalls groups[] = {
     {"@accounting", "acct"},
     {"@bpf", "bpf perf_event_open"},
+    {"@cgroup-namespace", CGROUP_NAMESPACES},
     {"@clock", "adjtimex clock_adjtime clock_settime settimeofday"},
     {"@debug", "ptrace process_vm_readv process_vm_writev pidfd_getfd"},
     {"@devices", "mknod mknodat"},
@@ -103,6 +105,8 @@ static void mark_calls(Run *run, Sandbox *sandbox, Str names, bool refused)
             mark_calls(run, sandbox, STR(NETWORK_SOCKETS " " HYPERVISOR_SOCKETS), false);
         if (!refused && str_is(name, "clone"))
             mark_calls(run, sandbox, STR(NAMESPACE_CLONES), false);
+        if (!refused && (str_is(name, "clone") || str_is(name, "unshare")))
+            mark_calls(run, sandbox, STR(CGROUP_NAMESPACES), false);
     }
 }
 
@@ -192,14 +196,28 @@ static int refuse_network_sockets(scmp_filter_ctx filter)
 }
 
 /* A filter cannot read clone3's flags. ENOSYS makes the C library fall back to clone, whose flags it can. */
+static int refuse_clone3(scmp_filter_ctx filter)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+}
+
+static int refuse_flag(scmp_filter_ctx filter, int call, unsigned flag)
+{
+    return seccomp_rule_add(filter, REFUSE, call, 1, SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag));
+}
+
+static int refuse_cgroup_namespaces(scmp_filter_ctx filter)
+{
+    return refuse_clone3(filter) ?: refuse_flag(filter, SCMP_SYS(clone), CLONE_NEWCGROUP) ?: refuse_flag(filter, SCMP_SYS(unshare), CLONE_NEWCGROUP);
+}
+
 static int refuse_namespace_clones(scmp_filter_ctx filter)
 {
     static const unsigned flags[] = {CLONE_NEWNS,   CLONE_NEWCGROUP, CLONE_NEWUTS, CLONE_NEWIPC,
                                      CLONE_NEWUSER, CLONE_NEWPID,    CLONE_NEWNET};
-    int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+    int result = refuse_clone3(filter);
     for (size_t i = 0; i < COUNT_OF(flags) && result == 0; i++)
-        result = seccomp_rule_add(filter, REFUSE, SCMP_SYS(clone), 1,
-                                  SCMP_A0(SCMP_CMP_MASKED_EQ, flags[i], flags[i]));
+        result = refuse_flag(filter, SCMP_SYS(clone), flags[i]);
     return result;
 }
 
@@ -212,6 +230,8 @@ static int refuse_call(Run *run, scmp_filter_ctx filter, Str call)
                                 SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK));
     if (str_is(call, NAMESPACE_CLONES))
         return refuse_namespace_clones(filter);
+    if (str_is(call, CGROUP_NAMESPACES))
+        return refuse_cgroup_namespaces(filter);
     return seccomp_rule_add(filter, REFUSE, seccomp_syscall_resolve_name(str_c(run, call)), 0);
 }
 

@@ -37,10 +37,14 @@ enum { BEFORE, AFTER, UPPER, N_TREES };
 
 static int inspect(Run *run, Entry *entry)
 {
-    if (entry->dir_fd < 0 || !entry->name ||
-        fstatat(entry->dir_fd, entry->name, &entry->status, AT_SYMLINK_NOFOLLOW) == 0 || errno == ENOENT)
+    if (entry->dir_fd < 0 || !entry->name)
         return 0;
-    return error_errno(run, errno, "cannot look at it");
+    if (fstatat(entry->dir_fd, entry->name, &entry->status, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
+        return error_errno(run, errno, "cannot look at it");
+    /* To an overlay, device 0:0 means that there is no file. systemd has one, which the view cannot show. */
+    if (S_ISCHR(entry->status.st_mode) && entry->status.st_rdev == 0)
+        entry->status = (struct stat){0};
+    return 0;
 }
 
 /* Leaves *ret_fd at -1 unless the entry is of that kind. */
@@ -218,11 +222,12 @@ static int compare(Search *search, const char *path, Entry *entries)
 {
     Run *run = search->run;
     TRY(run_check_stack(run, NO_POS));
-    if (str_is(str_from(search->filter->ignored_tree), path))
+    const ChangeFilter *filter = search->filter;
+    if (str_is(str_from(filter->ignored_tree), path) || (filter->ignores_tree && filter->ignores_tree(path)))
         return 0;
     if (inspect(run, &entries[BEFORE]) < 0 || inspect(run, &entries[AFTER]) < 0 ||
         inspect(run, &entries[UPPER]) < 0 ||
-        (!map_has(&search->filter->ignored, str_from(path)) && compare_file(search, path, entries) < 0))
+        (!map_has(&filter->ignored, str_from(path)) && compare_file(search, path, entries) < 0))
         return error_wrap(run, NO_POS, "cannot compare '%s'", path);
     return compare_children(search, path, entries);
 }

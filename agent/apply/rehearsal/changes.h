@@ -24,9 +24,10 @@ typedef struct ChangedFile {
 typedef VEC(ChangedFile) ChangedFileList;
 
 typedef struct ChangeFilter {
-    Map ignored;              /* Paths that are not reported. */
-    const char *ignored_tree; /* Or NULL. */
-    const Outcome *outcome;   /* Of the run, whose steps say what may be shown. */
+    Map ignored;                            /* Paths that are not reported. */
+    const char *ignored_tree;               /* Or NULL. */
+    bool (*ignores_tree)(const char *path); /* Or NULL. */
+    const Outcome *outcome;                 /* Of the run, whose steps say what may be shown. */
 } ChangeFilter;
 
 /* Sorted by path. Times and extended attributes are not compared. */

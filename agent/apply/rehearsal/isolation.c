@@ -71,12 +71,13 @@ static int raise_loopback(Run *run)
     return 0;
 }
 
-/* What namespaces leave open: the caller's keyring, sockets to a hypervisor, and further namespaces, in which
- * root could mount the host's cgroups. */
-static int load_filter(Run *run)
+/* What namespaces leave open: the caller's keyring, sockets to a hypervisor, and a further cgroup
+ * namespace, in which root could mount the host's cgroups. */
+int isolation_restrict(Run *run, Isolation isolation)
 {
+    const char *namespaces = isolation == ISOLATION_OF_STEPS ? "@namespaces" : "@cgroup-namespace";
     SandboxProfile profile = {.name = "rehearsal",
-                              .deny = ARGV(run, "@keyring", "@hypervisor", "@namespaces", "@bpf")};
+                              .deny = ARGV(run, "@keyring", "@hypervisor", namespaces, "@bpf")};
     const Sandbox *sandbox;
     TRY(sandbox_find(run, &(SandboxProfileList){&profile, 1}, profile.name, &sandbox));
     return sandbox_load(sandbox) < 0 ? error_errno(run, errno, "cannot load a seccomp filter") : 0;
@@ -88,5 +89,5 @@ int isolation_finish(Run *run)
     /* No step can then open our descriptors through /proc/1, nor trace us. */
     if (prctl(PR_SET_DUMPABLE, 0L) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return error_errno(run, errno, "cannot protect the view's first process");
-    return load_filter(run);
+    return 0;
 }

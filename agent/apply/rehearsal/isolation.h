@@ -12,5 +12,13 @@ int isolation_fork(Run *run, pid_t *ret_pid);
 int isolation_begin(Run *run);
 /* In the parent, next: gives every user and group the same number in the child's namespace. */
 int isolation_map_accounts(Run *run, pid_t child);
-/* In the child, last. */
+/* In the child, next. */
 int isolation_finish(Run *run);
+
+typedef enum Isolation {
+    ISOLATION_OF_STEPS,
+    ISOLATION_OF_SERVICES, /* systemd hardens a service by namespaces, so these may make them. */
+} Isolation;
+
+/* Last, in each process that goes on in the view, before it starts a program. */
+int isolation_restrict(Run *run, Isolation isolation);

@@ -1,10 +1,13 @@
 /* The caller stays on the host. Its child builds the view, is isolated in it, and runs the job as process 1
- * there, which no step can kill and whose end takes every other process along. */
+ * there, which no step can kill and whose end takes every other process along. Where the view is to have a
+ * systemd, that is process 1, and the job runs beside it; see systemd.c. */
 #include "apply/rehearsal/rehearsal.h"
 
 #include "apply/rehearsal/isolation.h"
 #include "apply/rehearsal/leftovers.h"
+#include "apply/rehearsal/services.h"
 #include "apply/rehearsal/stand_in.h"
+#include "apply/rehearsal/systemd.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -24,55 +27,115 @@
 #define DOCUMENT_SIZE_MAX (1024 * MIB)
 #define NOT_ISOLATED "cannot isolate a rehearsal here, so nothing was run"
 
-/* One byte each, between the caller and the child. */
+/* What the caller and the view tell each other. */
 typedef enum Cue {
-    CUE_MAP_ACCOUNTS = 1,
-    CUE_GO,
-    CUE_REPORT, /* The document follows, to the end. The child's exit code is what `report` gave. */
-    CUE_ERROR,  /* Its message follows, to the end. */
+    CUE_NONE, /* The other side has gone. */
+    CUE_MAP_ACCOUNTS,
+    CUE_LIST_SERVICES,
+    CUE_GO,     /* The answer to either. For the second, its text is the list. */
+    CUE_REPORT, /* Its status and text are what `report` gave. */
+    CUE_ERROR,  /* Its text is the message. */
 } Cue;
+
+typedef struct Message {
+    Cue cue;
+    int status;
+    Str text; /* Its bytes follow the struct on the socket. */
+} Message;
 
 typedef struct Plan {
     Job job;
     StandInList stand_ins;
     RehearsalHooks hooks;
     const char *directory;
-    Str init_name; /* By it, the service type knows whether the host runs systemd. */
+    Str init_name;        /* By it, the service type knows whether the host runs systemd. */
+    ViewSystemd *systemd; /* Or NULL. */
 } Plan;
 
-static int give_cue(Run *run, int socket, Cue cue)
+static int tell(Run *run, int socket, Message message)
 {
-    char byte = (char)cue;
-    return io_write_all(run, socket, (Str){&byte, 1});
+    TRY(io_write_all(run, socket, (Str){.ptr = (const char *)&message, .len = sizeof message}));
+    return io_write_all(run, socket, message.text);
 }
 
-/* 0 if the other side has gone. */
-static Cue take_cue(int socket)
+static bool receive(int socket, void *bytes, size_t size)
 {
-    unsigned char byte = 0;
-    return TEMP_FAILURE_RETRY(read(socket, &byte, 1)) == 1 ? (Cue)byte : 0;
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(socket, (char *)bytes + done, size - done));
+        if (count <= 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static Message hear(Run *run, int socket)
+{
+    Message message;
+    if (!receive(socket, &message, sizeof message))
+        return (Message){.cue = CUE_NONE};
+    if (message.text.len > DOCUMENT_SIZE_MAX)
+        return (Message){.cue = CUE_ERROR, .text = STR("the rehearsal's report is larger than 1 GiB")};
+    char *text = NEW_ARRAY(run, char, message.text.len + 1);
+    message.text.ptr = text;
+    return receive(socket, text, message.text.len) ? message : (Message){.cue = CUE_NONE};
+}
+
+/* ret_answer may be NULL. */
+static int ask_caller(Run *run, int socket, Cue cue, Str *ret_answer)
+{
+    TRY(tell(run, socket, (Message){.cue = cue}));
+    Message answer = hear(run, socket);
+    if (answer.cue != CUE_GO)
+        return error_set(run, NO_POS, "the view got no answer from the host");
+    if (ret_answer)
+        *ret_answer = answer.text;
+    return 0;
 }
 
 static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeFilter *filter)
 {
-    TRY(view_enter(run, ret_view));
+    if (plan->systemd)
+        systemd_join_cgroup(run, plan->systemd);
+    TRY(view_enter(run, plan->systemd && !plan->systemd->obstacle, ret_view));
     LeftoverList sockets = leftovers_of_system(run);
     leftovers_remove(&sockets);
     leftovers_note(run, &sockets, &filter->ignored);
     TRY(stand_ins_install(run, &plan->stand_ins, &filter->ignored));
     TRY(view_seal(run, ret_view));
     TRY(isolation_begin(run));
-    TRY(give_cue(run, socket, CUE_MAP_ACCOUNTS));
-    if (take_cue(socket) != CUE_GO)
-        return error_set(run, NO_POS, "the view got no accounts");
+    TRY(ask_caller(run, socket, CUE_MAP_ACCOUNTS, NULL));
     TRY(isolation_finish(run));
-    TRY(mountinfo_note_replicas(run));
-    if (chdir(plan->directory) < 0)
-        return error_errno(run, errno, "the view lacks the working directory '%s'", plan->directory);
     prctl(PR_SET_NAME, str_c(run, str_trim(plan->init_name)));
     /* Orphans become ours, and a step that waits for a daemon to stop must not find a zombie. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    if (plan->systemd)
+        TRY(systemd_stand_by(run, plan->systemd));
+    TRY(isolation_restrict(run, ISOLATION_OF_STEPS));
+    TRY(mountinfo_note_replicas(run));
+    if (chdir(plan->directory) < 0)
+        return error_errno(run, errno, "the view lacks the working directory '%s'", plan->directory);
     return 0;
+}
+
+/* An overseer's `sees_agenda`. The context is the socket. */
+static int start_host_services(Run *run, const Agenda *agenda, void *context)
+{
+    StrList named = services_named(run, agenda->host);
+    if (!named.count)
+        return 0;
+    Str active;
+    TRY(ask_caller(run, *(int *)context, CUE_LIST_SERVICES, &active));
+    return services_start(run, &named, active);
+}
+
+static Outcome run_first(Run *run, const Plan *plan, int socket)
+{
+    Overseer overseer = {.sees_agenda = start_host_services, .context = &socket};
+    Job job = plan->job;
+    if (plan->systemd)
+        job.overseer = &overseer;
+    return job_run(run, &job);
 }
 
 static const Outcome *run_again(Run *run, const Job *job)
@@ -99,11 +162,15 @@ static int perform(Run *run, const Plan *plan, int socket, Str *ret_document)
     TRY(staged);
     if (staged)
         filter.ignored_tree = SITE_STAGING_FOLDER;
-    Rehearsal rehearsal = {.first = job_run(run, &plan->job)};
+    Rehearsal rehearsal = {.first = run_first(run, plan, socket)};
+    if (plan->systemd)
+        systemd_hide_state(run, plan->systemd, &filter);
     filter.outcome = &rehearsal.first;
     TRY(changes_find(run, &view, &filter, &rehearsal.files));
     if (!rehearsal.first.error)
         rehearsal.second = run_again(run, &plan->job);
+    if (plan->systemd)
+        TRY(systemd_check(run, plan->systemd));
     return plan->hooks.report(run, &rehearsal, plan->hooks.context, ret_document);
 }
 
@@ -114,25 +181,26 @@ __attribute__((noreturn)) static void child_main(Run *run, const Plan *plan, int
     if (status < 0)
         document = log_mask(run, error_message(run, run->error));
     fflush(NULL);
-    if (give_cue(run, socket, status < 0 ? CUE_ERROR : CUE_REPORT) < 0 ||
-        io_write_all(run, socket, document) < 0)
-        status = -1;
-    _exit(status < 0 ? 1 : status);
+    Message last = {.cue = status < 0 ? CUE_ERROR : CUE_REPORT, .status = status, .text = document};
+    _exit(tell(run, socket, last) < 0);
 }
 
-static int follow_child(Run *run, pid_t child, int socket, Str *ret_document)
+/* Answers the view until it has no more to ask, and gives its last message. */
+static int follow_child(Run *run, pid_t child, int socket, Message *ret_last)
 {
-    Cue cue = take_cue(socket);
-    if (cue == CUE_MAP_ACCOUNTS) {
-        if (isolation_map_accounts(run, child) < 0)
-            return error_wrap(run, NO_POS, NOT_ISOLATED);
-        TRY(give_cue(run, socket, CUE_GO));
-        cue = take_cue(socket);
+    for (;;) {
+        Message message = hear(run, socket), answer = {.cue = CUE_GO};
+        if (message.cue == CUE_MAP_ACCOUNTS) {
+            if (isolation_map_accounts(run, child) < 0)
+                return error_wrap(run, NO_POS, NOT_ISOLATED);
+        } else if (message.cue == CUE_LIST_SERVICES) {
+            TRY(services_list_active(run, &answer.text));
+        } else {
+            *ret_last = message;
+            return 0;
+        }
+        TRY(tell(run, socket, answer));
     }
-    if (!cue)
-        return error_set(run, NO_POS, "the rehearsal was killed before its report");
-    TRY(io_read_all(run, socket, DOCUMENT_SIZE_MAX, ret_document));
-    return cue == CUE_REPORT ? 0 : error_set(run, NO_POS, "%.*s", STR_ARG(*ret_document));
 }
 
 static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *plan)
@@ -152,10 +220,8 @@ static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *p
     return 0;
 }
 
-int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalHooks hooks, Str *ret_document)
+static int run_child(Run *run, const Plan *plan, Str *ret_document)
 {
-    Plan plan = {.hooks = hooks};
-    TRY(make_plan(run, job, stand_ins, &plan));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(run, errno, "cannot make a socket");
@@ -168,12 +234,32 @@ int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalH
         return error_wrap(run, NO_POS, NOT_ISOLATED);
     fd_close(child == 0 ? &ours : &theirs);
     if (child == 0)
-        child_main(run, &plan, theirs);
+        child_main(run, plan, theirs);
 
-    int followed = follow_child(run, child, ours, ret_document), status = 0;
-    if (followed < 0)
-        kill(child, SIGKILL);
-    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) != child || !WIFEXITED(status))
-        return followed < 0 ? -1 : error_set(run, NO_POS, "the rehearsal was killed during its report");
-    return followed < 0 ? -1 : WEXITSTATUS(status);
+    Message last;
+    int followed = follow_child(run, child, ours, &last), status = 0;
+    kill(child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    TRY(followed);
+    if (last.cue == CUE_ERROR)
+        return error_set(run, NO_POS, "%.*s", STR_ARG(last.text));
+    if (last.cue != CUE_REPORT && plan->systemd && WIFEXITED(status))
+        return error_set(run, NO_POS, "the view's systemd ended with status %d before the rehearsal's report",
+                         WEXITSTATUS(status));
+    if (last.cue != CUE_REPORT)
+        return error_set(run, NO_POS, "the rehearsal was killed before its report");
+    *ret_document = last.text;
+    return last.status;
+}
+
+int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalHooks hooks, Str *ret_document)
+{
+    Plan plan = {.hooks = hooks};
+    TRY(make_plan(run, job, stand_ins, &plan));
+    if (systemd_runs_on_host() && !stand_ins_have(&plan.stand_ins, "systemctl"))
+        TRY(systemd_prepare(run, &plan.systemd));
+    int status = run_child(run, &plan, ret_document);
+    if (plan.systemd)
+        systemd_release(run, plan.systemd);
+    return status;
 }

@@ -37,6 +37,14 @@ int stand_ins_read(Run *run, const StrList *arguments, StandInList *ret_stand_in
     return 0;
 }
 
+bool stand_ins_have(const StandInList *stand_ins, const char *program)
+{
+    FOR_EACH (stand_in, stand_ins)
+        if (str_is(path_name(str_from(stand_in->name)), program))
+            return true;
+    return false;
+}
+
 static int make_parents(Run *run, Str folder, Map *touched)
 {
     const char *path = str_c(run, folder);
@@ -84,9 +92,9 @@ int stand_ins_install(Run *run, const StandInList *stand_ins, Map *touched)
         Str name = str_from(stand_in->name);
         TRY(path_is_absolute(name) ? install(run, stand_in, path_parent(name), touched)
                                    : install_by_name(run, stand_in, touched));
-        /* The sign by which `service` steps and scripts choose systemctl. A CI container lacks it. */
-        if (str_is(path_name(name), "systemctl"))
-            TRY(make_parents(run, STR("/run/systemd/system"), touched));
     }
+    /* The sign by which `service` steps and scripts choose systemctl. A CI container lacks it. */
+    if (stand_ins_have(stand_ins, "systemctl"))
+        TRY(make_parents(run, STR("/run/systemd/system"), touched));
     return 0;
 }

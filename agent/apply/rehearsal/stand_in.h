@@ -13,5 +13,7 @@ typedef VEC(StandIn) StandInList;
 
 /* Reads each "NAME=PATH". */
 int stand_ins_read(Run *run, const StrList *arguments, StandInList *ret_stand_ins);
+/* Whether one takes the place of the program with that name, in whatever folder. */
+bool stand_ins_have(const StandInList *stand_ins, const char *program);
 /* Only inside the view: copies them into place, and adds each path that this made or changed to `touched`. */
 int stand_ins_install(Run *run, const StandInList *stand_ins, Map *touched);

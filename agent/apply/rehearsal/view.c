@@ -10,6 +10,7 @@
 #include "apply/rehearsal/view.h"
 
 #include "apply/rehearsal/mounts.h"
+#include "apply/rehearsal/systemd_boot.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -27,6 +28,7 @@
 
 #define HOST "/host"
 #define VIEW "/view"
+#define CGROUPS "/sys/fs/cgroup"
 
 /* These hold no sockets, and cannot be under an overlay. They are shown read-only. */
 #define SHOWN_TYPES "cgroup cgroup2 efivarfs exfat msdos securityfs sysfs vfat"
@@ -151,16 +153,18 @@ static int add_layer(Run *run, View *view, const HostMount *mount, const struct 
     return 0;
 }
 
-static bool is_replaced(const char *path)
+static bool is_replaced(const View *view, const char *path)
 {
     Str name = str_from(path);
+    if (view->is_for_systemd && (path_is_within(name, STR(CGROUPS)) || systemd_boot_owns(path)))
+        return true;
     return path_is_within(name, STR("/proc")) ||
            (path_is_within(name, STR("/dev")) && !path_is_within(name, STR("/dev/shm")));
 }
 
 static int add_mount(Run *run, View *view, const HostMount *mount, size_t number)
 {
-    if (is_replaced(mount->path) || is_one_of(run, mount->type, HIDDEN_TYPES))
+    if (is_replaced(view, mount->path) || is_one_of(run, mount->type, HIDDEN_TYPES))
         return 0;
     const char *source = text_format(run, HOST "%s", mount->path),
                *target = text_format(run, VIEW "%s", mount->path);
@@ -179,7 +183,19 @@ static int add_mount(Run *run, View *view, const HostMount *mount, size_t number
     return add_layer(run, view, mount, &status, number);
 }
 
-/* The nodes are the view's own, since a chmod through a bind mount would reach the host's. */
+/* The node is the view's own where we may make one. Else it is the host's, mounted read-only: that still lets
+ * it be written, but no chmod reaches the host. */
+static int make_device(Run *run, const char *name, dev_t number)
+{
+    const char *path = path_join(run, VIEW "/dev", name), *original = path_join(run, HOST "/dev", name);
+    if (mknod(path, S_IFCHR | 0666, number) == 0)
+        return 0;
+    if (errno != EPERM || mknod(path, S_IFREG, 0) < 0)
+        return error_errno(run, errno, "cannot create /dev/%s", name);
+    TRY(mount_at(run, original, path, NULL, MS_BIND, NULL));
+    return mount_at(run, NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, NULL);
+}
+
 static int make_devices(Run *run)
 {
     static const struct {
@@ -195,15 +211,32 @@ static int make_devices(Run *run)
 
     TRY(mount_at(run, "dev", VIEW "/dev", "tmpfs", MS_NOSUID, "mode=0755"));
     for (size_t i = 0; i < COUNT_OF(devices); i++)
-        if (mknod(path_join(run, VIEW "/dev", devices[i].name), S_IFCHR | 0666,
-                  makedev(devices[i].major, devices[i].minor)) < 0)
-            return error_errno(run, errno, "cannot create /dev/%s", devices[i].name);
+        TRY(make_device(run, devices[i].name, makedev(devices[i].major, devices[i].minor)));
     for (size_t i = 0; i < COUNT_OF(links); i++)
         if (symlink(links[i][1], path_join(run, VIEW "/dev", links[i][0])) < 0)
             return error_errno(run, errno, "cannot create /dev/%s", links[i][0]);
     if (mkdir(VIEW "/dev/shm", 01777) < 0 || mkdir(VIEW "/dev/pts", 0755) < 0)
         return error_errno(run, errno, "cannot fill /dev");
     return mount_at(run, "devpts", VIEW "/dev/pts", "devpts", MS_NOSUID, "newinstance,ptmxmode=0666");
+}
+
+/* /proc/sys is not its only way to the kernel, so all of it is read-only. Only systemd must write to the
+ * folders of its processes. */
+static int mount_proc(Run *run, const View *view)
+{
+    const unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
+    if (!view->is_for_systemd)
+        return mount_at(run, "proc", VIEW "/proc", "proc", MS_RDONLY | flags, NULL);
+    StrList names;
+    TRY(mount_at(run, "proc", VIEW "/proc", "proc", flags, NULL));
+    TRY(io_list_directory(run, AT_FDCWD, VIEW "/proc", &names));
+    FOR_EACH (name, &names) {
+        const char *path = path_join(run, VIEW "/proc", name->ptr);
+        int64_t pid;
+        if (!str_to_int(*name, 10, &pid) && !path_link_target(run, path).len)
+            TRY(bind_mount(run, path, path, MS_RDONLY | flags));
+    }
+    return 0;
 }
 
 /* What cannot be copied is covered, so that a step which needs it fails, and does not use what lies beneath.
@@ -220,8 +253,7 @@ static int build(Run *run, const HostMountList *mounts, View *view)
     if (chdir("/") < 0 || add_mount(run, view, &mounts->items[0], 0) < 0 || view->layers.count != 1)
         return error_wrap(run, NO_POS, "cannot lay an overlay on the root file system");
     TRY(make_devices(run));
-    /* Read-only as a whole: /proc/sys is not its only way to the kernel. */
-    TRY(mount_at(run, "proc", VIEW "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL));
+    TRY(mount_proc(run, view));
     for (size_t i = 1; i < mounts->count; i++) {
         if (add_mount(run, view, &mounts->items[i], i) == 0)
             continue;
@@ -230,13 +262,15 @@ static int build(Run *run, const HostMountList *mounts, View *view)
             return error_wrap(run, NO_POS, "%s", mounts->items[i].path);
         leave_out(run, &mounts->items[i]);
     }
+    if (view->is_for_systemd)
+        TRY(mount_at(run, "cgroup2", VIEW CGROUPS, "cgroup2", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL));
     return 0;
 }
 
-int view_enter(Run *run, View *ret_view)
+int view_enter(Run *run, bool is_for_systemd, View *ret_view)
 {
     HostMountList mounts;
-    View view = {0};
+    View view = {.is_for_systemd = is_for_systemd};
     TRY(mounts_list(run, &mounts));
     TRY(enter_stage(run));
     mode_t mask = umask(0);

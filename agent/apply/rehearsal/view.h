@@ -12,13 +12,15 @@ typedef struct Layer {
 } Layer;
 
 typedef struct View {
+    bool is_for_systemd;
     int stage_fd;
     VEC(Layer) layers;
     HostMountList read_only; /* What view_seal protects. */
 } View;
 
 /* For process 1 of a new PID namespace: builds the view in a mount namespace of its own, and makes it this
- * process's root. No writable mount of the host is then left within its reach. */
-int view_enter(Run *run, View *ret_view);
+ * process's root. No writable mount of the host is then left within its reach. A view that is for
+ * systemd shows the process's cgroup namespace, which must be its own, in place of the host's cgroups. */
+int view_enter(Run *run, bool is_for_systemd, View *ret_view);
 /* Makes read-only what is so on the host. Until then, stand-ins can be put there. */
 int view_seal(Run *run, const View *view);
