@@ -22,7 +22,7 @@ typedef struct CompileInput {
     StrList type_names;
     /* If set, a failed statement of a class is recorded here and the compile goes on, for `agent check`. */
     ErrorList *errors;
-    /* With `errors`, and nothing else to compile: a YAML type to check by itself. Or empty. */
+    /* With `errors`: a YAML type to check by itself. Or empty. */
     Str tried_type;
 } CompileInput;
 

@@ -50,5 +50,5 @@ int instances_try(Run *run, Compiler *compiler)
 bool instances_is_tried(const Scope *scope)
 {
     return scope->compiler->input->tried_type.len > 0 && scope->resource->kind == RESOURCE_DEFINED &&
-           scope->resource->declaration->scope == scope->compiler->top;
+           !scope->resource->pos.source;
 }
