@@ -38,6 +38,34 @@ static Str file_heading(Run *run, const ChangedFile *file)
     return log_clean(run, str_format(run, "%s %.*s (%s)", change_name(file), STR_ARG(file->path), sides));
 }
 
+/* A line for each group of files that are only counted. */
+static StrList group_lines(Run *run, const ChangedFileList *files)
+{
+    typedef struct Counts {
+        size_t created, changed, removed;
+    } Counts;
+    Map groups = {0};
+    FOR_EACH (file, files) {
+        if (!file->group)
+            continue;
+        Counts *counts = map_get(&groups, str_from(file->group));
+        if (!counts)
+            map_set(run, &groups, str_from(file->group), counts = NEW(run, Counts));
+        *(!file->before.kind  ? &counts->created
+          : !file->after.kind ? &counts->removed
+                              : &counts->changed) += 1;
+    }
+    StrList lines = {0};
+    FOR_EACH (group, &groups) {
+        const Counts *counts = group->value;
+        vec_push(run, &lines,
+                 str_format(run, "  %.*s: %zu created, %zu changed, %zu removed", STR_ARG(group->key),
+                            counts->created, counts->changed, counts->removed));
+    }
+    str_list_sort(&lines);
+    return lines;
+}
+
 /* Why a step of the second run is not idempotent; or NULL. */
 static const char *repetition(Run *run, const StepOutcome *step)
 {
@@ -96,11 +124,19 @@ static int print_text(Run *run, const Rehearsal *rehearsal, const RepeatList *re
 
     TRY(cli_print(run, "\nFiles:%s\n", rehearsal->files.count ? "" : " none changed"));
     FOR_EACH (file, &rehearsal->files) {
+        if (file->group)
+            continue;
         TRY(cli_print(run, "%.*s\n", STR_ARG(file_heading(run, file))));
         /* A line of a file keeps the diff's margin, so it cannot pass for one of ours. */
         for (Str rest = file->diff, line; str_cut(rest, STR("\n"), &line, &rest);)
             TRY(print_line(run, line));
     }
+
+    StrList groups = group_lines(run, &rehearsal->files);
+    if (groups.count)
+        TRY(cli_print(run, "\nFiles that came or went with packages (--json lists them):\n"));
+    FOR_EACH (line, &groups)
+        TRY(print_line(run, *line));
 
     if (repeats->count)
         TRY(cli_print(run, "\nNot idempotent:\n"));
@@ -152,7 +188,11 @@ static Str junit_document(Run *run, const Args *args, const Rehearsal *rehearsal
 
     Buf files = {.run = run}, second = {.run = run};
     FOR_EACH (file, &rehearsal->files)
-        buf_printf(&files, "%.*s\n%.*s", STR_ARG(file_heading(run, file)), STR_ARG(file->diff));
+        if (!file->group)
+            buf_printf(&files, "%.*s\n%.*s", STR_ARG(file_heading(run, file)), STR_ARG(file->diff));
+    StrList groups = group_lines(run, &rehearsal->files);
+    FOR_EACH (line, &groups)
+        buf_printf(&files, "%.*s\n", STR_ARG(*line));
     FOR_EACH (repeat, repeats)
         buf_printf(&second, "not idempotent: %s %s\n", repeat->label, repeat->reason);
     vec_push(run, &cases,

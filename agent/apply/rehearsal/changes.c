@@ -1,5 +1,6 @@
 #include "apply/rehearsal/changes.h"
 
+#include "apply/rehearsal/bulk.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
@@ -22,6 +23,7 @@ typedef struct Search {
     Run *run;
     const ChangeFilter *filter;
     Host *host;
+    Bulk bulk;
     ChangedFileList files;
     size_t diffs_size;
 } Search;
@@ -103,9 +105,11 @@ static Content content_of(int fd)
     return fd < 0 ? content_of_text(STR("")) : content_of_file(fd);
 }
 
-static int make_diff(Search *search, Run *scratch, const char *path, const int fds[2], Str *ret_diff)
+static int make_diff(Search *search, Run *scratch, const ChangedFile *file, const int fds[2], Str *ret_diff)
 {
-    if (search->diffs_size > CHANGES_DIFFS_SIZE_MAX) {
+    const char *path = file->path.ptr;
+    /* Packages leave room for the other files. */
+    if (search->diffs_size > CHANGES_DIFFS_SIZE_MAX / (file->group ? 2 : 1)) {
         *ret_diff = STR("[diff left out: there are too many]\n");
         return 0;
     }
@@ -120,10 +124,11 @@ static int make_diff(Search *search, Run *scratch, const char *path, const int f
     return 0;
 }
 
-/* Leaves *diff empty if the content is the same. A side that is not a regular file counts as empty. */
-static int compare_content(Search *search, const char *path, const Entry *entries, Str *diff)
+/* Leaves the diff empty if the content is the same. A side that is not a regular file counts as empty. */
+static int compare_content(Search *search, const Entry *entries, ChangedFile *file)
 {
     Run *run = search->run;
+    Str *diff = &file->diff;
     AUTO_CLOSE int before = -1;
     AUTO_CLOSE int after = -1;
     TRY(open_as(run, &entries[BEFORE], S_IFREG, &before));
@@ -131,7 +136,7 @@ static int compare_content(Search *search, const char *path, const Entry *entrie
 
     AUTO_RUN Run scratch = {0};
     int same = content_equal(&scratch, content_of(before), content_of(after));
-    if (same < 0 || (!same && make_diff(search, &scratch, path, (int[]){before, after}, diff) < 0))
+    if (same < 0 || (!same && make_diff(search, &scratch, file, (int[]){before, after}, diff) < 0))
         return error_set(run, NO_POS, "%s", error_message(&scratch, scratch.error).ptr);
     *diff = str_copy(run, *diff);
     search->diffs_size += diff->len;
@@ -142,7 +147,8 @@ static int compare_file(Search *search, const char *path, const Entry *entries)
 {
     Run *run = search->run;
     ChangedFile file = {str_from(path), describe(run, &entries[BEFORE]), describe(run, &entries[AFTER])};
-    TRY(compare_content(search, path, entries, &file.diff));
+    file.group = bulk_group_of(&search->bulk, path, &entries[AFTER].status);
+    TRY(compare_content(search, entries, &file));
     const struct stat *a = &entries[BEFORE].status, *b = &entries[AFTER].status;
     if (file.diff.len || a->st_mode != b->st_mode || a->st_uid != b->st_uid || a->st_gid != b->st_gid ||
         !str_equal(str_from(file.before.target), str_from(file.after.target))) {
@@ -200,6 +206,8 @@ static void close_trees(int (*fds)[N_TREES])
 
 static int compare_children(Search *search, const char *path, const Entry *entries)
 {
+    if (bulk_is_download(path))
+        return 0;
     Run *run = search->run;
     AUTO_RUN Run scratch = {0};
     CLEANUP(close_trees) int fds[N_TREES] = {-1, -1, -1};
@@ -250,6 +258,7 @@ static Host *host_of(Run *run, const Outcome *outcome)
 int changes_find(Run *run, const View *view, const ChangeFilter *filter, ChangedFileList *ret_files)
 {
     Search search = {.run = run, .filter = filter, .host = host_of(run, filter->outcome)};
+    TRY(bulk_survey(run, view, &search.bulk));
     int stage = view->stage_fd;
     FOR_EACH (layer, &view->layers)
         TRY(compare(&search, layer->path,

@@ -18,7 +18,8 @@ typedef struct FileSide {
 typedef struct ChangedFile {
     Str path;
     FileSide before, after;
-    Str diff; /* Unified; or a line that says why it is not shown; or empty. It holds no secret. */
+    Str diff;          /* Unified; or a line that says why it is not shown; or empty. It holds no secret. */
+    const char *group; /* As in bulk.h; or NULL. */
 } ChangedFile;
 
 typedef VEC(ChangedFile) ChangedFileList;

@@ -3,6 +3,7 @@
  * systemd, that is process 1, and the job runs beside it; see systemd.c. */
 #include "apply/rehearsal/rehearsal.h"
 
+#include "apply/rehearsal/fetch.h"
 #include "apply/rehearsal/isolation.h"
 #include "apply/rehearsal/leftovers.h"
 #include "apply/rehearsal/services.h"
@@ -256,6 +257,8 @@ int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalH
 {
     Plan plan = {.hooks = hooks};
     TRY(make_plan(run, job, stand_ins, &plan));
+    CLEANUP(http_relay_stop) HttpRelay relay = {0};
+    TRY(fetch_start(run, &plan.stand_ins, &relay));
     if (systemd_runs_on_host() && !stand_ins_have(&plan.stand_ins, "systemctl"))
         TRY(systemd_prepare(run, &plan.systemd));
     int status = run_child(run, &plan, ret_document);
