@@ -8,6 +8,7 @@
 #include "apply/assessment.h"
 #include "apply/reference.h"
 #include "base/io.h"
+#include "catalog/shared.h"
 #include "request/names.h"
 #include "state/requests/owed_classes.h"
 
@@ -109,22 +110,29 @@ int assessment_doubt_removed(Run *run, State *state, int64_t run_number)
     return assessment_doubt_classes(run, state, run_number, &names);
 }
 
-static void gather_activities(Assessment *assessment, const Outcome *outcome)
+static void note_activity(Assessment *assessment, Str name, const StepOutcome *step)
 {
     Run *run = assessment->run;
+    if (!map_has(&assessment->activities, name))
+        map_set(run, &assessment->activities, name, NEW(run, Activity));
+    Activity *activity = map_get(&assessment->activities, name);
+    bool has_files = resource_type(step->step.resource)->stages_writes || step->step.claims.count;
+    activity->changed |= step->status == STEP_CHANGED || step->status == STEP_FAILED;
+    activity->wrote_files |= step->status == STEP_CHANGED && has_files;
+    activity->partial |= step->status != STEP_CHANGED;
+    if (step->status == STEP_FAILED && !activity->failure)
+        activity->failure = step->error;
+}
+
+static void gather_activities(Assessment *assessment, const Outcome *outcome)
+{
     FOR_EACH (step, &outcome->steps) {
         if (step->status == STEP_UNCHANGED)
             continue;
-        Str name = str_from(shapes_class_name(run, step->step.resource));
-        if (!map_has(&assessment->activities, name))
-            map_set(run, &assessment->activities, name, NEW(run, Activity));
-        Activity *activity = map_get(&assessment->activities, name);
-        bool has_files = resource_type(step->step.resource)->stages_writes || step->step.claims.count;
-        activity->changed |= step->status == STEP_CHANGED || step->status == STEP_FAILED;
-        activity->wrote_files |= step->status == STEP_CHANGED && has_files;
-        activity->partial |= step->status != STEP_CHANGED;
-        if (step->status == STEP_FAILED && !activity->failure)
-            activity->failure = step->error;
+        Resource *resource = (Resource *)step->step.resource;
+        ResourceList declarations = shared_declarations(&resource);
+        FOR_EACH (declared, &declarations)
+            note_activity(assessment, str_from(shapes_class_name(assessment->run, *declared)), step);
     }
 }
 

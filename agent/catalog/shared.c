@@ -264,8 +264,12 @@ int shared_finish(Run *run, Catalog *catalog, Resource *resource)
         return catalog_add(run, catalog, resource);
     }
     lend_names(run, catalog, resource, first);
-    FOR_EACH (earlier, &first->shares)
-        TRY(check_agreement(run, *earlier, resource));
+    /* The first has all that the others asked for. Only a message needs the one that asked. */
+    if (check_agreement(run, first, resource) < 0) {
+        FOR_EACH (earlier, &first->shares)
+            TRY(check_agreement(run, *earlier, resource));
+        return -1;
+    }
     join(run, first, resource);
     return 0;
 }

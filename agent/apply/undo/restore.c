@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "state/files/ledger.h"
 #include "sys/batch.h"
 #include "sys/diff.h"
 #include "sys/xattrs.h"
@@ -301,9 +302,27 @@ StrList restore_steps(Run *run, const RestorePlan *plan)
     return chosen_authors(run, plan, false);
 }
 
-StrList restore_classes(Run *run, const RestorePlan *plan)
+static bool was_changed_by(const Restoration *file, const char *step)
 {
-    return chosen_authors(run, plan, true);
+    FOR_EACH (change, file->history)
+        if (strcmp(change->author.step, step) == 0)
+            return true;
+    return false;
+}
+
+int restore_classes(Run *run, State *state, const RestorePlan *plan, StrList *ret_classes)
+{
+    StrList classes = chosen_authors(run, plan, true);
+    FOR_EACH (file, &plan->files) {
+        LedgerClaims claims = {0};
+        if (file->chosen)
+            TRY(ledger_claims_on(run, state, file->path, &claims));
+        FOR_EACH (stored, &claims)
+            if (was_changed_by(file, stored->step) && !str_list_has(&classes, str_from(stored->class_name)))
+                vec_push(run, &classes, str_from(stored->class_name));
+    }
+    *ret_classes = classes;
+    return 0;
 }
 
 const char *restore_summary(Run *run, const Restoration *file)

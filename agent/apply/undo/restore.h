@@ -38,7 +38,8 @@ int restore_check_complete(Run *run, const RestorePlan *plan);
 
 /* Of the chosen files, each once. */
 StrList restore_steps(Run *run, const RestorePlan *plan);
-StrList restore_classes(Run *run, const RestorePlan *plan);
+/* With the classes that share a step with its author. */
+int restore_classes(Run *run, State *state, const RestorePlan *plan, StrList *ret_classes);
 /* "content, mode", "removed", "created". */
 const char *restore_summary(Run *run, const Restoration *file);
 /* From the content now to the old one; empty if there is none to show. */

@@ -45,7 +45,8 @@ int rollback_restore(Run *run, const Config *config, Tracker *tracker, RestorePl
 
 static int owe_and_restore(Run *run, State *state, Tracker *tracker, const Recipe *recipe, Rollback *rollback)
 {
-    StrList classes = restore_classes(run, &rollback->plan);
+    StrList classes;
+    TRY(restore_classes(run, state, &rollback->plan, &classes));
     rollback->classes = recipe_answerable(run, recipe, &classes);
     /* First, so that no kill can leave the files undone and the host called up to date. */
     if (classes.count > 0)
@@ -290,7 +291,8 @@ int rollback_run(Run *run, const RollbackOptions *options, Rollback *rollback)
                    (long long)journal.number);
     if (rollback->steps.count > 0 && !options->dry_run)
         return carry_out(run, &record, &journal, &recipe, rollback);
-    StrList classes = restore_classes(run, &rollback->plan);
+    StrList classes;
+    TRY(restore_classes(run, record.state, &rollback->plan, &classes));
     rollback->classes = recipe_answerable(run, &recipe, &classes);
     TRY(restore_narrate(run, &rollback->plan, true));
     return refresh(run, options->config, &recipe, true, rollback);

@@ -153,10 +153,12 @@ static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched,
     bool is_claimed = false;
     FOR_EACH (stored, claims)
         is_claimed |= strcmp(stored->step, touched->last_step) == 0;
+    /* A step that several classes share is the own doing of each. */
+    bool is_own = strcmp(broken->step, touched->last_step) == 0;
     claim_hide_path(run, &broken->claim);
     vec_push(run, &tracker->disturbances,
              (Disturbance){.class_name = tracker_class_of(run, tracker->state, broken),
-                           .culprit = str_from(touched->last_class),
+                           .culprit = str_from(is_own ? broken->class_name : touched->last_class),
                            .path = broken->claim.path,
                            .is_purge = touched->kind == FILE_ABSENT && !is_claimed && !touched->restored,
                            .is_restoration = touched->restored});
