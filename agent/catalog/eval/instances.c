@@ -14,19 +14,25 @@ int instances_check_nesting(Run *run, Compiler *compiler, const DeclaredType *ty
 {
     Str name = type->define->name, every_instance = str_concat(run, name, STR("[]"));
     size_t depth = 0;
-    bool repeats = false;
+    bool recurses = false, repeats = false;
 
     for (const Resource *outer = compiler->current; outer && outer->kind == RESOURCE_DEFINED;
          outer = outer->declaration->cause) {
         depth++;
+        recurses |= str_equal(outer->type, type->name);
         repeats |= str_equal(outer->type, type->name) && value_identical(outer->declaration->title, title);
     }
     /* `agent check` goes on after an error, and a type that uses itself twice doubles at each level. */
     if (depth > 0 && map_has(&compiler->lost_titles, every_instance))
         return compiler_fail_again(run, compiler, pos, name);
-    if (!repeats && depth < INSTANCES_DEPTH_MAX)
+    bool swells = recurses && title.kind == VALUE_STRING && title.string.len > INSTANCES_TITLE_MAX;
+    if (!repeats && !swells && depth < INSTANCES_DEPTH_MAX)
         return 0;
     compiler_lose(run, compiler, every_instance);
+    if (swells)
+        return error_set(run, pos,
+                         "endless recursion: the type '%.*s' uses itself with a title of more than %d bytes",
+                         STR_ARG(name), INSTANCES_TITLE_MAX);
     if (repeats)
         return error_set(run, pos, "endless recursion: the type '%.*s' uses itself with the same title",
                          STR_ARG(name));

@@ -5,6 +5,8 @@
 
 /* How deep they may be inside each other. */
 #define INSTANCES_DEPTH_MAX 100
+/* Of one that is inside another of its type. A title that doubles would fill the memory before that depth. */
+#define INSTANCES_TITLE_MAX 65536
 
 bool instances_is_yaml(const DeclaredType *type);
 /* Fails if an instance with this title, declared now, would be part of a recursion that has no end. */
