@@ -98,6 +98,9 @@ const char *bulk_group_of(const Bulk *bulk, const char *path, const struct stat 
         return NULL;
     if (is_record(name))
         return "the records of apt and dpkg";
+    if (status->st_mode &&
+        (path_is_within(name, STR("/usr/share/doc")) || path_is_within(name, STR("/usr/share/man"))))
+        return "the documentation of packages";
     if (status->st_mode)
         return map_get(&bulk->shipped, name);
     return map_has(&bulk->shipped, name) ? NULL : map_get(&bulk->dropped, name);

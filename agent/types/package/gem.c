@@ -2,6 +2,7 @@
  */
 #include "types/package/tool.h"
 #include "types/params.h"
+#include "types/rehearsed/calls.h"
 
 #include <stdlib.h>
 
@@ -118,6 +119,7 @@ static int gem_latest(Run *run, const Step *step, const Package *package, const 
     if (!versions.count) {
         error_set(run, NO_POS, "no repository offers the gem '%s', so its latest version is unknown",
                   package->name);
+        rehearsed_explain(run, step);
         Str said = str_trim(spawn_last_lines(run, result.output));
         return said.len ? error_note(run, NO_POS, "%.*s", STR_ARG(said)) : -1;
     }

@@ -6,6 +6,7 @@
 #include "types/package/need.h"
 #include "types/package/tool.h"
 #include "types/params.h"
+#include "types/rehearsed/calls.h"
 
 #include <ctype.h>
 
@@ -129,6 +130,7 @@ static int ask_index(Run *run, const Step *step, const Package *package, Str *re
             return 0;
     }
     spawn_fail(run, &command, &result, NULL);
+    rehearsed_explain(run, step);
     return error_wrap(run, NO_POS, "the latest version of '%s' is unknown", package->name);
 }
 

@@ -1,5 +1,5 @@
 /* apt is told to use a script of ours as its method. The script only writes its pid to a FIFO, and then waits
- * for apt to end it. The gate, a fork of the agent, reads that pid, opens the script's stdin and stdout
+ * to be ended. The gate, a fork of the agent, reads that pid, opens the script's stdin and stdout
  * through /proc, and speaks to apt in its place. So no program in the view ever holds a way to the relay.
  *
  * What must stay true:
@@ -23,7 +23,7 @@
 /* The view's /dev is its own, and is not compared with the host's. */
 #define FOLDER_PATTERN "/dev/apt-XXXXXX"
 /* The subshell leaves the script's own stdout in place. Nobody ever opens `never` for writing. */
-#define SCRIPT "#!/bin/sh\n(echo $$ >\"${0%/*}/calls\") && : 3<\"${0%/*}/never\"\n"
+#define SCRIPT "#!/bin/sh\nexec 2>/dev/null\n(echo $$ >\"${0%/*}/calls\") && : 3<\"${0%/*}/never\"\n"
 
 typedef struct Gate {
     const char *folder, *script, *calls, *never;
@@ -72,13 +72,21 @@ static bool is_started_by_call(Run *run, const Gate *gate, pid_t method)
     return str_is(process_file(run, pid, "comm"), "step-keeper\n");
 }
 
+static bool is_script(Run *run, const Gate *gate, pid_t pid)
+{
+    return str_contains(process_file(run, pid, "cmdline"), str_from(gate->script));
+}
+
 static void serve(Run *run, const Gate *gate, pid_t method)
 {
-    if (!str_contains(process_file(run, method, "cmdline"), str_from(gate->script)))
+    if (!is_script(run, gate, method))
         return;
     AUTO_CLOSE int from_apt = open(text_format(run, "/proc/%d/fd/0", method), O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int to_apt = open(text_format(run, "/proc/%d/fd/1", method), O_WRONLY | O_CLOEXEC);
-    if (!is_started_by_call(run, gate, method) || method_serve(run, from_apt, to_apt) < 0)
+    if (is_started_by_call(run, gate, method) && method_serve(run, from_apt, to_apt) < 0)
+        error_take(run); /* apt reports that its method has died. */
+    /* apt waits for the script, and a shell can miss the SIGINT that apt sends it. */
+    if (is_script(run, gate, method))
         kill(method, SIGKILL);
 }
 

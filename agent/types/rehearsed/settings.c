@@ -169,6 +169,8 @@ int apt_settings_route(Run *run, const AptSettings *settings, Str url, Str proxy
     int64_t timeout_s;
     if (!str_to_int(str_from(find_option(run, settings, url, "Timeout")), 10, &timeout_s) || timeout_s < 0)
         timeout_s = DEFAULT_TIMEOUT_S;
+    if (url_is_https(url) && find_tls_option(run, settings, url, "CrlFile"))
+        return error_set(run, NO_POS, "a rehearsal cannot follow apt's setting CrlFile");
     const char *authorities = find_tls_option(run, settings, url, "CaInfo");
     bool trusts_anybody = is_off(run, find_tls_option(run, settings, url, "Verify-Peer"));
     request->settings = (HttpSettings){
