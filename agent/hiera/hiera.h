@@ -111,6 +111,7 @@ typedef struct HieraFile {
     const HieraBackend *backend; /* That of the first level to name it. */
     bool secret;
     const char *data_directory; /* The `datadir` of its level. */
+    const struct Level *glob;   /* The first level to name it, if that has globs or mapped paths; or NULL. */
     const YamlNode *root;       /* A map; NULL if the file is empty or unreadable. */
     YamlDoubtList doubts;
     const Error *error; /* Why it cannot be read; or NULL. */

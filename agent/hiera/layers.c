@@ -163,12 +163,19 @@ int layers_list_site_files(Run *run, Hiera *hiera, Variables variables, DataFile
 {
     Interpolation interpolation = {.variables = variables, .facts = hiera->options.facts};
     Layer *layers[] = {&hiera->site, &hiera->environment};
+    Map named = {0};
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         FOR_EACH (level, &layers[i]->hierarchy.levels) {
             DataFileList list;
+            bool is_glob = level->kind == LEVEL_GLOBS || level->kind == LEVEL_MAPPED_PATHS;
             TRY(data_files_of_level(run, &hiera->files, level, &interpolation, &list));
-            FOR_EACH (file, &list)
+            FOR_EACH (file, &list) {
+                Str path = str_from((*file)->file.path);
+                if (!map_has(&named, path))
+                    (*file)->file.glob = is_glob ? level : NULL;
+                map_set(run, &named, path, *file);
                 vec_push(run, all, *file);
+            }
         }
     }
     return 0;

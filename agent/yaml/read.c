@@ -322,9 +322,11 @@ static void reader_done(Reader *reader)
     yaml_parser_delete(&reader->parser);
 }
 
-int yaml_read(Run *run, const Source *source, YamlDoubtList *doubts, const YamlNode **ret_root)
+static int read_document(Run *run, const Source *source, bool has_types, YamlDoubtList *doubts,
+                         const YamlNode **ret_root)
 {
-    CLEANUP(reader_done) Reader reader = {run, source, .builder = {.run = run, .doubts = doubts}};
+    CLEANUP(reader_done)
+    Reader reader = {run, source, .builder = {.run = run, .doubts = doubts, .has_types = has_types}};
     TRY(check_directives(run, source));
     if (!yaml_parser_initialize(&reader.parser))
         return refuse_syntax(&reader);
@@ -340,4 +342,20 @@ int yaml_read(Run *run, const Source *source, YamlDoubtList *doubts, const YamlN
         doubt_the_rest(&reader);
     *ret_root = reader.builder.root;
     return 0;
+}
+
+/* Only its content tells whether YAML_TYPES_KEY holds data or types, which are read by the rules of classes.
+ */
+int yaml_read(Run *run, const Source *source, YamlDoubtList *doubts, const YamlNode **ret_root)
+{
+    size_t earlier_doubts = doubts ? doubts->count : 0;
+    const YamlNode *root;
+    TRY(read_document(run, source, false, doubts, &root));
+    if (!yaml_find_definitions(root, YAML_TYPES_KEY)) {
+        *ret_root = root;
+        return 0;
+    }
+    if (doubts)
+        doubts->count = earlier_doubts;
+    return read_document(run, source, true, doubts, ret_root);
 }
