@@ -37,6 +37,8 @@ def test_services_work_in_the_view_and_the_host_is_untouched(site, systemd):
         [[ $user -gt 60000 && $may_write == False && -d /run/web && $(hostname) == renamed ]]
         [[ ! -e /run/old.pid && ! -e /run/database ]]
         [[ $(systemctl is-enabled database) == enabled && $(systemctl is-active database) == inactive ]]
+        logger hello
+        [[ -L /dev/log ]]
         # What a service, which may make namespaces, can reach of the host's kernel.
         systemctl start probe
         touch /etc/looked
@@ -125,7 +127,10 @@ up api
 def test_systemd_boots_only_when_it_is_spoken_to(site, systemd):
     site.write("record", '#!/bin/sh\necho "$*" >>/run/calls\n', mode=0o755)
     site.write("postinst", "#!/bin/sh\nsystemctl start api || true\n", mode=0o755)
-    site.write("plain.pp", "exec { '/bin/grep -qv agent-rehearsal.target /proc/1/cmdline': }")
+    site.write("plain.pp", """
+        exec { '/usr/bin/logger hello && /usr/bin/systemd-cat seq 100000': }
+        -> exec { '/bin/grep -qv agent-rehearsal.target /proc/1/cmdline': }
+        """)
     site.write("script.pp", f"exec {{ '{site.root}/postinst': }} -> exec {{ '/bin/ls /run/api': }}")
     site.write("ignoring.pp", f"exec {{ '{site.root}/postinst': }}")
     site.write("service.pp", "file { '/etc/api.conf': content => '' } ~> service { 'api': ensure => running }")

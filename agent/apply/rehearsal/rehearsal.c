@@ -6,6 +6,7 @@
 #include "apply/rehearsal/fetch.h"
 #include "apply/rehearsal/isolation.h"
 #include "apply/rehearsal/leftovers.h"
+#include "apply/rehearsal/log_drain.h"
 #include "apply/rehearsal/services.h"
 #include "apply/rehearsal/stand_in.h"
 #include "apply/rehearsal/systemd.h"
@@ -113,6 +114,7 @@ static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeF
     if (plan->systemd)
         TRY(systemd_stand_by(run, plan->systemd));
     TRY(isolation_restrict(run, ISOLATION_OF_STEPS));
+    TRY(log_drain_start(run, &filter->ignored));
     TRY(mountinfo_note_replicas(run));
     if (chdir(plan->directory) < 0)
         return error_errno(run, errno, "the view lacks the working directory '%s'", plan->directory);

@@ -10,6 +10,7 @@
 #include "apply/rehearsal/systemd.h"
 
 #include "apply/rehearsal/isolation.h"
+#include "apply/rehearsal/log_drain.h"
 #include "apply/rehearsal/relay.h"
 #include "apply/rehearsal/systemd_boot.h"
 #include "base/io.h"
@@ -36,7 +37,6 @@ typedef struct Boot {
 static const RelaySocket sockets[] = {
     {.path = MANAGER_SOCKET, .mode = 0700},
     {.path = "/run/dbus/system_bus_socket", .mode = 0666},
-    {.path = "/run/systemd/journal/stdout", .mode = 0666},
 };
 
 bool systemd_runs_on_host(void)
@@ -101,6 +101,7 @@ static int become_systemd(Run *run, const ViewSystemd *systemd, Relay *relay)
     leftovers_remove(&systemd->stale);
     TRY(systemd_boot_prepare(run));
     relay_make_way(relay);
+    unlink(LOG_DRAIN_SYSLOG);
     pid_t usher = fork();
     if (usher < 0)
         return error_errno(run, errno, "cannot start a process");

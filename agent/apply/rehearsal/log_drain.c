@@ -1,0 +1,70 @@
+#include "apply/rehearsal/log_drain.h"
+
+#include "base/io.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define JOURNAL_FOLDER "/run/systemd/journal"
+#define JOURNAL_STREAMS JOURNAL_FOLDER "/stdout"
+
+static int bind_at(Run *run, int fd, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    if (bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 || chmod(path, 0666) < 0)
+        return error_errno(run, errno, "cannot listen at '%s'", path);
+    return 0;
+}
+
+__attribute__((noreturn)) static void drain(int fd)
+{
+    char bytes[4 * KIB];
+    while (read(fd, bytes, sizeof bytes) > 0)
+        continue;
+    _exit(0);
+}
+
+/* It keeps no descriptor but these two. A `streams` that does not listen is passed over. */
+__attribute__((noreturn)) static void drain_main(int datagrams, int streams, bool has_streams)
+{
+    if (setsid() < 0 || dup2(datagrams, 0) < 0 || dup2(streams, 1) < 0 || fd_close_from(2) < 0)
+        _exit(1);
+    struct pollfd watched[] = {{.fd = 0, .events = POLLIN}, {.fd = has_streams ? 1 : -1, .events = POLLIN}};
+    while (poll(watched, COUNT_OF(watched), -1) > 0) {
+        char byte;
+        if (watched[0].revents)
+            recv(0, &byte, 1, MSG_DONTWAIT);
+        AUTO_CLOSE int client = watched[1].revents ? accept4(1, NULL, NULL, SOCK_CLOEXEC) : -1;
+        if (client >= 0 && fork() == 0)
+            drain(client);
+    }
+    _exit(1);
+}
+
+int log_drain_start(Run *run, Map *made)
+{
+    if (!io_is_directory("/run/systemd/system"))
+        return 0;
+    AUTO_CLOSE int datagrams = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    AUTO_CLOSE int streams = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (datagrams < 0 || streams < 0)
+        return error_errno(run, errno, "cannot make a socket");
+    TRY(bind_at(run, datagrams, LOG_DRAIN_SYSLOG));
+    bool has_streams = access(JOURNAL_FOLDER, W_OK) == 0;
+    if (has_streams) {
+        TRY(bind_at(run, streams, JOURNAL_STREAMS));
+        map_set(run, made, STR(JOURNAL_STREAMS), NULL);
+        if (listen(streams, SOMAXCONN) < 0)
+            return error_errno(run, errno, "cannot listen at '%s'", JOURNAL_STREAMS);
+    }
+    pid_t pid = fork();
+    if (pid == 0)
+        drain_main(datagrams, streams, has_streams);
+    return pid < 0 ? error_errno(run, errno, "cannot start a process") : 0;
+}
