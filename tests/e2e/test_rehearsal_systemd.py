@@ -62,7 +62,8 @@ def test_services_work_in_the_view_and_the_host_is_untouched(site, systemd):
             [Install]\\nWantedBy=sockets.target\\n";
           "$etc/web.service": content => "[Unit]\\nWants=network-online.target\\nAfter=network-online.target
             [Service]\\nExecStart=/usr/bin/python3 -IS /usr/local/bin/serve.py\\nDynamicUser=yes\\nPrivateTmp=yes
-            ProtectSystem=strict\\nPrivateDevices=yes\\nRuntimeDirectory=web\\nOOMScoreAdjust=100\\n";
+            ProtectSystem=strict\\nPrivateDevices=yes\\nRuntimeDirectory=web\\nOOMScoreAdjust=100
+            ProtectKernelTunables=yes\\nProtectControlGroups=yes\\nProtectProc=invisible\\n";
           "$etc/tidy.timer": content => "[Timer]\\nOnCalendar=2099-01-01\\nPersistent=true\\nUnit=database.service\\n";
         }
         -> service { 'web.socket': ensure => running, enable => true; 'tidy.timer': ensure => running }

@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <glob.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -112,13 +113,28 @@ static int write_unit_file(Run *run, const char *name, const char *text)
 static int amend_units(Run *run, const char *const *units, size_t count, const char *text)
 {
     for (size_t i = 0; i < count; i++)
-        TRY(write_unit_file(run, text_format(run, "%s.d/agent-rehearsal.conf", units[i]), text));
+        TRY(write_unit_file(run, text_format(run, "%s.d/zz-agent-rehearsal.conf", units[i]), text));
     return 0;
 }
 
 static const char *find_program(void)
 {
     return io_exists("/usr/lib/systemd/systemd") ? "/usr/lib/systemd/systemd" : "/lib/systemd/systemd";
+}
+
+/* Some settings give a service a /proc of its own, which the kernel refuses in the view. A newer
+ * systemd then makes do with the view's. One up to version 247 fails the service, so it is spared those
+ * settings. */
+static int spare_new_proc(Run *run)
+{
+    glob_t libraries;
+    bool is_old = glob("/lib/systemd/libsystemd-shared-24[0-7].so", 0, NULL, &libraries) == 0;
+    globfree(&libraries);
+    if (!is_old)
+        return 0;
+    return amend_units(run, (const char *[]){"service"}, 1,
+                       "[Service]\nProtectProc=default\nProcSubset=all\nProtectKernelTunables=no\n"
+                       "ProtectControlGroups=no\n");
 }
 
 int systemd_boot_prepare(Run *run)
@@ -130,6 +146,7 @@ int systemd_boot_prepare(Run *run)
     if (mount(NULL, "/", NULL, MS_REC | MS_SHARED, NULL) < 0)
         return error_errno(run, errno, "cannot share the view's mounts with its services");
     TRY(clear_state(run));
+    TRY(spare_new_proc(run));
     TRY(write_unit_file(run, BOOT_TARGET, "[Unit]\nDefaultDependencies=no\n"));
     TRY(amend_units(run, stages, COUNT_OF(stages), "[Unit]\nRefuseManualStart=no\nStopWhenUnneeded=no\n"));
     return amend_units(run, network_waiters, COUNT_OF(network_waiters),
