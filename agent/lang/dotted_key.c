@@ -51,6 +51,25 @@ int dotted_key_parse(Run *run, Str text, DottedKey *ret_key)
     return 0;
 }
 
+int dotted_key_split(Run *run, Str text, Array *ret_segments)
+{
+    Array segments = {0};
+    for (Str rest = text;; rest = str_skip(rest, 1)) {
+        Str segment;
+        bool quoted;
+        int64_t index;
+        if (!take_segment(&rest, &segment, &quoted))
+            return error_set(run, NO_POS, "syntax error in the key '%.*s'", STR_ARG(text));
+        bool is_integer = !quoted && str_to_int(segment, 10, &index) &&
+                          str_equal(segment, str_format(run, "%lld", (long long)index));
+        vec_push(run, &segments, is_integer ? value_integer(index) : value_string(segment));
+        if (rest.len == 0)
+            break;
+    }
+    *ret_segments = segments;
+    return 0;
+}
+
 int dotted_key_dig(Run *run, const DottedKey *key, Value root, Value *ret_value)
 {
     const Value *value = &root;

@@ -183,3 +183,8 @@ void text_edit_claim_setting(Run *run, Step *step, const TextEdit *edit, const I
 {
     claim_select_setting(run, add_claim(run, step, edit), syntax, section, key, edit->after);
 }
+
+void text_edit_claim_key(Run *run, Step *step, const TextEdit *edit, const DataKey *key, const Value *value)
+{
+    claim_select_key(run, add_claim(run, step, edit), key, value);
+}

@@ -7,6 +7,7 @@
 #include "sys/lines.h"
 #include "sys/writer.h"
 #include "types/type.h"
+#include "yaml/edit/key.h"
 
 #define TEXT_EDIT_SIZE_MAX BASIS_SIZE_MAX
 
@@ -56,3 +57,5 @@ void text_edit_claim_no_line(Run *run, Step *step, const TextEdit *edit, Str lin
 void text_edit_claim_host(Run *run, Step *step, const TextEdit *edit, Str name, HostsFamily family, Str line);
 void text_edit_claim_setting(Run *run, Step *step, const TextEdit *edit, const IniSyntax *syntax, Str section,
                              Str key);
+/* `value` is NULL for a key that is absent. */
+void text_edit_claim_key(Run *run, Step *step, const TextEdit *edit, const DataKey *key, const Value *value);

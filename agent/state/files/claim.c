@@ -6,6 +6,8 @@
 #include "sys/accounts.h"
 #include "sys/lines.h"
 #include "sys/mode.h"
+#include "yaml/edit/edit.h"
+#include "yaml/edit/meaning.h"
 
 #include <sodium.h>
 
@@ -124,6 +126,40 @@ void claim_select_host(Run *run, Claim *claim, Str name, HostsFamily family, Str
     claim->digest = digest_of_presence(line.len > 0);
 }
 
+static const Digest key_unreadable = {{2}};
+
+static Digest digest_of_meaning(Run *run, const Value *value)
+{
+    return value ? digest_of_text(meaning_canonical(run, *value)) : digest_of_presence(false);
+}
+
+static Digest observe_key(Run *run, const Claim *claim, Str text)
+{
+    DataKey key = data_key_unpack(run, claim->selector);
+    Value value;
+    int found = data_get(run, &(Source){.path = claim->path}, text, &key, &value);
+    if (found >= 0)
+        return digest_of_meaning(run, found ? &value : NULL);
+    error_take(run);
+    return key_unreadable;
+}
+
+void claim_select_key(Run *run, Claim *claim, const DataKey *key, const Value *value)
+{
+    claim->aspects = CLAIM_KEY;
+    claim->selector = data_key_pack(run, key);
+    claim->digest = digest_of_meaning(run, value);
+}
+
+static Str key_difference(Run *run, const Claim *claim, const Claim *observed)
+{
+    DataKey key = data_key_unpack(run, claim->selector);
+    const char *name = data_key_text(run, &key, key.segments.count);
+    if (digest_equal(&observed->digest, &key_unreadable))
+        return str_format(run, "setting %s cannot be read as %s", name, data_format_name(key.format));
+    return str_format(run, "setting %s changed", name);
+}
+
 static int observe_content(Run *run, const FileState *state, int fd, Claim *claim)
 {
     Content content = fd >= 0 ? content_of_file(fd) : content_of_text(str_from(state->target));
@@ -137,6 +173,7 @@ static int observe_content(Run *run, const FileState *state, int fd, Claim *clai
         return error_errno(run, scratch.error->errnum, "cannot read");
     claim->digest = claim->aspects & CLAIM_LINE   ? observe_line(claim, text)
                     : claim->aspects & CLAIM_HOST ? observe_host(&scratch, claim, text)
+                    : claim->aspects & CLAIM_KEY  ? observe_key(&scratch, claim, text)
                                                   : observe_setting(&scratch, claim, text);
     return 0;
 }
@@ -187,6 +224,8 @@ static Str content_difference(Run *run, const Claim *claim, const Claim *observe
     if (claim->aspects & (CLAIM_LINE | CLAIM_HOST))
         return digest_equal(&claim->digest, &absent) ? STR("a line that was removed is back")
                                                      : STR("a managed line is missing");
+    if (claim->aspects & CLAIM_KEY)
+        return key_difference(run, claim, observed);
     if (claim->aspects & CLAIM_CONTENT)
         return claim->kind == FILE_LINK ? STR("target changed") : STR("content changed");
     str_cut(claim->selector, field_end, &section, &rest);

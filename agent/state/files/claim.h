@@ -4,6 +4,7 @@
 #include "sys/hosts.h"
 #include "sys/ini.h"
 #include "sys/writer.h"
+#include "yaml/edit/key.h"
 
 typedef enum ClaimAspect {
     CLAIM_KIND = 1 << 0, /* Without it, anything but absence will do. */
@@ -15,7 +16,8 @@ typedef enum ClaimAspect {
     CLAIM_LINE = 1 << 5,    /* Whether one line is there. */
     CLAIM_SETTING = 1 << 6, /* The values of one INI key. */
     CLAIM_HOST = 1 << 9,    /* Whether an entry of a hosts file is there, and is the one that counts. */
-    CLAIM_DIGESTS = CLAIM_CONTENT | CLAIM_LINE | CLAIM_SETTING | CLAIM_HOST,
+    CLAIM_KEY = 1 << 10, /* What one key of a YAML or JSON file means. A release without it finds no drift. */
+    CLAIM_DIGESTS = CLAIM_CONTENT | CLAIM_LINE | CLAIM_SETTING | CLAIM_HOST | CLAIM_KEY,
     CLAIM_OPTIONAL = 1 << 7,    /* It may be absent. */
     CLAIM_SECRET_PATH = 1 << 8, /* Its path holds a secret. See claim_hide_path. */
 } ClaimAspect;
@@ -38,6 +40,8 @@ void claim_select_line(Run *run, Claim *claim, Str line, bool present);
 /* `line` is empty for an entry that is absent. */
 void claim_select_host(Run *run, Claim *claim, Str name, HostsFamily family, Str line);
 void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str section, Str key, Str text);
+/* `value` is NULL for a key that is absent. */
+void claim_select_key(Run *run, Claim *claim, const DataKey *key, const Value *value);
 
 /* If its path holds a secret, makes all of the path a secret of `run`, which does not know the site's. */
 void claim_hide_path(Run *run, const Claim *claim);
