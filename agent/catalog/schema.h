@@ -28,6 +28,7 @@ typedef enum ParamFlags {
     PARAM_EARLY = 1 << 7,     /* Other steps go by it, so it must be known before the first. */
     PARAM_IGNORED = 1 << 8,   /* Puppet accepts it on Linux and does nothing with it, and so do we. */
     PARAM_DATA = 1 << 12,     /* Data of any type, which keeps it. In YAML, null is a value too. */
+    PARAM_SOURCE = 1 << 15,   /* Files to copy, which a YAML step may name by relative paths. */
 } ParamFlags;
 
 typedef struct ParamSpec {
