@@ -177,8 +177,10 @@ static int add_types(Run *run, Page *page)
                              (*type)->schema.name);
     for (size_t i = 0; i < n_type_entries; i++) {
         const TypeSchema *schema = find_schema(&types, type_entries[i].type);
-        if (schema)
-            add_type(page, &type_entries[i], schema);
+        if (!schema)
+            return error_set(run, NO_POS, ENTRIES_FILE " has an entry for '%s', which is no built-in type",
+                             type_entries[i].type);
+        add_type(page, &type_entries[i], schema);
     }
     add_type(page, &metaparameters_entry, &metaparameters);
     return 0;
