@@ -6,6 +6,7 @@
 #include "catalog/eval/parameters.h"
 #include "catalog/order/yaml_steps.h"
 #include "catalog/puppet_conf.h"
+#include "catalog/shared.h"
 
 static bool is_relationship(Str name)
 {
@@ -148,6 +149,13 @@ static bool postpones_deferred(const Compiler *compiler)
            !puppet_conf_is_on(compiler->site->conf.values, "preprocess_deferred");
 }
 
+static bool null_is_a_value(const Resource *resource, Str name)
+{
+    const ParamSpec *spec =
+        resource->from_yaml && resource->schema ? schema_param(resource->schema, name) : NULL;
+    return spec && spec->flags & PARAM_DATA;
+}
+
 static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)
 {
     Attribute *written = resource->attributes.items;
@@ -166,7 +174,7 @@ static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)
         if (resource->kind == RESOURCE_PLAIN && value_holds(attribute.value, VALUE_DEFERRED) &&
             postpones_deferred(compiler))
             vec_push(run, &resource->postponed, attribute);
-        else if (attribute.value.kind != VALUE_UNDEF)
+        else if (attribute.value.kind != VALUE_UNDEF || null_is_a_value(resource, attribute.name))
             resource_set(run, resource, attribute.name, flatten_references(run, attribute.value),
                          attribute.pos);
     }
@@ -194,7 +202,7 @@ static int copy_real_resources(Run *run, Compiler *compiler, Catalog *catalog)
         resource->waits = resource->postponed.count > 0;
         if (resource->waits)
             catalog->compiler = compiler;
-        if (catalog_add(run, catalog, resource) < 0)
+        if (shared_finish(run, catalog, resource) < 0)
             TRY(compiler_recover(run, compiler, resource));
     }
     return 0;

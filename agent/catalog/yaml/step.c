@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/yaml/text.h"
+#include "catalog/yaml/words.h"
 
 static const char *const modifiers[] = {"when", "for_each", "sandbox"};
 
@@ -77,16 +78,26 @@ static int evaluate_collection(Run *run, Scope *scope, const Node *node, Value *
     return 0;
 }
 
-static int read_collection(Run *run, Compiler *compiler, const YamlNode *for_each, const Node **ret_node)
+static int read_collection(Run *run, Scope *scope, const YamlNode *for_each, const Node **ret_node)
 {
     const Node *expression;
     if (for_each->kind == YAML_KIND_SCALAR) {
         TRY(yaml_parse_expression(run, for_each, "'for_each'", &expression));
+        TRY(yaml_words_check_value(run, scope, "'for_each'", for_each->pos, expression));
     } else {
-        TRY(yaml_text_check_syntax(run, compiler, for_each));
+        TRY(yaml_text_check_syntax(run, scope->compiler, for_each));
         expression = yaml_parameter_node(run, STR("item"), NULL, for_each);
     }
     *ret_node = yaml_embed(run, for_each->pos, evaluate_collection, expression);
+    return 0;
+}
+
+static int read_test(Run *run, Scope *scope, const YamlNode *when, const Node **ret_test)
+{
+    const Node *test;
+    TRY(yaml_step_read_condition(run, when, &test));
+    TRY(yaml_words_check_test(run, scope, "'when'", when->pos, test));
+    *ret_test = test;
     return 0;
 }
 
@@ -140,10 +151,9 @@ static int read_step(Run *run, StepReader *reader, const Node **ret_block)
     const YamlNode *when = yaml_get(reader->yaml, "when"), *for_each = yaml_get(reader->yaml, "for_each");
     const Node *test = NULL, *collection = NULL, *resource;
     if (when)
-        TRY(yaml_step_recover(run, reader, yaml_step_read_condition(run, when, &test)));
+        TRY(yaml_step_recover(run, reader, read_test(run, reader->scope, when, &test)));
     if (for_each)
-        TRY(yaml_step_recover(run, reader,
-                              read_collection(run, reader->scope->compiler, for_each, &collection)));
+        TRY(yaml_step_recover(run, reader, read_collection(run, reader->scope, for_each, &collection)));
     TRY(yaml_step_read_resource(run, reader, &resource));
     int is_sound = check_expressions(run, reader);
     TRY(is_sound);

@@ -1,11 +1,8 @@
 /* A step's `template`. */
 #include "catalog/yaml/reader.h"
 
-#include "base/io.h"
-#include "base/path.h"
 #include "catalog/eval/embedded.h"
-#include "lang/modules.h"
-#include "sys/inputs.h"
+#include "catalog/yaml/search.h"
 
 typedef struct TemplateUse {
     const ClassText *class;
@@ -20,20 +17,10 @@ static int find_template(Run *run, Site *site, const TemplateUse *use, Str name,
     if (name.len == 0 || str_has_nul(name))
         return error_set(run, pos, "'template' must name a file");
 
-    StrList tried = {0};
-    const char *path = NULL;
-    for (size_t i = 0; i < use->class->template_folders.count && !path; i++) {
-        const char *candidate = path_join(run, use->class->template_folders.items[i], str_c(run, name));
-        path = inputs_exists(run, candidate) ? candidate : NULL;
-        vec_push(run, &tried, str_from(use->class->template_folders.items[i]));
-    }
+    FileSearch search = {.folders = &use->class->folders, .subfolder = "templates", .noun = "template"};
+    const char *path = yaml_search(run, site, &search, name);
     if (!path)
-        path = modules_resolve(run, site->modules, "templates", name);
-    if (!path && path_is_absolute(name))
-        return error_set(run, pos, "the template '%.*s' does not exist", STR_ARG(name));
-    if (!path)
-        return error_set(run, pos, "cannot find the template '%.*s' in %s, or in a module", STR_ARG(name),
-                         str_c(run, str_join(run, &tried, STR(", "))));
+        return yaml_search_refuse(run, &search, name, pos);
     *ret_path = path;
     return 0;
 }

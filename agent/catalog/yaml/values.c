@@ -202,6 +202,8 @@ static bool is_choice(Run *run, const ParamSpec *spec, Str text)
 
 static Typing typing_of(Run *run, const ParamSpec *spec, const YamlNode *node)
 {
+    if (spec->flags & PARAM_DATA)
+        return TYPING_SWITCHES;
     switch (spec->kind) {
     case PARAM_BOOLEAN:
         return TYPING_SWITCHES;

@@ -5,6 +5,7 @@
 #include "types/exec/commands.h"
 #include "types/exec/questions.h"
 #include "types/params.h"
+#include "types/rehearsed/calls.h"
 
 #include <poll.h>
 #include <string.h>
@@ -208,7 +209,7 @@ static int try_command(Run *run, const Step *step, Command command, const StrLis
             command.progress =
                 text_format(run, "%s: try %lld of %lld", subject, (long long)try, (long long)tries);
         log_debug(run, "%s: running %s", command.progress, spawn_label(run, &command));
-        TRY(spawn_run(run, &command, ret_result));
+        TRY(rehearsed_run_command(run, step, &command, ret_result));
         if (try == tries || is_success(accepted, ret_result) || ret_result->exit_code == 127)
             return 0;
         run_done(memory);
