@@ -300,7 +300,7 @@ static int compile_and_apply(Run *run, Running *running)
         return running->conf ? apply_between_commands(run, running) : apply(run, running, running->agenda);
     running->agenda = NULL;
     bool may_fall_back = run->error->unsupported && running->job->config->puppet_fallback &&
-                         !running->only_removes && !overseer;
+                         !running->only_removes && !(overseer && overseer->sees_turn);
     return may_fall_back ? hand_to_puppet(run, running) : -1;
 }
 

@@ -235,6 +235,7 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .personality = given->personality,
         .shipped_directory = io_exists(site->config->paths.platform_conf) ? SITE_SHIPPED_DATA : NULL,
         .keys_directory = keys_folder(run, site->config),
+        .path_values = given->path_values,
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
         .environment_config = given->hieradata || !folder ? NULL : path_join(run, folder, "hiera.yaml"),

@@ -34,6 +34,7 @@ typedef struct SiteOptions {
     const char *personality;
     const char *labels; /* "key=value,key=value", in place of all those of agent.conf. */
     SiteCaller caller;
+    const Hash *path_values; /* As in HieraOptions. */
     TextList module_path;
     const char *facts_file; /* Replaces all gathering of facts. */
     Facts *facts_lender;    /* Resolves modules' facts in this site's place. It must outlive the run. */
@@ -61,6 +62,7 @@ typedef struct Site {
     const char *folder; /* Where the files of `options.site` are; NULL if it is on no site. */
     const char *environment;
     const char *manifest;          /* The environment's own, which need not exist; or NULL. */
+    bool names_host;               /* An expression has read a variable that holds the host's name. */
     Classification classification; /* Empty without a classifier. */
 } Site;
 

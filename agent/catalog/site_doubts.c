@@ -1,23 +1,21 @@
 #include "catalog/site_doubts.h"
 
 #include "facts/facts.h"
+#include "hiera/doubts.h"
 #include "hiera/host_paths.h"
 
 #define NO_EFFECT "has no effect on which data is read"
 
 typedef struct Doubting {
     const Site *site;
-    LogLevel level;
     PathVariables variables;
     HieraFileList files;
+    YamlDoubtList *found;
 } Doubting;
 
-static void tell(Run *run, const Doubting *doubting, SourcePos pos, const char *text)
+static void add(Run *run, const Doubting *doubting, const char *text)
 {
-    if (doubting->level == LOG_AT_WARNING)
-        log_warning_at(run, pos, "%s", text);
-    else
-        log_text(run, doubting->level, error_line(run, &(Error){.pos = pos, .message = text}));
+    vec_push(run, doubting->found, (YamlDoubt){.text = text});
 }
 
 /* Then a class or a value may be what the option is for. */
@@ -60,10 +58,10 @@ static void doubt_host(Run *run, const Doubting *doubting, const char *host)
 {
     const PathVariable *deaf;
     if (!is_followed(run, doubting, TRAIT_NAME, host, &deaf) && deaf)
-        tell(run, doubting, NO_POS,
-             text_format(run,
-                         "--host " NO_EFFECT ": %%{%.*s} is a fact; in hiera.yaml, write %%{this_host.name}",
-                         STR_ARG(deaf->written)));
+        add(run, doubting,
+            text_format(run,
+                        "--host " NO_EFFECT ": %%{%.*s} is a fact; in hiera.yaml, write %%{this_host.name}",
+                        STR_ARG(deaf->written)));
 }
 
 static void doubt_personality(Run *run, const Doubting *doubting, const char *personality)
@@ -72,10 +70,10 @@ static void doubt_personality(Run *run, const Doubting *doubting, const char *pe
     if (is_followed(run, doubting, TRAIT_PERSONALITY, personality, &deaf) ||
         (!deaf && data_mentions(doubting, STR("personality"))))
         return;
-    tell(run, doubting, NO_POS,
-         text_format(run,
-                     "--personality " NO_EFFECT ": %sno level of hiera.yaml names %%{this_host.personality}",
-                     deaf ? "this host has a fact 'personality' of its own, and " : ""));
+    add(run, doubting,
+        text_format(run,
+                    "--personality " NO_EFFECT ": %sno level of hiera.yaml names %%{this_host.personality}",
+                    deaf ? "this host has a fact 'personality' of its own, and " : ""));
 }
 
 static void doubt_label(Run *run, const Doubting *doubting, Str key)
@@ -84,10 +82,10 @@ static void doubt_label(Run *run, const Doubting *doubting, Str key)
         if (variable->trait == TRAIT_LABEL && (variable->label.len == 0 || str_equal(variable->label, key)))
             return;
     if (!data_mentions(doubting, STR("this_host")))
-        tell(run, doubting, NO_POS,
-             text_format(run,
-                         "--label %.*s " NO_EFFECT ": no level of hiera.yaml names %%{this_host.labels.%.*s}",
-                         STR_ARG(key), STR_ARG(key)));
+        add(run, doubting,
+            text_format(run,
+                        "--label %.*s " NO_EFFECT ": no level of hiera.yaml names %%{this_host.labels.%.*s}",
+                        STR_ARG(key), STR_ARG(key)));
 }
 
 static void doubt_options(Run *run, Doubting *doubting, const SiteOptions *given)
@@ -102,13 +100,27 @@ static void doubt_options(Run *run, Doubting *doubting, const SiteOptions *given
         doubt_label(run, doubting, str_slice(*label, 0, str_find(*label, STR("="))));
 }
 
-void site_doubts_tell(Run *run, const Site *site, const SiteOptions *given, LogLevel level)
+YamlDoubtList site_doubts_find(Run *run, const Site *site, const SiteOptions *given)
 {
     const Error *error = error_take(run);
-    Doubting doubting = {.site = site,
-                         .level = given->caller == CALLER_EXPECTS_PUPPET ? LOG_AT_INFO : level,
-                         .files = hiera_files_read(run, site->hiera)};
+    YamlDoubtList found = {0};
+    Doubting doubting = {.site = site, .files = hiera_files_read(run, site->hiera), .found = &found};
     if (given->caller == CALLER_TYPES_OPTIONS)
         doubt_options(run, &doubting, given);
+    hiera_doubt_names(run, site->hiera, &found);
+    FOR_EACH (file, &doubting.files)
+        FOR_EACH (doubt, &(*file)->doubts)
+            if (doubt->hides_data)
+                vec_push(run, &found, *doubt);
     run->error = error;
+    return found;
+}
+
+void site_doubts_tell(Run *run, const Site *site, const SiteOptions *given, LogLevel level)
+{
+    YamlDoubtList doubts = site_doubts_find(run, site, given);
+    if (given->caller == CALLER_EXPECTS_PUPPET)
+        level = LOG_AT_INFO;
+    FOR_EACH (doubt, &doubts)
+        log_text(run, level, error_line(run, &(Error){.pos = doubt->pos, .message = doubt->text}));
 }

@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "hiera/doubts.h"
 #include "hiera/glob.h"
 #include "hiera/host_paths.h"
 #include "lang/format.h"
@@ -62,6 +63,8 @@ static int load(Run *run, DataFile *data)
     /* Puppet warns and goes on, and the classes then run on their defaults. */
     TRY(yaml_expect(run, root, YAML_KIND_MAP, "a data file"));
     file->root = root;
+    if (data->level && data->level->module.len == 0)
+        hiera_doubt_keys(run, file);
     if (file->secret)
         FOR_EACH (pair, &root->pairs)
             if (!value_identical(pair->key->value, value_text("lookup_options")))
@@ -225,8 +228,14 @@ static void add_file(Run *run, Listing *listing, const char *path)
     vec_push(run, &listing->list, file);
 }
 
+static const Hash *path_values(const Listing *listing)
+{
+    return listing->level->module.len || listing->level->literal ? NULL : listing->files->path_values;
+}
+
 static int add_pattern(Run *run, Listing *listing, Interpolation *interpolation, Str pattern)
 {
+    pattern = host_paths_fill(run, pattern, path_values(listing));
     int applies = listing->level->literal ? 1 : host_paths_check(run, interpolation, pattern);
     if (applies <= 0)
         return applies;
@@ -291,6 +300,9 @@ static int add_mapped_paths(Run *run, Listing *listing, Interpolation *interpola
                            .facts = interpolation->facts,
                            .lookup = interpolation->lookup};
     TRY(interpolation_variable(run, &outer, parts[0], &mapped));
+    const Value *given = path_values(listing) ? hash_get(path_values(listing), value_string(parts[1])) : NULL;
+    if (given)
+        mapped = *given;
     if (host_paths_variable(run, parts[0]).is_this_host)
         TRY(host_paths_check_text(run, parts[0], mapped));
     Binding binding = {.name = parts[1], .outer = interpolation->variables};
@@ -315,11 +327,11 @@ static bool can_change(const Level *level)
 static int list_level(Run *run, Listing *listing, Interpolation *interpolation)
 {
     const Level *level = listing->level;
-    Str datadir;
-    int applies = host_paths_check(run, interpolation, level->datadir);
+    Str datadir = host_paths_fill(run, level->datadir, path_values(listing));
+    int applies = host_paths_check(run, interpolation, datadir);
     if (applies <= 0)
         return applies;
-    TRY(interpolate_path(run, interpolation, level->datadir, &datadir));
+    TRY(interpolate_path(run, interpolation, datadir, &datadir));
     bool is_root = datadir.len == 0 || str_is(datadir, ".");
     listing->directory = is_root ? level->root : path_join(run, level->root, str_c(run, datadir));
     if (level->module.len == 0)

@@ -23,11 +23,13 @@ typedef struct HieraOptions {
     const char *directory;   /* A folder, which must exist: with a hiera.yaml, or with StarlingX's levels. */
     const char *host;        /* These two name levels of StarlingX's. */
     const char *personality;
-    const char *shipped_directory;  /* Has the last two of those levels, if `directory` has no global.yaml. */
-    const char *keys_directory;     /* Has the eyaml keys for the `secure_*` ones among those levels. */
-    const Hash *request_data;       /* A level above all others. It is never interpolated. */
-    const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
-    const char *environment_provider;            /* Puppet's `environment_data_provider`. */
+    const char *shipped_directory; /* Has the last two of those levels, if `directory` has no global.yaml. */
+    const char *keys_directory;    /* Has the eyaml keys for the `secure_*` ones among those levels. */
+    const Hash *request_data;      /* A level above all others. It is never interpolated. */
+    const Hash
+        *path_values; /* Texts that stand for these `%{...}` in the site's paths, whatever the host has. */
+    const char *environment_config;   /* The environment's hiera.yaml, below the site's. It need not exist. */
+    const char *environment_provider; /* Puppet's `environment_data_provider`. */
     const char *environment, *codedir, *confdir; /* Puppet's settings. */
     HieraFunctions functions;
     ModulePath *modules;
@@ -121,11 +123,15 @@ typedef VEC(const HieraFile *) HieraFileList;
 
 /* The site's files that exist, highest first. One that cannot be read is listed, with its error. */
 int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_files);
-/* Those of them that have been read so far. */
+/* The paths of those files and of the missing ones, with none read. */
+int hiera_paths(Run *run, Hiera *hiera, Variables variables, TextList *ret_paths);
+/* The files that have been read so far. */
 HieraFileList hiera_files_read(Run *run, const Hiera *hiera);
 /* After hiera_files or hiera_load_secrets: the folders in which the site's levels are, existing or not. */
 TextList hiera_data_folders(Run *run, const Hiera *hiera);
 /* The same for the folders that the levels name for their files, such as nodes/ in one of those. */
 TextList hiera_level_folders(Run *run, const Hiera *hiera);
+/* Each key that has been looked up, as it was given. Its value in the map is NULL if it was not found. */
+const Map *hiera_asked_keys(const Hiera *hiera);
 /* Whether hiera_lookup has been called. */
 bool hiera_was_asked(const Hiera *hiera);

@@ -1,5 +1,6 @@
 #include "hiera/host_paths.h"
 
+#include "base/buf.h"
 #include "hiera/glob.h"
 #include "hiera/layers.h"
 
@@ -53,6 +54,20 @@ bool host_paths_next(Run *run, Str *rest, PathVariable *ret_variable)
     *ret_variable = host_paths_variable(run, inside);
     ret_variable->before = before;
     return true;
+}
+
+Str host_paths_fill(Run *run, Str path, const Hash *values)
+{
+    if (!values)
+        return path;
+    Buf filled = {.run = run};
+    for (PathVariable variable; host_paths_next(run, &path, &variable);) {
+        const Value *value = hash_get(values, value_string(variable.written));
+        buf_add(&filled, variable.before);
+        buf_add(&filled, value ? value->string : str_format(run, "%%{%.*s}", STR_ARG(variable.written)));
+    }
+    buf_add(&filled, path);
+    return buf_str(&filled);
 }
 
 static void list_text(Run *run, Str text, PathVariables *all)

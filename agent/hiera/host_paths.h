@@ -31,6 +31,9 @@ PathVariable host_paths_variable(Run *run, Str written);
 /* Takes the next variable off *rest. False at the end, and *rest is then the text after the last one. */
 bool host_paths_next(Run *run, Str *rest, PathVariable *ret_variable);
 
+/* The path with each variable that `values` has replaced by its text there. `values` may be NULL. */
+Str host_paths_fill(Run *run, Str path, const Hash *values);
+
 /* Fails if text that the host was given could lead a path elsewhere than to a file of that name. */
 int host_paths_check_text(Run *run, Str written, Value value);
 /* The same for each variable in a path. 0 if the host lacks one of `this_host`, so that the path names no

@@ -76,6 +76,7 @@ int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera)
 {
     Hiera *hiera = NEW(run, Hiera);
     hiera->options = *options;
+    hiera->files.path_values = options->path_values;
     hiera->site.name = "site";
     hiera->environment.name = "environment";
     TRY(open_site(run, options, &hiera->site.hierarchy));
@@ -207,6 +208,16 @@ int hiera_files(Run *run, Hiera *hiera, Variables variables, HieraFileList *ret_
     return 0;
 }
 
+int hiera_paths(Run *run, Hiera *hiera, Variables variables, TextList *ret_paths)
+{
+    DataFileList all = {0};
+    TRY(layers_list_site_files(run, hiera, variables, &all));
+    *ret_paths = (TextList){0};
+    FOR_EACH (file, &all)
+        vec_push(run, ret_paths, (*file)->file.path);
+    return 0;
+}
+
 HieraFileList hiera_files_read(Run *run, const Hiera *hiera)
 {
     HieraFileList files = {0};
@@ -238,4 +249,9 @@ TextList hiera_level_folders(Run *run, const Hiera *hiera)
 bool hiera_was_asked(const Hiera *hiera)
 {
     return hiera->was_asked;
+}
+
+const Map *hiera_asked_keys(const Hiera *hiera)
+{
+    return &hiera->asked_keys;
 }

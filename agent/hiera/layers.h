@@ -16,6 +16,7 @@ struct Hiera {
     Map modules; /* From a name to its Layer, or to NULL if it has no data. */
     DataFiles files;
     bool was_asked;
+    Map asked_keys;              /* See hiera_asked_keys. */
     const Interpolation *asking; /* Of the innermost lookup that is under way; or NULL. */
     DataFileList contexts;       /* By the number of their Puppet::LookupContext. */
     Hash file_data;              /* What `cached_file_data` keeps, by path. */

@@ -386,6 +386,8 @@ static int find_guarded(Run *run, Interpolation *interpolation, const HieraQuery
     hiera->asking = interpolation;
     int found = find(run, interpolation, query, ret_answer);
     hiera->asking = outer;
+    if (!map_has(&hiera->asked_keys, query->key))
+        map_set(run, &hiera->asked_keys, str_copy(run, query->key), found != 0 ? hiera : NULL);
     interpolation_leave(interpolation);
     return found;
 }

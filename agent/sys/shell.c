@@ -1,6 +1,7 @@
 #include "sys/shell.h"
 
 #include "base/buf.h"
+#include "base/map.h"
 #include "base/path.h"
 
 #include <string.h>
@@ -89,9 +90,28 @@ Str shell_join(Run *run, const TextList *argv)
     return str_join(run, &words, STR(" "));
 }
 
+static struct {
+    Run *run; /* NULL while nothing is remembered. */
+    Map scripts;
+} sound;
+
+static void forget_sound_scripts(UNUSED void *data)
+{
+    memset(&sound, 0, sizeof sound);
+}
+
+void shell_remember_sound_scripts(Run *run)
+{
+    sound.run = run;
+    run_defer(run, forget_sound_scripts, NULL);
+}
+
 int shell_check_syntax(Run *run, Shell shell, Str text)
 {
     if (shell_is_plain(text) || !shell_is_bourne(shell))
+        return 0;
+    Str script = sound.run ? str_concat(run, str_format(run, "%s\n", program_of(shell)), text) : STR("");
+    if (map_has(&sound.scripts, script))
         return 0;
     Command command = {.argv = ARGV(run, program_of(shell), "-n"),
                        .environment = ARGV(run, "LC_ALL=C", "BASH_ENV", "ENV"),
@@ -103,6 +123,8 @@ int shell_check_syntax(Run *run, Shell shell, Str text)
 
     CommandResult result;
     TRY(spawn_run(run, &command, &result));
+    if (result.exit_code == 0 && sound.run)
+        map_set(sound.run, &sound.scripts, str_copy(sound.run, script), NULL);
     if (result.exit_code == 0)
         return 0;
     Str complaint;

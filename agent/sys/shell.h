@@ -28,6 +28,8 @@ Str shell_join(Run *run, const TextList *argv);
 
 /* Has the shell parse the text, and runs none of it. Fails with the shell's own complaint. */
 int shell_check_syntax(Run *run, Shell shell, Str text);
+/* Until this run ends, a script that has passed is not shown to the shell again, by any run. */
+void shell_remember_sound_scripts(Run *run);
 /* The programs that the text starts by a literal name, as far as can be told without running it. */
 StrList shell_programs(Run *run, Shell shell, Str text);
 /* The text's first word after any `!`, if that is such a name; else empty. */

@@ -184,8 +184,9 @@ static int check_unquoted(Reader *reader, const yaml_char_t *tag, Str text, Sour
     const char *trap = find_trap(tag, text);
     if (trap && yaml_builder_in_classes(&reader->builder))
         return error_set(reader->run, pos, "%s", trap);
-    if (trap)
-        yaml_builder_doubt(&reader->builder, pos, "%s", trap);
+    if (trap && reader->builder.doubts)
+        vec_push(reader->run, reader->builder.doubts,
+                 (YamlDoubt){.pos = pos, .text = trap, .hides_data = !tag});
     return 0;
 }
 
@@ -295,16 +296,35 @@ static int read_event(Reader *reader)
     }
 }
 
+/* Whether anything but markers and comments follows. Generators often end a file with `---`. */
+static bool has_more_content(Reader *reader)
+{
+    for (;;) {
+        CLEANUP(yaml_event_delete) yaml_event_t event = {0};
+        if (!yaml_parser_parse(&reader->parser, &event))
+            return true;
+        if (event.type == YAML_STREAM_END_EVENT || event.type == YAML_NO_EVENT)
+            return false;
+        if (event.type != YAML_DOCUMENT_START_EVENT && event.type != YAML_DOCUMENT_END_EVENT &&
+            (event.type != YAML_SCALAR_EVENT || event.data.scalar.length > 0))
+            return true;
+    }
+}
+
 /* Puppet reads no further either. */
 static void doubt_the_rest(Reader *reader)
 {
     CLEANUP(yaml_event_delete) yaml_event_t start = {0};
     if (!yaml_parser_parse(&reader->parser, &start))
-        yaml_builder_doubt(&reader->builder, mark_pos(reader, reader->parser.problem_mark),
-                           "the document has ended, and the rest of the file is not read");
-    else if (start.type == YAML_DOCUMENT_START_EVENT)
-        yaml_builder_doubt(&reader->builder, mark_pos(reader, start.start_mark),
-                           "a second document starts here, and only the first is read");
+        vec_push(reader->run, reader->builder.doubts,
+                 (YamlDoubt){.pos = mark_pos(reader, reader->parser.problem_mark),
+                             .text = "the document has ended, and the rest of the file is not read",
+                             .hides_data = true});
+    else if (start.type == YAML_DOCUMENT_START_EVENT && has_more_content(reader))
+        vec_push(reader->run, reader->builder.doubts,
+                 (YamlDoubt){.pos = mark_pos(reader, start.start_mark),
+                             .text = "a second document starts here, and only the first is read",
+                             .hides_data = true});
 }
 
 static int check_directives(Run *run, const Source *source)

@@ -72,7 +72,7 @@ def test_no_step_or_guard_runs_and_no_state_is_made(site):
 
 def test_warnings_do_not_fail(site):
     site.write("hieradata/system.yaml", "cpus: 0,1\nmode: 0644\ntime: 1:30\nfine: '0644'\nfine: [yes, 12, 1.5]\n")
-    site.write("hieradata/secure_system.yaml", "pin: 01234567\n")
+    site.write("hieradata/secure_system.yaml", "pin: 01234567\n", 0o600)
     site.write("hieradata/global.yaml", """
         class_definitions:
           c:
@@ -142,7 +142,7 @@ def test_all_reads_the_files_of_other_hosts(site):
     site.write("hieradata/system.yml", "a: 1\n")
     report = site.json("check", "--all", status=1)
     assert [error["file"] for error in report["errors"]] == [str(site.hieradata / "worker-3.yaml")]
-    assert "are not checked" in messages(report, "warnings") and "system.yml" in messages(report, "warnings")
+    assert [each["name"] for each in report["classes"]] == ["c"] and "system.yml" in messages(report, "warnings")
 
 
 def test_the_sample_site_is_clean(site):

@@ -1,59 +1,51 @@
 /* agent check */
-#include "apply/agenda.h"
-#include "base/io.h"
-#include "base/log.h"
 #include "base/path.h"
 #include "catalog/eval/inventory.h"
 #include "catalog/eval/loader.h"
 #include "catalog/yaml/classes.h"
-#include "cli/check/data.h"
-#include "cli/check/left_out.h"
+#include "cli/check/sweep.h"
+#include "cli/check/types.h"
 #include "cli/inputs.h"
 #include "cli/junit.h"
 #include "config/config.h"
-#include "facts/facts.h"
-#include "hiera/hiera.h"
 #include "lang/parser.h"
+#include "sys/shell.h"
 
 static const Option check_options[] = {
-    {"all", .help = "Check each class of the hieradata and the module path, by itself."},
+    {"all",
+     .help = "Check each class of the hieradata and the module path, for each host that the data names."},
     {0},
 };
 
-/* A job while it is checked. */
-typedef struct Checking {
-    Report *report;
-    Subject *subject;
-} Checking;
-
-static void take_warning(Run *run, void *context, SourcePos pos, Str message)
+static int end_subject(Report *report, Subject *subject, Trial trial)
 {
-    const Checking *checking = context;
-    report_warning(checking->report, checking->subject, run, pos, message);
+    FOR_EACH (finding, &trial.findings)
+        report_finding(report, subject, *finding, (StrList){0}, STR(""));
+    return report_end(report, subject);
 }
 
-static int compile_and_prepare(Run *run, Report *report, Subject *subject, const Job *job, ErrorList *errors)
-{
-    Host *host = NEW(run, Host);
-    TRY(job_compile(run, job, errors, &host->site, &host->catalog));
-    host->starlingx = io_exists(job->config->paths.platform_conf);
-    TRY(check_data_parameters(run, report, subject, host->site, host->catalog));
-    check_left_out_steps(run, host->catalog, errors);
-    return agenda_make(run, host, errors, &(Agenda *){0});
-}
-
-/* Each job has a run of its own, so that a module path of any size takes the memory of one class. */
 static int check_job(Report *report, const Job *job, Str name)
 {
     Subject *subject = report_begin(report, name, true);
-    Log log = {.take_warning = take_warning, .context = &(Checking){report, subject}};
-    AUTO_RUN Run run = {.log = &log};
-    ErrorList errors = {0};
-    if (compile_and_prepare(&run, report, subject, job, &errors) < 0)
-        vec_push(&run, &errors, error_take(&run));
-    FOR_EACH (error, &errors)
-        report_error(report, subject, &run, *error);
-    return report_end(report, subject);
+    return end_subject(report, subject, trial_run(report->run, report, job, NULL));
+}
+
+static int check_unused_types(Run *run, Report *report, const Sample *sample, Job job)
+{
+    bool may_have_own = sample->kind == SAMPLE_GIVEN;
+    FOR_EACH (file, &sample->own)
+        may_have_own |= yaml_find_definitions((*file)->root, YAML_TYPES_KEY) != NULL;
+    if (!may_have_own)
+        return 0;
+    Site *site;
+    job.request.site = sample->options;
+    TRY(site_open(run, job.config, &sample->options, &site));
+    StrList types = check_types_unused(report, site);
+    FOR_EACH (type, &types) {
+        Subject *subject = report_begin(report, *type, true);
+        TRY(end_subject(report, subject, trial_run_type(run, report, &job, *type)));
+    }
+    return 0;
 }
 
 /* The classes that --all is to check. */
@@ -64,35 +56,22 @@ typedef struct Survey {
     Map classes;    /* From a name to its Definition; or to NULL for a class of the site. */
 } Survey;
 
-/* Whether a key starts with the class's name, as one that binds a parameter does, even if it is misspelt. */
-static bool has_data(const HieraFileList *files, Str class_name)
-{
-    FOR_EACH (file, files) {
-        for (size_t i = 0; (*file)->root && i < (*file)->root->pairs.count; i++) {
-            Str key = (*file)->root->pairs.items[i].key->text;
-            size_t split = str_find_last(key, STR("::"));
-            if (split != STR_NOT_FOUND && str_equal(str_slice(key, 0, split), class_name))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* A class of the library counts only if the site gives it data. */
-static int survey_yaml_classes(Run *run, Survey *survey)
+static int survey_yaml_classes(Run *run, Survey *survey, const Samples *samples)
 {
     ErrorList errors = {0};
     StrList names = {0};
+    FOR_EACH (sample, &samples->all)
+        FOR_EACH (class, (*sample)->classes)
+            map_set(run, &survey->classes, class->key, NULL);
     YamlClasses *classes = yaml_classes_open(run, survey->site, &(CompileInput){.errors = &errors});
-    TRY(yaml_classes_list(run, classes, &names));
-    HieraFileList files;
-    TRY(hiera_files(run, survey->site->hiera, facts_top_scope(survey->site->facts), &files));
+    TRY(yaml_classes_list_shipped(run, &names));
     FOR_EACH (name, &names) {
         const Node *shipped = NULL;
-        if (!yaml_classes_in_site(classes, *name))
+        if (!map_has(&survey->classes, *name) && samples_have_data(&samples->files, *name))
             TRY(yaml_classes_find_shipped(run, classes, *name, &shipped));
-        if (!shipped || has_data(&files, *name))
-            map_set(run, &survey->classes, *name, shipped ? shipped->definition : NULL);
+        if (shipped)
+            map_set(run, &survey->classes, *name, shipped->definition);
     }
     FOR_EACH (error, &errors)
         report_error(survey->report, survey->files, run, *error);
@@ -135,39 +114,22 @@ static bool wants_modules(const Job *job)
            !(job->request.site.hieradata || job->request.site.hiera_config || job->config->paths.hieradata);
 }
 
-/* A class of the library or of a module is not at fault if the site does not use it. */
-static Str missing_data(Run *run, Site *site, const Definition *class)
+static int check_all(Run *run, Report *report, Subject *data, Site *site, Job job)
 {
-    FOR_EACH (parameter, &class->parameters) {
-        HieraQuery query = {str_format(run, "%.*s::%.*s", STR_ARG(class->name), STR_ARG(parameter->name)),
-                            facts_top_scope(site->facts)};
-        int found = parameter->default_value ? 1 : hiera_lookup(run, site->hiera, &query, &(HieraAnswer){0});
-        if (found < 0)
-            error_take(run);
-        if (found == 0)
-            return str_format(run, "it needs a value for '%s'", query.key.ptr);
-    }
-    return STR("");
-}
-
-static int check_all(Run *run, Report *report, Site *site, Job job)
-{
-    Survey survey = {report, site, report_begin(report, STR("class files"), false)};
-    if (survey_yaml_classes(run, &survey) < 0 ||
+    Survey survey = {
+        .report = report, .site = site, .files = report_begin(report, STR("class files"), false)};
+    job.request.site.facts_lender = site->facts;
+    shell_remember_sound_scripts(run);
+    Samples samples = samples_find(report, data, site, &job.request.site);
+    if (samples.all.count == 0)
+        return 0;
+    if (survey_yaml_classes(run, &survey, &samples) < 0 ||
         ((site->folder || wants_modules(&job)) && survey_modules(run, &survey) < 0))
         report_error(report, survey.files, run, error_take(run));
-    job.request.site.facts_lender = site->facts;
-    FOR_EACH (class, &survey.classes) {
-        Str skipped = class->value ? missing_data(run, site, class->value) : STR("");
-        job.request.classes = (StrList){&class->key, 1};
-        if (skipped.len == 0) {
-            TRY(check_job(report, &job, class->key));
-            continue;
-        }
-        Subject *subject = report_begin(report, class->key, true);
-        subject->skipped = skipped;
-        TRY(report_end(report, subject));
-    }
+    FOR_EACH (class, &survey.classes)
+        TRY(sweep_class(report, &samples, job, class->key, class->value));
+    FOR_EACH (sample, &samples.all)
+        TRY(check_unused_types(run, report, *sample, job));
     return 0;
 }
 
@@ -198,8 +160,8 @@ static int check_main(Run *run, const Args *args)
     }
     all |= is_site_alone && !inputs_name_work(args);
     puppet_conf_warn(run, &site->conf);
-    if (check_data_files(&report, data, site, all))
-        TRY(all ? check_all(run, &report, site, job) : check_job(&report, &job, job_name(run, &job)));
+    if (check_data_files(&report, data, site, &job.request.site) || all)
+        TRY(all ? check_all(run, &report, data, site, job) : check_job(&report, &job, job_name(run, &job)));
     return report_finish(&report);
 }
 

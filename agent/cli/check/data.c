@@ -1,76 +1,76 @@
 #include "cli/check/data.h"
 
-#include "base/io.h"
-#include "base/path.h"
+#include "base/log.h"
 #include "base/suggest.h"
 #include "catalog/eval/compiler.h"
+#include "catalog/site_doubts.h"
 #include "facts/facts.h"
-#include "hiera/hiera.h"
 
-#include <fcntl.h>
+#include <sys/stat.h>
 
-static void look_up_keys(Report *report, Subject *subject, Site *site, const YamlNode *root)
+Str check_class_of_key(const YamlNode *key)
 {
-    Run *run = report->run;
-    FOR_EACH (pair, &root->pairs) {
+    bool is_text = key->kind == YAML_KIND_SCALAR && key->value.kind == VALUE_STRING;
+    size_t split = is_text ? str_find_last(key->text, STR("::")) : STR_NOT_FOUND;
+    return split != STR_NOT_FOUND ? str_slice(key->text, 0, split) : STR("");
+}
+
+void check_data_keys(Run *run, Site *site, const HieraFile *file, ErrorList *errors)
+{
+    for (size_t i = 0; file->root && i < file->root->pairs.count; i++) {
+        const YamlPair *pair = &file->root->pairs.items[i];
         Value key = pair->key->value;
-        if (key.kind != VALUE_STRING || str_is(key.string, YAML_CLASSES_KEY) ||
-            str_contains(key.string, STR("\"")) || key.string.len == 0)
+        if (key.kind != VALUE_STRING || yaml_holds_definitions(pair) || str_contains(key.string, STR("\"")) ||
+            key.string.len == 0)
             continue;
-        HieraQuery query = {key.string, facts_top_scope(site->facts), .leaves_encrypted = true};
+        HieraQuery query = {
+            .key = key.string, .variables = facts_top_scope(site->facts), .leaves_encrypted = true};
         if (str_contains(key.string, STR(".")) || str_contains(key.string, STR("'")))
             query.key = str_format(run, "\"%.*s\"", STR_ARG(key.string));
         if (hiera_lookup(run, site->hiera, &query, &(HieraAnswer){0}) < 0)
-            report_error(report, subject, run, error_take(run));
+            vec_push(run, errors, error_take(run));
     }
 }
 
-static void report_doubts(Report *report, Subject *subject, const YamlDoubtList *doubts)
+static bool has_plain_value(const YamlNode *node)
 {
-    FOR_EACH (doubt, doubts)
+    bool found = node->kind == YAML_KIND_SCALAR && !yaml_is_null(node) && !backend_is_encrypted(node);
+    if (node->kind == YAML_KIND_LIST)
+        FOR_EACH (item, &node->items)
+            found = found || has_plain_value(*item);
+    if (node->kind == YAML_KIND_MAP)
+        FOR_EACH (pair, &node->pairs)
+            found = found || (!value_identical(pair->key->value, value_text("lookup_options")) &&
+                              has_plain_value(pair->value));
+    return found;
+}
+
+/* The folders above it do not count, since the file keeps its mode when it is copied out of them. */
+static void check_secrecy(Report *report, Subject *subject, const HieraFile *file)
+{
+    struct stat status;
+    if (!file->secret || !file->root || stat(file->path, &status) < 0 || !(status.st_mode & S_IROTH) ||
+        !has_plain_value(file->root))
+        return;
+    report_warning(
+        report, subject, report->run, file->root->pos,
+        str_format(report->run,
+                   "every user can read this file of secrets, as its mode is %04o; use 'chmod o-r', or "
+                   "encrypt its values",
+                   status.st_mode & ALLPERMS));
+}
+
+bool check_data_file(Report *report, Subject *subject, const HieraFile *file)
+{
+    if (file->error)
+        report_error(report, subject, report->run, file->error);
+    FOR_EACH (doubt, &file->doubts)
         report_warning(report, subject, report->run, doubt->pos, str_from(doubt->text));
+    check_secrecy(report, subject, file);
+    return !file->error;
 }
 
-static void check_other_file(Report *report, Subject *subject, const char *path)
-{
-    Run *run = report->run;
-    YamlDoubtList doubts = {0};
-    const YamlNode *root = NULL;
-    if (yaml_read_file(run, &(YamlFile){path, .secret = hiera_is_secret_file(path), &doubts}, &root) < 0)
-        report_error(report, subject, run, error_take(run));
-    report_doubts(report, subject, &doubts);
-    const YamlPair *classes = yaml_find(root, value_text(YAML_CLASSES_KEY));
-    if (classes)
-        report_warning(report, subject, run, classes->key->pos,
-                       STR("these classes are not checked; name this level with --host or --personality"));
-}
-
-/* In a folder with StarlingX's levels: the files of other hosts and personalities, and misnamed ones. */
-static int check_other_files(Report *report, Subject *subject, const char *folder,
-                             const HieraFileList *levels)
-{
-    Run *run = report->run;
-    StrList names;
-    TextList checked = {0};
-    FOR_EACH (level, levels)
-        vec_push(run, &checked, (*level)->path);
-    TRY(io_list_directory(run, AT_FDCWD, folder, &names));
-    if (str_list_has(&names, STR(HIERA_CONFIG_NAME)))
-        return 0;
-    FOR_EACH (name, &names) {
-        const char *path = path_join(run, folder, name->ptr);
-        if (name->ptr[0] == '.' || text_list_has(&checked, path))
-            continue;
-        if (str_ends_with(*name, STR(".yaml")))
-            check_other_file(report, subject, path);
-        else if (str_ends_with(*name, STR(".yml")))
-            report_warning(report, subject, run, NO_POS,
-                           str_format(run, "'%s' is never read: a level's name ends in .yaml", path));
-    }
-    return 0;
-}
-
-bool check_data_files(Report *report, Subject *subject, Site *site, bool all)
+bool check_data_files(Report *report, Subject *subject, Site *site, const SiteOptions *given)
 {
     Run *run = report->run;
     HieraFileList files;
@@ -79,24 +79,16 @@ bool check_data_files(Report *report, Subject *subject, Site *site, bool all)
         return false;
     }
     bool readable = true;
-    FOR_EACH (file, &files) {
-        if ((*file)->error)
-            report_error(report, subject, run, (*file)->error);
-        readable &= !(*file)->error;
-        report_doubts(report, subject, &(*file)->doubts);
-    }
-    const char *folder = site->options.hiera_config ? NULL : site->options.hieradata;
-    if (all && folder && check_other_files(report, subject, folder, &files) < 0)
-        report_error(report, subject, run, error_take(run));
     FOR_EACH (file, &files)
-        if (all && readable && (*file)->root)
-            look_up_keys(report, subject, site, (*file)->root);
+        readable &= check_data_file(report, subject, *file);
+    YamlDoubtList doubts = site_doubts_find(run, site, given);
+    FOR_EACH (doubt, &doubts)
+        report_warning(report, subject, run, doubt->pos, str_from(doubt->text));
     return readable;
 }
 
 typedef struct KeyCheck {
-    Report *report;
-    Subject *subject;
+    ErrorList *errors;
     HieraFileList files;
     Map classes; /* From a name to its Definition. */
     Map read;    /* The keys that the catalog's classes looked up. */
@@ -119,12 +111,11 @@ static bool is_named_in_data(Run *run, const KeyCheck *check, Str key)
 /* Modules look many keys up by name, so for their classes only a near miss is worth a word. */
 static void check_key(Run *run, const KeyCheck *check, const YamlNode *key)
 {
-    size_t split = key->value.kind == VALUE_STRING ? str_find_last(key->text, STR("::")) : STR_NOT_FOUND;
-    const Definition *class =
-        split != STR_NOT_FOUND ? map_get(&check->classes, str_slice(key->text, 0, split)) : NULL;
+    Str class_name = check_class_of_key(key);
+    const Definition *class = class_name.len ? map_get(&check->classes, class_name) : NULL;
     if (!class || map_has(&check->read, key->text))
         return;
-    Suggestion nearest = {.typed = str_skip(key->text, split + 2)};
+    Suggestion nearest = {.typed = str_skip(key->text, class_name.len + 2)};
     FOR_EACH (parameter, &class->parameters) {
         if (str_equal(parameter->name, nearest.typed))
             return;
@@ -135,15 +126,63 @@ static void check_key(Run *run, const KeyCheck *check, const YamlNode *key)
         return;
     Str message = str_format(run, "unknown parameter '%.*s' of class '%.*s'%s", STR_ARG(nearest.typed),
                              STR_ARG(class->name), advice);
-    if (class->from_yaml)
-        report_error(check->report, check->subject, run, &(Error){.pos = key->pos, .message = message.ptr});
-    else
-        report_warning(check->report, check->subject, run, key->pos, message);
+    if (!class->from_yaml) {
+        log_warning_at(run, key->pos, "%s", message.ptr);
+        return;
+    }
+    error_set(run, key->pos, "%s", message.ptr);
+    vec_push(run, check->errors, error_take(run));
 }
 
-int check_data_parameters(Run *run, Report *report, Subject *subject, Site *site, const Catalog *catalog)
+static bool is_parameter_key(const KeyCheck *check, Str key)
 {
-    KeyCheck check = {report, subject};
+    size_t split = str_find_last(key, STR("::"));
+    const Definition *class =
+        split != STR_NOT_FOUND ? map_get(&check->classes, str_slice(key, 0, split)) : NULL;
+    for (size_t i = 0; class && i < class->parameters.count; i++)
+        if (str_equal(class->parameters.items[i].name, str_skip(key, split + 2)))
+            return true;
+    return false;
+}
+
+static void warn_of_spelling(Run *run, const KeyCheck *check, const YamlNode *key, Str meant)
+{
+    if (is_parameter_key(check, meant))
+        log_warning_at(run, key->pos, "this sets no parameter; write '%s:' at the start of a line",
+                       meant.ptr);
+}
+
+/* Other ways to write a parameter's key: `Demo::port`, `demo.port`, `port` under `demo`, or the right key
+ * indented under another. */
+static void check_spelling(Run *run, const KeyCheck *check, const YamlPair *pair)
+{
+    Str key = pair->key->text;
+    if (pair->key->kind != YAML_KIND_SCALAR || pair->key->value.kind != VALUE_STRING ||
+        is_parameter_key(check, key) || map_has(&check->read, key) || str_is(key, "lookup_options") ||
+        yaml_holds_definitions(pair))
+        return;
+    Str plain = str_lower(run, str_starts_with(key, STR("::")) ? str_skip(key, 2) : key);
+    plain = str_replace(run, str_replace(run, plain, STR("."), STR("::")), STR("-"), STR("_"));
+    Str class_name = check_class_of_key(pair->key);
+    bool has_class = class_name.len && map_has(&check->classes, class_name);
+    if (!has_class && is_parameter_key(check, plain) && !is_named_in_data(run, check, key))
+        warn_of_spelling(run, check, pair->key, str_copy(run, plain));
+    for (size_t i = 0; pair->value->kind == YAML_KIND_MAP && i < pair->value->pairs.count; i++) {
+        const YamlNode *inner = pair->value->pairs.items[i].key;
+        if (inner->kind != YAML_KIND_SCALAR)
+            continue;
+        Str meant = map_has(&check->classes, key)
+                        ? str_format(run, "%.*s::%.*s", STR_ARG(key), STR_ARG(inner->text))
+                        : str_copy(run, inner->text);
+        if (is_parameter_key(check, meant) && !map_has(&check->read, meant) &&
+            !is_named_in_data(run, check, key))
+            warn_of_spelling(run, check, inner, meant);
+    }
+}
+
+int check_data_parameters(Run *run, Site *site, const Catalog *catalog, ErrorList *errors)
+{
+    KeyCheck check = {.errors = errors};
     TRY(hiera_files(run, site->hiera, facts_top_scope(site->facts), &check.files));
     FOR_EACH (entry, &catalog->resources) {
         const Resource *resource = *entry;
@@ -155,7 +194,9 @@ int check_data_parameters(Run *run, Report *report, Subject *subject, Site *site
     }
     FOR_EACH (file, &check.files)
         if ((*file)->root)
-            FOR_EACH (pair, &(*file)->root->pairs)
+            FOR_EACH (pair, &(*file)->root->pairs) {
                 check_key(run, &check, pair->key);
+                check_spelling(run, &check, pair);
+            }
     return 0;
 }

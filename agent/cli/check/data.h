@@ -1,11 +1,18 @@
-/* What `agent check` looks for in the hieradata itself. */
+/* What `agent check` finds in data files. */
 #pragma once
 
 #include "cli/check/report.h"
+#include "hiera/hiera.h"
 
-/* Reports each file's fault and doubts, and says whether all could be read. With `all` it also looks up each
- * key, which finds cycles and merges that cannot work, and reads the files of other hosts. */
-bool check_data_files(Report *report, Subject *subject, Site *site, bool all);
+/* Reports why the file cannot be read, and its doubts. False if it cannot. */
+bool check_data_file(Report *report, Subject *subject, const HieraFile *file);
+/* Does that for the site's files, and reports what a run would warn of. False if one cannot be read.
+ * `given` has the options that the site was opened with. */
+bool check_data_files(Report *report, Subject *subject, Site *site, const SiteOptions *given);
+/* Looks up each key of a file, and adds the failures. */
+void check_data_keys(Run *run, Site *site, const HieraFile *file, ErrorList *errors);
+/* Adds an error, or logs a warning, for each key that seems meant for a class of the catalog and is not. */
+int check_data_parameters(Run *run, Site *site, const Catalog *catalog, ErrorList *errors);
 
-/* Reports keys that would bind a parameter of one of the catalog's classes, if it had that parameter. */
-int check_data_parameters(Run *run, Report *report, Subject *subject, Site *site, const Catalog *catalog);
+/* "a::b" for the key "a::b::c"; empty for a key of no class. */
+Str check_class_of_key(const YamlNode *key);

@@ -30,36 +30,62 @@ static Str keep(Report *report, Run *finder, Str text)
     return str_copy(report->run, secrets_mask(finder, text));
 }
 
-static void add_finding(Report *report, Subject *subject, Run *finder, const Error *error, bool is_error)
+Finding *report_note(Report *report, Run *finder, const Error *error, bool is_error)
 {
     Str line = secrets_mask(finder, error_line(finder, error));
     Finding *finding = map_get(&report->findings, line);
-    if (!finding) {
-        SourcePos pos = error_pos(error);
-        finding = NEW(report->run, Finding);
-        *finding = (Finding){is_error,
-                             error->unsupported,
-                             str_copy(report->run, str_from(pos.source ? pos.source->path : NULL)),
-                             pos.line,
-                             pos.column,
-                             keep(report, finder, error_message(finder, error)),
-                             keep(report, finder, is_error ? error_render(finder, error) : line)};
-        map_set(report->run, &report->findings, str_copy(report->run, line), finding);
+    if (finding)
+        return finding;
+    SourcePos pos = error_pos(error);
+    finding = NEW(report->run, Finding);
+    *finding = (Finding){.is_error = is_error,
+                         .unsupported = error->unsupported,
+                         .file = str_copy(report->run, str_from(pos.source ? pos.source->path : NULL)),
+                         .line = pos.line,
+                         .column = pos.column,
+                         .message = keep(report, finder, error_message(finder, error)),
+                         .full = keep(report, finder, is_error ? error_render(finder, error) : line)};
+    map_set(report->run, &report->findings, str_copy(report->run, line), finding);
+    return finding;
+}
+
+static void say_for_whom(Run *run, Finding *finding, Str whom)
+{
+    Str remark = str_format(run, " (for %.*s)", STR_ARG(whom));
+    size_t line_end = MIN_OF(str_find(finding->full, STR("\n")), finding->full.len);
+    finding->message = str_concat(run, finding->message, remark);
+    finding->full = str_concat(run, str_concat(run, str_slice(finding->full, 0, line_end), remark),
+                               str_skip(finding->full, line_end));
+}
+
+void report_finding(Report *report, Subject *subject, Finding *finding, StrList hosts, Str whom)
+{
+    Run *run = report->run;
+    if (!finding->is_reported) {
+        finding->is_reported = true;
+        FOR_EACH (host, &hosts)
+            vec_push(run, &finding->hosts, str_copy(run, *host));
+        if (whom.len)
+            say_for_whom(run, finding, whom);
+        vec_push(run, &report->reported, finding);
         if (!args_flag(report->args, "json"))
-            log_text(report->run, is_error ? LOG_AT_ERROR : LOG_AT_WARNING, finding->full);
+            log_text(run, finding->is_error ? LOG_AT_ERROR : LOG_AT_WARNING, finding->full);
     }
-    if (subject->findings.count == 0 || subject->findings.items[subject->findings.count - 1] != finding)
-        vec_push(report->run, &subject->findings, finding);
+    FOR_EACH (known, &subject->findings)
+        if (*known == finding)
+            return;
+    vec_push(run, &subject->findings, finding);
 }
 
 void report_error(Report *report, Subject *subject, Run *finder, const Error *error)
 {
-    add_finding(report, subject, finder, error, true);
+    report_finding(report, subject, report_note(report, finder, error, true), (StrList){0}, STR(""));
 }
 
 void report_warning(Report *report, Subject *subject, Run *finder, SourcePos pos, Str message)
 {
-    add_finding(report, subject, finder, &(Error){.pos = pos, .message = str_c(finder, message)}, false);
+    Error warning = {.pos = pos, .message = str_c(finder, message)};
+    report_finding(report, subject, report_note(report, finder, &warning, false), (StrList){0}, STR(""));
 }
 
 /* What follows a refusal may only be its consequence, so a refusal decides. */
@@ -96,6 +122,8 @@ static json_t *finding_json(Run *run, const Finding *finding)
                         finding->file.len > 0 ? json_from_str(run, finding->file) : json_null());
     json_object_set_new(json, "line", finding->line ? json_integer(finding->line) : json_null());
     json_object_set_new(json, "column", finding->column ? json_integer(finding->column) : json_null());
+    if (finding->hosts.count > 0)
+        json_object_set_new(json, "for", json_from_str_list(run, &finding->hosts));
     return json;
 }
 
@@ -119,16 +147,14 @@ static int print_json(const Report *report, bool passed)
     FOR_EACH (subject, &report->subjects)
         if ((*subject)->is_class)
             json_array_append_new(classes, class_json(run, *subject));
-    FOR_EACH (entry, &report->findings) {
-        const Finding *finding = entry->value;
-        json_array_append_new(finding->is_error ? errors : warnings, finding_json(run, finding));
-    }
+    FOR_EACH (finding, &report->reported)
+        json_array_append_new((*finding)->is_error ? errors : warnings, finding_json(run, *finding));
     return json_print(run, json);
 }
 
 static int print_summary(const Report *report, size_t errors)
 {
-    size_t counts[VERDICT_COUNT] = {0}, warnings = report->findings.count - errors;
+    size_t counts[VERDICT_COUNT] = {0}, warnings = report->reported.count - errors;
     FOR_EACH (subject, &report->subjects)
         counts[verdict_on(*subject, &(const Finding *){0})] += (*subject)->is_class;
     if (args_flag(report->args, "all"))
@@ -155,8 +181,8 @@ static JunitCase junit_case(Run *run, const Subject *subject)
 int report_finish(Report *report)
 {
     size_t errors = 0;
-    FOR_EACH (entry, &report->findings)
-        errors += ((const Finding *)entry->value)->is_error;
+    FOR_EACH (finding, &report->reported)
+        errors += (*finding)->is_error;
     log_progress(report->run, STR(""));
     TRY(args_flag(report->args, "json") ? print_json(report, errors == 0) : print_summary(report, errors));
 
