@@ -23,10 +23,13 @@ static const ParamSpec step_params[] = {
 static const TypeSchema step_schema = {"step", "", step_params, COUNT_OF(step_params),
                                        .names_may_repeat = true};
 
+static const ParamSpec package_params[] = {{"name", PARAM_STRING, PARAM_NAMEVAR}, {"ensure", PARAM_STRING}};
+static const TypeSchema package_schema = {"package", "", package_params, COUNT_OF(package_params)};
+
 static int find_type(UNUSED Run *run, UNUSED Site *site, Str name, const TypeSchema **ret_schema)
 {
-    *ret_schema = &step_schema;
-    return str_is(name, "step");
+    *ret_schema = str_is(name, "step") ? &step_schema : &package_schema;
+    return str_is(name, (*ret_schema)->name);
 }
 
 /* Whether an expression in it might run a program or Ruby, or read a file. */

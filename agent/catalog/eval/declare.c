@@ -5,6 +5,7 @@
 #include "catalog/eval/instances.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
+#include "catalog/shared.h"
 #include "lang/format.h"
 
 /* One body of a resource expression, evaluated. */
@@ -198,7 +199,7 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms 
 
     TRY(format_text(run, title, &resource->title));
     TRY(fill_resource(run, scope, terms, resource));
-    TRY(catalog_add(run, &compiler->catalog, resource));
+    TRY(shared_declare(run, &compiler->catalog, resource));
     if (scope)
         enlist(run, compiler, scope, resource);
     *ret_resource = resource;
