@@ -2,7 +2,10 @@
 #include "catalog/yaml/step.h"
 
 #include "base/suggest.h"
+#include "catalog/eval/evaluate.h"
+#include "catalog/eval/instances.h"
 #include "catalog/eval/loader.h"
+#include "catalog/yaml/search.h"
 
 static int find_type(Run *run, StepReader *reader, const YamlNode *title)
 {
@@ -62,6 +65,25 @@ static int refuse_attribute(Run *run, const StepReader *reader, const YamlNode *
                      reader->schema->name, suggest_text(run, &nearest));
 }
 
+/* For `agent check`, which looks for a source that is named outright even if the step is left out. */
+static int check_sources(Run *run, const StepReader *reader, const YamlPair *pair)
+{
+    const YamlNode *value = pair->value, *ensure = yaml_get(reader->declaration->value, "ensure");
+    bool is_list = value->kind == YAML_KIND_LIST;
+    StrList sources = {0};
+    if (value->interpolates ||
+        (ensure && (ensure->interpolates || value_identical(ensure->value, value_text("absent")))))
+        return 0;
+    for (size_t i = 0; i < (is_list ? value->items.count : 1); i++) {
+        const YamlNode *source = is_list ? value->items.items[i] : value;
+        if (source->kind != YAML_KIND_SCALAR || yaml_is_null(source))
+            return 0;
+        vec_push(run, &sources, source->text);
+    }
+    return yaml_sources_check(run, reader->scope->compiler->site, &reader->class->folders, &sources,
+                              pair->key->pos);
+}
+
 static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pair, OperationList *operations)
 {
     TRY(yaml_expect(run, pair->key, YAML_KIND_SCALAR, "an attribute's name"));
@@ -85,6 +107,8 @@ static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pa
 
     if (!parameter && spec && spec->kind == PARAM_COMMAND && reader->class->errors)
         yaml_doubt_command(run, reader->scope, pair, reader->declaration->value);
+    if (spec && spec->flags & PARAM_SOURCE && reader->class->errors)
+        TRY(check_sources(run, reader, pair));
     vec_push(run, operations, operation);
     return 0;
 }
@@ -102,6 +126,18 @@ static int require_command(Run *run, const StepReader *reader)
                      reader->schema->name, namevar->name);
 }
 
+/* In a type that is checked by itself, a step ends at the first value that is not known, most often its
+ * title. So each attribute is tried alone, if the step is sure to be taken. */
+static int try_attributes(Run *run, StepReader *reader, const OperationList *operations)
+{
+    if (!instances_is_tried(reader->scope) || yaml_get(reader->yaml, "when") ||
+        yaml_get(reader->yaml, "for_each"))
+        return 0;
+    FOR_EACH (operation, operations)
+        TRY(yaml_step_recover(run, reader, evaluate(run, reader->scope, operation->value, &(Value){0})));
+    return 0;
+}
+
 static int read_body(Run *run, StepReader *reader, ResourceBody *body)
 {
     const YamlNode *type = reader->declaration->key, *attributes = reader->declaration->value;
@@ -114,6 +150,7 @@ static int read_body(Run *run, StepReader *reader, ResourceBody *body)
         return error_set(run, type->pos, "this %.*s step needs a 'title'", STR_ARG(type->text));
     if (!reader->has_faults)
         TRY(require_command(run, reader));
+    TRY(try_attributes(run, reader, &body->attributes));
     body->pos = type->pos;
     body->title = title ? yaml_title_node(run, title) : NULL;
     return 0;

@@ -57,7 +57,8 @@ static const ParamSpec fragment_params[] = {
     {"target", PARAM_STRING, PARAM_EARLY, .help = "The title or the path of the concat that it is part of."},
     {"content", PARAM_STRING, .help = "Its text."},
     {"template", PARAM_STRING, PARAM_YAML_ONLY, .help = "An EPP template that gives the content."},
-    {"source", PARAM_STRING, PARAM_LIST, .help = "A file that gives the content, as for file."},
+    {"source", PARAM_STRING, PARAM_LIST | PARAM_SOURCE,
+     .help = "A file that gives the content, as for file."},
     {"order", PARAM_STRING, .help = "Its place among the fragments. Default 10."},
 };
 

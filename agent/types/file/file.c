@@ -24,10 +24,11 @@ static const ParamSpec file_params[] = {
      .help = "A command that reads the content or template on its standard input, and prints what the file "
              "is to hold. Like a guard it runs in a dry run too, so it must change nothing. What it prints "
              "is not checked for drift."},
-    {"source", PARAM_STRING, PARAM_LIST,
+    {"source", PARAM_STRING, PARAM_LIST | PARAM_SOURCE,
      .help = "What to copy: an absolute path, a file:, http: or https: URL, puppet:///modules/MODULE/PATH or "
              "puppet:///MOUNT/PATH. "
-             "Of several, the first that exists."},
+             "In a YAML step it may be a relative path, which is looked for as a template is, first under "
+             "files/. Of several, the first that exists."},
     {"target", PARAM_STRING, .help = "Where the link points. It need not exist."},
     {"owner", PARAM_STRING, PARAM_LIST,
      .help = "A user's name or number. Of several, any will do, and the first is set."},
