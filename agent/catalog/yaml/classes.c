@@ -72,10 +72,6 @@ static void add_text(Run *run, Map *index, ClassText model, const YamlPair *pair
 {
     model.name = name_of(run, pair->key);
     model.pair = pair;
-    FOR_EACH (folder, &model.folders) {
-        vec_push(run, &model.template_folders, path_join(run, *folder, "templates"));
-        vec_push(run, &model.template_folders, *folder);
-    }
     ClassText *first = map_get(index, model.name);
     if (!first) {
         first = NEW(run, ClassText);
@@ -161,7 +157,7 @@ static int index_site(Run *run, YamlClasses *classes)
         }
         if (!yaml_get(file->root, YAML_CLASSES_KEY) && !yaml_get(file->root, YAML_TYPES_KEY))
             continue;
-        ClassText model = {.errors = classes->errors};
+        ClassText model = {.errors = classes->errors, .glob = file->glob};
         add_folder(run, &model.folders, str_c(run, path_parent(str_from(file->path))));
         add_folder(run, &model.folders, file->data_directory);
         add_folder(run, &model.folders,

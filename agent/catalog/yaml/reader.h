@@ -13,7 +13,6 @@ typedef struct ClassText {
     const struct Level *glob; /* As in HieraFile. */
     TextList folders;         /* Where its templates and sources are looked for, in order. */
     ErrorList *errors;        /* As in CompileInput. */
-    TextList template_folders;
 } ClassText;
 
 int yaml_definition_read(Run *run, const ClassText *class, const Node **ret_class);
