@@ -30,9 +30,8 @@ def apply(site, *names, status=0, options=()):
 def test_it_is_one_step_between_the_steps_of_both(site):
     site.define("a", say(site, "a1"), folder(site, "d", mode="750", notify="Exec[a2]", tag="red"),
                 say(site, "a2", refreshonly=True))
-    site.define("b", say(site, "b1"),
-                folder(site, "data", path=f"{site.out}//d/", mode="0750", recurse=False, notify=["Exec[b2]"], tag="blue"),
-                say(site, "b2", refreshonly=True))
+    same = folder(site, "data", path=f"{site.out}//d/", mode="0750", recurse=False, notify=["Exec[b2]"], tag="blue")
+    site.define("b", say(site, "b1"), same, say(site, "b2", refreshonly=True))
     site.define("c", say(site, "c1", refreshonly=True, subscribe=f"File[{site.out}/data]"))
     site.define("e", say(site, "e1", refreshonly=True, subscribe="Class[b]"))
     assert list(apply(site, "c", "a", "b")) == ["a1", "b1", "d", "c1", "a2", "b2"]
@@ -160,7 +159,8 @@ def test_what_is_no_sharing_is_a_duplicate(site):
     package, file = "package: {title: p}", "file: {title: /f, content: x}"
     for steps in ([file, file], [f"{package}, {package}"], [package, f"{package}, {package}"]):
         assert "is already declared" in site.run("compile", *declare(site, *steps), status=1).stderr
-    assert "is already declared" in site.run("compile", *declare(site, package), "-e", "package { p: }", status=1).stderr
+    beside_manifest = site.run("compile", *declare(site, package), "-e", "package { p: }", status=1)
+    assert "is already declared" in beside_manifest.stderr
     modes = [f"file: {{title: /d, ensure: directory, mode: {mode}}}" for mode in ("null", 700, 755)]
     assert "global.yaml:3:" in site.run("compile", *declare(site, *modes), status=1).stderr
 

@@ -11,6 +11,7 @@
 #include "sys/inputs.h"
 #include "sys/trust.h"
 
+#include <assert.h>
 #include <ctype.h>
 
 typedef struct NodeEntry {
@@ -302,6 +303,7 @@ int loader_find_class(Run *run, Compiler *compiler, Str name, Blueprint **ret_cl
             return found;
         if (yaml)
             class = blueprint_new(run, yaml->definition, name, STR(""));
+        assert(class);
         if (refuse_yaml_type(run, compiler, name, "a class") < 0)
             return error_note(run, class->definition->pos, "the class is defined here");
         map_set(run, &loader->classes, name, class);
