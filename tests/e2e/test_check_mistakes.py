@@ -145,3 +145,19 @@ def test_all_covers_the_standard_levels(site):
         site.write(f"hieradata/{name}.yaml", f"c::port: {name}\n")
     hosts = [error["for"] for error in site.json("check", "--all", status=1)["errors"]]
     assert sorted(hosts) == [["host or personality web"], ["host worker-1"], ["personality worker"]]
+
+
+def test_a_class_may_work_only_as_a_part_of_another(site):
+    site.define("part", {"notify": {"title": "%{word}", "notify": "Notify[whole]"}}, parameters={"word": {}})
+    site.define("whole", {"class": {"title": "part", "word": "a"}}, {"notify": {"title": "whole"}})
+    site.define("install", {"notify": {"title": "b", "notify": "Notify[service]"}})
+    site.define("service", {"notify": {"title": "service"}}, include=["install"])
+    rows = site.run("check", "--all").stdout
+    assert "part: only as a part of whole" in rows and "install: only as a part of service" in rows
+    site.run("check", "--class", "install", status=1)
+    site.define("careless", include=["install"])
+    classes = site.json("check", "--all", status=1)["classes"]
+    assert [each["name"] for each in classes if each["status"] == "failed"] == ["careless"]
+    site.define("careless")
+    site.define("service", {"notify": {"title": "servise"}}, include=["install"])
+    assert "Notify[service]" in site.run("check", "--all", status=1).stderr

@@ -126,8 +126,9 @@ static int check_all(Run *run, Report *report, Subject *data, Site *site, Job jo
     if (survey_yaml_classes(run, &survey, &samples) < 0 ||
         ((site->folder || wants_modules(&job)) && survey_modules(run, &survey) < 0))
         report_error(report, survey.files, run, error_take(run));
+    Map wholes = {0};
     FOR_EACH (class, &survey.classes)
-        TRY(sweep_class(report, &samples, job, class->key, class->value));
+        TRY(sweep_class(report, &samples, &wholes, job, class->key, class->value));
     FOR_EACH (sample, &samples.all)
         TRY(check_unused_types(run, report, *sample, job));
     return 0;

@@ -110,6 +110,8 @@ int report_end(Report *report, const Subject *subject)
     if (args_flag(report->args, "json"))
         return 0;
     Str reason = verdict == VERDICT_UNSUPPORTED ? cause->message : subject->skipped;
+    if (verdict == VERDICT_OK && subject->whole.len)
+        reason = str_concat(run, STR("only as a part of "), subject->whole);
     return cli_print(run, "%-11s %s%s%s\n", verdict_names[verdict], str_c(run, log_clean(run, subject->name)),
                      reason.len > 0 ? ": " : "", str_c(run, log_clean(run, reason)));
 }

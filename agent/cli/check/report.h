@@ -22,6 +22,7 @@ typedef struct Subject {
     Str name;
     bool is_class;
     Str skipped; /* Why it could not be checked; or empty. */
+    Str whole;   /* The class that it works only as a part of; or empty. */
     FindingList findings;
 } Subject;
 

@@ -4,7 +4,10 @@
  * The data does not say which classes a host gets, nor which personality it has. So a host may lack a value
  * with no fault: another level may give it, or the class may be for other hosts. Such a host is compiled a
  * second time, with the values that it lacks lent by those that have them. A fault that is then gone is
- * excused, unless the host seems meant to have the class. */
+ * excused, unless the host seems meant to have the class.
+ *
+ * A class may also be written as a part of another, which has the service that it notifies or gives it its
+ * parameters. A fault that is gone when that other class is compiled is excused too. */
 #include "cli/check/sweep.h"
 
 #include "base/buf.h"
@@ -19,11 +22,13 @@ typedef struct Result {
     Trial trial;
     Trial with_loans; /* The same, unless `lacks` has a key. */
     StrList lacks;
+    Str whole; /* The class without which it has more faults; or empty. */
 } Result;
 
 typedef struct Sweep {
     Report *report;
     const Samples *samples;
+    Map *wholes;
     Job job;
     Str name;
     Map depends_on;
@@ -35,7 +40,7 @@ typedef struct Sweep {
     Map hosts;
     const Result *borrower; /* The first that lacked a value. */
     bool has_complete;      /* One lacked none. */
-    Str skipped;
+    Str skipped, whole;
 } Sweep;
 
 /* Also if it is misspelt, since that is reported with the class. */
@@ -116,24 +121,30 @@ static bool may_borrow(const Sample *sample)
     return sample->kind != SAMPLE_GIVEN || (!sample->options.host && !sample->options.personality);
 }
 
-static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, const Definition *optional)
+static bool has_error(const Trial *trial)
+{
+    FOR_EACH (finding, &trial->findings)
+        if ((*finding)->is_error)
+            return true;
+    return false;
+}
+
+static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, Str name, const Definition *optional)
 {
     Result *result = NEW(run, Result);
     Job job = sweep->job;
     job.request.site = sample->options;
+    job.request.classes = (StrList){.items = &name, .count = 1};
     result->trial = result->with_loans = trial_run(run, sweep->report, &job, optional);
     learn(run, sweep, &result->trial);
 
     Hash *loans = NEW(run, Hash);
-    bool has_failed = false;
     FOR_EACH (key, &result->trial.missed) {
         const Supply *supply = map_get(&sweep->samples->supplies, *key);
         if (supply)
             hash_set(run, loans, value_string(*key), supply->value);
     }
-    FOR_EACH (finding, &result->trial.findings)
-        has_failed |= (*finding)->is_error;
-    if (!has_failed || loans->count == 0)
+    if (!has_error(&result->trial) || loans->count == 0)
         return result;
 
     job.request.site.request_data = loans;
@@ -145,6 +156,52 @@ static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, const D
     for (size_t i = 0; has_helped && i < loans->count; i++)
         vec_push(run, &result->lacks, loans->items[i].key.string);
     return result;
+}
+
+/* It is compiled once for all the hosts that define the same classes. */
+static bool may_include(Run *run, const Sweep *sweep, const Sample *sample, Str whole)
+{
+    Run *keeper = sweep->report->run;
+    Str key = str_format(run, "%p %.*s", (const void *)sample->classes, STR_ARG(whole));
+    Trial *trial = map_get(sweep->wholes, key);
+    if (!trial) {
+        Job job = sweep->job;
+        job.request.site = sample->options;
+        job.request.classes = (StrList){.items = &whole, .count = 1};
+        trial = NEW(keeper, Trial);
+        *trial = trial_run(keeper, sweep->report, &job, NULL);
+        map_set(keeper, sweep->wholes, str_copy(keeper, key), trial);
+    }
+    return str_list_has(&trial->depends_on, sweep->name);
+}
+
+static FindingList without_cured(Run *run, const FindingList *findings, const Result *part,
+                                 const Result *whole)
+{
+    FindingList kept = {0};
+    FOR_EACH (finding, findings)
+        if (!(*finding)->is_error || !has_finding(&part->with_loans.findings, *finding) ||
+            has_finding(&whole->with_loans.findings, *finding))
+            vec_push(run, &kept, *finding);
+    return kept;
+}
+
+static void try_as_part(Run *run, Sweep *sweep, const Sample *sample, Result *part)
+{
+    FOR_EACH (class, sample->classes) {
+        if (!has_error(&part->with_loans))
+            return;
+        if (str_equal(class->key, sweep->name) || !may_include(run, sweep, sample, class->key))
+            continue;
+        const Result *whole = compile_for(run, sweep, sample, class->key, NULL);
+        FindingList kept = without_cured(run, &part->with_loans.findings, part, whole);
+        if (kept.count == part->with_loans.findings.count ||
+            !str_list_has(&whole->with_loans.depends_on, sweep->name))
+            continue;
+        part->trial.findings = without_cured(run, &part->trial.findings, part, whole);
+        part->with_loans.findings = kept;
+        part->whole = class->key;
+    }
 }
 
 /* Another host's file would have the same fault in another place. */
@@ -163,7 +220,9 @@ static const Result *result_for(Run *run, Sweep *sweep, const Sample *sample, co
     Result *result = map_get(&sweep->results, signature_of(run, sweep, sample, !optional));
     if (result)
         return result;
-    result = compile_for(run, sweep, sample, optional);
+    result = compile_for(run, sweep, sample, sweep->name, optional);
+    if (!optional)
+        try_as_part(run, sweep, sample, result);
     if (!blames_varying_file(run, sample, &result->trial))
         map_set(run, &sweep->results, signature_of(run, sweep, sample, !optional), result);
     return result;
@@ -198,6 +257,8 @@ static void judge(Run *run, Sweep *sweep, const Sample *sample, const Result *re
     if (!str_list_has(&sweep->checked, sample->name))
         vec_push(run, &sweep->checked, sample->name);
     sweep->covers_given |= sample->kind == SAMPLE_GIVEN;
+    if (result->whole.len)
+        sweep->whole = result->whole;
     sweep->has_complete |= result->lacks.count == 0;
     if (result->lacks.count && !sweep->borrower)
         sweep->borrower = result;
@@ -238,12 +299,12 @@ static void report_found(Run *run, const Sweep *sweep, Subject *subject, Finding
                    is_usual ? str_concat(run, STR("all but "), some_of(run, &spared)) : some_of(run, hosts));
 }
 
-int sweep_class(Report *report, const Samples *samples, Job job, Str name, const Definition *optional)
+int sweep_class(Report *report, const Samples *samples, Map *wholes, Job job, Str name,
+                const Definition *optional)
 {
     AUTO_RUN Run run = {0};
-    Sweep sweep = {.report = report, .samples = samples, .job = job, .name = name};
+    Sweep sweep = {.report = report, .samples = samples, .wholes = wholes, .job = job, .name = name};
     Subject *subject = report_begin(report, name, true);
-    sweep.job.request.classes = (StrList){.items = &name, .count = 1};
     map_set(&run, &sweep.depends_on, name, NULL);
     FOR_EACH (sample, &samples->all) {
         bool is_sites = map_has((*sample)->classes, name);
@@ -263,5 +324,6 @@ int sweep_class(Report *report, const Samples *samples, Job job, Str name, const
         report_found(&run, &sweep, subject, *finding);
     if (sweep.checked.count == 0)
         subject->skipped = str_copy(report->run, sweep.skipped);
+    subject->whole = sweep.whole;
     return report_end(report, subject);
 }
