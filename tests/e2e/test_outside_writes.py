@@ -66,9 +66,11 @@ def replace(path, text):
      "base\n", "port 1\n", "base\nport 2\n"),
     ("ini_setting { mine: path => '@OUT@/shared', section => a, setting => k, value => 1 }",
      "[a]\nj = 0\n", "[b]\nk = 2\n", "[a]\nj = 0\nk = 1\n[b]\nk = 2\n"),
+    ("yaml_setting { mine: path => '@OUT@/shared', key => 'a.k', value => 1 }",
+     "a:\n  j: 0\n", "b: 2\n", "a:\n  j: 0\n  k: 1\nb: 2\n"),
     ("host { mine: target => '@OUT@/shared', ip => '192.0.2.1' }",
      "", "192.0.2.2 other\n", "192.0.2.2 other\n192.0.2.1\tmine\n"),
-], ids=["line", "the same line", "a line that matches", "setting", "host"])
+], ids=["line", "the same line", "a line that matches", "setting", "key", "host"])
 def test_edit_is_made_again_on_what_was_appended(site, moment, code, before, outside, after):
     path = site.write("out/shared", before)
     apply_while(site, code, stop_at(site, moment), lambda: append(path, outside))

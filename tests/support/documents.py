@@ -210,8 +210,9 @@ def check_edit(kind, before, key, value, after):
     assert after.startswith("\ufeff") == before.startswith("\ufeff"), what
     if "\n" in before:
         assert "\n" not in after.replace("\r\n", "") if "\r\n" in before else "\r" not in after, what
-    # It takes a line end to keep the one that ends a block scalar.
-    assert after.endswith("\n") == before.endswith("\n") or (value is ABSENT and re.search(r"[|>]", before)), what
+    # A blank line that is now the last keeps its line end, and so does a block scalar.
+    assert after.endswith("\n") == before.endswith("\n") or (
+        after.endswith("\n") and re.search(r"[|>]|\n\r?\n", before) and after.count("\n") <= before.count("\n")), what
 
     old, new = (text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (before, after))
     own, neighbour = own_lines(as_yaml(old) if kind == "json" else old, key, value)
