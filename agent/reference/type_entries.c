@@ -96,7 +96,7 @@ const TypeEntry type_entries[] = {
                    "    path: /etc/ssh/sshd_config\n"
                    "    match: \"^#?PermitRootLogin \"\n"
                    "    line: PermitRootLogin no\n",
-        .see = "[Lines](files.md#lines)",
+        .see = "[Lines](editing.md#lines)",
     },
     {
         .type = "ini_setting",
@@ -107,7 +107,7 @@ const TypeEntry type_entries[] = {
                    "    section: Journal\n"
                    "    setting: SystemMaxUse\n"
                    "    value: 500M\n",
-        .see = "[INI files](files.md#ini-files)",
+        .see = "[INI files](editing.md#ini-files)",
     },
     {
         .type = "yaml_setting",
@@ -117,7 +117,7 @@ const TypeEntry type_entries[] = {
                    "    path: /etc/app.yaml\n"
                    "    key: server.port\n"
                    "    value: 8443\n",
-        .see = "[Files](files.md)",
+        .see = "[YAML and JSON files](editing.md#yaml-and-json-files)",
     },
     {
         .type = "json_setting",
@@ -127,7 +127,7 @@ const TypeEntry type_entries[] = {
                    "    path: /etc/docker/daemon.json\n"
                    "    key: log-opts.max-size\n"
                    "    value: 10m\n",
-        .see = "[Files](files.md)",
+        .see = "[YAML and JSON files](editing.md#yaml-and-json-files)",
     },
     {
         .type = "augeas",
@@ -165,7 +165,7 @@ const TypeEntry type_entries[] = {
         .type = "host",
         .task = "Add a name to `/etc/hosts`",
         .example = "- host: { title: db.example.org, ip: 192.0.2.7, host_aliases: [db] }\n",
-        .see = "[Hosts](files.md#hosts)",
+        .see = "[Hosts](editing.md#hosts)",
     },
     {
         .type = "sshkey",
