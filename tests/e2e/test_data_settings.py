@@ -233,7 +233,7 @@ def test_edits_follow_their_file_and_build_on_each_other(site):
     assert list(site.out.iterdir()) == []
     site.apply_code(code, status=2)
     assert (site.out / "a").read_text() == "server:\n  port: 8443\n  tls: true\n# note\n"
-    assert mode_of(site.out / "a") == 0o640 and json.loads((site.out / "folder/b").read_text()) == {"a": 1}
+    assert mode_of(site.out / "a") == "0640" and json.loads((site.out / "folder/b").read_text()) == {"a": 1}
     site.apply_code(code, status=0)
 
 

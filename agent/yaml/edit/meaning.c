@@ -190,9 +190,22 @@ int meaning_of_wish(Run *run, DataFormat format, Value wish, Value *ret_value)
     return read_wish(run, format, wish, 0, ret_value);
 }
 
+static void add_canonical_map(Buf *out, const Hash *map)
+{
+    /* Or each level of nesting would keep a copy of all that is below it. */
+    AUTO_RUN Run scratch = {0};
+    StrList pairs = {0};
+    FOR_EACH (entry, map)
+        vec_push(&scratch, &pairs,
+                 meaning_canonical(&scratch, value_pair(&scratch, entry->key, entry->value)));
+    str_list_sort(&pairs);
+    buf_printf(out, "m%zu:", map->count);
+    FOR_EACH (pair, &pairs)
+        buf_add(out, *pair);
+}
+
 static void add_canonical(Buf *out, Value value)
 {
-    StrList pairs = {0};
     switch (value.kind) {
     case VALUE_BOOLEAN:
         buf_add_char(out, value.boolean ? 't' : 'f');
@@ -214,13 +227,7 @@ static void add_canonical(Buf *out, Value value)
             add_canonical(out, *item);
         break;
     case VALUE_HASH:
-        buf_printf(out, "m%zu:", value.hash->count);
-        FOR_EACH (entry, value.hash)
-            vec_push(out->run, &pairs,
-                     meaning_canonical(out->run, value_pair(out->run, entry->key, entry->value)));
-        str_list_sort(&pairs);
-        FOR_EACH (pair, &pairs)
-            buf_add(out, *pair);
+        add_canonical_map(out, value.hash);
         break;
     default:
         buf_add_char(out, 'n');

@@ -75,9 +75,8 @@ static size_t count_blank_last_lines(Str text)
     size_t count = 0;
     while (str_ends_with(text, STR("\n")))
         text.len--;
-    for (; text.len > 0 && strchr(" \t\n", text.ptr[text.len - 1]); text.len--) {
+    for (; text.len > 0 && strchr(" \t\n", text.ptr[text.len - 1]); text.len--)
         count += text.ptr[text.len - 1] == '\n';
-    }
     return count;
 }
 
@@ -87,9 +86,7 @@ static size_t block_scalar_end(const Outline *outline, const Part *part, size_t 
     size_t indicator = part->body + 1;
     if (outline_at(outline, indicator) && strchr(DIGITS, outline_at(outline, indicator)))
         indicator++;
-    size_t last = outline_starts_line(outline, mark) && outline_column(outline, mark) == 0
-                      ? outline_previous_end(outline, mark)
-                      : mark;
+    size_t last = outline_column(outline, mark) == 0 ? outline_previous_end(outline, mark) : mark;
     if (outline_at(outline, indicator) == '+')
         return MAX_OF(last, part->body + 1);
     size_t end = last;
