@@ -83,11 +83,23 @@ static void add_step(Digest *sum, const Resource *step, const Resource *whole)
     /* As declared, so that the shape is the same before and after the step's turn. */
     FOR_EACH (attribute, &step->postponed)
         add_attribute(&scratch, attributes, attribute);
+    if (step->condition.value.kind != VALUE_UNDEF)
+        add_attribute(&scratch, attributes, &step->condition);
     Digest digest = digest_of_text(
         str_format(&scratch, "%s %s %s", resource_label(&scratch, whole), resource_label(&scratch, step),
                    json_to_str(&scratch, attributes, JSON_COMPACT | JSON_SORT_KEYS).ptr));
     for (size_t i = 0; i < sizeof digest.bytes; i++)
         sum->bytes[i] ^= digest.bytes[i];
+}
+
+void shapes_add_step(Run *run, const Shapes *shapes, const Resource *step, Digest *sum)
+{
+    const ResourceType *type = resource_type(step);
+    add_step(sum, step, step);
+    ResourceList others =
+        type->contributors ? type->contributors(run, shapes->host, step) : (ResourceList){0};
+    FOR_EACH (other, &others)
+        add_step(sum, *other, step);
 }
 
 const char *shapes_digest(Run *run, const Shapes *shapes, Str name)
@@ -97,14 +109,8 @@ const char *shapes_digest(Run *run, const Shapes *shapes, Str name)
         return class ? class->digest : NULL;
 
     Digest all = {0};
-    FOR_EACH (step, &class->steps) {
-        const ResourceType *type = resource_type(*step);
-        add_step(&all, *step, *step);
-        ResourceList others =
-            type->contributors ? type->contributors(run, shapes->host, *step) : (ResourceList){0};
-        FOR_EACH (other, &others)
-            add_step(&all, *other, *step);
-    }
+    FOR_EACH (step, &class->steps)
+        shapes_add_step(run, shapes, *step, &all);
     return class->digest = digest_text(run, &all);
 }
 

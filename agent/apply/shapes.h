@@ -21,3 +21,5 @@ bool shapes_has(const Shapes *shapes, Str name);
 const char *shapes_digest(Run *run, const Shapes *shapes, Str name);
 /* The class, and all that it or a defined resource in it brings in, however indirectly. */
 StrList *shapes_closure(Run *run, const Shapes *shapes, Str name);
+/* Adds what the step, and all that contributes to it, is declared to be. */
+void shapes_add_step(Run *run, const Shapes *shapes, const Resource *step, Digest *sum);

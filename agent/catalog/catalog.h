@@ -5,6 +5,7 @@
 
 typedef struct Resource Resource;
 typedef VEC(Resource *) ResourceList;
+typedef VEC(struct Registration *) RegistrationList;
 
 typedef struct Attribute {
     Str name;
@@ -38,6 +39,10 @@ struct Resource {
     HashIndex attribute_index;
     VEC(Attribute) postponed; /* See catalog/postponed.h. */
     bool waits;               /* For their values. */
+    /* The tests of `when` that wait for a registered value, as an array; or undef. */
+    Attribute condition;
+    struct Registration *registration; /* Or NULL. See catalog/registration.h. */
+    RegistrationList uses;             /* What its postponed attributes and its condition are made of. */
     StrList tags;
     ResourceList containers; /* What it was declared in, then any class that called `contain`. */
     /* Of a resource that several YAML classes share: each one's declaration, and the containers whose start

@@ -201,6 +201,9 @@ static int check_agreement(Run *run, const Resource *earlier, const Resource *fu
     if (waiting->postponed.count)
         return refuse(run, earlier, further, str_c(run, waiting->postponed.items[0].name),
                       "a value that is known only during the run cannot be compared");
+    if (earlier->condition.value.kind != VALUE_UNDEF || further->condition.value.kind != VALUE_UNDEF)
+        return refuse(run, earlier, further, "when",
+                      "a test that is made only during the run cannot be shared");
     TRY(compare_attributes(run, further->schema, earlier, further));
     TRY(compare_attributes(run, &metaparameters, earlier, further));
     if (needs_sandbox(earlier) && needs_sandbox(further) && !str_equal(earlier->sandbox, further->sandbox))
@@ -222,6 +225,7 @@ static Resource *as_declared(Run *run, const Resource *resource)
                        .from_yaml = true,
                        .sandbox = resource->sandbox,
                        .folders = resource->folders,
+                       .condition = resource->condition,
                        .declaration = resource->declaration};
     vec_push(run, &copy->containers, resource->containers.items[0]);
     FOR_EACH (attribute, &resource->attributes)

@@ -187,6 +187,8 @@ struct Node {
         struct {
             int (*evaluate)(Run *run, Scope *scope, const Node *node, Value *ret_value);
             const void *data;
+            /* Or NULL. Adds the nodes that its value is made of, for those who cannot evaluate it yet. */
+            int (*open)(Run *run, Scope *scope, const Node *node, NodeList *parts);
         } embedded;
     };
 };
