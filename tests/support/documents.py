@@ -65,7 +65,8 @@ class YamlWriter:
             pad = self.rng.choice(["", " "])
             return opener + pad + ", ".join(entries) + pad + closer
         commas = [","] * (len(entries) - 1) + [self.rng.choice(["", ","])]
-        lines = "".join(f"\n{' ' * (column + 2)}{entry}{comma}{self.comment()}" for entry, comma in zip(entries, commas))
+        lines = "".join(f"\n{' ' * (column + 2)}{entry}{comma}{self.comment()}"
+                        for entry, comma in zip(entries, commas))
         return f"{opener}{lines}\n{' ' * (column + 1)}{closer}"
 
     def after(self, value, column, is_item):

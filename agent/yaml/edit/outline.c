@@ -18,7 +18,9 @@ bool part_is_merge_key(const Part *key)
 
 char outline_at(const Outline *outline, size_t offset)
 {
-    return offset < outline->text.len ? outline->text.ptr[offset] : (char)0;
+    if (offset >= outline->text.len)
+        return 0;
+    return outline->text.ptr[offset];
 }
 
 size_t outline_line_start(const Outline *outline, size_t offset)
