@@ -61,7 +61,11 @@ static int load(Run *run, DataFile *data)
     if (found < 0 || !root || yaml_is_null(root))
         return found;
     /* Puppet warns and goes on, and the classes then run on their defaults. */
-    TRY(yaml_expect(run, root, YAML_KIND_MAP, "a data file"));
+    if (yaml_expect(run, root, YAML_KIND_MAP, "a data file") < 0)
+        return root->kind == YAML_KIND_SCALAR
+                   ? error_note(run, NO_POS,
+                                "write each setting as 'key: value', with a space after the colon")
+                   : -1;
     file->root = root;
     if (data->level && data->level->module.len == 0)
         hiera_doubt_keys(run, file);

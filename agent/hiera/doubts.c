@@ -108,10 +108,34 @@ static bool has_odd_colons(Str key)
     return false;
 }
 
+/* Its first step is a type with a title, which other data with `steps` hardly has. */
+static bool looks_like_class(const YamlNode *value)
+{
+    const YamlNode *steps = yaml_get(value, "steps");
+    const YamlNode *first =
+        steps && steps->kind == YAML_KIND_LIST && steps->items.count ? steps->items.items[0] : NULL;
+    for (size_t i = 0; first && first->kind == YAML_KIND_MAP && i < first->pairs.count; i++)
+        if (yaml_get(first->pairs.items[i].value, "title"))
+            return true;
+    return false;
+}
+
+/* In a file with aliases it may stand there for classes to share. */
+static void doubt_stray_class(Run *run, HieraFile *file, const YamlPair *pair)
+{
+    if (looks_like_class(pair->value) && !str_contains(file->root->pos.source->text, STR(" *")))
+        doubt_key(run, file, pair->key,
+                  text_format(
+                      run,
+                      "'%.*s' is plain data here; to define a class, indent it under '" YAML_CLASSES_KEY ":'",
+                      STR_ARG(pair->key->text)));
+}
+
 static void doubt_top_key(Run *run, HieraFile *file, const YamlPair *pair)
 {
     Str key = pair->key->text, meant = has_odd_colons(key) ? with_two_colons(run, key) : key;
     Suggestion nearest = {.typed = key};
+    doubt_stray_class(run, file, pair);
     for (size_t i = 0; i < COUNT_OF(special_keys); i++) {
         if (str_is(key, special_keys[i]))
             return;

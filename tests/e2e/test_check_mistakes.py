@@ -161,3 +161,13 @@ def test_a_class_may_work_only_as_a_part_of_another(site):
     site.define("careless")
     site.define("service", {"notify": {"title": "servise"}}, include=["install"])
     assert "Notify[service]" in site.run("check", "--all", status=1).stderr
+
+
+def test_slips_that_are_valid_as_they_stand(site):
+    site.define("demo", {"file": {"title": "/srv/${port}", "content": "{{ port }} {{ other }} ${HOME}"}},
+                {"file": {"title": "/srv/run", "content": "port=1; echo ${port}"}, "when": "$port != '80'"},
+                parameters={"port": {"type": "Integer", "default": 80}})
+    site.write("hieradata/system.yaml", "deom::port: 1\ndemos::list: []\nstray: {steps: [{file: {title: /a}}]}\n")
+    report = site.json("check", "--all")
+    parts = ("'${port}' stays", "'{{ port }}' stays", "never equal", "no class 'deom'", "'stray' is plain data")
+    assert all(part in messages(report, "warnings") for part in parts) and len(report["warnings"]) == len(parts)

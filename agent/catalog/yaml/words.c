@@ -154,6 +154,29 @@ static int check_operand(Run *run, const Reading *reading, const Node *node)
     return check(run, reading, node, is_variable(run, reading, node) ? PLACE_NOT_FOR_TEXT : PLACE_OF_VALUE);
 }
 
+/* `$port == '80'` is false even if the port is 80. */
+static void doubt_kinds(Run *run, const Reading *reading, const Node *variable, const Node *literal)
+{
+    if (variable->kind != NODE_VARIABLE || literal->kind != NODE_LITERAL ||
+        !is_parameter(reading, variable->name))
+        return;
+    const Binding *binding = map_get(&reading->scope->variables, variable->name);
+    Value value = binding ? binding->value : UNDEF;
+    if ((value.kind == VALUE_STRING) == (literal->value.kind == VALUE_STRING))
+        return;
+    Value text = value.kind == VALUE_STRING ? value : literal->value;
+    Value other = value.kind == VALUE_STRING ? literal->value : value;
+    bool look_alike = other.kind == VALUE_BOOLEAN
+                          ? str_is(text.string, "true") || str_is(text.string, "false")
+                          : other.kind == VALUE_INTEGER && str_to_int(text.string, 10, &(int64_t){0});
+    if (look_alike)
+        compiler_warn(
+            run, reading->scope->compiler, reading->pos,
+            "in %s, $%.*s is of type %s and is compared with one of type %s, so they are never equal",
+            reading->subject, STR_ARG(variable->name), value_kind_name(value),
+            value_kind_name(literal->value));
+}
+
 static int check_binary(Run *run, const Reading *reading, const Node *node)
 {
     const Node *left = node->binary.left, *right = node->binary.right;
@@ -165,6 +188,10 @@ static int check_binary(Run *run, const Reading *reading, const Node *node)
     if (compares(op) && is_constant(left) && is_constant(right))
         return check_constant_comparison(run, reading, node);
     bool is_equality = op == OP_EQUAL || op == OP_NOT_EQUAL;
+    if (is_equality) {
+        doubt_kinds(run, reading, left, right);
+        doubt_kinds(run, reading, right, left);
+    }
     /* As in `db in $roles`, `$role =~ db` and `$roles - db`. */
     bool left_may_be_text = is_equality || op == OP_IN, right_may_be_text = op != OP_IN;
     TRY(left_may_be_text ? check(run, reading, left, PLACE_OF_VALUE) : check_operand(run, reading, left));

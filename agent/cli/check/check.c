@@ -3,6 +3,7 @@
 #include "catalog/eval/inventory.h"
 #include "catalog/eval/loader.h"
 #include "catalog/yaml/classes.h"
+#include "cli/check/slips.h"
 #include "cli/check/sweep.h"
 #include "cli/check/types.h"
 #include "cli/inputs.h"
@@ -126,6 +127,7 @@ static int check_all(Run *run, Report *report, Subject *data, Site *site, Job jo
     if (survey_yaml_classes(run, &survey, &samples) < 0 ||
         ((site->folder || wants_modules(&job)) && survey_modules(run, &survey) < 0))
         report_error(report, survey.files, run, error_take(run));
+    slips_in_class_names(report, data, &samples.files, &survey.classes);
     Map wholes = {0};
     FOR_EACH (class, &survey.classes)
         TRY(sweep_class(report, &samples, &wholes, job, class->key, class->value));

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "catalog/eval/compiler.h"
 #include "catalog/site_doubts.h"
+#include "cli/check/slips.h"
 #include "facts/facts.h"
 
 #include <sys/stat.h>
@@ -67,6 +68,7 @@ bool check_data_file(Report *report, Subject *subject, const HieraFile *file)
     FOR_EACH (doubt, &file->doubts)
         report_warning(report, subject, report->run, doubt->pos, str_from(doubt->text));
     check_secrecy(report, subject, file);
+    slips_in_steps(report, subject, file);
     return !file->error;
 }
 
@@ -94,10 +96,9 @@ typedef struct KeyCheck {
     Map read;    /* The keys that the catalog's classes looked up. */
 } KeyCheck;
 
-/* As in `%{lookup('key')}`. */
-static bool is_named_in_data(Run *run, const KeyCheck *check, Str key)
+bool check_is_named_in_data(Run *run, const HieraFileList *files, Str key)
 {
-    FOR_EACH (file, &check->files) {
+    FOR_EACH (file, files) {
         Str text = (*file)->root ? (*file)->root->pos.source->text : STR("");
         if (str_contains(text, str_concat(run, STR("('"), key)) ||
             str_contains(text, str_concat(run, STR("(\""), key)) ||
@@ -122,7 +123,7 @@ static void check_key(Run *run, const KeyCheck *check, const YamlNode *key)
         suggest_consider(&nearest, parameter->name);
     }
     const char *advice = suggest_text(run, &nearest);
-    if ((!class->from_yaml && !*advice) || is_named_in_data(run, check, key->text))
+    if ((!class->from_yaml && !*advice) || check_is_named_in_data(run, &check->files, key->text))
         return;
     Str message = str_format(run, "unknown parameter '%.*s' of class '%.*s'%s", STR_ARG(nearest.typed),
                              STR_ARG(class->name), advice);
@@ -165,7 +166,7 @@ static void check_spelling(Run *run, const KeyCheck *check, const YamlPair *pair
     plain = str_replace(run, str_replace(run, plain, STR("."), STR("::")), STR("-"), STR("_"));
     Str class_name = check_class_of_key(pair->key);
     bool has_class = class_name.len && map_has(&check->classes, class_name);
-    if (!has_class && is_parameter_key(check, plain) && !is_named_in_data(run, check, key))
+    if (!has_class && is_parameter_key(check, plain) && !check_is_named_in_data(run, &check->files, key))
         warn_of_spelling(run, check, pair->key, str_copy(run, plain));
     for (size_t i = 0; pair->value->kind == YAML_KIND_MAP && i < pair->value->pairs.count; i++) {
         const YamlNode *inner = pair->value->pairs.items[i].key;
@@ -175,7 +176,7 @@ static void check_spelling(Run *run, const KeyCheck *check, const YamlPair *pair
                         ? str_format(run, "%.*s::%.*s", STR_ARG(key), STR_ARG(inner->text))
                         : str_copy(run, inner->text);
         if (is_parameter_key(check, meant) && !map_has(&check->read, meant) &&
-            !is_named_in_data(run, check, key))
+            !check_is_named_in_data(run, &check->files, key))
             warn_of_spelling(run, check, inner, meant);
     }
 }

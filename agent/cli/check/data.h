@@ -16,3 +16,5 @@ int check_data_parameters(Run *run, Site *site, const Catalog *catalog, ErrorLis
 
 /* "a::b" for the key "a::b::c"; empty for a key of no class. */
 Str check_class_of_key(const YamlNode *key);
+/* As in `%{lookup('key')}`. */
+bool check_is_named_in_data(Run *run, const HieraFileList *files, Str key);
