@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "catalog/order/cycles.h"
 #include "catalog/postponed.h"
+#include "catalog/registration.h"
 #include "types/deputy.h"
 #include "types/module/providers.h"
 #include "types/params.h"
@@ -50,7 +51,8 @@ static int judge(Preparation *preparation, const Resource *resource, int result)
 }
 
 /* What names a step, orders it or makes others is needed before the first step. */
-static int check_postponed(Run *run, const Resource *resource, const Attribute *attribute)
+static int check_postponed(Run *run, const Catalog *catalog, const Resource *resource,
+                           const Attribute *attribute)
 {
     const ResourceType *type = resource_type(resource);
     const ParamSpec *spec = schema_param(resource->schema, attribute->name);
@@ -59,7 +61,28 @@ static int check_postponed(Run *run, const Resource *resource, const Attribute *
     bool names_it = spec->flags & PARAM_NAMEVAR && !resource->schema->names_may_repeat;
     if (names_it || spec->flags & (PARAM_QUALIFIES | PARAM_EARLY) || str_is(attribute->name, "provider") ||
         schema_param(&metaparameters, attribute->name) || (type->generate && !type->generates_while_waiting))
-        return postponed_refuse(run, attribute->pos, spec->name);
+        return postponed_is_registered(run, catalog, attribute)
+                   ? error_set(
+                         run, attribute->pos,
+                         "'%s' must be known before the first step, so it cannot use a registered value",
+                         spec->name)
+                   : postponed_refuse(run, attribute->pos, spec->name);
+    return 0;
+}
+
+/* Another step goes by its contributors whatever becomes of them. */
+static int check_condition(Run *run, Host *host, const Resource *resource)
+{
+    const ResourceType *type = resource_type(resource);
+    ResourceList others = type->contributors && host->catalog->compiler
+                              ? type->contributors(run, host, resource)
+                              : (ResourceList){0};
+    FOR_EACH (other, &others)
+        if (*other != resource && (*other)->condition.value.kind != VALUE_UNDEF &&
+            !value_identical((*other)->condition.value, resource->condition.value))
+            return error_set(run, (*other)->condition.pos,
+                             "%s is a part of it, so its 'when' cannot read a registered value",
+                             resource_label(run, *other));
     return 0;
 }
 
@@ -70,10 +93,12 @@ static int validate(Preparation *preparation, const Resource *resource)
     FOR_EACH (attribute, &resource->attributes)
         TRY(judge(preparation, resource, params_validate_attribute(run, resource, attribute)));
     FOR_EACH (attribute, &resource->postponed)
-        TRY(judge(preparation, resource, check_postponed(run, resource, attribute)));
-    if (resource->waits && !type->renew)
+        TRY(judge(preparation, resource,
+                  check_postponed(run, preparation->host->catalog, resource, attribute)));
+    if (resource->waits && !type->renew && !type->validates_while_waiting)
         return 0;
-    TRY(judge(preparation, resource, params_validate_presence(run, resource)));
+    if (!resource->waits || type->renew)
+        TRY(judge(preparation, resource, params_validate_presence(run, resource)));
     bool well_typed = !member(preparation, resource)->faulty;
     if (type->validate && well_typed)
         TRY(judge(preparation, resource, type->validate(run, preparation->host, resource)));
@@ -230,11 +255,27 @@ static int add_automatic_relations(Preparation *preparation, const Resource *res
     return 0;
 }
 
+/* The compile has put each step after what it uses itself. */
+static int order_after_uses(Preparation *preparation, const Resource *resource)
+{
+    Run *run = preparation->run;
+    Graph *graph = &preparation->agenda->graph;
+    if (resource->kind != RESOURCE_PLAIN || member(preparation, resource)->faulty)
+        return 0;
+    RegistrationList uses = agenda_uses(run, preparation->agenda, resource);
+    for (size_t i = resource->uses.count; i < uses.count; i++)
+        if (uses.items[i]->step)
+            graph_add_edge(run, graph_edge_for(graph, resource, RELATION_REQUIRE, uses.items[i]->step));
+    return judge(preparation, resource, check_condition(run, preparation->host, resource));
+}
+
 static int add_edges(Preparation *preparation)
 {
     const ResourceList *resources = &preparation->host->catalog->resources;
     FOR_EACH (resource, resources)
         TRY(add_explicit_relations(preparation, *resource));
+    FOR_EACH (resource, resources)
+        TRY(order_after_uses(preparation, *resource));
     FOR_EACH (resource, resources)
         share_relations(preparation, *resource);
     FOR_EACH (resource, resources)
@@ -287,7 +328,30 @@ static ResourceList waiting_for(Run *run, Host *host, const Resource *resource)
 
 bool agenda_waits(Run *run, Agenda *agenda, const Resource *resource)
 {
-    return waiting_for(run, agenda->host, resource).count > 0;
+    return waiting_for(run, agenda->host, resource).count > 0 || agenda_uses(run, agenda, resource).count > 0;
+}
+
+static void add_uses(Run *run, RegistrationList *uses, RegistrationList more)
+{
+    FOR_EACH (used, &more)
+        vec_push(run, uses, *used);
+}
+
+RegistrationList agenda_uses(Run *run, Agenda *agenda, const Resource *resource)
+{
+    const ResourceType *type = resource_type(resource);
+    RegistrationList uses = {0};
+    if (!agenda->host->catalog->compiler)
+        return uses;
+    add_uses(run, &uses, resource->uses);
+    ResourceList contributors =
+        type->contributors ? type->contributors(run, agenda->host, resource) : (ResourceList){0};
+    FOR_EACH (other, &contributors)
+        add_uses(run, &uses, (*other)->uses);
+    const Resource *generator = agenda_generator(run, agenda, resource);
+    if (generator)
+        add_uses(run, &uses, agenda_uses(run, agenda, generator));
+    return uses;
 }
 
 static int validate_again(Run *run, Host *host, const Resource *resource)

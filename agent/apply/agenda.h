@@ -17,10 +17,13 @@ typedef struct Agenda {
  * types' `lint` runs too, for `agent check`. Without, the first fault fails the call. A cycle is a fault. */
 int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda);
 
-/* Whether the step, or one that contributes to it, has postponed attributes that still lack their values. */
+/* Whether the step, or one that contributes to it, has postponed attributes that still lack their values, or
+ * uses a registered value. */
 bool agenda_waits(Run *run, Agenda *agenda, const Resource *resource);
 /* Gets those values, and validates the resources that have them. */
 int agenda_call_postponed(Run *run, Agenda *agenda, const Resource *resource);
+/* The registrations that the step uses, and then those of its contributors and its generator. */
+RegistrationList agenda_uses(Run *run, Agenda *agenda, const Resource *resource);
 
 /* Calls the `expand` of the step's type, unless that has succeeded before, and inserts what it adds behind
  * the step. After a failure the graph is as it was. */

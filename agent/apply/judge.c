@@ -129,7 +129,8 @@ static bool gets_last_look(const Visit *visit)
 {
     const Turn *turn = &visit->turn;
     return resource_type(turn->step.resource)->read_back == READ_BACK_AT_END_TOO && turn->has_plan &&
-           !turn->step.noop && (visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED);
+           turn->hold.kind == HOLD_NONE && !turn->step.noop &&
+           (visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED);
 }
 
 void judge_batch(Walk *walk)

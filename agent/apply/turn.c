@@ -8,6 +8,11 @@ static bool has_verify(const Step *step)
     return resource_type(step->resource)->verify && param_is_set(step->resource, "verify");
 }
 
+Receipts turn_receipts(const Turn *turn)
+{
+    return (Receipts){.state = turn->owing->state, .keys = &turn->owing->keys};
+}
+
 bool turn_is_notified(const Turn *turn)
 {
     return resource_type(turn->step.resource)->refresh &&
@@ -38,7 +43,10 @@ int turn_plan(Run *run, Turn *turn)
     if (turn->has_plan)
         return 0;
     step->changes = (ChangeList){0};
-    if (type->plan && type->plan(run, step) < 0)
+    Receipts receipts = turn_receipts(turn);
+    if (turn->hold.kind != HOLD_NONE)
+        TRY(hold_plan(run, &receipts, &turn->hold, turn_is_notified(turn), step));
+    else if (type->plan && type->plan(run, step) < 0)
         TRY(plan_unseen(run, turn));
     if (turn->overseer && turn->overseer->sees_turn)
         TRY(turn->overseer->sees_turn(run, turn, turn->overseer->context));
@@ -53,6 +61,9 @@ int turn_put_on_record(Run *run, Turn *turn)
 {
     const Step *step = &turn->step;
     TRY(owing_record(run, turn->owing, step));
+    Receipts receipts = turn_receipts(turn);
+    if (step->resource->registration)
+        TRY(receipts_void_stamp(run, &receipts, step->resource));
     if (has_verify(step))
         TRY(owing_store_verify(run, turn->owing, step, REFRESH_OWED));
     if (turn->trail && !resource_type(step->resource)->stages_writes)
@@ -121,6 +132,8 @@ int turn_act(Run *run, Turn *turn)
 {
     Step *step = &turn->step;
     const ResourceType *type = resource_type(step->resource);
+    if (turn->hold.kind != HOLD_NONE)
+        return step->changes.count > 0;
     bool verifies = has_verify(step) && !step->noop;
     step->is_unverified = verifies && owing_verify_from_earlier(run, turn->owing, step);
     if (step->changes.count && !step->noop && type->apply && apply(run, turn) < 0)

@@ -1,6 +1,7 @@
 /* What happens at one step when its turn has come: plan, apply, refresh, read back. */
 #pragma once
 
+#include "apply/hold.h"
 #include "apply/overseer.h"
 #include "apply/owing.h"
 #include "apply/read_back.h"
@@ -18,6 +19,7 @@ typedef struct Turn {
     Owing *owing;
     Trail *trail;             /* Or NULL. */
     const Overseer *overseer; /* Or NULL. */
+    Hold hold;
     Events received;
     bool refresh_is_owed; /* From before this walk. */
     bool was_restored; /* A rollback has just changed its file, which calls for refreshes as a change does. */
@@ -35,6 +37,7 @@ typedef struct Turn {
 
 typedef VEC(Turn *) TurnList;
 
+Receipts turn_receipts(const Turn *turn);
 /* Whether something calls for its refresh, or would in a real run. */
 bool turn_is_notified(const Turn *turn);
 /* Does nothing if it has a plan. */

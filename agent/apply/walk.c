@@ -14,6 +14,9 @@
  * relationship to it. The written order of a YAML class is none, though a failure still skips the rest. Those
  * that wait are then tried in a row, after their transaction, and judged as one batch.
  *
+ * A step that uses what another has registered is a batch of its own too. It may be held (hold.h), and is
+ * then neither planned by its type nor applied.
+ *
  * After the last step, some are looked at once more, and one that was undone meanwhile has failed after all.
  *
  * What must stay true:
@@ -26,6 +29,7 @@
  *     happened. */
 #include "apply/walk.h"
 #include "apply/judge.h"
+#include "apply/registering.h"
 #include "apply/together.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -47,8 +51,9 @@ static bool is_interrupted(Walk *walk, const Step *next)
 
 static int take_turn(Walk *walk, Turn *turn)
 {
-    TRY(agenda_call_postponed(walk->run, walk->agenda, turn->step.resource));
-    TRY(agenda_expand(walk->run, walk->agenda, &turn->step));
+    TRY(hold_find(walk->run, walk->agenda, turn->step.resource, &turn->hold));
+    if (turn->hold.kind == HOLD_NONE)
+        TRY(agenda_expand(walk->run, walk->agenda, &turn->step));
     frontier_admit(walk->run, &walk->frontier);
     return walk->terms.take_turn(walk->run, turn, walk->terms.context);
 }
@@ -75,6 +80,8 @@ static bool may_try(Walk *walk, Visit *visit)
         step->left_out_by = "a provider that stopped the run";
     else if (schedule_leaves_out(walk->run, step->host, step->resource))
         step->left_out_by = "its schedule";
+    else
+        step->left_out_by = hold_left_out_by(walk->run, walk->agenda, step->resource);
     if (step->left_out_by) {
         visit->status = STEP_LEFT_OUT;
         return false;
@@ -108,6 +115,7 @@ static void try_step(Walk *walk, Visit *visit)
         visit->error = error_take(run);
     } else if (changed) {
         visit->status = turn->step.noop ? STEP_WOULD_CHANGE : STEP_CHANGED;
+        turn->step.host->has_held_back |= turn->step.noop;
     }
 }
 
@@ -240,8 +248,10 @@ static void take_vertex(Walk *walk, Vertex *vertex)
     walk->visits.items[vertex->index] = visit;
     vec_push(run, &walk->unjudged, visit);
     frontier_pass(run, &walk->frontier, vertex);
-    if (stands_alone && !visit->waits)
+    if (stands_alone && !visit->waits) {
         judge_batch(walk);
+        registering_conclude(walk, visit);
+    }
 }
 
 /* What was put off is tried again for as long as a round gets anywhere. */
@@ -347,6 +357,7 @@ int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
     finish_types(&walk);
     load_changed_units(&walk);
     judge_at_end(&walk);
+    registering_take_back(&walk);
     note_scheduled_steps(&walk);
     owing_finish(run, &walk.owing);
     log_progress(run, STR(""));

@@ -1,4 +1,5 @@
-/* Attributes whose Deferred is called only when their step's turn has come, as without `preprocess_deferred`.
+/* Attributes whose Deferred is called only when their step's turn has come, as without `preprocess_deferred`,
+ * and always for a registered value.
  * Until then they are not among the resource's attributes, so no type takes a Deferred for a value. */
 #pragma once
 
@@ -6,6 +7,12 @@
 
 /* Calls them, and sets the attributes to the results. */
 int postponed_call(Run *run, const Catalog *catalog, Resource *resource);
+/* Whether the resource's `condition` holds: 1, 0 or -1. */
+int postponed_test(Run *run, const Catalog *catalog, const Resource *resource);
+/* If one of those two has just failed because a command has not run, its registration; else NULL. */
+const struct Registration *postponed_take_lacking(const Catalog *catalog);
+/* Whether a postponed attribute is made of a registered value. */
+bool postponed_is_registered(Run *run, const Catalog *catalog, const Attribute *attribute);
 /* Like resource_get, but a postponed attribute is its Deferred, also after the call. */
 Value postponed_as_declared(const Resource *resource, Str name);
 /* Fails, for an attribute that cannot wait. */

@@ -145,6 +145,11 @@ static int add_parameters(Run *run, const Resource *resource, json_t *json)
                               STR_ARG(attribute->name));
         json_object_set_new(parameters, str_c(run, name), item);
     }
+    if (resource->condition.value.kind != VALUE_UNDEF) {
+        json_t *tests;
+        TRY(value_to_json(run, resource->condition.value, JSON_STYLE_CATALOG, &tests));
+        json_object_set_new(json, "when", tests);
+    }
     if (json_object_size(parameters) > 0)
         json_object_set(json, "parameters", parameters);
     if (json_array_size(sensitive) > 0)

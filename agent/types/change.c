@@ -72,6 +72,8 @@ const char *change_sentence(Run *run, const Change *change, bool made)
     case CHANGE_LOG:
         return made ? text_format(run, "defined '%s' as %s", property, quoted(run, after))
                     : text_format(run, "would log %s", quoted(run, after));
+    case CHANGE_UNKNOWN:
+        return text_format(run, "may change; that cannot be known until %s", bare(run, detail));
     case CHANGE_BY_MODULE:
         if (made)
             return detail.text.ptr ? bare(run, detail) : "changed";

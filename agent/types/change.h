@@ -26,8 +26,9 @@ typedef enum ChangeKind {
     CHANGE_REMOVE,
     CHANGE_PURGE,
     CHANGE_PASSWORD,
-    CHANGE_RUN, /* `after` is the exit codes that mean success, and `detail` the command. */
-    CHANGE_LOG, /* `after` is the message. */
+    CHANGE_RUN,     /* `after` is the exit codes that mean success, and `detail` the command. */
+    CHANGE_LOG,     /* `after` is the message. */
+    CHANGE_UNKNOWN, /* Whether there is one cannot be told until what `detail` says. It is never made. */
     /* By a module's Ruby type. The values are as it shows them, quotes and all, since only it knows what to
      * hide. `detail` is its own sentence, which it gives only once the change is made. */
     CHANGE_BY_MODULE,

@@ -27,7 +27,8 @@ typedef struct Host {
     bool is_stopped;     /* A provider has ended the run, so the remaining steps are left out. */
     /* A plan that binds is being made, and an earlier step would have changed the host by now. */
     bool is_behind_plan;
-    Map caches; /* For a type's own use, under its name. */
+    bool has_held_back; /* A step would have changed something, but for a dry run or `noop`. */
+    Map caches;         /* For a type's own use, under its name. */
     UnitFiles unit_files;
     int64_t first_change_ms; /* On the monotonic clock; 0 until a step is about to change something. */
     size_t n_acts; /* How often a step was about to change something: what was read before may be stale. */
@@ -84,6 +85,7 @@ typedef struct ResourceType {
     bool refreshes_itself; /* A change of its own calls for its `refresh`. */
     /* Its `generate` can do without postponed attributes, other than those with PARAM_EARLY. */
     bool generates_while_waiting;
+    bool validates_while_waiting; /* So can its `validate` and `lint`. */
     ReadBack read_back;
     /* Before any change, and after the kinds in the schema were checked: refuse what can never work. */
     int (*validate)(Run *run, Host *host, const Resource *resource);

@@ -66,7 +66,7 @@ static int check_agenda(Run *run, const Agenda *agenda, void *context)
 static int refreshes_unshown(Run *run, const Binding *binding, const Turn *turn, Str subject)
 {
     const ResourceType *type = resource_type(turn->step.resource);
-    if (!type->refresh || !(turn->received.real || turn->refresh_is_owed) ||
+    if (!type->refresh || turn->hold.kind != HOLD_NONE || !(turn->received.real || turn->refresh_is_owed) ||
         moves_were_shown(run, binding->saved, subject, ASPECT_REFRESH))
         return 0;
     Step trial = turn->step;
@@ -134,7 +134,8 @@ static bool never_settles(const Step *step)
     if (is_of_type(step, "exec") && !param_is_set(resource, "creates") && !param_is_set(resource, "unless") &&
         !param_is_set(resource, "onlyif"))
         return true;
-    return is_of_type(step, "notify") || param_boolean(resource, "noop", false);
+    return step->changes.items[0].kind == CHANGE_UNKNOWN || is_of_type(step, "notify") ||
+           param_boolean(resource, "noop", false);
 }
 
 /* `extent` says what is asked of a dry run that succeeds. Of a plan that was applied, that is only

@@ -68,6 +68,8 @@ static void survey_resource(Run *run, Plan *plan, const Host *host, const Resour
         survey_value(plan, PLAN_DECLARED, host, subject, attribute->name, attribute->value);
     FOR_EACH (attribute, &resource->postponed)
         survey_value(plan, PLAN_DECLARED, host, subject, attribute->name, attribute->value);
+    if (resource->condition.value.kind != VALUE_UNDEF)
+        survey_value(plan, PLAN_DECLARED, host, subject, resource->condition.name, resource->condition.value);
 }
 
 void survey_catalog(Run *run, Plan *plan, const Host *host)
@@ -139,8 +141,9 @@ void survey_step(Run *run, Plan *plan, const Step *step)
     Str subject = subject_of(run, resource);
     survey_resource(run, plan, step->host, resource);
     FOR_EACH (attribute, &resource->postponed)
-        survey_value(plan, PLAN_DEFERRED, step->host, subject, attribute->name,
-                     resource_get(resource, str_c(run, attribute->name)));
+        if (!resource->waits)
+            survey_value(plan, PLAN_DEFERRED, step->host, subject, attribute->name,
+                         resource_get(resource, str_c(run, attribute->name)));
     FOR_EACH (change, &step->changes)
         survey_change(run, plan, subject, change);
     if (step->changes.count)

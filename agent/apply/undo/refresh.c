@@ -1,11 +1,18 @@
 #include "apply/undo/refresh.h"
 #include "apply/walk.h"
+#include "types/exec/register.h"
 
 static int refresh_only(Run *run, Turn *turn, const void *context)
 {
     const Aftermath *aftermath = context;
     Step *step = &turn->step;
     turn->refresh_is_owed = aftermath_lists(run, &aftermath->due, step);
+    /* A later step may need its value to be refreshed, and is the one to fail for want of it. */
+    if (step->resource->registration && exec_is_read_only(step->resource)) {
+        if (turn_plan(run, turn) < 0)
+            error_take(run);
+        return 0;
+    }
     if (!turn_is_notified(turn))
         return aftermath_lists(run, &aftermath->restored, step);
     TRY(turn_plan(run, turn));

@@ -49,6 +49,7 @@ typedef struct Declaration {
     ResourceList contents;
     Array *required;    /* What require() last made its `require`, and may add to. */
     ResourceList steps; /* Of a YAML class. */
+    Map registered;     /* The Registrations of those steps, by name. */
     uint32_t line;      /* Of the resource expression; 0 if there was none. */
     bool is_virtual, is_exported, is_step, evaluated, has_scope_tags;
     bool is_removed; /* By a module's Ruby. It is virtual then, and nothing realizes it. */
@@ -83,6 +84,9 @@ typedef struct Compiler {
     VEC(struct Collector *) collectors;
     VEC(struct Arrow *) arrows;
     VEC(struct Override *) overrides; /* Of resources that were not declared yet. */
+
+    bool has_registered;    /* A step has. Until then no value is late. */
+    struct LateState *late; /* See catalog/eval/late.h. Or NULL. */
 
     Scope *top;
     Resource *current; /* Whose body is being evaluated. */

@@ -1,6 +1,7 @@
 #include "catalog/eval/deferred.h"
 
 #include "catalog/eval/call.h"
+#include "catalog/eval/late.h"
 #include "lang/object.h"
 
 /* A name such as '$facts' digs in that variable. */
@@ -33,6 +34,13 @@ int deferred_resolve(Run *run, Compiler *compiler, Value value, SourcePos pos, V
     Value part;
 
     TRY(run_check_stack(run, pos));
+    if (late_is(compiler, value)) {
+        TRY(late_resolve(run, compiler, value, &value));
+        if (!value_holds(value, VALUE_DEFERRED)) {
+            *ret_value = value;
+            return 0;
+        }
+    }
     if (value.kind == VALUE_DEFERRED)
         return call_deferred(run, compiler, value, pos, ret_value);
 
@@ -61,7 +69,7 @@ int deferred_resolve(Run *run, Compiler *compiler, Value value, SourcePos pos, V
 static int resolve_attributes(Run *run, Compiler *compiler, Resource *resource)
 {
     FOR_EACH (attribute, &resource->attributes) {
-        if (!value_holds(attribute->value, VALUE_DEFERRED) ||
+        if (!value_holds(attribute->value, VALUE_DEFERRED) || late_holds(run, compiler, attribute->value) ||
             deferred_resolve(run, compiler, attribute->value, attribute->pos, &attribute->value) == 0)
             continue;
         error_wrap(run, attribute->pos, "%s: %.*s", resource_label(run, resource), STR_ARG(attribute->name));

@@ -6,6 +6,7 @@
 #include "catalog/eval/collect.h"
 #include "catalog/eval/declare.h"
 #include "catalog/eval/epp.h"
+#include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
 #include "lang/compare.h"
 #include "lang/format.h"
@@ -243,7 +244,8 @@ static int evaluate_assignment(Run *run, Scope *scope, const Node *node, Value *
 {
     Value value;
 
-    TRY(evaluate(run, scope, node->binary.right, &value));
+    bool can_wait = node->binary.left->kind == NODE_VARIABLE;
+    TRY((can_wait ? late_evaluate : evaluate)(run, scope, node->binary.right, &value));
     TRY(assign(run, scope, node->binary.left, value));
     *ret_value = value;
     return 0;

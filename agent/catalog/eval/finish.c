@@ -3,6 +3,8 @@
 #include "catalog/eval/collect.h"
 #include "catalog/eval/declare.h"
 #include "catalog/eval/deferred.h"
+#include "catalog/eval/late.h"
+#include "catalog/eval/late_steps.h"
 #include "catalog/eval/parameters.h"
 #include "catalog/order/yaml_steps.h"
 #include "catalog/puppet_conf.h"
@@ -143,10 +145,15 @@ static Value flatten_references(Run *run, Value value)
     return value;
 }
 
-static bool postpones_deferred(const Compiler *compiler)
+static bool preprocesses_deferred(const Compiler *compiler)
 {
-    return !compiler->input->keeps_deferred &&
-           !puppet_conf_is_on(compiler->site->conf.values, "preprocess_deferred");
+    return puppet_conf_is_on(compiler->site->conf.values, "preprocess_deferred");
+}
+
+static bool is_postponed(Run *run, const Compiler *compiler, Value value)
+{
+    return !compiler->input->keeps_deferred && value_holds(value, VALUE_DEFERRED) &&
+           (!preprocesses_deferred(compiler) || late_holds(run, compiler, value));
 }
 
 static bool null_is_a_value(const Resource *resource, Str name)
@@ -171,8 +178,7 @@ static int settle_attributes(Run *run, Compiler *compiler, Resource *resource)
             TRY(settle_relationship(run, compiler, resource, &attribute));
         if (str_is(attribute.name, "name"))
             attribute.name = resource_name_attribute(resource);
-        if (resource->kind == RESOURCE_PLAIN && value_holds(attribute.value, VALUE_DEFERRED) &&
-            postpones_deferred(compiler))
+        if (resource->kind == RESOURCE_PLAIN && is_postponed(run, compiler, attribute.value))
             vec_push(run, &resource->postponed, attribute);
         else if (attribute.value.kind != VALUE_UNDEF || null_is_a_value(resource, attribute.name))
             resource_set(run, resource, attribute.name, flatten_references(run, attribute.value),
@@ -198,9 +204,11 @@ static int copy_real_resources(Run *run, Compiler *compiler, Catalog *catalog)
         if (resource->declaration->is_virtual)
             continue;
         drop_virtual(&resource->includes);
+        if (compiler->late && late_steps_finish(run, compiler, resource) < 0)
+            TRY(compiler_recover(run, compiler, resource));
         TRY(settle_attributes(run, compiler, resource));
         resource->waits = resource->postponed.count > 0;
-        if (resource->waits)
+        if (resource->waits || resource->uses.count)
             catalog->compiler = compiler;
         if (shared_finish(run, catalog, resource) < 0)
             TRY(compiler_recover(run, compiler, resource));
@@ -220,7 +228,7 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
     }
     TRY(hand_down_metaparameters(run, compiler));
     TRY(collect_check_realized(run, compiler));
-    if (!compiler->input->keeps_deferred && !postpones_deferred(compiler))
+    if (!compiler->input->keeps_deferred && preprocesses_deferred(compiler))
         TRY(deferred_resolve_catalog(run, compiler));
 
     Catalog *catalog = NEW(run, Catalog);

@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/eval/late.h"
 #include "lang/function.h"
 
 const Parameter *parameters_find(const ParameterList *parameters, Str name)
@@ -69,7 +70,7 @@ static int evaluate_default(Run *run, Scope *scope, const Parameter *parameter, 
 {
     const Array *groups = scope->locals.groups;
 
-    int result = evaluate(run, scope, parameter->default_value, ret_value);
+    int result = late_evaluate(run, scope, parameter->default_value, ret_value);
     scope->locals.groups = groups;
     return result;
 }
@@ -152,6 +153,8 @@ static int settle(Run *run, Scope *scope, const Parameter *parameter, size_t ind
         return error_set(run, pos.source ? pos : parameter->pos, "%.*s expects a value for parameter '%.*s'",
                          STR_ARG(callee), STR_ARG(parameter->name));
     }
+    if (late_is(scope->compiler, binding.value))
+        late_expect(run, scope, binding.value, parameter, callee);
     if (binding.value.kind != VALUE_DEFERRED &&
         parameter_check(run, scope, parameter, binding.value, callee) < 0)
         return error_place(run, binding.pos.source ? binding.pos : pos);

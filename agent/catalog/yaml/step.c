@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/yaml/register.h"
 #include "catalog/yaml/text.h"
 #include "catalog/yaml/words.h"
 
@@ -158,14 +159,14 @@ static int read_step(Run *run, StepReader *reader, const Node **ret_block)
     int is_sound = check_expressions(run, reader);
     TRY(is_sound);
 
-    const Node *block = block_of(run, resource);
+    const Node *block = block_of(run, yaml_register_node(run, reader, resource));
     bool picks_items = test && collection && names_item(when);
     if (picks_items)
-        block = block_of(run, node_if(run, test->pos, test, block, NULL));
+        block = block_of(run, yaml_when_node(run, reader, test, block));
     if (collection)
         block = block_of(run, loop_over(run, collection, block));
     if (test && !picks_items)
-        block = block_of(run, node_if(run, test->pos, test, block, NULL));
+        block = block_of(run, yaml_when_node(run, reader, test, block));
     bool can_run =
         is_sound && resource->resource->bodies.items[0].title && !when == !test && !for_each == !collection;
     *ret_block = can_run ? block : NULL;
@@ -209,11 +210,18 @@ static int evaluate_step(Run *run, Scope *scope, const Node *node, Value *ret_va
     const YamlNode *title = reader.declaration ? yaml_get(reader.declaration->value, "title") : NULL;
     if (reader.class->errors && title && title->kind == YAML_KIND_SCALAR && !block)
         compiler_lose(run, scope->compiler, title->text);
-    if (!block)
+    if (!block) {
+        yaml_register_lose(run, &reader);
         return 0;
+    }
     const ResourceList *declared = &scope->compiler->catalog.resources;
-    size_t count = declared->count;
+    const ErrorList *errors = scope->compiler->input->errors;
+    size_t count = declared->count, faults = errors ? errors->count : 0;
     TRY(evaluate_statements(run, scope, block));
+    if (errors && errors->count > faults)
+        yaml_register_lose(run, &reader);
+    else if (declared->count == count)
+        TRY(yaml_step_recover(run, &reader, yaml_register_left_out(run, &reader)));
     bool is_left_out = reader.class->errors && reader.schema && title && declared->count == count;
     return is_left_out ? keep_left_out(run, &reader, title) : 0;
 }

@@ -2,6 +2,7 @@
 #include "catalog/yaml/reader.h"
 
 #include "catalog/eval/embedded.h"
+#include "catalog/eval/loader.h"
 #include "catalog/yaml/search.h"
 
 typedef struct TemplateUse {
@@ -25,15 +26,34 @@ static int find_template(Run *run, Site *site, const TemplateUse *use, Str name,
     return 0;
 }
 
+static int find_path(Run *run, Scope *scope, const TemplateUse *use, const char **ret_path)
+{
+    Value name;
+    TRY(yaml_interpolate(run, scope, use->name, &name));
+    return find_template(run, scope->compiler->site, use, name.kind == VALUE_STRING ? name.string : STR(""),
+                         ret_path);
+}
+
 static int render(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
-    const TemplateUse *use = node->embedded.data;
-    Site *site = scope->compiler->site;
-    Value name;
     const char *path;
-    TRY(yaml_interpolate(run, scope, use->name, &name));
-    TRY(find_template(run, site, use, name.kind == VALUE_STRING ? name.string : STR(""), &path));
+    TRY(find_path(run, scope, node->embedded.data, &path));
     return epp_render_in_scope(run, scope, path, node->pos, ret_value);
+}
+
+/* A template with parameters is to its body what a lambda is. */
+static int open_template(Run *run, Scope *scope, const Node *node, NodeList *parts)
+{
+    const char *path;
+    const Template *template;
+    TRY(find_path(run, scope, node->embedded.data, &path));
+    TRY(loader_template(run, scope->compiler, path, &template));
+    Lambda *lambda = NEW(run, Lambda);
+    *lambda = (Lambda){.pos = node->pos, .parameters = template->parameters, .body = template->body};
+    vec_push(run, parts,
+             template->parameters.count ? node_call(run, node->pos, STR("with"), NULL, lambda)
+                                        : template->body);
+    return 0;
 }
 
 int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlNode *name,
@@ -44,6 +64,8 @@ int yaml_template_node(Run *run, Site *site, const ClassText *class, const YamlN
     *use = (TemplateUse){class, name};
     if (!name->interpolates)
         TRY(find_template(run, site, use, name->text, &(const char *){0}));
-    *ret_node = yaml_embed(run, name->pos, render, use);
+    Node *node = (Node *)yaml_embed(run, name->pos, render, use);
+    node->embedded.open = open_template;
+    *ret_node = node;
     return 0;
 }

@@ -3,8 +3,10 @@
 #include "base/suggest.h"
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/eval/registry.h"
 #include "hiera/hiera.h"
 #include "hiera/interpolate.h"
+#include "lang/dotted_key.h"
 #include "lang/enclosed.h"
 #include "lang/format.h"
 #include "lang/visit.h"
@@ -72,6 +74,9 @@ static int suggest_variable(Run *run, const Scope *scope, SourcePos pos)
     if (!str_starts_with(message, STR("'%{")) || !yaml_next_name(&rest, STR("%{"), &nearest.typed))
         return -1;
     StrList names = scope_names(run, scope);
+    if (str_is(nearest.typed, REGISTERED) && !str_list_has(&names, nearest.typed) &&
+        !registry_is_meant(run, scope, nearest.typed))
+        return error_set(run, pos, "%s" REGISTRY_IS_EMPTY, message.ptr);
     FOR_EACH (name, &names)
         suggest_consider(&nearest, *name);
     bool is_known = str_list_has(&names, nearest.typed);
@@ -149,6 +154,50 @@ static void find_scalars(Run *run, const YamlNode *node, ScalarList *scalars)
             find_scalars(run, pair->value, scalars);
         }
     }
+}
+
+static int evaluate_embedded_part(Run *run, Scope *scope, const Node *node, Value *ret_value)
+{
+    return yaml_text_evaluate_part(run, scope, node->embedded.data, ret_value);
+}
+
+/* `%{registered.a.b}` as `$registered['a']['b']`; NULL for any other part. */
+static const Node *as_access(Run *run, const Scope *scope, const TextPart *part)
+{
+    DottedKey key;
+    if (dotted_key_parse(run, str_trim(str_slice(part->written, strlen("%{"), part->written.len - 1)), &key) <
+        0) {
+        error_take(run);
+        return NULL;
+    }
+    if (!registry_is_meant(run, scope, key.root))
+        return NULL;
+    const Node *node = node_named(run, NODE_VARIABLE, part->pos, key.root);
+    FOR_EACH (step, &key.path) {
+        Node *access = node_new(run, NODE_ACCESS, part->pos);
+        access->access.target = node;
+        vec_push(run, &access->access.keys, node_literal(run, part->pos, *step));
+        node = access;
+    }
+    return node;
+}
+
+int yaml_text_open(Run *run, Scope *scope, const YamlNode *node, NodeList *nodes)
+{
+    ScalarList scalars = {0};
+    find_scalars(run, node, &scalars);
+    vec_push(run, nodes, node_literal(run, node->pos, node->value));
+    FOR_EACH (scalar, &scalars) {
+        const TextPartList *parts;
+        TRY(yaml_text_parts(run, scope->compiler, *scalar, &parts));
+        FOR_EACH (part, parts) {
+            if (part->kind == TEXT_LITERAL)
+                continue;
+            vec_push(run, nodes, yaml_embed(run, part->pos, evaluate_embedded_part, part));
+            vec_push(run, nodes, part->kind == TEXT_HIERA ? as_access(run, scope, part) : part->expression);
+        }
+    }
+    return 0;
 }
 
 int yaml_text_check_syntax(Run *run, Compiler *compiler, const YamlNode *node)

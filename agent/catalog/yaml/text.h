@@ -17,6 +17,9 @@ typedef VEC(TextPart) TextPartList;
 int yaml_text_parts(Run *run, Compiler *compiler, const YamlNode *scalar, const TextPartList **ret_parts);
 int yaml_text_evaluate_part(Run *run, Scope *scope, const TextPart *part, Value *ret_value);
 
+/* For Node.embedded.open, of a value that is written as `node`. */
+int yaml_text_open(Run *run, Scope *scope, const YamlNode *node, NodeList *nodes);
+
 /* Parses the expressions of all scalars in and below the node. */
 int yaml_text_check_syntax(Run *run, Compiler *compiler, const YamlNode *node);
 /* Adds the variables that the scalars in and below the node name, in either way. The node may be NULL. */

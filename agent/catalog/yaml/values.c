@@ -23,11 +23,19 @@ typedef struct Use {
     const Node *type;
 } Use;
 
+static int open_use(Run *run, Scope *scope, const Node *node, NodeList *parts)
+{
+    const Use *use = node->embedded.data;
+    return yaml_text_open(run, scope, use->yaml, parts);
+}
+
 static const Node *embed_use(Run *run, Evaluate evaluate_node, Use use)
 {
     Use *kept = NEW(run, Use);
     *kept = use;
-    return yaml_embed(run, use.yaml->pos, evaluate_node, kept);
+    Node *node = (Node *)yaml_embed(run, use.yaml->pos, evaluate_node, kept);
+    node->embedded.open = open_use;
+    return node;
 }
 
 static int read_scalar(Run *run, Scope *scope, const YamlNode *node, Typing typing, Value *ret_value)

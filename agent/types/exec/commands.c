@@ -83,6 +83,7 @@ void exec_add_settings(Run *run, const Resource *resource, Command *command)
     command->group = param_text(run, resource, "group", NULL);
     command->has_umask = exec_read_umask(run, resource, &command->umask);
     command->timeout_ms = exec_milliseconds(run, resource, "timeout", TIMEOUT_DEFAULT_SECONDS);
+    command->sensitive |= param_boolean(resource, "secret", false);
     for (size_t i = 0; i < COUNT_OF(exec_command_attributes); i++)
         command->sensitive |= param_is_sensitive(resource, exec_command_attributes[i]);
 }

@@ -2,8 +2,11 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "catalog/postponed.h"
+#include "catalog/registration.h"
 #include "types/exec/commands.h"
 #include "types/exec/questions.h"
+#include "types/exec/register.h"
 #include "types/params.h"
 #include "types/rehearsed/calls.h"
 
@@ -36,10 +39,19 @@ static const ParamSpec exec_params[] = {
              "agent's."},
     {"provider", PARAM_ENUM, .choices = "posix|shell",
      .help = "`shell` uses a shell even for a plain command, which `posix`, the default, starts directly."},
+    {"read_only", PARAM_BOOLEAN, PARAM_YAML_ONLY | PARAM_EARLY,
+     .help = "The command only reads. To run it is no change, so it notifies nothing. A dry run runs it too, "
+             "unless an earlier step would have changed something."},
     {"refresh", PARAM_COMMAND, .help = "What to run on a refresh, in place of the command."},
     {"refreshonly", PARAM_BOOLEAN, .help = "Run only on a refresh. Guards still apply."},
+    {"register", PARAM_STRING, PARAM_YAML_ONLY | PARAM_EARLY,
+     .help = "A name under which later steps find what the command printed and returned, as in "
+             "`%{registered.NAME.stdout}`. There are also `stderr`, `status` and `ran`."},
     {"returns", PARAM_INTEGER, PARAM_LIST,
      .help = "The exit codes that mean success; 0 by default. 126 and 127 are always errors."},
+    {"secret", PARAM_BOOLEAN, PARAM_YAML_ONLY | PARAM_EARLY,
+     .help = "Never show the command or what it prints. What later steps make of its registered output is "
+             "hidden too."},
     {"shell", PARAM_STRING, PARAM_YAML_ONLY,
      .help = "The shell that reads the command and its guards; `/bin/bash` by default."},
     {"timeout", PARAM_NUMBER,
@@ -98,6 +110,7 @@ static int exec_validate(Run *run, UNUSED Host *host, const Resource *resource)
     static const char *const words[] = {"user", "group", "path", "shell"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         TRY(argument_check(run, resource, words[i], ""));
+    TRY(exec_validate_register(run, resource));
     return validate_environment(run, resource, resource_get(resource, "environment"), false);
 }
 
@@ -107,6 +120,8 @@ static int exec_lint(Run *run, Host *host, const Resource *resource)
     exec_add_settings(run, resource, &context);
     for (size_t i = 0; i < COUNT_OF(exec_command_attributes); i++) {
         const char *name = exec_command_attributes[i];
+        if (value_holds(postponed_as_declared(resource, str_from(name)), VALUE_DEFERRED))
+            continue;
         Array commands = exec_commands(run, resource, name);
         FOR_EACH (value, &commands)
             TRY(command_lint(run, host, resource, name, *value, exec_shell(run, resource, name), &context));
@@ -144,7 +159,10 @@ static int exec_relate(Run *run, Host *host, const Resource *resource, RelationL
 
 static int build_action(Run *run, const Step *step, const char *name, Command *ret_command)
 {
-    return exec_build_command(run, step, name, exec_value(step->resource, name), ret_command);
+    TRY(exec_build_command(run, step, name, exec_value(step->resource, name), ret_command));
+    if (strcmp(name, "command") == 0)
+        exec_prepare_capture(step->resource, ret_command);
+    return 0;
 }
 
 static ChangeValue shown_command(Run *run, const Command *command)
@@ -164,19 +182,6 @@ static Change change_of_running(Run *run, const Step *step, const Command *comma
                     .after =
                         change_value(run, accepted.count ? str_join(run, &accepted, STR(",")) : STR("0")),
                     .detail = shown_command(run, command)};
-}
-
-static int exec_plan(Run *run, Step *step)
-{
-    if (param_boolean(step->resource, "refreshonly", false))
-        return 0;
-    int allowed = exec_guards_allow(run, step);
-    if (allowed <= 0)
-        return allowed;
-    Command *command = step->plan = NEW(run, Command);
-    TRY(build_action(run, step, "command", command));
-    vec_push(run, &step->changes, change_of_running(run, step, command));
-    return 0;
 }
 
 static bool is_success(const StrList *accepted, const CommandResult *result)
@@ -262,6 +267,7 @@ static int run_action(Run *run, const Step *step, const Command *command, bool i
     AUTO_RUN Run output = {0};
     TRY(try_command(run, step, *command, &accepted, tries, &output, &result));
     bool failed = !is_success(&accepted, &result);
+    exec_register(run, step->resource, command, !failed, &result);
     log_output(run, step, command, &result, failed);
     if (!failed)
         return 0;
@@ -272,6 +278,32 @@ static int run_action(Run *run, const Step *step, const Command *command, bool i
     return -1;
 }
 
+/* Under `noop` it would read a host that is not as the real run will find it, if a change was held back. */
+static int run_read_only(Run *run, const Step *step, const Command *command)
+{
+    if (!step->noop || !step->host->has_held_back)
+        return run_action(run, step, command, true);
+    log_notice(run, "%s: not run, since it may read what an earlier step would change (noop)", step->path);
+    if (step->resource->registration)
+        step->resource->registration->state = REGISTRATION_UNKNOWN;
+    return 0;
+}
+
+static int exec_plan(Run *run, Step *step)
+{
+    if (param_boolean(step->resource, "refreshonly", false))
+        return 0;
+    int allowed = exec_guards_allow(run, step);
+    if (allowed <= 0)
+        return allowed;
+    Command *command = step->plan = NEW(run, Command);
+    TRY(build_action(run, step, "command", command));
+    if (exec_is_read_only(step->resource))
+        return run_read_only(run, step, command);
+    vec_push(run, &step->changes, change_of_running(run, step, command));
+    return 0;
+}
+
 static int exec_apply(Run *run, Step *step)
 {
     return run_action(run, step, step->plan, true);
@@ -279,6 +311,8 @@ static int exec_apply(Run *run, Step *step)
 
 static int exec_refresh(Run *run, Step *step)
 {
+    if (exec_is_read_only(step->resource))
+        return 0;
     /* If the command has not run, the answer that the guards gave to the plan still holds. */
     bool answered = step->noop && !param_boolean(step->resource, "refreshonly", false);
     int allowed = answered ? step->plan != NULL : exec_guards_allow(run, step);
@@ -304,6 +338,7 @@ static const ResourceType exec_type = {
                .params = exec_params,
                .n_params = COUNT_OF(exec_params),
                .names_may_repeat = true},
+    .validates_while_waiting = true,
     .validate = exec_validate,
     .lint = exec_lint,
     .relate = exec_relate,
