@@ -155,6 +155,15 @@ def test_a_disagreement_names_both_places_and_the_attribute(site, first, second,
     assert f"disagree on '{attribute}'" in error["message"]
 
 
+@pytest.mark.parametrize("attribute, step", [
+    ("when", """{package: {title: p}, when: "$registered['r']['status'] == 0"}"""),
+    ("ensure", "package: {title: p, ensure: '%{registered.r.stdout}'}")])
+def test_what_is_known_only_during_the_run_cannot_agree(site, attribute, step):
+    steps = ["exec: {title: ask, command: 'true', register: r}, " + step, "package: {title: p}"]
+    for order in (steps, steps[::-1]):
+        assert f"disagree on '{attribute}'" in site.run("check", *declare(site, *order), status=1).output
+
+
 def test_what_is_no_sharing_is_a_duplicate(site):
     package, file = "package: {title: p}", "file: {title: /f, content: x}"
     for steps in ([file, file], [f"{package}, {package}"], [package, f"{package}, {package}"]):

@@ -166,6 +166,10 @@ def test_check_all_checks_a_type_that_no_class_uses(site):
             steps:
               - file: { title: "%{title}", content: "%{port} %{user}", notify: "Service[of the class]" }
               - exec: { title: reload, command: "true", require: "Package[of the class]" }
+              - exec: { title: "ask %{title}", command: "true", register: answer }
+              - file: { title: "%{title}.a", content: "%{registered.answer.stdout}" }
+              - file: { title: "%{title}.b", content: "%{= upcase($title)}" }
+                when: $registered['answer']['status'] == $port
               - site::leaf: { title: "%{item}" }
                 for_each: [a, "%{title}"]
           site::leaf: { steps: [notify: {title: "%{title}"}] }

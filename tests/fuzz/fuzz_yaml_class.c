@@ -19,6 +19,7 @@ static const ParamSpec step_params[] = {
     {"force", PARAM_BOOLEAN},
     {"log", PARAM_ENUM, .choices = "true|false|on_failure"},
     {"value", PARAM_ANY},
+    {"register", PARAM_STRING, PARAM_YAML_ONLY},
 };
 static const TypeSchema step_schema = {"step", "", step_params, COUNT_OF(step_params),
                                        .names_may_repeat = true};

@@ -3,6 +3,7 @@
 #include "catalog/eval/classes.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/instances.h"
+#include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
 #include "catalog/shared.h"
@@ -273,7 +274,7 @@ int declare_settings(Run *run, Scope *scope, const OperationList *operations, Se
     FOR_EACH (operation, operations) {
         Setting setting = {operation->name, UNDEF, operation->pos, scope->source, operation->appends};
 
-        TRY(evaluate(run, scope, operation->value, &setting.value));
+        TRY(late_evaluate_attribute(run, scope, operation, &setting.value));
         TRY(operation->is_splat ? declare_settings_from_hash(run, scope, setting.value, setting.pos, settings)
                                 : add_setting(run, settings, setting));
     }

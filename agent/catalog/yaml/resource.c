@@ -2,8 +2,8 @@
 #include "catalog/yaml/step.h"
 
 #include "base/suggest.h"
-#include "catalog/eval/evaluate.h"
 #include "catalog/eval/instances.h"
+#include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
 #include "catalog/yaml/search.h"
 
@@ -134,7 +134,8 @@ static int try_attributes(Run *run, StepReader *reader, const OperationList *ope
         yaml_get(reader->yaml, "for_each"))
         return 0;
     FOR_EACH (operation, operations)
-        TRY(yaml_step_recover(run, reader, evaluate(run, reader->scope, operation->value, &(Value){0})));
+        TRY(yaml_step_recover(run, reader,
+                              late_evaluate_attribute(run, reader->scope, operation, &(Value){0})));
     return 0;
 }
 
