@@ -97,8 +97,10 @@ static StrList expand(Run *run, Str glob)
 
 static bool fits(Str glob, Str text)
 {
-    if (!memchr(glob.ptr ?: "", '\\', glob.len) && !str_contains(glob, STR("*")) &&
-        !str_contains(glob, STR("?")) && !str_contains(glob, STR("[")))
+    bool is_plain = true;
+    for (size_t i = 0; i < glob.len; i++)
+        is_plain &= !strchr(GLOB_SPECIALS, glob.ptr[i]);
+    if (is_plain)
         return str_equal(glob, text);
     AUTO_RUN Run scratch = {0};
     return fnmatch(str_c(&scratch, str_replace(&scratch, glob, STR("**/"), STR("*"))), str_c(&scratch, text),

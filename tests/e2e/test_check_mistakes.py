@@ -110,11 +110,13 @@ def test_all_says_for_which_hosts_a_fault_arises(fleet):
     report = fleet.json("check", "--all", "--junit", "out/check.xml", status=1)
     found = {tuple(error.get("for", [error["file"].rsplit("/", 1)[1]])): error["message"] for error in report["errors"]}
     expected = {("host web-2",): "expects an Integer", ("web-3.yaml",): "invalid YAML", ("host web-4",): "mean 'port'",
-                ("host odd-1", "personality odd"): "nowhere", ("label zone=b",): "mode", ("Other.yaml",): "must be a map",
-                ("personality new",): "mean 'file'", ("host web-5",): "recursive lookup"}
+                ("host odd-1", "personality odd"): "nowhere", ("label zone=b",): "mode",
+                ("Other.yaml",): "must be a map", ("personality new",): "mean 'file'",
+                ("host web-5",): "recursive lookup"}
     assert found.keys() == expected.keys() and len(report["errors"]) == len(expected), report["errors"]
     assert all(part in found[hosts] for hosts, part in expected.items()), found
-    assert {each["name"]: each["status"] for each in report["classes"]} == {"web": "failed", "db": "ok", "new": "failed"}
+    statuses = {each["name"]: each["status"] for each in report["classes"]}
+    assert statuses == {"web": "failed", "db": "ok", "new": "failed"}
     assert "'db::id' has no value" in messages(report, "warnings") and report["warnings"][0]["for"] == ["host web-2"]
     assert "(for host web-2)" in (fleet.out / "check.xml").read_text()
 

@@ -116,7 +116,8 @@ def test_puppet_reads_the_same_levels_as_the_fallback(site, throwaway):
     site.configure(puppet_fallback=True)
     site.write("modules/old/manifests/init.pp", """
         class old {
-          file { '@OUT@/old': content => "${lookup('c::host')} ${lookup('c::zone')} ${lookup('c::role')} ${personality}" }
+          $found = "${lookup('c::host')} ${lookup('c::zone')} ${lookup('c::role')}"
+          file { '@OUT@/old': content => "${found} ${personality}" }
           file { '/etc/passwd': audit => 'mode' }
         }
     """)

@@ -2,7 +2,9 @@
 
 #include "base/suggest.h"
 #include "catalog/eval/embedded.h"
+#include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
+#include "catalog/eval/registry.h"
 #include "catalog/named.h"
 #include "catalog/puppet_conf.h"
 #include "facts/facts.h"
@@ -58,6 +60,8 @@ static int read_binding(Run *run, Compiler *compiler, const Binding *binding, Va
     if (binding->state == BINDING_PENDING)
         return error_set(run, NO_POS, "a default value uses the parameter $%.*s, which has no value yet",
                          STR_ARG(binding->name));
+    if (late_is(compiler, binding->value))
+        return late_read(run, compiler, binding->value, ret_value) < 0 ? -1 : 1;
     *ret_value = binding->value;
     return 1;
 }
@@ -116,6 +120,8 @@ int scope_find(Run *run, Scope *scope, Str name, Value *ret_value)
     }
     if (str_contains(name, STR("::")))
         return find_qualified(run, compiler, name, ret_value);
+    if (registry_is_meant(run, scope, name))
+        return late_read_registered(run, scope, ret_value) < 0 ? -1 : 1;
 
     for (const Scope *level = scope; level; level = level->outer) {
         const Binding *binding = find_in_frames(level, name);
@@ -157,6 +163,9 @@ static const char *unknown_variable_hint(Run *run, const Scope *scope, Str name)
 
     if (split == STR_NOT_FOUND && facts_is_hidden(run, scope->compiler->site->facts, plain))
         return "; it is a legacy fact, which needs the setting 'include_legacy_facts = true'";
+
+    if (str_is(name, REGISTERED) && scope->source->definition->from_yaml)
+        return REGISTRY_IS_EMPTY;
 
     Suggestion nearest = {.typed = plain};
     StrList names = scope_names(run, scope);
