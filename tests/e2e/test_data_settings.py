@@ -204,6 +204,23 @@ def test_a_step_types_its_value_as_a_parameter_does(site):
          "d": {"1.5": {"true": None}}})
 
 
+def test_registered_output_is_text_in_a_key_or_a_value(site):
+    text = 'a"b: $(x) %{y} #\n- z'
+    site.write("out/token", text.encode())
+    site.write("hieradata/secure_system.yaml", "password: 'cor\"rect horse'\n", 0o600)
+    site.write("out/secret", b'cor"rect horse')
+    site.define("demo", {"exec": {"title": "token", "command": ["cat", site.out / "token"], "register": "token"}},
+                {"exec": {"title": "secret", "command": ["cat", site.out / "secret"], "register": "secret"}},
+                step("yaml", site.out / "a", "a", {"text": "%{registered.token.stdout}", "none": None}),
+                step("yaml", site.out / "a", ["%{registered.token.stdout}"], None, title="as a key"),
+                step("json", site.out / "b", "a", "%{registered.secret.stdout}"),
+                parameters={"password": {"default": "%{lookup('password')}"}})
+    site.apply("demo", "--dry-run")
+    assert "horse" not in site.apply("demo", "--show_diff").output
+    assert yaml.safe_load((site.out / "a").read_text()) == {"a": {"text": text, "none": None}, text: None}
+    assert json.loads((site.out / "b").read_text()) == {"a": 'cor"rect horse'}
+
+
 def test_check_finds_bad_steps(site):
     faults = [({"key": "a"}, "'value' is required"), ({"value": 1}, "'key' is required"),
               ({"key": "a..b", "value": 1}, "syntax error in the key 'a..b'"),
