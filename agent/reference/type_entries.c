@@ -43,7 +43,13 @@ const TypeEntry type_entries[] = {
         .example = "- exec:\n"
                    "    title: unpack the application\n"
                    "    command: tar -xf /srv/app.tar.gz -C /opt\n"
-                   "    creates: /opt/app\n",
+                   "    creates: /opt/app\n"
+                   "- exec:\n"
+                   "    title: ask the architecture\n"
+                   "    command: dpkg --print-architecture\n"
+                   "    read_only: true\n"
+                   "    register: arch\n"
+                   "- file: { title: /opt/app/arch, content: \"%{registered.arch.stdout}\\n\" }\n",
         .see = "[How commands run](commands.md)",
     },
     {
