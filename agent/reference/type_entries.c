@@ -50,7 +50,7 @@ const TypeEntry type_entries[] = {
                    "    read_only: true\n"
                    "    register: arch\n"
                    "- file: { title: /opt/app/arch, content: \"%{registered.arch.stdout}\\n\" }\n",
-        .see = "[How commands run](commands.md)",
+        .see = "[How commands run](commands.md), and [using their output](commands.md#using-the-output)",
     },
     {
         .type = "user",
