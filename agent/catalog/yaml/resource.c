@@ -5,6 +5,7 @@
 #include "catalog/eval/instances.h"
 #include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
+#include "catalog/yaml/register.h"
 #include "catalog/yaml/search.h"
 
 static int find_type(Run *run, StepReader *reader, const YamlNode *title)
@@ -130,8 +131,11 @@ static int require_command(Run *run, const StepReader *reader)
  * title. So each attribute is tried alone, if the step is sure to be taken. */
 static int try_attributes(Run *run, StepReader *reader, const OperationList *operations)
 {
-    if (!instances_is_tried(reader->scope) || yaml_get(reader->yaml, "when") ||
-        yaml_get(reader->yaml, "for_each"))
+    if (!instances_is_tried(reader->scope))
+        return 0;
+    /* A step that ends so is not left out, and what it registers is not known either. */
+    yaml_register_lose(run, reader);
+    if (yaml_get(reader->yaml, "when") || yaml_get(reader->yaml, "for_each"))
         return 0;
     FOR_EACH (operation, operations)
         TRY(yaml_step_recover(run, reader,
