@@ -4,7 +4,8 @@ import textwrap
 
 
 def write_class(site, body, data):
-    site.write("hieradata/global.yaml", f"{data}\nclass_definitions:\n  c:\n" + textwrap.indent(site.expand(body), "    "))
+    body = textwrap.indent(site.expand(body), "    ")
+    site.write("hieradata/global.yaml", f"{data}\nclass_definitions:\n  c:\n{body}")
 
 
 def read(site, name="log"):

@@ -21,6 +21,7 @@ typedef struct Late {
     Locals locals; /* As they were. */
     Map sight;
     LateSources sources;
+    Array ingredients;
     VEC(Expectation) expectations;
     RegistryView *view; /* While it is evaluated. */
     bool is_known;
@@ -142,16 +143,41 @@ static int force(Run *run, LateState *state, Late *late)
     return 0;
 }
 
-/* A Sensitive makes a secret of each string in it, and the other words of a command are none. */
-static Value hide_items(Run *run, Value value)
+static bool holds_text(Value value, Str text)
 {
-    if (value.kind == VALUE_STRING && secrets_found_in(run, value.string))
-        return value_sensitive(run, value);
-    if (value.kind != VALUE_ARRAY)
+    if (value.kind == VALUE_ARRAY)
+        FOR_EACH (item, value.array)
+            if (holds_text(*item, text))
+                return true;
+    if (value.kind == VALUE_HASH)
+        FOR_EACH (entry, value.hash)
+            if (holds_text(entry->value, text))
+                return true;
+    return value.kind == VALUE_STRING && str_equal(value.string, text);
+}
+
+/* Whether the compile knew the word, or the value of this NAME=value, so that it tells nothing of an output.
+ */
+static bool was_known(const Late *late, Str word)
+{
+    Value known = value_array(&late->ingredients);
+    Str setting;
+    return holds_text(known, word) ||
+           (str_cut(word, STR("="), &(Str){0}, &setting) && setting.len > 0 && holds_text(known, setting));
+}
+
+/* A Sensitive makes a secret of each string in it, and the other words of a command are none. */
+static Value hide(Run *run, const Late *late, Value value, bool is_item)
+{
+    if (value.kind == VALUE_UNDEF || value.kind == VALUE_SENSITIVE ||
+        (is_item && value.kind == VALUE_STRING && was_known(late, value.string) &&
+         !secrets_found_in(run, value.string)))
         return value;
+    if (value.kind != VALUE_ARRAY)
+        return value_sensitive(run, value);
     Array *items = NEW(run, Array);
     FOR_EACH (item, value.array)
-        vec_push(run, items, hide_items(run, *item));
+        vec_push(run, items, hide(run, late, *item, true));
     return value_array(items);
 }
 
@@ -171,9 +197,8 @@ int late_resolve(Run *run, Compiler *compiler, Value deferred, Value *ret_value)
     bool is_secret = false;
     FOR_EACH (source, &late->sources)
         is_secret |= source->shows_output && source->registration->is_secret;
-    Value value = is_secret ? hide_items(run, late->value) : late->value;
-    bool is_exposed = is_secret && value.kind != VALUE_UNDEF && !value_holds_sensitive(value);
-    *ret_value = is_exposed ? value_sensitive(run, value) : value;
+    if (is_secret)
+        *ret_value = hide(run, late, *ret_value, false);
     return 0;
 }
 
@@ -287,7 +312,8 @@ static int put_off(Run *run, Scope *scope, const Node *node, const Survey *surve
                    .scope = scope,
                    .locals = {.frame = copy_frames(run, scope->locals.frame), .groups = scope->locals.groups},
                    .sight = survey->sight,
-                   .sources = survey->sources};
+                   .sources = survey->sources,
+                   .ingredients = survey->ingredients};
     FOR_EACH (source, &late->sources)
         if (!source->registration->step && source->registration->state == REGISTRATION_PENDING)
             return compiler_fail_again(run, scope->compiler, node->pos, source->registration->name);

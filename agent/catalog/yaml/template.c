@@ -36,7 +36,7 @@ static int find_path(Run *run, Scope *scope, const TemplateUse *use, const char 
 
 static int render(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
-    const char *path;
+    const char *path = NULL;
     TRY(find_path(run, scope, node->embedded.data, &path));
     return epp_render_in_scope(run, scope, path, node->pos, ret_value);
 }
@@ -44,7 +44,7 @@ static int render(Run *run, Scope *scope, const Node *node, Value *ret_value)
 /* A template with parameters is to its body what a lambda is. */
 static int open_template(Run *run, Scope *scope, const Node *node, NodeList *parts)
 {
-    const char *path;
+    const char *path = NULL;
     const Template *template;
     TRY(find_path(run, scope, node->embedded.data, &path));
     TRY(loader_template(run, scope->compiler, path, &template));

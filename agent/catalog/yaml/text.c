@@ -4,6 +4,7 @@
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/registry.h"
+#include "catalog/yaml/words.h"
 #include "hiera/hiera.h"
 #include "hiera/interpolate.h"
 #include "lang/dotted_key.h"
@@ -25,7 +26,7 @@ static bool has_expression(const YamlNode *scalar)
 static int read_part(Run *run, Str rest, const SourcePos *places, TextPart *part)
 {
     size_t opening = str_find(rest, STR("%{")), size = MIN_OF(opening, rest.len);
-    if (str_starts_with(rest, STR(EXPRESSION_OPENING))) {
+    if (places && str_starts_with(rest, STR(EXPRESSION_OPENING))) {
         size_t start = strlen(EXPRESSION_OPENING);
         if (parse_enclosed_expression(run, str_skip(rest, start), places + start, &part->expression, &size) <
             0)
@@ -103,6 +104,7 @@ int yaml_text_evaluate_part(Run *run, Scope *scope, const TextPart *part, Value 
     }
     if (part->kind == TEXT_HIERA)
         return ask_hiera(run, scope, part->written, part->pos, ret_value);
+    TRY(yaml_words_check_value(run, scope, "'%{= ...}'", part->pos, part->expression));
     /* What one expression matches is not $1 in the next. */
     const Array *groups = scope->locals.groups;
     int result = evaluate(run, scope, part->expression, ret_value);
