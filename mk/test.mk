@@ -26,6 +26,7 @@ test-programs: all $(UNIT_TESTS) $(FUZZERS)
 
 test:
 	@scripts/install-packages build test modules $(filter sanitize,$(FLAVOURS))
+	@scripts/download-packages
 	@$(MAKE) -j$$(nproc) test-programs
 	@$(if $(filter sanitize,$(FLAVOURS)),$(MAKE) -j$$(nproc) SANITIZE=1 test-programs)
 	@FLAVOURS="$(FLAVOURS)" tests/run
