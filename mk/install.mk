@@ -31,6 +31,8 @@ install:
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(filter %.5,$(MAN_PAGES))
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(filter %.8,$(MAN_PAGES))
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/manifest-agent docs/*.md
+	cp -R examples $(DESTDIR)$(PREFIX)/share/doc/manifest-agent
+	chmod -R u=rwX,go=rX $(DESTDIR)$(PREFIX)/share/doc/manifest-agent
 	test -e $(DESTDIR)$(SETTINGS)/agent.conf || install -D -m 644 -t $(DESTDIR)$(SETTINGS) packaging/agent.conf
 
 # Settings, state and logs stay.
@@ -46,7 +48,7 @@ deb:
 	@$(MAKE) -j$$(nproc) installable
 	rm -rf $(DEB_DIR)/source
 	mkdir -p $(DEB_DIR)/source
-	cp -a --parents Makefile README.md agent docs manifests mk packaging scripts build/obj $(DEB_DIR)/source
+	cp -a --parents Makefile README.md agent docs examples manifests mk packaging scripts build/obj $(DEB_DIR)/source
 	cp -a packaging/debian $(DEB_DIR)/source
 	cd $(DEB_DIR)/source && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-pre-clean
 	rm -rf $(DEB_DIR)/source

@@ -4,6 +4,8 @@ import textwrap
 
 from support.site import ROOT, WITH_SYSTEMD
 
+PROXY = "/lib/systemd/systemd-socket-proxyd"
+
 # `settled` waits until one daemon is left, and has taken over.
 HELPERS = """
 unit=manifest-agent

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from support.broker import Broker, Cable, cluster_of, has_streams, only_loopback
 from support.fleet import Fleet
 from support.needs import lacking
+from support.own_service import PROXY
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -74,3 +76,13 @@ def fleet(folder, agent, broker):
     hosts = Fleet(folder, agent, broker)
     yield hosts
     hosts.close()
+
+
+@pytest.fixture
+def bridge(fleet):
+    """A throwaway host has a loopback of its own, so it reaches the test's broker through this socket file."""
+    path = fleet.operator.root / "broker.sock"
+    command = ["systemd-socket-activate", "--listen", path, PROXY, f"127.0.0.1:{fleet.broker.port}"]
+    with subprocess.Popen(command) as proxy:
+        yield path
+        proxy.kill()

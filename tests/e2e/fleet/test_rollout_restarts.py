@@ -1,22 +1,8 @@
 """Rollouts that restart or stop the agent itself, under a real systemd."""
 
-import subprocess
-
 import pytest
 
-from support.own_service import boot_with_agent
-
-PROXY = "/lib/systemd/systemd-socket-proxyd"
-
-
-@pytest.fixture
-def bridge(fleet):
-    """A throwaway host has a loopback of its own, so it reaches the test's broker through this socket file."""
-    path = fleet.operator.root / "broker.sock"
-    command = ["systemd-socket-activate", "--listen", path, PROXY, f"127.0.0.1:{fleet.broker.port}"]
-    with subprocess.Popen(command) as proxy:
-        yield path
-        proxy.kill()
+from support.own_service import PROXY, boot_with_agent
 
 
 @pytest.mark.once

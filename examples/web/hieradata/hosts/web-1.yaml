@@ -1,0 +1,1 @@
+web::common::schedule: "*:0/10"
