@@ -271,6 +271,7 @@ def test_check_finds_each_misuse_at_its_place(site):
         '{exec: { title: j, command: "true", register: never }, when: false}': None,
         '{notify: { title: k, message: "%{registered.never.stdout}" }, when: "$registered[\'never\'][\'ran\']"}': None,
         'notify: { title: l, message: "%{registered.never.stdout}" }': "its step is left out",
+        '{notify: { title: q }, when: "$registered[\'never\'][\'ran\'] or $nope"}': "unknown variable '$nope'",
         'exec: { title: m, command: "true", register: a.b }': "cannot be registered",
         'exec: { title: n, command: "true", read_only: true, refreshonly: true }': "is 'read_only'",
         'exec: { title: o, command: ["%{nope}"], register: lost }': "undefined variable",

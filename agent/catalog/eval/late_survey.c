@@ -227,7 +227,8 @@ static int doubt_variable(Run *run, void *context, const Node *node)
         return -1;
     const Error *error = error_take(run);
     if (scope->compiler->input->errors)
-        compiler_warn(run, scope->compiler, node->pos, "%s", error->message);
+        compiler_warn(run, scope->compiler, node->pos, "the step fails if it comes to this: %s",
+                      error->message);
     return 1;
 }
 
