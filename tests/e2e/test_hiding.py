@@ -162,6 +162,5 @@ def test_a_rehearsal_by_puppet_shows_no_content(site):
     site.configure(puppet_fallback=True)
     site.write("site.pp", "file { '/etc/passwd': audit => mode }"
                           "file { '/srv/key': content => 'private-new', show_diff => false }")
-    # Some versions of Facter log errors in the view, which fails the run once it has been made.
-    report = site.throwaway("agent apply site.pp --rehearse --json", status=None).stdout
+    report = site.throwaway("agent apply site.pp --rehearse --json").stdout
     assert "private-" not in report and rehearsed_files({"rehearsal": report})["/srv/key"]["diff"] == REDACTED

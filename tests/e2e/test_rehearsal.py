@@ -156,6 +156,63 @@ def test_the_host_is_left_exactly_as_it_was(site, throwaway_host):
     assert report["files"]["/etc/hosts"]["change"] == "removed"
 
 
+def test_private_keys_are_not_shown(site, throwaway_host):
+    define(site, """
+        cd /srv
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a -keyout key -out certificate
+        cat certificate key >both
+        echo gone >replaced
+        echo 'Value: sesame' >>/var/cache/debconf/passwords.dat
+        """)
+    files = rehearse(site, before="openssl ecparam -genkey -name prime256v1 -out /srv/replaced")["files"]
+    assert "+-----BEGIN CERTIFICATE" in files.pop("/srv/certificate")["diff"]
+    assert {path: file["diff"] for path, file in files.items()} == dict.fromkeys(
+        ["/srv/key", "/srv/both", "/srv/replaced", "/var/cache/debconf/passwords.dat"], "[diff redacted]\n")
+
+
+def test_the_view_has_the_hosts_addresses_and_tells_of_taken_ports(site, throwaway_host):
+    site.write("listen.py", """
+        import ctypes, os, signal, socket, sys
+        ctypes.CDLL(None).prctl(15, sys.argv[1].encode())  # PR_SET_NAME
+        families = {False: socket.AF_INET, True: socket.AF_INET6}
+        servers = [socket.create_server((address, int(port)), family=families[":" in address])
+                   for address, _, port in (place.rpartition(":") for place in sys.argv[2:])]
+        if os.fork() == 0:
+            for fd in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), fd)
+            signal.pause()
+        """)
+    listen = f"/usr/bin/python3 -IS {site.root}/listen.py"
+    define(site, f"""
+        {listen} web 10.9.8.7:81 0.0.0.0:82 127.0.0.1:83 10.9.8.7:84 10.9.8.7:85 $(cat /run/ipv6)
+        : </dev/tcp/10.9.8.7/81
+        [[ $(ip route get 10.9.8.8 2>&1) == *unreachable* ]]
+        """, unless=": </dev/tcp/127.0.0.1/83")
+    on_host(site, f"""
+        ip address add 10.9.8.7/24 dev lo
+        touch /run/ipv6
+        if ip address add fd00::7/64 dev lo; then echo fd00::7:86 >/run/ipv6; fi
+        {listen} rival 0.0.0.0:81 127.0.0.1:82 10.9.8.7:83 127.0.0.1:87
+        {listen} web 10.9.8.7:84
+        agent apply --class demo --rehearse 2>warnings
+        """)
+    clashes = re.findall(r"Warning: (\w+) .*port (\d+) .*this host (\w+) ", (site.root / "warnings").read_text())
+    assert sorted(clashes) == [("web", "81", "rival"), ("web", "82", "rival")]
+
+
+def test_ctrl_c_ends_it_at_once(site, throwaway_host):
+    define(site, "if sh -c 'kill -INT $$'; then exit 1; fi; exec sleep 986")
+    on_host(site, """
+        set -m
+        "$AGENT" apply --config agent.conf --class demo --rehearse >output 2>&1 &
+        until pgrep -xf 'sleep 986'; do kill -0 $!; sleep 0.01; done
+        kill -INT -- -$!
+        while pgrep -xf 'sleep 986'; do sleep 0.01; done
+        fails says 'Letting the current step end'
+        fails says 'The rehearsal'
+        """)
+
+
 def test_several_file_systems(site, throwaway_host):
     define(site, "echo 2 | tee '/mnt/a b/inner/file' /etc/mounted /dev/shm/file", "! touch /media/file",
            '[ "$(stat -c %a:%U /mnt/a*)" = 1770:daemon ]', "! test -e /mnt/top/covered")

@@ -103,6 +103,43 @@ fails grep . output
     assert result["not_idempotent"] == []
 
 
+def test_the_hosts_services_start_for_scripts_and_stay_out_of_the_report(site, systemd):
+    site.write("shipped", "#!/bin/sh\nsystemctl reload shipped\n")
+    site.write("site.pp", f"""
+        Exec {{ path => '/usr/local/bin:/usr/bin:/bin' }}
+        $bin = '/usr/local/bin'
+        file {{
+          "$bin/written": content => "#!/bin/sh\\n# systemctl start idle\\nsystemctl reload \\\\\\n written\\n",
+            mode => '0755';
+          "$bin/shipped": source => '{site.root}/shipped', mode => '0755';
+          '/var/tmp/written.state': content => 'declared';
+        }}
+        -> exec {{ ["$bin/written", "$bin/shipped", 'present', 'test -e /var/tmp/idle.gone']: }}
+        -> service {{ 'old.socket': ensure => stopped }}
+        -> service {{ 'new.socket': ensure => running }}
+        """)
+    under_systemd(site, FUNCTIONS + """
+put /usr/local/bin/present '#!/bin/sh' 'systemctl reload present'
+chmod +x /usr/local/bin/present
+for name in written shipped present idle; do
+    unit $name ExecReload=/bin/true \\
+        "ExecStartPre=/bin/sh -c 'date +%%N >/var/tmp/$name.state; rm -f /var/tmp/$name.gone'"
+done
+for name in old new other; do unit $name; done
+put $lib/old.socket '[Socket]' ListenStream=127.0.0.1:81
+put $lib/new.socket '[Socket]' ListenStream=127.0.0.1:81 ListenStream=127.0.0.1:82
+put $lib/other.socket '[Socket]' ListenStream=127.0.0.1:82
+starts written shipped present idle
+systemctl start old.socket other.socket
+touch /var/tmp/{present,idle}.gone
+rehearses 0 site
+says 'listens on port 82 in the view'
+fails says 'port 81'
+""")
+    assert list(report(site, "site")["files"]) == [
+        "/usr/local/bin/shipped", "/usr/local/bin/written", "/var/tmp/written.state"]
+
+
 def test_a_service_that_dies_fails_the_rehearsal(site, systemd):
     site.write("site.pp", """
         file { '/etc/api.conf': content => 'wrong port' } ~> service { 'api': ensure => running }

@@ -82,9 +82,17 @@ bool bulk_is_download(const char *path)
 
 static bool is_record(Str path)
 {
-    static const char *const places[] = {
-        DPKG_FOLDER,    "/var/lib/apt",      "/var/cache/debconf",       "/var/cache/man",
-        "/var/log/apt", "/var/log/dpkg.log", "/var/log/alternatives.log"};
+    static const char *const places[] = {DPKG_FOLDER,
+                                         "/var/lib/apt",
+                                         "/var/cache/debconf",
+                                         "/var/cache/man",
+                                         "/var/log/apt",
+                                         "/var/log/dpkg.log",
+                                         "/var/log/alternatives.log",
+                                         "/var/lib/ucf",
+                                         "/var/cache/ldconfig",
+                                         "/etc/ld.so.cache",
+                                         "/var/lib/systemd/deb-systemd-helper-enabled"};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (path_is_within(path, str_from(places[i])))
             return true;

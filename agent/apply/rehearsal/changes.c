@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct Search {
@@ -24,6 +25,7 @@ typedef struct Search {
     const ChangeFilter *filter;
     Host *host;
     Bulk bulk;
+    Map *survey; /* If set, the files are only noted there. */
     ChangedFileList files;
     size_t diffs_size;
 } Search;
@@ -105,6 +107,13 @@ static Content content_of(int fd)
     return fd < 0 ? content_of_text(STR("")) : content_of_file(fd);
 }
 
+/* Commands and packages write these, and have no step that could hide them. */
+static bool is_credential(const char *path, Str text)
+{
+    return str_contains(text, STR("PRIVATE KEY-----")) || str_contains(text, STR("PRIVATE KEY BLOCK-----")) ||
+           str_starts_with(str_from(path), STR("/var/cache/debconf/passwords.dat"));
+}
+
 static int make_diff(Search *search, Run *scratch, const ChangedFile *file, const int fds[2], Str *ret_diff)
 {
     const char *path = file->path.ptr;
@@ -116,7 +125,8 @@ static int make_diff(Search *search, Run *scratch, const ChangedFile *file, cons
     Str texts[2];
     for (size_t side = BEFORE; side <= AFTER; side++)
         TRY(content_head(scratch, content_of(fds[side]), DIFF_SIZE_MAX + 1, &texts[side]));
-    if (preview_allows_diff(search->run, hidden_parts(search, path), texts[BEFORE], texts[AFTER]))
+    if (preview_allows_diff(search->run, hidden_parts(search, path), texts[BEFORE], texts[AFTER]) &&
+        !is_credential(path, texts[BEFORE]) && !is_credential(path, texts[AFTER]))
         *ret_diff = diff_unified(scratch, fds[BEFORE] < 0 ? "/dev/null" : path, texts[BEFORE],
                                  fds[AFTER] < 0 ? "/dev/null" : path, texts[AFTER]);
     else
@@ -143,9 +153,24 @@ static int compare_content(Search *search, const Entry *entries, ChangedFile *fi
     return 0;
 }
 
+static bool is_untouched(const Map *survey, Str path, const struct stat *now)
+{
+    const struct stat *then = map_get(survey, path);
+    return then && then->st_ino == now->st_ino && then->st_ctim.tv_sec == now->st_ctim.tv_sec &&
+           then->st_ctim.tv_nsec == now->st_ctim.tv_nsec;
+}
+
 static int compare_file(Search *search, const char *path, const Entry *entries)
 {
     Run *run = search->run;
+    if (search->survey) {
+        struct stat *status = NEW(run, struct stat);
+        *status = entries[AFTER].status;
+        map_set(run, search->survey, str_from(path), status);
+        return 0;
+    }
+    if (is_untouched(&search->filter->settled, str_from(path), &entries[AFTER].status))
+        return 0;
     ChangedFile file = {str_from(path), describe(run, &entries[BEFORE]), describe(run, &entries[AFTER])};
     file.group = bulk_group_of(&search->bulk, path, &entries[AFTER].status);
     TRY(compare_content(search, entries, &file));
@@ -255,14 +280,52 @@ static Host *host_of(Run *run, const Outcome *outcome)
     return host;
 }
 
+static int compare_layers(Search *search, const View *view)
+{
+    int stage = view->stage_fd;
+    FOR_EACH (layer, &view->layers)
+        TRY(compare(search, layer->path,
+                    (Entry[]){{stage, layer->before}, {stage, layer->after}, {stage, layer->upper}}));
+    return 0;
+}
+
+static struct timespec coarse_time(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now;
+}
+
+int changes_survey(Run *run, const View *view, Map *ret_written)
+{
+    Map written = {0};
+    ChangeFilter nothing = {0};
+    Search search = {.run = run, .filter = &nothing, .survey = &written};
+    TRY(compare_layers(&search, view));
+    /* Files are stamped by a coarse clock, and the next write must get another stamp. */
+    struct timespec tick = {0};
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    for (struct timespec start = coarse_time(); coarse_time().tv_nsec == start.tv_nsec;)
+        nanosleep(&tick, NULL);
+    *ret_written = written;
+    return 0;
+}
+
+int changes_settle(Run *run, const View *view, const Map *survey, ChangeFilter *filter)
+{
+    Map written;
+    TRY(changes_survey(run, view, &written));
+    FOR_EACH (file, &written)
+        if (!map_has(survey, file->key))
+            map_set(run, &filter->settled, file->key, file->value);
+    return 0;
+}
+
 int changes_find(Run *run, const View *view, const ChangeFilter *filter, ChangedFileList *ret_files)
 {
     Search search = {.run = run, .filter = filter, .host = host_of(run, filter->outcome)};
     TRY(bulk_survey(run, view, &search.bulk));
-    int stage = view->stage_fd;
-    FOR_EACH (layer, &view->layers)
-        TRY(compare(&search, layer->path,
-                    (Entry[]){{stage, layer->before}, {stage, layer->after}, {stage, layer->upper}}));
+    TRY(compare_layers(&search, view));
     if (search.files.count)
         qsort(search.files.items, search.files.count, sizeof(ChangedFile), compare_paths);
     *ret_files = search.files;

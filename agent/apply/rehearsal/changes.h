@@ -28,8 +28,13 @@ typedef struct ChangeFilter {
     Map ignored;                            /* Paths that are not reported. */
     const char *ignored_tree;               /* Or NULL. */
     bool (*ignores_tree)(const char *path); /* Or NULL. */
+    Map settled;                            /* See changes_settle. */
     const Outcome *outcome;                 /* Of the run, whose steps say what may be shown. */
 } ChangeFilter;
 
+/* From each path that has been written so far to its `struct stat`, which is zeroed if it is gone. */
+int changes_survey(Run *run, const View *view, Map *ret_written);
+/* Keeps what has been written since that survey out of the report, unless it is written again. */
+int changes_settle(Run *run, const View *view, const Map *survey, ChangeFilter *filter);
 /* Sorted by path. Times and extended attributes are not compared. */
 int changes_find(Run *run, const View *view, const ChangeFilter *filter, ChangedFileList *ret_files);

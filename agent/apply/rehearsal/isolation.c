@@ -7,12 +7,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define ID_MAP_SIZE_MAX (64 * KIB)
@@ -62,15 +59,6 @@ int isolation_map_accounts(Run *run, pid_t child)
     return copy_id_map(run, child, "gid_map");
 }
 
-static int raise_loopback(Run *run)
-{
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
-        return error_errno(run, errno, "cannot bring up the view's loopback");
-    return 0;
-}
-
 /* What namespaces leave open: the caller's keyring, sockets to a hypervisor, and a further cgroup
  * namespace, in which root could mount the host's cgroups. */
 int isolation_restrict(Run *run, Isolation isolation)
@@ -85,7 +73,6 @@ int isolation_restrict(Run *run, Isolation isolation)
 
 int isolation_finish(Run *run)
 {
-    TRY(raise_loopback(run));
     /* No step can then open our descriptors through /proc/1, nor trace us. */
     if (prctl(PR_SET_DUMPABLE, 0L) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return error_errno(run, errno, "cannot protect the view's first process");

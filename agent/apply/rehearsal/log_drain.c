@@ -1,26 +1,15 @@
 #include "apply/rehearsal/log_drain.h"
 
+#include "apply/rehearsal/relay.h"
 #include "base/io.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define JOURNAL_FOLDER "/run/systemd/journal"
 #define JOURNAL_STREAMS JOURNAL_FOLDER "/stdout"
-
-static int bind_at(Run *run, int fd, const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    if (bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 || chmod(path, 0666) < 0)
-        return error_errno(run, errno, "cannot listen at '%s'", path);
-    return 0;
-}
 
 __attribute__((noreturn)) static void drain(int fd)
 {
@@ -55,10 +44,10 @@ int log_drain_start(Run *run, Map *made)
     AUTO_CLOSE int streams = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (datagrams < 0 || streams < 0)
         return error_errno(run, errno, "cannot make a socket");
-    TRY(bind_at(run, datagrams, LOG_DRAIN_SYSLOG));
+    TRY(relay_bind(run, datagrams, (RelaySocket){.path = LOG_DRAIN_SYSLOG, .mode = 0666}));
     bool has_streams = access(JOURNAL_FOLDER, W_OK) == 0;
     if (has_streams) {
-        TRY(bind_at(run, streams, JOURNAL_STREAMS));
+        TRY(relay_bind(run, streams, (RelaySocket){.path = JOURNAL_STREAMS, .mode = 0666}));
         map_set(run, made, STR(JOURNAL_STREAMS), NULL);
         if (listen(streams, SOMAXCONN) < 0)
             return error_errno(run, errno, "cannot listen at '%s'", JOURNAL_STREAMS);

@@ -3,10 +3,13 @@
  * systemd, that is process 1, and the job runs beside it; see systemd.c. */
 #include "apply/rehearsal/rehearsal.h"
 
-#include "apply/rehearsal/fetch.h"
+#include "apply/rehearsal/addresses.h"
+#include "apply/rehearsal/cues.h"
 #include "apply/rehearsal/isolation.h"
 #include "apply/rehearsal/leftovers.h"
 #include "apply/rehearsal/log_drain.h"
+#include "apply/rehearsal/named_units.h"
+#include "apply/rehearsal/ports.h"
 #include "apply/rehearsal/services.h"
 #include "apply/rehearsal/stand_in.h"
 #include "apply/rehearsal/systemd.h"
@@ -15,8 +18,10 @@
 #include "base/path.h"
 #include "facts/facts.h"
 #include "sys/accounts.h"
+#include "sys/http_relay.h"
 #include "sys/trust.h"
 #include "types/mount/mountinfo.h"
+#include "types/rehearsed/calls.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -26,74 +31,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define DOCUMENT_SIZE_MAX (1024 * MIB)
 #define NOT_ISOLATED "cannot isolate a rehearsal here, so nothing was run"
-
-/* What the caller and the view tell each other. */
-typedef enum Cue {
-    CUE_NONE, /* The other side has gone. */
-    CUE_MAP_ACCOUNTS,
-    CUE_LIST_SERVICES,
-    CUE_GO,     /* The answer to either. For the second, its text is the list. */
-    CUE_REPORT, /* Its status and text are what `report` gave. */
-    CUE_ERROR,  /* Its text is the message. */
-} Cue;
-
-typedef struct Message {
-    Cue cue;
-    int status;
-    Str text; /* Its bytes follow the struct on the socket. */
-} Message;
 
 typedef struct Plan {
     Job job;
     StandInList stand_ins;
     RehearsalHooks hooks;
     const char *directory;
+    IpAddressList addresses;
     Str init_name;        /* By it, the service type knows whether the host runs systemd. */
     ViewSystemd *systemd; /* Or NULL. */
 } Plan;
 
-static int tell(Run *run, int socket, Message message)
-{
-    TRY(io_write_all(run, socket, (Str){.ptr = (const char *)&message, .len = sizeof message}));
-    return io_write_all(run, socket, message.text);
-}
-
-static bool receive(int socket, void *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(socket, (char *)bytes + done, size - done));
-        if (count <= 0)
-            return false;
-        done += (size_t)count;
-    }
-    return true;
-}
-
-static Message hear(Run *run, int socket)
-{
-    Message message;
-    if (!receive(socket, &message, sizeof message))
-        return (Message){.cue = CUE_NONE};
-    if (message.text.len > DOCUMENT_SIZE_MAX)
-        return (Message){.cue = CUE_ERROR, .text = STR("the rehearsal's report is larger than 1 GiB")};
-    char *text = NEW_ARRAY(run, char, message.text.len + 1);
-    message.text.ptr = text;
-    return receive(socket, text, message.text.len) ? message : (Message){.cue = CUE_NONE};
-}
-
-/* ret_answer may be NULL. */
-static int ask_caller(Run *run, int socket, Cue cue, Str *ret_answer)
-{
-    TRY(tell(run, socket, (Message){.cue = cue}));
-    Message answer = hear(run, socket);
-    if (answer.cue != CUE_GO)
-        return error_set(run, NO_POS, "the view got no answer from the host");
-    if (ret_answer)
-        *ret_answer = answer.text;
-    return 0;
-}
+/* What the process in the view keeps while it runs the job. */
+typedef struct Performance {
+    int socket;
+    View view;
+    ChangeFilter filter;
+    Str early_ports; /* Those of the host's services, once they run in the view. */
+} Performance;
 
 static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeFilter *filter)
 {
@@ -106,13 +62,16 @@ static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeF
     TRY(stand_ins_install(run, &plan->stand_ins, &filter->ignored));
     TRY(view_seal(run, ret_view));
     TRY(isolation_begin(run));
-    TRY(ask_caller(run, socket, CUE_MAP_ACCOUNTS, NULL));
+    TRY(cue_ask(run, socket, CUE_MAP_ACCOUNTS, NULL));
     TRY(isolation_finish(run));
+    TRY(addresses_raise_loopback(run, &plan->addresses));
     prctl(PR_SET_NAME, str_c(run, str_trim(plan->init_name)));
     /* Orphans become ours, and a step that waits for a daemon to stop must not find a zombie. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     if (plan->systemd)
         TRY(systemd_stand_by(run, plan->systemd));
+    /* Ctrl-C ends the caller, and the view with it, so the job must not promise to let its step end. */
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     TRY(isolation_restrict(run, ISOLATION_OF_STEPS));
     TRY(log_drain_start(run, &filter->ignored));
     TRY(mountinfo_note_replicas(run));
@@ -121,24 +80,39 @@ static int enter(Run *run, const Plan *plan, int socket, View *ret_view, ChangeF
     return 0;
 }
 
-/* An overseer's `sees_agenda`. The context is the socket. */
+/* An overseer's `sees_agenda`. What the services write as they start is not the run's doing. */
 static int start_host_services(Run *run, const Agenda *agenda, void *context)
 {
-    StrList named = services_named(run, agenda->host);
+    Performance *performance = context;
+    StrList named = named_units_find(run, agenda->host);
     if (!named.count)
         return 0;
     Str active;
-    TRY(ask_caller(run, *(int *)context, CUE_LIST_SERVICES, &active));
-    return services_start(run, &named, active);
+    Map written;
+    TRY(cue_ask(run, performance->socket, CUE_LIST_SERVICES, &active));
+    TRY(changes_survey(run, &performance->view, &written));
+    TRY(services_start(run, &named, active));
+    performance->early_ports = ports_describe(run);
+    return changes_settle(run, &performance->view, &written, &performance->filter);
 }
 
-static Outcome run_first(Run *run, const Plan *plan, int socket)
+static Outcome run_first(Run *run, const Plan *plan, Performance *performance)
 {
-    Overseer overseer = {.sees_agenda = start_host_services, .context = &socket};
+    Overseer overseer = {.sees_agenda = start_host_services, .context = performance};
     Job job = plan->job;
     if (plan->systemd)
         job.overseer = &overseer;
     return job_run(run, &job);
+}
+
+static int check_ports(Run *run, const Performance *performance)
+{
+    Str ports = ports_describe(run), host_ports;
+    if (!ports.len)
+        return 0;
+    TRY(cue_ask(run, performance->socket, CUE_LIST_PORTS, &host_ports));
+    ports_warn_of_clashes(run, ports, performance->early_ports, host_ports);
+    return 0;
 }
 
 static const Outcome *run_again(Run *run, const Job *job)
@@ -156,22 +130,23 @@ static const Outcome *run_again(Run *run, const Job *job)
 
 static int perform(Run *run, const Plan *plan, int socket, Str *ret_document)
 {
-    View view;
-    ChangeFilter filter = {0};
-    if (enter(run, plan, socket, &view, &filter) < 0)
+    Performance performance = {.socket = socket};
+    ChangeFilter *filter = &performance.filter;
+    if (enter(run, plan, socket, &performance.view, filter) < 0)
         return error_wrap(run, NO_POS, NOT_ISOLATED);
 
     int staged = plan->hooks.stage(run, &plan->job);
     TRY(staged);
     if (staged)
-        filter.ignored_tree = SITE_STAGING_FOLDER;
-    Rehearsal rehearsal = {.first = run_first(run, plan, socket)};
+        filter->ignored_tree = SITE_STAGING_FOLDER;
+    Rehearsal rehearsal = {.first = run_first(run, plan, &performance)};
     if (plan->systemd)
-        systemd_hide_state(run, plan->systemd, &filter);
-    filter.outcome = &rehearsal.first;
-    TRY(changes_find(run, &view, &filter, &rehearsal.files));
+        systemd_hide_state(run, plan->systemd, filter);
+    filter->outcome = &rehearsal.first;
+    TRY(changes_find(run, &performance.view, filter, &rehearsal.files));
     if (!rehearsal.first.error)
         rehearsal.second = run_again(run, &plan->job);
+    TRY(check_ports(run, &performance));
     if (plan->systemd)
         TRY(systemd_check(run, plan->systemd));
     return plan->hooks.report(run, &rehearsal, plan->hooks.context, ret_document);
@@ -184,25 +159,27 @@ __attribute__((noreturn)) static void child_main(Run *run, const Plan *plan, int
     if (status < 0)
         document = log_mask(run, error_message(run, run->error));
     fflush(NULL);
-    Message last = {.cue = status < 0 ? CUE_ERROR : CUE_REPORT, .status = status, .text = document};
-    _exit(tell(run, socket, last) < 0);
+    CueMessage last = {.cue = status < 0 ? CUE_ERROR : CUE_REPORT, .status = status, .text = document};
+    _exit(cue_tell(run, socket, last) < 0);
 }
 
 /* Answers the view until it has no more to ask, and gives its last message. */
-static int follow_child(Run *run, pid_t child, int socket, Message *ret_last)
+static int follow_child(Run *run, pid_t child, int socket, CueMessage *ret_last)
 {
     for (;;) {
-        Message message = hear(run, socket), answer = {.cue = CUE_GO};
+        CueMessage message = cue_hear(run, socket), answer = {.cue = CUE_GO};
         if (message.cue == CUE_MAP_ACCOUNTS) {
             if (isolation_map_accounts(run, child) < 0)
                 return error_wrap(run, NO_POS, NOT_ISOLATED);
         } else if (message.cue == CUE_LIST_SERVICES) {
             TRY(services_list_active(run, &answer.text));
+        } else if (message.cue == CUE_LIST_PORTS) {
+            answer.text = ports_describe(run);
         } else {
             *ret_last = message;
             return 0;
         }
-        TRY(tell(run, socket, answer));
+        TRY(cue_tell(run, socket, answer));
     }
 }
 
@@ -216,6 +193,7 @@ static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *p
 
     plan->directory = path_absolute(run, ".");
     TRY(stand_ins_read(run, stand_ins, &plan->stand_ins));
+    TRY(addresses_list(run, &plan->addresses));
     TRY(io_read_file_if_exists(run, "/proc/1/comm", KIB, &plan->init_name));
     /* The view would give other answers to these two, and both remember theirs. */
     facts_pin_surroundings(run);
@@ -239,7 +217,7 @@ static int run_child(Run *run, const Plan *plan, Str *ret_document)
     if (child == 0)
         child_main(run, plan, theirs);
 
-    Message last;
+    CueMessage last;
     int followed = follow_child(run, child, ours, &last), status = 0;
     kill(child, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
@@ -260,7 +238,9 @@ int rehearsal_run(Run *run, const Job *job, const StrList *stand_ins, RehearsalH
     Plan plan = {.hooks = hooks};
     TRY(make_plan(run, job, stand_ins, &plan));
     CLEANUP(http_relay_stop) HttpRelay relay = {0};
-    TRY(fetch_start(run, &plan.stand_ins, &relay));
+    TRY(http_relay_start(run, &relay));
+    if (stand_ins_have(&plan.stand_ins, "apt-get"))
+        rehearsed_leave_apt_alone();
     if (systemd_runs_on_host() && !stand_ins_have(&plan.stand_ins, "systemctl"))
         TRY(systemd_prepare(run, &plan.systemd));
     int status = run_child(run, &plan, ret_document);

@@ -33,12 +33,21 @@ bool relay_is_answered(const char *path)
     return fd >= 0;
 }
 
-int relay_listen(Run *run, Relay *relay, RelaySocket place)
+int relay_bind(Run *run, int fd, RelaySocket place)
 {
     struct sockaddr_un address = address_of(place.path);
+    if (bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 || chmod(place.path, place.mode) < 0)
+        return error_errno(run, errno, "cannot listen at '%s'", place.path);
+    return 0;
+}
+
+int relay_listen(Run *run, Relay *relay, RelaySocket place)
+{
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
-        chmod(place.path, place.mode) < 0 || listen(fd, SOMAXCONN) < 0)
+    if (fd < 0)
+        return error_errno(run, errno, "cannot make a socket");
+    TRY(relay_bind(run, fd, place));
+    if (listen(fd, SOMAXCONN) < 0)
         return error_errno(run, errno, "cannot listen at '%s'", place.path);
     vec_push(run, &relay->listeners, (RelayEnd){.path = place.path, .fd = fd_take(&fd)});
     return 0;

@@ -32,3 +32,6 @@ void relay_pass_on(Run *run, Relay *relay);
 void relay_turn_away(Relay *relay);
 /* Whether a server listens there. */
 bool relay_is_answered(const char *path);
+
+/* Gives any Unix socket its path and mode. */
+int relay_bind(Run *run, int fd, RelaySocket place);

@@ -1,27 +1,15 @@
 #include "apply/rehearsal/services.h"
 
 #include "apply/rehearsal/systemd_boot.h"
+#include "base/log.h"
 #include "base/path.h"
-#include "types/command.h"
-#include "types/params.h"
 #include "types/service/unit.h"
-
-/* More than systemd's own limit for a start, which a oneshot service lacks. */
-#define TIMEOUT_MS 120000
-
-static Command systemctl(Run *run, TextList argv)
-{
-    Command command = {0};
-    command_set_tool(run, &command, argv);
-    command.timeout_ms = TIMEOUT_MS;
-    return command;
-}
 
 int services_list_active(Run *run, Str *ret_names)
 {
     Command command =
-        systemctl(run, ARGV(run, "systemctl", "list-units", "--state=active,reloading", "--plain",
-                            "--no-legend", "--full", "--type=service,socket,timer,path,target"));
+        systemd_boot_command(run, ARGV(run, "systemctl", "list-units", "--state=active,reloading", "--plain",
+                                       "--no-legend", "--full", "--type=service,socket,timer,path,target"));
     CommandResult result;
     if (spawn_check(run, &command, &result) < 0)
         return error_wrap(run, NO_POS, "cannot learn which services run on this host");
@@ -31,56 +19,6 @@ int services_list_active(Run *run, Str *ret_names)
             vec_push(run, &names, name);
     *ret_names = str_join(run, &names, STR("\n"));
     return 0;
-}
-
-static bool is_control_program(Str word)
-{
-    Str name = path_name(word);
-    return str_is(name, "systemctl") || str_is(name, "service") || str_is(name, "invoke-rc.d") ||
-           str_is(name, "deb-systemd-invoke");
-}
-
-/* Verbs and options are taken too. No unit of the host has such a name. */
-static void add_arguments(Run *run, Str script, StrList *names)
-{
-    bool is_argument = false;
-    for (size_t start = 0, end = 0; end <= script.len; end++) {
-        int next = end < script.len ? script.ptr[end] : '\n';
-        bool ends_command = strchr(";&|()`\n", next);
-        if (!ends_command && !strchr(" \t\r\"'<>", next))
-            continue;
-        Str word = str_slice(script, start, end);
-        if (is_argument && word.len)
-            vec_push(run, names, word);
-        is_argument = !ends_command && (is_argument || is_control_program(word));
-        start = end + 1;
-    }
-}
-
-static void add_commands(Run *run, const Resource *exec, StrList *names)
-{
-    static const char *const attributes[] = {"command", "onlyif", "unless", "refresh"};
-    if (!param_is_set(exec, "command"))
-        add_arguments(run, exec->title, names);
-    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-        StrList words = param_list(run, exec, attributes[i]);
-        add_arguments(run, str_join(run, &words, STR(" ")), names);
-    }
-}
-
-StrList services_named(Run *run, const Host *host)
-{
-    StrList names = {0};
-    FOR_EACH (item, &host->catalog->resources) {
-        const Resource *resource = *item;
-        if (resource->kind != RESOURCE_PLAIN || tags_leave_out(run, &host->tags, resource))
-            continue;
-        if (str_is(resource->type, "Service"))
-            vec_push(run, &names, param_str(run, resource, "name"));
-        else if (str_is(resource->type, "Exec"))
-            add_commands(run, resource, &names);
-    }
-    return names;
 }
 
 /* systemd lists a unit under its own name, and an alias such as sshd.service is a link to that. */
@@ -102,7 +40,7 @@ static int ask(Run *run, const char *verb, const TextList *units, Str *ret_answe
     TextList argv = ARGV(run, "systemctl", verb, "--");
     FOR_EACH (unit, units)
         vec_push(run, &argv, *unit);
-    Command command = systemctl(run, argv);
+    Command command = systemd_boot_command(run, argv);
     CommandResult result;
     TRY(spawn_run(run, &command, &result));
     *ret_answer = result.data;

@@ -5,7 +5,6 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "sys/spawn.h"
 #include "types/command.h"
 
 #include <errno.h>
@@ -23,7 +22,8 @@
 #define UNIT_FOLDER STATE_FOLDER "/system.control"
 #define JOURNAL_FOLDER "/run/log/journal"
 #define BOOT_TARGET "agent-rehearsal.target"
-#define COMMAND_TIMEOUT_MS 90000
+/* More than systemd's own limit for a start, which a oneshot service lacks. */
+#define COMMAND_TIMEOUT_MS 120000
 
 static const char *const stages[] = {
     "basic.target",    "cryptsetup.target", "getty.target",       "graphical.target",
@@ -164,7 +164,7 @@ int systemd_boot_exec(Run *run)
     return error_errno(run, errno, "cannot run '%s'", program);
 }
 
-static Command systemctl(Run *run, TextList argv)
+Command systemd_boot_command(Run *run, TextList argv)
 {
     Command command = {0};
     command_set_tool(run, &command, argv);
@@ -173,11 +173,10 @@ static Command systemctl(Run *run, TextList argv)
 }
 
 /* A host may lack some of the units, or have masked them. A step that needs one then fails, as it would
- * there.
- */
+ * there. */
 static int start_those_there(Run *run, TextList argv)
 {
-    Command command = systemctl(run, argv);
+    Command command = systemd_boot_command(run, argv);
     CommandResult result;
     return command_ask(run, &command, &result);
 }
@@ -190,7 +189,7 @@ int systemd_boot_finish(Run *run, const char *host_name)
     TRY(start_those_there(run, argv));
     TRY(start_those_there(run, ARGV(run, "systemctl", "start", "systemd-journald-dev-log.socket",
                                     "systemd-journald.service", "dbus.socket")));
-    Command check = systemctl(run, ARGV(run, "systemctl", "is-active", BOOT_TARGET));
+    Command check = systemd_boot_command(run, ARGV(run, "systemctl", "is-active", BOOT_TARGET));
     TRY(spawn_check(run, &check, NULL));
     /* systemd has set the one in /etc/hostname. */
     if (sethostname(host_name, strlen(host_name)) < 0)

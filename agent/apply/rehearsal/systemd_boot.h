@@ -1,7 +1,7 @@
 /* A boot that starts none of what the host has enabled. All of this is only for inside the view. */
 #pragma once
 
-#include "base/run.h"
+#include "sys/spawn.h"
 
 /* Clears away the state of the host's systemd, and writes what the boot needs. */
 int systemd_boot_prepare(Run *run);
@@ -14,3 +14,5 @@ int systemd_boot_finish(Run *run, const char *host_name);
 bool systemd_boot_has_stage(const char *unit);
 /* Whether systemd keeps its own state at this normalized path, and below it. */
 bool systemd_boot_owns(const char *path);
+/* A call of systemctl, with a time limit. */
+Command systemd_boot_command(Run *run, TextList argv);

@@ -225,10 +225,12 @@ static int make_devices(Run *run)
 static int mount_proc(Run *run, const View *view)
 {
     const unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
+    TRY(mount_at(run, "proc", VIEW "/proc", "proc", flags | (view->is_for_systemd ? 0 : MS_RDONLY), NULL));
+    /* Process 1 is closed to the steps. Facter fails if it may not read this, so it reads as empty. */
+    TRY(mount_at(run, VIEW "/dev/null", VIEW "/proc/1/environ", NULL, MS_BIND, NULL));
     if (!view->is_for_systemd)
-        return mount_at(run, "proc", VIEW "/proc", "proc", MS_RDONLY | flags, NULL);
+        return 0;
     StrList names;
-    TRY(mount_at(run, "proc", VIEW "/proc", "proc", flags, NULL));
     TRY(io_list_directory(run, AT_FDCWD, VIEW "/proc", &names));
     FOR_EACH (name, &names) {
         const char *path = path_join(run, VIEW "/proc", name->ptr);
