@@ -140,6 +140,26 @@ fails says 'port 81'
         "/usr/local/bin/shipped", "/usr/local/bin/written", "/var/tmp/written.state"]
 
 
+def test_an_upgrade_restarts_the_service_that_runs_on_the_host(site, systemd):
+    site.write("site.pp", "package { 'api': provider => dpkg, source => '/var/tmp/2.deb', ensure => latest }")
+    under_systemd(site, FUNCTIONS + """
+unit api Type=notify NotifyAccess=all
+for version in 1 2; do
+    put /var/tmp/api/DEBIAN/control 'Package: api' "Version: $version" 'Architecture: all' \\
+        'Maintainer: a' 'Description: a'
+    put /var/tmp/api/DEBIAN/postinst '#!/bin/sh' "systemctl try-restart 'api.service'"
+    chmod 755 /var/tmp/api/DEBIAN{,/postinst}
+    dpkg-deb --build /var/tmp/api /var/tmp/$version.deb
+    put /var/tmp/api/etc/api.conf 'wrong port'
+done
+dpkg --install /var/tmp/1.deb
+starts api
+rehearses 1 site
+says 'Job for api.service failed'
+up api
+""")
+
+
 def test_a_service_that_dies_fails_the_rehearsal(site, systemd):
     site.write("site.pp", """
         file { '/etc/api.conf': content => 'wrong port' } ~> service { 'api': ensure => running }

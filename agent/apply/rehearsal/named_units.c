@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "types/package/dpkg.h"
 #include "types/params.h"
 
 #include <fcntl.h>
@@ -14,7 +15,7 @@ typedef struct Finder {
     Map files;       /* From a path to the `file` step that writes it. */
     Map seen;        /* The paths that have been looked at. */
     StrList folders; /* Where the command in hand finds a program. */
-    StrList scripts; /* The texts of the scripts that commands name. */
+    StrList scripts; /* The texts of the scripts that steps lead to. */
     StrList names;
 } Finder;
 
@@ -110,6 +111,16 @@ static void read_commands(Finder *finder, const Resource *exec)
     }
 }
 
+/* An upgrade restarts only what runs. The script of the installed version tells which units those may be. */
+static void add_package(Finder *finder, const Resource *package)
+{
+    Run *run = finder->run;
+    if (param_is_set(package, "ensure") && !param_is(run, package, "ensure", "present") &&
+        !param_is(run, package, "ensure", "installed"))
+        add_script(finder, str_format(run, DPKG_FOLDER "/info/%s.postinst",
+                                      str_c(run, param_str(run, package, "name"))));
+}
+
 StrList named_units_find(Run *run, const Host *host)
 {
     Finder finder = {.run = run};
@@ -122,6 +133,8 @@ StrList named_units_find(Run *run, const Host *host)
             vec_push(run, &finder.names, param_str(run, resource, "name"));
         else if (str_is(resource->type, "File"))
             map_set(run, &finder.files, param_str(run, resource, "path"), resource);
+        else if (str_is(resource->type, "Package"))
+            add_package(&finder, resource);
         else if (str_is(resource->type, "Exec"))
             vec_push(run, &execs, resource);
     }
