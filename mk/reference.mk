@@ -12,7 +12,7 @@ $(DOCUMENTS): $(BUILD)/agent-reference
 
 $(GENERATED)/agent.8: docs/man/agent.8.md $(GENERATED)/cli.md
 $(GENERATED)/agent.conf.5: docs/man/agent.conf.5.md docs/configuration.md
-$(GENERATED)/agent-classes.5: docs/man/agent-classes.5.md docs/classes.md $(GENERATED)/resources.md
+$(GENERATED)/agent-classes.5: docs/man/agent-classes.5.md docs/classes.md docs/register.md $(GENERATED)/resources.md
 $(GENERATED)/agent-puppet.8: docs/man/agent-puppet.8.md docs/puppet-and-facter.md
 $(MAN_PAGES): scripts/man-page Makefile
 	@mkdir -p $(@D)
