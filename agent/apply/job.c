@@ -58,17 +58,23 @@ static int check_whole(Run *run, const Job *job, const Catalog *catalog)
     return must_be_whole && job->conf ? run_settings_check_tags(run, job->conf, &job->request, catalog) : 0;
 }
 
-int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog)
+int job_compile(Run *run, const Job *job, Site **ret_site, Catalog **ret_catalog)
 {
     Site *site;
-    Request request = job->request;
-    request.site.is_checked = errors != NULL;
-    TRY(compiling_open_site(run, job->config, &request, &site));
-    TRY(compiling_compile(run, &job->request, site,
-                          (CompileInput){.keeps_deferred = job->keeps_deferred, .errors = errors},
+    TRY(compiling_open_site(run, job->config, &job->request, &site));
+    TRY(compiling_compile(run, &job->request, site, (CompileInput){.keeps_deferred = job->keeps_deferred},
                           ret_catalog));
     *ret_site = site;
     return 0;
+}
+
+/* StarlingX searches logs for warnings, and Puppet has none for these. */
+static void tell_doubts(Run *run, const Job *job, const Site *site, const SiteOptions *given)
+{
+    YamlDoubtList doubts = site_doubts_find(run, site, given);
+    if (doubts.count > 0)
+        site_doubts_log(run, &doubts, given,
+                        job->is_apply_script || is_starlingx(job) ? LOG_AT_NOTICE : LOG_AT_WARNING);
 }
 
 int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
@@ -94,10 +100,8 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     const char *empty_folder;
     TRY(missing_data_check(run, state, &job->request, host->site, &empty_folder));
     int compiled = compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog);
-    /* StarlingX searches logs for warnings, and Puppet has none for these. */
     if (!job->is_quiet)
-        site_doubts_tell(run, host->site, &opened.site,
-                         job->is_apply_script || is_starlingx(job) ? LOG_AT_NOTICE : LOG_AT_WARNING);
+        tell_doubts(run, job, host->site, &opened.site);
     int lacks_data =
         empty_folder ? missing_data_judge(run, &job->request, host->site, empty_folder, compiled < 0) : 0;
     TRY(lacks_data);

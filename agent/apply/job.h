@@ -41,7 +41,7 @@ Outcome job_run(Run *run, const Job *job);
 
 /* Makes it follow the settings that govern a run, as job_run does first. Fails if they forbid the run. */
 int job_follow_settings(Run *run, Job *job);
-/* Compiles the job's catalog and no more. `errors` is as in CompileInput. */
-int job_compile(Run *run, const Job *job, ErrorList *errors, Site **ret_site, Catalog **ret_catalog);
+/* Compiles the job's catalog and no more. */
+int job_compile(Run *run, const Job *job, Site **ret_site, Catalog **ret_catalog);
 /* Compiles it and makes it ready for a walk. The agenda's host has no writer yet. `state` may be NULL. */
 int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda);

@@ -116,11 +116,16 @@ YamlDoubtList site_doubts_find(Run *run, const Site *site, const SiteOptions *gi
     return found;
 }
 
-void site_doubts_tell(Run *run, const Site *site, const SiteOptions *given, LogLevel level)
+void site_doubts_log(Run *run, const YamlDoubtList *doubts, const SiteOptions *given, LogLevel level)
 {
-    YamlDoubtList doubts = site_doubts_find(run, site, given);
     if (given->caller == CALLER_EXPECTS_PUPPET)
         level = LOG_AT_INFO;
-    FOR_EACH (doubt, &doubts)
+    FOR_EACH (doubt, doubts)
         log_text(run, level, error_line(run, &(Error){.pos = doubt->pos, .message = doubt->text}));
+}
+
+void site_doubts_warn(Run *run, const Site *site, const SiteOptions *given)
+{
+    YamlDoubtList doubts = site_doubts_find(run, site, given);
+    site_doubts_log(run, &doubts, given, LOG_AT_WARNING);
 }

@@ -9,4 +9,6 @@
  * opened with. It keeps the run's error. */
 YamlDoubtList site_doubts_find(Run *run, const Site *site, const SiteOptions *given);
 /* Logs those. A caller that expects Puppet gets them only with --verbose, since Puppet has none. */
-void site_doubts_tell(Run *run, const Site *site, const SiteOptions *given, LogLevel level);
+void site_doubts_log(Run *run, const YamlDoubtList *doubts, const SiteOptions *given, LogLevel level);
+/* Finds them, and logs them as warnings. */
+void site_doubts_warn(Run *run, const Site *site, const SiteOptions *given);

@@ -35,9 +35,9 @@ static int compile_main(Run *run, const Args *args)
     FOR_EACH (sink, &run->log->sinks)
         if (sink->fd == STDOUT_FILENO)
             sink->fd = STDERR_FILENO;
-    TRY(job_compile(run, &job, NULL, &site, &catalog));
+    TRY(job_compile(run, &job, &site, &catalog));
     puppet_conf_warn(run, &site->conf);
-    site_doubts_tell(run, site, &job.request.site, LOG_AT_WARNING);
+    site_doubts_warn(run, site, &job.request.site);
 
     if (!args_flag(args, "graph"))
         return print_catalog(run, site, catalog);

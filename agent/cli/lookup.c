@@ -186,7 +186,7 @@ static int lookup_main(Run *run, const Args *args)
     TRY(site_open(run, config, &options, &site));
     query.variables = facts_top_scope(site->facts);
     int result = (args_flag(args, "explain") ? explain : print_values)(run, args, site, query);
-    site_doubts_tell(run, site, &options, LOG_AT_WARNING);
+    site_doubts_warn(run, site, &options);
     return result;
 }
 

@@ -66,7 +66,7 @@ static int tell_catalog(const Planner *planner, const char *key)
     Site *site;
     Catalog *catalog;
     json_t *json;
-    if (job_compile(&run, &job, NULL, &site, &catalog) < 0)
+    if (job_compile(&run, &job, &site, &catalog) < 0)
         return give_up(&run, planner, "refusal");
     /* The observer writes one form for every Puppet. */
     run.dialect = dialect_default();
