@@ -4,6 +4,7 @@
  *                                            A variable has the name    None has
  *   Where text makes no sense (`role[0]`),   Refused                    An error of `agent check`, and
  *   or makes the result a constant                                      a warning of a run
+ *   Before an operator (`hostname in $all`)  A warning                  Nothing
  *   Anywhere else (`$role == db`)            A warning, for a parameter Nothing
  */
 #include "catalog/yaml/words.h"
@@ -18,7 +19,12 @@ typedef struct Reading {
     SourcePos pos;
 } Reading;
 
-typedef enum Place { PLACE_OF_VALUE, PLACE_OF_TEST, PLACE_NOT_FOR_TEXT } Place;
+typedef enum Place {
+    PLACE_OF_VALUE,
+    PLACE_OF_SUBJECT, /* Before `==`, `!=` or `in`. */
+    PLACE_OF_TEST,
+    PLACE_NOT_FOR_TEXT,
+} Place;
 
 /* These are given the name of something. */
 static const char *const naming_functions[] = {
@@ -101,9 +107,9 @@ static int blame_word(Run *run, const Reading *reading, const Node *word)
 
 static int check_word(Run *run, const Reading *reading, const Node *word, Place place)
 {
-    if (place != PLACE_OF_VALUE)
+    if (place != PLACE_OF_VALUE && place != PLACE_OF_SUBJECT)
         return blame_word(run, reading, word);
-    if (is_parameter(reading, word->name))
+    if (place == PLACE_OF_SUBJECT ? is_variable(run, reading, word) : is_parameter(reading, word->name))
         compiler_warn(run, reading->scope->compiler, reading->pos,
                       "in %s, %.*s is a word, and not the variable; write $%.*s, or quote it if it is text",
                       reading->subject, STR_ARG(word->name), STR_ARG(word->name));
@@ -194,7 +200,7 @@ static int check_binary(Run *run, const Reading *reading, const Node *node)
     }
     /* As in `db in $roles`, `$role =~ db` and `$roles - db`. */
     bool left_may_be_text = is_equality || op == OP_IN, right_may_be_text = op != OP_IN;
-    TRY(left_may_be_text ? check(run, reading, left, PLACE_OF_VALUE) : check_operand(run, reading, left));
+    TRY(left_may_be_text ? check(run, reading, left, PLACE_OF_SUBJECT) : check_operand(run, reading, left));
     return right_may_be_text ? check(run, reading, right, PLACE_OF_VALUE)
                              : check_operand(run, reading, right);
 }
