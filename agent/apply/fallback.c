@@ -15,6 +15,7 @@
 #include "config/config.h"
 #include "facts/facts.h"
 #include "hiera/for_puppet.h"
+#include "hiera/host_paths.h"
 #include "lang/value_json.h"
 #include "sys/spawn.h"
 #include "sys/writer.h"
@@ -231,14 +232,14 @@ static int add_guard(Run *run, const Guard *guard, Writer *writer, const char *f
     return writer_commit(run, writer);
 }
 
-static bool has_own_personality(Run *run, const Config *config, const SiteOptions *options)
+static bool personality_stands_in(Run *run, const Config *config, const SiteOptions *options)
 {
     Site *site;
-    int found = site_open(run, config, options, &site) < 0
-                    ? io_exists(config->paths.platform_conf)
-                    : facts_get(run, site->facts, STR("personality"), &(Value){0});
+    bool stands_in = site_open(run, config, options, &site) >= 0 &&
+                     host_paths_use_personality_fact(run, site->hiera) &&
+                     facts_get(run, site->facts, STR("personality"), &(Value){0}) == 0;
     error_take(run);
-    return found != 0;
+    return stands_in;
 }
 
 /* To Puppet `$this_host` is a fact, which this_host.rb makes. Facter takes no undef inside one. */
@@ -250,7 +251,7 @@ static int add_this_host(Run *run, const Config *config, const Request *request,
         if (entry->value.kind != VALUE_UNDEF)
             hash_set(run, host, entry->key, entry->value);
     hash_set_text(run, facts, "this_host", value_hash(host));
-    if (hash_get_text(host, "personality") && !has_own_personality(run, config, &options))
+    if (hash_get_text(host, "personality") && personality_stands_in(run, config, &options))
         hash_set_text(run, facts, "personality", *hash_get_text(host, "personality"));
 
     json_auto_t *json = NULL;

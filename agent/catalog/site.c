@@ -9,6 +9,7 @@
 #include "config/config.h"
 #include "facts/facts.h"
 #include "hiera/hiera.h"
+#include "hiera/host_paths.h"
 #include "lang/modules.h"
 #include "ruby/ruby.h"
 #include "site/tree.h"
@@ -195,6 +196,7 @@ static int open_facts(Run *run, Site *site, const char *certname)
     FactsOptions options = {.file = site->options.facts_file,
                             .certname = certname,
                             .this_host = this_host_describe(run, site->config, &site->options),
+                            .names_host = &site->names_host,
                             .environment = site->environment,
                             .noop = site->options.noop,
                             .platform_conf = site->config->paths.platform_conf,
@@ -236,6 +238,7 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .shipped_directory = io_exists(site->config->paths.platform_conf) ? SITE_SHIPPED_DATA : NULL,
         .keys_directory = keys_folder(run, site->config),
         .path_values = given->path_values,
+        .names_host = &site->names_host,
         .request_data = given->request_data,
         /* A hieradata folder is all of the site's data. */
         .environment_config = given->hieradata || !folder ? NULL : path_join(run, folder, "hiera.yaml"),
@@ -248,7 +251,11 @@ static int open_hiera(Run *run, Site *site, const Environment *environment)
         .facts = facts_by_name(site->facts),
     };
 
-    return hiera_open(run, &options, &site->hiera);
+    TRY(hiera_open(run, &options, &site->hiera));
+    /* Only then, since a manifest may take the lack of that fact to mean that the host is not StarlingX's. */
+    if (host_paths_use_personality_fact(run, site->hiera))
+        facts_stand_in_for_personality(site->facts);
+    return 0;
 }
 
 int site_load_conf(Run *run, const Config *config, const SiteOptions *options, PuppetConf *ret_conf)

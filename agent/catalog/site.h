@@ -62,7 +62,7 @@ typedef struct Site {
     const char *folder; /* Where the files of `options.site` are; NULL if it is on no site. */
     const char *environment;
     const char *manifest;          /* The environment's own, which need not exist; or NULL. */
-    bool names_host;               /* An expression has read a variable that holds the host's name. */
+    bool names_host;               /* A class or a value has read what tells this host from others. */
     Classification classification; /* Empty without a classifier. */
 } Site;
 

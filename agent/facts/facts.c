@@ -55,7 +55,8 @@ struct Facts {
     Map answers;  /* From a name to its Value, which is undef if there is no such fact. */
     Map refusals; /* From a name to the Error. */
     const Hash *all, *shown;
-    MissedKeys *missed; /* Of `shown`. NULL unless a fact may be unknown. */
+    const Value *stand_in; /* For a missing `personality`; or NULL. */
+    MissedKeys *missed;    /* Of `shown`. NULL unless a fact may be unknown. */
 };
 
 /* A map of facts, or one with them under `values`, as Puppet saves them. */
@@ -91,12 +92,19 @@ void facts_set_custom(Facts *facts, CustomFacts custom)
         facts->custom = custom;
 }
 
+void facts_stand_in_for_personality(Facts *facts)
+{
+    facts->stand_in = hash_get_text(facts->options.this_host, "personality");
+    facts->shown = NULL;
+}
+
 Facts *facts_anew(Run *run, const Facts *facts)
 {
     Facts *fresh = NEW(run, Facts);
     *fresh = (Facts){.run = run,
                      .options = facts->options,
                      .custom = facts->custom,
+                     .stand_in = facts->stand_in,
                      .external = facts->options.file ? facts->external : NULL};
     return fresh;
 }
@@ -337,17 +345,20 @@ bool facts_is_hidden(Run *run, Facts *facts, Str name)
            !(custom->overrides && custom->overrides(run, custom->context, name));
 }
 
-static int stand_in_personality(const Facts *facts, Value *ret_value)
+static void note_host_is_named(const Facts *facts)
 {
-    const Hash *host = facts->options.this_host;
-    return give(host ? hash_get_text(host, "personality") : NULL, ret_value);
+    if (facts->options.names_host)
+        *facts->options.names_host = true;
 }
 
 int facts_get_shown(Run *run, Facts *facts, Str name, Value *ret_value)
 {
     TRY(read_external(run, facts));
     int found = facts_is_hidden(run, facts, name) ? 0 : facts_get(run, facts, name, ret_value);
-    return found == 0 && str_is(name, "personality") ? stand_in_personality(facts, ret_value) : found;
+    bool stands_in = found == 0 && facts->stand_in && str_is(name, "personality");
+    if (stands_in || str_is(name, "clientcert"))
+        note_host_is_named(facts);
+    return stands_in ? give(facts->stand_in, ret_value) : found;
 }
 
 int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all)
@@ -361,7 +372,7 @@ int facts_all_shown(Run *run, Facts *facts, const Hash **ret_all)
                 hash_set(run, shown, fact->key, fact->value);
         Value personality;
         bool is_unknown = facts->broken || map_has(&facts->refusals, STR("personality"));
-        if (!is_unknown && !hash_get_text(shown, "personality") && stand_in_personality(facts, &personality))
+        if (!is_unknown && !hash_get_text(shown, "personality") && give(facts->stand_in, &personality))
             hash_set_text(run, shown, "personality", personality);
         shown->missed = facts->missed;
         facts->shown = shown;
@@ -418,6 +429,7 @@ static int get_this_host(Run *run, Facts *facts, Str name, Value *ret_value)
     int found = facts_get_built_in(run, facts, name, ret_value);
     if (found != 0 || !facts->options.this_host)
         return found;
+    note_host_is_named(facts);
     *ret_value = value_hash(facts->options.this_host);
     return 1;
 }
@@ -431,6 +443,7 @@ static int get_in_top_scope(Run *run, void *facts, Str name, Value *ret_value)
         TRY(facts_all_shown(run, facts, &all));
         *ret_value = value_hash(all);
     } else if (str_is(name, "trusted")) {
+        note_host_is_named(facts);
         TRY(facts_trusted(run, facts, ret_value));
     } else if (str_is(name, "this_host")) {
         return get_this_host(run, facts, name, ret_value);

@@ -16,7 +16,8 @@ typedef struct ModulePath ModulePath;
 typedef struct FactsOptions {
     const char *file;          /* JSON or YAML. It replaces all gathering, modules' facts included. */
     const char *certname;      /* `clientcert`. By default the host's fully qualified name. */
-    const Hash *this_host;     /* `$this_host`. Its personality stands in for a missing fact of that name. */
+    const Hash *this_host;     /* `$this_host`. */
+    bool *names_host;          /* Set when a variable is read that holds a part of it, or the certname. */
     const char *environment;   /* `$environment`. By default "production". */
     ModulePath *modules;       /* For their facts.d folders. */
     const char *platform_conf; /* StarlingX's, for `personality` and the subfunctions. It need not exist. */
@@ -40,6 +41,8 @@ typedef struct CustomFacts {
 /* Reads nothing but options->file. */
 int facts_open(Run *run, const FactsOptions *options, Facts **ret_facts);
 void facts_set_custom(Facts *facts, CustomFacts custom);
+/* From now on, the personality of `$this_host` is shown in place of a missing fact of that name. */
+void facts_stand_in_for_personality(Facts *facts);
 /* The same sources, with nothing resolved yet. */
 Facts *facts_anew(Run *run, const Facts *facts);
 /* The custom facts of `lender`, for shorter runs, so that each is resolved once for them all. */

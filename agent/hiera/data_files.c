@@ -365,8 +365,11 @@ int data_files_of_level(Run *run, DataFiles *files, Level *level, Interpolation 
     }
     Listing *listing = NEW(run, Listing);
     *listing = (Listing){files, level};
+    bool named_host = *files->names_host;
     if (list_level(run, listing, interpolation) < 0)
         return error_place(run, level->pos);
+    if (level->module.len == 0)
+        *files->names_host = named_host;
     if (!can_change(level))
         level->fixed_files = &listing->list;
     if (listing->directory && level->module.len == 0 && !level->is_shipped && level_has_files(level))

@@ -31,7 +31,9 @@ typedef struct DataFiles {
     Map globs;        /* From a pattern to the StrList of its matches. */
     /* Of the site's own levels that were listed: each `datadir`, and each folder that a pattern names. */
     Map folders, level_folders;
-    const Hash *path_values; /* As in HieraOptions. */
+    /* As in HieraOptions. */
+    const Hash *path_values;
+    bool *names_host;
 } DataFiles;
 
 /* The level's files, highest first, read or not, existing or not. */

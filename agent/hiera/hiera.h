@@ -23,13 +23,13 @@ typedef struct HieraOptions {
     const char *directory;   /* A folder, which must exist: with a hiera.yaml, or with StarlingX's levels. */
     const char *host;        /* These two name levels of StarlingX's. */
     const char *personality;
-    const char *shipped_directory; /* Has the last two of those levels, if `directory` has no global.yaml. */
-    const char *keys_directory;    /* Has the eyaml keys for the `secure_*` ones among those levels. */
-    const Hash *request_data;      /* A level above all others. It is never interpolated. */
-    const Hash
-        *path_values; /* Texts that stand for these `%{...}` in the site's paths, whatever the host has. */
-    const char *environment_config;   /* The environment's hiera.yaml, below the site's. It need not exist. */
-    const char *environment_provider; /* Puppet's `environment_data_provider`. */
+    const char *shipped_directory;  /* Has the last two of those levels, if `directory` has no global.yaml. */
+    const char *keys_directory;     /* Has the eyaml keys for the `secure_*` ones among those levels. */
+    const Hash *request_data;       /* A level above all others. It is never interpolated. */
+    const Hash *path_values;        /* Texts that stand for these `%{...}` in the site's paths. */
+    bool *names_host;               /* As in FactsOptions. The site's paths leave it as it is. */
+    const char *environment_config; /* The environment's hiera.yaml, below the site's. It need not exist. */
+    const char *environment_provider;            /* Puppet's `environment_data_provider`. */
     const char *environment, *codedir, *confdir; /* Puppet's settings. */
     HieraFunctions functions;
     ModulePath *modules;

@@ -102,6 +102,15 @@ PathVariables host_paths_list(Run *run, const Hiera *hiera)
     return all;
 }
 
+bool host_paths_use_personality_fact(Run *run, const Hiera *hiera)
+{
+    PathVariables all = host_paths_list(run, hiera);
+    FOR_EACH (variable, &all)
+        if (variable->trait == TRAIT_PERSONALITY && !variable->is_this_host)
+            return true;
+    return false;
+}
+
 int host_paths_check_text(Run *run, Str written, Value value)
 {
     if (value.kind == VALUE_HASH)
@@ -121,13 +130,26 @@ int host_paths_check_text(Run *run, Str written, Value value)
 }
 
 /* A real fact is the site's own affair, and may name a subfolder. */
-static int is_given(Run *run, Interpolation *interpolation, const PathVariable *variable, Value value)
+static bool is_given(Run *run, Interpolation *interpolation, const PathVariable *variable, Value value)
 {
     Value given;
     if (variable->is_this_host || variable->trait == TRAIT_NAME)
-        return 1;
+        return true;
+    /* It fails if the site has a variable `this_host` of its own, which holds text. */
     int found = interpolation_variable(run, interpolation, STR("this_host.personality"), &given);
-    return found <= 0 ? found : value_identical(given, value);
+    if (found < 0)
+        error_take(run);
+    return found > 0 && value_identical(given, value);
+}
+
+/* A site may have a fact `this_host` of its own, with any parts. */
+static int refuse_unknown_part(Run *run, Interpolation *interpolation, Str written)
+{
+    int found = interpolation_variable(run, interpolation, written, &(Value){0});
+    if (found != 0)
+        return found;
+    return error_set(run, NO_POS, "there is no %%{%.*s}; this_host has name, personality and labels",
+                     STR_ARG(written));
 }
 
 int host_paths_check(Run *run, Interpolation *interpolation, Str path)
@@ -135,16 +157,13 @@ int host_paths_check(Run *run, Interpolation *interpolation, Str path)
     for (PathVariable variable; host_paths_next(run, &path, &variable);) {
         Value value = UNDEF;
         if (variable.is_this_host && variable.trait == TRAIT_NONE)
-            return error_set(run, NO_POS, "there is no %%{%.*s}; this_host has name, personality and labels",
-                             STR_ARG(variable.written));
+            TRY(refuse_unknown_part(run, interpolation, variable.written));
         if (variable.trait == TRAIT_NONE || variable.trait == TRAIT_MACHINE_NAME)
             continue;
         TRY(interpolation_variable(run, interpolation, variable.written, &value));
         if (variable.is_this_host && (value.kind == VALUE_UNDEF || value_identical(value, value_text(""))))
             return 0;
-        int must_be_plain = is_given(run, interpolation, &variable, value);
-        TRY(must_be_plain);
-        if (must_be_plain)
+        if (is_given(run, interpolation, &variable, value))
             TRY(host_paths_check_text(run, variable.written, value));
     }
     return 1;

@@ -26,6 +26,8 @@ typedef VEC(PathVariable) PathVariables;
 /* All that the levels of the site and the environment name. The standard levels count as naming the host and
  * the personality. */
 PathVariables host_paths_list(Run *run, const Hiera *hiera);
+/* Whether one of those is the fact or variable `personality`. */
+bool host_paths_use_personality_fact(Run *run, const Hiera *hiera);
 
 PathVariable host_paths_variable(Run *run, Str written);
 /* Takes the next variable off *rest. False at the end, and *rest is then the text after the last one. */

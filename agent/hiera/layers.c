@@ -77,6 +77,7 @@ int hiera_open(Run *run, const HieraOptions *options, Hiera **ret_hiera)
     Hiera *hiera = NEW(run, Hiera);
     hiera->options = *options;
     hiera->files.path_values = options->path_values;
+    hiera->files.names_host = options->names_host ?: NEW(run, bool);
     hiera->site.name = "site";
     hiera->environment.name = "environment";
     TRY(open_site(run, options, &hiera->site.hierarchy));

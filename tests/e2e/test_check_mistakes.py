@@ -134,6 +134,29 @@ def test_a_shared_fault_is_told_once_and_hosts_share_compiles(fleet):
     assert (fleet.out / "compiles").read_text().count("\n") == 3
 
 
+def test_hosts_share_no_compile_that_reads_their_names(fleet):
+    fleet.write("hieradata/data/common.yaml", """
+        by_data::id: "%{this_host.name}"
+        by_certname::id: "%{trusted.certname}"
+        by_part::port: "%{alias('ports.web')}"
+        ports: {web: 80}
+        class_definitions:
+          by_data: &named
+            parameters: {id: {type: "Pattern[/^[a-z0-9.-]+$/]"}}
+            steps: []
+          by_certname: *named
+          by_step:
+            steps: [{notify: {title: "%{this_host.name}"}}, {notify: {title: B_2, message: other}}]
+          by_part:
+            parameters: {port: {type: Integer}}
+            steps: []
+    """)
+    fleet.write("hieradata/data/hosts/A_1.yaml", "")
+    fleet.write("hieradata/data/hosts/B_2.yaml", "ports: {ssh: 22}\n")
+    errors = fleet.json("check", "--all", status=1)["errors"]
+    assert sorted(error["for"] for error in errors) == [["host A_1"]] * 2 + [["host B_2"]] * 4, errors
+
+
 def test_a_missing_value_is_an_error_where_the_class_is_meant(fleet):
     fleet.write("hieradata/data/hosts/db-2.yaml", "db::size: 2\n")
     (error,) = fleet.json("check", "--all", status=1)["errors"][:1]

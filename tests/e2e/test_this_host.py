@@ -53,11 +53,28 @@ def test_classes_see_them(site):
         class_definitions:
           d:
             steps:
-              - notify: {title: "%{this_host.name} in %{this_host.labels.rack} is %{personality}"}
-                when: $this_host['personality'] == web and $facts['personality'] == web
+              - notify: {title: "%{this_host.name} in %{this_host.labels.rack} is %{this_host.personality}"}
+                when: $this_host['personality'] == web
     """)
     assert "one in r/1 is web" in site.apply("d").stdout
     assert "r/1" not in site.apply("d", "--personality", "db").stdout
+
+
+def test_the_personality_is_a_fact_only_where_a_level_names_it_so(site):
+    code = "notice([$facts['personality'], 'personality' in $facts, defined('$personality')])"
+    assert "[, false, false]" in site.run("apply", "-e", code).output
+    levels(site, "roles/%{::personality}.yaml")
+    assert "[web, true, true]" in site.run("apply", "-e", code).output
+    assert "personality" not in site.json("facts")
+
+
+def test_a_site_may_have_these_names_for_itself(site):
+    levels(site, "hosts/%{::this_host}.yaml", "roles/%{personality}.yaml")
+    code = "$this_host = two $personality = db notice(lookup('c::host'), lookup('c::role'))"
+    assert "hosts/two roles/db" in site.run("apply", "-e", code).output
+    levels(site, "hosts/%{this_host.short}.yaml")
+    facts = site.write("facts.yaml", "this_host: {short: two}\n")
+    assert found(site, "--facts", facts) == "hosts/two none none"
 
 
 def test_a_real_fact_wins_and_an_idle_option_is_told(site):
@@ -117,9 +134,14 @@ def test_puppet_reads_the_same_levels_as_the_fallback(site, throwaway):
     site.write("modules/old/manifests/init.pp", """
         class old {
           $found = "${lookup('c::host')} ${lookup('c::zone')} ${lookup('c::role')}"
-          file { '@OUT@/old': content => "${found} ${personality}" }
+          file { '@OUT@/old': content => "${found} ${defined('$personality')}" }
           file { '/etc/passwd': audit => 'mode' }
         }
     """)
     assert "handing this run to Puppet" in throwaway("agent apply --class old --personality db").stderr
-    assert (site.out / "old").read_text() == "hosts/one a/zone roles/db db"
+    assert (site.out / "old").read_text() == "hosts/one a/zone roles/db false"
+
+    levels(site, "hosts/%{::this_host}.yaml", "roles/%{personality}.yaml")
+    manifest = site.write("own.pp", "$this_host = two\ninclude old\n")
+    assert "handing this run to Puppet" in throwaway(f"agent apply {manifest} --personality db").stderr
+    assert (site.out / "old").read_text() == "hosts/two none roles/db true"

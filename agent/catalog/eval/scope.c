@@ -179,9 +179,6 @@ int scope_read(Run *run, Scope *scope, Str name, SourcePos pos, Value *ret_value
 {
     int found = scope_find(run, scope, name, ret_value);
 
-    if (str_ends_with(name, STR("this_host")) || str_ends_with(name, STR("trusted")) ||
-        str_ends_with(name, STR("clientcert")))
-        scope->compiler->site->names_host = true;
     if (found != 0)
         return found < 0 ? error_place(run, pos) : 0;
     if (puppet_conf_is_on(scope->compiler->site->conf.values, "strict_variables") ||

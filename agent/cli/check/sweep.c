@@ -129,6 +129,15 @@ static bool has_error(const Trial *trial)
     return false;
 }
 
+/* Then only a part of its value was missed. */
+static bool sets_key(const HieraFileList *files, Str key)
+{
+    FOR_EACH (file, files)
+        if (yaml_find((*file)->root, value_string(key)))
+            return true;
+    return false;
+}
+
 static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, Str name, const Definition *optional)
 {
     Result *result = NEW(run, Result);
@@ -141,7 +150,7 @@ static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, Str nam
     Hash *loans = NEW(run, Hash);
     FOR_EACH (key, &result->trial.missed) {
         const Supply *supply = map_get(&sweep->samples->supplies, *key);
-        if (supply)
+        if (supply && !sets_key(&sample->own, *key))
             hash_set(run, loans, value_string(*key), supply->value);
     }
     if (!has_error(&result->trial) || loans->count == 0)
