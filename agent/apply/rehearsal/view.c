@@ -226,8 +226,9 @@ static int mount_proc(Run *run, const View *view)
 {
     const unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
     TRY(mount_at(run, "proc", VIEW "/proc", "proc", flags | (view->is_for_systemd ? 0 : MS_RDONLY), NULL));
-    /* Process 1 is closed to the steps. Facter fails if it may not read this, so it reads as empty. */
-    TRY(mount_at(run, VIEW "/dev/null", VIEW "/proc/1/environ", NULL, MS_BIND, NULL));
+    /* Process 1 is closed to the steps. Facter fails if it may not read this, so it reads as empty. Nothing
+     * else needs that, and a kernel may refuse it. */
+    mount(VIEW "/dev/null", VIEW "/proc/1/environ", NULL, MS_BIND, NULL);
     if (!view->is_for_systemd)
         return 0;
     StrList names;
