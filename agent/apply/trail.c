@@ -1,10 +1,10 @@
 #include "apply/trail.h"
 #include "base/path.h"
 #include "base/secrets.h"
-#include "catalog/shared.h"
 #include "request/names.h"
 #include "state/files/ledger.h"
 #include "state/files/repairs.h"
+#include "types/params.h"
 #include "types/preview.h"
 
 #include <string.h>
@@ -94,10 +94,18 @@ static void add_reads(Run *run, LedgerClass *class, const Resource *resource, Ma
     }
 }
 
-static void add_step(Run *run, const Trail *trail, LedgerClass *class, const StepOutcome *outcome,
-                     SourcePos pos)
+/* A class's part in a step. */
+typedef struct Stake {
+    LedgerClass *class;
+    SourcePos pos;
+    unsigned foreign_aspects; /* What only other classes ask of a directory that they share. */
+} Stake;
+
+static void add_step(Run *run, const Trail *trail, const Stake *stake, const StepOutcome *outcome)
 {
     const Step *step = &outcome->step;
+    LedgerClass *class = stake->class;
+    SourcePos pos = stake->pos;
     if (outcome->status != STEP_UNCHANGED && outcome->status != STEP_CHANGED) {
         class->whole = false;
         return;
@@ -105,7 +113,7 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
     const char *path = masked(run, step->path);
     vec_push(run, &class->steps, path);
     if (outcome->status == STEP_CHANGED)
-        tracker_vouch(run, trail->tracker, path, class->scope);
+        tracker_vouch(run, trail->tracker, class->name, path, class->scope);
     const char *label = step->claims.count > 0 ? masked(run, resource_label(run, step->resource)) : NULL;
     FOR_EACH (claim, &step->claims) {
         /* The next run stages it all anew, which is no drift. */
@@ -113,26 +121,45 @@ static void add_step(Run *run, const Trail *trail, LedgerClass *class, const Ste
             continue;
         LedgerClaim stored = {
             .claim = **claim, .step = path, .label = label, .file = file_of(run, pos), .line = pos.line};
+        stored.claim.aspects &= ~stake->foreign_aspects;
         if (secrets_found_in(run, str_from(stored.claim.path)))
             stored.claim.aspects |= CLAIM_SECRET_PATH;
         vec_push(run, &class->claims, stored);
     }
 }
 
-/* Each class that declares the step has its claims, once. */
+static unsigned aspects_set_by(const Resource *declared)
+{
+    return (param_is_set(declared, "owner") ? CLAIM_OWNER : 0) |
+           (param_is_set(declared, "group") ? CLAIM_GROUP : 0) |
+           (param_is_set(declared, "mode") ? CLAIM_MODE : 0);
+}
+
+/* Each class that declares the step claims what it asks for itself, once. */
 static void add_step_to_classes(Run *run, const Trail *trail, LedgerClass **classes,
                                 const StepOutcome *outcome)
 {
-    Resource *resource = (Resource *)outcome->step.resource;
-    ResourceList declarations = shared_declarations(&resource), owners = {0};
-    FOR_EACH (declared, &declarations) {
-        Resource *owner = (Resource *)resource_class(*declared);
-        if (!owner || resource_list_has(&owners, owner))
-            continue;
-        add_step(run, trail, classes[owner->index], outcome, (*declared)->pos);
-        if (declarations.count > 1)
-            vec_push(run, &owners, owner);
+    const Resource *resource = outcome->step.resource;
+    if (resource->shares.count == 0) {
+        Stake stake = {.class = class_of(classes, resource), .pos = resource->pos};
+        if (stake.class)
+            add_step(run, trail, &stake, outcome);
+        return;
     }
+    Map stakes = {0};
+    FOR_EACH (declared, &resource->shares) {
+        LedgerClass *class = class_of(classes, *declared);
+        Stake *stake = map_get(&stakes, str_from(class->name));
+        if (!stake) {
+            stake = NEW(run, Stake);
+            *stake =
+                (Stake){.class = class, .pos = (*declared)->pos, .foreign_aspects = aspects_set_by(resource)};
+            map_set(run, &stakes, str_from(class->name), stake);
+        }
+        stake->foreign_aspects &= ~aspects_set_by(*declared);
+    }
+    FOR_EACH (stake, &stakes)
+        add_step(run, trail, stake->value, outcome);
 }
 
 static Str owner_name(Run *run, const Trail *trail, const LedgerClass *class)

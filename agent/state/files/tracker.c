@@ -12,8 +12,9 @@
 
 /* A path that the run has set out to change. */
 typedef struct Touched {
-    TextList drifted_steps; /* Those whose claims on it did not hold before. */
-    const char *last_step;  /* Whose change landed last; NULL if none has. */
+    Map drifted;           /* The claimants whose claims on it did not hold before. */
+    bool had_drift;        /* One of those is another step. */
+    const char *last_step; /* Whose change landed last; NULL if none has. */
     const char *last_class;
     bool saved; /* The journal has the content that a rollback wants, and needs no later one. */
     bool restored;
@@ -27,7 +28,7 @@ struct Tracker {
     AuthorOf *author_of;
     bool restoring;
     Map touched;
-    Map vouched;    /* From a step to its scope. */
+    Map vouched;    /* From a claimant to its scope. */
     Map doubted[2]; /* Classes; by whether it was for a removal. */
     Disturbances disturbances;
 };
@@ -51,6 +52,12 @@ Str tracker_class_of(Run *run, const State *state, const LedgerClaim *stored)
     return owed_main_name(run, state_config(state), *stored->scope ? stored->scope : NULL);
 }
 
+/* A step that several classes share claims for each, and a run may have only some of them. */
+static Str claimant(Run *run, const char *class_name, const char *step)
+{
+    return str_format(run, "%s %s", class_name, step);
+}
+
 /* Before the first change of a path. */
 static int examine_claims(Run *run, Tracker *tracker, const FileChange *change, Author author,
                           Touched *touched)
@@ -62,10 +69,13 @@ static int examine_claims(Run *run, Tracker *tracker, const FileChange *change, 
     Map classes = {0};
     TRY(ledger_claims_on(run, tracker->state, path, &claims));
     FOR_EACH (stored, &claims) {
-        bool is_own = strcmp(stored->step, author.step) == 0;
+        bool is_same_step = strcmp(stored->step, author.step) == 0;
+        bool is_own = is_same_step && strcmp(stored->class_name, author.class_name) == 0;
         /* An edit of one line must not excuse what someone else did to another. */
-        if (!tracker->restoring && !is_own && !claim_holds(run, &stored->claim))
-            vec_push(run, &touched->drifted_steps, stored->step);
+        if (!tracker->restoring && !is_own && !claim_holds(run, &stored->claim)) {
+            map_set(run, &touched->drifted, claimant(run, stored->class_name, stored->step), NULL);
+            touched->had_drift |= !is_same_step;
+        }
         /* The classes of the run's own catalog are doubted already. Two manifests may have the same step. */
         if (!tracker->restoring && is_own && !*stored->scope)
             continue;
@@ -91,8 +101,7 @@ static int prepare(Run *run, void *context, const FileChange *change)
         TRY(examine_claims(run, tracker, change, author, touched));
         map_set(run, &tracker->touched, str_from(path), touched);
     }
-    unsigned flags =
-        (touched->drifted_steps.count ? RECORD_DRIFTED : 0) | (touched->saved ? RECORD_UNSAVED : 0);
+    unsigned flags = (touched->had_drift ? RECORD_DRIFTED : 0) | (touched->saved ? RECORD_UNSAVED : 0);
     TRY(journal_add_change(run, tracker->journal, change, author, flags));
     touched->saved |= change->replaces;
     return 0;
@@ -132,19 +141,20 @@ const Disturbances *tracker_disturbances(const Tracker *tracker)
     return &tracker->disturbances;
 }
 
-void tracker_vouch(Run *run, Tracker *tracker, const char *step, const char *scope)
+void tracker_vouch(Run *run, Tracker *tracker, const char *class_name, const char *step, const char *scope)
 {
-    map_set(run, &tracker->vouched, str_from(step), scope);
+    map_set(run, &tracker->vouched, claimant(run, class_name, step), scope);
 }
 
-static bool needs_rebase(const Tracker *tracker, const Touched *touched, const LedgerClaim *stored)
+static bool needs_rebase(Run *run, const Tracker *tracker, const Touched *touched, const LedgerClaim *stored)
 {
-    const char *step = stored->step, *scope = map_get(&tracker->vouched, str_from(step));
+    Str key = claimant(run, stored->class_name, stored->step);
+    const char *scope = map_get(&tracker->vouched, key);
     if (touched->restored)
         return true;
     if (scope && strcmp(scope, stored->scope) == 0)
-        return strcmp(step, touched->last_step) != 0;
-    return !text_list_has(&touched->drifted_steps, step);
+        return strcmp(stored->step, touched->last_step) != 0;
+    return !map_has(&touched->drifted, key);
 }
 
 static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched, const LedgerClaims *claims,
@@ -153,8 +163,8 @@ static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched,
     bool is_claimed = false;
     FOR_EACH (stored, claims)
         is_claimed |= strcmp(stored->step, touched->last_step) == 0;
-    /* A step that several classes share is the own doing of each. */
-    bool is_own = strcmp(broken->step, touched->last_step) == 0;
+    /* To undo a step that several classes share is to undo the work of each. */
+    bool is_own = touched->restored && strcmp(broken->step, touched->last_step) == 0;
     claim_hide_path(run, &broken->claim);
     vec_push(run, &tracker->disturbances,
              (Disturbance){.class_name = tracker_class_of(run, tracker->state, broken),
@@ -173,7 +183,7 @@ static int settle_path(Run *run, Tracker *tracker, const char *path, const Touch
         Claim observed;
         if (touched->restored)
             TRY(repairs_forget_run(run, tracker->state, tracker_class_of(run, tracker->state, stored)));
-        if (!needs_rebase(tracker, touched, stored))
+        if (!needs_rebase(run, tracker, touched, stored))
             continue;
         /* What cannot be examined is left for `agent drift` to report. */
         if (claim_observe(run, &stored->claim, &observed) < 0) {

@@ -15,8 +15,8 @@ int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tr
 /* `restoring` says that the changes are a rollback's: whatever they leave is right. */
 void tracker_observe(Tracker *tracker, Writer *writer, AuthorOf *author_of, bool restoring);
 JournalWriter *tracker_journal(const Tracker *tracker);
-/* The step changed files and succeeded, and the ledger has its new claims. */
-void tracker_vouch(Run *run, Tracker *tracker, const char *step, const char *scope);
+/* The step changed files and succeeded, and the ledger has its new claims for that class. */
+void tracker_vouch(Run *run, Tracker *tracker, const char *class_name, const char *step, const char *scope);
 /* A claim that the run has broken, and that the ledger now holds of the file as it is. */
 typedef struct Disturbance {
     Str class_name; /* Whose claim it was; as in Demand.shapes. */
