@@ -186,8 +186,11 @@ static void pair_with_sources(Run *run, Host *host, const Resource *resource, co
     StrList sources = param_list(run, resource, "source");
     FOR_EACH (source, &sources) {
         Str local = local_source(*source);
-        if (resource->folders && yaml_source_is_relative(*source))
-            local = str_from(yaml_source_find(run, host->site, resource->folders, *source) ?: "");
+        const char *found = resource->folders && yaml_source_is_relative(*source)
+                                ? yaml_source_find(run, host->site, resource->folders, *source)
+                                : NULL;
+        if (found)
+            local = str_from(path_absolute(run, found));
         if (local.len > 0)
             pair(run, hidings, str_from(path), local);
         else if (str_starts_with(*source, STR("puppet:")))

@@ -65,9 +65,39 @@ def test_a_missing_one_stops_the_run_and_names_the_folders(site):
 
 def test_it_must_be_trusted_as_a_template_must(site):
     site.write("hieradata/files/banner", "anyone may write this", mode=0o666)
-    site.define("c", copy(site, "a", "banner"))
-    site.apply("c", status=1)
-    assert contents(site) == {}
+    site.write("hieradata/files/open/other", "").parent.chmod(0o777)
+    (site.hieradata / "files/open/link").symlink_to(site.write("private", "anyone may point the link here", mode=0o600))
+    for source in ("banner", "open/link", ["/absent", "open/link"]):
+        first = [] if isinstance(source, list) else [{"file": {"title": site.out / "first", "content": "x"}}]
+        site.define("c", *first, copy(site, "a", source))
+        assert "writable by everyone" in site.apply("c", status=1).output
+        assert contents(site) == {}
+        site.run("check", "--class", "c", status=1 if first else 0)
+
+
+def test_a_link_is_followed_and_is_an_input(site):
+    files = site.hieradata / "files"
+    for version in ("1", "2"):
+        site.write(f"hieradata/files/v{version}/tree/a b%20", version).with_name("inner").symlink_to("a b%20")
+    links = {"banner": "v{}/tree/a b%20", "folder": "v{}/tree", "current": "v{}"}
+    for name, target in links.items():
+        (files / name).symlink_to(target.format(1))
+    site.define("c", copy(site, "banner", "v1/../banner"), copy(site, "folder", "folder", recurse=True),
+                copy(site, "current", "current/tree", recurse=True))
+    with Daemon(site) as daemon:
+        daemon.request("c", config_uuid="same")
+        for name, target in links.items():
+            (files / name).unlink()
+            (files / name).symlink_to(target.format(2))
+            assert daemon.request("c", config_uuid="same")["state"] == "applied"
+            assert {text for path, text in contents(site).items() if path.startswith(name)} == {"2"}
+    assert {path.name for path in site.out.rglob("*") if path.is_symlink()} == {"inner"}
+
+
+def test_check_warns_of_a_folder_without_recurse(site):
+    site.write("hieradata/files/tree/a", "a")
+    site.define("c", copy(site, "a", "tree"), copy(site, "b", "tree", recurse=True), copy(site, "c", "tree/a"))
+    assert site.run("check", "--class", "c").output.count("unless recurse is true") == 1
 
 
 def test_it_is_an_input_of_a_request_and_of_a_plan(site):

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "lang/modules.h"
 #include "sys/inputs.h"
+#include "sys/trust.h"
 
 static StrList places_of(Run *run, const FileSearch *search)
 {
@@ -51,14 +52,18 @@ const char *yaml_source_find(Run *run, Site *site, const TextList *folders, Str 
 {
     FileSearch search = source_search(folders);
     const char *path = yaml_search(run, site, &search, source);
-    return path ? path_absolute(run, path) : NULL;
+    return path && !path_is_absolute(str_from(path)) ? path_join(run, path_absolute(run, "."), path) : path;
 }
 
 int yaml_sources_check(Run *run, Site *site, const TextList *folders, const StrList *sources, SourcePos pos)
 {
-    FOR_EACH (source, sources)
-        if (!yaml_source_is_relative(*source) || yaml_source_find(run, site, folders, *source))
+    FOR_EACH (source, sources) {
+        if (!yaml_source_is_relative(*source))
             return 0;
+        const char *path = yaml_source_find(run, site, folders, *source);
+        if (path)
+            return trust_check(run, path) < 0 ? error_place(run, pos) : 0;
+    }
     FileSearch search = source_search(folders);
     return sources->count ? yaml_search_refuse(run, &search, str_join(run, sources, STR("' or '")), pos) : 0;
 }

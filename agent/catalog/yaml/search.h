@@ -16,7 +16,9 @@ int yaml_search_refuse(Run *run, const FileSearch *search, Str name, SourcePos p
 
 /* Whether a `source` is a relative path, and not an absolute one or a URL. */
 bool yaml_source_is_relative(Str source);
-/* The path of a relative source; or NULL. */
+/* The absolute path of a relative source; or NULL. Its links are not resolved, so that the trust check and
+ * the run's inputs take them in. */
 const char *yaml_source_find(Run *run, Site *site, const TextList *folders, Str source);
-/* Fails if all of the sources are relative and none exists. No step can be counted on to make one. */
+/* Fails if all of the sources are relative and none exists, since no step can be counted on to make one. It
+ * also fails if the first that exists is relative and cannot be trusted. */
 int yaml_sources_check(Run *run, Site *site, const TextList *folders, const StrList *sources, SourcePos pos);

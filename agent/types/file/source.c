@@ -74,9 +74,22 @@ int file_inspect_source(Run *run, Host *host, FileSource *source)
     return trust_check(run, is_link ? str_c(run, path_parent(str_from(source->path))) : source->path);
 }
 
+static void lint_folder(Run *run, Host *host, const Resource *resource, Str source)
+{
+    const char *path = yaml_source_find(run, host->site, resource->folders, source);
+    if (path && io_is_directory(path) && !param_is_set(resource, "recurse") &&
+        !param_is(run, resource, "ensure", "absent"))
+        log_warning_at(
+            run, param_pos(resource, "source"),
+            "%s: the source '%.*s' is a folder, and nothing in it is copied unless recurse is true",
+            resource_label(run, resource), STR_ARG(source));
+}
+
 int file_lint_sources(Run *run, Host *host, const Resource *resource)
 {
     StrList names = param_list(run, resource, "source");
+    if (names.count > 0 && is_relative(resource, names.items[0]))
+        lint_folder(run, host, resource, names.items[0]);
     FOR_EACH (name, &names) {
         const char *path;
         if (!is_module_url(*name))
@@ -117,7 +130,7 @@ static int look_for_local(Run *run, const Search *search, Str name, FileSource *
         source->path = yaml_source_find(run, host->site, search->resource->folders, name);
         if (!source->path)
             return 0;
-        source->flags |= PATH_TRUST_LINKS;
+        source->flags |= PATH_TRUST_LINKS | PATH_FOLLOW;
     }
     TRY(file_inspect_source(run, host, source));
     Str planned;

@@ -65,7 +65,9 @@ static int find_in_sources(Run *run, const Tree *tree, const Level *level, const
     FOR_EACH (directory, &level->sources) {
         if (directory->state.kind != FILE_DIRECTORY)
             continue;
-        FileSource source = {.path = path_join(run, directory->path, name), .flags = directory->flags};
+        /* A relative source is followed itself, whatever `links` says of what is in it. */
+        unsigned flags = tree->plan->follow ? directory->flags : directory->flags & ~PATH_FOLLOW;
+        FileSource source = {.path = path_join(run, directory->path, name), .flags = flags};
         TRY(file_inspect_source(run, tree->host, &source));
         if (source.state.kind != FILE_ABSENT)
             vec_push(run, found, source);
