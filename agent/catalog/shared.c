@@ -2,6 +2,7 @@
  * one holds the first. shared_finish then makes the first one's list anew, of those that agree. */
 #include "catalog/shared.h"
 
+#include "base/path.h"
 #include "catalog/eval/scope.h"
 #include "catalog/yaml/search.h"
 #include "lang/format.h"
@@ -40,10 +41,12 @@ static bool is_directory(const Resource *resource)
 
 static bool may_share(const Resource *first, const Resource *further)
 {
-    if (!first->from_yaml || first->declaration->scope->resource == further->declaration->scope->resource)
+    const Resource *declarer = further->declaration->scope->resource;
+    if (!first->from_yaml || first->declaration->scope->resource == declarer)
         return false;
-    FOR_EACH (share, &first->shares)
-        if ((*share)->declaration->scope->resource == further->declaration->scope->resource)
+    /* What it has declared itself stands behind it in the catalog. */
+    for (size_t i = first->shares.count; i > 0 && first->shares.items[i - 1]->index > declarer->index; i--)
+        if (first->shares.items[i - 1]->declaration->scope->resource == declarer)
             return false;
     return str_is(first->type, "Package") || is_directory(first) || is_directory(further);
 }
@@ -138,18 +141,33 @@ static Value wish_of(Run *run, const Resource *resource, const ParamSpec *spec)
 }
 
 /* A relative source is looked for beside the class that names it. */
+static Str real_source(Run *run, const Resource *resource, Str source)
+{
+    Site *site = resource->declaration->scope->compiler->site;
+    const char *path = yaml_source_find(run, site, resource->folders, source);
+    return str_from(path ? path_absolute(run, path) : "");
+}
+
 static bool finds_same_sources(Run *run, const Resource *a, const Resource *b)
 {
     const Array *sources = value_flatten(run, value_unwrap(resource_get(a, "source")));
-    Site *site = a->declaration->scope->compiler->site;
     FOR_EACH (source, sources) {
         if (source->kind != VALUE_STRING || !yaml_source_is_relative(source->string))
             continue;
-        if (!str_equal(str_from(yaml_source_find(run, site, a->folders, source->string) ?: ""),
-                       str_from(yaml_source_find(run, site, b->folders, source->string) ?: "")))
+        if (!str_equal(real_source(run, a, source->string), real_source(run, b, source->string)))
             return false;
     }
     return true;
+}
+
+/* All instances of a type have their steps at the same places. */
+static const char *place_of(Run *run, const Resource *declared)
+{
+    const Resource *declarer = declared->declaration->scope->resource;
+    const char *place = pos_text(run, declared->pos);
+    return declarer->kind == RESOURCE_DEFINED
+               ? text_format(run, "%s in %s", place, resource_label(run, declarer))
+               : place;
 }
 
 static int refuse(Run *run, const Resource *earlier, const Resource *further, const char *name,
@@ -158,7 +176,7 @@ static int refuse(Run *run, const Resource *earlier, const Resource *further, co
     const Attribute *attribute = resource_attribute(further, name);
     return error_set(run, attribute && attribute->pos.source ? attribute->pos : further->pos,
                      "duplicate declaration: %s is already declared at %s, and the two disagree on '%s': %s",
-                     resource_label(run, further), pos_text(run, earlier->pos), name, how);
+                     resource_label(run, further), place_of(run, earlier), name, how);
 }
 
 static const char *shown(Run *run, const Resource *resource, const ParamSpec *spec)
@@ -235,17 +253,24 @@ static Resource *as_declared(Run *run, const Resource *resource)
     return copy;
 }
 
+/* What adds up becomes a list of the resource's own, to which join appends. */
+static void take_attribute(Run *run, Resource *first, const Attribute *attribute)
+{
+    Value value =
+        adds_up(attribute->name) ? value_array(value_flatten(run, attribute->value)) : attribute->value;
+    resource_set(run, first, attribute->name, value, attribute->pos);
+}
+
 static void join(Run *run, Resource *first, Resource *further)
 {
     FOR_EACH (attribute, &further->attributes) {
         const Attribute *present = resource_attribute(first, str_c(run, attribute->name));
         if (!present) {
-            resource_set(run, first, attribute->name, attribute->value, attribute->pos);
+            take_attribute(run, first, attribute);
         } else if (adds_up(attribute->name)) {
-            Value both[] = {present->value, attribute->value};
-            Array pair = {.items = both, .count = COUNT_OF(both)};
-            const Array *all = value_flatten(run, value_array(&pair));
-            resource_set(run, first, present->name, value_array(all), present->pos);
+            const Array *more = value_flatten(run, attribute->value);
+            FOR_EACH (item, more)
+                vec_push(run, (Array *)present->value.array, *item);
         }
     }
     FOR_EACH (tag, &further->tags)
@@ -265,11 +290,14 @@ int shared_finish(Run *run, Catalog *catalog, Resource *resource)
     if (first == resource || first->declaration->is_virtual) {
         resource->shares = (ResourceList){0};
         vec_push(run, &resource->shares, as_declared(run, resource));
+        FOR_EACH (attribute, &resource->attributes)
+            take_attribute(run, resource, attribute);
         return catalog_add(run, catalog, resource);
     }
     lend_names(run, catalog, resource, first);
     /* The first has all that the others asked for. Only a message needs the one that asked. */
     if (check_agreement(run, first, resource) < 0) {
+        resource->shares = (ResourceList){0};
         FOR_EACH (earlier, &first->shares)
             TRY(check_agreement(run, *earlier, resource));
         return -1;
@@ -282,10 +310,10 @@ int shared_finish(Run *run, Catalog *catalog, Resource *resource)
 
 Resource *shared_resource_of(const Resource *declared)
 {
-    if (declared->shares.count > 1)
-        return (Resource *)declared;
-    Resource *first = declared->shares.count ? declared->shares.items[0] : NULL;
-    return first && resource_list_has(&first->shares, declared) ? first : NULL;
+    if (declared->shares.count == 0 || declared->declaration->is_virtual)
+        return NULL;
+    Resource *first = declared->shares.count > 1 ? (Resource *)declared : declared->shares.items[0];
+    return first->shares.count > 1 ? first : NULL;
 }
 
 ResourceList shared_declarations(Resource *const *resource)

@@ -7,6 +7,7 @@ import pytest
 
 from support.applies import on_host
 from support.daemon import Daemon
+from support.site import run
 
 SUPPORT = Path(__file__).parents[1] / "support"
 
@@ -66,6 +67,47 @@ def test_a_class_stays_in_place_whichever_others_run_with_it(site):
         site.apply("a", "--class", "b")
         assert (site.out / "d").stat().st_mode & 0o777 == 0o750
         assert daemon.status()["owed"] == []
+
+
+def test_a_class_claims_only_what_it_asks_for(site):
+    site.define("a", folder(site, "d", mode="0750"))
+    site.define("b", folder(site, "d"))
+    site.apply("a", "--class", "b")
+    (site.out / "d").chmod(0o777)
+    drift = site.run("drift", status=2).output
+    assert " in a)" in drift and " in b)" not in drift
+    site.define("a", folder(site, "d", mode="0700"))
+    site.apply("a")
+    site.run("drift")
+
+
+@pytest.mark.parametrize("changed, other", ["ab", "ba"])
+def test_a_run_of_one_class_that_breaks_the_others_wish_takes_that_out_of_place(site, changed, other):
+    site.define("a", folder(site, "d", mode="0750"))
+    site.define("b", folder(site, "d", mode="0750"))
+    with Daemon(site) as daemon:
+        assert daemon.request("a", "b", config_uuid="first")["state"] == "applied"
+        (site.out / "d").chmod(0o777)
+        site.apply(changed)
+        assert daemon.status()["owed"] == []
+        site.apply("a", "--class", "b")
+        site.define(changed, folder(site, "d", mode="0700"))
+        site.apply(changed)
+        assert other in [row["class"] for row in daemon.status()["owed"]]
+
+
+@pytest.mark.once
+def test_thousands_of_instances_share_in_little_memory(site):
+    site.write("hieradata/global.yaml", f"""
+        type_definitions:
+          note:
+            steps:
+              - notify: {{ title: "%{{title}}" }}
+              - file: {{ title: @OUT@/d, ensure: directory, tag: notes }}
+        class_definitions:
+          c: {{ steps: [note: {{ title: {[f"n{number}" for number in range(5000)]} }}] }}
+        """)
+    run("prlimit", f"--data={500 << 20}", site.agent, "compile", "--config", site.config, "--class", "c")
 
 
 def test_to_roll_it_back_takes_each_class_out_of_place(site):

@@ -200,7 +200,8 @@ int declare_add(Run *run, Compiler *compiler, Scope *scope, const ResourceTerms 
 
     TRY(format_text(run, title, &resource->title));
     TRY(fill_resource(run, scope, terms, resource));
-    TRY(shared_declare(run, &compiler->catalog, resource));
+    if (shared_declare(run, &compiler->catalog, resource) < 0)
+        return terms->is_step ? instances_explain_duplicate(run, &compiler->catalog, resource) : -1;
     if (scope)
         enlist(run, compiler, scope, resource);
     *ret_resource = resource;

@@ -41,6 +41,23 @@ int instances_check_nesting(Run *run, Compiler *compiler, const DeclaredType *ty
                      STR_ARG(name), INSTANCES_DEPTH_MAX);
 }
 
+int instances_explain_duplicate(Run *run, const Catalog *catalog, const Resource *step)
+{
+    const Resource *other = catalog_find(run, catalog, step->type, step->title);
+    const Resource *instance = step->declaration->scope->resource;
+    if (!other || !other->declaration->is_step || instance->kind != RESOURCE_DEFINED)
+        return -1;
+    const Resource *earlier = other->declaration->scope->resource;
+    if (earlier == instance || !str_equal(earlier->type, instance->type))
+        return -1;
+    return error_note(run, earlier->pos,
+                      step->kind == RESOURCE_CLASS
+                          ? "%s has this step too; name the class under the type's 'include' instead"
+                          : "%s has this step too; put %%{title} in its title, or move it to a class that "
+                            "the type includes",
+                      resource_label(run, earlier));
+}
+
 int instances_try(Run *run, Compiler *compiler)
 {
     ResourceTerms terms = {0};

@@ -12,6 +12,9 @@ bool instances_is_yaml(const DeclaredType *type);
 /* Fails if an instance with this title, declared now, would be part of a recursion that has no end. */
 int instances_check_nesting(Run *run, Compiler *compiler, const DeclaredType *type, Value title,
                             SourcePos pos);
+/* For a step that the catalog has just refused: adds the remedy to the error, if another instance of the same
+ * type has the step already. Returns -1. */
+int instances_explain_duplicate(Run *run, const Catalog *catalog, const Resource *step);
 
 /* Evaluates the one instance of CompileInput.tried_type. */
 int instances_try(Run *run, Compiler *compiler);

@@ -232,7 +232,10 @@ static void add_implied(Run *run, Resource *resource, const Array *implied)
     if (implied->count == 0)
         return;
     const Attribute *written = resource_attribute(resource, "require");
-    Array *required = (Array *)value_flatten(run, written ? written->value : UNDEF);
+    /* The list is copied once, and then grows with each class that shares the resource. */
+    Array *required =
+        (Array *)(resource->implied_requires ? written->value.array
+                                             : value_flatten(run, written ? written->value : UNDEF));
 
     FOR_EACH (reference, implied)
         vec_push(run, required, *reference);

@@ -101,7 +101,7 @@ static int read_attribute(Run *run, const StepReader *reader, const YamlPair *pa
         TRY(read_template(run, reader, pair, &operation));
     else if (spec)
         operation.value = yaml_attribute_node(run, spec, pair->value);
-    else if (reader->schema)
+    else if (reader->schema || (reader->definition && yaml_step_is_modifier(operation.name)))
         return refuse_attribute(run, reader, pair->key);
     else
         operation.value = yaml_parameter_node(run, operation.name, NULL, pair->value);
