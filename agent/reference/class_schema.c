@@ -142,8 +142,9 @@ static json_t *describe_class(Run *run)
 
 static json_t *describe_definitions(Run *run, const char *description)
 {
-    return described(json_pack("{s:[s,s], s:o}", "type", "object", "null", "additionalProperties",
-                               refer_to(run, "", "class")),
+    json_t *name = text_matching("^(::)?[A-Za-z]\\w*(::[A-Za-z]\\w*)*$");
+    return described(json_pack("{s:[s,s], s:o, s:o}", "type", "object", "null", "propertyNames", name,
+                               "additionalProperties", refer_to(run, "", "class")),
                      description);
 }
 

@@ -1,6 +1,8 @@
 """The editor schema, on types, relative sources, expressions, registered output and settings."""
 
 import json
+import re
+import textwrap
 
 import jsonschema
 import pytest
@@ -48,9 +50,19 @@ def test_it_accepts_what_the_agent_applies(site, schema):
     assert (site.out / "a").read_text() == "got token"
 
 
+def test_it_accepts_the_shipped_data_and_the_manual(schema):
+    texts = [path.read_text() for folder in ("examples", "hieradata", "manifests")
+             for path in (ROOT / folder).rglob("*.yaml")]
+    for page in (ROOT / "docs").glob("*.md"):
+        texts += map(textwrap.dedent, re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL))
+    for data in map(yaml.safe_load, texts):
+        schema.validate({"class_definitions": {"a": {"steps": data}}} if isinstance(data, list) else data)
+
+
 @pytest.mark.parametrize("key", ["class_definitions", "type_definitions"])
 def test_it_refuses_mistakes(schema, key):
     assert schema.is_valid({key: {"a": {"steps": []}}}) and not schema.is_valid({key: {"a": {"step": []}}})
+    assert not schema.is_valid({key: {"my-site": {"steps": []}}})
     for step in ["site::note: {text: a}",
                  "file: {title: /a, source: {a: b}}",
                  "file: {title: /a, register: a}",
