@@ -95,10 +95,10 @@ static int validate(Preparation *preparation, const Resource *resource)
     FOR_EACH (attribute, &resource->postponed)
         TRY(judge(preparation, resource,
                   check_postponed(run, preparation->host->catalog, resource, attribute)));
+    if (!resource->waits || type->renew || resource->uses.count)
+        TRY(judge(preparation, resource, params_validate_presence(run, resource)));
     if (resource->waits && !type->renew && !type->validates_while_waiting)
         return 0;
-    if (!resource->waits || type->renew)
-        TRY(judge(preparation, resource, params_validate_presence(run, resource)));
     bool well_typed = !member(preparation, resource)->faulty;
     if (type->validate && well_typed)
         TRY(judge(preparation, resource, type->validate(run, preparation->host, resource)));
@@ -354,8 +354,9 @@ RegistrationList agenda_uses(Run *run, Agenda *agenda, const Resource *resource)
     return uses;
 }
 
-static int validate_again(Run *run, Host *host, const Resource *resource)
+int agenda_validate_again(Run *run, Agenda *agenda, const Resource *resource)
 {
+    Host *host = agenda->host;
     const ResourceType *type = resource_type(resource);
     FOR_EACH (attribute, &resource->attributes)
         TRY(params_validate_attribute(run, resource, attribute));
@@ -372,7 +373,7 @@ int agenda_call_postponed(Run *run, Agenda *agenda, const Resource *resource)
         Resource *one = *each;
         one->waits = false;
         if (postponed_call(run, agenda->host->catalog, one) == 0 &&
-            validate_again(run, agenda->host, one) == 0)
+            agenda_validate_again(run, agenda, one) == 0)
             continue;
         /* So that no other step goes by it. */
         one->waits = true;

@@ -22,6 +22,8 @@ int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda);
 bool agenda_waits(Run *run, Agenda *agenda, const Resource *resource);
 /* Gets those values, and validates the resources that have them. */
 int agenda_call_postponed(Run *run, Agenda *agenda, const Resource *resource);
+/* Once the resource has got values for postponed attributes. */
+int agenda_validate_again(Run *run, Agenda *agenda, const Resource *resource);
 /* The registrations that the step uses, and then those of its contributors and its generator. */
 RegistrationList agenda_uses(Run *run, Agenda *agenda, const Resource *resource);
 

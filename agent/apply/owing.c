@@ -117,10 +117,9 @@ static void store_lazily(Run *run, Owing *owing, CauseList causes, OwedRefreshes
 
 int owing_load(Run *run, Owing *owing, State *state, Agenda *agenda, const Request *request)
 {
-    *owing = (Owing){.state = state};
+    *owing = (Owing){.state = state, .keys = refresh_keys_make(run, agenda, request)};
     if (!state)
         return 0;
-    owing->keys = refresh_keys_make(run, agenda, request);
     OwedRefreshes refreshes;
     TRY(owed_refreshes_load_causeless(run, state, &owing->causeless));
     TRY(owed_refreshes_load(run, state, &refreshes));

@@ -1,17 +1,17 @@
 #include "apply/receipts.h"
 
+#include "apply/receipt_store.h"
 #include "base/buf.h"
 #include "base/log.h"
-#include "base/secrets.h"
 #include "catalog/registration.h"
-#include "state/files/ledger.h"
+#include "state/files/claim.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+/* The digest, which is empty while it is void, and then each mark after a space. */
 #define STAMP "stamp"
+/* The three digests, and then one of these two words. */
 #define RECEIPT "receipt"
-#define LEDGER_CACHE STR("receipts")
+#define WANTED "wanted"
+#define UNWANTED "unwanted"
 
 static const char *digest_of(Run *run, Str text)
 {
@@ -24,26 +24,17 @@ static const char *name_of(Run *run, const Receipts *receipts, const char *kind,
     return text_format(run, "%s %s", kind, digest_of(run, refresh_key_of_target(run, receipts->keys, step)));
 }
 
-/* Empty if there is none. */
 static int load(Run *run, const Receipts *receipts, const char *kind, const Resource *step,
                 const char **ret_text)
 {
-    TRY(state_get(run, receipts->state, name_of(run, receipts, kind, step), ret_text));
-    *ret_text = *ret_text ?: "";
-    return 0;
+    return receipt_store_get(run, receipts->state, name_of(run, receipts, kind, step), ret_text);
 }
 
-static int store(Run *run, const Receipts *receipts, const char *kind, const Resource *step, const char *text,
+static int store(Run *run, const Receipts *receipts, const char *kind, const Resource *step, Str text,
                  Durability durability)
 {
-    const char *stored;
-    TRY(load(run, receipts, kind, step, &stored));
-    if (strcmp(stored, text) == 0)
-        return 0;
-    AUTO_ROLLBACK Transaction transaction = {0};
-    TRY(state_begin(run, receipts->state, durability, &transaction));
-    TRY(state_set(run, receipts->state, name_of(run, receipts, kind, step), text));
-    return state_commit(run, &transaction);
+    return receipt_store_set(run, receipts->state, receipts->keys->agenda->host,
+                             name_of(run, receipts, kind, step), str_c(run, text), durability);
 }
 
 static void warn_unless_stored(Run *run, const Resource *step, int result)
@@ -53,124 +44,178 @@ static void warn_unless_stored(Run *run, const Resource *step, int result)
                     error_message(run, error_take(run)).ptr);
 }
 
+static const char *shape_of(Run *run, const Receipts *receipts, const Resource *step)
+{
+    Digest shape = {0};
+    shapes_add_step(run, &receipts->keys->agenda->shapes, step, &shape);
+    return digest_text(run, &shape);
+}
+
+/* Stamps and marks. */
+
+static Str digest_in(const char *stamp)
+{
+    Str text = str_from(stamp);
+    return str_slice(text, 0, MIN_OF(str_find(text, STR(" ")), text.len));
+}
+
+static Str marks_in(const char *stamp)
+{
+    return str_skip(str_from(stamp), digest_in(stamp).len);
+}
+
+/* To alter a step takes its mark off. */
+static Str mark_of(Run *run, const Receipts *receipts, const Resource *step)
+{
+    return str_format(run, " %s",
+                      digest_of(run, str_from(name_of(run, receipts, shape_of(run, receipts, step), step))));
+}
+
+static Str marks_of_users(Run *run, const Receipts *receipts, const Registration *registration)
+{
+    Buf marks = {.run = run};
+    FOR_EACH (step, &receipts->keys->agenda->host->catalog->resources)
+        FOR_EACH (used, &(*step)->uses)
+            if (*used == registration)
+                buf_add(&marks, mark_of(run, receipts, *step));
+    return buf_str(&marks);
+}
+
 int receipts_void_stamp(Run *run, const Receipts *receipts, const Resource *step)
 {
     Registration *registration = step->registration;
-    if (!receipts->state || registration->voided_stamp)
+    if (registration->voided_stamp)
         return 0;
     if (load(run, receipts, STAMP, step, &registration->voided_stamp) < 0 ||
-        store(run, receipts, STAMP, step, "", STATE_DURABLE) < 0)
+        store(run, receipts, STAMP, step, marks_of_users(run, receipts, registration), STATE_DURABLE) < 0)
         return error_wrap(run, NO_POS, "cannot record that the registered value is about to change");
     return 0;
 }
 
-static const char *stamp_of(Run *run, const Registration *registration)
+static Str digest_of_output(Run *run, const Registration *registration)
 {
-    return digest_of(run, str_format(run, "%d %s %s", registration->status, digest_of(run, registration->out),
-                                     digest_of(run, registration->err)));
+    return str_from(
+        digest_of(run, str_format(run, "%d %s %s", registration->status, digest_of(run, registration->out),
+                                  digest_of(run, registration->err))));
 }
 
-void receipts_store_stamp(Run *run, const Receipts *receipts, const Resource *step)
+static int store_stamp(Run *run, const Receipts *receipts, const Resource *step, bool has_succeeded)
 {
-    /* A refresh may turn out not to run the command. */
     const Registration *registration = step->registration;
-    const char *stamp =
-        registration->state == REGISTRATION_RAN ? stamp_of(run, registration) : registration->voided_stamp;
-    if (receipts->state && stamp)
-        warn_unless_stored(run, step, store(run, receipts, STAMP, step, stamp, STATE_LAZY));
+    const char *stamp = registration->voided_stamp;
+    if (registration->state == REGISTRATION_RAN && has_succeeded) {
+        TRY(load(run, receipts, STAMP, step, &stamp));
+        return store(run, receipts, STAMP, step,
+                     str_concat(run, digest_of_output(run, registration), marks_in(stamp)), STATE_LAZY);
+    }
+    if (registration->state == REGISTRATION_RAN || !stamp)
+        return 0;
+    /* The command has failed, or a refresh has turned out not to run it. */
+    return store(run, receipts, STAMP, step, has_succeeded ? str_from(stamp) : marks_in(stamp), STATE_LAZY);
 }
 
-static int receipt_of(Run *run, const Receipts *receipts, const Step *step, const char **ret_receipt)
+void receipts_store_stamp(Run *run, const Receipts *receipts, const Resource *step, bool has_succeeded)
 {
-    Agenda *agenda = receipts->keys->agenda;
-    Digest shape = {0};
-    Buf stamps = {.run = run}, claims = {.run = run};
-    shapes_add_step(run, &agenda->shapes, step->resource, &shape);
-    RegistrationList uses = agenda_uses(run, agenda, step->resource);
-    FOR_EACH (used, &uses) {
-        const char *stamp = "";
-        if ((*used)->state == REGISTRATION_RAN)
-            stamp = stamp_of(run, *used);
-        else if ((*used)->step)
-            TRY(load(run, receipts, STAMP, (*used)->step, &stamp));
-        buf_printf(&stamps, "%s,", stamp);
+    warn_unless_stored(run, step, store_stamp(run, receipts, step, has_succeeded));
+}
+
+static int take_marks_off(Run *run, const Receipts *receipts, const Resource *step)
+{
+    Str mark = mark_of(run, receipts, step);
+    FOR_EACH (used, &step->uses) {
+        const char *stamp;
+        if (!(*used)->step)
+            continue;
+        TRY(load(run, receipts, STAMP, (*used)->step, &stamp));
+        TRY(store(run, receipts, STAMP, (*used)->step, str_replace(run, str_from(stamp), mark, STR("")),
+                  STATE_LAZY));
     }
-    FOR_EACH (claim, &step->claims)
-        buf_printf(&claims, "%s %s,", (*claim)->path, digest_text(run, &(*claim)->digest));
-    *ret_receipt = text_format(run, "%s %s %s", digest_text(run, &shape), digest_of(run, buf_str(&stamps)),
-                               digest_of(run, buf_str(&claims)));
     return 0;
 }
 
-void receipts_store(Run *run, const Receipts *receipts, const Step *step)
+int receipts_find_missed(Run *run, const Receipts *receipts, const Resource *step,
+                         const Registration **ret_missed)
 {
-    const char *receipt;
-    if (receipts->state)
-        warn_unless_stored(run, step->resource,
-                           receipt_of(run, receipts, step, &receipt) < 0
-                               ? -1
-                               : store(run, receipts, RECEIPT, step->resource, receipt, STATE_LAZY));
+    *ret_missed = NULL;
+    FOR_EACH (used, &step->uses) {
+        const char *stamp;
+        if (!(*used)->step || (*used)->state != REGISTRATION_NOT_RUN)
+            continue;
+        TRY(load(run, receipts, STAMP, (*used)->step, &stamp));
+        if (str_contains(marks_in(stamp), mark_of(run, receipts, step)))
+            *ret_missed = *used;
+    }
+    return 0;
+}
+
+/* Receipts. */
+
+static int digests_of(Run *run, const Receipts *receipts, const Step *step, Str *ret_digests)
+{
+    Buf stamps = {.run = run}, claims = {.run = run};
+    RegistrationList uses = agenda_uses(run, receipts->keys->agenda, step->resource);
+    FOR_EACH (used, &uses) {
+        const char *stamp = "";
+        bool has_run = (*used)->state == REGISTRATION_RAN;
+        if (!has_run && (*used)->step)
+            TRY(load(run, receipts, STAMP, (*used)->step, &stamp));
+        buf_add(&stamps, has_run ? digest_of_output(run, *used) : digest_in(stamp));
+        buf_add_char(&stamps, ',');
+    }
+    FOR_EACH (claim, &step->claims)
+        buf_printf(&claims, "%s %s,", (*claim)->path, digest_text(run, &(*claim)->digest));
+    *ret_digests = str_format(run, "%s %s %s", shape_of(run, receipts, step->resource),
+                              digest_of(run, buf_str(&stamps)), digest_of(run, buf_str(&claims)));
+    return 0;
+}
+
+static int store_receipt(Run *run, const Receipts *receipts, const Step *step, bool was_wanted)
+{
+    Str digests;
+    TRY(digests_of(run, receipts, step, &digests));
+    TRY(store(run, receipts, RECEIPT, step->resource,
+              str_format(run, "%.*s %s", STR_ARG(digests), was_wanted ? WANTED : UNWANTED), STATE_LAZY));
+    receipt_store_set_claims(run, step);
+    return take_marks_off(run, receipts, step->resource);
+}
+
+void receipts_store(Run *run, const Receipts *receipts, const Step *step, bool was_wanted)
+{
+    warn_unless_stored(run, step->resource, store_receipt(run, receipts, step, was_wanted));
 }
 
 void receipts_void(Run *run, const Receipts *receipts, const Resource *step)
 {
-    if (receipts->state)
-        warn_unless_stored(run, step, store(run, receipts, RECEIPT, step, "", STATE_DURABLE));
+    warn_unless_stored(run, step, store(run, receipts, RECEIPT, step, STR(""), STATE_DURABLE));
 }
 
-static int compare_ids(const void *a, const void *b)
+/* Each digest of a receipt has its own reason. */
+static Redemption compare(Run *run, const char *receipt, Str digests)
 {
-    int64_t first = ((const LedgerClaim *)a)->id, second = ((const LedgerClaim *)b)->id;
-    return (first > second) - (first < second);
-}
-
-/* In the order in which the step made them. */
-static int take_claims(Run *run, State *state, Step *step)
-{
-    LedgerClaims *all = map_get(&step->host->caches, LEDGER_CACHE);
-    if (!all) {
-        all = NEW(run, LedgerClaims);
-        TRY(ledger_all_claims(run, state, all));
-        if (all->count)
-            qsort(all->items, all->count, sizeof *all->items, compare_ids);
-        map_set(run, &step->host->caches, LEDGER_CACHE, all);
-    }
-    Str path = secrets_mask(run, str_from(step->path));
-    FOR_EACH (stored, all)
-        if (str_is(path, stored->step))
-            vec_push(run, &step->claims, &stored->claim);
-    return 0;
-}
-
-/* Each part of a receipt has its own reason. */
-static const char *difference_of(Run *run, const char *stored, const char *due)
-{
-    static const char *const reasons[] = {"this step has been altered since it last had the value",
-                                          "this step has not been applied with the latest value",
-                                          "what this step wrote has been undone"};
-    StrList before = str_split(run, str_from(stored), STR(" ")),
-            now = str_split(run, str_from(due), STR(" "));
-    if (before.count != COUNT_OF(reasons))
-        return "no earlier run has applied this step";
+    static const char *const reasons[] = {
+        "this step has been altered since it last had the value",
+        "this step has not been applied with the latest value",
+        "what this step wrote has been undone, or the run that wrote it was cut short"};
+    StrList before = str_split(run, str_from(receipt), STR(" ")), now = str_split(run, digests, STR(" "));
+    if (before.count != COUNT_OF(reasons) + 1)
+        return (Redemption){.obstacle = "no earlier run has applied this step"};
     for (size_t i = 0; i < COUNT_OF(reasons); i++)
         if (!str_equal(before.items[i], now.items[i]))
-            return reasons[i];
-    return NULL;
+            return (Redemption){.obstacle = reasons[i]};
+    return (Redemption){.was_wanted = str_is(before.items[COUNT_OF(reasons)], WANTED)};
 }
 
-int receipts_redeem(Run *run, const Receipts *receipts, Step *step, const char **ret_obstacle)
+int receipts_redeem(Run *run, const Receipts *receipts, Step *step, Redemption *ret_redemption)
 {
-    const char *stored, *due, *obstacle;
-    *ret_obstacle = NULL;
-    if (!receipts->state)
-        return 0;
-    TRY(take_claims(run, receipts->state, step));
-    TRY(load(run, receipts, RECEIPT, step->resource, &stored));
-    TRY(receipt_of(run, receipts, step, &due));
-    obstacle = difference_of(run, stored, due);
+    const char *receipt;
+    Str digests;
+    TRY(receipt_store_get_claims(run, receipts->state, step));
+    TRY(load(run, receipts, RECEIPT, step->resource, &receipt));
+    TRY(digests_of(run, receipts, step, &digests));
+    Redemption found = compare(run, receipt, digests);
     FOR_EACH (claim, &step->claims)
-        if (!obstacle && !claim_holds(run, *claim))
-            obstacle = text_format(run, "'%s' is not as this step left it", (*claim)->path);
-    *ret_obstacle = obstacle;
+        if (!found.obstacle && !claim_holds(run, *claim))
+            found.obstacle = text_format(run, "'%s' is not as this step left it", (*claim)->path);
+    *ret_redemption = found;
     return 0;
 }

@@ -24,12 +24,15 @@ void registering_conclude(Walk *walk, const Visit *visit)
     Receipts receipts = turn_receipts(&visit->turn);
     if (registration)
         settle_registration(visit, registration);
-    if (step->noop || (visit->status != STEP_CHANGED && visit->status != STEP_UNCHANGED))
+    if (step->noop)
         return;
+    bool has_succeeded = visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED;
+    HoldKind hold = visit->turn.hold.kind;
     if (registration)
-        receipts_store_stamp(walk->run, &receipts, step->resource);
-    if (visit->turn.hold.kind != HOLD_LACKING && agenda_uses(walk->run, walk->agenda, step->resource).count)
-        receipts_store(walk->run, &receipts, step);
+        receipts_store_stamp(walk->run, &receipts, step->resource, has_succeeded);
+    if (has_succeeded && hold != HOLD_LACKING && !visit->turn.only_refreshes &&
+        agenda_uses(walk->run, walk->agenda, step->resource).count)
+        receipts_store(walk->run, &receipts, step, hold == HOLD_NONE);
 }
 
 void registering_take_back(Walk *walk)

@@ -10,7 +10,7 @@ static bool has_verify(const Step *step)
 
 Receipts turn_receipts(const Turn *turn)
 {
-    return (Receipts){.state = turn->owing->state, .keys = &turn->owing->keys};
+    return (Receipts){.state = turn->receipts_state, .keys = &turn->owing->keys};
 }
 
 bool turn_is_notified(const Turn *turn)

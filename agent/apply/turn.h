@@ -19,9 +19,11 @@ typedef struct Turn {
     Owing *owing;
     Trail *trail;             /* Or NULL. */
     const Overseer *overseer; /* Or NULL. */
+    State *receipts_state;    /* Or NULL. */
     Hold hold;
     Events received;
     bool refresh_is_owed; /* From before this walk. */
+    bool only_refreshes;  /* As in a rollback. So its success does not mean that it is in place. */
     bool was_restored; /* A rollback has just changed its file, which calls for refreshes as a change does. */
 
     /* What it has done. */

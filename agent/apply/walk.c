@@ -206,11 +206,13 @@ static Visit *new_visit(Walk *walk, const Vertex *vertex)
 {
     Run *run = walk->run;
     Visit *visit = NEW(run, Visit);
-    *visit =
-        (Visit){.vertex = vertex,
-                .turn = {.owing = &walk->owing, .trail = walk->terms.trail, .overseer = walk->terms.overseer},
-                .part = batch_add_part(run, &walk->batch, &visit->turn.step),
-                .status = STEP_UNCHANGED};
+    *visit = (Visit){.vertex = vertex,
+                     .turn = {.owing = &walk->owing,
+                              .receipts_state = walk->terms.state ?: walk->terms.receipts_state,
+                              .trail = walk->terms.trail,
+                              .overseer = walk->terms.overseer},
+                     .part = batch_add_part(run, &walk->batch, &visit->turn.step),
+                     .status = STEP_UNCHANGED};
     FOR_EACH (edge, &vertex->in)
         batch_follow(run, visit->part, visit_source(walk, *edge)->part);
     judge_gather(walk, visit);

@@ -11,6 +11,8 @@ typedef struct WalkTerms {
     const void *context;
     bool joins_steps; /* Steps may share a transaction (together.h), which comes before their turns. */
     State *state;     /* Where refreshes are owed; or NULL. */
-    Trail *trail;     /* Or NULL. */
+    State
+        *receipts_state; /* Or NULL. For a walk that has no `state`, and may run a command that registers. */
+    Trail *trail;        /* Or NULL. */
     const Overseer *overseer; /* Or NULL. */
 } WalkTerms;

@@ -14,9 +14,12 @@ static bool holds_nul(Value value)
     return value.kind == VALUE_STRING && str_has_nul(value.string);
 }
 
-/* An attribute that takes several commands has an array of them, in which a string is shell text too. */
-static bool holds_shell_text(const ParamSpec *spec, Value value)
+/* An attribute that takes several commands has an array of them, in which a string is shell text too. So is
+ * the first of a list in a manifest's cron job. */
+static bool holds_shell_text(const Resource *resource, const ParamSpec *spec, Value value)
 {
+    if (str_is(resource->type, "Cron") && !resource->from_yaml)
+        return true;
     value = value_unwrap(value);
     if (value.kind == VALUE_ARRAY && spec->flags & PARAM_LIST)
         FOR_EACH (command, value.array)
@@ -25,11 +28,36 @@ static bool holds_shell_text(const ParamSpec *spec, Value value)
     return value.kind != VALUE_ARRAY;
 }
 
+/* The name of the file to validate is put in for a mark, also for one within the value. */
+static int check_validator(Run *run, const Catalog *catalog, const Resource *resource,
+                           const Attribute *attribute, Value command)
+{
+    Value given = value_unwrap(resource_get(resource, "validate_replacement"));
+    Str mark = given.kind == VALUE_STRING ? given.string : STR("%");
+    RegistrationList sources = {0};
+    late_add_sources(run, catalog->compiler, attribute->value, &sources);
+    bool is_in_output = false;
+    FOR_EACH (source, &sources)
+        is_in_output |= str_contains((*source)->out, mark) || str_contains((*source)->err, mark);
+    FOR_EACH (item, value_unwrap(command).array) {
+        Value word = value_unwrap(*item);
+        if (is_in_output && word.kind == VALUE_STRING && str_contains(word.string, mark) &&
+            !str_equal(word.string, mark))
+            return error_set(run, attribute->pos,
+                             "a registered value in 'validate_cmd' holds '%.*s', which stands for the file "
+                             "there; choose another mark with 'validate_replacement'",
+                             STR_ARG(mark));
+    }
+    return 0;
+}
+
 /* A registered value is data, whichever manifest it has passed through. */
-static int check_registered(Run *run, const Resource *resource, const Attribute *attribute, Value value)
+static int check_registered(Run *run, const Catalog *catalog, const Resource *resource,
+                            const Attribute *attribute, Value value)
 {
     const ParamSpec *spec = schema_param(resource->schema, attribute->name);
-    if (spec && spec->kind == PARAM_COMMAND && holds_shell_text(spec, value))
+    bool is_command = spec && spec->kind == PARAM_COMMAND;
+    if (is_command && holds_shell_text(resource, spec, value))
         return error_set(run, attribute->pos,
                          "a registered value cannot be part of the shell text of '%s'; write the command as "
                          "a list, or pass the value through 'environment'",
@@ -37,25 +65,54 @@ static int check_registered(Run *run, const Resource *resource, const Attribute 
     if (!str_is(attribute->name, "content") && holds_nul(value))
         return error_set(run, attribute->pos, "'%.*s' cannot take a registered value that holds a NUL byte",
                          STR_ARG(attribute->name));
+    return is_command && str_is(attribute->name, "validate_cmd")
+               ? check_validator(run, catalog, resource, attribute, value)
+               : 0;
+}
+
+static int call_one(Run *run, const Catalog *catalog, Resource *resource, const Attribute *attribute)
+{
+    Value value;
+    if (deferred_resolve(run, catalog->compiler, attribute->value, attribute->pos, &value) < 0)
+        return error_wrap(run, attribute->pos, "%.*s", STR_ARG(attribute->name));
+    if (value.kind == VALUE_UNDEF)
+        return 0;
+    if (postponed_is_registered(run, catalog, attribute))
+        TRY(check_registered(run, catalog, resource, attribute, value));
+    /* What is made of a secret is one. */
+    if (value_holds_sensitive(attribute->value) && !value_holds_sensitive(value))
+        value = value_sensitive(run, value);
+    resource_set(run, resource, attribute->name, value, attribute->pos);
     return 0;
 }
 
 int postponed_call(Run *run, const Catalog *catalog, Resource *resource)
 {
-    FOR_EACH (attribute, &resource->postponed) {
-        Value value;
-        if (deferred_resolve(run, catalog->compiler, attribute->value, attribute->pos, &value) < 0)
-            return error_wrap(run, attribute->pos, "%.*s", STR_ARG(attribute->name));
-        if (value.kind == VALUE_UNDEF)
-            continue;
-        if (postponed_is_registered(run, catalog, attribute))
-            TRY(check_registered(run, resource, attribute, value));
-        /* What is made of a secret is one. */
-        if (value_holds_sensitive(attribute->value) && !value_holds_sensitive(value))
-            value = value_sensitive(run, value);
-        resource_set(run, resource, attribute->name, value, attribute->pos);
-    }
+    FOR_EACH (attribute, &resource->postponed)
+        TRY(call_one(run, catalog, resource, attribute));
     return 0;
+}
+
+StrList postponed_call_known(Run *run, const Catalog *catalog, Resource *resource)
+{
+    StrList lacking = {0};
+    FOR_EACH (attribute, &resource->postponed) {
+        if (call_one(run, catalog, resource, attribute) == 0)
+            continue;
+        error_take(run);
+        postponed_take_lacking(catalog);
+        vec_push(run, &lacking, attribute->name);
+    }
+    return lacking;
+}
+
+void postponed_forget_registered(const Catalog *catalog)
+{
+    if (!catalog->compiler)
+        return;
+    late_forget(catalog->compiler);
+    FOR_EACH (resource, &catalog->resources)
+        (*resource)->waits |= (*resource)->uses.count > 0 && (*resource)->postponed.count > 0;
 }
 
 int postponed_test(Run *run, const Catalog *catalog, const Resource *resource)

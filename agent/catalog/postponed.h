@@ -7,9 +7,13 @@
 
 /* Calls them, and sets the attributes to the results. */
 int postponed_call(Run *run, const Catalog *catalog, Resource *resource);
+/* The same for each that can be called. Gives the names of the others. */
+StrList postponed_call_known(Run *run, const Catalog *catalog, Resource *resource);
+/* Before a second walk, in which commands may register other values. */
+void postponed_forget_registered(const Catalog *catalog);
 /* Whether the resource's `condition` holds: 1, 0 or -1. */
 int postponed_test(Run *run, const Catalog *catalog, const Resource *resource);
-/* If one of those two has just failed because a command has not run, its registration; else NULL. */
+/* If postponed_call or that has just failed because a command has not run, its registration; else NULL. */
 const struct Registration *postponed_take_lacking(const Catalog *catalog);
 /* Whether a postponed attribute is made of a registered value. */
 bool postponed_is_registered(Run *run, const Catalog *catalog, const Attribute *attribute);

@@ -1,6 +1,7 @@
 #include "types/params.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "catalog/postponed.h"
 #include "lang/format.h"
 #include "sys/mode.h"
 #include "types/schedule.h"
@@ -151,16 +152,22 @@ int params_validate_attribute(Run *run, const Resource *resource, const Attribut
     return 0;
 }
 
+static bool is_given(const Resource *resource, const char *name)
+{
+    return param_is_set(resource, name) ||
+           (resource->waits && postponed_as_declared(resource, str_from(name)).kind != VALUE_UNDEF);
+}
+
 int params_validate_presence(Run *run, const Resource *resource)
 {
     const TypeSchema *schema = resource->schema;
     const ParamSpec *namevar = schema_namevar(schema);
     for (size_t i = 0; i < schema->n_params; i++) {
         const ParamSpec *spec = &schema->params[i];
-        if (spec->flags & PARAM_REQUIRED && spec != namevar && !param_is_set(resource, spec->name))
+        if (spec->flags & PARAM_REQUIRED && spec != namevar && !is_given(resource, spec->name))
             return error_set(run, resource->pos, "'%s' is required", spec->name);
     }
-    if (namevar && !param_is_set(resource, namevar->name) &&
+    if (namevar && !is_given(resource, namevar->name) &&
         validate_value(run, namevar, value_string(resource->title), UNDEF) < 0)
         return error_place(run, resource->pos);
     return 0;

@@ -1,11 +1,13 @@
 #include "apply/undo/refresh.h"
 #include "apply/walk.h"
+#include "catalog/postponed.h"
 #include "types/exec/register.h"
 
 static int refresh_only(Run *run, Turn *turn, const void *context)
 {
     const Aftermath *aftermath = context;
     Step *step = &turn->step;
+    turn->only_refreshes = true;
     turn->refresh_is_owed = aftermath_lists(run, &aftermath->due, step);
     /* A later step may need its value to be refreshed, and is the one to fail for want of it. */
     if (step->resource->registration && exec_is_read_only(step->resource)) {
@@ -23,10 +25,23 @@ static int refresh_only(Run *run, Turn *turn, const void *context)
     return turn_act(run, turn);
 }
 
+static bool registers_anything(const Catalog *catalog)
+{
+    FOR_EACH (resource, &catalog->resources)
+        if ((*resource)->registration)
+            return true;
+    return false;
+}
+
 int refresh_subscribers(Run *run, Agenda *agenda, const Request *request, const Aftermath *aftermath,
                         Outcome *outcome)
 {
     WalkTerms terms = {.request = request, .take_turn = refresh_only, .context = aftermath};
+    const Host *host = agenda->host;
+    terms.receipts_state = host->state;
+    if (!host->state && !request->dry_run && registers_anything(host->catalog))
+        TRY(state_open_existing(run, host->site->config, STATE_TO_CHANGE, &terms.receipts_state));
+    postponed_forget_registered(host->catalog);
     return walk_agenda(run, agenda, terms, outcome);
 }
 

@@ -1,5 +1,6 @@
 #include "catalog/eval/late.h"
 
+#include "base/log.h"
 #include "base/secrets.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/late_survey.h"
@@ -105,6 +106,30 @@ static int meet(Run *run, const Expectation *expected, Value *value)
     return -1;
 }
 
+static bool reads_secret(const Late *late)
+{
+    FOR_EACH (source, &late->sources)
+        if (source->shows_output && source->registration->is_secret)
+            return true;
+    return false;
+}
+
+/* An error may quote a part of the output, or the output in another form, and no mask would know that. */
+static int fail_discreetly(Run *run, const Late *late)
+{
+    if (!reads_secret(late))
+        return -1;
+    SourcePos pos = error_pos(error_take(run));
+    return error_set(
+        run, pos.source ? pos : late->node->pos,
+        "this cannot be worked out; the reason is not shown, since it may quote a secret output");
+}
+
+static Str hide_all(UNUSED Run *run, UNUSED Str text)
+{
+    return STR(SECRET_MASK);
+}
+
 static int evaluate_again(Run *run, LateState *state, Late *late)
 {
     Scope *scope = late->scope;
@@ -115,15 +140,30 @@ static int evaluate_again(Run *run, LateState *state, Late *late)
     late->view = registry_view(run, &late->sight);
     state->evaluated = late;
     scope->locals = (Locals){.frame = &own, .groups = late->locals.groups};
+    /* What notice() and its like are given may be made of the secret too. */
+    Log *log = run->log && reads_secret(late) ? run->log : &(Log){0};
+    Str (*filter)(Run * run, Str text) = log->filter;
+    log->filter = hide_all;
     int result = evaluate(run, scope, late->node, &late->value);
+    log->filter = filter;
     scope->locals = locals;
     state->evaluated = outer;
 
-    TRY(registry_view_check(run, late->view, late->node->pos, &state->lacking));
-    TRY(result);
+    if (registry_view_check(run, late->view, late->node->pos, &state->lacking) < 0 || result < 0)
+        return state->lacking ? -1 : fail_discreetly(run, late);
     if (scope->compiler->catalog.resources.count > resource_count)
         return error_set(run, late->node->pos, "what uses a registered value cannot declare resources");
     return 0;
+}
+
+static int refuse_misfit(Run *run, const Late *late, const Expectation *expected)
+{
+    if (!reads_secret(late))
+        return error_place(run, late->node->pos);
+    error_take(run);
+    return error_set(run, late->node->pos,
+                     "%.*s: what is made of a secret output does not fit the type of the parameter '%.*s'",
+                     STR_ARG(expected->callee), STR_ARG(expected->parameter->name));
 }
 
 static int force(Run *run, LateState *state, Late *late)
@@ -138,7 +178,7 @@ static int force(Run *run, LateState *state, Late *late)
     TRY(evaluate_again(run, state, late));
     FOR_EACH (expected, &late->expectations)
         if (meet(run, expected, &late->value) < 0)
-            return error_place(run, late->node->pos);
+            return refuse_misfit(run, late, expected);
     late->is_known = true;
     return 0;
 }
@@ -194,12 +234,16 @@ int late_resolve(Run *run, Compiler *compiler, Value deferred, Value *ret_value)
 {
     const Late *late = late_of(compiler, deferred);
     TRY(late_test(run, compiler, deferred, ret_value));
-    bool is_secret = false;
-    FOR_EACH (source, &late->sources)
-        is_secret |= source->shows_output && source->registration->is_secret;
-    if (is_secret)
+    if (reads_secret(late))
         *ret_value = hide(run, late, *ret_value, false);
     return 0;
+}
+
+void late_forget(Compiler *compiler)
+{
+    if (compiler->late)
+        FOR_EACH (entry, &compiler->late->values)
+            ((Late *)entry->value)->is_known = false;
 }
 
 const Registration *late_take_lacking(Compiler *compiler)
@@ -265,11 +309,15 @@ static Frame *copy_frames(Run *run, const Frame *frame)
 }
 
 /* A pack is unpacked in another folder each time. */
-static int digest_ingredients(Run *run, const Site *site, const Array *ingredients, Value *ret_text)
+static int digest_ingredients(Run *run, const Compiler *compiler, const Array *ingredients, Value *ret_text)
 {
+    const Site *site = compiler->site;
     json_auto_t *json = NULL;
     TRY(value_to_json(run, value_array(ingredients), JSON_STYLE_RICH, &json));
     Str text = json_to_str(run, json, JSON_COMPACT);
+    /* A digest that is printed would let a secret be guessed. */
+    if (compiler->input->keeps_deferred)
+        text = secrets_mask(run, text);
     Digest digest =
         digest_of_text(site->folder ? str_replace(run, text, str_from(site->folder), STR("\n")) : text);
     *ret_text = value_text(digest_text(run, &digest));
@@ -278,7 +326,7 @@ static int digest_ingredients(Run *run, const Site *site, const Array *ingredien
 
 /* Deferred('registered', [NAMES, DIGEST]). Plans and the alarm compare it as they do any value. A Sensitive
  * among its arguments tells, before the first step, that what it goes into is not to be shown. */
-static int describe(Run *run, const Site *site, const Survey *survey, Value *ret_deferred)
+static int describe(Run *run, const Compiler *compiler, const Survey *survey, Value *ret_deferred)
 {
     Array *names = NEW(run, Array), *arguments = NEW(run, Array);
     bool is_secret = value_holds_sensitive(value_array(&survey->ingredients));
@@ -288,7 +336,7 @@ static int describe(Run *run, const Site *site, const Survey *survey, Value *ret
         is_secret |= source->shows_output && step && value_is_true(resource_get(step, "secret"));
     }
     Value digest;
-    TRY(digest_ingredients(run, site, &survey->ingredients, &digest));
+    TRY(digest_ingredients(run, compiler, &survey->ingredients, &digest));
     vec_push(run, arguments, value_array(names));
     vec_push(run, arguments, is_secret ? value_sensitive(run, digest) : digest);
     *ret_deferred = object_new(run, VALUE_DEFERRED,
@@ -322,7 +370,7 @@ static int put_off(Run *run, Scope *scope, const Node *node, const Survey *surve
         *ret_value = late->value;
         return 0;
     }
-    if (describe(run, scope->compiler->site, survey, ret_value) < 0)
+    if (describe(run, scope->compiler, survey, ret_value) < 0)
         return error_place(run, node->pos);
     map_set(run, &state->values, str_copy(run, key_of(ret_value)), late);
     return 0;

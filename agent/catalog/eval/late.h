@@ -32,3 +32,5 @@ int late_resolve(Run *run, Compiler *compiler, Value late, Value *ret_value);
 int late_test(Run *run, Compiler *compiler, Value late, Value *ret_value);
 /* If one of those has just failed because a command has not run, its registration; else NULL. */
 const Registration *late_take_lacking(Compiler *compiler);
+/* Each is evaluated again when it is next needed. */
+void late_forget(Compiler *compiler);

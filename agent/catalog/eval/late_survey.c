@@ -1,7 +1,11 @@
 #include "catalog/eval/late_survey.h"
 
+#include "catalog/eval/call.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/eval/loader.h"
 #include "catalog/eval/registry.h"
+#include "lang/function_dialects.h"
+#include "lang/modules.h"
 #include "lang/visit.h"
 
 /* One tree on its way through the survey. */
@@ -93,18 +97,10 @@ static int note_registered(Run *run, Surveyor *surveyor, const Node *node)
     return 1;
 }
 
-static bool are_literals(const NodeList *nodes)
-{
-    FOR_EACH (node, nodes)
-        if ((*node)->kind != NODE_LITERAL && (*node)->kind != NODE_BARE_WORD)
-            return false;
-    return true;
-}
-
 /* As `$facts['os']['name']` is. All the facts would cost time, and differ in each run. */
 static bool is_one_fact(const Node *node)
 {
-    while (node->kind == NODE_ACCESS && are_literals(&node->access.keys))
+    while (node->kind == NODE_ACCESS)
         node = node->access.target;
     return node_is_facts(node);
 }
@@ -119,14 +115,46 @@ static void note_variable(Run *run, Surveyor *surveyor, const Node *node)
     }
 }
 
+/* Whether its result depends on more than its arguments, and to call it has no effect. */
+static bool is_reading(const Node *call)
+{
+    static const char *const readers[] = {"binary_file", "fact",        "file",       "getvar",
+                                          "hiera",       "hiera_array", "hiera_hash", "lookup"};
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (str_is(call->call.name, readers[i]))
+            return true;
+    return (str_is(call->call.name, "dig") || str_is(call->call.name, "get")) &&
+           call->call.arguments.count > 0 && node_is_facts(call->call.arguments.items[0]);
+}
+
+/* The text of a template that a function renders. */
+static void note_template(Run *run, Surveyor *surveyor, const Node *name_node)
+{
+    Value name;
+    const Source *source;
+    if (!try_evaluate(run, surveyor, name_node, &name) || name.kind != VALUE_STRING)
+        return;
+    ModulePath *modules = surveyor->scope->compiler->site->modules;
+    const char *path =
+        modules_resolve(run, modules, "templates", name.string)
+            ?: modules_resolve(run, modules, "templates", str_concat(run, name.string, STR(".epp")));
+    if (path && loader_read(run, path, &source) >= 0)
+        vec_push(run, &surveyor->survey->ingredients, value_string(source->text));
+    else
+        error_take(run);
+}
+
 static int note_call(Run *run, Surveyor *surveyor, const Node *node)
 {
+    bool renders = str_is(node->call.name, "epp") || str_is(node->call.name, "template");
     if (node->call.lambda) {
         surveyor->has_branches = true;
         FOR_EACH (parameter, &node->call.lambda->parameters)
             vec_push(run, &surveyor->assigned, parameter->name);
-    } else if (str_is(node->call.name, "lookup") || str_is(node->call.name, "hiera")) {
+    } else if (is_reading(node)) {
         try_evaluate(run, surveyor, node, &(Value){0});
+    } else if (renders && node->call.arguments.count > 0) {
+        note_template(run, surveyor, node->call.arguments.items[0]);
     }
     return 1;
 }
@@ -214,14 +242,32 @@ static int note_node(Run *run, void *context, const Node *node)
     }
 }
 
-/* In a branch, the variable may be one that exists wherever the branch is taken. */
-static int doubt_variable(Run *run, void *context, const Node *node)
+static int check_variable(Run *run, const Surveyor *surveyor, const Node *node)
+{
+    bool is_group = str_to_int(node->name, 10, &(int64_t){0});
+    if (is_group || str_list_has(&surveyor->assigned, node->name) ||
+        is_defined(run, surveyor->scope, node->name))
+        return 0;
+    return evaluate(run, surveyor->scope, node, &(Value){0});
+}
+
+static int check_function(Run *run, Scope *scope, const Node *node)
+{
+    Str name = node->call.name;
+    int is_known = function_is_in_dialect(run, name) ? call_is_known(run, scope->compiler, name, false) : 1;
+    /* The call words the error. */
+    return is_known ?: call_by_name(run, scope, name, &(Array){0}, NULL, node->pos, &(Value){0});
+}
+
+/* In a branch, the name may be one that exists wherever the branch is taken. */
+static int doubt_name(Run *run, void *context, const Node *node)
 {
     Surveyor *surveyor = context;
     Scope *scope = surveyor->scope;
-    bool is_group = node->kind == NODE_VARIABLE && str_to_int(node->name, 10, &(int64_t){0});
-    if (node->kind != NODE_VARIABLE || is_group || str_list_has(&surveyor->assigned, node->name) ||
-        is_defined(run, scope, node->name) || evaluate(run, scope, node, &(Value){0}) == 0)
+    int result = node->kind == NODE_VARIABLE ? check_variable(run, surveyor, node)
+                 : node->kind == NODE_CALL   ? check_function(run, scope, node)
+                                             : 0;
+    if (result >= 0)
         return 1;
     if (!surveyor->has_branches)
         return -1;
@@ -236,7 +282,7 @@ static int survey_tree(Run *run, Scope *scope, const Node *node, Survey *survey)
 {
     Surveyor surveyor = {.scope = scope, .survey = survey};
     TRY(node_visit(run, node, note_node, &surveyor));
-    return node_visit(run, node, doubt_variable, &surveyor);
+    return node_visit(run, node, doubt_name, &surveyor);
 }
 
 int late_survey(Run *run, Scope *scope, const Node *node, Survey *survey)

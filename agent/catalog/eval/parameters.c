@@ -137,6 +137,22 @@ int parameters_bind_in_order(Run *run, Scope *scope, const ParameterList *parame
     return 0;
 }
 
+/* For the usual ways in which data misses the type of a YAML class's parameter. Gives -1. */
+static int advise(Run *run, Scope *scope, const Parameter *parameter, Value value)
+{
+    const Error *error = error_take(run);
+    const char *advice = NULL;
+    bool is_guessed = value.kind == VALUE_BOOLEAN || value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT;
+    Value text = value_text(" "), hidden = {.kind = VALUE_SENSITIVE, .sensitive = &value};
+    if (is_guessed && parameter_check(run, scope, parameter, text, STR("")) == 0)
+        advice = "If it is meant as text, put quotes around it in the data.";
+    else if (value.kind == VALUE_STRING && parameter_check(run, scope, parameter, hidden, STR("")) == 0)
+        advice = "To make a value from the data Sensitive, give its key \"convert_to: Sensitive\" under "
+                 "'lookup_options'.";
+    run->error = error;
+    return advice ? error_note(run, NO_POS, "%s", advice) : -1;
+}
+
 static int settle(Run *run, Scope *scope, const Parameter *parameter, size_t index, Str callee, SourcePos pos)
 {
     Binding binding = scope->locals.frame->items[index];
@@ -156,8 +172,11 @@ static int settle(Run *run, Scope *scope, const Parameter *parameter, size_t ind
     if (late_is(scope->compiler, binding.value))
         late_expect(run, scope, binding.value, parameter, callee);
     if (binding.value.kind != VALUE_DEFERRED &&
-        parameter_check(run, scope, parameter, binding.value, callee) < 0)
+        parameter_check(run, scope, parameter, binding.value, callee) < 0) {
+        if (scope->source->definition->from_yaml && scope->resource->kind == RESOURCE_CLASS)
+            advise(run, scope, parameter, binding.value);
         return error_place(run, binding.pos.source ? binding.pos : pos);
+    }
 
     binding.state = BINDING_SET;
     scope->locals.frame->items[index] = binding;

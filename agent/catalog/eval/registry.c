@@ -88,10 +88,14 @@ Map registry_in_sight(Run *run, const Scope *scope)
     return sight;
 }
 
+bool registry_may_be_meant(const Scope *scope, Str variable)
+{
+    return str_is(variable, REGISTERED) && scope->source->definition->from_yaml && !has_own_variable(scope);
+}
+
 bool registry_is_meant(Run *run, const Scope *scope, Str variable)
 {
-    return scope->compiler->has_registered && str_is(variable, REGISTERED) &&
-           scope->source->definition->from_yaml && !has_own_variable(scope) &&
+    return scope->compiler->has_registered && registry_may_be_meant(scope, variable) &&
            registry_in_sight(run, scope).count > 0;
 }
 

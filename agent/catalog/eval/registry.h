@@ -19,6 +19,8 @@ void registry_lose(Run *run, Scope *scope, Str name);
 Map registry_in_sight(Run *run, const Scope *scope);
 /* Whether the variable of this name is `$registered`: there is a name in sight, and no local variable. */
 bool registry_is_meant(Run *run, const Scope *scope, Str variable);
+/* The same, whether or not any step has registered a name. */
+bool registry_may_be_meant(const Scope *scope, Str variable);
 
 /* Both fail with the nearest name. */
 int registry_find(Run *run, const Map *sight, Str name, SourcePos pos, Registration **ret_registration);

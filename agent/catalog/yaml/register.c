@@ -3,6 +3,8 @@
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/late.h"
 #include "catalog/eval/registry.h"
+#include "catalog/yaml/text.h"
+#include "lang/visit.h"
 
 typedef struct Guarded {
     StepReader reader;
@@ -77,6 +79,37 @@ void yaml_register_lose(Run *run, const StepReader *reader)
     const YamlNode *written = registered_name(reader);
     if (written && written->kind == YAML_KIND_SCALAR)
         registry_lose(run, reader->scope, written->text);
+}
+
+static const Node *literal_key(const Node *node)
+{
+    const Node *key =
+        node->kind == NODE_ACCESS && node->access.keys.count == 1 ? node->access.keys.items[0] : NULL;
+    return key && key->kind == NODE_LITERAL && key->value.kind == VALUE_STRING ? key : NULL;
+}
+
+static int doubt_read(Run *run, void *context, const Node *node)
+{
+    Scope *scope = context;
+    const Node *by_name = literal_key(node) && literal_key(node->access.target) ? node->access.target : node;
+    const Node *name = literal_key(by_name), *variable = name ? by_name->access.target : NULL;
+    if (!variable || variable->kind != NODE_VARIABLE || !registry_may_be_meant(scope, variable->name))
+        return 1;
+    Map sight = registry_in_sight(run, scope);
+    if (registry_find(run, &sight, name->value.string, name->pos, &(Registration *){0}) < 0 ||
+        (by_name != node && registry_check_field(run, literal_key(node)->value.string, name->pos) < 0))
+        compiler_warn(run, scope->compiler, name->pos, "in a step that is left out here: %s",
+                      error_take(run)->message);
+    return 0;
+}
+
+int yaml_register_doubt_reads(Run *run, const StepReader *reader, const YamlNode *value)
+{
+    NodeList parts = {0};
+    TRY(yaml_text_open(run, reader->scope, value, &parts));
+    FOR_EACH (part, &parts)
+        TRY(node_visit(run, *part, doubt_read, reader->scope));
+    return 0;
 }
 
 static int declare_with_condition(Run *run, Scope *scope, const Guarded *guarded, Value test)

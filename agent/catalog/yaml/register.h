@@ -12,3 +12,6 @@ const Node *yaml_when_node(Run *run, const StepReader *reader, const Node *test,
 int yaml_register_left_out(Run *run, const StepReader *reader);
 /* If it has a fault, so that no use of its name is reported too. */
 void yaml_register_lose(Run *run, const StepReader *reader);
+/* For `agent check`, of an attribute of a step that is left out: warns of unknown names and fields. Where the
+ * step runs, other steps may have registered more. */
+int yaml_register_doubt_reads(Run *run, const StepReader *reader, const YamlNode *value);

@@ -198,6 +198,14 @@ static int keep_left_out(Run *run, StepReader *reader, const YamlNode *title)
     return 0;
 }
 
+static int doubt_left_out(Run *run, const StepReader *reader)
+{
+    FOR_EACH (pair, &reader->declaration->value->pairs)
+        if (pair->key->kind == YAML_KIND_SCALAR && !is_shell_text(reader, pair))
+            TRY(yaml_register_doubt_reads(run, reader, pair->value));
+    return 0;
+}
+
 static int evaluate_step(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
     const StepText *text = node->embedded.data;
@@ -218,12 +226,16 @@ static int evaluate_step(Run *run, Scope *scope, const Node *node, Value *ret_va
     const ErrorList *errors = scope->compiler->input->errors;
     size_t count = declared->count, faults = errors ? errors->count : 0;
     TRY(evaluate_statements(run, scope, block));
-    if (errors && errors->count > faults)
+    /* A step that fails by an earlier fault adds none of its own. */
+    if (errors && errors->count > (declared->count == count ? 0 : faults))
         yaml_register_lose(run, &reader);
     else if (declared->count == count)
         TRY(yaml_step_recover(run, &reader, yaml_register_left_out(run, &reader)));
-    bool is_left_out = reader.class->errors && reader.schema && title && declared->count == count;
-    return is_left_out ? keep_left_out(run, &reader, title) : 0;
+    if (!reader.class->errors || declared->count > count)
+        return 0;
+    if (!errors || errors->count == faults)
+        TRY(doubt_left_out(run, &reader));
+    return reader.schema && title ? keep_left_out(run, &reader, title) : 0;
 }
 
 const Node *yaml_step_node(Run *run, const ClassText *class, const YamlNode *step)

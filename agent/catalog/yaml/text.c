@@ -172,7 +172,7 @@ static const Node *as_access(Run *run, const Scope *scope, const TextPart *part)
         error_take(run);
         return NULL;
     }
-    if (!registry_is_meant(run, scope, key.root))
+    if (!registry_may_be_meant(scope, key.root))
         return NULL;
     const Node *node = node_named(run, NODE_VARIABLE, part->pos, key.root);
     FOR_EACH (step, &key.path) {

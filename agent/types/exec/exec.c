@@ -161,7 +161,7 @@ static int build_action(Run *run, const Step *step, const char *name, Command *r
 {
     TRY(exec_build_command(run, step, name, exec_value(step->resource, name), ret_command));
     if (strcmp(name, "command") == 0)
-        exec_prepare_capture(step->resource, ret_command);
+        exec_prepare_capture(run, step->resource, ret_command);
     return 0;
 }
 

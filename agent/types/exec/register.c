@@ -2,6 +2,8 @@
 
 #include "base/secrets.h"
 #include "catalog/registration.h"
+#include "types/exec/commands.h"
+#include "types/exec/questions.h"
 #include "types/params.h"
 
 bool exec_is_read_only(const Resource *resource)
@@ -20,13 +22,36 @@ int exec_validate_register(Run *run, const Resource *resource)
     return 0;
 }
 
-void exec_prepare_capture(const Resource *resource, Command *command)
+int exec_is_due_without(Run *run, const Step *step, const StrList *lacking)
+{
+    const Resource *resource = step->resource;
+    if (exec_is_read_only(resource) || param_boolean(resource, "refreshonly", false))
+        return 0;
+    bool asks = param_is_set(resource, "unless") || param_is_set(resource, "onlyif");
+    /* All but the command bears on how a guard is run. */
+    FOR_EACH (name, lacking)
+        if (str_is(*name, "creates") || exec_is_guard(str_c(run, *name)) ||
+            (asks && !str_is(*name, "command")))
+            return 0;
+    return asks || param_is_set(resource, "creates") ? exec_guards_allow(run, step) : 0;
+}
+
+static bool holds_secret(Run *run, const TextList *texts)
+{
+    FOR_EACH (text, texts)
+        if (*text && secrets_found_in(run, str_from(*text)))
+            return true;
+    return false;
+}
+
+void exec_prepare_capture(Run *run, const Resource *resource, Command *command)
 {
     if (!resource->registration)
         return;
     command->capture = CAPTURE_STDOUT;
     /* It may print what it is given in another form. */
-    command->sensitive |= param_is_sensitive(resource, "environment");
+    command->sensitive |= param_is_sensitive(resource, "environment") || holds_secret(run, &command->argv) ||
+                          holds_secret(run, &command->environment);
 }
 
 /* As a shell's $(...) does. */
