@@ -157,6 +157,34 @@ def test_hosts_share_no_compile_that_reads_their_names(fleet):
     assert sorted(error["for"] for error in errors) == [["host A_1"]] * 2 + [["host B_2"]] * 4, errors
 
 
+def test_a_host_is_checked_with_the_personality_that_completes_its_class(fleet):
+    fleet.write("hieradata/data/roles/mail.yaml", """
+        mail::path: /srv/mail
+        class_definitions:
+          mail:
+            parameters: {path: {}, mode: {type: String, default: "0644"}}
+            steps: [{file: {title: "%{path}", mode: "%{mode}"}}]
+    """)
+    fleet.write("hieradata/data/zones/a/x.yaml", "base: /srv\nstore::path: \"%{lookup('base')}/store\"\n")
+    with open(fleet.hieradata / "data/common.yaml", "a") as common:
+        common.write("""  store:
+    parameters: {path: {}, mode: {default: "0644"}}
+    steps: [{file: {title: "%{path}", mode: "%{mode}"}}]\n""")
+    fleet.write("hieradata/data/hosts/good.yaml", "mail::mode: '0600'\nstore::mode: '0600'\n")
+    assert fleet.json("check", "--all")["errors"] == []
+    for name, text in {"m-1": "mail::mode: 1", "m-2": "mail::mod: '0600'", "m-3": "store::mode: '999'",
+                       "m-4": "web::mode: \"%{lookup('web::mode')}\""}.items():
+        fleet.write(f"hieradata/data/hosts/{name}.yaml", text + "\n")
+    assert sorted(error["for"] for error in fleet.json("check", "--all", status=1)["errors"]) == [
+        ["host m-1 with personality mail"], ["host m-2 with personality mail"], ["host m-3"], ["host m-4"]]
+
+
+def test_a_wrong_value_is_told_only_of_the_level_that_has_it(fleet):
+    fleet.write("hieradata/data/roles/db.yaml", "db::size: big\n")
+    (error,) = fleet.json("check", "--all", status=1)["errors"]
+    assert error["for"] == ["personality db"] and error["file"].endswith("roles/db.yaml")
+
+
 def test_a_missing_value_is_an_error_where_the_class_is_meant(fleet):
     fleet.write("hieradata/data/hosts/db-2.yaml", "db::size: 2\n")
     (error,) = fleet.json("check", "--all", status=1)["errors"][:1]

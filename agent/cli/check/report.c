@@ -30,10 +30,22 @@ static Str keep(Report *report, Run *finder, Str text)
     return str_copy(report->run, secrets_mask(finder, text));
 }
 
+/* A fault in a value is met when its key is checked, and again, with more words, by each class that reads it.
+ */
+static Finding *find_known(Report *report, Run *finder, const Error *error)
+{
+    for (; error && error_pos(error).source; error = error->cause) {
+        Finding *finding = map_get(&report->findings, secrets_mask(finder, error_line(finder, error)));
+        if (finding)
+            return finding;
+    }
+    return NULL;
+}
+
 Finding *report_note(Report *report, Run *finder, const Error *error, bool is_error)
 {
     Str line = secrets_mask(finder, error_line(finder, error));
-    Finding *finding = map_get(&report->findings, line);
+    Finding *finding = map_get(&report->findings, line) ?: find_known(report, finder, error->cause);
     if (finding)
         return finding;
     SourcePos pos = error_pos(error);

@@ -98,6 +98,14 @@ static Sample *sample_of_file(Run *run, const Finder *finder, const SiteOptions 
     return names.count ? sample : NULL;
 }
 
+static const Hash *merged(Run *run, const Hash *values, const Hash *overrides)
+{
+    Hash *all = hash_copy(run, values);
+    FOR_EACH (value, overrides)
+        hash_set(run, all, value->key, value->value);
+    return all;
+}
+
 static void add_file(Run *run, Finder *finder, const SiteOptions *given, const SurveyedFile *surveyed)
 {
     const HieraFile *file = surveyed->file;
@@ -111,14 +119,10 @@ static void add_file(Run *run, Finder *finder, const SiteOptions *given, const S
     if (!sample)
         return;
     Sample *known = map_get(&finder->by_name, sample->name);
-    if (known) {
-        Hash *values = hash_copy(run, known->options.path_values);
-        FOR_EACH (value, sample->options.path_values)
-            hash_set(run, values, value->key, value->value);
-        known->options.path_values = values;
-    } else {
+    if (known)
+        known->options.path_values = merged(run, known->options.path_values, sample->options.path_values);
+    else
         map_set(run, &finder->by_name, sample->name, known = sample);
-    }
     vec_push(run, &known->own, file);
 }
 
@@ -199,10 +203,73 @@ static void note_supplies(Run *run, const Sample *sample, Map *supplies)
             Supply *supply = map_get(supplies, pair->key->value.string);
             if (!supply) {
                 supply = NEW(run, Supply);
-                supply->value = pair->value->value;
+                *supply = (Supply){.lender = sample, .value = pair->value->value};
                 map_set(run, supplies, pair->key->value.string, supply);
             }
             supply->kinds |= sample->kind;
+        }
+    }
+}
+
+/* What goes wrong here is reported with the lender. */
+const Value *samples_lend(Report *report, const Samples *samples, const Config *config, Str key)
+{
+    Supply *supply = map_get(&samples->supplies, key);
+    if (!supply || supply->is_looked_up)
+        return supply ? &supply->value : NULL;
+    Run *run = report->run;
+    Log *log = run->log;
+    run->log = NEW(run, Log);
+    Site *site;
+    HieraAnswer answer = {0};
+    if (site_open(run, config, &supply->lender->options, &site) >= 0 &&
+        hiera_lookup(run, site->hiera,
+                     &(HieraQuery){.key = str_copy(run, key), .variables = facts_top_scope(site->facts)},
+                     &answer) > 0)
+        supply->value = answer.value;
+    error_take(run);
+    run->log = log;
+    supply->is_looked_up = true;
+    return &supply->value;
+}
+
+/* NULL unless `user` has data for a class that it gets only together with `definer`, as a host does with a
+ * personality. */
+static Sample *combine(Run *run, const SiteOptions *given, const Sample *user, const Sample *definer)
+{
+    bool is_host = user->options.host != given->host;
+    if (definer->kind == SAMPLE_HOST || (definer->kind == user->kind && !is_host))
+        return NULL;
+    StrList only = {0};
+    FOR_EACH (class, definer->classes)
+        if (!map_has(user->classes, class->key) && samples_have_data(&user->own, class->key))
+            vec_push(run, &only, class->key);
+    if (only.count == 0)
+        return NULL;
+
+    Sample *both = NEW(run, Sample);
+    *both = (Sample){.name = str_format(run, "%.*s with %.*s", STR_ARG(user->name), STR_ARG(definer->name)),
+                     .kind = is_host ? SAMPLE_HOST : user->kind,
+                     .options = user->options,
+                     .own = user->own,
+                     .only = only};
+    if (definer->options.personality != given->personality)
+        both->options.personality = definer->options.personality;
+    if (definer->options.labels != given->labels)
+        both->options.labels = definer->options.labels;
+    both->options.path_values = merged(run, definer->options.path_values, user->options.path_values);
+    return both;
+}
+
+static void add_combinations(Run *run, Finder *finder, const SiteOptions *given, Samples *samples)
+{
+    size_t singles = samples->all.count;
+    for (size_t i = 0; i < singles; i++) {
+        const Sample *definer = samples->all.items[i];
+        for (size_t j = 0; definer->kind != SAMPLE_GIVEN && j < singles; j++) {
+            Sample *both = combine(run, given, samples->all.items[j], definer);
+            if (both && examine(finder, both))
+                vec_push(run, &samples->all, both);
         }
     }
 }
@@ -237,5 +304,6 @@ Samples samples_find(Report *report, Subject *subject, Site *site, const SiteOpt
         if (examine(&finder, entry->value))
             vec_push(run, &samples.all, entry->value);
     }
+    add_combinations(run, &finder, given, &samples);
     return samples;
 }

@@ -147,13 +147,15 @@ static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, Str nam
     result->trial = result->with_loans = trial_run(run, sweep->report, &job, optional);
     learn(run, sweep, &result->trial);
 
+    if (!has_error(&result->trial))
+        return result;
     Hash *loans = NEW(run, Hash);
     FOR_EACH (key, &result->trial.missed) {
-        const Supply *supply = map_get(&sweep->samples->supplies, *key);
-        if (supply && !sets_key(&sample->own, *key))
-            hash_set(run, loans, value_string(*key), supply->value);
+        const Value *lent = samples_lend(sweep->report, sweep->samples, job.config, *key);
+        if (lent && !sets_key(&sample->own, *key))
+            hash_set(run, loans, value_string(*key), *lent);
     }
-    if (!has_error(&result->trial) || loans->count == 0)
+    if (loans->count == 0)
         return result;
 
     job.request.site.request_data = loans;
@@ -232,7 +234,8 @@ static const Result *result_for(Run *run, Sweep *sweep, const Sample *sample, co
     result = compile_for(run, sweep, sample, sweep->name, optional);
     if (!optional)
         try_as_part(run, sweep, sample, result);
-    if (!blames_varying_file(run, sample, &result->trial))
+    if (!blames_varying_file(run, sample, &result->trial) &&
+        !blames_varying_file(run, sample, &result->with_loans))
         map_set(run, &sweep->results, signature_of(run, sweep, sample, !optional), result);
     return result;
 }
@@ -258,6 +261,15 @@ static Str find_real_lack(const Sweep *sweep, const Sample *sample, const Result
     return STR("");
 }
 
+static bool blames_same_place(const Trial *trial, const Finding *finding)
+{
+    FOR_EACH (each, &trial->findings)
+        if (str_equal((*each)->file, finding->file) && (*each)->line == finding->line &&
+            (*each)->column == finding->column)
+            return true;
+    return false;
+}
+
 static void judge(Run *run, Sweep *sweep, const Sample *sample, const Result *result)
 {
     Str lack = find_real_lack(sweep, sample, result);
@@ -274,11 +286,26 @@ static void judge(Run *run, Sweep *sweep, const Sample *sample, const Result *re
     FOR_EACH (finding, &result->trial.findings)
         if (!is_excused || has_finding(&result->with_loans.findings, *finding))
             add_finding(run, sweep, *finding, sample->name);
+    /* A lack hides the steps. A fault in them that the first borrower does not have comes of this one's data.
+     */
+    FOR_EACH (finding, &result->with_loans.findings)
+        if (is_excused && !blames_same_place(&sweep->borrower->with_loans, *finding))
+            add_finding(run, sweep, *finding, sample->name);
     if (!is_excused || !lack.len || sample->kind != SAMPLE_HOST)
         return;
     Error warning = {.message = text_format(run, "'%.*s' has no value, so the class '%.*s' cannot be applied",
                                             STR_ARG(lack), STR_ARG(sweep->name))};
     add_finding(run, sweep, report_note(sweep->report, run, &warning, false), sample->name);
+}
+
+/* Its values come from several levels together, so only with loans were all its steps seen. A lent value has
+ * no place, and its lender has told of any fault in it. */
+static void add_faults_behind_lacks(Run *run, Sweep *sweep)
+{
+    bool has_failed = has_error(&(Trial){.findings = sweep->found});
+    FOR_EACH (finding, &sweep->borrower->with_loans.findings)
+        if ((*finding)->file.len || !has_failed)
+            add_finding(run, sweep, *finding, STR(""));
 }
 
 static Str some_of(Run *run, const StrList *names)
@@ -317,7 +344,7 @@ int sweep_class(Report *report, const Samples *samples, Map *wholes, Job job, St
     map_set(&run, &sweep.depends_on, name, NULL);
     FOR_EACH (sample, &samples->all) {
         bool is_sites = map_has((*sample)->classes, name);
-        if (!is_sites && !optional)
+        if ((!is_sites && !optional) || ((*sample)->only.count && !str_list_has(&(*sample)->only, name)))
             continue;
         const Result *result = result_for(&run, &sweep, *sample, is_sites ? NULL : optional);
         if (result->trial.skipped.len == 0)
@@ -325,10 +352,8 @@ int sweep_class(Report *report, const Samples *samples, Map *wholes, Job job, St
         else if (sweep.skipped.len == 0)
             sweep.skipped = result->trial.skipped;
     }
-    /* Its values come from several levels together, so only with loans were all its steps seen. */
     if (!sweep.has_complete && sweep.borrower)
-        FOR_EACH (finding, &sweep.borrower->with_loans.findings)
-            add_finding(&run, &sweep, *finding, STR(""));
+        add_faults_behind_lacks(&run, &sweep);
     FOR_EACH (finding, &sweep.found)
         report_found(&run, &sweep, subject, *finding);
     if (sweep.checked.count == 0)
