@@ -67,7 +67,8 @@ def test_what_is_known_of_a_step_is_still_checked(site, throwaway_host):
                    "when": "$registered['t']['stdout'] != ''"},
         "template": {"file": {"title": site.out / "epp",
                               "content": "%{= epp('m/t', {'v' => $registered['t']['stdout']})}"}},
-        "file": {"file": {"title": site.out / "read", "content": "%{= [$registered['t']['stdout'], file('m/tail')].join}"}},
+        "file": {"file": {"title": site.out / "read",
+                          "content": "%{= [$registered['t']['stdout'], file('m/tail')].join}"}},
         "unwanted": {"group": {"title": "reg-group", "ensure": "present"}, "when": "$registered['t']['stdout'] == ''"},
     }
     site.define("base", make(site))
@@ -82,6 +83,25 @@ def test_what_is_known_of_a_step_is_still_checked(site, throwaway_host):
         agent apply --class c --json >report || true""")
     found = [step["status"] for step in json.loads((site.root / "report").read_text())["steps"]]
     assert sorted(found) == ["failed"] * 5 + ["unchanged"] * 2
+
+
+def test_steps_that_are_in_place_pass_without_their_value(site, throwaway_host):
+    site.define("c", make(site),
+                {"cron": {"title": "job", "command": ["echo", VALUE], "minute": 5}},
+                {"cron": {"title": "timed", "command": "true", "hour": "%{registered.t.status}"}},
+                {"group": {"title": "reg-group", "gid": "%{= $registered['t']['status'] + 4321}"}},
+                {"user": {"title": "reg-user", "password": VALUE, "home": f"/home/{VALUE}"}},
+                {"host": {"title": "reg.example", "ip": "127.0.9.%{registered.t.status}"}},
+                {"ini_setting": {"title": "i", "path": site.out / "ini", "setting": "k", "value": VALUE}},
+                {"file_line": {"title": "l", "path": site.out / "ini", "line": f"# {VALUE}"}},
+                {"yaml_setting": {"title": "a", "path": site.out / "yaml", "key": "a", "value": VALUE}},
+                {"yaml_setting": {"title": "b", "path": site.out / "yaml", "key": "b", "value": 1}},
+                {"file": {"title": site.out / "copy", "source": "/etc/hostname", "owner": "%{registered.t.status}"}},
+                {"file": {"title": site.out / "link", "ensure": "link", "target": f"/{VALUE}"}},
+                {"exec": {"title": "use", "command": ["touch", site.out / "used"], "environment": {"A": VALUE},
+                          "unless": f'test -n "$A" -a -e {site.out}/used'}})
+    site.throwaway("agent apply --rehearse --class c; agent apply --class c;"
+                   "agent apply --class c --detailed-exitcodes")
 
 
 def test_a_rehearsal_goes_by_what_the_hosts_runs_have_stored(site, throwaway_host):
@@ -132,7 +152,8 @@ def test_a_rollback_on_failure_refreshes_with_the_restored_value(site):
 
 
 def test_a_late_when_flips_and_notifies_like_any_other(site):
-    site.define("c", {"exec": {"title": "ask", "command": ["cat", site.out / "role"], "read_only": True, "register": "t"}},
+    site.define("c",
+                {"exec": {"title": "ask", "command": ["cat", site.out / "role"], "read_only": True, "register": "t"}},
                 {"file": {"title": site.out / "on", "content": VALUE, "notify": "Exec[told]"},
                  "when": "$registered['t']['stdout'] =~ /on/"},
                 {"exec": {"title": "told", "command": f"echo >>{site.out}/log", "refreshonly": True},

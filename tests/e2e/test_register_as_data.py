@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-WORDS = ["a", "B c", "10", "true", "'", '"', "$(id)", "%{facts.os}", "%{= 1}", "<%= 1 %>", "\\n", "x\ny", "é", ",", "${v}"]
+WORDS = ["a", "B c", "10", "true", "'", '"', "$(id)", "%{facts.os}", "%{= 1}", "<%= 1 %>", "\\n",
+         "x\ny", "é", ",", "${v}"]
 FORMS = ["upcase(X)", "[X, 'k'].join('-')", "X.split(',').map |$w| { \"<${w}>\" }.join", "String(X.length)",
          "(X ? { /a/ => 'has a', 'true' => 'yes', default => X })", "(if X =~ /(\\w)/ { $1 } else { 'none' })",
          "to_json({'k' => X})", "regsubst(X, 'a', 'b', 'G')", "with(X) |$x| { \"${x}${x}\" }",
@@ -29,8 +30,11 @@ def steps_for(seed, folder, value):
         path, text = f"{folder}/{index}", "%{= " + expression() + "}"
         steps.append(chance.choice([
             {"file": {"title": path, "content": f"<{text}> %{{= {expression()}}}"}},
-            {"file": {"title": path, "content": "x", "mode": f"%{{= {expression()}.length % 2 ? {{ 0 => '600', 1 => '0640' }}}}",
+            {"file": {"title": path, "content": "x",
+                      "mode": f"%{{= {expression()}.length % 2 ? {{ 0 => '600', 1 => '0640' }}}}",
                       "owner": f"%{{= {expression()}.length * 0}}"}},
+            {"file": {"title": path, "ensure": f"%{{= {expression()}.length % 2 ? {{ 0 => 'file', 1 => 'absent' }}}}",
+                      "replace": f"%{{= {expression()} == 'a'}}"}},
             {"file": {"title": path, "content": text}, "when": f"{expression()}.length % 2 == 0"},
             {"file": {"title": path + "-%{item}", "content": "%{item}" + text}, "for_each": [1, "b"]},
             {"outer": {"title": path, "text": text, "size": f"%{{= {expression()}.length}}"}},
@@ -48,11 +52,14 @@ def test_late_and_eager_evaluation_agree(site, seed):
     site.write("out/input", value.encode())
     site.write("hieradata/templates/t.epp", "<%= $text %>|<%= $loud %>|<% $parts.each |$p| { %><%= $p %>;<% } %>")
     types = {
-        "outer": {"parameters": {"text": {"type": "String"}, "size": {"type": "Integer", "default": "%{= $text.length}"}},
-                  "steps": [{"inner": {"title": "%{title}", "text": "%{size}:%{text}", "parts": ["%{text}", "%{size}"]}}]},
+        "outer": {"parameters": {"text": {"type": "String"},
+                                 "size": {"type": "Integer", "default": "%{= $text.length}"}},
+                  "steps": [{"inner": {"title": "%{title}", "text": "%{size}:%{text}",
+                                       "parts": ["%{text}", "%{size}"]}}]},
         "inner": {"parameters": {"text": {}, "parts": {"type": "Array"}, "loud": {"default": "%{= $text.upcase}"}},
                   "steps": [{"file": {"title": "%{title}", "template": "t.epp"}, "when": "$text !~ /^3:/"}]}}
-    ask = {"exec": {"title": "ask", "command": ["cat", str(site.out / "input")], "read_only": True, "register": "t"}}
+    ask = {"exec": {"title": "ask", "command": ["cat", str(site.out / "input")], "read_only": True, "register": "t",
+                    "secret": seed % 2 == 1}}
     classes = {
         "eager": {"parameters": {"v": {"default": f"%{{= file('{site.out}/input')}}"}},
                   "steps": steps_for(seed, site.out / "eager", "$v")},
@@ -61,7 +68,7 @@ def test_late_and_eager_evaluation_agree(site, seed):
     for name in classes:
         (site.out / name).mkdir()
         site.apply(name)
-    assert len(files_in(site.out / "eager")) > 15
+    assert len(files_in(site.out / "eager")) > 10
     assert files_in(site.out / "late") == files_in(site.out / "eager")
 
 
@@ -80,7 +87,7 @@ def test_no_error_quotes_a_part_of_a_secret(site, source):
         {"notify": {"title": "a", "message": f"%{{= Integer({part}.upcase)}}"}},
         {"notify": {"title": "b"}, "when": f"[notice({part}), warning({part}), fail({part})]"},
         {"typed": {"title": "c", "word": f"%{{= {part}}}"}},
-        {"notify": {"title": "d", "message": f"%{{= parsejson($registered['t']['stderr'].upcase)}}"}},
+        {"notify": {"title": "d", "message": "%{= parsejson($registered['t']['stderr'].upcase)}"}},
         {"notify": {"title": "e", "message": f"%{{= [{part}].map |$k| {{ $registered['t'][$k] }}}}"}},
         {"file": {"title": site.out / "f", "content": "x", "mode": f"%{{= {part}}}"}},
         {"file": {"title": site.out / "g", "content": "x", "owner": f"%{{= {part}.upcase}}"}},
@@ -88,7 +95,8 @@ def test_no_error_quotes_a_part_of_a_secret(site, source):
     ]
     site.define("base", {"exec": {"title": "ask", "register": "t", **ask}},
                 {"file": {"title": site.out / "json", "content": f"%{{= to_json({{'k' => {part}}})}}"}},
-                {"json_setting": {"title": "k", "path": site.out / "set", "key": "k", "value": {"a": f"%{{= {part}}}"}}})
+                {"json_setting": {"title": "k", "path": site.out / "set", "key": "k",
+                                  "value": {"a": f"%{{= {part}}}"}}})
     for index, step in enumerate(cases):
         site.define(f"c{index}", step, include=["base"])
     site.write("out/json", "old\n")
@@ -108,7 +116,8 @@ def test_a_value_is_not_read_as_a_mark_or_as_shell_text(site, throwaway_host):
     validator = ["sh", "-c", f'printf %s "$0" >{site.out}/seen'.replace("%s", '"$(printf "\\045s")"'), value]
     site.write("modules/old/manifests/job.pp", "define old::job($text) { cron { $title: command => [$text] } }")
     site.define("base", {"exec": {"title": "ask", "command": ["cat", site.out / "input"], "register": "t"}})
-    site.define("marked", {"file": {"title": site.out / "f", "content": "x", "validate_cmd": validator}}, include=["base"])
+    site.define("marked", {"file": {"title": site.out / "f", "content": "x", "validate_cmd": validator}},
+                include=["base"])
     site.define("other", {"file": {"title": site.out / "f", "content": "x", "validate_cmd": validator,
                                    "validate_replacement": "@@"}}, include=["base"])
     site.define("job", {"old::job": {"title": "j", "text": value}}, include=["base"])
