@@ -103,7 +103,9 @@ int text_edit_plan_with(Run *run, Step *step, const char *path, TextPlanner *pla
 {
     bool stages = step->taken && resource_type(step->resource)->stages_writes;
     TextEdit *edit = stages ? text_edit_as_staged(run, step, step->taken->plan) : NULL;
-    if (!edit)
+    if (edit) /* A later look, as at the end of the run, is at the file itself. */
+        ((TextEdit *)step->taken->plan)->is_staged = false;
+    else
         TRY(text_edit_read(run, step, path, &edit));
     Replanning *replanning = NEW(run, Replanning);
     *replanning = (Replanning){.step = step, .planner = planner, .edit = edit};

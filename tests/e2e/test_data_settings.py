@@ -297,15 +297,44 @@ def test_secrets_stay_hidden_however_they_are_escaped(site):
     assert b"staple" not in (site.root / "state/state.db").read_bytes()
 
 
-def test_two_classes_that_fight_over_a_key_end_as_with_ini_setting(site):
-    ends = []
-    for kind, name in (("ini", "setting"), ("yaml", "key")):
-        for value in (1, 2):
-            site.define(f"{kind}{value}", {f"{kind}_setting": {"title": value, "path": site.out / kind, name: "k",
-                                                               "value": value}})
-        result = site.json("apply", "--class", f"{kind}1", "--class", f"{kind}2", status=None)
-        ends.append((result["state"], result["counts"], site.run("drift", status=None).returncode))
-    assert ends[0] == ends[1] and (site.out / "yaml").read_text() == "k: 2\n"
+def test_a_step_that_would_undo_another_fails_and_leaves_the_file(site):
+    code = """
+        yaml_setting { a1: path => '@OUT@/a', key => k, value => 1 }
+        yaml_setting { a2: path => '@OUT@/link', key => k, value => 2 }
+        json_setting { b1: path => '@OUT@/b', key => 'k.x', value => 1 }
+        json_setting { b2: path => '@OUT@/b', key => k, ensure => absent }
+        yaml_setting { c1: path => '@OUT@/c', key => k, value => { x => 1 } }
+        yaml_setting { c2: path => '@OUT@/c', key => 'k.y', value => 2 }
+        yaml_setting { agrees: path => '@OUT@/c', key => 'k.x', value => 1 }
+        file { '@OUT@/d': content => "k: 1\\n" }
+        yaml_setting { d2: path => '@OUT@/d', key => k, value => 2 }
+        yaml_setting { agrees_too: path => '@OUT@/d', key => k, value => 1 }
+        file { '@OUT@/e': ensure => absent }
+        yaml_setting { e2: path => '@OUT@/e', key => k, value => 2 }
+        """
+    (site.out / "link").symlink_to("a")
+    causes = {"a2": "undo Yaml_setting[a1] at ", "b2": "undo Json_setting[b1] at ", "c2": "undo Yaml_setting[c1] at ",
+              "d2": "give that step 'replace: false'", "e2": "removes the file in every run"}
+    for options, status in ((["--dry-run"], None), ([], 6), ([], 4)):
+        output = site.apply_code(code, *options, status=status).output
+        errors = [line for line in output.splitlines() if ": cannot " in line]
+        assert len(errors) == len(causes), output
+        assert all(any(f"[{title}]:" in line and cause in line for line in errors) for title, cause in causes.items())
+    assert [yaml.safe_load((site.out / name).read_text())["k"] for name in "abcd"] == [1, {"x": 1}, {"x": 1}, 1]
+
+
+def test_a_key_that_a_later_step_undoes_is_a_mismatch(site):
+    site.write("out/b", "k: 1\n")
+    output = site.apply_code("""
+        yaml_setting { changed: path => '@OUT@/a', key => k, value => 1 }
+        yaml_setting { was_right: path => '@OUT@/b', key => k, value => 1 }
+        yaml_setting { stays: path => '@OUT@/b', key => j, value => 1 }
+        file_line { line: path => '@OUT@/a', match => '^k:', line => 'k: 2' }
+        exec { '/bin/sed -i /^k/d @OUT@/b': }
+        """, status=6).output
+    assert "[changed]: not as declared at the end of the run" in output
+    assert "[was_right]: not as declared at the end of the run" in output
+    assert "[stays]: not as declared" not in output
 
 
 def test_a_sites_own_type_of_that_name_is_still_meant(site):

@@ -1,10 +1,13 @@
 /* The `yaml_setting` and `json_setting` types. yaml/edit/ makes their edits. */
 #include "base/path.h"
+#include "types/generate.h"
 #include "types/params.h"
 #include "types/preview.h"
 #include "types/text_edit.h"
 #include "yaml/edit/edit.h"
 #include "yaml/edit/meaning.h"
+
+#define PLANNED_SETTINGS STR("planned settings")
 
 static const ParamSpec setting_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "Any name."},
@@ -23,14 +26,17 @@ static const ParamSpec setting_params[] = {
 static const ResourceType json_setting_type;
 
 typedef struct Setting {
+    const Resource *resource;
     DataKey key;
     const Value *value; /* NULL if the key is to be absent. */
 } Setting;
 
+typedef VEC(Setting) SettingList;
+
 static int read_setting(Run *run, const Resource *resource, Setting *ret_setting)
 {
     DataFormat format = resource_type(resource) == &json_setting_type ? DATA_JSON : DATA_YAML;
-    Setting setting = {0};
+    Setting setting = {.resource = resource};
     if (data_key_parse(run, format, resource_get(resource, "key"), &setting.key) < 0)
         return error_place(run, param_pos(resource, "key"));
     if (!param_is(run, resource, "ensure", "absent")) {
@@ -78,15 +84,77 @@ static void plan_value(Run *run, Step *step, const Setting *setting, const DataE
     vec_push(run, &step->changes, change);
 }
 
+/* Rivals: steps that would undo each other in every run, while each reported success. */
+
+/* Those of the file that this run has planned so far. */
+static SettingList *planned_settings(Run *run, Host *host, const TextEdit *file)
+{
+    Map *table = host_table(run, host, PLANNED_SETTINGS);
+    if (!map_has(table, str_from(file->path)))
+        map_set(run, table, str_from(file->path), NEW(run, SettingList));
+    return map_get(table, str_from(file->path));
+}
+
+static bool holds_in(const Setting *setting, Str text)
+{
+    AUTO_RUN Run scratch = {0};
+    Value value;
+    int found = data_get(&scratch, &(Source){.path = ""}, text, &setting->key, &value);
+    return setting->value ? found > 0 && meaning_equal(&scratch, value, *setting->value) : found == 0;
+}
+
+static int refuse_rival_setting(Run *run, Host *host, const Setting *setting, const TextEdit *file, Str after)
+{
+    const SettingList *earlier = planned_settings(run, host, file);
+    FOR_EACH (other, earlier)
+        if (other->resource != setting->resource && data_keys_overlap(&other->key, &setting->key) &&
+            !holds_in(other, after) && holds_in(other, file->before))
+            return error_set(run, NO_POS, "that would undo %s at %s, which manages '%s' in the same file",
+                             resource_label(run, other->resource), pos_text(run, other->resource->pos),
+                             data_key_text(run, &other->key, other->key.segments.count));
+    return 0;
+}
+
+static int refuse_rival_file(Run *run, Host *host, const char *path)
+{
+    const Resource *file = catalog_find(run, host->catalog, STR("file"), path_normalize(run, str_from(path)));
+    if (file && param_is(run, file, "ensure", "absent"))
+        return error_set(run, NO_POS, "%s at %s removes the file in every run", resource_label(run, file),
+                         pos_text(run, file->pos));
+    if (file && (param_is_set(file, "content") || param_is_set(file, "source")) &&
+        param_boolean(file, "replace", true))
+        return error_set(
+            run, NO_POS,
+            "%s at %s declares all of the content, and would undo this in every run; put the key "
+            "in that content, or give that step 'replace: false'",
+            resource_label(run, file), pos_text(run, file->pos));
+    return 0;
+}
+
+static int make_edit(Run *run, Step *step, const Setting *setting, const TextEdit *file, DataEdit *ret_edit)
+{
+    /* It has no text, since a line of the file may be a secret. */
+    Source *source = NEW(run, Source);
+    source->path = file->given_path;
+    TRY(data_edit(run, source, file->before, &setting->key, setting->value, ret_edit));
+    if (step->taken)
+        return 0;
+    if (ret_edit->changes) {
+        TRY(refuse_rival_file(run, step->host, file->given_path));
+        TRY(refuse_rival_file(run, step->host, file->path));
+        TRY(refuse_rival_setting(run, step->host, setting, file, ret_edit->text));
+    }
+    SettingList *planned = planned_settings(run, step->host, file);
+    vec_push(run, planned, *setting);
+    return 0;
+}
+
 static int plan_edit(Run *run, Step *step, TextEdit *file)
 {
     Setting setting;
     DataEdit edit;
     TRY(read_setting(run, step->resource, &setting));
-    /* It has no text, since a line of the file may be a secret. */
-    Source *source = NEW(run, Source);
-    source->path = file->given_path;
-    if (data_edit(run, source, file->before, &setting.key, setting.value, &edit) < 0)
+    if (make_edit(run, step, &setting, file, &edit) < 0)
         return error_wrap(run, NO_POS, "cannot %s '%s'", setting.value ? "set" : "remove",
                           data_key_text(run, &setting.key, setting.key.segments.count));
 
@@ -115,7 +183,7 @@ static const ResourceType yaml_setting_type = {
                .n_params = COUNT_OF(setting_params),
                .yields = true},
     .stages_writes = true,
-    .read_back = READ_BACK_AT_ONCE,
+    .read_back = READ_BACK_AT_END_TOO,
     .validate = setting_validate,
     .relate = setting_relate,
     .plan = setting_plan,
@@ -132,7 +200,7 @@ static const ResourceType json_setting_type = {
                .n_params = COUNT_OF(setting_params),
                .yields = true},
     .stages_writes = true,
-    .read_back = READ_BACK_AT_ONCE,
+    .read_back = READ_BACK_AT_END_TOO,
     .validate = setting_validate,
     .relate = setting_relate,
     .plan = setting_plan,

@@ -7,6 +7,7 @@
 
 #include "base/secrets.h"
 #include "yaml/edit/meaning.h"
+#include "yaml/edit/recent.h"
 #include "yaml/edit/route.h"
 #include "yaml/edit/splice.h"
 
@@ -24,7 +25,7 @@ int data_get(Run *run, const Source *source, Str text, const DataKey *key, Value
 {
     Outline outline;
     Route route;
-    TRY(outline_read(run, source, key->format, text, &outline));
+    TRY(recent_outline(run, source, key->format, text, NULL, &outline));
     TRY(route_find(&outline, key, &route));
     if (route.is_whole)
         TRY(meaning_of(&outline, route.parts[route.depth], ret_value));
@@ -162,9 +163,10 @@ static bool is_faithful(const Operation *operation, const Outline *after)
 static bool reads_back(const Operation *operation, const DataKey *key, const Value *value, Str text)
 {
     AUTO_RUN Run scratch = {0};
+    const Outline *before = operation->outline;
     Outline after;
     Route route;
-    return outline_read(&scratch, operation->outline->source, key->format, text, &after) == 0 &&
+    return recent_outline(&scratch, before->source, key->format, text, before, &after) == 0 &&
            is_faithful(operation, &after) && route_find(&after, key, &route) == 0 &&
            (value ? route.is_whole && means(&after, route.parts[route.depth], *value) : !route.is_whole);
 }
@@ -196,7 +198,7 @@ static int edit_in(Run *run, const Source *source, const DataKey *key, const Val
     Outline outline;
     Operation operation = {.outline = &outline};
     const Route *route = &operation.route;
-    TRY(outline_read(run, source, key->format, edit->text, &outline));
+    TRY(recent_outline(run, source, key->format, edit->text, NULL, &outline));
     TRY(route_find(&outline, key, &operation.route));
     const Part *last = route->parts[route->depth];
     edit->had_key = route->is_whole;

@@ -4,8 +4,8 @@
 
 #include "yaml/edit/key.h"
 
-/* 1, 0 if the text lacks the key, or -1. It looks behind aliases and `<<`. The text's outline stays in the
- * run. */
+/* 1, 0 if the text lacks the key, or -1. It looks behind aliases and `<<`. The value lasts until the next
+ * call of this or of data_edit. */
 int data_get(Run *run, const Source *source, Str text, const DataKey *key, Value *ret_value);
 
 typedef struct DataEdit {
