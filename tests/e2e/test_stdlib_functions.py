@@ -30,6 +30,12 @@ def test_a_yaml_class_uses_the_module_only_for_what_is_not_built_in(site):
     assert value_of(site, "to_json([1])") == "from Ruby"
 
 
+def test_a_modules_ruby_can_call_them(site):
+    module(site, {"lib/puppet/functions/wrap.rb":
+                  "Puppet::Functions.create_function(:wrap) { def wrap(x) ; call_function('to_json', [x]) ; end }"}, "own")
+    assert value_of(site, "wrap(1)") == "[1]"
+
+
 def test_documents_read_back_in_another_parser(site):
     chance = random.Random(1)
     pieces = ["a", " ", "\n", "\t", ":", "#", "-", "'", '"', "\\", "0", "1", ".", "e", "x", "_", "no", "~", "é", "\x85",
@@ -69,6 +75,9 @@ def test_a_secret_stays_masked_in_its_new_form(site, call, written):
     ("to_yaml([/a/])", "a Regexp cannot be written as YAML"),
     ("base64('decode', '*', 'strict')", "not valid base64"),
     ("pw_hash('a', 'bcrypt', 'short')", "refuses this password or salt"),
+    ("pw_hash('a', 'sha-512', '05$abc')", "a salt for sha-512 may have only"),
+    ("parsejson('[123456789012345678901]', [])", "line 1 of the text cannot be held"),
+    ("basename('a.rb', 'r*')", "the only pattern"),
     ("to_jsn(1)", "did you mean 'to_json'"),
 ])
 def test_bad_calls_are_refused_with_their_place(site, call, message):

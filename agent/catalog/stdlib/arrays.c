@@ -1,4 +1,5 @@
-/* Functions of arrays. Items are compared as hash keys are: case matters, and 1 is not 1.0. */
+/* Functions of arrays. Case matters when items are compared. As in Ruby, 1 is 1.0 only to `count` and
+ * `delete`. */
 #include "catalog/stdlib/tables.h"
 #include "lang/iterable.h"
 #include "lang/regex.h"
@@ -47,8 +48,8 @@ static Array *select_items(Run *run, const Array *items, Value others, bool amon
 static int call_concat(Run *run, const Call *call, Value *ret_value)
 {
     Array *all = NEW(run, Array);
-    FOR_EACH (argument, &call->arguments)
-        add_items(run, all, *argument);
+    for (size_t i = 0; i < call->arguments.count; i++)
+        add_items(run, all, stdlib_argument(call, i));
     return give(ret_value, value_array(all));
 }
 
@@ -79,6 +80,16 @@ static int call_member(Run *run, const Call *call, Value *ret_value)
                 value_boolean(select_items(run, &wanted, call_argument(call, 0), false)->count == 0));
 }
 
+static int call_delete_from_array(Run *run, const Call *call, Value *ret_value)
+{
+    Value rest = call_argument(call, 0);
+    Array unwanted = {0};
+    add_items(run, &unwanted, call_argument(call, 1));
+    FOR_EACH (item, &unwanted)
+        TRY(stdlib_without(run, rest, *item, &rest));
+    return give(ret_value, rest);
+}
+
 static int call_delete_from_hash(Run *run, const Call *call, Value *ret_value)
 {
     const Hash *given = call_argument(call, 0).hash;
@@ -104,7 +115,8 @@ static int call_any2array(Run *run, const Call *call, Value *ret_value)
     Value first = call_argument(call, 0);
     Array *items = NEW(run, Array);
     if (call->arguments.count != 1) {
-        add_items(run, items, value_array(&call->arguments));
+        for (size_t i = 0; i < call->arguments.count; i++)
+            vec_push(run, items, stdlib_argument(call, i));
     } else if (first.kind == VALUE_HASH) {
         FOR_EACH (entry, first.hash)
             add_items(run, items, value_pair(run, entry->key, entry->value));
@@ -116,11 +128,13 @@ static int call_any2array(Run *run, const Call *call, Value *ret_value)
 
 static int call_count(Run *run, const Call *call, Value *ret_value)
 {
-    Value items = call_argument(call, 0), wanted = call_argument(call, 1);
-    size_t count = wanted.kind == VALUE_UNDEF
-                       ? select_items(run, items.array, value_pair(run, UNDEF, value_text("")), false)->count
-                       : items.array->count - stdlib_without(run, items, wanted).array->count;
-    return give(ret_value, value_integer((int64_t)count));
+    Value items = call_argument(call, 0), others;
+    if (call->arguments.count == 1) {
+        const Array *set = select_items(run, items.array, value_pair(run, UNDEF, value_text("")), false);
+        return give(ret_value, value_integer((int64_t)set->count));
+    }
+    TRY(stdlib_without(run, items, stdlib_argument(call, 1), &others));
+    return give(ret_value, value_integer((int64_t)(items.array->count - others.array->count)));
 }
 
 static int call_zip(Run *run, const Call *call, Value *ret_value)
@@ -226,7 +240,7 @@ const Function stdlib_array_functions[] = {
     {"intersection", "Array $first, Array $second", call_intersection},
     {"difference", "Array $items, Array $unwanted", call_difference},
     {"member", "Array $items, Variant[String, Integer, Array[Any, 1]] $wanted", call_member},
-    {"delete", "Array $items, Variant[ScalarData, Array] $unwanted", call_difference},
+    {"delete", "Array $items, Variant[ScalarData, Array] $unwanted", call_delete_from_array},
     {"delete", "Hash $hash, Variant[ScalarData, Array] $keys", call_delete_from_hash},
     {"delete", "String $text, Variant[String, Array[String]] $unwanted", call_delete_from_text},
     {"any2array", NULL, call_any2array},

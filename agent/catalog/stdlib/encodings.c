@@ -122,6 +122,9 @@ static int call_pw_hash(Run *run, const Call *call, Value *ret_value)
         return give(ret_value, UNDEF);
     if (str_has_nul(password.string))
         return error_set(run, NO_POS, "a password cannot hold a NUL byte");
+    if (!str_is(method, "bcrypt") && str_contains(salt, STR("$")))
+        return error_set(run, NO_POS, "a salt for %.*s may have only letters, digits, '.' and '/'",
+                         STR_ARG(method));
     TRY(shared_library_load(run, &libcrypt));
     const char *id = str_is(method, "sha-512") ? "6" : str_is(method, "sha-256") ? "5" : "2b";
     const char *hash =

@@ -1,5 +1,6 @@
 /* Functions of hashes, and those that take an array too. */
 #include "catalog/stdlib/tables.h"
+#include "lang/compare.h"
 #include "lang/format.h"
 
 static int merge_into(Run *run, Hash *merged, const Hash *later, bool is_deep)
@@ -40,28 +41,34 @@ static int call_deep_merge(Run *run, const Call *call, Value *ret_value)
 static int call_has_key(UNUSED Run *run, const Call *call, Value *ret_value)
 {
     return give(ret_value,
-                value_boolean(hash_get(call_argument(call, 0).hash, call_argument(call, 1)) != NULL));
+                value_boolean(hash_get(call_argument(call, 0).hash, stdlib_argument(call, 1)) != NULL));
 }
 
-Value stdlib_without(Run *run, Value collection, Value unwanted)
+int stdlib_without(Run *run, Value collection, Value unwanted, Value *ret_rest)
 {
     if (collection.kind == VALUE_ARRAY) {
         Array *items = NEW(run, Array);
-        FOR_EACH (item, collection.array)
-            if (!value_identical(*item, unwanted))
+        FOR_EACH (item, collection.array) {
+            int is_unwanted = compare_exact(run, *item, unwanted);
+            TRY(is_unwanted);
+            if (!is_unwanted)
                 vec_push(run, items, *item);
-        return value_array(items);
+        }
+        return give(ret_rest, value_array(items));
     }
     Hash *entries = NEW(run, Hash);
-    FOR_EACH (entry, collection.hash)
-        if (!value_identical(entry->value, unwanted))
+    FOR_EACH (entry, collection.hash) {
+        int is_unwanted = compare_exact(run, entry->value, unwanted);
+        TRY(is_unwanted);
+        if (!is_unwanted)
             hash_set(run, entries, entry->key, entry->value);
-    return value_hash(entries);
+    }
+    return give(ret_rest, value_hash(entries));
 }
 
 static int call_delete_values(Run *run, const Call *call, Value *ret_value)
 {
-    return give(ret_value, stdlib_without(run, call_argument(call, 0), call_argument(call, 1)));
+    return stdlib_without(run, call_argument(call, 0), stdlib_argument(call, 1), ret_value);
 }
 
 static int surround(Run *run, Str before, Value value, Str after, Value *ret_text)

@@ -5,6 +5,7 @@
 #include "lang/format.h"
 #include "lang/value_json.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #define INDENT_SIZE 2
@@ -17,6 +18,19 @@ typedef struct JsonText {
 
 static int add_value(JsonText *json, Value value);
 
+/* Jansson writes `\u001B` where Ruby writes `\u001b`. */
+static void add_with_small_escapes(Buf *out, Str quoted)
+{
+    for (size_t start; (start = str_find(quoted, STR("\\"))) != STR_NOT_FOUND;) {
+        size_t end = start + (quoted.ptr[start + 1] == 'u' ? strlen("\\u0000") : strlen("\\n"));
+        buf_add(out, str_slice(quoted, 0, start));
+        for (size_t i = start; i < end; i++)
+            buf_add_char(out, (char)tolower((unsigned char)quoted.ptr[i]));
+        quoted = str_skip(quoted, end);
+    }
+    buf_add(out, quoted);
+}
+
 static int add_as_string(JsonText *json, Value value)
 {
     Run *run = json->out.run;
@@ -25,7 +39,7 @@ static int add_as_string(JsonText *json, Value value)
     if (!utf8_is_valid(text))
         return error_set(run, NO_POS, "a string that is not UTF-8 cannot be written as JSON");
     json_auto_t *string = json_from_str(run, text);
-    buf_add(&json->out, json_to_str(run, string, 0));
+    add_with_small_escapes(&json->out, json_to_str(run, string, 0));
     return 0;
 }
 
@@ -93,13 +107,46 @@ static int call_to_json_pretty(Run *run, const Call *call, Value *ret_value)
 {
     Value data = call_argument(call, 0);
     if (value_is_true(call_argument(call, 1)))
-        data = stdlib_without(run, data, UNDEF);
+        TRY(stdlib_without(run, data, UNDEF, &data));
     return give_json(run, data, true, ret_value);
+}
+
+/* 0 if no whole comment starts there. */
+static size_t comment_size(Str rest)
+{
+    bool is_line = str_starts_with(rest, STR("//"));
+    if (!is_line && !str_starts_with(rest, STR("/*")))
+        return 0;
+    size_t size = str_find(str_skip(rest, strlen("/*")), is_line ? STR("\n") : STR("*/"));
+    if (size == STR_NOT_FOUND)
+        return is_line ? rest.len : 0;
+    return size + (is_line ? strlen("//") : strlen("/**/"));
+}
+
+/* Ruby's parser takes comments, and Jansson does not. The lines keep their numbers. */
+static Str blank_comments(Run *run, Str text)
+{
+    Buf out = {.run = run};
+    bool in_string = false, is_escaped = false;
+    for (size_t i = 0, comment_end = 0; i < text.len; i++) {
+        char byte = text.ptr[i];
+        if (byte == '/' && !in_string && i >= comment_end) {
+            comment_end = i + comment_size(str_skip(text, i));
+            if (comment_end == i)
+                return str_concat(run, buf_str(&out), str_skip(text, i));
+        }
+        if (i < comment_end && byte != '\n')
+            byte = ' ';
+        in_string ^= byte == '"' && !is_escaped;
+        is_escaped = byte == '\\' && !is_escaped;
+        buf_add_char(&out, byte);
+    }
+    return buf_str(&out);
 }
 
 static int call_parsejson(Run *run, const Call *call, Value *ret_value)
 {
-    Str text = utf8_skip_bom(call_text(call, 0));
+    Str text = blank_comments(run, utf8_skip_bom(call_text(call, 0)));
     Value parsed = UNDEF;
     json_error_t fault;
     json_auto_t *json = json_loadb(str_c(run, text), text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
@@ -108,6 +155,11 @@ static int call_parsejson(Run *run, const Call *call, Value *ret_value)
     /* What it found there may be part of a secret. */
     Str problem;
     str_cut(str_from(fault.text), STR(" near "), &problem, &(Str){0});
+    /* Such a text is valid, so the default must not stand in for it. */
+    if (json_error_code(&fault) == json_error_numeric_overflow ||
+        json_error_code(&fault) == json_error_null_byte_in_key)
+        return error_set(run, NO_POS, "parsejson: line %d of the text cannot be held: %.*s", fault.line,
+                         STR_ARG(problem));
     error_set(run, NO_POS, "parsejson: line %d of the text is not JSON: %.*s", fault.line, STR_ARG(problem));
     return stdlib_give_parsed(run, call, -1, &parsed, ret_value);
 }

@@ -34,6 +34,12 @@ bool stdlib_holds_file(Run *run, ModulePath *modules, const char *path)
     return module && path_is_within(str_from(path), str_from(module->path));
 }
 
+Value stdlib_argument(const Call *call, size_t index)
+{
+    Value value = call_argument(call, index);
+    return value.kind == VALUE_UNDEF && index < call->arguments.count ? value_text("") : value;
+}
+
 int stdlib_give_document(Run *run, Value data, Str text, Value *ret_value)
 {
     Value document = value_string(text);
@@ -48,7 +54,7 @@ void stdlib_keep_secret(Run *run, Str plain, Str encoded)
 
 int stdlib_give_parsed(Run *run, const Call *call, int result, const Value *parsed, Value *ret_value)
 {
-    Value fallback = call_argument(call, 1);
+    Value fallback = stdlib_argument(call, 1);
     if (result < 0 && fallback.kind == VALUE_UNDEF)
         return -1;
     if (result < 0)

@@ -13,5 +13,7 @@ void stdlib_keep_secret(Run *run, Str plain, Str encoded);
 /* What a parser made of a call's first argument; if it failed or found nothing, the second, if there is one.
  */
 int stdlib_give_parsed(Run *run, const Call *call, int result, const Value *parsed, Value *ret_value);
-/* An array without the items, or a hash without the values, that equal `unwanted`. */
-Value stdlib_without(Run *run, Value collection, Value unwanted);
+/* An argument as the module's older functions get it: an undef that was passed is empty text. */
+Value stdlib_argument(const Call *call, size_t index);
+/* An array without the items, or a hash without the values, that equal `unwanted` by compare_exact. */
+int stdlib_without(Run *run, Value collection, Value unwanted, Value *ret_rest);

@@ -43,11 +43,13 @@ static Str extension_of(Str name)
     return str_skip(name, str_find_last(name, STR(".")));
 }
 
-static int call_basename(UNUSED Run *run, const Call *call, Value *ret_value)
+static int call_basename(Run *run, const Call *call, Value *ret_value)
 {
     Str name = base_name(call_text(call, 0)), suffix = call_text(call, 1);
     if (str_is(suffix, ".*"))
         suffix = extension_of(name);
+    else if (suffix.len == strlen(".*") && suffix.ptr[1] == '*')
+        return error_set(run, NO_POS, "the only pattern that basename takes as a suffix is '.*'");
     if (name.len > suffix.len && str_ends_with(name, suffix))
         name.len -= suffix.len;
     return give(ret_value, value_string(name));

@@ -29,7 +29,7 @@ static int call_pick(Run *run, const Call *call, Value *ret_value)
 static int call_pick_default(UNUSED Run *run, const Call *call, Value *ret_value)
 {
     const Value *value = first_set(call);
-    return give(ret_value, value ? *value : call_argument(call, call->arguments.count - 1));
+    return give(ret_value, value ? *value : stdlib_argument(call, call->arguments.count - 1));
 }
 
 static bool is_one_of(Run *run, Str text, const char *words)
