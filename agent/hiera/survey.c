@@ -70,19 +70,17 @@ static Shape shape_of(Run *run, const Level *level, Str pattern)
 
 static void add_shapes(Run *run, const Level *level, Shapes *shapes)
 {
-    static const char *const standard[] = {"runtime.yaml",          "secure_system.yaml", "system.yaml",
-                                           "secure_static.yaml",    "static.yaml",        "global.yaml",
-                                           "%{this_host.name}.yaml"};
     if (level->is_shipped || !level_has_files(level))
         return;
-    if (level->literal)
-        for (size_t i = 0; i < COUNT_OF(standard); i++)
-            vec_push(run, shapes, shape_of(run, level, str_from(standard[i])));
+    StrList patterns = level->patterns;
+    Hierarchy standard;
+    /* One variable covers the files of hosts and of personalities, since their names look alike. */
+    if (level->literal && hierarchy_standard(run, level->root, "%{this_host.name}", NULL, &standard) == 0)
+        patterns = standard.levels.items[0].patterns;
     else if (level->kind == LEVEL_MAPPED_PATHS)
-        vec_push(run, shapes, shape_of(run, level, level->patterns.items[level->patterns.count - 1]));
-    else
-        FOR_EACH (pattern, &level->patterns)
-            vec_push(run, shapes, shape_of(run, level, *pattern));
+        patterns = (StrList){.items = &patterns.items[patterns.count - 1], .count = 1};
+    FOR_EACH (pattern, &patterns)
+        vec_push(run, shapes, shape_of(run, level, *pattern));
 }
 
 static StrList expand(Run *run, Str glob)
