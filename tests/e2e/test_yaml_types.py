@@ -162,9 +162,10 @@ def test_mistakes_are_named(site, types, step, message):
     ("notify: {title: same}", "", "Note[a] has this step too; put %{title} in its title"),
     ("class: {title: other}", "", "Note[a] has this step too; name the class under the type's 'include'"),
     ("package: {title: p, ensure: '%{title}'}", "", "in Note[a], and the two disagree on 'ensure'"),
+    ("package: {title: p, state: present}", "", "unknown attribute 'state' for package; did you mean 'ensure'?"),
     ("notify: {title: '%{title}'}", "when: false", "'when' belongs beside 'note', not under it"),
 ])
-def test_slips_with_two_instances_are_explained(site, step, attributes, message):
+def test_slips_in_a_type_are_explained(site, step, attributes, message):
     write(site, f"type_definitions: {{note: {{steps: [{step}]}}}}\n",
           f"class_definitions: {{other: {{}}, c: {{steps: [note: {{title: [a, b], {attributes}}}]}}}}\n")
     assert message in site.run("compile", "--class", "c", status=1).output

@@ -114,7 +114,8 @@ class RandomClasses:
                 [(part.start, step.start) for part, step in pairs if of_shared_starts or owners[step] == 1])
 
     def explicit(self):
-        return [(before, after) for before, after, _ in self.relationships]
+        return ([(before, after) for before, after, _ in self.relationships] +
+                [(part.start, part.end) for part in self.parts if not part.is_step])
 
     def refreshing(self):
         return self.containment() + [(before, after) for before, after, refreshes in self.relationships if refreshes]

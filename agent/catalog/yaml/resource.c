@@ -54,6 +54,12 @@ static int refuse_attribute(Run *run, const StepReader *reader, const YamlNode *
     if (yaml_step_is_modifier(key->text))
         return error_set(run, key->pos, "'%.*s' belongs beside '%.*s', not under it", STR_ARG(key->text),
                          STR_ARG(reader->declaration->key->text));
+    /* Other tools' words, which are spelt nothing like ours. */
+    static const char *const synonyms[][2] = {{"state", "ensure"}, {"src", "source"}, {"dest", "path"}};
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (str_is(key->text, synonyms[i][0]) && has_attribute(reader, str_from(synonyms[i][1])))
+            return error_set(run, key->pos, "unknown attribute '%s' for %s; did you mean '%s'?",
+                             synonyms[i][0], reader->schema->name, synonyms[i][1]);
     Suggestion nearest = {.typed = key->text};
     suggest_consider(&nearest, STR("title"));
     if (has_attribute(reader, STR("content")))

@@ -76,7 +76,8 @@ int file_inspect_source(Run *run, Host *host, FileSource *source)
 
 static void lint_folder(Run *run, Host *host, const Resource *resource, Str source)
 {
-    const char *path = yaml_source_find(run, host->site, resource->folders, source);
+    const char *path =
+        is_relative(resource, source) ? yaml_source_find(run, host->site, resource->folders, source) : NULL;
     if (path && io_is_directory(path) && !param_is_set(resource, "recurse") &&
         !param_is(run, resource, "ensure", "absent"))
         log_warning_at(
@@ -88,12 +89,12 @@ static void lint_folder(Run *run, Host *host, const Resource *resource, Str sour
 int file_lint_sources(Run *run, Host *host, const Resource *resource)
 {
     StrList names = param_list(run, resource, "source");
-    if (names.count > 0 && is_relative(resource, names.items[0]))
-        lint_folder(run, host, resource, names.items[0]);
     FOR_EACH (name, &names) {
         const char *path;
-        if (!is_module_url(*name))
+        if (!is_module_url(*name)) {
+            lint_folder(run, host, resource, *name);
             return 0;
+        }
         int known = modules_resolve_url(run, host->site->modules, *name, &path);
         if (known < 0)
             error_take(run); /* file_check_sources() has reported it. */
