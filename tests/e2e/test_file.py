@@ -91,7 +91,7 @@ def test_show_diff_false(site):
     ({"content": "x", "source": "/etc/passwd"}, "only one of"),
     ({"mode": "0888"}, "invalid mode"),
     ({"mode": "u+q"}, "invalid mode"),
-    ({"source": "relative"}, "neither an absolute path"),
+    ({"source": "relative"}, "cannot find the source 'relative'"),
     ({"source": "puppet://127.0.0.1/modules/a/x"}, "not supported"),
     ({"content": "x", "staging_location": "/tmp"}, "'staging_location' is not supported"),
     ({"recurse": "remote"}, "needs a source"),
