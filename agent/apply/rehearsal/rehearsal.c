@@ -3,6 +3,7 @@
  * systemd, that is process 1, and the job runs beside it; see systemd.c. */
 #include "apply/rehearsal/rehearsal.h"
 
+#include "apply/receipt_store.h"
 #include "apply/rehearsal/addresses.h"
 #include "apply/rehearsal/cues.h"
 #include "apply/rehearsal/isolation.h"
@@ -195,6 +196,7 @@ static int make_plan(Run *run, const Job *job, const StrList *stand_ins, Plan *p
     TRY(stand_ins_read(run, stand_ins, &plan->stand_ins));
     TRY(addresses_list(run, &plan->addresses));
     TRY(io_read_file_if_exists(run, "/proc/1/comm", KIB, &plan->init_name));
+    receipt_store_copy(run, job->config);
     /* The view would give other answers to these two, and both remember theirs. */
     facts_pin_surroundings(run);
     path_beside_program(run, "ruby");
