@@ -1,5 +1,6 @@
 /* The values in a class. YAML would guess a scalar's type from its looks; here what takes the value decides,
  * so that `mode: 0600` and `content: no` are text. */
+#include "base/log.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/yaml/text.h"
 #include "lang/format.h"
@@ -13,6 +14,7 @@ typedef enum Typing {
     TYPING_TEXT,
     TYPING_EXACT,    /* It keeps that type if it prints as it was written: 80 and true, but not 0644 or no. */
     TYPING_SWITCHES, /* The same, and yes, no, on and off are booleans. */
+    TYPING_SETTING,  /* The same, and it warns of a fraction that becomes text. */
     TYPING_DATA,     /* As in hieradata. */
 } Typing;
 
@@ -38,17 +40,25 @@ static const Node *embed_use(Run *run, Evaluate evaluate_node, Use use)
     return node;
 }
 
+static bool has_switches(Typing typing)
+{
+    return typing == TYPING_SWITCHES || typing == TYPING_SETTING;
+}
+
 static int read_scalar(Run *run, Scope *scope, const YamlNode *node, Typing typing, Value *ret_value)
 {
     if (node->interpolates)
         return yaml_interpolate(run, scope, node, ret_value);
     Value value = node->value;
     bool keeps = value.kind == VALUE_UNDEF || typing == TYPING_DATA ||
-                 (typing == TYPING_SWITCHES && value.kind == VALUE_BOOLEAN);
+                 (has_switches(typing) && value.kind == VALUE_BOOLEAN);
     if (!keeps && typing != TYPING_TEXT && value.kind != VALUE_STRING) {
         Str printed;
         TRY(format_text(run, value, &printed));
         keeps = str_equal(printed, node->text);
+        if (!keeps && typing == TYPING_SETTING && value.kind == VALUE_FLOAT)
+            log_warning(run, "%s: %.*s is written as text; write %.*s for the number, or put it in quotes",
+                        pos_text(run, node->pos), STR_ARG(node->text), STR_ARG(printed));
     }
     *ret_value = keeps ? value : value_string(node->text);
     return 0;
@@ -62,7 +72,7 @@ static int read_map(Run *run, Scope *scope, const YamlNode *node, Typing typing,
     TRY(yaml_expect_map(run, node, "this map"));
     FOR_EACH (pair, &node->pairs) {
         HashEntry entry;
-        TRY(read_value(run, scope, pair->key, typing == TYPING_SWITCHES ? TYPING_EXACT : typing, &entry.key));
+        TRY(read_value(run, scope, pair->key, has_switches(typing) ? TYPING_EXACT : typing, &entry.key));
         TRY(read_value(run, scope, pair->value, typing, &entry.value));
         hash_set(run, hash, entry.key, entry.value);
     }
@@ -211,7 +221,7 @@ static bool is_choice(Run *run, const ParamSpec *spec, Str text)
 static Typing typing_of(Run *run, const ParamSpec *spec, const YamlNode *node)
 {
     if (spec->flags & PARAM_DATA)
-        return TYPING_SWITCHES;
+        return TYPING_SETTING;
     switch (spec->kind) {
     case PARAM_BOOLEAN:
         return TYPING_SWITCHES;
