@@ -198,7 +198,8 @@ def test_a_step_types_its_value_as_a_parameter_does(site):
               - json_setting: { title: c, path: "@OUT@/a", key: c, value: "%{alias('limits')}" }
               - json_setting: { title: d, path: "@OUT@/a", key: [d, 1.5, true], value: null }
         """)
-    site.apply("demo")
+    output = site.apply("demo").output
+    assert output.count("is written as text") == 1 and "1.10 is written as text; write 1.1 for the number" in output
     assert json.dumps(json.loads((site.out / "a").read_text())) == json.dumps(
         {"a": [1, "1", True, "yes", "0640", "1.10", 1.5, None], "b": 8443, "c": {"soft": 1, "hard": [2.5, "3"]},
          "d": {"1.5": {"true": None}}})
@@ -321,6 +322,15 @@ def test_a_step_that_would_undo_another_fails_and_leaves_the_file(site):
         assert len(errors) == len(causes), output
         assert all(any(f"[{title}]:" in line and cause in line for line in errors) for title, cause in causes.items())
     assert [yaml.safe_load((site.out / name).read_text())["k"] for name in "abcd"] == [1, {"x": 1}, {"x": 1}, 1]
+
+
+def test_a_file_that_a_command_asks_for_only_once_may_be_edited(site):
+    path = site.out / "a"
+    site.define("demo", {"exec": {"title": "look", "command": ["ls", site.out], "register": "look"}},
+                {"file": {"title": path, "content": "a: 1\n"}, "when": "$registered['look']['stdout'] == ''"},
+                step("yaml", path, "b", 2))
+    site.apply("demo")
+    assert path.read_text() == "a: 1\nb: 2\n"
 
 
 def test_a_key_that_a_later_step_undoes_is_a_mismatch(site):

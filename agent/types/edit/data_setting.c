@@ -118,10 +118,13 @@ static int refuse_rival_setting(Run *run, Host *host, const Setting *setting, co
 static int refuse_rival_file(Run *run, Host *host, const char *path)
 {
     const Resource *file = catalog_find(run, host->catalog, STR("file"), path_normalize(run, str_from(path)));
-    if (file && param_is(run, file, "ensure", "absent"))
+    /* One whose `when` asks a command may act only once. */
+    if (!file || file->condition.value.kind != VALUE_UNDEF)
+        return 0;
+    if (param_is(run, file, "ensure", "absent"))
         return error_set(run, NO_POS, "%s at %s removes the file in every run", resource_label(run, file),
                          pos_text(run, file->pos));
-    if (file && (param_is_set(file, "content") || param_is_set(file, "source")) &&
+    if ((param_is_set(file, "content") || param_is_set(file, "source")) &&
         param_boolean(file, "replace", true))
         return error_set(
             run, NO_POS,
