@@ -32,7 +32,8 @@ def test_a_yaml_class_uses_the_module_only_for_what_is_not_built_in(site):
 
 def test_a_modules_ruby_can_call_them(site):
     module(site, {"lib/puppet/functions/wrap.rb":
-                  "Puppet::Functions.create_function(:wrap) { def wrap(x) ; call_function('to_json', [x]) ; end }"}, "own")
+                  "Puppet::Functions.create_function(:wrap) { def wrap(x) ; call_function('to_json', [x]) ; end }"},
+           "own")
     assert value_of(site, "wrap(1)") == "[1]"
 
 

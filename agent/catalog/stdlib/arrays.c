@@ -223,7 +223,8 @@ static int call_range(Run *run, const Call *call, Value *ret_value)
     if (first.number <= last.number && n_steps >= RANGE_SIZE_MAX)
         return error_set(run, NO_POS, "a range may have at most %d items", RANGE_SIZE_MAX);
     for (uint64_t i = 0; first.number <= last.number && i <= n_steps; i++) {
-        long long number = (long long)((uint64_t)first.number + i * step);
+        uint64_t bits = (uint64_t)first.number + i * step;
+        long long number = (long long)bits;
         Value item =
             first.width == 0 ? value_string(str_format(run, "%c", (int)number))
             : first.stem.len
