@@ -28,7 +28,7 @@ INTERNET = """
         downloads.serve_forever()
 """
 
-FRESH_HOST = f"""
+FRESH_HOST = """
     hostname web-1
     echo '127.0.0.1 web-1 www.apache.org' >>/etc/hosts
     cat authority.pem >>/etc/ssl/certs/ca-certificates.crt
