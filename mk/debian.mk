@@ -11,4 +11,4 @@ $(GOALS): in-tree
 
 in-tree:
 	+@scripts/on-debian $(DEBIAN) $(addprefix --keep ,$(STX) $(MODULES) $(BROKER_TREE) $(KEEP)) \
-		$(addprefix --install ,$(GROUPS)) make $(GOALS) DEBIAN=
+		$(addprefix --install ,$(GROUPS)) make $(GOALS) DEBIAN= IN_TREE=1

@@ -50,7 +50,10 @@ def pytest_generate_tests(metafunc):
         flavours = metafunc.config.getoption("flavour") or ["release"]
         if metafunc.definition.get_closest_marker("once"):
             flavours = ["release"]
-        metafunc.parametrize("build", flavours, indirect=True)
+        # Most of such a test's time goes to other programs, so to run it again is the first thing to save.
+        again = [pytest.mark.slow] if {"throwaway_host", "broker"} & set(metafunc.fixturenames) else []
+        builds = [pytest.param(name, marks=[] if name == "release" else again) for name in flavours]
+        metafunc.parametrize("build", builds, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):

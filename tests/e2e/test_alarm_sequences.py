@@ -14,6 +14,8 @@ import pytest
 from support.alarm_sequences import SIGHTS
 from support.site import ROOT, run
 
+pytestmark = pytest.mark.any_release
+
 BATCH = 250 if os.environ.get("LONG_TESTS") else 150
 # How many times each of SIGHTS must be seen in a whole batch.
 OFTEN = 3

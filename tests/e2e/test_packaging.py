@@ -315,6 +315,7 @@ def test_a_module_s_package_installs_where_puppet_never_was(with_apt):
 
 
 @pytest.mark.slow
+@pytest.mark.any_release
 def test_a_clone_installs_and_runs_the_main_job(throwaway):
     if not (ROOT / ".git").exists():
         pytest.skip("this tree is not a git checkout")

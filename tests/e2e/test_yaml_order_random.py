@@ -9,6 +9,8 @@ import pytest
 
 from support.class_generator import RandomClasses, has_cycle, reachable
 
+pytestmark = pytest.mark.any_release
+
 SEEDS = range(3000 if os.environ.get("LONG_TESTS") else 80)
 
 

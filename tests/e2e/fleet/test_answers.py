@@ -8,6 +8,8 @@ import pytest
 from support.fleet import payload_of
 from support.site import wait_until
 
+pytestmark = pytest.mark.any_release
+
 GOOD = ("--class", "good", "--config-uuid", "good")
 
 

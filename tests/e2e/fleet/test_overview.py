@@ -12,6 +12,8 @@ from support.fleet import payload_of
 from support.site import wait_until
 from support.stand_in import StandIn
 
+pytestmark = pytest.mark.any_release
+
 MIB = 1024 * 1024
 
 

@@ -10,6 +10,8 @@ import yaml
 from support.fleet import payload_of
 from support.site import wait_until
 
+pytestmark = pytest.mark.any_release
+
 
 class Desk:
     """An admin with one host. `send` does not wait, so that requests can pile up there."""

@@ -11,6 +11,8 @@ from support.fleet import payload_of
 from support.site import DEADLINE, Site, wait_until
 from support.stand_in import StandIn
 
+pytestmark = pytest.mark.any_release
+
 
 def workers(fleet, count):
     """`good` and `bad` write their names to out/web. `well` counts its runs, and fails while out/ill exists.
