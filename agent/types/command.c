@@ -1,6 +1,7 @@
 #include "types/command.h"
 
 #include "base/log.h"
+#include "base/path.h"
 #include "config/config.h"
 #include "lang/format.h"
 #include "sys/sandbox.h"
@@ -176,7 +177,8 @@ static void warn_if_missing(Run *run, const Host *host, const Resource *resource
                             Command command, Str program)
 {
     command.argv = ARGV(run, str_c(run, program));
-    if (spawn_find_program(run, &command) || catalog_find(run, host->catalog, STR("file"), program))
+    if (spawn_find_program(run, &command) || catalog_find(run, host->catalog, STR("file"), program) ||
+        catalog_find(run, host->catalog, STR("package"), path_name(program)))
         return;
     log_warning_at(run, param_pos(resource, name), "%s: the program '%s' in '%s' is not installed here",
                    resource_label(run, resource), command.sensitive ? "[redacted]" : command.argv.items[0],

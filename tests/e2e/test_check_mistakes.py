@@ -224,3 +224,11 @@ def test_slips_that_are_valid_as_they_stand(site):
     report = site.json("check", "--all")
     parts = ("'${port}' stays", "'{{ port }}' stays", "never equal", "no class 'deom'", "'stray' is plain data")
     assert all(part in messages(report, "warnings") for part in parts) and len(report["warnings"]) == len(parts)
+
+
+def test_a_program_is_not_missed_if_a_step_installs_a_package_of_its_name(site):
+    site.define("c", {"package": {"title": "made-up"}}, {"exec": {"title": "a", "command": ["made-up"]}},
+                {"exec": {"title": "b", "command": ["other-made-up"]}})
+    warnings = site.json("check", "--class", "c")["warnings"]
+    assert [warning["message"] for warning in warnings] == \
+        ["Exec[b]: the program 'other-made-up' in 'command' is not installed here"]
