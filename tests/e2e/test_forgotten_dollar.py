@@ -34,10 +34,10 @@ def test_words_that_are_meant_as_text_pass(site):
                         "lookup(nothing, undef, undef, true)", "$role ? { db => true, default => false }",
                         "$roles.any |$r| { $r == db }", "!empty($role)", "versioncmp('1.0', '2') < 0"])
     assert site.run("check", "--class", "c").stderr == ""
-    define_tests(site, ["1 == 2", "role in $roles", "hostname in $roles", "kernel != $role"])
+    define_tests(site, ["1 == 2", "role in $roles", "os in $roles", "kernel != $role"])
     warnings = messages(site.json("check", "--class", "c"), "warnings")
     assert "both sides of '==' are constants" in warnings
-    assert all(f"write ${name}, or quote it" in warnings for name in ("role", "hostname", "kernel"))
+    assert all(f"write ${name}, or quote it" in warnings for name in ("role", "os", "kernel"))
 
 
 def test_apply_refuses_a_variable_without_its_dollar_and_warns_of_another_word(site):

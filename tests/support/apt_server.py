@@ -16,6 +16,9 @@ from urllib.parse import unquote, urlsplit
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    # Under HTTP/1.0 Python ends each connection with no TLS farewell, which apt 3 takes for a cut.
+    protocol_version = "HTTP/1.1"
+
     def answer(self, status, body=b"", **headers):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
