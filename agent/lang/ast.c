@@ -39,15 +39,6 @@ Node *node_binary(Run *run, SourcePos pos, Operator op, const Node *left, const 
     return node;
 }
 
-Node *node_if(Run *run, SourcePos pos, const Node *test, const Node *then, const Node *otherwise)
-{
-    Node *node = node_new(run, NODE_IF, pos);
-    node->conditional.test = test;
-    node->conditional.then = then;
-    node->conditional.otherwise = otherwise;
-    return node;
-}
-
 Node *node_call(Run *run, SourcePos pos, Str name, const Node *argument, const Lambda *lambda)
 {
     Node *node = node_new(run, NODE_CALL, pos);

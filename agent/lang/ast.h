@@ -213,7 +213,6 @@ Node *node_named(Run *run, NodeKind kind, SourcePos pos, Str name);
 Node *node_unary(Run *run, NodeKind kind, SourcePos pos, const Node *operand);
 /* A NODE_BINARY, NODE_ASSIGN or NODE_RELATIONSHIP, as the operator says. */
 Node *node_binary(Run *run, SourcePos pos, Operator op, const Node *left, const Node *right);
-Node *node_if(Run *run, SourcePos pos, const Node *test, const Node *then, const Node *otherwise);
 /* A call with one argument, or with none if that is NULL. */
 Node *node_call(Run *run, SourcePos pos, Str name, const Node *argument, const Lambda *lambda);
 

@@ -1,13 +1,12 @@
 /* What `agent check` says of a command that may not do what its author expects. */
 #include "base/path.h"
+#include "catalog/eval/parameters.h"
+#include "catalog/registration.h"
 #include "catalog/yaml/reader.h"
 
 static bool is_parameter(const Scope *scope, Str name)
 {
-    FOR_EACH (parameter, &scope->source->definition->parameters)
-        if (str_equal(parameter->name, name))
-            return true;
-    return false;
+    return parameters_find(&scope->source->definition->parameters, name) != NULL;
 }
 
 /* `%{http_code}` and its like belong to curl or rpm. */
@@ -15,7 +14,7 @@ static bool looks_like_interpolation(const Scope *scope, Str name, Str after)
 {
     Str class_name = scope->source->name;
     return is_parameter(scope, name) || str_is(name, "item") || str_is(name, "facts") ||
-           str_is(name, "this_host") || str_is(name, "registered") ||
+           str_is(name, "this_host") || str_is(name, REGISTERED) ||
            (name.len == 0 && str_starts_with(after, STR("="))) ||
            (str_starts_with(after, STR("::")) && (name.len == 0 || str_starts_with(class_name, name))) ||
            (str_starts_with(after, STR("(")) &&

@@ -5,6 +5,7 @@
 #include "catalog/eval/instances.h"
 #include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
+#include "catalog/eval/parameters.h"
 #include "catalog/yaml/register.h"
 #include "catalog/yaml/search.h"
 
@@ -27,11 +28,7 @@ static int find_type(Run *run, StepReader *reader, const YamlNode *title)
 
 static const Parameter *find_parameter(const Definition *definition, Str name)
 {
-    if (definition)
-        FOR_EACH (parameter, &definition->parameters)
-            if (str_equal(parameter->name, name))
-                return parameter;
-    return NULL;
+    return definition ? parameters_find(&definition->parameters, name) : NULL;
 }
 
 static bool has_attribute(const StepReader *reader, Str name)

@@ -11,6 +11,8 @@
 
 #include "base/suggest.h"
 #include "catalog/eval/embedded.h"
+#include "catalog/eval/parameters.h"
+#include "catalog/registration.h"
 #include "lang/function.h"
 
 typedef struct Reading {
@@ -61,10 +63,7 @@ static bool is_text(const Node *node)
 
 static bool is_parameter(const Reading *reading, Str name)
 {
-    FOR_EACH (parameter, &reading->scope->source->definition->parameters)
-        if (str_equal(parameter->name, name))
-            return true;
-    return str_is(name, "item");
+    return parameters_find(&reading->scope->source->definition->parameters, name) || str_is(name, "item");
 }
 
 /* A fact that cannot be had is one all the same. */
@@ -72,7 +71,7 @@ static bool is_variable(Run *run, const Reading *reading, const Node *node)
 {
     if (node->kind != NODE_BARE_WORD)
         return false;
-    int found = is_parameter(reading, node->name) || str_is(node->name, "registered")
+    int found = is_parameter(reading, node->name) || str_is(node->name, REGISTERED)
                     ? 1
                     : scope_has(run, reading->scope, node->name);
     if (found < 0)

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "catalog/eval/compiler.h"
+#include "catalog/eval/parameters.h"
 #include "catalog/site_doubts.h"
 #include "cli/check/slips.h"
 #include "facts/facts.h"
@@ -140,10 +141,7 @@ static bool is_parameter_key(const KeyCheck *check, Str key)
     size_t split = str_find_last(key, STR("::"));
     const Definition *class =
         split != STR_NOT_FOUND ? map_get(&check->classes, str_slice(key, 0, split)) : NULL;
-    for (size_t i = 0; class && i < class->parameters.count; i++)
-        if (str_equal(class->parameters.items[i].name, str_skip(key, split + 2)))
-            return true;
-    return false;
+    return class && parameters_find(&class->parameters, str_skip(key, split + 2));
 }
 
 static void warn_of_spelling(Run *run, const KeyCheck *check, const YamlNode *key, Str meant)

@@ -165,11 +165,6 @@ static bool suits_block_scalar(const Layout *layout, Value value)
            !str_contains(text, STR("\t\n"));
 }
 
-bool render_takes_lines(const Layout *layout, Value value)
-{
-    return count_entries(value) > 0 || suits_block_scalar(layout, value);
-}
-
 static void start_line(Buf *out, size_t column)
 {
     buf_add_char(out, '\n');

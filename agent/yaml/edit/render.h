@@ -25,8 +25,6 @@ void render_flow(Buf *out, const Layout *layout, Value value);
 /* An entry for such a map; or, if `key` is NULL, for such a list. */
 void render_flow_entry(Buf *out, const Layout *layout, const Value *key, Value value);
 
-/* Whether render_after would start a new line. */
-bool render_takes_lines(const Layout *layout, Value value);
 /* What follows the colon of a key in that column, or the dash there. */
 void render_after(Buf *out, const Layout *layout, bool is_dash, size_t column, Value value);
 /* The entries of a list or a map that is not empty, in that column. The first is not indented. */
