@@ -1,22 +1,22 @@
 """Sites that grow in one direction: files, classes or keys."""
 
+import functools
 import json
 
-from measure import Contender
+from growth import applying, row
 from workloads import Bench, Work
 
 
 def grown_files(site, count, syntax):
     bench = Bench(site, Work(files=count, already_right=True))
-    return bench.agent_yaml(rounds=7) if syntax == "YAML" else bench.agent_pp(rounds=7)
+    return bench.agent_yaml(rounds=5) if syntax == "YAML" else bench.agent_pp(rounds=5)
 
 
 def apply_top(site, expected):
     """Applies the class `top`, which must write `expected` to out/last."""
     def check():
         assert (site.out / "last").read_text() == expected
-    command = [site.agent, "apply", "--config", site.config, "--class", "top"]
-    return Contender("", command, lambda: None, check, rounds=7)
+    return applying(site, "--class", "top", check=check)
 
 
 def grown_classes(site, count, syntax):
@@ -45,4 +45,6 @@ def grown_keys(site, count, syntax):
     return apply_top(site, names[-1].upper())
 
 
-DIRECTIONS = {"files": grown_files, "classes": grown_classes, "keys": grown_keys}
+for name, grow in {"files": grown_files, "classes": grown_classes, "keys": grown_keys}.items():
+    for suffix, written_in in {"yaml": "YAML", "pp": ".pp"}.items():
+        row(f"{name}-{suffix}", 1000)(functools.partial(grow, syntax=written_in))
