@@ -1,6 +1,7 @@
 #include "apply/agenda.h"
 #include "apply/profiles.h"
 #include "base/buf.h"
+#include "base/span.h"
 #include "catalog/order/cycles.h"
 #include "catalog/postponed.h"
 #include "catalog/registration.h"
@@ -285,6 +286,7 @@ static int add_edges(Preparation *preparation)
 
 int agenda_make(Run *run, Host *host, ErrorList *errors, Agenda **ret_agenda)
 {
+    SPAN_OF_PHASE(PHASE_VALIDATE);
     Agenda *agenda = NEW(run, Agenda);
     agenda->host = host;
     agenda->shapes = shapes_of(run, host->catalog);

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/span.h"
 #include "catalog/site_doubts.h"
 #include "sys/inputs.h"
 #include "sys/interrupt.h"
@@ -79,6 +80,7 @@ static void tell_doubts(Run *run, const Job *job, const Site *site, const SiteOp
 
 int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
 {
+    SPAN_OF_PHASE(PHASE_COMPILE);
     Host *host = NEW(run, Host);
     int64_t start = clock_monotonic_ms();
     /* Not in the job's own request: who compiles that again is to see the file as it is by then. */
@@ -191,6 +193,7 @@ static int apply(Run *run, Running *running, Agenda *agenda)
     if (running->only_removes)
         writer_allow_only_removals(host->writer, ONLY_REMOVALS);
     if (outcome->run) {
+        SPAN_OF_PHASE(PHASE_RECORD);
         TRY(assessment_doubt(run, running->state, outcome->run, request, agenda));
         TRY(trail_begin(run, running->state, outcome->run, recipe_of_run(run, request, agenda),
                         &terms.trail));
@@ -202,6 +205,7 @@ static int apply(Run *run, Running *running, Agenda *agenda)
     TRY(walk_agenda(run, agenda, terms, outcome));
     verdict_on_classes(run, host->catalog, &agenda->graph, &request->classes, outcome);
     if (terms.trail) {
+        SPAN_OF_PHASE(PHASE_RECORD);
         TRY(end_trail(run, running, agenda, terms.trail));
         TRY(assess(run, running, agenda, terms.trail));
     }
@@ -219,6 +223,7 @@ static bool leaves_traces(const Job *job)
 
 static int hand_to_puppet(Run *run, Running *running)
 {
+    SPAN_OF_PHASE(PHASE_PUPPET);
     const Job *job = running->job;
     Outcome *outcome = &running->outcome;
     const Error *cause = error_take(run);
@@ -246,6 +251,7 @@ static int hand_to_puppet(Run *run, Running *running)
 static int call_command(Run *run, const Running *running, const char *setting)
 {
     const Job *job = running->job;
+    SPAN(.kind = SPAN_WORK, .name = str_from(setting), .runs_commands = true);
     int result = run_settings_call(run, running->conf, setting, !leaves_traces(job));
     if (result < 0 && job->ret_command_failed)
         *job->ret_command_failed = true;

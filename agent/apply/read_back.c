@@ -1,6 +1,8 @@
 #include "apply/read_back.h"
+#include "apply/step_span.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/span.h"
 
 #include <poll.h>
 #include <string.h>
@@ -59,11 +61,13 @@ static int look_and_judge(Run *run, StepWatch *watch, const char *when)
 
 int read_back_at_once(Run *run, StepWatch *watch)
 {
+    SPAN(.kind = SPAN_WORK, .name = STR("read-back"));
     return look_and_judge(run, watch, "not as declared after its change");
 }
 
 static void look_last(Run *run, StepWatch *watch)
 {
+    SPAN_OF_STEP(watch->step->resource, "last look");
     if (log_is_live(run))
         log_progress(run, str_format(run, "Checking %s", resource_label(run, watch->step->resource)));
     if (look_and_judge(run, watch, "not as declared at the end of the run") < 0)
@@ -91,6 +95,7 @@ void read_back_at_end(Run *run, const StepWatchList *watches)
     }
     for (int64_t left; (left = settled_at - clock_monotonic_ms()) > 0;) {
         log_progress(run, STR("Waiting to see that what was started stays up"));
+        SPAN(.kind = SPAN_WAIT, .name = STR("settling"));
         poll(NULL, 0, (int)left);
     }
     FOR_EACH (watch, watches)

@@ -1,6 +1,7 @@
 #include "catalog/compile.h"
 
 #include "base/io.h"
+#include "base/span.h"
 #include "catalog/eval/classes.h"
 #include "catalog/eval/collect.h"
 #include "catalog/eval/data.h"
@@ -58,6 +59,8 @@ static int evaluate_manifests(Run *run, Compiler *compiler)
         TRY(add_code(run, compiler, input->code, &bodies));
 
     TRY(classes_evaluate_settings(run, compiler));
+    const Resource *main = compiler->top->resource;
+    SPAN(.kind = SPAN_CLASS, .type = main->type, .name = main->title, .class = main->title);
     FOR_EACH (body, &bodies)
         TRY(evaluate_statements(run, compiler->top, *body));
     return 0;

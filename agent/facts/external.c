@@ -1,4 +1,5 @@
 /* External facts: the files and programs in facts.d, and FACTER_* variables. */
+#include "base/span.h"
 #include "facts/core.h"
 
 #include "base/io.h"
@@ -109,6 +110,7 @@ static int read_entry(Run *run, Hash *facts, const char *path, const Error **bro
     if (!json && !yaml && !lines && !is_program(name, path))
         return 0;
 
+    SPAN(.kind = SPAN_EXTERNAL_FACT, .name = str_from(path), .runs_commands = true);
     /* A file that others could have written is not merely broken. */
     TRY(trust_check(run, path));
     int result = json || yaml ? read_structured(run, facts, path, json)

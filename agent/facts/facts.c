@@ -1,3 +1,4 @@
+#include "base/span.h"
 #include "facts/core.h"
 
 #include "base/dialect.h"
@@ -197,6 +198,8 @@ static void resolve_group(Run *run, Facts *facts, size_t index)
         return;
     facts->resolved[index] = true;
     if (!pinned[index]) {
+        Str names = str_from(groups[index].names);
+        SPAN(.kind = SPAN_BUILT_IN_FACT, .name = str_next_field(&names));
         groups[index].resolve(&(Gathering){run, &facts->options, &facts->core});
         return;
     }

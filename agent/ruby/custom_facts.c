@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/span.h"
 #include "lang/modules.h"
 #include "ruby/fact_scan.h"
 #include "ruby/request.h"
@@ -64,6 +65,7 @@ static int load(Run *run, RubyHelper *ruby, FactFile *file)
         return 0;
     /* Set first, since the file may ask for facts as it loads. */
     file->loaded = true;
+    SPAN(.kind = SPAN_RUBY_FACT, .name = str_from(file->path), .detail = STR("loading"));
     RubyRequest request = {
         .name = "load_facts", .arguments = TUPLE(run, value_text(file->path)), .file = file->path};
     Value nothing;
@@ -108,8 +110,10 @@ static int get(Run *run, void *context, Str name, Value *ret_value)
             request.file = file->path;
     }
     Value value = UNDEF;
-    if (request.file)
+    if (request.file) {
+        SPAN(.kind = SPAN_RUBY_FACT, .name = name, .pos.source = &(Source){.path = request.file});
         TRY(ruby_request(run, ruby, &request, &value));
+    }
     TRY(check_refusals(run, ruby, name, value.kind != VALUE_UNDEF));
     if (value.kind == VALUE_UNDEF)
         return 0;

@@ -2,6 +2,7 @@
 
 #include "base/dialect.h"
 #include "base/log.h"
+#include "base/span.h"
 #include "facts/facts.h"
 #include "lang/modules.h"
 
@@ -116,6 +117,7 @@ static int serve(Run *run, RubyHelper *ruby, const RubyRequest *request, const A
     if (!service)
         return error_unsupported(run, NO_POS, "'%.*s' is not available here to the Ruby in '%s'",
                                  STR_ARG(name), request->file);
+    SPAN(.kind = SPAN_WORK, .name = name, .detail = STR("for Ruby"));
     Array arguments = {.items = call->items + 2, .count = call->count - 2};
     if (!ruby_has_shape(value_array(&arguments), service->shape))
         return error_set(run, NO_POS, "the Ruby in '%s' passed a value of the wrong kind to '%s'",
@@ -260,6 +262,7 @@ static Value dialect_value(Run *run)
 
 static int start(Run *run, RubyHelper *ruby, const RubyRequest *first)
 {
+    SPAN(.kind = SPAN_RUBY_START, .name = STR("starting Ruby"));
     ModuleList modules;
     TRY(modules_list(run, ruby->modules, &modules));
     Hash *folders = NEW(run, Hash);
@@ -288,5 +291,6 @@ int ruby_request(Run *run, RubyHelper *ruby, const RubyRequest *request, Value *
                          request->file);
     if (ruby->process.pid == 0)
         TRY(start(run, ruby, request));
+    SPAN(.kind = SPAN_RUBY, .name = str_from(request->file), .detail = str_from(request->name));
     return exchange(run, ruby, request, ret_value);
 }

@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/secrets.h"
+#include "base/span.h"
 #include "sys/process/keeper.h"
 #include "sys/process/output.h"
 #include "sys/process/prepare.h"
@@ -115,8 +116,17 @@ static bool follow_command(Run *run, const Command *command, Keeper *keeper, Out
     return timed_out;
 }
 
+/* Only the program: arguments may hold what nobody has marked as a secret. */
+static Str program_of(const Command *command)
+{
+    if (command->sensitive || command->argv.count == 0)
+        return STR("[command redacted]");
+    return str_from(command->argv.items[0]);
+}
+
 int spawn_run(Run *run, const Command *command, CommandResult *ret_result)
 {
+    SPAN(.kind = command->label ? SPAN_COMMAND : SPAN_TOOL, .name = program_of(command));
     AUTO_RUN Run scratch = {.secrets = run->secrets};
     AUTO_OUTPUT Output out = OUTPUT_NONE;
     AUTO_OUTPUT Output err = OUTPUT_NONE;

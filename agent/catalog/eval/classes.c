@@ -1,5 +1,6 @@
 #include "catalog/eval/classes.h"
 
+#include "base/span.h"
 #include "catalog/eval/data.h"
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/evaluate.h"
@@ -282,6 +283,10 @@ static int evaluate_once(Run *run, Compiler *compiler, Resource *resource, const
     resource->declaration->evaluated = true;
     declare_take_scope_tags(run, resource);
 
+    SPAN(.kind = SPAN_CLASS, .type = resource->type, .name = resource->title,
+         .class = (resource_class(resource) ?: resource)->title,
+         .pos = resource->kind == RESOURCE_DEFINED ? resource->pos
+                                                   : resource->declaration->blueprint->definition->pos);
     compiler->current = resource;
     int result =
         run_check_stack(run, resource->pos) < 0 ? -1 : evaluate_body(run, compiler, resource, groups);

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "base/span.h"
 #include "catalog/postponed.h"
 #include "catalog/registration.h"
 #include "types/exec/commands.h"
@@ -195,6 +196,7 @@ static bool is_success(const StrList *accepted, const CommandResult *result)
 
 static void sleep_between_tries(Run *run, const char *progress, int64_t duration_ms)
 {
+    SPAN(.kind = SPAN_WAIT, .name = STR("try_sleep"));
     int64_t end = clock_monotonic_ms() + duration_ms;
     for (int64_t left = duration_ms; left > 0; left = end - clock_monotonic_ms()) {
         AUTO_RUN Run scratch = {0};

@@ -1,6 +1,7 @@
 #include "types/exec/questions.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/span.h"
 #include "sys/accounts.h"
 #include "sys/interrupt.h"
 #include "sys/sandbox.h"
@@ -30,6 +31,8 @@ static void warn_of_missing_program(Run *run, const Step *step, const char *name
 static int ask(Run *run, const Step *step, const char *name, Value value, Run *memory, Command *ret_command,
                CommandResult *ret_result)
 {
+    SPAN(.kind = SPAN_GUARD, .type = step->resource->type, .name = step->resource->title,
+         .detail = str_from(name), .pos = param_pos(step->resource, name), .runs_commands = true);
     TRY(exec_build_command(run, step, name, value, ret_command));
     ret_command->memory = memory;
     if (!step->resource->from_yaml ||

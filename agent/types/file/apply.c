@@ -1,6 +1,7 @@
 /* Carries out the plan of a `file`. */
 #include "base/buf.h"
 #include "base/io.h"
+#include "base/span.h"
 #include "types/command.h"
 #include "types/file/file.h"
 #include "types/params.h"
@@ -37,6 +38,8 @@ static Str substitute_path(Run *run, Str script, Str mark, const char *path)
 static int run_validate_command(Run *run, const char *temporary_path, const FilePlan *plan)
 {
     const Resource *resource = plan->step->resource;
+    SPAN(.kind = SPAN_GUARD, .type = resource->type, .name = resource->title, .detail = STR("validate_cmd"),
+         .pos = param_pos(resource, "validate_cmd"), .runs_commands = true);
     Str mark = str_from(param_text(run, resource, "validate_replacement", "%"));
     Value value = value_unwrap(resource_get(resource, "validate_cmd"));
     if (value.kind == VALUE_ARRAY) {

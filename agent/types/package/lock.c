@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/span.h"
 #include "sys/interrupt.h"
 #include "types/package/dpkg.h"
 #include "types/package/offers.h"
@@ -73,7 +74,8 @@ static int start_wait(Run *run, const Step *step, Holder holder, const Wait **re
 int lock_wait(Run *run, const Step *step)
 {
     const Wait *wait = map_get(&step->host->caches, WAIT_NAME);
-    for (Holder holder; find_holder(&holder); poll(NULL, 0, POLL_MS)) {
+    for (Holder holder; find_holder(&holder);) {
+        SPAN(.kind = SPAN_WAIT, .name = STR("another package tool"));
         if (interrupt_received())
             return error_set(run, NO_POS, "interrupted by %s while %s", interrupt_received(),
                              describe(run, holder));
@@ -83,6 +85,7 @@ int lock_wait(Run *run, const Step *step)
             return error_set(run, NO_POS,
                              "gave up after %lld s, because %s; apt's DPkg::Lock::Timeout sets that limit",
                              (long long)wait->patience_s, describe(run, holder));
+        poll(NULL, 0, POLL_MS);
     }
     map_set(run, &step->host->caches, WAIT_NAME, NULL);
     return 0;
