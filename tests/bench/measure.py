@@ -1,19 +1,25 @@
 """Times whole processes side by side, checks what each did, and prints ratios."""
 
+import os
 import random
+import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Callable
+
+from support.site import THROWAWAY_HOST
 
 
 @dataclass
 class Contender:
     name: str
     command: list
-    prepare: Callable[[], None]
-    check: Callable[[], None]
+    prepare: Callable[[], None] = lambda: None
+    check: Callable[[], None] = lambda: None
     rounds: int = 21
     times: list = field(default_factory=list)
 
@@ -59,3 +65,22 @@ class Targets:
         self.missed += not met
         target = f"at least {least}" if least is not None else f"at most {most}"
         print(f"  {what:<34}{value:>10.2f}{unit:<5} {target}{unit}: {'met' if met else 'MISSED'}", flush=True)
+
+
+def on_throwaway_host(command, *flags, **options):
+    """Runs the command there, with one more argument: a new folder on the real disk. `flags` are the host's."""
+    disk = tempfile.mkdtemp(prefix="bench-", dir="/var/tmp")
+    os.chmod(disk, 0o755)
+    try:
+        return subprocess.run([THROWAWAY_HOST, "--keep", disk, *flags, *command, disk], **options)
+    finally:
+        # Python's own removal recurses, and so fails in a very deep folder.
+        subprocess.run(["rm", "-rf", disk], check=True)
+
+
+def keep_on_disk(disk, *folders):
+    """A throwaway host keeps its writes in memory. This moves folders that the agent syncs to the real disk."""
+    for folder in folders:
+        Path(folder).mkdir(exist_ok=True)
+        copy = shutil.copytree(folder, Path(disk, folder.strip("/")), symlinks=True)
+        subprocess.run(["mount", "--bind", copy, folder], check=True)

@@ -3,13 +3,11 @@
 `make bench STX=CHECKOUT` runs this on a throwaway host, with stand-ins for the cluster's commands.
 """
 
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import Contender, Targets, race
+from measure import Contender, Targets, keep_on_disk, race
 from support import controller
 from support.starlingx import Tree
 
@@ -19,10 +17,7 @@ APPLIED = Path("/etc/platform/.config_applied")
 def main(agent, checkout, disk):
     controller.dress(Tree.lay_out(checkout, "current", Path(tempfile.mkdtemp())).root)
     controller.patch_facter()
-    # The throwaway host keeps its writes in memory, so what the agent must sync is put on the real disk.
-    for folder in map(Path, ["/etc/platform", "/var/lib/manifest-agent", "/var/log/puppet"]):
-        folder.mkdir(exist_ok=True)
-        subprocess.run(["mount", "--bind", shutil.copytree(folder, Path(disk, folder.name)), folder], check=True)
+    keep_on_disk(disk, "/etc/platform", "/var/lib/manifest-agent", "/var/log/puppet")
     arguments = controller.script_arguments()
 
     def prepare():
@@ -37,7 +32,7 @@ def main(agent, checkout, disk):
         Contender("the script, with Puppet", [controller.SCRIPT, *arguments], prepare, check, rounds=5)])
     targets = Targets()
     targets.show("Puppet / agent", times["the script, with Puppet"].milliseconds / times["agent"].milliseconds, "x",
-                 least=30)
+                 least=70)
     return targets.missed
 
 

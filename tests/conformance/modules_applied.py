@@ -12,9 +12,9 @@ import re
 import sys
 from pathlib import Path
 
-from conformance.modules_one_host import CHANGES, DEADLINE, IGNORED, PROBES
+from conformance.modules_one_host import CHANGES, IGNORED, PROBES
 from conformance.starlingx_runs import file_lines, line_differences
-from support.modules import DATA, HOSTS, manifest_of, report, require_checkouts
+from support.modules import DATA, DEADLINE, HOSTS, download, manifest_of, report, require_checkouts
 from support.site import THROWAWAY_HOST, run
 
 ONE_HOST = Path(__file__).with_name("modules_one_host.py")
@@ -26,20 +26,10 @@ class Comparison:
     def __init__(self, agent, modules, results):
         self.agent, self.modules, self.results = agent, modules, results
 
-    def archive(self, host):
-        """A folder with the host's packages and all that they need and this machine lacks."""
-        folder = self.results / f"{host}.packages"
-        done, wanted = folder / "downloaded", " ".join(HOSTS[host]["packages"])
-        if not done.exists() or done.read_text() != wanted:
-            (folder / "partial").mkdir(parents=True, exist_ok=True)
-            run("apt-get", "install", "--yes", "--download-only", "--reinstall", "--no-install-recommends",
-                "-o", "Debug::NoLocking=1", "-o", f"Dir::Cache::Archives={folder}", *wanted.split(), timeout=DEADLINE)
-            done.write_text(wanted)
-        return folder
-
     def apply(self, host, *agent):
+        archive = download(HOSTS[host]["packages"], self.results / f"{host}.packages")
         return run(THROWAWAY_HOST, "--changes", CHANGES, "--hostname", "node", sys.executable, ONE_HOST, host,
-                   self.modules, self.archive(host), *agent, timeout=4 * DEADLINE).stdout
+                   self.modules, archive, *agent, timeout=4 * DEADLINE).stdout
 
     def puppet(self, host):
         inputs = [json.dumps(HOSTS[host]), (DATA / "modules.txt").read_text(),

@@ -10,19 +10,15 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 from conformance.starlingx_one_run import describe
 from support.catalogs import require_throwaway_host
-from support.modules import HOSTS, manifest_of
-from support.site import ROOT, WITH_SYSTEMD, run
+from support.modules import DEADLINE, HOSTS, boot, is_booted, manifest_of
+from support.site import run
 
 CHANGES = "/mnt/changes"
-DEADLINE = 1800
 LONGEST_TEXT = 100_000
 # Logs, caches, and the books of the two tools and of dpkg. The probes look into the servers' own data.
 IGNORED = re.compile(r"/(mnt/changes|tmp|run|var/(tmp|log|cache|backups|spool/postfix)|opt/puppetlabs|etc/puppet"
@@ -62,22 +58,12 @@ def apply(program, modulepath, name):
     return {"status": done.returncode, "log": re.sub(r"\033\[[\d;]*m", "", done.stdout)}
 
 
-def boot(host, modulepath, archive, agent=None):
-    """Prepares the host, and starts this program again under systemd."""
+def prepare(host, _modulepath, archive, agent=None):
     require_throwaway_host()
-    run(ROOT / "tests/support/local-archive", archive, timeout=DEADLINE)
-    # The index of manuals takes longer to build than most packages to install.
-    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
     if agent:
         # Not through dpkg, since apt would not work beside the modules' packages that depend on Puppet.
         run("sh", "-c", "rm -r /usr/bin/puppet /usr/bin/facter /usr/lib/ruby/vendor_ruby/puppet*")
-    units = os.environ["UNITS"] = tempfile.mkdtemp()
-    run("sh", "-c", HOSTS[host].get("setup", ""), timeout=DEADLINE)
-    # with-systemd removes the machine's units, and apt does not bring back those of a package that is installed.
-    files = run("dpkg-query", "--listfiles", *HOSTS[host]["packages"], status=None).stdout
-    for unit in re.findall(r"^(?:/usr)?/lib/systemd/system/[^/]+\.(?:service|timer)$", files, re.MULTILINE):
-        shutil.copy(unit, units, follow_symlinks=False)
-    os.execv(WITH_SYSTEMD, [WITH_SYSTEMD, sys.executable, *sys.argv])
+    boot(HOSTS[host], archive)
 
 
 def apply_all(host, modulepath, _archive, agent=None):
@@ -95,5 +81,4 @@ def apply_all(host, modulepath, _archive, agent=None):
 
 
 if __name__ == "__main__":
-    booted = b"container=throwaway" in Path("/proc/1/environ").read_bytes().split(b"\0")
-    (apply_all if booted else boot)(*sys.argv[1:])
+    (apply_all if is_booted() else prepare)(*sys.argv[1:])

@@ -22,7 +22,7 @@ from support.starlingx import API_SERVER_CLASS, COMMITS, Run, Tree
 
 BEFORE_THE_FIX = "5b8c2c1c386f07e21bd38fab84143938b302efef"
 ONE_RUN = Path(__file__).with_name("starlingx_one_run.py")
-EXPLANATIONS = ROOT / "tests/conformance/starlingx/run-differences.json"
+EXPLANATIONS = json.loads((ROOT / "tests/conformance/starlingx/run-differences.json").read_text())
 LINES_SHOWN = 12
 # Other runs may fail under both tools, for want of a cluster. Debian 12 is no flavour, and cannot boot as one.
 MUST_SUCCEED = [API_SERVER_CLASS, *["aio", "worker", "storage", "ansible_bootstrap"] * (starlingx.DEBIAN != 12)]
@@ -47,8 +47,7 @@ def apply(tree, name, *agent):
     return subprocess.run([*command, *agent], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
 
 
-def read_run(path):
-    run = json.loads(path.read_text())
+def with_failures(run):
     # Puppet logs a failed prefetch once, and only warns for each resource that it fails.
     log = re.sub(r"Warning(: .*: Skipping because provider prefetch failed)", r"Error\1", run["log"])
     return run | {"compiled": "Applied catalog" in log, "failed": sorted(set(FAILURE.findall(log))),
@@ -97,6 +96,11 @@ def differences(puppet, agent):
     return found
 
 
+def reason(difference):
+    """None if the difference is not a known one."""
+    return next((text for pattern, text in EXPLANATIONS.items() if re.search(pattern, difference)), None)
+
+
 def dressing_digest():
     """Of all that a kept result of Puppet's depends on, but the commit."""
     sources = [ONE_RUN, Path(controller.__file__), Path(starlingx.__file__), *controller.STAND_INS.iterdir(),
@@ -108,7 +112,6 @@ def dressing_digest():
 class Comparison:
     def __init__(self, agent, results):
         self.agent, self.results = agent, results
-        self.explanations = json.loads(EXPLANATIONS.read_text())
         self.dressing = dressing_digest()
 
     def runs(self, tree, name):
@@ -118,14 +121,13 @@ class Comparison:
         if not reference.exists():
             reference.write_bytes(apply(tree, name))
         ours.write_bytes(apply(tree, name, self.agent))
-        return read_run(reference), read_run(ours)
+        return [with_failures(json.loads(path.read_text())) for path in (reference, ours)]
 
     def judge(self, tree, name):
         """A word for the class, and the lines that go below it."""
         puppet, agent = self.runs(tree, name)
         found = differences(puppet, agent)
-        reasons = {next((reason for pattern, reason in self.explanations.items() if re.search(pattern, line)), None)
-                   for line in found}
+        reasons = set(map(reason, found))
         if None in reasons:
             return "DIFFERS", found[:LINES_SHOWN]
         if name in MUST_SUCCEED and agent["verdict"] != "[DONE]":
