@@ -41,6 +41,7 @@ static Member *member(const Preparation *preparation, const Resource *resource)
 static int judge(Preparation *preparation, const Resource *resource, int result)
 {
     Run *run = preparation->run;
+    arena_safe_point(run);
     if (result >= 0)
         return 0;
     member(preparation, resource)->faulty = true;

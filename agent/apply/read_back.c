@@ -67,6 +67,7 @@ int read_back_at_once(Run *run, StepWatch *watch)
 
 static void look_last(Run *run, StepWatch *watch)
 {
+    arena_safe_point(run);
     SPAN_OF_STEP(watch->step->resource, "last look");
     if (log_is_live(run))
         log_progress(run, str_format(run, "Checking %s", resource_label(run, watch->step->resource)));

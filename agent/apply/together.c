@@ -9,6 +9,7 @@ static TurnList plan_all(Run *run, const TurnList *turns)
     Members failed = {0};
     FOR_EACH (turn, turns) {
         Step *step = &(*turn)->step;
+        arena_safe_point(run);
         if (chain_follows_any(&failed, step))
             continue;
         if (turn_plan(run, *turn) < 0) {

@@ -89,3 +89,10 @@ void map_set(Run *run, Map *map, Str key, const void *value)
     hash_index_add(run, &map->index, hash, map->count);
     vec_push(run, map, (MapEntry){key, (void *)value});
 }
+
+Str map_address_key(Run *run, const void *address)
+{
+    const void **kept = NEW(run, const void *);
+    *kept = address;
+    return (Str){(const char *)kept, sizeof *kept};
+}

@@ -31,3 +31,5 @@ void *map_get(const Map *map, Str key);
 bool map_has(const Map *map, Str key);
 /* Adds or replaces. The key is not copied. */
 void map_set(Run *run, Map *map, Str key, const void *value);
+/* A key that stands for an address. It keeps what is there, so that nothing else gets that address. */
+Str map_address_key(Run *run, const void *address);

@@ -185,6 +185,7 @@ static int converse(Run *run, RubyHelper *ruby, const RubyRequest *request, Valu
     for (;;) {
         Str bytes;
         Value message;
+        arena_safe_point(run);
         TRY(ruby_process_send(run, &ruby->process, buf_str(&ruby->outgoing), &patience_ms));
         TRY(ruby_process_receive(run, &ruby->process, &patience_ms, &bytes));
         TRY(codec_decode(run, &ruby->sent_types, bytes, &message));

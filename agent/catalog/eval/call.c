@@ -11,6 +11,11 @@
 #include "lang/function_dialects.h"
 #include "lang/object.h"
 
+/* A loop that keeps nothing never runs out of memory. These end it: the first if its rounds are short, and
+ * the second if they are long. */
+#define CALL_COUNT_MAX 50000000
+#define GARBAGE_GIB_MAX 128
+
 /* With neither set, it is written in Ruby. */
 typedef struct Callee {
     const Function *native;
@@ -31,6 +36,12 @@ int call_enter(Run *run, Scope *scope, Frame *frame, bool isolated, Locals *ret_
     if (scope->compiler->call_depth == CALL_DEPTH_MAX)
         return error_set(run, NO_POS, "runaway recursion: calls are nested more than %d deep",
                          CALL_DEPTH_MAX);
+    if (++scope->compiler->call_count > CALL_COUNT_MAX)
+        return error_set(run, NO_POS, "runaway manifest: it makes more than %d calls and rounds of loops",
+                         CALL_COUNT_MAX);
+    if (run->arena.freed / (KIB * MIB) >= GARBAGE_GIB_MAX)
+        return error_set(run, NO_POS, "runaway manifest: it has made and dropped more than %d GiB of values",
+                         GARBAGE_GIB_MAX);
     scope->compiler->call_depth++;
     *ret_saved = scope->locals;
     if (isolated)

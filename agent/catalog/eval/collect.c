@@ -231,6 +231,7 @@ int collect_all(Run *run, Compiler *compiler)
 
     FOR_EACH (item, &compiler->collectors) {
         Collector *collector = *item;
+        arena_safe_point(run);
         int found = collector->type.len > 0 ? find_matching(run, compiler, collector)
                                             : find_awaited(run, compiler, collector);
         if (found < 0) {

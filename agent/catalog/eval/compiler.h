@@ -91,7 +91,7 @@ typedef struct Compiler {
     Scope *top;
     Resource *current; /* Whose body is being evaluated. */
     EppOutput *output;
-    size_t call_depth;
+    size_t call_depth, call_count;
     SourcePos ruby_caller; /* The place of the latest call of Ruby code. */
     Jump jump;
 

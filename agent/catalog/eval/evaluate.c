@@ -377,6 +377,7 @@ int evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
         return 0;
     }
     TRY(run_check_stack(run, node->pos));
+    arena_safe_point(run);
     return evaluate_compound(run, scope, node, ret_value) < 0 ? error_place(run, node->pos) : 0;
 }
 

@@ -56,7 +56,7 @@ static int split(Run *run, const YamlNode *scalar, TextPartList *parts)
 
 int yaml_text_parts(Run *run, Compiler *compiler, const YamlNode *scalar, const TextPartList **ret_parts)
 {
-    Str key = str_format(run, "%p", (const void *)scalar);
+    Str key = map_address_key(run, scalar);
     TextPartList *parts = map_get(&compiler->yaml_texts, key);
     if (!parts) {
         parts = NEW(run, TextPartList);

@@ -81,6 +81,8 @@ static int call_sort(Run *run, const Call *call, Value *ret_value)
         vec_push(run, sorted, *item);
     if (sorted->count > 1)
         qsort_r(sorted->items, sorted->count, sizeof(Value), sort_compare, &sorter);
+    /* While the block runs, the library may have an item only in memory of its own. */
+    ARENA_KEEP(items);
     if (sorter.failed)
         return -1;
     return given.kind == VALUE_STRING ? collection_join(run, sorted, STR(""), ret_value)
