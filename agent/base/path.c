@@ -8,8 +8,12 @@ const char *path_join(Run *run, const char *directory, const char *name)
 {
     if (name[0] == '/' || !directory[0])
         return name;
-    return text_format(run, "%s%s%s", directory, str_ends_with(str_from(directory), STR("/")) ? "" : "/",
-                       name);
+    Str start = str_from(directory), end = str_from(name);
+    char *path = NEW_ARRAY(run, char, start.len + end.len + 2), *at = mempcpy(path, start.ptr, start.len);
+    if (at[-1] != '/')
+        *at++ = '/';
+    memcpy(at, end.ptr, end.len);
+    return path;
 }
 
 Str path_normalize(Run *run, Str path)

@@ -26,6 +26,7 @@ typedef struct Input {
 /* One look at the disk. */
 typedef struct Look {
     Run *run;
+    int from_fd; /* Where a relative path starts. */
     size_t cost, budget;
     bool is_stream; /* What was read from it cannot be read again. */
 } Look;
@@ -47,30 +48,36 @@ static Digest digest_of_failure(int number)
     return number == ENOENT || number == ENOTDIR ? digest_of_absence() : (Digest){{1}};
 }
 
-static Digest look_at_content(Look *look, const char *path)
+static Digest read_content(Look *look, const char *path, struct stat status)
 {
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return digest_of_failure(errno);
     look->is_stream = S_ISFIFO(status.st_mode) || str_starts_with(str_from(path), STR("/dev/"));
     look->cost += S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     if (!S_ISREG(status.st_mode) || look->cost > look->budget)
         return digest_of_failure(0);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(look->from_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     AUTO_RUN Run scratch = {0};
     Digest digest;
     return fd < 0 || content_digest(&scratch, content_of_file(fd), &digest) < 0 ? digest_of_failure(0)
                                                                                 : digest;
 }
 
+static Digest look_at_content(Look *look, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) < 0 ? digest_of_failure(errno) : read_content(look, path, status);
+}
+
 static Digest look_at_source(Look *look, const char *path)
 {
     char target[PATH_MAX];
-    ssize_t size = readlink(path, target, sizeof target);
     struct stat status;
+    if (fstatat(look->from_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return digest_of_failure(errno);
+    bool is_link = S_ISLNK(status.st_mode);
+    ssize_t size = is_link ? readlinkat(look->from_fd, path, target, sizeof target) : -1;
     Buf seen = {.run = look->run};
     buf_add(&seen, (Str){target, (size_t)MAX_OF(size, 0)});
-    if (stat(path, &status) < 0)
+    if (is_link && fstatat(look->from_fd, path, &status, 0) < 0)
         return size < 0 ? digest_of_failure(errno) : digest_of_text(buf_str(&seen));
 
     buf_printf(&seen, "%c%o ", 0, status.st_mode);
@@ -78,7 +85,7 @@ static Digest look_at_source(Look *look, const char *path)
         buf_printf(&seen, "%lld %llu %lld.%ld", (long long)status.st_size, (unsigned long long)status.st_ino,
                    (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
     } else if (S_ISREG(status.st_mode)) {
-        Digest content = look_at_content(look, path);
+        Digest content = read_content(look, path, status);
         buf_add(&seen, digest_bytes(&content));
     }
     return digest_of_text(buf_str(&seen));
@@ -87,7 +94,7 @@ static Digest look_at_source(Look *look, const char *path)
 static void add_names(Look *look, const char *path, bool with_all_below, Buf *seen)
 {
     StrList names = {0};
-    if (io_list_directory(look->run, AT_FDCWD, path, &names) < 0)
+    if (io_list_directory(look->run, look->from_fd, path, &names) < 0)
         buf_add(seen, error_message(look->run, error_take(look->run)));
     FOR_EACH (name, &names) {
         buf_printf(seen, "%s%c", name->ptr, 0);
@@ -132,7 +139,7 @@ static Input *add_input(Run *run, InputKind kind, const char *path)
     Input input = {.kind = kind, .path = path};
     if (kind != INPUT_LINKS)
         input.path = inputs_site_path(run, path, &input.below);
-    Str key = str_format(run, "%c%s", kind, input.path);
+    Str key = str_concat(run, (Str){&(char){(char)kind}, 1}, str_from(input.path));
     if (map_has(&run->inputs->noted, key))
         return NULL;
     Input *added = NEW(run, Input);
@@ -154,13 +161,19 @@ void inputs_note_answer(Run *run, const char *label, Str text)
     inputs_note_text(run, text_format(run, "/(%s)", label), &text);
 }
 
-void inputs_note(Run *run, InputKind kind, const char *path)
+void inputs_note_at(Run *run, InputKind kind, const char *path, int directory_fd, const char *name)
 {
     Input *input = add_input(run, kind, path);
     if (input) {
         AUTO_RUN Run scratch = {0};
-        input->digest = look_at(&(Look){.run = &scratch, .budget = INPUTS_CHECK_SIZE_MAX}, kind, path);
+        Look look = {.run = &scratch, .from_fd = directory_fd, .budget = INPUTS_CHECK_SIZE_MAX};
+        input->digest = look_at(&look, kind, name);
     }
+}
+
+void inputs_note(Run *run, InputKind kind, const char *path)
+{
+    inputs_note_at(run, kind, path, AT_FDCWD, path);
 }
 
 bool inputs_exists(Run *run, const char *path)
@@ -231,7 +244,7 @@ NotedInputs inputs_list(Run *run)
 InputChanges inputs_check(Run *run, Str packed, size_t *budget)
 {
     AUTO_RUN Run scratch = {0};
-    Look look = {.run = &scratch, .budget = *budget};
+    Look look = {.run = &scratch, .from_fd = AT_FDCWD, .budget = *budget};
     InputChanges changes = {0};
     while (packed.len && !changes.too_large) {
         Str key, rest;

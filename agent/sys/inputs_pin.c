@@ -40,7 +40,9 @@ static const char *follow(Run *run, const char *folder, const char *path, int *l
 const char *inputs_site_path(Run *run, const char *path, Str *ret_below)
 {
     Str absolute = str_from(path_join(run, run->inputs->directory, path));
-    for (Str above = absolute; above.len > 1; above = path_parent(above)) {
+    /* A deep path is cut to a length that no root has, which spares a look-up for each of its folders. */
+    Str start = str_slice(absolute, 0, run->inputs->longest_root + 2);
+    for (Str above = start; above.len > 1; above = path_parent(above)) {
         const char *root = map_get(&run->inputs->roots, above);
         if (root) {
             *ret_below = str_skip(absolute, above.len);
@@ -62,6 +64,7 @@ static void add_root(Run *run, const char *path, const char *folder)
     const char *first = map_get(&run->inputs->roots, str_from(folder));
     if (!first) {
         map_set(run, &run->inputs->roots, str_from(folder), name);
+        run->inputs->longest_root = MAX_OF(run->inputs->longest_root, strlen(folder));
     } else if (strcmp(first, name) != 0 && strcmp(path, folder) != 0) {
         /* One name stands for both only while they lead to one place. */
         inputs_note(run, INPUT_LINKS, first);

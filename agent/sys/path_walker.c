@@ -1,3 +1,16 @@
+/* How paths are walked.
+ *
+ * A walk enters one directory after the other, and keeps each open for later walks. It reads a link itself,
+ * and judges who could have planted it.
+ *
+ * A deep path would need a descriptor and several system calls for each component. So a walk leaps over a
+ * long stretch, in one call that fails at any link. If it does fail, the walk tries half of the stretch, and
+ * so closes in on the component that needs a look.
+ *
+ * A leap does not see the staged changes that it passes, and need not. Where a directory is staged to be
+ * made, or a link or a file to be replaced, the kernel cannot pass. Where a directory is staged to go, so are
+ * all below it, and a leap does not end in one that has a staged change. The owner and mode of a directory
+ * count only for its own entries. */
 #include "sys/path_walker.h"
 
 #include "base/io.h"
@@ -8,10 +21,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The kernel's own limit. */
 #define LINKS_MAX 40
+/* Fewer components than this are entered one by one. */
+#define LEAP_MIN 12
 
 typedef enum Progress { WALK_ON, WALK_DONE, WALK_BLOCKED } Progress;
 
@@ -22,6 +39,7 @@ typedef struct Walk {
     Directory *at;
     Str rest;
     unsigned links;
+    size_t leap_max;     /* In bytes. */
     const char *planted; /* A link on the way that `planter` could have made; or NULL. */
     uid_t planter;
     Place place;
@@ -38,22 +56,27 @@ bool directory_is_shared(const Directory *directory)
     return !is_trusted(directory->status.st_uid) || (directory->status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const char *name, int fd,
-                      Directory **ret_directory)
+typedef struct Identity {
+    uint64_t device, inode;
+} Identity;
+
+/* A key that lasts to the end of the block. */
+#define IDENTITY_OF(status)                                                                                  \
+    ((Str){(const char *)&(Identity){(status).st_dev, (status).st_ino}, sizeof(Identity)})
+
+static int add_directory(Run *run, PathWalker *walker, const char *path, int fd, Directory **ret_directory)
 {
     Directory *directory = NEW(run, Directory);
-    *directory = (Directory){.fd = fd, .sync_fd = -1, .parent = parent ? parent : directory};
-    directory->path = parent ? path_join(run, parent->path, name) : name;
+    *directory = (Directory){.fd = fd, .sync_fd = -1, .path = path};
     if (fstat(fd, &directory->status) < 0) {
         fd_close(&fd);
         return error_errno(run, errno, "cannot examine '%s'", directory->path);
     }
     vec_push(run, &walker->open, directory);
-    if (parent)
-        map_set(run, &parent->children, str_from(name), directory);
+    map_set(run, &walker->by_path, str_from(path), directory);
+    walker->highest_fd = MAX_OF(walker->highest_fd, fd);
 
-    uint64_t identity[] = {directory->status.st_dev, directory->status.st_ino};
-    Str key = {(const char *)identity, sizeof identity};
+    Str key = IDENTITY_OF(directory->status);
     directory->staged = map_get(&walker->staged_by_inode, key);
     if (!directory->staged) {
         directory->staged = NEW(run, Map);
@@ -63,6 +86,22 @@ int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const cha
     return 0;
 }
 
+int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const char *name, int fd,
+                      Directory **ret_directory)
+{
+    TRY(add_directory(run, walker, path_join(run, parent->path, name), fd, ret_directory));
+    (*ret_directory)->parent = parent;
+    map_set(run, &parent->children, str_from(name), *ret_directory);
+    return 0;
+}
+
+void path_walker_note_staged(Run *run, PathWalker *walker, const Place *place, Staged *staged)
+{
+    map_set(run, place->directory->staged, str_from(place->name), staged);
+    if (place->state.kind == FILE_DIRECTORY)
+        map_set(run, &walker->changing, str_copy(run, IDENTITY_OF(place->status)), staged);
+}
+
 void path_walker_forget(PathWalker *walker)
 {
     FOR_EACH (directory, &walker->open) {
@@ -70,7 +109,8 @@ void path_walker_forget(PathWalker *walker)
         fd_close(&(*directory)->sync_fd);
     }
     walker->open.count = 0;
-    walker->staged_by_inode = (Map){0};
+    walker->by_path = walker->staged_by_inode = walker->changing = (Map){0};
+    walker->highest_fd = 0;
 }
 
 static FileKind kind_of(mode_t mode)
@@ -167,6 +207,7 @@ static int follow_link(Run *run, Walk *walk)
     if (link->target[0] == '/')
         walk->at = walk->walker->open.items[0];
     walk->rest = str_format(run, "%s/%.*s", link->target, STR_ARG(walk->rest));
+    walk->leap_max = PATH_MAX - 1;
     return WALK_ON;
 }
 
@@ -194,12 +235,100 @@ static int walk_into(Run *run, Walk *walk)
     return WALK_ON;
 }
 
+static int open_refusing_links(int from_fd, const char *path, int flags)
+{
+    struct open_how how = {.flags = (uint64_t)flags | O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    return (int)syscall(__NR_openat2, from_fd, path, &how, sizeof how);
+}
+
+bool path_surely_has_no_link(Run *run, Str path)
+{
+    AUTO_CLOSE int fd = open_refusing_links(AT_FDCWD, str_c(run, path), 0);
+    return fd >= 0 || errno == ENOENT;
+}
+
+/* Opens the directory at a relative path that has no link in it. Fails as a system call does. */
+static int open_without_links(int from_fd, Str path)
+{
+    char text[PATH_MAX];
+    *(char *)mempcpy(text, path.ptr, path.len) = '\0';
+    int fd = open_refusing_links(from_fd, text, O_DIRECTORY);
+    /* An old kernel lacks the call, and a container's filter may refuse it. */
+    if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
+        return fd;
+    for (char *rest = text; rest && from_fd >= 0; from_fd = fd) {
+        AUTO_CLOSE int left_fd = fd;
+        fd = openat(from_fd, strsep(&rest, "/"), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    }
+    return fd;
+}
+
+/* The start of what is left that a leap may take: plain names, and not the last. Empty if those are few. */
+static Str find_stretch(const Walk *walk)
+{
+    Str stretch = str_slice(walk->rest, 0, MIN_OF(walk->leap_max, walk->rest.len - 1));
+    size_t slashes = 0;
+    for (size_t i = 0; i < stretch.len && slashes < LEAP_MIN; i++)
+        slashes += stretch.ptr[i] == '/';
+    if (slashes < LEAP_MIN || str_starts_with(stretch, STR("../")))
+        return (Str){0};
+    stretch = str_slice(stretch, 0, str_find(stretch, STR("//")));
+    if (memchr(stretch.ptr, '.', stretch.len)) {
+        stretch = str_slice(stretch, 0, str_find(stretch, STR("/./")));
+        stretch = str_slice(stretch, 0, str_find(stretch, STR("/../")));
+    }
+    size_t slash = str_find_last(stretch, STR("/"));
+    return slash == STR_NOT_FOUND ? (Str){0} : str_slice(stretch, 0, slash);
+}
+
+static int leap(Run *run, Walk *walk, Str stretch)
+{
+    PathWalker *walker = walk->walker;
+    /* From the root, the walk's own text is the path, and a known directory needs no copy of it. */
+    bool is_whole = walk->at->parent == walk->at && stretch.ptr == walk->path + 1;
+    Str path = is_whole ? (Str){walk->path, stretch.len + 1}
+                        : str_from(path_join(run, walk->at->path, str_c(run, stretch)));
+    Directory *directory = map_get(&walker->by_path, path);
+    if (!directory) {
+        /* A tree is gone through from each directory to those in it. */
+        const Directory *above = map_get(&walker->by_path, path_parent(path));
+        if (above && map_has(above->staged, path_name(path)))
+            return WALK_BLOCKED;
+        int fd = open_without_links((above ?: walk->at)->fd, above ? path_name(path) : stretch);
+        if (fd < 0) {
+            walk->leap_max = stretch.len / 2;
+            return WALK_ON;
+        }
+        TRY(add_directory(run, walker, str_c(run, path), fd, &directory));
+    }
+    if (map_has(&walker->changing, IDENTITY_OF(directory->status)))
+        return WALK_BLOCKED;
+    walk->at = directory;
+    walk->rest = str_skip(walk->rest, stretch.len);
+    return WALK_ON;
+}
+
+/* A leap leaves no way back, so the walk starts again at the root, on a path that has no links. */
+static int walk_again(Run *run, Walk *walk, Str start)
+{
+    walk->rest = str_format(run, "%.*s/%.*s", STR_ARG(start), STR_ARG(walk->rest));
+    walk->at = walk->walker->open.items[0];
+    walk->leap_max = PATH_MAX - 1;
+    return WALK_ON;
+}
+
 static int walk_component(Run *run, Walk *walk)
 {
-    Str name;
-    str_cut(skip_filler(walk->rest), STR("/"), &name, &walk->rest);
+    walk->rest = skip_filler(walk->rest);
+    Str name, stretch = find_stretch(walk);
+    if (stretch.len > 0)
+        return leap(run, walk, stretch);
+    str_cut(walk->rest, STR("/"), &name, &walk->rest);
     walk->rest = skip_filler(walk->rest);
     bool last = walk->rest.len == 0;
+    if (!walk->at->parent && (name.len == 0 || str_is(name, "..")))
+        return walk_again(run, walk,
+                          name.len ? path_parent(str_from(walk->at->path)) : str_from(walk->at->path));
     if (str_is(name, "..")) {
         walk->at = walk->at->parent;
         return WALK_ON;
@@ -234,7 +363,8 @@ static bool is_planters_own(const Walk *walk)
 
 int path_walker_find(Run *run, PathWalker *walker, const char *path, unsigned flags, Place *ret_place)
 {
-    Walk walk = {.walker = walker, .path = path, .flags = flags, .rest = str_from(path)};
+    Walk walk = {
+        .walker = walker, .path = path, .flags = flags, .rest = str_from(path), .leap_max = PATH_MAX - 1};
     if (!path_is_absolute(walk.rest))
         return error_set(run, NO_POS, "'%s' is not an absolute path", path);
     if (walker->open.count > 0) {
@@ -243,7 +373,8 @@ int path_walker_find(Run *run, PathWalker *walker, const char *path, unsigned fl
         int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0)
             return error_errno(run, errno, "cannot enter '/'");
-        TRY(path_walker_adopt(run, walker, NULL, "/", fd, &walk.at));
+        TRY(add_directory(run, walker, "/", fd, &walk.at));
+        walk.at->parent = walk.at;
     }
 
     int progress = WALK_ON;

@@ -13,7 +13,7 @@ typedef struct Directory {
     int sync_fd; /* Open for reading once something is staged in it; else -1. */
     const char *path;
     struct stat status;
-    struct Directory *parent; /* The root is its own. */
+    struct Directory *parent; /* The root is its own. NULL for one that was reached by a leap. */
     Map children;             /* Those that were entered, and those that are staged to be made. */
     Map *staged;              /* From names to Staged. A directory that is mounted twice has one. */
     Staged *creation;         /* If it still has a temporary name. */
@@ -22,7 +22,10 @@ typedef struct Directory {
 /* Zeroed is ready. It keeps the directories that it entered open. */
 typedef struct PathWalker {
     VEC(Directory *) open; /* The root first. */
+    Map by_path;
     Map staged_by_inode;
+    Map changing;   /* The directories that have a staged change themselves, by inode. */
+    int highest_fd; /* Of all that were opened for it, or for what is staged in it. */
 } PathWalker;
 
 /* Where a path leads. Valid until path_walker_forget. */
@@ -39,7 +42,12 @@ int path_walker_find(Run *run, PathWalker *walker, const char *path, unsigned fl
 /* Takes over `fd`, which is open on the directory that `name` in `parent` is or will be. */
 int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const char *name, int fd,
                       Directory **ret_directory);
+/* From now on the change is in the way of each path that leads to its place or through it. */
+void path_walker_note_staged(Run *run, PathWalker *walker, const Place *place, Staged *staged);
 void path_walker_forget(PathWalker *walker);
+
+/* Whether one look shows that no link is in as much of an absolute path as exists. */
+bool path_surely_has_no_link(Run *run, Str path);
 
 /* What is at the place now. */
 int place_look_again(Run *run, const Place *place, Place *ret_place);

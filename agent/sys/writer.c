@@ -111,7 +111,9 @@ int writer_stage(Run *run, Writer *writer, Staged *staged)
     assert(!map_has(staged->place.directory->staged, str_from(staged->place.name)));
     TRY(open_for_sync(run, staged->place.directory));
     vec_push(run, &writer->staged, staged);
-    map_set(run, staged->place.directory->staged, str_from(staged->place.name), staged);
+    path_walker_note_staged(run, &writer->walker, &staged->place, staged);
+    int highest_fd = MAX_OF(staged->fd, staged->place.directory->sync_fd);
+    writer->walker.highest_fd = MAX_OF(writer->walker.highest_fd, highest_fd);
     writer->staged_size += staged->change.replaces ? staged->change.after.size : 0;
     if (!defines_accounts(staged->change.after.path))
         return 0;

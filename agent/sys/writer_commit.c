@@ -298,7 +298,7 @@ static void settle_edits(Run *run, Writer *writer)
 
 static void land_in_order(Run *run, Writer *writer)
 {
-    size_t unsettled = 0;
+    int unsettled = 0;
     FOR_EACH (item, &writer->staged) {
         Staged *staged = *item;
         if (!is_live(run, staged))
@@ -310,8 +310,11 @@ static void land_in_order(Run *run, Writer *writer)
         staged->part->result.touched |= staged->landed;
         if (staged->landed && writer->observer.landed)
             writer->observer.landed(run, writer->observer.context, &staged->change);
-        if (edit_is_unsettled(staged) && ++unsettled % UNSETTLED_EDITS_MAX == 0)
+        if (edit_is_unsettled(staged) && (++unsettled == UNSETTLED_EDITS_MAX ||
+                                          writer_runs_short(writer, writer->walker.highest_fd + unsettled))) {
             settle_edits(run, writer);
+            unsettled = 0;
+        }
     }
     settle_edits(run, writer);
 }

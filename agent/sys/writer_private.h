@@ -35,13 +35,16 @@ struct Writer {
     bool littered; /* A temporary file could not be removed. */
     VEC(Staged *) staged;
     uint64_t staged_size;
-    BatchPart *selected; /* NULL outside a batch, where all changes are one part: */
+    uint64_t descriptors_max; /* The process's limit; 0 until it is asked for. */
+    BatchPart *selected;      /* NULL outside a batch, where all changes are one part: */
     BatchPart unbatched;
     WriterObserver observer;
     const char *why_only_removals; /* Or NULL. */
     bool journals_removals_in_full;
 };
 
+/* Whether a descriptor with this number leaves so few that the writer should give up those that it holds. */
+bool writer_runs_short(Writer *writer, int fd);
 /* Resolves the path, committing first if a staged change is in the way or too much is staged. */
 int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place);
 /* Finds the place of a change that leaves a file of this kind there. It is not staged yet. */

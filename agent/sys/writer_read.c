@@ -1,14 +1,20 @@
 /* Reading through the writer, which sees to it that staged changes cannot be told from landed ones. */
 #include "base/io.h"
+#include "sys/inputs_private.h"
+#include "sys/writer_inputs.h"
 #include "sys/writer_private.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 
 /* Bounds on one commit: descriptors, and disk space that is taken twice. */
 #define OPEN_DIRECTORIES_MAX 192
 #define STAGED_COUNT_MAX 2048
 #define STAGED_SIZE_MAX (64 * MIB)
+/* Left for the next step, for a commit and for those that the agent was started with. A quarter of the limit
+ * is left if that is more. */
+#define SPARE_DESCRIPTORS 48
 /* How often a file that is being read may be replaced by another program. */
 #define OPEN_TRIES_MAX 5
 
@@ -24,10 +30,20 @@ bool file_is_unwritten(const FileState *earlier, const FileState *later)
            earlier->modified == later->modified && earlier->modified_ns == later->modified_ns;
 }
 
+/* The kernel gives out the lowest free number, so a descriptor's number tells how many are taken. */
+bool writer_runs_short(Writer *writer, int fd)
+{
+    struct rlimit limit;
+    if (writer->descriptors_max == 0)
+        writer->descriptors_max = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+    return (uint64_t)fd + MAX_OF(SPARE_DESCRIPTORS, writer->descriptors_max / 4) >= writer->descriptors_max;
+}
+
 int writer_find(Run *run, Writer *writer, const char *path, unsigned flags, Place *ret_place)
 {
     if (writer->walker.open.count >= OPEN_DIRECTORIES_MAX || writer->staged.count >= STAGED_COUNT_MAX ||
-        writer->staged_size >= STAGED_SIZE_MAX)
+        writer->staged_size >= STAGED_SIZE_MAX ||
+        (writer->walker.open.count > 0 && writer_runs_short(writer, writer->walker.highest_fd)))
         TRY(writer_commit(run, writer));
     for (;;) {
         int found = path_walker_find(run, &writer->walker, path, flags, ret_place);
@@ -65,6 +81,20 @@ int writer_open(Run *run, Writer *writer, const char *path, unsigned flags, File
             return -1;
         error_take(run);
     }
+}
+
+int writer_note_input(Run *run, Writer *writer, InputKind kind, const char *path)
+{
+    Place place = {0};
+    /* The kernel would follow anyone's links too. */
+    if (writer && run->inputs)
+        TRY(writer_find(run, writer, path, PATH_TRUST_LINKS, &place));
+    /* A path that ends in a slash or a dot follows a link that the bare name would not. */
+    if (place.directory && str_is(str_from(strrchr(path, '/') + 1), place.name))
+        inputs_note_at(run, kind, path, place.directory->fd, place.name);
+    else
+        inputs_note(run, kind, path);
+    return 0;
 }
 
 static bool has_staged_entries(const Writer *writer, const Place *place)

@@ -18,6 +18,7 @@
 #include "base/secrets.h"
 #include "catalog/yaml/search.h"
 #include "sys/diff.h"
+#include "sys/path_walker.h"
 #include "types/generate.h"
 #include "types/params.h"
 
@@ -43,11 +44,12 @@ typedef VEC(Twins *) TwinsList;
 /* Each map but the last leads to HiddenParts. */
 typedef struct Hidings {
     Map files;
-    Map trees;     /* By the directory that they are below. */
-    Map sensitive; /* By resource_key: what a type has added to the resource's own wish. */
-    Map planners;  /* By resource_key: what is hidden of the files that the resource has noted. */
-    Map answers;   /* By path, for large families of twins. Emptied when the table grows. */
-    Map twins;     /* From each of the two paths to a TwinsList. */
+    Map trees;      /* By the directory that they are below. */
+    Map sensitive;  /* By resource_key: what a type has added to the resource's own wish. */
+    Map planners;   /* By resource_key: what is hidden of the files that the resource has noted. */
+    Map answers;    /* By path, for large families of twins. Emptied when the table grows. */
+    Map twins;      /* From each of the two paths to a TwinsList. */
+    size_t longest; /* Of the paths in `trees` and `twins`. */
     size_t resources_read;
     size_t resources_paired;
 } Hidings;
@@ -106,6 +108,8 @@ static void add_parts(Run *run, Map *map, Str key, unsigned parts)
 /* With the links resolved in as much of it as exists. */
 static Str resolved(Run *run, Str path)
 {
+    if (path_is_absolute(path) && path_surely_has_no_link(run, path))
+        return path_normalize(run, path);
     Str existing = path;
     while (existing.len > 1 && !io_exists(str_c(run, existing)))
         existing = path_parent(existing);
@@ -120,8 +124,16 @@ static void hide(Run *run, Hidings *hidings, Map *map, const char *path, unsigne
     Str plain = path_normalize(run, str_from(path)), real = resolved(run, plain);
     if (parts & ~(parts_at(map, plain) & parts_at(map, real)))
         hidings->answers = (Map){0};
+    if (map == &hidings->trees)
+        hidings->longest = MAX_OF(hidings->longest, MAX_OF(plain.len, real.len));
     add_parts(run, map, plain, parts);
     add_parts(run, map, real, parts);
+}
+
+/* A deep path is cut to a length that the table does not have, to spare a look-up for each of its folders. */
+static Str within_reach(const Hidings *hidings, Str path)
+{
+    return str_slice(path, 0, hidings->longest + 2);
 }
 
 static unsigned look_up(Run *run, const Hidings *hidings, Str path)
@@ -129,6 +141,7 @@ static unsigned look_up(Run *run, const Hidings *hidings, Str path)
     unsigned parts = parts_at(&hidings->files, path);
     if (str_starts_with(path, STR("/etc/")) && fnmatch(PASSWORD_FILES, str_c(run, path), FNM_EXTMATCH) == 0)
         parts |= HIDDEN_DIFF;
+    path = within_reach(hidings, path);
     while (hidings->trees.count > 0 && path.len > 1) {
         path = path_parent(path);
         parts |= parts_at(&hidings->trees, path);
@@ -147,6 +160,7 @@ static void add_twins(Run *run, Hidings *hidings, Str one, Str other)
     hidings->answers = (Map){0};
     Twins *twins = NEW(run, Twins);
     *twins = (Twins){.paths = {one, other}};
+    hidings->longest = MAX_OF(hidings->longest, MAX_OF(one.len, other.len));
     for (size_t i = 0; i < COUNT_OF(twins->paths); i++) {
         if (!map_has(&hidings->twins, twins->paths[i]))
             map_set(run, &hidings->twins, twins->paths[i], NEW(run, TwinsList));
@@ -213,7 +227,7 @@ static unsigned look_up_twins(Run *run, const Hidings *hidings, Str path, Map *s
         return 0;
     map_set(run, seen, path, NULL);
     unsigned parts = look_up(run, hidings, path) & HIDDEN_CONTENT;
-    for (Str above = path; above.len > 1; above = path_parent(above)) {
+    for (Str above = within_reach(hidings, path); above.len > 1; above = path_parent(above)) {
         const TwinsList *list = map_get(&hidings->twins, above);
         for (size_t i = 0; list && i < list->count && parts != HIDDEN_CONTENT; i++) {
             Twins *twins = list->items[i];

@@ -5,9 +5,9 @@
 #include "catalog/yaml/search.h"
 #include "lang/modules.h"
 #include "sys/diff.h"
-#include "sys/inputs.h"
 #include "sys/trust.h"
 #include "sys/url.h"
+#include "sys/writer_inputs.h"
 #include "types/file/file.h"
 #include "types/params.h"
 #include "types/preview.h"
@@ -66,7 +66,7 @@ int file_inspect_source(Run *run, Host *host, FileSource *source)
 {
     TRY(writer_inspect(run, host->writer, source->path, source->flags, &source->state));
     bool of_module = source->flags & PATH_TRUST_LINKS;
-    inputs_note(run, of_module ? INPUT_MODULE_SOURCE : INPUT_SOURCE, source->path);
+    TRY(writer_note_input(run, host->writer, of_module ? INPUT_MODULE_SOURCE : INPUT_SOURCE, source->path));
     if (!of_module)
         return 0;
     /* Of a link that is copied as a link, only the folder decides what is written. */

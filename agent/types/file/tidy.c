@@ -55,6 +55,7 @@ typedef struct Survey {
     const Resource *resource;
     int64_t depth_max, age, size; /* -1 for an age or size that is not set. */
     int64_t files;
+    Writer *reader; /* While it chooses. */
     StrList patterns;
     ChoiceList chosen;  /* A directory comes after what is in it. */
     const Error *error; /* It fails the step, and not the whole run. */
@@ -122,9 +123,9 @@ static int survey_path(Run *run, Survey *survey, const char *path, int64_t depth
     FileState state;
     StrList names = {0};
     TRY(run_check_stack(run, NO_POS));
-    TRY(writer_inspect(run, NULL, path, 0, &state));
+    TRY(writer_inspect(run, survey->reader, path, 0, &state));
     if (state.kind == FILE_DIRECTORY && depth < survey->depth_max)
-        TRY(writer_list(run, NULL, path, 0, &names));
+        TRY(writer_list(run, survey->reader, path, 0, &names));
     int64_t files_max = param_integer(survey->resource, "max_files", 0);
     survey->files += (int64_t)names.count;
     if (files_max > 0 && survey->files > files_max)
@@ -146,8 +147,10 @@ static int tidy_generate(Run *run, Host *host, Resource *resource)
 {
     Survey *survey = NEW(run, Survey);
     TRY(read_criteria(run, resource, survey));
+    survey->reader = writer_new(run, NULL);
     if (survey_path(run, survey, str_c(run, path_normalize(run, param_str(run, resource, "path"))), 0) < 0)
         survey->error = error_take(run);
+    writer_close(survey->reader);
     map_set(run, host_table(run, host, SURVEY_BY_TITLE), resource->title, survey);
     return 0;
 }

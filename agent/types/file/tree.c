@@ -1,6 +1,6 @@
 /* `recurse`: what is below a directory, from the directory itself and from its sources. */
 #include "base/path.h"
-#include "sys/inputs.h"
+#include "sys/writer_inputs.h"
 #include "types/file/file.h"
 #include "types/generate.h"
 #include "types/params.h"
@@ -15,11 +15,11 @@ typedef struct Tree {
     bool purge;
     bool links; /* The sources' files are linked to, and not copied. */
     int64_t depth_max, files_max, files;
+    Map entered, entered_sources; /* The real paths of the levels that are being planned. */
 } Tree;
 
 /* A directory that is being planned. */
 typedef struct Level {
-    const struct Level *above;
     const Action *directory;
     FileSourceList sources;
     int64_t depth;
@@ -75,14 +75,21 @@ static int find_in_sources(Run *run, const Tree *tree, const Level *level, const
     return 0;
 }
 
-/* Following links, a directory can be inside itself. */
-static int refuse_loop(Run *run, const Level *level)
+static void mark_entered(Run *run, Tree *tree, const Level *level, bool is_entered)
 {
-    for (const Level *above = level->above; above; above = above->above)
-        if (str_is(str_from(level->directory->found.path), above->directory->found.path) ||
-            (level->sources.count > 0 &&
-             str_is(str_from(level->sources.items[0].state.path), above->sources.items[0].state.path)))
-            return error_set(run, NO_POS, "links lead in a circle at '%s'", level->directory->wish.path);
+    map_set(run, &tree->entered, str_from(level->directory->found.path), is_entered ? tree : NULL);
+    if (level->sources.count > 0)
+        map_set(run, &tree->entered_sources, str_from(level->sources.items[0].state.path),
+                is_entered ? tree : NULL);
+}
+
+/* Following links, a directory can be inside itself. */
+static int refuse_loop(Run *run, const Tree *tree, const Level *level)
+{
+    if (map_get(&tree->entered, str_from(level->directory->found.path)) ||
+        (level->sources.count > 0 &&
+         map_get(&tree->entered_sources, str_from(level->sources.items[0].state.path))))
+        return error_set(run, NO_POS, "links lead in a circle at '%s'", level->directory->wish.path);
     return 0;
 }
 
@@ -101,7 +108,7 @@ static int plan_entry(Run *run, Tree *tree, const Level *level, const char *name
                          (long long)tree->files_max);
 
     Action action;
-    Level below = {.above = level, .directory = &action, .depth = level->depth + 1};
+    Level below = {.directory = &action, .depth = level->depth + 1};
     TRY(find_in_sources(run, tree, level, name, &below.sources));
     const FileSource *source = below.sources.items;
     if (source && tree->links) {
@@ -123,7 +130,8 @@ static int plan_level(Run *run, Tree *tree, const Level *level)
     if (level->depth >= tree->depth_max)
         return 0;
     TRY(run_check_stack(run, NO_POS));
-    TRY(refuse_loop(run, level));
+    TRY(refuse_loop(run, tree, level));
+    mark_entered(run, tree, level, true);
 
     StrList names = {0};
     if (tree->local && directory->deed != DEED_DIRECTORY)
@@ -132,12 +140,13 @@ static int plan_level(Run *run, Tree *tree, const Level *level)
         if (source->state.kind != FILE_DIRECTORY)
             continue;
         TRY(add_names(run, tree, source->path, source->flags, &names));
-        inputs_note(run, INPUT_NAMES, source->path);
+        TRY(writer_note_input(run, tree->host->writer, INPUT_NAMES, source->path));
     }
     str_list_sort(&names);
     FOR_EACH (name, &names)
         if (name == names.items || !str_equal(name[-1], *name))
             TRY(plan_entry(run, tree, level, str_c(run, *name)));
+    mark_entered(run, tree, level, false);
     return 0;
 }
 
