@@ -10,21 +10,36 @@ static const Catalog *catalog_of(const RubyRequest *request)
     return call->step->host->catalog;
 }
 
-/* Gives [reference, whether its type is a module's, attributes, tags, whether it waits for more]. */
+/* [reference, whether its type is a module's, attributes, tags, whether it waits for more] */
+Value module_describe_resource(Run *run, const Resource *resource)
+{
+    Hash *attributes = NEW(run, Hash);
+    FOR_EACH (attribute, &resource->attributes)
+        hash_set(run, attributes, value_string(attribute->name), attribute->value);
+    return TUPLE(run, value_reference(run, resource->type, resource->title),
+                 value_boolean(resource->schema && module_type_is(resource_type(resource))),
+                 value_hash(attributes), ruby_strings(run, &resource->tags), value_boolean(resource->waits));
+}
+
 static int serve_find(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
                       Value *ret_value)
 {
     const Resource *resource =
         catalog_find(run, catalog_of(request), arguments[0].string, arguments[1].string);
-    if (!resource)
-        return 0;
-    Hash *attributes = NEW(run, Hash);
-    FOR_EACH (attribute, &resource->attributes)
-        hash_set(run, attributes, value_string(attribute->name), attribute->value);
-    *ret_value =
-        TUPLE(run, value_reference(run, resource->type, resource->title),
-              value_boolean(resource->schema && module_type_is(resource_type(resource))),
-              value_hash(attributes), ruby_strings(run, &resource->tags), value_boolean(resource->waits));
+    if (resource)
+        *ret_value = module_describe_resource(run, resource);
+    return 0;
+}
+
+/* Gives those of one type's resources. */
+static int serve_titles(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                        Value *ret_value)
+{
+    Array *titles = NEW(run, Array);
+    FOR_EACH (resource, &catalog_of(request)->resources)
+        if (str_equal((*resource)->type, arguments[0].string))
+            vec_push(run, titles, value_string((*resource)->title));
+    *ret_value = value_array(titles);
     return 0;
 }
 
@@ -109,11 +124,8 @@ static int serve_stop_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
 }
 
 const RubyService module_catalog_services[] = {
-    {"catalog_find", "ss", serve_find},
-    {"catalog_since", "i", serve_since},
-    {"catalog_set", "sss*", serve_set},
-    {"is_built_in", "s", serve_is_built_in},
-    {"finish_later", "", serve_finish_later},
-    {"stop_run", "", serve_stop_run},
-    {0},
+    {"catalog_find", "ss", serve_find},      {"catalog_titles", "s", serve_titles},
+    {"catalog_since", "i", serve_since},     {"catalog_set", "sss*", serve_set},
+    {"is_built_in", "s", serve_is_built_in}, {"finish_later", "", serve_finish_later},
+    {"stop_run", "", serve_stop_run},        {0},
 };

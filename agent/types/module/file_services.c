@@ -68,9 +68,8 @@ static int apply_edits(Run *run, void *context, Str text, Str *ret_text)
     return 0;
 }
 
-static int open_ini(Run *run, const RubyRequest *request, const Value *arguments, IniView *ret_view)
+static int open_ini(Run *run, TypeCall *call, const Value *arguments, IniView *ret_view)
 {
-    TypeCall *call = request->context;
     Str path = arguments[INI_PATH].string;
     if (!ruby_has_shape(arguments[INI_SYNTAX], SYNTAX_SHAPE))
         return error_set(run, NO_POS, "the separator, brackets and indent of '%s' must be strings", path.ptr);
@@ -97,7 +96,7 @@ static int serve_ini_sections(Run *run, UNUSED RubyHelper *ruby, const RubyReque
                               const Value *arguments, Value *ret_value)
 {
     IniView view;
-    TRY(open_ini(run, request, arguments, &view));
+    TRY(open_ini(run, request->context, arguments, &view));
     StrList sections = ini_sections(run, &view.syntax, view.text);
     *ret_value = ruby_strings(run, &sections);
     return 0;
@@ -107,7 +106,7 @@ static int serve_ini_settings(Run *run, UNUSED RubyHelper *ruby, const RubyReque
                               const Value *arguments, Value *ret_value)
 {
     IniView view;
-    TRY(open_ini(run, request, arguments, &view));
+    TRY(open_ini(run, request->context, arguments, &view));
     IniSettingList settings = ini_settings(run, &view.syntax, view.text);
     Array *pairs = NEW(run, Array);
     FOR_EACH (setting, &settings)
@@ -121,19 +120,20 @@ static int serve_ini_get(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *r
                          const Value *arguments, Value *ret_value)
 {
     IniView view;
-    TRY(open_ini(run, request, arguments, &view));
+    TRY(open_ini(run, request->context, arguments, &view));
     StrList values =
         ini_get(run, &view.syntax, view.text, arguments[INI_SECTION].string, arguments[INI_KEY].string);
     *ret_value = ruby_strings(run, &values);
     return 0;
 }
 
-static int serve_ini_claim(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
-                           const Value *arguments, UNUSED Value *ret_value)
+int module_claim_setting(Run *run, TypeCall *call, Value setting)
 {
-    const TypeCall *call = request->context;
+    if (!ruby_has_shape(setting, "saass"))
+        return error_set(run, NO_POS, "the provider's section and setting must be strings");
+    const Value *arguments = setting.array->items;
     IniView view;
-    TRY(open_ini(run, request, arguments, &view));
+    TRY(open_ini(run, call, arguments, &view));
     text_edit_claim_setting(run, call->step, view.file, &view.syntax, arguments[INI_SECTION].string,
                             arguments[INI_KEY].string);
     return 0;
@@ -165,7 +165,7 @@ static int serve_ini_save(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
                           const Value *arguments, UNUSED Value *ret_value)
 {
     IniView view;
-    TRY(open_ini(run, request, arguments, &view));
+    TRY(open_ini(run, request->context, arguments, &view));
     warn_of_split_values(run, ((const TypeCall *)request->context)->step, &view);
     view.file->redo = apply_edits;
     view.file->redo_context = &view;
@@ -236,16 +236,12 @@ static int serve_write_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest
     return 0;
 }
 
-/* Takes whether the type holds a property to be sensitive. Gives whether the resource hides its file, and
- * whether its values. */
-static int serve_hiding(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
-                        Value *ret_value)
+/* The type holds a property to be sensitive. */
+static int serve_note_sensitive(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
+                                UNUSED const Value *arguments, UNUSED Value *ret_value)
 {
     const Step *step = ((const TypeCall *)request->context)->step;
-    if (arguments[0].boolean)
-        preview_note_sensitive(run, step->host, step->resource);
-    *ret_value = TUPLE(run, value_boolean(preview_hidden_by(run, step->host, step->resource) != 0),
-                       value_boolean(preview_hides_values(run, step->resource)));
+    preview_note_sensitive(run, step->host, step->resource);
     return 0;
 }
 
@@ -258,9 +254,13 @@ static int serve_note_file(Run *run, UNUSED RubyHelper *ruby, const RubyRequest 
 }
 
 const RubyService module_file_services[] = {
-    {"ini_sections", "saa", serve_ini_sections}, {"ini_settings", "saas", serve_ini_settings},
-    {"ini_get", "saass", serve_ini_get},         {"ini_claim", "saass", serve_ini_claim},
-    {"ini_save", "saa", serve_ini_save},         {"read_file", "s", serve_read_file},
-    {"write_file", "ssi", serve_write_file},     {"hiding", "b", serve_hiding},
-    {"note_file", "s", serve_note_file},         {0},
+    {"ini_sections", "saa", serve_ini_sections},
+    {"ini_settings", "saas", serve_ini_settings},
+    {"ini_get", "saass", serve_ini_get},
+    {"ini_save", "saa", serve_ini_save},
+    {"read_file", "s", serve_read_file},
+    {"write_file", "ssi", serve_write_file},
+    {"note_sensitive", "", serve_note_sensitive},
+    {"note_file", "s", serve_note_file},
+    {0},
 };

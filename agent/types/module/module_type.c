@@ -5,6 +5,7 @@
 #include "types/deputy.h"
 #include "types/module/services.h"
 #include "types/params.h"
+#include "types/preview.h"
 #include "types/registry.h"
 
 typedef struct ModuleType {
@@ -46,20 +47,19 @@ static int ask_type(Run *run, const ModuleType *type, TypeCall *call, RubyReques
     return ruby_request(run, type->ruby, &request, ret_answer);
 }
 
-/* Calls a method of helper/agent/step.rb. */
+/* For a method of helper/agent/step.rb. The helper knows a resource by its number, once it is validated. */
+static RubyRequest step_request(Run *run, const Step *step, const char *method, const char *answer_shape)
+{
+    return (RubyRequest){.name = method,
+                         .arguments = TUPLE(run, value_integer((int64_t)step->resource->index),
+                                            value_boolean(step->noop), value_boolean(step->host->show_diffs)),
+                         .answer_shape = answer_shape};
+}
+
 static int ask_step(Run *run, TypeCall *call, const char *method, const char *answer_shape, Value *ret_answer)
 {
-    const Resource *resource = call->step->resource;
-    Hash *settings = NEW(run, Hash);
-    hash_set_text(run, settings, "noop", value_boolean(call->step->noop));
-    hash_set_text(run, settings, "show_diff", value_boolean(call->step->host->show_diffs));
-    RubyRequest request = {
-        .name = method,
-        .arguments =
-            TUPLE(run, value_string(resource->type), value_string(resource->title), value_hash(settings)),
-        .answer_shape = answer_shape,
-    };
-    return ask_type(run, (const ModuleType *)resource->schema, call, request, ret_answer);
+    return ask_type(run, (const ModuleType *)call->step->resource->schema, call,
+                    step_request(run, call->step, method, answer_shape), ret_answer);
 }
 
 /* Stands in for a step while the catalog is prepared. */
@@ -77,10 +77,18 @@ static TypeCall *call_before_changes(Run *run, Host *host, const Resource *resou
 
 static int module_validate(Run *run, Host *host, const Resource *resource)
 {
-    Value answer;
-    TRY(ask_step(run, call_before_changes(run, host, resource), "validate", "Sbbb", &answer));
-    const Value *fields = answer.array->items;
     ModuleType *type = (ModuleType *)resource->schema;
+    TypeCall *call = call_before_changes(run, host, resource);
+    RubyRequest request = step_request(run, call->step, "validate", "Sbbb");
+    Array arguments = *request.arguments.array;
+    vec_push(run, &arguments, module_describe_resource(run, resource));
+    vec_push(run, &arguments,
+             TUPLE(run, value_boolean(preview_hidden_by(run, host, resource) != 0),
+                   value_boolean(preview_hides_values(run, resource))));
+    request.arguments = value_array(&arguments);
+    Value answer;
+    TRY(ask_type(run, type, call, request, &answer));
+    const Value *fields = answer.array->items;
     if (fields[0].kind == VALUE_STRING)
         type->file = fields[0].string.ptr;
     Hooks *hooks = NEW(run, Hooks);
@@ -145,12 +153,12 @@ static bool module_generates_ahead(UNUSED Run *run, UNUSED Host *host, const Res
 }
 
 /* In place of its answer, the helper may say why no provider works. */
-static int ask_provider(Run *run, Step *step, const char *method, Value *ret_answer)
+static int ask_provider(Run *run, TypeCall *call, const char *method, Value *ret_answer)
 {
-    TRY(ask_step(run, &(TypeCall){.step = step}, method, NULL, ret_answer));
+    TRY(ask_step(run, call, method, NULL, ret_answer));
     if (ret_answer->kind != VALUE_STRING)
         return 0;
-    step->lacks_provider = true;
+    call->step->lacks_provider = true;
     return error_set(run, NO_POS, "%.*s", STR_ARG(ret_answer->string));
 }
 
@@ -159,7 +167,7 @@ static int module_expand(Run *run, Step *step)
     if (!hooks_of(step->resource).expands)
         return 0;
     Value answer;
-    TRY(ask_provider(run, step, "expand", &answer));
+    TRY(ask_provider(run, &(TypeCall){.step = step}, "expand", &answer));
     return add_all_generated(run, step->host, step->resource, answer);
 }
 
@@ -189,9 +197,14 @@ static ChangeValue shown_value(Run *run, Value shown)
 static int module_plan(Run *run, Step *step)
 {
     Value answer;
-    TRY(ask_provider(run, step, "plan", &answer));
-    TRY(ruby_expect_rows(run, answer, "sSS"));
-    FOR_EACH (row, answer.array) {
+    TypeCall call = {.step = step};
+    TRY(ask_provider(run, &call, "plan", &answer));
+    TRY(ruby_expect_rows(run, TUPLE(run, answer), "aA"));
+    Value changes = answer.array->items[0], setting = answer.array->items[1];
+    TRY(ruby_expect_rows(run, changes, "sSS"));
+    if (setting.kind == VALUE_ARRAY)
+        TRY(module_claim_setting(run, &call, setting));
+    FOR_EACH (row, changes.array) {
         const Value *fields = row->array->items;
         vec_push(run, &step->changes,
                  (Change){.property = fields[0].string.ptr,

@@ -11,5 +11,10 @@ typedef struct TypeCall {
     TextEdit *known; /* The file that the request last read, while that is current. */
 } TypeCall;
 
+/* As the helper needs it to make the resource's object. */
+Value module_describe_resource(Run *run, const Resource *resource);
+/* Takes what an INI editor's `claim` gives. */
+int module_claim_setting(Run *run, TypeCall *call, Value setting);
+
 extern const RubyService module_catalog_services[];
 extern const RubyService module_file_services[];

@@ -5,6 +5,8 @@ module Agent
   # changes anything, and not when the line is reached.
   module Audit
     USE = /(?<![\w:'"`])(?:::)?((?:Puppet|Facter)(?:::[A-Z]\w*)*)(?:\.([a-z_]\w*[?!]?))?/.freeze
+    API_WORDS = %w[Puppet Facter catalog].freeze
+    RESCUE_LIST = /^[ \t]*rescue\b(?:.*,\s*\n)*.*/.freeze
     CATALOG_GAP = /\bcatalog\.(?:relationship_graph|alias|remove_resource)\b/.freeze
     # Lines that cannot fail here: comments, tests for an API's presence, and definitions.
     HARMLESS = /\A\s*(?:#|class |module )|defined\?|respond_to\?|Windows/.freeze
@@ -15,10 +17,11 @@ module Agent
     DEFINITION = %r{/lib/(?:facter/|puppet/(?:type/|functions/|parser/))}.freeze
 
     @passed = {}
+    @passed_providers = {}.compare_by_identity
 
     class << self
       def check(type, provider)
-        @passed[[type, provider]] ||= begin
+        (@passed_providers[type] ||= {}.compare_by_identity)[provider] ||= begin
           type.load_providers
           providers = provider ? [provider] : type.provider_hash.values.select(&:possible?)
           refusal = providers.all?(&:refusal) && providers.first&.refusal
@@ -43,8 +46,7 @@ module Agent
       # Those of the type, the providers and their parents, and the libraries that their modules have loaded.
       def files_of(type, providers)
         parents = providers.flat_map { |provider| provider.ancestors.grep(Puppet::Provider.singleton_class) }
-        own = [Loader.find("puppet/type/#{type.name}.rb"), type.own_provider_file,
-               *parents.map(&:source_file)].compact
+        own = [Types.file_of(type.name.to_s), type.own_provider_file, *parents.map(&:source_file)].compact
         folders = own.map { |path| path[%r{\A.*/lib/}] }.uniq
         own | (Loader.files.select { |path| path.start_with?(*folders) }.grep_v(DEFINITION) - provider_files)
       end
@@ -55,16 +57,29 @@ module Agent
 
       def check_file(path)
         # A list of errors may go on over several lines.
-        text = File.binread(path).gsub(/^\s*rescue\b(?:.*,\s*\n)*.*/) { |list| "\n" * list.count("\n") }
-        text.each_line.with_index(1) do |line, number|
-          check_line(line) if line.match?(/Puppet|Facter|catalog/) && !HARMLESS.match?(line)
+        text = File.binread(path)
+        text = text.gsub(RESCUE_LIST) { |list| "\n" * list.count("\n") } if text.include?('rescue')
+        lines_of_interest(text).each do |line, offset|
+          check_line(line) unless HARMLESS.match?(line)
         rescue Unsupported => e
+          number = text[0, offset].count("\n") + 1
           e.set_backtrace(["#{path}:#{number}"])
           raise if runs_later?(RubyVM::InstructionSequence.compile_file(path), number)
 
           Agent.refusal = nil
         end
         true
+      end
+
+      # Those that may use the API, in order, each with its offset.
+      def lines_of_interest(text)
+        starts = API_WORDS.flat_map do |word|
+          found = []
+          at = -1
+          found << ((text.rindex("\n", at) || -1) + 1) while (at = text.index(word, at + 1))
+          found
+        end
+        starts.sort.uniq.map { |start| [text[start..(text.index("\n", start) || -1)], start] }
       end
 
       # Whether the line is in a block, or in a method that may be called. Any other line has run by now, or

@@ -8,6 +8,7 @@ module Agent
     @references = []
     @resources = {}
     @expected = {}
+    @enrolled = {}
     @steps = {}
     @waiting = {}
     @renewed = {}
@@ -35,7 +36,7 @@ module Agent
 
       def of_type(type)
         name = Puppet::Resource.capitalize(type.name)
-        references.filter_map { |reference| resource(name, reference.title) if reference.type == name }
+        Agent.call('catalog_titles', name).filter_map { |title| resource(name, title) }
       end
 
       def resource_keys
@@ -92,8 +93,14 @@ module Agent
         @expected[resource.ref] = resource
       end
 
-      def step(type, title)
-        @steps[[type, title]] ||= Step.new(resource(type, title))
+      # Gives the step of a resource that the agent describes, and knows it by its number from then on.
+      def enroll(number, description)
+        ref = @enrolled[number] = description.first.ref
+        @steps[number] ||= Step.new(@resources[ref] || build(*description))
+      end
+
+      def step(number)
+        @steps.fetch(number)
       end
 
       # Whether some of its attributes are missing until their Deferred is called.
@@ -106,10 +113,11 @@ module Agent
       end
 
       # Makes the object anew, with all its attributes. It keeps its provider, which may have been prefetched.
-      def renew(type, title)
-        old = @resources.delete(resource(type, title).ref)
-        @steps.delete([type, title])
-        fresh = resource(type, title)
+      def renew(number)
+        ref = @enrolled.fetch(number)
+        old = @resources.delete(ref)
+        fresh = resource(ref)
+        @steps[number] = Step.new(fresh)
         @renewed[fresh.ref] = true
         fresh.provider = old.provider if old.provider
         nil
@@ -122,8 +130,9 @@ module Agent
       end
 
       def build(reference, is_module_type, attributes, tags, waits)
-        @waiting[reference.ref] = waits
-        @resources[reference.ref] ||=
+        ref = reference.ref
+        @waiting[ref] = waits
+        @resources[ref] ||=
           make(reference, is_module_type, attributes.transform_keys(&:to_sym)).tap { |made| made.tags = tags }
       end
 

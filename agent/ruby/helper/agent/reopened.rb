@@ -4,6 +4,10 @@ module Agent
   # Finds where modules have changed how a built-in type or one of its providers behaves. The agent's own code
   # would not follow such a change, so the resources that it concerns run in Ruby, or are refused.
   module Reopened
+    NAMES_A_BUILT_IN = /Type\W+(?:type\W+)?(?:#{(Types::WRITTEN + Types::NAMED + Types::MOVED).join('|')})\b/i.freeze
+
+    @files_seen = 0
+
     class << self
       # The module's file that changes how a resource of this type and provider is applied; or nil.
       def file_for(name, provider, with_providers)
@@ -17,10 +21,28 @@ module Agent
         [change&.first]
       end
 
-      # For code that was loaded after the agent had asked.
-      def check_native_resources
-        return if @files_checked == Loader.files.size
+      # For code that was loaded after the agent had asked. A check takes milliseconds, so one serves for all the
+      # files that name no built-in type: `check_put_off` makes it, before the next step.
+      def check_new_files
+        return if @files_seen == Loader.files.size
 
+        @is_due = true
+        check_put_off if Loader.files.drop(@files_seen).any? { |path| names_a_built_in?(path) }
+        @files_seen = Loader.files.size
+      end
+
+      def check_put_off
+        check_native_resources if @is_due
+        @is_due = false
+      end
+
+      private
+
+      def names_a_built_in?(path)
+        !File.file?(path) || NAMES_A_BUILT_IN.match?(File.binread(path))
+      end
+
+      def check_native_resources
         Types.loaded.grep(Puppet::Type::BuiltIn).each do |type|
           next if [type, *type.own_provider_classes].all? { |kind| methods_of_modules(kind).empty? } &&
                   attribute_changes(type).empty?
@@ -30,10 +52,7 @@ module Agent
             refuse(change, "changing the type #{type.name} from the provider of another") if change
           end
         end
-        @files_checked = Loader.files.size
       end
-
-      private
 
       # For a module's type for which the agent has a deputy. What a provider's file does to an attribute is for
       # that provider's resources, which run in Ruby as it is.

@@ -65,14 +65,19 @@ module Agent
         Reopened.file_for(*arguments)
       end
 
-      def renew(type, title, _options)
-        Catalog.renew(type, title)
+      def renew(number, *)
+        Catalog.renew(number)
       end
 
-      %i[validate generate relate expand plan apply refresh finish].each do |request|
-        define_method(request) do |type, title, options|
-          Puppet.settings.update(options)
-          Catalog.step(type, title).public_send(request)
+      def validate(number, noop, show_diff, description, hiding)
+        Puppet.settings.for_step(noop, show_diff)
+        Catalog.enroll(number, description).validate(*hiding)
+      end
+
+      %i[generate relate expand plan apply refresh finish].each do |request|
+        define_method(request) do |number, noop, show_diff|
+          Puppet.settings.for_step(noop, show_diff)
+          Catalog.step(number).public_send(request)
         end
       end
     end

@@ -3,6 +3,8 @@
 module Agent
   # One resource on its way through a run. `plan` only reads the host, and `apply` does what it found.
   class Step
+    AUTOMATIC = Puppet::Type::Declarations::RELATIONS.to_h { |kind| [kind, :"auto#{kind}"] }.freeze
+
     # By provider class: nil, or the error that its prefetch raised.
     @prefetched = {}
     @to_finish = {}
@@ -55,14 +57,15 @@ module Agent
     end
 
     # Gives the provider's file, if it is known by now, and whether the resource has `generate`, is
-    # `depthfirst?`, and has `eval_generate`.
-    def validate
+    # `depthfirst?`, and has `eval_generate`. The agent says what the resource's attributes ask it to hide.
+    def validate(hides_file, hides_values)
       provider = resource.provider&.class
       Audit.check(resource.class, provider)
-      Reopened.check_native_resources
+      Reopened.check_new_files
       resource.finish
       resource.pre_run_check if Catalog.renewed?(resource.ref)
-      note_hiding
+      @hides_values = hides_values
+      note_hiding(hides_file)
       [provider ? provider.source_file : resource.class.own_provider_file, resource.respond_to?(:generate),
        resource.depthfirst? ? true : false, resource.respond_to?(:eval_generate)]
     end
@@ -87,20 +90,21 @@ module Agent
 
     # Gives the kind of each automatic relationship, and the other resource's type and title.
     def relate
+      Reopened.check_put_off
       resource.pre_run_check unless Catalog.waiting?(resource.ref)
       known = @generated_known.map { |one| [resource.depthfirst? ? :require : :before, one.type, one.title] }
       Puppet::Type::Declarations::RELATIONS.flat_map { |kind| automatic_relations(kind) } + added_relations + known
     end
 
-    # Gives the name of each property that is to change, and its values before and after; or why no provider works.
+    # Gives the name of each property that is to change, with its values before and after, and the INI setting that
+    # the step holds; or why no provider works.
     def plan
       complaint = prepare_provider
       return complaint if complaint
 
       @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
       @pending = out_of_sync
-      claim_setting
-      @pending.map { |property| [property.name.to_s, *shown_values(property)] }
+      [@pending.map { |property| [property.name.to_s, *shown_values(property)] }, held_setting]
     end
 
     # Gives the words for each change. As in Puppet, a property that fails does not stop the others.
@@ -149,10 +153,10 @@ module Agent
     end
 
     # The agent decides what is hidden. It must know the file before any step, since an earlier one may edit it too.
-    def note_hiding
+    def note_hiding(hides_file)
       sensitive = resource.properties.any?(&:sensitive)
-      hides_file, @hides_values = Agent.call('hiding', sensitive)
-      files.each { |path| Agent.call('note_file', path) } if hides_file
+      Agent.call('note_sensitive') if sensitive
+      files.each { |path| Agent.call('note_file', path) } if hides_file || sensitive
     end
 
     # Where the provider will write, as far as it can tell by now. If none is chosen yet, where any of them would.
@@ -169,17 +173,18 @@ module Agent
 
     # Few types have their own method for these, and only then are the other resources' objects needed.
     def automatic_relations(kind)
-      if resource.method("auto#{kind}").owner == Puppet::Type::Relations
+      if resource.method(AUTOMATIC[kind]).owner == Puppet::Type::Relations
         return resource.automatically_related(kind).map { |type, title| [kind, type, title] }
       end
 
-      resource.public_send("auto#{kind}", Catalog).map { |edge| edge.seen_from(resource) }
+      resource.public_send(AUTOMATIC[kind], Catalog).map { |edge| edge.seen_from(resource) }
     end
 
     # A type may add to its own `require` or `notify`.
     def added_relations
       Puppet::Type::Declarations::RELATIONS.flat_map do |kind|
-        added = [resource[kind]].flatten.compact - [resource.original_parameters[kind]].flatten
+        others = resource[kind] or next []
+        added = [others].flatten.compact - [resource.original_parameters[kind]].flatten
         added.map { |other| [kind, *Puppet::Resource.type_and_title(other, nil)] }
       end
     end
@@ -218,6 +223,7 @@ module Agent
 
     # Gives nil, or why no provider works.
     def prepare_provider
+      Reopened.check_put_off
       complaint = choose_provider
       return complaint if complaint
 
@@ -271,9 +277,9 @@ module Agent
       values.any? { |value| [value.to_s, value.to_s.inspect[1..-2]].any? { |text| words.b.include?(text.b) } }
     end
 
-    def claim_setting
+    def held_setting
       provider = resource.provider
-      return unless Agent.const_defined?(:IniEditor, false) && %i[section setting].all? { |m| provider.respond_to?(m) }
+      return unless defined?(IniEditor) && provider.respond_to?(:section) && provider.respond_to?(:setting)
 
       editor = provider.instance_variables.map { |name| provider.instance_variable_get(name) }.grep(IniEditor).first
       editor&.claim(provider.section.to_s, provider.setting.to_s)

@@ -12,6 +12,7 @@ module Agent
 
     @types = {}
     @files = {}
+    @provider_files = {}
 
     class << self
       # Registers the type first, since its block may look for it.
@@ -94,11 +95,16 @@ module Agent
         (file_of(name) || "#{ROOT}/").delete_suffix("puppet/type/#{name}.rb")
       end
 
-      private
-
       def file_of(name)
         @files.fetch(name) { @files[name] = Loader.find("puppet/type/#{name}.rb") }
       end
+
+      def provider_file_of(type, name)
+        known = @provider_files[type] ||= {}
+        known.fetch(name) { known[name] = Loader.find("puppet/provider/#{type}/#{name}.rb") }
+      end
+
+      private
 
       def built_in?(name)
         WRITTEN.include?(name) || NAMED.include?(name) || (MOVED.include?(name) && Agent.dialect?(:core_types_built_in))

@@ -40,9 +40,9 @@ module Agent
       @edits.clear
     end
 
-    # Tells the agent which setting the step holds, for `agent drift`.
+    # What tells the agent which setting the step holds, for `agent drift`.
     def claim(section, key)
-      ask('ini_claim', section, key) if @syntax
+      [@path, @syntax, @edits, section, key] if @syntax
     end
 
     private
@@ -93,7 +93,7 @@ module Puppet
 
       # In the releases whose ini_setting takes a list, the editor gives and takes one for every key.
       def lists?
-        return false unless Agent::Loader.find('puppet/type/ini_setting.rb')
+        return false unless Agent::Types.file_of('ini_setting')
 
         Agent::Types.find('ini_setting').attrclass(:value).array_matching == :all
       end

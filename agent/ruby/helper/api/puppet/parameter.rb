@@ -18,7 +18,8 @@ module Puppet
     # One allowed value: a word, which is kept as a symbol, or a pattern.
     Choice = Struct.new(:name, :aliases, :options) do
       def matches?(value)
-        pattern? ? name.match?(value.to_s) : [name, *aliases].any? { |word| word.to_s == value.to_s }
+        text = value.to_s
+        pattern? ? name.match?(text) : name.to_s == text || aliases.any? { |word| word.to_s == text }
       end
 
       def pattern?
@@ -41,7 +42,14 @@ module Puppet
 
       # Words come before patterns.
       def match?(value)
-        @choices.select { |choice| choice.matches?(value) }.min_by { |choice| choice.pattern? ? 1 : 0 }
+        found = nil
+        @choices.each do |choice|
+          next unless choice.matches?(value)
+          return choice unless choice.pattern?
+
+          found ||= choice
+        end
+        found
       end
 
       def newvalues(*names)
@@ -180,8 +188,16 @@ module Puppet
       @value = munge(value)
     end
 
-    %i[munge unmunge validate].each do |hook|
-      define_method(hook) { |value| send("unsafe_#{hook}", value) }
+    def munge(value)
+      unsafe_munge(value)
+    end
+
+    def unmunge(value)
+      unsafe_unmunge(value)
+    end
+
+    def validate(value)
+      unsafe_validate(value)
     end
 
     def unsafe_validate(value)

@@ -49,7 +49,7 @@ module Puppet
       end
 
       def suitable?(_short = nil)
-        unmet_confines.empty?
+        confines.empty? || unmet_confines.empty?
       end
 
       # Whether it could come to suit this host. A step can install a program, but change no such fact.
@@ -230,7 +230,7 @@ module Puppet
 
       # The module's file that has it; or nil.
       def source_file
-        resource_type && Agent::Loader.find("puppet/provider/#{resource_type.name}/#{name}.rb")
+        resource_type && Agent::Types.provider_file_of(resource_type.name, name)
       end
 
       # Providers with the same source list the same instances.
@@ -253,7 +253,8 @@ module Puppet
 
       def supports_parameter?(attribute)
         attribute = resource_type.attrclass(attribute) unless attribute.is_a?(Class)
-        satisfies?(*attribute.required_features)
+        needed = attribute.required_features
+        needed.nil? || satisfies?(*needed)
       end
 
       def instances

@@ -44,7 +44,8 @@ module Puppet
       end
 
       def capitalize(name)
-        name.to_s.delete_prefix('::').split('::').map(&:capitalize).join('::')
+        text = name.to_s
+        text.include?(':') ? text.delete_prefix('::').split('::').map(&:capitalize).join('::') : text.capitalize
       end
 
       # Takes a type and a title, or one reference such as "File[/a]".

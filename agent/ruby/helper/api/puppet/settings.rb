@@ -57,6 +57,11 @@ module Puppet
     end
     alias app_defaults_initialized? global_defaults_initialized?
 
+    def for_step(noop, show_diff)
+      @values[:noop] = noop
+      @values[:show_diff] = show_diff
+    end
+
     def update(values)
       @values.update(values.transform_keys(&:to_sym))
     end

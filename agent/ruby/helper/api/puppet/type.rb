@@ -179,8 +179,10 @@ module Puppet
 
     # The namevar, if there is exactly one.
     def name_var
+      return @only_namevar if defined?(@only_namevar)
+
       keys = self.class.key_attributes
-      keys.first if keys.one?
+      @only_namevar = (keys.first if keys.one?)
     end
 
     def uniqueness_key
@@ -275,9 +277,11 @@ module Puppet
     private
 
     def own_name(name)
-      raise Error, "#{type} has no attribute '#{name}'" unless self.class.validattr?(name)
+      own = name.to_sym
+      return name_var || :name if own == :name
+      raise Error, "#{type} has no attribute '#{name}'" unless @parameters&.key?(own) || self.class.validattr?(name)
 
-      name.to_sym == :name ? name_var || :name : name.to_sym
+      own
     end
 
     # The name comes first and the provider next, since others may look at both. Defaults come last.

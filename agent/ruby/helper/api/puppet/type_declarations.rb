@@ -128,7 +128,8 @@ module Puppet
 
       # In the order in which a resource gets them.
       def allattrs
-        key_attributes | (parameters & [:provider]) | validproperties | parameters | metaparams
+        names = parameters
+        [*key_attributes, *(:provider if names.include?(:provider)), *validproperties, *names, *metaparams].uniq
       end
 
       def title_patterns
@@ -143,8 +144,12 @@ module Puppet
         pattern, fields = patterns.find { |regexp, _| regexp.match?(title) }
         raise Error, "the title '#{title}' has none of the forms that #{name} takes" unless pattern
 
-        fields.zip(pattern.match(title).captures)
-              .to_h { |(attribute, convert), text| [attribute, convert ? convert.call(text) : text] }.compact
+        texts = pattern.match(title).captures
+        attributes = {}
+        fields.each_with_index do |(attribute, convert), index|
+          attributes[attribute] = convert ? convert.call(texts[index]) : texts[index]
+        end
+        attributes.compact
       end
 
       # The agent gives these their meaning. Here they are only kept.

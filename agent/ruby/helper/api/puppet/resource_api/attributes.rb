@@ -27,7 +27,7 @@ module Puppet
 
       def accept(value)
         definition = resource.type_definition
-        raise ResourceError, "'#{name}' can only be read" if definition.behaving_as(:read_only).include?(name)
+        raise ResourceError, "'#{name}' can only be read" if definition.attributes.dig(name, :behaviour) == :read_only
 
         value = SYMBOLS.key(value) if SYMBOLS.value?(value)
         reason = definition.mismatch(name, value)

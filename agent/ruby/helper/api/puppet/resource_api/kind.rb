@@ -21,7 +21,7 @@ module Puppet
       def providify; end
 
       def own_provider_file
-        Agent::Loader.find("puppet/provider/#{name}/#{name}.rb")
+        Agent::Types.provider_file_of(name, name)
       end
 
       def load_providers

@@ -8,12 +8,15 @@ module Puppet
 
       FEATURES = %w[canonicalize custom_generate custom_insync remote_resource simple_get_filter supports_noop].freeze
       BEHAVIOURS = [nil, :namevar, :parameter, :read_only, :init_only].freeze
+      CONSTANTS = [nil, true, false].freeze
       RESERVED = [:title, :provider, *Type.metaparams].freeze
 
       attr_reader :definition
 
       def initialize(definition)
         @definition = definition
+        # By attribute, the values that the agent has found to fit.
+        @fitting = {}
         unless definition.is_a?(Hash) && name && attributes.is_a?(Hash)
           raise DevError, 'register_type takes a hash with a `name` and a hash of `attributes`'
         end
@@ -43,7 +46,7 @@ module Puppet
       end
 
       def namevars
-        behaving_as(:namevar)
+        @namevars ||= behaving_as(:namevar)
       end
 
       def insyncable_attributes
@@ -65,11 +68,16 @@ module Puppet
 
       # Why the attribute cannot have this value, or nil if it can.
       def mismatch(attribute, value)
+        return if scalar?(value) && @fitting[attribute]&.key?(value)
+
         subject = "#{name}.#{attribute}"
         return "#{subject} cannot hold a Ruby #{value.class}" unless in_language?(value)
 
         reason = Agent.call('mismatch', @data_types[attribute], value, subject)
-        reason unless reason.empty?
+        return reason unless reason.empty?
+
+        (@fitting[attribute] ||= {})[value] = true if scalar?(value)
+        nil
       end
 
       # Checks one of the things that `get` gave.
@@ -128,6 +136,11 @@ module Puppet
 
         reason = mismatch(attribute, value)
         reason && attributes[attribute][:sensitive] ? "#{name}.#{attribute} has a value of another type" : reason
+      end
+
+      # Whether the agent takes all values that are equal to it for the same. Bytes can equal a text.
+      def scalar?(value)
+        value.instance_of?(String) ? value.encoding == Encoding::UTF_8 : CONSTANTS.include?(value)
       end
 
       # A symbol would reach the agent as a string, and so pass for one.
