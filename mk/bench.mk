@@ -19,9 +19,11 @@ bench-request: conformance-inputs
 	@disk=$$(mktemp -d -p /var/tmp) && trap 'rm -rf $$disk' EXIT && \
 		$(WITH_STARLINGX) --keep $$disk /usr/bin/python3 tests/bench/starlingx_request.py $(BUILD)/agent $(STX) $$disk
 
+# No StarlingX runs on Debian 12, whose Puppet cannot apply the boot manifests. There the boot is timed on Debian 11.
 bench-boot: conformance-inputs
 	@test -d "$(MODULES)" || { echo "this needs MODULES=<folder>, as docs/migration.md describes" >&2; exit 64; }
-	@$(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/bench/starlingx_boot.py $(BUILD)/agent $(STX)
+	@if grep -q '^12\.' /etc/debian_version; then $(MAKE) bench-boot DEBIAN=11; \
+		else $(PYTHON_ENVIRONMENT) /usr/bin/python3 tests/bench/starlingx_boot.py $(BUILD)/agent $(STX); fi
 
 bench-modules:
 	@test -d "$(PUBLIC_MODULES)" || { echo "this needs PUBLIC_MODULES=<folder>, as docs/modules.md describes" >&2; exit 64; }
