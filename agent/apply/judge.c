@@ -1,5 +1,6 @@
 #include "apply/judge.h"
 #include "apply/narrate.h"
+#include "apply/step_span.h"
 #include "base/log.h"
 
 /* Gathering. */
@@ -133,10 +134,20 @@ static bool gets_last_look(const Visit *visit)
            (visit->status == STEP_CHANGED || visit->status == STEP_UNCHANGED);
 }
 
-void judge_batch(Walk *walk)
+static void land_batch(Walk *walk)
 {
+    Sharers writers = {0};
+    FOR_EACH (visit, &walk->unjudged)
+        if ((*visit)->turn.acted && vertex_stages_writes((*visit)->vertex))
+            sharers_add(&writers, (*visit)->vertex->resource);
+    SPAN_OF_SHARERS(walk->run, &writers, "writes");
     owing_flush(walk->run, &walk->owing);
     batch_land(walk->run, &walk->batch);
+}
+
+void judge_batch(Walk *walk)
+{
+    land_batch(walk);
     FOR_EACH (each, &walk->unjudged) {
         Visit *visit = *each;
         assert(!visit->judged);
@@ -144,6 +155,7 @@ void judge_batch(Walk *walk)
         judge_gather(walk, visit);
         if (!visit_is_step(visit))
             continue;
+        arena_safe_point(walk->run);
         give_verdict(walk, visit);
         tell(walk->run, visit);
         withdraw_if_unchanged(walk, visit);
@@ -178,6 +190,7 @@ static void fail_after_all(Walk *walk, Visit *visit)
 
 void judge_at_end(Walk *walk)
 {
+    SPAN_OF_PHASE(PHASE_LAST_LOOK);
     StepWatchList watches = {0};
     FOR_EACH (visit, &walk->watched) {
         (*visit)->turn.watch.is_disturbed = watches.count < walk->disturbed;

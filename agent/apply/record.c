@@ -6,6 +6,7 @@
 #include "state/metrics/metrics.h"
 #include "state/requests/lifecycle.h"
 #include "state/requests/owed_classes.h"
+#include "state/requests/timings_file.h"
 #include "sys/process/keeper.h"
 #include "sys/spawn.h"
 
@@ -22,6 +23,7 @@ int record_begin(Run *run, const Config *config, Request *request, Record *recor
 {
     record->for_daemon = request->number || request->purpose != PURPOSE_APPLY;
     TRY(lock_take_run(run, config, &record->lock_fd));
+    SPAN_OF_PHASE(PHASE_RECORD);
     TRY(state_open(run, config, &record->state));
     /* The daemon has done so at its start. */
     if (!record->for_daemon)
@@ -40,6 +42,8 @@ int record_begin(Run *run, const Config *config, Request *request, Record *recor
 int record_begin_rollback(Run *run, const Request *errand, int64_t undone_run, Record *record)
 {
     record->for_daemon = errand != NULL;
+    timings_start();
+    SPAN_OF_PHASE(PHASE_RECORD);
     TRY(lifecycle_begin_rollback(run, record->state, errand ? errand->signer : NULL, undone_run,
                                  &record->number, &record->log_fd));
     start_log(run, record);
@@ -101,14 +105,20 @@ void record_summarise(Run *run, const Outcome *outcome, RunEnd *end)
     }
 }
 
-int record_finish(Run *run, Record *record, RunEnd *end)
+static int record_end(Run *run, const Record *record, RunEnd *end)
 {
+    SPAN_OF_PHASE(PHASE_RECORD);
     keeper_dismiss_all();
     int loss = log_sink_loss(run, record->log_fd);
     end->summary.log_loss = loss ? strerror(loss) : NULL;
+    return lifecycle_finish(run, record->state, record->number, end);
+}
 
-    if (lifecycle_finish(run, record->state, record->number, end) < 0)
+int record_finish(Run *run, Record *record, RunEnd *end)
+{
+    if (record_end(run, record, end) < 0)
         return error_wrap(run, NO_POS, "cannot record the run");
+    timings_file_save(run, state_config(record->state), record->number);
     lock_release_run(&record->lock_fd);
     metrics_publish(run, record->state);
     /* The daemon tells of what its own requests bring about. */
@@ -119,6 +129,7 @@ int record_finish(Run *run, Record *record, RunEnd *end)
 
 void record_close(Record *record)
 {
+    timings_stop();
     if (record->log_fd >= 0)
         log_remove_sink(record->run, record->log_fd);
     fd_close(&record->log_fd);

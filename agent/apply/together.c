@@ -1,4 +1,5 @@
 #include "apply/together.h"
+#include "apply/step_span.h"
 #include "types/chain.h"
 
 /* A step that cannot be planned is left out, with what is chained to it. It meets that error again in its own
@@ -12,6 +13,7 @@ static TurnList plan_all(Run *run, const TurnList *turns)
         arena_safe_point(run);
         if (chain_follows_any(&failed, step))
             continue;
+        SPAN_OF_STEP(step->resource, "plan");
         if (turn_plan(run, *turn) < 0) {
             error_take(run);
             vec_push(run, &failed, step);
@@ -24,6 +26,10 @@ static TurnList plan_all(Run *run, const TurnList *turns)
 
 static int apply_all(Run *run, const TurnList *turns)
 {
+    Sharers members = {0};
+    FOR_EACH (turn, turns)
+        sharers_add(&members, (*turn)->step.resource);
+    SPAN_OF_SHARERS(run, &members, "transaction");
     StepList steps = {0};
     FOR_EACH (turn, turns) {
         TRY(turn_put_on_record(run, *turn));

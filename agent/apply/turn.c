@@ -1,6 +1,7 @@
 #include "apply/turn.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/span.h"
 #include "types/params.h"
 
 static bool has_verify(const Step *step)
@@ -82,6 +83,7 @@ static int apply(Run *run, Turn *turn)
 {
     Step *step = &turn->step;
     const ResourceType *type = resource_type(step->resource);
+    SPAN(.kind = SPAN_WORK, .name = STR("change"));
     turn->changed_in_part |= step->changes.count > 1 && !type->stages_writes;
     TRY(turn_put_on_record(run, turn));
     turn->acted = true;
@@ -107,6 +109,7 @@ static int refresh_if_due(Run *run, Turn *turn)
     if (!is_due && !(turn->received.simulated && step->noop))
         return 0;
 
+    SPAN(.kind = SPAN_WORK, .name = STR("refresh"));
     if (!step->noop) {
         TRY(turn_put_on_record(run, turn));
         turn->acted = true;

@@ -30,6 +30,7 @@
 #include "apply/walk.h"
 #include "apply/judge.h"
 #include "apply/registering.h"
+#include "apply/step_span.h"
 #include "apply/together.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -100,6 +101,8 @@ static void try_step(Walk *walk, Visit *visit)
     Run *run = walk->run;
     const Resource *resource = visit->vertex->resource;
     Turn *turn = &visit->turn;
+    arena_safe_point(run);
+    SPAN_OF_STEP(resource, "");
     if (!may_try(walk, visit))
         return;
 
@@ -292,6 +295,8 @@ static void finish_types(Walk *walk)
         if (!outcome->step.needs_finish)
             continue;
         /* It acts for all steps of its provider, whatever `noop` this one has. */
+        SPAN(.kind = SPAN_SHARED, .name = str_format(walk->run, "finishing the provider of %s",
+                                                     resource_label(walk->run, outcome->step.resource)));
         Step step = outcome->step;
         step.noop = walk->terms.request->dry_run;
         walk->disturbed = walk->watched.count;
@@ -344,6 +349,7 @@ static void note_scheduled_steps(Walk *walk)
 int walk_agenda(Run *run, Agenda *agenda, WalkTerms terms, Outcome *outcome)
 {
     assert(terms.request->dry_run == !agenda->host->writer);
+    SPAN_OF_PHASE(PHASE_APPLY);
     Walk walk = {.run = run,
                  .agenda = agenda,
                  .terms = terms,

@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "base/map.h"
 #include "base/own_words.h"
+#include "base/timings.h"
 #include "base/utf8.h"
 
 #include <ctype.h>
@@ -34,6 +35,7 @@ void secrets_add(Run *run, Str secret)
     secret = str_trim(secret);
     if (secret.len == 0)
         return;
+    timings_note_secret(secret);
     remember(run, secret);
     for (Str line; str_next_line(&secret, &line);)
         if (str_trim(line).len >= SECRET_DATA_SIZE_MIN)

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-/* These numbers are stored, so a new kind goes at the end. */
+/* These numbers are stored: see state/requests/timings_format.c. */
 typedef enum SpanKind {
     SPAN_PHASE,
     SPAN_STEP,   /* Work for one step: its turn, or what the detail says. */
@@ -56,15 +56,16 @@ typedef struct SpanTerms {
 /* 0 if it is not being recorded. */
 typedef size_t SpanHandle;
 
-SpanHandle span_begin(const SpanTerms *terms);
+SpanHandle span_begin(SpanTerms terms);
 void span_end(const SpanHandle *span);
-/* For a caller whose terms cost something to make. */
 bool span_is_recording(void);
 
-#define SPAN(...) SPAN_NUMBERED(__COUNTER__, __VA_ARGS__)
-#define SPAN_NUMBERED(number, ...) SPAN_DECLARED(number, __VA_ARGS__)
-#define SPAN_DECLARED(number, ...)                                                                           \
-    UNUSED CLEANUP(span_end) const SpanHandle span_##number =                                                \
-        span_is_recording() ? span_begin(&(SpanTerms){__VA_ARGS__}) : 0
-
+#define SPAN(...) SPAN_IF(true, ((SpanTerms){__VA_ARGS__}))
 #define SPAN_OF_PHASE(which) SPAN(.kind = SPAN_PHASE, .phase = (which))
+/* `terms` is evaluated only if they are needed. */
+#define SPAN_IF(condition, terms) SPAN_NUMBERED(__COUNTER__, condition, terms)
+
+#define SPAN_NUMBERED(number, condition, terms) SPAN_DECLARED(number, condition, terms)
+#define SPAN_DECLARED(number, condition, terms)                                                              \
+    UNUSED CLEANUP(span_end) const SpanHandle span_##number =                                                \
+        span_is_recording() && (condition) ? span_begin(terms) : 0

@@ -6,19 +6,20 @@
  *
  * What must stay true:
  *   - The totals add up to the run's duration, however many spans are dropped.
- *   - Memory grows with the number of classes, programs and Ruby files, and not with that of steps.
+ *   - Memory grows with the number of classes, programs, Ruby files and secrets, and not with that of steps.
  *   - Nothing here points into a run's memory, which may be freed at any time. */
 #include "base/timings.h"
 #include "base/map.h"
+#include "base/secrets.h"
 
 #include <stdlib.h>
 #include <time.h>
 
 /* A span that is nested deeper counts as a part of the one around it. */
 #define DEPTH_MAX 128
-/* Past so many of a kind, a span that is shorter than NOTABLE_NS can only take another's place. */
+/* Past so many of a kind, a span that is shorter than NOTABLE_US can only take another's place. */
 #define KEPT_ANYWAY 100
-#define NOTABLE_NS 100000
+#define NOTABLE_US 100
 
 typedef struct OpenSpan {
     TimedSpan span; /* Its texts have only their lengths. */
@@ -37,7 +38,8 @@ typedef struct Recorder {
     int64_t origin;
     Timings totals;
     Heap kept[SPAN_KIND_COUNT];
-    Run memory; /* Of the tallies. */
+    Run memory; /* Of the tallies and the secrets. */
+    Map secrets;
     Map tallies[TALLY_KIND_COUNT];
     char *text;
     size_t text_len, text_capacity;
@@ -47,11 +49,11 @@ typedef struct Recorder {
 
 static Recorder recorder;
 
-static int64_t now_ns(void)
+static int64_t now_us(void)
 {
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 bool span_is_recording(void)
@@ -74,10 +76,17 @@ void timings_stop(void)
 
 void timings_start(void)
 {
-    timings_stop();
-    recorder.origin = now_ns();
+    if (recorder.open)
+        return;
+    recorder.origin = now_us();
     if ((recorder.open = malloc((DEPTH_MAX + 1) * sizeof *recorder.open)))
         recorder.open[0] = (OpenSpan){0};
+}
+
+void timings_note_secret(Str secret)
+{
+    if (recorder.open && !map_has(&recorder.secrets, secret))
+        map_set(&recorder.memory, &recorder.secrets, str_copy(&recorder.memory, secret), NULL);
 }
 
 /* Beginning. */
@@ -108,32 +117,32 @@ static bool is_fact(SpanKind kind)
     return kind == SPAN_BUILT_IN_FACT || kind == SPAN_EXTERNAL_FACT || kind == SPAN_RUBY_FACT;
 }
 
-SpanHandle span_begin(const SpanTerms *terms)
+SpanHandle span_begin(SpanTerms terms)
 {
-    Str file = str_from(terms->pos.source ? terms->pos.source->path : NULL);
+    Str file = str_from(terms.pos.source ? terms.pos.source->path : NULL);
     if (!recorder.open || recorder.depth == DEPTH_MAX ||
-        !reserve_text(terms->type.len + strlen("[]") + terms->name.len + terms->detail.len +
-                      terms->class.len + file.len))
+        !reserve_text(terms.type.len + strlen("[]") + terms.name.len + terms.detail.len + terms.class.len +
+                      file.len))
         return 0;
     OpenSpan *outer = &recorder.open[recorder.depth++], *open = outer + 1;
     *open = (OpenSpan){
-        .span = {.kind = terms->kind == SPAN_TOOL && outer->runs_commands ? SPAN_COMMAND : terms->kind,
-                 .phase = is_fact(terms->kind) ? PHASE_FACTS : (terms->phase ?: outer->span.phase),
-                 .line = terms->pos.line},
+        .span = {.kind = terms.kind == SPAN_TOOL && outer->runs_commands ? SPAN_COMMAND : terms.kind,
+                 .phase = is_fact(terms.kind) ? PHASE_FACTS : (terms.phase ?: outer->span.phase),
+                 .line = terms.pos.line},
         .text_at = recorder.text_len,
-        .runs_commands = terms->runs_commands || (terms->kind == SPAN_WORK && outer->runs_commands)};
-    if (terms->type.len) {
-        push_text(terms->type);
+        .runs_commands = terms.runs_commands || (terms.kind == SPAN_WORK && outer->runs_commands)};
+    if (terms.type.len) {
+        push_text(terms.type);
         push_text(STR("["));
     }
-    push_text(terms->name);
-    if (terms->type.len)
+    push_text(terms.name);
+    if (terms.type.len)
         push_text(STR("]"));
     open->span.name.len = recorder.text_len - open->text_at;
-    open->span.detail.len = push_text(terms->detail);
-    open->span.class.len = push_text(terms->class);
+    open->span.detail.len = push_text(terms.detail);
+    open->span.class.len = push_text(terms.class);
     open->span.file.len = push_text(file);
-    open->span.start = now_ns() - recorder.origin;
+    open->span.start = now_us() - recorder.origin;
     return recorder.depth;
 }
 
@@ -184,7 +193,7 @@ static bool heap_make_room(Heap *heap)
 static void offer(TimedSpan span, size_t text_size)
 {
     Heap *heap = &recorder.kept[span.kind];
-    bool grows = heap->count < (span.duration >= NOTABLE_NS ? TIMINGS_KEPT_MAX : KEPT_ANYWAY);
+    bool grows = heap->count < (span.duration >= NOTABLE_US ? TIMINGS_KEPT_MAX : KEPT_ANYWAY);
     if (grows ? !heap_make_room(heap) : span.duration <= heap->items[0].duration)
         return;
     char *text = malloc(text_size + 1);
@@ -255,7 +264,7 @@ void span_end(const SpanHandle *handle)
         return;
     OpenSpan *open = &recorder.open[recorder.depth--], *outer = open - 1;
     TimedSpan *span = &open->span;
-    span->duration = now_ns() - recorder.origin - span->start;
+    span->duration = now_us() - recorder.origin - span->start;
     span->own = span->duration - open->set_aside;
     outer->in_children += span->duration;
     outer->set_aside += is_set_aside(span->kind) ? span->duration : open->set_aside;
@@ -274,15 +283,14 @@ static int larger_tally_first(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
-static void take_tallies(Run *run, const Map *tallies, TallyList *list)
+static TallyList largest_tallies(Run *run, const TallyList *tallies, size_t kept_max)
 {
-    size_t first = list->count;
-    FOR_EACH (entry, tallies)
-        vec_push(run, list, *(const Tally *)entry->value);
-    if (tallies->count <= TIMINGS_KEPT_MAX)
-        return;
-    qsort(list->items + first, tallies->count, sizeof *list->items, larger_tally_first);
-    list->count = first + TIMINGS_KEPT_MAX;
+    TallyList largest = {0};
+    size_t kept[TALLY_KIND_COUNT] = {0};
+    FOR_EACH (tally, tallies)
+        if (kept[tally->kind]++ < kept_max)
+            vec_push(run, &largest, *tally);
+    return largest;
 }
 
 bool timings_take(Run *run, Timings *ret_timings)
@@ -290,7 +298,7 @@ bool timings_take(Run *run, Timings *ret_timings)
     if (!recorder.open || recorder.depth > 0)
         return false;
     Timings timings = recorder.totals;
-    timings.duration = now_ns() - recorder.origin;
+    timings.duration = now_us() - recorder.origin;
     timings.spent[PHASE_OTHER][SPENDER_AGENT] += timings.duration - recorder.open[0].in_children;
     for (SpanKind kind = 0; kind < SPAN_KIND_COUNT; kind++)
         timings.spans.capacity += recorder.kept[kind].count;
@@ -299,7 +307,37 @@ bool timings_take(Run *run, Timings *ret_timings)
         FOR_EACH (span, &recorder.kept[kind])
             vec_push(run, &timings.spans, *span);
     for (TallyKind kind = 0; kind < TALLY_KIND_COUNT; kind++)
-        take_tallies(run, &recorder.tallies[kind], &timings.tallies);
+        FOR_EACH (entry, &recorder.tallies[kind])
+            vec_push(run, &timings.tallies, *(const Tally *)entry->value);
+    if (timings.tallies.count)
+        qsort(timings.tallies.items, timings.tallies.count, sizeof(Tally), larger_tally_first);
+    timings.tallies = largest_tallies(run, &timings.tallies, TIMINGS_KEPT_MAX);
+    /* secrets_add notes each again, which adds nothing. */
+    FOR_EACH (secret, &recorder.secrets)
+        secrets_add(run, secret->key);
     *ret_timings = timings;
     return true;
+}
+
+static int longer_span_first(const void *left, const void *right)
+{
+    const TimedSpan *a = left, *b = right;
+    return (b->duration > a->duration) - (b->duration < a->duration);
+}
+
+Timings timings_thin(Run *run, const Timings *timings, size_t kept_max)
+{
+    Timings fewer = *timings;
+    TimedSpanList all = {0};
+    FOR_EACH (span, &timings->spans)
+        vec_push(run, &all, *span);
+    if (all.count)
+        qsort(all.items, all.count, sizeof *all.items, longer_span_first);
+    size_t kept[SPAN_KIND_COUNT] = {0};
+    fewer.spans = (TimedSpanList){0};
+    FOR_EACH (span, &all)
+        if (kept[span->kind]++ < kept_max)
+            vec_push(run, &fewer.spans, *span);
+    fewer.tallies = largest_tallies(run, &timings->tallies, kept_max);
+    return fewer;
 }

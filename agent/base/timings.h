@@ -1,4 +1,4 @@
-/* Where a run's time went, as its spans (base/span.h) tell. Times are in nanoseconds. */
+/* Where a run's time went, as its spans (base/span.h) tell. Times are in microseconds. */
 #pragma once
 
 #include "base/run.h"
@@ -21,7 +21,7 @@ typedef struct TimedSpan {
     SpanKind kind;
     Phase phase;
     int64_t start, duration; /* From the start of the run. */
-    /* Its duration, less the facts, the classes and Ruby's start that it only happened to need first. */
+    /* Its duration, less what it only happened to need first: facts, classes, shared work, Ruby's start. */
     int64_t own;
     Str name, detail, class, file;
     uint32_t line;
@@ -54,12 +54,17 @@ typedef struct Timings {
     int64_t spent[PHASE_COUNT][SPENDER_COUNT];
     int64_t n_spans[SPAN_KIND_COUNT]; /* Kept or not. */
     TimedSpanList spans;              /* In no order. */
-    TallyList tallies;
+    TallyList tallies;                /* The largest first. */
 } Timings;
 
-/* Starts to record, and forgets any earlier run. No span may be open. */
+/* Starts to record, unless it does already. A run begins when it first asks for a lock. */
 void timings_start(void);
-/* What was recorded so far, with its texts not yet masked. They last until timings_stop. False if nothing is
- * being recorded, or memory ran out. No span may be open. */
+/* secrets_add calls it. A span may name what only a short-lived Run knew to be a secret. */
+void timings_note_secret(Str secret);
+/* What was recorded so far. Its texts last until timings_stop, and are not yet masked; `run` learns the
+ * secrets that were noted. False if nothing is being recorded, or a span is open. */
 bool timings_take(Run *run, Timings *ret_timings);
 void timings_stop(void);
+
+/* The same totals, with only so many of the longest spans and of the largest tallies of each kind. */
+Timings timings_thin(Run *run, const Timings *timings, size_t kept_max);

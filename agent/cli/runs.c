@@ -1,4 +1,5 @@
 /* `agent runs` and `agent log`. They read the database, so they need the agent's own user. */
+#include "cli/runs.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -54,18 +55,23 @@ static int print_as_json(Run *run, State *state, const RunRecords *records)
     return json_print(run, list);
 }
 
-static int print_row(Run *run, const RunRecord *record)
+Str runs_subject(Run *run, const RunRecord *record)
 {
     Str what =
         record->classes.count ? str_join(run, &record->classes, STR(", ")) : str_from(record->manifest);
-    if (record->kind != RUN_KIND_APPLY)
-        what = str_format(run, "%s: %.*s", run_kind_name(record->kind), STR_ARG(what));
+    return record->kind == RUN_KIND_APPLY
+               ? what
+               : str_format(run, "%s: %.*s", run_kind_name(record->kind), STR_ARG(what));
+}
+
+static int print_row(Run *run, const RunRecord *record)
+{
     int64_t duration = MAX_OF(record->finished_ms - record->started_ms, 0);
     TRY(cli_print(run, "%5" PRId64 "  %s  %-7s  %10s  %7s  %7" PRId64 "  %s\n", record->number,
                   clock_text(run, record->started_ms), run_state_name(record->state),
                   record->finished_ms ? clock_duration_text(run, duration) : "-",
                   record->request ? text_format(run, "%" PRId64, record->request) : "-",
-                  record->counts.changed, log_clean(run, what).ptr));
+                  record->counts.changed, log_clean(run, runs_subject(run, record)).ptr));
     if (record->signer)
         TRY(cli_print(run, "       signed by %s\n", log_clean(run, str_from(record->signer)).ptr));
     return record->reason ? cli_print(run, "       %s\n", log_clean(run, str_from(record->reason)).ptr) : 0;
@@ -115,22 +121,31 @@ static int print_log_as_json(Run *run, State *state, const RunRecord *record)
     return json_print(run, report);
 }
 
-static int log_main(Run *run, const Args *args)
+int runs_find_named(Run *run, const Args *args, State **ret_state, RunRecord *ret_record)
 {
     int64_t number = 0;
     const char *given = args->operands.count ? args->operands.items[0] : NULL;
     if (given && (!str_to_int(str_from(given), 10, &number) || number <= 0))
         return args_refuse(run, args, "'%s' is not the number of a run", given);
     State *state = NULL;
-    RunRecord record;
     int found = open_history(run, args, &state);
     if (found > 0)
-        found = history_get(run, state, number, &record);
+        found = history_get(run, state, number, ret_record);
     TRY(found);
     if (!found)
         return given ? error_set(run, NO_POS, "there is no run %s in the history; see 'agent runs'", given)
                      : error_set(run, NO_POS, "there has been no run yet");
+    *ret_state = state;
+    return EXIT_OK;
+}
 
+static int log_main(Run *run, const Args *args)
+{
+    State *state = NULL;
+    RunRecord record = {0};
+    int status = runs_find_named(run, args, &state, &record);
+    if (status != EXIT_OK)
+        return status;
     if (args_flag(args, "json"))
         return print_log_as_json(run, state, &record);
     if (history_has_log(&record))

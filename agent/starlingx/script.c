@@ -2,6 +2,7 @@
 #include "apply/job.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/timings.h"
 #include "starlingx/log_folder.h"
 
 #include <errno.h>
@@ -49,6 +50,8 @@ static void end_wait(UNUSED int number)
 
 static int take_lock(Run *run, const char *path, int *ret_fd)
 {
+    timings_start();
+    SPAN(.kind = SPAN_PHASE, .phase = PHASE_LOCK, .detail = str_from(path));
     /* Anyone can write to /var/lock, so the name may be a planted link or pipe, or another user's file. */
     const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
     AUTO_CLOSE int fd = open(path, flags);

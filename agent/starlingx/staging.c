@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/span.h"
 #include "catalog/site_choice.h"
 #include "config/config.h"
 #include "sys/trust.h"
@@ -126,6 +127,7 @@ int staging_check(Run *run, const ScriptCall *call)
 
 int staging_fill(Run *run, const ScriptCall *call)
 {
+    SPAN(.kind = SPAN_WORK, .name = STR("staging the hieradata"));
     /* The old copy goes first, so that nothing reads it as this run's. */
     Writer *writer = writer_new(run, NULL);
     TRY(writer_remove_tree(run, writer, SITE_STAGING_FOLDER));

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/timings.h"
 #include "sys/process/keeper.h"
 #include "sys/trust.h"
 
@@ -122,6 +123,8 @@ void lock_release_run(int *fd)
 
 int lock_take_run(Run *run, const Config *config, int *ret_fd)
 {
+    timings_start();
+    SPAN_OF_PHASE(PHASE_LOCK);
     if (has_run_lock()) {
         held.takers++;
         *ret_fd = held.fd;

@@ -13,7 +13,7 @@
 
 /* Takes the run lock. If it has to wait, it logs for whom; it also waits for the step of a killed run to end.
  * A signal whose handler lacks SA_RESTART ends the wait with an error. A process that has the lock gets it at
- * once, and keeps it until each taker has released it. */
+ * once, and keeps it until each taker has released it. The run's timings start here, if they have not yet. */
 int lock_take_run(Run *run, const Config *config, int *ret_fd);
 void lock_release_run(int *fd);
 #define AUTO_RUN_LOCK CLEANUP(lock_release_run)

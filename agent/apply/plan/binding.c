@@ -10,6 +10,7 @@
 #include "apply/turn.h"
 #include "base/log.h"
 #include "base/secrets.h"
+#include "base/span.h"
 #include "types/params.h"
 
 /* The dry run. */
@@ -142,6 +143,7 @@ static bool never_settles(const Step *step)
  * EXTENT_INPUTS, and that nothing is left to do. */
 static StrList find_moves(Run *run, const Job *job, const Plan *saved, Extent extent)
 {
+    SPAN(.kind = SPAN_WORK, .name = STR("checking the plan"));
     AUTO_RUN Run trial = {0};
     trial.log = NEW(&trial, Log);
     Plan *now = plan_new(run);

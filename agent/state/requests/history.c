@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "state/cells.h"
 #include "state/lock.h"
+#include "state/requests/timings_file.h"
 #include "state/schema.h"
 
 #include <errno.h>
@@ -201,7 +202,9 @@ int history_add(Run *run, State *state, RunRecord *record)
 int history_open_log(Run *run, const State *state, const RunRecord *record)
 {
     TRY(lock_make_private_folder(run, state_config(state)->paths.log));
+    /* A database that was removed may have had a run of this number. */
     unlink(record->log_path);
+    timings_file_remove(run, state_config(state), record->number);
     int fd = open(record->log_path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
     /* The run goes on as it does when the disk fills later: each write fails, and that is told of. */
     if (fd < 0 && (errno == ENOSPC || errno == EDQUOT)) {
@@ -229,6 +232,7 @@ static int drop_runs(Run *run, State *state, const Rows *numbers)
     FOR_EACH (row, numbers) {
         TRY(state_execute(run, state, "DELETE FROM runs WHERE number = ?", **row));
         unlink(log_path(run, state, (*row)->integer));
+        timings_file_remove(run, state_config(state), (*row)->integer);
     }
     return 0;
 }
