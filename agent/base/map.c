@@ -59,6 +59,21 @@ bool hash_index_next(const HashIndex *index, uint64_t hash, size_t *cursor, size
     return false;
 }
 
+/* Eight bytes at a time, since keys may be long paths. Unlike str_hash, it is never stored. */
+static uint64_t hash_key(Str key)
+{
+    uint64_t hash = key.len, word = 0;
+    size_t at = 0;
+    for (; at + sizeof word <= key.len; at += sizeof word) {
+        memcpy(&word, key.ptr + at, sizeof word);
+        hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+        hash ^= hash >> 29;
+    }
+    for (word = 0; at < key.len; at++)
+        word = word << 8 | (unsigned char)key.ptr[at];
+    return (hash ^ word) * 0xBF58476D1CE4E5B9;
+}
+
 static MapEntry *find_entry(const Map *map, Str key, uint64_t hash)
 {
     for (size_t cursor = 0, position; hash_index_next(&map->index, hash, &cursor, &position);)
@@ -69,18 +84,18 @@ static MapEntry *find_entry(const Map *map, Str key, uint64_t hash)
 
 void *map_get(const Map *map, Str key)
 {
-    const MapEntry *entry = find_entry(map, key, str_hash(key));
+    const MapEntry *entry = map->count ? find_entry(map, key, hash_key(key)) : NULL;
     return entry ? entry->value : NULL;
 }
 
 bool map_has(const Map *map, Str key)
 {
-    return find_entry(map, key, str_hash(key)) != NULL;
+    return map->count && find_entry(map, key, hash_key(key)) != NULL;
 }
 
 void map_set(Run *run, Map *map, Str key, const void *value)
 {
-    uint64_t hash = str_hash(key);
+    uint64_t hash = hash_key(key);
     MapEntry *entry = find_entry(map, key, hash);
     if (entry) {
         entry->value = (void *)value;
