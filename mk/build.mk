@@ -11,6 +11,10 @@ $(BUILD)/obj/%.o: %.c
 	@echo "  CC   $<"
 	@$(COMPILE) -c $< -o $@
 
+# The paths that these take depend on stray words of the stack, which must not steer a fuzzer.
+$(BUILD)/obj/agent/base/arena.o $(BUILD)/obj/agent/base/arena_collect.o: \
+	FLAVOUR += $(if $(SANITIZE),-fno-sanitize=fuzzer-no-link)
+
 # These hold the version.
 $(patsubst %.c,$(BUILD)/obj/%.o,$(shell grep -rlw AGENT_VERSION agent)): Makefile
 

@@ -12,6 +12,7 @@ static int call_deferred(Run *run, Compiler *compiler, Value deferred, SourcePos
     Array arguments = {0};
     Value given, variable;
 
+    arena_safe_point(run);
     object_attribute(deferred, STR("arguments"), &given);
     TRY(deferred_resolve(run, compiler, given, pos, &given));
     if (str_starts_with(name, STR("$"))) {
