@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -46,7 +47,27 @@ void ruby_process_prefer_folder(const char *folder)
     preferred_folder = folder;
 }
 
-int ruby_process_start(Run *run, RubyProcess *process)
+/* With its own settings Ruby's heap grows in small steps, each after a full collection. These take few steps,
+ * and cost a small run nothing. The helper removes the variables that its arguments name. */
+static void tune_collector(Run *run, Command *command)
+{
+    static const struct {
+        const char *name, *value;
+    } settings[] = {
+        {"RUBY_GC_HEAP_GROWTH_FACTOR", "6"},
+        {"RUBY_GC_HEAP_FREE_SLOTS_MIN_RATIO", "0.5"},
+        {"RUBY_GC_HEAP_FREE_SLOTS_GOAL_RATIO", "0.8"},
+        {"RUBY_GC_HEAP_FREE_SLOTS_MAX_RATIO", "0.95"},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (getenv(settings[i].name))
+            continue;
+        vec_push(run, &command->environment, text_format(run, "%s=%s", settings[i].name, settings[i].value));
+        vec_push(run, &command->argv, settings[i].name);
+    }
+}
+
+static int launch(Run *run, RubyProcess *process, bool is_ahead)
 {
     int sockets[2], pipe_fds[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
@@ -62,6 +83,9 @@ int ruby_process_start(Run *run, RubyProcess *process)
     const char *program =
         path_join(run, has_preferred ? preferred_folder : path_beside_program(run, "ruby"), "main.rb");
     Command command = {.argv = ARGV(run, "ruby", "--disable-gems", "--disable-rubyopt", "-EUTF-8", program)};
+    if (is_ahead)
+        vec_push(run, &command.argv, "--ahead");
+    tune_collector(run, &command);
     const int fds[] = {-1, its_output, its_output, its_socket};
     if (spawn_start(run, &command, fds, COUNT_OF(fds), &process->pid) < 0)
         return error_wrap(run, NO_POS, "Ruby is needed");
@@ -69,6 +93,53 @@ int ruby_process_start(Run *run, RubyProcess *process)
     process->socket_fd = fd_take(&our_socket);
     process->output_fd = fd_take(&our_output);
     process->received = process->printed = (Buf){.run = run};
+    return 0;
+}
+
+/* One that nothing has asked for yet, with the environment that it got. */
+static struct {
+    const Run *run;
+    RubyProcess process;
+    Str environment;
+} ahead;
+
+static Str environment_now(Run *run)
+{
+    Buf all = {.run = run};
+    for (char **variable = environ; *variable; variable++)
+        buf_add(&all, (Str){*variable, strlen(*variable) + 1});
+    return buf_str(&all);
+}
+
+static void stop_ahead(UNUSED void *nothing)
+{
+    ruby_process_stop(&ahead.process);
+    ahead.run = NULL;
+}
+
+void ruby_process_start_ahead(Run *run)
+{
+    if (ahead.run)
+        return;
+    /* Whoever needs it will meet the same error, and can report it. */
+    if (launch(run, &ahead.process, true) < 0) {
+        error_take(run);
+        return;
+    }
+    ahead.run = run;
+    ahead.environment = environment_now(run);
+    run_defer(run, stop_ahead, NULL);
+}
+
+int ruby_process_start(Run *run, RubyProcess *process)
+{
+    if (ahead.run == run && str_equal(ahead.environment, environment_now(run))) {
+        *process = ahead.process;
+        ahead.process.pid = 0;
+        ahead.run = NULL;
+    } else {
+        TRY(launch(run, process, false));
+    }
     run_defer(run, finish_with_run, process);
     return 0;
 }

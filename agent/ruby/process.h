@@ -21,6 +21,9 @@ typedef struct RubyProcess {
 void ruby_process_prefer_folder(const char *folder);
 /* It ends with the run. `process` must be in the run's arena. */
 int ruby_process_start(Run *run, RubyProcess *process);
+/* Starts a process that the run's next ruby_process_start takes over, if the environment is still the same,
+ * so that Ruby boots beside other work. The working folder and the umask must not change in between. */
+void ruby_process_start_ahead(Run *run);
 /* Kills it, if it runs. */
 void ruby_process_stop(RubyProcess *process);
 

@@ -28,9 +28,13 @@ module Agent
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
                  NativeResource: 'native_resource', Reopened: 'reopened', Scope: 'scope',
                  SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
-                 Types: 'types', LookupContext: 'lookup_context'
+                 Types: 'types', FactKeys: 'fact_keys', LookupContext: 'lookup_context'
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', SemanticPuppet: 'semantic_puppet'
 end
+
+# The arguments name the variables that were set for Ruby's own sake. Commands must not inherit those.
+started_ahead = ARGV.delete('--ahead')
+ENV.delete(ARGV.shift) until ARGV.empty?
 
 require_relative 'agent/wire'
 require_relative 'agent/channel'
@@ -42,6 +46,11 @@ require_relative 'agent/inputs'
 # The agent decides when a run stops: a step that has begun must be able to end.
 %w[INT TERM HUP].each { |signal| trap(signal) { nil } }
 $stdout.sync = true
+# The agent is busy with other things, and will want facts and templates.
+if started_ahead
+  %w[Agent::Facts Agent::Commands Facter::Util::Fact Agent::SharedValues].each { |name| Object.const_get(name) }
+  Agent::Template.compile('')
+end
 Agent::Channel.serve(IO.new(3, 'r+b'))
 # Ruby's own teardown takes milliseconds, and only temporary files need it.
 exit!(0) if Object.autoload?(:Tempfile)

@@ -9,6 +9,9 @@ module Agent
       attr_accessor :agent_handle
     end
 
+    UNINTERRUPTED = { Object => :never }.freeze
+    INTERRUPTIBLE = { Object => :immediate }.freeze
+
     class << self
       def serve(socket)
         @socket = socket
@@ -28,7 +31,7 @@ module Agent
         Agent.refuse('using the plug-in API from another thread or process') unless usable?
         request = Wire.encode(['call', name, *arguments])
         # A Timeout that fired in the middle would leave an answer unread.
-        kind, *rest = Thread.handle_interrupt(Object => :never) { exchange(request) }
+        kind, *rest = Thread.handle_interrupt(UNINTERRUPTED) { exchange(request) }
         kind == 'ok' ? rest.first : raise(error_from_agent(*rest))
       end
 
@@ -36,12 +39,10 @@ module Agent
 
       def exchange(request)
         transmit(request)
-        loop do
-          message = receive || exit!(1)
-          return message unless message.first == 'call'
-
-          Thread.handle_interrupt(Object => :immediate) { answer(message) }
+        while (message = receive || exit!(1)).first == 'call'
+          Thread.handle_interrupt(INTERRUPTIBLE) { answer(message) }
         end
+        message
       end
 
       # A `throw` from a nested call cannot cross the agent's frames, and ends in the `ensure`.

@@ -57,10 +57,12 @@ module Agent
         { user: (Process.euid.to_s unless Process.euid == Process.uid), group: Process.egid.to_s }
       end
 
-      # Modules read `$?` after a command. Only a child of this process can set it.
+      # Modules read `$?` after a command. No Ruby code can set it, other than by waiting for a child.
       def publish_status(result)
         last = Process.last_status
         return if last && last.exitstatus == result.exitstatus && last.termsig == result.signal
+
+        return status_setter.call(result.exitstatus ? result.exitstatus << 8 : result.signal, 0) if status_setter
 
         system('/bin/sh', '-c', result.exitstatus ? "exit #{result.exitstatus}" : "kill -#{result.signal} $$")
       end
@@ -83,6 +85,20 @@ module Agent
       end
 
       private
+
+      # The interpreter's own function, since each fork of this process costs milliseconds. Ruby 2.7 cannot call it.
+      def status_setter
+        return @status_setter if defined?(@status_setter)
+
+        @status_setter = nil
+        return if RUBY_VERSION < '3'
+
+        require 'fiddle'
+        @status_setter = Fiddle::Function.new(Fiddle::Handle::DEFAULT['rb_last_status_set'], [Fiddle::TYPE_INT] * 2,
+                                              Fiddle::TYPE_VOID, need_gvl: true)
+      rescue LoadError
+        nil
+      end
 
       def now
         Process.clock_gettime(Process::CLOCK_MONOTONIC)

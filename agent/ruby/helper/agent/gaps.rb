@@ -25,6 +25,10 @@ module Agent
         @templates[path] = code
       end
 
+      def template_code(path)
+        @templates[path]
+      end
+
       # Ruby reads such a list only while an error is on its way.
       def in_rescue_list?(name, place)
         return false unless $ERROR_INFO

@@ -28,7 +28,7 @@ module Agent
                                presence: %i[exist? exists?], glob: %i[glob []] }
     }.freeze
 
-    @known = {}
+    @known = Hash.new { |all, kind| all[kind] = {} }
     @untold = []
 
     class << self
@@ -42,15 +42,23 @@ module Agent
         tell
       end
 
-      def see(way, arguments)
-        return if !@watching || Thread.current[:agent_inputs_busy] || from_rubygems?
+      def watching?
+        @watching && !Thread.current[:agent_inputs_busy]
+      end
 
-        begin
-          Thread.current[:agent_inputs_busy] = true
-          examine(way, arguments)
-        ensure
-          Thread.current[:agent_inputs_busy] = nil
-        end
+      # For the helper's own reading.
+      def unwatched
+        outer = Thread.current[:agent_inputs_busy]
+        Thread.current[:agent_inputs_busy] = true
+        yield
+      ensure
+        Thread.current[:agent_inputs_busy] = outer
+      end
+
+      def see(way, arguments)
+        return if !watching? || from_rubygems?
+
+        unwatched { examine(way, arguments) }
         tell
       end
 
@@ -76,7 +84,7 @@ module Agent
 
       # It searches all the folders that a gem may be in.
       def from_rubygems?
-        !Object.autoload?(:Gem) && caller_locations(3, 1).first&.path&.match?(%r{/rubygems(?:\.rb\z|/)})
+        Library.has_rubygems && caller_locations(3, 1).first&.path&.match?(%r{/rubygems(?:\.rb\z|/)})
       end
 
       def examine(way, arguments)
@@ -105,7 +113,7 @@ module Agent
           note(:text, path) unless mode.to_s.match?(/\A(?:w|a(?!.?\+))/)
         elsif mode.anybits?(File::EXCL)
           # A temporary file holds only what the code puts there.
-          %w[text presence links].each { |kind| @known[[kind, path]] = true }
+          %i[text presence links].each { |kind| @known[kind][path] = true }
         elsif mode.nobits?(File::WRONLY | File::TRUNC)
           note(:text, path)
         end
@@ -144,9 +152,8 @@ module Agent
       end
 
       def note(kind, path)
-        input = [kind.to_s, path]
-        @untold << input unless @known[input] || left_out?(path)
-        @known[input] = true
+        @untold << [kind.to_s, path] unless @known[kind][path] || left_out?(path)
+        @known[kind][path] = true
       end
 
       # What another thread has read waits for the main one.

@@ -7,7 +7,7 @@ module Agent
     CONSTANTS = {
       Addrinfo: 'socket', Base64: 'base64', Benchmark: 'benchmark', CSV: 'csv', Date: 'date',
       DateTime: 'date', Digest: 'digest', ERB: 'erb', Etc: 'etc', FileUtils: 'fileutils', Find: 'find',
-      Forwardable: 'forwardable', Gem: 'rubygems', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json',
+      Forwardable: 'forwardable', IPAddr: 'ipaddr', IPSocket: 'socket', JSON: 'json',
       Logger: 'logger', Monitor: 'monitor', Open3: 'open3', OpenSSL: 'openssl', OpenStruct: 'ostruct',
       OptionParser: 'optparse', Pathname: 'pathname', Psych: 'psych', RbConfig: 'rbconfig', Resolv: 'resolv',
       SecureRandom: 'securerandom', Set: 'set', Shellwords: 'shellwords', SimpleDelegator: 'delegate',
@@ -15,25 +15,53 @@ module Agent
       StringScanner: 'strscan', TCPServer: 'socket', TCPSocket: 'socket', Tempfile: 'tempfile', Timeout: 'timeout',
       UDPSocket: 'socket', UNIXSocket: 'socket', URI: 'uri', YAML: 'yaml', Zlib: 'zlib',
       BasicSocket: 'socket', Delegator: 'delegate', MonitorMixin: 'monitor', Ripper: 'ripper',
-      SingleForwardable: 'forwardable', TSort: 'tsort', UNIXServer: 'socket', CGI: "#{ROOT}/api/cgi.rb"
+      SingleForwardable: 'forwardable', TSort: 'tsort', UNIXServer: 'socket', ScanError: 'strscan',
+      CGI: "#{ROOT}/api/cgi.rb", Gem: "#{ROOT}/api/gem.rb"
     }.freeze
 
     # The methods that those parts add to Ruby's own classes.
     METHODS = {
       Object => { to_json: 'json', to_yaml: 'yaml', to_set: 'set', Pathname: 'pathname', URI: 'uri', JSON: 'json',
-                  DelegateClass: 'delegate', Digest: 'digest', gem: 'rubygems',
+                  DelegateClass: 'delegate', Digest: 'digest', gem: 'rubygems', j: 'json', jj: 'json',
                   pretty_inspect: 'pp', to_pson: "#{ROOT}/api/pson.rb" },
-      String => { shellescape: 'shellwords', shellsplit: 'shellwords' },
+      Object.singleton_class => { yaml_tag: 'yaml' },
+      Class => { json_creatable?: 'json' },
+      Integer => { to_bn: 'openssl' },
+      String => { shellescape: 'shellwords', shellsplit: 'shellwords', to_json_raw: 'json',
+                  to_json_raw_object: 'json' },
       Array => { shelljoin: 'shellwords' },
       Time => { iso8601: 'time', xmlschema: 'time', httpdate: 'time', rfc2822: 'time', rfc822: 'time',
                 to_date: 'date', to_datetime: 'date', to_time: 'date' },
-      IO => { wait_readable: 'io/wait', wait_writable: 'io/wait' },
+      IO => { wait_readable: 'io/wait', wait_writable: 'io/wait', wait: 'io/wait', ready?: 'io/wait', nread: 'io/wait',
+              nonblock: 'io/nonblock', nonblock?: 'io/nonblock', 'nonblock=': 'io/nonblock' },
       Time.singleton_class => { parse: 'time', strptime: 'time', iso8601: 'time', xmlschema: 'time',
                                 httpdate: 'time', rfc2822: 'time' },
       Dir.singleton_class => { mktmpdir: 'tmpdir', tmpdir: 'tmpdir' }
     }.freeze
 
+    # Modules require these at the top of a file, and most runs never reach the code that uses them. So to require
+    # one does nothing, as under Puppet, and it too loads on first use.
+    PUT_OFF = %w[fileutils ipaddr json open3 openssl pathname resolv rubygems socket tempfile uri yaml].freeze
+
+    PLAIN_REQUIRE = /\A\s*require[ (]['"](\w+)['"]\)?\s*(?:#.*\s*)?\z/.freeze
+    GEM_TEST = /defined\?[\s(:]*Gem::|Gem\.(?:const|method|singleton)|(?:module|<<) Gem\b/.freeze
+
+    @stand_ins = Hash.new { |all, feature| all[feature] = [] }
+
+    class << self
+      # Whether the whole of RubyGems has been asked for, and whether api/gem.rb has loaded.
+      attr_accessor :has_rubygems, :has_gem_version
+    end
+
+    # Takes the place of a call to `require`. An autoload calls it too, from wherever the constant is named, and
+    # that must not be put off.
+    def self.can_wait?(feature, place)
+      line = place && Loader.line_at(place)
+      line && line[PLAIN_REQUIRE, 1] == feature
+    end
+
     def self.add_on_first_use(owner, name, feature)
+      @stand_ins[feature] << [owner, name]
       owner.define_method(name) do |*arguments, &block|
         owner.remove_method(name)
         require feature
@@ -44,22 +72,38 @@ module Agent
 
     # A stand-in would hide the real method, where the library puts that in a module further up.
     def self.withdraw(feature)
-      METHODS.each do |owner, methods|
-        methods.each do |name, source|
-          next unless source == feature && owner.method_defined?(name, false)
+      self.has_rubygems = true if feature == 'rubygems'
+      @stand_ins.delete(feature)&.each do |owner, name|
+        next unless owner.method_defined?(name, false)
 
-          owner.remove_method(name) if owner.instance_method(name).source_location&.first == __FILE__
-        end
+        owner.remove_method(name) if owner.instance_method(name).source_location&.first == __FILE__
       end
     end
 
     # A part such as 'uri/generic' would set off the loading of the whole from within, which then fails.
     def self.load_whole_of(feature)
-      name = CONSTANTS.key(feature[%r{\A\w+(?=/)}])
+      whole = feature[%r{\A\w+(?=/)}] or return
+      return load_rubygems if whole == 'rubygems'
+
+      name = CONSTANTS.key(whole)
       Object.const_get(name) if name && Object.autoload?(name)
     end
 
+    # Gives whether it was still to be loaded.
+    def self.load_rubygems
+      !has_rubygems && require('rubygems')
+    end
+
+    # Takes the path of a module's file or template that is about to run. Tests for a part of RubyGems cannot
+    # load that part, so code that has one gets it beforehand.
+    def self.prepare_for(path)
+      return if has_rubygems || !has_gem_version
+
+      load_rubygems if GEM_TEST.match?(Loader.code_of(path))
+    end
+
     CONSTANTS.each { |name, feature| Object.autoload(name, feature) unless Object.const_defined?(name) }
+    Dir.autoload(:Tmpname, 'tmpdir')
     METHODS.each do |owner, methods|
       methods.each { |name, feature| add_on_first_use(owner, name, feature) unless owner.method_defined?(name) }
     end

@@ -26,6 +26,8 @@ module Agent
       def start(modules)
         @modules = modules
         @files = []
+        @holders = {}
+        @lines = {}
         @libraries = modules.values.map { |path| "#{path}/lib" }.select { |path| File.directory?(path) }
         $LOAD_PATH.concat(@libraries)
         # This sees a file between its parsing and its running, however it was asked for.
@@ -35,12 +37,27 @@ module Agent
 
       # The first module's file at this path under lib/, or nil.
       def find(relative)
-        @libraries.map { |folder| "#{folder}/#{relative}" }.find { |path| File.file?(path) }
+        holders_of(File.dirname(relative)).map { |library| "#{library}/#{relative}" }.find { |path| File.file?(path) }
+      end
+
+      # The bytes of one of `files`.
+      def code_of(path)
+        Gaps.template_code(path)&.b || Inputs.unwatched { File.binread(path) }
+      rescue SystemCallError
+        ''
+      end
+
+      # The line at a place in the backtrace, if that is in a module's Ruby file.
+      def line_at(place)
+        path = place.path
+        return unless path&.end_with?('.rb') && @files&.include?(path) && !Gaps.template_code(path)
+
+        (@lines[path] ||= code_of(path).lines)[place.lineno - 1]
       end
 
       # Every module's files in this folder under lib/. The first of a name hides the others.
       def find_all(folder)
-        paths = @libraries.flat_map do |library|
+        paths = holders_of(folder).flat_map do |library|
           Dir.glob('*.rb', base: "#{library}/#{folder}").sort.map { |name| "#{library}/#{folder}/#{name}" }
         end
         paths.uniq { |path| File.basename(path) }
@@ -66,6 +83,11 @@ module Agent
 
       private
 
+      # The lib folders that have this folder. A function's search is an input of the run, so it looks for itself.
+      def holders_of(folder)
+        @holders[[folder, Inputs.watching?]] ||= @libraries.select { |lib| File.directory?("#{lib}/#{folder}") }
+      end
+
       def provide(name)
         "#{ROOT}/api/puppet.rb" if name == 'puppet_x'
       end
@@ -85,6 +107,8 @@ module Agent
 
       # Compiled code is not parsed, so it has to be caught here.
       def admit_extension(feature)
+        return feature if File.path(feature).end_with?('.rb')
+
         kind, path = $LOAD_PATH.resolve_feature_path(feature)
         admit(path) if kind == :so && @files && path&.start_with?('/')
         feature
@@ -101,6 +125,7 @@ module Agent
         else
           Agent.call('trust', File.expand_path(path))
           @files << path
+          Library.prepare_for(path)
         end
       end
     end
@@ -108,13 +133,15 @@ module Agent
     # Comes before Kernel's own `require`.
     module Require
       def require(feature)
+        return false if Library::PUT_OFF.include?(feature) && Library.can_wait?(feature, caller_locations(1, 1).first)
+
         path = Loader.resolve(feature)
         loaded = path ? super(path) : false
         Commands.watch_timeouts if loaded && path == 'timeout'
         loaded
       rescue LoadError
         # It may be a gem. RubyGems takes longer to load than most runs last, so it waits until now.
-        retry if Object.autoload?(:Gem) && require('rubygems')
+        retry if Library.load_rubygems
         raise
       end
     end

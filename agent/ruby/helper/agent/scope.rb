@@ -50,14 +50,15 @@ module Agent
       narrowed = @needed_facts ? names & FACTS : []
       found = names == narrowed ? {} : ask('variables', names - narrowed)
       found = found.to_h { |name, (value, identity)| [name, SharedValues.adopt(identity, value)] }
-      narrowed.each { |name| found[name] = needed_facts }
+      narrowed.each { |name| found[name] = some_facts(@needed_facts) }
       found
     end
 
     def lookupvar(name, _options = nil)
       raise Puppet::ParseError, "a variable's name must be a string, not #{name.inspect}" unless name.is_a?(String)
 
-      variables([name]).fetch(name) { undefined_variable(name) }
+      keys = FactKeys.at(caller_locations(1, 1).first) if FACTS.include?(name)
+      keys ? some_facts(keys) : variables([name]).fetch(name) { undefined_variable(name) }
     end
     alias [] lookupvar
 
@@ -177,8 +178,8 @@ module Agent
 
     private
 
-    def needed_facts
-      @needed_facts.to_h { |key| [key, Agent.call('shown_fact', key)] }.compact
+    def some_facts(keys)
+      keys.to_h { |key| [key, Agent.call('shown_fact', key)] }.compact
     end
 
     def block_arity(block)

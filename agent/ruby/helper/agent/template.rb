@@ -7,13 +7,20 @@ module Agent
   # cost a command.
   class Template
     INLINE = 'inline template'
-    LITERAL_TEXT = /_erbout\.<< "(?:[^"\\]|\\.)*"\.freeze/m.freeze
-    REFLECTION = /instance_variable|\bbinding\b|eval\b/.freeze
-    # Each mention of `facts`, with its first key where that is a literal.
-    FACTS = /\bfacts\b(?:(?:['"]\s*[\])])?(?:\[|\.dig\(|\.fetch\()\s*(?:'(\w+)'|"(\w+)"))?/.freeze
+    LITERAL_TEXT = /_erbout\.<< "(?>[^"\\]+|\\.)*"\.freeze/m.freeze
+
+    # A template's Ruby, the variables that it names, whether it may reach others, and the only facts that it reads.
+    Compiled = Struct.new(:code, :names, :reflects, :facts)
+
+    @compiled = {}
 
     def self.compile(source)
-      (@compiled ||= {})[source] ||= ERB.new(source, trim_mode: '-').src
+      @compiled[source] ||= begin
+        code = ERB.new(source, trim_mode: '-').src
+        logic = code.b.gsub(LITERAL_TEXT, '')
+        Compiled.new(code, logic.scan(/@([A-Za-z_]\w*)/).flatten.uniq, logic.match?(FactKeys::REFLECTION),
+                     FactKeys.in_code(logic))
+      end
     end
 
     def initialize(scope, path)
@@ -22,26 +29,25 @@ module Agent
     end
 
     def render(source)
-      code = Template.compile(source)
+      compiled = Template.compile(source)
       name = @path || INLINE
       Loader.files << name unless Loader.files.include?(name)
       context = Context.new(@scope, @path)
-      variables(code.b.gsub(LITERAL_TEXT, '')).each do |variable, value|
+      variables(compiled).each do |variable, value|
         context.instance_variable_set("@#{variable.gsub(/\W/, '_')}", value) unless value.nil?
       end
-      Gaps.note_code(name, code)
-      context.template_binding.eval(code, name, 0)
+      Gaps.note_code(name, compiled.code)
+      Library.prepare_for(name)
+      context.template_binding.eval(compiled.code, name, 0)
     end
 
     private
 
-    def variables(code)
-      names = code.scan(/@([A-Za-z_]\w*)/).flatten.uniq
-      return all_variables.merge(@scope.variables(names)) if code.match?(REFLECTION)
+    def variables(compiled)
+      return all_variables.merge(@scope.variables(compiled.names)) if compiled.reflects
 
-      keys = code.scan(FACTS).map { |quoted| quoted.compact.first }
-      @scope.needed_facts = keys if keys.any? && keys.all?
-      @scope.variables(names)
+      @scope.needed_facts = compiled.facts
+      @scope.variables(compiled.names)
     end
 
     def all_variables

@@ -16,11 +16,12 @@ module Agent
 
       def write(value)
         case value
+        when String then text(value.encoding == Encoding::BINARY ? 'B' : 's', value)
+        when Array then items('a', value.size, value)
         when nil, true, false, :undef, :default then @bytes << CONSTANT_TAGS[value]
-        when String, Symbol then text(value.encoding == Encoding::BINARY ? 'B' : 's', value.to_s)
+        when Symbol then write(value.to_s)
         when Integer then integer('i', value)
         when Float then ['r', value].pack('aE', buffer: @bytes)
-        when Array then items('a', value.size, value)
         when Hash then items('h', value.size, value.flatten)
         else write_rich(value)
         end
@@ -50,8 +51,8 @@ module Agent
 
       def write_rich(value)
         return text('x', value.source) if value.is_a?(Regexp)
-        return text('l', value.to_s) if defined?(URI::Generic) && value.is_a?(URI::Generic)
         return value.write_to_agent(self) if value.respond_to?(:write_to_agent)
+        return text('l', value.to_s) if value.is_a?(URI::Generic)
 
         Agent.refuse("passing a #{value.class} to a manifest")
       end
@@ -59,26 +60,35 @@ module Agent
 
     # Takes one message apart.
     class Reader
-      CONSTANTS = { 'u' => nil, 'U' => :undef, 'd' => :default, 't' => true, 'f' => false }.freeze
-
       def initialize(bytes)
         @bytes = bytes
         @offset = 0
       end
 
+      # The commonest tags are matched as numbers, which makes no string.
       def read
-        case (tag = take(1))
-        when 's' then text
-        when 'i' then integer
-        when 'r' then take(8).unpack1('E')
-        when 'a' then Array.new(count) { read }
-        when 'h' then entries
-        when 'F' then entries.extend(Facts::Incomplete)
-        else CONSTANTS.fetch(tag) { read_rich(tag) }
+        case (tag = @bytes.getbyte((@offset += 1) - 1))
+        when 0x73 then text                      # s
+        when 0x61 then Array.new(count) { read } # a
+        when 0x75 then nil                       # u
+        when 0x68 then entries                   # h
+        else read_plain(tag.chr)
         end
       end
 
       private
+
+      def read_plain(tag)
+        case tag
+        when 'i' then integer
+        when 't', 'f' then tag == 't'
+        when 'U' then :undef
+        when 'd' then :default
+        when 'r' then take(8).unpack1('E')
+        when 'F' then entries.extend(Facts::Incomplete)
+        else read_rich(tag)
+        end
+      end
 
       def read_rich(tag)
         case tag
@@ -105,7 +115,9 @@ module Agent
       end
 
       def entries
-        Array.new(count) { [read, read] }.to_h
+        hash = {}
+        count.times { hash[read] = read }
+        hash
       end
 
       def uri
@@ -119,7 +131,9 @@ module Agent
       end
 
       def count
-        take(4).unpack1('L<')
+        at = (@offset += 4) - 4
+        @bytes.getbyte(at) | (@bytes.getbyte(at + 1) << 8) | (@bytes.getbyte(at + 2) << 16) |
+          (@bytes.getbyte(at + 3) << 24)
       end
 
       def integer
@@ -132,7 +146,9 @@ module Agent
     end
 
     def self.encode(value)
-      Writer.new.tap { |writer| writer.write(value) }.bytes
+      writer = Writer.new
+      writer.write(value)
+      writer.bytes
     end
 
     def self.decode(bytes)

@@ -97,6 +97,7 @@ module Puppet
     end
 
     @functions = {}
+    @required = {}
 
     class << self
       def create_function(name, base = Function, &block)
@@ -112,9 +113,11 @@ module Puppet
       def call_from_manifest(scope, name, path, arguments, block)
         return Parser::Functions.call_from_manifest(scope, name, path, arguments, block) if legacy?(name, path)
 
-        require path
-        @functions.fetch(name) { raise Error, "#{path} does not define the function '#{name}'" }
-                  .call(scope, *arguments, &block)
+        @required[path] ||= require(path) || true
+        function = @functions.fetch(name) { raise Error, "#{path} does not define the function '#{name}'" }
+        return function.call(scope, *arguments, &block) unless name == 'fact'
+
+        Agent::FactKeys.walking(path, arguments) { function.call(scope, *arguments, &block) }
       end
 
       private

@@ -66,9 +66,9 @@ module Puppet
         end
 
         # A module's function of this API, or nil.
-        def find(name)
+        def find(name, path = nil)
           @functions.fetch(name.to_s) do
-            path = Agent::Loader.find("puppet/parser/functions/#{name}.rb")
+            path ||= Agent::Loader.find("puppet/parser/functions/#{name}.rb")
             require path if path
             @functions[name.to_s] ||= nil
           end
@@ -94,7 +94,7 @@ module Puppet
         def call_from_manifest(scope, name, path, arguments, block)
           raise ArgumentError, "'#{name}' does not expect a block" if block
 
-          function = find(name) or raise Error, "#{path} does not define the function '#{name}'"
+          function = find(name, path) or raise Error, "#{path} does not define the function '#{name}'"
           function.call(scope, arguments.map { |argument| argument.nil? ? +'' : simplify(argument) })
         end
 

@@ -1,0 +1,97 @@
+"""What the helper leaves undone to save time, and that modules cannot tell."""
+
+import pytest
+from support.ruby import module, use_debian_modules, value_of
+
+PUT_OFF = "fileutils ipaddr json open3 openssl pathname resolv rubygems socket tempfile uri yaml".split()
+LOADED = "$LOADED_FEATURES.map { |path| path[%r{(\\w+)\\.rb\\z}, 1] }"
+
+
+def function(name, body, before=""):
+    text = f"{before}\nPuppet::Functions.create_function(:{name}) do\n  def {name}\n{body}\n  end\nend\n"
+    return {f"lib/puppet/functions/{name}.rb": text}
+
+
+def test_a_required_library_loads_when_it_is_used(site):
+    requires = "".join(f"require '{name}'\n" for name in PUT_OFF)
+    module(site, {
+        **function("loaded", f"{LOADED} & {PUT_OFF}", requires),
+        # URI sets up IPAddr to load on first use, in its own way.
+        **function("used", """[URI('http://h:1/').port, IPAddr.new('::1').ipv6?, [1].to_yaml, {'a' => 1}.to_json,
+                              Object.respond_to?(:yaml_tag), 7.to_bn.to_s, Dir::Tmpname.name, Resolv::IPv4.name,
+                              Open3.capture2('echo', 'x')[0], Pathname('/a/b').parent.to_s, Socket::AF_INET,
+                              Tempfile.name, FileUtils.pwd == Dir.pwd]""", requires)})
+    assert value_of(site, "[loaded(), used()]") == [[], [
+        1, True, "---\n- 1\n", '{"a":1}', True, "7", "Dir::Tmpname", "Resolv::IPv4", "x\n", "/a", 2, "Tempfile", True]]
+
+
+@pytest.mark.parametrize("code, expected", [
+    ("Gem::Requirement.new('~> 1.2').satisfied_by?(Gem::Version.new('1.3'))", True),
+    ("Gem.win_platform?", False),
+    ("Gem.respond_to?(:loaded_specs)", True),
+    ("defined?(Gem::Specification)", "constant"),
+    ("require 'rubygems/package'; Gem::Package.name", "Gem::Package"),
+])
+def test_versions_compare_without_the_rest_of_rubygems(site, code, expected):
+    module(site, {**function("newer", f"[Gem::Version.new('1.10') > Gem::Version.new('1.9'), {LOADED} & ['rubygems']]"),
+                  **function("more", code)})
+    assert value_of(site, "[newer(), more()]") == [[True, []], expected]
+
+
+def test_a_test_for_a_part_of_rubygems_may_be_its_first_use(site):
+    assert value_of(site, "inline_template('<%= defined?(Gem::Specification) %>')") == "constant"
+
+
+def test_commands_do_not_inherit_the_settings_of_rubys_heap(site):
+    module(site, function("seen", "[`env`, Facter::Core::Execution.execute('env')].map { |e| e.scan(/^RUBY_GC.*/) }"))
+    own = "RUBY_GC_HEAP_GROWTH_FACTOR=2"
+    assert value_of(site, "seen()", env=dict([own.split("=")])) == [[own], [own]]
+
+
+def test_the_status_of_each_command_is_left_for_the_module(site):
+    module(site, function("statuses", """['exit 3', 'true', 'kill -9 $$', 'exit 255'].map do |line|
+        Puppet::Util::Execution.execute(['/bin/sh', '-c', line], failonfail: false)
+        [$?.exitstatus, $CHILD_STATUS.termsig, $?.success?].inspect
+      end"""))
+    assert value_of(site, "statuses()") == ["[3, nil, false]", "[0, nil, true]", "[nil, 9, nil]", "[255, nil, false]"]
+
+
+def with_facts(site):
+    """Gives the file that resolving the fact `costly` makes."""
+    mark = site.out / "resolved"
+    module(site, {"lib/facter/rack.rb": "Facter.add(:rack) { setcode { {'row' => 7} } }",
+                  "lib/facter/costly.rb": f"Facter.add(:costly) {{ setcode {{ File.write('{mark}', ''); 'dear' }} }}"})
+    return mark
+
+
+def test_a_function_that_names_its_facts_resolves_no_others(site):
+    mark = with_facts(site)
+    use_debian_modules(site, "stdlib")
+    module(site, {**function("direct", "closure_scope['facts']['rack']['row']"),
+                  **function("held", "facts = closure_scope['facts']\nrow = facts.dig('rack', 'row')\n"
+                                     "[row, facts['none']]")})
+    assert value_of(site, "[direct(), held(), fact('rack.row'), fact('none.x')]") == [7, [7, None], 7, None]
+    assert not mark.exists()
+
+
+@pytest.mark.parametrize("body", [
+    "closure_scope['facts']['cost' + 'ly']",
+    "name = 'facts'\nclosure_scope['facts']['rack'] && closure_scope[name]['costly']",
+    "facts = closure_scope['facts']\nfacts['rack'] && {}.merge(facts)['costly']",
+    "facts = closure_scope['facts']\nfacts['rack']\n<<~TEXT.strip\n#{facts.to_a.assoc('costly').last}\nTEXT",
+    "call_function('inline_template', %q(<%= @facts['cost' + 'ly'] %>))",
+])
+def test_code_that_may_read_any_fact_gets_them_all(site, body):
+    with_facts(site)
+    module(site, function("any_fact", body))
+    assert value_of(site, "any_fact()") == "dear"
+
+
+def test_another_function_named_fact_gets_all_facts(site):
+    with_facts(site)
+    module(site, {"lib/puppet/functions/fact.rb": """Puppet::Functions.create_function(:fact) do
+        def fact(name)
+          closure_scope['facts'][name.reverse]
+        end
+      end"""})
+    assert value_of(site, "fact('yltsoc')") == "dear"
