@@ -293,5 +293,7 @@ int ruby_request(Run *run, RubyHelper *ruby, const RubyRequest *request, Value *
     if (ruby->process.pid == 0)
         TRY(start(run, ruby, request));
     SPAN(.kind = SPAN_RUBY, .name = str_from(request->file), .detail = str_from(request->name));
-    return exchange(run, ruby, request, ret_value);
+    int result = exchange(run, ruby, request, ret_value);
+    spawn_note_turn();
+    return result;
 }

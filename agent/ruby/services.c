@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "facts/facts.h"
 #include "ruby/request.h"
+#include "sys/dpkg_query.h"
 #include "sys/inputs.h"
 #include "sys/mode.h"
 #include "sys/trust.h"
@@ -176,7 +177,7 @@ static int serve_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *reque
     command.sensitive = value_is_true(arguments[RUN_SENSITIVE]);
 
     CommandResult result;
-    if (spawn_run(run, &command, &result) < 0) {
+    if (dpkg_query_run(run, &command, &result) < 0) {
         if (run->error->errnum != ENOENT && run->error->errnum != EACCES)
             return -1;
         /* Modules expect what Puppet does: a program that cannot be started is one that failed. */

@@ -34,6 +34,9 @@ void shell_remember_sound_scripts(Run *run);
 StrList shell_programs(Run *run, Shell shell, Str text);
 /* The text's first word after any `!`, if that is such a name; else empty. */
 Str shell_first_program(Str text);
+/* The words of a text that only starts one program, if the shell expands nothing in them. They may have
+ * single quotes, and `2>/dev/null` or `2>&1` may follow. */
+bool shell_literal_words(Run *run, Str text, TextList *ret_words);
 /* Whether the text is only words, the first of them not the shell's own: a keyword, a builtin that no program
  * can stand in for, or an assignment. */
 bool shell_is_plain(Str text);

@@ -93,6 +93,32 @@ static Str skip_blanks(Str text)
     return text;
 }
 
+/* False if there is syntax outside single quotes. */
+static bool unquote(Run *run, Str word, Str *ret_text)
+{
+    StrList parts = str_split(run, word, STR("'"));
+    for (size_t i = 0; i < parts.count; i += 2)
+        if (has_syntax(parts.items[i]))
+            return false;
+    *ret_text = str_join(run, &parts, STR(""));
+    return parts.count % 2 == 1;
+}
+
+bool shell_literal_words(Run *run, Str text, TextList *ret_words)
+{
+    TextList words = {0};
+    while ((text = skip_blanks(text)).len && !str_is(text, "2>/dev/null") && !str_is(text, "2>&1")) {
+        Str word = str_slice(text, 0, word_end(text));
+        text = str_skip(text, word.len);
+        if (!unquote(run, word, &word) || (!words.count && is_shells_own(word)))
+            return false;
+        vec_push(run, &words, str_c(run, word));
+    }
+    if (words.count)
+        *ret_words = words;
+    return words.count > 0;
+}
+
 /* The program that a word in command position names, given the text after it; or empty. */
 static Str program_named(Str word, Str after)
 {

@@ -28,6 +28,19 @@
 #define LAST_LINE_SIZE_MAX 200
 #define OUTPUT_NOTE "its last output:\n"
 
+static size_t n_turns;
+
+size_t spawn_count(void)
+{
+    return n_turns;
+}
+
+void spawn_note_turn(void)
+{
+    n_turns++;
+    accounts_forget();
+}
+
 TextList spawn_argv(Run *run, const char *const *words)
 {
     TextList argv = {0};
@@ -137,7 +150,7 @@ int spawn_run(Run *run, const Command *command, CommandResult *ret_result)
     Keeper *keeper = NULL;
     TRY(start_command(run, command, &out, &err, &keeper));
     CommandResult result = {.exit_code = -1, .timed_out = follow_command(run, command, keeper, &out, &err)};
-    accounts_forget();
+    spawn_note_turn();
     KeeperReport report;
     if (keeper_finish(run, keeper, &report) < 0 || output_finish(run, &out) < 0 ||
         output_finish(run, &err) < 0)

@@ -85,6 +85,13 @@ Str spawn_masked_argv(Run *run, const Command *command);
 void spawn_search_first(const char *folder);
 /* The executable that the command would start, or NULL. */
 const char *spawn_find_program(Run *run, const Command *command);
+/* Whether that is NAME in /usr/bin or /bin, and a compiled program: not a wrapper or a stand-in, which may do
+ * anything. */
+bool spawn_is_system_program(Run *run, const Command *command, const char *name);
+/* How often another program, which may change anything, has had a turn: a command, or a module's Ruby. */
+size_t spawn_count(void);
+/* Ends such a turn. spawn_run does that for its command. */
+void spawn_note_turn(void);
 
 /* Starts a long-lived child of this process, which the caller must reap. fds[i] becomes its descriptor i, and
  * -1 gives /dev/null, as do 0 to 2 if not given. It is killed when this process ends.

@@ -16,5 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
     if (shell_is_plain(text) && (str_contains(text, STR(";")) || str_contains(text, STR("$"))))
         abort();
+    TextList words;
+    if (shell_literal_words(&run, text, &words) && !str_contains(text, STR("'")) &&
+        (str_contains(text, STR(";")) || str_contains(text, STR("$"))))
+        abort();
     return 0;
 }

@@ -1,8 +1,10 @@
 #include "sys/process/prepare.h"
 
+#include "base/io.h"
 #include "base/path.h"
 #include "sys/sandbox.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -86,6 +88,18 @@ const char *spawn_find_program(Run *run, const Command *command)
             return str_c(run, str_from(path));
     }
     return NULL;
+}
+
+bool spawn_is_system_program(Run *run, const Command *command, const char *name)
+{
+    /* On Debian 11, /bin may be a folder of its own. */
+    const char *path = spawn_find_program(run, command);
+    if (!path || (strcmp(path, text_format(run, "/usr/bin/%s", name)) != 0 &&
+                  strcmp(path, text_format(run, "/bin/%s", name)) != 0))
+        return false;
+    char magic[SELFMAG];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 /* Leaves *user zeroed if the command has none, or a number with no account. */

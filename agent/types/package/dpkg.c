@@ -1,20 +1,15 @@
 #include "types/package/dpkg.h"
 
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 /* The last field is the name, with the architecture where dpkg needs that. A stand-in may stop before ";". */
 #define FILE_FORMAT "${Package} ${Architecture} ${Version} ${Provides};${Multi-Arch} ${binary:Package}\\n"
 #define DATABASE_FORMAT ("${Status} " FILE_FORMAT)
 #define WILDCARDS "*?["
 
-/* dpkg-query reads all of these, and whatever changes a package changes one of them. */
-static const char *const database_files[] = {DPKG_FOLDER "/status", DPKG_JOURNAL,
-                                             DPKG_FOLDER "/triggers/Unincorp"};
-
 /* One query answers for all packages, until a file of the database changes. */
 typedef struct Database {
-    struct stat files[COUNT_OF(database_files)];
+    DpkgStamp stamp;
     Map entries; /* DpkgEntries by name. */
     DpkgEntries incomplete;
     Str native; /* Empty until it is needed. */
@@ -92,29 +87,16 @@ static void fill_database(Run *run, Database *database, Str listing)
     }
 }
 
-static bool is_current(const Database *database, const Database *now)
-{
-    for (size_t i = 0; i < COUNT_OF(database_files); i++) {
-        const struct stat *a = &database->files[i], *b = &now->files[i];
-        if (a->st_ino != b->st_ino || a->st_size != b->st_size || a->st_ctim.tv_sec != b->st_ctim.tv_sec ||
-            a->st_ctim.tv_nsec != b->st_ctim.tv_nsec)
-            return false;
-    }
-    return true;
-}
-
 static int read_database(Run *run, const Step *step, Database **ret_database)
 {
-    Database now = {0};
-    for (size_t i = 0; i < COUNT_OF(database_files); i++)
-        stat(database_files[i], &now.files[i]);
     Database *database = map_get(package_cache(run, step), STR("dpkg"));
-    if (!database || !is_current(database, &now)) {
+    if (!database || !dpkg_stamp_holds(&database->stamp)) {
+        DpkgStamp stamp = dpkg_stamp_take();
         Str listing;
         TRY(step_run_tool(run, step, ARGV(run, "dpkg-query", "-W", "--showformat", DATABASE_FORMAT),
                           &listing));
         database = NEW(run, Database);
-        *database = now;
+        database->stamp = stamp;
         fill_database(run, database, listing);
         map_set(run, package_cache(run, step), STR("dpkg"), database);
     }
@@ -164,8 +146,7 @@ int dpkg_read_file(Run *run, const Step *step, const char *path, DpkgEntries *re
     return 0;
 }
 
-/* 1 if it is the host's architecture, under any of its names. */
-static int is_native(Run *run, const Step *step, Str architecture)
+int dpkg_is_native(Run *run, const Step *step, Str architecture)
 {
     if (!architecture.len || str_is(architecture, "all") || str_is(architecture, "native"))
         return 1;
@@ -181,8 +162,8 @@ int dpkg_is_of(Run *run, const Step *step, const DpkgEntry *entry, Str architect
     if (str_is(architecture, "any") || str_equal(architecture, entry->architecture) ||
         (entry->package.is_substitute && entry->serves_all_architectures))
         return 1;
-    int wants_native = is_native(run, step, architecture);
-    return wants_native > 0 ? is_native(run, step, entry->architecture) : wants_native;
+    int wants_native = dpkg_is_native(run, step, architecture);
+    return wants_native > 0 ? dpkg_is_native(run, step, entry->architecture) : wants_native;
 }
 
 static bool is_range(const char *wanted)

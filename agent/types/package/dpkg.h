@@ -2,11 +2,8 @@
  * the host. */
 #pragma once
 
+#include "sys/dpkg_query.h"
 #include "types/package/provider.h"
-
-#define DPKG_FOLDER "/var/lib/dpkg"
-/* Holds the changes that a running or interrupted dpkg has not merged into its status file. */
-#define DPKG_JOURNAL DPKG_FOLDER "/updates"
 
 /* A package under a name: its own, or one that it provides. */
 typedef struct DpkgEntry {
@@ -25,6 +22,8 @@ int dpkg_match(Run *run, const Step *step, const char *pattern, DpkgEntries *ret
 int dpkg_find_incomplete(Run *run, const Step *step, DpkgEntries *ret_entries);
 /* The package in a file, and then the names that it provides. */
 int dpkg_read_file(Run *run, const Step *step, const char *path, DpkgEntries *ret_entries);
+/* 1 if it is the host's architecture, under any of its names. */
+int dpkg_is_native(Run *run, const Step *step, Str architecture);
 /* 1 if the entry is of that architecture. "any" is each, and "native", "all" and the host's are the same. */
 int dpkg_is_of(Run *run, const Step *step, const DpkgEntry *entry, Str architecture);
 

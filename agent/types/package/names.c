@@ -195,7 +195,7 @@ int names_latest(Run *run, const Step *step, const Package *package, const char 
         return 0;
     }
     Offers offers;
-    TRY(offers_find(run, step, package->name, &offers));
+    TRY(offers_find_latest(run, step, package->name, &offers));
     if (!offers.candidate)
         return error_set(run, NO_POS, "apt has no version of '%s' to install", package->name);
     *ret_version = offers.candidate;

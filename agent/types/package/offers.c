@@ -1,5 +1,21 @@
 #include "types/package/offers.h"
 
+#include "types/package/dpkg.h"
+#include "types/params.h"
+
+#define LISTS_FOLDER "/var/lib/apt/lists"
+#define SURVEY_NAME STR("apt policy")
+/* A command between two steps wastes the rest of a survey, so it does not cover them all. */
+#define SURVEY_NAMES_MAX 64
+
+/* What one call of apt-cache has said of several packages. */
+typedef struct Survey {
+    size_t n_acts, n_commands; /* Before the call. */
+    DpkgStamp database;
+    FileStamp lists; /* apt's own timers update them too. */
+    Map policies;    /* A Str for each name, which has its architecture unless that is the host's. */
+} Survey;
+
 /* Each takes a value: as the next word, after "=", or straight after a single letter. */
 static const struct {
     const char *given, *passed, *prefix;
@@ -66,10 +82,9 @@ static void read_version_table(Run *run, Str table, Offers *offers)
     }
 }
 
-int offers_find(Run *run, const Step *step, const char *name, Offers *ret_offers)
+static Offers read_policy(Run *run, Str policy)
 {
-    Str policy, heading, before, rest, word;
-    TRY(ask_apt_cache(run, step, "policy", name, &policy));
+    Str heading, before, rest, word;
     Offers offers = {0};
     /* "NAME:" or "NAME:ARCHITECTURE:". */
     if (str_next_line(&policy, &heading) && str_cut(heading, STR(":"), &before, &rest))
@@ -79,7 +94,108 @@ int offers_find(Run *run, const Step *step, const char *name, Offers *ret_offers
         offers.candidate = str_c(run, word);
     if (str_cut(policy, STR("Version table:"), &before, &rest))
         read_version_table(run, rest, &offers);
-    *ret_offers = offers;
+    return offers;
+}
+
+int offers_find(Run *run, const Step *step, const char *name, Offers *ret_offers)
+{
+    Str policy;
+    TRY(ask_apt_cache(run, step, "policy", name, &policy));
+    *ret_offers = read_policy(run, policy);
+    return 0;
+}
+
+static bool may_share_survey(Run *run, const Resource *resource)
+{
+    return str_is(resource->type, "Package") && !resource->waits &&
+           param_is(run, resource, "ensure", "latest") && package_provider(run, resource) == &apt_provider &&
+           !param_is_set(resource, "source") && !param_is_set(resource, "install_options");
+}
+
+/* Those that may, in the catalog's order. */
+static const ResourceList *surveyed_resources(Run *run, Host *host)
+{
+    ResourceList *found = map_get(&host->caches, SURVEY_NAME);
+    if (found)
+        return found;
+    found = NEW(run, ResourceList);
+    FOR_EACH (resource, &host->catalog->resources)
+        if (may_share_survey(run, *resource))
+            vec_push(run, found, *resource);
+    map_set(run, &host->caches, SURVEY_NAME, found);
+    return found;
+}
+
+/* Of the steps that follow this one. Relationships may put earlier ones later, so those come next. */
+static void add_surveyed_names(Run *run, const Step *step, TextList *argv)
+{
+    const ResourceList *all = surveyed_resources(run, step->host);
+    size_t first = 0;
+    while (first < all->count && all->items[first] != step->resource)
+        first++;
+    for (size_t i = 1; i < MIN_OF(all->count, SURVEY_NAMES_MAX); i++)
+        vec_push(run, argv, str_lower(run, param_str(run, all->items[(first + i) % all->count], "name")).ptr);
+}
+
+/* Each package has a line "NAME:", and all its other lines are indented. */
+static Map split_policies(Run *run, Str text)
+{
+    Map policies = {0};
+    Str *policy = NULL;
+    for (Str line; str_next_line(&text, &line);) {
+        if (line.len && line.ptr[0] != ' ') {
+            policy = NEW(run, Str);
+            policy->ptr = line.ptr;
+            map_set(run, &policies, str_slice(line, 0, line.len - 1), policy);
+        }
+        if (policy)
+            policy->len = (size_t)(line.ptr + line.len - policy->ptr);
+    }
+    return policies;
+}
+
+/* After a failure it is empty, so each step asks for itself, and gets an error of its own. */
+static const Survey *take_survey(Run *run, const Step *step, const char *name)
+{
+    Survey *survey = NEW(run, Survey);
+    *survey = (Survey){.n_acts = step->host->n_acts,
+                       .n_commands = spawn_count(),
+                       .database = dpkg_stamp_take(),
+                       .lists = file_stamp_await(LISTS_FOLDER)};
+    TextList argv = ARGV(run, "apt-cache", APT_EXACT_NAMES, "policy", name);
+    add_surveyed_names(run, step, &argv);
+    Str answer;
+    if (step_run_tool(run, step, argv, &answer) < 0)
+        error_take(run);
+    else
+        survey->policies = split_policies(run, answer);
+    map_set(run, package_cache(run, step), SURVEY_NAME, survey);
+    return survey;
+}
+
+static bool survey_holds(const Survey *survey, const Host *host)
+{
+    return survey && survey->n_acts == host->n_acts && survey->n_commands + 1 == spawn_count() &&
+           dpkg_stamp_holds(&survey->database) && file_stamp_holds(&survey->lists, LISTS_FOLDER);
+}
+
+int offers_find_latest(Run *run, const Step *step, const char *name, Offers *ret_offers)
+{
+    if (!may_share_survey(run, step->resource))
+        return offers_find(run, step, name, ret_offers);
+    Str base, architecture;
+    str_cut(str_from(name), STR(":"), &base, &architecture);
+    int is_native = dpkg_is_native(run, step, architecture);
+    TRY(is_native);
+    Str key = is_native ? base : str_from(name);
+
+    const Survey *survey = map_get(package_cache(run, step), SURVEY_NAME);
+    if (!survey_holds(survey, step->host) || !map_has(&survey->policies, key))
+        survey = take_survey(run, step, name);
+    const Str *policy = map_get(&survey->policies, key);
+    if (!policy)
+        return offers_find(run, step, name, ret_offers);
+    *ret_offers = read_policy(run, *policy);
     return 0;
 }
 
