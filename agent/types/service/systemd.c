@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "types/params.h"
 #include "types/service/control.h"
+#include "types/service/manager.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -27,20 +28,30 @@ static Activity activity_of(Str state, bool is_active)
     return is_active ? ACTIVITY_RUNNING : ACTIVITY_STOPPED;
 }
 
+static bool means_active(Str state)
+{
+    return str_is(state, "active") || str_is(state, "reloading") || str_is(state, "refreshing");
+}
+
 /* Where `show` tells nothing, this gives the error, if there is one. */
 static int ask_if_active(Run *run, const Service *service, Status *status)
 {
+    Str state;
+    if (manager_read_active_state(run, service->step, service->name, &state)) {
+        status->activity = activity_of(state, means_active(state));
+        return 0;
+    }
     Command command;
     CommandResult result;
     TRY(step_tool(run, service->step, ARGV(run, "systemctl", "is-active", "--", service->name), &command));
     TRY(command_ask(run, &command, &result));
-    Str state = str_trim(result.data);
+    state = str_trim(result.data);
     /* A complaint in place of a state, such as "Failed to connect to bus", does not mean "stopped". */
     if (!state.len && result.output.len && result.exit_code != 0 && result.exit_code != EXIT_NOT_RUNNING)
         return spawn_fail(run, &command, &result, NULL);
     status->activity = activity_of(state, result.exit_code == 0);
     /* systemctl itself is silent about a pattern that matches no unit. */
-    status->is_guess = !unit_is_state(state) && (result.exit_code == 0 || !strpbrk(service->name, "*?["));
+    status->is_guess = !unit_is_state(state) && (result.exit_code == 0 || !unit_is_pattern(service->name));
     return 0;
 }
 
@@ -60,13 +71,15 @@ static int systemd_read_status(Run *run, const Service *service, Status *ret_sta
     *ret_status = (Status){0};
     const Unit *unit = &ret_status->unit;
     /* `is-active` is quicker, and is all that a run needs if it changes nothing. */
-    if (service->step->host->first_change_ms || service->step->taken || !has_long_been_up(run, service))
+    bool needs_details =
+        service->step->host->first_change_ms || service->step->taken || !has_long_been_up(run, service);
+    if (needs_details && unit_may_be_shown(run, service->step))
         TRY(unit_read(run, service->step, service->name, &ret_status->unit));
     if (!unit->is_known)
         return ask_if_active(run, service, ret_status);
     Str state = unit->active_state;
-    bool is_active = str_is(state, "active") || str_is(state, "reloading") || str_is(state, "refreshing");
-    ret_status->activity = unit_awaits_restart(unit) ? ACTIVITY_CHANGING : activity_of(state, is_active);
+    ret_status->activity =
+        unit_awaits_restart(unit) ? ACTIVITY_CHANGING : activity_of(state, means_active(state));
     return 0;
 }
 

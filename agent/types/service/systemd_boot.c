@@ -1,6 +1,7 @@
 /* Whether a unit starts at boot: enabling, disabling and masking. */
 #include "base/io.h"
 #include "base/path.h"
+#include "types/service/manager.h"
 #include "types/service/provider.h"
 
 #include <glob.h>
@@ -43,9 +44,10 @@ static Str link_in(Run *run, const char *folder, const char *name)
 static int ask_state(Run *run, Service *service, const char *name, Str *ret_state)
 {
     Command command;
-    CommandResult result;
+    CommandResult result = {0};
     TRY(step_tool(run, service->step, ARGV(run, "systemctl", "is-enabled", "--", name), &command));
-    TRY(command_ask(run, &command, &result));
+    if (!manager_read_file_state(run, service->step, name, &result.data))
+        TRY(command_ask(run, &command, &result));
     Str state = *ret_state = str_trim(result.data);
     service->boot =
         (BootState){.enablement = result.exit_code == 0 ? ENABLEMENT_ON : ENABLEMENT_OFF,

@@ -2,15 +2,18 @@
 
 #include "base/secrets.h"
 #include "base/utf8.h"
+#include "sys/file_stamp.h"
 #include "types/command.h"
+#include "types/service/manager.h"
 
 #include <signal.h>
 #include <string.h>
 
 #define LAST_WORDS_LENGTH_MAX 200
+#define SILENCE_NAME STR("silent systemctl")
 
-static const char properties_option[] =
-    "--property=Id,LoadState,ActiveState,SubState,Result,Type,BusName,RemainAfterExit,InvocationID,NRestarts,"
+static const char property_names[] =
+    "Id,LoadState,ActiveState,SubState,Result,Type,BusName,RemainAfterExit,InvocationID,NRestarts,"
     "ConditionResult,ConditionTimestampMonotonic,"
     "Job,ActiveEnterTimestampMonotonic,ExecMainCode,ExecMainStatus,NeedDaemonReload,TriggeredBy,Triggers,"
     "ConsistsOf,RequiredBy,BoundBy,Requires,Wants,BindsTo";
@@ -40,6 +43,34 @@ static StrList names_of(Run *run, const Map *properties, TextList lists)
     return names;
 }
 
+static Unit unit_from(Run *run, const Map *properties)
+{
+    return (Unit){
+        .is_known = text_of(properties, "Id").len && text_of(properties, "ActiveState").len,
+        .needs_reload = str_is(text_of(properties, "NeedDaemonReload"), "yes"),
+        .id = text_of(properties, "Id"),
+        .load_state = text_of(properties, "LoadState"),
+        .active_state = text_of(properties, "ActiveState"),
+        .sub_state = text_of(properties, "SubState"),
+        .result = text_of(properties, "Result"),
+        .type = text_of(properties, "Type"),
+        .bus_name = text_of(properties, "BusName"),
+        .remains_after_exit = str_is(text_of(properties, "RemainAfterExit"), "yes"),
+        .was_skipped = str_is(text_of(properties, "Result"), "exec-condition") ||
+                       (str_is(text_of(properties, "ConditionResult"), "no") &&
+                        number_of(properties, "ConditionTimestampMonotonic") > 0),
+        .job = number_of(properties, "Job"),
+        .invocation = text_of(properties, "InvocationID"),
+        .restarts = number_of(properties, "NRestarts"),
+        .active_since_ms = number_of(properties, "ActiveEnterTimestampMonotonic") / 1000,
+        .exit_code = number_of(properties, "ExecMainCode"),
+        .exit_status = number_of(properties, "ExecMainStatus"),
+        .triggered_by = names_of(run, properties, ARGV(run, "TriggeredBy")),
+        .carried = names_of(run, properties, ARGV(run, "Triggers", "ConsistsOf", "RequiredBy", "BoundBy")),
+        .needed = names_of(run, properties, ARGV(run, "Requires", "Wants", "BindsTo")),
+    };
+}
+
 /* Takes the lines up to an empty one. */
 static Unit next_unit(Run *run, Str *rest)
 {
@@ -49,43 +80,62 @@ static Unit next_unit(Run *run, Str *rest)
         if (str_cut(line, STR("="), &name, value))
             map_set(run, &properties, name, value);
     }
-    return (Unit){
-        .is_known = text_of(&properties, "Id").len && text_of(&properties, "ActiveState").len,
-        .needs_reload = str_is(text_of(&properties, "NeedDaemonReload"), "yes"),
-        .id = text_of(&properties, "Id"),
-        .load_state = text_of(&properties, "LoadState"),
-        .active_state = text_of(&properties, "ActiveState"),
-        .sub_state = text_of(&properties, "SubState"),
-        .result = text_of(&properties, "Result"),
-        .type = text_of(&properties, "Type"),
-        .bus_name = text_of(&properties, "BusName"),
-        .remains_after_exit = str_is(text_of(&properties, "RemainAfterExit"), "yes"),
-        .was_skipped = str_is(text_of(&properties, "Result"), "exec-condition") ||
-                       (str_is(text_of(&properties, "ConditionResult"), "no") &&
-                        number_of(&properties, "ConditionTimestampMonotonic") > 0),
-        .job = number_of(&properties, "Job"),
-        .invocation = text_of(&properties, "InvocationID"),
-        .restarts = number_of(&properties, "NRestarts"),
-        .active_since_ms = number_of(&properties, "ActiveEnterTimestampMonotonic") / 1000,
-        .exit_code = number_of(&properties, "ExecMainCode"),
-        .exit_status = number_of(&properties, "ExecMainStatus"),
-        .triggered_by = names_of(run, &properties, ARGV(run, "TriggeredBy")),
-        .carried = names_of(run, &properties, ARGV(run, "Triggers", "ConsistsOf", "RequiredBy", "BoundBy")),
-        .needed = names_of(run, &properties, ARGV(run, "Requires", "Wants", "BindsTo")),
-    };
+    return unit_from(run, &properties);
+}
+
+static bool ask_manager(Run *run, const Step *step, const StrList *names, UnitList *ret_units)
+{
+    *ret_units = (UnitList){0};
+    FOR_EACH (name, names) {
+        Map properties;
+        if (!manager_read_properties(run, step, str_c(run, *name), property_names, &properties))
+            return false;
+        vec_push(run, ret_units, unit_from(run, &properties));
+    }
+    return true;
+}
+
+/* A systemctl that has succeeded in showing a unit without printing anything. */
+typedef struct Silence {
+    const char *program;
+    FileStamp stamp;
+} Silence;
+
+bool unit_may_be_shown(Run *run, const Step *step)
+{
+    const Silence *silence = map_get(&step->host->caches, SILENCE_NAME);
+    return !silence || !str_is(str_from(tool_path(run, "systemctl")), silence->program) ||
+           !file_stamp_holds(&silence->stamp, silence->program);
+}
+
+static int ask_systemctl(Run *run, const Step *step, const StrList *names, Str *ret_answer)
+{
+    Silence *silence = NEW(run, Silence);
+    silence->program = tool_path(run, "systemctl");
+    if (!silence->program)
+        return 0;
+    silence->stamp = file_stamp_await(silence->program);
+    TextList argv = ARGV(run, "systemctl", "show", text_format(run, "--property=%s", property_names), "--");
+    FOR_EACH (name, names)
+        vec_push(run, &argv, str_c(run, *name));
+    CommandResult result;
+    TRY(step_ask_tool(run, step, argv, &result));
+    bool is_silent =
+        result.exit_code == 0 && !result.data.len && !unit_is_pattern(str_c(run, names->items[0]));
+    map_set(run, &step->host->caches, SILENCE_NAME, is_silent ? silence : NULL);
+    *ret_answer = result.data;
+    return 0;
 }
 
 int units_read(Run *run, const Step *step, const StrList *names, UnitList *ret_units)
 {
-    TextList argv = ARGV(run, "systemctl", "show", properties_option, "--");
-    FOR_EACH (name, names)
-        vec_push(run, &argv, str_c(run, *name));
-    CommandResult result = {0};
-    if (names->count && tool_is_installed(run, "systemctl"))
-        TRY(step_ask_tool(run, step, argv, &result));
+    if (ask_manager(run, step, names, ret_units))
+        return 0;
+    Str answer = {0};
+    TRY(ask_systemctl(run, step, names, &answer));
     *ret_units = (UnitList){0};
-    for (Str rest = result.data; rest.len;)
-        vec_push(run, ret_units, next_unit(run, &rest));
+    while (answer.len)
+        vec_push(run, ret_units, next_unit(run, &answer));
     return 0;
 }
 
@@ -106,6 +156,11 @@ const char *unit_full_name(Run *run, const char *name)
         if (str_ends_with(str_from(name), str_from(types[i])))
             return name;
     return text_format(run, "%s.service", name);
+}
+
+bool unit_is_pattern(const char *name)
+{
+    return strpbrk(name, "*?[") != NULL;
 }
 
 bool unit_is_state(Str output)

@@ -19,15 +19,13 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "types/command.h"
+#include "types/service/manager.h"
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#define MANAGER_SOCKET "/run/systemd/private"
 #define NS_PER_MS 1000000
 /* A unit folder holds folders of drop-ins and of links, and nothing deeper. */
 #define FOLDER_DEPTH_MAX 2
@@ -113,11 +111,8 @@ static int64_t last_load_ns(void)
 /* The socket's name alone is there in a rehearsal too. */
 static bool manager_answers(void)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = MANAGER_SOCKET};
-    if (geteuid() != 0 || !io_exists(MANAGER_SOCKET))
-        return false;
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    return fd >= 0 && connect(fd, (const struct sockaddr *)&address, sizeof address) == 0;
+    AUTO_CLOSE int fd = manager_connect();
+    return fd >= 0;
 }
 
 static const char *mark_path(Run *run, const Config *config)
