@@ -2,6 +2,7 @@
  * attributes. The linker sends the calls that would fetch or store these to the functions here. */
 #include "config/config.h"
 #include "facts/core.h"
+#include "sys/name_service.h"
 #include "sys/xattrs.h"
 #include "types/package/dpkg.h"
 #include "types/package/offers.h"
@@ -98,6 +99,12 @@ static void read_packages(Run *run)
     if (offers_find(run, &step, "a", &offers) < 0 || offers.barred.count > offers.versions.count ||
         offers_find_substitutes(run, &step, "a", &substitutes) < 0)
         abort();
+    Resource latest = {.type = STR("Package"), .title = STR("a")};
+    resource_set(run, &latest, STR("ensure"), value_text("latest"), NO_POS);
+    step.resource = &latest;
+    step.host->catalog = &(Catalog){0};
+    if (offers_find_latest(run, &step, "a", &offers) < 0 || offers.barred.count > offers.versions.count)
+        abort();
     dpkg_version_fits(run, &step, "1", str_c(run, input));
 }
 
@@ -107,6 +114,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     input = (Str){(const char *)data, size};
     read_facts(&run);
     read_packages(&run);
+    name_service_files_decide(input, "passwd");
     xattrs_write(&run, -1, input, 0640);
     return 0;
 }

@@ -45,6 +45,24 @@ const ResourceList *account_resources(Run *run, Host *host, const char *type)
     return found;
 }
 
+const ResourceList *account_resources_by(Run *run, Host *host, const char *type, const char *index,
+                                         AccountKeys *keys_of, Str key)
+{
+    static const ResourceList none;
+    bool is_made = map_has(&host->caches, str_from(index));
+    Map *by_key = host_table(run, host, str_from(index));
+    const ResourceList *unindexed = is_made ? &none : account_resources(run, host, type);
+    FOR_EACH (resource, unindexed) {
+        StrList keys = keys_of(run, *resource);
+        FOR_EACH (each, &keys) {
+            ResourceList *found = map_get(by_key, *each) ?: NEW(run, ResourceList);
+            vec_push(run, found, *resource);
+            map_set(run, by_key, *each, found);
+        }
+    }
+    return map_get(by_key, key) ?: &none;
+}
+
 int account_validate(Run *run, const Resource *resource, const char *provider, const char *id_attribute)
 {
     TRY(argument_check_name(run, resource, " \t:,"));

@@ -18,6 +18,11 @@ int account_apply(Run *run, Step *step);
 bool account_is_absent(Run *run, const Resource *resource);
 /* The catalog's resources of the type "User" or "Group". Not before all are generated. */
 const ResourceList *account_resources(Run *run, Host *host, const char *type);
+/* Gives the texts under which a resource is to be found. */
+typedef StrList AccountKeys(Run *run, const Resource *resource);
+/* Those of them that have this key, in the catalog's order. `index` names the pair of type and function. */
+const ResourceList *account_resources_by(Run *run, Host *host, const char *type, const char *index,
+                                         AccountKeys *keys_of, Str key);
 
 /* Checks the name, the provider, `forcelocal`, and the attribute that holds the account's own id. */
 int account_validate(Run *run, const Resource *resource, const char *provider, const char *id_attribute);

@@ -48,11 +48,10 @@ static StrList declared_members(Run *run, const Resource *group)
 }
 
 /* Why the user's own resource would undo what the group's does; or NULL. */
-static const char *contradiction(Run *run, const Resource *group, const StrList *members,
-                                 const Resource *user)
+static const char *contradiction(Run *run, const Resource *group, const Map *members, const Resource *user)
 {
     StrList groups = param_list(run, user, "groups");
-    bool is_listed = str_list_has(members, param_str(run, user, "name"));
+    bool is_listed = map_has(members, param_str(run, user, "name"));
     bool joins = str_list_has(&groups, param_str(run, group, "name"));
     if (account_is_absent(run, user))
         return is_listed ? "is among the 'members', and is declared absent" : NULL;
@@ -63,16 +62,42 @@ static const char *contradiction(Run *run, const Resource *group, const StrList 
     return NULL;
 }
 
+/* The empty key stands for a user whose name or groups may not be known yet. */
+static StrList names_in_user(Run *run, const Resource *user)
+{
+    StrList keys = {0}, groups = user->waits ? (StrList){0} : param_list(run, user, "groups");
+    vec_push(run, &keys, user->waits ? STR("") : str_concat(run, STR("user "), param_str(run, user, "name")));
+    FOR_EACH (group, &groups)
+        vec_push(run, &keys, str_concat(run, STR("group "), *group));
+    return keys;
+}
+
+/* Only a user who is among the members, or names the group, can contradict it. The first declared is named.
+ */
 static int refuse_contradictions(Run *run, const Step *step, const StrList *members)
 {
-    const ResourceList *users = account_resources(run, step->host, "User");
-    FOR_EACH (user, users) {
-        const char *cause = contradiction(run, step->resource, members, *user);
-        if (cause && resource_takes_effect(run, step->host, *user))
-            return error_set(run, param_pos(step->resource, "members"), "%s %s", resource_label(run, *user),
-                             cause);
+    Map listed = {0};
+    StrList keys = {0};
+    vec_push(run, &keys, STR(""));
+    vec_push(run, &keys, str_concat(run, STR("group "), param_str(run, step->resource, "name")));
+    FOR_EACH (member, members) {
+        map_set(run, &listed, *member, NULL);
+        vec_push(run, &keys, str_concat(run, STR("user "), *member));
     }
-    return 0;
+    const Resource *first = NULL;
+    FOR_EACH (key, &keys) {
+        const ResourceList *users =
+            account_resources_by(run, step->host, "User", "users by names", names_in_user, *key);
+        FOR_EACH (user, users)
+            if ((!first || (*user)->index < first->index) &&
+                contradiction(run, step->resource, &listed, *user) &&
+                resource_takes_effect(run, step->host, *user))
+                first = *user;
+    }
+    if (!first)
+        return 0;
+    return error_set(run, param_pos(step->resource, "members"), "%s %s", resource_label(run, first),
+                     contradiction(run, step->resource, &listed, first));
 }
 
 static int user_exists(Run *run, Str name)

@@ -22,6 +22,24 @@ static bool find_on_host(Run *run, const Resource *group, Group *ret_group)
     return was_found(run, accounts_find_group(run, param_text(run, group, "name", ""), ret_group));
 }
 
+static StrList number_as_key(Run *run, int64_t number)
+{
+    StrList keys = {0};
+    vec_push(run, &keys, str_format(run, "%lld", (long long)number));
+    return keys;
+}
+
+static StrList declared_gid(Run *run, const Resource *group)
+{
+    return number_as_key(run, param_integer(group, "gid", -1));
+}
+
+static const ResourceList *groups_numbered(Run *run, Host *host, int64_t gid)
+{
+    return account_resources_by(run, host, "Group", "groups by gid", declared_gid,
+                                number_as_key(run, gid).items[0]);
+}
+
 static void relate_to_named_groups(Run *run, Host *host, const Resource *user, const char *attribute,
                                    RelationList *relations)
 {
@@ -30,9 +48,9 @@ static void relate_to_named_groups(Run *run, Host *host, const Resource *user, c
     FOR_EACH (name, &names) {
         int64_t gid;
         if (str_to_int(*name, 10, &gid)) {
-            FOR_EACH (group, account_resources(run, host, "Group"))
-                if (param_integer(*group, "gid", -1) == gid)
-                    vec_push(run, &named, *group);
+            const ResourceList *numbered = groups_numbered(run, host, gid);
+            FOR_EACH (group, numbered)
+                vec_push(run, &named, *group);
         } else {
             Resource *group = catalog_find(run, host->catalog, STR("group"), *name);
             if (group)
@@ -52,16 +70,23 @@ int order_relate_user(Run *run, Host *host, const Resource *user, RelationList *
     return 0;
 }
 
-/* Whether the user's step may take them out of the primary group that they have on the host. */
+/* The primary group that the user has on the host, if their step could change it. */
+static StrList gid_on_host(Run *run, const Resource *user)
+{
+    User account;
+    if ((account_is_absent(run, user) || user->waits || param_is_set(user, "gid")) &&
+        was_found(run, accounts_find_user(run, param_text(run, user, "name", ""), &account)))
+        return number_as_key(run, account.gid);
+    return (StrList){0};
+}
+
+/* Whether the user's step may take them out of that group. */
 static bool may_leave(Run *run, const Resource *user, const Resource *group, const Group *on_host)
 {
     StrList choices = param_list(run, user, "gid");
     bool stays = str_list_has(&choices, param_str(run, group, "name")) ||
                  str_list_has(&choices, str_format(run, "%u", on_host->gid));
-    User account;
-    return (account_is_absent(run, user) || user->waits || (choices.count && !stays)) &&
-           was_found(run, accounts_find_user(run, param_text(run, user, "name", ""), &account)) &&
-           account.gid == on_host->gid;
+    return account_is_absent(run, user) || user->waits || (choices.count && !stays);
 }
 
 /* groupdel refuses a group that is someone's primary one. A group that takes over its number waits in turn.
@@ -71,12 +96,14 @@ int order_relate_group(Run *run, Host *host, const Resource *group, RelationList
     Group on_host;
     if (!account_is_absent(run, group) || !find_on_host(run, group, &on_host))
         return 0;
-    FOR_EACH (user, account_resources(run, host, "User"))
+    const ResourceList *users = account_resources_by(run, host, "User", "users by gid on the host",
+                                                     gid_on_host, number_as_key(run, on_host.gid).items[0]);
+    const ResourceList *heirs = groups_numbered(run, host, on_host.gid);
+    FOR_EACH (user, users)
         if (may_leave(run, *user, group, &on_host))
             vec_push(run, relations, (Relation){.kind = RELATION_REQUIRE, .other = *user, .yields = true});
-    FOR_EACH (heir, account_resources(run, host, "Group"))
-        if (param_integer(*heir, "gid", -1) == on_host.gid && !account_is_absent(run, *heir) &&
-            !param_boolean(*heir, "allowdupe", false))
+    FOR_EACH (heir, heirs)
+        if (!account_is_absent(run, *heir) && !param_boolean(*heir, "allowdupe", false))
             add_relation(run, relations, RELATION_BEFORE, *heir);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "sys/accounts.h"
+#include "sys/name_service.h"
 #include "types/account/edits.h"
 #include "types/account/membership.h"
 #include "types/account/order.h"
@@ -10,8 +11,6 @@
 #include "types/ssh/purge.h"
 
 #include <errno.h>
-#include <pwd.h>
-#include <shadow.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -170,13 +169,13 @@ static int read_shadow(Run *run, const char *name, const Account *wanted, Accoun
     if (!wanted->fields[PASSWORD] && !wanted->fields[MIN_AGE] && !wanted->fields[MAX_AGE] &&
         !wanted->fields[WARN_DAYS] && !wanted->fields[EXPIRY])
         return 0;
-    const struct spwd *entry = getspnam(name);
+    const struct spwd *entry = name_service_shadow(name);
     if (!entry && geteuid() != 0)
         return error_errno(run, EACCES, "cannot read the password fields of '%s'", name);
     struct spwd shadow =
         entry ? *entry : (struct spwd){.sp_min = -1, .sp_max = -1, .sp_warn = -1, .sp_expire = -1};
     /* Without shadow passwords, the tools keep the hash in /etc/passwd. */
-    const struct passwd *unshadowed = entry ? NULL : getpwnam(name);
+    const struct passwd *unshadowed = entry ? NULL : name_service_user(name);
     if (unshadowed)
         shadow.sp_pwdp = unshadowed->pw_passwd;
     current->fields[PASSWORD] = str_c(run, str_from(shadow.sp_pwdp));
@@ -191,21 +190,12 @@ static int read_shadow(Run *run, const char *name, const Account *wanted, Accoun
 static void read_groups(Run *run, const Resource *resource, const User *user, Account *wanted,
                         Account *current)
 {
-    StrList names = {0}, all = param_list(run, resource, "groups");
+    StrList all = param_list(run, resource, "groups");
     /* By name, since two groups can share a number. */
-    GroupList groups = accounts_all_groups(run);
-    FOR_EACH (name, &all) {
-        Group unlisted; /* A directory service need not list its groups. */
-        if (accounts_find_group(run, str_c(run, *name), &unlisted) > 0)
-            vec_push(run, &groups, unlisted);
-    }
-    FOR_EACH (group, &groups) {
-        if (!text_list_has(&group->members, user->name))
-            continue;
-        vec_push(run, &names, str_from(group->name));
-        if (!param_is(run, resource, "membership", "inclusive"))
-            vec_push(run, &all, str_from(group->name));
-    }
+    StrList names = accounts_memberships(run, user->name, &all);
+    if (!param_is(run, resource, "membership", "inclusive"))
+        FOR_EACH (name, &names)
+            vec_push(run, &all, *name);
     current->fields[GROUPS] = str_c(run, account_join_names(run, names));
     wanted->fields[GROUPS] = str_c(run, account_join_names(run, all));
 }
@@ -218,11 +208,11 @@ static int choose_gid(Run *run, const Resource *resource, const User *user, Acco
     bool chosen = false;
     FOR_EACH (choice, &choices) {
         int64_t number;
-        Group group = {0};
-        int found = accounts_find_group(run, str_c(run, *choice), &group);
+        gid_t gid = 0;
+        int found = accounts_find_gid(run, str_c(run, *choice), &gid);
         TRY(found);
         if (!str_to_int(*choice, 10, &number))
-            number = found ? (int64_t)group.gid : -1;
+            number = found ? (int64_t)gid : -1;
         if (number == user->gid || (found && !chosen)) {
             wanted->fields[GID] = text_format(run, "%lld", (long long)number);
             chosen = true;
@@ -311,7 +301,7 @@ static int choose_first_gid(Run *run, const Resource *resource, Account *wanted)
 {
     StrList choices = param_list(run, resource, "gid");
     FOR_EACH (choice, &choices) {
-        int found = accounts_find_group(run, str_c(run, *choice), &(Group){0});
+        int found = accounts_find_gid(run, str_c(run, *choice), &(gid_t){0});
         TRY(found);
         if (found) {
             wanted->fields[GID] = str_c(run, *choice);

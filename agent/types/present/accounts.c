@@ -1,15 +1,14 @@
 #include "sys/accounts.h"
 #include "base/clock.h"
+#include "sys/name_service.h"
 #include "types/present/finders.h"
-
-#include <shadow.h>
 
 #define MS_PER_DAY ((int64_t)86400 * 1000)
 
 /* Only root can read these. */
 static void add_shadow(Run *run, const User *user, Hash *attributes)
 {
-    const struct spwd *entry = getspnam(user->name);
+    const struct spwd *entry = name_service_shadow(user->name);
     if (!entry)
         return;
     present_set_text(run, attributes, "password", str_copy(run, str_from(entry->sp_pwdp)));
@@ -22,13 +21,10 @@ static void add_shadow(Run *run, const User *user, Hash *attributes)
             str_slice(str_from(clock_text(run, entry->sp_expire * MS_PER_DAY)), 0, strlen("2026-01-31")));
 }
 
-static void add_user(Run *run, const User *user, const GroupList *groups, PresentList *found)
+static void add_user(Run *run, const User *user, PresentList *found)
 {
     Hash *attributes = present_add(run, found, str_from(user->name), "present");
-    StrList memberships = {0};
-    FOR_EACH (group, groups)
-        if (text_list_has(&group->members, user->name))
-            vec_push(run, &memberships, str_from(group->name));
+    StrList memberships = accounts_memberships(run, user->name, &(StrList){0});
     hash_set_text(run, attributes, "uid", value_integer(user->uid));
     hash_set_text(run, attributes, "gid", value_integer(user->gid));
     present_set_text(run, attributes, "comment", str_from(user->comment));
@@ -41,7 +37,6 @@ static void add_user(Run *run, const User *user, const GroupList *groups, Presen
 int present_users(Run *run, Step *step, PresentList *found)
 {
     UserList users = step->resource->title.len ? (UserList){0} : accounts_all_users(run);
-    GroupList groups = accounts_all_groups(run);
     User named;
     int exists =
         step->resource->title.len ? accounts_find_user(run, present_name(run, step, "name"), &named) : 0;
@@ -49,7 +44,7 @@ int present_users(Run *run, Step *step, PresentList *found)
     if (exists)
         vec_push(run, &users, named);
     FOR_EACH (user, &users)
-        add_user(run, user, &groups, found);
+        add_user(run, user, found);
     return 0;
 }
 
