@@ -10,6 +10,7 @@
 #include <time.h>
 
 #define TABLE_NAME STR("schedule")
+#define PRUNED_NAME STR("schedule pruned")
 /* Starts the names under which the state has the time, in seconds, at which each step was last taken. */
 #define STATE_PREFIX "taken "
 
@@ -244,7 +245,19 @@ bool schedule_leaves_out(Run *run, const Host *host, const Resource *resource)
     return timing && !timing->is_due;
 }
 
-int schedule_note_taken(Run *run, const Host *host, const Resource *resource)
+/* It reads them all, so once in a run is enough. */
+static int forget_old_times(Run *run, Host *host, time_t now)
+{
+    if (map_has(&host->caches, PRUNED_NAME))
+        return 0;
+    map_set(run, &host->caches, PRUNED_NAME, NULL);
+    return state_execute(run, host->state,
+                         "DELETE FROM settings WHERE name GLOB '" STATE_PREFIX
+                         "*' AND CAST(value AS INTEGER) < ?",
+                         SQL_INT(now - MEMORY));
+}
+
+int schedule_note_taken(Run *run, Host *host, const Resource *resource)
 {
     const Timing *timing = timing_of(run, host, resource);
     if (!timing || !host->state)
@@ -252,10 +265,7 @@ int schedule_note_taken(Run *run, const Host *host, const Resource *resource)
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, host->state, STATE_LAZY, &transaction));
     if (!timing->taken)
-        TRY(state_execute(run, host->state,
-                          "DELETE FROM settings WHERE name GLOB '" STATE_PREFIX
-                          "*' AND CAST(value AS INTEGER) < ?",
-                          SQL_INT(timing->decided - MEMORY)));
+        TRY(forget_old_times(run, host, timing->decided));
     TRY(state_set(run, host->state, state_name(run, resource),
                   text_format(run, "%lld", (long long)timing->decided)));
     return state_commit(run, &transaction);
