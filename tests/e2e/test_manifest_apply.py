@@ -64,10 +64,12 @@ def test_a_run_is_staged_logged_and_done(site, controller):
         [[ $(stat -c %a /tmp/puppet/hieradata{,/secure_system.yaml} | xargs) == '755 600' ]]
         tar -xOf $logs/first_apply.tgz | cmp - $logs/latest/puppet.log
         cp $logs/latest/puppet.log out/
+        agent profile --json | jq -r '.traceEvents[].name' >out/spans
     """, SHOW_LEVELS + " exec { 'echo $(pwd) $OS_ENDPOINT_TYPE > @OUT@/setting': } warning('passes')")
     assert done.stdout == "Applying puppet runtime manifest...\n[DONE]\n"
     assert (site.out / "seen").read_text().split() == ["runtime", "controller-0", *LEVELS[2:6], "controller", "global"]
     assert (site.out / "setting").read_text() == "/tmp/puppet internalURL\n"
+    assert re.search(r"^lock: .*^staging the hieradata$.*^Exec\[echo ", (site.out / "spans").read_text(), re.M | re.S)
     for line in (site.out / "puppet.log").read_text().splitlines():
         assert re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3} (Notice|Warning): ", line)
 

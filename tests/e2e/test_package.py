@@ -497,6 +497,9 @@ def test_yaml_classes_share_a_transaction_and_fail_apart(site, offering):
     says '3 changed, 1 failed, 1 skipped'
     is "$(transactions)" 1
     has 'left ii 1' 'new ii 1' 'right ii 1'
+    agent profile --limit 100 >output
+    says 'transaction of '
+    says '(shared work)'
     """)
 
 

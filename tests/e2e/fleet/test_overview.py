@@ -65,6 +65,7 @@ def test_a_row_shows_the_site_the_signer_drift_and_health(fleet):
     row(fleet, "worker-0", site=None, signer=None, drift=[], waiting=[], alarm="clear")
 
     fleet.fanout("--site", checkout, "--class", "motd")
+    assert f"File[{motd}]" in host.site.run("profile").stdout
     digest = host.status()["site"]
     signer = row(fleet, "worker-0", site=digest, drift_count=0, waiting=[])["signer"]
     assert signer.startswith("operator (") and host.status()["signer"] == signer
