@@ -1,5 +1,6 @@
 /* Landing what is staged: tell the observer, flush the new files, rename them in order, flush the names. */
 #include "base/io.h"
+#include "base/span.h"
 #include "sys/writer_private.h"
 #include "sys/xattrs.h"
 
@@ -372,6 +373,8 @@ void writer_land(Run *run, Writer *writer)
 
 int writer_commit(Run *run, Writer *writer)
 {
+    SPAN_IF(writer->staged.count && writer->staged.items[0]->part != writer_part(writer),
+            ((SpanTerms){.kind = SPAN_SHARED, .name = STR("writes of earlier steps")}));
     bool was_whole = writer_part(writer)->result.fate == PART_LANDED;
     writer_land(run, writer);
     return was_whole ? writer_check_part(run, writer) : 0;

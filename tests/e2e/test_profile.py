@@ -87,6 +87,7 @@ def test_steps_guards_facts_and_classes_get_their_own_time(site):
     assert all(fact["args"]["own_us"] >= NAP_US for fact in facts) and trace.one("built-in fact", "kernel")
     outer, inner = trace.one("class", "Class[Shop]"), trace.one("class", "Class[Shop::Db]")
     assert outer["args"]["own_us"] <= outer["dur"] - inner["dur"] - sum(fact["dur"] for fact in facts)
+    assert trace.one("class", "Class[Shop::Db]: reading")["around"] == ["compile", "Class[Shop]"]
     classes = {row["class"]: row for row in trace.totals["classes"]}
     assert min(classes["Shop::Db"]["compile_us"], classes["Shop::Db"]["steps_us"]) >= NAP_US
     assert classes["Shop"]["steps_us"] >= 2 * NAP_US
@@ -218,3 +219,12 @@ def test_the_slowest_of_many_steps_is_kept_and_the_totals_are_whole(site):
     assert trace.one("step", "Exec[/bin/sleep 0.05]")["dur"] >= NAP_US
     [main] = trace.totals["classes"]
     assert main["steps_us"] >= sum(event["args"]["own_us"] for event in trace.all("step"))
+
+
+def test_writes_that_a_later_step_needs_are_not_charged_to_it(site):
+    site.apply_code("""
+        file { '@OUT@/first': content => 'x' }
+        file { '@OUT@/copy': source => '@OUT@/first' }""", status=2)
+    trace = Trace(site)
+    early, copy = trace.one("shared", "writes of earlier steps"), trace.one("step", f"File[{site.out}/copy]")
+    assert copy["name"] in early["around"] and copy["args"]["own_us"] == copy["dur"] - early["dur"]

@@ -1,6 +1,7 @@
 #include "catalog/eval/loader.h"
 
 #include "base/io.h"
+#include "base/span.h"
 #include "base/suggest.h"
 #include "catalog/eval/inventory.h"
 #include "catalog/yaml/classes.h"
@@ -294,6 +295,8 @@ int loader_find_class(Run *run, Compiler *compiler, Str name, Blueprint **ret_cl
     name = loader_plain_name(run, name);
     Blueprint *class = map_get(&loader->classes, name);
     if (!class) {
+        SPAN(.kind = SPAN_CLASS, .type = STR("Class"), .name = catalog_type_name(run, name),
+             .detail = STR("reading"), .class = catalog_type_name(run, name));
         int found = yaml_classes_find(run, loader->yaml, name, &yaml);
         if (found == 0)
             found = find_written(run, compiler, name, DEFINITION_CLASS, &class);

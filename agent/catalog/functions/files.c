@@ -1,6 +1,7 @@
 /* Functions that read files, render templates or run a program. */
 #include "base/io.h"
 #include "base/path.h"
+#include "base/span.h"
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/epp.h"
 #include "catalog/eval/loader.h"
@@ -189,6 +190,7 @@ static int function_generate(Run *run, const Call *call, Value *ret_value)
     command.environment = ARGV(run, "LANG=C", "LC_ALL=C", "LANGUAGE");
 
     TRY(hiera_load_secrets(run, site_of(call)->hiera, scope_variables(call->context)));
+    SPAN(.kind = SPAN_WORK, .name = STR("generate()"), .pos = call->pos, .runs_commands = true);
     if (spawn_check(run, &command, &result) < 0)
         return error_wrap(run, call->pos, "generate() failed");
     *ret_value = value_string(result.data);
