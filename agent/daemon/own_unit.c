@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "sys/interrupt.h"
+#include "sys/proc.h"
 #include "sys/process/tree.h"
 #include "sys/spawn.h"
 
@@ -91,10 +92,7 @@ static bool names_any(Run *run, Str word, const StrList *units)
 /* Whether the process is a systemctl that stops one of these units. */
 static bool stops_any(Run *run, pid_t pid, const StrList *units)
 {
-    Str line = {0};
-    if (io_read_file(run, text_format(run, "/proc/%d/cmdline", pid), PROC_FILE_SIZE_MAX, &line) < 0)
-        error_take(run);
-    StrList words = str_split(run, line, STR("\0"));
+    StrList words = str_split(run, proc_read(run, pid, "cmdline"), STR("\0"));
     if (!words.count ||
         !(str_is(words.items[0], "systemctl") || str_ends_with(words.items[0], STR("/systemctl"))))
         return false;

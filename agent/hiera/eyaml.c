@@ -1,5 +1,6 @@
 #include "hiera/eyaml.h"
 
+#include "base/base64.h"
 #include "base/secrets.h"
 #include "base/utf8.h"
 #include "lang/convert.h"
@@ -169,7 +170,7 @@ int eyaml_encrypt(Run *run, EyamlKeys *keys, Str plain, Str *ret_token)
             return error_wrap(run, NO_POS, "cannot use the public key %s", key.name);
     }
     TRY(pkcs7_encrypt(run, keys->public_key, plain, &sealed));
-    *ret_token = str_format(run, OPENING EYAML_METHOD ",%s]", convert_to_base64(run, sealed).ptr);
+    *ret_token = str_format(run, OPENING EYAML_METHOD ",%s]", base64_text(run, sealed, BASE64_STRICT).ptr);
     return 0;
 }
 

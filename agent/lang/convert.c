@@ -1,6 +1,7 @@
 /* `new`. Each type's constructors are rows of a function table, named after the type. */
 #include "lang/convert.h"
 
+#include "base/base64.h"
 #include "base/utf8.h"
 #include "lang/datatype/model.h"
 #include "lang/format.h"
@@ -208,7 +209,7 @@ static int new_binary_from_text(Run *run, const Call *call, Value *ret_value)
         text = str_replace(run, str_replace(run, text, STR("-"), STR("+")), STR("_"), STR("/"));
     bool valid =
         letter == 'r' || (letter == 's' ? utf8_is_valid(text) : convert_from_base64(run, text, &bytes));
-    if (!valid || (letter == 'B' && !str_equal(convert_to_base64(run, bytes), text)))
+    if (!valid || (letter == 'B' && !str_equal(base64_text(run, bytes, BASE64_STRICT), text)))
         return error_set(run, NO_POS, "the string is not valid %s", letter == 's' ? "UTF-8" : "base64");
     return give(ret_value, (Value){.kind = VALUE_BINARY, .string = bytes});
 }

@@ -16,6 +16,5 @@ bool convert_ruby_float(Run *run, Str text, double *ret_number);
 /* Drops the fraction. It fails if the rest needs more than 64 bits. */
 int convert_float_to_integer(Run *run, long double number, int64_t *ret_number);
 
-Str convert_to_base64(Run *run, Str bytes);
 /* White space is skipped, and padding is optional. False on any other fault. */
 bool convert_from_base64(Run *run, Str text, Str *ret_bytes);

@@ -1,5 +1,6 @@
 #include "lang/format.h"
 
+#include "base/base64.h"
 #include "base/secrets.h"
 #include "base/utf8.h"
 #include "lang/convert.h"
@@ -213,7 +214,7 @@ static int add_value(Buf *out, Value value, Style style)
             buf_add(out, value.string);
         break;
     case VALUE_BINARY:
-        buf_add(out, convert_to_base64(out->run, value.string));
+        buf_add(out, base64_text(out->run, value.string, BASE64_STRICT));
         break;
     case VALUE_REGEXP:
         add_regexp(out, "/", value.string, "/");

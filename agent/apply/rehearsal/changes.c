@@ -1,6 +1,7 @@
 #include "apply/rehearsal/changes.h"
 
 #include "apply/rehearsal/bulk.h"
+#include "apply/rehearsal/untouched.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/secrets.h"
@@ -156,8 +157,7 @@ static int compare_content(Search *search, const Entry *entries, ChangedFile *fi
 static bool is_untouched(const Map *survey, Str path, const struct stat *now)
 {
     const struct stat *then = map_get(survey, path);
-    return then && then->st_ino == now->st_ino && then->st_ctim.tv_sec == now->st_ctim.tv_sec &&
-           then->st_ctim.tv_nsec == now->st_ctim.tv_nsec;
+    return then && file_is_untouched(then, now);
 }
 
 static int compare_file(Search *search, const char *path, const Entry *entries)

@@ -1,5 +1,6 @@
 #include "apply/rehearsal/leftovers.h"
 
+#include "apply/rehearsal/untouched.h"
 #include "base/path.h"
 
 #include <dirent.h>
@@ -78,9 +79,7 @@ void leftovers_remove(const LeftoverList *leftovers)
 {
     FOR_EACH (file, leftovers) {
         struct stat now;
-        if (lstat(file->path, &now) == 0 && now.st_ino == file->status.st_ino &&
-            now.st_ctim.tv_sec == file->status.st_ctim.tv_sec &&
-            now.st_ctim.tv_nsec == file->status.st_ctim.tv_nsec)
+        if (lstat(file->path, &now) == 0 && file_is_untouched(&file->status, &now))
             unlink(file->path);
     }
 }

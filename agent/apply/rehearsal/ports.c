@@ -7,10 +7,10 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "sys/proc.h"
 
 #include <fcntl.h>
 
-#define TABLE_SIZE_MAX (256 * MIB)
 #define STATE_LISTENING "0A"
 #define UNKNOWN "-"
 
@@ -22,19 +22,10 @@ typedef struct Listener {
 
 typedef VEC(Listener) ListenerList;
 
-/* Empty if it cannot be read: a process may end at any time, and a kernel may lack IPv6. */
-static Str read_proc(Run *run, const char *folder, const char *name)
-{
-    Str text = STR("");
-    if (io_read_file_if_exists(run, text_format(run, "/proc/%s/%s", folder, name), TABLE_SIZE_MAX, &text) < 0)
-        error_take(run);
-    return str_trim(text);
-}
-
 /* From what a descriptor's link reads to the socket's "ADDRESS:PORT". */
 static void add_table(Run *run, const char *name, Map *places)
 {
-    Str table = read_proc(run, "self/net", name);
+    Str table = proc_read(run, PROC_SELF, name);
     for (Str line; str_next_line(&table, &line);) {
         Str columns[N_COLUMNS] = {0};
         for (size_t i = 0; i < N_COLUMNS; i++)
@@ -45,20 +36,20 @@ static void add_table(Run *run, const char *name, Map *places)
     }
 }
 
-static const char *describe_process(Run *run, const char *pid)
+static const char *describe_process(Run *run, pid_t pid)
 {
     /* The line of cgroup v2 is the last. */
-    Str service = path_name(read_proc(run, pid, "cgroup"));
+    Str service = path_name(str_trim(proc_read(run, pid, "cgroup")));
     if (!str_ends_with(service, STR(".service")) || str_contains(service, STR(" ")))
         service = STR(UNKNOWN);
     return text_format(run, "%.*s %s", STR_ARG(service),
-                       str_replace(run, read_proc(run, pid, "comm"), STR("\n"), STR(" ")).ptr);
+                       str_replace(run, str_trim(proc_read(run, pid, "comm")), STR("\n"), STR(" ")).ptr);
 }
 
-static void note_holder(Run *run, const char *pid, const Map *places, Map *holders)
+static void note_holder(Run *run, pid_t pid, const Map *places, Map *holders)
 {
     AUTO_RUN Run scratch = {0};
-    const char *folder = text_format(&scratch, "/proc/%s/fd", pid);
+    const char *folder = text_format(&scratch, "/proc/%d/fd", pid);
     StrList names = {0};
     io_list_directory(&scratch, AT_FDCWD, folder, &names);
     FOR_EACH (name, &names) {
@@ -71,8 +62,9 @@ static void note_holder(Run *run, const char *pid, const Map *places, Map *holde
 Str ports_describe(Run *run)
 {
     Map places = {0}, holders = {0};
-    add_table(run, "tcp", &places);
-    add_table(run, "tcp6", &places);
+    add_table(run, "net/tcp", &places);
+    /* A kernel may lack IPv6. */
+    add_table(run, "net/tcp6", &places);
     StrList names = {0};
     if (places.count && io_list_directory(run, AT_FDCWD, "/proc", &names) < 0)
         error_take(run);
@@ -81,7 +73,7 @@ Str ports_describe(Run *run)
     int64_t pid;
     FOR_EACH (name, &names)
         if (holders.count < places.count && str_to_int(*name, 10, &pid))
-            note_holder(run, name->ptr, &places, &holders);
+            note_holder(run, (pid_t)pid, &places, &holders);
     Buf lines = {.run = run};
     FOR_EACH (place, &places)
         buf_printf(&lines, "%s %s\n", (const char *)place->value,

@@ -1,4 +1,5 @@
 /* Text in another form: base64, escaped for a shell, a URL or a pattern, and a password's hash. */
+#include "base/base64.h"
 #include "base/utf8.h"
 #include "catalog/stdlib/tables.h"
 #include "lang/convert.h"
@@ -8,28 +9,17 @@
 
 #include <ctype.h>
 
-#define BASE64_LINE_SIZE 60
 #define SHELL_SAFE "_-.,:+/@"
 #define URI_SAFE "-_.!~*'();/?:@&=+$,[]"
-
-static Str encode_base64(Run *run, Str bytes, Str method)
-{
-    Str text = convert_to_base64(run, bytes);
-    if (str_is(method, "urlsafe"))
-        return str_replace(run, str_replace(run, text, STR("+"), STR("-")), STR("/"), STR("_"));
-    if (str_is(method, "strict"))
-        return text;
-    Buf lines = {.run = run};
-    for (; text.len; text = str_skip(text, BASE64_LINE_SIZE))
-        buf_printf(&lines, "%.*s\n", STR_ARG(str_slice(text, 0, BASE64_LINE_SIZE)));
-    return buf_str(&lines);
-}
 
 static int call_base64(Run *run, const Call *call, Value *ret_value)
 {
     Str given = call_text(call, 1), method = call_text(call, 2), result;
     if (str_is(call_text(call, 0), "encode")) {
-        result = encode_base64(run, given, method);
+        result = base64_text(run, given,
+                             str_is(method, "strict")    ? BASE64_STRICT
+                             : str_is(method, "urlsafe") ? BASE64_URL_SAFE
+                                                         : BASE64_LINES);
     } else {
         const char *format = str_is(method, "strict") ? "%B" : str_is(method, "urlsafe") ? "%u" : "%b";
         Value bytes;

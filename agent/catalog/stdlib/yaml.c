@@ -1,6 +1,7 @@
 /* to_yaml and parseyaml. libyaml lays the text out, as it does for Ruby; this file picks each scalar's style.
  */
 #include "yaml/yaml.h"
+#include "base/base64.h"
 #include "base/secrets.h"
 #include "base/utf8.h"
 #include "catalog/stdlib/tables.h"
@@ -67,7 +68,8 @@ static int emit_string(YamlText *yaml, Str text)
     if (secrets_found_in(run, text))
         vec_push(run, &yaml->secrets, text);
     if (!utf8_is_valid(text))
-        return emit_scalar(yaml, BINARY_TAG, convert_to_base64(run, text), YAML_LITERAL_SCALAR_STYLE);
+        return emit_scalar(yaml, BINARY_TAG, base64_text(run, text, BASE64_STRICT),
+                           YAML_LITERAL_SCALAR_STYLE);
     for (size_t i = 0; i < COUNT_OF(style_rules); i++) {
         int matches = regex_matches(run, str_from(style_rules[i].pattern), text, NULL);
         if (matches)

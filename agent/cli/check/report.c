@@ -16,6 +16,14 @@ typedef enum Verdict {
 
 static const char *const verdict_names[] = {"ok", "skipped", "unsupported", "failed"};
 
+bool finding_list_has(const FindingList *findings, const Finding *finding)
+{
+    FOR_EACH (each, findings)
+        if (*each == finding)
+            return true;
+    return false;
+}
+
 Subject *report_begin(Report *report, Str name, bool is_class)
 {
     Subject *subject = NEW(report->run, Subject);
@@ -83,10 +91,8 @@ void report_finding(Report *report, Subject *subject, Finding *finding, StrList 
         if (!args_flag(report->args, "json"))
             log_text(run, finding->is_error ? LOG_AT_ERROR : LOG_AT_WARNING, finding->full);
     }
-    FOR_EACH (known, &subject->findings)
-        if (*known == finding)
-            return;
-    vec_push(run, &subject->findings, finding);
+    if (!finding_list_has(&subject->findings, finding))
+        vec_push(run, &subject->findings, finding);
 }
 
 void report_error(Report *report, Subject *subject, Run *finder, const Error *error)

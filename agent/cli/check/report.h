@@ -17,6 +17,8 @@ typedef struct Finding {
 
 typedef VEC(Finding *) FindingList;
 
+bool finding_list_has(const FindingList *findings, const Finding *finding);
+
 /* A class, the classes that are applied together, a manifest, or the hieradata. */
 typedef struct Subject {
     Str name;

@@ -107,14 +107,6 @@ static void learn(Run *run, Sweep *sweep, const Trial *trial)
     sweep->names_host |= trial->names_host;
 }
 
-static bool has_finding(const FindingList *findings, const Finding *finding)
-{
-    FOR_EACH (each, findings)
-        if (*each == finding)
-            return true;
-    return false;
-}
-
 /* Whoever names a host or a personality asks about just that host. */
 static bool may_borrow(const Sample *sample)
 {
@@ -163,7 +155,7 @@ static Result *compile_for(Run *run, Sweep *sweep, const Sample *sample, Str nam
     learn(run, sweep, &result->with_loans);
     bool has_helped = false;
     FOR_EACH (finding, &result->trial.findings)
-        has_helped |= (*finding)->is_error && !has_finding(&result->with_loans.findings, *finding);
+        has_helped |= (*finding)->is_error && !finding_list_has(&result->with_loans.findings, *finding);
     for (size_t i = 0; has_helped && i < loans->count; i++)
         vec_push(run, &result->lacks, loans->items[i].key.string);
     return result;
@@ -191,8 +183,8 @@ static FindingList without_cured(Run *run, const FindingList *findings, const Re
 {
     FindingList kept = {0};
     FOR_EACH (finding, findings)
-        if (!(*finding)->is_error || !has_finding(&part->with_loans.findings, *finding) ||
-            has_finding(&whole->with_loans.findings, *finding))
+        if (!(*finding)->is_error || !finding_list_has(&part->with_loans.findings, *finding) ||
+            finding_list_has(&whole->with_loans.findings, *finding))
             vec_push(run, &kept, *finding);
     return kept;
 }
@@ -284,7 +276,7 @@ static void judge(Run *run, Sweep *sweep, const Sample *sample, const Result *re
     if (result->lacks.count && !sweep->borrower)
         sweep->borrower = result;
     FOR_EACH (finding, &result->trial.findings)
-        if (!is_excused || has_finding(&result->with_loans.findings, *finding))
+        if (!is_excused || finding_list_has(&result->with_loans.findings, *finding))
             add_finding(run, sweep, *finding, sample->name);
     /* A lack hides the steps. A fault in them that the first borrower does not have comes of this one's data.
      */

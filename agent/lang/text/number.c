@@ -143,15 +143,6 @@ int convert_float_to_integer(Run *run, long double number, int64_t *ret_number)
     return 0;
 }
 
-Str convert_to_base64(Run *run, Str bytes)
-{
-    size_t size = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL);
-    char *text = NEW_ARRAY(run, char, size);
-    sodium_bin2base64(text, size, (const unsigned char *)(bytes.len ? bytes.ptr : ""), bytes.len,
-                      sodium_base64_VARIANT_ORIGINAL);
-    return (Str){text, size - 1};
-}
-
 bool convert_from_base64(Run *run, Str text, Str *ret_bytes)
 {
     unsigned char *bytes = NEW_ARRAY(run, unsigned char, text.len + 1);

@@ -1,5 +1,6 @@
 #include "lang/text/string_scalar.h"
 
+#include "base/base64.h"
 #include "base/dialect.h"
 #include "lang/convert.h"
 #include "lang/text/letter_case.h"
@@ -8,7 +9,6 @@
 
 #define INTEGER_LETTERS "dxXobB"
 #define NUMBER_LETTERS INTEGER_LETTERS "eEfgGaA"
-#define BASE64_LINE_SIZE 60
 
 int string_scalar_check_letter(Run *run, Conversion conversion, Value value, const char *letters)
 {
@@ -88,23 +88,19 @@ static Str string_text(Run *run, Conversion conversion, Str text)
 
 static Str binary_text(Run *run, char letter, Str bytes)
 {
-    Str text = convert_to_base64(run, bytes);
-    Buf lines = {.run = run};
     switch (letter) {
     case 's':
         return bytes;
     case 'b':
-        for (; text.len; text = str_skip(text, BASE64_LINE_SIZE))
-            buf_printf(&lines, "%.*s\n", STR_ARG(str_slice(text, 0, BASE64_LINE_SIZE)));
-        return buf_str(&lines);
+        return base64_text(run, bytes, BASE64_LINES);
     case 'u':
-        return str_replace(run, str_replace(run, text, STR("+"), STR("-")), STR("/"), STR("_"));
+        return base64_text(run, bytes, BASE64_URL_SAFE);
     case 't':
         return STR("Binary");
     case 'T':
         return STR("BINARY");
     default:
-        return text;
+        return base64_text(run, bytes, BASE64_STRICT);
     }
 }
 

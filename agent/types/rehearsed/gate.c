@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "sys/proc.h"
 #include "types/rehearsed/method.h"
 
 #include <errno.h>
@@ -42,21 +43,11 @@ static void gate_close(Gate *gate)
     rmdir(gate->folder);
 }
 
-/* Empty if the process has gone. */
-static Str process_file(Run *run, pid_t pid, const char *name)
-{
-    Str text = STR("");
-    if (io_read_file_if_exists(run, text_format(run, "/proc/%d/%s", pid, name), MIB, &text) < 0)
-        error_take(run);
-    return text;
-}
-
 static pid_t parent_of(Run *run, pid_t pid)
 {
     Str before, rest, word;
     int64_t parent = 0;
-    if (str_cut(process_file(run, pid, "status"), STR("\nPPid:"), &before, &rest) &&
-        str_next_word(&rest, &word))
+    if (str_cut(proc_read(run, pid, "status"), STR("\nPPid:"), &before, &rest) && str_next_word(&rest, &word))
         str_to_int(word, 10, &parent);
     return (pid_t)parent;
 }
@@ -65,16 +56,16 @@ static pid_t parent_of(Run *run, pid_t pid)
 static bool is_started_by_call(Run *run, const Gate *gate, pid_t method)
 {
     pid_t pid = parent_of(run, method);
-    if (!str_starts_with(process_file(run, pid, "comm"), STR("apt")))
+    if (!str_starts_with(proc_read(run, pid, "comm"), STR("apt")))
         return false;
     while (pid > 0 && parent_of(run, pid) != gate->agent)
         pid = parent_of(run, pid);
-    return str_is(process_file(run, pid, "comm"), "step-keeper\n");
+    return str_is(proc_read(run, pid, "comm"), "step-keeper\n");
 }
 
 static bool is_script(Run *run, const Gate *gate, pid_t pid)
 {
-    return str_contains(process_file(run, pid, "cmdline"), str_from(gate->script));
+    return str_contains(proc_read(run, pid, "cmdline"), str_from(gate->script));
 }
 
 static void serve(Run *run, const Gate *gate, pid_t method)
