@@ -6,6 +6,7 @@
  *
  * What must stay true:
  *   - The totals add up to the run's duration, however many spans are dropped.
+ *   - A span starts after the one around it, so that their times alone tell which is inside.
  *   - Memory grows with the number of classes, programs, Ruby files and secrets, and not with that of steps.
  *   - Nothing here points into a run's memory, which may be freed at any time. */
 #include "base/timings.h"
@@ -35,7 +36,7 @@ typedef struct Heap {
 } Heap;
 
 typedef struct Recorder {
-    int64_t origin;
+    int64_t origin, latest; /* The clock at the run's start, and the last time that was given out. */
     Timings totals;
     Heap kept[SPAN_KIND_COUNT];
     Run memory; /* Of the tallies and the secrets. */
@@ -54,6 +55,14 @@ static int64_t now_us(void)
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* Since the run's start. It never goes back. */
+static int64_t elapsed(int64_t least)
+{
+    int64_t now = now_us() - recorder.origin;
+    recorder.latest = MAX_OF(recorder.latest, MAX_OF(now, least));
+    return recorder.latest;
 }
 
 bool span_is_recording(void)
@@ -142,7 +151,7 @@ SpanHandle span_begin(SpanTerms terms)
     open->span.detail.len = push_text(terms.detail);
     open->span.class.len = push_text(terms.class);
     open->span.file.len = push_text(file);
-    open->span.start = now_us() - recorder.origin;
+    open->span.start = elapsed(outer->span.start + 1);
     return recorder.depth;
 }
 
@@ -264,7 +273,7 @@ void span_end(const SpanHandle *handle)
         return;
     OpenSpan *open = &recorder.open[recorder.depth--], *outer = open - 1;
     TimedSpan *span = &open->span;
-    span->duration = now_us() - recorder.origin - span->start;
+    span->duration = elapsed(0) - span->start;
     span->own = span->duration - open->set_aside;
     outer->in_children += span->duration;
     outer->set_aside += is_set_aside(span->kind) ? span->duration : open->set_aside;
@@ -298,7 +307,7 @@ bool timings_take(Run *run, Timings *ret_timings)
     if (!recorder.open || recorder.depth > 0)
         return false;
     Timings timings = recorder.totals;
-    timings.duration = now_us() - recorder.origin;
+    timings.duration = elapsed(0);
     timings.spent[PHASE_OTHER][SPENDER_AGENT] += timings.duration - recorder.open[0].in_children;
     for (SpanKind kind = 0; kind < SPAN_KIND_COUNT; kind++)
         timings.spans.capacity += recorder.kept[kind].count;

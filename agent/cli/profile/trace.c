@@ -1,7 +1,7 @@
 /* A run as a trace in Chrome's Trace Event format: one thread, with a complete event ("X") for each span.
  *
  * Perfetto needs the events of a thread to nest, and never to overlap. Spans do, and their times are whole
- * microseconds, so that no rounding can undo it. Of two that start together, the outer one is written first.
+ * microseconds, so that no rounding can undo it.
  * Perfetto passes over `otherData`, which has the totals for scripts. */
 #include "base/json.h"
 #include "cli/profile/views.h"
@@ -61,12 +61,10 @@ static json_t *span_event(Run *run, const TimedSpan *span)
                           args);
 }
 
-static int outer_span_first(const void *left, const void *right)
+static int earlier_span_first(const void *left, const void *right)
 {
     const TimedSpan *a = left, *b = right;
-    int64_t difference = a->start != b->start         ? a->start - b->start
-                         : a->duration != b->duration ? b->duration - a->duration
-                                                      : (int)a->kind - (int)b->kind;
+    int64_t difference = a->start != b->start ? a->start - b->start : a->duration - b->duration;
     return (difference > 0) - (difference < 0);
 }
 
@@ -80,7 +78,7 @@ static json_t *events(Run *run, const RunRecord *record, const Timings *timings)
     FOR_EACH (span, &timings->spans)
         vec_push(run, &spans, *span);
     if (spans.count)
-        qsort(spans.items, spans.count, sizeof *spans.items, outer_span_first);
+        qsort(spans.items, spans.count, sizeof *spans.items, earlier_span_first);
     FOR_EACH (span, &spans)
         json_array_append_new(list, span_event(run, span));
     return list;
