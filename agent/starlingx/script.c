@@ -2,7 +2,9 @@
 #include "apply/job.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "base/timings.h"
+#include "ruby/process.h"
 #include "starlingx/log_folder.h"
 
 #include <errno.h>
@@ -155,6 +157,16 @@ Job script_job(Run *run, const Config *config, const ScriptCall *call)
     return job;
 }
 
+/* Each of StarlingX's manifests starts with classes that read these facts. */
+static bool surely_needs_ruby(Run *run, const Job *job)
+{
+    const TextList *given = &job->request.site.module_path;
+    FOR_EACH (folder, given->count ? given : &job->config->paths.modules)
+        if (io_exists(path_join(run, *folder, "platform/lib/facter")))
+            return true;
+    return false;
+}
+
 static int work(const Script *script, const Config *config)
 {
     AUTO_RUN Run run = {0};
@@ -165,6 +177,8 @@ static int work(const Script *script, const Config *config)
         return EXIT_FAILURE;
     }
     Job job = script_job(&run, config, &script->call);
+    if (surely_needs_ruby(&run, &job))
+        ruby_process_start_ahead(&run);
 
     /* The script judges by its log, so a manifest that only calls err() has failed too. */
     Outcome outcome = job_run(&run, &job);
