@@ -21,11 +21,15 @@ bool yaml_builder_awaits_key(const YamlBuilder *builder)
            !builder->frames[builder->depth - 1].key;
 }
 
-bool yaml_builder_in_classes(const YamlBuilder *builder)
+bool yaml_builder_in_classes(YamlBuilder *builder)
 {
     const YamlNode *key = builder->depth > 0 ? builder->frames[0].key : NULL;
-    return key && key->kind == YAML_KIND_SCALAR &&
-           (str_is(key->text, YAML_CLASSES_KEY) || (builder->has_types && str_is(key->text, YAML_TYPES_KEY)));
+    if (!key || key->kind != YAML_KIND_SCALAR)
+        return false;
+    if (!str_is(key->text, YAML_TYPES_KEY))
+        return str_is(key->text, YAML_CLASSES_KEY);
+    builder->went_by_has_types = true;
+    return builder->has_types;
 }
 
 void yaml_builder_doubt(YamlBuilder *builder, SourcePos pos, const char *format, ...)

@@ -20,7 +20,8 @@ typedef struct YamlBuilder {
     size_t depth;
     size_t nodes, bytes;
     const YamlNode *root;
-    bool has_types; /* YAML_TYPES_KEY is known to hold definitions. */
+    bool has_types;         /* YAML_TYPES_KEY is known to hold definitions. */
+    bool went_by_has_types; /* Something might have been read otherwise without it, or with it. */
 } YamlBuilder;
 
 /* A scalar, not yet in the tree. The text is not copied. */
@@ -32,8 +33,8 @@ int yaml_builder_open(YamlBuilder *builder, YamlKind kind, SourcePos pos, const 
 void yaml_builder_close(YamlBuilder *builder);
 
 bool yaml_builder_awaits_key(const YamlBuilder *builder);
-/* Whether what comes next is part of a class or a type. */
-bool yaml_builder_in_classes(const YamlBuilder *builder);
+/* Whether what comes next is part of a class or a type. Ask only where the answer matters. */
+bool yaml_builder_in_classes(YamlBuilder *builder);
 PRINTF(3, 4) void yaml_builder_doubt(YamlBuilder *builder, SourcePos pos, const char *format, ...);
 
 /* The place of a byte. It counts from the start, so it is for errors only. */

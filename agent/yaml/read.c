@@ -122,7 +122,7 @@ static Value guess_scalar(Reader *reader, const yaml_event_t *event, Str text, S
     const char *doubt;
     Value value = yaml_scalar_guess(reader->run, text, &doubt);
     bool quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-    if (!builder->doubts || yaml_builder_in_classes(builder) || (!doubt && !quoted))
+    if (!builder->doubts || (!doubt && !quoted) || yaml_builder_in_classes(builder))
         return value;
 
     bool secret = reader->source->secret;
@@ -342,6 +342,7 @@ static void reader_done(Reader *reader)
     yaml_parser_delete(&reader->parser);
 }
 
+/* 1 if `has_types` made a difference, 0 if not, or -1. */
 static int read_document(Run *run, const Source *source, bool has_types, YamlDoubtList *doubts,
                          const YamlNode **ret_root)
 {
@@ -361,7 +362,7 @@ static int read_document(Run *run, const Source *source, bool has_types, YamlDou
     else if (doubts)
         doubt_the_rest(&reader);
     *ret_root = reader.builder.root;
-    return 0;
+    return reader.builder.went_by_has_types;
 }
 
 /* Only its content tells whether YAML_TYPES_KEY holds data or types, which are read by the rules of classes.
@@ -370,12 +371,13 @@ int yaml_read(Run *run, const Source *source, YamlDoubtList *doubts, const YamlN
 {
     size_t earlier_doubts = doubts ? doubts->count : 0;
     const YamlNode *root;
-    TRY(read_document(run, source, false, doubts, &root));
-    if (!yaml_find_definitions(root, YAML_TYPES_KEY)) {
+    int is_in_doubt = read_document(run, source, false, doubts, &root);
+    TRY(is_in_doubt);
+    if (!is_in_doubt || !yaml_find_definitions(root, YAML_TYPES_KEY)) {
         *ret_root = root;
         return 0;
     }
     if (doubts)
         doubts->count = earlier_doubts;
-    return read_document(run, source, true, doubts, ret_root);
+    return read_document(run, source, true, doubts, ret_root) < 0 ? -1 : 0;
 }
