@@ -213,29 +213,32 @@ static int add_explicit_relations(Preparation *preparation, const Resource *reso
 static void share_relations(Preparation *preparation, const Resource *generator)
 {
     Run *run = preparation->run;
-    const Graph *graph = &preparation->agenda->graph;
+    Graph *graph = &preparation->agenda->graph;
+    if (member(preparation, generator)->generated.count == 0)
+        return;
     Vertex *origin = graph_span(graph, generator).start;
-    EdgeList in = origin->in, out = origin->out;
+    EdgeList in = graph_unfold_edges(run, origin->in), out = graph_unfold_edges(run, origin->out);
     bool ahead = member(preparation, generator)->generates_ahead;
     FOR_EACH (generated, &member(preparation, generator)->generated) {
         Vertex *vertex = graph_span(graph, *generated).start;
         FOR_EACH (edge, &in)
             if (((*edge)->refreshes || ahead) && (*edge)->from->role != VERTEX_START &&
                 member(preparation, (*edge)->from->resource)->generator != generator)
-                graph_add_edge(run, (Edge){.from = (*edge)->from,
-                                           .to = vertex,
-                                           .refreshes = (*edge)->refreshes,
-                                           .yields = true});
+                graph_add_edge(run, graph,
+                               (Edge){.from = (*edge)->from,
+                                      .to = vertex,
+                                      .refreshes = (*edge)->refreshes,
+                                      .yields = true});
         FOR_EACH (edge, &out)
             if ((*edge)->to->role != VERTEX_END &&
                 member(preparation, (*edge)->to->resource)->generator != generator)
-                graph_add_edge(run, (Edge){.from = vertex,
-                                           .to = (*edge)->to,
-                                           .refreshes = (*edge)->refreshes,
-                                           .yields = true});
+                graph_add_edge(
+                    run, graph,
+                    (Edge){
+                        .from = vertex, .to = (*edge)->to, .refreshes = (*edge)->refreshes, .yields = true});
         Edge own = ahead ? (Edge){.from = vertex, .to = origin} : (Edge){.from = origin, .to = vertex};
-        if (!graph_find_edge(own.to, own.from))
-            graph_add_edge(run, own);
+        if (!graph_has_edge(own.to, own.from))
+            graph_add_edge(run, graph, own);
     }
 }
 
@@ -251,8 +254,8 @@ static int add_automatic_relations(Preparation *preparation, const Resource *res
         Edge edge = graph_edge_for(&preparation->agenda->graph, resource, relation->kind, relation->other);
         /* The order in which YAML steps are written is as explicit as a relationship. */
         edge.yields = relation->yields || resource->from_yaml || relation->other->from_yaml;
-        if (relation->other != resource && !graph_find_edge(edge.to, edge.from))
-            graph_add_edge(preparation->run, edge);
+        if (relation->other != resource && !graph_has_edge(edge.to, edge.from))
+            graph_add_edge(preparation->run, &preparation->agenda->graph, edge);
     }
     return 0;
 }
@@ -267,7 +270,8 @@ static int order_after_uses(Preparation *preparation, const Resource *resource)
     RegistrationList uses = agenda_uses(run, preparation->agenda, resource);
     for (size_t i = resource->uses.count; i < uses.count; i++)
         if (uses.items[i]->step)
-            graph_add_edge(run, graph_edge_for(graph, resource, RELATION_REQUIRE, uses.items[i]->step));
+            graph_add_edge(run, graph,
+                           graph_edge_for(graph, resource, RELATION_REQUIRE, uses.items[i]->step));
     return judge(preparation, resource, check_condition(run, preparation->host, resource));
 }
 

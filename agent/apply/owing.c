@@ -142,9 +142,12 @@ bool owing_from_earlier(Run *run, Owing *owing, const Step *step)
 
 static bool are_durable(Run *run, Owing *owing, const VertexList *targets)
 {
+    if (targets->items == owing->durable)
+        return true;
     FOR_EACH (vertex, targets)
         if (!target_of(run, owing, *vertex)->is_durable)
             return false;
+    owing->durable = targets->items;
     return true;
 }
 
@@ -240,9 +243,12 @@ void owing_finish(Run *run, Owing *owing)
 {
     CauseList unstored = {0};
     OwedRefreshes needless = {0};
+    Vertex **settled = NULL; /* The last list of targets that were all settled. */
     FOR_EACH (each, &owing->causes) {
         Cause *cause = *each;
         bool owes = false;
+        if (cause->targets.items == settled)
+            continue;
         FOR_EACH (vertex, &cause->targets) {
             const Target *target = target_of(run, owing, *vertex);
             if (target->is_settled)
@@ -251,6 +257,7 @@ void owing_finish(Run *run, Owing *owing)
             if (cause->is_withdrawn && cause->is_stored && !map_has(&target->earlier, cause->key))
                 add_refresh(run, &needless, cause->key, target, true);
         }
+        settled = owes ? settled : cause->targets.items;
         if (owes && !cause->is_withdrawn && !cause->is_stored)
             vec_push(run, &unstored, cause);
     }

@@ -17,6 +17,7 @@ typedef struct Owing {
     VEC(struct Party *) parties; /* By the vertex's index. */
     CauseList causes;            /* The steps with subscribers that this run has set out to change. */
     CauseList waiting;           /* Those of them that the next owing_flush stores. */
+    Vertex **durable;            /* The last list of targets that were all found durably owed. */
     size_t lazy_pairs; /* Of a cause and a target, where the cause did not have to wait for the disk. */
 } Owing;
 

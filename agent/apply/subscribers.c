@@ -26,6 +26,21 @@ static void add_step(Run *run, Subscribers *subscribers, const Vertex *source, V
     vec_push(run, &reach->steps, step);
 }
 
+/* The steps beyond the one container or junction that has any, if the source refreshes no others. Or NULL. */
+static const VertexList *sole_list(Run *run, Subscribers *subscribers, const Vertex *source)
+{
+    const VertexList *sole = NULL;
+    FOR_EACH (edge, &source->out) {
+        if (!(*edge)->refreshes)
+            continue;
+        const VertexList *beyond = &reach_of(run, subscribers, (*edge)->to)->steps;
+        if ((*edge)->to->role == VERTEX_STEP || (beyond->count && sole))
+            return NULL;
+        sole = beyond->count ? beyond : sole;
+    }
+    return sole;
+}
+
 /* It recurses out of containers and then into others, so at most twice as deep as they nest. */
 VertexList subscribers_of(Run *run, Subscribers *subscribers, Vertex *source)
 {
@@ -37,7 +52,12 @@ VertexList subscribers_of(Run *run, Subscribers *subscribers, Vertex *source)
         if ((*edge)->refreshes && (*edge)->to->role != VERTEX_STEP)
             subscribers_of(run, subscribers, (*edge)->to);
 
-    if (source->role == VERTEX_STEP && resource_type(source->resource)->refreshes_itself)
+    bool refreshes_itself = source->role == VERTEX_STEP && resource_type(source->resource)->refreshes_itself;
+    const VertexList *shared = refreshes_itself ? NULL : sole_list(run, subscribers, source);
+    reach->is_known = true;
+    if (shared)
+        return reach->steps = *shared;
+    if (refreshes_itself)
         add_step(run, subscribers, source, source);
     FOR_EACH (edge, &source->out) {
         if (!(*edge)->refreshes)
@@ -50,6 +70,5 @@ VertexList subscribers_of(Run *run, Subscribers *subscribers, Vertex *source)
         FOR_EACH (subscriber, &beyond->steps)
             add_step(run, subscribers, source, *subscriber);
     }
-    reach->is_known = true;
     return reach->steps;
 }

@@ -8,5 +8,6 @@ typedef struct Subscribers {
     VEC(struct Reach *) reaches; /* By the vertex's index. */
 } Subscribers;
 
-/* Each once, and the source itself if its type refreshes itself. A `noop` step is never among them. */
+/* Each once, and the source itself if its type refreshes itself. A `noop` step is never among them.
+ * Many sources may be given the same list. */
 VertexList subscribers_of(Run *run, Subscribers *subscribers, Vertex *source);

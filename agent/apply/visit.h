@@ -14,6 +14,7 @@ typedef struct Visit {
     Turn turn;
     BatchPart *part;
     struct Visit *blocker; /* A failed step that it depends on. */
+    size_t blocked_by;     /* The serial of the edge that leads from there. */
     StepStatus status;     /* Of the try, until it is judged. */
     const Error *error;
     int64_t duration_ms;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "catalog/bundle.h"
 #include "catalog/eval/compiler.h"
 #include "lang/format.h"
 #include "lang/value_json.h"
@@ -129,7 +130,7 @@ static int add_parameters(Run *run, const Resource *resource, json_t *json)
 
     add_implied(run, resource, parameters);
     FOR_EACH (attribute, &resource->attributes) {
-        Value value = attribute->value;
+        Value value = bundle_unfold(run, attribute->value);
         Str name = str_lower(run, attribute->name);
         json_t *item;
 
@@ -242,7 +243,8 @@ static int add_relationships(Run *run, const Catalog *catalog, const Resource *r
     for (size_t i = 0; i < COUNT_OF(relationship_kinds); i++) {
         const RelationshipKind *kind = &relationship_kinds[i];
         const Attribute *attribute = resource_attribute(resource, kind->attribute);
-        const Array *references = value_flatten(run, attribute ? attribute->value : UNDEF);
+        const Array *references =
+            value_flatten(run, attribute ? bundle_unfold(run, attribute->value) : UNDEF);
 
         for (size_t k = 0; attribute && k < references->count; k++) {
             Resource *other;

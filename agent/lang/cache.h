@@ -7,8 +7,9 @@
 #include <locale.h>
 
 typedef struct LangCache {
-    Map regexes[8]; /* For each set of RegexFlags, by source. */
-    Map signatures; /* By the text of the parameters. */
+    Map regexes[8];                   /* For each set of RegexFlags, by source. */
+    Map signatures;                   /* By the text of the parameters. */
+    struct ItemIndexes *item_indexes; /* See lang/membership.c. Or NULL. */
     locale_t unicode;
 } LangCache;
 

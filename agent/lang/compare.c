@@ -2,6 +2,7 @@
 
 #include "base/dialect.h"
 #include "lang/datatype.h"
+#include "lang/membership.h"
 #include "lang/regex.h"
 #include "lang/semver.h"
 #include "lang/text/letter_case.h"
@@ -208,7 +209,10 @@ static int is_sought(Run *run, Value needle, Value item, const Array **ret_group
 
 int compare_in(Run *run, Value needle, Value haystack, const Array **ret_groups)
 {
+    const Value *first;
     int found = 0;
+    if (membership_look_up(run, needle, haystack, &first))
+        return first != NULL;
     switch (haystack.kind) {
     case VALUE_STRING:
         if (needle.kind == VALUE_REGEXP)

@@ -265,8 +265,9 @@ static const Value *hash_find(const Hash *hash, Value key)
         return NULL;
     }
     uint64_t wanted = key_hash(key);
+    /* A longer hash may share the index: see lang/extend.c. */
     for (size_t cursor = 0, position; hash_index_next(&hash->index, wanted, &cursor, &position);)
-        if (value_identical(hash->items[position].key, key))
+        if (position < hash->count && value_identical(hash->items[position].key, key))
             return &hash->items[position].value;
     return NULL;
 }

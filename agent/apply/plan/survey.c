@@ -1,6 +1,7 @@
 #include "apply/plan/survey.h"
 #include "base/buf.h"
 #include "base/path.h"
+#include "catalog/bundle.h"
 #include "lang/value_json.h"
 #include "request/names.h"
 #include "site/tree.h"
@@ -50,7 +51,7 @@ static void survey_value(Plan *plan, PlanPart part, const Host *host, Str subjec
     AUTO_RUN Run scratch = {0};
     json_auto_t *json = NULL;
     /* What cannot be written out cannot be compared, and so is like nothing. */
-    Str text = value_to_json(&scratch, value, JSON_STYLE_RICH, &json) < 0
+    Str text = value_to_json(&scratch, bundle_unfold(&scratch, value), JSON_STYLE_RICH, &json) < 0
                    ? str_from(name_make_config_uuid(&scratch))
                    : json_to_str(&scratch, json, JSON_COMPACT);
     if (host->site->folder)

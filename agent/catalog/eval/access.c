@@ -1,10 +1,12 @@
 #include "catalog/eval/access.h"
 
 #include "base/utf8.h"
+#include "catalog/bundle.h"
 #include "catalog/eval/arithmetic.h"
 #include "catalog/eval/declare.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/loader.h"
+#include "catalog/eval/memo.h"
 #include "lang/format.h"
 #include "lang/regex.h"
 
@@ -104,7 +106,7 @@ static int read_attribute(Run *run, Scope *scope, const Reference *reference, Va
         return error_set(run, NO_POS, "an attribute's name must be a String, not %s", value_kind_name(key));
     TRY(declare_check_attribute(run, resource, key.string, NO_POS));
 
-    *ret_value = resource_get(resource, str_c(run, key.string));
+    *ret_value = bundle_unfold(run, resource_get(resource, str_c(run, key.string)));
     /* An arrow or require() may still add to a relationship's array. */
     if (ret_value->kind == VALUE_ARRAY && schema_param(&metaparameters, key.string))
         *ret_value = value_array(value_flatten(run, *ret_value));
@@ -205,7 +207,7 @@ int access_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
     Value target = UNDEF;
 
     if (!of_facts)
-        TRY(evaluate(run, scope, node->access.target, &target));
+        TRY(memo_glance(run, scope, node->access.target, &target));
     /* A splat among the keys stays one array, as in Puppet. */
     FOR_EACH (item, &node->access.keys) {
         Value key;

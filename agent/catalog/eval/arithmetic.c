@@ -1,7 +1,9 @@
 #include "catalog/eval/arithmetic.h"
 
+#include "catalog/eval/memo.h"
 #include "lang/compare.h"
 #include "lang/convert.h"
+#include "lang/extend.h"
 #include "lang/format.h"
 #include "lang/uri.h"
 
@@ -53,34 +55,37 @@ static int refuse_overflow(Run *run, Operator op)
                      operator_text(op));
 }
 
-static Value concatenate(Run *run, const Array *first, const Array *second)
+/* These equal a value of their own kind only if they are identical. */
+static bool is_found_by_hash(Value value)
 {
-    Array *both = NEW(run, Array);
-
-    both->capacity = first->count + second->count;
-    both->items = NEW_ARRAY(run, Value, both->capacity);
-    FOR_EACH (item, first)
-        both->items[both->count++] = *item;
-    FOR_EACH (item, second)
-        both->items[both->count++] = *item;
-    return value_array(both);
+    return value.kind == VALUE_STRING || value.kind == VALUE_INTEGER || value.kind == VALUE_REFERENCE;
 }
 
-static int subtract_from_array(Run *run, const Array *from, const Array *unwanted, Value *ret_value)
+/* 1, 0 or -1. */
+static int has_equal(Run *run, const Array *items, Value value)
+{
+    int found = 0;
+    for (size_t i = 0; !found && i < items->count; i++)
+        found = compare_exact(run, value, items->items[i]);
+    return found;
+}
+
+int arithmetic_subtract_items(Run *run, const Array *from, const Array *unwanted, Value *ret_value)
 {
     Array *kept = NEW(run, Array), others = {0};
-    Hash strings = {0};
+    Hash hashed = {0};
 
     FOR_EACH (item, unwanted) {
-        if (item->kind == VALUE_STRING)
-            hash_set(run, &strings, *item, UNDEF);
+        if (is_found_by_hash(*item))
+            hash_set(run, &hashed, *item, UNDEF);
         else
             vec_push(run, &others, *item);
     }
     FOR_EACH (item, from) {
-        int found = item->kind == VALUE_STRING && hash_get(&strings, *item);
-        for (size_t i = 0; item->kind != VALUE_STRING && !found && i < others.count; i++)
-            found = compare_exact(run, *item, others.items[i]);
+        int found = is_found_by_hash(*item) && hash_get(&hashed, *item);
+        /* An integer may equal a float or a time. */
+        if (!found && item->kind != VALUE_STRING)
+            found = has_equal(run, is_found_by_hash(*item) ? &others : unwanted, *item);
         TRY(found);
         if (!found)
             vec_push(run, kept, *item);
@@ -108,19 +113,19 @@ static int add_array_to_hash(Run *run, Hash *hash, const Array *items)
     return 0;
 }
 
-static int add_to_hash(Run *run, Value left, Value right, Value *ret_value)
+int arithmetic_add_to_hash(Run *run, Compiler *reducing, Value left, Value right, Value *ret_value)
 {
-    Hash *sum = hash_copy(run, left.hash);
+    Hash pairs = {0};
 
     if (right.kind == VALUE_ARRAY)
-        TRY(add_array_to_hash(run, sum, right.array));
+        TRY(add_array_to_hash(run, &pairs, right.array));
     else if (right.kind != VALUE_HASH)
         return refuse_operands(run, OP_ADD, left, right);
-    else
-        FOR_EACH (entry, right.hash)
-            hash_set(run, sum, entry->key, entry->value);
-    if (right.kind == VALUE_HASH && right.hash->missed)
-        sum->missed = right.hash->missed;
+    const Hash *more = right.kind == VALUE_HASH ? right.hash : &pairs;
+    Hash *sum =
+        reducing ? memo_add_entries(run, reducing, left.hash, more) : hash_extended(run, left.hash, more);
+    if (more->missed)
+        sum->missed = more->missed;
     *ret_value = value_hash(sum);
     return 0;
 }
@@ -144,13 +149,13 @@ static Value subtract_from_hash(Run *run, const Hash *from, Value right)
 static int apply_to_collection(Run *run, Operator op, Value left, Value right, Value *ret_value)
 {
     if (left.kind == VALUE_ARRAY && op == OP_ADD)
-        *ret_value = concatenate(run, left.array, arithmetic_as_array(run, right));
+        *ret_value = value_array(array_extended(run, left.array, arithmetic_as_array(run, right)));
     else if (left.kind == VALUE_ARRAY && op == OP_SHIFT_LEFT)
-        *ret_value = concatenate(run, left.array, &(Array){&right, 1});
+        *ret_value = value_array(array_extended(run, left.array, &(Array){&right, 1}));
     else if (left.kind == VALUE_ARRAY && op == OP_SUBTRACT)
-        return subtract_from_array(run, left.array, arithmetic_as_array(run, right), ret_value);
+        return arithmetic_subtract_items(run, left.array, arithmetic_as_array(run, right), ret_value);
     else if (left.kind == VALUE_HASH && op == OP_ADD)
-        return add_to_hash(run, left, right, ret_value);
+        return arithmetic_add_to_hash(run, NULL, left, right, ret_value);
     else if (left.kind == VALUE_HASH && op == OP_SUBTRACT)
         *ret_value = subtract_from_hash(run, left.hash, right);
     else if (left.kind == VALUE_BINARY && right.kind == VALUE_BINARY && op == OP_ADD &&

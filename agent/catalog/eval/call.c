@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/loader.h"
+#include "catalog/eval/memo.h"
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/ruby_bridge.h"
 #include "catalog/functions/functions.h"
@@ -68,7 +69,8 @@ static int run_body(Run *run, Scope *scope, const Lambda *code, bool is_function
         return -1;
     if (code->return_type) {
         TRY(evaluate_type(run, scope, code->return_type, &type));
-        TRY(datatype_assert(run, type, value, "the value returned from %.*s", STR_ARG(name)));
+        if (!memo_fits(run, scope->compiler, code->return_type, type, value))
+            TRY(datatype_assert(run, type, value, "the value returned from %.*s", STR_ARG(name)));
     }
     *ret_value = value;
     return 0;
@@ -256,23 +258,88 @@ static int gather_for_one_fact(Run *run, Scope *scope, const Node *node, Array *
     return evaluate(run, scope, nodes->items[0], &arguments->items[0]);
 }
 
+/* Whether the call keeps nothing of its first argument, unless it returns that. */
+static bool only_looks(const Compiler *compiler, const Node *node)
+{
+    static const char *const names[] = {"dig", "empty", "get", "has_key", "length", "size"};
+
+    for (size_t i = 0; !node->call.lambda && i < COUNT_OF(names); i++) {
+        const Callee *callee =
+            str_is(node->call.name, names[i]) ? map_get(&compiler->functions, node->call.name) : NULL;
+        if (callee)
+            return !callee->written;
+    }
+    return false;
+}
+
+/* Whether it is the built-in `merge` of two, and gives the result of a round of `reduce`. */
+static bool merges_memo(const Scope *scope, const Node *node)
+{
+    const NodeList *nodes = &node->call.arguments;
+
+    if (nodes->count != 2 || node->call.lambda || !memo_is_result(scope->compiler, node))
+        return false;
+    const Callee *callee = map_get(&scope->compiler->functions, node->call.name);
+    const Function *merge = stdlib_find(STR("merge"));
+    return callee && (callee->native == merge ||
+                      (callee->in_place_of_stdlib == merge && scope->source->definition->from_yaml));
+}
+
+static int gather_after_glance(Run *run, Scope *scope, const NodeList *nodes, Array *arguments)
+{
+    Value first;
+
+    TRY(memo_glance(run, scope, nodes->items[0], &first));
+    vec_push(run, arguments, first);
+    return evaluate_list(run, scope, &(NodeList){nodes->items + 1, nodes->count - 1}, arguments);
+}
+
+static int call_reduce(Run *run, Scope *scope, const Node *node, const Array *arguments, const Block *block,
+                       Value *ret_value)
+{
+    Memo memo;
+
+    memo_open(scope->compiler, &memo, node->call.lambda);
+    int result = call_by_name(run, scope, node->call.name, arguments, block, node->pos, ret_value);
+    memo_close(scope->compiler);
+    return result;
+}
+
 int call_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
     const NodeList *nodes = &node->call.arguments;
     const Lambda *lambda = node->call.lambda;
     Str name = node->call.name;
     Array arguments = {0};
+    bool merges = merges_memo(scope, node);
+    bool glances = scope->compiler->memo && nodes->count > 0 && nodes->items[0]->kind == NODE_VARIABLE &&
+                   (merges || only_looks(scope->compiler, node));
 
     if (nodes->count > 1 && node_is_facts(nodes->items[0]) &&
         (str_is(name, "dig") || str_is(name, "get") || str_is(name, "has_key")))
         TRY(gather_for_one_fact(run, scope, node, &arguments));
+    else if (glances)
+        TRY(gather_after_glance(run, scope, nodes, &arguments));
     else
         TRY(evaluate_list(run, scope, nodes, &arguments));
+    if (merges && arguments.count == 2 && arguments.items[0].kind == VALUE_HASH &&
+        arguments.items[1].kind == VALUE_HASH) {
+        Hash *merged =
+            memo_add_entries(run, scope->compiler, arguments.items[0].hash, arguments.items[1].hash);
+        merged->missed = NULL;
+        *ret_value = value_hash(merged);
+        return 0;
+    }
     if (arguments.count == 1 && object_attribute(arguments.items[0], name, ret_value))
         return 0;
 
     Closure closure = {scope, lambda};
     Block block = {
         .call = call_lambda, .parameters = lambda ? &lambda->parameters : NULL, .context = &closure};
-    return call_by_name(run, scope, name, &arguments, lambda ? &block : NULL, node->pos, ret_value);
+    if (lambda && str_is(name, "reduce"))
+        return call_reduce(run, scope, node, &arguments, &block, ret_value);
+    TRY(call_by_name(run, scope, name, &arguments, lambda ? &block : NULL, node->pos, ret_value));
+    if (glances)
+        memo_note_read(scope->compiler, *ret_value);
+    return 0;
 }

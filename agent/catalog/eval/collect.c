@@ -1,20 +1,11 @@
 #include "catalog/eval/collect.h"
 
+#include "catalog/bundle.h"
 #include "catalog/eval/declare.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/loader.h"
-#include "lang/compare.h"
+#include "catalog/eval/query.h"
 #include "lang/format.h"
-#include "lang/text/letter_case.h"
-
-/* A collector's query, with its values evaluated. */
-typedef struct Query {
-    Operator op;
-    const struct Query *left, *right;
-    const char *attribute;
-    Value value;
-    StrList tags; /* For `tag == ...`. */
-} Query;
 
 typedef struct Collector {
     /* In a chain of arrows a collector is a value: a reference to this, which its type's address marks. */
@@ -46,41 +37,6 @@ static Collector *as_collector(Value value)
     return is_one ? (Collector *)value.reference : NULL;
 }
 
-static int read_query_tags(Run *run, Query *query, SourcePos pos)
-{
-    const Array *tags = query->value.kind == VALUE_ARRAY ? query->value.array : &(Array){&query->value, 1};
-
-    FOR_EACH (tag, tags) {
-        Str text;
-        if (tag->kind == VALUE_INTEGER || tag->kind == VALUE_FLOAT)
-            return error_set(run, pos, "a tag cannot be a number");
-        TRY(format_text(run, *tag, &text));
-        vec_push(run, &query->tags, text_downcase(run, text));
-    }
-    return 0;
-}
-
-static int read_query(Run *run, Scope *scope, const Node *node, const Query **ret_query)
-{
-    Query *query = NEW(run, Query);
-
-    TRY(run_check_stack(run, node->pos));
-    query->op = node->binary.op;
-    *ret_query = query;
-    if (query->op == OP_AND || query->op == OP_OR) {
-        TRY(read_query(run, scope, node->binary.left, &query->left));
-        return read_query(run, scope, node->binary.right, &query->right);
-    }
-
-    Value name;
-    TRY(evaluate(run, scope, node->binary.left, &name));
-    if (name.kind != VALUE_STRING)
-        return error_set(run, node->pos, "a query compares an attribute, not %s", value_kind_name(name));
-    query->attribute = str_c(run, name.string);
-    TRY(evaluate(run, scope, node->binary.right, &query->value));
-    return query->op == OP_EQUAL && str_is(name.string, "tag") ? read_query_tags(run, query, node->pos) : 0;
-}
-
 static Collector *collector_new(Run *run, Scope *scope, SourcePos pos)
 {
     Collector *collector = NEW(run, Collector);
@@ -108,7 +64,7 @@ int collect_expression(Run *run, Scope *scope, const Node *node, Value *ret_valu
     collector->type = collector->handle.title = type->name;
     TRY(declare_settings(run, scope, &node->collector.attributes, &collector->overrides));
     if (node->collector.query)
-        TRY(read_query(run, scope, node->collector.query, &collector->query));
+        TRY(query_read(run, scope, node->collector.query, &collector->query));
 
     if (!node->collector.exported)
         vec_push(run, &scope->compiler->collectors, collector);
@@ -131,37 +87,6 @@ int collect_realize(Run *run, Scope *scope, const Array *references, SourcePos p
     }
     vec_push(run, &scope->compiler->collectors, collector);
     return 0;
-}
-
-static bool has_any_tag(const Resource *resource, const StrList *tags)
-{
-    FOR_EACH (tag, tags)
-        if (declare_has_tag(resource, *tag))
-            return true;
-    return false;
-}
-
-/* 1, 0 or -1. */
-static int query_matches(Run *run, const Query *query, const Resource *resource)
-{
-    if (!query)
-        return 1;
-    if (query->op == OP_AND || query->op == OP_OR) {
-        int left = query_matches(run, query->left, resource);
-        return left == (query->op == OP_AND) ? query_matches(run, query->right, resource) : left;
-    }
-
-    Str name = str_from(query->attribute);
-    if (query->op == OP_EQUAL && str_is(name, "tag"))
-        return has_any_tag(resource, &query->tags);
-
-    Value value =
-        str_is(name, "title") ? value_string(resource->title) : resource_get(resource, query->attribute);
-    const Array *groups;
-    if (query->op == OP_EQUAL && value.kind == VALUE_ARRAY)
-        return compare_in(run, query->value, value, &groups);
-    int equal = compare_equal(run, value, query->value);
-    return equal >= 0 && query->op == OP_NOT_EQUAL ? !equal : equal;
 }
 
 /* In Puppet, the defaults in force around a collector come along with its overrides. */
@@ -204,35 +129,67 @@ static int find_awaited(Run *run, Compiler *compiler, Collector *collector)
     return left < count;
 }
 
-static int find_matching(Run *run, Compiler *compiler, Collector *collector)
+/* 1 if it has changed what other resources match, 0 if not, or -1. */
+static int collect_one(Run *run, Collector *collector, Map *indexes, size_t position)
 {
-    const ResourceList *candidates = map_get(&compiler->by_type, collector->type);
-    size_t count = collector->collected.count;
+    QueryIndex *index = map_get(indexes, collector->type);
+    Resource *resource = index->resources->items[position];
 
-    for (size_t i = 0; candidates && i < candidates->count; i++) {
-        Resource *resource = candidates->items[i];
-        if (resource->declaration->is_removed || map_has(&collector->collected, resource->title))
-            continue;
-        int matches = query_matches(run, collector->query, resource);
-        TRY(matches);
-        if (!matches)
-            continue;
-        make_real(run, collector, resource);
-        map_set(run, &collector->collected, resource->title, resource);
-        if (collector->overrides.count > 0)
-            TRY(override_collected(run, collector, resource));
+    if (resource->declaration->is_removed || map_has(&collector->collected, resource->title))
+        return 0;
+    int matches = query_matches(run, collector->query, resource);
+    if (matches <= 0)
+        return matches;
+    make_real(run, collector, resource);
+    map_set(run, &collector->collected, resource->title, resource);
+    if (collector->overrides.count == 0)
+        return 0;
+
+    size_t n_tags = resource->tags.count;
+    int result = override_collected(run, collector, resource);
+    query_index_update(run, index, position);
+    /* What it has declared has its tags too. */
+    bool tags_others = resource->declaration->evaluated && resource->tags.count > n_tags;
+    if (tags_others)
+        FOR_EACH (entry, indexes)
+            ((QueryIndex *)entry->value)->attributes = (Map){0};
+    return result < 0 ? -1 : tags_others;
+}
+
+/* `indexes` has a QueryIndex for each type that was searched in this round. */
+static int find_matching(Run *run, Compiler *compiler, Collector *collector, Map *indexes)
+{
+    const ResourceList *resources = map_get(&compiler->by_type, collector->type);
+    size_t count = collector->collected.count, rest = 0;
+    PositionList candidates = {0};
+
+    if (!resources)
+        return 0;
+    QueryIndex *index = map_get(indexes, collector->type) ?: NEW(run, QueryIndex);
+    index->resources = resources;
+    map_set(run, indexes, collector->type, index);
+    if (query_narrow(run, index, collector->query, &candidates))
+        rest = resources->count;
+    for (size_t i = 0; i < candidates.count && rest == resources->count; i++) {
+        int is_outdated = collect_one(run, collector, indexes, candidates.items[i]);
+        TRY(is_outdated);
+        if (is_outdated)
+            rest = candidates.items[i] + 1;
     }
+    for (; rest < resources->count; rest++)
+        TRY(collect_one(run, collector, indexes, rest));
     return collector->collected.count > count;
 }
 
 int collect_all(Run *run, Compiler *compiler)
 {
     bool found_any = false;
+    Map indexes = {0};
 
     FOR_EACH (item, &compiler->collectors) {
         Collector *collector = *item;
         arena_safe_point(run);
-        int found = collector->type.len > 0 ? find_matching(run, compiler, collector)
+        int found = collector->type.len > 0 ? find_matching(run, compiler, collector, &indexes)
                                             : find_awaited(run, compiler, collector);
         if (found < 0) {
             error_place(run, collector->pos);
@@ -338,10 +295,15 @@ static int resolve_end(Run *run, Compiler *compiler, const Arrow *arrow, Value r
     return compiler_recover(run, compiler, arrow->cause);
 }
 
+static const char *attribute_of(const Arrow *arrow)
+{
+    return arrow->notifies ? "notify" : "before";
+}
+
 /* As in Puppet, the array grows in place, so resources that were given the same one all gain the target. */
 static void add_relation(Run *run, const Arrow *arrow, Resource *source, Value target)
 {
-    const char *name = arrow->notifies ? "notify" : "before";
+    const char *name = attribute_of(arrow);
     const Attribute *present = resource_attribute(source, name);
     Value related = present ? present->value : UNDEF;
 
@@ -370,11 +332,65 @@ static int relate_ends(Run *run, Compiler *compiler, const Arrow *arrow, Value f
     return 0;
 }
 
+/* One bundle of all the arrow's targets; or undef, if each pair is to be related by itself. */
+static int bundle_targets(Run *run, const Compiler *compiler, const Arrow *arrow, Value *ret_bundle)
+{
+    Array sources = {0}, *targets = NEW(run, Array);
+
+    *ret_bundle = UNDEF;
+    FOR_EACH (end, arrow->targets)
+        TRY(expand_end(run, *end, false, targets));
+    if (targets->count < BUNDLE_FROM)
+        return 0;
+    FOR_EACH (end, arrow->sources)
+        TRY(expand_end(run, *end, true, &sources));
+    if (sources.count >= BUNDLE_FROM && bundle_resolve(run, &compiler->catalog, targets, &(ResourceList){0}))
+        *ret_bundle = bundle_new(run, targets);
+    return 0;
+}
+
+/* Whether what is added to one of them may be added to another too. */
+static bool share_an_array(Run *run, const Arrow *arrow, const ResourceList *sources)
+{
+    Map seen = {0};
+
+    FOR_EACH (source, sources) {
+        Value related = resource_get(*source, attribute_of(arrow));
+        map_set(run, &seen,
+                map_address_key(run, related.kind == VALUE_ARRAY ? (const void *)related.array : *source),
+                NULL);
+    }
+    return seen.count < sources->count;
+}
+
+/* 1; or 0 if a source is missing, or the bundle would put an array's references in another order; or -1. */
+static int relate_to_bundle(Run *run, Compiler *compiler, const Arrow *arrow, Value from, Value bundle)
+{
+    Array references = {0};
+    ResourceList sources;
+
+    TRY(expand_end(run, from, true, &references));
+    if (!bundle_resolve(run, &compiler->catalog, &references, &sources) ||
+        (arrow->targets->count > 1 && share_an_array(run, arrow, &sources)))
+        return 0;
+    FOR_EACH (source, &sources)
+        add_relation(run, arrow, *source, bundle);
+    return 1;
+}
+
 int collect_relate(Run *run, Compiler *compiler)
 {
-    FOR_EACH (arrow, &compiler->arrows)
-        FOR_EACH (source, (*arrow)->sources)
-            FOR_EACH (target, (*arrow)->targets)
-                TRY(relate_ends(run, compiler, *arrow, *source, *target));
+    FOR_EACH (item, &compiler->arrows) {
+        const Arrow *arrow = *item;
+        Value bundle;
+        TRY(bundle_targets(run, compiler, arrow, &bundle));
+        FOR_EACH (source, arrow->sources) {
+            int is_done =
+                bundle.kind == VALUE_UNDEF ? 0 : relate_to_bundle(run, compiler, arrow, *source, bundle);
+            TRY(is_done);
+            for (size_t i = 0; !is_done && i < arrow->targets->count; i++)
+                TRY(relate_ends(run, compiler, arrow, *source, arrow->targets->items[i]));
+        }
+    }
     return 0;
 }

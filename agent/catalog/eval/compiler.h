@@ -90,6 +90,7 @@ typedef struct Compiler {
 
     Scope *top;
     Resource *current; /* Whose body is being evaluated. */
+    struct Memo *memo; /* Of the innermost `reduce` that is under way; or NULL. */
     EppOutput *output;
     size_t call_depth, call_count;
     SourcePos ruby_caller; /* The place of the latest call of Ruby code. */

@@ -51,14 +51,16 @@ void declare_take_scope_tags(Run *run, Resource *resource)
     declaration->has_scope_tags = true;
 }
 
+const Resource *declare_tag_source(const Resource *resource)
+{
+    return resource->declaration->scope ? resource->declaration->scope->resource : NULL;
+}
+
 bool declare_has_tag(const Resource *resource, Str tag)
 {
-    while (!str_list_has(&resource->tags, tag)) {
-        if (!resource->declaration->scope)
-            return false;
-        resource = resource->declaration->scope->resource;
-    }
-    return true;
+    while (resource && !str_list_has(&resource->tags, tag))
+        resource = declare_tag_source(resource);
+    return resource != NULL;
 }
 
 void declare_note_include(Run *run, Resource *includer, Resource *included)
@@ -243,6 +245,17 @@ int declare_resource(Run *run, Scope *scope, const ResourceTerms *terms, Value t
     return 0;
 }
 
+/* A flat one lends its items, until more are added. */
+static const Array *own_flat_array(Run *run, const Array *array)
+{
+    FOR_EACH (item, array)
+        if (item->kind == VALUE_ARRAY)
+            return value_flatten(run, value_array(array));
+    Array *own = NEW(run, Array);
+    *own = (Array){.items = array->items, .count = array->count, .capacity = array->count};
+    return own;
+}
+
 static int add_setting(Run *run, SettingList *settings, Setting setting)
 {
     if (settings_find(settings, setting.name))
@@ -251,7 +264,7 @@ static int add_setting(Run *run, SettingList *settings, Setting setting)
     /* Arrows add to these two arrays in place, so each setting needs its own. */
     if (setting.value.kind == VALUE_ARRAY &&
         (str_is(setting.name, "before") || str_is(setting.name, "notify")))
-        setting.value = value_array(value_flatten(run, setting.value));
+        setting.value = value_array(own_flat_array(run, setting.value.array));
     setting.value = value_for_older_ruby(run, setting.value);
     vec_push(run, settings, setting);
     return 0;

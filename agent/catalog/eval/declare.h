@@ -53,6 +53,8 @@ int declare_tags(Run *run, Resource *resource, Value tags, SourcePos pos);
 void declare_inherit_tags(Run *run, StrList *tags, const StrList *from);
 /* Gives it, once, the tags of what it was declared in. */
 void declare_take_scope_tags(Run *run, Resource *resource);
+/* What it was declared in, and so gets its tags from; or NULL. */
+const Resource *declare_tag_source(const Resource *resource);
 /* Whether it has the tag, or will get it from what it was declared in. */
 bool declare_has_tag(const Resource *resource, Str tag);
 /* Notes that the includer counts on this class or resource. */

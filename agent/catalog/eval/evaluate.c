@@ -8,6 +8,7 @@
 #include "catalog/eval/epp.h"
 #include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
+#include "catalog/eval/memo.h"
 #include "lang/compare.h"
 #include "lang/format.h"
 
@@ -81,14 +82,20 @@ static int evaluate_type_name(Run *run, Scope *scope, const Node *node, Value *r
 
 static int evaluate_interpolation(Run *run, Scope *scope, const Node *node, Value *ret_value)
 {
+    bool is_result = memo_is_result(scope->compiler, node);
     Buf text = {.run = run};
+    Str start = {0};
 
     FOR_EACH (part, &node->items) {
         Value value;
-        TRY(evaluate(run, scope, *part, &value));
-        TRY(format_append(&text, value));
+        TRY(memo_glance(run, scope, *part, &value));
+        if (is_result && part == node->items.items && value.kind == VALUE_STRING)
+            start = value.string;
+        else
+            TRY(format_append(&text, value));
     }
-    *ret_value = value_string(buf_str(&text));
+    *ret_value =
+        value_string(start.len ? memo_add_text(run, scope->compiler, start, buf_str(&text)) : buf_str(&text));
     return 0;
 }
 
@@ -166,7 +173,9 @@ static int evaluate_binary(Run *run, Scope *scope, const Node *node, Value *ret_
     Operator op = node->binary.op;
     Value left, right;
 
-    TRY(evaluate(run, scope, node->binary.left, &left));
+    bool only_looks = op == OP_EQUAL || op == OP_NOT_EQUAL || op == OP_IN;
+    bool is_result = op == OP_ADD && memo_is_result(scope->compiler, node);
+    TRY((only_looks || is_result ? memo_glance : evaluate)(run, scope, node->binary.left, &left));
     if ((op == OP_AND || op == OP_OR) && value_is_true(left) == (op == OP_OR)) {
         *ret_value = value_boolean(op == OP_OR);
         return 0;
@@ -175,9 +184,11 @@ static int evaluate_binary(Run *run, Scope *scope, const Node *node, Value *ret_
         Value keys[] = {left, value_string(str_lower(run, left.string))};
         TRY(scope_some_facts(run, scope, &(Array){keys, COUNT_OF(keys)}, &right));
     } else {
-        TRY(evaluate(run, scope, node->binary.right, &right));
+        TRY((only_looks ? memo_glance : evaluate)(run, scope, node->binary.right, &right));
     }
 
+    if (is_result && left.kind == VALUE_HASH)
+        return arithmetic_add_to_hash(run, scope->compiler, left, right, ret_value);
     if (op >= OP_SHIFT_LEFT && op <= OP_MODULO)
         return arithmetic_apply(run, scope->compiler, op, left, right, node->pos, ret_value);
     int result = op == OP_AND || op == OP_OR ? value_is_true(right) : compare(run, scope, op, left, right);
@@ -270,7 +281,7 @@ static int choose_option(Run *run, Scope *scope, const Node *node, const Node **
     const ChoiceOption *fallback = NULL;
     Value subject;
 
-    TRY(evaluate(run, scope, node->choice.subject, &subject));
+    TRY(memo_glance(run, scope, node->choice.subject, &subject));
     FOR_EACH (option, &node->choice.options) {
         FOR_EACH (match, &option->matches) {
             if ((*match)->kind == NODE_LITERAL && (*match)->value.kind == VALUE_DEFAULT) {
@@ -320,7 +331,9 @@ static int evaluate_compound(Run *run, Scope *scope, const Node *node, Value *re
     case NODE_TYPE_NAME:
         return evaluate_type_name(run, scope, node, ret_value);
     case NODE_VARIABLE:
-        return scope_read(run, scope, node->name, node->pos, ret_value);
+        return memo_is_result(scope->compiler, node)
+                   ? memo_glance(run, scope, node, ret_value)
+                   : scope_read(run, scope, node->name, node->pos, ret_value);
     case NODE_INTERPOLATION:
         return evaluate_interpolation(run, scope, node, ret_value);
     case NODE_EMBEDDED:

@@ -1,5 +1,6 @@
 #include "catalog/eval/finish.h"
 
+#include "catalog/bundle.h"
 #include "catalog/eval/collect.h"
 #include "catalog/eval/declare.h"
 #include "catalog/eval/deferred.h"
@@ -42,7 +43,7 @@ static int check_attribute(Run *run, Compiler *compiler, const Resource *resourc
     const Parameter *parameter = map_get(&declaration->blueprint->parameters, attribute->name);
     if (!parameter || attribute->value.kind == VALUE_DEFERRED ||
         (attribute->value.kind == VALUE_UNDEF && parameter->default_value) ||
-        parameter_check(run, compiler->top, parameter, attribute->value,
+        parameter_check(run, compiler->top, parameter, bundle_unfold(run, attribute->value),
                         str_from(resource_label(run, resource))) == 0)
         return 0;
     return error_place(run, attribute->pos);
@@ -103,7 +104,8 @@ static int check_reference(Run *run, Compiler *compiler, const Resource *resourc
     Resource *other;
     Str type, title = reference.kind == VALUE_REFERENCE ? reference.reference->title : STR("");
 
-    if (catalog_resolve(run, &compiler->catalog, reference, attribute->pos, &other) == 0)
+    if (bundle_contents(reference) ||
+        catalog_resolve(run, &compiler->catalog, reference, attribute->pos, &other) == 0)
         return 1;
     if (reference.kind == VALUE_STRING)
         catalog_split_reference(reference.string, &type, &title);
@@ -226,6 +228,7 @@ int finish_catalog(Run *run, Compiler *compiler, Catalog **ret_catalog)
         declare_take_scope_tags(run, *resource);
         TRY(check_attributes(run, compiler, *resource));
     }
+    bundle_shared_arrays(run, &compiler->catalog);
     TRY(hand_down_metaparameters(run, compiler));
     TRY(collect_check_realized(run, compiler));
     if (!compiler->input->keeps_deferred && preprocesses_deferred(compiler))

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "catalog/eval/evaluate.h"
 #include "catalog/eval/late.h"
+#include "catalog/eval/memo.h"
 #include "lang/function.h"
 
 const Parameter *parameters_find(const ParameterList *parameters, Str name)
@@ -54,6 +55,8 @@ static int check_positional(Run *run, Scope *scope, const Parameter *parameter, 
     if (!parameter->type)
         return 0;
     TRY(evaluate_type(run, scope, parameter->type, &type));
+    if (!parameter->captures_rest && memo_fits(run, scope->compiler, parameter->type, type, value))
+        return 0;
 
     /* The type of `*$rest` is that of each item, unless it is an array type. */
     const Node *base =

@@ -1,11 +1,15 @@
 #include "catalog/eval/ruby_bridge.h"
 
+#include "catalog/bundle.h"
 #include "catalog/eval/call.h"
 #include "catalog/eval/declare.h"
+#include "catalog/eval/memo.h"
 #include "catalog/eval/parameters.h"
 
+/* Ruby may change the array or hash that it gets. */
 static int get_variable(Run *run, void *scope, Str name, Value *ret_value)
 {
+    memo_forget_checks(((Scope *)scope)->compiler);
     return scope_find(run, scope, name, ret_value);
 }
 
@@ -69,7 +73,7 @@ static int find_resource(Run *run, void *context, Reference name, Str *ret_title
         return 0;
     FOR_EACH (attribute, &resource->attributes)
         if (attribute->value.kind != VALUE_UNDEF)
-            hash_set(run, attributes, value_string(attribute->name), attribute->value);
+            hash_set(run, attributes, value_string(attribute->name), bundle_unfold(run, attribute->value));
     *ret_title = resource->title;
     *ret_attributes = value_hash(attributes);
     return 1;

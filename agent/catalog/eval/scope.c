@@ -4,6 +4,7 @@
 #include "catalog/eval/embedded.h"
 #include "catalog/eval/late.h"
 #include "catalog/eval/loader.h"
+#include "catalog/eval/memo.h"
 #include "catalog/eval/registry.h"
 #include "catalog/named.h"
 #include "catalog/puppet_conf.h"
@@ -62,6 +63,7 @@ static int read_binding(Run *run, Compiler *compiler, const Binding *binding, Va
                          STR_ARG(binding->name));
     if (late_is(compiler, binding->value))
         return late_read(run, compiler, binding->value, ret_value) < 0 ? -1 : 1;
+    memo_note_read(compiler, binding->value);
     *ret_value = binding->value;
     return 1;
 }

@@ -5,7 +5,7 @@
 /* A longer cycle is named in part. */
 #define CYCLE_NAMES_MAX 40
 
-static bool has_cycle(Run *run, const Graph *graph)
+bool cycles_exist(Run *run, const Graph *graph)
 {
     Frontier frontier = {.graph = graph};
     frontier_admit(run, &frontier);
@@ -72,9 +72,15 @@ static void drop_yielding_edges(const size_t *component, EdgeList *edges)
     edges->count = kept;
 }
 
-static const Vertex *next_on_cycle(const size_t *component, const Vertex *vertex)
+static const Vertex *next_on_cycle(Run *run, const size_t *component, const Vertex *vertex)
 {
+    EdgeList onward = {0};
     FOR_EACH (edge, &vertex->out)
+        if (is_on_cycle(component, *edge))
+            vec_push(run, &onward, *edge);
+    onward = graph_unfold_edges(run, onward);
+    arena_safe_point(run);
+    FOR_EACH (edge, &onward)
         if (is_on_cycle(component, *edge))
             return (*edge)->to;
     return NULL;
@@ -93,7 +99,7 @@ static const Error *describe_cycle(Run *run, const size_t *component, const Vert
         if (vertex->resource != named && ++count <= CYCLE_NAMES_MAX)
             buf_printf(&names, "%s => ", resource_label(run, vertex->resource));
         named = vertex->resource;
-        vertex = next_on_cycle(component, vertex);
+        vertex = next_on_cycle(run, component, vertex);
     } while (vertex && vertex != start);
     error_set(run, pos, "dependency cycle: %s%s%s", buf_str(&names).ptr,
               count > CYCLE_NAMES_MAX ? "... => " : "", resource_label(run, start->resource));
@@ -110,7 +116,7 @@ static void report_cycles(Run *run, const Graph *graph, ErrorList *cycles)
         if (reported[component[vertex->index]])
             continue;
         reported[component[vertex->index]] = true;
-        for (; vertex && !walked[vertex->index]; vertex = next_on_cycle(component, vertex))
+        for (; vertex && !walked[vertex->index]; vertex = next_on_cycle(run, component, vertex))
             walked[vertex->index] = true;
         if (vertex)
             vec_push(run, cycles, describe_cycle(run, component, vertex));
@@ -119,13 +125,13 @@ static void report_cycles(Run *run, const Graph *graph, ErrorList *cycles)
 
 void cycles_resolve(Run *run, Graph *graph, ErrorList *cycles)
 {
-    if (!has_cycle(run, graph))
+    if (!cycles_exist(run, graph))
         return;
     const size_t *component = number_components(run, graph);
     FOR_EACH (vertex, &graph->vertices) {
         drop_yielding_edges(component, &(*vertex)->in);
         drop_yielding_edges(component, &(*vertex)->out);
     }
-    if (has_cycle(run, graph))
+    if (cycles_exist(run, graph))
         report_cycles(run, graph, cycles);
 }

@@ -8,7 +8,7 @@
  * is on a circle is given up first: that stand-in is late, and its class finds the resource applied. */
 #include "catalog/order/yaml_steps.h"
 #include "catalog/eval/compiler.h"
-#include "catalog/order/graph.h"
+#include "catalog/order/cycles.h"
 #include "catalog/shared.h"
 
 typedef struct Event Event;
@@ -166,6 +166,23 @@ static void wake(Run *run, Play *play, Event *start)
         vec_push(run, &play->awake, start->as_step);
 }
 
+/* The edges by which an event that has happened lets others wait less. A junction happens with the last event
+ * before it. */
+static EdgeList pass_junctions(Run *run, Play *play, const Event *event)
+{
+    EdgeList passed = {0};
+
+    if (play->graph.junctions.count == 0)
+        return event->vertex->out;
+    FOR_EACH (edge, &event->vertex->out) {
+        Event *next = event_of(play, (*edge)->to);
+        if (next->vertex->role == VERTEX_JUNCTION && !(next->happened = --next->waiting == 0))
+            continue;
+        vec_push(run, &passed, *edge);
+    }
+    return graph_unfold_edges(run, passed);
+}
+
 /* Lets the event happen, and all that then waits for nothing. */
 static void happen(Run *run, Play *play, Event *first)
 {
@@ -184,7 +201,8 @@ static void happen(Run *run, Play *play, Event *first)
         }
         FOR_EACH (watcher, &event->watchers)
             wake(run, play, start_of(play, (*watcher)->class));
-        FOR_EACH (edge, &event->vertex->out) {
+        EdgeList onward = pass_junctions(run, play, event);
+        FOR_EACH (edge, &onward) {
             Event *next = event_of(play, (*edge)->to);
             if (--next->waiting > 0)
                 continue;
@@ -302,9 +320,10 @@ static bool advance(Run *run, Play *play, Sequence *sequence)
 }
 
 /* One of the events that keep this one from happening. */
-static Event *find_blocker(const Play *play, const Event *event)
+static Event *find_blocker(Run *run, const Play *play, const Event *event)
 {
-    FOR_EACH (edge, &event->vertex->in)
+    EdgeList in = graph_unfold_edges(run, event->vertex->in);
+    FOR_EACH (edge, &in)
         if (!event_of(play, (*edge)->from)->happened)
             return event_of(play, (*edge)->from);
 
@@ -385,7 +404,7 @@ static Event *break_circle(Run *run, Play *play, Event *event)
 
     for (play->visit++; event->visit != play->visit; event = event->blocker) {
         event->visit = play->visit;
-        event->blocker = find_blocker(play, event);
+        event->blocker = find_blocker(run, play, event);
     }
     Event *member = event;
     do {
@@ -421,7 +440,7 @@ static void advance_all(Run *run, Play *play)
     }
 }
 
-static void lay_out_events(Run *run, Play *play, const Catalog *catalog)
+static void make_graph(Run *run, Play *play, const Catalog *catalog)
 {
     /* A reference to something that stayed virtual is reported when the run is prepared. */
     ErrorList passed_over = {0};
@@ -433,10 +452,21 @@ static void lay_out_events(Run *run, Play *play, const Catalog *catalog)
     for (size_t i = 0; i < play->shared.count; i++) {
         Span around = graph_span(&play->graph, stand_ins[i]),
              shared = graph_span(&play->graph, play->shared.items[i]);
-        graph_add_edge(run, (Edge){.from = around.start, .to = shared.start});
-        graph_add_edge(run, (Edge){.from = shared.end, .to = around.end});
+        graph_add_edge(run, &play->graph, (Edge){.from = around.start, .to = shared.start});
+        graph_add_edge(run, &play->graph, (Edge){.from = shared.end, .to = around.end});
     }
+}
 
+static void lay_out_events(Run *run, Play *play, const Catalog *catalog)
+{
+    Resource **stand_ins = play->cast.items + catalog->resources.count;
+
+    make_graph(run, play, catalog);
+    /* A circle is cut between two events, which a junction does not allow. */
+    if (play->graph.junctions.count && cycles_exist(run, &play->graph)) {
+        play->graph = (Graph){.is_unfolded = true};
+        make_graph(run, play, catalog);
+    }
     play->events = NEW_ARRAY(run, Event, play->graph.vertices.count);
     FOR_EACH (vertex, &play->graph.vertices)
         *event_of(play, *vertex) = (Event){.resource = play->cast.items[(*vertex)->resource->index],

@@ -1,7 +1,10 @@
 /* Functions of arrays. Case matters when items are compared. As in Ruby, 1 is 1.0 only to `count` and
  * `delete`. */
+#include "catalog/eval/arithmetic.h"
 #include "catalog/stdlib/tables.h"
+#include "lang/extend.h"
 #include "lang/iterable.h"
+#include "lang/membership.h"
 #include "lang/regex.h"
 
 #include <ctype.h>
@@ -47,10 +50,10 @@ static Array *select_items(Run *run, const Array *items, Value others, bool amon
 
 static int call_concat(Run *run, const Call *call, Value *ret_value)
 {
-    Array *all = NEW(run, Array);
-    for (size_t i = 0; i < call->arguments.count; i++)
-        add_items(run, all, stdlib_argument(call, i));
-    return give(ret_value, value_array(all));
+    Array more = {0};
+    for (size_t i = 1; i < call->arguments.count; i++)
+        add_items(run, &more, stdlib_argument(call, i));
+    return give(ret_value, value_array(array_extended(run, call_argument(call, 0).array, &more)));
 }
 
 static int call_union(Run *run, const Call *call, Value *ret_value)
@@ -75,6 +78,10 @@ static int call_difference(Run *run, const Call *call, Value *ret_value)
 static int call_member(Run *run, const Call *call, Value *ret_value)
 {
     Array wanted = {0};
+    const Value *first;
+    if (membership_look_up(run, call_argument(call, 1), call_argument(call, 0), &first) &&
+        (!first || value_identical(*first, call_argument(call, 1))))
+        return give(ret_value, value_boolean(first != NULL));
     add_items(run, &wanted, call_argument(call, 1));
     return give(ret_value,
                 value_boolean(select_items(run, &wanted, call_argument(call, 0), false)->count == 0));
@@ -82,12 +89,9 @@ static int call_member(Run *run, const Call *call, Value *ret_value)
 
 static int call_delete_from_array(Run *run, const Call *call, Value *ret_value)
 {
-    Value rest = call_argument(call, 0);
     Array unwanted = {0};
     add_items(run, &unwanted, call_argument(call, 1));
-    FOR_EACH (item, &unwanted)
-        TRY(stdlib_without(run, rest, *item, &rest));
-    return give(ret_value, rest);
+    return arithmetic_subtract_items(run, call_argument(call, 0).array, &unwanted, ret_value);
 }
 
 static int call_delete_from_hash(Run *run, const Call *call, Value *ret_value)

@@ -1,31 +1,40 @@
 /* Functions of hashes, and those that take an array too. */
 #include "catalog/stdlib/tables.h"
 #include "lang/compare.h"
+#include "lang/extend.h"
 #include "lang/format.h"
 
-static int merge_into(Run *run, Hash *merged, const Hash *later, bool is_deep)
+static int merge_two(Run *run, const Hash *base, const Hash *later, bool is_deep, Hash **ret_merged)
 {
+    Hash changes = {0};
+
     TRY(run_check_stack(run, NO_POS));
-    FOR_EACH (entry, later) {
-        const Value *earlier = hash_get(merged, entry->key);
-        Value value = entry->value;
-        if (is_deep && earlier && earlier->kind == VALUE_HASH && value.kind == VALUE_HASH) {
-            Hash *inner = hash_copy(run, earlier->hash);
-            TRY(merge_into(run, inner, value.hash, true));
-            value = value_hash(inner);
-        }
-        hash_set(run, merged, entry->key, value);
+    for (size_t i = 0; is_deep && i < later->count; i++) {
+        HashEntry entry = later->items[i];
+        const Value *earlier = hash_get(base, entry.key);
+        Hash *inner = NULL;
+        if (earlier && earlier->kind == VALUE_HASH && entry.value.kind == VALUE_HASH)
+            TRY(merge_two(run, earlier->hash, entry.value.hash, true, &inner));
+        hash_set(run, &changes, entry.key, inner ? value_hash(inner) : entry.value);
     }
+    *ret_merged = hash_extended(run, base, is_deep ? &changes : later);
     return 0;
 }
 
+/* What is missed in the result is not noted. */
 static int merge_all(Run *run, const Call *call, bool is_deep, Value *ret_value)
 {
-    Hash *merged = NEW(run, Hash);
-    FOR_EACH (argument, &call->arguments)
-        if (argument->kind == VALUE_HASH)
-            TRY(merge_into(run, merged, argument->hash, is_deep));
-    return give(ret_value, value_hash(merged));
+    Hash *merged = NULL;
+    FOR_EACH (argument, &call->arguments) {
+        if (argument->kind != VALUE_HASH)
+            continue;
+        if (merged)
+            TRY(merge_two(run, merged, argument->hash, is_deep, &merged));
+        else
+            merged = hash_extended(run, argument->hash, &(Hash){0});
+        merged->missed = NULL;
+    }
+    return give(ret_value, value_hash(merged ?: NEW(run, Hash)));
 }
 
 static int call_merge(Run *run, const Call *call, Value *ret_value)

@@ -22,6 +22,8 @@ static int call_length(UNUSED Run *run, const Call *call, Value *ret_value)
 static int call_empty(UNUSED Run *run, const Call *call, Value *ret_value)
 {
     Value value = value_unwrap(call_argument(call, 0));
+    if (value.kind == VALUE_STRING)
+        return give(ret_value, value_boolean(value.string.len == 0));
     return give(ret_value,
                 value_boolean(value.kind == VALUE_UNDEF || (!value_is_number(value) && size_of(value) == 0)));
 }
