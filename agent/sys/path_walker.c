@@ -29,6 +29,7 @@
 #define LINKS_MAX 40
 /* Fewer components than this are entered one by one. */
 #define LEAP_MIN 12
+#define WAYPOINT_GAP 128 /* In bytes. */
 
 typedef enum Progress { WALK_ON, WALK_DONE, WALK_BLOCKED } Progress;
 
@@ -281,7 +282,15 @@ static Str find_stretch(const Walk *walk)
     return slash == STR_NOT_FOUND ? (Str){0} : str_slice(stretch, 0, slash);
 }
 
-static int leap(Run *run, Walk *walk, Str stretch)
+/* On the way back up a deep tree, each directory is new to the walker, and would be walked to from the root.
+ * So a long leap stops at a waypoint, which is the same for many of them. Empty if there is none. */
+static Str find_waypoint(Str stretch)
+{
+    size_t slash = str_find_last(str_slice(stretch, 0, stretch.len - stretch.len % WAYPOINT_GAP), STR("/"));
+    return slash == STR_NOT_FOUND ? (Str){0} : str_slice(stretch, 0, slash);
+}
+
+static int leap(Run *run, Walk *walk, Str stretch, Str waypoint)
 {
     PathWalker *walker = walk->walker;
     /* From the root, the walk's own text is the path, and a known directory needs no copy of it. */
@@ -294,6 +303,8 @@ static int leap(Run *run, Walk *walk, Str stretch)
         const Directory *above = map_get(&walker->by_path, path_parent(path));
         if (above && map_has(above->staged, path_name(path)))
             return WALK_BLOCKED;
+        if (!above && waypoint.len > 0)
+            return leap(run, walk, waypoint, (Str){0});
         int fd = open_without_links((above ?: walk->at)->fd, above ? path_name(path) : stretch);
         if (fd < 0) {
             walk->leap_max = stretch.len / 2;
@@ -322,7 +333,7 @@ static int walk_component(Run *run, Walk *walk)
     walk->rest = skip_filler(walk->rest);
     Str name, stretch = find_stretch(walk);
     if (stretch.len > 0)
-        return leap(run, walk, stretch);
+        return leap(run, walk, stretch, find_waypoint(stretch));
     str_cut(walk->rest, STR("/"), &name, &walk->rest);
     walk->rest = skip_filler(walk->rest);
     bool last = walk->rest.len == 0;
