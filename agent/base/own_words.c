@@ -1,4 +1,5 @@
 #include "base/own_words.h"
+#include "base/map.h"
 
 #include <ctype.h>
 #include <link.h>
@@ -59,12 +60,9 @@ static void add_uses(Run *run, Str message, Str word, OwnUses *uses)
     }
 }
 
-READS_ALL_CONSTANTS OwnUses own_words_find(Run *run, Str word)
+READS_ALL_CONSTANTS static OwnUses search_constants(Run *run, Str word)
 {
     OwnUses uses = {0};
-    for (size_t i = 0; i < word.len; i++)
-        if (!isalpha((unsigned char)word.ptr[i]) && word.ptr[i] != '_' && word.ptr[i] != ' ')
-            return uses;
     Str constants = {0};
     dl_iterate_phdr(find_constants, &constants);
     for (size_t start = 0, end = 0; end < constants.len; end++) {
@@ -74,6 +72,24 @@ READS_ALL_CONSTANTS OwnUses own_words_find(Run *run, Str word)
         if (message.len > word.len && message.len <= MESSAGE_SIZE_MAX && str_contains(message, word))
             add_uses(run, message, word, &uses);
         start = end + 1;
+    }
+    return uses;
+}
+
+OwnUses own_words_find(Str word)
+{
+    /* Only words that the program has anyway are kept. */
+    static Run memory;
+    static Map found;
+    for (size_t i = 0; i < word.len; i++)
+        if (!isalpha((unsigned char)word.ptr[i]) && word.ptr[i] != '_' && word.ptr[i] != ' ')
+            return (OwnUses){0};
+    OwnUses *kept = map_get(&found, word);
+    OwnUses uses = kept ? *kept : search_constants(&memory, word);
+    if (!kept && uses.count > 0) {
+        kept = NEW(&memory, OwnUses);
+        *kept = uses;
+        map_set(&memory, &found, str_copy(&memory, word), kept);
     }
     return uses;
 }

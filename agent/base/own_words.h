@@ -12,6 +12,7 @@ typedef struct OwnUse {
 /* None for most secrets. */
 typedef VEC(OwnUse) OwnUses;
 
-OwnUses own_words_find(Run *run, Str word);
+/* The list lasts as long as the process. This reads all of the program's constants, so keep the answer. */
+OwnUses own_words_find(Str word);
 /* Whether the `size` bytes at `at` are that word as part of a whole name or phrase of the agent's. */
 bool own_words_cover(const OwnUses *uses, Str text, size_t at, size_t size);

@@ -1,32 +1,101 @@
+/* How secrets are found.
+ *
+ * A text is read once, however many secrets there are. Each secret has an anchor: up to eight of its letters
+ * and digits in a row, which stand unchanged in any spelling of it. Of those that it could have, it gets one
+ * that is long and that few other secrets have. Only where a text has an anchor is its secret looked for, and
+ * then at each place before that where it could start. The rare secret that has no letter or digit is looked
+ * for in the whole text.
+ *
+ * What must stay true: the answer is the same as if each secret were looked for everywhere. */
 #include "base/secrets.h"
 #include "base/buf.h"
 #include "base/map.h"
 #include "base/own_words.h"
+#include "base/spelling.h"
 #include "base/timings.h"
-#include "base/utf8.h"
 
-#include <ctype.h>
 #include <string.h>
 
-/* Quotes and backslashes that one byte of a secret may bring with it, as in a shell's 'it'\''s'. */
-#define QUOTING_SIZE_MAX 8
-/* JSON writes a character beyond 16 bits as two. */
-#define SURROGATE_HIGH(code) (0xD7C0 + ((code) >> 10))
-#define SURROGATE_LOW(code) (0xDC00 + (code) % 0x400)
+#define ANCHOR_SIZE_MAX 8
+#define FILTER_BITS 14
+
+typedef struct Secret {
+    Str text;
+    size_t anchor_at;
+    uint64_t search;    /* The last that looked for it, */
+    size_t searched_to; /* how far that came, */
+    size_t marked_to;   /* and up to where it has hidden the secret. */
+    bool knows_uses;
+    OwnUses uses;
+} Secret;
+
+typedef VEC(Secret *) SecretList;
 
 typedef struct Secrets {
     Map known;
     size_t longest;
+    Map anchors; /* To a SecretList each. */
+    SecretList unanchored;
+    /* By the first two bytes of an anchor, a bit for each size that there is. It spares most look-ups. */
+    uint8_t sizes[1 << FILTER_BITS];
+    bool is_single[UINT8_MAX + 1]; /* Which bytes are an anchor by themselves. */
+    uint64_t searches;
 } Secrets;
 
-static void remember(Run *run, Str secret)
+static size_t filter_slot(const char *pair)
+{
+    return ((size_t)(uint8_t)pair[0] << FILTER_BITS / 2 ^ (uint8_t)pair[1]) % (1 << FILTER_BITS);
+}
+
+/* Empty if it has none. Each byte more is taken to make an anchor four times as rare in a text. */
+static Str choose_anchor(const Secrets *secrets, Str text)
+{
+    Str best = {0};
+    uint64_t least = UINT64_MAX;
+    for (size_t end = 1, plain = 0; end <= text.len && least > 1; end++) {
+        plain = spelling_is_plain(text.ptr[end - 1]) ? MIN_OF(plain + 1, ANCHOR_SIZE_MAX) : 0;
+        if (plain == 0 || (plain < ANCHOR_SIZE_MAX && end < text.len && spelling_is_plain(text.ptr[end])))
+            continue;
+        Str anchor = str_slice(text, end - plain, end);
+        const SecretList *sharers = map_get(&secrets->anchors, anchor);
+        uint64_t cost = (uint64_t)(sharers ? sharers->count + 1 : 1) << 2 * (ANCHOR_SIZE_MAX - plain);
+        if (cost < least) {
+            least = cost;
+            best = anchor;
+        }
+    }
+    return best;
+}
+
+static void add_anchor(Run *run, Secrets *secrets, Secret *secret)
+{
+    Str anchor = choose_anchor(secrets, secret->text);
+    if (anchor.len == 0) {
+        vec_push(run, &secrets->unanchored, secret);
+        return;
+    }
+    secret->anchor_at = (size_t)(anchor.ptr - secret->text.ptr);
+    if (!map_has(&secrets->anchors, anchor))
+        map_set(run, &secrets->anchors, anchor, NEW(run, SecretList));
+    SecretList *sharers = map_get(&secrets->anchors, anchor);
+    vec_push(run, sharers, secret);
+    if (anchor.len == 1)
+        secrets->is_single[(uint8_t)anchor.ptr[0]] = true;
+    else
+        secrets->sizes[filter_slot(anchor.ptr)] |= (uint8_t)(1 << (anchor.len - 1));
+}
+
+static void remember(Run *run, Str text)
 {
     if (!run->secrets)
         run->secrets = NEW(run, Secrets);
-    if (map_has(&run->secrets->known, secret))
+    if (map_has(&run->secrets->known, text))
         return;
-    map_set(run, &run->secrets->known, str_copy(run, secret), NULL);
-    run->secrets->longest = MAX_OF(run->secrets->longest, secret.len);
+    Secret *secret = NEW(run, Secret);
+    secret->text = str_copy(run, text);
+    map_set(run, &run->secrets->known, secret->text, NULL);
+    run->secrets->longest = MAX_OF(run->secrets->longest, text.len);
+    add_anchor(run, run->secrets, secret);
 }
 
 void secrets_add(Run *run, Str secret)
@@ -58,115 +127,71 @@ StrList secrets_list(Run *run)
     return list;
 }
 
-/* No way of quoting or escaping changes such a byte. */
-static bool is_plain(char byte)
-{
-    return isalnum((unsigned char)byte);
-}
+typedef struct Search {
+    uint64_t number;
+    Str text;
+    bool *hidden; /* For each byte of the text. If NULL, the search ends at the first secret. */
+} Search;
 
-static bool take_code(Str *text, const char *mark, size_t digits, uint32_t code)
+static bool is_own_word(Secret *secret, Str text, size_t at, size_t size)
 {
-    int64_t number;
-    Str rest = str_skip(*text, strlen(mark));
-    if (!str_starts_with(*text, str_from(mark)) || rest.len < digits ||
-        !str_to_int(str_slice(rest, 0, digits), 16, &number) || number != code)
+    if (size != secret->text.len)
         return false;
-    *text = str_skip(rest, digits);
-    return true;
+    if (!secret->knows_uses)
+        secret->uses = own_words_find(secret->text);
+    secret->knows_uses = true;
+    return own_words_cover(&secret->uses, text, at, size);
 }
 
-/* The size of a JSON or YAML escape for this character at the start of `text`. Or 0. */
-static size_t escape_size(Str text, uint32_t code)
+/* Tries the places from `start` to `end` that it has not tried yet. True if the search is over. */
+static bool look_for(const Search *search, Secret *secret, size_t start, size_t end)
 {
-    Str rest = text;
-    bool found = take_code(&rest, "\\x", 2, code) || take_code(&rest, "\\u", 4, code) ||
-                 take_code(&rest, "\\U", 8, code) ||
-                 (code > UINT16_MAX && take_code(&rest, "\\u", 4, SURROGATE_HIGH(code)) &&
-                  take_code(&rest, "\\u", 4, SURROGATE_LOW(code)));
-    return found ? text.len - rest.len : 0;
-}
-
-/* How many bytes at the start of `text` stand for the first *ret_covered of `secret`: the byte itself, "%27",
- * "\t" or "\u00e9". Or 0. */
-static size_t spelling_size(Str text, Str secret, size_t *ret_covered)
-{
-    char byte = secret.ptr[0];
-    if (text.len && text.ptr[0] == '\\' && byte != '\\' && !is_plain(byte)) {
-        uint32_t character;
-        *ret_covered = utf8_decode(secret, &character);
-        size_t size = escape_size(text, character);
-        if (size)
-            return size;
-    }
-    *ret_covered = 1;
-    Str three = str_slice(text, 0, 3);
-    int64_t code;
-    if (!is_plain(byte) && three.len == 3 && three.ptr[0] == '%' && !str_starts_with(secret, three) &&
-        str_to_int(str_skip(three, 1), 16, &code) && code == (unsigned char)byte)
-        return three.len;
-    const char *escape = byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : byte == '\t' ? "\\t" : NULL;
-    if (escape && str_starts_with(text, str_from(escape)))
-        return 2;
-    return text.len && text.ptr[0] == byte;
-}
-
-/* The size of the secret at the start of `text`, as it is or as a shell, JSON, YAML, Ruby or a URL quotes it.
- * Or 0. */
-static size_t match_size(Str text, Str secret)
-{
-    size_t at = 0, quoting = 0, size, covered;
-    for (size_t i = 0; i < secret.len; i += covered, at += size) {
-        bool unquoted = i == 0 || (is_plain(secret.ptr[i - 1]) && is_plain(secret.ptr[i]));
-        quoting = unquoted ? 0 : quoting + QUOTING_SIZE_MAX;
-        for (; (size = spelling_size(str_skip(text, at), str_skip(secret, i), &covered)) == 0; at++)
-            if (quoting-- == 0 || at == text.len || !text.ptr[at] || !strchr("\\'\"", text.ptr[at]))
-                return 0;
-    }
-    return at;
-}
-
-/* Moves *at to the next place where the secret stands, and gives its size there. Or 0. */
-static size_t find_next(Str text, Str secret, size_t *at)
-{
-    Str plain_start = {secret.ptr, 0};
-    while (plain_start.len < secret.len && is_plain(secret.ptr[plain_start.len]))
-        plain_start.len++;
-    for (; *at < text.len; ++*at) {
-        char first = text.ptr[*at];
-        if (plain_start.len) {
-            size_t offset = str_find(str_skip(text, *at), plain_start);
-            if (offset == STR_NOT_FOUND)
-                return 0;
-            *at += offset;
-        } else if (first != secret.ptr[0] && first != '%' && first != '\\') {
+    if (secret->search != search->number)
+        secret->searched_to = secret->marked_to = 0;
+    secret->search = search->number;
+    size_t at = MAX_OF(start, secret->searched_to);
+    secret->searched_to = end;
+    for (size_t size; (size = spelling_find(search->text, secret->text, &at, end)); at++) {
+        if (!search->hidden)
+            return true;
+        if (is_own_word(secret, search->text, at, size))
             continue;
-        }
-        size_t size = match_size(str_skip(text, *at), secret);
-        if (size)
-            return size;
+        for (secret->marked_to = MAX_OF(secret->marked_to, at); secret->marked_to < at + size;)
+            search->hidden[secret->marked_to++] = true;
     }
-    return 0;
+    return false;
+}
+
+static bool look_before_anchor(const Search *search, const SecretList *sharers, size_t at)
+{
+    FOR_EACH (secret, sharers)
+        if (look_for(search, *secret, at - MIN_OF(at, (*secret)->anchor_at * SPELLING_SIZE_MAX), at + 1))
+            return true;
+    return false;
+}
+
+static bool look_for_all(Secrets *secrets, Str text, bool *hidden)
+{
+    Search search = {.number = ++secrets->searches, .text = text, .hidden = hidden};
+    FOR_EACH (secret, &secrets->unanchored)
+        if (look_for(&search, *secret, 0, text.len))
+            return true;
+    for (size_t at = 0; at < text.len; at++) {
+        unsigned sizes = secrets->is_single[(uint8_t)text.ptr[at]];
+        sizes |= at + 1 < text.len ? secrets->sizes[filter_slot(text.ptr + at)] : 0;
+        for (size_t size = 1; sizes && at + size <= text.len; size++, sizes >>= 1) {
+            const SecretList *sharers =
+                sizes & 1 ? map_get(&secrets->anchors, (Str){text.ptr + at, size}) : NULL;
+            if (sharers && look_before_anchor(&search, sharers, at))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool secrets_found_in(const Run *run, Str text)
 {
-    if (run->secrets)
-        FOR_EACH (secret, &run->secrets->known)
-            if (find_next(text, secret->key, &(size_t){0}))
-                return true;
-    return false;
-}
-
-static void mark_occurrences(Run *run, Str text, Str secret, bool *hidden)
-{
-    size_t at = 0, marked_to = 0;
-    if (!find_next(text, secret, &at))
-        return;
-    OwnUses uses = own_words_find(run, secret);
-    for (size_t size; (size = find_next(text, secret, &at)); at++)
-        if (size != secret.len || !own_words_cover(&uses, text, at, size))
-            for (marked_to = MAX_OF(marked_to, at); marked_to < at + size; marked_to++)
-                hidden[marked_to] = true;
+    return run->secrets && look_for_all(run->secrets, text, NULL);
 }
 
 Str secrets_mask(Run *run, Str text)
@@ -176,16 +201,14 @@ Str secrets_mask(Run *run, Str text)
 
     /* Secrets may overlap, so all are found before any is replaced. Text may be masked twice. */
     bool *hidden = NEW_ARRAY(run, bool, text.len);
-    mark_occurrences(run, text, STR(SECRET_MASK), hidden);
-    FOR_EACH (secret, &run->secrets->known)
-        mark_occurrences(run, text, secret->key, hidden);
+    look_for(&(Search){.text = text, .hidden = hidden}, &(Secret){.text = STR(SECRET_MASK)}, 0, text.len);
+    look_for_all(run->secrets, text, hidden);
 
     Buf out = {.run = run};
-    for (size_t i = 0; i < text.len; i++) {
-        if (!hidden[i])
-            buf_add_char(&out, text.ptr[i]);
-        else if (i == 0 || !hidden[i - 1])
-            buf_add_text(&out, SECRET_MASK);
+    for (size_t start = 0, end; start < text.len; start = end) {
+        const bool *next = memchr(hidden + start, !hidden[start], text.len - start);
+        end = next ? (size_t)(next - hidden) : text.len;
+        buf_add(&out, hidden[start] ? STR(SECRET_MASK) : str_slice(text, start, end));
     }
     return buf_str(&out);
 }
