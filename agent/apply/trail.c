@@ -207,14 +207,14 @@ int trail_store_claims(Run *run, const Trail *trail, const Catalog *catalog, con
 
     AUTO_ROLLBACK Transaction transaction = {0};
     TRY(state_begin(run, trail->state, STATE_LAZY, &transaction));
-    bool written = false;
+    bool needs_sweep = false;
     for (size_t i = 0; i < resources->count; i++) {
         int stored = classes[i] ? store_class(run, trail, classes[i]) : 0;
         TRY(stored);
-        written |= stored;
+        needs_sweep |= stored;
     }
     TRY(forget_failed_runs(run, trail, classes, outcome));
-    if (written)
+    if (needs_sweep)
         TRY(ledger_sweep(run, trail->state));
     return state_commit(run, &transaction);
 }

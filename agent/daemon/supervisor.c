@@ -174,7 +174,7 @@ static int open_state(Run *run, Supervisor *supervisor)
         return error_set(run, NO_POS, "another agent, process %d, is already serving '%s'",
                          lock_holder(run, config, LOCK_DAEMON), config->paths.state);
     TRY(state_open(run, config, &supervisor->state));
-    TRY(state_verify(run, supervisor->state));
+    TRY(state_verify_in_full(run, supervisor->state));
     return owed_boot_id(run, &supervisor->boot_id);
 }
 

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "state/lock.h"
 #include "state/schema.h"
+#include "state/seal.h"
 #include "sys/trust.h"
 
 #include <assert.h>
@@ -33,6 +34,8 @@ struct State {
     int depth;      /* Of open transactions. */
     bool is_behind; /* See state_is_behind. */
     bool lazy;      /* The connection does not wait for the disk. */
+    bool is_sealed; /* It was so when the change that is under way began, with this seal: */
+    Seal seal;
     Run memory;     /* Of the connection. */
     Map statements; /* From SQL to its sqlite3_stmt. */
 };
@@ -163,7 +166,7 @@ static int open_connection(Run *run, State *state)
     TRY(run_script(run, state, CONNECTION_SETTINGS));
     if (format == SCHEMA_FORMAT)
         return 0;
-    TRY(state_verify(run, state));
+    TRY(state_verify_in_full(run, state));
     if (migrate(run, state) < 0)
         return error_wrap(run, NO_POS, "cannot migrate the state from format %d to %d", (int)format,
                           SCHEMA_FORMAT);
@@ -254,12 +257,48 @@ int state_open(Run *run, const Config *config, State **ret_state)
     return found < 0 ? -1 : 0;
 }
 
+/* Whether the connection is to the file that its path names, and not to a copy or to one that was replaced.
+ */
+static bool is_in_place(const State *state)
+{
+    int moved = 1;
+    sqlite3_file_control(state->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return !moved;
+}
+
+/* These two go around each write, and do nothing within a transaction. */
+static void break_seal(State *state)
+{
+    if (state->depth == 0)
+        state->is_sealed = seal_holds(state->path, &state->seal) && is_in_place(state);
+}
+
+static void renew_seal(State *state)
+{
+    if (state->depth > 0 || !state->is_sealed)
+        return;
+    seal_renew(state->path, &state->seal);
+    state->is_sealed = false;
+}
+
 int state_verify(Run *run, State *state)
 {
+    TRY(connect_state(run, state));
+    return seal_holds(state->path, &(Seal){0}) && is_in_place(state) ? 0 : state_verify_in_full(run, state);
+}
+
+int state_verify_in_full(Run *run, State *state)
+{
     const Cell *row = NULL;
+    Seal before = seal_look(state->path);
+    /* The check must read the files, and not what the connection remembers of them. */
+    if (state->db)
+        sqlite3_db_release_memory(state->db);
     TRY(state_query_row(run, state, &row, "PRAGMA quick_check(1)"));
     if (row && !str_is(row->text, "ok"))
         return refuse_damaged(run, state, str_replace(run, row->text, STR("\n"), STR(" ")).ptr);
+    if (is_in_place(state))
+        seal_set(state->path, &before);
     return 0;
 }
 
@@ -268,7 +307,9 @@ void state_checkpoint(State *state)
     if (!state->db)
         return;
     sqlite3_busy_timeout(state->db, 0);
-    sqlite3_wal_checkpoint_v2(state->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    break_seal(state);
+    if (sqlite3_wal_checkpoint_v2(state->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) == SQLITE_OK)
+        renew_seal(state);
     sqlite3_busy_timeout(state->db, BUSY_TIMEOUT_MS);
 }
 
@@ -325,6 +366,10 @@ int state_begin(Run *run, State *state, Durability durability, Transaction *tran
     TRY(set_lazy(run, state, durability == STATE_LAZY));
     const char *begin = durability == STATE_READING ? "BEGIN" : "BEGIN IMMEDIATE";
     TRY(run_script(run, state, state->depth ? "SAVEPOINT inner" : begin));
+    if (durability != STATE_READING)
+        break_seal(state);
+    else if (state->depth == 0)
+        state->is_sealed = false;
     state->depth++;
     transaction->state = state;
     return 0;
@@ -336,6 +381,7 @@ int state_commit(Run *run, Transaction *transaction)
     TRY(check_ready(run, state));
     TRY(run_script(run, state, state->depth > 1 ? "RELEASE inner" : "COMMIT"));
     state->depth--;
+    renew_seal(state);
     transaction->state = NULL;
     return 0;
 }
@@ -407,7 +453,8 @@ int state_run(Run *run, State *state, const char *sql, const Cell *parameters, s
             return fail(run, state);
         map_set(&state->memory, &state->statements, str_copy(&state->memory, str_from(sql)), statement);
     }
-    if (!sqlite3_stmt_readonly(statement))
+    bool writes = !sqlite3_stmt_readonly(statement);
+    if (writes)
         TRY(set_lazy(run, state, false));
     sqlite3_clear_bindings(statement);
     for (size_t i = 0; i < count; i++)
@@ -416,10 +463,14 @@ int state_run(Run *run, State *state, const char *sql, const Cell *parameters, s
 
     Rows rows = {0};
     int code;
+    if (writes)
+        break_seal(state);
     while ((code = sqlite3_step(statement)) == SQLITE_ROW)
         vec_push(run, &rows, read_row(run, statement));
     if (code != SQLITE_DONE)
         return fail(run, state);
+    if (writes)
+        renew_seal(state);
     if (!ret_rows)
         return sqlite3_changes(state->db);
     *ret_rows = rows;

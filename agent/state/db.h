@@ -21,6 +21,8 @@ int state_open(Run *run, const Config *config, State **ret_state);
 /* The same and state_verify, but creates nothing: 1, or 0 if there is no database. */
 int state_open_existing(Run *run, const Config *config, StateUse use, State **ret_state);
 /* Reads every page, and fails if one is damaged. */
+int state_verify_in_full(Run *run, State *state);
+/* The same, unless that was done lately and only agents have written since (seal.h). */
 int state_verify(Run *run, State *state);
 
 /* Moves the write-ahead log into the database file, unless that is in use. */

@@ -6,6 +6,8 @@
  * upgrades the agent. So nothing that it uses is renamed or removed, and a table that it fills by position
  * gets no new column.
  *
+ * requests/history.c adds an index once the history is long. Nothing else depends on it.
+ *
  * Times are wall time in milliseconds, and only for people: what came first is decided by run numbers. The
  * numbers in `state` columns are those of the C enums. */
 #include "state/schema.h"

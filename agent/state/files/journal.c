@@ -18,18 +18,23 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers)
+RunNumbers journal_numbers_among(Run *run, const StrList *names)
 {
-    StrList names;
-    TRY(io_list_directory(run, AT_FDCWD, journal_directory(run, config), &names));
     RunNumbers numbers = {0};
     int64_t number;
-    FOR_EACH (name, &names)
+    FOR_EACH (name, names)
         if (str_to_int(*name, 10, &number))
             vec_push(run, &numbers, number);
     if (numbers.count > 1)
         qsort(numbers.items, numbers.count, sizeof number, compare_numbers);
-    *ret_numbers = numbers;
+    return numbers;
+}
+
+int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers)
+{
+    StrList names;
+    TRY(io_list_directory(run, AT_FDCWD, journal_directory(run, config), &names));
+    *ret_numbers = journal_numbers_among(run, &names);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "state/files/journal.h"
 #include "sys/content.h"
 
 #include <sys/stat.h>
@@ -48,5 +49,7 @@ typedef struct BinSpan {
 } BinSpan;
 
 const char *journal_directory(Run *run, const Config *config);
+/* As journal_list, from the names in that directory. */
+RunNumbers journal_numbers_among(Run *run, const StrList *names);
 const char *journal_path(Run *run, const Config *config, int64_t number);
 const char *journal_bin_path(Run *run, const Config *config, int64_t number);

@@ -3,8 +3,10 @@
  * What the newest journal has of removals may exceed that, so that the last run can be rolled back.
  * Of the former, the newest and those of a fleet's rollouts come first, so that no timer or check of health
  * costs the undoing of a rollout. */
+#include "base/buf.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "state/files/journal.h"
 #include "state/files/journal_format.h"
 #include "state/requests/restore_points.h"
@@ -16,6 +18,10 @@
 #include <unistd.h>
 
 #define SECONDS_A_DAY 86400
+/* The setting has the number of a journal, and then those up to it that have nothing but removals. */
+#define RANKED_KEY "journals_ranked"
+/* It is stored again when so many had to be read. */
+#define UNRANKED_MAX 8
 
 /* In the order in which they get room. */
 typedef enum Rank { RANK_FAVOURED, RANK_ORDINARY, RANK_ONLY_REMOVALS } Rank;
@@ -24,7 +30,7 @@ typedef struct Stored {
     int64_t number;
     int64_t size, bin_size;
     Rank rank;
-    bool has_bin;
+    bool has_bin, has_only_removals;
     bool is_newest;
     bool goes, bin_goes;
 } Stored;
@@ -50,30 +56,39 @@ static bool has_only_removals(const char *path)
 }
 
 /* Every run comes here, and examines each journal. That is faster by name than by path. */
-static int examine(Run *run, int folder, const char *path, struct stat *ret_status)
+static int examine(Run *run, const Config *config, int folder, const char *name, struct stat *ret_status)
 {
-    if (fstatat(folder, strrchr(path, '/') + 1, ret_status, AT_SYMLINK_NOFOLLOW) == 0)
+    if (fstatat(folder, name, ret_status, AT_SYMLINK_NOFOLLOW) == 0)
         return 1;
-    return errno == ENOENT ? 0 : error_errno(run, errno, "cannot examine '%s'", path);
+    return errno == ENOENT
+               ? 0
+               : error_errno(run, errno, "cannot examine '%s/%s'", journal_directory(run, config), name);
 }
 
 /* Marks those that go whatever their size. */
 static int list_stored(Run *run, const Config *config, int64_t unborn, StoredList *list)
 {
-    RunNumbers numbers;
-    TRY(journal_list(run, config, &numbers));
+    StrList names;
+    TRY(io_list_directory(run, AT_FDCWD, journal_directory(run, config), &names));
+    RunNumbers numbers = journal_numbers_among(run, &names);
     if (numbers.count == 0)
         return 0;
     AUTO_CLOSE int folder = open(journal_directory(run, config), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return error_errno(run, errno, "cannot open '%s'", journal_directory(run, config));
+    Map bins = {0};
+    FOR_EACH (name, &names)
+        if (str_ends_with(*name, STR(JOURNAL_BIN_SUFFIX)))
+            map_set(run, &bins, str_slice(*name, 0, name->len - strlen(JOURNAL_BIN_SUFFIX)), name->ptr);
     time_t oldest = time(NULL) - config->journal.max_age_days * SECONDS_A_DAY;
     bool too_old = false;
     for (size_t i = numbers.count; i-- > 0;) {
         int64_t number = numbers.items[i];
         struct stat status = {0}, bin_status = {0};
-        TRY(examine(run, folder, journal_path(run, config, number), &status));
-        int has_bin = examine(run, folder, journal_bin_path(run, config, number), &bin_status);
+        Str name = str_format(run, "%lld", (long long)number);
+        TRY(examine(run, config, folder, name.ptr, &status));
+        const char *bin = map_get(&bins, name);
+        int has_bin = bin ? examine(run, config, folder, bin, &bin_status) : 0;
         TRY(has_bin);
         too_old |= number < unborn && status.st_mtime < oldest;
         vec_push(run, list,
@@ -111,9 +126,46 @@ static int64_t keep_newest(StoredList *list, Rank rank, int64_t *count, int64_t 
     return room;
 }
 
-static Rank rank_of(Run *run, const Config *config, const RestorePoints *points, const Stored *stored)
+/* A host at its limit comes here with each run, and would read all of its journals each time. */
+static int find_removals(Run *run, State *state, StoredList *list)
 {
-    if (!stored->goes && has_only_removals(journal_path(run, config, stored->number)))
+    const char *text;
+    TRY(state_get(run, state, RANKED_KEY, &text));
+    Str rest = str_from(text), word;
+    int64_t ranked_to = 0, newest = 0, unranked = 0;
+    Map removals = {0};
+    if (str_next_word(&rest, &word))
+        str_to_int(word, 10, &ranked_to);
+    while (str_next_word(&rest, &word))
+        map_set(run, &removals, word, NULL);
+
+    Buf found = {.run = run};
+    FOR_EACH (stored, list) {
+        if (stored->goes)
+            continue;
+        newest = MAX_OF(newest, stored->number);
+        unranked += stored->number > ranked_to;
+        stored->has_only_removals =
+            stored->number > ranked_to
+                ? has_only_removals(journal_path(run, state_config(state), stored->number))
+                : removals.count && map_has(&removals, str_format(run, "%lld", (long long)stored->number));
+        if (stored->has_only_removals)
+            buf_printf(&found, " %lld", (long long)stored->number);
+    }
+    /* A full disk must not stop the dropping of journals. */
+    AUTO_ROLLBACK Transaction transaction = {0};
+    if (unranked >= UNRANKED_MAX &&
+        (state_begin(run, state, STATE_LAZY, &transaction) < 0 ||
+         state_set(run, state, RANKED_KEY,
+                   text_format(run, "%lld%.*s", (long long)newest, STR_ARG(buf_str(&found)))) < 0 ||
+         state_commit(run, &transaction) < 0))
+        error_take(run);
+    return 0;
+}
+
+static Rank rank_of(const RestorePoints *points, const Stored *stored)
+{
+    if (stored->has_only_removals)
         return RANK_ONLY_REMOVALS;
     bool any = false;
     FOR_EACH (point, points) {
@@ -129,8 +181,9 @@ static int choose_by_room(Run *run, State *state, StoredList *list)
     const Config *config = state_config(state);
     RestorePoints points;
     TRY(restore_points_list(run, state, &points));
+    TRY(find_removals(run, state, list));
     FOR_EACH (stored, list)
-        stored->rank = rank_of(run, config, &points, stored);
+        stored->rank = rank_of(&points, stored);
     int64_t count = 0, room = keep_newest(list, RANK_FAVOURED, &count, config->journal.max_size);
     room = keep_newest(list, RANK_ORDINARY, &count, room);
     room = keep_newest(list, RANK_ONLY_REMOVALS, &(int64_t){0}, room);

@@ -1,6 +1,7 @@
 #include "state/files/ledger.h"
 
 #include "base/buf.h"
+#include "base/map.h"
 
 #include <string.h>
 
@@ -62,6 +63,21 @@ static int insert_claim(Run *run, State *state, const LedgerClass *class, const 
         SQL_BLOB(digest_bytes(&claim->digest)));
 }
 
+/* 1 if the class has a stored claim on a path that it no longer claims. */
+static int gives_up_path(Run *run, State *state, const LedgerClass *class)
+{
+    Rows rows;
+    Map claimed = {0};
+    TRY(state_query(run, state, &rows, "SELECT real_path FROM claims WHERE class = ? AND scope = ?",
+                    SQL_TEXT(class->name), SQL_TEXT(class->scope)));
+    FOR_EACH (stored, &class->claims)
+        map_set(run, &claimed, str_from(stored->claim.real_path), NULL);
+    FOR_EACH (row, &rows)
+        if (!map_has(&claimed, (*row)->text))
+            return 1;
+    return 0;
+}
+
 int ledger_store_class(Run *run, State *state, const LedgerClass *class)
 {
     Cell name = SQL_TEXT(class->name), scope = SQL_TEXT(class->scope);
@@ -76,6 +92,8 @@ int ledger_store_class(Run *run, State *state, const LedgerClass *class)
     if (row && str_equal(row[0].text, digest_bytes(&fingerprint)))
         return 0;
 
+    int gives_up = row ? gives_up_path(run, state, class) : 0;
+    TRY(gives_up);
     if (class->whole)
         TRY(state_execute(run, state, "DELETE FROM claims WHERE class = ? AND scope = ?", name, scope));
     for (size_t i = 0; !class->whole && i < class->steps.count; i++)
@@ -85,7 +103,7 @@ int ledger_store_class(Run *run, State *state, const LedgerClass *class)
         TRY(insert_claim(run, state, class, claim));
     TRY(state_execute(run, state, "INSERT OR REPLACE INTO claiming_classes VALUES (?, ?, ?, ?)", name, scope,
                       SQL_BLOB(class->whole ? digest_bytes(&fingerprint) : STR("")), SQL_BLOB(reads)));
-    return 1;
+    return gives_up;
 }
 
 int ledger_rebase(Run *run, State *state, const LedgerClaim *stored, const Claim *observed)
@@ -139,6 +157,7 @@ int ledger_forget_below(Run *run, State *state, const char *real_path)
                       "UPDATE claiming_classes SET fingerprint = NULL WHERE class IN"
                       " (SELECT class FROM claims WHERE " BELOW ")",
                       SQL_TEXT(real_path)));
+    TRY(state_execute(run, state, "DELETE FROM last_changes WHERE " BELOW, SQL_TEXT(real_path)));
     return state_execute(run, state, "DELETE FROM claims WHERE " BELOW, SQL_TEXT(real_path));
 }
 

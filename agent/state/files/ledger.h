@@ -44,12 +44,12 @@ typedef struct LastChange {
 
 /* Every change joins the caller's transaction. */
 
-/* 1; or 0 if the class is as it was, and nothing was written. */
+/* 1 if the class may have given up a path, which calls for ledger_sweep; or 0. */
 int ledger_store_class(Run *run, State *state, const LedgerClass *class);
 /* Makes the claim hold of the file as it was observed. */
 int ledger_rebase(Run *run, State *state, const LedgerClaim *stored, const Claim *observed);
 int ledger_note_change(Run *run, State *state, const char *real_path, const LastChange *change);
-/* Drops the last changes of files that nothing claims any more. */
+/* Drops the last changes of files that nothing claims any more. It reads the whole ledger. */
 int ledger_sweep(Run *run, State *state);
 /* Drops the claims of the class with this name, or those on this path. The number of them, or -1. */
 int ledger_forget(Run *run, State *state, const char *class_or_path);

@@ -13,8 +13,9 @@
     "p.origin,"                                                                                              \
     " p.asked, p.source, p.after_request, p.doubted_by, p.ready_boot, p.inputs, p.input_list, p.shapes,"     \
     " p.disturbed_boot, p.in_place, p.entry_shapes, p.may_be_purged,"                                        \
-    " d.request OR EXISTS (SELECT 1 FROM runs WHERE number = d.after_run + 1 AND config_uuid NOT NULL),"     \
-    " NOT EXISTS (SELECT 1 FROM requests WHERE number = d.request AND state < 2)"                            \
+    " iif(p.origin IS NULL,"                                                                                 \
+    " d.request OR EXISTS (SELECT 1 FROM runs WHERE number = d.after_run + 1 AND config_uuid NOT NULL), 0)," \
+    " iif(p.origin IS NULL, NOT EXISTS (SELECT 1 FROM requests WHERE number = d.request AND state < 2), 0)"  \
     " FROM demands d LEFT JOIN placements p ON p.class = d.class AND p.hieradata = d.hieradata"
 
 /* The same columns, and then the request. */
@@ -98,22 +99,34 @@ int demands_get(Run *run, State *state, Str name, Demand *ret_demand)
     return found;
 }
 
-int demands_list(Run *run, State *state, Demands *ret_demands)
+/* Those in the state `last` or an earlier one. */
+static int list_up_to(Run *run, State *state, DemandState last, Demands *ret_demands)
 {
-    /* On a host that only has manual runs, this spares each of them the longer query. */
+    /* Often there is none, and this spares the longer query. */
     const Cell *any;
-    int found = state_query_row(run, state, &any, "SELECT 1 FROM demands LIMIT 1");
+    int found =
+        state_query_row(run, state, &any, "SELECT 1 FROM demands WHERE state <= ? LIMIT 1", SQL_INT(last));
     TRY(found);
     Rows rows = {0};
     if (found)
         TRY(state_query(run, state, &rows,
-                        SELECT_DEMANDS " WHERE d.state != ? ORDER BY d.reason IS NULL, d.since, d.class",
-                        SQL_INT(DEMAND_WAIVED)));
+                        SELECT_DEMANDS " WHERE d.state <= ? ORDER BY d.reason IS NULL, d.since, d.class",
+                        SQL_INT(last)));
     Demands demands = {0};
     FOR_EACH (row, &rows)
         vec_push(run, &demands, read_demand(run, *row));
     *ret_demands = demands;
     return 0;
+}
+
+int demands_list(Run *run, State *state, Demands *ret_demands)
+{
+    return list_up_to(run, state, DEMAND_SUCCEEDED, ret_demands);
+}
+
+int demands_list_owed(Run *run, State *state, Demands *ret_demands)
+{
+    return list_up_to(run, state, DEMAND_OWED, ret_demands);
 }
 
 static void add_earlier(Run *run, const Rows *rows, Demands *demands)

@@ -50,7 +50,9 @@ bool demand_answers_for(const Demand *demand, Str class);
 int demands_get(Run *run, State *state, Str name, Demand *ret_demand);
 /* Those that are owed or have succeeded, the failed first and then the oldest. */
 int demands_list(Run *run, State *state, Demands *ret_demands);
-/* The same, and then the covered ones. */
+/* Only those that are owed. */
+int demands_list_owed(Run *run, State *state, Demands *ret_demands);
+/* As demands_list, and then the covered ones. */
 int demands_list_with_covered(Run *run, State *state, Demands *ret_demands);
 /* Of each class, the one that it would have without any request that waits. It may be waived. */
 int demands_list_lowest(Run *run, State *state, Demands *ret_demands);

@@ -103,7 +103,8 @@ int history_get_last_asked(Run *run, State *state, RunRecord *ret_record)
     const Cell *row;
     int found = state_query_row(
         run, state, &row,
-        "SELECT " RUN_COLUMNS " FROM runs WHERE kind NOT IN (?, ?, ?) ORDER BY number DESC LIMIT 1",
+        "SELECT " RUN_COLUMNS " FROM runs"
+        " WHERE number = (SELECT number FROM runs WHERE kind NOT IN (?, ?, ?) ORDER BY number DESC LIMIT 1)",
         SQL_TEXT(run_kind_name(RUN_KIND_REPAIR)), SQL_TEXT(run_kind_name(RUN_KIND_CONVERGE)),
         SQL_TEXT(run_kind_name(RUN_KIND_WAIVER)));
     if (found > 0)
@@ -241,18 +242,25 @@ static int drop_runs(Run *run, State *state, const Rows *numbers)
  * of a request that has not ended stays: the request gets its outcome from it. */
 int history_drop_oldest(Run *run, State *state, int64_t latest)
 {
+    if (latest <= MIN_OF(IDLE_RUNS_MAX, state_config(state)->history.runs))
+        return 0;
+    /* A run's row may fill pages, so a search of the table would read most of the database. This index is no
+     * part of the format: any release keeps it up, and a young host needs none. */
+    TRY(state_execute(run, state,
+                      "CREATE INDEX IF NOT EXISTS runs_in_brief ON runs (number, kind, state, changed)"));
     Rows dropped;
     if (state_config(state)->converge.count) {
-        TRY(state_query(
-            run, state, &dropped,
-            "SELECT number FROM runs WHERE number <= ? AND kind = ? AND state = ? AND changed = 0",
-            SQL_INT(latest - IDLE_RUNS_MAX), SQL_TEXT(run_kind_name(RUN_KIND_CONVERGE)),
-            SQL_INT(RUN_SUCCEEDED)));
+        TRY(state_query(run, state, &dropped,
+                        "SELECT number FROM runs INDEXED BY runs_in_brief"
+                        " WHERE number <= ? AND kind = ? AND state = ? AND changed = 0",
+                        SQL_INT(latest - IDLE_RUNS_MAX), SQL_TEXT(run_kind_name(RUN_KIND_CONVERGE)),
+                        SQL_INT(RUN_SUCCEEDED)));
         TRY(drop_runs(run, state, &dropped));
     }
     TRY(state_query(run, state, &dropped,
                     "SELECT number FROM runs WHERE number <= ?1 - ?2"
-                    " AND number <= (SELECT number FROM runs ORDER BY number DESC LIMIT 1 OFFSET ?2)"
+                    " AND number <= (SELECT number FROM runs INDEXED BY runs_in_brief"
+                    " ORDER BY number DESC LIMIT 1 OFFSET ?2)"
                     " AND number NOT IN (SELECT ifnull(run, 0) FROM requests WHERE state < 2)",
                     SQL_INT(latest), SQL_INT(state_config(state)->history.runs)));
     return drop_runs(run, state, &dropped);

@@ -103,11 +103,9 @@ int owed_summary(Run *run, State *state, OwedSummary *ret_summary)
     Demands demands;
     TRY(state_get(run, state, "config_target", &summary.config_target));
     TRY(state_get(run, state, "config_applied", &summary.config_applied));
-    TRY(demands_list(run, state, &demands));
+    TRY(demands_list_owed(run, state, &demands));
     const char *boot_id = NULL;
     FOR_EACH (demand, &demands) {
-        if (demand->state != DEMAND_OWED)
-            continue;
         if (demand->reboot_from && !boot_id)
             TRY(owed_boot_id(run, &boot_id));
         vec_push(run, &summary.owed,
