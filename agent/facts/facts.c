@@ -298,7 +298,7 @@ static void add_names(Run *run, const Hash *hash, StrList *names)
             vec_push(run, names, entry->key.string);
 }
 
-static int gather_all(Run *run, Facts *facts, const Hash **ret_all)
+int facts_names(Run *run, Facts *facts, StrList *ret_names)
 {
     StrList names = {0};
     TRY(read_external(run, facts));
@@ -309,6 +309,15 @@ static int gather_all(Run *run, Facts *facts, const Hash **ret_all)
     int unlisted = facts->custom.list ? facts->custom.list(run, facts->custom.context, &names) : 0;
     TRY(unlisted);
     str_list_sort(&names);
+    *ret_names = names;
+    return unlisted;
+}
+
+static int gather_all(Run *run, Facts *facts, const Hash **ret_all)
+{
+    StrList names;
+    int unlisted = facts_names(run, facts, &names);
+    TRY(unlisted);
 
     Hash *all = NEW(run, Hash);
     FOR_EACH (name, &names) {

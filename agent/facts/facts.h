@@ -61,6 +61,9 @@ int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
 bool facts_blames_broken_file(const Facts *facts, const Error *error);
 /* facts_get, without asking modules' Ruby. */
 int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value);
+/* The name of whatever may be a fact, perhaps twice: 0; 1 if there may be more; or -1. Modules' facts are
+ * loaded, but not resolved. */
+int facts_names(Run *run, Facts *facts, StrList *ret_names);
 /* Every fact. It runs all that modules define, so prefer facts_get. */
 int facts_all(Run *run, Facts *facts, const Hash **ret_all);
 /* Whether it is a core fact that Facter lists only on request, as `osfamily` is. */

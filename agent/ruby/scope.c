@@ -1,4 +1,5 @@
 /* What templates and functions may ask of the scope that they were called from. */
+#include "facts/facts.h"
 #include "ruby/request.h"
 
 /* The scope that a service was asked of, and the service's own arguments. */
@@ -65,6 +66,16 @@ static int get_variable_names(Run *run, const Asked *asked, Value *ret_value)
 {
     StrList names = {0};
     TRY(asked->callbacks->list_variables(run, asked->scope, &names));
+    *ret_value = ruby_strings(run, &names);
+    return 0;
+}
+
+static int get_fact_names(Run *run, const Asked *asked, Value *ret_value)
+{
+    StrList names;
+    TRY(facts_names(run, asked->ruby->facts, &names));
+    /* It may have a stand-in. */
+    vec_push(run, &names, STR("personality"));
     *ret_value = ruby_strings(run, &names);
     return 0;
 }
@@ -182,7 +193,7 @@ static const struct {
     {"call_block", "a", call_block},         {"find_resource", "ss", find_resource},
     {"resources", "", list_resources},       {"remove_resource", "ss", remove_resource},
     {"defaults", "s", get_defaults},         {"describe", "", describe},
-    {"position", "", get_position},
+    {"position", "", get_position},          {"fact_names", "", get_fact_names},
 };
 
 /* So many parents up from the scope of the call. Undef stands for the top. */

@@ -95,3 +95,33 @@ def test_another_function_named_fact_gets_all_facts(site):
         end
       end"""})
     assert value_of(site, "fact('yltsoc')") == "dear"
+
+
+def test_a_template_that_looks_names_up_resolves_only_those(site):
+    mark = with_facts(site)
+    module(site, {"lib/facter/absent.rb": "Facter.add(:absent_thing) { setcode { nil } }",
+                  "templates/t.erb": """<%= [
+        %w[own rack unset none].map { |key| scope.to_hash.has_key?(key) }, scope.to_hash['own'],
+        instance_variables.any? { |iv| iv.to_s.include? 'rac' }, instance_variables.any? { |iv| iv.to_s.include? 'ow' },
+        instance_variables.any? { |iv| iv.to_s.include? 'absent_' }].join(' ') %>"""})
+    text = value_of(site, "template('demo/t.erb')", "$own = 1 $unset = undef")
+    assert text == "true true false false 1 true true false"
+    assert not mark.exists()
+
+
+def test_a_template_that_uses_the_whole_scope_gets_it(site):
+    with_facts(site)
+    module(site, {"lib/puppet/parser/functions/other.rb": """
+        Puppet::Parser::Functions.newfunction(:other, type: :rvalue) do |_|
+          [to_hash.keys.grep(/costl/), lookupvar('facts').values_at('costly')]
+        end""",
+                  "templates/whole.erb": "<%= scope.to_hash['rack'] && scope.to_hash.keys.grep(/costl/).join %>",
+                  "templates/calls.erb": "<%= [@facts['rack']['row'], scope.to_hash['a::b'], scope.function_other([])]"
+                                         ".join(' ') %>"})
+    assert value_of(site, "[template('demo/calls.erb'), template('demo/whole.erb')]",
+                    "class a { $b = 1 } include a") == ["7  costly dear", "costly"]
+
+
+def test_each_reader_of_a_fact_has_its_own_copy(site):
+    module(site, function("changing", "2.times { Facter.value(:kernel) << '!' } && Facter.value(:kernel)"))
+    assert value_of(site, "changing()") == "Linux"

@@ -23,6 +23,9 @@ module Agent
     end
 
     @facts = {}
+    # What the agent has said of the facts that are no collections. It says the same until they are flushed.
+    @answers = {}
+    @depth = 0
 
     class << self
       def define(name)
@@ -39,16 +42,21 @@ module Agent
 
       def flush
         @facts.each_value(&:flush)
+        forget_answers
+      end
+
+      def forget_answers
+        @answers.clear
         Agent.call('flush_facts')
       end
 
       def load_file(path)
-        tolerate("the facts in #{path}") { require path }
+        for_agent { tolerate("the facts in #{path}") { require path } }
         nil
       end
 
       def resolve(name)
-        defined(name)&.resolve
+        for_agent { defined(name)&.resolve }
       end
 
       # A fact's value, or a part of it: "os.release.major".
@@ -70,6 +78,22 @@ module Agent
 
       private
 
+      # Meanwhile the agent's answer for a fact may not be its last.
+      def for_agent
+        @depth += 1
+        yield
+      ensure
+        @depth -= 1
+      end
+
+      def answer(name)
+        return @answers[name].dup if @answers.key?(name)
+
+        value = Agent.call('fact', name)
+        @answers[name] = value.dup unless @depth.positive? || value.is_a?(Enumerable)
+        value
+      end
+
       def part(value, key)
         case value
         when Hash then value[key]
@@ -82,7 +106,7 @@ module Agent
         return Agent.call('built_in_fact', name) if fact&.resolving?
 
         attempts = fact&.attempts
-        value = Agent.call('fact', name)
+        value = answer(name)
         # The agent keeps its first answer, and the run may have installed since what the fact looks for.
         value.nil? && fact && fact.attempts == attempts ? fact.resolve : value
       end

@@ -83,10 +83,18 @@ module Agent
     # A part such as 'uri/generic' would set off the loading of the whole from within, which then fails.
     def self.load_whole_of(feature)
       whole = feature[%r{\A\w+(?=/)}] or return
-      return load_rubygems if whole == 'rubygems'
+      return before_part_of_rubygems(feature) if whole == 'rubygems'
 
       name = CONSTANTS.key(whole)
       Object.const_get(name) if name && Object.autoload?(name)
+    end
+
+    # Most of RubyGems' start goes on reading what Ruby's own library has, so that a newer gem can replace a part.
+    # Here those parts load from the library in any case, since they come first. It asks for this file just before.
+    def self.before_part_of_rubygems(feature)
+      return load_rubygems unless has_rubygems && feature == 'rubygems/defaults/operating_system'
+
+      Gem::Specification.define_singleton_method(:load_defaults) { nil } if Gem.const_defined?(:Specification, false)
     end
 
     # Gives whether it was still to be loaded.

@@ -8,6 +8,7 @@ module Agent
 
     ALWAYS_DEFINED = /\A(?:::)?(?:facts|trusted|server_facts|\d+)\z/.freeze
     FACTS = %w[facts ::facts].freeze
+    IN_EVERY_HASH = %w[facts trusted environment].freeze
     Source = Struct.new(:type, :name, :module_name, :file, :line)
     SOURCE_TYPES = { 'Class' => :hostclass, 'Node' => :node }.freeze
 
@@ -32,8 +33,8 @@ module Agent
       end
     end
 
-    # Set where the code is known to read no more of `$facts` than these keys.
-    attr_writer :needed_facts
+    # The name of the template that is rendered in this scope, and what is known of its code.
+    attr_writer :template_name, :template
 
     # `height` counts the parents up from the scope of the call. Nil stands for the top.
     def initialize(frame, height)
@@ -47,27 +48,35 @@ module Agent
 
     # Those of the variables that are defined, by name.
     def variables(names)
-      narrowed = @needed_facts ? names & FACTS : []
-      found = names == narrowed ? {} : ask('variables', names - narrowed)
-      found = found.to_h { |name, (value, identity)| [name, SharedValues.adopt(identity, value)] }
-      narrowed.each { |name| found[name] = some_facts(@needed_facts) }
-      found
+      return {} if names.empty?
+
+      ask('variables', names).transform_values! { |value, identity| SharedValues.adopt(identity, value) }
+    end
+
+    def some_facts(keys)
+      keys.to_h { |key| [key, Agent.call('shown_fact', key)] }.compact
+    end
+
+    # The part of `to_hash` whose names the block picks. No other fact is resolved.
+    def hash_where(&wanted)
+      facts = some_facts(ask('fact_names').select(&wanted))
+      facts.merge(variables((ask('variable_names') | IN_EVERY_HASH).select(&wanted))).compact
     end
 
     def lookupvar(name, _options = nil)
       raise Puppet::ParseError, "a variable's name must be a string, not #{name.inspect}" unless name.is_a?(String)
 
-      keys = FactKeys.at(caller_locations(1, 1).first) if FACTS.include?(name)
+      keys = facts_read_at(caller_locations(1, 1).first) if FACTS.include?(name)
       keys ? some_facts(keys) : variables([name]).fetch(name) { undefined_variable(name) }
     end
     alias [] lookupvar
 
     def exist?(name)
-      variables([name]).key?(name)
+      FACTS.include?(name) || variables([name]).key?(name)
     end
 
     def include?(name)
-      !variables([name])[name].nil?
+      FACTS.include?(name) || !variables([name])[name].nil?
     end
 
     def setvar(name, value, _options = nil)
@@ -77,8 +86,9 @@ module Agent
 
     def to_hash(recursive = true, include_undef = false) # rubocop:disable Style/OptionalBooleanParameter
       Agent.refuse('scope.to_hash(false)') unless recursive
-      @needed_facts = nil
-      all = lookupvar('facts').merge(variables(ask('variable_names') | %w[facts trusted environment]))
+      return Entries.new(self) if @template&.only_indexes && caller_locations(1, 1).first.path == @template_name
+
+      all = lookupvar('facts').merge(variables(ask('variable_names') | IN_EVERY_HASH))
       include_undef ? all : all.compact
     end
 
@@ -139,7 +149,8 @@ module Agent
     end
 
     def facts
-      lookupvar('facts')
+      keys = @template.facts if @template && caller_locations(1, 1).first.path == @template_name
+      keys ? some_facts(keys) : lookupvar('facts')
     end
 
     def catalog
@@ -178,8 +189,9 @@ module Agent
 
     private
 
-    def some_facts(keys)
-      keys.to_h { |key| [key, Agent.call('shown_fact', key)] }.compact
+    # A function that a template calls may have this scope too, and read other facts.
+    def facts_read_at(place)
+      place.path == @template_name ? @template.facts : FactKeys.at(place)
     end
 
     def block_arity(block)
@@ -196,6 +208,28 @@ module Agent
       raise ArgumentError, "Undefined variable '#{name}'" if Puppet[:strict] == :error
 
       Puppet.warn_once('undefined_variables', name, "Undefined variable '#{name}'") if Puppet[:strict] == :warning
+    end
+
+    # What `to_hash` gives a template that only ever looks up one key in it. Each is fetched alone.
+    class Entries
+      PLAIN_NAME = /\A[a-z_]\w*\z/.freeze
+      # The scope answers to these without listing them.
+      UNLISTED = %w[registered this_host].freeze
+
+      def initialize(scope)
+        @scope = scope
+      end
+
+      def [](name)
+        is_plain = name.is_a?(String) && PLAIN_NAME.match?(name.b) && !UNLISTED.include?(name)
+        is_plain ? @scope.variables([name])[name] : @scope.to_hash[name]
+      end
+
+      def key?(name)
+        !self[name].nil?
+      end
+      alias has_key? key?
+      alias include? key?
     end
 
     # The class, node or defined resource whose body a scope is.

@@ -7,20 +7,34 @@ module Agent
   # cost a command.
   class Template
     INLINE = 'inline template'
-    LITERAL_TEXT = /_erbout\.<< "(?>[^"\\]+|\\.)*"\.freeze/m.freeze
 
-    # A template's Ruby, the variables that it names, whether it may reach others, and the only facts that it reads.
-    Compiled = Struct.new(:code, :names, :reflects, :facts)
+    # A template's Ruby, and what its text shows of the variables that it can read.
+    class Compiled
+      LITERAL_TEXT = /_erbout\.<< "(?>[^"\\]+|\\.)*"\.freeze/m.freeze
+      # Asks whether any variable has a word in its name.
+      NAME_SEARCH = /\binstance_variables\.any\? *\{ *\|(\w+)\| *\1\.to_s\.include\?[ (]['"](\w+)['"]\)? *\}/.freeze
+      WHOLE_HASH = /\bto_hash\b(?!\[|\.(?:has_key|key|include)\?[( ])/.freeze
+
+      # `names` are its instance variables, `words` what it searches their names for, and `facts` the only keys of
+      # `$facts` that it reads, or nil. It `reflects` if it may reach any variable. It `only_indexes` if it uses
+      # `scope.to_hash` for nothing but looking up keys.
+      attr_reader :code, :names, :words, :facts, :reflects, :only_indexes
+
+      def initialize(source)
+        @code = ERB.new(source, trim_mode: '-').src
+        logic = @code.b.gsub(LITERAL_TEXT, '')
+        @names = logic.scan(/@([A-Za-z_]\w*)/).flatten.uniq
+        @words = logic.scan(NAME_SEARCH).map(&:last)
+        @reflects = logic.gsub(NAME_SEARCH, '').match?(FactKeys::REFLECTION)
+        @facts = FactKeys.in_code(logic) unless @reflects
+        @only_indexes = !@reflects && logic.include?('to_hash') && !logic.match?(WHOLE_HASH)
+      end
+    end
 
     @compiled = {}
 
     def self.compile(source)
-      @compiled[source] ||= begin
-        code = ERB.new(source, trim_mode: '-').src
-        logic = code.b.gsub(LITERAL_TEXT, '')
-        Compiled.new(code, logic.scan(/@([A-Za-z_]\w*)/).flatten.uniq, logic.match?(FactKeys::REFLECTION),
-                     FactKeys.in_code(logic))
-      end
+      @compiled[source] ||= Compiled.new(source)
     end
 
     def initialize(scope, path)
@@ -32,10 +46,10 @@ module Agent
       compiled = Template.compile(source)
       name = @path || INLINE
       Loader.files << name unless Loader.files.include?(name)
+      @scope.template_name = name
+      @scope.template = compiled
       context = Context.new(@scope, @path)
-      variables(compiled).each do |variable, value|
-        context.instance_variable_set("@#{variable.gsub(/\W/, '_')}", value) unless value.nil?
-      end
+      variables(compiled).compact.each { |variable, value| context.instance_variable_set(at(variable), value) }
       Gaps.note_code(name, compiled.code)
       Library.prepare_for(name)
       context.template_binding.eval(compiled.code, name, 0)
@@ -43,15 +57,22 @@ module Agent
 
     private
 
-    def variables(compiled)
-      return all_variables.merge(@scope.variables(compiled.names)) if compiled.reflects
-
-      @scope.needed_facts = compiled.facts
-      @scope.variables(compiled.names)
+    def at(variable)
+      variable.match?(/\W/) ? "@#{variable.gsub(/\W/, '_')}" : "@#{variable}"
     end
 
-    def all_variables
-      @scope.to_hash.reject { |name, _| name.match?(/\A\d/) }
+    def variables(compiled)
+      keys = compiled.facts if compiled.names.include?('facts')
+      named = keys ? @scope.variables(compiled.names - ['facts']) : @scope.variables(compiled.names)
+      named['facts'] = @scope.some_facts(keys) if keys
+      unnamed(compiled).reject { |name, _| name.match?(/\A\d/) }.merge(named)
+    end
+
+    def unnamed(compiled)
+      return @scope.to_hash if compiled.reflects
+      return {} if compiled.words.empty?
+
+      @scope.hash_where { |name| compiled.words.any? { |word| at(name).include?(word) } }
     end
 
     # `self` within a template.

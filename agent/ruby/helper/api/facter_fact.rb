@@ -40,7 +40,7 @@ module Facter
       def flush
         @resolutions.each(&:flush)
         @value = nil
-        Agent.call('flush_facts')
+        Agent::Facts.forget_answers
       end
 
       # The value of the weightiest suitable resolution that has one. Without a weight, a core fact wins.
