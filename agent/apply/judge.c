@@ -25,8 +25,14 @@ void judge_gather(const Walk *walk, Visit *visit)
     FOR_EACH (edge, &visit->vertex->in) {
         Visit *source = visit_source(walk, *edge);
         assert(source->judged || !visit->judged);
-        if (!visit->blocker)
-            visit->blocker = source->status == STEP_FAILED ? source : source->blocker;
+        Visit *blocker = source->status == STEP_FAILED ? source : source->blocker;
+        /* The first edge counts, as the graph would be without junctions. */
+        size_t serial =
+            MAX_OF((*edge)->serial, source->vertex->role == VERTEX_JUNCTION ? source->blocked_by : 0);
+        if (blocker && (!visit->blocker || serial < visit->blocked_by)) {
+            visit->blocker = blocker;
+            visit->blocked_by = serial;
+        }
         if ((*edge)->refreshes) {
             Events events = events_from(source);
             received.real += events.real;
