@@ -72,6 +72,7 @@ static Str output_of(Run *run, const Error *error)
 
 void record_summarise(Run *run, const Outcome *outcome, RunEnd *end)
 {
+    SPAN_OF_PHASE(PHASE_RECORD);
     const size_t *counts = outcome->counts;
     RunSummary *summary = &end->summary;
     summary->failure = reason_of(run, outcome->error);

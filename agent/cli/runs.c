@@ -125,8 +125,10 @@ int runs_find_named(Run *run, const Args *args, State **ret_state, RunRecord *re
 {
     int64_t number = 0;
     const char *given = args->operands.count ? args->operands.items[0] : NULL;
-    if (given && (!str_to_int(str_from(given), 10, &number) || number <= 0))
-        return args_refuse(run, args, "'%s' is not the number of a run", given);
+    if (given && (!str_to_int(str_from(given), 10, &number) || number <= 0)) {
+        args_refuse(run, args, "'%s' is not the number of a run", given);
+        return EXIT_USAGE;
+    }
     State *state = NULL;
     int found = open_history(run, args, &state);
     if (found > 0)

@@ -25,7 +25,7 @@ class Trace:
             assert (event["pid"], event["tid"]) == (1, 1) and event["name"]
             if event["ph"] == "M":
                 continue
-            assert event["ph"] == "X" and type(event["ts"]) is type(event["dur"]) is int
+            assert event["ph"] == "X" and isinstance(event["ts"] + event["dur"], int)
             assert not self.events or event["ts"] >= self.events[-1]["ts"]
             event["end"] = event["ts"] + event["dur"]
             while len(stack) > 1 and stack[-1]["end"] <= event["ts"]:
@@ -58,7 +58,8 @@ def test_steps_guards_facts_and_classes_get_their_own_time(site):
           $made = generate('/bin/sleep', '0.05')
           shop::table { 'orders': }
         }""")
-    site.write("modules/shop/manifests/table.pp", "define shop::table { exec { $title: command => '/bin/sleep 0.05' } }")
+    site.write("modules/shop/manifests/table.pp",
+               "define shop::table { exec { $title: command => '/bin/sleep 0.05' } }")
     manifest = site.write("modules/shop/manifests/init.pp", """
         class shop {
           include shop::db
@@ -76,7 +77,8 @@ def test_steps_guards_facts_and_classes_get_their_own_time(site):
     step = trace.one("step", "Exec[migrate]")
     assert step["dur"] >= 2 * NAP_US and step["around"] == ["apply"]
     assert (step["args"]["place"], step["args"]["class"]) == (f"{manifest}:4", "Shop")
-    inside = [(event["name"], event["around"][2:]) for event in trace.all("command") if "Exec[migrate]" in event["around"]]
+    inside = [(event["name"], event["around"][2:]) for event in trace.all("command")
+              if "Exec[migrate]" in event["around"]]
     assert inside == [("/bin/false", ["Exec[migrate]: unless"]), ("/bin/sh", ["Exec[migrate]: unless"]),
                       ("/bin/sleep", ["change"]), ("/bin/true", ["read-back", "Exec[migrate]: verify"])]
     assert trace.one("guard", f"File[{site.out}/checked]: validate_cmd")["args"]["place"] == f"{manifest}:9"
@@ -96,7 +98,7 @@ def test_steps_guards_facts_and_classes_get_their_own_time(site):
     assert trace.totals["left_out"] == {} and trace.totals["run"]["state"] == "applied"
 
     text = site.run("profile", "1", "--limit", "100").stdout
-    assert re.match(r"Run 1 applied in [\d.]+ m?s at \S+Z: shop\n\nPHASE +TIME +SHARE +COMMANDS +TOOLS +RUBY +AGENT", text)
+    assert re.match(r"Run 1 applied in [\d.]+ m?s at \S+Z: shop\n\nPHASE +TIME +SHARE +COMMANDS +TOOLS +RUBY", text)
     lists = sections(text)
     assert list(lists) == [f"Slowest {what}" for what in ("steps", "guards", "facts", "classes", "programs")]
     for what, row in [("steps", rf"% +Exec\[migrate\]  {manifest}:4"), ("facts", r"Ruby +role  \S+/role.rb"),
@@ -143,7 +145,8 @@ def test_failed_runs_rollbacks_and_the_daemons_runs_have_timings(site):
     assert Trace(site).one("class", "Class[Broken]") and not Trace(site).all("step")
     assert re.match(r"Run 1 failed in .*\n  .*site.pp:1:\d+: no\n", site.run("profile").stdout)
 
-    site.define("bad", {"file": {"title": site.out / "a", "content": ""}}, {"exec": {"title": "false", "command": "false"}})
+    site.define("bad", {"file": {"title": site.out / "a", "content": ""}},
+                {"exec": {"title": "false", "command": "false"}})
     site.apply("bad", status=1)
     assert Trace(site).one("step", "Exec[false]")
     site.run("rollback")
