@@ -35,12 +35,16 @@ void hash_index_add(Run *run, HashIndex *index, uint64_t hash, size_t position)
     index->count++;
 }
 
+/* Positions beyond its count belong to a longer vector that shares the slots. They were placed last, so no
+ * search for the others leads through them. */
 HashIndex hash_index_copy(Run *run, const HashIndex *index)
 {
     HashIndex copy = *index;
-    if (index->slots)
-        copy.slots = memcpy(NEW_ARRAY(run, HashSlot, index->mask + 1), index->slots,
-                            (index->mask + 1) * sizeof(HashSlot));
+    if (!index->slots)
+        return copy;
+    copy.slots = NEW_ARRAY(run, HashSlot, index->mask + 1);
+    for (size_t i = 0; i <= index->mask; i++)
+        copy.slots[i] = index->slots[i].number <= index->count ? index->slots[i] : (HashSlot){0};
     return copy;
 }
 
