@@ -10,6 +10,11 @@ static const Catalog *catalog_of(const RubyRequest *request)
     return call->step->host->catalog;
 }
 
+static bool is_a_modules(const Resource *resource)
+{
+    return resource->schema && module_type_is(resource_type(resource));
+}
+
 /* [reference, whether its type is a module's, attributes, tags, whether it waits for more] */
 Value module_describe_resource(Run *run, const Resource *resource)
 {
@@ -17,8 +22,8 @@ Value module_describe_resource(Run *run, const Resource *resource)
     FOR_EACH (attribute, &resource->attributes)
         hash_set(run, attributes, value_string(attribute->name), attribute->value);
     return TUPLE(run, value_reference(run, resource->type, resource->title),
-                 value_boolean(resource->schema && module_type_is(resource_type(resource))),
-                 value_hash(attributes), ruby_strings(run, &resource->tags), value_boolean(resource->waits));
+                 value_boolean(is_a_modules(resource)), value_hash(attributes),
+                 ruby_strings(run, &resource->tags), value_boolean(resource->waits));
 }
 
 static int serve_find(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
@@ -43,7 +48,7 @@ static int serve_titles(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *re
     return 0;
 }
 
-/* Gives references to the resources from a position on. */
+/* Gives [reference, whether its type is a module's] for the resources from a position on. */
 static int serve_since(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
                        Value *ret_value)
 {
@@ -51,7 +56,8 @@ static int serve_since(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *req
     Array *references = NEW(run, Array);
     for (size_t i = (size_t)arguments[0].integer; i < resources->count; i++)
         vec_push(run, references,
-                 value_reference(run, resources->items[i]->type, resources->items[i]->title));
+                 TUPLE(run, value_reference(run, resources->items[i]->type, resources->items[i]->title),
+                       value_boolean(is_a_modules(resources->items[i]))));
     *ret_value = value_array(references);
     return 0;
 }

@@ -6,6 +6,7 @@ module Agent
     extend Gaps
 
     @references = []
+    @listed = []
     @resources = {}
     @expected = {}
     @enrolled = {}
@@ -26,13 +27,21 @@ module Agent
       end
 
       def resources
-        references.map { |reference| resource(reference.type, reference.title) }
+        Agent.call('catalog_since', @listed.size).each.with_index(@listed.size) do |(reference, is_module_type), index|
+          @listed[index] = list(reference, is_module_type)
+          @all = nil
+        end
+        (@all ||= @listed.map { |ref| @resources[ref] || resource(ref) }).dup
+      end
+      alias vertices resources
+
+      def attributes_and_tags(resource)
+        Agent.call('catalog_find', *Puppet::Resource.type_and_title(resource.ref, nil)).values_at(2, 3)
       end
 
       def resource_refs
         references.map(&:ref)
       end
-      alias vertices resources
 
       def of_type(type)
         name = Puppet::Resource.capitalize(type.name)
@@ -116,6 +125,7 @@ module Agent
       def renew(number)
         ref = @enrolled.fetch(number)
         old = @resources.delete(ref)
+        @all = nil
         fresh = resource(ref)
         @steps[number] = Step.new(fresh)
         @renewed[fresh.ref] = true
@@ -126,7 +136,18 @@ module Agent
       private
 
       def references
-        @references.concat(Agent.call('catalog_since', @references.size))
+        @references.concat(Agent.call('catalog_since', @references.size).map(&:first))
+      end
+
+      # Makes its object, and gives its key. Most code that goes through all resources looks into few of them.
+      def list(reference, is_module_type)
+        ref = reference.ref
+        if is_module_type || @expected.key?(ref)
+          resource(ref)
+        else
+          @resources[ref] ||= NativeResource.new(reference.type.downcase.to_sym, reference.title, nil)
+        end
+        ref
       end
 
       def build(reference, is_module_type, attributes, tags, waits)

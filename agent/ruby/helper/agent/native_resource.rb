@@ -10,19 +10,28 @@ module Agent
     NAMEVARS = { file: :path, exec: :command, tidy: :path }.freeze
     TWIN_METHODS = %i[parameter parameters property properties retrieve to_resource refresh].freeze
 
-    attr_reader :title, :original_parameters
-    attr_accessor :tags
+    attr_reader :title
+    attr_writer :tags
 
+    # With nil for the attributes, they and the tags come from the catalog when they are first needed.
     def initialize(type_name, title, attributes)
       @type_name = type_name
-      @original_parameters = attributes.transform_keys { |name| own_name(name) }
-      @title = title || @original_parameters[own_name(:name)] or raise Puppet::Error, 'a resource needs a title'
-      @tags = []
+      take(attributes, []) if attributes
+      @title = title || original_parameters[own_name(:name)] or raise Puppet::Error, 'a resource needs a title'
       @lent = {}
     end
 
+    def original_parameters
+      take(*Catalog.attributes_and_tags(self)) unless @original_parameters
+      @original_parameters
+    end
+
+    def tags
+      original_parameters && @tags
+    end
+
     def type
-      @type_name != :class && Types.exist?(@type_name.to_s) ? @type_name : :component
+      @type ||= @type_name != :class && Types.exist?(@type_name.to_s) ? @type_name : :component
     end
 
     def class
@@ -30,19 +39,19 @@ module Agent
     end
 
     def is_a?(kind)
-      super || kind == Puppet::Type || (kind.is_a?(Class) && kind < Puppet::Type && kind.name == type) || false
+      super || kind == Puppet::Type || (kind.name == type && kind < Puppet::Type) || false
     end
     alias kind_of? is_a?
 
     def instance_of?(kind)
-      kind != Puppet::Type && is_a?(kind)
+      kind.name == type && is_a?(kind)
     end
 
     def [](name)
       name = own_name(name)
       return lend(name) if Puppet::Type::Declarations::RELATIONS.include?(name)
 
-      value = @original_parameters.fetch(name) { name == own_name(:name) ? title : default_of(name) }
+      value = original_parameters.fetch(name) { name == own_name(:name) ? title : default_of(name) }
       as_munged(name, value.respond_to?(:unwrap) ? value.unwrap : value)
     end
     alias value []
@@ -53,11 +62,11 @@ module Agent
       Agent.call('catalog_set', @type_name.to_s, title, name.to_s, value) if catalog
       @twin = nil
       @lent.delete(name)
-      @original_parameters[name] = value
+      original_parameters[name] = value
     end
 
     def hide(name)
-      value = @original_parameters[name]
+      value = original_parameters[name]
       return if value.nil? || value.respond_to?(:unwrap)
 
       self[name] = Puppet::Pops::Types::PSensitiveType::Sensitive.new(value)
@@ -70,11 +79,11 @@ module Agent
 
     # Hands on what was added to a list of relationships in place, as with `<<`.
     def take_back
-      @lent.dup.each { |name, list| self[name] = list if list != [@original_parameters[name]].flatten }
+      @lent.dup.each { |name, list| self[name] = list if list != [original_parameters[name]].flatten }
     end
 
     def to_hash
-      [own_name(:name), *@original_parameters.keys].to_h { |name| [name, self[name]] }
+      [own_name(:name), *original_parameters.keys].to_h { |name| [name, self[name]] }
     end
 
     def name
@@ -128,12 +137,17 @@ module Agent
 
     private
 
+    def take(attributes, tags)
+      @original_parameters = attributes.transform_keys { |name| own_name(name) }
+      @tags = tags if @tags.nil?
+    end
+
     def own_name(name)
       name.to_sym == :name ? NAMEVARS.fetch(@type_name, :name) : name.to_sym
     end
 
     def twin
-      @twin ||= Catalog.instantiate(self.class, title, @original_parameters)
+      @twin ||= Catalog.instantiate(self.class, title, original_parameters)
                        .tap { |made| made.eachparameter { |attribute| follow(attribute) } }
     end
 
@@ -151,10 +165,10 @@ module Agent
     end
 
     def lend(name)
-      return unless @original_parameters[name]
+      return unless original_parameters[name]
 
       Catalog.lenders << self
-      @lent[name] ||= [@original_parameters[name]].flatten
+      @lent[name] ||= [original_parameters[name]].flatten
     end
 
     def attribute_class(name)

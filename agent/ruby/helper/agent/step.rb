@@ -23,6 +23,8 @@ module Agent
     class << self
       # The step that is changing the host; or nil.
       attr_accessor :current
+      # While a step is planned, an object that stands for that plan; or nil.
+      attr_accessor :planning
 
       def first_of?(kind)
         !@to_finish.key?(kind) && (@to_finish[kind] = true)
@@ -102,7 +104,7 @@ module Agent
       complaint = prepare_provider
       return complaint if complaint
 
-      @current = resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
+      @current = retrieve
       @pending = out_of_sync
       [@pending.map { |property| [property.name.to_s, *shown_values(property)] }, held_setting]
     end
@@ -144,6 +146,13 @@ module Agent
     private
 
     attr_reader :resource
+
+    def retrieve
+      Step.planning = Object.new
+      resource.retrieve.to_hash.transform_keys { |key| key.respond_to?(:to_sym) ? key.to_sym : key.name }
+    ensure
+      Step.planning = nil
+    end
 
     def acting
       Step.current = self

@@ -1,0 +1,93 @@
+"""What the helper keeps or puts off to be fast with modules' types, and what happens behind each such shortcut."""
+
+from support.ruby import module, use_debian_modules
+
+PROBE = """
+    Puppet::Type.newtype(:probe) do
+      newparam(:name)
+      newproperty(:state) { defaultto 'fine'; def retrieve; resource.look; 'fine'; end }
+      def tell(*words) File.write('@OUT@/told', "#{words.join(' ')}\\n", mode: 'a') end
+      %s
+    end"""
+
+
+def probe(site, body):
+    module(site, {"lib/puppet/type/probe.rb": PROBE % body})
+
+
+def told(site):
+    return (site.out / "told").read_text().splitlines()
+
+
+def test_an_ini_value_is_read_again_after_a_command_an_edit_and_another_step(site):
+    use_debian_modules(site, "inifile")
+    probe(site, """
+      require 'puppet/util/ini_file'
+      def value; ($editor ||= Puppet::Util::IniFile.new('@OUT@/a.conf')).get_value('main', 'port'); end
+      def look
+        tell(value << 'x', value)
+        return unless name == 'last'
+
+        Puppet::Util::Execution.execute(%w[sed -i s/2/3/ @OUT@/a.conf])
+        tell(value)
+        $editor.set_value('main', 'port', '4')
+        tell(value)
+      end""")
+    site.write("out/a.conf", "[main]\nport = 1\n")
+    site.apply_code("probe { 'first': } -> exec { '/bin/sed -i s/1/2/ @OUT@/a.conf': } -> probe { 'last': }", status=2)
+    assert told(site) == ["1x 1", "2x 2", "3", "4"]
+
+
+def test_the_list_of_resources_follows_the_catalog(site):
+    probe(site, """
+      newparam(:word)
+      def files; catalog.resources.select { |one| one.instance_of?(Puppet::Type.type(:file)) }; end
+      def eval_generate
+        return [] unless name == 'first'
+
+        catalog.resources.clear
+        files.first[:content] = "#{files.first[:content]}, changed"
+        [Puppet::Type.type(:file).new(path: '@OUT@/made', content: 'made')]
+      end
+      def look
+        words = catalog.resources.grep(self.class).map { |one| one[:word] }
+        tell(files.map { |one| one[:content] }.join('|'), files.first.tagged?('marked'), *words) if name == 'last'
+      end""")
+    site.apply_code("""probe { 'first': word => early } -> file { '@OUT@/a': content => 'given', tag => marked }
+                       -> probe { 'last': word => Deferred('upcase', ['late']) }""", status=2)
+    assert told(site) == ["given, changed|made true early LATE"]
+    assert (site.out / "a").read_text() == "given, changed"
+
+
+def test_each_command_leaves_its_status(site):
+    probe(site, """
+      def look
+        ['exit 3', 'true', 'kill -9 $$', 'exit 255'].each do |line|
+          Puppet::Util::Execution.execute(['/bin/sh', '-c', line], failonfail: false)
+          tell($?.exitstatus.inspect, $CHILD_STATUS.termsig.inspect, $?.success?.inspect)
+        end
+        system('exit 7')
+        tell($?.exitstatus)
+      end""")
+    site.apply_code("probe { 'a': }", status=0)
+    assert told(site) == ["3 nil false", "0 nil true", "nil 9 nil", "255 nil false", "7"]
+
+
+def test_a_provider_that_reopens_a_built_in_type_without_naming_it_is_refused_before_any_change(site):
+    probe(site, "def look; end")
+    module(site, {"lib/puppet/provider/probe/plain.rb": """
+        Puppet::Type.type(:probe).provide(:plain)
+        other = 'cexe'.reverse
+        Puppet::Type.type(other).provider(:shell).class_eval { def run(*); end }"""})
+    code = "exec { 'touch @OUT@/early': provider => shell } -> probe { 'a': }"
+    assert "changing the type exec" in site.apply_code(code, status=1).stderr
+    assert not (site.out / "early").exists()
+
+
+def test_a_value_that_fits_one_attribute_is_still_checked_for_another(site):
+    module(site, {
+        "lib/puppet/type/flag.rb": """
+            Puppet::ResourceApi.register_type(name: 'flag', desc: '', attributes: {
+              name: { type: 'String', behaviour: :namevar }, any: { type: 'String' }, few: { type: 'Enum[a]' } })""",
+        "lib/puppet/provider/flag/flag.rb": "class Puppet::Provider::Flag::Flag; end"})
+    assert "flag.few" in site.apply_code("flag { 'one': any => b, few => a; 'two': few => b }", status=1).stderr
