@@ -1,5 +1,6 @@
 /* The finished catalog, for a module's Ruby. */
 #include "base/log.h"
+#include "catalog/bundle.h"
 #include "types/module/module_type.h"
 #include "types/module/services.h"
 #include "types/params.h"
@@ -20,7 +21,7 @@ Value module_describe_resource(Run *run, const Resource *resource)
 {
     Hash *attributes = NEW(run, Hash);
     FOR_EACH (attribute, &resource->attributes)
-        hash_set(run, attributes, value_string(attribute->name), attribute->value);
+        hash_set(run, attributes, value_string(attribute->name), bundle_unfold(run, attribute->value));
     return TUPLE(run, value_reference(run, resource->type, resource->title),
                  value_boolean(is_a_modules(resource)), value_hash(attributes),
                  ruby_strings(run, &resource->tags), value_boolean(resource->waits));
