@@ -40,8 +40,14 @@ $(BUILD)/manifests $(BUILD)/ruby:
 	@mkdir -p $(@D)
 	@ln -sfnr $(if $(filter ruby,$(@F)),agent/ruby/helper,manifests) $@
 
+# It only makes the Ruby helper start sooner, so building needs no Ruby.
+PRECOMPILE := ! command -v ruby >/dev/null || ruby --disable-all -EUTF-8
+$(BUILD)/ruby.compiled: $(shell find agent/ruby/helper -name '*.rb')
+	@mkdir -p $(@D)
+	@$(PRECOMPILE) agent/ruby/helper/precompile.rb $@ || true
+
 .PHONY: all demo clean distclean
-all: $(PROGRAMS) $(BUILD)/manifests $(BUILD)/ruby
+all: $(PROGRAMS) $(BUILD)/manifests $(BUILD)/ruby $(BUILD)/ruby.compiled
 
 demo:
 	@scripts/install-packages build demo

@@ -21,6 +21,7 @@ install:
 	cp -RL $(BUILD)/manifests $(BUILD)/ruby $(DESTDIR)$(SHARED)
 	chmod -R u=rwX,go=rX $(DESTDIR)$(SHARED)
 	ln -sfn -t $(DESTDIR)$(PRIVATE) ../../share/manifest-agent/manifests ../../share/manifest-agent/ruby
+	$(if $(DESTDIR),,$(PRECOMPILE) $(SHARED)/ruby/precompile.rb $(PRIVATE)/ruby.compiled || true)
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/manifest-agent.service | \
 		install -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/manifest-agent.service
 	install -m 644 -t $(DESTDIR)$(UNITDIR) packaging/manifest-agent.socket

@@ -16,6 +16,7 @@ struct ModulePath {
     Map by_name; /* A module that was looked for in vain is kept as NULL. */
     ModuleList all;
     bool listed;
+    Map holders; /* From a folder within modules to the ModuleList of those that have it. */
     const char *environment;
     Map environment_folders; /* From a subfolder's name to its path, or to NULL if there is none. */
     const char *mounts_file;
@@ -134,12 +135,27 @@ const char *module_file(Run *run, const Module *module, const char *relative)
     return inputs_exists(run, path) ? path : NULL;
 }
 
+/* The modules that have this folder. Like the list of all, it is made once a run. */
+static int list_holders(Run *run, ModulePath *modules, Str folder, const ModuleList **ret_holders)
+{
+    if ((*ret_holders = map_get(&modules->holders, folder)))
+        return 0;
+    ModuleList all, *holders = NEW(run, ModuleList);
+    TRY(modules_list(run, modules, &all));
+    FOR_EACH (module, &all)
+        if (io_exists(path_join(run, (*module)->path, str_c(run, folder))))
+            vec_push(run, holders, *module);
+    map_set(run, &modules->holders, str_copy(run, folder), holders);
+    *ret_holders = holders;
+    return 0;
+}
+
 int modules_search(Run *run, ModulePath *modules, const char *relative, const char **ret_path)
 {
-    ModuleList all;
+    const ModuleList *holders;
 
-    TRY(modules_list(run, modules, &all));
-    FOR_EACH (module, &all) {
+    TRY(list_holders(run, modules, path_parent(str_from(relative)), &holders));
+    FOR_EACH (module, holders) {
         /* That each of the others lacks it is not worth noting as an input. */
         const char *path = path_join(run, (*module)->path, relative);
         if (io_exists(path)) {

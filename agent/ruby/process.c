@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "sys/spawn.h"
+#include "sys/trust.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -67,6 +69,20 @@ static void tune_collector(Run *run, Command *command)
     }
 }
 
+/* Without it Ruby only starts more slowly. */
+static void offer_precompiled(Run *run, Command *command)
+{
+    const char *path = path_beside_program(run, "ruby.compiled");
+    if (!io_exists(path))
+        return;
+    if (trust_check(run, path) < 0) {
+        log_debug(run, "%s", error_message(run, error_take(run)).ptr);
+        return;
+    }
+    vec_push(run, &command->argv, "--precompiled");
+    vec_push(run, &command->argv, path);
+}
+
 static int launch(Run *run, RubyProcess *process, bool is_ahead)
 {
     int sockets[2], pipe_fds[2];
@@ -83,6 +99,7 @@ static int launch(Run *run, RubyProcess *process, bool is_ahead)
     const char *program =
         path_join(run, has_preferred ? preferred_folder : path_beside_program(run, "ruby"), "main.rb");
     Command command = {.argv = ARGV(run, "ruby", "--disable-gems", "--disable-rubyopt", "-EUTF-8", program)};
+    offer_precompiled(run, &command);
     if (is_ahead)
         vec_push(run, &command.argv, "--ahead");
     tune_collector(run, &command);

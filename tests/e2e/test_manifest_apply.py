@@ -205,3 +205,19 @@ def test_the_script_settles_a_request_for_the_same_content_and_no_other(site, co
     """, """include lookup('classes')
             class demo ($text) { file { '@OUT@/demo': content => $text } exec { 'test -e @OUT@/fixed': } }""")
     assert (site.out / "states").read_text().split() == ["false", "true", "true", "false"]
+
+
+def test_ruby_starts_ahead_only_for_the_platform_module_and_has_the_runs_environment(site, controller):
+    site.write("platform/lib/facter/seen.rb", "Facter.add(:seen) { setcode { [Dir.pwd, ENV['PATH']].join(' ') } }")
+    site.configure(paths={"modules": [str(site.modules)]})
+    controller(f"""
+        runtime; mv out/helpers out/without
+        mv platform {site.modules}
+        runtime; mv out/helpers out/unused
+        echo "file {{ '@OUT@/seen': content => \\$seen }}" >>/etc/puppet/manifests/runtime.pp
+        runtime; [[ $(<out/helpers) == 1 && $(<out/seen) == "/tmp/puppet $PATH" ]]
+        printf '[main]\\npath = /usr/bin:/bin\\n' >/etc/puppet/puppet.conf
+        runtime; [[ $(<out/seen) == '/tmp/puppet /usr/bin:/bin:/usr/sbin:/sbin' ]]
+        ! pgrep -x ruby
+    """, "exec { 'pgrep -cx ruby >@OUT@/helpers; true': }\n")
+    assert [(site.out / name).read_text() for name in ("without", "unused")] == ["0\n", "1\n"]

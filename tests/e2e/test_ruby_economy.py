@@ -1,5 +1,10 @@
 """What the helper leaves undone to save time, and that modules cannot tell."""
 
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 from support.ruby import module, use_debian_modules, value_of
 
@@ -125,3 +130,30 @@ def test_a_template_that_uses_the_whole_scope_gets_it(site):
 def test_each_reader_of_a_fact_has_its_own_copy(site):
     module(site, function("changing", "2.times { Facter.value(:kernel) << '!' } && Facter.value(:kernel)"))
     assert value_of(site, "changing()") == "Linux"
+
+
+def test_precompiled_code_is_used_only_while_it_is_whole_and_its_source_unchanged(site, tmp_path):
+    built = Path(site.agent).parent
+    site.agent = shutil.copy(site.agent, tmp_path)
+    helper, compiled = shutil.copytree(built / "ruby", tmp_path / "ruby"), tmp_path / "ruby.compiled"
+    source = helper / "agent/probe.rb"
+    source.write_text("PROBE = 'as-made'\n")
+    subprocess.run(["ruby", "--disable-all", helper / "precompile.rb", compiled], check=True)
+    whole = compiled.read_bytes()
+    is_used = f"(!!Agent::Precompiled.find('{source}') rescue false)"
+    module(site, function("probe", f"require '{source}'\n[PROBE, {is_used}]"))
+    assert value_of(site, "probe()") == ["as-made", True]
+
+    start, _, end = whole.rpartition(b"as-made")
+    for damaged in start + b"damaged" + end, whole[:len(start)], whole[:20] + b"xx" + whole[22:], b"":
+        compiled.write_bytes(damaged)
+        assert value_of(site, "probe()") == ["as-made", False]
+
+    compiled.write_bytes(whole)
+    source.write_text("PROBE = 'altered'\n")
+    assert value_of(site, "probe()") == ["altered", False]
+
+    if os.geteuid() == 0:
+        source.write_text("PROBE = 'as-made'\n")
+        compiled.chmod(0o666)
+        assert value_of(site, "probe()") == ["as-made", False]

@@ -32,8 +32,12 @@ module Agent
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', SemanticPuppet: 'semantic_puppet'
 end
 
-# The arguments name the variables that were set for Ruby's own sake. Commands must not inherit those.
 started_ahead = ARGV.delete('--ahead')
+if ARGV.first == '--precompiled'
+  require_relative 'agent/precompiled'
+  Agent::Precompiled.use(ARGV.shift(2).last)
+end
+# The other arguments name the variables that were set for Ruby's own sake. Commands must not inherit those.
 ENV.delete(ARGV.shift) until ARGV.empty?
 
 require_relative 'agent/wire'

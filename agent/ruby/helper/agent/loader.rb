@@ -85,7 +85,18 @@ module Agent
 
       # The lib folders that have this folder. A function's search is an input of the run, so it looks for itself.
       def holders_of(folder)
-        @holders[[folder, Inputs.watching?]] ||= @libraries.select { |lib| File.directory?("#{lib}/#{folder}") }
+        @holders[[folder, Inputs.watching?]] ||= candidates_for(folder).select do |library|
+          File.directory?("#{library}/#{folder}")
+        end
+      end
+
+      # Each type has a folder of providers, and few modules have it.
+      def candidates_for(folder)
+        parent, name = File.split(folder)
+        return @libraries if parent != 'puppet/provider' || Inputs.watching?
+
+        @provider_folders ||= holders_of(parent).to_h { |lib| [lib, Dir.glob('*', base: "#{lib}/#{parent}")] }
+        @provider_folders.select { |_, names| names.include?(name) }.keys
       end
 
       def provide(name)
