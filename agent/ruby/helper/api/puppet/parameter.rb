@@ -126,6 +126,7 @@ module Puppet
       end
 
       def isnamevar
+        Agent::Types.loaded.each(&:forget_attributes)
         @isnamevar = true
       end
 

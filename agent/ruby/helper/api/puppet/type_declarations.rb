@@ -14,6 +14,7 @@ module Puppet
         parent = options[:parent] || Parameter
         define_method("#{name}?") { [true, :true].include?(self[name]) } if options[:boolean]
         parameter = parent.derive(name, options.merge(options[:attributes] || {}), &block)
+        forget_attributes
         parameter_classes[name.to_sym] = name_constant("Parameter#{name.to_s.capitalize}", parameter)
       end
 
@@ -23,6 +24,7 @@ module Puppet
         property = (options[:parent] || Property).derive(name, options.reject { |key, _| key == :namevar }, &block)
         property.define_method(:retrieve) { provider.send(options[:retrieve]) } if options[:retrieve]
         @property_classes = { ensure: property }.merge(property_classes) if property.name == :ensure
+        forget_attributes
         property_classes[property.name] = name_constant(name.to_s.capitalize, property)
       end
 
@@ -118,8 +120,13 @@ module Puppet
       end
       alias valid_parameter? validattr?
 
+      # Each resource needs these lists several times, so they are kept until an attribute is declared.
+      def forget_attributes
+        @key_parameters = @attribute_order = nil
+      end
+
       def key_attribute_parameters
-        parameter_classes.values.select { |parameter| parameter.isnamevar? || parameter.name == :name }
+        (@key_parameters ||= parameter_classes.values.select { |one| one.isnamevar? || one.name == :name }).dup
       end
 
       def key_attributes
@@ -128,8 +135,8 @@ module Puppet
 
       # In the order in which a resource gets them.
       def allattrs
-        names = parameters
-        [*key_attributes, *(:provider if names.include?(:provider)), *validproperties, *names, *metaparams].uniq
+        keys = key_attributes
+        keys + (attribute_order - keys)
       end
 
       def title_patterns
@@ -169,6 +176,10 @@ module Puppet
       def name_constant(name, kind)
         const_set(name, kind) if name.match?(/\A[A-Z]\w*\z/) && !const_defined?(name, false)
         kind
+      end
+
+      def attribute_order
+        @attribute_order ||= (parameters & [:provider]) | validproperties | parameters | metaparams
       end
 
       def parameter_classes
