@@ -23,8 +23,12 @@ module Agent
     end
 
     @deadlines = []
+    @started = 0
 
     class << self
+      # How many commands have been started.
+      attr_reader :started
+
       def watch_timeouts
         Timeout.singleton_class.prepend(Deadline)
       end
@@ -39,6 +43,7 @@ module Agent
       # `command` is a command line or an argument vector. The options are merge, user, group, cwd, input,
       # sensitive and timeout. A nil in `environment` removes a variable.
       def run(command, environment, options)
+        @started += 1
         variables = ENV.to_h.merge(environment.transform_keys(&:to_s)).compact.map { |pair| pair.join('=') }
         options = options.merge(assumed_identity) unless options[:user] || options[:group]
         result = Result.new(*Agent.call('run', argument_vector(command), variables, File.umask,
