@@ -165,7 +165,8 @@ static bool receive_launch(Run *run, Launch *ret_launch)
                      .groups = {groups, request.n_groups},
                      .fds = {fds[0], fds[1], fds[2]},
                      .n_fds = 3,
-                     .cwd_fd = fds[3]};
+                     .cwd_fd = fds[3],
+                     .signals_are_reset = true};
     for (char *word = strchr(text, 0) + 1; word < text + request.text_size; word = strchr(word, 0) + 1) {
         TextList *list = launch.argv.count < request.n_arguments ? &launch.argv : &launch.environment;
         vec_push(run, list, word);
@@ -219,7 +220,7 @@ void keeper_main(int socket, int lent_fd, const Sandbox *sandbox)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    launch_reset_signals();
     setsid();
     prctl(PR_SET_NAME, "step-keeper");
     if (shed_descriptors(socket, lent_fd) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||

@@ -27,14 +27,11 @@ typedef struct Child {
 
 /* An ignored signal, such as our SIGPIPE, would stay ignored after exec. glibc's sigaction refuses the two
  * signals that it keeps for itself, which its posix_spawn leaves ignored, so the kernel is asked directly. */
-static void reset_signals(void)
+void launch_reset_signals(void)
 {
     static const struct sigaction by_default; /* All zero in the kernel's layout too. */
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / CHAR_BIT);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 /* Each descriptor first moves above the places to be filled, so that filling one cannot close another. */
@@ -76,7 +73,11 @@ static LaunchStage become_program(const Child *child, int *report_fd)
     const Launch *launch = child->launch;
 
     setsid();
-    reset_signals();
+    if (!launch->signals_are_reset)
+        launch_reset_signals();
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     umask(launch->settings.umask);
     if (launch->cwd_fd >= 0 && fchdir(launch->cwd_fd) < 0)
         return LAUNCH_DIRECTORY;

@@ -23,6 +23,7 @@ typedef struct Launch {
     size_t n_fds; /* At least 3. */
     const Sandbox *sandbox;
     bool dies_with_parent;
+    bool signals_are_reset; /* The caller has called launch_reset_signals, so each child need not. */
 } Launch;
 
 typedef enum LaunchStage {
@@ -41,6 +42,8 @@ typedef struct LaunchResult {
     pid_t pid;
 } LaunchResult;
 
+/* Gives every signal its default handling in this process. */
+void launch_reset_signals(void);
 /* Returns once the program has started, or could not. */
 LaunchResult launch_process(Run *run, const Launch *launch);
 /* waitpid, not cut short by signals. Gives the wait status. */

@@ -1,5 +1,7 @@
 #include "types/package/dpkg.h"
 
+#include "base/span.h"
+
 #include <fnmatch.h>
 
 /* The last field is the name, with the architecture where dpkg needs that. A stand-in may stop before ";". */
@@ -91,6 +93,7 @@ static int read_database(Run *run, const Step *step, Database **ret_database)
 {
     Database *database = map_get(package_cache(run, step), STR("dpkg"));
     if (!database || !dpkg_stamp_holds(&database->stamp)) {
+        SPAN(.kind = SPAN_SHARED, .name = STR("listing the installed packages"));
         DpkgStamp stamp = dpkg_stamp_take();
         Str listing;
         TRY(step_run_tool(run, step, ARGV(run, "dpkg-query", "-W", "--showformat", DATABASE_FORMAT),

@@ -1,5 +1,6 @@
 #include "types/package/offers.h"
 
+#include "base/span.h"
 #include "types/package/dpkg.h"
 #include "types/params.h"
 
@@ -157,6 +158,7 @@ static Map split_policies(Run *run, Str text)
 /* After a failure it is empty, so each step asks for itself, and gets an error of its own. */
 static const Survey *take_survey(Run *run, const Step *step, const char *name)
 {
+    SPAN(.kind = SPAN_SHARED, .name = STR("finding the latest versions"));
     Survey *survey = NEW(run, Survey);
     *survey = (Survey){.n_acts = step->host->n_acts,
                        .n_commands = spawn_count(),

@@ -10,6 +10,7 @@
 
 #include "base/buf.h"
 #include "base/io.h"
+#include "base/span.h"
 #include "sys/libsystemd.h"
 #include "types/command.h"
 #include "types/service/unit.h"
@@ -182,6 +183,7 @@ bool manager_read_properties(Run *run, const Step *step, const char *unit, const
     AUTO_QUESTION Question question = {0};
     if (!question_begin(run, step, unit, &question))
         return false;
+    SPAN(.kind = SPAN_TOOL, .name = STR("systemd"));
     StrList wanted = str_split(run, str_from(names), STR(","));
     *ret_properties = (Map){0};
     /* One call, so that all are of the same moment. */
@@ -193,8 +195,10 @@ bool manager_read_properties(Run *run, const Step *step, const char *unit, const
 bool manager_read_active_state(Run *run, const Step *step, const char *unit, Str *ret_state)
 {
     AUTO_QUESTION Question question = {0};
-    return question_begin(run, step, unit, &question) &&
-           question.sd->call_method(question.bus, MANAGER_NAME, question.unit_path, PROPERTIES, "Get", NULL,
+    if (!question_begin(run, step, unit, &question))
+        return false;
+    SPAN(.kind = SPAN_TOOL, .name = STR("systemd"));
+    return question.sd->call_method(question.bus, MANAGER_NAME, question.unit_path, PROPERTIES, "Get", NULL,
                                     &question.reply, "ss", MANAGER_NAME ".Unit", "ActiveState") >= 0 &&
            read_variant(run, &question, ret_state) >= 0;
 }
@@ -202,8 +206,10 @@ bool manager_read_active_state(Run *run, const Step *step, const char *unit, Str
 bool manager_read_file_state(Run *run, const Step *step, const char *unit, Str *ret_state)
 {
     AUTO_QUESTION Question question = {0};
-    if (!question_begin(run, step, unit, &question) ||
-        question.sd->call_method(question.bus, MANAGER_NAME, MANAGER_PATH, MANAGER_NAME ".Manager",
+    if (!question_begin(run, step, unit, &question))
+        return false;
+    SPAN(.kind = SPAN_TOOL, .name = STR("systemd"));
+    if (question.sd->call_method(question.bus, MANAGER_NAME, MANAGER_PATH, MANAGER_NAME ".Manager",
                                  "GetUnitFileState", NULL, &question.reply, "s", question.unit) < 0 ||
         read_typed(run, &question, STR("s"), ret_state) < 0)
         return false;
