@@ -10,6 +10,7 @@
 #include "yaml/yaml.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -125,6 +126,18 @@ int staging_check(Run *run, const ScriptCall *call)
     return read_conductor_levels(run, call, &files);
 }
 
+/* Not through the writer, which would wait for the disk: each run makes the copy anew before it reads it. */
+static int write_level(Run *run, int folder, const StagedFile *file)
+{
+    AUTO_CLOSE int fd = openat(folder, text_format(run, "%s.yaml", file->level),
+                               O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(run, errno, "cannot make the file");
+    TRY(io_write_all(run, fd, file->content));
+    return fchmod(fd, file->mode) < 0 || close(fd_take(&fd)) < 0 ? error_errno(run, errno, "cannot write")
+                                                                 : 0;
+}
+
 int staging_fill(Run *run, const ScriptCall *call)
 {
     SPAN(.kind = SPAN_WORK, .name = STR("staging the hieradata"));
@@ -135,16 +148,17 @@ int staging_fill(Run *run, const ScriptCall *call)
     /* mkdir() fails if someone has planted the name again meanwhile. */
     if (mkdir(SITE_STAGING_FOLDER, 0755) < 0 || mkdir(STAGED_DATA, 0755) < 0)
         return error_errno(run, errno, "cannot create '%s'", STAGED_DATA);
+    AUTO_CLOSE int folder = open(STAGED_DATA, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return error_errno(run, errno, "cannot open '%s'", STAGED_DATA);
 
     StagedFiles files = {0};
     TRY(read_local_levels(run, call, &files));
     TRY(await_conductor_levels(run, call, &files));
-    FOR_EACH (file, &files) {
-        NewFile copy = {.content = content_of_text(file->content),
-                        .meta = {META_KEEP, META_KEEP, file->mode}};
-        TRY(writer_put_file(run, writer, level_path(run, STAGED_DATA, file->level), &copy));
-    }
-    return writer_commit(run, writer);
+    FOR_EACH (file, &files)
+        if (write_level(run, folder, file) < 0)
+            return error_wrap(run, NO_POS, "cannot create '%s'", level_path(run, STAGED_DATA, file->level));
+    return 0;
 }
 
 int staging_fill_for_job(Run *run, const Job *job)
