@@ -17,6 +17,7 @@
 #include "base/io.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -24,9 +25,9 @@
 
 #define SEAL_SUFFIX "-checked"
 #define LOG_SUFFIX "-wal"
-#define SEAL_AGE_MAX_MS (60 * 60 * 1000)
+#define SEAL_AGE_MAX_MS ((int64_t)60 * 60 * 1000)
 /* A smaller database is checked in about the time that a run would spend on its seal. */
-#define SEALED_SIZE_MIN (256 * 1024)
+#define SEALED_SIZE_MIN ((int64_t)256 * 1024)
 #define BILLION 1000000000
 
 typedef struct Path {
@@ -44,28 +45,28 @@ static int64_t nanoseconds_of(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * BILLION + (uint64_t)time.tv_nsec);
 }
 
-static FileStamp stamp_of(const char *path)
+static SealedFile stamp_of(const char *path)
 {
     struct stat status;
     if (stat(path, &status) < 0)
-        return (FileStamp){0};
-    return (FileStamp){.device = (int64_t)status.st_dev,
-                       .inode = (int64_t)status.st_ino,
-                       .size = status.st_size,
-                       .modified_ns = nanoseconds_of(status.st_mtim),
-                       .changed_ns = nanoseconds_of(status.st_ctim)};
+        return (SealedFile){0};
+    return (SealedFile){.device = (int64_t)status.st_dev,
+                        .inode = (int64_t)status.st_ino,
+                        .size = status.st_size,
+                        .modified_ns = nanoseconds_of(status.st_mtim),
+                        .changed_ns = nanoseconds_of(status.st_ctim)};
 }
 
 /* SQLite sets the log's owner whenever root opens it, which counts as a change. */
-static FileStamp stamp_of_log(const char *database)
+static SealedFile stamp_of_log(const char *database)
 {
     Path path;
-    FileStamp stamp = stamp_of(with_suffix(&path, database, LOG_SUFFIX));
+    SealedFile stamp = stamp_of(with_suffix(&path, database, LOG_SUFFIX));
     stamp.changed_ns = 0;
     return stamp;
 }
 
-static bool is_same(const FileStamp *one, const FileStamp *other)
+static bool is_same(const SealedFile *one, const SealedFile *other)
 {
     return memcmp(one, other, sizeof *one) == 0;
 }
@@ -113,7 +114,7 @@ bool seal_holds(const char *database, Seal *ret_seal)
     return true;
 }
 
-static bool set_back(const char *path, const FileStamp *stamp)
+static bool set_back(const char *path, const SealedFile *stamp)
 {
     int64_t earlier = stamp->modified_ns - 1;
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT},

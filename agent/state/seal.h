@@ -4,17 +4,15 @@
 
 #include "base/run.h"
 
-#include <limits.h>
-
 /* What changes when a file is written or replaced. All 0 for one that is missing. */
-typedef struct FileStamp {
+typedef struct SealedFile {
     int64_t device, inode, size, modified_ns, changed_ns;
-} FileStamp;
+} SealedFile;
 
 typedef struct Seal {
     char boot_id[40];
     int64_t checked_ms; /* When the last full check began, in the time since that boot. */
-    FileStamp database, log;
+    SealedFile database, log;
 } Seal;
 
 /* How the database is now, as the seal of a check that begins now. */

@@ -258,7 +258,7 @@ static int open_without_links(int from_fd, Str path)
     if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
         return fd;
     for (char *rest = text; rest && from_fd >= 0; from_fd = fd) {
-        AUTO_CLOSE int left_fd = fd;
+        UNUSED AUTO_CLOSE int left_fd = fd;
         fd = openat(from_fd, strsep(&rest, "/"), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     }
     return fd;

@@ -92,6 +92,8 @@ typedef VEC(int64_t) RunNumbers;
 
 /* The runs that have a journal, oldest first. */
 int journal_list(Run *run, const Config *config, RunNumbers *ret_numbers);
+/* The same, from the names in the journals' directory. */
+RunNumbers journal_numbers_among(Run *run, const StrList *names);
 /* 0 if the run has none. */
 uint64_t journal_size(Run *run, const Config *config, int64_t number);
 /* 1, or 0 if the run has none. The contents can be read for as long as `run` lasts. */

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "config/config.h"
-#include "state/files/journal.h"
 #include "sys/content.h"
 
 #include <sys/stat.h>
@@ -49,7 +48,5 @@ typedef struct BinSpan {
 } BinSpan;
 
 const char *journal_directory(Run *run, const Config *config);
-/* As journal_list, from the names in that directory. */
-RunNumbers journal_numbers_among(Run *run, const StrList *names);
 const char *journal_path(Run *run, const Config *config, int64_t number);
 const char *journal_bin_path(Run *run, const Config *config, int64_t number);
