@@ -6,6 +6,7 @@
 #include "yaml/yaml.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 typedef struct Group {
     const char *names; /* Shell patterns, separated by spaces. */
@@ -145,11 +146,11 @@ static int get_lent(Run *run, void *context, Str name, Value *ret_value)
     return found < 0 ? take_over_error(run, lender) : found;
 }
 
-static int list_lent(Run *run, void *context, StrList *names)
+static int list_lent(Run *run, void *context, bool roughly, StrList *names)
 {
     Facts *lender = context;
     StrList own = {0};
-    int unlisted = lender->custom.list(lender->run, lender->custom.context, &own);
+    int unlisted = lender->custom.list(lender->run, lender->custom.context, roughly, &own);
     if (unlisted < 0)
         return take_over_error(run, lender);
     FOR_EACH (name, &own)
@@ -298,25 +299,40 @@ static void add_names(Run *run, const Hash *hash, StrList *names)
             vec_push(run, names, entry->key.string);
 }
 
-int facts_names(Run *run, Facts *facts, StrList *ret_names)
+/* `roughly` allows names that turn out to be no facts, where that spares work. Gives as CustomFacts.list. */
+static int list_names(Run *run, Facts *facts, bool roughly, StrList *ret_names)
 {
+    const CustomFacts *custom = &facts->custom;
     StrList names = {0};
     TRY(read_external(run, facts));
     add_names(run, facts->external, &names);
-    for (size_t i = 0; i < COUNT_OF(groups); i++)
-        resolve_group(run, facts, i);
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (!roughly || strpbrk(groups[i].names, "*?["))
+            resolve_group(run, facts, i);
+        else
+            for (Str rest = str_from(groups[i].names), name; str_next_word(&rest, &name);)
+                vec_push(run, &names, name);
+    }
     add_names(run, &facts->core, &names);
-    int unlisted = facts->custom.list ? facts->custom.list(run, facts->custom.context, &names) : 0;
+    int unlisted = custom->list ? custom->list(run, custom->context, roughly, &names) : 0;
     TRY(unlisted);
     str_list_sort(&names);
     *ret_names = names;
     return unlisted;
 }
 
+int facts_names(Run *run, Facts *facts, StrList *ret_names)
+{
+    TRY(list_names(run, facts, true, ret_names));
+    if (facts->stand_in)
+        vec_push(run, ret_names, STR("personality"));
+    return 0;
+}
+
 static int gather_all(Run *run, Facts *facts, const Hash **ret_all)
 {
     StrList names;
-    int unlisted = facts_names(run, facts, &names);
+    int unlisted = list_names(run, facts, false, &names);
     TRY(unlisted);
 
     Hash *all = NEW(run, Hash);

@@ -30,8 +30,9 @@ typedef struct CustomFacts {
     /* 1 with the value; 0 if no module defines the fact or it resolves to nil; or -1. It is called once a
      * name, and may call facts_get for other names and facts_get_built_in for any. */
     int (*get)(Run *run, void *context, Str name, Value *ret_value);
-    /* Appends the name of every custom fact: 0; 1 if there may be more, in a file that is refused; or -1. */
-    int (*list)(Run *run, void *context, StrList *names);
+    /* Appends the name of every custom fact: 0; 1 if there may be more, in a file that is refused; or -1.
+     * With `roughly`, it takes the names that a file spells out on trust, and loads only the other files. */
+    int (*list)(Run *run, void *context, bool roughly, StrList *names);
     /* Whether a module may override this core fact, with a weight above 0. If so, `get` is asked first.
      * It is called for each core fact that is read, so it must not start Ruby. It may be NULL. */
     bool (*overrides)(Run *run, void *context, Str name);
@@ -61,8 +62,7 @@ int facts_get(Run *run, Facts *facts, Str name, Value *ret_value);
 bool facts_blames_broken_file(const Facts *facts, const Error *error);
 /* facts_get, without asking modules' Ruby. */
 int facts_get_built_in(Run *run, Facts *facts, Str name, Value *ret_value);
-/* The name of whatever may be a fact, perhaps twice: 0; 1 if there may be more; or -1. Modules' facts are
- * loaded, but not resolved. */
+/* The name of whatever may be a fact, perhaps twice. It resolves no module's fact. */
 int facts_names(Run *run, Facts *facts, StrList *ret_names);
 /* Every fact. It runs all that modules define, so prefer facts_get. */
 int facts_all(Run *run, Facts *facts, const Hash **ret_all);

@@ -121,7 +121,7 @@ static int get(Run *run, void *context, Str name, Value *ret_value)
     return 1;
 }
 
-static int list(Run *run, void *context, StrList *names)
+static int list(Run *run, void *context, bool roughly, StrList *names)
 {
     RubyHelper *ruby = context;
     TRY(build_index(run, ruby));
@@ -129,6 +129,11 @@ static int list(Run *run, void *context, StrList *names)
         return 0;
     bool unlisted = false;
     FOR_EACH (file, ruby->fact_index) {
+        if (roughly && file->scan.prefixes.count == 0) {
+            FOR_EACH (name, &file->scan.names)
+                vec_push(run, names, *name);
+            continue;
+        }
         TRY(load(run, ruby, file));
         if (file->refusal)
             log_warning(run, "leaving out the facts in '%s': %s", file->path,

@@ -74,8 +74,6 @@ static int get_fact_names(Run *run, const Asked *asked, Value *ret_value)
 {
     StrList names;
     TRY(facts_names(run, asked->ruby->facts, &names));
-    /* It may have a stand-in. */
-    vec_push(run, &names, STR("personality"));
     *ret_value = ruby_strings(run, &names);
     return 0;
 }

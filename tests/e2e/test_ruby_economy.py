@@ -105,12 +105,14 @@ def test_another_function_named_fact_gets_all_facts(site):
 def test_a_template_that_looks_names_up_resolves_only_those(site):
     mark = with_facts(site)
     module(site, {"lib/facter/absent.rb": "Facter.add(:absent_thing) { setcode { nil } }",
+                  "lib/facter/computed.rb": "%w[a].each { |n| Facter.add(\"made_#{n}\") { setcode { 1 } } }",
                   "templates/t.erb": """<%= [
+        instance_variables.any? { |v| v.to_s.include? 'de_a' }, instance_variables.any? { |v| v.to_s.include? 'fips' },
         %w[own rack unset none].map { |key| scope.to_hash.has_key?(key) }, scope.to_hash['own'],
         instance_variables.any? { |iv| iv.to_s.include? 'rac' }, instance_variables.any? { |iv| iv.to_s.include? 'ow' },
         instance_variables.any? { |iv| iv.to_s.include? 'absent_' }].join(' ') %>"""})
     text = value_of(site, "template('demo/t.erb')", "$own = 1 $unset = undef")
-    assert text == "true true false false 1 true true false"
+    assert text == "true true true true false false 1 true true false"
     assert not mark.exists()
 
 
