@@ -3,7 +3,6 @@
 #include "base/map.h"
 #include "sys/lines.h"
 
-#define CONTEXT_LINES ((size_t)3)
 /* The search takes time and memory by the square of this. Past it, the diff is right but not the shortest. */
 #define EDITS_MAX 1500
 
@@ -120,7 +119,7 @@ static RangeList find_hunks(Run *scratch, const Side *old, const Side *new)
             y++;
         if (x == range.old && y == range.new)
             continue;
-        if (hunks.count == 0 || range.old - hunks.items[hunks.count - 1].old_end > 2 * CONTEXT_LINES)
+        if (hunks.count == 0 || range.old - hunks.items[hunks.count - 1].old_end > 2 * DIFF_CONTEXT_LINES)
             vec_push(scratch, &hunks, range);
         hunks.items[hunks.count - 1].old_end = x;
         hunks.items[hunks.count - 1].new_end = y;
@@ -143,14 +142,15 @@ static void print_line(Buf *out, char sign, Str whole)
         buf_add_text(out, "\n\\ No newline at end of file\n");
 }
 
-static void print_hunk(Buf *out, const Side *old, const Side *new, Range hunk)
+static void print_hunk(Buf *out, const Side *old, const Side *new, Range hunk, size_t lines_above)
 {
-    size_t above = MIN_OF(CONTEXT_LINES, hunk.old), below = MIN_OF(CONTEXT_LINES, old->count - hunk.old_end);
+    size_t above = MIN_OF(DIFF_CONTEXT_LINES, hunk.old),
+           below = MIN_OF(DIFF_CONTEXT_LINES, old->count - hunk.old_end);
     size_t x = hunk.old - above, x_end = hunk.old_end + below;
     size_t y = hunk.new - above, y_end = hunk.new_end + below;
     buf_add_text(out, "@@");
-    print_span(out, '-', x, x_end);
-    print_span(out, '+', y, y_end);
+    print_span(out, '-', lines_above + x, lines_above + x_end);
+    print_span(out, '+', lines_above + y, lines_above + y_end);
     buf_add_text(out, " @@\n");
     while (x < x_end || y < y_end) {
         if (x < x_end && !old->items[x].common) {
@@ -166,6 +166,12 @@ static void print_hunk(Buf *out, const Side *old, const Side *new, Range hunk)
 
 Str diff_unified(Run *run, const char *old_label, Str old_content, const char *new_label, Str new_content)
 {
+    return diff_unified_part(run, old_label, old_content, new_label, new_content, 0);
+}
+
+Str diff_unified_part(Run *run, const char *old_label, Str old_content, const char *new_label,
+                      Str new_content, size_t lines_above)
+{
     if (str_equal(old_content, new_content))
         return (Str){0};
     if (str_has_nul(old_content) || str_has_nul(new_content))
@@ -180,6 +186,6 @@ Str diff_unified(Run *run, const char *old_label, Str old_content, const char *n
     Buf out = {.run = run};
     buf_printf(&out, "--- %s\n+++ %s\n", old_label, new_label);
     FOR_EACH (hunk, &hunks)
-        print_hunk(&out, &old, &new, *hunk);
+        print_hunk(&out, &old, &new, *hunk, lines_above);
     return buf_str(&out);
 }

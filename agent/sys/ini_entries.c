@@ -46,7 +46,7 @@ static bool split_setting(const IniSyntax *syntax, Str text, IniEntry *entry)
     return true;
 }
 
-bool ini_comments_out(const IniSyntax *syntax, const IniEntry *entry, Str key)
+bool ini_commented_key(const IniSyntax *syntax, const IniEntry *entry, Str *ret_key)
 {
     if (entry->kind != INI_COMMENT)
         return false;
@@ -54,7 +54,16 @@ bool ini_comments_out(const IniSyntax *syntax, const IniEntry *entry, Str key)
     while (starts_comment(text))
         text = str_skip(text, 1);
     IniEntry setting;
-    return split_setting(syntax, skip_space(text), &setting) && str_equal(setting.key, key);
+    if (!split_setting(syntax, skip_space(text), &setting))
+        return false;
+    *ret_key = setting.key;
+    return true;
+}
+
+bool ini_comments_out(const IniSyntax *syntax, const IniEntry *entry, Str key)
+{
+    Str its;
+    return ini_commented_key(syntax, entry, &its) && str_equal(its, key);
 }
 
 /* header: prefix name suffix remark?  A remark is a comment, or other text on a line that could be neither a

@@ -25,5 +25,7 @@ Str ini_entry_value(Run *run, const IniEntry *entry);
 /* Whether the entry stays what it is when it is indented below a setting. */
 bool ini_stands_alone(const IniEntry *entry);
 bool ini_is_comment(Str line);
-/* Whether the entry is a comment that would otherwise set the key. */
+/* Whether the entry is a comment that would otherwise set some key. */
+bool ini_commented_key(const IniSyntax *syntax, const IniEntry *entry, Str *ret_key);
+/* Whether that is this key. */
 bool ini_comments_out(const IniSyntax *syntax, const IniEntry *entry, Str key);

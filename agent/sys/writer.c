@@ -6,7 +6,7 @@
  * journals each change and flushes; the new files are flushed; they are renamed, in the order of their
  * staging; the directories are flushed. writer_read.c reads, and commits first if it must, so that a reader
  * cannot tell a staged change from a landed one. writer_edit.c keeps an edit from overwriting what another
- * program has written since the file was read.
+ * program has written since the file was read, and writer_shares.c lets the edits of one file share a change.
  *
  * What must stay true:
  *   - At every moment, and after any crash, a path has all of its old content or all of its new.
@@ -111,6 +111,7 @@ int writer_stage(Run *run, Writer *writer, Staged *staged)
     assert(!map_has(staged->place.directory->staged, str_from(staged->place.name)));
     TRY(open_for_sync(run, staged->place.directory));
     vec_push(run, &writer->staged, staged);
+    staged->part->last_change = staged->number = ++writer->n_staged;
     path_walker_note_staged(run, &writer->walker, &staged->place, staged);
     int highest_fd = MAX_OF(staged->fd, staged->place.directory->sync_fd);
     writer->walker.highest_fd = MAX_OF(writer->walker.highest_fd, highest_fd);

@@ -131,6 +131,7 @@ typedef struct FileChange {
     bool frees_space;
     bool supersedes;    /* The change of this path that was prepared last did not land, and never will. */
     bool keeps_foreign; /* The new content has what another program wrote after the edit was first made. */
+    bool joins; /* It was made in the same new file as the one that was prepared last; see shared_edit.h. */
     Digest digest;      /* Of the new content, where a regular file is put in place. */
     bool may_be_secret; /* That content holds one of the run's secrets, or was not searched for them. */
     int fd;             /* During `prepare`, the old regular file or directory, open for reading; else -1. */

@@ -33,15 +33,19 @@ int writer_check_part(Run *run, Writer *writer)
 static void lose(Run *run, Staged *staged)
 {
     staged->dropped = true;
-    batch_lose_part(run, staged->part, error_take(run));
+    if (shares_are_several(staged))
+        shares_lose(run, staged, error_take(run));
+    else
+        batch_lose_part(run, staged->part, error_take(run));
 }
 
 /* Drops the change if an earlier loss rules it out. */
 static bool is_live(Run *run, Staged *staged)
 {
     const Directory *directory = staged->place.directory;
-    if (staged->part->result.fate != PART_LANDED)
-        staged->dropped = true;
+    if (!staged->dropped)
+        staged->dropped = shares_are_several(staged) ? !shares_are_live(run, staged)
+                                                     : staged->part->result.fate != PART_LANDED;
     if (!staged->dropped && directory->creation && directory->creation->dropped) {
         error_set(run, NO_POS, "cannot create '%s': '%s' could not be made", staged->change.after.path,
                   directory->path);
@@ -62,7 +66,16 @@ static int prepare_change(Run *run, const Writer *writer, Staged *staged)
         error_take(run);
     }
     change.fd = fd;
-    return writer->observer.prepare(run, writer->observer.context, &change);
+    size_t cursor = 0;
+    for (const BatchPart *part; (part = shares_next_editor(staged, &cursor));) {
+        change.owner = part->owner;
+        TRY(writer->observer.prepare(run, writer->observer.context, &change));
+        change.before = change.after;
+        change.fd = -1;
+        change.joins = true;
+        change.supersedes = change.keeps_foreign = false;
+    }
+    return 0;
 }
 
 int writer_journal_again(Run *run, const Writer *writer, Staged *staged)
@@ -297,6 +310,18 @@ static void settle_edits(Run *run, Writer *writer)
     }
 }
 
+static void note_landing(Run *run, const Writer *writer, const Staged *staged)
+{
+    FileChange change = staged->change;
+    size_t cursor = 0;
+    for (BatchPart *part; (part = shares_next_editor(staged, &cursor));) {
+        part->result.touched = true;
+        change.owner = part->owner;
+        if (writer->observer.landed)
+            writer->observer.landed(run, writer->observer.context, &change);
+    }
+}
+
 static void land_in_order(Run *run, Writer *writer)
 {
     int unsettled = 0;
@@ -308,9 +333,8 @@ static void land_in_order(Run *run, Writer *writer)
         if (land(run, writer, staged) < 0)
             lose(run, staged);
         staged->landed = !staged->dropped;
-        staged->part->result.touched |= staged->landed;
-        if (staged->landed && writer->observer.landed)
-            writer->observer.landed(run, writer->observer.context, &staged->change);
+        if (staged->landed)
+            note_landing(run, writer, staged);
         if (edit_is_unsettled(staged) && (++unsettled == UNSETTLED_EDITS_MAX ||
                                           writer_runs_short(writer, writer->walker.highest_fd + unsettled))) {
             settle_edits(run, writer);
@@ -352,6 +376,7 @@ void writer_reset(Writer *writer)
     while (writer->staged.count > 0)
         writer_release(writer, writer->staged.items[--writer->staged.count]);
     writer->staged_size = 0;
+    writer->offers = (Map){0};
     path_walker_forget(&writer->walker);
 }
 

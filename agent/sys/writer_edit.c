@@ -11,12 +11,12 @@
  *   - `basis` is what the place must have for the temporary file to land. */
 #include "base/io.h"
 #include "base/log.h"
+#include "sys/draft/seen_file.h"
 #include "sys/writer_private.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #define TRIES_MAX 8
@@ -25,7 +25,8 @@
 
 struct Edit {
     Basis basis;
-    Str result; /* The text of the temporary file. */
+    Str result;    /* The text of the temporary file. */
+    FileMeta meta; /* As was asked, until another program has changed the file. */
     /* The edit has landed, and missed a write. The basis is then its own result, and stands for `unedited`:
      * the text that the file would have without the edit. */
     bool overtaken;
@@ -38,7 +39,11 @@ Edit *edit_new(Run *run, const NewFile *file)
 {
     assert(!file->basis->redo || (!file->content.in_file && !file->validate));
     Edit *edit = NEW(run, Edit);
-    *edit = (Edit){.basis = *file->basis, .result = file->content.text, .old_fd = -1};
+    *edit = (Edit){.basis = *file->basis,
+                   .result = file->content.text,
+                   .meta = file->meta,
+                   .unedited = file->basis->text,
+                   .old_fd = -1};
     return edit;
 }
 
@@ -96,12 +101,15 @@ static int take_in(Run *run, Staged *staged, int fd)
 static int refill(Run *run, Staged *staged)
 {
     Edit *edit = staged->edit;
-    if (edit->basis.redo)
+    Basis unedited = {.exists = edit->basis.exists, .text = edit->unedited};
+    if (shares_are_several(staged))
+        TRY(shares_compose(run, staged, &unedited, edit->overtaken, &edit->result));
+    else if (edit->basis.redo)
         TRY(edit->basis.redo(run, edit->basis.context, edit->unedited, &edit->result));
     fd_close(&staged->fd);
     if (unlinkat(staged->place.directory->fd, staged->temporary, 0) < 0 && errno != ENOENT)
         return error_errno(run, errno, "cannot remove the temporary file");
-    NewFile file = {.content = content_of_text(edit->result), .meta = FILE_META_KEEP};
+    NewFile file = {.content = content_of_text(edit->result), .meta = edit->meta};
     TRY(writer_fill_file(run, staged, &file));
     if (fsync(staged->fd) < 0 || close(fd_take(&staged->fd)) < 0)
         return error_errno(run, errno, "cannot flush");
@@ -119,6 +127,7 @@ static int make_again(Run *run, Staged *staged)
     AUTO_CLOSE int fd = place_open(run, &now, O_RDONLY);
     TRY(fd);
     TRY(take_in(run, staged, fd));
+    staged->edit->meta = FILE_META_KEEP;
     if (refill(run, staged) < 0)
         return error_wrap(run, NO_POS, "cannot edit '%s' again after another program changed it",
                           now.state.path);
@@ -129,20 +138,17 @@ int edit_catch_up(Run *run, Staged *staged)
 {
     AUTO_CLOSE int fd = -1;
     int current = is_current(run, staged, &fd);
-    return current == 0 ? make_again(run, staged) : current;
+    if (current <= 0)
+        return current < 0 ? -1 : make_again(run, staged);
+    if (shares_are_stale(staged) && refill(run, staged) < 0)
+        return error_wrap(run, NO_POS, "cannot %s '%s'", staged->edit->basis.exists ? "replace" : "create",
+                          staged->place.state.path);
+    return 0;
 }
 
-/* The kernel grants a read lease only if nobody has the file open for writing. Where it has no leases, or
- * none for us, there is no telling. */
 static bool is_open_for_writing(int fd)
 {
-    /* The breaking of a lease is signalled, and SIGIO would end the agent. SIGURG is ignored. */
-    if (fcntl(fd, F_SETSIG, SIGURG) < 0)
-        return false;
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
-        return errno == EAGAIN;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
-    return false;
+    return file_writers(fd) == WRITERS_SOME;
 }
 
 /* A program that opened the old file just before the rename has yet to write. */
@@ -176,7 +182,10 @@ static int look_back(Run *run, Staged *staged, int fd, int *waited_ms)
     if (!was_written(&staged->place, fd))
         return 1;
 
-    staged->part->result.touched = edit->missed_a_write = true;
+    edit->missed_a_write = true;
+    size_t cursor = 0;
+    for (BatchPart *part; (part = shares_next_editor(staged, &cursor));)
+        part->result.touched = true;
     TRY(take_in(run, staged, fd));
     edit->overtaken = true;
     edit->basis.text = edit->result;
@@ -188,7 +197,7 @@ static int try_to_land(Run *run, Staged *staged)
 {
     Edit *edit = staged->edit;
     AUTO_CLOSE int fd = -1;
-    int current = is_current(run, staged, &fd);
+    int current = shares_are_stale(staged) ? 0 : is_current(run, staged, &fd);
     staged->change.supersedes = current == 0 && !edit->overtaken;
     if (current <= 0)
         return current;
@@ -205,7 +214,7 @@ static int keep_trying(Run *run, const Writer *writer, Staged *staged, int lande
     for (int try = 1; landed == 0; try++) {
         if (try == TRIES_MAX)
             return refuse(run, staged, "kept changing");
-        TRY(make_again(run, staged));
+        TRY(shares_are_stale(staged) ? edit_catch_up(run, staged) : make_again(run, staged));
         TRY(writer_journal_again(run, writer, staged));
         landed = try_to_land(run, staged);
     }

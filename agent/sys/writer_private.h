@@ -12,19 +12,23 @@ struct BatchPart {
     void *owner;
     PartResult result; /* So far, until it is final. */
     bool is_final;
+    size_t last_change; /* The highest number among its changes and those of the parts that it follows. */
     VEC(BatchPart *) followers;
 };
 
 typedef struct Edit Edit;
+typedef struct Shares Shares;
 
 struct Staged {
     BatchPart *part;
+    size_t number; /* From 1, in the order of staging. */
     Place place;
     FileChange change;
     const char *temporary; /* The name in the same directory under which the new file waits; or NULL. */
     int fd;                /* Open on that, if it is yet to be flushed by itself; else -1. */
     Str capabilities;      /* To be set after the owner and mode. */
     Edit *edit;            /* Of a new file that has a basis; else NULL. */
+    Shares *shares;        /* If that was offered to others; else NULL. */
     bool *spared;          /* As in writer_remove_as_seen; else NULL. */
     bool journaled, dropped, landed;
 };
@@ -35,8 +39,10 @@ struct Writer {
     bool littered; /* A temporary file could not be removed. */
     VEC(Staged *) staged;
     uint64_t staged_size;
-    uint64_t descriptors_max; /* The process's limit; 0 until it is asked for. */
-    BatchPart *selected;      /* NULL outside a batch, where all changes are one part: */
+    size_t n_staged, n_offered; /* Ever. */
+    Map offers;                 /* From paths to the Shares that are staged. */
+    uint64_t descriptors_max;   /* The process's limit; 0 until it is asked for. */
+    BatchPart *selected;        /* NULL outside a batch, where all changes are one part: */
     BatchPart unbatched;
     WriterObserver observer;
     const char *why_only_removals; /* Or NULL. */
@@ -82,3 +88,20 @@ int edit_land(Run *run, const Writer *writer, Staged *staged);
 bool edit_is_unsettled(const Staged *staged);
 /* Waits for that program, and lands again with what it wrote. Edits that share *waited_ms share the wait. */
 int edit_settle(Run *run, const Writer *writer, Staged *staged, int *waited_ms);
+
+/* writer_shares.c */
+
+bool shares_are_several(const Staged *staged);
+/* Whether the temporary file must be made again, for an edit that has joined or was dropped. */
+bool shares_are_stale(const Staged *staged);
+/* Steps through the parts that make any change: for most, its one part. *cursor starts at 0. */
+BatchPart *shares_next_editor(const Staged *staged, size_t *cursor);
+
+/* The rest is for a change that has several. */
+
+/* Drops those that a loss rules out. False if no edit is left. */
+bool shares_are_live(Run *run, Staged *staged);
+/* The text that they make of `unedited`. Until the file has landed, an edit that fails is lost alone. */
+int shares_compose(Run *run, Staged *staged, const Basis *unedited, bool has_landed, Str *ret_text);
+/* Loses every edit, and every step that was right only by one. */
+void shares_lose(Run *run, Staged *staged, const Error *error);

@@ -437,24 +437,47 @@ ChangeValue preview_property(Run *run, const Step *step, const char *path, const
     return change_value(run, text);
 }
 
+static bool wants_diff(Run *run, const Step *step)
+{
+    return step->host->show_diffs && step->changes.count > 0 && !refuses_diffs(run, step->resource);
+}
+
+static void add_diff(Run *run, Step *step, const char *path, bool exists, ExcerptWindow texts)
+{
+    Change *change = &step->changes.items[step->changes.count - 1];
+    change->diff_path = path;
+    if (preview_allows_diff(run, preview_hidden_parts(run, step->host, path), texts.before, texts.after))
+        change->diff = diff_unified_part(run, exists ? path : "/dev/null", texts.before, path, texts.after,
+                                         texts.lines_above);
+    else
+        change->diff = STR(PREVIEW_REDACTED);
+}
+
 int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after)
 {
-    if (!step->host->show_diffs || step->changes.count == 0 || refuses_diffs(run, step->resource))
+    if (!wants_diff(run, step))
         return 0;
 
     /* One byte more than a diff shows tells it that there is too much. */
     AUTO_RUN Run scratch = {0};
-    Str old_text = {0}, new_text;
-    if ((before && content_head(&scratch, *before, DIFF_SIZE_MAX + 1, &old_text) < 0) ||
-        content_head(&scratch, after, DIFF_SIZE_MAX + 1, &new_text) < 0)
+    ExcerptWindow texts = {0};
+    if ((before && content_head(&scratch, *before, DIFF_SIZE_MAX + 1, &texts.before) < 0) ||
+        content_head(&scratch, after, DIFF_SIZE_MAX + 1, &texts.after) < 0)
         return error_errno(run, scratch.error->errnum, "cannot compare '%s'", path);
-    Change *change = &step->changes.items[step->changes.count - 1];
-    change->diff_path = path;
-    if (preview_allows_diff(run, preview_hidden_parts(run, step->host, path), old_text, new_text))
-        change->diff = diff_unified(run, before ? path : "/dev/null", old_text, path, new_text);
-    else
-        change->diff = STR(PREVIEW_REDACTED);
+    add_diff(run, step, path, before, texts);
     return 0;
+}
+
+void preview_diff_of_excerpt(Run *run, Step *step, const char *path, bool exists, const ExcerptEdit *edit)
+{
+    if (!wants_diff(run, step))
+        return;
+    ExcerptWindow texts;
+    /* A secret anywhere in the file hides the diff. */
+    if (secrets_longest(run) > 0 || !excerpt_window(run, edit, &texts))
+        texts = (ExcerptWindow){.before = draft_text(edit->excerpt->draft),
+                                .after = excerpt_whole_text(run, edit)};
+    add_diff(run, step, path, exists, texts);
 }
 
 Str preview_shown_diff(Run *run, const Step *step, const Change *change)
@@ -470,18 +493,26 @@ Str preview_shown_diff(Run *run, const Step *step, const Change *change)
 
 void preview_remember(Run *run, Host *host, const char *path, Str text)
 {
-    if (host->writer)
-        return;
-    Str *kept = NEW(run, Str);
-    *kept = text;
-    map_set(run, host_table(run, host, CACHE_NAME), str_from(path), kept);
+    if (!host->writer)
+        preview_remember_draft(run, host, path, draft_new(run, text));
+}
+
+void preview_remember_draft(Run *run, Host *host, const char *path, Draft *draft)
+{
+    if (!host->writer)
+        map_set(run, host_table(run, host, CACHE_NAME), str_from(path), draft);
+}
+
+Draft *preview_recall_draft(Host *host, const char *path)
+{
+    const Map *drafts = map_get(&host->caches, CACHE_NAME);
+    return drafts ? map_get(drafts, str_from(path)) : NULL;
 }
 
 bool preview_recall(Host *host, const char *path, Str *ret_text)
 {
-    const Map *texts = map_get(&host->caches, CACHE_NAME);
-    const Str *kept = texts ? map_get(texts, str_from(path)) : NULL;
-    if (kept)
-        *ret_text = *kept;
-    return kept != NULL;
+    Draft *draft = preview_recall_draft(host, path);
+    if (draft)
+        *ret_text = draft_text(draft);
+    return draft != NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sys/content.h"
+#include "sys/draft/excerpt.h"
 #include "types/type.h"
 
 /* What stands in for a diff that is not shown. */
@@ -48,6 +49,8 @@ ChangeValue preview_property(Run *run, const Step *step, const char *path, const
 /* Gives the step's last change the diff, if diffs are wanted and the resource's `show_diff`, if it has one,
  * is true. `before` is NULL for a new file. Of hidden content, it says only that there is a diff. */
 int preview_diff(Run *run, Step *step, const char *path, const Content *before, Content after);
+/* The same for an edit that is yet to be applied. */
+void preview_diff_of_excerpt(Run *run, Step *step, const char *path, bool exists, const ExcerptEdit *edit);
 /* A change's diff as it may be printed, by all that the run has learnt since it was planned. */
 Str preview_shown_diff(Run *run, const Step *step, const Change *change);
 
@@ -55,3 +58,6 @@ Str preview_shown_diff(Run *run, const Step *step, const Change *change);
  * `path` has its links resolved. In a real run these do nothing. */
 void preview_remember(Run *run, Host *host, const char *path, Str text);
 bool preview_recall(Host *host, const char *path, Str *ret_text);
+/* The same, for one who goes on to edit it. NULL if nothing is remembered. */
+void preview_remember_draft(Run *run, Host *host, const char *path, Draft *draft);
+Draft *preview_recall_draft(Host *host, const char *path);

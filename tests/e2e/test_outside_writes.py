@@ -3,54 +3,18 @@ strace stops the agent after a chosen system call, and the test writes while it 
 
 import contextlib
 import os
-import signal
-import subprocess
-from pathlib import Path
 
 import pytest
 
+from support.meddling import append, apply_while, stop_at
 from support.ruby import module, use_debian_modules
-from support.site import wait_until
-from support.trees import mode_of, temporary_files
+from support.trees import mode_of
 
 pytestmark = pytest.mark.once
 
 LINE = "file_line { mine: path => '@OUT@/shared', line => mine }"
 TIDY = "tidy { '@OUT@/logs': recurse => true, age => '1w', type => mtime }"
 FIRST_WAIT = ["-e", "trace=clock_nanosleep", "-e", "inject=clock_nanosleep:signal=STOP:when=1"]
-
-
-def stop_at(site, moment, when="1"):
-    calls, path = {"staged": ("fchmod", None), "journaled": ("fdatasync", site.root / "state/journal/2"),
-                   "renamed": ("renameat", site.out)}[moment]
-    return ["-e", f"trace={calls}", "-e", f"inject={calls}:signal=STOP:when={when}", *(["-P", path] if path else [])]
-
-
-def apply_while(site, code, stop, meddle, status=2):
-    """Calls `meddle` at each stop. Gives the run's output."""
-    site.apply_code("")  # Making the state takes calls of the same names.
-    trace, output = site.write("trace", ""), site.root / "output"
-    command = ["strace", "-o", trace, *stop, site.agent, "apply", "--config", site.config, "--detailed-exitcodes",
-               site.write("site.pp", code)]
-    with output.open("w") as sink, subprocess.Popen(command, stdout=sink, stderr=sink) as tracer:
-        stops = 0
-        while True:
-            wait_until(lambda: tracer.poll() is not None or trace.read_text().count("stopped by SIGSTOP") > stops)
-            if tracer.returncode is not None:
-                break
-            stops += 1
-            try:
-                meddle()
-            finally:
-                os.kill(int(Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text()), signal.SIGCONT)
-    assert stops > 0 and tracer.returncode == status, output.read_text()
-    assert temporary_files(site.out) == []
-    return output.read_text()
-
-
-def append(path, text="outside\n"):
-    with path.open("a") as file:
-        file.write(text)
 
 
 def replace(path, text):

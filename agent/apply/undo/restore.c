@@ -302,14 +302,6 @@ StrList restore_steps(Run *run, const RestorePlan *plan)
     return chosen_authors(run, plan, false);
 }
 
-static bool was_changed_by(const Restoration *file, const char *step)
-{
-    FOR_EACH (change, file->history)
-        if (strcmp(change->author.step, step) == 0)
-            return true;
-    return false;
-}
-
 int restore_classes(Run *run, State *state, const RestorePlan *plan, StrList *ret_classes)
 {
     StrList classes = chosen_authors(run, plan, true);
@@ -317,8 +309,12 @@ int restore_classes(Run *run, State *state, const RestorePlan *plan, StrList *re
         LedgerClaims claims = {0};
         if (file->chosen)
             TRY(ledger_claims_on(run, state, file->path, &claims));
+        Map steps = {0};
+        FOR_EACH (change, file->history)
+            map_set(run, &steps, str_from(change->author.step), NULL);
         FOR_EACH (stored, &claims)
-            if (was_changed_by(file, stored->step) && !str_list_has(&classes, str_from(stored->class_name)))
+            if (map_has(&steps, str_from(stored->step)) &&
+                !str_list_has(&classes, str_from(stored->class_name)))
                 vec_push(run, &classes, str_from(stored->class_name));
     }
     *ret_classes = classes;

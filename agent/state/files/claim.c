@@ -4,8 +4,13 @@
 #include "base/secrets.h"
 #include "base/utf8.h"
 #include "sys/accounts.h"
+#include "sys/draft/hosts_excerpt.h"
+#include "sys/draft/index.h"
+#include "sys/draft/ini_excerpt.h"
+#include "sys/draft/seen_file.h"
 #include "sys/lines.h"
 #include "sys/mode.h"
+#include "yaml/edit/data_excerpt.h"
 #include "yaml/edit/edit.h"
 #include "yaml/edit/meaning.h"
 
@@ -24,7 +29,7 @@ static Digest digest_of_presence(bool present)
     return (Digest){{present}};
 }
 
-/* Short and fast: each line of a file is hashed for each claim on it. */
+/* Short and fast: each line of a file is hashed. */
 typedef struct LineHash {
     unsigned char bytes[crypto_shorthash_BYTES];
 } LineHash;
@@ -45,9 +50,21 @@ void claim_select_line(Run *run, Claim *claim, Str line, bool present)
     claim->digest = digest_of_presence(present);
 }
 
-static Digest observe_line(const Claim *claim, Str text)
+static void add_hash(Run *run, Str line, StrList *keys)
 {
-    text = utf8_skip_bom(text);
+    LineHash digest = hash_line(line);
+    vec_push(run, keys, str_copy(run, (Str){(const char *)digest.bytes, sizeof digest.bytes}));
+}
+
+static Digest observe_line(Run *run, const Claim *claim, Draft *draft)
+{
+    static const LineKeys hashes = {.name = "hashes", .of_line = add_hash};
+    if (draft_is_busy(draft)) {
+        DraftLines found = {0};
+        index_find(run, draft, &hashes, claim->selector, &found);
+        return digest_of_presence(found.count > 0);
+    }
+    Str text = utf8_skip_bom(draft_text(draft));
     for (Line line; lines_next(&text, &line);) {
         LineHash digest = hash_line(line.text);
         if (str_equal(claim->selector, (Str){(const char *)digest.bytes, sizeof digest.bytes}))
@@ -56,7 +73,12 @@ static Digest observe_line(const Claim *claim, Str text)
     return digest_of_presence(false);
 }
 
-static Digest observe_setting(Run *run, const Claim *claim, Str text)
+static Str text_of(Draft *draft, const Excerpt *excerpt)
+{
+    return excerpt ? excerpt->text : draft_text(draft);
+}
+
+static Digest observe_setting(Run *run, const Claim *claim, Draft *draft)
 {
     Str fields[FIELD_COUNT], rest = claim->selector;
     for (size_t i = 0; i < FIELD_COUNT; i++)
@@ -64,7 +86,10 @@ static Digest observe_setting(Run *run, const Claim *claim, Str text)
     IniSyntax syntax = {.separator = fields[FIELD_SEPARATOR],
                         .section_prefix = fields[FIELD_PREFIX],
                         .section_suffix = fields[FIELD_SUFFIX]};
-    StrList values = ini_get(run, &syntax, text, fields[FIELD_SECTION], fields[FIELD_KEY]);
+    Str section = fields[FIELD_SECTION], key = fields[FIELD_KEY];
+    const Excerpt *excerpt =
+        draft_is_busy(draft) ? ini_excerpt(run, draft, &syntax, section, key, NULL) : NULL;
+    StrList values = ini_get(run, &syntax, text_of(draft, excerpt), section, key);
     if (values.count == 0)
         return digest_of_presence(false);
     /* Only the last value of any other key counts, but a stored claim with no mark may be of them all. */
@@ -81,7 +106,7 @@ void claim_select_setting(Run *run, Claim *claim, const IniSyntax *syntax, Str s
     claim->selector = str_join(run, &(StrList){.items = fields, .count = FIELD_COUNT}, field_end);
     if (ini_has_lists(syntax))
         claim->selector = str_concat(run, claim->selector, STR("\0" LIST_MARK));
-    claim->digest = observe_setting(run, claim, text);
+    claim->digest = observe_setting(run, claim, draft_new(run, text));
 }
 
 /* A host's selector is this, and then its name. */
@@ -97,12 +122,14 @@ static bool has_hash(Str line, LineHash hash)
     return memcmp(hash_line(line).bytes, hash.bytes, sizeof hash.bytes) == 0;
 }
 
-static Digest observe_host(Run *run, const Claim *claim, Str text)
+static Digest observe_host(Run *run, const Claim *claim, Draft *draft)
 {
     HostSelector selector = {0};
     memcpy(&selector, claim->selector.ptr, MIN_OF(sizeof selector, claim->selector.len));
     Str name = str_skip(claim->selector, sizeof selector);
-    HostsLines lines = hosts_find(run, hosts_text(run, text), &(StrList){.items = &name, .count = 1});
+    StrList names = {.items = &name, .count = 1};
+    const Excerpt *excerpt = draft_is_busy(draft) ? hosts_excerpt(run, draft, &names, false) : NULL;
+    HostsLines lines = hosts_find(run, hosts_text(run, text_of(draft, excerpt)), &names);
     bool is_any = has_hash(STR(""), selector.line);
     const HostsLine *own = NULL;
     FOR_EACH (each, &lines)
@@ -133,11 +160,12 @@ static Digest digest_of_meaning(Run *run, const Value *value)
     return value ? digest_of_text(meaning_canonical(run, *value)) : digest_of_presence(false);
 }
 
-static Digest observe_key(Run *run, const Claim *claim, Str text)
+static Digest observe_key(Run *run, const Claim *claim, Draft *draft)
 {
     DataKey key = data_key_unpack(run, claim->selector);
     Value value;
-    int found = data_get(run, &(Source){.path = claim->path}, text, &key, &value);
+    const Excerpt *excerpt = draft_is_busy(draft) ? data_excerpt(run, draft, &key, NULL) : NULL;
+    int found = data_get(run, &(Source){.path = claim->path}, text_of(draft, excerpt), &key, &value);
     if (found >= 0)
         return digest_of_meaning(run, found ? &value : NULL);
     error_take(run);
@@ -160,21 +188,55 @@ static Str key_difference(Run *run, const Claim *claim, const Claim *observed)
     return str_format(run, "setting %s changed", name);
 }
 
-static int observe_content(Run *run, const FileState *state, int fd, Claim *claim)
+/* Only one file is kept at a time. */
+typedef struct ClaimedFile {
+    Run owner;
+    const char *path;
+    SeenFile seen;
+} ClaimedFile;
+
+static void forget_file(void *file)
+{
+    run_done(&((ClaimedFile *)file)->owner);
+    *(ClaimedFile *)file = (ClaimedFile){0};
+}
+
+static int read_kept(Run *run, ClaimReader *reader, const char *path, int fd, Draft **ret_draft)
+{
+    if (!reader->file) {
+        reader->file = NEW(run, ClaimedFile);
+        run_defer(run, forget_file, reader->file);
+    }
+    ClaimedFile *file = reader->file;
+    if (!file->path || strcmp(file->path, path) != 0) {
+        forget_file(file);
+        file->path = str_c(&file->owner, str_from(path));
+    }
+    if (seen_file_read(&file->owner, &file->seen, fd, SEARCHED_SIZE_MAX) < 0)
+        return error_errno(run, error_take(&file->owner)->errnum, "cannot read");
+    *ret_draft = file->seen.draft;
+    return 0;
+}
+
+static int observe_content(Run *run, ClaimReader *reader, const FileState *state, int fd, Claim *claim)
 {
     Content content = fd >= 0 ? content_of_file(fd) : content_of_text(str_from(state->target));
     if (claim->aspects & CLAIM_CONTENT)
         return content_digest(run, content, &claim->digest);
 
-    /* A file with many claims is read for each, and not kept. */
     AUTO_RUN Run scratch = {0};
+    Draft *draft = NULL;
     Str text;
-    if (content_head(&scratch, content, SEARCHED_SIZE_MAX, &text) < 0)
+    if (reader && fd >= 0 && state->size <= SEARCHED_SIZE_MAX)
+        TRY(read_kept(run, reader, state->path, fd, &draft));
+    else if (content_head(&scratch, content, SEARCHED_SIZE_MAX, &text) == 0)
+        draft = draft_new(&scratch, text);
+    else
         return error_errno(run, scratch.error->errnum, "cannot read");
-    claim->digest = claim->aspects & CLAIM_LINE   ? observe_line(claim, text)
-                    : claim->aspects & CLAIM_HOST ? observe_host(&scratch, claim, text)
-                    : claim->aspects & CLAIM_KEY  ? observe_key(&scratch, claim, text)
-                                                  : observe_setting(&scratch, claim, text);
+    claim->digest = claim->aspects & CLAIM_LINE   ? observe_line(&scratch, claim, draft)
+                    : claim->aspects & CLAIM_HOST ? observe_host(&scratch, claim, draft)
+                    : claim->aspects & CLAIM_KEY  ? observe_key(&scratch, claim, draft)
+                                                  : observe_setting(&scratch, claim, draft);
     return 0;
 }
 
@@ -188,12 +250,17 @@ void claim_hide_path(Run *run, const Claim *claim)
 
 int claim_observe(Run *run, const Claim *claim, Claim *ret_observed)
 {
+    return claim_observe_with(run, NULL, claim, ret_observed);
+}
+
+int claim_observe_with(Run *run, ClaimReader *reader, const Claim *claim, Claim *ret_observed)
+{
     Claim observed = *claim;
     FileState state;
     AUTO_CLOSE int fd = -1;
     if (claim->aspects & CLAIM_DIGESTS) {
         TRY(writer_open(run, NULL, claim->path, claim->path_flags, &state, &fd));
-        if (observe_content(run, &state, fd, &observed) < 0)
+        if (observe_content(run, reader, &state, fd, &observed) < 0)
             return error_wrap(run, NO_POS, "cannot check '%s'", claim->path);
     } else {
         TRY(writer_inspect(run, NULL, claim->path, claim->path_flags, &state));
@@ -277,8 +344,13 @@ StrList claim_differences(Run *run, const Claim *claim, const Claim *observed)
 
 bool claim_holds(Run *run, const Claim *claim)
 {
+    return claim_holds_with(run, NULL, claim);
+}
+
+bool claim_holds_with(Run *run, ClaimReader *reader, const Claim *claim)
+{
     Claim observed;
-    if (claim_observe(run, claim, &observed) == 0)
+    if (claim_observe_with(run, reader, claim, &observed) == 0)
         return claim_differences(run, claim, &observed).count == 0;
     error_take(run);
     return false;

@@ -52,5 +52,15 @@ int claim_observe(Run *run, const Claim *claim, Claim *ret_observed);
 uint64_t claim_size_to_read(const Claim *claim);
 /* Whether the claim holds. A file that cannot be examined does not. */
 bool claim_holds(Run *run, const Claim *claim);
+
+/* For many claims, with those on one file in a row. Each looks at the file, which is read and searched anew
+ * only if it may have changed. Zeroed is ready, and it is always used with the same run. */
+typedef struct ClaimReader {
+    struct ClaimedFile *file;
+} ClaimReader;
+
+int claim_observe_with(Run *run, ClaimReader *reader, const Claim *claim, Claim *ret_observed);
+bool claim_holds_with(Run *run, ClaimReader *reader, const Claim *claim);
+
 /* In words, such as "mode is 0666, not 0644". None if the claim holds. */
 StrList claim_differences(Run *run, const Claim *claim, const Claim *observed);

@@ -71,7 +71,7 @@ StrList drift_differences(Run *run, DriftCheck *check, const Claim *claim)
     Claim observed;
     StrList differences = {0};
     claim_hide_path(run, claim);
-    if (claim_observe(run, claim, &observed) < 0) {
+    if (claim_observe_with(run, &check->reader, claim, &observed) < 0) {
         vec_push(run, &differences, error_message(run, error_take(run)));
         return differences;
     }

@@ -19,6 +19,7 @@ typedef struct DriftCheck {
     const Baseline *baseline;
     uint64_t journals_size;
     VEC(Journal) journals; /* Of the runs since the baseline, once a difference was found. */
+    ClaimReader reader;
 } DriftCheck;
 
 int drift_load(Run *run, State *state, Baseline *ret_baseline);

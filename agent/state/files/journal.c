@@ -133,8 +133,8 @@ static void keep_record(Run *run, const Reading *reading, Journal *journal)
         if (!map_has(&journal->files, subject))
             map_set(run, &journal->files, subject, NEW(run, FileHistory));
         FileHistory *history = map_get(&journal->files, subject);
-        if (head->flags & RECORD_SUPERSEDES && history->count > 0)
-            history->count--;
+        for (bool drops = head->flags & RECORD_SUPERSEDES; drops && history->count > 0;)
+            drops = history->items[--history->count].flags & RECORD_JOINS;
         vec_push(run, history,
                  (JournalChange){.path = subject.ptr,
                                  .author = author,

@@ -31,6 +31,7 @@ typedef enum RecordFlags {
     RECORD_FREES_SPACE = 1 << 9, /* As in FileChange. */
     RECORD_IN_BIN = 1 << 10,     /* The old content is in the journal's bin. */
     RECORD_KEEPS_FOREIGN = 1 << 11, /* As in FileChange. */
+    RECORD_JOINS = 1 << 12,         /* As in FileChange. It is superseded with the record that it joins. */
 } RecordFlags;
 
 /* Who makes a change. */

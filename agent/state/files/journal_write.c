@@ -321,6 +321,7 @@ int journal_add_change(Run *run, JournalWriter *journal, const FileChange *chang
     head.after.digest = change->digest;
     head.flags |= change->replaces ? RECORD_REPLACES : 0;
     head.flags |= change->keeps_foreign ? RECORD_KEEPS_FOREIGN : 0;
+    head.flags |= change->joins ? RECORD_JOINS : 0;
     head.flags |= change->frees_space ? RECORD_FREES_SPACE : 0;
     head.flags |= secrets_found_in(run, str_from(before->path)) ? RECORD_SECRET_PATH : 0;
     Str fields[FIELD_COUNT] = {str_from(before->path), str_from(author.step), str_from(author.class_name),

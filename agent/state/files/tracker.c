@@ -31,6 +31,7 @@ struct Tracker {
     Map vouched;    /* From a claimant to its scope. */
     Map doubted[2]; /* Classes; by whether it was for a removal. */
     Disturbances disturbances;
+    ClaimReader reader;
 };
 
 int tracker_open(Run *run, State *state, int64_t run_number, Str description, Tracker **ret_tracker)
@@ -72,7 +73,7 @@ static int examine_claims(Run *run, Tracker *tracker, const FileChange *change, 
         bool is_same_step = strcmp(stored->step, author.step) == 0;
         bool is_own = is_same_step && strcmp(stored->class_name, author.class_name) == 0;
         /* An edit of one line must not excuse what someone else did to another. */
-        if (!tracker->restoring && !is_own && !claim_holds(run, &stored->claim)) {
+        if (!tracker->restoring && !is_own && !claim_holds_with(run, &tracker->reader, &stored->claim)) {
             map_set(run, &touched->drifted, claimant(run, stored->class_name, stored->step), NULL);
             touched->had_drift |= !is_same_step;
         }
@@ -157,12 +158,10 @@ static bool needs_rebase(Run *run, const Tracker *tracker, const Touched *touche
     return !map_has(&touched->drifted, key);
 }
 
-static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched, const LedgerClaims *claims,
+/* `is_claimed` says that the step that changed the file last has a claim on it. */
+static void note_disturbance(Run *run, Tracker *tracker, const Touched *touched, bool is_claimed,
                              const LedgerClaim *broken)
 {
-    bool is_claimed = false;
-    FOR_EACH (stored, claims)
-        is_claimed |= strcmp(stored->step, touched->last_step) == 0;
     /* To undo a step that several classes share is to undo the work of each. */
     bool is_own = touched->restored && strcmp(broken->step, touched->last_step) == 0;
     claim_hide_path(run, &broken->claim);
@@ -179,6 +178,9 @@ static int settle_path(Run *run, Tracker *tracker, const char *path, const Touch
 {
     LedgerClaims claims;
     TRY(ledger_claims_on(run, tracker->state, path, &claims));
+    bool is_claimed = false;
+    FOR_EACH (stored, &claims)
+        is_claimed |= strcmp(stored->step, touched->last_step) == 0;
     FOR_EACH (stored, &claims) {
         Claim observed;
         if (touched->restored)
@@ -186,12 +188,12 @@ static int settle_path(Run *run, Tracker *tracker, const char *path, const Touch
         if (!needs_rebase(run, tracker, touched, stored))
             continue;
         /* What cannot be examined is left for `agent drift` to report. */
-        if (claim_observe(run, &stored->claim, &observed) < 0) {
+        if (claim_observe_with(run, &tracker->reader, &stored->claim, &observed) < 0) {
             error_take(run);
-            note_disturbance(run, tracker, touched, &claims, stored);
+            note_disturbance(run, tracker, touched, is_claimed, stored);
         } else if (claim_differences(run, &stored->claim, &observed).count > 0) {
             TRY(ledger_rebase(run, tracker->state, stored, &observed));
-            note_disturbance(run, tracker, touched, &claims, stored);
+            note_disturbance(run, tracker, touched, is_claimed, stored);
         }
     }
     /* If a directory was there, the paths below it now lead to other files. */

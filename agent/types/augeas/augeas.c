@@ -339,7 +339,7 @@ static int augeas_plan(Run *run, Step *step)
 
 static int apply_edit(Run *run, Step *step, const FileEdit *file)
 {
-    const TextEdit *edit = file->edit;
+    TextEdit *edit = file->edit;
     if (!file->exists)
         return writer_remove(run, step->host->writer, edit->path);
     if (edit->exists || edit->after.len > 0)

@@ -4,6 +4,7 @@
 #include "types/params.h"
 #include "types/preview.h"
 #include "types/text_edit.h"
+#include "yaml/edit/data_excerpt.h"
 #include "yaml/edit/edit.h"
 #include "yaml/edit/meaning.h"
 
@@ -86,13 +87,54 @@ static void plan_value(Run *run, Step *step, const Setting *setting, const DataE
 
 /* Rivals: steps that would undo each other in every run, while each reported success. */
 
-/* Those of the file that this run has planned so far. */
-static SettingList *planned_settings(Run *run, Host *host, const TextEdit *file)
+/* The settings of a file that this run has planned so far, as a tree of their keys. */
+typedef struct Planned {
+    Map children;      /* By segment. */
+    SettingList here;  /* Of this key. */
+    SettingList below; /* Of longer ones. */
+} Planned;
+
+static Planned *planned_in(Run *run, Map *map, Str name)
 {
-    Map *table = host_table(run, host, PLANNED_SETTINGS);
-    if (!map_has(table, str_from(file->path)))
-        map_set(run, table, str_from(file->path), NEW(run, SettingList));
-    return map_get(table, str_from(file->path));
+    if (!map_has(map, name))
+        map_set(run, map, name, NEW(run, Planned));
+    return map_get(map, name);
+}
+
+static Planned *planned_settings(Run *run, Host *host, const TextEdit *file)
+{
+    return planned_in(run, host_table(run, host, PLANNED_SETTINGS), str_from(file->path));
+}
+
+static void add_planned(Run *run, Planned *planned, const Setting *setting)
+{
+    for (size_t i = 0; i < setting->key.segments.count; i++) {
+        if (i > 0)
+            vec_push(run, &planned->below, *setting);
+        planned = planned_in(run, &planned->children, data_key_segment(run, &setting->key, i));
+    }
+    vec_push(run, &planned->here, *setting);
+}
+
+static void add_others(Run *run, SettingList *others, const SettingList *list, const Setting *setting)
+{
+    FOR_EACH (other, list)
+        if (other->resource != setting->resource)
+            vec_push(run, others, *other);
+}
+
+/* Those of other steps with the same key, or where one key leads through the other. */
+static SettingList overlapping_settings(Run *run, const Planned *planned, const Setting *setting)
+{
+    SettingList others = {0};
+    for (size_t i = 0; planned && i < setting->key.segments.count; i++) {
+        planned = map_get(&planned->children, data_key_segment(run, &setting->key, i));
+        if (planned)
+            add_others(run, &others, &planned->here, setting);
+    }
+    if (planned)
+        add_others(run, &others, &planned->below, setting);
+    return others;
 }
 
 static bool holds_in(const Setting *setting, Str text)
@@ -105,10 +147,12 @@ static bool holds_in(const Setting *setting, Str text)
 
 static int refuse_rival_setting(Run *run, Host *host, const Setting *setting, const TextEdit *file, Str after)
 {
-    const SettingList *earlier = planned_settings(run, host, file);
-    FOR_EACH (other, earlier)
-        if (other->resource != setting->resource && data_keys_overlap(&other->key, &setting->key) &&
-            !holds_in(other, after) && holds_in(other, file->before))
+    SettingList earlier = overlapping_settings(run, planned_settings(run, host, file), setting);
+    /* Such an error has the edit planned again, in the whole text. */
+    if (earlier.count > 0 && file->excerpt)
+        return error_set(run, NO_POS, "other steps' keys are not in the excerpt");
+    FOR_EACH (other, &earlier)
+        if (!holds_in(other, after) && holds_in(other, file->before))
             return error_set(run, NO_POS, "that would undo %s at %s, which manages '%s' in the same file",
                              resource_label(run, other->resource), pos_text(run, other->resource->pos),
                              data_key_text(run, &other->key, other->key.segments.count));
@@ -147,8 +191,7 @@ static int make_edit(Run *run, Step *step, const Setting *setting, const TextEdi
         TRY(refuse_rival_file(run, step->host, file->path));
         TRY(refuse_rival_setting(run, step->host, setting, file, ret_edit->text));
     }
-    SettingList *planned = planned_settings(run, step->host, file);
-    vec_push(run, planned, *setting);
+    add_planned(run, planned_settings(run, step->host, file), setting);
     return 0;
 }
 
@@ -172,9 +215,19 @@ static int plan_edit(Run *run, Step *step, TextEdit *file)
     return 0;
 }
 
+static const Excerpt *pick_key(Run *run, const Step *step, Draft *draft)
+{
+    Setting setting;
+    if (read_setting(run, step->resource, &setting) == 0)
+        return data_excerpt(run, draft, &setting.key, setting.value);
+    error_take(run);
+    return NULL;
+}
+
 static int setting_plan(Run *run, Step *step)
 {
-    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), plan_edit);
+    static const TextEditor editor = {.pick = pick_key, .plan = plan_edit};
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), &editor);
 }
 
 static const ResourceType yaml_setting_type = {

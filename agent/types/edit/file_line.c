@@ -1,6 +1,8 @@
 /* The `file_line` type, as the stdlib module has it. */
 #include "base/utf8.h"
 #include "lang/regex.h"
+#include "sys/draft/index.h"
+#include "types/edit/pattern_texts.h"
 #include "types/params.h"
 #include "types/text_edit.h"
 
@@ -140,9 +142,14 @@ static int scan_lines(Run *run, Scan *scan)
     TRY(find_pattern(run, scan->resource, "match", &match));
     TRY(find_pattern(run, scan->resource, "after", &after));
     unsigned char *mark = scan->marks = NEW_ARRAY(run, unsigned char, lines_count(scan->edit->before));
+    const Excerpt *excerpt = scan->edit->excerpt;
     size_t own_left = 0;
     Line line;
     for (Str rest = utf8_skip_bom(scan->edit->before), here = rest; lines_next(&rest, &line); here = rest) {
+        if (excerpt && str_equal(line.whole, excerpt->gap)) {
+            mark++;
+            continue;
+        }
         if (own_left == 0 && starts_with_lines(here, &scan->wanted))
             own_left = scan->wanted.count;
         int is_own = own_left > 0, is_match = line_matches(run, match, line);
@@ -293,9 +300,28 @@ static int plan_line(Run *run, Step *step, TextEdit *edit)
     return 0;
 }
 
+static const Excerpt *pick_lines(Run *run, const Step *step, Draft *draft)
+{
+    static const char *const patterns[] = {"match", "after"};
+    DraftLines picked = {0};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (!param_is_set(step->resource, patterns[i]))
+            continue;
+        StrList texts = pattern_texts(run, param_str(run, step->resource, patterns[i]));
+        if (texts.count == 0)
+            return NULL;
+        index_find_holding(run, draft, &texts, &picked);
+    }
+    StrList wanted = wanted_lines(run, step->resource);
+    FOR_EACH (line, &wanted)
+        index_find(run, draft, &line_texts, *line, &picked);
+    return excerpt_new(run, draft, picked, "#");
+}
+
 static int file_line_plan(Run *run, Step *step)
 {
-    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), plan_line);
+    static const TextEditor editor = {.pick = pick_lines, .plan = plan_line};
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""), &editor);
 }
 
 static const ResourceType file_line_type = {

@@ -1,5 +1,6 @@
 /* The `host` type, as the host_core module has it. */
 #include "base/io.h"
+#include "sys/draft/hosts_excerpt.h"
 #include "types/edit/host_owners.h"
 #include "types/edit/host_place.h"
 #include "types/params.h"
@@ -204,9 +205,21 @@ static int plan_entry(Run *run, Step *step, TextEdit *edit)
     return 0;
 }
 
+static const Excerpt *pick_entries(Run *run, const Step *step, Draft *draft)
+{
+    const Resource *resource = step->resource;
+    bool is_absent = param_is(run, resource, "ensure", "absent");
+    StrList names = {0}, aliases = is_absent ? (StrList){0} : param_list(run, resource, "host_aliases");
+    vec_push(run, &names, host_identity(run, step->host, resource).name);
+    FOR_EACH (alias, &aliases)
+        vec_push(run, &names, *alias);
+    return hosts_excerpt(run, draft, &names, !is_absent && !param_is_set(resource, "host_aliases"));
+}
+
 static int host_plan(Run *run, Step *step)
 {
-    return text_edit_plan_with(run, step, param_text(run, step->resource, "target", HOSTS_PATH), plan_entry);
+    static const TextEditor editor = {.pick = pick_entries, .plan = plan_entry};
+    return text_edit_plan_with(run, step, param_text(run, step->resource, "target", HOSTS_PATH), &editor);
 }
 
 static int host_list(Run *run, Host *host, UNUSED const ResourceType *type, StrList *ret_titles)

@@ -1,6 +1,7 @@
 /* The `ini_setting` type, as the inifile module has it. */
 #include "base/log.h"
 #include "base/path.h"
+#include "sys/draft/ini_excerpt.h"
 #include "types/habits.h"
 #include "types/params.h"
 #include "types/preview.h"
@@ -215,10 +216,10 @@ static int plan_edit(Run *run, Step *step, TextEdit *edit)
 {
     const Resource *resource = step->resource;
     Setting setting = declared_setting(run, step->host, resource);
+    TRY(plan_text(run, step, edit, &setting));
     if (!step->taken && setting.values.count < param_list(run, resource, "value").count)
         log_warning(run, "%s: only its first value is used, since this release of inifile has no lists",
                     step->path);
-    TRY(plan_text(run, step, edit, &setting));
     if (param_is_set(resource, "value") || param_is(run, resource, "ensure", "absent"))
         text_edit_claim_setting(run, step, edit, &setting.syntax, setting.section, setting.key);
     return 0;
@@ -233,6 +234,17 @@ static int plan_presence(Run *run, Step *step, TextEdit *edit)
     return stays ? 0 : plan_text(run, step, edit, &setting);
 }
 
+static const Excerpt *pick_setting(Run *run, const Step *step, Draft *draft)
+{
+    Setting setting = declared_setting(run, step->host, step->resource);
+    bool is_absent = param_is(run, step->resource, "ensure", "absent");
+    return ini_excerpt(run, draft, &setting.syntax, setting.section, setting.key,
+                       is_absent ? NULL : &setting.values);
+}
+
+static const TextEditor setting_editor = {.pick = pick_setting, .plan = plan_edit};
+static const TextEditor presence_editor = {.pick = pick_setting, .plan = plan_presence};
+
 static int ini_setting_plan(Run *run, Step *step)
 {
     /* What is read back has been refreshed, or was written whole. */
@@ -240,7 +252,7 @@ static int ini_setting_plan(Run *run, Step *step)
     if (waits && !habit_holds(run, step->host, step->resource, HABIT_INI_REFRESHONLY_VALUE_ALONE))
         return 0;
     return text_edit_plan_with(run, step, param_text(run, step->resource, "path", ""),
-                               waits ? plan_presence : plan_edit);
+                               waits ? &presence_editor : &setting_editor);
 }
 
 static int ini_setting_refresh(Run *run, Step *step)
@@ -251,7 +263,7 @@ static int ini_setting_refresh(Run *run, Step *step)
     Step *quiet = NEW(run, Step);
     *quiet = *step;
     quiet->changes = (ChangeList){0};
-    TRY(text_edit_plan_with(run, quiet, param_text(run, step->resource, "path", ""), plan_edit));
+    TRY(text_edit_plan_with(run, quiet, param_text(run, step->resource, "path", ""), &setting_editor));
     if (!step->noop)
         TRY(text_edit_apply_plan(run, quiet));
     step->plan = quiet->plan;

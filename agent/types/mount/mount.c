@@ -4,9 +4,13 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "sys/draft/index.h"
 #include "types/command.h"
 #include "types/mount/identity.h"
+#include "types/mount/known_mounts.h"
 #include "types/params.h"
+
+#define FILES_BELOW STR("files below mounts")
 
 static const ParamSpec mount_params[] = {
     {"name", PARAM_STRING, PARAM_NAMEVAR, .help = "The mount point, which must exist before it is mounted."},
@@ -79,6 +83,31 @@ static Str name_of(Run *run, const Resource *resource)
     return fstab_canonical_name(run, param_str(run, resource, "name"));
 }
 
+typedef struct FilesBelow {
+    size_t resources_read;
+    Map by_folder; /* To a ResourceList. */
+} FilesBelow;
+
+/* The catalog's files at any depth below a folder other than the root. */
+static ResourceList files_below(Run *run, Host *host, Str folder)
+{
+    FilesBelow *files = map_get(&host->caches, FILES_BELOW);
+    if (!files)
+        map_set(run, &host->caches, FILES_BELOW, files = NEW(run, FilesBelow));
+    while (files->resources_read < host->catalog->resources.count) {
+        Resource *file = host->catalog->resources.items[files->resources_read++];
+        Str above = str_is(file->type, "File") ? path_normalize(run, param_str(run, file, "path")) : STR("");
+        while (path_is_absolute(above) && (above = path_parent(above)).len > 1) {
+            ResourceList *list = map_get(&files->by_folder, above);
+            if (!list)
+                map_set(run, &files->by_folder, above, list = NEW(run, ResourceList));
+            vec_push(run, list, file);
+        }
+    }
+    const ResourceList *list = map_get(&files->by_folder, folder);
+    return list ? *list : (ResourceList){0};
+}
+
 /* It comes after the mounts above it, and before the files below it. */
 static int mount_relate(Run *run, Host *host, const Resource *resource, RelationList *relations)
 {
@@ -87,13 +116,9 @@ static int mount_relate(Run *run, Host *host, const Resource *resource, Relation
         above = path_parent(above);
         relate_to(run, host, relations, RELATION_REQUIRE, "mount", above);
     }
-    FOR_EACH (other, &host->catalog->resources) {
-        if (!str_is((*other)->type, "File") || name.len <= 1)
-            continue;
-        Str path = path_normalize(run, param_str(run, *other, "path"));
-        if (path.len > name.len && path_is_within(path, name))
-            vec_push(run, relations, (Relation){RELATION_BEFORE, *other});
-    }
+    ResourceList files = files_below(run, host, name);
+    FOR_EACH (file, &files)
+        vec_push(run, relations, (Relation){RELATION_BEFORE, *file});
     return 0;
 }
 
@@ -180,10 +205,29 @@ static void plan_state(Run *run, Step *step, Mount *mount)
         step_plan_change(run, step, "ensure", state, ensure);
 }
 
-static int plan_table(Run *run, Step *step, Mount *mount)
+static void add_name(Run *run, Str line, StrList *names)
+{
+    FstabEntry entry;
+    if (!fstab_parse(run, line, &entry))
+        return;
+    Str name = entry.fields[FSTAB_NAME];
+    vec_push(run, names, path_is_absolute(name) ? path_normalize(run, name) : name);
+}
+
+static const Excerpt *pick_entries(Run *run, const Step *step, Draft *draft)
+{
+    static const LineKeys names = {.name = "mount points", .of_line = add_name};
+    DraftLines picked = {0};
+    index_find(run, draft, &names, ((const Mount *)step->plan)->name, &picked);
+    return excerpt_new(run, draft, picked, "#");
+}
+
+static int plan_table(Run *run, Step *step, TextEdit *table)
 {
     const Resource *resource = step->resource;
-    TRY(text_edit_read(run, step, param_text(run, resource, "target", FSTAB_PATH), &mount->table));
+    Mount *mount = step->plan;
+    mount->table = table;
+    mount->former = mount->entry = NULL;
     bool absent = param_is(run, resource, "ensure", "absent");
     LineEditor editor = lines_edit(run, mount->table->before);
     for (Line line; lines_next(&editor.rest, &line);) {
@@ -266,17 +310,19 @@ static int plan_live(Run *run, Step *step, const MountTable *table, const LiveMo
 
 static int mount_plan(Run *run, Step *step)
 {
+    static const TextEditor editor = {.pick = pick_entries, .plan = plan_table, .keeps_to_basis = true};
     Mount *mount = step->plan = NEW(run, Mount);
     mount->name = name_of(run, step->resource);
-    MountTable table;
-    TRY(mountinfo_read(run, &table));
-    const LiveMount *live = mountinfo_top(run, &table, mount->name);
+    const KnownMounts *known;
+    TRY(known_mounts_read(run, step->host, &known));
+    const LiveMount *live = known_mounts_top(run, known, mount->name);
     mount->is_mounted = live;
-    TRY(plan_table(run, step, mount));
+    TRY(text_edit_make(run, step, param_text(run, step->resource, "target", FSTAB_PATH), &editor, NULL,
+                       &mount->table));
     if (mount->must_mount && str_is(mount->entry->fields[FSTAB_TYPE], "swap"))
         return error_set(run, param_pos(step->resource, "ensure"),
                          "a swap area cannot be mounted; list it with ensure => present, and run swapon");
-    return live && mount->entry && !mount->must_unmount ? plan_live(run, step, &table, live) : 0;
+    return live && mount->entry && !mount->must_unmount ? plan_live(run, step, &known->table, live) : 0;
 }
 
 /* Only what fstab lists: purging must not unmount /proc. */
@@ -286,10 +332,12 @@ static int mount_list(Run *run, UNUSED Host *host, UNUSED const ResourceType *ty
     if (io_exists(FSTAB_PATH))
         TRY(fstab_read(run, FSTAB_PATH, &entries));
     *ret_titles = (StrList){0};
+    Map seen = {0};
     FOR_EACH (entry, &entries) {
         Str title = str_replace(run, entry->fields[FSTAB_NAME], STR("\\"), STR("\\134"));
-        if (!str_list_has(ret_titles, title))
+        if (!map_has(&seen, title))
             vec_push(run, ret_titles, title);
+        map_set(run, &seen, title, NULL);
     }
     return 0;
 }

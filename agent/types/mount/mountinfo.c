@@ -6,8 +6,6 @@
 
 #include <sys/sysmacros.h>
 
-#define MOUNTINFO_PATH "/proc/self/mountinfo"
-
 static MountTable replicas;
 
 /* "36 35 98:0 /root /point rw,noatime master:1 - ext3 /dev/sda1 rw,errors=continue" */

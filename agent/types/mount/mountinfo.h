@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#define MOUNTINFO_PATH "/proc/self/mountinfo"
 #define MOUNTINFO_SIZE_MAX (64 * MIB)
 
 /* Texts are unescaped. */

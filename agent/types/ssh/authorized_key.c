@@ -1,5 +1,6 @@
 /* The `ssh_authorized_key` type, as Puppet 5.5 and the sshkeys_core module have it. */
 #include "base/utf8.h"
+#include "sys/draft/index.h"
 #include "types/account/order.h"
 #include "types/params.h"
 #include "types/ssh/key_file.h"
@@ -75,10 +76,8 @@ static Str without_key(Run *run, Str text, Str name)
     return lines_finish(&editor);
 }
 
-static void plan_absence(Run *run, Step *step, TextEdit *edit, Str name)
+static void plan_absence(Run *run, Step *step, TextEdit *edit, Str after)
 {
-    Str after = key_purge_is_sweep(run, step->host, step->resource) ? key_purge_sweep(run, step, edit)
-                                                                    : without_key(run, edit->before, name);
     if (after.len == edit->before.len)
         return;
     step_plan_removal(run, step);
@@ -114,17 +113,44 @@ static int plan_presence(Run *run, Step *step, TextEdit *edit, Str name)
     return 0;
 }
 
+static Str name_of(Run *run, const Step *step)
+{
+    return str_trim(param_str(run, step->resource, "name"));
+}
+
+static int plan_key(Run *run, Step *step, TextEdit *edit)
+{
+    if (!param_is(run, step->resource, "ensure", "absent"))
+        return plan_presence(run, step, edit, name_of(run, step));
+    plan_absence(run, step, edit, without_key(run, edit->before, name_of(run, step)));
+    return 0;
+}
+
+static void add_name(Run *run, Str line, StrList *names)
+{
+    AuthorizedKey key;
+    if (authorized_key_parse(line, &key))
+        vec_push(run, names, key.name);
+}
+
+static const Excerpt *pick_keys(Run *run, const Step *step, Draft *draft)
+{
+    static const LineKeys names = {.name = "authorized keys", .of_line = add_name};
+    DraftLines picked = {0};
+    index_find(run, draft, &names, name_of(run, step), &picked);
+    return excerpt_new(run, draft, picked, "#");
+}
+
 static int key_plan(Run *run, Step *step)
 {
+    static const TextEditor editor = {.pick = pick_keys, .plan = plan_key, .keeps_to_basis = true};
     KeyFile *file = step->plan = NEW(run, KeyFile);
-    Str name = str_trim(param_str(run, step->resource, "name"));
-    bool is_absent = param_is(run, step->resource, "ensure", "absent");
-    TRY(key_file_read(run, step, file));
-    if (file->edit && is_absent)
-        plan_absence(run, step, file->edit, name);
-    else if (file->edit)
-        TRY(plan_presence(run, step, file->edit, name));
-    else if (!is_absent)
+    /* A sweep looks at other files too, so it is no TextEditor. */
+    bool is_sweep = key_purge_is_sweep(run, step->host, step->resource);
+    TRY(key_file_read(run, step, is_sweep ? NULL : &editor, file));
+    if (file->edit && is_sweep)
+        plan_absence(run, step, file->edit, key_purge_sweep(run, step, file->edit));
+    else if (!file->edit && !param_is(run, step->resource, "ensure", "absent"))
         step_plan_creation(run, step);
     return step->changes.count > 0 && !step->taken ? key_file_plan_write(run, step, file) : 0;
 }

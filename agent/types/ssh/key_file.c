@@ -38,7 +38,7 @@ int key_file_path(Run *run, const Resource *resource, const char **ret_path)
 
 int key_file_inspect(Run *run, Host *host, const char *path, FileState *ret_state)
 {
-    TRY(writer_inspect(run, host->writer, path, PATH_FOLLOW, ret_state));
+    TRY(text_edit_inspect(run, host, path, ret_state));
     if (ret_state->kind != FILE_REGULAR && ret_state->kind != FILE_ABSENT)
         return error_set(run, NO_POS, "cannot edit '%s': it is a %s", path, file_kind_name(ret_state->kind));
     if (ret_state->size > KEY_FILE_SIZE_MAX)
@@ -47,24 +47,23 @@ int key_file_inspect(Run *run, Host *host, const char *path, FileState *ret_stat
     return 0;
 }
 
-int key_file_read(Run *run, Step *step, KeyFile *ret_file)
+int key_file_read(Run *run, Step *step, const TextEditor *editor, KeyFile *ret_file)
 {
-    const KeyFile *taken = step->taken ? step->taken->plan : NULL;
-    KeyFile file = {.edit = taken ? text_edit_as_staged(run, step, taken->edit) : NULL,
-                    .new_meta = FILE_META_KEEP};
-    if (file.edit) {
-        *ret_file = file;
-        return 0;
+    TextEdit *taken = step->taken ? ((const KeyFile *)step->taken->plan)->edit : NULL;
+    KeyFile file = {.new_meta = FILE_META_KEEP};
+    const char *path = taken ? taken->given_path : NULL;
+    if (!taken) {
+        TRY(find_user(run, step->resource, &file.user));
+        TRY(key_file_path(run, step->resource, &path));
     }
-    const char *path;
-    TRY(find_user(run, step->resource, &file.user));
-    TRY(key_file_path(run, step->resource, &path));
-    if (path) {
+    if (path && !taken) {
         FileState state;
         TRY(key_file_inspect(run, step->host, path, &state));
-        TRY(text_edit_read(run, step, path, &file.edit));
         file.meta = state.kind == FILE_ABSENT ? FILE_META_KEEP : state.meta;
     }
+    if (path)
+        TRY(editor ? text_edit_make(run, step, path, editor, taken, &file.edit)
+                   : text_edit_read(run, step, path, &file.edit));
     *ret_file = file;
     return 0;
 }
@@ -153,10 +152,7 @@ int key_file_write(Run *run, Step *step, const KeyFile *file)
         FileMeta meta = {.uid = file->new_meta.uid, .gid = file->new_meta.gid, .mode = KEY_FOLDER_MODE};
         TRY(writer_put_directory(run, writer, file->new_folder, meta, NULL));
     }
-    NewFile content = {.content = content_of_text(edit->after),
-                       .meta = file->new_meta,
-                       .basis = &(Basis){.exists = edit->exists, .text = edit->before}};
-    TRY(writer_put_file(run, writer, edit->path, &content));
-    edit->is_staged = true;
-    return 0;
+    edit->new_meta = file->new_meta;
+    edit->sets_meta = true;
+    return text_edit_apply(run, step, edit);
 }

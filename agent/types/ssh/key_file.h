@@ -20,7 +20,8 @@ int key_file_path(Run *run, const Resource *resource, const char **ret_path);
 /* Its state, with links followed. It fails on what cannot be a file of keys. */
 int key_file_inspect(Run *run, Host *host, const char *path, FileState *ret_state);
 
-int key_file_read(Run *run, Step *step, KeyFile *ret_file);
+/* Plans the edit with `editor`; or, if that is NULL, only reads the whole file. */
+int key_file_read(Run *run, Step *step, const TextEditor *editor, KeyFile *ret_file);
 /* Call it in `plan` if the text is to change. It fails if the file may not be written for this user. */
 int key_file_plan_write(Run *run, Step *step, KeyFile *file);
 int key_file_write(Run *run, Step *step, const KeyFile *file);

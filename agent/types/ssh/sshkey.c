@@ -2,6 +2,7 @@
 #include "base/dialect.h"
 #include "base/io.h"
 #include "base/utf8.h"
+#include "sys/draft/index.h"
 #include "types/generate.h"
 #include "types/params.h"
 #include "types/ssh/key_lines.h"
@@ -155,10 +156,26 @@ static int plan_entry(Run *run, Step *step, TextEdit *edit)
     return 0;
 }
 
+static void add_name(Run *run, Str line, StrList *names)
+{
+    KnownHost entry;
+    if (known_host_parse(line, &entry))
+        vec_push(run, names, entry.name);
+}
+
+static const Excerpt *pick_entries(Run *run, const Step *step, Draft *draft)
+{
+    static const LineKeys names = {.name = "known hosts", .of_line = add_name};
+    DraftLines picked = {0};
+    index_find(run, draft, &names, wanted_entry(run, step->resource, (KnownHost){0}).name, &picked);
+    return excerpt_new(run, draft, picked, "#");
+}
+
 static int sshkey_plan(Run *run, Step *step)
 {
+    static const TextEditor editor = {.pick = pick_entries, .plan = plan_entry};
     return text_edit_plan_with(run, step, param_text(run, step->resource, "target", KNOWN_HOSTS_PATH),
-                               plan_entry);
+                               &editor);
 }
 
 /* It leaves out those that are managed, which the catalog may know by another title. One that waits for a

@@ -101,15 +101,6 @@ const char *data_key_text(Run *run, const DataKey *key, size_t count)
     return buf_str(&out).ptr;
 }
 
-bool data_keys_overlap(const DataKey *a, const DataKey *b)
-{
-    AUTO_RUN Run scratch = {0};
-    for (size_t i = 0; i < MIN_OF(a->segments.count, b->segments.count); i++)
-        if (!str_equal(data_key_segment(&scratch, a, i), data_key_segment(&scratch, b, i)))
-            return false;
-    return true;
-}
-
 Str data_key_pack(Run *run, const DataKey *key)
 {
     Buf out = {.run = run};

@@ -19,9 +19,6 @@ Str data_key_segment(Run *run, const DataKey *key, size_t index);
 /* Its first `count` segments as a dotted key. */
 const char *data_key_text(Run *run, const DataKey *key, size_t count);
 
-/* Whether they are the same, or one leads through the other. */
-bool data_keys_overlap(const DataKey *a, const DataKey *b);
-
 /* As it is stored. Any bytes unpack to some key, perhaps with no segment. */
 Str data_key_pack(Run *run, const DataKey *key);
 DataKey data_key_unpack(Run *run, Str packed);

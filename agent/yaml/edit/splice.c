@@ -69,17 +69,39 @@ static void learn_from_json(Student *student, const Part *parent, const Entry *e
     }
 }
 
+static void learn_from(Student *student, const Part *parent, const Entry *entry)
+{
+    if (student->outline->format == DATA_JSON)
+        learn_from_json(student, parent, entry);
+    else if (parent->style == STYLE_BLOCK)
+        learn_from_block(student, entry);
+}
+
+unsigned splicer_study(const Outline *outline, const Part *parent, const Entry *entry, Lessons *lessons)
+{
+    Student student = {.outline = outline};
+    learn_from(&student, parent, entry);
+    const Layout *shown = &student.layout;
+    /* In the order of Learnt. */
+    const uint64_t examples[LESSON_COUNT] = {shown->map_indent,      shown->list_indent,
+                                             shown->dash_width,      str_hash(shown->colon),
+                                             str_hash(shown->comma), str_hash(shown->indent)};
+    for (size_t i = 0; i < LESSON_COUNT; i++) {
+        if (student.learnt & ~lessons->learnt & 1U << i)
+            lessons->examples[i] = examples[i];
+        lessons->is_mixed |= student.learnt & 1U << i && lessons->examples[i] != examples[i];
+    }
+    lessons->learnt |= student.learnt;
+    return student.learnt;
+}
+
 /* `known` has been studied. */
 static void study(Student *student, const Part *part, const Part *known)
 {
     if (part == known)
         return;
-    FOR_EACH (entry, &part->entries) {
-        if (student->outline->format == DATA_JSON)
-            learn_from_json(student, part, entry);
-        else if (part->style == STYLE_BLOCK)
-            learn_from_block(student, entry);
-    }
+    FOR_EACH (entry, &part->entries)
+        learn_from(student, part, entry);
     FOR_EACH (entry, &part->entries)
         study(student, entry->value, known);
 }

@@ -17,6 +17,17 @@ typedef struct Splicer {
     VEC(Splice) splices; /* In the order of the text. */
 } Splicer;
 
+/* What the entries of a file show of its layout. Zeroed has learnt nothing. */
+#define LESSON_COUNT 6
+typedef struct Lessons {
+    unsigned learnt;                 /* A bit for each lesson. */
+    uint64_t examples[LESSON_COUNT]; /* The first of each: a width, or the hash of a text. */
+    bool is_mixed;                   /* A later one was different. */
+} Lessons;
+
+/* Adds what one entry shows, apart from the entries in its value, and gives the bits of that. */
+unsigned splicer_study(const Outline *outline, const Part *parent, const Entry *entry, Lessons *lessons);
+
 /* `path` leads from the root to the place of the change. The nearest examples set the layout. */
 Splicer splicer_new(const Outline *outline, const Part *const *path, size_t length, bool is_wary);
 void splicer_add(Splicer *splicer, size_t start, size_t end, Str text);
