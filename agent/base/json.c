@@ -6,6 +6,8 @@
 
 #include <unistd.h>
 
+#define PRINTED_PART_SIZE (64 * KIB)
+
 json_t *json_from_str(Run *run, Str s)
 {
     s = utf8_repair(run, s);
@@ -43,10 +45,25 @@ Str json_to_str(Run *run, const json_t *json, size_t flags)
     return buf_str(&out);
 }
 
+/* A catalog has megabytes, which need not all be in memory a second time. */
+static int print_in_parts(const char *bytes, size_t size, void *context)
+{
+    Buf *out = context;
+    buf_add(out, (Str){bytes, size});
+    if (out->len < PRINTED_PART_SIZE)
+        return 0;
+    TRY(io_write_all(out->run, STDOUT_FILENO, buf_str(out)));
+    out->len = 0;
+    return 0;
+}
+
 int json_print(Run *run, const json_t *json)
 {
-    Str text = str_concat(run, json_to_str(run, json, JSON_INDENT(2)), STR("\n"));
-    if (io_write_all(run, STDOUT_FILENO, text) < 0)
+    Buf out = {.run = run};
+    int dumped = json_dump_callback(json, print_in_parts, &out, JSON_INDENT(2) | JSON_ENCODE_ANY);
+    bool write_failed = dumped < 0 && out.len >= PRINTED_PART_SIZE;
+    buf_add_char(&out, '\n');
+    if (write_failed || io_write_all(run, STDOUT_FILENO, buf_str(&out)) < 0)
         return error_wrap(run, NO_POS, "cannot print the result");
     return 0;
 }
