@@ -9,10 +9,13 @@
  * allocate from it, no run could free its memory at once, and AddressSanitizer would see no error in it.
  * Here a small run never collects, and the sanitizer sees each cell that is freed.
  *
+ * To look for memory that is freed too soon, define COLLECT_AT_EVERY_SAFE_POINT and run any test:
+ *     make SANITIZE=1 -W agent/base/arena_collect.c CPPFLAGS=-DCOLLECT_AT_EVERY_SAFE_POINT
+ *
  * What must stay true:
  *   - It runs only at a safe point, so code with none beneath it may hand the arena's memory to a library.
  *   - Nothing moves, and no other arena changes.
- *   - Between two collections the arena grows by a share of what the first had to read, or near the limit by
+ *   - Between two collections the arena grows by at least what the first had to read, or near the limit by
  *     GROWTH_NEAR_LIMIT. So their time is linear in what is allocated. */
 #include "base/arena_layout.h"
 #include "base/run.h"
@@ -23,19 +26,11 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The growth that calls for a collection: at least GROWTH_MIN, and the arenas' size over GROWTH_DIVISOR.
- * The sanitized build collects often, so that every test looks for memory that is freed too soon. */
-#if defined(COLLECT_AT_EVERY_SAFE_POINT)
-#define GROWTH_MIN ((size_t)0)
-#define GROWTH_DIVISOR SIZE_MAX
-#elif ARENA_IS_SANITIZED
-#define GROWTH_MIN (64 * KIB)
-#define GROWTH_DIVISOR 2
-#else
-#define GROWTH_MIN (16 * MIB)
-#define GROWTH_DIVISOR 1
-#endif
+#define GROWTH_MIN (32 * MIB)
+#define GROWTH_FACTOR 3
 #define GROWTH_NEAR_LIMIT (ARENA_SIZE_MAX / 16)
+#define SANITIZED_GROWTH_MIN (64 * KIB)
+#define SANITIZED_UP_TO (4 * MIB)
 
 /* The roots have the sanitizer's guards in them, and the checks would take most of a collection's time. */
 #if ARENA_IS_SANITIZED
@@ -46,26 +41,34 @@
 #endif
 
 #define WORD_BITS 64
+/* Most of the time would go to waiting for memory, so cells are fetched this many before they are read. */
+#define FETCH_AHEAD 12
+#define CACHE_LINE_SIZE 64
 
 typedef uintptr_t __attribute__((may_alias)) Word;
 
 /* Where the C library found the stack when the program started. */
 extern void *stack_start __asm__("__libc_stack_end");
 
+/* A bit for each ARENA_ALIGNMENT bytes of a shared block. */
+typedef struct Bits {
+    uint64_t starts; /* A cell starts here. */
+    uint64_t found;  /* Something points into that cell. */
+} Bits;
+
 /* The addresses that lead into one block. */
 typedef struct Span {
     uintptr_t first, last;
     ArenaBlock *block;
-    uint64_t *starts; /* Of a shared block: for each ARENA_ALIGNMENT bytes, whether a cell starts there. */
+    Bits *bits; /* NULL if the block is one cell. */
 } Span;
 
 /* Its memory is from malloc, and so is no root. */
 typedef struct Marker {
     Span *spans; /* In the order of their addresses. */
     size_t span_count;
-    ArenaCell **pending; /* Marked, and not yet read. */
-    size_t pending_count, pending_capacity;
-    size_t live;
+    ArenaCell **found; /* Each cell that something points into, once. */
+    size_t found_count, found_capacity;
 } Marker;
 
 static void *or_give_up(void *memory)
@@ -77,16 +80,16 @@ static void *or_give_up(void *memory)
 
 /* From an address to its cell. */
 
-static uint64_t *find_starts(const ArenaBlock *block)
+static Bits *find_starts(const ArenaBlock *block)
 {
-    uint64_t *starts = or_give_up(calloc(block->size / ARENA_ALIGNMENT / WORD_BITS + 1, sizeof *starts));
+    Bits *bits = or_give_up(calloc(block->size / ARENA_ALIGNMENT / WORD_BITS + 1, sizeof *bits));
     for (size_t at = 0; at < block->size;) {
         size_t size = ((const ArenaCell *)(block->cells + at))->size, bit = at / ARENA_ALIGNMENT;
         assert(size > 0 && size % ARENA_ALIGNMENT == 0 && size <= block->size - at);
-        starts[bit / WORD_BITS] |= (uint64_t)1 << bit % WORD_BITS;
+        bits[bit / WORD_BITS].starts |= (uint64_t)1 << bit % WORD_BITS;
         at += size;
     }
-    return starts;
+    return bits;
 }
 
 UNCHECKED static int compare_spans(const void *a, const void *b)
@@ -106,44 +109,51 @@ static void list_spans(Marker *marker, const Arena *arena)
         marker->spans[marker->span_count++] = (Span){.first = (uintptr_t)block->cells + sizeof(ArenaCell),
                                                      .last = (uintptr_t)block->cells + block->size,
                                                      .block = block,
-                                                     .starts = block->is_shared ? find_starts(block) : NULL};
+                                                     .bits = block->is_shared ? find_starts(block) : NULL};
     }
     qsort(marker->spans, count, sizeof(Span), compare_spans);
 }
 
-/* NULL if there is none. The address is not below the first span. */
-UNCHECKED static ArenaCell *cell_at(const Marker *marker, uintptr_t address)
+/* NULL if there is none, or if it was found before. The address is not below the first span. */
+UNCHECKED static ArenaCell *find_new_cell(const Marker *marker, uintptr_t address)
 {
     const Span *span = marker->spans;
     for (size_t count = marker->span_count; count > 1; count -= count / 2)
         span += span[count / 2].first <= address ? count / 2 : 0;
     if (address > span->last)
         return NULL;
-    if (!span->starts)
-        return (ArenaCell *)span->block->cells;
+    if (!span->bits) {
+        ArenaCell *cell = (ArenaCell *)span->block->cells;
+        if (cell->is_marked)
+            return NULL;
+        cell->is_marked = true;
+        return cell;
+    }
 
     /* Counted from the first allocation, a cell's head belongs to the cell before, whose end it is. */
     size_t bit = (address - span->first) / ARENA_ALIGNMENT, word = bit / WORD_BITS;
-    uint64_t starts = span->starts[word] & UINT64_MAX >> (WORD_BITS - 1 - bit % WORD_BITS);
+    uint64_t starts = span->bits[word].starts & UINT64_MAX >> (WORD_BITS - 1 - bit % WORD_BITS);
     while (!starts)
-        starts = span->starts[--word];
-    bit = word * WORD_BITS + WORD_BITS - 1 - (size_t)__builtin_clzll(starts);
-    return (ArenaCell *)(span->block->cells + bit * ARENA_ALIGNMENT);
+        starts = span->bits[--word].starts;
+    bit = WORD_BITS - 1 - (size_t)__builtin_clzll(starts);
+    if (span->bits[word].found >> bit & 1)
+        return NULL;
+    span->bits[word].found |= (uint64_t)1 << bit;
+    return (ArenaCell *)(span->block->cells + (word * WORD_BITS + bit) * ARENA_ALIGNMENT);
 }
 
 /* Marking. */
 
-UNCHECKED static void mark_cell(Marker *marker, ArenaCell *cell)
+UNCHECKED static void note_address(Marker *marker, uintptr_t address)
 {
-    if (!cell || cell->is_hole || cell->is_marked)
+    ArenaCell *cell = find_new_cell(marker, address);
+    if (!cell)
         return;
-    cell->is_marked = true;
-    marker->live += cell->size;
-    if (marker->pending_count == marker->pending_capacity) {
-        marker->pending_capacity = MAX_OF(2 * marker->pending_capacity, KIB);
-        marker->pending = or_give_up(reallocarray(marker->pending, marker->pending_capacity, sizeof(void *)));
+    if (marker->found_count == marker->found_capacity) {
+        marker->found_capacity = MAX_OF(2 * marker->found_capacity, KIB);
+        marker->found = or_give_up(reallocarray(marker->found, marker->found_capacity, sizeof(void *)));
     }
-    marker->pending[marker->pending_count++] = cell;
+    marker->found[marker->found_count++] = cell;
 }
 
 UNCHECKED static void mark_range(Marker *marker, const void *start, size_t size)
@@ -153,7 +163,7 @@ UNCHECKED static void mark_range(Marker *marker, const void *start, size_t size)
     const Word *words = (const Word *)((const char *)start + skipped);
     for (size_t i = 0, count = (size - skipped) / sizeof(Word); i < count; i++)
         if (words[i] - lowest <= width)
-            mark_cell(marker, cell_at(marker, words[i]));
+            note_address(marker, words[i]);
 }
 
 /* The frames of all its callers, with the registers that they have saved. */
@@ -194,6 +204,25 @@ static size_t mark_other_arenas(Marker *marker)
         }
     }
     return size;
+}
+
+/* Reads the cells that were found, and so finds more. Gives the size of them all. */
+UNCHECKED static size_t mark_cells(Marker *marker)
+{
+    size_t live = 0;
+    for (size_t i = 0; i < marker->found_count; i++) {
+        if (i + FETCH_AHEAD < marker->found_count) {
+            __builtin_prefetch(marker->found[i + FETCH_AHEAD]);
+            __builtin_prefetch((const char *)marker->found[i + FETCH_AHEAD] + CACHE_LINE_SIZE);
+        }
+        ArenaCell *cell = marker->found[i];
+        if (cell->is_hole)
+            continue;
+        cell->is_marked = true;
+        live += cell->size;
+        mark_range(marker, cell->words, cell->size - sizeof *cell);
+    }
+    return live;
 }
 
 /* Sweeping. */
@@ -242,10 +271,17 @@ static void sweep(Arena *arena)
     }
 }
 
-/* Garbage is left no more than half of the room below the limit, so that the limit is one on what is live. */
-static size_t growth_allowed(size_t live, size_t other_arenas)
+/* The growth that calls for the next collection. */
+static size_t growth_allowed(const Arena *arena, size_t other_arenas)
 {
-    size_t growth = MAX_OF((live + other_arenas) / GROWTH_DIVISOR, GROWTH_MIN);
+#ifdef COLLECT_AT_EVERY_SAFE_POINT
+    return 0;
+#endif
+    size_t live = arena->used, growth = MAX_OF(GROWTH_FACTOR * live + other_arenas, GROWTH_MIN);
+    /* The sanitized build collects small runs too, so that most tests look for what is freed too soon. */
+    if (ARENA_IS_SANITIZED && live + arena->freed < SANITIZED_UP_TO)
+        return MAX_OF((live + arena->freed) / 2, SANITIZED_GROWTH_MIN);
+    /* Garbage gets half of the room that is left, so that the limit is one on what is live. */
     return MIN_OF(growth, MAX_OF((ARENA_SIZE_MAX - live) / 2, GROWTH_NEAR_LIMIT));
 }
 
@@ -263,18 +299,15 @@ __attribute__((noinline)) static void collect(Run *run)
     for (char **setting = environ; setting && *setting; setting++)
         mark_range(&marker, setting, sizeof *setting);
     size_t other_arenas = mark_other_arenas(&marker);
-    while (marker.pending_count > 0) {
-        const ArenaCell *cell = marker.pending[--marker.pending_count];
-        mark_range(&marker, cell->words, cell->size - sizeof *cell);
-    }
+    size_t live = mark_cells(&marker);
 
     for (size_t i = 0; i < marker.span_count; i++)
-        free(marker.spans[i].starts);
+        free(marker.spans[i].bits);
     free(marker.spans);
-    free(marker.pending);
-    arena->freed += arena->used - marker.live;
-    arena->used = marker.live;
-    arena->due_at = marker.live + growth_allowed(marker.live, other_arenas);
+    free(marker.found);
+    arena->freed += arena->used - live;
+    arena->used = live;
+    arena->due_at = live + growth_allowed(arena, other_arenas);
     sweep(arena);
 }
 
@@ -289,6 +322,8 @@ __attribute__((noinline)) void arena_collect(Run *run)
 
 void arena_safe_point(Run *run)
 {
-    if (run->arena.used > (run->arena.due_at ?: GROWTH_MIN))
+    if (!run->arena.due_at)
+        run->arena.due_at = growth_allowed(&(Arena){0}, 0);
+    if (run->arena.used > run->arena.due_at)
         arena_collect(run);
 }
