@@ -22,6 +22,7 @@ typedef struct Planning {
     TextEdit *edit;
     Draft *draft;
     size_t version;
+    bool changes;
     ExcerptEdit in_excerpt; /* If the edit has an excerpt, and changes it. */
 } Planning;
 
@@ -38,6 +39,13 @@ static bool stages_writes(const Step *step)
 static bool changes_text(const TextEdit *edit)
 {
     return !str_equal(edit->before, edit->after);
+}
+
+void text_edit_drop_texts(TextEdit *edit)
+{
+    edit->before = edit->after = (Str){0};
+    edit->excerpt = NULL;
+    edit->planning->in_excerpt = (ExcerptEdit){0};
 }
 
 /* Reading. */
@@ -167,7 +175,7 @@ static int make_again(Run *run, void *context, Draft *draft, bool exists)
                          .draft = draft};
     TRY(plan_in_draft(run, &planning));
     first->step->claims = again.claims;
-    if (changes_text(planning.edit) && changes_text(first->edit))
+    if (changes_text(planning.edit) && first->changes)
         edit_draft(&planning);
     return changes_text(planning.edit);
 }
@@ -182,7 +190,7 @@ static int make_again_in_text(Run *run, void *context, Str text, Str *ret_text)
 
 static Revision revision_of(const TextEdit *edit)
 {
-    return (Revision){.make = make_again, .context = edit->planning, .only_looks = !changes_text(edit)};
+    return (Revision){.make = make_again, .context = edit->planning, .only_looks = !edit->planning->changes};
 }
 
 static const SharedEdit *find_shared(const Step *step, const char *path, const TextEditor *editor)
@@ -241,10 +249,13 @@ int text_edit_make(Run *run, Step *step, const char *path, const TextEditor *edi
     edit->redo = editor->keeps_to_basis ? NULL : make_again_in_text;
     edit->redo_context = planning;
     TRY(plan_in_draft(run, planning));
-    if (changes_text(edit))
+    planning->changes = changes_text(edit);
+    if (planning->changes)
         conclude_change(run, planning);
     else if (shared && !step->noop)
         shared_edit_join(run, step->host->writer, shared, revision_of(edit));
+    if (step->noop || !planning->changes)
+        text_edit_drop_texts(edit);
     *ret_edit = edit;
     return 0;
 }
@@ -340,6 +351,8 @@ int text_edit_apply(Run *run, Step *step, TextEdit *edit)
             TRY(writer_commit(run, step->host->writer));
     }
     edit->is_staged = stages_writes(step);
+    if (edit->is_staged && edit->planning)
+        text_edit_drop_texts(edit);
     return 0;
 }
 

@@ -116,3 +116,20 @@ def test_a_list_is_quoted_for_cron(site, throwaway):
 ])
 def test_what_cron_would_misread_is_refused(site, attributes, cause):
     assert cause in site.apply_code(f"cron {{ 'job': {attributes} }}", "--noop", status=1).stderr
+
+
+def test_jobs_that_are_right_share_a_listing_until_the_crontab_changes(site, throwaway):
+    """The guard only asks, as far as the agent knows."""
+    site.write("site.pp", """
+        Cron { special => daily }
+        ['a', 'b', 'c'].each |$job| { cron { $job: command => "/bin/${job}" } }
+        exec { '/bin/false': unless => 'crontab -l | sed s,/bin/d,/bin/x, | crontab -', provider => shell }
+        cron { d: command => '/bin/d' }
+    """)
+    throwaway(r"""
+        printf '# Puppet Name: %s\n@daily /bin/%s\n' a a b b c c d d | tee table | crontab -
+        strace -f -o trace -e trace=execve "$AGENT" apply --config agent.conf site.pp
+        crontab -l | cmp - table
+        # For a, b and c; by the guard; and before and after the change of d.
+        test "$(grep -c '"crontab", "-l"' trace)" = 4
+    """)

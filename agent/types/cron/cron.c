@@ -3,17 +3,17 @@
 #include "base/log.h"
 #include "sys/accounts.h"
 #include "sys/diff.h"
-#include "sys/lines.h"
 #include "types/account/order.h"
 #include "types/command.h"
+#include "types/cron/listing.h"
 #include "types/cron/schedule.h"
 #include "types/params.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define SPOOLED_SIZE_MAX (64 * MIB)
 /* For purging, a job that no resource manages has the title "unmanaged:USER:" and its name, or else its line.
  */
 #define UNMANAGED "unmanaged:"
@@ -48,8 +48,17 @@ static const ParamSpec cron_params[] = {
 
 typedef struct Crontab {
     const char *user;
-    Str before, after;
+    Str after; /* If it changes, and until it is written. */
 } Crontab;
+
+typedef VEC(const CronJob *) JobRefs;
+
+/* A listing, taken apart. */
+typedef struct Jobs {
+    Str text;
+    CronJobList all;
+    Map by_identity, unnamed_by_command; /* To JobRefs. */
+} Jobs;
 
 /* Splits such a title. */
 static bool is_unmanaged(Str name, Str *ret_user, Str *ret_identity)
@@ -89,49 +98,6 @@ static int cron_lint(Run *run, Host *host, const Resource *resource)
     if (!param_is_set(resource, "command") || param_is(run, resource, "ensure", "absent"))
         return 0;
     return command_lint(run, host, resource, "command", resource_get(resource, "command"), (Shell){0}, NULL);
-}
-
-/* Only root may name a user, even itself. */
-static int crontab_command(Run *run, const Step *step, const char *user, const char *operand,
-                           Command *ret_command)
-{
-    bool is_own = strcmp(user, accounts_user_name(run, geteuid())) == 0;
-    TextList argv = is_own ? ARGV(run, "crontab", operand) : ARGV(run, "crontab", "-u", user, operand);
-    return step_tool(run, step, argv, ret_command);
-}
-
-/* From Debian 12 on, `crontab -l` spells out a CR and a backspace, and to write that back would change the
- * jobs. The spool has the bytes, below a header that the listing lacks. */
-static int undo_escapes(Run *run, const char *user, Str *listing)
-{
-    if (geteuid() != 0 || !(str_contains(*listing, STR("\\r")) || str_contains(*listing, STR("\\b"))))
-        return 0;
-    Str spooled = {0}, line;
-    TRY(io_read_file_if_exists(run, text_format(run, CRON_SPOOL_PATH "/%s", user), SPOOLED_SIZE_MAX,
-                               &spooled));
-    for (size_t count = lines_count(spooled), listed = lines_count(*listing); count > listed; count--)
-        str_next_line(&spooled, &line);
-    Str escaped = str_replace(run, str_replace(run, spooled, STR("\r"), STR("\\r")), STR("\b"), STR("\\b"));
-    if (str_equal(escaped, *listing))
-        *listing = spooled;
-    return 0;
-}
-
-static int read_crontab(Run *run, const Step *step, const char *user, Str *ret_text)
-{
-    *ret_text = STR("");
-    User account;
-    int exists = accounts_find_user(run, user, &account);
-    if (exists <= 0)
-        return exists;
-    Command command;
-    CommandResult result;
-    TRY(crontab_command(run, step, user, "-l", &command));
-    TRY(command_ask(run, &command, &result));
-    if (result.exit_code != 0 && !str_contains(result.output, STR("no crontab for")))
-        return spawn_fail(run, &command, &result, NULL);
-    *ret_text = result.data;
-    return undo_escapes(run, user, ret_text);
 }
 
 /* A job without a name is the resource's if it has its command, and each time that the resource gives. */
@@ -180,18 +146,72 @@ static bool belongs_to_name(Run *run, const Host *host, const char *user, const 
            (job->gap != CRON_GAP_DISABLED_JOB && cron_same_schedule(run, job, &declared));
 }
 
-static CronJobList find_jobs(Run *run, const Host *host, const char *user, Str text)
+static void add_job(Run *run, Map *map, Str key, const CronJob *job)
 {
-    CronJobList parsed = crontab_parse(run, text), jobs = {0};
+    JobRefs *refs = map_get(map, key);
+    if (!refs)
+        map_set(run, map, key, refs = NEW(run, JobRefs));
+    vec_push(run, refs, job);
+}
+
+static int read_jobs(Run *run, const Step *step, const char *user, const Jobs **ret_jobs)
+{
+    CronListing *listing = NULL;
+    TRY(cron_listing_read(run, step, user, &listing));
+    if (listing->parsed) {
+        *ret_jobs = listing->parsed;
+        return 0;
+    }
+    Jobs *jobs = NEW(run, Jobs);
+    jobs->text = listing->text;
+    CronJobList parsed = crontab_parse(run, jobs->text);
+    bool has_gaps = false;
     FOR_EACH (job, &parsed) {
         CronJob name, unnamed = *job;
-        if (!belongs_to_name(run, host, user, job)) {
+        has_gaps |= job->gap != CRON_GAP_NONE;
+        if (!belongs_to_name(run, step->host, user, job)) {
             crontab_split(job, &name, &unnamed);
-            vec_push(run, &jobs, name);
+            vec_push(run, &jobs->all, name);
         }
-        vec_push(run, &jobs, unnamed);
+        vec_push(run, &jobs->all, unnamed);
     }
-    return jobs;
+    FOR_EACH (job, &jobs->all) {
+        add_job(run, &jobs->by_identity, identity_of(run, job), job);
+        if (!job->name.len)
+            add_job(run, &jobs->unnamed_by_command, job->command, job);
+    }
+    /* What a gap means depends on values that the catalog may get only later. */
+    listing->parsed = has_gaps ? NULL : jobs;
+    *ret_jobs = jobs;
+    return 0;
+}
+
+static int compare_places(const void *one, const void *other)
+{
+    const CronJob *a = *(const CronJob *const *)one, *b = *(const CronJob *const *)other;
+    return (a > b) - (a < b);
+}
+
+/* Those that are the resource's, in the order of the text. */
+static JobRefs jobs_of(Run *run, const Resource *resource, const Jobs *jobs)
+{
+    Str name = str_trim(param_str(run, resource, "name")), user, identity = name;
+    bool is_purged = is_unmanaged(name, &user, &identity);
+    CronJob declared = {0};
+    if (!is_purged && cron_describe(run, resource, &declared) < 0)
+        error_take(run);
+    const JobRefs *lists[] = {map_get(&jobs->by_identity, is_purged ? identity : name),
+                              map_get(&jobs->unnamed_by_command, declared.command)};
+    JobRefs its = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t at = 0; lists[i] && at < lists[i]->count; at++) {
+            const CronJob *job = lists[i]->items[at];
+            if ((i > 0 || is_purged || job->name.len) && is_its_job(run, resource, job))
+                vec_push(run, &its, job);
+        }
+    if (its.count > 1)
+        qsort(its.items, its.count, sizeof(CronJob *), compare_places);
+    return its;
 }
 
 static void plan_property(Run *run, Step *step, const char *name, Str from, Str to, const char *unset)
@@ -241,13 +261,12 @@ static int plan_job(Run *run, Step *step, const CronJob *job, Str *text)
 
 /* The one to manage: of those with the name, the first with the declared command or else the last. Failing
  * those, an unnamed one that fits, or else a name alone. */
-static const CronJob *choose_job(Run *run, const Resource *resource, const CronJobList *jobs)
+static const CronJob *choose_job(Run *run, const Resource *resource, const JobRefs *its)
 {
     const CronJob *named = NULL, *unnamed = NULL, *name = NULL;
     Str command = str_trim(param_str(run, resource, "command"));
-    FOR_EACH (job, jobs) {
-        if (!is_its_job(run, resource, job))
-            continue;
+    FOR_EACH (each, its) {
+        const CronJob *job = *each;
         if (!job->name.len)
             unnamed = unnamed ?: job;
         else if (!job->command.len)
@@ -291,35 +310,32 @@ static void warn_of_doubt(Run *run, const Step *step, const CronJobList *jobs, c
                     step->path);
 }
 
-static int edit_crontab(Run *run, Step *step, Crontab *crontab)
+static int edit_crontab(Run *run, Step *step, const Jobs *jobs, Str *ret_text)
 {
     const Resource *resource = step->resource;
-    CronJobList jobs = find_jobs(run, step->host, crontab->user, crontab->before);
+    JobRefs its = jobs_of(run, resource, jobs);
     bool absent = param_is(run, resource, "ensure", "absent");
-    const CronJob *chosen = absent ? NULL : choose_job(run, resource, &jobs);
+    const CronJob *chosen = absent ? NULL : choose_job(run, resource, &its);
 
-    Buf out = {.run = run};
+    StrList pieces = {0};
     size_t copied = 0, removed = 0;
-    FOR_EACH (job, &jobs) {
-        if (!is_its_job(run, resource, job))
-            continue;
-        Str text = str_slice(crontab->before, job->start, job->end);
+    FOR_EACH (each, &its) {
+        const CronJob *job = *each;
+        Str text = str_slice(jobs->text, job->start, job->end);
         if (job == chosen) {
             TRY(plan_job(run, step, job, &text));
         } else if (!chosen || is_copy(run, step, job, chosen)) {
-            text = remains_of(run, &jobs, job);
+            text = remains_of(run, &jobs->all, job);
             removed++;
         } else {
             continue;
         }
-        warn_of_doubt(run, step, &jobs, job);
-        buf_add(&out, str_slice(crontab->before, copied, job->start));
-        buf_add(&out, text);
+        warn_of_doubt(run, step, &jobs->all, job);
+        vec_push(run, &pieces, str_slice(jobs->text, copied, job->start));
+        vec_push(run, &pieces, text);
         copied = job->end;
     }
-    buf_add(&out, str_skip(crontab->before, copied));
-    if (out.len && out.data[out.len - 1] != '\n')
-        buf_add_char(&out, '\n');
+    vec_push(run, &pieces, str_skip(jobs->text, copied));
 
     Str added = STR("");
     if (absent && removed)
@@ -328,8 +344,16 @@ static int edit_crontab(Run *run, Step *step, Crontab *crontab)
         step_plan_change(run, step, "jobs", str_format(run, "%zu", removed + 1), STR("1"));
     if (!absent && !chosen)
         TRY(plan_job(run, step, &(CronJob){0}, &added));
+    if (step->changes.count == 0)
+        return 0;
+
+    Buf out = {.run = run};
+    FOR_EACH (piece, &pieces)
+        buf_add(&out, *piece);
+    if (out.len && out.data[out.len - 1] != '\n')
+        buf_add_char(&out, '\n');
     buf_add(&out, added);
-    crontab->after = buf_str(&out);
+    *ret_text = buf_str(&out);
     return 0;
 }
 
@@ -338,38 +362,44 @@ static int cron_plan(Run *run, Step *step)
     Crontab *crontab = step->plan = NEW(run, Crontab);
     crontab->user = owner_of(run, step->resource);
     step->lacks_provider = !tool_is_installed(run, "crontab");
-    TRY(read_crontab(run, step, crontab->user, &crontab->before));
-    TRY(edit_crontab(run, step, crontab));
+    const Jobs *jobs = NULL;
+    TRY(read_jobs(run, step, crontab->user, &jobs));
+    TRY(edit_crontab(run, step, jobs, &crontab->after));
 
     if (step->changes.count && step->host->show_diffs) {
         const char *label = text_format(run, CRON_SPOOL_PATH "/%s", crontab->user);
         step->changes.items[step->changes.count - 1].diff =
-            diff_unified(run, label, crontab->before, label, crontab->after);
+            diff_unified(run, label, jobs->text, label, crontab->after);
     }
+    if (step->noop)
+        crontab->after = (Str){0};
     return 0;
 }
 
 /* crontab(1) checks the text, puts it in place by a rename, and tells the daemon. */
 static int cron_apply(Run *run, Step *step)
 {
-    const Crontab *crontab = step->plan;
+    Crontab *crontab = step->plan;
     Command command;
-    TRY(crontab_command(run, step, crontab->user, "-", &command));
+    TRY(cron_listing_command(run, step, crontab->user, "-", &command));
     command.input = crontab->after;
+    crontab->after = (Str){0};
     return spawn_check(run, &command, NULL);
 }
 
-static void list_unmanaged(Run *run, const Host *host, const char *user, Str text, StrList *found)
+static void list_unmanaged(Run *run, const Host *host, const char *user, const Jobs *jobs, StrList *found)
 {
     ResourceList managers = managers_of(run, host, user);
     Map titles = {0};
-    CronJobList jobs = find_jobs(run, host, user, text);
-    FOR_EACH (job, &jobs) {
-        bool managed = false;
-        FOR_EACH (manager, &managers)
-            managed |= is_its_job(run, *manager, job);
+    bool *is_managed = NEW_ARRAY(run, bool, jobs->all.count);
+    FOR_EACH (manager, &managers) {
+        JobRefs its = jobs_of(run, *manager, jobs);
+        FOR_EACH (job, &its)
+            is_managed[*job - jobs->all.items] = true;
+    }
+    FOR_EACH (job, &jobs->all) {
         Str title = str_format(run, UNMANAGED "%s:%.*s", user, STR_ARG(identity_of(run, job)));
-        if (!managed && !map_has(&titles, title))
+        if (!is_managed[job - jobs->all.items] && !map_has(&titles, title))
             vec_push(run, found, title);
         map_set(run, &titles, title, NULL);
     }
@@ -385,9 +415,9 @@ static int cron_list(Run *run, Host *host, UNUSED const ResourceType *type, StrL
 
     Step listing = {.host = host, .resource = &(Resource){.type = STR("Resources"), .title = STR("cron")}};
     FOR_EACH (user, &users) {
-        Str text;
-        TRY(read_crontab(run, &listing, user->ptr, &text));
-        list_unmanaged(run, host, user->ptr, text, &titles);
+        const Jobs *jobs = NULL;
+        TRY(read_jobs(run, &listing, user->ptr, &jobs));
+        list_unmanaged(run, host, user->ptr, jobs, &titles);
     }
     *ret_titles = titles;
     return 0;

@@ -313,6 +313,8 @@ static int mount_plan(Run *run, Step *step)
     static const TextEditor editor = {.pick = pick_entries, .plan = plan_table, .keeps_to_basis = true};
     Mount *mount = step->plan = NEW(run, Mount);
     mount->name = name_of(run, step->resource);
+    if (step->taken)
+        text_edit_drop_texts(((const Mount *)step->taken->plan)->table);
     const KnownMounts *known;
     TRY(known_mounts_read(run, step->host, &known));
     const LiveMount *live = known_mounts_top(run, known, mount->name);

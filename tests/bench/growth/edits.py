@@ -139,3 +139,39 @@ def mounted(site, count):
         assert all(point.is_mount() for point in points)
         subprocess.run(["umount", "--lazy", folder], check=True)
     return applying(site, manifest, "--detailed-exitcodes", prepare=prepare, check=check, rounds=3)
+
+
+def jobs(site, count, is_right):
+    table = lines("# Puppet Name: job{0}\n@daily /bin/job {0}")(count)
+    manifest = site.write("site.pp", f"""Integer[0, {count - 1}].each |$i| {{
+        cron {{ "job${{i}}": special => daily, command => "/bin/job ${{i}}" }} }}""")
+
+    def prepare():
+        subprocess.run(["crontab", "-"], input=table if is_right else "", text=True, check=True)
+
+    def check():
+        assert subprocess.check_output(["crontab", "-l"], text=True) == table
+    return applying(site, manifest, prepare=prepare, check=check, rounds=3)
+
+
+row("cron-right", 300, types=("cron",))(functools.partial(jobs, is_right=True))
+row("cron-changed", 30, types=("cron",))(functools.partial(jobs, is_right=False))
+
+
+def trees(site, count, is_right):
+    """Augeas reads and writes a whole file for each step, so each step has a file of its own."""
+    paths = [site.out / str(number) for number in range(count)]
+    manifest = site.write("site.pp", f"""Integer[0, {count - 1}].each |$i| {{ augeas {{ "${{i}}":
+        incl => "@OUT@/${{i}}", lens => 'Simplevars.lns', changes => 'set key new' }} }}""")
+
+    def prepare():
+        for path in paths:
+            path.write_text("key = new\n" if is_right else "key = old\n")
+
+    def check():
+        assert {path.read_text() for path in paths} == {"key = new\n"}
+    return applying(site, manifest, prepare=prepare, check=check, rounds=3)
+
+
+for name, is_right in {"changed": False, "right": True}.items():
+    row(f"augeas-{name}", 100, types=("augeas",))(functools.partial(trees, is_right=is_right))
