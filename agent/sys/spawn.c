@@ -129,17 +129,29 @@ static bool follow_command(Run *run, const Command *command, Keeper *keeper, Out
     return timed_out;
 }
 
-/* Only the program: arguments may hold what nobody has marked as a secret. */
-static Str program_of(const Command *command)
+/* A whole command line may be a secret. Its program is then a part of that, which masking would not find. */
+static bool starts_with_secret(const Run *run, const Command *command)
 {
-    if (command->sensitive || command->argv.count == 0)
+    AUTO_RUN Run scratch = {.secrets = run->secrets};
+    StrList words = {0};
+    FOR_EACH (word, &command->argv)
+        vec_push(&scratch, &words, str_from(*word));
+    Str line = command->label ? str_from(command->label) : str_join(&scratch, &words, STR(" "));
+    Str masked = secrets_mask(&scratch, line), first, shown;
+    return str_next_word(&line, &first) && str_next_word(&masked, &shown) && !str_equal(first, shown);
+}
+
+/* Only the program: arguments may hold what nobody has marked as a secret. */
+static Str program_of(const Run *run, const Command *command)
+{
+    if (command->sensitive || command->argv.count == 0 || starts_with_secret(run, command))
         return STR("[command redacted]");
     return str_from(command->argv.items[0]);
 }
 
 int spawn_run(Run *run, const Command *command, CommandResult *ret_result)
 {
-    SPAN(.kind = command->label ? SPAN_COMMAND : SPAN_TOOL, .name = program_of(command));
+    SPAN(.kind = command->label ? SPAN_COMMAND : SPAN_TOOL, .name = program_of(run, command));
     AUTO_RUN Run scratch = {.secrets = run->secrets};
     AUTO_OUTPUT Output out = OUTPUT_NONE;
     AUTO_OUTPUT Output err = OUTPUT_NONE;

@@ -139,6 +139,18 @@ def test_no_secret_argument_or_control_character_is_shown_or_stored(site):
     assert "Notify[a\ufffd\\x00b]" in site.run("profile").stdout
 
 
+def test_a_secret_that_mentions_a_program_does_not_hide_it(site):
+    tool = site.write(site.out / "confidential-tool", "#!/bin/sh\n", 0o755)
+    site.write("hieradata/secure_system.yaml", f"line: {tool} --fast\n")
+    site.apply_code("""
+        file { '@OUT@/script': content => Sensitive("#!/bin/sh\\nrm -rf /var/cache/shop\\n") }
+        exec { 'inform': command => 'rm -f @OUT@/absent', path => '/bin' }
+        exec { 'in words': command => lookup('line').split(' ') }""", status=2)
+    trace = Trace(site)
+    assert trace.one("step", "Exec[inform]")
+    assert [event["name"] for event in trace.all("command")] == ["rm", "[command redacted]"]
+
+
 def test_failed_runs_rollbacks_and_the_daemons_runs_have_timings(site):
     site.configure(history={"runs": 3})
     site.apply_code("class broken { fail('no') } include broken", status=1)

@@ -1,7 +1,6 @@
 #include "state/requests/timings_file.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "base/path.h"
 #include "base/secrets.h"
 #include "state/requests/timings_format.h"
@@ -22,24 +21,6 @@ static const char *path_of(Run *run, const Config *config, int64_t number)
     return path_join(run, folder_of(run, config), text_format(run, "run-%" PRId64, number));
 }
 
-/* A whole command line may be a secret. Its program is then a part of that, which masking would not find. */
-static void add_programs_of_secrets(Run *run, const Timings *timings)
-{
-    Map programs = {0};
-    FOR_EACH (span, &timings->spans)
-        if (span->kind == SPAN_COMMAND || span->kind == SPAN_TOOL)
-            map_set(run, &programs, path_name(span->name), NULL);
-    FOR_EACH (tally, &timings->tallies)
-        if (tally->kind == TALLY_COMMAND || tally->kind == TALLY_TOOL)
-            map_set(run, &programs, path_name(tally->name), NULL);
-    StrList secrets = secrets_list(run);
-    FOR_EACH (secret, &secrets) {
-        Str rest = *secret, first;
-        if (str_next_word(&rest, &first) && map_has(&programs, path_name(first)))
-            secrets_add(run, first);
-    }
-}
-
 static int create(const char *path)
 {
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -50,7 +31,6 @@ static int save(Run *run, const Config *config, int64_t number)
     Timings timings;
     if (!timings_take(run, &timings))
         return error_set(run, NO_POS, "they were not recorded");
-    add_programs_of_secrets(run, &timings);
     Str bytes = timings_encode(run, &timings);
 
     const char *path = path_of(run, config, number);
