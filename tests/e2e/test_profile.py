@@ -17,7 +17,9 @@ class Trace:
     """A run's trace, checked against what Perfetto needs. Each event gets the names of those `around` it."""
 
     def __init__(self, site, *arguments):
-        document = site.json("profile", *arguments)
+        text = site.run("profile", "--json", *arguments).stdout
+        assert "\x7f" not in text and not re.search(r"\\ud[89ab]", text, re.I), "Perfetto refuses these"
+        document = json.loads(text)
         self.totals, self.events = document["otherData"], []
         assert list(document) == ["traceEvents", "otherData"]
         stack = []
@@ -134,6 +136,9 @@ def test_no_secret_argument_or_control_character_is_shown_or_stored(site):
     assert trace.one("step", "Exec[a\033[2J\nRun 9 forged]") and trace.one("step", f"Exec[{'é' * 112}[redacted]]")
 
     site.write("bytes", b"a\xff\0b")
+    odd = site.write(site.out / "\x7f\U0001F600", "#!/bin/sh\n", 0o755)
+    site.apply_code(f"exec {{ 'odd': command => ['{odd}'] }}", status=2)
+    assert str(odd) in [row["program"] for row in Trace(site).totals["programs"]]
     site.apply_code(f"notify {{ [file('{site.root}/bytes'), 'x'.regsubst('x', '{'é' * 300}')]: }}", status=2)
     assert [event["name"] for event in Trace(site).all("step")] == ["Notify[a\ufffd\0b]", f"Notify[{'é' * 115}..."]
     assert "Notify[a\ufffd\\x00b]" in site.run("profile").stdout

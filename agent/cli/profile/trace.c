@@ -4,6 +4,7 @@
  * microseconds, so that no rounding can undo it.
  * Perfetto passes over `otherData`, which has the totals for scripts. */
 #include "base/json.h"
+#include "cli/command.h"
 #include "cli/profile/views.h"
 #include "daemon/report.h"
 
@@ -133,5 +134,7 @@ int profile_print_trace(Run *run, const RunRecord *record, const Timings *timing
 {
     json_auto_t *trace = json_pack("{s:o, s:o}", "traceEvents", events(run, record, timings), "otherData",
                                    totals(run, record, timings));
-    return json_print(run, trace);
+    /* JSON allows a bare DEL, but Perfetto refuses the whole file if `otherData` has one. */
+    Str text = str_replace(run, json_to_str(run, trace, JSON_INDENT(2)), STR("\x7f"), STR("\\u007f"));
+    return cli_print(run, "%s\n", text.ptr);
 }
