@@ -52,7 +52,7 @@ def test_the_database_is_read_whole_only_when_its_seal_does_not_hold(old):
     def reboot():
         seal.write_bytes(b"another" + seal.read_bytes()[7:])
 
-    for change in (age, reboot, seal.unlink, lambda: seal.write_bytes(b"cut"), lambda: log.write_bytes(log.read_bytes())):
+    for change in (age, reboot, seal.unlink, lambda: seal.write_bytes(b"cut"), log.touch):
         change()
         assert pages_read(old, "status") > RUNS
         assert pages_read(old, "status") < RUNS / 6
