@@ -1,6 +1,5 @@
 #include "sys/dpkg_query.h"
 
-#include "base/buf.h"
 #include "base/map.h"
 #include "sys/sandbox.h"
 #include "sys/shell.h"
@@ -78,14 +77,8 @@ static bool is_question(const Command *command)
 
 static Str key_of(Run *run, const Command *command)
 {
-    Buf key = {.run = run};
-    buf_printf(&key, "%d %" PRIu64 " %zu ", command->capture, sandbox_serial(command->sandbox),
-               command->argv.count);
-    FOR_EACH (word, &command->argv)
-        buf_add(&key, (Str){*word, strlen(*word) + 1});
-    FOR_EACH (setting, &command->environment)
-        buf_add(&key, (Str){*setting, strlen(*setting) + 1});
-    return buf_str(&key);
+    return str_format(run, "%d %" PRIu64 " %s\n%s", command->capture, sandbox_serial(command->sandbox),
+                      shell_join(run, &command->argv).ptr, shell_join(run, &command->environment).ptr);
 }
 
 static CommandResult result_copy(Run *run, CommandResult result)

@@ -63,7 +63,8 @@ def test_one_call_finds_the_latest_versions_until_a_command_runs(site, throwaway
         latest='Package {{ ensure => latest }} package {{ [a, b, "c:i386"]: }}'
         traced execve 0 "$latest package {{ d: }}"
         is "$(count 'execve("[a-z/]*/apt-cache"')" 1
-        applies 2 "$latest -> exec {{ '/bin/false': unless => '/bin/rm /etc/apt/preferences.d/pin' }} -> package {{ d: }}"
+        applies 2 "$latest -> exec {{ '/bin/false': unless => '/bin/rm /etc/apt/preferences.d/pin' }}
+                   -> package {{ d: }}"
         is "$(cat /opt/d/all)" 2
         """)
 
@@ -98,8 +99,8 @@ def test_many_accounts_are_read_once_and_still_as_the_name_service_has_them(site
         traced openat 0 "$right"
         (($(count '"/etc/\(passwd\|group\|shadow\)"') < 100))
 
-        applies 0 "$right meddle { a: ensure => present } -> user { demo299: uid => 5299, groups => all, password => '!' }
-                   User[demo290] -> Meddle[a]" --noop
+        applies 0 "$right User[demo290] -> meddle { a: ensure => present }
+                   -> user { demo299: uid => 5299, groups => all, password => '!' }" --noop
         for field in uid groups password; do says "User[demo299]/$field"; done
         """)
 
@@ -141,7 +142,8 @@ def test_systemd_is_asked_without_systemctl_and_afresh_for_each_step(site, syste
         says 'Service[one]: not as declared at the end of the run'
 
         # What stands in for systemctl has the word, though systemd says otherwise.
-        put /usr/local/sbin/systemctl '#!/bin/sh' 'case $1 in is-active) echo active ;; is-enabled) echo enabled ;; esac'
+        put /usr/local/sbin/systemctl '#!/bin/sh' \
+            'case $1 in is-active) echo active ;; is-enabled) echo enabled ;; esac'
         chmod +x /usr/local/sbin/systemctl
         PATH=/usr/local/sbin:$PATH applies 0 "$up"
         """)
@@ -157,7 +159,8 @@ def test_a_systemctl_that_shows_nothing_is_asked_to_again_once_it_is_replaced(si
     site.write("other", script.format(show="echo Id=a.service; echo ActiveState=active"), mode=0o755)
     site.apply_code(f"""
         Service {{ provider => systemd, ensure => running }}
-        service {{ [a, b]: }} -> exec {{ '/bin/false': unless => '/bin/cp {site.root}/other {site.root}/bin/systemctl' }}
+        service {{ [a, b]: }}
+        -> exec {{ '/bin/false': unless => '/bin/cp {site.root}/other {site.root}/bin/systemctl' }}
         -> service {{ c: }}
         """, env={"PATH": f"{site.root}/bin:{os.environ['PATH']}"})
     assert (site.out / "calls").read_text().split() == ["show", "is-active", "is-active", "show"]

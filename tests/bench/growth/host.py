@@ -29,7 +29,7 @@ def counted(site, code, prepare=lambda: None, check=lambda: None, rounds=5, **ex
 
 @row("packages", 300, types=("package",))
 def packages(site, count):
-    index = "".join(f"Package: demo{number}\nVersion: 1\nArchitecture: all\nMaintainer: nobody\nDescription: made up\n\n"
+    index = "".join(f"Package: demo{number}\nVersion: 1\nArchitecture: all\nMaintainer: nobody\nDescription: demo\n\n"
                     for number in range(1, count + 1))
     debs.publish([])
 
@@ -65,7 +65,7 @@ def services(site, count):
     return counted(site, code, unchanged=count)
 
 
-@row("services-started", 6, types=("service",), systemd=True)
+@row("services-started", 5, types=("service",), systemd=True)
 def started_services(site, count):
     site.configure(verify={"settle_ms": 0})
     units = define_units(count)
@@ -77,7 +77,7 @@ def started_services(site, count):
 
 
 def with_accounts(count):
-    """Gives a function that leaves the host's own accounts and `count` users, each with a group, and all in one more."""
+    """Gives a function that leaves, beside the host's own, `count` users with a group each, and one for all."""
     numbers = range(1, count + 1)
     members = ",".join(f"demo{number}" for number in numbers)
     added = {
