@@ -242,8 +242,14 @@ static int open_refusing_links(int from_fd, const char *path, int flags)
     return (int)syscall(__NR_openat2, from_fd, path, &how, sizeof how);
 }
 
-bool path_surely_has_no_link(Run *run, Str path)
+bool path_walker_sees_no_link(Run *run, const PathWalker *walker, Str path)
 {
+    const Directory *parent = map_get(&walker->by_path, path_parent(path));
+    struct stat status;
+    if (parent)
+        return fstatat(parent->fd, str_c(run, path_name(path)), &status, AT_SYMLINK_NOFOLLOW) == 0
+                   ? !S_ISLNK(status.st_mode)
+                   : errno == ENOENT;
     AUTO_CLOSE int fd = open_refusing_links(AT_FDCWD, str_c(run, path), 0);
     return fd >= 0 || errno == ENOENT;
 }

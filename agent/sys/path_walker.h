@@ -46,8 +46,8 @@ int path_walker_adopt(Run *run, PathWalker *walker, Directory *parent, const cha
 void path_walker_note_staged(Run *run, PathWalker *walker, const Place *place, Staged *staged);
 void path_walker_forget(PathWalker *walker);
 
-/* Whether one look shows that no link is in as much of an absolute path as exists. */
-bool path_surely_has_no_link(Run *run, Str path);
+/* As writer_sees_no_link. */
+bool path_walker_sees_no_link(Run *run, const PathWalker *walker, Str path);
 
 /* What is at the place now. */
 int place_look_again(Run *run, const Place *place, Place *ret_place);

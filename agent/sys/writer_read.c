@@ -1,7 +1,7 @@
 /* Reading through the writer, which sees to it that staged changes cannot be told from landed ones. */
 #include "base/io.h"
 #include "sys/inputs_private.h"
-#include "sys/writer_inputs.h"
+#include "sys/writer_near.h"
 #include "sys/writer_private.h"
 
 #include <errno.h>
@@ -95,6 +95,11 @@ int writer_note_input(Run *run, Writer *writer, InputKind kind, const char *path
     else
         inputs_note(run, kind, path);
     return 0;
+}
+
+bool writer_sees_no_link(Run *run, const Writer *writer, Str path)
+{
+    return path_walker_sees_no_link(run, writer ? &writer->walker : &(PathWalker){0}, path);
 }
 
 static bool has_staged_entries(const Writer *writer, const Place *place)

@@ -18,7 +18,7 @@
 #include "base/secrets.h"
 #include "catalog/yaml/search.h"
 #include "sys/diff.h"
-#include "sys/path_walker.h"
+#include "sys/writer_near.h"
 #include "types/generate.h"
 #include "types/params.h"
 
@@ -108,7 +108,7 @@ static void add_parts(Run *run, Map *map, Str key, unsigned parts)
 /* With the links resolved in as much of it as exists. */
 static Str resolved(Run *run, Str path)
 {
-    if (path_is_absolute(path) && path_surely_has_no_link(run, path))
+    if (path_is_absolute(path) && writer_sees_no_link(run, NULL, path))
         return path_normalize(run, path);
     Str existing = path;
     while (existing.len > 1 && !io_exists(str_c(run, existing)))
@@ -413,8 +413,10 @@ unsigned preview_hidden_parts(Run *run, Host *host, const char *path)
     Hidings *hidings = read_catalog(run, host);
     AUTO_RUN Run scratch = {0};
     Str plain = path_normalize(&scratch, str_from(path));
-    return look_up_with_twins(run, hidings, plain) |
-           look_up_with_twins(run, hidings, resolved(&scratch, plain));
+    unsigned parts = look_up_with_twins(run, hidings, plain);
+    if (path_is_absolute(plain) && writer_sees_no_link(&scratch, host->writer, plain))
+        return parts;
+    return parts | look_up_with_twins(run, hidings, resolved(&scratch, plain));
 }
 
 bool preview_hides_step(Run *run, const Step *step)

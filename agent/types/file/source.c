@@ -7,7 +7,7 @@
 #include "sys/diff.h"
 #include "sys/trust.h"
 #include "sys/url.h"
-#include "sys/writer_inputs.h"
+#include "sys/writer_near.h"
 #include "types/file/file.h"
 #include "types/params.h"
 #include "types/preview.h"

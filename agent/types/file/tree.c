@@ -1,6 +1,6 @@
 /* `recurse`: what is below a directory, from the directory itself and from its sources. */
 #include "base/path.h"
-#include "sys/writer_inputs.h"
+#include "sys/writer_near.h"
 #include "types/file/file.h"
 #include "types/generate.h"
 #include "types/params.h"
