@@ -349,6 +349,9 @@ int text_edit_apply(Run *run, Step *step, TextEdit *edit)
                                                   : put_text(run, step, edit, &basis, edit->after));
         if (!stages_writes(step))
             TRY(writer_commit(run, step->host->writer));
+        /* The next reading then has only to compare the file with it. */
+        if (!stages_writes(step) && edit->planning)
+            draft_set_text(edit->planning->draft, edit->after);
     }
     edit->is_staged = stages_writes(step);
     if (edit->is_staged && edit->planning)

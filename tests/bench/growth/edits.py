@@ -100,7 +100,8 @@ def drifting(site, count, work):
 
 
 for name, (types, edits) in WORK.items():
-    row(f"{name}-changed", 300, types=types)(functools.partial(editing, work=edits))
+    # A mount writes and flushes its table by itself, so 3,000 take long.
+    row(f"{name}-changed", 100 if name == "mount" else 300, types=types)(functools.partial(editing, work=edits))
     row(f"{name}-right", 300, types=types)(functools.partial(editing, work=edits, is_right=True))
 for name in ("file_line-match", "ini_setting", "yaml_setting"):
     row(f"{name}-dry", 300)(functools.partial(editing, work=WORK[name][1], options=("--noop",)))
