@@ -35,10 +35,11 @@ int owed_refreshes_put(Run *run, State *state, const OwedRefreshes *refreshes)
         if (refresh->state == REFRESH_DONE)
             map_set(run, &relieved, refresh->cause, NULL);
     }
+    /* As a plain condition, the test would have SQLite visit each of the cause's rows. */
     FOR_EACH (cause, &relieved)
         TRY(state_execute(run, state,
-                          "DELETE FROM owed_refreshes WHERE cause = ?1 AND NOT EXISTS"
-                          " (SELECT 1 FROM owed_refreshes WHERE cause = ?1 AND done != ?2)",
+                          "DELETE FROM owed_refreshes WHERE cause = (SELECT ?1 WHERE NOT EXISTS"
+                          " (SELECT 1 FROM owed_refreshes WHERE cause = ?1 AND done != ?2))",
                           SQL_BLOB(cause->key), SQL_INT(REFRESH_DONE)));
     return 0;
 }
