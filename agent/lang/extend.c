@@ -48,6 +48,14 @@ const Array *array_extended(Run *run, const Array *base, const Array *more)
     return sum;
 }
 
+const Array *array_borrowed(Run *run, const Array *array)
+{
+    Array *borrowed = NEW(run, Array);
+
+    *borrowed = (Array){.items = array->items, .count = array->count, .capacity = array->count};
+    return borrowed;
+}
+
 bool hash_overlaps(const Hash *base, const Hash *more)
 {
     Hash unwatched = *base;

@@ -9,5 +9,7 @@ const Array *array_extended(Run *run, const Array *base, const Array *more);
 /* An entry of `more` replaces one with its key, which costs a copy. The result has the `missed` of `base`. */
 Hash *hash_extended(Run *run, const Hash *base, const Hash *more);
 
+/* Another array with the same items, to which vec_push may add. */
+const Array *array_borrowed(Run *run, const Array *array);
 /* Whether they have a key in common. No key is noted as missed. */
 bool hash_overlaps(const Hash *base, const Hash *more);

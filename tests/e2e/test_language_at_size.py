@@ -13,7 +13,8 @@ HASH_ROUNDS = [
     "$m + [KEY, KEY in $m]", "$m + { KEY => $m.get('a1', []) }", "$m - KEY", "$m + { KEY => 1 } + { b => $i }",
     # These keep the memo of this round.
     "$m + { KEY => $i, kept => $m - kept }", "$m + { KEY => $i, kept => if $i % 9 == 0 { $m } }",
-    "$m + { KEY => $i, kept => if $i % 9 == 0 { $m.get('') } }", "$m + { KEY => $i, kept => if $i % 9 == 0 { dig($m) } }",
+    "$m + { KEY => $i, kept => if $i % 9 == 0 { $m.get('') } }",
+    "$m + { KEY => $i, kept => if $i % 9 == 0 { dig($m) } }",
     "$m + { KEY => $i, kept => if $i % 9 == 0 { getvar('m') } }",
     "$m + { KEY => $i, kept => if $i % 9 == 0 { [1].map |$x| { $m } } }",
     "$m + { KEY => $i, kept => if $i % 9 == 0 { [1].reduce(0) |$n, $x| { $m } } }",
@@ -22,6 +23,7 @@ HASH_ROUNDS = [
 ]
 TEXT_ROUNDS = ['"${m}${i}"', "$m", '"${m}-${m[0, 3]}"', "$m[0, -2]", '"${m[0, -2]}y"', '"${i}${m}"', '"${m}${m.size}"',
                '$m ? { /(.)$/ => "${m}${1}", default => "${m}x" }', "[$m[0, -1], $m][1]"]
+REPLACING = "$m + { $i % 7 => $i ? { 70 => 'x', default => $i } }"
 
 
 def printed(site, code):
@@ -37,7 +39,8 @@ def test_a_memo_that_is_changed_in_place_is_as_its_copies_are(site):
         chosen = [text.replace("KEY", f'"a${{$i % {dice.choice([3, 20])}}}"') for text in dice.sample(rounds, 3)]
         body = f"case $i % 5 {{ 0, 1: {{ {chosen[0]} }} 2: {{ {chosen[1]} }} default: {{ {chosen[2]} }} }}"
         # A value that goes through a variable is not the lambda's result where it is made.
-        results = [f"String(Integer[1, 40].reduce({start}) |$m, $i| {{ {code} }})" for code in (body, f"$r = {body} $r")]
+        results = [f"String(Integer[1, 40].reduce({start}) |$m, $i| {{ {code} }})"
+                   for code in (body, f"$r = {body} $r")]
         lines.append(f"if compare({results[0]}, {results[1]}, false) != 0 {{ fail('{number} differs') }}")
     site.run("compile", site.write("site.pp", "\n".join(lines)))
 
@@ -60,8 +63,8 @@ def test_a_template_keeps_and_changes_a_memo(site):
     ("[]", "|Array[Integer] $m, $i|", "$m << ($i ? { 70 => 'x', default => $i })", "index 69 expects an Integer"),
     ("[]", "|Array[Integer, 0, 70] $m, $i|", "$m << $i", "expects size to be"),
     ("[]", "|$m, $i| >> Array[Integer[0, 100 - $i]]", "$m << $i", "index 49 expects an Integer[0, 49]"),
-    ("{}", "|Hash[Integer, Integer] $m, $i|", "$m + { $i % 7 => $i ? { 70 => 'x', default => $i } }", "expects an Integer"),
-    ("{}", "|$m, $i| >> Hash[Integer, Integer]", "$m + { $i % 7 => $i ? { 70 => 'x', default => $i } }", "expects an Integer"),
+    ("{}", "|Hash[Integer, Integer] $m, $i|", REPLACING, "expects an Integer"),
+    ("{}", "|$m, $i| >> Hash[Integer, Integer]", REPLACING, "expects an Integer"),
     ("[]", "|Array[Array[Integer]] $m, $i|",
      "if $i == 70 { $first = $m[0] inline_template('<% @first << \"x\" %>') } $m << [$i]", "index 0 index 1 expects"),
 ])
@@ -79,9 +82,10 @@ def collecting(seed, plain):
             return f"({query(depth - 1)} {dice.choice(['and', 'or'])} {query(depth - 1)})"
         return dice.choice([f"title == 'T{dice.randrange(60)}'", f"tag == g{dice.randrange(12)}",
                             f"x {dice.choice(['==', '==', '!='])} {dice.choice(values[:7])}"])
-    lines = ["define d($x = undef, $same = 1, $by = undef) { if $title =~ /^t\\d$/ { @d { \"in-${title}\": x => blue } } }"]
+    lines = ["define d($x = undef, $same, $by = undef) {",
+             "if $title =~ /^t\\d$/ { @d { \"in-${title}\": x => blue, same => 1 } } }"]
     for number in range(60):
-        lines.append(f"@d {{ t{number}: x => {dice.choice(values)}, tag => g{dice.randrange(40)} }}")
+        lines.append(f"@d {{ t{number}: same => 1, x => {dice.choice(values)}, tag => g{dice.randrange(40)} }}")
     for number in range(40):
         change = dice.choice(["", "", f", x => {dice.choice(values)}", f", tag +> g{dice.randrange(12)}"])
         lines.append(f"D <| {query()}{' or same != 1' * plain} |>"
@@ -124,7 +128,8 @@ def relating(seed, plain):
         lines.append(f"{sides[0]}.unique.each |$a| {{ $a {arrow} {sides[1]} }}" if plain else f" {arrow} ".join(sides))
     return "\n".join([*lines, "define box() { exec { $title: command => '/bin/true', refreshonly => true } }",
                       "file { '@OUT@': ensure => directory }", f"File['@OUT@'] -> {layers[0][0]}",
-                      *["include steps", f"Exec[second] -> {layers[1][0]}", f"{layers[1][1]} -> Exec[first]"] * (seed % 2)])
+                      *["include steps", f"Exec[second] -> {layers[1][0]}",
+                        f"{layers[1][1]} -> Exec[first]"] * (seed % 2)])
 
 
 def lay_out(site):
@@ -164,6 +169,26 @@ def test_many_references_show_wherever_an_attribute_does(site):
 
 
 def test_each_of_many_sources_is_told_of_a_target_that_stays_virtual(site):
-    code = "$names = Integer[1, 9].map |$i| { \"n${i}\" }\n@notify { n0: }\nnotify { $names: } -> [Notify[n0], stage { $names: }]"
+    code = """
+        $names = Integer[1, 9].map |$i| { "n${i}" }
+        @notify { n0: }
+        notify { $names: } -> [Notify[n0], stage { $names: }]
+        """
     done = site.run("check", site.write("site.pp", code), status=1)
     assert all(f"Notify[n{number}]: could not find resource 'Notify[n0]'" in done.output for number in range(1, 10))
+
+
+def test_stdlib_s_ruby_is_spared_only_long_calls_that_the_built_in_functions_answer_alike(site):
+    for name, body in {"merge": "args[0].merge(args[1])", "concat": "args[0] + [args[1]].flatten(1)",
+                       "member": "args[0].include?(args[1])"}.items():
+        site.write(f"modules/stdlib/lib/puppet/parser/functions/{name}.rb",
+                   f"Puppet::Parser::Functions.newfunction(:{name}, type: :rvalue) "
+                   f"{{ |args| Puppet.notice('{name} in Ruby'); {body} }}")
+    done = site.apply_code("""
+        $counts = Integer[0, 299].reduce({}) |$m, $i| { merge($m, { $i % 100 => $m[$i % 100].lest || { 0 } + 1 }) }
+        $list = Integer[1, 100].reduce([]) |$m, $i| { concat($m, if $i != 70 { $i }) }
+        $found = Integer[1, 200].filter |$i| { member($list, $i) }
+        notice("${counts.size} ${counts.values.unique} ${list.size} '${list[69]}' ${found.size}")
+        """)
+    assert "100 [3] 100 '' 99" in done.output
+    assert [done.output.count(f"{name} in Ruby") for name in ("merge", "concat", "member")] == [33, 34, 1]

@@ -22,6 +22,7 @@ typedef struct Callee {
     const Function *native;
     const Definition *written;
     const Function *in_place_of_stdlib; /* For a YAML class, if the Ruby is the module stdlib's. */
+    Value answer;                       /* The last that such a function gave; or undef. */
 } Callee;
 
 typedef struct Closure {
@@ -130,7 +131,7 @@ static int find_in_library(Run *run, Site *site, Str name, Callee *callee)
     return path || own;
 }
 
-static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **ret_callee)
+static int find_callee(Run *run, Compiler *compiler, Str name, Callee **ret_callee)
 {
     Callee *callee = map_get(&compiler->functions, name);
 
@@ -151,7 +152,13 @@ static int find_callee(Run *run, Compiler *compiler, Str name, const Callee **re
 
 int call_is_known(Run *run, Compiler *compiler, Str name, bool core_only)
 {
-    return core_only ? find_core(run, name) != NULL : find_callee(run, compiler, name, &(const Callee *){0});
+    return core_only ? find_core(run, name) != NULL : find_callee(run, compiler, name, &(Callee *){0});
+}
+
+static bool stands_in(const Scope *scope, const Callee *callee, const Call *call)
+{
+    return callee->in_place_of_stdlib && (scope->source->definition->from_yaml ||
+                                          stdlib_is_alike(callee->in_place_of_stdlib, call, callee->answer));
 }
 
 static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, const Call *call,
@@ -163,7 +170,7 @@ static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, c
         return function_call(run, callee->native, call, ret_value);
     /* Ruby starts only for what the built-in function refuses. None takes a block, so none has had an effect.
      */
-    if (callee->in_place_of_stdlib && scope->source->definition->from_yaml) {
+    if (stands_in(scope, callee, call)) {
         if (function_call(run, callee->in_place_of_stdlib, call, ret_value) == 0)
             return 0;
         error_take(run);
@@ -183,7 +190,7 @@ static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, c
 int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, const Block *block, SourcePos pos,
                   Value *ret_value)
 {
-    const Callee *callee = NULL;
+    Callee *callee = NULL;
     Call call = {.pos = pos,
                  .arguments = *arguments,
                  .block = block,
@@ -203,10 +210,11 @@ int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, cons
                     : find_callee(run, scope->compiler, name, &callee);
     if (found <= 0)
         return found;
-    if (call_callee(run, scope, callee ?: &(Callee){.native = find_native(name)}, name, &call, ret_value) ==
-        0)
-        return 1;
-    return error_place(run, pos);
+    if (call_callee(run, scope, callee ?: &(Callee){.native = find_native(name)}, name, &call, ret_value) < 0)
+        return error_place(run, pos);
+    if (callee && callee->in_place_of_stdlib)
+        callee->answer = *ret_value;
+    return 1;
 }
 
 static int refuse_function(Run *run, Str name, SourcePos pos)
@@ -272,17 +280,27 @@ static bool only_looks(const Compiler *compiler, const Node *node)
     return false;
 }
 
-/* Whether it is the built-in `merge` of two, and gives the result of a round of `reduce`. */
-static bool merges_memo(const Scope *scope, const Node *node)
+/* The callee, if it is stdlib's `merge` of two and gives the result of a round of `reduce`. Or NULL. */
+static Callee *merger_of_memo(const Compiler *compiler, const Node *node)
 {
-    const NodeList *nodes = &node->call.arguments;
+    if (node->call.arguments.count != 2 || node->call.lambda || !memo_is_result(compiler, node))
+        return NULL;
+    Callee *callee = map_get(&compiler->functions, node->call.name);
+    return callee && (callee->native ?: callee->in_place_of_stdlib) == stdlib_find(STR("merge")) ? callee
+                                                                                                 : NULL;
+}
 
-    if (nodes->count != 2 || node->call.lambda || !memo_is_result(scope->compiler, node))
+/* False if it takes an ordinary call. */
+static bool merge_memo(Run *run, Scope *scope, Callee *merger, const Array *arguments, Value *ret_value)
+{
+    if (arguments->count != 2 || arguments->items[0].kind != VALUE_HASH ||
+        arguments->items[1].kind != VALUE_HASH ||
+        !(merger->native || stands_in(scope, merger, &(Call){.arguments = *arguments})))
         return false;
-    const Callee *callee = map_get(&scope->compiler->functions, node->call.name);
-    const Function *merge = stdlib_find(STR("merge"));
-    return callee && (callee->native == merge ||
-                      (callee->in_place_of_stdlib == merge && scope->source->definition->from_yaml));
+    Hash *merged = memo_add_entries(run, scope->compiler, arguments->items[0].hash, arguments->items[1].hash);
+    merged->missed = NULL;
+    *ret_value = merger->answer = value_hash(merged);
+    return true;
 }
 
 static int gather_after_glance(Run *run, Scope *scope, const NodeList *nodes, Array *arguments)
@@ -311,9 +329,9 @@ int call_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
     const Lambda *lambda = node->call.lambda;
     Str name = node->call.name;
     Array arguments = {0};
-    bool merges = merges_memo(scope, node);
+    Callee *merger = merger_of_memo(scope->compiler, node);
     bool glances = scope->compiler->memo && nodes->count > 0 && nodes->items[0]->kind == NODE_VARIABLE &&
-                   (merges || only_looks(scope->compiler, node));
+                   (merger || only_looks(scope->compiler, node));
 
     if (nodes->count > 1 && node_is_facts(nodes->items[0]) &&
         (str_is(name, "dig") || str_is(name, "get") || str_is(name, "has_key")))
@@ -322,14 +340,8 @@ int call_evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
         TRY(gather_after_glance(run, scope, nodes, &arguments));
     else
         TRY(evaluate_list(run, scope, nodes, &arguments));
-    if (merges && arguments.count == 2 && arguments.items[0].kind == VALUE_HASH &&
-        arguments.items[1].kind == VALUE_HASH) {
-        Hash *merged =
-            memo_add_entries(run, scope->compiler, arguments.items[0].hash, arguments.items[1].hash);
-        merged->missed = NULL;
-        *ret_value = value_hash(merged);
+    if (merger && merge_memo(run, scope, merger, &arguments, ret_value))
         return 0;
-    }
     if (arguments.count == 1 && object_attribute(arguments.items[0], name, ret_value))
         return 0;
 

@@ -7,6 +7,7 @@
 #include "catalog/eval/instances.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
+#include "lang/extend.h"
 #include "lang/format.h"
 
 static int find_parent(Run *run, Compiler *compiler, Blueprint *class)
@@ -96,9 +97,11 @@ int classes_declare(Run *run, Scope *scope, const ResourceTerms *terms, Str name
 
 void classes_contain(Run *run, Resource *container, Resource *resource)
 {
-    FOR_EACH (known, &resource->containers)
-        if (*known == container)
-            return;
+    const ResourceList *contents = &container->declaration->contents;
+
+    if (contents->count < resource->containers.count ? resource_list_has(contents, resource)
+                                                     : resource_list_has(&resource->containers, container))
+        return;
     vec_push(run, &resource->containers, container);
     vec_push(run, &container->declaration->contents, resource);
 }
@@ -199,20 +202,32 @@ static int gather_parameters(Run *run, Scope *scope, Frame *frame)
     return 0;
 }
 
-/* As a parameter, a reference or a list of them prints as in a catalog: Notify[a].  */
-static Value mark_references(Run *run, Value value)
+static Value mark_reference(Run *run, Value value)
 {
-    if (value.kind == VALUE_REFERENCE) {
-        value = value_reference(run, value.reference->type, value.reference->title);
-        ((Reference *)value.reference)->is_attribute = true;
-    }
-    if (value.kind != VALUE_ARRAY || value.array->count == 0 || value.array->items[0].kind != VALUE_REFERENCE)
+    if (value.kind != VALUE_REFERENCE || value.reference->is_attribute)
         return value;
+    value = value_reference(run, value.reference->type, value.reference->title);
+    ((Reference *)value.reference)->is_attribute = true;
+    return value;
+}
 
-    Array *marked = NEW(run, Array);
-    FOR_EACH (item, value.array)
-        vec_push(run, marked, item->kind == VALUE_REFERENCE ? mark_references(run, *item) : *item);
-    return value_array(marked);
+/* As a parameter, a reference or a list of them prints as in a catalog: Notify[a]. Many resources may be
+ * given one list. */
+static Value mark_references(Run *run, Compiler *compiler, Value value)
+{
+    if (value.kind != VALUE_ARRAY || value.array->count == 0 || value.array->items[0].kind != VALUE_REFERENCE)
+        return mark_reference(run, value);
+
+    Str key = map_address_key(run, value.array->items);
+    Array *marked = map_get(&compiler->marked_lists, key);
+    if (!marked || marked->count != value.array->count) {
+        marked = NEW(run, Array);
+        FOR_EACH (item, value.array)
+            vec_push(run, marked, mark_reference(run, *item));
+        map_set(run, &compiler->marked_lists, key, marked);
+        map_set(run, &compiler->marked_lists, map_address_key(run, marked->items), marked);
+    }
+    return value_array(array_borrowed(run, marked));
 }
 
 static int bind_parameters(Run *run, Scope *scope)
@@ -240,7 +255,7 @@ static int bind_parameters(Run *run, Scope *scope)
             map_has(&scope->source->parameters, binding->name))
             resource_set(run, resource, binding->name, value_array(value_flatten(run, binding->value)),
                          binding->pos);
-        binding->value = mark_references(run, binding->value);
+        binding->value = mark_references(run, scope->compiler, binding->value);
         TRY(scope_bind(run, scope, *binding));
     }
     return 0;
@@ -336,6 +351,7 @@ int classes_open_main(Run *run, Compiler *compiler)
     TRY(add_built_in_class(run, compiler, STR("Settings"), STR("settings"), &settings));
     tags_add(run, &settings->tags, settings->title);
     vec_push(run, &compiler->catalog.classes, STR("settings"));
+    map_set(run, &compiler->class_tags, STR("settings"), settings);
     TRY(add_built_in_class(run, compiler, STR("main"), STR(""), &main));
 
     compiler->current = main;

@@ -74,8 +74,9 @@ typedef struct Compiler {
     const CompileInput *input;
     struct Loader *loader;
     TypeResolver resolver;
-    Map functions;  /* Those found so far, by name. */
-    Map yaml_texts; /* The parts of the scalars that have been parsed. */
+    Map functions;    /* Those found so far, by name. */
+    Map yaml_texts;   /* The parts of the scalars that have been parsed. */
+    Map marked_lists; /* Lists of references as parameters have them, by the address of their items. */
 
     Catalog catalog;          /* With the virtual resources still in it. */
     Map by_type;              /* ResourceLists, for collectors. */
@@ -87,6 +88,11 @@ typedef struct Compiler {
 
     bool has_registered;    /* A step has. Until then no value is late. */
     struct LateState *late; /* See catalog/eval/late.h. Or NULL. */
+    /* What registry_in_sight last gave, until a name is registered or a class included. */
+    struct {
+        const Resource *owner; /* Or NULL. */
+        Map names;
+    } sight;
 
     Scope *top;
     Resource *current; /* Whose body is being evaluated. */

@@ -7,6 +7,7 @@
 #include "catalog/eval/loader.h"
 #include "catalog/eval/parameters.h"
 #include "catalog/shared.h"
+#include "lang/extend.h"
 #include "lang/format.h"
 
 /* One body of a resource expression, evaluated. */
@@ -71,6 +72,8 @@ void declare_note_include(Run *run, Resource *includer, Resource *included)
         return;
     map_set(run, &includer->declaration->included, label, included);
     vec_push(run, &includer->includes, included);
+    if (included->kind == RESOURCE_CLASS && included->declaration->scope)
+        included->declaration->scope->compiler->sight.owner = NULL;
 }
 
 const Resource *declare_consult(Run *run, Compiler *compiler, const Reference *reference)
@@ -245,15 +248,12 @@ int declare_resource(Run *run, Scope *scope, const ResourceTerms *terms, Value t
     return 0;
 }
 
-/* A flat one lends its items, until more are added. */
-static const Array *own_flat_array(Run *run, const Array *array)
+static bool is_flat(const Array *array)
 {
     FOR_EACH (item, array)
         if (item->kind == VALUE_ARRAY)
-            return value_flatten(run, value_array(array));
-    Array *own = NEW(run, Array);
-    *own = (Array){.items = array->items, .count = array->count, .capacity = array->count};
-    return own;
+            return false;
+    return true;
 }
 
 static int add_setting(Run *run, SettingList *settings, Setting setting)
@@ -264,7 +264,8 @@ static int add_setting(Run *run, SettingList *settings, Setting setting)
     /* Arrows add to these two arrays in place, so each setting needs its own. */
     if (setting.value.kind == VALUE_ARRAY &&
         (str_is(setting.name, "before") || str_is(setting.name, "notify")))
-        setting.value = value_array(own_flat_array(run, setting.value.array));
+        setting.value = value_array(is_flat(setting.value.array) ? array_borrowed(run, setting.value.array)
+                                                                 : value_flatten(run, setting.value));
     setting.value = value_for_older_ruby(run, setting.value);
     vec_push(run, settings, setting);
     return 0;
@@ -451,9 +452,10 @@ static int merge_setting(Run *run, Resource *resource, Setting setting)
                          STR_ARG(setting.name), resource_label(run, resource), pos_text(run, present->pos));
 
     if (setting.appends) {
-        Value both[] = {present->value, setting.value};
-        Array pair = {both, COUNT_OF(both)};
-        setting.value = value_array(value_flatten(run, value_array(&pair)));
+        Value before = present->value;
+        const Array *base =
+            before.kind == VALUE_ARRAY && is_flat(before.array) ? before.array : evaluate_items(run, before);
+        setting.value = value_array(array_extended(run, base, evaluate_items(run, setting.value)));
     }
     return apply_setting(run, resource, &setting);
 }

@@ -149,7 +149,9 @@ static int evaluate_again(Run *run, LateState *state, Late *late)
     scope->locals = locals;
     state->evaluated = outer;
 
-    if (registry_view_check(run, late->view, late->node->pos, &state->lacking) < 0 || result < 0)
+    const RegistryView *view = late->view;
+    late->view = NULL;
+    if (registry_view_check(run, view, late->node->pos, &state->lacking) < 0 || result < 0)
         return state->lacking ? -1 : fail_discreetly(run, late);
     if (scope->compiler->catalog.resources.count > resource_count)
         return error_set(run, late->node->pos, "what uses a registered value cannot declare resources");

@@ -57,6 +57,7 @@ int registry_add(Run *run, Scope *scope, Str name, SourcePos pos, Resource *step
     if (step)
         step->registration = registration;
     scope->compiler->has_registered = true;
+    scope->compiler->sight.owner = NULL;
     return 0;
 }
 
@@ -69,12 +70,16 @@ void registry_lose(Run *run, Scope *scope, Str name)
     registration->name = name;
     map_set(run, own, name, registration);
     scope->compiler->has_registered = true;
+    scope->compiler->sight.owner = NULL;
 }
 
 Map registry_in_sight(Run *run, const Scope *scope)
 {
     const Map *own = &scope->resource->declaration->registered;
+    Compiler *compiler = scope->compiler;
     Map sight = {0}, owners = {0};
+    if (compiler->sight.owner == scope->resource)
+        return compiler->sight.names;
     map_set(run, &owners, scope->label, scope->resource);
     for (size_t i = 0; i < owners.count; i++) {
         const Resource *owner = owners.items[i].value;
@@ -85,7 +90,8 @@ Map registry_in_sight(Run *run, const Scope *scope)
             if ((*included)->kind == RESOURCE_CLASS)
                 map_set(run, &owners, str_from(resource_label(run, *included)), *included);
     }
-    return sight;
+    compiler->sight.owner = scope->resource;
+    return compiler->sight.names = sight;
 }
 
 bool registry_may_be_meant(const Scope *scope, Str variable)
@@ -96,7 +102,7 @@ bool registry_may_be_meant(const Scope *scope, Str variable)
 bool registry_is_meant(Run *run, const Scope *scope, Str variable)
 {
     return scope->compiler->has_registered && registry_may_be_meant(scope, variable) &&
-           registry_in_sight(run, scope).count > 0;
+           (scope->resource->declaration->registered.count > 0 || registry_in_sight(run, scope).count > 0);
 }
 
 int registry_find(Run *run, const Map *sight, Str name, SourcePos pos, Registration **ret_registration)

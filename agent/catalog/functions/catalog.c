@@ -178,14 +178,13 @@ static int function_tag(Run *run, const Call *call, UNUSED Value *ret_value)
 static int function_tagged(Run *run, const Call *call, Value *ret_value)
 {
     const Scope *scope = call->context;
-    StrList of_catalog = compiler_catalog_tags(run, scope->compiler);
 
     *ret_value = value_boolean(true);
     FOR_EACH (argument, &call->arguments) {
         Str tag;
         TRY(format_text(run, *argument, &tag));
         tag = text_downcase(run, tag);
-        if (!str_list_has(&of_catalog, tag) && !declare_has_tag(scope->resource, tag))
+        if (!map_has(&scope->compiler->class_tags, tag) && !declare_has_tag(scope->resource, tag))
             *ret_value = value_boolean(false);
     }
     return 0;

@@ -3,6 +3,7 @@
 import json
 
 from growth import applying, row
+from support.catalogs import DEBIAN_MODULES
 
 # Each manifest has $n, the size, and the last line of each is an expression that must come to $n.
 NAMES = '$names = Integer[1, $n].map |$i| { "k${i}" }\n'
@@ -80,6 +81,8 @@ RESOURCES = {
     "collect-and-or": VIRTUAL + '$names.each |$k| { File <| ensure == absent and (backup == ".${k}" or tag == no) |> }',
     "collect-override": VIRTUAL + '$names.each |$k| { File <| backup == ".${k}" |> { backup => false, tag +> seen } }',
     "collect-in-types": VIRTUAL + "define user_of() { File <| tag == $title |> }\nuser_of { $names: }",
+    "append": PATHS + "file { $paths: ensure => absent }\nnotify { last: }\n"
+                      "$paths.each |$p| { Notify <| |> { require +> File[$p] } }",
     "chain": PATHS + "file { $paths: ensure => absent }\n$paths.reduce |$a, $b| { File[$a] -> File[$b]\n$b }",
 }
 # Both sides have $n.
@@ -88,7 +91,21 @@ RELATIONS = {
     "arrow-arrays": SIDES + OTHERS + "File[$paths] ~> File[$others]",
     "arrow-mixed": SIDES + OTHERS + "File <| tag == a |> -> File[$others]",
     "shared-require": SIDES + "file { $others: ensure => absent, require => File[$paths] }",
+    "shared-by-types": ABSENT + SIDES.replace("file { $paths", "file { $others")
+    + "absent { $names: require => File[$others] }",
     "shared-notify": SIDES + "$all = File[$paths]\n$others.each |$p| { file { $p: ensure => absent, notify => $all } }",
+}
+# With the module stdlib.
+IN_RUBY = {
+    "merge": reduced("{}", "merge($memo, { $k => 1 })"),
+    "concat": reduced("[]", "concat($memo, $k)"),
+    "member": "$names.filter |$k| { member($names, $k) }.size",
+}
+ENSURING = {
+    "ensure-resource": PATHS + "$paths.each |$p| { ensure_resource(file, $p, { ensure => absent }) }\n"
+                               "$paths.filter |$p| { defined(File[$p]) }.size",
+    "ensure-packages": "schedule { skip: period => never }\nensure_packages($names + $names, { schedule => skip })\n"
+                       "$names.filter |$k| { defined(Package[$k]) }.size",
 }
 
 
@@ -119,8 +136,15 @@ def declaring(site, count, code):
     return removing(site, count, site.write("site.pp", f"$n = {count}\n{NAMES}{code}\n"))
 
 
+def with_stdlib(site, count, code):
+    """The real module, whose functions are in Ruby."""
+    (site.modules / "stdlib").symlink_to(DEBIAN_MODULES / "stdlib")
+    return computing(site, count, code)
+
+
 def classes(site, count, function):
-    parts = "".join(f"class k{i} {{ file {{ '@OUT@/k{i}': ensure => absent }} }}\n" for i in range(1, count + 1))
+    parts = "".join(f"class k{i} {{ if tagged(top) {{ file {{ '@OUT@/k{i}': ensure => absent }} }} }}\n"
+                    for i in range(1, count + 1))
     return declaring(site, count, f"{parts}class top {{ $names.each |$k| {{ {function}($k) }} }}\ninclude top")
 
 
@@ -154,6 +178,8 @@ def add(prefix, small, build, table):
 add("loop-", 10000, computing, VALUES)
 add("reduce-", 2000, computing, REDUCTIONS)
 add("loop-", 20000, computing, {"erb": "inline_template('<% @names.each do |k| %><%= k %>,<% end %>').split(',').size"})
+add("stdlib-", 2000, with_stdlib, IN_RUBY)
+add("stdlib-", 100, with_stdlib, ENSURING)
 add("", 300, declaring, RESOURCES)
 add("", 100, declaring, RELATIONS)
 add("class-", 300, classes, {name: name for name in ("include", "contain", "require")})
