@@ -1,5 +1,9 @@
 """What the helper keeps or puts off to be fast with modules' types, and what happens behind each such shortcut."""
 
+import json
+import random
+
+import pytest
 from support.ruby import module, use_debian_modules
 
 PROBE = """
@@ -91,3 +95,44 @@ def test_a_value_that_fits_one_attribute_is_still_checked_for_another(site):
               name: { type: 'String', behaviour: :namevar }, any: { type: 'String' }, few: { type: 'Enum[a]' } })""",
         "lib/puppet/provider/flag/flag.rb": "class Puppet::Provider::Flag::Flag; end"})
     assert "flag.few" in site.apply_code("flag { 'one': any => b, few => a; 'two': few => b }", status=1).stderr
+
+
+SETTING = """
+    require 'puppet/util/%s'
+    Puppet::Type.newtype(:setting) do
+      newparam(:name)
+      newproperty(:value, array_matching: :all) do
+        def editor; Puppet::Util::%s.new('@OUT@/a.conf'); end
+        def place; resource[:name].split('/').first(2); end
+        def retrieve; Array(editor.get_value(*place)).then { |found| found.empty? ? ['none'] : found }; end
+        def sync
+          file = editor
+          known = file.section_names.include?(place.first)
+          raise 'the section' if editor.section?(place.first) != known
+          should == ['none'] ? file.remove_setting(*place) : file.set_value(*place, should.one? ? should.first : should)
+          %s
+          file.save
+          File.write('@OUT@/told', File.read('@OUT@/a.conf'), mode: 'a')
+        end
+      end
+    end"""
+
+
+@pytest.mark.parametrize("library, editor", [("ini_file", "IniFile"), ("openstackconfig", "OpenStackConfig")])
+def test_many_ini_edits_in_excerpts_are_those_of_the_whole_file(site, library, editor):
+    """A second edit, which changes nothing, makes the agent work on the whole text."""
+    dice = random.Random(1)
+    before = "".join(f"[s{section}]\n#k1 = old\n" + "".join(f"k{key} = a\n" for key in (2, 3, 3, 4)) + "\n"
+                     for section in range(4))
+    values = [["none"], ["a"], ["b"], ["c\n  d"]] + ([["a", "e"]] if editor == "OpenStackConfig" else [])
+    steps = [f"setting {{ 's{dice.randrange(6)}/k{dice.randrange(6)}/{number}': value => {json.dumps(value)} }}"
+             for number, value in enumerate(dice.choices(values, k=120))]
+    steps.insert(100, "exec { '/bin/sed -i s/k2/k5/ @OUT@/a.conf': }")
+    results = []
+    for more in ("", "file.remove_setting('nowhere', 'nothing')"):
+        module(site, {"lib/puppet/type/setting.rb": SETTING % (library, editor, more)})
+        site.write("out/a.conf", before)
+        site.write("out/told", "")
+        output = site.apply_code("\n".join(steps), status=2).output
+        results.append((told(site), [line for line in output.splitlines() if "/value:" in line]))
+    assert results[0] == results[1] and len(results[0][1]) > 60

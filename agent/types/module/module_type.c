@@ -27,7 +27,8 @@ static Hooks hooks_of(const Resource *resource)
     return hooks ? *hooks : (Hooks){0};
 }
 
-static const RubyService *const step_services[] = {module_catalog_services, module_file_services, NULL};
+static const RubyService *const step_services[] = {module_catalog_services, module_file_services,
+                                                   module_ini_services, NULL};
 
 static int new_command(Run *run, void *context, Command *ret_command)
 {

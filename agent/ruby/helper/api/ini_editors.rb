@@ -20,7 +20,7 @@ module Agent
     end
 
     def section?(section)
-      section_names.any? { |name| name.strip == section.to_s.strip }
+      ask('ini_has_section', section.to_s, '')
     end
 
     def get_settings(section)
@@ -51,8 +51,14 @@ module Agent
       Agent.call(service, @path, @syntax, @edits, *arguments)
     end
 
+    # `exists?` and the getter ask the same. As in the agent, an answer holds for one plan, until a command runs.
     def values(section, key)
-      ask('ini_get', section.to_s, key.to_s)
+      return ask('ini_get', section.to_s, key.to_s) unless Step.planning
+
+      question = [Step.planning, Commands.started, @edits.size, section.to_s.dup, key.to_s.dup]
+      @answer = ask('ini_get', *question.last(2)) unless question == @question
+      @question = question
+      @answer.map(&:dup)
     end
 
     def edit(action, section, key, values)
