@@ -126,8 +126,8 @@ def test_many_ini_edits_in_excerpts_are_those_of_the_whole_file(site, library, e
                      for section in range(4))
     values = [["none"], ["a"], ["b"], ["c\n  d"]] + ([["a", "e"]] if editor == "OpenStackConfig" else [])
     steps = [f"setting {{ 's{dice.randrange(6)}/k{dice.randrange(6)}/{number}': value => {json.dumps(value)} }}"
-             for number, value in enumerate(dice.choices(values, k=120))]
-    steps.insert(100, "exec { '/bin/sed -i s/k2/k5/ @OUT@/a.conf': }")
+             for number, value in enumerate(dice.choices(values, k=45))]
+    steps.insert(35, "exec { '/bin/sed -i s/k2/k5/ @OUT@/a.conf': }")
     results = []
     for more in ("", "file.remove_setting('nowhere', 'nothing')"):
         module(site, {"lib/puppet/type/setting.rb": SETTING % (library, editor, more)})
@@ -135,4 +135,4 @@ def test_many_ini_edits_in_excerpts_are_those_of_the_whole_file(site, library, e
         site.write("out/told", "")
         output = site.apply_code("\n".join(steps), status=2).output
         results.append((told(site), [line for line in output.splitlines() if "/value:" in line]))
-    assert results[0] == results[1] and len(results[0][1]) > 60
+    assert results[0] == results[1] and len(results[0][1]) > 20

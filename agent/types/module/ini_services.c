@@ -152,7 +152,7 @@ static int serve_sections(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
 }
 
 static int serve_has_section(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request,
-                          const Value *arguments, Value *ret_value)
+                             const Value *arguments, Value *ret_value)
 {
     IniView *view = NULL;
     TRY(open_ini(run, request->context, INI_READS_KEY, arguments, &view));
@@ -232,10 +232,7 @@ static int serve_save(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *requ
 }
 
 const RubyService module_ini_services[] = {
-    {"ini_sections", "saa", serve_sections},
-    {"ini_has_section", "saass", serve_has_section},
-    {"ini_settings", "saas", serve_settings},
-    {"ini_get", "saass", serve_get},
-    {"ini_save", "saa", serve_save},
-    {0},
+    {"ini_sections", "saa", serve_sections},  {"ini_has_section", "saass", serve_has_section},
+    {"ini_settings", "saas", serve_settings}, {"ini_get", "saass", serve_get},
+    {"ini_save", "saa", serve_save},          {0},
 };

@@ -17,11 +17,11 @@ module Agent
     DEFINITION = %r{/lib/(?:facter/|puppet/(?:type/|functions/|parser/))}.freeze
 
     @passed = {}
-    @passed_providers = {}.compare_by_identity
+    @passed_providers = Hash.new { |all, type| all[type] = {} }
 
     class << self
       def check(type, provider)
-        (@passed_providers[type] ||= {}.compare_by_identity)[provider] ||= begin
+        @passed_providers[type][provider] ||= begin
           type.load_providers
           providers = provider ? [provider] : type.provider_hash.values.select(&:possible?)
           refusal = providers.all?(&:refusal) && providers.first&.refusal

@@ -179,10 +179,7 @@ module Puppet
 
     # The namevar, if there is exactly one.
     def name_var
-      return @only_namevar if defined?(@only_namevar)
-
-      keys = self.class.key_attributes
-      @only_namevar = (keys.first if keys.one?)
+      @name_var ||= self.class.key_attributes.then { |keys| keys.first if keys.one? }
     end
 
     def uniqueness_key
@@ -278,10 +275,9 @@ module Puppet
 
     def own_name(name)
       own = name.to_sym
-      return name_var || :name if own == :name
       raise Error, "#{type} has no attribute '#{name}'" unless @parameters&.key?(own) || self.class.validattr?(name)
 
-      own
+      own == :name ? name_var || :name : own
     end
 
     # The name comes first and the provider next, since others may look at both. Defaults come last.
