@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from support.ruby import module, use_debian_modules
@@ -136,3 +137,21 @@ def test_many_ini_edits_in_excerpts_are_those_of_the_whole_file(site, library, e
         output = site.apply_code("\n".join(steps), status=2).output
         results.append((told(site), [line for line in output.splitlines() if "/value:" in line]))
     assert results[0] == results[1] and len(results[0][1]) > 20
+
+
+def test_each_of_many_settings_is_watched_for_drift(site):
+    use_debian_modules(site, "inifile")
+    module(site, {
+        "lib/puppet/type/app_config.rb": """
+            Puppet::Type.newtype(:app_config) { ensurable; newparam(:name); newproperty(:value) }""",
+        "lib/puppet/provider/app_config/ini.rb": """
+            Puppet::Type.type(:app_config).provide(:ini, parent: Puppet::Type.type(:ini_setting).provider(:ruby)) do
+              def section; 'main'; end
+              def setting; resource[:name]; end
+              def self.file_path; '@OUT@/a.conf'; end
+            end"""})
+    path = site.write("out/a.conf", "[main]\n" + "".join(f"k{number}={number}\n" for number in range(9)))
+    site.apply_code("".join(f"app_config {{ 'k{number}': value => '{number}' }}" for number in range(10)), status=2)
+    site.run("drift")
+    path.write_text(path.read_text().replace("k7=7", "k7=0"))
+    assert set(re.findall(r"App_config\[(\w+)", site.run("drift", status=None).stdout)) == {"k7"}

@@ -23,7 +23,8 @@ typedef struct IniView {
     IniSyntax syntax;
     const Array *edits; /* Those that are not saved yet. */
     TextEdit *file;
-    Str text; /* The file's, or its excerpt's, with the edits. */
+    TextEdit as_read; /* The same, with the texts that it drops once it is planned. */
+    Str text;         /* The file's, or its excerpt's, with the edits. */
 } IniView;
 
 static Str apply_edit(Run *run, const IniView *view, const Value *edit)
@@ -40,15 +41,15 @@ static Str apply_edit(Run *run, const IniView *view, const Value *edit)
     return ini_set_list(run, &view->syntax, view->text, section, key, &values);
 }
 
-static int apply_edits(Run *run, IniView *view, const TextEdit *file)
+static int apply_edits(Run *run, IniView *view)
 {
-    view->text = file->before;
+    view->text = view->as_read.before;
     FOR_EACH (each, view->edits) {
         const Value *edit = each->array->items;
         Str edited = apply_edit(run, view, edit);
         if (ini_check_edit(run, &view->syntax, view->text, edited, edit[EDIT_SECTION].string,
                            edit[EDIT_KEY].string) < 0)
-            return error_wrap(run, NO_POS, "cannot edit '%s'", file->given_path);
+            return error_wrap(run, NO_POS, "cannot edit '%s'", view->as_read.given_path);
         view->text = edited;
     }
     return 0;
@@ -76,7 +77,8 @@ static const Excerpt *pick_lines(Run *run, const Step *step, Draft *draft)
 static int plan_edits(Run *run, Step *step, TextEdit *file)
 {
     IniView *view = step->plan;
-    TRY(apply_edits(run, view, file));
+    view->as_read = *file;
+    TRY(apply_edits(run, view));
     if (view->purpose == INI_SAVES)
         text_edit_plan(run, step, file, view->text);
     return 0;
@@ -85,10 +87,11 @@ static int plan_edits(Run *run, Step *step, TextEdit *file)
 static int read_view(Run *run, Step *step, IniView *view)
 {
     static const TextEditor editor = {.pick = pick_lines, .plan = plan_edits};
-    /* The step's changes are the provider's own, and get no diff. */
+    /* The step's changes are the provider's own, and get no diff. The request says whether it may write. */
     Step *quiet = NEW(run, Step);
     *quiet = *step;
     quiet->changes = (ChangeList){0};
+    quiet->noop = false;
     quiet->plan = view;
     TRY(text_edit_make(run, quiet, view->arguments[INI_PATH].string.ptr, &editor, NULL, &view->file));
     step->claims = quiet->claims;
@@ -101,7 +104,7 @@ static bool serves(const IniView *known, const IniView *view)
     if (view->purpose == INI_SAVES ||
         !str_equal(known->arguments[INI_PATH].string, view->arguments[INI_PATH].string))
         return false;
-    if (!known->file->excerpt)
+    if (!known->as_read.excerpt)
         return true;
     bool is_same = view->purpose == INI_READS_KEY;
     for (size_t i = INI_SYNTAX; is_same && i <= INI_KEY; i++)
@@ -131,8 +134,8 @@ static int open_ini(Run *run, TypeCall *call, IniPurpose purpose, const Value *a
     habits_of_ini(run, call->step->host, call->step->resource, &view->syntax);
     *ret_view = view;
     if (call->known && serves(call->known, view)) {
-        view->file = call->known->file;
-        return apply_edits(run, view, view->file);
+        view->as_read = call->known->as_read;
+        return apply_edits(run, view);
     }
     call->known = NULL;
     TRY(read_view(run, call->step, view));
@@ -192,7 +195,7 @@ int module_claim_setting(Run *run, TypeCall *call, Value setting)
     const Value *arguments = setting.array->items;
     IniView *view = NULL;
     TRY(open_ini(run, call, INI_READS_KEY, arguments, &view));
-    text_edit_claim_setting(run, call->step, view->file, &view->syntax, arguments[INI_SECTION].string,
+    text_edit_claim_setting(run, call->step, &view->as_read, &view->syntax, arguments[INI_SECTION].string,
                             arguments[INI_KEY].string);
     return 0;
 }
