@@ -4,6 +4,7 @@
  * one key, or one edit, is answered in an excerpt, and so costs no more for the file's other settings. */
 #include "base/log.h"
 #include "lang/compare.h"
+#include "state/files/claim.h"
 #include "sys/draft/ini_excerpt.h"
 #include "types/habits.h"
 #include "types/module/services.h"
@@ -188,12 +189,22 @@ static int serve_get(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *reque
     return 0;
 }
 
+static void drop_setting_claim(Step *step)
+{
+    size_t kept = 0;
+    FOR_EACH (claim, &step->claims)
+        if ((*claim)->aspects != CLAIM_SETTING)
+            step->claims.items[kept++] = *claim;
+    step->claims.count = kept;
+}
+
 int module_claim_setting(Run *run, TypeCall *call, Value setting)
 {
     if (!ruby_has_shape(setting, "saass"))
         return error_set(run, NO_POS, "the provider's section and setting must be strings");
     const Value *arguments = setting.array->items;
     IniView *view = NULL;
+    drop_setting_claim(call->step);
     TRY(open_ini(run, call, INI_READS_KEY, arguments, &view));
     text_edit_claim_setting(run, call->step, &view->as_read, &view->syntax, arguments[INI_SECTION].string,
                             arguments[INI_KEY].string);

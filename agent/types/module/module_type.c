@@ -203,7 +203,8 @@ static int module_plan(Run *run, Step *step)
     TRY(ruby_expect_rows(run, TUPLE(run, answer), "aA"));
     Value changes = answer.array->items[0], setting = answer.array->items[1];
     TRY(ruby_expect_rows(run, changes, "sSS"));
-    if (setting.kind == VALUE_ARRAY)
+    step->plan = setting.kind == VALUE_ARRAY ? (void *)setting.array : NULL;
+    if (step->plan)
         TRY(module_claim_setting(run, &call, setting));
     FOR_EACH (row, changes.array) {
         const Value *fields = row->array->items;
@@ -224,7 +225,8 @@ static int module_apply(Run *run, Step *step)
     const Array *words = answer.array->items[0].array;
     for (size_t i = 0; i < MIN_OF(words->count, step->changes.count); i++)
         step->changes.items[i].detail = change_value(run, words->items[i].string);
-    return 0;
+    /* Only now is it known what the provider makes of the setting. */
+    return step->plan ? module_claim_setting(run, &(TypeCall){.step = step}, value_array(step->plan)) : 0;
 }
 
 static int module_refresh(Run *run, Step *step)

@@ -15,7 +15,7 @@ typedef struct TypeCall {
 Value module_describe_resource(Run *run, const Resource *resource);
 /* Fails unless the request may read, or write, a file by that path. */
 int module_check_access(Run *run, const TypeCall *call, Str path, bool writes);
-/* Takes what an INI editor's `claim` gives. */
+/* Takes what an INI editor's `claim` gives. It replaces the step's earlier claim on a setting. */
 int module_claim_setting(Run *run, TypeCall *call, Value setting);
 
 extern const RubyService module_catalog_services[];

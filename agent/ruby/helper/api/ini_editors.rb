@@ -42,7 +42,7 @@ module Agent
 
     # What tells the agent which setting the step holds, for `agent drift`.
     def claim(section, key)
-      [@path, @syntax, @edits, section, key] if @syntax
+      [@path, @syntax, [], section, key] if @syntax
     end
 
     private
