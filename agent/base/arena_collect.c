@@ -103,6 +103,7 @@ static void list_spans(Marker *marker, const Arena *arena)
     size_t count = 0;
     for (const ArenaBlock *block = arena->blocks; block; block = block->previous)
         count++;
+    assert(count > 0);
     marker->spans = or_give_up(calloc(count, sizeof(Span)));
     for (ArenaBlock *block = arena->blocks; block; block = block->previous) {
         block->is_collected = true;

@@ -1,5 +1,7 @@
 """A run's memory follows what it keeps, and not what it has ever made."""
 
+import os
+
 import pytest
 
 from support.site import run
@@ -47,3 +49,13 @@ def test_a_manifest_that_keeps_too_much_is_told_so(site):
         file { '@OUT@/result': content => 'done' }
         """, status=1)
     assert "Error: out of memory" in done.stderr and not (site.out / "result").exists()
+
+
+@pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="takes 30 seconds; set LONG_TESTS=1")
+@pytest.mark.parametrize("code, complaint", [
+    ("Integer[1, 1000000000000].each |$i| { $i }", "more than 50000000 calls"),
+    ("$wide = sprintf('%1000000s', 'x') Integer[1, 1000000].each |$i| { \"${wide}${i}\" }", "more than 128 GiB"),
+])
+def test_an_endless_loop_that_keeps_nothing_ends(site, code, complaint):
+    error = apply_within_limit(site, code, status=1).stderr
+    assert "site.pp:1:" in error and "runaway manifest" in error and complaint in error

@@ -13,7 +13,7 @@
 #define NOINLINE __attribute__((noinline))
 #define EDGES 3
 #define ROOTS 32
-#define ROUNDS 40
+#define ROUNDS ((size_t)40)
 #define MADE_IN_A_ROUND 400
 #define OBJECTS (ROUNDS * MADE_IN_A_ROUND)
 
