@@ -30,6 +30,21 @@ def test_a_required_library_loads_when_it_is_used(site):
         1, True, "---\n- 1\n", '{"a":1}', True, "7", "Dir::Tmpname", "Resolv::IPv4", "x\n", "/a", 2, "Tempfile", True]]
 
 
+def test_a_module_may_wrap_replace_or_keep_a_library_s_method(site):
+    module(site, function("wrapped", """[Listed.new.to_json, YAML.dump(1) && 1.to_yaml,
+                                         %w[/a/b /c/d].map(&method(:Pathname)).map { |path| path.parent.to_s }]""", """
+        require 'json'
+        require 'pathname'
+        require 'yaml'
+        class Listed < Hash
+          def to_json(*)
+            "[#{super}]"
+          end
+        end
+        Object.define_method(:to_yaml) { 'own' }"""))
+    assert value_of(site, "wrapped()") == ["[{}]", "own", ["/a", "/c"]]
+
+
 @pytest.mark.parametrize("code, expected", [
     ("Gem::Requirement.new('~> 1.2').satisfied_by?(Gem::Version.new('1.3'))", True),
     ("Gem.win_platform?", False),
@@ -56,6 +71,7 @@ def test_commands_do_not_inherit_the_settings_of_rubys_heap(site):
 def test_the_status_of_each_command_is_left_for_the_module(site):
     module(site, function("statuses", """['exit 3', 'true', 'kill -9 $$', 'exit 255'].map do |line|
         Puppet::Util::Execution.execute(['/bin/sh', '-c', line], failonfail: false)
+        raise 'a signal to this would reach a process' if (Process.kill(0, $?.pid) rescue false)
         [$?.exitstatus, $CHILD_STATUS.termsig, $?.success?].inspect
       end"""))
     assert value_of(site, "statuses()") == ["[3, nil, false]", "[0, nil, true]", "[nil, 9, nil]", "[255, nil, false]"]
@@ -85,11 +101,27 @@ def test_a_function_that_names_its_facts_resolves_no_others(site):
     "facts = closure_scope['facts']\nfacts['rack'] && {}.merge(facts)['costly']",
     "facts = closure_scope['facts']\nfacts['rack']\n<<~TEXT.strip\n#{facts.to_a.assoc('costly').last}\nTEXT",
     "call_function('inline_template', %q(<%= @facts['cost' + 'ly'] %>))",
+    "facts = closure_scope['facts']\nfacts['rack']\n<<~TEXT.split.last\n# made on #{facts['costly']}\nTEXT",
+    "def pick(all)\n{ 'a' => all['costly'] }\nend\npick(closure_scope.lookupvar 'facts')['a']",
 ])
 def test_code_that_may_read_any_fact_gets_them_all(site, body):
     with_facts(site)
     module(site, function("any_fact", body))
     assert value_of(site, "any_fact()") == "dear"
+
+
+def test_a_template_that_may_read_any_fact_gets_them_all(site):
+    with_facts(site)
+    templates = ["<% @facts['rack'] %><%= scope[@which]['costly'] %>",
+                 "<% scope['facts']['rack'] %>\n<%= scope.lookupvar(@which)['costly'] -%>",
+                 "<% @facts['rack'] %><%= instance_exec(&scope.function_lend([]) && LENT) %>",
+                 "<% scope.to_hash['rack'] %><%= {}.merge(scope)['costly'] %>",
+                 "<%= scope.to_hash['none'] ||= scope.to_hash['costly'] %>"]
+    module(site, {f"templates/{number}.erb": text for number, text in enumerate(templates)})
+    module(site, {"lib/puppet/parser/functions/lend.rb": """LENT = proc { @facts['costly'] }
+        Puppet::Parser::Functions.newfunction(:lend, type: :rvalue) { |_| true }"""})
+    calls = ", ".join(f"template('demo/{number}.erb')" for number in range(len(templates)))
+    assert [text.strip() for text in value_of(site, f"[{calls}]", "$which = 'facts'")] == ["dear"] * len(templates)
 
 
 def test_another_function_named_fact_gets_all_facts(site):
@@ -100,6 +132,17 @@ def test_another_function_named_fact_gets_all_facts(site):
         end
       end"""})
     assert value_of(site, "fact('yltsoc')") == "dear"
+
+
+def test_a_template_that_names_its_facts_resolves_no_others(site):
+    mark = with_facts(site)
+    module(site, {"templates/t.erb": """first
+        <%# a comment
+        %><%= scope['facts']['rack']['row'] -%>
+        <%= [1].map { |one| one }.first %>
+        <%= scope.lookupvar('::facts').dig('rack', 'row') %> <%= scope.facts['rack']['row'] %>"""})
+    assert value_of(site, "template('demo/t.erb')").split() == ["first", "7", "1", "7", "7"]
+    assert not mark.exists()
 
 
 def test_a_template_that_looks_names_up_resolves_only_those(site):

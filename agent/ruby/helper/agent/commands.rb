@@ -12,6 +12,8 @@ module Agent
       getopts hash if in jobs read readonly return set shift then times trap type ulimit umask unalias unset until
       wait while
     ].freeze
+    # For `$?.pid`. Linux gives it to no process, while a signal to 0 would reach the agent.
+    NO_PID = 1 << 22
 
     # Lets the spawner know when an enclosing Timeout ends, so that it can end the command.
     module Deadline
@@ -67,7 +69,7 @@ module Agent
         last = Process.last_status
         return if last && last.exitstatus == result.exitstatus && last.termsig == result.signal
 
-        return status_setter.call(result.exitstatus ? result.exitstatus << 8 : result.signal, 0) if status_setter
+        return status_setter.call(result.exitstatus ? result.exitstatus << 8 : result.signal, NO_PID) if status_setter
 
         system('/bin/sh', '-c', result.exitstatus ? "exit #{result.exitstatus}" : "kill -#{result.signal} $$")
       end
@@ -101,7 +103,7 @@ module Agent
         require 'fiddle'
         @status_setter = Fiddle::Function.new(Fiddle::Handle::DEFAULT['rb_last_status_set'], [Fiddle::TYPE_INT] * 2,
                                               Fiddle::TYPE_VOID, need_gvl: true)
-      rescue LoadError
+      rescue LoadError, StandardError
         nil
       end
 

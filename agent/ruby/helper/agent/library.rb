@@ -45,6 +45,7 @@ module Agent
 
     PLAIN_REQUIRE = /\A\s*require[ (]['"](\w+)['"]\)?\s*(?:#.*\s*)?\z/.freeze
     GEM_TEST = /defined\?[\s(:]*Gem::|Gem\.(?:const|method|singleton)|(?:module|<<) Gem\b/.freeze
+    REDEFINITION = /(?:\bdef +(?:\w+\.)?|\balias +\S+ +|(?<![:&]):)to_(json|yaml)\b/.freeze
 
     @stand_ins = Hash.new { |all, feature| all[feature] = [] }
 
@@ -63,7 +64,7 @@ module Agent
     def self.add_on_first_use(owner, name, feature)
       @stand_ins[feature] << [owner, name]
       owner.define_method(name) do |*arguments, &block|
-        owner.remove_method(name)
+        Library.remove_stand_in(owner, name)
         require feature
         send(name, *arguments, &block)
       end
@@ -73,11 +74,14 @@ module Agent
     # A stand-in would hide the real method, where the library puts that in a module further up.
     def self.withdraw(feature)
       self.has_rubygems = true if feature == 'rubygems'
-      @stand_ins.delete(feature)&.each do |owner, name|
-        next unless owner.method_defined?(name, false)
+      @stand_ins.delete(feature)&.each { |owner, name| remove_stand_in(owner, name) }
+    end
 
-        owner.remove_method(name) if owner.instance_method(name).source_location&.first == __FILE__
-      end
+    # It may be gone already: code can keep a method, and call it again.
+    def self.remove_stand_in(owner, name)
+      return unless owner.method_defined?(name, false)
+
+      owner.remove_method(name) if owner.instance_method(name).source_location&.first == __FILE__
     end
 
     # A part such as 'uri/generic' would set off the loading of the whole from within, which then fails.
@@ -103,11 +107,12 @@ module Agent
     end
 
     # Takes the path of a module's file or template that is about to run. Tests for a part of RubyGems cannot
-    # load that part, so code that has one gets it beforehand.
+    # load that part, so code that has one gets it beforehand. So does code that wraps or replaces `to_json` or
+    # `to_yaml`, which must find the real one there.
     def self.prepare_for(path)
-      return if has_rubygems || !has_gem_version
-
-      load_rubygems if GEM_TEST.match?(Loader.code_of(path))
+      code = Loader.code_of(path)
+      code.scan(REDEFINITION) { |(feature)| require feature } if code.include?('to_json') || code.include?('to_yaml')
+      load_rubygems if has_gem_version && !has_rubygems && GEM_TEST.match?(code)
     end
 
     CONSTANTS.each { |name, feature| Object.autoload(name, feature) unless Object.const_defined?(name) }

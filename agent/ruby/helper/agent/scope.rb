@@ -149,7 +149,7 @@ module Agent
     end
 
     def facts
-      keys = @template.facts if @template && caller_locations(1, 1).first.path == @template_name
+      keys = facts_read_at(caller_locations(1, 1).first)
       keys ? some_facts(keys) : lookupvar('facts')
     end
 
@@ -191,7 +191,7 @@ module Agent
 
     # A function that a template calls may have this scope too, and read other facts.
     def facts_read_at(place)
-      place.path == @template_name ? @template.facts : FactKeys.at(place)
+      place.path == @template_name ? @template.facts_at(place.lineno) : FactKeys.at(place)
     end
 
     def block_arity(block)
@@ -224,6 +224,9 @@ module Agent
         is_plain = name.is_a?(String) && PLAIN_NAME.match?(name.b) && !UNLISTED.include?(name)
         is_plain ? @scope.variables([name])[name] : @scope.to_hash[name]
       end
+
+      # Each call of `to_hash` gives a new hash, so what is stored in one is never read.
+      def []=(_name, _value); end
 
       def key?(name)
         !self[name].nil?

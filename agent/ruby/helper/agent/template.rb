@@ -13,7 +13,7 @@ module Agent
       LITERAL_TEXT = /_erbout\.<< "(?>[^"\\]+|\\.)*"\.freeze/m.freeze
       # Asks whether any variable has a word in its name.
       NAME_SEARCH = /\binstance_variables\.any\? *\{ *\|(\w+)\| *\1\.to_s\.include\?[ (]['"](\w+)['"]\)? *\}/.freeze
-      WHOLE_HASH = /\bto_hash\b(?!\[|\.(?:has_key|key|include)\?[( ])/.freeze
+      WHOLE_HASH = /\bto_hash\b(?!\[|\.(?:has_key|key|include)\?[( ])|\bscope\b(?![.\[])/.freeze
 
       # `names` are its instance variables, `words` what it searches their names for, and `facts` the only keys of
       # `$facts` that it reads, or nil. It `reflects` if it may reach any variable. It `only_indexes` if it uses
@@ -22,12 +22,17 @@ module Agent
 
       def initialize(source)
         @code = ERB.new(source, trim_mode: '-').src
-        logic = @code.b.gsub(LITERAL_TEXT, '')
+        @logic = logic = @code.b.gsub(LITERAL_TEXT, '')
         @names = logic.scan(/@([A-Za-z_]\w*)/).flatten.uniq
         @words = logic.scan(NAME_SEARCH).map(&:last)
         @reflects = logic.gsub(NAME_SEARCH, '').match?(FactKeys::REFLECTION)
         @facts = FactKeys.in_code(logic) unless @reflects
         @only_indexes = !@reflects && logic.include?('to_hash') && !logic.match?(WHOLE_HASH)
+      end
+
+      # As `facts`, for what this line asks of the scope.
+      def facts_at(number)
+        FactKeys.in_line((@lines ||= @logic.lines)[number]) unless reflects
       end
     end
 
