@@ -69,8 +69,15 @@ def test_the_package_runs_the_main_job_and_removal_keeps_state(site, throwaway, 
     throwaway(f"""
 dpkg --install {packages['manifest-agent']}
 {MAIN_JOB}
+compiled=/usr/lib/manifest-agent/ruby.compiled
+uses_compiled="fail(inline_template('<%= Agent::Precompiled.find(Agent::ROOT + %q(/agent/wire.rb)).class %>'))"
+[[ $(agent apply -e "$uses_compiled" 2>&1) == *RubyVM::InstructionSequence* ]]
+mv $compiled $compiled.1
+dpkg-trigger --by-package ruby /usr/bin/ruby
+dpkg --triggers-only manifest-agent
+[[ -s $compiled ]]
 dpkg --remove manifest-agent
-[[ ! -e /usr/bin/agent && -s /var/lib/manifest-agent/state.db ]]
+[[ ! -e /usr/lib/manifest-agent && ! -e /usr/bin/agent && -s /var/lib/manifest-agent/state.db ]]
 """)
     assert (site.out / "listener-user").read_text().split() == ["manifest-agent"]
 
