@@ -23,11 +23,11 @@ def test_a_required_library_loads_when_it_is_used(site):
         **function("loaded", f"{LOADED} & {PUT_OFF}", requires),
         # URI sets up IPAddr to load on first use, in its own way.
         **function("used", """[URI('http://h:1/').port, IPAddr.new('::1').ipv6?, [1].to_yaml, {'a' => 1}.to_json,
-                              Object.respond_to?(:yaml_tag), 7.to_bn.to_s, Dir::Tmpname.name, Resolv::IPv4.name,
+                              Object.respond_to?(:yaml_tag), 7.to_bn.to_i, Dir::Tmpname.name, Resolv::IPv4.name,
                               Open3.capture2('echo', 'x')[0], Pathname('/a/b').parent.to_s, Socket::AF_INET,
                               Tempfile.name, FileUtils.pwd == Dir.pwd]""", requires)})
     assert value_of(site, "[loaded(), used()]") == [[], [
-        1, True, "---\n- 1\n", '{"a":1}', True, "7", "Dir::Tmpname", "Resolv::IPv4", "x\n", "/a", 2, "Tempfile", True]]
+        1, True, "---\n- 1\n", '{"a":1}', True, 7, "Dir::Tmpname", "Resolv::IPv4", "x\n", "/a", 2, "Tempfile", True]]
 
 
 def test_a_module_may_wrap_replace_or_keep_a_library_s_method(site):

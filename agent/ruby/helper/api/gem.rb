@@ -20,8 +20,8 @@ module Gem
 end
 
 unless Agent::Library.has_rubygems
-  # By its path, since to require a part by name loads the whole.
-  require $LOAD_PATH.resolve_feature_path('rubygems/version').last
+  # By path, since to require a part by name loads the whole. An older Gem::Version uses the first without loading it.
+  %w[deprecate version].each { |part| require $LOAD_PATH.resolve_feature_path("rubygems/#{part}").last }
   Agent::Library.has_gem_version = true
   Agent::Loader.files.each { |path| Agent::Library.prepare_for(path) }
 end
