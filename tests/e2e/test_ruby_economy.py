@@ -77,6 +77,17 @@ def test_the_status_of_each_command_is_left_for_the_module(site):
     assert value_of(site, "statuses()") == ["[3, nil, false]", "[0, nil, true]", "[nil, 9, nil]", "[255, nil, false]"]
 
 
+def test_a_feature_that_a_step_adds_to_a_module_is_found(site):
+    module(site, {"lib/puppet/type/probe.rb": """Puppet::Type.newtype(:probe) do
+        newparam(:name)
+        newproperty(:has) { def retrieve; Puppet.features.late?.to_s; end; def sync; raise 'wrong'; end }
+      end"""})
+    folder = site.modules / "demo/lib/puppet/feature"
+    site.apply_code(f"""probe {{ 'before': has => 'false' }} -> file {{ '{folder}': ensure => directory }}
+        -> file {{ '{folder}/late.rb': content => 'Puppet.features.add(:late) {{ true }}' }}
+        -> probe {{ 'after': has => 'true' }}""", status=2)
+
+
 def with_facts(site):
     """Gives the file that resolving the fact `costly` makes."""
     mark = site.out / "resolved"

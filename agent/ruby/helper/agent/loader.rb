@@ -35,9 +35,10 @@ module Agent
                   .enable
       end
 
-      # The first module's file at this path under lib/, or nil.
-      def find(relative)
-        holders_of(File.dirname(relative)).map { |library| "#{library}/#{relative}" }.find { |path| File.file?(path) }
+      # The first module's file at this path under lib/, or nil. To see a folder that is new since the run first
+      # looked for it, search `among` all the libraries.
+      def find(relative, among: holders_of(File.dirname(relative)))
+        among.map { |library| "#{library}/#{relative}" }.find { |path| File.file?(path) }
       end
 
       # The bytes of one of `files`.

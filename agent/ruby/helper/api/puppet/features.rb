@@ -23,7 +23,8 @@ module Puppet
       return super unless method.end_with?('?')
 
       name = method.to_s.chop.to_sym
-      Agent::Loader.find("puppet/feature/#{name}.rb")&.then { |path| require path }
+      # An earlier step may have installed it.
+      Agent::Loader.find("puppet/feature/#{name}.rb", among: Agent::Loader.libraries)&.then { |path| require path }
       @tests[name]&.call ? true : false
     rescue LoadError
       false
