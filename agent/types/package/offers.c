@@ -1,20 +1,28 @@
 #include "types/package/offers.h"
 
+#include "base/io.h"
+#include "base/path.h"
 #include "base/span.h"
 #include "types/package/dpkg.h"
 #include "types/params.h"
 
-#define LISTS_FOLDER "/var/lib/apt/lists"
+#include <fcntl.h>
+
 #define SURVEY_NAME STR("apt policy")
 /* A command between two steps wastes the rest of a survey, so it does not cover them all. */
 #define SURVEY_NAMES_MAX 64
+
+typedef struct AptInput {
+    const char *path;
+    FileStamp stamp;
+} AptInput;
 
 /* What one call of apt-cache has said of several packages. */
 typedef struct Survey {
     size_t n_acts, n_commands; /* Before the call. */
     DpkgStamp database;
-    FileStamp lists; /* apt's own timers update them too. */
-    Map policies;    /* A Str for each name, which has its architecture unless that is the host's. */
+    VEC(AptInput) inputs; /* Other processes change them too, such as apt's own timers. */
+    Map policies;         /* A Str for each name, which has its architecture unless that is the host's. */
 } Survey;
 
 /* Each takes a value: as the next word, after "=", or straight after a single letter. */
@@ -155,15 +163,27 @@ static Map split_policies(Run *run, Str text)
     return policies;
 }
 
+/* A folder's stamp does not show an edit of a file in it. What cannot be listed, apt cannot read either. */
+static void stamp_inputs(Run *run, Survey *survey, const char *path, int depth)
+{
+    vec_push(run, &survey->inputs, (AptInput){.path = path, .stamp = file_stamp_await(path)});
+    AUTO_RUN Run scratch = {0};
+    StrList names;
+    if (depth == 0 || !io_is_directory(path) || io_list_directory(&scratch, AT_FDCWD, path, &names) < 0)
+        return;
+    FOR_EACH (name, &names)
+        stamp_inputs(run, survey, path_join(run, path, str_c(&scratch, *name)), depth - 1);
+}
+
 /* After a failure it is empty, so each step asks for itself, and gets an error of its own. */
 static const Survey *take_survey(Run *run, const Step *step, const char *name)
 {
     SPAN(.kind = SPAN_SHARED, .name = STR("finding the latest versions"));
     Survey *survey = NEW(run, Survey);
-    *survey = (Survey){.n_acts = step->host->n_acts,
-                       .n_commands = spawn_count(),
-                       .database = dpkg_stamp_take(),
-                       .lists = file_stamp_await(LISTS_FOLDER)};
+    *survey =
+        (Survey){.n_acts = step->host->n_acts, .n_commands = spawn_count(), .database = dpkg_stamp_take()};
+    stamp_inputs(run, survey, "/etc/apt", 2);
+    stamp_inputs(run, survey, "/var/lib/apt/lists", 1);
     TextList argv = ARGV(run, "apt-cache", APT_EXACT_NAMES, "policy", name);
     add_surveyed_names(run, step, &argv);
     Str answer;
@@ -177,8 +197,12 @@ static const Survey *take_survey(Run *run, const Step *step, const char *name)
 
 static bool survey_holds(const Survey *survey, const Host *host)
 {
-    return survey && survey->n_acts == host->n_acts && survey->n_commands + 1 == spawn_count() &&
-           dpkg_stamp_holds(&survey->database) && file_stamp_holds(&survey->lists, LISTS_FOLDER);
+    if (!survey || survey->n_acts != host->n_acts || survey->n_commands + 1 != spawn_count())
+        return false;
+    FOR_EACH (input, &survey->inputs)
+        if (!file_stamp_holds(&input->stamp, input->path))
+            return false;
+    return dpkg_stamp_holds(&survey->database);
 }
 
 int offers_find_latest(Run *run, const Step *step, const char *name, Offers *ret_offers)
