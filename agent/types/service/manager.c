@@ -16,6 +16,7 @@
 #include "types/service/unit.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -26,6 +27,8 @@
 #define MANAGER_PATH "/org/freedesktop/systemd1"
 #define PROPERTIES "org.freedesktop.DBus.Properties"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789:-_.@\\"
+/* A systemd that is busy or hung is left to systemctl, or both would wait out the library's 90 seconds. */
+#define GREETING_PATIENCE_MS 1000
 
 typedef struct Question {
     const LibSystemd *sd;
@@ -88,8 +91,8 @@ static bool question_begin(Run *run, const Step *step, const char *unit, Questio
     const LibSystemd *sd = question->sd;
     if (sd->new (&question->bus) < 0 || sd->set_fd(question->bus, fd, fd) < 0)
         return false;
-    fd_take(&fd);
-    return sd->start(question->bus) >= 0 &&
+    struct pollfd greeting = {.fd = fd_take(&fd), .events = POLLIN};
+    return sd->start(question->bus) >= 0 && poll(&greeting, 1, GREETING_PATIENCE_MS) > 0 &&
            sd->path_encode(MANAGER_PATH "/unit", question->unit, &question->unit_path) >= 0;
 }
 
