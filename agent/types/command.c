@@ -89,15 +89,10 @@ int command_ask(Run *run, const Command *command, CommandResult *ret_result)
     return 0;
 }
 
-const char *tool_path(Run *run, const char *program)
-{
-    Command command = {.argv = ARGV(run, program), .environment = ARGV(run, tool_path_setting(run))};
-    return spawn_find_program(run, &command);
-}
-
 bool tool_is_installed(Run *run, const char *program)
 {
-    return tool_path(run, program) != NULL;
+    Command command = {.argv = ARGV(run, program), .environment = ARGV(run, tool_path_setting(run))};
+    return spawn_find_program(run, &command) != NULL;
 }
 
 static int check_text(Run *run, const Resource *resource, const char *name, Str text, const char *forbidden)

@@ -20,8 +20,7 @@ int step_ask_tool(Run *run, const Step *step, TextList argv, CommandResult *ret_
 
 /* Runs a command for its exit code. A timeout, a signal, 126 and 127 are errors. */
 int command_ask(Run *run, const Command *command, CommandResult *ret_result);
-/* Where step_tool would find the program; or NULL. */
-const char *tool_path(Run *run, const char *program);
+/* Whether step_tool would find the program. */
 bool tool_is_installed(Run *run, const char *program);
 
 /* For a type's `validate`: each value of the attribute must be one line with no NUL, and none of `forbidden`.

@@ -53,9 +53,10 @@ def test_a_modules_question_to_dpkg_is_asked_again_after_each_change(site, throw
         """)
 
 
-def test_one_call_finds_the_latest_versions_until_a_command_runs(site, throwaway_host):
-    site.write("packages", "a 1\nb:native 1; Multi-Arch: same\nc:i386 1; Multi-Arch: same\nd 1\nd 2\n")
-    site.write("pin", "Package: d\nPin: version 1\nPin-Priority: 900\n")
+def test_one_call_finds_the_latest_versions_until_they_may_have_changed(site, throwaway_host):
+    site.write("packages", "a 1\nb:native 1; Multi-Arch: same\nc:i386 1; Multi-Arch: same\nd 1\nd 2\ne 1\ne 2\n")
+    site.write("pin", "Package: d e\nPin: version 1\nPin-Priority: 900\n")
+    site.write("meddler", '#!/bin/sh\n/usr/bin/apt-cache "$@" && : >/etc/apt/preferences.d/pin\n')
     on_host(site, FUNCTIONS + f"""
         python3 -B {SUPPORT}/debs.py <packages
         dpkg -i /repository/*_1.deb
@@ -66,6 +67,12 @@ def test_one_call_finds_the_latest_versions_until_a_command_runs(site, throwaway
         applies 2 "$latest -> exec {{ '/bin/false': unless => '/bin/rm /etc/apt/preferences.d/pin' }}
                    -> package {{ d: }}"
         is "$(cat /opt/d/all)" 2
+
+        # Another process edits a pin in place, just after apt has answered.
+        cp pin /etc/apt/preferences.d/
+        install meddler /usr/local/bin/apt-cache
+        PATH=/usr/local/bin:$PATH applies 2 "$latest package {{ e: }}"
+        is "$(cat /opt/e/all)" 2
         """)
 
 
@@ -141,6 +148,16 @@ def test_systemd_is_asked_without_systemctl_and_afresh_for_each_step(site, syste
         applies 6 "$up -> exec { '/bin/systemctl stop one': }"
         says 'Service[one]: not as declared at the end of the run'
 
+        # A reload holds systemd up until the agent has left the question to systemctl.
+        put /etc/systemd/system-generators/slow '#!/bin/sh' 'touch /run/reloading' \
+            'until pgrep -f "^systemctl (show|is-active)"; do sleep 0.05; done' 'touch /run/released'
+        chmod +x /etc/systemd/system-generators/slow
+        systemctl daemon-reload &
+        eventually test -e /run/reloading
+        applies 0 "service { 'tw\x2do': ensure => running }"
+        wait $!
+        rm /run/released /etc/systemd/system-generators/slow
+
         # What stands in for systemctl has the word, though systemd says otherwise.
         put /usr/local/sbin/systemctl '#!/bin/sh' \
             'case $1 in is-active) echo active ;; is-enabled) echo enabled ;; esac'
@@ -149,18 +166,12 @@ def test_systemd_is_asked_without_systemctl_and_afresh_for_each_step(site, syste
         """)
 
 
-def test_a_systemctl_that_shows_nothing_is_asked_to_again_once_it_is_replaced(site):
-    script = """
+def test_a_systemctl_that_shows_nothing_of_one_unit_is_asked_about_the_next(site):
+    site.write("bin/systemctl", """
         #!/bin/sh
         echo "$1" >>@OUT@/calls
-        case $1 in is-active) echo active ;; show) {show} ;; esac
-        """
-    site.write("bin/systemctl", script.format(show=""), mode=0o755)
-    site.write("other", script.format(show="echo Id=a.service; echo ActiveState=active"), mode=0o755)
-    site.apply_code(f"""
-        Service {{ provider => systemd, ensure => running }}
-        service {{ [a, b]: }}
-        -> exec {{ '/bin/false': unless => '/bin/cp {site.root}/other {site.root}/bin/systemctl' }}
-        -> service {{ c: }}
-        """, env={"PATH": f"{site.root}/bin:{os.environ['PATH']}"})
-    assert (site.out / "calls").read_text().split() == ["show", "is-active", "is-active", "show"]
+        case $* in is-active*) echo active ;; show*' b') echo Id=b.service; echo ActiveState=active ;; esac
+        """, mode=0o755)
+    site.apply_code("service { [a, b]: provider => systemd, ensure => running }",
+                    env={"PATH": f"{site.root}/bin:{os.environ['PATH']}"})
+    assert (site.out / "calls").read_text().split() == ["show", "is-active", "show"]

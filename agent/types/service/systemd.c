@@ -51,7 +51,7 @@ static int ask_if_active(Run *run, const Service *service, Status *status)
         return spawn_fail(run, &command, &result, NULL);
     status->activity = activity_of(state, result.exit_code == 0);
     /* systemctl itself is silent about a pattern that matches no unit. */
-    status->is_guess = !unit_is_state(state) && (result.exit_code == 0 || !unit_is_pattern(service->name));
+    status->is_guess = !unit_is_state(state) && (result.exit_code == 0 || !strpbrk(service->name, "*?["));
     return 0;
 }
 
@@ -71,9 +71,7 @@ static int systemd_read_status(Run *run, const Service *service, Status *ret_sta
     *ret_status = (Status){0};
     const Unit *unit = &ret_status->unit;
     /* `is-active` is quicker, and is all that a run needs if it changes nothing. */
-    bool needs_details =
-        service->step->host->first_change_ms || service->step->taken || !has_long_been_up(run, service);
-    if (needs_details && unit_may_be_shown(run, service->step))
+    if (service->step->host->first_change_ms || service->step->taken || !has_long_been_up(run, service))
         TRY(unit_read(run, service->step, service->name, &ret_status->unit));
     if (!unit->is_known)
         return ask_if_active(run, service, ret_status);

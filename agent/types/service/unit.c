@@ -2,7 +2,6 @@
 
 #include "base/secrets.h"
 #include "base/utf8.h"
-#include "sys/file_stamp.h"
 #include "types/command.h"
 #include "types/service/manager.h"
 
@@ -10,7 +9,6 @@
 #include <string.h>
 
 #define LAST_WORDS_LENGTH_MAX 200
-#define SILENCE_NAME STR("silent systemctl")
 
 static const char property_names[] =
     "Id,LoadState,ActiveState,SubState,Result,Type,BusName,RemainAfterExit,InvocationID,NRestarts,"
@@ -95,47 +93,19 @@ static bool ask_manager(Run *run, const Step *step, const StrList *names, UnitLi
     return true;
 }
 
-/* A systemctl that has succeeded in showing a unit without printing anything. */
-typedef struct Silence {
-    const char *program;
-    FileStamp stamp;
-} Silence;
-
-bool unit_may_be_shown(Run *run, const Step *step)
-{
-    const Silence *silence = map_get(&step->host->caches, SILENCE_NAME);
-    return !silence || !str_is(str_from(tool_path(run, "systemctl")), silence->program) ||
-           !file_stamp_holds(&silence->stamp, silence->program);
-}
-
-static int ask_systemctl(Run *run, const Step *step, const StrList *names, Str *ret_answer)
-{
-    Silence *silence = NEW(run, Silence);
-    silence->program = tool_path(run, "systemctl");
-    if (!silence->program)
-        return 0;
-    silence->stamp = file_stamp_await(silence->program);
-    TextList argv = ARGV(run, "systemctl", "show", text_format(run, "--property=%s", property_names), "--");
-    FOR_EACH (name, names)
-        vec_push(run, &argv, str_c(run, *name));
-    CommandResult result;
-    TRY(step_ask_tool(run, step, argv, &result));
-    bool is_silent =
-        result.exit_code == 0 && !result.data.len && !unit_is_pattern(str_c(run, names->items[0]));
-    map_set(run, &step->host->caches, SILENCE_NAME, is_silent ? silence : NULL);
-    *ret_answer = result.data;
-    return 0;
-}
-
 int units_read(Run *run, const Step *step, const StrList *names, UnitList *ret_units)
 {
     if (ask_manager(run, step, names, ret_units))
         return 0;
-    Str answer = {0};
-    TRY(ask_systemctl(run, step, names, &answer));
+    TextList argv = ARGV(run, "systemctl", "show", text_format(run, "--property=%s", property_names), "--");
+    FOR_EACH (name, names)
+        vec_push(run, &argv, str_c(run, *name));
+    CommandResult result = {0};
+    if (tool_is_installed(run, "systemctl"))
+        TRY(step_ask_tool(run, step, argv, &result));
     *ret_units = (UnitList){0};
-    while (answer.len)
-        vec_push(run, ret_units, next_unit(run, &answer));
+    for (Str rest = result.data; rest.len;)
+        vec_push(run, ret_units, next_unit(run, &rest));
     return 0;
 }
 
@@ -156,11 +126,6 @@ const char *unit_full_name(Run *run, const char *name)
         if (str_ends_with(str_from(name), str_from(types[i])))
             return name;
     return text_format(run, "%s.service", name);
-}
-
-bool unit_is_pattern(const char *name)
-{
-    return strpbrk(name, "*?[") != NULL;
 }
 
 bool unit_is_state(Str output)

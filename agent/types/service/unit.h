@@ -26,10 +26,6 @@ typedef VEC(Unit) UnitList;
 /* A name that systemd does not take for one unit, such as a template's, gives a unit that is not known. */
 int unit_read(Run *run, const Step *step, const char *name, Unit *ret_unit);
 int units_read(Run *run, const Step *step, const StrList *names, UnitList *ret_units);
-/* False while systemctl is one that shows nothing of any unit, as a stand-in or one in a chroot does. */
-bool unit_may_be_shown(Run *run, const Step *step);
-/* Whether systemctl takes the name for a pattern. */
-bool unit_is_pattern(const char *name);
 /* With ".service", unless it ends in a type. */
 const char *unit_full_name(Run *run, const char *name);
 
