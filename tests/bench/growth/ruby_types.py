@@ -112,9 +112,9 @@ def grown_settings(site, count, already_right):
                     check=check, rounds=3)
 
 
-for kind, small, grow in [("classic", 500, functools.partial(grown_notes, files=CLASSIC)),
-                          ("prefetching", 500, functools.partial(grown_notes, files=PREFETCHING)),
-                          ("resource-api", 500, functools.partial(grown_notes, files=RESOURCE_API)),
-                          ("ini", 300, grown_settings)]:
+for kind, code in {"classic": CLASSIC, "prefetching": PREFETCHING, "resource-api": RESOURCE_API}.items():
     for state, is_right in {"right": True, "new": False}.items():
-        row(f"ruby-{kind}-{state}", small)(functools.partial(grow, already_right=is_right))
+        row(f"ruby-{kind}-{state}", 500)(functools.partial(grown_notes, already_right=is_right, files=code))
+row("ruby-ini-right", 300)(functools.partial(grown_settings, already_right=True))
+# Each change writes and flushes the whole file. That takes milliseconds, and more once the file is long.
+row("ruby-ini-new", 100)(functools.partial(grown_settings, already_right=False))
