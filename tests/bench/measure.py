@@ -1,5 +1,6 @@
 """Times whole processes side by side, checks what each did, and prints ratios."""
 
+import json
 import os
 import random
 import shutil
@@ -65,6 +66,19 @@ class Targets:
         self.missed += not met
         target = f"at least {least}" if least is not None else f"at most {most}"
         print(f"  {what:<34}{value:>10.2f}{unit:<5} {target}{unit}: {'met' if met else 'MISSED'}", flush=True)
+
+
+def shares(agent):
+    """What part of the host's latest run went to its commands, its tools, Ruby, the agent and waiting."""
+    phases = json.loads(subprocess.check_output([agent, "profile", "--json"]))["otherData"]["phases_us"].values()
+    spent = {spender: sum(phase[spender] for phase in phases) for spender in next(iter(phases))}
+    return {spender: time / sum(spent.values()) for spender, time in spent.items()}
+
+
+def show_floor(parts, ratio):
+    """`ratio` is how many times as fast as Puppet a run with these shares was."""
+    print("  the agent's run:", ", ".join(f"{spender} {part:.0%}" for spender, part in parts.items()))
+    print(f"  {'Puppet / its commands and tools':<34}{ratio / (parts['commands'] + parts['tools']):>10.2f}x")
 
 
 def on_throwaway_host(command, *flags, **options):

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import Contender, Targets, keep_on_disk, on_throwaway_host, race
+from measure import Contender, Targets, keep_on_disk, on_throwaway_host, race, shares, show_floor
 from support.modules import DEADLINE, HOSTS, boot, download, is_booted, manifest_of, require_checkouts
 from support.site import run
 
@@ -45,7 +45,9 @@ def measure(agent, checkouts, disk):
     times = race(f"A site of {len(NAMES)} modules, already right", [
         Contender("agent", [agent, *arguments], rounds=7), Contender("Puppet", ["puppet", *arguments], rounds=3)])
     targets = Targets()
-    targets.show("Puppet / agent", times["Puppet"].milliseconds / times["agent"].milliseconds, "x", least=20)
+    ratio = times["Puppet"].milliseconds / times["agent"].milliseconds
+    targets.show("Puppet / agent", ratio, "x", least=20)
+    show_floor(shares(agent), ratio)
     return targets.missed
 
 

@@ -7,7 +7,6 @@ Puppet's, by the comparison of `make conformance-runs`.
 """
 
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,12 +14,12 @@ import time
 from pathlib import Path
 
 from conformance import starlingx_one_run, starlingx_runs
-from measure import Targets, keep_on_disk, on_throwaway_host
+from measure import Targets, keep_on_disk, on_throwaway_host, shares, show_floor
 from support import controller
 from support.starlingx import Run, Tree
 
 AIO = Run.named("aio")
-TURNS = ["agent", "Puppet", "agent", "agent", "Puppet", "agent", "agent"]
+TURNS = ["agent", "Puppet", "agent", "Puppet", "agent"]
 
 
 def one_host(tree, agent, disk):
@@ -33,7 +32,7 @@ def one_host(tree, agent, disk):
         start = time.perf_counter()
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
         seconds = time.perf_counter() - start
-        runs.append(starlingx_one_run.outcome(done.stdout) | {"seconds": seconds})
+        runs.append(starlingx_one_run.outcome(done.stdout) | {"seconds": seconds, "shares": agent and shares(agent)})
     json.dump(runs, sys.stdout)
 
 
@@ -41,6 +40,16 @@ def take_turn(tree, agent):
     done = on_throwaway_host([sys.executable, __file__, "--inside", tree.root, agent], "--keep", tree.root,
                              "--changes", starlingx_one_run.CHANGES, stdout=subprocess.PIPE, check=True)
     return [starlingx_runs.with_failures(run) for run in json.loads(done.stdout)]
+
+
+def middle(runs):
+    """The median run; of two, the faster."""
+    return sorted(runs, key=lambda run: run["seconds"])[(len(runs) - 1) // 2]
+
+
+def show(title, runs):
+    print(f"\n{title}", *(f"  {tool:<34}{run['seconds'] * 1000:>10.1f} ms" for tool, run in runs.items()), sep="\n")
+    show_floor(runs["agent"]["shares"], runs["Puppet"]["seconds"] / runs["agent"]["seconds"])
 
 
 def main(agent, checkout):
@@ -56,13 +65,12 @@ def main(agent, checkout):
             assert not unexplained, "\n".join(unexplained)
 
     targets = Targets()
-    seconds = [{tool: statistics.median(runs[number]["seconds"] for runs in hosts[tool]) for tool in hosts}
-               for number in range(2)]
-    for title, times in zip(["aio on a fresh host", "aio again"], seconds):
-        print(f"\n{title}", *(f"  {tool:<34}{time * 1000:>10.1f} ms" for tool, time in times.items()), sep="\n")
-        targets.show("Puppet / agent", times["Puppet"] / times["agent"], "x", least=15)
-    # The target is 3 s where Puppet's first run takes 68 s.
-    targets.show("Puppet's first / agent", seconds[0]["Puppet"] / seconds[1]["agent"], "x", least=23)
+    first, second = ({tool: middle([runs[number] for runs in hosts[tool]]) for tool in hosts} for number in range(2))
+    show("aio on a fresh host", first)
+    targets.show("Puppet / agent", first["Puppet"]["seconds"] / first["agent"]["seconds"], "x", least=15)
+    show("aio again", second)
+    # The target is 3 s on a machine where Puppet's first run takes 68 s.
+    targets.show("Puppet's first run / agent", first["Puppet"]["seconds"] / second["agent"]["seconds"], "x", least=23)
     return targets.missed
 
 
