@@ -119,6 +119,8 @@ static ArenaCell *take_hole(Arena *arena, size_t size)
         if (hole && hole->size >= size) {
             arena->holes[list] = hole->words[0];
             hole->words[0] = NULL;
+            /* Most holes are used up at once, and none is in the cache. */
+            __builtin_prefetch(arena->holes[list], 1);
             return hole;
         }
     }

@@ -28,6 +28,7 @@
 
 #define GROWTH_MIN (32 * MIB)
 #define GROWTH_FACTOR 3
+#define KEEPING_GROWTH_FACTOR 7
 #define GROWTH_NEAR_LIMIT (ARENA_SIZE_MAX / 16)
 #define SANITIZED_GROWTH_MIN (64 * KIB)
 #define SANITIZED_UP_TO (4 * MIB)
@@ -278,10 +279,13 @@ static size_t growth_allowed(const Arena *arena, size_t other_arenas)
 #ifdef COLLECT_AT_EVERY_SAFE_POINT
     return 0;
 #endif
-    size_t live = arena->used, growth = MAX_OF(GROWTH_FACTOR * live + other_arenas, GROWTH_MIN);
+    size_t live = arena->used;
+    /* Where a third of all that was made is still live, there is much to read and little to free. */
+    size_t factor = live >= arena->freed / 2 ? KEEPING_GROWTH_FACTOR : GROWTH_FACTOR;
+    size_t growth = MAX_OF(factor * live + other_arenas, GROWTH_MIN);
     /* The sanitized build collects small runs too, so that most tests look for what is freed too soon. */
     if (ARENA_IS_SANITIZED && live + arena->freed < SANITIZED_UP_TO)
-        return MAX_OF((live + arena->freed) / 2, SANITIZED_GROWTH_MIN);
+        return MAX_OF(live + arena->freed, SANITIZED_GROWTH_MIN);
     /* Garbage gets half of the room that is left, so that the limit is one on what is live. */
     return MIN_OF(growth, MAX_OF((ARENA_SIZE_MAX - live) / 2, GROWTH_NEAR_LIMIT));
 }

@@ -278,6 +278,23 @@ static void small_things_that_last_do_not_cut_up_the_room(UNUSED void **state)
     assert_true(run.arena.freed > 200 * MIB && most < 48 * MIB);
 }
 
+/* It keeps half of what it makes. The sanitized build's first collections are not counted. */
+static void a_run_that_keeps_much_is_collected_seldom(UNUSED void **state)
+{
+    AUTO_RUN Run run = {0};
+    VEC(void *) kept = {0};
+    size_t collections = 0;
+    for (size_t made = 0; made < 100 * MIB; made += MIB) {
+        uint64_t freed = run.arena.freed;
+        vec_push(&run, &kept, arena_alloc(&run, MIB / 2, 1));
+        ARENA_KEEP(arena_alloc(&run, MIB / 2, 1));
+        arena_safe_point(&run);
+        collections += made > 16 * MIB && run.arena.freed > freed;
+    }
+    ARENA_KEEP(kept.items);
+    assert_int_equal(collections, 1);
+}
+
 /* The limit. Memory that is never touched costs nothing. */
 
 static void only_what_is_live_meets_the_limit(UNUSED void **state)
@@ -314,6 +331,7 @@ int main(void)
         cmocka_unit_test(what_is_out_of_reach_is_freed),
         cmocka_unit_test(a_long_chain_needs_no_stack),
         cmocka_unit_test(small_things_that_last_do_not_cut_up_the_room),
+        cmocka_unit_test(a_run_that_keeps_much_is_collected_seldom),
         cmocka_unit_test(only_what_is_live_meets_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
