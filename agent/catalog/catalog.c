@@ -45,6 +45,7 @@ static Str key_of(Run *run, Str type, Str title)
 {
     Buf key = {.run = run};
 
+    buf_reserve(&key, type.len + title.len + strlen("[]"));
     buf_add(&key, type);
     buf_add_char(&key, '[');
     buf_add(&key, title);

@@ -227,8 +227,12 @@ static void add_flattened(Run *run, Array *flat, Value value)
 const Array *value_flatten(Run *run, Value value)
 {
     Array *flat = NEW(run, Array);
-    if (value.kind != VALUE_UNDEF)
-        add_flattened(run, flat, value);
+    if (value.kind == VALUE_UNDEF)
+        return flat;
+    /* Most are flat already. */
+    flat->capacity = value.kind == VALUE_ARRAY ? value.array->count : 1;
+    flat->items = flat->capacity ? NEW_ARRAY(run, Value, flat->capacity) : NULL;
+    add_flattened(run, flat, value);
     return flat;
 }
 

@@ -381,7 +381,8 @@ static int declare_all(Run *run, Scope *scope, const Node *node, Hash *titles, A
                            .is_exported = written->form == FORM_EXPORTED,
                            .is_step = written->from_yaml,
                            .sandbox = written->sandbox};
-    BodyList bodies = {0};
+    BodyList bodies = {.items = NEW_ARRAY(run, Body, written->bodies.count),
+                       .capacity = written->bodies.count};
     Str type_name;
 
     if (terms.is_exported) {

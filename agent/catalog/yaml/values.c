@@ -314,14 +314,10 @@ static int evaluate_title(Run *run, Scope *scope, const Node *node, Value *ret_v
     if (written.kind == VALUE_UNDEF)
         return error_set(run, node->pos, "a name is needed here, and this has no value");
 
-    Array *titles = NEW(run, Array);
-    const Array *items = value_flatten(run, written);
-    FOR_EACH (item, items) {
-        Value title = *item;
-        if (title.kind == VALUE_INTEGER || title.kind == VALUE_FLOAT || title.kind == VALUE_BOOLEAN)
-            TRY(as_word(run, STR(""), title, node->pos, "a title", &title));
-        vec_push(run, titles, title);
-    }
+    const Array *titles = value_flatten(run, written);
+    FOR_EACH (title, titles)
+        if (title->kind == VALUE_INTEGER || title->kind == VALUE_FLOAT || title->kind == VALUE_BOOLEAN)
+            TRY(as_word(run, STR(""), *title, node->pos, "a title", title));
     *ret_value = titles->count == 1 ? titles->items[0] : value_array(titles);
     return 0;
 }
