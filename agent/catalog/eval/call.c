@@ -7,6 +7,7 @@
 #include "catalog/eval/parameters.h"
 #include "catalog/eval/ruby_bridge.h"
 #include "catalog/functions/functions.h"
+#include "catalog/stdlib/alike.h"
 #include "catalog/stdlib/stdlib.h"
 #include "hiera/context.h"
 #include "lang/function_dialects.h"
@@ -21,8 +22,10 @@
 typedef struct Callee {
     const Function *native;
     const Definition *written;
-    const Function *in_place_of_stdlib; /* For a YAML class, if the Ruby is the module stdlib's. */
-    Value answer;                       /* The last that such a function gave; or undef. */
+    const char *path;                   /* Of the Ruby. */
+    const Function *in_place_of_stdlib; /* If the Ruby is the module stdlib's. See stands_in. */
+    Value answer;                       /* The last that such a function gave a manifest; or undef. */
+    bool is_compared, is_released;      /* See is_as_released. */
 } Callee;
 
 typedef struct Closure {
@@ -124,6 +127,7 @@ static int find_in_library(Run *run, Site *site, Str name, Callee *callee)
     const char *path;
 
     TRY(ruby_function_find(run, site->ruby, name, &path));
+    callee->path = path;
     if (!path)
         callee->native = own;
     else if (own && stdlib_holds_file(run, site->modules, path))
@@ -155,14 +159,40 @@ int call_is_known(Run *run, Compiler *compiler, Str name, bool core_only)
     return core_only ? find_core(run, name) != NULL : find_callee(run, compiler, name, &(Callee *){0});
 }
 
-static bool stands_in(const Scope *scope, const Callee *callee, const Call *call)
+/* Whether all the Ruby that a call would run is as stdlib released it, and none is the site's own. */
+static bool is_as_released(Run *run, Compiler *compiler, Callee *callee)
 {
-    return callee->in_place_of_stdlib && (scope->source->definition->from_yaml ||
-                                          stdlib_is_alike(callee->in_place_of_stdlib, call, callee->answer));
+    StrList names;
+
+    if (callee->is_compared)
+        return callee->is_released;
+    callee->is_compared = true;
+    if (!callee->path || !alike_is_file(run, callee->path, &names))
+        return false;
+    FOR_EACH (name, &names) {
+        Callee *next = NULL;
+        if (find_callee(run, compiler, *name, &next) < 0)
+            error_take(run);
+        if (!next || !is_as_released(run, compiler, next))
+            return false;
+    }
+    return callee->is_released = true;
 }
 
-static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, const Call *call,
-                       Value *ret_value)
+static bool stands_in(Run *run, const Scope *scope, Callee *callee, const Call *call)
+{
+    return callee->in_place_of_stdlib && (scope->source->definition->from_yaml ||
+                                          (alike_is_call(callee->in_place_of_stdlib, call, callee->answer) &&
+                                           is_as_released(run, scope->compiler, callee)));
+}
+
+static void note_answer(const Scope *scope, Callee *callee, Value answer)
+{
+    if (callee && callee->in_place_of_stdlib && !scope->source->definition->from_yaml)
+        callee->answer = answer;
+}
+
+static int call_callee(Run *run, Scope *scope, Callee *callee, Str name, const Call *call, Value *ret_value)
 {
     const Definition *written = callee->written;
 
@@ -170,7 +200,7 @@ static int call_callee(Run *run, Scope *scope, const Callee *callee, Str name, c
         return function_call(run, callee->native, call, ret_value);
     /* Ruby starts only for what the built-in function refuses. None takes a block, so none has had an effect.
      */
-    if (stands_in(scope, callee, call)) {
+    if (stands_in(run, scope, callee, call)) {
         if (function_call(run, callee->in_place_of_stdlib, call, ret_value) == 0)
             return 0;
         error_take(run);
@@ -212,8 +242,7 @@ int call_if_known(Run *run, Scope *scope, Str name, const Array *arguments, cons
         return found;
     if (call_callee(run, scope, callee ?: &(Callee){.native = find_native(name)}, name, &call, ret_value) < 0)
         return error_place(run, pos);
-    if (callee && callee->in_place_of_stdlib)
-        callee->answer = *ret_value;
+    note_answer(scope, callee, *ret_value);
     return 1;
 }
 
@@ -295,11 +324,12 @@ static bool merge_memo(Run *run, Scope *scope, Callee *merger, const Array *argu
 {
     if (arguments->count != 2 || arguments->items[0].kind != VALUE_HASH ||
         arguments->items[1].kind != VALUE_HASH ||
-        !(merger->native || stands_in(scope, merger, &(Call){.arguments = *arguments})))
+        !(merger->native || stands_in(run, scope, merger, &(Call){.arguments = *arguments})))
         return false;
     Hash *merged = memo_add_entries(run, scope->compiler, arguments->items[0].hash, arguments->items[1].hash);
     merged->missed = NULL;
-    *ret_value = merger->answer = value_hash(merged);
+    *ret_value = value_hash(merged);
+    note_answer(scope, merger, *ret_value);
     return true;
 }
 

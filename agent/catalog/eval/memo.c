@@ -79,7 +79,11 @@ int memo_glance(Run *run, Scope *scope, const Node *node, Value *ret_value)
 
 static bool may_change(const Compiler *compiler, Value value)
 {
-    return compiler->memo->is_sole && has_made(compiler->memo, value) && !compiler->has_registered;
+    const Memo *memo = compiler->memo;
+
+    /* As an item of `*$rest`, the memo can be kept without a read of its own. */
+    return memo->is_sole && has_made(memo, value) && !compiler->has_registered &&
+           !memo->lambda->parameters.items[0].captures_rest;
 }
 
 Hash *memo_add_entries(Run *run, Compiler *compiler, const Hash *base, const Hash *more)

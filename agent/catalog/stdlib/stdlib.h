@@ -10,7 +10,3 @@ const Function *stdlib_find(Str name);
 void stdlib_list_names(Run *run, StrList *names);
 /* Whether a file is one of the module stdlib. */
 bool stdlib_holds_file(Run *run, ModulePath *modules, const char *path);
-/* Whether the call hands over a long array or hash, and every version of the module answers it as the
- * built-in function does. Each call of Ruby copies its arguments, which in a loop takes quadratic time.
- * `answer` is the function's last; without one, Ruby may still have a warning to give. */
-bool stdlib_is_alike(const Function *own, const Call *call, Value answer);
