@@ -78,7 +78,7 @@ static void tell_doubts(Run *run, const Job *job, const Site *site, const SiteOp
                         job->is_apply_script || is_starlingx(job) ? LOG_AT_NOTICE : LOG_AT_WARNING);
 }
 
-int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
+static int prepare(Run *run, const Job *job, State *state, CompileInput input, Agenda **ret_agenda)
 {
     SPAN_OF_PHASE(PHASE_COMPILE);
     Host *host = NEW(run, Host);
@@ -101,7 +101,7 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
     TRY(is_unmounted);
     const char *empty_folder;
     TRY(missing_data_check(run, state, &job->request, host->site, &empty_folder));
-    int compiled = compiling_compile(run, &job->request, host->site, (CompileInput){0}, &host->catalog);
+    int compiled = compiling_compile(run, &job->request, host->site, input, &host->catalog);
     if (!job->is_quiet)
         tell_doubts(run, job, host->site, &opened.site);
     int lacks_data =
@@ -125,6 +125,12 @@ int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
               job->request.site.host ?: job->config->host.name, host->site->environment,
               (double)(clock_monotonic_ms() - start) / 1000);
     return 0;
+}
+
+/* No signal stops this compile, since a rollback needs it for the refreshes that it owes. */
+int job_prepare(Run *run, const Job *job, State *state, Agenda **ret_agenda)
+{
+    return prepare(run, job, state, (CompileInput){0}, ret_agenda);
 }
 
 static int converge(Run *run, Turn *turn, const void *context)
@@ -301,7 +307,8 @@ static int compile_and_apply(Run *run, Running *running)
     if ((run->error = running->objection))
         return -1;
     int64_t start = clock_monotonic_ms();
-    int prepared = job_prepare(run, running->job, running->state, &running->agenda);
+    int prepared = prepare(run, running->job, running->state, (CompileInput){.is_interruptible = true},
+                           &running->agenda);
     running->compile_ms = clock_monotonic_ms() - start;
     const Overseer *overseer = running->job->overseer;
     if (prepared == 0 && overseer && overseer->sees_agenda)

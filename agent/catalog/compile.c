@@ -151,6 +151,7 @@ int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **r
 
     compiler->site = site;
     compiler->input = input;
+    compiler->is_interruptible = input->is_interruptible;
     loader_open(run, compiler);
     TRY(classes_open_main(run, compiler));
     data_serve_compile(compiler);
@@ -160,5 +161,6 @@ int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **r
     if (input->tried_type.len > 0)
         TRY(instances_try(run, compiler));
     TRY(evaluate_generators(run, compiler));
+    compiler->is_interruptible = false;
     return finish_catalog(run, compiler, ret_catalog);
 }

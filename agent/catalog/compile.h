@@ -10,10 +10,11 @@
 typedef VEC(const Error *) ErrorList;
 
 typedef struct CompileInput {
-    const char *manifest; /* A .pp file or a folder of them; or NULL. */
-    const char *code;     /* The text of -e; or NULL. */
-    StrList classes;      /* Included after those. */
-    bool keeps_deferred;  /* Deferred values stay in the catalog, and their functions are not called. */
+    const char *manifest;  /* A .pp file or a folder of them; or NULL. */
+    const char *code;      /* The text of -e; or NULL. */
+    StrList classes;       /* Included after those. */
+    bool keeps_deferred;   /* Deferred values stay in the catalog, and their functions are not called. */
+    bool is_interruptible; /* A signal that asks the run to stop (sys/interrupt.h) fails the compile. */
     /* Finds a resource type by its lower-case name: 1, 0 or -1. */
     int (*find_type)(Run *run, Site *site, Str name, const TypeSchema **ret_schema);
     /* Whether a module gives a built-in type an attribute that the schema lacks: 1, 0 or -1. May be NULL. */

@@ -1,10 +1,13 @@
 """What is done another way for large inputs gives the results of the plain way: `reduce`, collectors, relationships."""
 
 import json
+import os
 import random
 import re
+import shutil
 
 import pytest
+from support.catalogs import DEBIAN_MODULES
 from support.site import run
 
 # Each ends the lambda of `reduce`, with KEY a key or a number that may come up again.
@@ -43,6 +46,17 @@ def test_a_memo_that_is_changed_in_place_is_as_its_copies_are(site):
                    for code in (body, f"$r = {body} $r")]
         lines.append(f"if compare({results[0]}, {results[1]}, false) != 0 {{ fail('{number} differs') }}")
     site.run("compile", site.write("site.pp", "\n".join(lines)))
+
+
+def test_a_memo_is_kept_through_a_parameter_that_takes_the_rest(site):
+    done = site.apply_code("""
+        Integer[1, 4].reduce({ n => 0 }) |*$all| {
+          @notify { "n${all[1]}": message => $all[0] }
+          $all[0] + { n => $all[1] }
+        }
+        notice(Integer[1, 4].map |$i| { Notify["n${i}"][message][n] })
+        """)
+    assert "[0, 1, 2, 3]" in done.output
 
 
 def test_a_template_keeps_and_changes_a_memo(site):
@@ -96,6 +110,17 @@ def collecting(seed, plain):
 def test_collectors_find_by_an_index_what_they_find_without(site):
     for seed in range(6):
         assert printed(site, collecting(seed, plain=False)) == printed(site, collecting(seed, plain=True))
+
+
+def test_an_arrow_has_what_a_collector_found_in_the_order_of_finding(site):
+    resources, _ = printed(site, """
+        Integer[0, 199].each |$i| { notify { "n${i}": tag => "by${$i % 3}" } }
+        Notify <| tag == by1 |>
+        stage { first: } -> Notify <| tag == by2 or tag == late |>
+        Notify <| tag == by1 |> { tag +> late }
+        """)
+    [first] = [resource for resource in resources if resource["title"] == "first"]
+    assert first["parameters"]["before"] == [f"Notify[n{i}]" for i in [*range(2, 200, 3), *range(1, 200, 3)]]
 
 
 def relating(seed, plain):
@@ -178,17 +203,43 @@ def test_each_of_many_sources_is_told_of_a_target_that_stays_virtual(site):
     assert all(f"Notify[n{number}]: could not find resource 'Notify[n0]'" in done.output for number in range(1, 10))
 
 
-def test_stdlib_s_ruby_is_spared_only_long_calls_that_the_built_in_functions_answer_alike(site):
+LONG_CALLS = """
+    $counts = Integer[0, 299].reduce({}) |$m, $i| { merge($m, { $i % 100 => $m[$i % 100].lest || { 0 } + 1 }) }
+    $list = Integer[1, 100].reduce([]) |$m, $i| { concat($m, if $i != 70 { $i }) }
+    $found = Integer[1, 200].filter |$i| { member($list, $i) }
+    notice("${counts.size} ${counts.values.unique} ${list.size} '${list[69]}' ${found.size}")
+    """
+
+
+def test_a_site_s_own_stdlib_gets_every_call_however_long(site):
     for name, body in {"merge": "args[0].merge(args[1])", "concat": "args[0] + [args[1]].flatten(1)",
                        "member": "args[0].include?(args[1])"}.items():
         site.write(f"modules/stdlib/lib/puppet/parser/functions/{name}.rb",
                    f"Puppet::Parser::Functions.newfunction(:{name}, type: :rvalue) "
                    f"{{ |args| Puppet.notice('{name} in Ruby'); {body} }}")
-    done = site.apply_code("""
-        $counts = Integer[0, 299].reduce({}) |$m, $i| { merge($m, { $i % 100 => $m[$i % 100].lest || { 0 } + 1 }) }
-        $list = Integer[1, 100].reduce([]) |$m, $i| { concat($m, if $i != 70 { $i }) }
-        $found = Integer[1, 200].filter |$i| { member($list, $i) }
-        notice("${counts.size} ${counts.values.unique} ${list.size} '${list[69]}' ${found.size}")
-        """)
+    done = site.apply_code(LONG_CALLS)
     assert "100 [3] 100 '' 99" in done.output
-    assert [done.output.count(f"{name} in Ruby") for name in ("merge", "concat", "member")] == [33, 34, 1]
+    assert [done.output.count(f"{name} in Ruby") for name in ("merge", "concat", "member")] == [300, 100, 200]
+
+
+def test_the_released_stdlib_is_spared_long_calls_that_it_would_not_refuse(site):
+    shutil.copytree(DEBIAN_MODULES / "stdlib/lib", site.modules / "stdlib/lib")
+    count = "$blocks = 0; TracePoint.new(:b_call) { |at| $blocks += 1 if at.path.end_with?('/member.rb') }.enable"
+    done = site.apply_code(f"""
+        inline_template(@(END))
+        <% {count} %>
+        END
+        {LONG_CALLS}
+        notice(inline_template('few: <%= $blocks.between?(1, 9) %>'))
+        merge(merge($counts, {{}}), {{ [1] => 1 }})
+        """, status=1)
+    assert "100 [3] 100 '' 99" in done.output and "few: true" in done.output and "Scalar" in done.stderr
+
+
+def test_a_signal_ends_a_compile_that_would_take_long(site):
+    done = site.apply_code("""
+        file { '@OUT@/made': content => x }
+        inline_template('<% Process.kill("TERM", File.read("@OUT@/pid").to_i) %>')
+        Integer[1, 1000000000000].each |$i| { $i }
+        """, status=1, preexec_fn=lambda: (site.out / "pid").write_text(str(os.getpid())))
+    assert "interrupted by SIGTERM while compiling" in done.stderr and not (site.out / "made").exists()

@@ -59,3 +59,11 @@ def test_a_manifest_that_keeps_too_much_is_told_so(site):
 def test_an_endless_loop_that_keeps_nothing_ends(site, code, complaint):
     error = apply_within_limit(site, code, status=1).stderr
     assert "site.pp:1:" in error and "runaway manifest" in error and complaint in error
+
+
+def test_many_collectors_each_collect_many(site):
+    apply_within_limit(site, """
+        $names = Integer[1, 1200].map |$i| { "s${i}" }
+        schedule { $names: }
+        $names.each |$name| { Schedule <| |> }
+        """, status=0)

@@ -3,6 +3,7 @@
 #include "catalog/bundle.h"
 #include "catalog/eval/declare.h"
 #include "catalog/eval/evaluate.h"
+#include "catalog/eval/haul.h"
 #include "catalog/eval/loader.h"
 #include "catalog/eval/query.h"
 #include "lang/format.h"
@@ -17,7 +18,7 @@ typedef struct Collector {
     const Query *query;
     SettingList overrides;
     Array awaited; /* Of realize(): the references that were not found yet. */
-    Map collected; /* Resources by title. */
+    Haul collected;
     /* What stood left of it in a chain, which takes its place there if it collects nothing. */
     const Array *alternative;
 } Collector;
@@ -134,14 +135,15 @@ static int collect_one(Run *run, Collector *collector, Map *indexes, size_t posi
 {
     QueryIndex *index = map_get(indexes, collector->type);
     Resource *resource = index->resources->items[position];
+    Hash *titles = &collector->scope->compiler->collected_titles;
 
-    if (resource->declaration->is_removed || map_has(&collector->collected, resource->title))
+    if (resource->declaration->is_removed || haul_has(&collector->collected, titles, resource->title))
         return 0;
     int matches = query_matches(run, collector->query, resource);
     if (matches <= 0)
         return matches;
     make_real(run, collector, resource);
-    map_set(run, &collector->collected, resource->title, resource);
+    haul_add(run, &collector->collected, titles, resource->title);
     if (collector->overrides.count == 0)
         return 0;
 
@@ -189,6 +191,7 @@ int collect_all(Run *run, Compiler *compiler)
     FOR_EACH (item, &compiler->collectors) {
         Collector *collector = *item;
         arena_safe_point(run);
+        TRY(compiler_check_interrupt(run, compiler));
         int found = collector->type.len > 0 ? find_matching(run, compiler, collector, &indexes)
                                             : find_awaited(run, compiler, collector);
         if (found < 0) {
@@ -274,8 +277,8 @@ static int expand_end(Run *run, Value end, bool is_source, Array *references)
         vec_push(run, references, end);
         return 0;
     }
-    FOR_EACH (entry, &collector->collected)
-        vec_push(run, references, value_reference(run, collector->type, entry->key));
+    haul_list(run, &collector->collected, &collector->scope->compiler->collected_titles, collector->type,
+              references);
     if (is_source && collector->collected.count == 0 && collector->alternative)
         FOR_EACH (other, collector->alternative)
             TRY(expand_end(run, *other, true, references));

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "catalog/puppet_conf.h"
+#include "sys/interrupt.h"
 
 /* Of a longer chain of includes or calls, only the inner end is shown. */
 #define TRACE_LENGTH_MAX 16
@@ -13,6 +14,12 @@ static bool error_holds(const Error *error, const char *message)
         if (error->message == message)
             return true;
     return false;
+}
+
+int compiler_check_interrupt(Run *run, const Compiler *compiler)
+{
+    const char *signal = compiler->is_interruptible ? interrupt_received() : NULL;
+    return signal ? error_set(run, NO_POS, "interrupted by %s while compiling", signal) : 0;
 }
 
 int compiler_jump(Run *run, Compiler *compiler, JumpKind kind, Value value, SourcePos pos)

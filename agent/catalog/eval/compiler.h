@@ -83,6 +83,7 @@ typedef struct Compiler {
     ResourceList unevaluated; /* Defined resources. */
     Map class_tags;           /* Those that classes and nodes had when they were declared. */
     VEC(struct Collector *) collectors;
+    Hash collected_titles; /* See catalog/eval/haul.h. */
     VEC(struct Arrow *) arrows;
     VEC(struct Override *) overrides; /* Of resources that were not declared yet. */
 
@@ -101,12 +102,16 @@ typedef struct Compiler {
     size_t call_depth, call_count;
     SourcePos ruby_caller; /* The place of the latest call of Ruby code. */
     Jump jump;
+    bool is_interruptible; /* Until the compile ends: what a step evaluates later is part of that step. */
 
     Map warned;
     const char *traced;    /* The message of the last error that got its chain of includes. */
     const char *aftermath; /* The message of the last error that only follows from a recorded one. */
     Map lost_titles;       /* What failed statements would have declared, in lower case. */
 } Compiler;
+
+/* Fails if a signal has asked the run to stop, and the compile is to heed that. */
+int compiler_check_interrupt(Run *run, const Compiler *compiler);
 
 /* Fails with the jump as the error. */
 int compiler_jump(Run *run, Compiler *compiler, JumpKind kind, Value value, SourcePos pos);

@@ -391,7 +391,10 @@ int evaluate(Run *run, Scope *scope, const Node *node, Value *ret_value)
     }
     TRY(run_check_stack(run, node->pos));
     arena_safe_point(run);
-    return evaluate_compound(run, scope, node, ret_value) < 0 ? error_place(run, node->pos) : 0;
+    if (compiler_check_interrupt(run, scope->compiler) < 0 ||
+        evaluate_compound(run, scope, node, ret_value) < 0)
+        return error_place(run, node->pos);
+    return 0;
 }
 
 /* Keeps what a failed statement would have assigned or declared from causing more errors. */
