@@ -11,12 +11,12 @@
  *   - `basis` is what the place must have for the temporary file to land. */
 #include "base/io.h"
 #include "base/log.h"
-#include "sys/draft/seen_file.h"
 #include "sys/writer_private.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define TRIES_MAX 8
@@ -146,9 +146,18 @@ int edit_catch_up(Run *run, Staged *staged)
     return 0;
 }
 
+/* The kernel grants a read lease only if nobody has the file open for writing. Where it has no leases, or
+ * none for us, there is no telling. This is only for a file that has lost its name: a lease makes another
+ * program's open wait, or fail. */
 static bool is_open_for_writing(int fd)
 {
-    return file_writers(fd) == WRITERS_SOME;
+    /* The breaking of a lease is signalled, and SIGIO would end the agent. SIGURG is ignored. */
+    if (fcntl(fd, F_SETSIG, SIGURG) < 0)
+        return false;
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return false;
 }
 
 /* A program that opened the old file just before the rename has yet to write. */

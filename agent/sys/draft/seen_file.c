@@ -1,22 +1,25 @@
-/* A write sets a file's ctime, and no program can set that back. But the clock has ticks, and a write that
- * has begun, or a mapping that is open, may go on without setting it again. So the status stands for the text
- * only if, before the text was read, the ctime's tick was over, nobody had the file open for writing, and the
- * file system was one that takes its times from this kernel. Until then, each reading compares the text. */
+/* A write sets a file's ctime, and no program can set that back. But the clock has ticks. So the status
+ * stands for the text only if the ctime's tick was over before the text was read, and the file system takes
+ * its times from this kernel. Until then, each reading compares the text.
+ *
+ * A write through a mapping, or one that has begun, may leave the ctime alone. So the status is believed only
+ * for a moment, and not once a command or a module's Ruby has had a turn. */
 #include "sys/draft/seen_file.h"
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "sys/content.h"
+#include "sys/spawn.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
-#include <signal.h>
 #include <sys/vfs.h>
 #include <time.h>
 
 /* To compare so little, or so seldom, is as quick as to prove that there is no need. */
 #define ALWAYS_COMPARED_SIZE (4 * KIB)
 #define ALWAYS_COMPARED_READINGS 4
+#define BELIEVED_MS 10
 #define NS_PER_SECOND INT64_C(1000000000)
 #define TICK_NS (NS_PER_SECOND / 100)
 
@@ -29,19 +32,6 @@ bool status_is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
            times_are_same(a->st_mtim, b->st_mtim) && times_are_same(a->st_ctim, b->st_ctim);
-}
-
-/* The kernel grants a read lease only if nobody has the file open for writing. Where it has no leases, or
- * none for us, there is no telling. */
-Writers file_writers(int fd)
-{
-    /* The breaking of a lease is signalled, and SIGIO would end the agent. SIGURG is ignored. */
-    if (fcntl(fd, F_SETSIG, SIGURG) < 0)
-        return WRITERS_UNKNOWN;
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
-        return errno == EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
-    return WRITERS_NONE;
 }
 
 static bool is_local(int fd)
@@ -68,18 +58,25 @@ static bool tick_is_over(struct timespec time)
     return time.tv_nsec != 0 && age_ns > TICK_NS;
 }
 
+static bool is_as_seen(const SeenFile *seen, const struct stat *status)
+{
+    return seen->is_settled && seen->version == seen->draft->version &&
+           status_is_same(&seen->status, status) && seen->n_commands == spawn_count() &&
+           clock_monotonic_ms() - seen->read_at_ms < BELIEVED_MS;
+}
+
 int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max)
 {
     struct stat status;
     if (fstat(fd, &status) < 0)
         return error_errno(run, errno, "cannot read");
-    if (seen->is_settled && seen->version == seen->draft->version && status_is_same(&seen->status, &status))
+    if (is_as_seen(seen, &status))
         return 0;
 
     seen->is_settled = false;
     bool settles = ++seen->readings > ALWAYS_COMPARED_READINGS &&
                    (size_t)status.st_size > ALWAYS_COMPARED_SIZE && tick_is_over(status.st_ctim) &&
-                   is_local(fd) && file_writers(fd) == WRITERS_NONE;
+                   is_local(fd);
     int same =
         seen->draft ? content_equal(run, content_of_file(fd), content_of_text(draft_text(seen->draft))) : 0;
     TRY(same);
@@ -93,6 +90,8 @@ int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max)
     seen->version = seen->draft->version;
     seen->status = status;
     seen->is_settled = settles;
+    seen->n_commands = spawn_count();
+    seen->read_at_ms = clock_monotonic_ms();
     return 0;
 }
 

@@ -9,20 +9,17 @@
 typedef struct SeenFile {
     Draft *draft; /* The caller may edit it. */
     size_t version, readings;
-    struct stat status;
-    bool is_settled; /* The file had that version's text, and any write since has changed its status. */
+    struct stat status; /* These three are of the last time that the text was read. */
+    size_t n_commands;
+    int64_t read_at_ms;
+    bool is_settled; /* The file had that version's text, and a write since would have changed its status. */
 } SeenFile;
 
-/* Gives the draft the text that the regular file has now. It is read unless its status proves that nobody has
- * written to it. More than size_max bytes is an error, which does not name the file. */
+/* Gives the draft the text that the regular file has now. It is read unless that was just done, and its
+ * status is the same. More than size_max bytes is an error, which does not name the file. */
 int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max);
 /* The next reading does not go by the status. */
 void seen_file_doubt(SeenFile *seen);
 
 /* The same file, size and times. */
 bool status_is_same(const struct stat *a, const struct stat *b);
-
-typedef enum Writers { WRITERS_NONE, WRITERS_SOME, WRITERS_UNKNOWN } Writers;
-
-/* Whether any program has the file open for writing. `fd` is open for reading. */
-Writers file_writers(int fd);
