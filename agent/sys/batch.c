@@ -17,7 +17,6 @@ void batch_follow(Run *run, BatchPart *part, BatchPart *earlier)
     if (earlier->is_final)
         return;
     vec_push(run, &earlier->followers, part);
-    part->last_change = MAX_OF(part->last_change, earlier->last_change);
     if (earlier->result.fate != PART_LANDED)
         part->result.fate = PART_HELD_BACK;
 }

@@ -111,7 +111,6 @@ int writer_stage(Run *run, Writer *writer, Staged *staged)
     assert(!map_has(staged->place.directory->staged, str_from(staged->place.name)));
     TRY(open_for_sync(run, staged->place.directory));
     vec_push(run, &writer->staged, staged);
-    staged->part->last_change = staged->number = ++writer->n_staged;
     path_walker_note_staged(run, &writer->walker, &staged->place, staged);
     int highest_fd = MAX_OF(staged->fd, staged->place.directory->sync_fd);
     writer->walker.highest_fd = MAX_OF(writer->walker.highest_fd, highest_fd);

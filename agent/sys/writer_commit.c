@@ -376,7 +376,6 @@ void writer_reset(Writer *writer)
     while (writer->staged.count > 0)
         writer_release(writer, writer->staged.items[--writer->staged.count]);
     writer->staged_size = 0;
-    writer->offers = (Map){0};
     path_walker_forget(&writer->walker);
 }
 

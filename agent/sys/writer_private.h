@@ -12,7 +12,6 @@ struct BatchPart {
     void *owner;
     PartResult result; /* So far, until it is final. */
     bool is_final;
-    size_t last_change; /* The highest number among its changes and those of the parts that it follows. */
     VEC(BatchPart *) followers;
 };
 
@@ -21,7 +20,6 @@ typedef struct Shares Shares;
 
 struct Staged {
     BatchPart *part;
-    size_t number; /* From 1, in the order of staging. */
     Place place;
     FileChange change;
     const char *temporary; /* The name in the same directory under which the new file waits; or NULL. */
@@ -39,10 +37,8 @@ struct Writer {
     bool littered; /* A temporary file could not be removed. */
     VEC(Staged *) staged;
     uint64_t staged_size;
-    size_t n_staged, n_offered; /* Ever. */
-    Map offers;                 /* From paths to the Shares that are staged. */
-    uint64_t descriptors_max;   /* The process's limit; 0 until it is asked for. */
-    BatchPart *selected;        /* NULL outside a batch, where all changes are one part: */
+    uint64_t descriptors_max; /* The process's limit; 0 until it is asked for. */
+    BatchPart *selected;      /* NULL outside a batch, where all changes are one part: */
     BatchPart unbatched;
     WriterObserver observer;
     const char *why_only_removals; /* Or NULL. */

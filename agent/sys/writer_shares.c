@@ -6,8 +6,7 @@
  *
  * What must stay true:
  *   - The file has no edit of a part that was lost or held back before it landed.
- *   - An edit lands no sooner than any change that its part follows. The only changes that it overtakes are
- *     unrelated edits of other files.
+ *   - Only the change that was staged last is joined, so no edit lands before an earlier step's change.
  *   - Nothing joins once another program is known to have changed the file. What the status does not show is
  *     found by writer_edit.c, which compares the text. */
 #include "sys/draft/seen_file.h"
@@ -24,9 +23,9 @@ typedef struct Share {
 
 struct Shares {
     SharedEdit edit; /* First, so that it leads here. */
-    Staged *staged;
+    const Staged *staged;
     Basis basis;
-    size_t others_before; /* How many changes that are not offered were staged before it. */
+    const char *given_path;
     VEC(Share) list;
     bool is_stale;     /* The temporary file is not what the shares make. */
     bool has_diverged; /* Nor is the draft. */
@@ -34,20 +33,23 @@ struct Shares {
 
 /* Joining. */
 
+static Staged *last_staged(const Writer *writer)
+{
+    return writer && writer->staged.count ? writer->staged.items[writer->staged.count - 1] : NULL;
+}
+
 void shared_edit_offer(Run *run, Writer *writer, const char *given_path, const char *path, const Basis *basis,
                        Draft *draft, Revision revision)
 {
-    Staged *staged = writer->staged.count ? writer->staged.items[writer->staged.count - 1] : NULL;
+    Staged *staged = last_staged(writer);
     if (!staged || !staged->edit || strcmp(staged->change.after.path, path) != 0)
         return;
     Shares *shares = staged->shares = NEW(run, Shares);
     *shares = (Shares){.edit = {.draft = draft, .state = staged->change.after, .is_redone = basis->redo},
                        .staged = staged,
                        .basis = *basis,
-                       .others_before = writer->n_staged - ++writer->n_offered};
+                       .given_path = given_path};
     vec_push(run, &shares->list, (Share){.part = staged->part, .revision = revision});
-    map_set(run, &writer->offers, str_from(given_path), shares);
-    map_set(run, &writer->offers, str_from(path), shares);
 }
 
 static bool leads_to_basis(const Staged *staged, const char *path)
@@ -60,14 +62,12 @@ static bool leads_to_basis(const Staged *staged, const char *path)
 
 const SharedEdit *shared_edit_find(Writer *writer, const char *path)
 {
-    Shares *shares = writer ? map_get(&writer->offers, str_from(path)) : NULL;
-    if (!shares)
+    const Staged *staged = last_staged(writer);
+    Shares *shares = staged ? staged->shares : NULL;
+    if (!shares || (strcmp(path, shares->given_path) != 0 && strcmp(path, shares->edit.state.path) != 0))
         return NULL;
-    const BatchPart *part = writer_part(writer);
-    if (writer->why_only_removals || part->result.fate != PART_LANDED ||
-        part->last_change > shares->staged->number ||
-        shares->others_before != writer->n_staged - writer->n_offered ||
-        !leads_to_basis(shares->staged, path))
+    if (writer->why_only_removals || writer_part(writer)->result.fate != PART_LANDED ||
+        !leads_to_basis(staged, path))
         return NULL;
     shares->edit.state.size = shares->edit.draft->size;
     return &shares->edit;
@@ -76,9 +76,7 @@ const SharedEdit *shared_edit_find(Writer *writer, const char *path)
 void shared_edit_join(Run *run, Writer *writer, const SharedEdit *edit, Revision revision)
 {
     Shares *shares = (Shares *)edit;
-    BatchPart *part = writer_part(writer);
-    part->last_change = shares->staged->number;
-    vec_push(run, &shares->list, (Share){.part = part, .revision = revision});
+    vec_push(run, &shares->list, (Share){.part = writer_part(writer), .revision = revision});
     shares->is_stale |= !revision.only_looks;
 }
 
