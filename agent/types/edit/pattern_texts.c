@@ -103,7 +103,8 @@ static bool read_next(Reading *reading)
         return take(reading, "}");
     case '(':
         reading->depth++;
-        return take(reading, "?:") || take(reading, "?!") || take(reading, "?=") || !take(reading, "?");
+        return take(reading, "?:") || take(reading, "?!") || take(reading, "?=") ||
+               !(take(reading, "?") || take(reading, "*"));
     case ')':
         return reading->depth-- > 0;
     case '[':
