@@ -61,6 +61,8 @@ static void give_verdict(Walk *walk, Visit *visit)
     assert(result.fate != PART_HELD_BACK || visit->blocker);
     if (visit->status == STEP_LEFT_OUT)
         return;
+    if (visit->turn.step.only_stages && !result.touched && result.fate != PART_LANDED)
+        visit->turn.changed_in_part = visit->turn.notified_itself = false;
     if (visit->blocker) {
         visit->status = STEP_SKIPPED;
         visit->error = visit->blocker->error;
@@ -144,7 +146,8 @@ static void land_batch(Walk *walk)
 {
     Sharers writers = {0};
     FOR_EACH (visit, &walk->unjudged)
-        if ((*visit)->turn.acted && vertex_stages_writes((*visit)->vertex))
+        if ((*visit)->turn.acted &&
+            (vertex_stages_writes((*visit)->vertex) || (*visit)->turn.step.only_stages))
             sharers_add(&writers, (*visit)->vertex->resource);
     SPAN_OF_SHARERS(walk->run, &writers, "writes");
     owing_flush(walk->run, &walk->owing);
@@ -170,6 +173,9 @@ void judge_batch(Walk *walk)
             walk->disturbed = walk->watched.count;
         if (gets_last_look(visit))
             vec_push(walk->run, &walk->watched, visit);
+        /* So far it was read back only from what it had staged. */
+        if (visit->turn.acted && visit->turn.step.only_stages)
+            walk->disturbed = walk->watched.count;
         /* A restart has not been made until it is known to have lasted. */
         visit->settles_last = gets_last_look(visit) && visit->turn.step.needs_settling;
         if (!visit->settles_last)

@@ -157,7 +157,9 @@ int owing_record(Run *run, Owing *owing, const Step *step)
         return 0;
     Vertex *vertex = vertex_of(owing, step);
     VertexList targets = subscribers_of(run, &owing->subscribers, vertex);
-    if (targets.count == 0 || party_of(run, owing, vertex)->cause)
+    /* A step that only stages has no work for its own refresh, and the record would cost it a flush. */
+    bool is_idle = step->only_stages && targets.count == 1 && targets.items[0] == vertex;
+    if (targets.count == 0 || is_idle || party_of(run, owing, vertex)->cause)
         return 0;
 
     Cause *cause = NEW(run, Cause);

@@ -36,10 +36,11 @@ typedef struct Walk {
     Owing owing;
     VisitList visits; /* By the vertex's index; NULL until it is tried. */
     Batch batch;
-    VisitList unjudged; /* Those of the batch, in the order in which they were tried. */
-    VisitList waiting;  /* The steps among those that are not tried yet. */
-    VisitList watched;  /* Those that get a last look, in the order in which they were judged. */
-    size_t disturbed;   /* How many of those came before a step that acted. */
+    VisitList unjudged;            /* Those of the batch, in the order in which they were tried. */
+    const ResourceType *last_type; /* Of the step that was taken last. */
+    VisitList waiting;             /* The steps among those that are not tried yet. */
+    VisitList watched;             /* Those that get a last look, in the order in which they were judged. */
+    size_t disturbed;              /* How many of those came before a step that acted. */
     VertexList put_off;
     bool may_put_off;
     const Error *interruption;

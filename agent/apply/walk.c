@@ -8,7 +8,9 @@
  * A step is first tried, and later judged. Steps that only stage writes are tried in a row, each on the
  * assumption that the ones before it will land, and their writes make one batch. Before any other step, and
  * at the end, the batch lands, and its steps are judged by what became of their parts. Any other step is a
- * batch of its own, and so is one that calls a Deferred, which may read what earlier steps wrote.
+ * batch of its own, and so is one that calls a Deferred, which may read what earlier steps wrote. A type may
+ * have both kinds of step. It looks at the host past the writer, so in a batch its steps follow only their
+ * like.
  *
  * A step whose type has transactions waits to be tried, for as long as the next steps may join it and have no
  * relationship to it. The written order of a YAML class is none, though a failure still skips the rest. Those
@@ -228,16 +230,31 @@ static Visit *new_visit(Walk *walk, const Vertex *vertex)
     return visit;
 }
 
+/* It lands what other types have staged before it asks. */
+static bool will_only_stage(Walk *walk, const Vertex *vertex)
+{
+    const ResourceType *type = resource_type(vertex->resource), *last_type = walk->last_type;
+    walk->last_type = type;
+    if (!type->only_stages || agenda_waits(walk->run, walk->agenda, vertex->resource))
+        return false;
+    if (type != last_type)
+        judge_batch(walk);
+    Step step = agenda_new_step(walk->run, walk->agenda, vertex->resource, walk->terms.request->dry_run);
+    return !step.noop && type->only_stages(walk->run, &step);
+}
+
 static void take_vertex(Walk *walk, Vertex *vertex)
 {
     Run *run = walk->run;
-    bool stands_alone = vertex->role == VERTEX_STEP &&
-                        (!vertex_stages_writes(vertex) || agenda_waits(run, walk->agenda, vertex->resource));
     if (vertex->role == VERTEX_STEP && walk->waiting.count && !joins_waiting(walk, vertex))
         try_waiting(walk);
+    bool only_stages = vertex->role == VERTEX_STEP && will_only_stage(walk, vertex);
+    bool stands_alone = vertex->role == VERTEX_STEP && !only_stages &&
+                        (!vertex_stages_writes(vertex) || agenda_waits(run, walk->agenda, vertex->resource));
     if (stands_alone && walk->waiting.count == 0)
         judge_batch(walk);
     Visit *visit = new_visit(walk, vertex);
+    visit->turn.step.only_stages = only_stages;
     if (visit_is_step(visit) && visit->waits)
         vec_push(run, &walk->waiting, visit);
     else if (visit_is_step(visit))

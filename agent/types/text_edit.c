@@ -33,7 +33,7 @@ typedef struct EditedFile {
 
 static bool stages_writes(const Step *step)
 {
-    return resource_type(step->resource)->stages_writes;
+    return resource_type(step->resource)->stages_writes || step->only_stages;
 }
 
 static bool changes_text(const TextEdit *edit)

@@ -62,7 +62,7 @@ void text_edit_plan(Run *run, Step *step, TextEdit *edit, Str after);
  * place of `old`, a line of `edit->before`, if the step has changes. The second adds it at the end. */
 void text_edit_plan_line(Run *run, Step *step, TextEdit *edit, Line old, Str text);
 void text_edit_plan_new_line(Run *run, Step *step, TextEdit *edit, Str text);
-/* Writes the new text, if it differs. Unless the step's type has stages_writes, it has landed on return. */
+/* Writes the new text, if it differs. Unless the step stages its writes, it has landed on return. */
 int text_edit_apply(Run *run, Step *step, TextEdit *edit);
 /* An edit of a TextEditor drops its texts once it is staged or has nothing to write, since a step lasts as
  * long as the run. A type that writes at once calls this when it is done with them. */

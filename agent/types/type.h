@@ -40,6 +40,7 @@ typedef struct Step {
     const Resource *resource;
     bool noop;           /* Only `plan` will be called. */
     bool lacks_provider; /* Set by a `plan` that fails for want of what another step may yet install. */
+    bool only_stages;    /* What its type's hook of this name has said. */
     const char *sandbox; /* The profile for the commands that it starts. */
     const char *path;    /* "/Stage[main]/Ntp/Exec[restart]", which starts its log lines. */
     ChangeList changes;
@@ -106,6 +107,9 @@ typedef struct ResourceType {
     int (*relate)(Run *run, Host *host, const Resource *resource, RelationList *relations);
     /* The other resources, of any class, that decide what this one does, as fragments do for a concat. */
     ResourceList (*contributors)(Run *run, Host *host, const Resource *resource);
+    /* For a type without stages_writes: whether this step, which is not planned yet, will start no command
+     * and only stage writes. Such steps of one type, in a row, share a batch. */
+    bool (*only_stages)(Run *run, const Step *step);
     /* Reads the host and pushes a Change for each difference. */
     int (*plan)(Run *run, Step *step);
     /* Called if the plan has changes. */

@@ -1,14 +1,20 @@
 """Many edits of one file share one reading and one write, and each is still a step of its own."""
 
+import mmap
 import os
 import re
+import threading
 
 import pytest
 
 from support.meddling import append, apply_while, stop_at
 from support.site import run
 
-pytestmark = pytest.mark.once
+
+@pytest.fixture(autouse=True)
+def no_leak_check(monkeypatch):
+    """It cannot run under strace."""
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":detect_leaks=0")
 
 
 def line(name, rest=""):
@@ -32,9 +38,9 @@ def test_edits_of_a_file_are_written_once_and_keep_their_own_records(site):
     code = """
         Integer[1, 30].each |$i| {
           ini_setting { "s${i}": path => '@OUT@/ini', section => a, setting => "k${i}", value => $i }
-          yaml_setting { "y${i}": path => '@OUT@/data', key => "a.k${i}", value => $i }
           file_line { "l${i}": path => '@OUT@/ini', line => "k${i} = ${i}" }
         }
+        Integer[1, 30].each |$i| { yaml_setting { "y${i}": path => '@OUT@/data', key => "a.k${i}", value => $i } }
         exec { '/bin/echo >>@OUT@/refreshed': provider => shell, refreshonly => true, subscribe => Ini_setting[s17] }
     """
     output, trace = traced(site, code, "-e", "trace=renameat,renameat2", "-P", site.out, status=2)
@@ -69,7 +75,7 @@ def test_each_edit_has_the_diff_of_the_whole_file(site):
 def test_edit_does_not_overtake_another_change(site):
     site.write("out/shared", "")
     code = line("a") + line("b") + "file { '@OUT@/between': content => x }" + line("c") + """
-        -> ini_setting { d: path => '@OUT@/ini', setting => k, value => 1 } -> """ + line("e")
+        ini_setting { d: path => '@OUT@/ini', setting => k, value => 1 }""" + line("e")
     _, trace = traced(site, code, "-e", "trace=renameat,renameat2", "-P", site.out, status=2)
     assert renamed(trace) == ["shared", "between", "shared", "ini", "shared"]
 
@@ -138,6 +144,63 @@ def test_large_file_is_read_again_after_a_write_that_no_step_reports(site):
     assert path.read_text().startswith("KEY0\n") and path.read_text().endswith("key999\nkey0\n")
 
 
+def test_large_file_is_read_again_after_a_write_through_a_mapping(site):
+    """The page is dirty already, so the write that the guard asks for sets no time."""
+    path = site.write("out/shared", "".join(f"key{n}\n" for n in range(1000)))
+    go, done = site.root / "go", site.root / "done"
+    os.mkfifo(go)
+    os.mkfifo(done)
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as page:
+        def meddle():
+            go.read_text()
+            page[:3] = b"KEY"
+            done.write_text("")
+        page[:3] = b"key"
+        threading.Thread(target=meddle, daemon=True).start()
+        code = ("exec { '/bin/false wait': unless => '/bin/sleep 0.05' }"
+                + "".join(line(f"key{n}") for n in range(1, 20))
+                + f"exec {{ '/bin/false': provider => shell, unless => ': >{go}; /bin/cat {done}' }}"
+                + line("key0", "noop => true"))
+        output, trace = traced(site, code, "-e", "trace=fcntl", "-P", path, status=None)
+    assert re.findall(r"File_line\[(\w+)\]/ensure", output) == ["key0"]
+    assert "F_SETLEASE" not in trace, "a lease can fail another program's open"
+
+
+def listed(name, rest=""):
+    return f"mount {{ '@OUT@/{name}': ensure => present, target => '@OUT@/fstab', device => a, fstype => b, {rest} }}\n"
+
+
+def test_mounts_that_are_only_listed_share_a_write(site):
+    path = site.write("out/fstab", "# base\n")
+    names = [f"m{n}" for n in range(40)]
+    code = "".join(map(listed, names)) + "file { '@OUT@/between': content => x }" + listed("h") + listed("i")
+    output, trace = traced(site, code, "-e", "trace=renameat,renameat2,fsync,fdatasync", status=2)
+    assert [name for name in renamed(trace) if (site.out / name).exists()] == ["fstab", "between", "fstab"]
+    assert trace.count("sync(") < len(names)
+    assert re.findall(r"/(\w+)\tb", path.read_text()) == [*names, "h", "i"]
+    assert re.findall(r"Mount\S+/(\w+)\]/ensure", output) == [*names, "h", "i"]
+    site.run("drift")
+    site.run("rollback")
+    assert path.read_text() == "# base\n"
+
+
+def test_listed_mounts_fail_and_refresh_nothing_if_their_table_does_not_land(site):
+    site.write("out/fstab", "# base\n")
+    user = "exec { user: command => '/bin/touch @OUT@/refreshed', refreshonly => true }"
+    code = listed("a") + listed("b", "notify => Exec[user]") + listed("c", "require => Mount['@OUT@/b']") + user
+    output, _ = traced(site, code, "-e", "inject=renameat:error=EIO", "-P", site.out, status=4)
+    assert re.findall(r"Error.*Mount\[\S+/(\w)\]", output) == ["a", "b"] and "/c]: Skipping" in output
+    site.apply_code(user)
+    assert os.listdir(site.out) == ["fstab"]
+
+
+def test_last_listed_mount_is_read_back_from_the_file(site):
+    path = site.write("out/fstab", "# base\n")
+    output = apply_while(site, listed("a") + listed("b"), stop_at(site, "renamed"),
+                         lambda: path.write_text(path.read_text().replace("/b\t", "/B\t")), status=6)
+    assert re.findall(r"Error.*Mount\[\S+/(\w)\]: not as declared at the end", output) == ["b"]
+
+
 def test_long_table_of_mounts_is_read_again_when_it_changes(site, throwaway):
     site.write("site.pp", """
         Mount { ensure => mounted, target => '@OUT@/fstab', device => none, fstype => tmpfs }
@@ -149,4 +212,19 @@ def test_long_table_of_mounts_is_read_again_when_it_changes(site, throwaway):
         mount --all --fstab @OUT@/fstab
         agent apply site.pp
         mountpoint /mnt/3
+    """)
+
+
+def test_listed_mount_sees_the_link_that_an_earlier_step_has_made(site, throwaway):
+    site.write("site.pp", """
+        Mount { target => '@OUT@/fstab', device => none, fstype => tmpfs }
+        mount { '/mnt/a': ensure => present } -> file { '/mnt/link': ensure => link, target => real }
+        -> mount { '/mnt/link': ensure => unmounted } -> mount { '/mnt/b': ensure => present }
+    """)
+    throwaway("""
+        mkdir /mnt/real
+        mount -t tmpfs none /mnt/real
+        touch /mnt/real/old
+        agent apply site.pp
+        test ! -e /mnt/real/old
     """)

@@ -28,9 +28,9 @@ static int look(Run *run, const Mount *mount, MountTable *ret_table, const LiveM
     return 0;
 }
 
-static bool is_system_table(const Mount *mount)
+static bool is_system_table(Run *run, const Step *step)
 {
-    return strcmp(mount->table->given_path, FSTAB_PATH) == 0;
+    return strcmp(mount_table_path(run, step), FSTAB_PATH) == 0;
 }
 
 static bool changes_table(const Mount *mount)
@@ -42,7 +42,7 @@ int mount_by_table(Run *run, const Step *step, const char *options)
 {
     const Mount *mount = step->plan;
     TextList argv = options ? ARGV(run, "mount", "-o", options) : ARGV(run, "mount");
-    if (!is_system_table(mount)) {
+    if (!is_system_table(run, step)) {
         vec_push(run, &argv, "--fstab");
         vec_push(run, &argv, mount->table->given_path);
     }
@@ -52,10 +52,15 @@ int mount_by_table(Run *run, const Step *step, const char *options)
 
 /* systemd makes units of fstab when it loads. With stale ones it would unmount a new device when the old one
  * goes, and automount the old one. */
+bool mount_tells_systemd(Run *run, const Step *step)
+{
+    return is_system_table(run, step) && !mount_follows_puppet(step) &&
+           io_is_directory("/run/systemd/system");
+}
+
 static void tell_systemd(Run *run, const Step *step)
 {
-    if (!is_system_table(step->plan) || mount_follows_puppet(step) ||
-        !io_is_directory("/run/systemd/system") ||
+    if (!mount_tells_systemd(run, step) ||
         step_run_tool(run, step, ARGV(run, "systemctl", "daemon-reload"), NULL) == 0)
         return;
     log_warning(run, "%s: systemd has not read the new %s: %s", step->path, FSTAB_PATH,

@@ -41,6 +41,11 @@ bool mount_follows_puppet(const Step *step)
     return step->host->starlingx && step->host->mismatch_warns;
 }
 
+const char *mount_table_path(Run *run, const Step *step)
+{
+    return param_text(run, step->resource, "target", FSTAB_PATH);
+}
+
 static Str field_of(Run *run, const Resource *resource, FstabField field)
 {
     return fstab_unescape(run, param_str(run, resource, field_names[field]));
@@ -308,19 +313,36 @@ static int plan_live(Run *run, Step *step, const MountTable *table, const LiveMo
     return 0;
 }
 
+/* Nothing is mounted at its point, or is to be, and no program has to read the table before the next step. */
+static bool mount_only_stages(Run *run, const Step *step)
+{
+    if (param_is(run, step->resource, "ensure", "mounted") || mount_tells_systemd(run, step))
+        return false;
+    const KnownMounts *known;
+    if (known_mounts_read(run, step->host, &known) == 0)
+        return !known_mounts_top(run, known, name_of(run, step->resource));
+    error_take(run);
+    return false;
+}
+
 static int mount_plan(Run *run, Step *step)
 {
     static const TextEditor editor = {.pick = pick_entries, .plan = plan_table, .keeps_to_basis = true};
     Mount *mount = step->plan = NEW(run, Mount);
     mount->name = name_of(run, step->resource);
-    if (step->taken)
-        text_edit_drop_texts(((const Mount *)step->taken->plan)->table);
+    TextEdit *taken = step->taken ? ((const Mount *)step->taken->plan)->table : NULL;
+    if (taken)
+        text_edit_drop_texts(taken);
     const KnownMounts *known;
     TRY(known_mounts_read(run, step->host, &known));
     const LiveMount *live = known_mounts_top(run, known, mount->name);
     mount->is_mounted = live;
-    TRY(text_edit_make(run, step, param_text(run, step->resource, "target", FSTAB_PATH), &editor, NULL,
-                       &mount->table));
+    /* Another program has only just mounted it. */
+    if (live && step->only_stages) {
+        step->only_stages = false;
+        TRY(writer_commit(run, step->host->writer));
+    }
+    TRY(text_edit_make(run, step, mount_table_path(run, step), &editor, taken, &mount->table));
     if (mount->must_mount && str_is(mount->entry->fields[FSTAB_TYPE], "swap"))
         return error_set(run, param_pos(step->resource, "ensure"),
                          "a swap area cannot be mounted; list it with ensure => present, and run swapon");
@@ -355,6 +377,7 @@ static const ResourceType mount_type = {
     .read_back = READ_BACK_AT_END_TOO,
     .validate = mount_validate,
     .relate = mount_relate,
+    .only_stages = mount_only_stages,
     .plan = mount_plan,
     .apply = mount_apply,
     .refresh = mount_refresh,

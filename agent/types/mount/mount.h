@@ -19,9 +19,12 @@ typedef struct Mount {
 
 /* Under StarlingX's apply script a run ends as Puppet's would, which takes any mount for the declared one. */
 bool mount_follows_puppet(const Step *step);
+const char *mount_table_path(Run *run, const Step *step);
 
 /* apply.c */
 
+/* Whether systemd is told of each change of the step's table. */
+bool mount_tells_systemd(Run *run, const Step *step);
 int mount_apply(Run *run, Step *step);
 int mount_refresh(Run *run, Step *step);
 /* Runs mount(8) for the step's line in its table. `options` may be NULL. */

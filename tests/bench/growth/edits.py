@@ -71,6 +71,9 @@ WORK = {
         "concat_fragment { \"f${i}\": target => $edited, order => $i, content => \"key${i} = new\\n\" }", OLD, NEW,
         once="concat_file { $edited: }")),
 }
+# As most sites have them: with other steps between the edits.
+BETWEEN = Edits(LINE % 'match => "^key${i} ="' + """
+    exec { "/bin/false ${i}": unless => '/bin/true' } file { "${edited}.${i}": ensure => absent }""", OLD, NEW)
 
 
 def lay_out(site, count, work):
@@ -100,9 +103,9 @@ def drifting(site, count, work):
 
 
 for name, (types, edits) in WORK.items():
-    # A mount writes and flushes its table by itself, so 3,000 take long.
-    row(f"{name}-changed", 100 if name == "mount" else 300, types=types)(functools.partial(editing, work=edits))
+    row(f"{name}-changed", 300, types=types)(functools.partial(editing, work=edits))
     row(f"{name}-right", 300, types=types)(functools.partial(editing, work=edits, is_right=True))
+row("file_line-between", 300)(functools.partial(editing, work=BETWEEN, is_right=True))
 for name in ("file_line-match", "ini_setting", "yaml_setting"):
     row(f"{name}-dry", 300)(functools.partial(editing, work=WORK[name][1], options=("--noop",)))
 for name in ("file_line", "ini_setting", "host", "yaml_setting"):
@@ -156,23 +159,10 @@ def jobs(site, count, is_right):
 
 
 row("cron-right", 300, types=("cron",))(functools.partial(jobs, is_right=True))
-row("cron-changed", 30, types=("cron",))(functools.partial(jobs, is_right=False))
+row("cron-changed", 100, types=("cron",))(functools.partial(jobs, is_right=False))
 
 
-def trees(site, count, is_right):
-    """Augeas reads and writes a whole file for each step, so each step has a file of its own."""
-    paths = [site.out / str(number) for number in range(count)]
-    manifest = site.write("site.pp", f"""Integer[0, {count - 1}].each |$i| {{ augeas {{ "${{i}}":
-        incl => "@OUT@/${{i}}", lens => 'Simplevars.lns', changes => 'set key new' }} }}""")
-
-    def prepare():
-        for path in paths:
-            path.write_text("key = new\n" if is_right else "key = old\n")
-
-    def check():
-        assert {path.read_text() for path in paths} == {"key = new\n"}
-    return applying(site, manifest, prepare=prepare, check=check, rounds=3)
-
-
+TREE = Edits("augeas { \"a${i}\": incl => $edited, lens => 'Simplevars.lns', changes => \"set key${i} new\" }",
+             OLD, NEW)
 for name, is_right in {"changed": False, "right": True}.items():
-    row(f"augeas-{name}", 100, types=("augeas",))(functools.partial(trees, is_right=is_right))
+    row(f"augeas-{name}", 30, types=("augeas",))(functools.partial(editing, work=TREE, is_right=is_right))
