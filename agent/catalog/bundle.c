@@ -11,6 +11,7 @@ typedef struct SharedArray {
     Value bundle; /* Or undef. */
 } SharedArray;
 
+/* helper/agent/bundles.rb knows it too. */
 static const char bundle_mark[] = "Bundle of references";
 
 Value bundle_new(Run *run, const Array *references)
@@ -27,7 +28,7 @@ const Array *bundle_contents(Value value)
     return is_one ? ((const Bundle *)value.reference)->references : NULL;
 }
 
-static bool holds_bundle(Value value)
+bool bundle_is_in(Value value)
 {
     if (value.kind == VALUE_ARRAY)
         FOR_EACH (item, value.array)
@@ -38,7 +39,7 @@ static bool holds_bundle(Value value)
 
 Value bundle_unfold(Run *run, Value value)
 {
-    if (!holds_bundle(value))
+    if (!bundle_is_in(value))
         return value;
 
     Array *unfolded = NEW(run, Array);

@@ -3,7 +3,8 @@
  * sum of the two sides, and not their product.
  *
  * Bundles are made when the manifests have been evaluated, and only as items of such an attribute's array.
- * Whatever shows an attribute, or hands it to a manifest or to Ruby, must unfold it first. */
+ * Whatever shows an attribute, or hands it to a manifest or to Ruby, must unfold it first. Only for
+ * modules' types does the helper do that itself. */
 #pragma once
 
 #include "catalog/catalog.h"
@@ -15,6 +16,8 @@
 Value bundle_new(Run *run, const Array *references);
 /* NULL if the value is no bundle. */
 const Array *bundle_contents(Value value);
+/* Whether an attribute's value holds any. */
+bool bundle_is_in(Value value);
 /* An attribute's value, with the contents of each bundle in its place. */
 Value bundle_unfold(Run *run, Value value);
 /* What the references, or strings such as "File[/a]", name. False if any names nothing. */

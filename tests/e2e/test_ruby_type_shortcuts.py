@@ -44,6 +44,7 @@ def test_an_ini_value_is_read_again_after_a_command_an_edit_and_another_step(sit
 
 
 def test_the_list_of_resources_follows_the_catalog(site):
+    site.configure(puppet_version="8")
     probe(site, """
       newparam(:word)
       def files; catalog.resources.select { |one| one.instance_of?(Puppet::Type.type(:file)) }; end
@@ -155,3 +156,28 @@ def test_each_of_many_settings_is_watched_for_drift(site):
     site.run("drift")
     path.write_text(path.read_text().replace("k7=7", "k7=0"))
     assert set(re.findall(r"App_config\[(\w+)", site.run("drift", status=None).stdout)) == {"k7"}
+
+
+def test_resources_that_share_a_long_relationship_each_have_a_list_of_their_own(site):
+    probe(site, """
+      def pre_run_check; self[:before] << 'Probe[a0]' if name == 'a1'; end
+      def look
+        listed = catalog.resources.find { |one| one.ref == 'Notify[n8]' }
+        tell(name, *self[:before], '|', *(listed[:before] if name == 'b0'))
+      end""")
+    site.apply_code("""Integer[0, 8].each |$n| { probe { "b$n": tag => b; "a$n": tag => a } notify { "n$n": } }
+                       probe { 'last': } Probe[a2] -> Probe[last]
+                       Probe <| tag == a |> -> Probe <| tag == b |> <- Notify <| |>""", status=2)
+    lines = {line.split()[0]: line.split()[1:] for line in told(site)}
+    later = [f"Probe[b{number}]" for number in range(9)]
+    assert lines["a0"] == lines["a8"] == [*later, "|"] and lines["b0"] == ["|", *later]
+    assert lines["a1"] == [*later, "Probe[a0]", "|"] and lines["a2"] == ["Probe[last]", *later, "|"]
+    assert list(lines)[:2] == ["a1", "a0"] and list(lines).index("a8") < list(lines).index("b0")
+
+
+def test_a_listed_resource_is_not_validated_while_it_waits_for_a_deferred(site):
+    site.configure(puppet_version="8")
+    probe(site, "def look; tell(catalog.resources.find { |one| one.type == :exec }.parameter(:cwd).value); end")
+    site.apply_code("probe { 'a': } -> exec { 'late': cwd => '/', command => Deferred('downcase', ['/BIN/TRUE']) }",
+                    status=2)
+    assert told(site)[0] == "/"

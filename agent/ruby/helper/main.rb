@@ -28,7 +28,7 @@ module Agent
                  Audit: 'audit', Catalog: 'catalog', Commands: 'commands', Facts: 'facts', Gaps: 'gaps',
                  NativeResource: 'native_resource', Reopened: 'reopened', Scope: 'scope',
                  SharedValues: 'shared_values', Signature: 'signature', Step: 'step', Template: 'template',
-                 Types: 'types', FactKeys: 'fact_keys', LookupContext: 'lookup_context'
+                 Types: 'types', Bundles: 'bundles', FactKeys: 'fact_keys', LookupContext: 'lookup_context'
   autoload_under Object, 'api', Puppet: 'puppet', Facter: 'facter', PSON: 'pson', SemanticPuppet: 'semantic_puppet'
 end
 

@@ -1,14 +1,21 @@
 /* The finished catalog, for a module's Ruby. */
 #include "base/log.h"
 #include "catalog/bundle.h"
+#include "types/generate.h"
 #include "types/module/module_type.h"
 #include "types/module/services.h"
 #include "types/params.h"
 
-static const Catalog *catalog_of(const RubyRequest *request)
+/* By address, the contents of the bundles that the helper has been told of. */
+#define NUMBERED_BUNDLES STR("bundles for Ruby")
+
+/* From the titles that the helper knows bundles by, to their contents. */
+#define TITLED_BUNDLES STR("bundles for Ruby")
+
+static Host *host_of(const RubyRequest *request)
 {
     const TypeCall *call = request->context;
-    return call->step->host->catalog;
+    return call->step->host;
 }
 
 static bool is_a_modules(const Resource *resource)
@@ -16,12 +23,44 @@ static bool is_a_modules(const Resource *resource)
     return resource->schema && module_type_is(resource_type(resource));
 }
 
+/* Gives each bundle in an attribute's value a title, so that the helper has to fetch its contents only once.
+ */
+static Value with_titled_bundles(Run *run, Host *host, Value value)
+{
+    if (!bundle_is_in(value))
+        return value;
+    Array *items = NEW(run, Array);
+    FOR_EACH (item, value.array) {
+        const Array *contents = bundle_contents(*item);
+        Value titled = *item;
+        if (contents) {
+            /* With a copy of the type, it is a plain reference. */
+            titled = value_reference(run, str_copy(run, item->reference->type),
+                                     str_format(run, "%p", (void *)contents));
+            map_set(run, host_table(run, host, TITLED_BUNDLES), titled.reference->title, contents);
+        }
+        vec_push(run, items, titled);
+    }
+    return value_array(items);
+}
+
+static int serve_bundle(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
+                        Value *ret_value)
+{
+    const Array *contents = map_get(host_table(run, host_of(request), TITLED_BUNDLES), arguments[0].string);
+    if (!contents)
+        return error_set(run, NO_POS, "there is no such bundle of references");
+    *ret_value = value_array(contents);
+    return 0;
+}
+
 /* [reference, whether its type is a module's, attributes, tags, whether it waits for more] */
-Value module_describe_resource(Run *run, const Resource *resource)
+Value module_describe_resource(Run *run, Host *host, const Resource *resource)
 {
     Hash *attributes = NEW(run, Hash);
     FOR_EACH (attribute, &resource->attributes)
-        hash_set(run, attributes, value_string(attribute->name), bundle_unfold(run, attribute->value));
+        hash_set(run, attributes, value_string(attribute->name),
+                 with_titled_bundles(run, host, attribute->value));
     return TUPLE(run, value_reference(run, resource->type, resource->title),
                  value_boolean(is_a_modules(resource)), value_hash(attributes),
                  ruby_strings(run, &resource->tags), value_boolean(resource->waits));
@@ -31,9 +70,9 @@ static int serve_find(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *requ
                       Value *ret_value)
 {
     const Resource *resource =
-        catalog_find(run, catalog_of(request), arguments[0].string, arguments[1].string);
+        catalog_find(run, host_of(request)->catalog, arguments[0].string, arguments[1].string);
     if (resource)
-        *ret_value = module_describe_resource(run, resource);
+        *ret_value = module_describe_resource(run, host_of(request), resource);
     return 0;
 }
 
@@ -42,7 +81,7 @@ static int serve_titles(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *re
                         Value *ret_value)
 {
     Array *titles = NEW(run, Array);
-    FOR_EACH (resource, &catalog_of(request)->resources)
+    FOR_EACH (resource, &host_of(request)->catalog->resources)
         if (str_equal((*resource)->type, arguments[0].string))
             vec_push(run, titles, value_string((*resource)->title));
     *ret_value = value_array(titles);
@@ -53,7 +92,7 @@ static int serve_titles(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *re
 static int serve_since(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *request, const Value *arguments,
                        Value *ret_value)
 {
-    const ResourceList *resources = &catalog_of(request)->resources;
+    const ResourceList *resources = &host_of(request)->catalog->resources;
     Array *references = NEW(run, Array);
     for (size_t i = (size_t)arguments[0].integer; i < resources->count; i++)
         vec_push(run, references,
@@ -131,8 +170,13 @@ static int serve_stop_run(Run *run, UNUSED RubyHelper *ruby, const RubyRequest *
 }
 
 const RubyService module_catalog_services[] = {
-    {"catalog_find", "ss", serve_find},      {"catalog_titles", "s", serve_titles},
-    {"catalog_since", "i", serve_since},     {"catalog_set", "sss*", serve_set},
-    {"is_built_in", "s", serve_is_built_in}, {"finish_later", "", serve_finish_later},
-    {"stop_run", "", serve_stop_run},        {0},
+    {"catalog_find", "ss", serve_find},
+    {"catalog_titles", "s", serve_titles},
+    {"catalog_since", "i", serve_since},
+    {"catalog_set", "sss*", serve_set},
+    {"is_built_in", "s", serve_is_built_in},
+    {"finish_later", "", serve_finish_later},
+    {"stop_run", "", serve_stop_run},
+    {"catalog_bundle", "s", serve_bundle},
+    {0},
 };

@@ -82,7 +82,7 @@ static int module_validate(Run *run, Host *host, const Resource *resource)
     TypeCall *call = call_before_changes(run, host, resource);
     RubyRequest request = step_request(run, call->step, "validate", "Sbbb");
     Array arguments = *request.arguments.array;
-    vec_push(run, &arguments, module_describe_resource(run, resource));
+    vec_push(run, &arguments, module_describe_resource(run, host, resource));
     vec_push(run, &arguments,
              TUPLE(run, value_boolean(preview_hidden_by(run, host, resource) != 0),
                    value_boolean(preview_hides_values(run, resource))));

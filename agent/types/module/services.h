@@ -12,7 +12,7 @@ typedef struct TypeCall {
 } TypeCall;
 
 /* As the helper needs it to make the resource's object. */
-Value module_describe_resource(Run *run, const Resource *resource);
+Value module_describe_resource(Run *run, Host *host, const Resource *resource);
 /* Fails unless the request may read, or write, a file by that path. */
 int module_check_access(Run *run, const TypeCall *call, Str path, bool writes);
 /* Takes what an INI editor's `claim` gives. It replaces the step's earlier claim on a setting. */

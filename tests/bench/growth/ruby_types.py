@@ -74,12 +74,13 @@ def write_module(site, files):
         site.write(f"modules/app/lib/puppet/{path}", code)
 
 
-def grown_notes(site, count, already_right, files):
+def grown_notes(site, count, already_right, files, arrow=""):
     write_module(site, files)
     folder = site.out / "notes"
     wanted = {f"note{number}": f"text {number}" for number in range(count)}
-    manifest = site.write("site.pp", "".join(f"note {{ '{name}': ensure => present, text => '{text}' }}\n"
-                                             for name, text in wanted.items()))
+    manifest = site.write("site.pp", arrow + "".join(
+        f"note {{ '{name}': ensure => present, text => '{text}', tag => side{number % 2} }}\n"
+        for number, (name, text) in enumerate(wanted.items())))
 
     def prepare():
         if already_right and folder.exists():
@@ -115,6 +116,8 @@ def grown_settings(site, count, already_right):
 for kind, code in {"classic": CLASSIC, "prefetching": PREFETCHING, "resource-api": RESOURCE_API}.items():
     for state, is_right in {"right": True, "new": False}.items():
         row(f"ruby-{kind}-{state}", 500)(functools.partial(grown_notes, already_right=is_right, files=code))
+row("ruby-arrow-collectors", 500)(functools.partial(grown_notes, already_right=True, files=CLASSIC,
+                                                    arrow="Note <| tag == side1 |> -> Note <| tag == side0 |>\n"))
 row("ruby-ini-right", 300)(functools.partial(grown_settings, already_right=True))
-# Each change writes and flushes the whole file. That takes milliseconds, and more once the file is long.
-row("ruby-ini-new", 100)(functools.partial(grown_settings, already_right=False))
+# This misses its target on a disk: each change writes and flushes the whole file, which the provider may read next.
+row("ruby-ini-new", 300)(functools.partial(grown_settings, already_right=False))

@@ -35,8 +35,11 @@ module Agent
       end
       alias vertices resources
 
-      def attributes_and_tags(resource)
-        Agent.call('catalog_find', *Puppet::Resource.type_and_title(resource.ref, nil)).values_at(2, 3)
+      # For an object that was made without them.
+      def attributes_and_tags(type, title)
+        reference, _, attributes, tags, waits = Agent.call('catalog_find', Puppet::Resource.capitalize(type), title)
+        @waiting[reference.ref] = waits
+        [Bundles.unfold(attributes), tags]
       end
 
       def resource_refs
@@ -154,7 +157,8 @@ module Agent
         ref = reference.ref
         @waiting[ref] = waits
         @resources[ref] ||=
-          make(reference, is_module_type, attributes.transform_keys(&:to_sym)).tap { |made| made.tags = tags }
+          make(reference, is_module_type, Bundles.unfold(attributes).transform_keys(&:to_sym))
+          .tap { |made| made.tags = tags }
       end
 
       def make(reference, is_module_type, attributes)

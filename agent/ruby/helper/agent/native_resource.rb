@@ -22,7 +22,7 @@ module Agent
     end
 
     def original_parameters
-      take(*Catalog.attributes_and_tags(self)) unless @original_parameters
+      take(*Catalog.attributes_and_tags(@type_name, title)) unless @original_parameters
       @original_parameters
     end
 

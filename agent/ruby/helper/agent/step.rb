@@ -192,7 +192,9 @@ module Agent
     # A type may add to its own `require` or `notify`.
     def added_relations
       Puppet::Type::Declarations::RELATIONS.flat_map do |kind|
-        others = resource[kind] or next []
+        others = resource[kind]
+        next [] if others.nil? || others == resource.original_parameters[kind]
+
         added = [others].flatten.compact - [resource.original_parameters[kind]].flatten
         added.map { |other| [kind, *Puppet::Resource.type_and_title(other, nil)] }
       end

@@ -8,7 +8,7 @@ module Agent
 
     attr_reader :path
 
-    # `syntax` is as in the agent's types/module/file_services.c.
+    # `syntax` is as in the agent's types/module/ini_services.c.
     def initialize(path, syntax)
       @path = path.to_s
       @syntax = syntax

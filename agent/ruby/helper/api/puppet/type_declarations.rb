@@ -164,7 +164,10 @@ module Puppet
         @metaparameter_classes ||= METAPARAMETERS.to_h do |meta|
           [meta, Parameter.derive(meta, {}) do
             defaultto :notice if meta == :loglevel
-            munge { |references| [references].flatten } if RELATIONS.include?(meta)
+            next unless RELATIONS.include?(meta)
+
+            # To flatten a long list takes many times as long as to see that it is flat.
+            munge { |given| given.is_a?(Array) && given.none?(Array) ? given.dup : [given].flatten }
           end]
         end
         @metaparameter_classes[name]
