@@ -56,3 +56,17 @@ def test_a_planted_link_is_seen_in_the_middle_of_a_deep_path(site):
     os.lchown(site.out / deep / "link", 65534, 65534)
     done = apply(site, f"file {{ '@OUT@/{deep}link/{deep}file': content => x }}", status=4)
     assert "will not follow the link" in done.output and not os.listdir(site.root / "private" / deep)
+
+
+@pytest.mark.parametrize("replacement", [
+    "file { '@OUT@/old': ensure => link, target => new, force => true }",
+    "exec { 'mv @OUT@/old @OUT@/moved; ln -s new @OUT@/old': provider => shell }",
+], ids=["in the batch", "by a command"])
+def test_a_deep_path_follows_a_folder_that_became_a_link(site, replacement):
+    deep = "d/" * 20
+    site.write(f"out/old/{deep}source", "old")
+    other = site.write(f"out/new/{deep}source", "new")
+    apply(site, f"""
+        file {{ '@OUT@/old/{deep}source': content => old }}
+        -> {replacement} -> file {{ '@OUT@/old/{deep}copy': source => '@OUT@/old/{deep}source' }}""")
+    assert other.with_name("copy").read_text() == "new"

@@ -58,12 +58,15 @@ def test_the_database_is_read_whole_only_when_its_seal_does_not_hold(old):
         assert pages_read(old, "status") < RUNS / 6
 
 
-@pytest.mark.parametrize("when", ["between runs", "during a run"])
+@pytest.mark.parametrize("when", ["between runs", "during a run", "in a backup"])
 def test_damage_to_a_page_that_no_command_needs_is_found_at_once(old, when):
     database = old.root / "state/state.db"
     damage = f"head -c {PAGE} /dev/zero | dd of={database} bs={PAGE} seek={RUNS // 2} conv=notrunc"
     if when == "during a run":
         old.apply_code(f"exec {{ '{damage}': provider => shell }}", status=2)
+    elif when == "in a backup":
+        run("sh", "-ec", f"cp -a state backup; {damage}; touch -r backup/state.db state/state.db;"
+            " rm -r backup; cp -a state backup; rm -r state; mv backup state", cwd=old.root)
     else:
         times = database.stat()
         run("sh", "-c", damage)
