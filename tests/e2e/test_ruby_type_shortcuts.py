@@ -181,3 +181,12 @@ def test_a_listed_resource_is_not_validated_while_it_waits_for_a_deferred(site):
     site.apply_code("probe { 'a': } -> exec { 'late': cwd => '/', command => Deferred('downcase', ['/BIN/TRUE']) }",
                     status=2)
     assert told(site)[0] == "/"
+
+
+def test_a_list_that_replaces_the_first_line_of_a_busy_file_keeps_its_line_ends(site):
+    module(site, {"lib/puppet/type/setting.rb": SETTING % ("openstackconfig", "OpenStackConfig", "")})
+    rest = "".join(f"k{number}=a\r\n" for number in range(20))
+    path = site.write("out/a.conf", f"first=old\r\n{rest}".encode())
+    site.apply_code("".join(f"setting {{ '/k{number}': value => a }}" for number in range(20))
+                    + "setting { '/first': value => [b, c] }", status=2)
+    assert path.read_bytes() == f"{rest}first=b\r\nfirst=c\r\n".encode()

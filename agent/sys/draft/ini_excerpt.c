@@ -1,5 +1,6 @@
 /* Most lines of an INI file are what they are wherever they stand, but for their section. The others, which
  * may continue the value above them, are strays. An excerpt has:
+ *   - the first line that no edit of the key removes, since new lines may take their ending from it;
  *   - the key's lines, set or commented out;
  *   - of each part of its section, the header, the last lines, and the header that follows;
  *   - one other setting of the section for each indent;
@@ -92,6 +93,8 @@ static void add_line(Run *run, IniIndex *index, const IniSyntax *syntax, DraftLi
         *part = (SectionPart){.header = line, .name = str_trim(entry.section), .next = above->next};
         above->next = part;
         index_add(run, &index->headers, part->name, line);
+        if (is_header(index, line->previous))
+            vec_push(run, &index->bare, line->previous);
         vec_push(run, &index->bare, line);
     } else if (entry.kind == INI_SETTING) {
         add_setting(run, index, part->name, &entry, line);
@@ -183,7 +186,23 @@ static bool sets_key(const Picker *picker, const IniEntry *entry)
     return entry->kind == INI_SETTING && str_equal(entry->key, picker->key);
 }
 
-/* Its end is taken back to a line that no edit of the key removes. */
+/* Whether no edit of the key removes it. */
+static bool stays(const Picker *picker, const DraftLine *line)
+{
+    IniEntry entry = read_line(picker->syntax, line->line.whole);
+    return entry.kind == INI_COMMENT || (ini_stands_alone(&entry) && !sets_key(picker, &entry));
+}
+
+static void pick_start(Picker *picker)
+{
+    for (DraftLine *line = picker->draft->first; line; line = line->next) {
+        pick(picker, line);
+        if (stays(picker, line))
+            break;
+    }
+}
+
+/* Its end is taken back to a line that stays. */
 static void pick_part(Picker *picker, SectionPart *part)
 {
     while (part->next && part->next->header->is_gone)
@@ -193,9 +212,8 @@ static void pick_part(Picker *picker, SectionPart *part)
     pick(picker, following);
     for (DraftLine *line = following ? following->previous : picker->draft->last; line;
          line = line->previous) {
-        IniEntry entry = read_line(picker->syntax, line->line.whole);
         pick(picker, line);
-        if (entry.kind == INI_COMMENT || (ini_stands_alone(&entry) && !sets_key(picker, &entry)))
+        if (stays(picker, line))
             break;
     }
 }
@@ -271,6 +289,7 @@ const Excerpt *ini_excerpt(Run *run, Draft *draft, const IniSyntax *syntax, Str 
     FOR_EACH (line, &lines)
         pick_part(&picker, part_of(index, *line));
     pick_indents(&picker);
+    pick_start(&picker);
     pick(&picker, draft->last);
     return excerpt_new(run, draft, picker.picked, "#");
 }
