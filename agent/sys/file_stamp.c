@@ -3,23 +3,13 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdint.h>
-#include <sys/stat.h>
+#include <time.h>
 
 #define NS_PER_SECOND ((int64_t)1000000000)
 /* The coarsest file systems count in steps of this many seconds. */
 #define COARSEST_SECONDS 2
 /* The longest tick is 10 ms. */
 #define TICK_PAUSES_MAX 12
-
-/* False if it cannot be told. Unlike the time of modification, no program can set that of the change. */
-static bool look(const char *path, FileStamp *ret_stamp)
-{
-    struct stat status = {0};
-    bool is_told = stat(path, &status) == 0 || errno == ENOENT;
-    *ret_stamp = (FileStamp){
-        .device = status.st_dev, .inode = status.st_ino, .size = status.st_size, .changed = status.st_ctim};
-    return is_told;
-}
 
 /* Whether a change from `now` on could get the same time. One far ahead is from before the clock was set. */
 static bool is_recent(struct timespec changed, struct timespec now)
@@ -30,21 +20,32 @@ static bool is_recent(struct timespec changed, struct timespec now)
     return changed.tv_nsec == 0 || seconds * NS_PER_SECOND + now.tv_nsec - changed.tv_nsec <= 0;
 }
 
-FileStamp file_stamp_take(const char *path)
+/* A missing file has a zeroed status. False if it cannot be told. */
+static bool look(const char *path, struct stat *ret_status)
+{
+    *ret_status = (struct stat){0};
+    return stat(path, ret_status) == 0 || errno == ENOENT;
+}
+
+FileStamp file_stamp_of(const struct stat *status)
 {
     /* No file gets an earlier time than this clock shows. */
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    FileStamp stamp;
-    bool is_told = look(path, &stamp);
-    stamp.is_proof = is_told && !is_recent(stamp.changed, now);
-    return stamp;
+    return (FileStamp){.is_proof = !is_recent(status->st_ctim, now), .status = *status};
+}
+
+FileStamp file_stamp_take(const char *path)
+{
+    struct stat status;
+    return look(path, &status) ? file_stamp_of(&status) : (FileStamp){0};
 }
 
 FileStamp file_stamp_await(const char *path)
 {
     FileStamp stamp = file_stamp_take(path);
-    for (int pauses = 0; !stamp.is_proof && stamp.changed.tv_nsec && pauses < TICK_PAUSES_MAX; pauses++) {
+    for (int pauses = 0; !stamp.is_proof && stamp.status.st_ctim.tv_nsec && pauses < TICK_PAUSES_MAX;
+         pauses++) {
         poll(NULL, 0, 1);
         stamp = file_stamp_take(path);
     }
@@ -53,8 +54,17 @@ FileStamp file_stamp_await(const char *path)
 
 bool file_stamp_holds(const FileStamp *stamp, const char *path)
 {
-    FileStamp now;
-    return stamp->is_proof && look(path, &now) && now.device == stamp->device && now.inode == stamp->inode &&
-           now.size == stamp->size && now.changed.tv_sec == stamp->changed.tv_sec &&
-           now.changed.tv_nsec == stamp->changed.tv_nsec;
+    struct stat now;
+    return stamp->is_proof && look(path, &now) && status_is_same(&stamp->status, &now);
+}
+
+static bool times_are_same(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool status_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           times_are_same(a->st_mtim, b->st_mtim) && times_are_same(a->st_ctim, b->st_ctim);
 }

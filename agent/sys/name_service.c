@@ -156,7 +156,8 @@ static const void *find(Table *table, const Map *index, Str key)
         table->n_searches = 0;
         table->file = file_stamp_take(table->path);
         table->settings = file_stamp_take(SETTINGS_FILE);
-    } else if (++table->n_searches == SEARCHES_BEFORE_INDEX && table->file.size >= (off_t)INDEXED_SIZE_MIN) {
+    } else if (++table->n_searches == SEARCHES_BEFORE_INDEX &&
+               table->file.status.st_size >= (off_t)INDEXED_SIZE_MIN) {
         build_index(table);
     }
     errno = 0;

@@ -1,6 +1,5 @@
-/* A write sets a file's ctime, and no program can set that back. But the clock has ticks. So the status
- * stands for the text only if the ctime's tick was over before the text was read, and the file system takes
- * its times from this kernel. Until then, each reading compares the text.
+/* A file's stamp stands for its text only if the file system takes its times from this kernel. Otherwise, and
+ * until the stamp is proof, each reading compares the text.
  *
  * A write through a mapping, or one that has begun, may leave the ctime alone. So the status is believed only
  * for a moment, and not once a command or a module's Ruby has had a turn. */
@@ -14,25 +13,11 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
-#include <time.h>
 
 /* To compare so little, or so seldom, is as quick as to prove that there is no need. */
 #define ALWAYS_COMPARED_SIZE (4 * KIB)
 #define ALWAYS_COMPARED_READINGS 4
 #define BELIEVED_MS 10
-#define NS_PER_SECOND INT64_C(1000000000)
-#define TICK_NS (NS_PER_SECOND / 100)
-
-static bool times_are_same(struct timespec a, struct timespec b)
-{
-    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-bool status_is_same(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           times_are_same(a->st_mtim, b->st_mtim) && times_are_same(a->st_ctim, b->st_ctim);
-}
 
 static bool is_local(int fd)
 {
@@ -47,21 +32,10 @@ static bool is_local(int fd)
     return false;
 }
 
-/* A time with no fraction may be of a file system that counts in seconds. */
-static bool tick_is_over(struct timespec time)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    if (time.tv_sec > now.tv_sec || time.tv_sec < now.tv_sec - 2)
-        return time.tv_sec < now.tv_sec;
-    int64_t age_ns = (now.tv_sec - time.tv_sec) * NS_PER_SECOND + now.tv_nsec - time.tv_nsec;
-    return time.tv_nsec != 0 && age_ns > TICK_NS;
-}
-
 static bool is_as_seen(const SeenFile *seen, const struct stat *status)
 {
-    return seen->is_settled && seen->version == seen->draft->version &&
-           status_is_same(&seen->status, status) && seen->n_commands == spawn_count() &&
+    return seen->stamp.is_proof && seen->version == seen->draft->version &&
+           status_is_same(&seen->stamp.status, status) && seen->n_commands == spawn_count() &&
            clock_monotonic_ms() - seen->read_at_ms < BELIEVED_MS;
 }
 
@@ -73,10 +47,10 @@ int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max)
     if (is_as_seen(seen, &status))
         return 0;
 
-    seen->is_settled = false;
-    bool settles = ++seen->readings > ALWAYS_COMPARED_READINGS &&
-                   (size_t)status.st_size > ALWAYS_COMPARED_SIZE && tick_is_over(status.st_ctim) &&
-                   is_local(fd);
+    seen_file_doubt(seen);
+    FileStamp stamp = file_stamp_of(&status);
+    stamp.is_proof &= ++seen->readings > ALWAYS_COMPARED_READINGS &&
+                      (size_t)status.st_size > ALWAYS_COMPARED_SIZE && is_local(fd);
     int same =
         seen->draft ? content_equal(run, content_of_file(fd), content_of_text(draft_text(seen->draft))) : 0;
     TRY(same);
@@ -88,8 +62,7 @@ int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max)
     else if (!same)
         draft_set_text(seen->draft, text);
     seen->version = seen->draft->version;
-    seen->status = status;
-    seen->is_settled = settles;
+    seen->stamp = stamp;
     seen->n_commands = spawn_count();
     seen->read_at_ms = clock_monotonic_ms();
     return 0;
@@ -97,5 +70,5 @@ int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max)
 
 void seen_file_doubt(SeenFile *seen)
 {
-    seen->is_settled = false;
+    seen->stamp.is_proof = false;
 }

@@ -2,17 +2,15 @@
 #pragma once
 
 #include "sys/draft/draft.h"
-
-#include <sys/stat.h>
+#include "sys/file_stamp.h"
 
 /* Zeroed has seen nothing. */
 typedef struct SeenFile {
     Draft *draft; /* The caller may edit it. */
     size_t version, readings;
-    struct stat status; /* These three are of the last time that the text was read. */
+    FileStamp stamp; /* These three are of the last time that the text was read. */
     size_t n_commands;
     int64_t read_at_ms;
-    bool is_settled; /* The file had that version's text, and a write since would have changed its status. */
 } SeenFile;
 
 /* Gives the draft the text that the regular file has now. It is read unless that was just done, and its
@@ -20,6 +18,3 @@ typedef struct SeenFile {
 int seen_file_read(Run *run, SeenFile *seen, int fd, size_t size_max);
 /* The next reading does not go by the status. */
 void seen_file_doubt(SeenFile *seen);
-
-/* The same file, size and times. */
-bool status_is_same(const struct stat *a, const struct stat *b);
