@@ -141,6 +141,8 @@ def test_systemd_is_asked_without_systemctl_and_afresh_for_each_step(site, syste
         up="Service { ensure => running, enable => true } service { one: }"
         traced execve 2 "$up service { 'tw\x2do': } notify { 'so that there is a last look': }"
         is "$(count '"systemctl", .*"\(one\|tw\)')" 0
+        traced connect 0 "$up" --noop
+        is "$(count /run/systemd/private)" 1
 
         applies 2 "$up -> exec { '/bin/false': unless => '/bin/systemctl stop tw*; rm $etc/*.wants/tw*' }
                        -> service { 'tw\x2do': }"

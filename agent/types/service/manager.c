@@ -4,8 +4,8 @@
  * - It answers only where systemctl would have passed on the same answer. That excludes a wrapper or stand-in
  *   for systemctl, a chroot, a pattern or a name that needs escaping, and an init script's boot links.
  * - Any failure is left to systemctl, which then gives the error.
- * - A connection serves one question. systemd sends all its signals to each one on this socket, and holds
- * back everyone's while too many are unread. */
+ * - No connection outlasts one look at one service. systemd sends all its signals to each one on this
+ *   socket, and holds back everyone's while too many are unread. */
 #include "types/service/manager.h"
 
 #include "base/buf.h"
@@ -36,14 +36,40 @@ typedef struct Question {
     BusMessage *reply;
     const char *unit; /* Its full name. */
     char *unit_path;
+    bool leaves_connection;
 } Question;
+
+/* systemd spends longer on accepting a connection than on most answers. */
+static struct {
+    bool is_on;
+    const LibSystemd *sd;
+    Bus *bus; /* What the last question has left, or NULL. */
+} sharing;
+
+static void close_left_connection(void)
+{
+    if (sharing.bus)
+        sharing.sd->close_unref(sharing.bus);
+    sharing.bus = NULL;
+}
+
+void manager_share_connection(bool is_on)
+{
+    close_left_connection();
+    sharing.is_on = is_on;
+}
 
 static void question_done(Question *question)
 {
     if (!question->sd)
         return;
     question->sd->message_unref(question->reply);
-    question->sd->close_unref(question->bus);
+    if (sharing.is_on && question->leaves_connection) {
+        sharing.sd = question->sd;
+        sharing.bus = question->bus;
+    } else {
+        question->sd->close_unref(question->bus);
+    }
     free(question->unit_path);
 }
 
@@ -74,16 +100,22 @@ static bool is_held_by_first_process(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == 1 && peer.uid == 0;
 }
 
+/* A name that needs escaping, a pattern or a template is left to systemctl. */
+static bool is_plain_name(const char *full_name)
+{
+    return !full_name[strspn(full_name, NAME_CHARACTERS)] && !strstr(full_name, "@.");
+}
+
 static bool question_begin(Run *run, const Step *step, const char *unit, Question *question)
 {
+    close_left_connection();
     AUTO_RUN Run scratch = {0};
     Command systemctl = {0};
     command_set_tool(&scratch, &systemctl, ARGV(&scratch, "systemctl"));
     question->unit = unit_full_name(run, unit);
     /* A rehearsal's systemd may have yet to boot. */
-    if (step->host->is_rehearsal || unit[strspn(unit, NAME_CHARACTERS)] || strstr(question->unit, "@.") ||
-        !io_exists(MANAGER_SOCKET) || is_offline() ||
-        !spawn_is_system_program(&scratch, &systemctl, "systemctl"))
+    if (step->host->is_rehearsal || !is_plain_name(question->unit) || !io_exists(MANAGER_SOCKET) ||
+        is_offline() || !spawn_is_system_program(&scratch, &systemctl, "systemctl"))
         return false;
     AUTO_CLOSE int fd = manager_connect();
     if (fd < 0 || !is_held_by_first_process(fd) || libsystemd_load(&scratch, &question->sd) < 0)
@@ -94,6 +126,17 @@ static bool question_begin(Run *run, const Step *step, const char *unit, Questio
     struct pollfd greeting = {.fd = fd_take(&fd), .events = POLLIN};
     return sd->start(question->bus) >= 0 && poll(&greeting, 1, GREETING_PATIENCE_MS) > 0 &&
            sd->path_encode(MANAGER_PATH "/unit", question->unit, &question->unit_path) >= 0;
+}
+
+/* As question_begin, but on the connection that is left, if any. It sets no `unit_path`. */
+static bool question_follow(Run *run, const Step *step, const char *unit, Question *question)
+{
+    const char *full_name = unit_full_name(run, unit);
+    if (!sharing.bus || !is_plain_name(full_name))
+        return question_begin(run, step, unit, question);
+    *question = (Question){.sd = sharing.sd, .bus = sharing.bus, .unit = full_name};
+    sharing.bus = NULL;
+    return true;
 }
 
 static int read_names(Run *run, const Question *question, Str *ret_text)
@@ -190,9 +233,11 @@ bool manager_read_properties(Run *run, const Step *step, const char *unit, const
     StrList wanted = str_split(run, str_from(names), STR(","));
     *ret_properties = (Map){0};
     /* One call, so that all are of the same moment. */
-    return question.sd->call_method(question.bus, MANAGER_NAME, question.unit_path, PROPERTIES, "GetAll",
-                                    NULL, &question.reply, "s", "") >= 0 &&
-           read_wanted(run, &question, &wanted, ret_properties) >= 0;
+    question.leaves_connection =
+        question.sd->call_method(question.bus, MANAGER_NAME, question.unit_path, PROPERTIES, "GetAll", NULL,
+                                 &question.reply, "s", "") >= 0 &&
+        read_wanted(run, &question, &wanted, ret_properties) >= 0;
+    return question.leaves_connection;
 }
 
 bool manager_read_active_state(Run *run, const Step *step, const char *unit, Str *ret_state)
@@ -201,15 +246,17 @@ bool manager_read_active_state(Run *run, const Step *step, const char *unit, Str
     if (!question_begin(run, step, unit, &question))
         return false;
     SPAN(.kind = SPAN_TOOL, .name = STR("systemd"));
-    return question.sd->call_method(question.bus, MANAGER_NAME, question.unit_path, PROPERTIES, "Get", NULL,
-                                    &question.reply, "ss", MANAGER_NAME ".Unit", "ActiveState") >= 0 &&
-           read_variant(run, &question, ret_state) >= 0;
+    question.leaves_connection =
+        question.sd->call_method(question.bus, MANAGER_NAME, question.unit_path, PROPERTIES, "Get", NULL,
+                                 &question.reply, "ss", MANAGER_NAME ".Unit", "ActiveState") >= 0 &&
+        read_variant(run, &question, ret_state) >= 0;
+    return question.leaves_connection;
 }
 
 bool manager_read_file_state(Run *run, const Step *step, const char *unit, Str *ret_state)
 {
     AUTO_QUESTION Question question = {0};
-    if (!question_begin(run, step, unit, &question))
+    if (!question_follow(run, step, unit, &question))
         return false;
     SPAN(.kind = SPAN_TOOL, .name = STR("systemd"));
     if (question.sd->call_method(question.bus, MANAGER_NAME, MANAGER_PATH, MANAGER_NAME ".Manager",

@@ -3,6 +3,7 @@
 #include "lang/regex.h"
 #include "types/params.h"
 #include "types/service/control.h"
+#include "types/service/manager.h"
 #include "types/service/outage.h"
 #include "types/service/patience.h"
 #include "types/service/processes.h"
@@ -187,9 +188,11 @@ static int service_plan(Run *run, Step *step)
     Service *service = step->plan = NEW(run, Service);
     *service = (Service){
         .step = step, .name = param_text(run, resource, "name", ""), .provider = provider_of(run, resource)};
-    TRY(step->taken ? read_activity_back(run, step, service, step->taken->plan)
-                    : plan_activity(run, step, service));
-    int differs = enablement_differs(run, service);
+    manager_share_connection(service->provider == &systemd_provider && !param_is_set(resource, "status"));
+    int result = step->taken ? read_activity_back(run, step, service, step->taken->plan)
+                             : plan_activity(run, step, service);
+    int differs = result < 0 ? -1 : enablement_differs(run, service);
+    manager_share_connection(false);
     if (differs > 0)
         step_plan_change(run, step, "enable",
                          str_format(run, "%s%s", enablement_names[service->boot.enablement],
