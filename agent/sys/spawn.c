@@ -22,6 +22,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define TRICKLE_SIZE 512
+#define TRICKLE_PAUSE_MS 1
 #define PROGRESS_INTERVAL_MS 200
 /* How much of a command an error shows. */
 #define LABEL_SIZE_MAX 200
@@ -116,10 +118,15 @@ static bool follow_command(Run *run, const Command *command, Keeper *keeper, Out
         poll(fds, COUNT_OF(fds), (int)MIN_OF(MAX_OF(wake - elapsed, 0), INT_MAX));
         if (fds[0].revents)
             break;
+        size_t before = out->total + err->total;
         if (fds[1].revents)
             output_read(out);
         if (fds[2].revents)
             output_read(err);
+        /* Else a program that prints word by word is interrupted for each word. Its end cuts this short. */
+        size_t size = out->total + err->total - before;
+        if (size > 0 && size < TRICKLE_SIZE)
+            poll(fds, 1, TRICKLE_PAUSE_MS);
         timed_out = command->timeout_ms && clock_monotonic_ms() - start >= command->timeout_ms;
         if (timed_out || output_overflowed(out))
             keeper_stop(keeper);
