@@ -14,7 +14,8 @@
  * builds, ends the run as running out of memory does. */
 static void require_stack(Value value)
 {
-    Run scratch = {0};
+    /* It is large, and is written only just before the exit. */
+    static Run scratch;
     if ((value.kind == VALUE_ARRAY || value.kind == VALUE_HASH) && run_check_stack(&scratch, NO_POS) < 0) {
         dprintf(STDERR_FILENO, "Error: a value's arrays and hashes are nested too deeply\n");
         _exit(1);
