@@ -128,7 +128,8 @@ def test_jobs_that_are_right_share_a_listing_until_the_crontab_changes(site, thr
     """)
     throwaway(r"""
         printf '# Puppet Name: %s\n@daily /bin/%s\n' a a b b c c d d | tee table | crontab -
-        strace -f -o trace -e trace=execve "$AGENT" apply --config agent.conf site.pp
+        ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 strace -f -o trace -e trace=execve \
+            "$AGENT" apply --config agent.conf site.pp
         crontab -l | cmp - table
         # For a, b and c; by the guard; and before and after the change of d.
         test "$(grep -c '"crontab", "-l"' trace)" = 4

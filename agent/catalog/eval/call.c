@@ -319,8 +319,11 @@ static Callee *merger_of_memo(const Compiler *compiler, const Node *node)
                                                                                                  : NULL;
 }
 
+/* The next three stay out of call_evaluate, whose frame is on the stack once for each nested call. */
+
 /* False if it takes an ordinary call. */
-static bool merge_memo(Run *run, Scope *scope, Callee *merger, const Array *arguments, Value *ret_value)
+__attribute__((noinline)) static bool merge_memo(Run *run, Scope *scope, Callee *merger,
+                                                 const Array *arguments, Value *ret_value)
 {
     if (arguments->count != 2 || arguments->items[0].kind != VALUE_HASH ||
         arguments->items[1].kind != VALUE_HASH ||
@@ -333,7 +336,8 @@ static bool merge_memo(Run *run, Scope *scope, Callee *merger, const Array *argu
     return true;
 }
 
-static int gather_after_glance(Run *run, Scope *scope, const NodeList *nodes, Array *arguments)
+__attribute__((noinline)) static int gather_after_glance(Run *run, Scope *scope, const NodeList *nodes,
+                                                         Array *arguments)
 {
     Value first;
 
@@ -342,8 +346,8 @@ static int gather_after_glance(Run *run, Scope *scope, const NodeList *nodes, Ar
     return evaluate_list(run, scope, &(NodeList){nodes->items + 1, nodes->count - 1}, arguments);
 }
 
-static int call_reduce(Run *run, Scope *scope, const Node *node, const Array *arguments, const Block *block,
-                       Value *ret_value)
+__attribute__((noinline)) static int call_reduce(Run *run, Scope *scope, const Node *node,
+                                                 const Array *arguments, const Block *block, Value *ret_value)
 {
     Memo memo;
 
