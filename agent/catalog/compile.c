@@ -148,9 +148,12 @@ static int evaluate_generators(Run *run, Compiler *compiler)
 int compile_catalog(Run *run, Site *site, const CompileInput *input, Catalog **ret_catalog)
 {
     Compiler *compiler = NEW(run, Compiler);
+    /* A Deferred that is called at its step's turn uses the compiler after the caller has returned. */
+    CompileInput *kept = NEW(run, CompileInput);
 
+    *kept = *input;
     compiler->site = site;
-    compiler->input = input;
+    compiler->input = kept;
     compiler->is_interruptible = input->is_interruptible;
     loader_open(run, compiler);
     TRY(classes_open_main(run, compiler));

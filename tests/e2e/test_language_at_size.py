@@ -29,6 +29,12 @@ TEXT_ROUNDS = ['"${m}${i}"', "$m", '"${m}-${m[0, 3]}"', "$m[0, -2]", '"${m[0, -2
 REPLACING = "$m + { $i % 7 => $i ? { 70 => 'x', default => $i } }"
 
 
+@pytest.fixture(autouse=True)
+def one_language(site):
+    """The manifests here are for Puppet 7, whatever the release's default is."""
+    site.configure(puppet_version="7")
+
+
 def printed(site, code):
     catalog = json.loads(site.run("compile", site.write("site.pp", code)).stdout)
     return catalog["resources"], catalog["edges"]
@@ -178,7 +184,10 @@ def test_many_are_related_to_many_as_pairs_are(site, seed):
     assert applied(site, bundled) == applied(site, plain)
 
 
-def test_many_references_show_wherever_an_attribute_does(site):
+@pytest.mark.parametrize("version", ["7", "8"])
+def test_many_references_show_wherever_an_attribute_does(site, version):
+    """Under Puppet 8 the template runs at its step's turn, and must still find the type that it names."""
+    site.configure(puppet_version=version)
     site.write("modules/look/lib/puppet/type/look.rb", """
         Puppet::Type.newtype(:look) do
           newparam(:name)
@@ -232,8 +241,11 @@ def test_the_released_stdlib_is_spared_long_calls_that_it_would_not_refuse(site)
         {LONG_CALLS}
         notice(inline_template('few: <%= $blocks.between?(1, 9) %>'))
         merge(merge($counts, {{}}), {{ [1] => 1 }})
-        """, status=1)
-    assert "100 [3] 100 '' 99" in done.output and "few: true" in done.output and "Scalar" in done.stderr
+        """, status=None)
+    assert "100 [3] 100 '' 99" in done.output and "few: true" in done.output
+    # Later releases of stdlib refuse such a key. A short call always goes to the module.
+    short = site.apply_code("merge({ 1 => 1 }, { [1] => 1 })", status=None)
+    assert (done.returncode, "Scalar" in done.stderr) == (short.returncode, "Scalar" in short.stderr)
 
 
 def test_a_signal_ends_a_compile_that_would_take_long(site):
