@@ -2,8 +2,8 @@
  *
  *   the version, and the run's duration
  *   `spent`, phase by phase, and `n_spans`
- *   the count of spans; of each its kind, phase, start, duration, own time, line, name, detail, class and
- * file the count of tallies; of each its kind, count, time, steps' time and name
+ *   the count of spans; of each its kind, phase, start, duration, own time, line, name, detail, class, file
+ *   the count of tallies; of each its kind, count, time, steps' time and name
  *
  * A text that has not come before is 0, its size and its bytes. Any other is its position among those,
  * from 1. So each is masked and stored only once. A new kind of span or tally, phase or spender needs a new

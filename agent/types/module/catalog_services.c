@@ -6,9 +6,6 @@
 #include "types/module/services.h"
 #include "types/params.h"
 
-/* By address, the contents of the bundles that the helper has been told of. */
-#define NUMBERED_BUNDLES STR("bundles for Ruby")
-
 /* From the titles that the helper knows bundles by, to their contents. */
 #define TITLED_BUNDLES STR("bundles for Ruby")
 
