@@ -59,6 +59,13 @@ void index_find(Run *run, Draft *draft, const LineKeys *keys, Str key, DraftLine
         vec_push(run, found, *line);
 }
 
+Excerpt *index_excerpt(Run *run, Draft *draft, const LineKeys *keys, Str key, const char *comment)
+{
+    DraftLines picked = {0};
+    index_find(run, draft, keys, key, &picked);
+    return excerpt_new(run, draft, picked, comment);
+}
+
 static Bucket *bucket_at(const PieceIndex *index, const char *text)
 {
     Piece piece;

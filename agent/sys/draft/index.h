@@ -2,7 +2,7 @@
  * in the draft's new lines when it is next asked. Both searches add to `found`, in no order. */
 #pragma once
 
-#include "sys/draft/draft.h"
+#include "sys/draft/excerpt.h"
 
 /* A way to find lines. */
 typedef struct LineKeys {
@@ -17,6 +17,8 @@ extern const LineKeys line_texts;
 void index_find(Run *run, Draft *draft, const LineKeys *keys, Str key, DraftLines *found);
 /* The lines that hold each of these texts, of which there is at least one. */
 void index_find_holding(Run *run, Draft *draft, const StrList *texts, DraftLines *found);
+/* An excerpt of the lines that have this key. `comment` is that of excerpt_new. */
+Excerpt *index_excerpt(Run *run, Draft *draft, const LineKeys *keys, Str key, const char *comment);
 
 /* For indexes of other kinds: a map from keys to DraftLines. The key is not copied. */
 void index_add(Run *run, Map *map, Str key, DraftLine *line);

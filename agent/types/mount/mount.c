@@ -222,9 +222,7 @@ static void add_name(Run *run, Str line, StrList *names)
 static const Excerpt *pick_entries(Run *run, const Step *step, Draft *draft)
 {
     static const LineKeys names = {.name = "mount points", .of_line = add_name};
-    DraftLines picked = {0};
-    index_find(run, draft, &names, ((const Mount *)step->plan)->name, &picked);
-    return excerpt_new(run, draft, picked, "#");
+    return index_excerpt(run, draft, &names, ((const Mount *)step->plan)->name, "#");
 }
 
 static int plan_table(Run *run, Step *step, TextEdit *table)

@@ -136,9 +136,7 @@ static void add_name(Run *run, Str line, StrList *names)
 static const Excerpt *pick_keys(Run *run, const Step *step, Draft *draft)
 {
     static const LineKeys names = {.name = "authorized keys", .of_line = add_name};
-    DraftLines picked = {0};
-    index_find(run, draft, &names, name_of(run, step), &picked);
-    return excerpt_new(run, draft, picked, "#");
+    return index_excerpt(run, draft, &names, name_of(run, step), "#");
 }
 
 static int key_plan(Run *run, Step *step)

@@ -166,9 +166,7 @@ static void add_name(Run *run, Str line, StrList *names)
 static const Excerpt *pick_entries(Run *run, const Step *step, Draft *draft)
 {
     static const LineKeys names = {.name = "known hosts", .of_line = add_name};
-    DraftLines picked = {0};
-    index_find(run, draft, &names, wanted_entry(run, step->resource, (KnownHost){0}).name, &picked);
-    return excerpt_new(run, draft, picked, "#");
+    return index_excerpt(run, draft, &names, wanted_entry(run, step->resource, (KnownHost){0}).name, "#");
 }
 
 static int sshkey_plan(Run *run, Step *step)
